@@ -6,8 +6,8 @@ import { runInNewContext } from 'node:vm';
 import { createHindsight, type Hindsight, localStore, type Store } from 'genkitx-hindsight';
 import { trailTag } from '../src/audit/trail.js';
 import type { AuditTrail } from '../src/core/runtime.js';
-import { instanceOn } from '../src/run/instance.js';
-import { runtimeOf } from '../src/run/settings.js';
+import { instanceOn } from '../src/instance/instance.js';
+import { runtimeOf } from '../src/instance/settings.js';
 import { fill, type Texts, textsFrom } from './data.js';
 import { type BenchOptions, cpuMillisecondsOf, inScratchFolder, mean, median, printTable, race } from './measure.js';
 

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { createHindsight, localStore, type Memory, type Store } from 'genkitx-hindsight';
 import { serveDashboard } from 'genkitx-hindsight/dashboard';
-import { nextRevision } from '../src/core/revision.js';
-import type { Write } from '../src/core/store.js';
+import type { Write } from '../src/core/ports/store.js';
+import { nextRevision } from '../src/core/records/revision.js';
+import { flagWrites } from '../src/learning/flags.js';
+import { outcomeWrites } from '../src/learning/verdicts.js';
 import { memoryRecord, NOTE_CLAIM } from '../src/memory/records.js';
-import { flagWrites } from '../src/reflection/flags.js';
-import { outcomeWrites } from '../src/reflection/verdicts.js';
 import { logWrites } from '../src/routing/log.js';
 import { inScratchFolder, median, millisecondsOf, printTable, race } from './measure.js';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { createHindsight, type HindsightOptions } from 'genkitx-hindsight';
-import { STOP_WORDS } from '../src/search/stop-words.js';
+import { STOP_WORDS } from '../src/search/text/stop-words.js';
 import { bm25 } from './bm25.js';
 import { banking77, readJsonLines } from './data.js';
 import { precomputedMiniLm } from './embeddings.js';

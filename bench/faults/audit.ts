@@ -1,5 +1,5 @@
 import { type DocumentData, Firestore } from 'firebase-admin/firestore';
-import { partitionOf } from '../../src/core/scope.js';
+import { partitionOf } from '../../src/core/domain/scope.js';
 import { marksIn, PROJECT } from './jobs.js';
 import { type Entry, type Findings, mayBeSeen } from './ledger.js';
 

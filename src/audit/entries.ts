@@ -1,11 +1,11 @@
-import { digest } from '../core/digest.js';
+import type { Memory, Outcome, RecalledMemory } from '../core/domain/memory.js';
+import type { ModelCall } from '../core/domain/model-call.js';
+import { ownersOf } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
-import type { Memory, Outcome, RecalledMemory } from '../core/memory.js';
-import type { ModelCall } from '../core/model-call.js';
-import type { ErasureMark, Quote, RecordEvent } from '../core/record.js';
-import { nextRevision } from '../core/revision.js';
+import { digest } from '../core/records/digest.js';
+import type { ErasureMark, Quote, RecordEvent } from '../core/records/record.js';
+import { nextRevision } from '../core/records/revision.js';
 import type { AuditEntry } from '../core/runtime.js';
-import { ownersOf } from '../core/scope.js';
 
 /** One attempt at a run, as it happened. Its context is the record's `quotes`, so that erasure can blank a part. */
 export interface Decision extends Omit<Memory, 'id' | 'text' | 'kind' | 'trust' | 'outcome' | 'threadId' | 'pinned'> {

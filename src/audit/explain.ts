@@ -1,16 +1,15 @@
-import { checkId, optional, wholeNumber } from '../core/arguments.js';
-import { sameLabel } from '../core/category.js';
+import { sameLabel } from '../core/domain/category.js';
+import type { ModelCall } from '../core/domain/model-call.js';
+import { currentOutcome } from '../core/domain/outcome.js';
+import { checkTenant, memoryKey } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import type { ModelCall } from '../core/model-call.js';
-import { pagesOf } from '../core/pages.js';
-import { bodyOf, isLive, type StoredRecord } from '../core/record.js';
+import { checkId, optional, wholeNumber } from '../core/input/arguments.js';
+import type { Store } from '../core/ports/store.js';
+import { pagesOf, whole } from '../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { checkTenant, memoryKey } from '../core/scope.js';
-import { standing } from '../core/standing.js';
-import type { Store } from '../core/store.js';
-import { whole } from '../core/whole.js';
+import { type DecisionRecord, decisionOf, ERASED } from './decisions.js';
 import { attemptsTag, type Decision, outcomesTag, type RecordedOutcome, type StoredDecision } from './entries.js';
-import { type DecisionRecord, decisionOf, ERASED } from './list.js';
 import { type Problem, Problems } from './problems.js';
 import { RecordCheck } from './record-check.js';
 import { trailTag } from './trail.js';
@@ -104,7 +103,7 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
         text: quotes.find(({ source }) => source === memory.id)?.text?.trim(),
       })),
       calls,
-      outcome: standing(outcomes.flatMap((outcome) => asItBears(outcome, decision.decision, attempts))),
+      outcome: currentOutcome(outcomes.flatMap((outcome) => asItBears(outcome, decision.decision, attempts))),
       outcomes,
       attempt,
       attempts,

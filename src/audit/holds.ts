@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { checkId, checkKeys, optional } from '../core/arguments.js';
-import { digest } from '../core/digest.js';
+import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import { RECORD_FORMAT } from '../core/record.js';
-import { nextRevision } from '../core/revision.js';
+import { checkId, checkKeys, optional } from '../core/input/arguments.js';
+import { digest } from '../core/records/digest.js';
+import { RECORD_FORMAT } from '../core/records/record.js';
+import { nextRevision } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
-import { checkTenant } from '../core/scope.js';
 import { auditedCaseTag } from './entries.js';
 import { ownerOf, type Person } from './person.js';
 

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Memory } from '../core/memory.js';
-import { bodyOf, isLive, type StoredRecord } from '../core/record.js';
-import { memoriesTag } from '../core/scope.js';
-import type { Store } from '../core/store.js';
-import { withoutReason } from '../core/without-reason.js';
+import type { Memory } from '../core/domain/memory.js';
+import { withoutReason } from '../core/domain/outcome.js';
+import { memoriesTag } from '../core/domain/scope.js';
+import type { Store } from '../core/ports/store.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
+import { checkedPages } from './checked-pages.js';
 import { type Decision, outcomeEntryKey, type RecordedOutcome } from './entries.js';
-import { checkedPages } from './listing.js';
 import { isMalformed, type Problems } from './problems.js';
 
 const SHARED_FIELDS = [

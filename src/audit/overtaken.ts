@@ -1,8 +1,8 @@
-import { erasuresOf } from '../core/erasure.js';
-import { isLive, type Quote } from '../core/record.js';
+import { type CheckedScope, memoryKey, visibleScopes } from '../core/domain/scope.js';
+import type { Store, Write } from '../core/ports/store.js';
+import { erasuresOf } from '../core/records/erasure.js';
+import { isLive, type Quote } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
-import { type CheckedScope, memoryKey, visibleScopes } from '../core/scope.js';
-import type { Store, Write } from '../core/store.js';
 
 /**
  * A person may be erased between a run's recall and its write, or may have been recalled from a cache that had not yet

@@ -1,9 +1,8 @@
-import { checkKeys } from '../core/arguments.js';
-import type { Outcome } from '../core/memory.js';
-import { pagesOf } from '../core/pages.js';
-import { bodyOf, isLive } from '../core/record.js';
+import type { Outcome } from '../core/domain/memory.js';
+import { checkKeys } from '../core/input/arguments.js';
+import { pagesOf, whole } from '../core/records/pages.js';
+import { bodyOf, isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { whole } from '../core/whole.js';
 import { ownerOf, type Person } from './person.js';
 
 export interface PersonalRecord {

@@ -1,6 +1,6 @@
-import { checkId, optional } from '../core/arguments.js';
+import { checkTenant, ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import { checkTenant, ownersOf } from '../core/scope.js';
+import { checkId, optional } from '../core/input/arguments.js';
 
 /** A user or a subject, exactly one. */
 export interface Person {

@@ -1,4 +1,4 @@
-import type { StoredRecord } from '../core/record.js';
+import type { StoredRecord } from '../core/records/record.js';
 
 const MOST_PROBLEMS = 1000;
 

@@ -1,5 +1,5 @@
-import type { ErasureMark, Quote, StoredRecord } from '../core/record.js';
-import type { Store } from '../core/store.js';
+import type { Store } from '../core/ports/store.js';
+import type { ErasureMark, Quote, StoredRecord } from '../core/records/record.js';
 import { erasureEntryKey } from './entries.js';
 import { isMalformed, type Problem, type Problems } from './problems.js';
 import { contentDigest, hashOf, keyIdOf, ownerProof, quoteDigest } from './seal.js';

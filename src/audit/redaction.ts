@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
-import { checkBoolean, invalid } from '../core/arguments.js';
 import { HindsightError } from '../core/errors.js';
+import { checkBoolean, invalid } from '../core/input/arguments.js';
 import type { Redactor } from '../core/runtime.js';
 import { compact, DETECTORS, type Detector } from './sensitive-numbers.js';
 

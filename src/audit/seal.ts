@@ -1,6 +1,6 @@
 import { createHmac, hash, randomUUID } from 'node:crypto';
-import { digest } from '../core/digest.js';
-import type { Link, Quote, Seal, StoredRecord } from '../core/record.js';
+import { digest } from '../core/records/digest.js';
+import type { Link, Quote, Seal, StoredRecord } from '../core/records/record.js';
 
 /** Names a secret without giving it away, so that a record says which one it needs. */
 export function keyIdOf(secret: string): string {

@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import { DAY_MS } from '../core/day.js';
-import { digest } from '../core/digest.js';
-import { pagesOf } from '../core/pages.js';
-import { type Link, RECORD_FORMAT, type StoredRecord } from '../core/record.js';
-import { nextRevision } from '../core/revision.js';
+import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
+import { digest } from '../core/records/digest.js';
+import { pagesOf } from '../core/records/pages.js';
+import { type Link, RECORD_FORMAT, type StoredRecord } from '../core/records/record.js';
+import { nextRevision } from '../core/records/revision.js';
 import type { AuditEntry } from '../core/runtime.js';
-import type { Durability, Report, Store, Write } from '../core/store.js';
+import { DAY_MS } from '../core/time.js';
 import { linkTo, sealed } from './seal.js';
 
 const MOST_LINKS = 64;
@@ -42,7 +42,7 @@ export class Trail {
   ) {}
 
   /** Apart from `append`, so that a run can do it beside its other reads. */
-  async catchUp(tenantId: string, report?: Report): Promise<void> {
+  async catchUp(tenantId: string, report?: OnDegraded): Promise<void> {
     const ends = this.endsOf(tenantId);
     const now = performance.now();
     if (ends.lookedAt !== undefined && now - ends.lookedAt < LOOK_EVERY_MS) return;

@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import { checkBoolean, checkKeys, invalid, optional } from '../core/arguments.js';
+import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import type { Link, StoredRecord } from '../core/record.js';
+import { checkBoolean, checkKeys, invalid, optional } from '../core/input/arguments.js';
+import { whole } from '../core/records/pages.js';
+import type { Link, StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { checkTenant } from '../core/scope.js';
-import { whole } from '../core/whole.js';
-import { checkedPages, isListed } from './listing.js';
+import { checkedPages, isListed } from './checked-pages.js';
 import { checkMemories } from './memory-check.js';
 import { type Problem, Problems } from './problems.js';
 import { RecordCheck } from './record-check.js';

@@ -1,7 +1,7 @@
+import { type Pair, runArms } from './arms.js';
 import { type Measures, measurer, ratio, type Scored } from './measures.js';
 import { type Changes, changesOf, signTest } from './noise.js';
 import { type BacktestOptions, type Plan, planOf } from './options.js';
-import { type Pair, replay } from './replay.js';
 import { type Skipped, timelineOf } from './timeline.js';
 
 interface Arm extends Measures {
@@ -39,7 +39,7 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
   const plan = planOf(options);
   const { lag, outcomeDate, revealDeclined, undecidedAs, costs } = plan;
   const { steps, skipped, dated } = await timelineOf(plan);
-  const { pairs, failed, revealed } = await replay(plan, steps);
+  const { pairs, failed, revealed } = await runArms(plan, steps);
 
   const known = pairs.filter(({ step }) => step.outcome);
   const isBad = ({ step }: Pair): boolean => step.outcome?.bad === true;

@@ -1,5 +1,5 @@
+import type { Call } from './arms.js';
 import type { Plan } from './options.js';
-import type { Call } from './replay.js';
 
 const CONFIDENCE_BINS = 10;
 

@@ -1,7 +1,7 @@
 import type { Case, CaseRow } from '../cases/read-cases.js';
-import { checkBoolean, checkFunction, checkIds, checkKeys, invalid, optional } from '../core/arguments.js';
-import { type CategoryOptions, checkCategoryOptions } from '../core/category.js';
-import { checkAmount } from '../core/model-call.js';
+import { type CategoryOptions, checkCategoryOptions } from '../core/domain/category.js';
+import { checkAmount } from '../core/domain/model-call.js';
+import { checkBoolean, checkFunction, checkIds, checkKeys, invalid, optional } from '../core/input/arguments.js';
 import type { Finalized, PreparedRun } from '../run/types.js';
 
 export interface BacktestAnswer extends Partial<Finalized> {

@@ -1,9 +1,9 @@
 import type { Case } from '../cases/read-cases.js';
 import { isFact } from '../cases/rows.js';
-import { checkTime } from '../core/arguments.js';
-import { sameLabel } from '../core/category.js';
-import { DAY_MS } from '../core/day.js';
+import { sameLabel } from '../core/domain/category.js';
 import { HindsightError, messageOf } from '../core/errors.js';
+import { checkTime } from '../core/input/arguments.js';
+import { DAY_MS } from '../core/time.js';
 import type { Plan } from './options.js';
 
 /** Undated cases are a minute apart on a made-up clock, so that a replay is the same on any day. */

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
-import { checkKeys } from '../core/arguments.js';
+import type { Facts } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import type { Facts } from '../core/memory.js';
+import { checkKeys } from '../core/input/arguments.js';
 import { Conventions } from './conventions.js';
 import { findHeader } from './csv-header.js';
 import { csvRows } from './csv-rows.js';

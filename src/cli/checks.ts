@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { digest } from '../core/digest.js';
 import { messageOf } from '../core/errors.js';
-import { whole } from '../core/whole.js';
+import { digest } from '../core/records/digest.js';
+import { whole } from '../core/records/pages.js';
 import { Outbox } from '../stores/fallback/outbox.js';
 import { storeInDefaultFolder } from '../stores/local/local-store.js';
 import { FOLDER, type Opened } from './open.js';

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ReadCasesOptions } from '../cases/read-cases.js';
-import type { CategoryOptions } from '../core/category.js';
+import type { CategoryOptions } from '../core/domain/category.js';
 import { factFilter } from '../memory/fact-filter.js';
 
 export interface StoreFlags {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { HindsightError, messageOf } from '../core/errors.js';
-import type { HindsightOptions } from '../run/settings.js';
+import type { HindsightOptions } from '../instance/settings.js';
 
 /** Runs the user's own module, which a flag names. */
 export async function defaultExport(flag: string, path: string): Promise<unknown> {

@@ -1,13 +1,13 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { checkDeadline } from '../core/deadline.js';
 import { HindsightError } from '../core/errors.js';
 import type { HindsightEvent } from '../core/events.js';
+import type { Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
-import type { Store } from '../core/store.js';
-import { type Hindsight, instanceOn } from '../run/instance.js';
-import { isPath, namedStore } from '../run/named-store.js';
-import { type HindsightOptions, runtimeOf } from '../run/settings.js';
+import { checkDeadline } from '../core/time.js';
+import { type Hindsight, instanceOn } from '../instance/instance.js';
+import { isPath, namedStore } from '../instance/named-store.js';
+import { type HindsightOptions, runtimeOf } from '../instance/settings.js';
 import { storeInDefaultFolder } from '../stores/local/local-store.js';
 import { processStore } from '../stores/memory/process-store.js';
 import type { StoreFlags } from './flags.js';

@@ -1,10 +1,10 @@
 import { Problems } from '../audit/problems.js';
 import { RecordCheck } from '../audit/record-check.js';
 import { trailTag } from '../audit/trail.js';
+import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
+import { whole } from '../core/records/pages.js';
 import type { Runtime } from '../core/runtime.js';
-import { checkTenant } from '../core/scope.js';
-import { whole } from '../core/whole.js';
 
 /** What is wrong with this command's secret, where the newest record of the tenant's trail is signed. */
 export async function secretProblem({ store, secrets, now }: Runtime, tenant?: string): Promise<string | undefined> {

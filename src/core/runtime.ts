@@ -1,12 +1,12 @@
-import type { CategoryOptions } from './category.js';
-import type { Embeddings } from './embedder.js';
+import type { CategoryOptions } from './domain/category.js';
+import type { Facts, Memory, Scope } from './domain/memory.js';
+import { type CheckedScope, checkScope } from './domain/scope.js';
 import { HindsightError } from './errors.js';
 import type { Emit } from './events.js';
-import type { Facts, Memory, Scope } from './memory.js';
-import type { AttachedServer } from './recall-server.js';
-import type { RecordEvent, StoredRecord } from './record.js';
-import { type CheckedScope, checkScope } from './scope.js';
-import type { Durability, Report, Store, Write } from './store.js';
+import type { Embeddings } from './ports/embedder.js';
+import type { AttachedServer } from './ports/recall-server.js';
+import type { Durability, OnDegraded, Store, Write } from './ports/store.js';
+import type { RecordEvent, StoredRecord } from './records/record.js';
 
 export interface Category extends CategoryOptions {
   /** Whether `includeFacts` and `excludeFacts` let a fact of this name through. */
@@ -23,7 +23,7 @@ export interface AuditEntry extends Pick<StoredRecord, 'key' | 'type' | 'at' | '
 }
 
 export interface AuditTrail {
-  catchUp(tenantId: string, report?: Report): Promise<void>;
+  catchUp(tenantId: string, report?: OnDegraded): Promise<void>;
   append(tenantId: string, entries: readonly AuditEntry[], alongside?: readonly Write[]): Promise<Durability>;
 }
 

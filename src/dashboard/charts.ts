@@ -1,7 +1,7 @@
 import { scaleLinear, scaleSqrt, scaleUtc } from 'd3-scale';
 import { area, line } from 'd3-shape';
 import { html } from 'hono/html';
-import type { CalibrationBin } from '../reflection/calibration.js';
+import type { CalibrationBin } from '../learning/calibration.js';
 import type { Period } from '../reports/trend.js';
 import { type Content, count, type Markup, percent, table, time } from './parts.js';
 

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { checkTime, optional } from '../core/arguments.js';
-import type { Memory, Outcome } from '../core/memory.js';
+import type { Memory, Outcome } from '../core/domain/memory.js';
+import { checkTime, optional } from '../core/input/arguments.js';
 import type { Params, Visit } from './visit.js';
 
 /** Made only by the `html` template, which escapes every string that is put in. */

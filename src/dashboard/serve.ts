@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { hostname, networkInterfaces } from 'node:os';
-import { checkId, checkKeys, optional, wholeNumber } from '../core/arguments.js';
 import { HindsightError, messageOf } from '../core/errors.js';
+import { checkId, checkKeys, optional, wholeNumber } from '../core/input/arguments.js';
 import { isLoopback } from './access.js';
 import { type DashboardOptions, handlerOf } from './handler.js';
 

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { checkId, invalid } from '../core/arguments.js';
-import type { Memory } from '../core/memory.js';
+import type { Memory } from '../core/domain/memory.js';
+import { checkId, invalid } from '../core/input/arguments.js';
 import { type Content, input, type Markup } from './parts.js';
 import type { Visit } from './visit.js';
 

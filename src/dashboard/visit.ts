@@ -1,10 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import type { Degradation } from '../core/events.js';
+import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
-import type { Report } from '../core/store.js';
+import type { Hindsight } from '../instance/instance.js';
 import type { Place } from '../reports/directory.js';
 import { readOnly } from '../reports/read-only.js';
-import type { Hindsight } from '../run/instance.js';
 
 /** A value, or a function that reads it from the request that your sign-in has passed. */
 export type PerRequest<Req> = string | ((request: Req) => string | undefined | Promise<string | undefined>);
@@ -30,7 +30,7 @@ export class Visit {
   /** Without the empty ones, which a form sends for fields that were left alone. */
   readonly params: Params;
   readonly degraded = new Map<string, Degradation>();
-  readonly report: Report = (degradation) => this.degraded.set(degradation.part, degradation);
+  readonly report: OnDegraded = (degradation) => this.degraded.set(degradation.part, degradation);
 
   constructor(
     readonly site: Site,

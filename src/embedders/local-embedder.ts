@@ -1,6 +1,6 @@
-import { checkId, checkKeys, optional } from '../core/arguments.js';
-import type { Embedder } from '../core/embedder.js';
 import { HindsightError, messageOf } from '../core/errors.js';
+import { checkId, checkKeys, optional } from '../core/input/arguments.js';
+import type { Embedder } from '../core/ports/embedder.js';
 
 const DEFAULT_MODEL = 'Xenova/all-MiniLM-L6-v2';
 /** Imported through a name, so that neither the compiler nor a bundler needs the package. */

@@ -1,7 +1,7 @@
 import { type ActionContext, type Genkit, z } from 'genkit';
-import { checkBoolean, checkFunction, checkId, checkKeys, optional } from '../core/arguments.js';
+import type { Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import type { Scope } from '../core/memory.js';
+import { checkBoolean, checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
 import type { HindsightFlowOptions } from '../run/types.js';
 import { identityOf } from './identity.js';
 import { pluginOptions } from './instance.js';

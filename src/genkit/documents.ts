@@ -8,12 +8,12 @@ import {
   retrieverRef,
   z,
 } from 'genkit';
-import { checkKeys } from '../core/arguments.js';
+import type { Note, RecalledMemory, Scope } from '../core/domain/memory.js';
+import { checkScope } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import type { Note, RecalledMemory, Scope } from '../core/memory.js';
-import { checkScope } from '../core/scope.js';
-import { precedentLine } from '../memory/precedent-line.js';
-import { runtimeBehind } from '../run/instance.js';
+import { checkKeys } from '../core/input/arguments.js';
+import { precedentLine } from '../evidence/precedents/line.js';
+import { runtimeBehind } from '../instance/instance.js';
 import { contextOf, horizonOf, isReadOnly, ScopeSchema, scopeOf } from './caller.js';
 import { instanceOf } from './instance.js';
 import { FactsSchema } from './memory-options.js';

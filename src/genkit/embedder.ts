@@ -1,8 +1,8 @@
 import type { EmbedderArgument, Genkit } from 'genkit';
 import { stringify } from 'safe-stable-stringify';
-import { checkFunction, checkId, checkKeys, checkObject, optional } from '../core/arguments.js';
-import { digest } from '../core/digest.js';
-import type { Embedder } from '../core/embedder.js';
+import { checkFunction, checkId, checkKeys, checkObject, optional } from '../core/input/arguments.js';
+import type { Embedder } from '../core/ports/embedder.js';
+import { digest } from '../core/records/digest.js';
 
 export interface GenkitEmbedderOptions {
   /** The model's own options, such as `outputDimensionality`. */

@@ -1,9 +1,9 @@
 import { type Genkit, Message, z } from 'genkit';
 import { type BaseEvalDataPoint, EvalStatusEnum, type Score } from 'genkit/evaluator';
 import { extractJson } from 'genkit/extract';
-import { checkKeys } from '../core/arguments.js';
-import type { Reflection } from '../core/memory.js';
-import { reflectOn } from '../reflection/reflection.js';
+import { reflectOn } from '../checks/reflection.js';
+import type { Reflection } from '../core/domain/memory.js';
+import { checkKeys } from '../core/input/arguments.js';
 import type { Finalized } from '../run/types.js';
 import { contextOf, type ScopeOptions, ScopeSchema, scopeOf } from './caller.js';
 import { instanceOf } from './instance.js';

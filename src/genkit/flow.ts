@@ -1,8 +1,8 @@
 import { type ActionContext, type Flow, type Genkit, UserFacingError, z } from 'genkit';
 import { parseSchema } from 'genkit/schema';
-import { checkFunction, checkId, checkKeys, optional } from '../core/arguments.js';
+import type { RecalledMemory } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import type { RecalledMemory } from '../core/memory.js';
+import { checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
 import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun } from '../run/types.js';
 import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { instanceOf, pluginOptions } from './instance.js';

@@ -1,6 +1,6 @@
 import type { ActionContext } from 'genkit';
-import { checkId, checkKeys, optional } from '../core/arguments.js';
 import { HindsightError } from '../core/errors.js';
+import { checkId, checkKeys, optional } from '../core/input/arguments.js';
 import type { HindsightPluginOptions, Identity } from './options.js';
 
 function signedIn({ auth }: ActionContext): Identity {

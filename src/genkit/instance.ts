@@ -1,6 +1,6 @@
 import type { Genkit } from 'genkit';
-import { defaultInstance } from '../run/default-instance.js';
-import type { Hindsight } from '../run/instance.js';
+import { defaultInstance } from '../instance/default-instance.js';
+import type { Hindsight } from '../instance/instance.js';
 import type { HindsightPluginOptions } from './options.js';
 
 /** The options of each Genkit's plugin, for its flows. */

@@ -1,5 +1,5 @@
 import { z } from 'genkit';
-import { checkKeys, invalid } from '../core/arguments.js';
+import { checkKeys, invalid } from '../core/input/arguments.js';
 import { ScopeSchema } from './caller.js';
 import { FieldsSchema } from './output.js';
 

@@ -1,6 +1,6 @@
 import type { ActionContext } from 'genkit';
+import type { Hindsight } from '../instance/instance.js';
 import type { Router } from '../routing/types.js';
-import type { Hindsight } from '../run/instance.js';
 
 export interface Identity {
   tenantId?: string;

@@ -1,5 +1,5 @@
 import type { GenerateResponseData, MessageData } from 'genkit';
-import { digest } from '../core/digest.js';
+import { digest } from '../core/records/digest.js';
 import { type Receipt, withCustom } from './receipt.js';
 
 /** Ends an attempt that has no answer yet, so that it leaves a decision record and no memory. */

@@ -1,6 +1,6 @@
 import type { Genkit } from 'genkit';
 import { type GenkitPlugin, genkitPlugin, type PluginProvider } from 'genkit/plugin';
-import { checkBoolean, checkFunction, checkKeys, optional } from '../core/arguments.js';
+import { checkBoolean, checkFunction, checkKeys, optional } from '../core/input/arguments.js';
 import { defineRetrieverAndIndexer } from './documents.js';
 import { defineEvaluators } from './evaluators.js';
 import { pluginOptions } from './instance.js';

@@ -6,12 +6,12 @@ import {
   z,
 } from 'genkit';
 import { model } from 'genkit/plugin';
-import { checkKeys } from '../core/arguments.js';
-import { tokensOf } from '../core/quotation.js';
-import { tracer } from '../core/tracing.js';
+import { checkKeys } from '../core/input/arguments.js';
+import { tokensOf } from '../core/input/quotation.js';
+import { tracer } from '../core/ports/tracing.js';
+import { chooserOf } from '../instance/router.js';
 import { Cascade } from '../routing/cascade.js';
 import type { RouteQuery } from '../routing/types.js';
-import { chooserOf } from '../run/router.js';
 import { contextOf, isReadOnly } from './caller.js';
 import { identityOf } from './identity.js';
 import { requestIn } from './messages.js';

@@ -1,10 +1,10 @@
 import { type ActionContext, type Genkit, z } from 'genkit';
-import { digest } from '../core/digest.js';
+import type { Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import type { Scope } from '../core/memory.js';
+import { digest } from '../core/records/digest.js';
 import type { Runtime } from '../core/runtime.js';
+import { runtimeBehind } from '../instance/instance.js';
 import { retain } from '../memory/retain.js';
-import { runtimeBehind } from '../run/instance.js';
 import { run as wrapped } from '../run/wrapper.js';
 import { isReadOnly, scopeOf, switchesIn } from './caller.js';
 import { instanceOf } from './instance.js';

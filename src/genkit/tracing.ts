@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { runInNewSpan, SPAN_TYPE_ATTR, setCustomMetadataAttributes } from 'genkit/tracing';
-import { type ActiveRun, type Tracer, tracer } from '../core/tracing.js';
+import { type ActiveRun, type Tracer, tracer } from '../core/ports/tracing.js';
 
 const runs = new AsyncLocalStorage<ActiveRun>();
 

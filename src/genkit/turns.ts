@@ -1,5 +1,5 @@
 import type { GenerateRequest, GenerateResponseData } from 'genkit';
-import type { ModelCall, Tokens } from '../core/model-call.js';
+import type { ModelCall, Tokens } from '../core/domain/model-call.js';
 import { usageOf } from './usage.js';
 
 /** Adds up the turns of one call. Genkit's own `usage` is only the last turn's. */

@@ -1,6 +1,6 @@
 import type { GenerateRequest, GenerateResponseData, MessageData } from 'genkit';
-import type { ModelCall } from '../core/model-call.js';
-import { tokensOf } from '../core/quotation.js';
+import type { ModelCall } from '../core/domain/model-call.js';
+import { tokensOf } from '../core/input/quotation.js';
 
 /** About what providers charge for an image; its bytes say nothing of that. */
 const MEDIA_TOKENS = 1000;

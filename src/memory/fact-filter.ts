@@ -1,5 +1,5 @@
-import type { CategoryOptions } from '../core/category.js';
-import type { Facts } from '../core/memory.js';
+import type { CategoryOptions } from '../core/domain/category.js';
+import type { Facts } from '../core/domain/memory.js';
 import type { Category } from '../core/runtime.js';
 
 /** "Foreign Worker", "foreignWorker" and "foreign_worker" are one name. */

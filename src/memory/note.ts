@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Memory, Note, Trust } from '../core/domain/memory.js';
 import {
   checkBoolean,
   checkId,
@@ -8,10 +9,9 @@ import {
   checkTime,
   invalid,
   optional,
-} from '../core/arguments.js';
-import { checkFacts } from '../core/facts.js';
-import { checkMetadata } from '../core/json.js';
-import type { Memory, Note, Trust } from '../core/memory.js';
+} from '../core/input/arguments.js';
+import { checkFacts } from '../core/input/facts.js';
+import { checkMetadata } from '../core/input/json.js';
 import { type Redactor, type Runtime, writingScope } from '../core/runtime.js';
 import { type CheckedOutcome, checkOutcome } from './outcome-event.js';
 

@@ -1,11 +1,11 @@
-import { checkBoolean, checkId, checkObject, checkText, checkTime, optional } from '../core/arguments.js';
+import type { Outcome } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import { inKib, LIMITS, overLimit } from '../core/limits.js';
-import type { Outcome } from '../core/memory.js';
-import type { RecordEvent, StoredRecord } from '../core/record.js';
-import { nextRevision } from '../core/revision.js';
+import { checkBoolean, checkId, checkObject, checkText, checkTime, optional } from '../core/input/arguments.js';
+import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
+import type { RecordEvent, StoredRecord } from '../core/records/record.js';
+import { nextRevision } from '../core/records/revision.js';
 import type { Redactor } from '../core/runtime.js';
-import { decisionLabel, outcomeLabel } from '../search/features.js';
+import { decisionLabel, outcomeLabel } from '../search/text/features.js';
 
 export interface CheckedOutcome {
   body: string;

@@ -1,10 +1,18 @@
-import { checkId, checkKeys, checkObject, checkText, checkTime, optional, wholeNumber } from '../core/arguments.js';
+import type { RecallQuery } from '../core/domain/memory.js';
+import { type CheckedScope, checkScope } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import { checkFacts } from '../core/facts.js';
-import { LIMITS } from '../core/limits.js';
-import type { RecallQuery } from '../core/memory.js';
+import {
+  checkId,
+  checkKeys,
+  checkObject,
+  checkText,
+  checkTime,
+  optional,
+  wholeNumber,
+} from '../core/input/arguments.js';
+import { checkFacts } from '../core/input/facts.js';
+import { LIMITS } from '../core/input/limits.js';
 import type { Category, Runtime } from '../core/runtime.js';
-import { type CheckedScope, checkScope } from '../core/scope.js';
 
 const DEFAULT_LIMIT = 4;
 

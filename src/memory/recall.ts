@@ -1,18 +1,18 @@
-import type { Candidate, CandidateQuery } from '../core/candidates.js';
-import { adverseDecisionsOf } from '../core/category.js';
-import { DAY_MS } from '../core/day.js';
-import type { Embedding } from '../core/embedder.js';
-import { factKey } from '../core/facts.js';
-import type { Memory, RecalledMemory, RecallQuery } from '../core/memory.js';
-import { isLive } from '../core/record.js';
+import { adverseDecisionsOf } from '../core/domain/category.js';
+import type { Memory, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
+import { partitionOf, visibleScopes } from '../core/domain/scope.js';
+import { factKey } from '../core/input/facts.js';
+import type { Embedding } from '../core/ports/embedder.js';
+import type { Candidate, CandidateQuery } from '../core/ports/search.js';
+import type { OnDegraded } from '../core/ports/store.js';
+import { isLive } from '../core/records/record.js';
 import type { Category, Runtime } from '../core/runtime.js';
-import { partitionOf, visibleScopes } from '../core/scope.js';
-import type { Report } from '../core/store.js';
-import { caseLabel, caseText } from '../search/entry.js';
-import { decisionLabel, featureOf, outcomeLabel, policyLabel } from '../search/features.js';
-import { analyseQuery } from '../search/query.js';
-import { spaceOf, unitVector } from '../search/vectors.js';
-import { BASE_RATE_CASES, type BaseRate, baseRateOf, MOST_LABELS } from './base-rate.js';
+import { DAY_MS } from '../core/time.js';
+import { BASE_RATE_CASES, type BaseRate, baseRateOf, MOST_LABELS } from '../evidence/base-rate/base-rate.js';
+import { spaceOf, unitVector } from '../search/index/vectors.js';
+import { caseLabel, caseText } from '../search/text/entry.js';
+import { decisionLabel, featureOf, outcomeLabel, policyLabel } from '../search/text/features.js';
+import { analyseQuery } from '../search/text/query.js';
 import { factsWhere } from './fact-filter.js';
 import type { CheckedQuery } from './recall-query.js';
 import { memoryOf } from './records.js';
@@ -36,7 +36,7 @@ export interface Recollection {
 export async function recall(
   runtime: Runtime,
   query: CheckedQuery,
-  report: Report,
+  report: OnDegraded,
   embedding?: Promise<Embedding | undefined>,
 ): Promise<Recollection> {
   const category = runtime.category(query.category);

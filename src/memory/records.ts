@@ -1,11 +1,11 @@
-import { digest } from '../core/digest.js';
-import type { Embedding } from '../core/embedder.js';
-import type { Memory, Outcome } from '../core/memory.js';
-import { bodyOf, RECORD_FORMAT, type StoredRecord } from '../core/record.js';
-import { type CheckedScope, memoriesTag, memoryKey, ownersOf, partitionOf } from '../core/scope.js';
-import { standing } from '../core/standing.js';
-import { entryOf } from '../search/entry.js';
-import { packVector } from '../search/vectors.js';
+import type { Memory, Outcome } from '../core/domain/memory.js';
+import { currentOutcome } from '../core/domain/outcome.js';
+import { type CheckedScope, memoriesTag, memoryKey, ownersOf, partitionOf } from '../core/domain/scope.js';
+import type { Embedding } from '../core/ports/embedder.js';
+import { digest } from '../core/records/digest.js';
+import { bodyOf, RECORD_FORMAT, type StoredRecord } from '../core/records/record.js';
+import { packVector } from '../search/index/vectors.js';
+import { entryOf } from '../search/text/entry.js';
 import { eventsAbout } from './outcome-event.js';
 
 export const NOTE_CLAIM = 'note';
@@ -57,7 +57,7 @@ export function withEmbedding<R extends StoredRecord>(record: R, embedding: Embe
 export function memoryOf(record: StoredRecord & { body: string }, until = Number.POSITIVE_INFINITY): Memory {
   const memory = bodyOf<Memory>(record);
   if (memory.request !== undefined) memory.text = runText(memory.request, memory.response ?? '');
-  const outcome = standing(
+  const outcome = currentOutcome(
     eventsAbout(memory.decision, record.events ?? [])
       .filter(({ at }) => at <= until)
       .map(({ body, at }) => ({ ...(JSON.parse(body) as Outcome), at: new Date(at).toISOString() })),

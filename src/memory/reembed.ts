@@ -1,14 +1,14 @@
-import { checkId, checkKeys, optional } from '../core/arguments.js';
-import { inBatches } from '../core/batches.js';
+import { checkTenant, memoriesTag } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
-import { pagesOf } from '../core/pages.js';
-import { isLive } from '../core/record.js';
-import { justAfter } from '../core/revision.js';
+import { checkId, checkKeys, optional } from '../core/input/arguments.js';
+import type { OnDegraded, Store, Write } from '../core/ports/store.js';
+import { inBatches } from '../core/records/batches.js';
+import { pagesOf } from '../core/records/pages.js';
+import { isLive } from '../core/records/record.js';
+import { justAfter } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
-import { checkTenant, memoriesTag } from '../core/scope.js';
-import type { Report, Store, Write } from '../core/store.js';
-import { entryOf } from '../search/entry.js';
-import { spaceOf } from '../search/vectors.js';
+import { spaceOf } from '../search/index/vectors.js';
+import { entryOf } from '../search/text/entry.js';
 import { embeddedText, memoryOf, withEmbedding } from './records.js';
 
 const PAGE = 200;
@@ -26,7 +26,7 @@ export interface Reembedded {
 }
 
 /** Gives a vector to each memory, private ones included, that has none from the current embedder. */
-export async function reembed(runtime: Runtime, query: ReembedQuery, report: Report): Promise<Reembedded> {
+export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnDegraded): Promise<Reembedded> {
   checkKeys('reembed', query, ['tenantId', 'category']);
   const tag = memoriesTag(checkTenant(query.tenantId), optional('category', query.category, checkId));
   const { store, embeddings } = runtime;

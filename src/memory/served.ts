@@ -1,10 +1,10 @@
-import type { Candidate, CandidateQuery, Found } from '../core/candidates.js';
+import type { Synthesis } from '../assistants/sentences.js';
+import { partitionOf, visibleScopes } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
+import type { Candidate, CandidateQuery, Found } from '../core/ports/search.js';
+import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
-import { partitionOf, visibleScopes } from '../core/scope.js';
-import type { Report } from '../core/store.js';
 import type { CheckedQuery } from './recall-query.js';
-import type { Synthesis } from './sentences.js';
 
 /** What a server cannot rank or filter by. */
 function beyondText({ facts, since, until }: CheckedQuery): string | undefined {
@@ -31,7 +31,7 @@ export async function servedCandidates(
   { server }: Runtime,
   query: CheckedQuery,
   { partitions, since, except, limit }: CandidateQuery,
-  report: Report,
+  report: OnDegraded,
 ): Promise<Candidate[] | undefined> {
   const { request, where } = query;
   // The server refuses a request that has no word.
@@ -55,7 +55,7 @@ export async function servedAnswer(
   query: CheckedQuery,
   since: number | undefined,
   deadlineMs: number,
-  report: Report,
+  report: OnDegraded,
 ): Promise<Synthesis | undefined> {
   const { request, where, limit } = query;
   const partitions = visibleScopes(query).map(partitionOf);

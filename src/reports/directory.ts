@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
+import type { Memory } from '../core/domain/memory.js';
+import { memoriesTag } from '../core/domain/scope.js';
 import { hasCode } from '../core/errors.js';
-import type { Memory } from '../core/memory.js';
-import { bodyOf, isLive, type StoredRecord } from '../core/record.js';
-import { memoriesTag } from '../core/scope.js';
-import type { Store } from '../core/store.js';
+import type { Store } from '../core/ports/store.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 
 const SAMPLE = 200;
 const LATEST = 50;

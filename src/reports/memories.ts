@@ -1,13 +1,13 @@
-import type { Memory } from '../core/memory.js';
-import { cursorAfter } from '../core/pages.js';
-import { bodyOf, isLive, type StoredRecord } from '../core/record.js';
+import type { Memory } from '../core/domain/memory.js';
+import { memoriesTag, memoryKey } from '../core/domain/scope.js';
+import type { ListQuery, OnDegraded } from '../core/ports/store.js';
+import { cursorAfter } from '../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { memoriesTag, memoryKey } from '../core/scope.js';
-import type { ListQuery, Report } from '../core/store.js';
+import { type Evidence, flagsTag, queueTag } from '../learning/flags.js';
 import { recall } from '../memory/recall.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { memoryOf } from '../memory/records.js';
-import { type Evidence, flagsTag, queueTag } from '../reflection/flags.js';
 
 export const MATCHES = 50;
 
@@ -42,7 +42,7 @@ export async function listMemories(
 export async function searchMemories(
   runtime: Runtime,
   query: MemoryFilter & { request: string; categories: readonly string[]; userId?: string },
-  report: Report,
+  report: OnDegraded,
 ): Promise<Memory[]> {
   const { tenantId, userId, request, since, until } = query;
   const found = await Promise.all(

@@ -1,12 +1,12 @@
-import { checkId, checkKeys, optional, wholeNumber } from '../core/arguments.js';
-import { LIMITS } from '../core/limits.js';
-import type { Memory } from '../core/memory.js';
-import { checkCursor, cursorAfter } from '../core/pages.js';
-import { bodyOf, isLive } from '../core/record.js';
+import type { Memory } from '../core/domain/memory.js';
+import { checkTenant } from '../core/domain/scope.js';
+import { checkId, checkKeys, optional, wholeNumber } from '../core/input/arguments.js';
+import { LIMITS } from '../core/input/limits.js';
+import { checkCursor, cursorAfter } from '../core/records/pages.js';
+import { bodyOf, isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { checkTenant } from '../core/scope.js';
+import { type Evidence, queueTag } from '../learning/flags.js';
 import { memoryOf } from '../memory/records.js';
-import { type Evidence, queueTag } from '../reflection/flags.js';
 
 export interface ReviewQuery {
   tenantId?: string;

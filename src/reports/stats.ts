@@ -1,10 +1,10 @@
-import { checkId, checkKeys, optional } from '../core/arguments.js';
-import { DAY_MS } from '../core/day.js';
+import { checkTenant, memoriesTag } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
+import { checkId, checkKeys, optional } from '../core/input/arguments.js';
+import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
-import { checkTenant, memoriesTag } from '../core/scope.js';
-import type { Report } from '../core/store.js';
-import { flagsTag } from '../reflection/flags.js';
+import { DAY_MS } from '../core/time.js';
+import { flagsTag } from '../learning/flags.js';
 
 const RECENT_MS = 7 * DAY_MS;
 
@@ -32,7 +32,7 @@ export async function stats({ store, now }: Runtime, query: StatsQuery = {}): Pr
   const tenantId = checkTenant(query.tenantId);
   const category = optional('category', query.category, checkId);
   const degraded = new Map<string, Degradation>();
-  const report: Report = (degradation) => degraded.set(degradation.part, degradation);
+  const report: OnDegraded = (degradation) => degraded.set(degradation.part, degradation);
   const tag = memoriesTag(tenantId, category);
   const [all, recent, flags] = await Promise.all([
     store.count({ tag }, report),

@@ -1,5 +1,5 @@
-import { memoriesTag } from '../core/scope.js';
-import type { Store } from '../core/store.js';
+import { memoriesTag } from '../core/domain/scope.js';
+import type { Store } from '../core/ports/store.js';
 
 const MOST_PERIODS = 12;
 const MINUTE_MS = 60_000;

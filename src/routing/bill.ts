@@ -1,4 +1,4 @@
-import { addTokens, type ModelCall } from '../core/model-call.js';
+import { addTokens, type ModelCall } from '../core/domain/model-call.js';
 import { type Chooser, expectedCost, type Size, type Wish } from './chooser.js';
 import { costOf } from './prices.js';
 import type { Tier } from './types.js';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { digest } from '../core/digest.js';
 import { hasCode } from '../core/errors.js';
-import { bodyOf, isLive, newRecord } from '../core/record.js';
-import type { Store } from '../core/store.js';
+import type { Store } from '../core/ports/store.js';
+import { digest } from '../core/records/digest.js';
+import { bodyOf, isLive, newRecord } from '../core/records/record.js';
 import type { Budget } from './types.js';
 
 /** Sums are in billionths of a dollar, so that they are exact. */

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ModelCall } from '../core/domain/model-call.js';
+import { ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import type { ModelCall } from '../core/model-call.js';
-import { ownersOf } from '../core/scope.js';
 import { Bill } from './bill.js';
 import { type Chooser, overBudget, type Size, type Wish } from './chooser.js';
 import { type Ask, type Draft, draftFrom } from './draft.js';

@@ -1,7 +1,7 @@
-import { within } from '../core/deadline.js';
+import type { ModelCall } from '../core/domain/model-call.js';
 import { HindsightError, messageOf } from '../core/errors.js';
-import type { ModelCall } from '../core/model-call.js';
-import { tracer } from '../core/tracing.js';
+import { tracer } from '../core/ports/tracing.js';
+import { within } from '../core/time.js';
 import type { Chooser, Size } from './chooser.js';
 import type { Escalation, Tier } from './types.js';
 

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { checkId, checkKeys, checkTime, optional, wholeNumber } from '../core/arguments.js';
-import { digest } from '../core/digest.js';
+import { checkTenant } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
-import { LIMITS } from '../core/limits.js';
-import { checkCursor, cursorAfter } from '../core/pages.js';
-import { bodyOf, isLive, newRecord } from '../core/record.js';
-import { checkTenant } from '../core/scope.js';
-import type { Count, Store, TagRange, Write } from '../core/store.js';
+import { checkId, checkKeys, checkTime, optional, wholeNumber } from '../core/input/arguments.js';
+import { LIMITS } from '../core/input/limits.js';
+import type { Count, Store, TagRange, Write } from '../core/ports/store.js';
+import { digest } from '../core/records/digest.js';
+import { checkCursor, cursorAfter } from '../core/records/pages.js';
+import { bodyOf, isLive, newRecord } from '../core/records/record.js';
 import type { PackedTraits } from './traits.js';
 import { ESCALATIONS, type LoggedCall, type LogQuery, type Router, type RoutingReport } from './types.js';
 

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { checkBoolean, checkId } from '../core/arguments.js';
+import { ownersOf } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
-import { LIMITS, overLimit } from '../core/limits.js';
-import { bodyOf, isLive } from '../core/record.js';
-import { ownersOf } from '../core/scope.js';
+import { checkBoolean, checkId } from '../core/input/arguments.js';
+import { LIMITS, overLimit } from '../core/input/limits.js';
+import { bodyOf, isLive } from '../core/records/record.js';
 import { type Chooser, checkCaller, checkPrompt } from './chooser.js';
 import type { TierResult } from './learner.js';
 import { callsTag, type StoredCall } from './log.js';

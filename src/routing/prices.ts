@@ -1,4 +1,4 @@
-import type { Tokens } from '../core/model-call.js';
+import type { Tokens } from '../core/domain/model-call.js';
 import type { Tier } from './types.js';
 
 /** In USD. */

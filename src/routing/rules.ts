@@ -1,4 +1,4 @@
-import { tokensOf } from '../core/quotation.js';
+import { tokensOf } from '../core/input/quotation.js';
 import type { Complexity } from './types.js';
 
 const HARD = /\b(?:forecast|predict|afford|optimi[sz])|\bshould\s+i\b/i;

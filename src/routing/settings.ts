@@ -1,3 +1,6 @@
+import { DEFAULT_CONFIDENCE_THRESHOLD } from '../core/domain/category.js';
+import { checkAmount } from '../core/domain/model-call.js';
+import { HindsightError } from '../core/errors.js';
 import {
   checkFunction,
   checkId,
@@ -8,12 +11,9 @@ import {
   invalid,
   optional,
   wholeNumber,
-} from '../core/arguments.js';
-import { DEFAULT_CONFIDENCE_THRESHOLD } from '../core/category.js';
-import { checkDeadline } from '../core/deadline.js';
-import { checkEmbedder } from '../core/embedder.js';
-import { HindsightError } from '../core/errors.js';
-import { checkAmount } from '../core/model-call.js';
+} from '../core/input/arguments.js';
+import { checkEmbedder } from '../core/ports/embedder.js';
+import { checkDeadline } from '../core/time.js';
 import { MOST_TIERS } from './learner.js';
 import type { Budget, RouterOptions, Tier } from './types.js';
 

@@ -1,7 +1,7 @@
-import type { Embedder } from '../core/embedder.js';
+import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation, HindsightEvent } from '../core/events.js';
-import type { ModelCall } from '../core/model-call.js';
-import type { ErasureResult, Store } from '../core/store.js';
+import type { Embedder } from '../core/ports/embedder.js';
+import type { ErasureResult, Store } from '../core/ports/store.js';
 
 export interface Tier {
   name: string;

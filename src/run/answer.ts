@@ -1,8 +1,8 @@
-import { checkId, checkObject, checkShare, invalid, optional } from '../core/arguments.js';
+import type { Issue } from '../checks/reflection.js';
 import { messageOf } from '../core/errors.js';
-import { checkMetadata, toJson } from '../core/json.js';
-import { cutTo, fitsIn, inKib, LIMITS } from '../core/limits.js';
-import type { Issue } from '../reflection/reflection.js';
+import { checkId, checkObject, checkShare, invalid, optional } from '../core/input/arguments.js';
+import { checkMetadata, toJson } from '../core/input/json.js';
+import { cutTo, fitsIn, inKib, LIMITS } from '../core/input/limits.js';
 import type { Attempt } from './attempt.js';
 import type { Finalize, Finalized } from './types.js';
 

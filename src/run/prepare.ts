@@ -1,13 +1,13 @@
 import type { Decision } from '../audit/entries.js';
-import { LIMITS } from '../core/limits.js';
-import type { RecalledMemory } from '../core/memory.js';
-import type { Quote } from '../core/record.js';
-import { ownersOf } from '../core/scope.js';
-import { baseRateLine } from '../memory/base-rate.js';
-import { contextSegments, textOf } from '../memory/context.js';
+import type { RecalledMemory } from '../core/domain/memory.js';
+import { ownersOf } from '../core/domain/scope.js';
+import { LIMITS } from '../core/input/limits.js';
+import type { Quote } from '../core/records/record.js';
+import { baseRateLine } from '../evidence/base-rate/base-rate.js';
+import { contextSegments, textOf } from '../evidence/briefing.js';
+import { type Learned, learnedIn } from '../learning/learned.js';
+import { lessonsFor } from '../learning/lessons.js';
 import { type Recollection, recall } from '../memory/recall.js';
-import { type Learned, learnedIn } from '../reflection/learned.js';
-import { lessonsFor } from '../reflection/lessons.js';
 import type { Attempt } from './attempt.js';
 
 /** What a run was shown, copied before the executor could change it. */

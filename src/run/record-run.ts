@@ -1,12 +1,12 @@
 import { type Decision, decisionEntry } from '../audit/entries.js';
 import { blankOvertaken } from '../audit/overtaken.js';
+import type { Memory, Reflection } from '../core/domain/memory.js';
 import { messageOf } from '../core/errors.js';
-import type { Memory, Reflection } from '../core/memory.js';
-import { nextRevision } from '../core/revision.js';
+import type { Durability, Write } from '../core/ports/store.js';
+import { nextRevision } from '../core/records/revision.js';
 import type { AuditEntry } from '../core/runtime.js';
-import type { Durability, Write } from '../core/store.js';
+import { flagWrites } from '../learning/flags.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
-import { flagWrites } from '../reflection/flags.js';
 import { type Answer, storableMessage } from './answer.js';
 import type { Attempt } from './attempt.js';
 import type { Shown } from './prepare.js';

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
-import { checkFunction, checkKeys, optional } from '../core/arguments.js';
-import type { RecalledMemory } from '../core/memory.js';
-import type { ModelCall } from '../core/model-call.js';
-import { isLive } from '../core/record.js';
+import type { RecalledMemory } from '../core/domain/memory.js';
+import type { ModelCall } from '../core/domain/model-call.js';
+import { memoryKey, visibleScopes } from '../core/domain/scope.js';
+import { checkFunction, checkKeys, optional } from '../core/input/arguments.js';
+import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { memoryKey, visibleScopes } from '../core/scope.js';
-import type { BaseRate } from '../memory/base-rate.js';
+import type { BaseRate } from '../evidence/base-rate/base-rate.js';
 import { memoryOf } from '../memory/records.js';
 import { answerOf } from './answer.js';
 import { Attempt } from './attempt.js';

@@ -1,3 +1,5 @@
+import type { RecalledMemory, Reflection } from '../core/domain/memory.js';
+import { ownersOf } from '../core/domain/scope.js';
 import {
   checkBoolean,
   checkId,
@@ -7,12 +9,10 @@ import {
   checkTime,
   invalid,
   optional,
-} from '../core/arguments.js';
-import { cutTo, LIMITS } from '../core/limits.js';
-import type { RecalledMemory, Reflection } from '../core/memory.js';
+} from '../core/input/arguments.js';
+import { cutTo, LIMITS } from '../core/input/limits.js';
 import type { Runtime } from '../core/runtime.js';
-import { ownersOf } from '../core/scope.js';
-import { contextSegments, textOf } from '../memory/context.js';
+import { contextSegments, textOf } from '../evidence/briefing.js';
 import { storable } from './answer.js';
 import { Attempt } from './attempt.js';
 import { lookBack, recalledOf, type Shown, withUnshown } from './prepare.js';

@@ -1,8 +1,8 @@
+import type { Facts, RecalledMemory, Reflection, Scope } from '../core/domain/memory.js';
+import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation } from '../core/events.js';
-import type { Facts, RecalledMemory, Reflection, Scope } from '../core/memory.js';
-import type { ModelCall } from '../core/model-call.js';
-import type { Durability } from '../core/store.js';
-import type { BaseRate } from '../memory/base-rate.js';
+import type { Durability } from '../core/ports/store.js';
+import type { BaseRate } from '../evidence/base-rate/base-rate.js';
 
 export interface HindsightFlowOptions extends Scope {
   request: string;

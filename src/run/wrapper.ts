@@ -1,9 +1,9 @@
-import { checkFunction } from '../core/arguments.js';
+import { reflectOn } from '../checks/reflection.js';
+import type { Reflection } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import type { Reflection } from '../core/memory.js';
+import { checkFunction } from '../core/input/arguments.js';
+import { tracer } from '../core/ports/tracing.js';
 import type { Runtime } from '../core/runtime.js';
-import { tracer } from '../core/tracing.js';
-import { reflectOn } from '../reflection/reflection.js';
 import { type Answer, answerOf } from './answer.js';
 import { Attempt } from './attempt.js';
 import { type Known, prepare } from './prepare.js';

@@ -1,6 +1,6 @@
-import type { CandidateQuery } from '../core/candidates.js';
-import type { Corpus } from './corpus.js';
-import { RUN } from './features.js';
+import type { CandidateQuery } from '../core/ports/search.js';
+import type { Corpus } from './index/corpus.js';
+import { RUN } from './text/features.js';
 
 /** 1 where a row is known, is recent enough and has every required label. */
 export function allowedBy(corpus: Corpus, { required, since }: CandidateQuery): Uint8Array {

@@ -1,4 +1,4 @@
-import type { Corpus } from './corpus.js';
+import type { Corpus } from './index/corpus.js';
 
 import { byScore, type Contender } from './shortlist.js';
 

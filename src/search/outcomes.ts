@@ -1,5 +1,5 @@
-import type { CandidateQuery } from '../core/candidates.js';
-import type { Corpus } from './corpus.js';
+import type { CandidateQuery } from '../core/ports/search.js';
+import type { Corpus } from './index/corpus.js';
 
 /** The label of an outcome that says whether the decision was right, and not what happened. */
 const UNLABELLED = 1;

@@ -1,14 +1,14 @@
-import type { CandidateQuery, Found } from '../core/candidates.js';
-import { Corpus } from './corpus.js';
-import { PINNED } from './features.js';
+import type { CandidateQuery, Found } from '../core/ports/search.js';
+import { Corpus } from './index/corpus.js';
+import type { PartitionIndex } from './index/partition-index.js';
 import { newestWith } from './labelled.js';
 import { outcomesOf } from './outcomes.js';
-import type { PartitionIndex } from './partition-index.js';
-import { RiskModel } from './risk-model.js';
 import { select } from './selection.js';
 import type { Contender } from './shortlist.js';
-import { Signals } from './signals.js';
+import { FactWeights } from './signals/fact-weights.js';
+import { Signals } from './signals/signals.js';
 import { Surveyor } from './survey.js';
+import { PINNED } from './text/features.js';
 
 /** The shortlist has this many places more than the limit, for what moves up past near-duplicates. */
 const SPARE = 12;
@@ -19,7 +19,7 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery):
   if (corpus.knownRows === 0) return { candidates: [] };
   const { limit, run, survey } = query;
   const outcomes = outcomesOf(corpus, query);
-  const model = query.facts.length > 0 ? RiskModel.of(corpus, outcomes) : undefined;
+  const model = query.facts.length > 0 ? FactWeights.of(corpus, outcomes) : undefined;
   const variety = { copies: query.copies, nearCopies: limit + SPARE / 2, settled: outcomes.labels };
   const signals = new Signals(corpus, query, variety, model);
   const [previous] = run ? newestWith(corpus, run.sameCase, 1, (position) => signals.allowed[position] === 1) : [];

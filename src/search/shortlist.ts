@@ -1,6 +1,6 @@
-import { BLOCK_ROWS, type Block } from './block.js';
-import type { Corpus, Part } from './corpus.js';
-import { SKETCH_WORDS, sketchesNear } from './sketch.js';
+import { BLOCK_ROWS, type Block } from './index/block.js';
+import type { Corpus, Part } from './index/corpus.js';
+import { SKETCH_WORDS, sketchesNear } from './text/sketch.js';
 
 export interface Contender {
   position: number;

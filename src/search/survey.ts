@@ -1,8 +1,8 @@
-import type { CandidateQuery, Survey } from '../core/candidates.js';
-import type { Corpus, Part } from './corpus.js';
-import { DECIDED } from './features.js';
+import type { CandidateQuery, Survey } from '../core/ports/search.js';
+import type { Corpus, Part } from './index/corpus.js';
 import type { Outcomes } from './outcomes.js';
 import { byScore, type Contender } from './shortlist.js';
+import { DECIDED } from './text/features.js';
 
 /** How the closest cases ended, and how many that are as close have no ending. A case counts once, whatever its runs. */
 export class Surveyor {

@@ -1,5 +1,5 @@
-import type { CandidateQuery, TallyQuery } from '../core/candidates.js';
-import type { Erasure, ListQuery, ScanQuery, Store, TagRange, Write } from '../core/store.js';
+import type { CandidateQuery, TallyQuery } from '../core/ports/search.js';
+import type { Erasure, ListQuery, ScanQuery, Store, TagRange, Write } from '../core/ports/store.js';
 import { processStore } from '../stores/memory/process-store.js';
 
 export interface StoreCall {

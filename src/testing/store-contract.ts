@@ -1,4 +1,4 @@
-import type { Store } from '../core/store.js';
+import type { Store } from '../core/ports/store.js';
 import { candidateClauses } from './contract/candidates.js';
 import { conditionClauses } from './contract/conditions.js';
 import { erasureClauses } from './contract/erasure.js';

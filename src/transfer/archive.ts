@@ -4,8 +4,8 @@ import { stat } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { unreadable } from '../cases/lines.js';
 import { HindsightError } from '../core/errors.js';
-import { checkFormat, type StoredRecord } from '../core/record.js';
-import type { Store } from '../core/store.js';
+import type { Store } from '../core/ports/store.js';
+import { checkFormat, type StoredRecord } from '../core/records/record.js';
 
 const START = '{"hindsightArchive":';
 const HEADER = `${START}1}`;

@@ -1,9 +1,9 @@
 import { stringify } from 'safe-stable-stringify';
 import type { Case } from '../cases/read-cases.js';
 import { isFact, SUBJECT_COLUMNS } from '../cases/rows.js';
-import { digest } from '../core/digest.js';
+import type { FactValue, Note, Outcome, Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import type { FactValue, Note, Outcome, Scope } from '../core/memory.js';
+import { digest } from '../core/records/digest.js';
 
 const VERDICTS = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
 

@@ -1,12 +1,12 @@
 import { stringify } from 'safe-stable-stringify';
 import type { CaseRow } from '../cases/read-cases.js';
-import { erasuresOf } from '../core/erasure.js';
+import type { Memory, Note } from '../core/domain/memory.js';
+import { type CheckedScope, memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
-import type { Memory, Note } from '../core/memory.js';
-import { bodyOf, isLive } from '../core/record.js';
+import { erasuresOf } from '../core/records/erasure.js';
+import { whole } from '../core/records/pages.js';
+import { bodyOf, isLive } from '../core/records/record.js';
 import { type Runtime, writingScope } from '../core/runtime.js';
-import { type CheckedScope, memoryKey, ownersOf } from '../core/scope.js';
-import { whole } from '../core/whole.js';
 import { type CheckedNote, checkNote } from '../memory/note.js';
 import { NOTE_CLAIM } from '../memory/records.js';
 import { retainMany } from '../memory/retain.js';

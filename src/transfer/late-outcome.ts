@@ -1,11 +1,11 @@
+import type { Outcome } from '../core/domain/memory.js';
+import { type CheckedScope, memoryKey } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import type { Outcome } from '../core/memory.js';
-import { isLive, type StoredRecord } from '../core/record.js';
+import { whole } from '../core/records/pages.js';
+import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { type CheckedScope, memoryKey } from '../core/scope.js';
-import { whole } from '../core/whole.js';
+import { recordOutcome } from '../learning/outcomes.js';
 import { type CheckedOutcome, checkOutcome } from '../memory/outcome-event.js';
-import { recordOutcome } from '../memory/outcomes.js';
 import { caseTag } from '../memory/records.js';
 
 const RUNS_OF_A_CASE = 100;

@@ -1,10 +1,10 @@
 import { holdKey } from '../audit/holds.js';
-import { inBatches } from '../core/batches.js';
-import { erased } from '../core/erased.js';
-import { erasureIn, erasuresOf, recordsOf } from '../core/erasure.js';
-import { bodyOf, isLive, type StoredRecord } from '../core/record.js';
-import type { Store, Write } from '../core/store.js';
-import { whole } from '../core/whole.js';
+import type { Store, Write } from '../core/ports/store.js';
+import { inBatches } from '../core/records/batches.js';
+import { erasureIn, erasuresOf, recordsOf } from '../core/records/erasure.js';
+import { whole } from '../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
+import { erased } from '../core/records/tombstone.js';
 import { erasureOf } from '../stores/fallback/outbox.js';
 import { readArchive } from './archive.js';
 import { groupsOf } from './groups.js';

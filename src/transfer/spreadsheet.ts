@@ -1,12 +1,11 @@
 import { stringify } from 'csv-stringify/sync';
 import type { PersonalRecord } from '../audit/person-export.js';
 import { MAX_COLUMNS } from '../cases/rows.js';
-import { overLimit } from '../core/limits.js';
-import type { Memory } from '../core/memory.js';
-import { pagesOf } from '../core/pages.js';
-import { isLive } from '../core/record.js';
-import type { Store } from '../core/store.js';
-import { whole } from '../core/whole.js';
+import type { Memory } from '../core/domain/memory.js';
+import { overLimit } from '../core/input/limits.js';
+import type { Store } from '../core/ports/store.js';
+import { pagesOf, whole } from '../core/records/pages.js';
+import { isLive } from '../core/records/record.js';
 import { memoryOf } from '../memory/records.js';
 
 /** Without it, Excel reads UTF-8 as a legacy encoding. */

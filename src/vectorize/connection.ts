@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { HindsightClient } from '@vectorize-io/hindsight-client';
-import { within } from '../core/deadline.js';
 import { HindsightError } from '../core/errors.js';
+import { within } from '../core/time.js';
 
 export const CLIENT_METHODS = [
   'retainBatch',

@@ -1,9 +1,9 @@
-import { digest } from '../core/digest.js';
 import { HindsightError, hasCode } from '../core/errors.js';
 import type { Emit } from '../core/events.js';
-import { pagesOf } from '../core/pages.js';
-import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/record.js';
-import type { Store, Write } from '../core/store.js';
+import type { Store, Write } from '../core/ports/store.js';
+import { digest } from '../core/records/digest.js';
+import { pagesOf } from '../core/records/pages.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import { memoryOf } from '../memory/records.js';
 import { type Connection, checkAddress, wrongAddress } from './connection.js';
 import { documentOf } from './documents.js';

@@ -1,30 +1,30 @@
-import type { CandidateQuery, TallyQuery } from '../core/candidates.js';
-import { within } from '../core/deadline.js';
 import type { Emit } from '../core/events.js';
+import type { CandidateQuery, TallyQuery } from '../core/ports/search.js';
 import type {
   Durability,
   Erasure,
   ErasureResult,
   ListQuery,
-  Report,
+  OnDegraded,
   ScanQuery,
   Store,
   TagRange,
   Write,
-} from '../core/store.js';
-import { keyOf } from '../core/writes.js';
+} from '../core/ports/store.js';
+import { keyOf } from '../core/records/writes.js';
+import { within } from '../core/time.js';
 import type { Queue } from './queue.js';
 import type { Sender } from './sender.js';
 
 /** The store, with each memory and each erasure also queued for the server. */
 export function copyingStore(store: Store, queue: Queue, sender: Sender, deadlineMs: number): Store {
   return {
-    get: (keys: readonly string[], report?: Report) => store.get(keys, report),
-    list: (query: ListQuery, report?: Report) => store.list(query, report),
-    scan: (query: ScanQuery, report?: Report) => store.scan(query, report),
-    count: (range: TagRange, report?: Report) => store.count(range, report),
-    candidates: (query: CandidateQuery, report?: Report) => store.candidates(query, report),
-    tally: (query: TallyQuery, report?: Report) => store.tally(query, report),
+    get: (keys: readonly string[], report?: OnDegraded) => store.get(keys, report),
+    list: (query: ListQuery, report?: OnDegraded) => store.list(query, report),
+    scan: (query: ScanQuery, report?: OnDegraded) => store.scan(query, report),
+    count: (range: TagRange, report?: OnDegraded) => store.count(range, report),
+    candidates: (query: CandidateQuery, report?: OnDegraded) => store.candidates(query, report),
+    tally: (query: TallyQuery, report?: OnDegraded) => store.tally(query, report),
     observe: (emit: Emit) => store.observe?.(emit),
 
     async apply(writes: readonly Write[]): Promise<Durability> {

@@ -1,8 +1,8 @@
 import type { MemoryItemInput } from '@vectorize-io/hindsight-client';
-import { digest } from '../core/digest.js';
-import { factKey } from '../core/facts.js';
-import type { Memory, RecallQuery } from '../core/memory.js';
-import type { StoredRecord } from '../core/record.js';
+import type { Memory, RecallQuery } from '../core/domain/memory.js';
+import { factKey } from '../core/input/facts.js';
+import { digest } from '../core/records/digest.js';
+import type { StoredRecord } from '../core/records/record.js';
 import { memoryOf } from '../memory/records.js';
 
 /** The server can filter by these without learning an id or a fact's name. */

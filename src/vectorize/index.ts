@@ -1,9 +1,9 @@
-import { checkKeys, invalid } from '../core/arguments.js';
-import { checkDeadline } from '../core/deadline.js';
 import { HindsightError } from '../core/errors.js';
 import type { Emit } from '../core/events.js';
-import type { AttachedServer, RecallServer, TextQuery } from '../core/recall-server.js';
-import type { Store } from '../core/store.js';
+import { checkKeys, invalid } from '../core/input/arguments.js';
+import type { AttachedServer, RecallServer, TextQuery } from '../core/ports/recall-server.js';
+import type { Store } from '../core/ports/store.js';
+import { checkDeadline } from '../core/time.js';
 import { Answers } from './answers.js';
 import { CLIENT_METHODS, type Client, Connection } from './connection.js';
 import { copyingStore } from './copying-store.js';

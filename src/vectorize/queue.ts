@@ -1,8 +1,8 @@
-import { digest } from '../core/digest.js';
 import { HindsightError, hasCode } from '../core/errors.js';
-import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/record.js';
-import { nextRevision, tickOf } from '../core/revision.js';
-import type { Report, Store, Write } from '../core/store.js';
+import type { OnDegraded, Store, Write } from '../core/ports/store.js';
+import { digest } from '../core/records/digest.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
+import { nextRevision, tickOf } from '../core/records/revision.js';
 
 /** The most memories in one item, and in one round of sending. */
 const MEMORIES_AT_ONCE = 20;
@@ -17,7 +17,7 @@ export type Job = { memories: Pointer[]; owner?: string };
 export type Item = Job & { key: string };
 
 /** A store that answers from part of its data would make a memory look erased. */
-export const wholly: Report = ({ reason }): never => {
+export const wholly: OnDegraded = ({ reason }): never => {
   throw new HindsightError('store_unavailable', reason);
 };
 

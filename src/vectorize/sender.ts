@@ -1,8 +1,8 @@
-import { within } from '../core/deadline.js';
 import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import type { Emit } from '../core/events.js';
-import type { StoredRecord } from '../core/record.js';
-import type { Store, Write } from '../core/store.js';
+import type { Store, Write } from '../core/ports/store.js';
+import type { StoredRecord } from '../core/records/record.js';
+import { within } from '../core/time.js';
 import type { Connection } from './connection.js';
 import { Copies, SEND_MS } from './copies.js';
 import type { Queue } from './queue.js';

@@ -1,6 +1,6 @@
 import { createHindsight, type Finalized, type Store } from 'genkitx-hindsight';
 import { onTestFinished } from 'vitest';
-import type { StoredRecord } from '../../src/core/record.js';
+import type { StoredRecord } from '../../src/core/records/record.js';
 
 /** One empty database, as the package reaches it and as its administrator does. Only `open` may use the package. */
 export interface Database {

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { linkTo, sealed } from '../../src/audit/seal.js';
-import type { Link, StoredRecord } from '../../src/core/record.js';
+import type { Link, StoredRecord } from '../../src/core/records/record.js';
 import { category, type Database, secret, site, sound } from './database.js';
 
 const forgedKey = 'f'.repeat(32);

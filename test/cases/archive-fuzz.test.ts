@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { HindsightError } from '../../src/core/errors.js';
-import { RECORD_FORMAT } from '../../src/core/record.js';
+import { RECORD_FORMAT } from '../../src/core/records/record.js';
 import { archiveOf, readArchive } from '../../src/transfer/archive.js';
 import { caseFolder } from './files.js';
 

@@ -6,8 +6,8 @@ import { localStore } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import Database from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
-import { digest } from '../../src/core/digest.js';
-import { newRecord } from '../../src/core/record.js';
+import { digest } from '../../src/core/records/digest.js';
+import { newRecord } from '../../src/core/records/record.js';
 
 const DAY = 86_400_000;
 const time = fc

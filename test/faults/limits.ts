@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { nextRevision } from '../../src/core/revision.js';
-import { memoryKey } from '../../src/core/scope.js';
+import { memoryKey } from '../../src/core/domain/scope.js';
+import { nextRevision } from '../../src/core/records/revision.js';
 import { instanceOn, type OpenStore } from './instance.js';
 
 const KIB = 1024;

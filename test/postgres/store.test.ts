@@ -7,7 +7,7 @@ import { memoryStore } from 'genkitx-hindsight/testing';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { FAULTS, startFaultProxy } from '../../scripts/fault-proxy.js';
 import { startPostgres } from '../../scripts/postgres.js';
-import { namedStore } from '../../src/run/named-store.js';
+import { namedStore } from '../../src/instance/named-store.js';
 import { scratchFile, scratchFolder } from '../contracts/scratch.js';
 import { errorWith } from '../run/set-up.js';
 import { admin, database, direct, newSchema, poolAt } from './set-up.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { BLOCK_ROWS, Block, type IndexRow } from '../../src/search/block.js';
-import { PartitionIndex } from '../../src/search/partition-index.js';
+import { BLOCK_ROWS, Block, type IndexRow } from '../../src/search/index/block.js';
+import { PartitionIndex } from '../../src/search/index/partition-index.js';
 import { rank } from '../../src/search/rank.js';
 import { NOW, query, searchable } from '../../src/testing/contract/samples.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { PartitionIndex } from '../../src/search/partition-index.js';
+import { PartitionIndex } from '../../src/search/index/partition-index.js';
 import { rank } from '../../src/search/rank.js';
 import { NOW, query, searchable, times } from '../../src/testing/contract/samples.js';
 

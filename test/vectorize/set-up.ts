@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { HindsightClient } from '@vectorize-io/hindsight-client';
 import { vectorize } from 'genkitx-hindsight/vectorize';
-import { partitionOf } from '../../src/core/scope.js';
+import { partitionOf } from '../../src/core/domain/scope.js';
 import { setUp } from '../run/set-up.js';
 
 export { credit, errorWith } from '../run/set-up.js';

@@ -3,7 +3,7 @@ import { backtest } from '../../backtest/backtest.js';
 import { describeBacktest } from '../../backtest/describe.js';
 import type { BacktestAnswer, Decide } from '../../backtest/options.js';
 import { readCases } from '../../cases/read-cases.js';
-import { adverseDecisionsOf, type CategoryOptions } from '../../core/category.js';
+import { adverseDecisionsOf, type CategoryOptions } from '../../core/domain/category.js';
 import { HindsightError } from '../../core/errors.js';
 import {
   amount,

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { PersonalRecord } from '../../audit/person-export.js';
+import { checkTenant, memoriesTag } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
-import { checkTenant, memoriesTag } from '../../core/scope.js';
 import { archiveOf } from '../../transfer/archive.js';
 import { writePrivateFile } from '../../transfer/private-file.js';
 import { memoriesAsCsv, personAsCsv } from '../../transfer/spreadsheet.js';

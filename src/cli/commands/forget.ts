@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { ownerOf, type Person } from '../../audit/person.js';
-import { recordsOf } from '../../core/erasure.js';
 import { HindsightError } from '../../core/errors.js';
-import type { Store } from '../../core/store.js';
-import { whole } from '../../core/whole.js';
+import type { Store } from '../../core/ports/store.js';
+import { recordsOf } from '../../core/records/erasure.js';
+import { whole } from '../../core/records/pages.js';
 import { type PersonFlags, type StoreFlags, storeCommand, withPerson } from '../flags.js';
 import { withHindsight } from '../open.js';
 import { requireSecret } from '../signing.js';

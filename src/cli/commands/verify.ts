@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Checkpoint } from '../../audit/verify.js';
 import { HindsightError, messageOf } from '../../core/errors.js';
-import type { ListQuery, Report, Store } from '../../core/store.js';
-import { auditOn } from '../../run/audit.js';
+import type { ListQuery, OnDegraded, Store } from '../../core/ports/store.js';
+import { auditOn } from '../../instance/audit.js';
 import { writePrivateFile } from '../../transfer/private-file.js';
 import { type StoreFlags, storeCommand } from '../flags.js';
 import { withHindsight } from '../open.js';
@@ -51,7 +51,7 @@ export function addVerify(program: Command, terminal: Terminal): void {
 }
 
 function counted(store: Store, progress: Progress): Store {
-  const list = async (query: ListQuery, report?: Report): ReturnType<Store['list']> => {
+  const list = async (query: ListQuery, report?: OnDegraded): ReturnType<Store['list']> => {
     const page = await store.list(query, report);
     progress.advance(page.length);
     return page;

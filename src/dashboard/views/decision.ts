@@ -1,9 +1,9 @@
 import { html } from 'hono/html';
 import { type Explanation, explain } from '../../audit/explain.js';
-import { checkId } from '../../core/arguments.js';
-import type { Memory } from '../../core/memory.js';
-import { isLive } from '../../core/record.js';
-import { memoryKey, visibleScopes } from '../../core/scope.js';
+import type { Memory } from '../../core/domain/memory.js';
+import { memoryKey, visibleScopes } from '../../core/domain/scope.js';
+import { checkId } from '../../core/input/arguments.js';
+import { isLive } from '../../core/records/record.js';
 import { memoryOf } from '../../memory/records.js';
 import type { Page } from '../layout.js';
 import {

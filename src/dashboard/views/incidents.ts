@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { incidents as incidentsOn } from '../../memory/incidents.js';
+import { incidents as incidentsOn } from '../../assistants/incidents.js';
 import { categoryInput, type Page } from '../layout.js';
 import { card, count, coverage, empty, table, time } from '../parts.js';
 import type { Visit } from '../visit.js';

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { lessonBook } from '../../reflection/lesson-book.js';
+import { lessonBook } from '../../learning/lesson-book.js';
 import { categoryInput, type Page } from '../layout.js';
 import { badge, type Content, card, count, coverage, empty, input, memoryLink, note, table } from '../parts.js';
 import type { Visit } from '../visit.js';

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
-import { invalid, optional } from '../../core/arguments.js';
-import type { Memory } from '../../core/memory.js';
-import { checkCursor } from '../../core/pages.js';
+import type { Memory } from '../../core/domain/memory.js';
+import { invalid, optional } from '../../core/input/arguments.js';
+import { checkCursor } from '../../core/records/pages.js';
 import { listMemories, MATCHES, type MemoryFilter, searchMemories } from '../../reports/memories.js';
 import { categoryInput, type Page } from '../layout.js';
 import {

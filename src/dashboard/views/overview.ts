@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
-import { within } from '../../core/deadline.js';
-import { queueTag } from '../../reflection/flags.js';
-import { calibration } from '../../reflection/lesson-book.js';
+import { within } from '../../core/time.js';
+import { queueTag } from '../../learning/flags.js';
+import { calibration } from '../../learning/lesson-book.js';
 import { listMemories } from '../../reports/memories.js';
 import { stats } from '../../reports/stats.js';
 import { confidenceTrend } from '../../reports/trend.js';

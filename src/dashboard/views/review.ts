@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Memory } from '../../core/memory.js';
+import type { Memory } from '../../core/domain/memory.js';
 import { reviewQueue } from '../../reports/review-queue.js';
 import { categoryInput, type Page } from '../layout.js';
 import { badge, empty, type Markup, memoryLink, note, pager, share, shortened, time } from '../parts.js';

@@ -1,18 +1,18 @@
-import { within } from '../../core/deadline.js';
 import { messageOf } from '../../core/errors.js';
-import type { Report, Store } from '../../core/store.js';
+import type { OnDegraded, Store } from '../../core/ports/store.js';
+import { within } from '../../core/time.js';
 import type { Breaker } from './breaker.js';
 import type { Cache } from './cache.js';
+import { deliver } from './delivery.js';
 import { clearMirror } from './mirror.js';
 import type { Outbox } from './outbox.js';
-import { replay } from './replay.js';
 
 /** A write waits this share of a deadline for the outbox to empty, so that steady traffic does not keep it full. */
 const CATCH_UP_SHARE = 0.25;
 
-/** Decides when this process replays the outbox, and how long a caller waits for that. */
+/** Decides when this process delivers the outbox, and how long a caller waits for that. */
 export class Backlog {
-  private replaying?: Promise<void>;
+  private delivering?: Promise<void>;
   /** A caller has waited in vain, and nothing has been sent since. */
   private stuck = false;
   private stopped = false;
@@ -30,7 +30,7 @@ export class Backlog {
   }
 
   /** Whether writes are waiting. A local file that cannot be read must not take a working primary store down with it. */
-  async exists(report?: Report): Promise<boolean> {
+  async exists(report?: OnDegraded): Promise<boolean> {
     try {
       return !(await this.outbox.isEmpty());
     } catch (error) {
@@ -39,19 +39,19 @@ export class Backlog {
     }
   }
 
-  /** Settles when the one replay of this process has ended, however it ended. */
+  /** Settles when the one delivery of this process has ended, however it ended. */
   async send(): Promise<void> {
     if (!this.primary.up || this.stopped) return;
-    this.replaying ??= replay(this.outbox, this.primary, this.cache)
+    this.delivering ??= deliver(this.outbox, this.primary, this.cache)
       .then(() => clearMirror(this.local, this.outbox))
       .catch((error: unknown) => {
         if (this.primary.up && !this.stopped)
           this.primary.emit({ type: 'degraded', part: 'outbox', reason: messageOf(error) });
       })
       .finally(() => {
-        this.replaying = undefined;
+        this.delivering = undefined;
       });
-    return this.replaying;
+    return this.delivering;
   }
 
   async catchUp(): Promise<void> {
@@ -62,14 +62,14 @@ export class Backlog {
   }
 
   async flush(): Promise<void> {
-    // A replay that is under way may have begun before the store came back, or may still be clearing the mirror.
-    await this.replaying;
+    // A delivery that is under way may have begun before the store came back, or may still be clearing the mirror.
+    await this.delivering;
     if (await this.primary.recover()) await this.send();
   }
 
-  /** Starts no more replays, and settles when the one under way has ended. */
+  /** Starts no more deliveries, and settles when the one under way has ended. */
   async stop(): Promise<void> {
     this.stopped = true;
-    await this.replaying;
+    await this.delivering;
   }
 }

@@ -1,23 +1,23 @@
 import { setMaxListeners } from 'node:events';
 import { CircuitState, ConsecutiveBreaker, circuitBreaker, ExponentialBackoff, handleWhen } from 'cockatiel';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/candidates.js';
-import { within } from '../../core/deadline.js';
-import { digest } from '../../core/digest.js';
 import { HindsightError, hasCode, isRefusal, messageOf } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import type { StoredRecord } from '../../core/record.js';
+import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
 import type {
   Count,
   Durability,
   Erasure,
   ErasureResult,
   ListQuery,
-  Report,
+  OnDegraded,
   ScanQuery,
   Store,
   TagRange,
   Write,
-} from '../../core/store.js';
+} from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { within } from '../../core/time.js';
 
 const PROBE_AFTER = { initialDelay: 100, maxDelay: 5000 };
 /** Long work may take this many deadlines, while the store still answers probes. */
@@ -80,27 +80,27 @@ export class Breaker implements Store {
     return this.guarded(() => this.patiently(this.store.apply(writes)));
   }
 
-  get(keys: readonly string[], report?: Report): Promise<(StoredRecord | undefined)[]> {
+  get(keys: readonly string[], report?: OnDegraded): Promise<(StoredRecord | undefined)[]> {
     return this.guarded(() => this.timed(this.store.get(keys, report)));
   }
 
-  list(query: ListQuery, report?: Report): Promise<StoredRecord[]> {
+  list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {
     return this.guarded(() => this.timed(this.store.list(query, report)));
   }
 
-  scan(query: ScanQuery, report?: Report): Promise<StoredRecord[]> {
+  scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]> {
     return this.guarded(() => this.patiently(this.store.scan(query, report)));
   }
 
-  count(range: TagRange, report?: Report): Promise<Count> {
+  count(range: TagRange, report?: OnDegraded): Promise<Count> {
     return this.guarded(() => this.timed(this.store.count(range, report)));
   }
 
-  candidates(query: CandidateQuery, report?: Report): Promise<Found> {
+  candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
     return this.guarded(() => this.timed(this.store.candidates(query, report)));
   }
 
-  tally(query: TallyQuery, report?: Report): Promise<readonly Tally[]> {
+  tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]> {
     return this.guarded(() => this.timed(this.store.tally(query, report)));
   }
 

@@ -1,8 +1,8 @@
-import { ERASURES, erasureIn } from '../../core/erasure.js';
-import { pagesOf } from '../../core/pages.js';
-import { isLive, type StoredRecord } from '../../core/record.js';
-import type { Erasure, Store, Write } from '../../core/store.js';
-import { merged } from '../../core/writes.js';
+import type { Erasure, Store, Write } from '../../core/ports/store.js';
+import { ERASURES, erasureIn } from '../../core/records/erasure.js';
+import { pagesOf } from '../../core/records/pages.js';
+import { isLive, type StoredRecord } from '../../core/records/record.js';
+import { merged } from '../../core/records/writes.js';
 import { RecordMap } from '../memory/record-map.js';
 
 const MOST_RECORDS = 5000;

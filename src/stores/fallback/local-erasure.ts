@@ -1,6 +1,6 @@
-import { countErased, recordsOf } from '../../core/erasure.js';
-import type { StoredRecord } from '../../core/record.js';
-import type { Erasure, ErasureResult, ListQuery, Store } from '../../core/store.js';
+import type { Erasure, ErasureResult, ListQuery, Store } from '../../core/ports/store.js';
+import { countErased, recordsOf } from '../../core/records/erasure.js';
+import type { StoredRecord } from '../../core/records/record.js';
 import type { Cache } from './cache.js';
 import type { Outbox } from './outbox.js';
 

@@ -1,13 +1,13 @@
 import { LRUCache } from 'lru-cache';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/candidates.js';
-import { erased } from '../../core/erased.js';
-import { erasuresOf } from '../../core/erasure.js';
 import { isRefusal, messageOf } from '../../core/errors.js';
-import { byTime } from '../../core/pages.js';
-import { isLive, type StoredRecord, tagsOf } from '../../core/record.js';
-import type { Count, ListQuery, Report, Store, TagRange } from '../../core/store.js';
-import { merged } from '../../core/writes.js';
-import { sumOfTallies } from '../../search/tally.js';
+import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
+import type { Count, ListQuery, OnDegraded, Store, TagRange } from '../../core/ports/store.js';
+import { erasuresOf } from '../../core/records/erasure.js';
+import { byTime } from '../../core/records/pages.js';
+import { isLive, type StoredRecord, tagsOf } from '../../core/records/record.js';
+import { erased } from '../../core/records/tombstone.js';
+import { merged } from '../../core/records/writes.js';
+import { sumOfTallies } from '../../search/index/tally.js';
 import type { Cache } from './cache.js';
 import { unmarked } from './mirror.js';
 
@@ -15,7 +15,7 @@ type Slot = StoredRecord | undefined;
 
 /**
  * Reads from the primary store, or from the cache where that fails, with the waiting writes laid over the answer. The
- * local store is read first: a write that is replayed in between is then seen twice, and never missed.
+ * local store is read first: a write that is delivered in between is then seen twice, and never missed.
  */
 export class MergedReads {
   private readonly lastTallies = new LRUCache<string, readonly Tally[]>({ max: 256 });
@@ -24,10 +24,10 @@ export class MergedReads {
     private readonly local: Store,
     private readonly cache: Cache,
     /** Whether any write is waiting. */
-    private readonly behind: (report?: Report) => Promise<boolean>,
+    private readonly behind: (report?: OnDegraded) => Promise<boolean>,
   ) {}
 
-  async get(keys: readonly string[], report?: Report): Promise<Slot[]> {
+  async get(keys: readonly string[], report?: OnDegraded): Promise<Slot[]> {
     const waiting = (await this.behind(report)) ? await this.local.get(keys) : undefined;
     const remote = await this.ask(this.primary.get(keys, report), report);
     const found = remote ?? keys.map((key) => this.cache.map.records.get(key));
@@ -36,7 +36,7 @@ export class MergedReads {
     return records;
   }
 
-  async list(query: ListQuery, report?: Report): Promise<StoredRecord[]> {
+  async list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {
     const waiting = (await this.behind(report)) ? await this.local.list(query) : undefined;
     const remote = await this.ask(this.primary.list(query, report), report);
     this.cache.remember(remote ?? []);
@@ -56,12 +56,12 @@ export class MergedReads {
   }
 
   /** Waiting writes are counted once they reach the primary store; in an outage, they are all that can be counted. */
-  async count(range: TagRange, report?: Report): Promise<Count> {
+  async count(range: TagRange, report?: OnDegraded): Promise<Count> {
     await this.behind(report);
     return (await this.ask(this.primary.count(range, report), report)) ?? this.local.count(range);
   }
 
-  async candidates(query: CandidateQuery, report?: Report): Promise<Found> {
+  async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
     const waiting = (await this.behind(report)) ? keysIn(await this.local.candidates(query)) : [];
     const remote = await this.ask(this.primary.candidates(query, report), report);
     if (remote && waiting.length === 0) return remote;
@@ -72,8 +72,8 @@ export class MergedReads {
     return { ...this.cache.map.candidates({ ...query, survey: undefined }), survey: remote?.survey };
   }
 
-  /** While the outbox is being replayed, an entry that has just been sent may be counted twice. */
-  async tally(query: TallyQuery, report?: Report): Promise<readonly Tally[]> {
+  /** While the outbox is being delivered, an entry that has just been sent may be counted twice. */
+  async tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]> {
     const waiting = (await this.behind(report)) ? await this.local.tally(query) : [];
     const remote = await this.ask(this.primary.tally(query, report), report);
     const name = `${query.partition} ${query.until}`;
@@ -81,7 +81,7 @@ export class MergedReads {
     return sumOfTallies(this.lastTallies.get(name) ?? [], waiting);
   }
 
-  private async ask<T>(answer: Promise<T>, report?: Report): Promise<T | undefined> {
+  private async ask<T>(answer: Promise<T>, report?: OnDegraded): Promise<T | undefined> {
     try {
       return await answer;
     } catch (error) {

@@ -1,6 +1,6 @@
-import { digest } from '../../core/digest.js';
-import type { StoredRecord } from '../../core/record.js';
-import type { Store, Write } from '../../core/store.js';
+import type { Store, Write } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import type { StoredRecord } from '../../core/records/record.js';
 import type { Outbox } from './outbox.js';
 
 /** Marks the local store's copies of waiting records, which make them readable at once and after a restart. */

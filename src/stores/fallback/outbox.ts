@@ -1,10 +1,10 @@
-import { digest } from '../../core/digest.js';
-import { erased } from '../../core/erased.js';
 import { hasCode } from '../../core/errors.js';
-import { pagesOf } from '../../core/pages.js';
-import { bodyOf, isLive, RECORD_FORMAT, type StoredRecord } from '../../core/record.js';
-import { justAfter, nextRevision, tickOf } from '../../core/revision.js';
-import type { Durability, Erasure, Store, Write } from '../../core/store.js';
+import type { Durability, Erasure, Store, Write } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import { pagesOf } from '../../core/records/pages.js';
+import { bodyOf, isLive, RECORD_FORMAT, type StoredRecord } from '../../core/records/record.js';
+import { justAfter, nextRevision, tickOf } from '../../core/records/revision.js';
+import { erased } from '../../core/records/tombstone.js';
 
 const WAITING = digest('outbox');
 const SET_ASIDE = digest('set aside');

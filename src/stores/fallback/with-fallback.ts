@@ -1,32 +1,32 @@
-import { checkKeys, checkStore } from '../../core/arguments.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/candidates.js';
-import { checkDeadline, within } from '../../core/deadline.js';
 import { HindsightError, hasCode, isRefusal } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import type { StoredRecord } from '../../core/record.js';
+import { checkKeys, checkStore } from '../../core/input/arguments.js';
+import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
 import type {
   Count,
   Durability,
   Erasure,
   ErasureResult,
   ListQuery,
-  Report,
+  OnDegraded,
   ScanQuery,
   Store,
   TagRange,
   Write,
-} from '../../core/store.js';
-import { merged } from '../../core/writes.js';
+} from '../../core/ports/store.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { merged } from '../../core/records/writes.js';
+import { checkDeadline, within } from '../../core/time.js';
 import { Backlog } from './backlog.js';
 import { Breaker, closed } from './breaker.js';
 import { Cache } from './cache.js';
+import { setAside } from './delivery.js';
 import { eraseLocally } from './local-erasure.js';
 import { MergedReads } from './merged-reads.js';
 import { mirrorWrites, unmarked } from './mirror.js';
 import { Outbox } from './outbox.js';
-import { setAside } from './replay.js';
 
-/** A store whose writes wait in `local` while `primary` is down, are readable at once, and are replayed in order. */
+/** A store whose writes wait in `local` while `primary` is down, are readable at once, and are delivered in order. */
 export function withFallback(primary: Store, local: Store, options: { deadlineMs?: number } = {}): Store {
   checkStore('The primary store', primary);
   checkStore('The local store', local);
@@ -56,15 +56,15 @@ class FallbackStore implements Store {
     this.primary.observe(emit);
   }
 
-  get(keys: readonly string[], report?: Report): Promise<(StoredRecord | undefined)[]> {
+  get(keys: readonly string[], report?: OnDegraded): Promise<(StoredRecord | undefined)[]> {
     return this.reads.get(keys, report);
   }
 
-  list(query: ListQuery, report?: Report): Promise<StoredRecord[]> {
+  list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {
     return this.reads.list(query, report);
   }
 
-  async scan(query: ScanQuery, report?: Report): Promise<StoredRecord[]> {
+  async scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]> {
     if (await this.behind(report)) {
       throw new HindsightError(
         'store_unavailable',
@@ -74,15 +74,15 @@ class FallbackStore implements Store {
     return this.primary.scan(query, report);
   }
 
-  count(range: TagRange, report?: Report): Promise<Count> {
+  count(range: TagRange, report?: OnDegraded): Promise<Count> {
     return this.reads.count(range, report);
   }
 
-  candidates(query: CandidateQuery, report?: Report): Promise<Found> {
+  candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
     return this.reads.candidates(query, report);
   }
 
-  tally(query: TallyQuery, report?: Report): Promise<readonly Tally[]> {
+  tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]> {
     return this.reads.tally(query, report);
   }
 
@@ -159,7 +159,7 @@ class FallbackStore implements Store {
   }
 
   /** Whether writes are waiting. Every call asks, and so every call moves recovery on. */
-  private async behind(report?: Report): Promise<boolean> {
+  private async behind(report?: OnDegraded): Promise<boolean> {
     if (this.closing) throw closed();
     const behind = await this.backlog.exists(report);
     this.primary.probeWhenDue();

@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
 import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
-import { isLive, RECORD_FORMAT, type StoredRecord } from '../../core/record.js';
-import type { Write } from '../../core/store.js';
-import { type Change, changesOf, keyOf } from '../../core/writes.js';
+import type { Write } from '../../core/ports/store.js';
+import { isLive, RECORD_FORMAT, type StoredRecord } from '../../core/records/record.js';
+import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
 import { fieldsOf, recordOf } from './document.js';
 import type { Layout } from './layout.js';
 import { committed, untilWon } from './race.js';

@@ -1,5 +1,5 @@
 import type { DocumentData, DocumentSnapshot } from 'firebase-admin/firestore';
-import { type SearchEntry, type StoredRecord, tagsOf } from '../../core/record.js';
+import { type SearchEntry, type StoredRecord, tagsOf } from '../../core/records/record.js';
 
 export type Row = Omit<StoredRecord, 'body'>;
 

@@ -1,23 +1,24 @@
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/candidates.js';
-import { eraseRecords } from '../../core/erasure.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import type { StoredRecord } from '../../core/record.js';
+import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
 import type {
   Count,
   Durability,
   Erasure,
   ErasureResult,
   ListQuery,
-  Report,
+  OnDegraded,
   ScanQuery,
   Store,
   TagRange,
   Write,
-} from '../../core/store.js';
+} from '../../core/ports/store.js';
+import { eraseRecords } from '../../core/records/erasure.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { tally } from '../../search/index/tally.js';
 import { rank } from '../../search/rank.js';
-import { tally } from '../../search/tally.js';
 import { applyWrites } from './commit.js';
+import { Sealer, TAIL_ROWS } from './compactor.js';
 import { loadCredentials } from './credentials.js';
 import { recordOf } from './document.js';
 import { failureOf } from './failure.js';
@@ -29,7 +30,6 @@ import { type FailedQuery, tryQueries } from './query-shapes.js';
 import { waitAtMost } from './race.js';
 import { scanRecords } from './scan.js';
 import { scrubBlocks } from './scrub.js';
-import { Sealer, TAIL_ROWS } from './sealer.js';
 import { countRecords, listRecords } from './tag-queries.js';
 
 export const DEFAULT_COLLECTION = 'hindsight';
@@ -85,7 +85,7 @@ export class FirestoreStore implements Store {
     return this.call('read', () => countRecords(this.layout, range));
   }
 
-  candidates(query: CandidateQuery, report?: Report): Promise<Found> {
+  candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
     return this.call('read', async () => {
       const partitions = await Promise.all(
         query.partitions.map(async (partition) => {

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { PartitionIndex } from '../../search/partition-index.js';
+import { PartitionIndex } from '../../search/index/partition-index.js';
 import type { Layout } from './layout.js';
 import { byTimestamp, lacksVectors, type PartitionView, readPartition } from './partition-view.js';
 import { waitAtMost } from './race.js';

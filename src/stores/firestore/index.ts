@@ -1,7 +1,7 @@
 import type { Firestore } from 'firebase-admin/firestore';
-import { checkKeys } from '../../core/arguments.js';
 import { HindsightError } from '../../core/errors.js';
-import type { Store } from '../../core/store.js';
+import { checkKeys } from '../../core/input/arguments.js';
+import type { Store } from '../../core/ports/store.js';
 import { DEFAULT_COLLECTION, FirestoreStore } from './firestore-store.js';
 import { Layout } from './layout.js';
 

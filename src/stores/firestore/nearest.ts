@@ -1,12 +1,12 @@
 import type { DocumentData, DocumentSnapshot } from 'firebase-admin/firestore';
-import type { CandidateQuery } from '../../core/candidates.js';
 import { messageOf } from '../../core/errors.js';
-import type { EntryVector } from '../../core/record.js';
-import { tickOf } from '../../core/revision.js';
-import { Block } from '../../search/block.js';
-import { PartitionIndex } from '../../search/partition-index.js';
+import type { CandidateQuery } from '../../core/ports/search.js';
+import type { EntryVector } from '../../core/records/record.js';
+import { tickOf } from '../../core/records/revision.js';
+import { Block } from '../../search/index/block.js';
+import { PartitionIndex } from '../../search/index/partition-index.js';
+import { dimensionsOf, Vectors } from '../../search/index/vectors.js';
 import { rank } from '../../search/rank.js';
-import { dimensionsOf, Vectors } from '../../search/vectors.js';
 import type { Row } from './document.js';
 import { STATUS, statusOf } from './failure.js';
 import type { Layout } from './layout.js';

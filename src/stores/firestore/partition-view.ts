@@ -1,7 +1,7 @@
 import type { DocumentReference, DocumentSnapshot, Timestamp, Transaction } from 'firebase-admin/firestore';
-import { checkFormat } from '../../core/record.js';
-import type { Block } from '../../search/block.js';
-import { PartitionIndex } from '../../search/partition-index.js';
+import { checkFormat } from '../../core/records/record.js';
+import type { Block } from '../../search/index/block.js';
+import { PartitionIndex } from '../../search/index/partition-index.js';
 import { ROW_FIELDS, type Row, rowOf } from './document.js';
 import type { Layout } from './layout.js';
 import { blocksOf, joinVectors, versionsOf } from './shelves.js';

@@ -1,4 +1,4 @@
-import { digest } from '../../core/digest.js';
+import { digest } from '../../core/records/digest.js';
 import { failureOf } from './failure.js';
 import type { Layout } from './layout.js';
 import { countRecords, listRecords, measuresOf } from './tag-queries.js';

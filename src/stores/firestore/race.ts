@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WriteBatch } from 'firebase-admin/firestore';
-import { within } from '../../core/deadline.js';
 import { HindsightError } from '../../core/errors.js';
+import { within } from '../../core/time.js';
 import { STATUS, statusOf } from './failure.js';
 
 const ATTEMPTS = 30;

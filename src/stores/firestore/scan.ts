@@ -1,5 +1,5 @@
-import type { StoredRecord } from '../../core/record.js';
-import type { ScanQuery } from '../../core/store.js';
+import type { ScanQuery } from '../../core/ports/store.js';
+import type { StoredRecord } from '../../core/records/record.js';
 import { recordOf } from './document.js';
 import type { Layout } from './layout.js';
 

@@ -1,6 +1,6 @@
 import type { AggregateField, AggregateQuery, Query } from 'firebase-admin/firestore';
-import type { StoredRecord } from '../../core/record.js';
-import type { Count, ListQuery, TagRange } from '../../core/store.js';
+import type { Count, ListQuery, TagRange } from '../../core/ports/store.js';
+import type { StoredRecord } from '../../core/records/record.js';
 import { recordOf } from './document.js';
 import type { Layout } from './layout.js';
 

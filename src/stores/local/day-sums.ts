@@ -1,5 +1,5 @@
-import { DAY_MS } from '../../core/day.js';
-import type { Count, TagRange } from '../../core/store.js';
+import type { Count, TagRange } from '../../core/ports/store.js';
+import { DAY_MS } from '../../core/time.js';
 import type { Connection } from './connection.js';
 
 const LATEST = Number.MAX_SAFE_INTEGER;

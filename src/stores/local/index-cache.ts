@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { BLOCK_ROWS } from '../../search/block.js';
-import { PartitionIndex } from '../../search/partition-index.js';
+import { BLOCK_ROWS } from '../../search/index/block.js';
+import { PartitionIndex } from '../../search/index/partition-index.js';
 import { loadBlocks, rebuildStaleBlocks, rowsAfter } from './block-table.js';
 import type { Connection } from './connection.js';
 

@@ -1,10 +1,8 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { checkBoolean, checkKeys, invalid, optional } from '../../core/arguments.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/candidates.js';
-import { eraseRecords } from '../../core/erasure.js';
 import { HindsightError } from '../../core/errors.js';
-import type { StoredRecord } from '../../core/record.js';
+import { checkBoolean, checkKeys, invalid, optional } from '../../core/input/arguments.js';
+import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
 import type {
   Count,
   Durability,
@@ -15,10 +13,12 @@ import type {
   Store,
   TagRange,
   Write,
-} from '../../core/store.js';
-import { changesOf } from '../../core/writes.js';
+} from '../../core/ports/store.js';
+import { eraseRecords } from '../../core/records/erasure.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { changesOf } from '../../core/records/writes.js';
+import { tally } from '../../search/index/tally.js';
 import { rank } from '../../search/rank.js';
-import { tally } from '../../search/tally.js';
 import { maintainBlocks } from './block-table.js';
 import { BUSY_TIMEOUT_MS, type Connection } from './connection.js';
 import { countRecords } from './day-sums.js';

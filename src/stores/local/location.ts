@@ -1,8 +1,8 @@
 import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { digest } from '../../core/digest.js';
 import { HindsightError } from '../../core/errors.js';
+import { digest } from '../../core/records/digest.js';
 
 /** Set by Cloud Run and Cloud Functions, by AWS Lambda and by Vercel, whose disks go when an instance does. */
 const SERVERLESS = ['K_SERVICE', 'FUNCTION_TARGET', 'CLOUD_RUN_JOB', 'AWS_LAMBDA_FUNCTION_NAME', 'VERCEL'];

@@ -1,6 +1,6 @@
-import { type StoredRecord, tagsOf } from '../../core/record.js';
-import type { ListQuery, ScanQuery } from '../../core/store.js';
-import type { Change } from '../../core/writes.js';
+import type { ListQuery, ScanQuery } from '../../core/ports/store.js';
+import { type StoredRecord, tagsOf } from '../../core/records/record.js';
+import type { Change } from '../../core/records/writes.js';
 import type { Connection } from './connection.js';
 import { sumPastDays } from './day-sums.js';
 import { clearSlot, fillSlot, textIn } from './slot-table.js';

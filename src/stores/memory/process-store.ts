@@ -1,6 +1,6 @@
-import type { CandidateQuery, TallyQuery } from '../../core/candidates.js';
-import { eraseRecords } from '../../core/erasure.js';
-import type { Durability, Erasure, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/store.js';
+import type { CandidateQuery, TallyQuery } from '../../core/ports/search.js';
+import type { Durability, Erasure, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
+import { eraseRecords } from '../../core/records/erasure.js';
 import { RecordMap } from './record-map.js';
 
 /** A store that ends with the process. Past `most` records, it drops those that were used longest ago. */

@@ -1,12 +1,12 @@
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/candidates.js';
-import { byTime } from '../../core/pages.js';
-import { type StoredRecord, tagsOf } from '../../core/record.js';
-import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/store.js';
-import { type Change, changesOf } from '../../core/writes.js';
-import type { IndexRow } from '../../search/block.js';
-import { PartitionIndex } from '../../search/partition-index.js';
+import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
+import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
+import { byTime } from '../../core/records/pages.js';
+import { type StoredRecord, tagsOf } from '../../core/records/record.js';
+import { type Change, changesOf } from '../../core/records/writes.js';
+import type { IndexRow } from '../../search/index/block.js';
+import { PartitionIndex } from '../../search/index/partition-index.js';
+import { tally } from '../../search/index/tally.js';
 import { rank } from '../../search/rank.js';
-import { tally } from '../../search/tally.js';
 
 /** Records in this process's memory, with all that a store can answer about them. */
 export class RecordMap {

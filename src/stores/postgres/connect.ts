@@ -1,5 +1,5 @@
 import pg from 'pg';
-import type { Store } from '../../core/store.js';
+import type { Store } from '../../core/ports/store.js';
 import { PostgresStore, type PostgresStoreOptions } from './postgres-store.js';
 
 /** A dead connection ends within this time, and gives its place in the pool to a live one. */

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import type { IndexRow } from '../../search/block.js';
-import { PartitionIndex } from '../../search/partition-index.js';
+import type { IndexRow } from '../../search/index/block.js';
+import { PartitionIndex } from '../../search/index/partition-index.js';
 import type { Database } from './database.js';
 
 const MOST_BYTES = 512 * 2 ** 20;

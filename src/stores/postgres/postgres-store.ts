@@ -1,24 +1,24 @@
 import type { Pool } from 'pg';
-import { checkBoolean, checkKeys, optional, wholeNumber } from '../../core/arguments.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/candidates.js';
-import { eraseRecords } from '../../core/erasure.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import type { StoredRecord } from '../../core/record.js';
+import { checkBoolean, checkKeys, optional, wholeNumber } from '../../core/input/arguments.js';
+import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
 import type {
   Count,
   Durability,
   Erasure,
   ErasureResult,
   ListQuery,
-  Report,
+  OnDegraded,
   ScanQuery,
   Store,
   TagRange,
   Write,
-} from '../../core/store.js';
+} from '../../core/ports/store.js';
+import { eraseRecords } from '../../core/records/erasure.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { tally } from '../../search/index/tally.js';
 import { rank } from '../../search/rank.js';
-import { tally } from '../../search/tally.js';
 import { Database } from './database.js';
 import { failureOf } from './failure.js';
 import { IndexCache } from './index-cache.js';
@@ -92,7 +92,7 @@ export class PostgresStore implements Store {
     return countRecords(this.open(), range);
   }
 
-  async candidates(query: CandidateQuery, report?: Report): Promise<Found> {
+  async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
     this.open();
     const found = await Promise.all(query.partitions.map((partition) => this.indexFor(partition, query, report)));
     return rank(
@@ -130,7 +130,7 @@ export class PostgresStore implements Store {
   private async indexFor(
     partition: string,
     query: CandidateQuery,
-    report?: Report,
+    report?: OnDegraded,
   ): Promise<Pick<Sample, 'index'> & Partial<Sample>> {
     const size = this.indexes.sizeOf(partition) ?? (await this.server.totalsOf(partition)).rows;
     if (size <= this.cachedMemories) return { index: await this.indexes.indexOf(partition) };

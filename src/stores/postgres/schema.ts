@@ -1,5 +1,5 @@
-import { checkKeys, invalid } from '../../core/arguments.js';
 import { HindsightError } from '../../core/errors.js';
+import { checkKeys, invalid } from '../../core/input/arguments.js';
 
 export const DEFAULT_SCHEMA = 'hindsight';
 /** "HIND". The first number of every advisory lock, so that none is mistaken for the application's own. */

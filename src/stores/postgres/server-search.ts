@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import type { CandidateQuery, Unseen } from '../../core/candidates.js';
-import type { Report } from '../../core/store.js';
-import { PINNED } from '../../search/features.js';
-import { PartitionIndex } from '../../search/partition-index.js';
+import type { CandidateQuery, Unseen } from '../../core/ports/search.js';
+import type { OnDegraded } from '../../core/ports/store.js';
+import { PartitionIndex } from '../../search/index/partition-index.js';
+import { PINNED } from '../../search/text/features.js';
 import type { Database } from './database.js';
 import { rowsIn } from './index-cache.js';
 import { termsIn } from './record-table.js';
@@ -44,7 +44,7 @@ export class ServerSearch {
     return totals;
   }
 
-  async sample(partition: string, query: CandidateQuery, report?: Report): Promise<Sample> {
+  async sample(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Sample> {
     const words = query.words.slice(0, MOST_WORDS);
     const terms = termsIn(
       partition,
@@ -94,7 +94,11 @@ export class ServerSearch {
     return { index, unseen };
   }
 
-  private nearest({ space, vector }: NonNullable<CandidateQuery['meaning']>, limit: number, report?: Report): string[] {
+  private nearest(
+    { space, vector }: NonNullable<CandidateQuery['meaning']>,
+    limit: number,
+    report?: OnDegraded,
+  ): string[] {
     const from = this.database.vectorSchema;
     if (from)
       return [

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import type { CandidateQuery } from '../../core/candidates.js';
-import { digest } from '../../core/digest.js';
 import type { HindsightErrorCode } from '../../core/errors.js';
-import type { StoredRecord } from '../../core/record.js';
-import type { ListQuery, Store, Write } from '../../core/store.js';
+import type { CandidateQuery } from '../../core/ports/search.js';
+import type { ListQuery, Store, Write } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import type { StoredRecord } from '../../core/records/record.js';
 import { TAG } from './samples.js';
 
 /** No store has to take a batch of 200 writes or more. */

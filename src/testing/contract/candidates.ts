@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { digest } from '../../core/digest.js';
+import { digest } from '../../core/records/digest.js';
 import { finds, put } from './calls.js';
 import {
   ANN,

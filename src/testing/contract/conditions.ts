@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { digest } from '../../core/digest.js';
 import { hasCode } from '../../core/errors.js';
-import type { Store, Write } from '../../core/store.js';
+import type { Store, Write } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
 import { put, read, refuses } from './calls.js';
 import { type Clauses, record, times } from './samples.js';
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { digest } from '../../core/digest.js';
-import { LIMITS } from '../../core/limits.js';
-import type { RecordEvent } from '../../core/record.js';
-import type { Write } from '../../core/store.js';
+import { LIMITS } from '../../core/input/limits.js';
+import type { Write } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import type { RecordEvent } from '../../core/records/record.js';
 import { put, read, refuses } from './calls.js';
 import { ANN, type Clauses, erasureOf, event, record, times } from './samples.js';
 

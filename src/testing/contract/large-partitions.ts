@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import type { StoredRecord } from '../../core/record.js';
-import type { Store } from '../../core/store.js';
-import { BLOCK_ROWS } from '../../search/block.js';
-import { PartitionIndex } from '../../search/partition-index.js';
+import type { Store } from '../../core/ports/store.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { BLOCK_ROWS } from '../../search/index/block.js';
+import { PartitionIndex } from '../../search/index/partition-index.js';
 import { rank } from '../../search/rank.js';
 import { finds, put } from './calls.js';
 import { ANN, type Clauses, erasureOf, NOW, query, searchable, times } from './samples.js';

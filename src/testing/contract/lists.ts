@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { digest } from '../../core/digest.js';
-import { pagesOf } from '../../core/pages.js';
-import { quotedTag, type StoredRecord } from '../../core/record.js';
+import { digest } from '../../core/records/digest.js';
+import { pagesOf } from '../../core/records/pages.js';
+import { quotedTag, type StoredRecord } from '../../core/records/record.js';
 import { listed, put } from './calls.js';
 import { ANN, BOB, type Clauses, NOW, record, searchable, TAG, times } from './samples.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { digest } from '../../core/digest.js';
-import { LIMITS } from '../../core/limits.js';
-import { RECORD_FORMAT } from '../../core/record.js';
+import { LIMITS } from '../../core/input/limits.js';
+import { digest } from '../../core/records/digest.js';
+import { RECORD_FORMAT } from '../../core/records/record.js';
 import { listed, put, read, refuses } from './calls.js';
 import { ANN, BOB, type Clauses, event, record, searchable, times } from './samples.js';
 

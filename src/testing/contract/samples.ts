@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
-import type { CandidateQuery } from '../../core/candidates.js';
-import { digest } from '../../core/digest.js';
-import type { Memory, RecallQuery } from '../../core/memory.js';
-import { RECORD_FORMAT, type RecordEvent, type StoredRecord } from '../../core/record.js';
-import { nextRevision } from '../../core/revision.js';
-import type { Erasure, Store } from '../../core/store.js';
-import { entryOf } from '../../search/entry.js';
-import { analyseQuery } from '../../search/query.js';
-import { packVector, spaceOf, unitVector } from '../../search/vectors.js';
+import type { Memory, RecallQuery } from '../../core/domain/memory.js';
+import type { CandidateQuery } from '../../core/ports/search.js';
+import type { Erasure, Store } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import { RECORD_FORMAT, type RecordEvent, type StoredRecord } from '../../core/records/record.js';
+import { nextRevision } from '../../core/records/revision.js';
+import { packVector, spaceOf, unitVector } from '../../search/index/vectors.js';
+import { entryOf } from '../../search/text/entry.js';
+import { analyseQuery } from '../../search/text/query.js';
 
 /** Checks of an empty store, each under the promise that it holds the store to. */
 export type Clauses = Record<string, (store: Store) => Promise<void>>;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { digest } from '../../core/digest.js';
-import type { StoredRecord } from '../../core/record.js';
-import type { Store } from '../../core/store.js';
+import type { Store } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import type { StoredRecord } from '../../core/records/record.js';
 import { put } from './calls.js';
 import { ANN, type Clauses, erasureOf, NOW, PARTITION, record } from './samples.js';
 

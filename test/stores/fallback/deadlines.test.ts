@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { createHindsight, HindsightError } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { within } from '../../../src/core/deadline.js';
+import { within } from '../../../src/core/time.js';
 import { category, DEADLINE, down, fakeClock, machine, never, settle, waitFor } from './set-up.js';
 
 beforeEach(fakeClock);

@@ -2,17 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { Timestamp } from 'firebase-admin/firestore';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import indexFile from '../../../firestore.indexes.json' with { type: 'json' };
-import { digest } from '../../../src/core/digest.js';
-import type { StoredRecord } from '../../../src/core/record.js';
-import type { Store, Write } from '../../../src/core/store.js';
-import { Block } from '../../../src/search/block.js';
-import { featureOf } from '../../../src/search/features.js';
-import { PartitionIndex } from '../../../src/search/partition-index.js';
+import type { Store, Write } from '../../../src/core/ports/store.js';
+import { digest } from '../../../src/core/records/digest.js';
+import type { StoredRecord } from '../../../src/core/records/record.js';
+import { Block } from '../../../src/search/index/block.js';
+import { PartitionIndex } from '../../../src/search/index/partition-index.js';
+import { featureOf } from '../../../src/search/text/features.js';
+import { Sealer } from '../../../src/stores/firestore/compactor.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
 import { Layout } from '../../../src/stores/firestore/layout.js';
 import { NearestSearch } from '../../../src/stores/firestore/nearest.js';
 import { MOST_SHELVES } from '../../../src/stores/firestore/partition-view.js';
-import { Sealer } from '../../../src/stores/firestore/sealer.js';
 import {
   ANN,
   embedded,

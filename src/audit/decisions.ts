@@ -1,0 +1,77 @@
+import { checkTenant, ownersOf } from '../core/domain/scope.js';
+import { checkId, checkKeys, checkTime, optional, wholeNumber } from '../core/input/arguments.js';
+import { LIMITS } from '../core/input/limits.js';
+import { checkCursor, cursorAfter, pagesOf, whole } from '../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord, tagsOf } from '../core/records/record.js';
+import type { Runtime } from '../core/runtime.js';
+import { auditedCaseTag, type Decision, decidedTag, type StoredDecision } from './entries.js';
+import type { Person } from './person.js';
+import { trailTag } from './trail.js';
+
+/** Every filter that is given must hold. */
+export interface AuditQuery extends Person {
+  caseId?: string;
+  category?: string;
+  decision?: string;
+  /** Both ends are included. */
+  since?: Date | string;
+  until?: Date | string;
+  /** 50 when absent. */
+  limit?: number;
+  /** The `next` of the page before. */
+  after?: string;
+}
+
+/** One attempt at a run, without its context. */
+export interface DecisionRecord extends Decision {
+  /** True where an erasure of its person waits for a retention period or a legal hold to end. */
+  held: boolean;
+}
+
+export interface AuditPage {
+  /** Newest first. */
+  records: DecisionRecord[];
+  next?: string;
+}
+
+export const ERASED = '[erased]';
+
+export function decisionOf(record: StoredRecord & { body: string }): DecisionRecord {
+  const { recalled, previous, unshown: _unshown, ...decision } = bodyOf<StoredDecision>(record);
+  const idOf = (id: string | number): string => (typeof id === 'string' ? id : (record.quotes?.[id]?.source ?? ERASED));
+  return {
+    ...decision,
+    recalled: recalled.map((memory) => ({ ...memory, id: idOf(memory.id) })),
+    ...(previous !== undefined && { previous: idOf(previous) }),
+    held: record.held?.some(({ owner }) => record.owners.includes(owner)) ?? false,
+  };
+}
+
+export async function listDecisions({ store }: Runtime, query: AuditQuery = {}): Promise<AuditPage> {
+  const names = ['userId', 'subjectId', 'caseId', 'category', 'decision'] as const;
+  checkKeys('audit.list', query, ['tenantId', ...names, 'since', 'until', 'limit', 'after']);
+  const tenantId = checkTenant(query.tenantId);
+  const [userId, subjectId, caseId, category, decision] = names.map((name) => optional(name, query[name], checkId));
+  const limit = optional('limit', query.limit, wholeNumber(1, LIMITS.recall)) ?? 50;
+  const tags = [
+    ...(caseId === undefined ? [] : [auditedCaseTag(tenantId, caseId)]),
+    ...ownersOf({ tenantId, userId, subjectId }),
+    ...(decision === undefined ? [] : [decidedTag(tenantId, decision)]),
+  ];
+  const pages = pagesOf(whole(store), {
+    tag: tags[0] ?? trailTag(tenantId),
+    since: optional('since', query.since, checkTime),
+    until: optional('until', query.until, checkTime),
+    after: optional('after', query.after, checkCursor),
+    limit: Math.max(limit, 25),
+    order: 'newest',
+  });
+  const found: (StoredRecord & { body: string })[] = [];
+  for await (const page of pages) {
+    const live = page.filter(isLive).filter((record) => record.type === 'decision');
+    const tagged = live.filter((record) => tags.every((tag) => tagsOf(record).includes(tag)));
+    found.push(...tagged.filter((record) => category === undefined || decisionOf(record).category === category));
+    if (found.length >= limit) break;
+  }
+  return { records: found.slice(0, limit).map(decisionOf), next: cursorAfter(found, limit) };
+}

@@ -1,0 +1,68 @@
+import { adverseDecisionsOf, type CategoryOptions, sameLabel } from '../core/domain/category.js';
+import type { Reflection } from '../core/domain/memory.js';
+import { analyse } from '../search/text/analyse.js';
+
+/** A reason made of these alone names a standard or a score, and nothing about the applicant. */
+const GENERAL_WORDS = `internal standard policy criteria criterion requirement guideline threshold cutoff cut off minimum
+qualify eligible ineligible lending underwriting credit score scoring model system risk risky appetite profile overall
+general assessment meet met fail achieve reach satisfy fall short outside high low poor insufficient acceptable
+unacceptable required applicant application customer loan bank lender decline deny denied reject refuse approve
+decision based reason factor various several multiple time n none unknown unspecified given`;
+let general: Set<string> | undefined;
+
+/** How an answer speaks of an attribute, by a word in the attribute's name. */
+const ATTRIBUTES: [name: RegExp, mention: RegExp][] = [
+  [
+    / (?:age|birth|birthdate|dob) /,
+    / (?:aged? \d+|years? old|too (?:young|old)|elderly|youth|(?:young|older) applicant) /,
+  ],
+  [/ (?:sex|gender) /, / (?:sex|gender|male|female|wom[ae]n|man|pregnan\w+) /],
+  [/ (?:marital|sex and status) /, / (?:marital|(?:un)?married|divorced|widow\w*) /],
+  [
+    / (?:foreign|nationality|citizenship|origin) /,
+    / (?:foreigner|foreign (?:national|worker)|nationality|immigra\w+|citizen\w*) /,
+  ],
+  [/ (?:race|ethnicity) /, / (?:race|racial|ethnic\w*) /],
+  [/ religion /, / religio\w+ /],
+  [/ disability /, / disab\w+ /],
+];
+const AGE_OF_A_THING =
+  / (?:(?:account|credit|file|vehicle|property|business) age|age of (?:the )?(?:oldest )?(?:account|credit|file|vehicle|property|business)s?)(?= )/g;
+
+function wordsOf(text: string): string {
+  const parted = text.replace(/(?<=\p{Ll})(?=\p{Lu})|\\[nt]/gu, ' ');
+  return ` ${parted.toLowerCase()} `.replace(/[^\p{L}\p{N}]+/gu, ' ');
+}
+
+function isSpecific(reason: string): boolean {
+  general ??= new Set(analyse(GENERAL_WORDS).words.map(({ term }) => term));
+  return analyse(reason).words.some(({ term, telling }) => telling && !general?.has(term));
+}
+
+/** The checks that a lender needs on a decision that turns someone down. They read English. */
+export function adverseActionIssues(
+  { decision, reasons = [], response }: { decision?: string; reasons?: string[]; response: string },
+  category: CategoryOptions,
+): Reflection['issues'] {
+  if (decision === undefined || !adverseDecisionsOf(category).some((each) => sameLabel(each, decision))) return [];
+  const { excludeFacts = [], requireReasons = Boolean(category.excludeFacts ?? category.adverseDecisions) } = category;
+  const issues: Reflection['issues'] = [];
+  if (requireReasons && !reasons.some(isSpecific)) {
+    issues.push({
+      code: 'no_specific_reason',
+      message: 'The decision is adverse, and its reasons name nothing specific to the case.',
+    });
+  }
+  const said = excludeFacts.length > 0 ? wordsOf([response, ...reasons].join('. ')).replace(AGE_OF_A_THING, '') : '';
+  const cited = excludeFacts.filter((fact) => {
+    const words = wordsOf(fact);
+    return said.includes(words) || ATTRIBUTES.some(([name, mention]) => name.test(words) && mention.test(said));
+  });
+  if (cited.length > 0) {
+    issues.push({
+      code: 'excluded_attribute',
+      message: `The decision is adverse, and cites what is excluded: ${cited.join(', ')}.`,
+    });
+  }
+  return issues;
+}

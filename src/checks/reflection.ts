@@ -1,0 +1,64 @@
+import { type CategoryOptions, DEFAULT_CONFIDENCE_THRESHOLD, sameLabel } from '../core/domain/category.js';
+import type { Memory, Reflection } from '../core/domain/memory.js';
+import { type Calibration, calibrated } from '../learning/calibration.js';
+import { adverseActionIssues } from './adverse-action.js';
+import { hedgesIn } from './hedging.js';
+
+export type Issue = Reflection['issues'][number];
+
+/** In the package's own words, because the next request of any user in the category reads them. */
+export const IMPROVEMENTS: Record<string, string> = {
+  low_confidence: 'An answer had low confidence. Weigh the decisive facts one by one, and name any that are missing.',
+  hedging: 'An answer hedged. Commit to a decision, or say exactly which information would settle it.',
+  inconsistent: 'One case got two different decisions. Decide like cases alike, or say what has changed.',
+  overconfident: 'Answers have been right less often than their confidence claimed. Doubt the easy reading.',
+  no_specific_reason: 'A case was turned down with no specific reason. Name the facts of the case that decided it.',
+  excluded_attribute: 'A case was turned down for an attribute that must not count. Decide on the facts given alone.',
+  invalid_confidence: 'An answer gave no usable confidence. State it as a number from 0 to 1.',
+};
+
+interface Answer {
+  runId: string;
+  response: string;
+  confidenceScore?: number;
+  decision?: string;
+  reasons?: string[];
+  /** Those that the caller has found already. */
+  issues: readonly Issue[];
+}
+
+/** Checks an answer by rules alone, so that it costs no model call. */
+export function reflectOn(
+  answer: Answer,
+  category: CategoryOptions,
+  { previous, calibration }: { previous?: Memory; calibration?: Calibration },
+): Reflection {
+  const { confidenceScore: stated, decision } = answer;
+  const issues = [...answer.issues];
+  const { confidenceThreshold: threshold = DEFAULT_CONFIDENCE_THRESHOLD } = category;
+  const observed = stated === undefined ? undefined : calibration && calibrated(calibration, stated);
+  if (stated !== undefined && stated < threshold) {
+    issues.push({ code: 'low_confidence', message: `Confidence was ${stated}, under the threshold of ${threshold}.` });
+  } else if (observed !== undefined && observed < threshold) {
+    const message = `Confidence was ${stated}, but such answers have been right ${Math.round(observed * 100)}% of the time.`;
+    issues.push({ code: 'overconfident', message });
+  }
+  const hedges = hedgesIn([answer.response, ...(answer.reasons ?? [])].join('. '), category.hedgeWords);
+  if (hedges.length > 0) {
+    issues.push({ code: 'hedging', message: `The response hedges: ${hedges.map((word) => `"${word}"`).join(', ')}.` });
+  }
+  // To leave a decision that proved wrong is to learn.
+  const stands = previous?.outcome?.correct === false ? undefined : previous?.decision;
+  if (decision !== undefined && stands !== undefined && !sameLabel(decision, stands)) {
+    const message = `Run ${answer.runId} decided "${decision}", and run ${previous?.id} decided "${stands}" on the same case.`;
+    issues.push({ code: 'inconsistent', message });
+  }
+  issues.push(...adverseActionIssues(answer, category));
+  const excused = observed !== undefined && observed >= threshold ? 'low_confidence' : undefined;
+  return {
+    issues,
+    improvements: issues.flatMap(({ code }) => IMPROVEMENTS[code] ?? []),
+    needsReview: issues.some(({ code }) => code !== excused),
+    ...(observed !== undefined && { calibratedConfidence: observed }),
+  };
+}

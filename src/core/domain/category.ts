@@ -1,0 +1,90 @@
+import { checkBoolean, checkIds, checkKeys, checkShare, optional, wholeNumber } from '../input/arguments.js';
+import { LIMITS } from '../input/limits.js';
+
+export const DEFAULT_CONFIDENCE_THRESHOLD = 0.55;
+
+export interface CategoryOptions {
+  /** A run with less confidence is flagged. 0.55 when absent. */
+  confidenceThreshold?: number;
+  /** Words and phrases that flag a response as hedging. They replace the built-in ones. */
+  hedgeWords?: string[];
+  /** Facts that reach neither the store, recall nor `run.facts`. Free text is not filtered. */
+  excludeFacts?: string[];
+  /** The only facts that do. */
+  includeFacts?: string[];
+  /** The most that a context may take, by estimate. 1,000 when absent. */
+  contextTokens?: number;
+  /** False shows precedents in a context as facts, decision and outcome only. */
+  freeText?: boolean;
+  /** A memory older than this is out of recall. It stays in the store. */
+  expireAfterDays?: number;
+  /** The outcome labels that are bad news, such as "defaulted". */
+  adverseOutcomes?: string[];
+  /** The decisions that turn a case down. When absent: decline, deny, reject, refuse, block, and their past forms. */
+  adverseDecisions?: string[];
+  /** Flags an adverse decision with no specific reason. On when `excludeFacts` or `adverseDecisions` is set. */
+  requireReasons?: boolean;
+  /** Records what would be recalled, and gives the executor none of it. */
+  shadow?: boolean;
+  /** Refuses a call without a `userId`, so that a missing login cannot publish a conversation. */
+  private?: boolean;
+  /** A decision record is kept this long, even when its person is forgotten. */
+  retainForDays?: number;
+  /** No result without a record that will last. */
+  requireAudit?: boolean;
+  /** An incident opens at `threshold` users (5) in `windowMinutes` (60), and ends after `quietMinutes` (240) of silence. */
+  incidents?: { threshold?: number; windowMinutes?: number; quietMinutes?: number };
+}
+
+const checkMinutes = wholeNumber(1, 525_600);
+const INCIDENT_CHECKS = { threshold: wholeNumber(2, 1000), windowMinutes: checkMinutes, quietMinutes: checkMinutes };
+
+function checkIncidents(name: string, value: unknown): CategoryOptions['incidents'] {
+  checkKeys(name, value, Object.keys(INCIDENT_CHECKS));
+  const given = Object.entries(value as object).filter(([, setting]) => setting !== undefined);
+  return Object.fromEntries(
+    given.map(([key, setting]) => [
+      key,
+      INCIDENT_CHECKS[key as keyof typeof INCIDENT_CHECKS](`${name}.${key}`, setting),
+    ]),
+  );
+}
+
+const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown) => CategoryOptions[Name] } = {
+  confidenceThreshold: checkShare,
+  hedgeWords: checkIds,
+  excludeFacts: checkIds,
+  includeFacts: checkIds,
+  contextTokens: wholeNumber(200, LIMITS.contextTokens),
+  freeText: checkBoolean,
+  expireAfterDays: wholeNumber(1, 36_500),
+  adverseOutcomes: checkIds,
+  adverseDecisions: checkIds,
+  requireReasons: checkBoolean,
+  shadow: checkBoolean,
+  private: checkBoolean,
+  retainForDays: wholeNumber(1, 36_500),
+  requireAudit: checkBoolean,
+  incidents: checkIncidents,
+};
+
+export function checkCategoryOptions(name: string, options: CategoryOptions): CategoryOptions {
+  checkKeys(name, options, Object.keys(CHECKS));
+  return Object.fromEntries(
+    Object.entries(options).map(([key, value]) => [
+      key,
+      optional<unknown>(`${name}.${key}`, value, CHECKS[key as keyof CategoryOptions]),
+    ]),
+  );
+}
+
+const ADVERSE_DECISIONS = 'decline declined deny denied reject rejected refuse refused block blocked'.split(' ');
+
+export function adverseDecisionsOf({ adverseDecisions = ADVERSE_DECISIONS }: CategoryOptions): readonly string[] {
+  return adverseDecisions;
+}
+
+/** "Approve" and "approve " are one decision. */
+export function sameLabel(a: string, b: string): boolean {
+  return a.trim().toLowerCase() === b.trim().toLowerCase();
+}

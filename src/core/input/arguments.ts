@@ -1,0 +1,102 @@
+import { HindsightError } from '../errors.js';
+import { fitsIn, inKib, LIMITS, overLimit } from './limits.js';
+
+const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
+const LAST_YEAR = 9999;
+
+/** Describes a wrong value without quoting it, since it may be someone's words. */
+function kindOf(value: unknown): string {
+  if (value === undefined) return 'missing';
+  if (typeof value === 'string') return value.trim() === '' ? 'an empty string' : 'another string';
+  if (value === null || typeof value === 'number') return String(value);
+  if (typeof value === 'object') return Array.isArray(value) ? 'an array' : `an object (${value.constructor?.name})`;
+  return `a ${typeof value}`;
+}
+
+export function invalid(name: string, expected: string, value: unknown): HindsightError {
+  return new HindsightError('invalid_argument', `${name} must be ${expected}, and is ${kindOf(value)}.`);
+}
+
+export function optional<T>(name: string, value: unknown, check: (name: string, value: unknown) => T): T | undefined {
+  return value === undefined ? undefined : check(name, value);
+}
+
+export function checkObject(name: string, value: unknown): Record<string, unknown> {
+  if (Object.prototype.toString.call(value) !== '[object Object]') throw invalid(name, 'an object', value);
+  return value as Record<string, unknown>;
+}
+
+/** For settings and filters, where a misspelt name would silently switch a safeguard off. */
+export function checkKeys(name: string, value: unknown, known: readonly string[]): void {
+  const unknown = Object.keys(checkObject(name, value)).find((key) => !known.includes(key));
+  if (unknown === undefined) return;
+  throw new HindsightError('invalid_argument', `${name} has no option "${unknown}". It has: ${known.join(', ')}.`);
+}
+
+export function checkId(name: string, value: unknown): string {
+  if (typeof value !== 'string' || value.trim() === '') throw invalid(name, 'a string that is not empty', value);
+  if (value.length > LIMITS.idLength) throw overLimit(name, `${LIMITS.idLength} characters`, 'Use a shorter one.');
+  return value;
+}
+
+export function checkIds(name: string, value: unknown): string[] {
+  if (!Array.isArray(value)) throw invalid(name, 'an array of strings', value);
+  return Array.from(value, (id, i) => checkId(`${name}[${i}]`, id));
+}
+
+export function checkSubjects(name: string, value: unknown): string | string[] {
+  if (!Array.isArray(value)) return checkId(name, value);
+  if (value.length > LIMITS.subjects) throw overLimit(name, `${LIMITS.subjects} people`, 'Split the case.');
+  return checkIds(name, value);
+}
+
+export function checkText(name: string, value: unknown): string {
+  if (typeof value !== 'string') throw invalid(name, 'a string', value);
+  if (!fitsIn(value, LIMITS.textBytes)) throw overLimit(name, inKib(LIMITS.textBytes), 'Pass a summary, or split it.');
+  return value;
+}
+
+export function checkBoolean(name: string, value: unknown): boolean {
+  if (typeof value !== 'boolean') throw invalid(name, 'true or false', value);
+  return value;
+}
+
+export function checkFunction(name: string, value: unknown): void {
+  if (typeof value !== 'function') throw invalid(name, 'a function', value);
+}
+
+export function checkStore(name: string, value: unknown): void {
+  const { apply, candidates } = Object(value) as Record<string, unknown>;
+  if (typeof apply !== 'function' || typeof candidates !== 'function')
+    throw invalid(name, 'a store, such as localStore()', value);
+}
+
+export function checkShare(name: string, value: unknown): number {
+  if (typeof value !== 'number' || !(value >= 0 && value <= 1)) throw invalid(name, 'a number from 0 to 1', value);
+  return value;
+}
+
+export function wholeNumber(least: number, most: number): (name: string, value: unknown) => number {
+  return (name: string, value: unknown): number => {
+    if (typeof value !== 'number' || !Number.isInteger(value) || value < least) {
+      throw invalid(name, `a whole number from ${least} to ${most}`, value);
+    }
+    if (value > most) throw overLimit(name, String(most), 'Use a smaller number.');
+    return value;
+  };
+}
+
+/** Milliseconds. Text must be ISO 8601, and is UTC unless it says otherwise, so that every machine reads it alike. */
+export function checkTime(name: string, value: unknown): number {
+  const time = value instanceof Date ? value.getTime() : typeof value === 'string' ? parseIso(value) : Number.NaN;
+  const year = new Date(time).getUTCFullYear();
+  if (!(year >= 0 && year <= LAST_YEAR))
+    throw invalid(name, 'a valid Date, or ISO 8601 text such as "2026-03-01"', value);
+  return time;
+}
+
+function parseIso(text: string): number {
+  const [, day = '', time = '00:00', zone = 'Z'] = ISO_DATE.exec(text) ?? [];
+  // Date.parse would turn 30 February into a day in March.
+  return new Date(day).toJSON()?.startsWith(day) ? Date.parse(`${day}T${time}${zone}`) : Number.NaN;
+}

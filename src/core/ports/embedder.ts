@@ -1,0 +1,45 @@
+import { checkFunction, checkId, invalid, optional } from '../input/arguments.js';
+import type { OnDegraded } from './store.js';
+
+export interface Embedder {
+  /** Names the model and its settings. Vectors are compared only under one id. */
+  id: string;
+  /** One vector for each text, in order. */
+  embed(texts: string[]): Promise<Float32Array[]>;
+  /** The cosine of unrelated texts, from 0 to below 1. 0 when absent. */
+  baseline?: number;
+  /** Loads the model. The time that this takes is not held against `embed`. */
+  load?(): Promise<void>;
+}
+
+export interface Embedding {
+  embedderId: string;
+  baseline: number;
+  vector: Float32Array;
+}
+
+/** An embedder, as features use it. A text that is blank, or that failed and was reported, has no embedding. */
+export interface Embeddings {
+  /** For texts to be stored. It waits for a model to load. */
+  ofTexts(texts: readonly string[], report: OnDegraded): Promise<(Embedding | undefined)[]>;
+  /** For a request that someone waits on: one deadline at most. `late` is given an embedding that comes after it. */
+  ofRequest(text: string, report: OnDegraded, late?: (embedding?: Embedding) => void): Promise<Embedding | undefined>;
+  /** An embedding of no importance, asked for even during an outage. Throws `embedder_failed`. */
+  sample(): Promise<Embedding>;
+  /** Drops whatever was derived from earlier texts. */
+  clear(): void;
+  /** Stops waiting for the embedder. */
+  close(): void;
+}
+
+export function checkEmbedder(name: string, value: unknown): Embedder {
+  if (typeof value !== 'object' || value === null) throw invalid(name, 'an object with an id and embed()', value);
+  const { id, embed, baseline = 0, load } = value as Embedder;
+  checkId(`${name}.id`, id);
+  checkFunction(`${name}.embed`, embed);
+  optional(`${name}.load`, load, checkFunction);
+  if (typeof baseline !== 'number' || !(baseline >= 0 && baseline < 1)) {
+    throw invalid(`${name}.baseline`, 'a number from 0 to below 1', baseline);
+  }
+  return value as Embedder;
+}

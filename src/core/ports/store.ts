@@ -1,0 +1,109 @@
+import type { Degradation, Emit } from '../events.js';
+import type { RecordEvent, StoredRecord } from '../records/record.js';
+import type { CandidateQuery, Found, Tally, TallyQuery } from './search.js';
+
+/** Where a write is. Only the first two last. */
+export type Durability = 'primary' | 'outbox' | 'volatile';
+
+/** Every write can be applied twice with the effect of once, which is what lets an outbox retry. */
+export type Write =
+  /** Stands unless the key has a higher revision. With `ifRevision` (null: no record), a `conflict` unless it matches. */
+  | { op: 'put'; record: StoredRecord; ifRevision?: string | null }
+  /** Stands only where the key has no record. */
+  | { op: 'create'; record: StoredRecord }
+  /** Stores the record as a receipt. Where it is there already, the whole batch has been applied and is skipped. */
+  | { op: 'once'; record: StoredRecord }
+  /** Adds the numbers in the record's body to the stored ones, or is a `conflict` past a `max`. Pair it with `once`. */
+  | { op: 'add'; record: StoredRecord; max?: Record<string, number> }
+  /** `not_found` where the key has no record. An erased record takes no event. */
+  | { op: 'append'; key: string; event: RecordEvent }
+  /** Leaves a tombstone if the person owns the record, and otherwise blanks what it quotes of them. */
+  | { op: 'erase'; key: string; erasure: Erasure }
+  /** Removes a record without a trace. With `ifRevision`, only that revision of it. */
+  | { op: 'drop'; key: string; ifRevision?: string };
+
+export interface Erasure {
+  owner: string;
+  revision: string;
+  at: number;
+  /** The revision under which the trail knows the erasure, where `revision` was moved to suit one record. */
+  asked?: string;
+  /** Set on an erasure that arrives late: what was written after it was asked for stays. */
+  late?: boolean;
+  /** The time against which retention periods are reckoned; `at` when absent. */
+  now?: number;
+  /** Retention periods in days, by the digest of a category. A record's own period counts too. */
+  keepDays?: Record<string, number>;
+  /** The tags that are under a legal hold, as far as was known, and the tag that lists the holds. */
+  holds?: string[];
+  holdsTag?: string;
+}
+
+export interface ErasureResult {
+  /** Memories that were erased. */
+  erased: number;
+  /** The person's decision records that are kept, out of recall, under a retention period or a legal hold. */
+  held: number;
+  /** Others' decision records that are kept with a quotation of the person. Absent when there are none. */
+  quotationsHeld?: number;
+  /** Writes, this erasure among them, that the primary store still lacks. */
+  pending: number;
+}
+
+export interface TagRange {
+  tag: string;
+  /** Both ends are included. */
+  since?: number;
+  until?: number;
+}
+
+export interface ListQuery extends TagRange {
+  limit: number;
+  /** By `at`, then by `revision`. */
+  order: 'oldest' | 'newest';
+  /** The last record of the page before. */
+  after?: Pick<StoredRecord, 'at' | 'revision'>;
+}
+
+export interface ScanQuery {
+  /** The key of the last record of the page before. */
+  after?: string;
+  /** Only the last page is shorter. */
+  limit: number;
+}
+
+export interface Count {
+  records: number;
+  /** How many of them have a `measure`, and the sum of those. */
+  measured: number;
+  sum: number;
+}
+
+/** Told when a read was answered from less than all the data. */
+export type OnDegraded = (degradation: Degradation) => void;
+
+/** The port of every store. `genkitx-hindsight/testing` has its contract as a test suite. */
+export interface Store {
+  /** True when calls cross a network and need a deadline. */
+  readonly remote?: boolean;
+  /** Applies all the writes, in order, or none. */
+  apply(writes: readonly Write[]): Promise<Durability>;
+  /** One answer for each key, tombstones included. */
+  get(keys: readonly string[], report?: OnDegraded): Promise<(StoredRecord | undefined)[]>;
+  list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]>;
+  /** Every record, tombstones included, in key order. It fails rather than answer from less than all the data. */
+  scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]>;
+  count(range: TagRange, report?: OnDegraded): Promise<Count>;
+  /** Like every read, it sees each write that any process has had acknowledged. */
+  candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found>;
+  /** Adds up the search entries of a partition, feature by feature. */
+  tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]>;
+  /** Erases a person from every record, and from whatever the store derived from those. */
+  erase(erasure: Erasure): Promise<ErasureResult>;
+  /** For a store that can hold writes back. */
+  flush?(): Promise<{ pending: number; setAside: number }>;
+  /** For a store that has events to tell. */
+  observe?(emit: Emit): void;
+  /** Never closes a client that the caller passed in. */
+  close(): Promise<void>;
+}

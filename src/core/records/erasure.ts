@@ -1,0 +1,96 @@
+import type { Erasure, ErasureResult, Store, Write } from '../ports/store.js';
+import { digest } from './digest.js';
+import { pagesOf } from './pages.js';
+import { bodyOf, isLive, quotedTag, RECORD_FORMAT, type StoredRecord } from './record.js';
+import { tickOf } from './revision.js';
+import { erased } from './tombstone.js';
+
+const PAGE = 100;
+
+/** Lists the markers of all erasures, by the real time of each. */
+export const ERASURES = digest('erasures');
+
+/** The key of the marker that says when a person was last erased. An outbox checks it before it replays. */
+export function erasureKey(owner: string): string {
+  return digest('erasure', owner);
+}
+
+function markerOf({ owner, revision, at: now, keepDays, holds }: Erasure): StoredRecord {
+  const at = Math.floor(tickOf(revision) / 1000);
+  const body = JSON.stringify({ owner, now, keepDays, holds });
+  return {
+    format: RECORD_FORMAT,
+    key: erasureKey(owner),
+    type: 'erasure',
+    revision,
+    at,
+    body,
+    tags: [ERASURES],
+    owners: [],
+  };
+}
+
+/** The erasure that a marker stands for, to be applied to whatever was written before it. */
+export function erasureIn(marker: StoredRecord & { body: string }): Erasure {
+  return { ...bodyOf<Erasure>(marker), revision: marker.revision, at: marker.at, late: true };
+}
+
+/** The erasures that a store knows of the people whom these records hold or quote. */
+export async function erasuresOf(
+  store: Pick<Store, 'get'>,
+  records: readonly Pick<StoredRecord, 'owners' | 'quotes'>[],
+): Promise<Erasure[]> {
+  const people = records.flatMap(({ owners, quotes = [] }) => [...owners, ...quotes.flatMap((quote) => quote.owners)]);
+  if (people.length === 0) return [];
+  return (await store.get([...new Set(people)].map(erasureKey))).filter(isLive).map(erasureIn);
+}
+
+/** The tags that are under a legal hold now. */
+export async function holdsIn(store: Pick<Store, 'list'>, holdsTag: string): Promise<string[]> {
+  const tags: string[] = [];
+  for await (const page of pagesOf(store, { tag: holdsTag, limit: 500, order: 'oldest' })) {
+    tags.push(...page.filter(isLive).map((hold) => bodyOf<{ tag: string }>(hold).tag));
+  }
+  return tags;
+}
+
+/** A person's records, and then the others that quote them. */
+export async function* recordsOf(store: Pick<Store, 'list'>, owner: string): AsyncGenerator<StoredRecord[]> {
+  yield* pagesOf(store, { tag: owner, limit: PAGE, order: 'oldest' });
+  for await (const page of pagesOf(store, { tag: quotedTag(owner), limit: PAGE, order: 'oldest' })) {
+    // Their own were counted above, but one that was written after a late erasure may still quote what was erased.
+    yield page.map((record) => (record.owners.includes(owner) ? { ...record, type: 'counted' } : record));
+  }
+}
+
+/** Adds what the erasure does to these records. */
+export function countErased(result: ErasureResult, records: readonly StoredRecord[], erasure: Erasure): void {
+  for (const record of records) {
+    const { body, held = [], owners } = erased(record, erasure);
+    if (record.type === 'memory' && body === null) result.erased++;
+    if (record.type !== 'decision' || !held.some(({ owner }) => owner === erasure.owner)) continue;
+    if (owners.includes(erasure.owner)) result.held++;
+    else result.quotationsHeld = (result.quotationsHeld ?? 0) + 1;
+  }
+}
+
+/** The part of `Store.erase` that is the same on every store. Cut short, it can simply be run again. */
+export async function eraseRecords(store: Pick<Store, 'apply' | 'list'>, asked: Erasure): Promise<ErasureResult> {
+  // An erasure that waited in an outbox may not know of every hold.
+  const holds = asked.holdsTag
+    ? [...new Set([...(asked.holds ?? []), ...(await holdsIn(store, asked.holdsTag))])]
+    : asked.holds;
+  await store.apply([{ op: 'put', record: markerOf({ ...asked, holds }) }]);
+  const result = { erased: 0, held: 0, pending: 0 };
+  for await (const page of recordsOf(store, asked.owner)) {
+    // Copied for each page, because a caller that gives up waiting marks its erasure as late.
+    const erasure = { ...asked, holds };
+    const derived = new Set(page.flatMap(({ feeds = [] }) => feeds));
+    await store.apply([
+      ...page.map(({ key }): Write => ({ op: 'erase', key, erasure })),
+      ...Array.from(derived, (key): Write => ({ op: 'drop', key })),
+    ]);
+    countErased(result, page, erasure);
+  }
+  return result;
+}

@@ -1,0 +1,48 @@
+import { HindsightError } from '../errors.js';
+import type { Degradation } from '../events.js';
+import { invalid } from '../input/arguments.js';
+import type { ListQuery, OnDegraded, Store } from '../ports/store.js';
+import type { StoredRecord } from './record.js';
+
+/** Every record under a tag, a page of `query.limit` at a time. */
+export async function* pagesOf(
+  store: Pick<Store, 'list'>,
+  query: ListQuery,
+  report?: OnDegraded,
+): AsyncGenerator<StoredRecord[]> {
+  let after = query.after;
+  for (;;) {
+    const page = await store.list({ ...query, after }, report);
+    if (page.length > 0) yield page;
+    if (page.length < query.limit) return;
+    after = page.at(-1);
+  }
+}
+
+/** The order of `list`, oldest first. */
+export function byTime(a: Pick<StoredRecord, 'at' | 'revision'>, b: Pick<StoredRecord, 'at' | 'revision'>): number {
+  return a.at - b.at || Number(a.revision > b.revision) - Number(a.revision < b.revision);
+}
+
+/** Where the page after this one starts, as text for a caller to hand back; nothing after the last page. */
+export function cursorAfter(page: readonly StoredRecord[], limit: number): string | undefined {
+  const last = page[limit - 1];
+  return last && `${last.at}_${last.revision}`;
+}
+
+export function checkCursor(name: string, value: unknown): NonNullable<ListQuery['after']> {
+  const [, at, revision] = /^(-?\d{1,16})_(\w{1,64})$/.exec(typeof value === 'string' ? value : '') ?? [];
+  if (revision === undefined) throw invalid(name, 'the "next" of an earlier page', value);
+  return { at: Number(at), revision };
+}
+
+/** For an audit or an export, where an answer from part of the records would mislead: such a read is an error. */
+export function whole(store: Store): Pick<Store, 'get' | 'list'> {
+  const refuse = ({ part, reason }: Degradation): void => {
+    if (part === 'store') throw new HindsightError('store_unavailable', `Not every record can be read now. ${reason}`);
+  };
+  return {
+    get: async (keys: readonly string[]) => (keys.length === 0 ? [] : store.get(keys, refuse)),
+    list: (query: ListQuery) => store.list(query, refuse),
+  };
+}

@@ -1,0 +1,156 @@
+import { HindsightError } from '../errors.js';
+import { nextRevision } from './revision.js';
+
+export const RECORD_FORMAT = 1;
+
+/** The one shape that every store keeps. Features give it meaning; a store never reads `body`. */
+export interface StoredRecord {
+  format: number;
+  /** A digest, unique in the store. */
+  key: string;
+  type: string;
+  /** Of two writes to one key the higher revision stands, in whichever order they arrive. */
+  revision: string;
+  /** Milliseconds since 1970. Lists are in this order. */
+  at: number;
+  /** JSON, or null in a tombstone. */
+  body: string | null;
+  /** Digests under which `list` and `count` find the record. */
+  tags: string[];
+  /** Digests of the people whose erasure takes the record. They work as tags too. */
+  owners: string[];
+  /** A write to this key with another claim is a conflict. */
+  claim?: string;
+  /** A number that `count` adds up. */
+  measure?: number;
+  /** Appended and never edited, oldest first. They outlive a replaced body. */
+  events?: RecordEvent[];
+  /** Text copied from other records. Erasing one of its owners blanks it. */
+  quotes?: Quote[];
+  /** The search partition. A tombstone keeps it, so that other processes learn to drop the record. */
+  partition?: string;
+  entry?: SearchEntry;
+  /** The keys of records that were derived from this one. Its erasure drops them. */
+  feeds?: string[];
+  /** In a run's memory: the key of its decision record. */
+  audit?: string;
+  /** The rest is an audit record's. */
+  seal?: Seal;
+  salt?: string;
+  /** Erasures that a retention period or a legal hold has put off. */
+  held?: ErasureMark[];
+  erasedBy?: ErasureMark;
+}
+
+/** An earlier audit record. */
+export type Link = [key: string, hash: string];
+
+/** What an audit record keeps even when it is erased. It holds digests only. */
+export interface Seal {
+  /** The tag of the tenant's trail. */
+  trail: string;
+  after: Link[];
+  content: string;
+  owners: string[];
+  category?: string;
+  keepUntil?: number;
+  keyId?: string;
+  hash: string;
+}
+
+export interface ErasureMark {
+  owner: string;
+  revision: string;
+}
+
+export interface RecordEvent {
+  /** A revision. Appending one id twice counts once. */
+  id: string;
+  at: number;
+  body: string;
+  /** What search knows of an outcome: a hash of its label, and whether the decision was right. */
+  label?: number;
+  correct?: boolean;
+  /** A hash of the decision that `correct` judged, where that was known. */
+  judged?: number;
+}
+
+export interface Quote {
+  owners: string[];
+  text: string | null;
+  /** The id of the memory or lesson that is quoted. */
+  source?: string;
+  /** The time of the quoted memory. A later record may quote it before an erasure has reached every machine. */
+  at?: number;
+  /** In an audit record, a quote that can be erased has a salt and a seal of its own. */
+  salt?: string;
+  seal?: { digest: string; owners: string[] };
+  erasedBy?: ErasureMark;
+}
+
+/** What search knows of a memory: hashes and numbers, and none of its words. */
+export interface SearchEntry {
+  /** Unsigned 32-bit hashes of words, labels and fact names, each with the value at the same place in `values`. */
+  features: number[];
+  values: number[];
+  /** How many words the text has. */
+  length: number;
+  /** Equal for memories that say the same thing. */
+  signature: number;
+  /** Equal for memories with the same facts and decision. Only those can be near-duplicates. */
+  stance: number;
+  /** Close for memories with nearly the same words. */
+  sketch: number[];
+  /** For a memory in a thread: its label, the word before the colon in "Agent: …", and whether it asks something. */
+  turn?: { thread: number; speaker: number; asks: boolean };
+  /** A hash of the memory's `caseId`. */
+  caseId?: number;
+  vector?: EntryVector;
+}
+
+/** An embedding of length 1: each signed byte of `bytes` (base64), times `scale`. */
+export interface EntryVector {
+  /** A hash of the embedder's id and the number of dimensions. */
+  space: number;
+  scale: number;
+  bytes: string;
+}
+
+export function newRecord(
+  head: Pick<StoredRecord, 'key' | 'type' | 'at' | 'tags' | 'owners'>,
+  body: unknown,
+): StoredRecord & { body: string } {
+  return { format: RECORD_FORMAT, ...head, revision: nextRevision(), body: JSON.stringify(body) };
+}
+
+export function quotedTag(owner: string): string {
+  return `q${owner}`;
+}
+
+export function heldTag(trail: string): string {
+  return `h${trail}`;
+}
+
+/** Every tag under which a store must list the record. */
+export function tagsOf(record: StoredRecord): string[] {
+  const quoted = record.quotes?.flatMap((quote) => quote.owners.map(quotedTag)) ?? [];
+  const held = record.held && record.seal ? [heldTag(record.seal.trail)] : [];
+  return [...new Set([...record.tags, ...record.owners, ...quoted, ...held])];
+}
+
+export function isLive(record: StoredRecord | undefined): record is StoredRecord & { body: string } {
+  return record !== undefined && record.body !== null;
+}
+
+export function checkFormat(record: Pick<StoredRecord, 'format' | 'key'>): void {
+  if (record.format <= RECORD_FORMAT) return;
+  throw new HindsightError(
+    'newer_format',
+    `Record ${record.key} has format ${record.format}, and this release reads formats up to ${RECORD_FORMAT}. Upgrade genkitx-hindsight.`,
+  );
+}
+
+export function bodyOf<T>(record: StoredRecord & { body: string }): T {
+  checkFormat(record);
+  return JSON.parse(record.body) as T;
+}

@@ -1,0 +1,55 @@
+import { type AuditPage, type AuditQuery, listDecisions } from '../audit/decisions.js';
+import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
+import { sweep } from '../audit/forget.js';
+import { type LegalHold, setHold } from '../audit/holds.js';
+import type { Person } from '../audit/person.js';
+import { exportPerson, type PersonalRecord } from '../audit/person-export.js';
+import { asHtml, asMarkdown } from '../audit/render.js';
+import { type Verification, type VerifyQuery, verify } from '../audit/verify.js';
+import { checkKeys, invalid } from '../core/input/arguments.js';
+import type { Runtime } from '../core/runtime.js';
+import { type Replay, type ReplayExecutor, replay } from '../run/replay.js';
+import type { Finalize } from '../run/types.js';
+
+type Format = 'markdown' | 'html';
+
+export interface Audit {
+  /** Decision records, newest first, held ones and failed runs included. */
+  list(query?: AuditQuery): Promise<AuditPage>;
+  /** With a `format`, as a Markdown document or one self-contained HTML page. */
+  explain(query: ExplainQuery & { format: Format }): Promise<string>;
+  /** All that is known of one run: what it was asked and shown, what it answered, and how that turned out. */
+  explain(query: ExplainQuery): Promise<Explanation>;
+  /** Runs an executor on a run's recorded context, writes nothing, and says what differs. */
+  replay<T>(query: ExplainQuery, executor: ReplayExecutor<T>, finalize?: Finalize<T>): Promise<Replay<T>>;
+  /** Streams all that is stored about a user or a subject, without other people's data. */
+  export(person: Person): AsyncIterable<PersonalRecord>;
+  /** Checks every record of a tenant's trail, and names each that was edited, removed or put in. */
+  verify(query?: VerifyQuery): Promise<Verification>;
+  /** Keeps the audit records of a person or a case from being destroyed, until it is released. */
+  hold(hold: LegalHold): Promise<void>;
+  release(hold: LegalHold): Promise<void>;
+  /** Destroys what `forget` had to keep, once no retention period or hold covers it. It counts decision records. */
+  sweep(query?: { tenantId?: string }): Promise<{ destroyed: number; held: number }>;
+}
+
+export function auditOn(runtime: Runtime): Audit {
+  const explained = async (query: ExplainQuery & { format?: Format }): Promise<Explanation | string> => {
+    checkKeys('audit.explain', query, ['tenantId', 'runId', 'attempt', 'format']);
+    const { format } = query;
+    if (format === undefined) return explain(runtime, query);
+    if (format !== 'markdown' && format !== 'html') throw invalid('format', '"markdown" or "html"', format);
+    return (format === 'html' ? asHtml : asMarkdown)(await explain(runtime, query));
+  };
+  return {
+    list: (query?: AuditQuery) => listDecisions(runtime, query),
+    explain: explained as Audit['explain'],
+    replay: <T>(query: ExplainQuery, executor: ReplayExecutor<T>, finalize?: Finalize<T>) =>
+      replay(runtime, query, executor, finalize),
+    export: (person: Person) => exportPerson(runtime, person),
+    verify: (query?: VerifyQuery) => verify(runtime, query),
+    hold: (hold: LegalHold) => setHold(runtime, hold, true),
+    release: (hold: LegalHold) => setHold(runtime, hold, false),
+    sweep: (query?: { tenantId?: string }) => sweep(runtime, query),
+  };
+}

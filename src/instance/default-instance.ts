@@ -1,0 +1,44 @@
+import type { RecalledMemory, RecallQuery, Reflection } from '../core/domain/memory.js';
+import type { Runtime } from '../core/runtime.js';
+import { finalizeInteraction } from '../run/steps.js';
+import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, Interaction } from '../run/types.js';
+import { type Hindsight, instanceOn } from './instance.js';
+import { type HindsightOptions, runtimeOf } from './settings.js';
+
+let configured: { runtime: Runtime; instance: Hindsight } | undefined;
+
+function configure(options: HindsightOptions): NonNullable<typeof configured> {
+  const runtime = runtimeOf(options);
+  configured = { runtime, instance: instanceOn(runtime) };
+  return configured;
+}
+
+export function defaultInstance(): Hindsight {
+  return (configured ?? configure({})).instance;
+}
+
+/** Sets the instance that `runWithHindsight` and its steps use, and returns it. An earlier one stays open. */
+export function configureHindsight(options: HindsightOptions = {}): Hindsight {
+  return configure(options).instance;
+}
+
+/** Recalls the past cases that matter, hands them to the executor, reflects on its result and stores both. */
+export async function runWithHindsight<T>(
+  options: HindsightFlowOptions,
+  executor: Executor<T>,
+  finalize?: Finalize<T>,
+): Promise<HindsightFlowResult<T>> {
+  return defaultInstance().run(options, executor, finalize);
+}
+
+/** The wrapper's first step: the memories that are relevant to a request, best first. */
+export async function retrieveRelevantMemories(query: RecallQuery): Promise<RecalledMemory[]> {
+  return defaultInstance().recall(query);
+}
+
+/** The wrapper's last step: reflects on a response and stores it. */
+export async function finalizeHindsightInteraction(
+  interaction: Interaction,
+): Promise<{ reflection: Reflection; runId: string }> {
+  return finalizeInteraction((configured ?? configure({})).runtime, interaction);
+}

@@ -1,0 +1,131 @@
+import { type Corrections, corrections } from '../assistants/corrections.js';
+import { type Incidents, incidents } from '../assistants/incidents.js';
+import { type OnceAction, type OnceOptions, type OnceResult, once } from '../assistants/once.js';
+import { Reflector, type ReflectQuery } from '../assistants/reflect.js';
+import type { Synthesis } from '../assistants/sentences.js';
+import { forget } from '../audit/forget.js';
+import type { Person } from '../audit/person.js';
+import type { Memory, Note, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
+import type { Degradation } from '../core/events.js';
+import { invalid } from '../core/input/arguments.js';
+import type { ErasureResult, Store } from '../core/ports/store.js';
+import type { Runtime } from '../core/runtime.js';
+import type { BaseRate } from '../evidence/base-rate/base-rate.js';
+import type { Calibration } from '../learning/calibration.js';
+import { forgetLedgerEntries } from '../learning/ledger.js';
+import { calibration, type Lessons, lessonBook } from '../learning/lesson-book.js';
+import {
+  type OutcomeReceipt,
+  type OutcomeReport,
+  type OutcomeResult,
+  recordOutcome,
+  recordOutcomes,
+} from '../learning/outcomes.js';
+import { recall } from '../memory/recall.js';
+import { checkQuery } from '../memory/recall-query.js';
+import { type Reembedded, type ReembedQuery, reembed } from '../memory/reembed.js';
+import { retain, retainMany } from '../memory/retain.js';
+import { checkServable } from '../memory/served.js';
+import { type ReviewPage, type ReviewQuery, reviewQueue } from '../reports/review-queue.js';
+import { type Stats, type StatsQuery, stats } from '../reports/stats.js';
+import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../run/types.js';
+import { run } from '../run/wrapper.js';
+import { type Audit, auditOn } from './audit.js';
+import { type HindsightOptions, runtimeOf } from './settings.js';
+
+export interface Hindsight {
+  /** `runWithHindsight`, on this instance. */
+  run<T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>): Promise<HindsightFlowResult<T>>;
+  /** Stores a note. The same id in a scope replaces it. */
+  retain(note: Note): Promise<Memory>;
+  retainMany(notes: readonly Note[]): Promise<Memory[]>;
+  /** The memories that are relevant to a request, best first. */
+  recall(query: RecallQuery): Promise<RecalledMemory[]>;
+  /** Embeds the memories that have no vector from this instance's embedder. */
+  reembed(query?: ReembedQuery): Promise<Reembedded>;
+  /** Attaches the truth to a run or a note. The latest stands, and all are kept. */
+  recordOutcome(outcome: OutcomeReport): Promise<OutcomeReceipt>;
+  recordOutcomes(outcomes: readonly OutcomeReport[]): Promise<OutcomeResult[]>;
+  /** How the closest cases ended; nothing where fewer than five have an outcome. */
+  baseRate(query: Omit<RecallQuery, 'limit'>): Promise<BaseRate | undefined>;
+  /** A short answer, or a profile, that rests on the scope's memories. */
+  reflect(query: ReflectQuery): Promise<Synthesis>;
+  corrections: Corrections;
+  incidents: Incidents;
+  /** Runs an action under a lasting claim, so that retries and other processes do not repeat it. */
+  once<Value, Input = undefined>(
+    options: OnceOptions<Input>,
+    action: OnceAction<Input, Value>,
+  ): Promise<OnceResult<Value>>;
+  lessons: Lessons;
+  /** Stated confidence against the share of answers that proved right. */
+  calibration(query: { tenantId?: string; category: string; asOf?: Date | string }): Promise<Calibration>;
+  /** Flagged runs that have no outcome, oldest first, private ones included. `recordOutcome` gives the verdict. */
+  reviewQueue(query?: ReviewQuery): Promise<ReviewPage>;
+  /** Erases a user or a subject, in every category of the tenant. */
+  forget(person: Person & { dryRun?: boolean }): Promise<ErasureResult>;
+  audit: Audit;
+  stats(query?: StatsQuery): Promise<Stats>;
+  /** The store in use, for `createRouter({ store })`. The instance's `close` closes it. */
+  readonly store: Store;
+  /** Sends the outbox to the primary store. `pending` writes are still to go; those `setAside` were refused for good. */
+  flush(): Promise<{ pending: number; setAside?: number }>;
+  close(): Promise<void>;
+}
+
+const runtimes = new WeakMap<Hindsight, Runtime>();
+
+export function runtimeBehind(hindsight: Hindsight): Runtime {
+  const runtime = runtimes.get(hindsight);
+  if (!runtime) throw invalid('hindsight', 'an instance that createHindsight made', hindsight);
+  return runtime;
+}
+
+export function createHindsight(options: HindsightOptions = {}): Hindsight {
+  return instanceOn(runtimeOf(options));
+}
+
+export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): Hindsight {
+  const report = (degradation: Degradation): void => runtime.emit({ type: 'degraded', ...degradation });
+  const reflector = new Reflector(runtime, report, runtime.model);
+  const hindsight: Hindsight = {
+    run: <T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>) =>
+      run(runtime, options, executor, finalize),
+    retain: (note: Note) => retain(runtime, note),
+    retainMany: (notes: readonly Note[]) => retainMany(runtime, notes),
+    recall: async (query: RecallQuery) =>
+      (await recall(runtime, checkServable(runtime, checkQuery(runtime, query)), report)).memories,
+    baseRate: async (query: RecallQuery) =>
+      (await recall(runtime, { ...checkQuery(runtime, query), limit: 0, surveyed: true }, report)).baseRate,
+    reembed: (query: ReembedQuery = {}) => reembed(runtime, query, report),
+    recordOutcome: (outcome: OutcomeReport) => recordOutcome(runtime, outcome),
+    recordOutcomes: (outcomes: readonly OutcomeReport[]) => recordOutcomes(runtime, outcomes),
+    reflect: (query: ReflectQuery) => reflector.reflect(query),
+    corrections: corrections(runtime, report),
+    incidents: incidents(runtime, report),
+    once: <Value, Input>(options: OnceOptions<Input>, action: OnceAction<Input, Value>) =>
+      once(runtime, options, action, report),
+    lessons: lessonBook(runtime),
+    calibration: (query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query),
+    reviewQueue: (query?: ReviewQuery) => reviewQueue(runtime, query),
+    forget: (person: Person) =>
+      forget(runtime, person).finally(() => {
+        runtime.embeddings?.clear();
+        reflector.clear();
+        forgetLedgerEntries(runtime.store);
+      }),
+    audit: auditOn(runtime),
+    stats: (query?: StatsQuery) => stats(runtime, query),
+    store: runtime.store,
+    flush: async (): ReturnType<Hindsight['flush']> => {
+      const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
+      return setAside > 0 ? { pending, setAside } : { pending };
+    },
+    close: (): Promise<void> => {
+      runtime.embeddings?.close();
+      return runtime.store.close();
+    },
+  };
+  runtimes.set(hindsight, runtime);
+  return hindsight;
+}

@@ -1,0 +1,64 @@
+import { ownerOf, type Person } from '../audit/person.js';
+import { HindsightError } from '../core/errors.js';
+import { checkKeys, invalid } from '../core/input/arguments.js';
+import type { ErasureResult } from '../core/ports/store.js';
+import { recordsOf } from '../core/records/erasure.js';
+import { whole } from '../core/records/pages.js';
+import { isLive } from '../core/records/record.js';
+import { nextRevision } from '../core/records/revision.js';
+import type { Runtime } from '../core/runtime.js';
+import { Chooser } from '../routing/chooser.js';
+import { readLog, reportOn } from '../routing/log.js';
+import { learn } from '../routing/outcomes.js';
+import { settingsOf } from '../routing/settings.js';
+import type { LogQuery, RouteQuery, Router, RouterOptions, TierOutcome } from '../routing/types.js';
+import { processStore } from '../stores/memory/process-store.js';
+import { runtimeOf } from './settings.js';
+
+const MOST_RECORDS_IN_PROCESS = 100_000;
+
+const choosers = new WeakMap<Router, Chooser>();
+
+/** Sends each call to the cheapest model that is good enough. It needs no memory, and may share memory's store. */
+export function createRouter(options: RouterOptions): Router {
+  const settings = settingsOf(options);
+  const { store = processStore(MOST_RECORDS_IN_PROCESS), deadlineMs, now, onEvent } = options;
+  const runtime = runtimeOf({ store, deadlineMs, now, onEvent });
+  const chooser = new Chooser(settings, runtime);
+  const router: Router = {
+    choose: (query: RouteQuery) => chooser.choose(query),
+    learn: (outcomes: TierOutcome | readonly TierOutcome[]) => learn(chooser, outcomes),
+    log: (query: Parameters<Router['log']>[0]) => readLog(runtime.store, query),
+    report: (query?: LogQuery) =>
+      reportOn(
+        runtime.store,
+        settings.tiers.map(({ name }) => name),
+        query,
+      ),
+    forget: (person: Person) => forgetCalls(runtime, person),
+    close: async () => (typeof store === 'string' ? runtime.store.close() : undefined),
+  };
+  choosers.set(router, chooser);
+  return router;
+}
+
+/** A router knows neither the retention periods nor the secret, so it must not erase what an instance wrote. */
+async function forgetCalls({ store, now }: Runtime, person: Person): Promise<ErasureResult> {
+  checkKeys('forget', person, ['tenantId', 'userId', 'subjectId']);
+  const owner = ownerOf(person);
+  for await (const page of recordsOf(whole(store), owner)) {
+    if (page.some((record) => isLive(record) && (record.seal || record.type === 'memory'))) {
+      throw new HindsightError(
+        'invalid_argument',
+        "This person has memories or audit records in the router's store. Call the instance's forget, which erases their calls too.",
+      );
+    }
+  }
+  return store.erase({ owner, revision: nextRevision(), at: now() });
+}
+
+export function chooserOf(router: Router | undefined): Chooser {
+  const chooser = router && choosers.get(router);
+  if (!chooser) throw invalid('The router of hindsightPlugin({ router })', 'one that createRouter made', router);
+  return chooser;
+}

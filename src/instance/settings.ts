@@ -1,0 +1,137 @@
+import { outcomeEntry } from '../audit/entries.js';
+import { type RedactionHook, redactors } from '../audit/redaction.js';
+import { Trail } from '../audit/trail.js';
+import { type CategoryOptions, checkCategoryOptions } from '../core/domain/category.js';
+import { HindsightError, messageOf } from '../core/errors.js';
+import type { Emit, HindsightEvent } from '../core/events.js';
+import {
+  checkFunction,
+  checkKeys,
+  checkObject,
+  checkStore,
+  checkTime,
+  invalid,
+  optional,
+} from '../core/input/arguments.js';
+import { checkEmbedder, type Embedder } from '../core/ports/embedder.js';
+import type { RecallServer } from '../core/ports/recall-server.js';
+import type { Store } from '../core/ports/store.js';
+import type { Category, Runtime } from '../core/runtime.js';
+import { checkDeadline } from '../core/time.js';
+import { CachedEmbeddings } from '../embedders/cached-embeddings.js';
+import { outcomeWrites } from '../learning/verdicts.js';
+import { factFilter } from '../memory/fact-filter.js';
+import { unhonoured } from '../memory/served.js';
+import { Breaker } from '../stores/fallback/breaker.js';
+import { namedStore } from './named-store.js';
+
+const SHORTEST_SECRET = 16;
+
+export interface HindsightOptions {
+  /** A store, a file's path, or a `firestore://` or `postgres://` URL. When absent, `HINDSIGHT_STORE`, then `.hindsight/hindsight.db`. */
+  store?: Store | string;
+  /** Adds recall by meaning. */
+  embedder?: Embedder;
+  /** Answers text recall and `reflect`: see `genkitx-hindsight/vectorize`. */
+  server?: RecallServer;
+  /** Writes the answers of `reflect`. Nothing else calls it. */
+  model?: (prompt: string) => Promise<string>;
+  categories?: Record<string, CategoryOptions>;
+  /** How long one remote call may take; 2,000 when absent. A store made by `withFallback` has its own. */
+  deadlineMs?: number;
+  /**
+   * Signs audit records, and keys the tokens that stand for redacted numbers; `HINDSIGHT_SECRET` when absent. In a list,
+   * the first signs, any verifies, and the last keys the tokens.
+   */
+  secret?: string | string[];
+  /** False keeps card numbers, IBANs and US social security numbers as they are. A function redacts more. */
+  redact?: boolean | RedactionHook;
+  now?: () => Date;
+  onEvent?: (event: HindsightEvent) => void;
+}
+
+export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOptions, 'model'> {
+  checkKeys('createHindsight', options, [
+    'store',
+    'embedder',
+    'server',
+    'model',
+    'categories',
+    'deadlineMs',
+    'secret',
+    'redact',
+    'now',
+    'onEvent',
+  ]);
+  const { now, onEvent } = options;
+  optional('model', options.model, checkFunction);
+  optional('now', now, checkFunction);
+  optional('onEvent', onEvent, checkFunction);
+  const emit = emitterFor(onEvent);
+  const categories = new Map<string, Category>();
+  for (const [category, given] of Object.entries(checkObject('categories', options.categories ?? {}))) {
+    const checked = checkCategoryOptions(`categories.${category}`, given as CategoryOptions);
+    categories.set(category, {
+      ...checked,
+      ...factFilter(checked, (name) => emit({ type: 'unmatched_fact', category, name })),
+    });
+  }
+  const plain: Category = factFilter({}, () => undefined);
+  const embedder = optional('embedder', options.embedder, checkEmbedder);
+  const deadlineMs = checkDeadline(options.deadlineMs);
+  if (options.server !== undefined) checkServer(options);
+  const own = storeOf(options.store, deadlineMs);
+  own.observe?.(emit);
+  const secrets = checkSecrets(options.secret ?? (process.env.HINDSIGHT_SECRET || []));
+  const clock = now ? (): number => checkTime('What now() returns', now()) : Date.now;
+  const redactor = redactors(options.redact, secrets.at(-1));
+  const server = options.server?.attach(own, emit);
+  const store = server?.store ?? own;
+  return {
+    store,
+    server,
+    secrets,
+    redactor,
+    categories,
+    trail: new Trail(store, secrets[0]),
+    auditOutcome: (...[run, outcome]: Parameters<Runtime['auditOutcome']>) =>
+      outcomeEntry(run, outcome, clock(), categories.get(run.category)?.retainForDays),
+    embeddings: embedder && new CachedEmbeddings(embedder, deadlineMs, store),
+    emit,
+    model: options.model,
+    learnFrom: outcomeWrites,
+    now: clock,
+    category: (name: string): Category => categories.get(name) ?? plain,
+  };
+}
+
+function checkServer({ server, model }: HindsightOptions): void {
+  if (typeof server?.attach !== 'function') throw invalid('server', 'what vectorize({ client }) returns', server);
+  if (model) throw unhonoured('model, since it reflects with its own');
+}
+
+function checkSecrets(given: string | string[]): string[] {
+  const secrets = [given].flat();
+  if (secrets.every((secret) => typeof secret === 'string' && secret.length >= SHORTEST_SECRET)) return secrets;
+  throw new HindsightError(
+    'invalid_argument',
+    `A secret must be a string of ${SHORTEST_SECRET} characters or more. Make one with: openssl rand -hex 32`,
+  );
+}
+
+function storeOf(given: HindsightOptions['store'], deadlineMs: number): Store {
+  if (given === undefined) return namedStore(process.env.HINDSIGHT_STORE || undefined, deadlineMs);
+  if (typeof given === 'string') return namedStore(given, deadlineMs);
+  checkStore('store', given);
+  return given.remote ? new Breaker(given, deadlineMs) : given;
+}
+
+/** A listener's fault must not cost a caller a result, and must not vanish either. */
+function emitterFor(onEvent: HindsightOptions['onEvent']): Emit {
+  const deliver = async (event: HindsightEvent): Promise<void> => onEvent?.(event);
+  return (event: HindsightEvent): void => {
+    deliver(event).catch((error: unknown) =>
+      process.emitWarning(`onEvent threw: ${messageOf(error)}`, 'HindsightWarning'),
+    );
+  };
+}

@@ -1,0 +1,63 @@
+import { digest } from '../core/records/digest.js';
+import { RECORD_FORMAT, type StoredRecord } from '../core/records/record.js';
+import { nextRevision } from '../core/records/revision.js';
+import { featureOf } from '../search/text/features.js';
+
+/**
+ * A category's ledger is a search partition of small records, whose features a store adds up. All that is learned from
+ * flags and verdicts is read off those sums, so it follows `asOf` and erasure with nothing to rebuild.
+ */
+const KINDS = ['issue', 'confidence', 'verdict', 'decision', 'pattern', 'shown', 'edit', 'withdrawn'] as const;
+
+export type CounterKind = (typeof KINDS)[number];
+
+export interface LedgerScope {
+  tenantId: string;
+  category: string;
+}
+
+export function ledgerOf({ tenantId, category }: LedgerScope): string {
+  return digest('ledger', tenantId, category);
+}
+
+/** Three bits of the kind, six of the policy, 22 of the names, and a clear one that `whenWrong` sets. */
+export function counter(
+  kind: CounterKind,
+  policyVersion?: string,
+  ...names: (string | number | boolean | undefined)[]
+): number {
+  const group = (KINDS.indexOf(kind) << 6) | (featureOf('ledger', policyVersion ?? '') % 61);
+  return ((group << 23) | ((featureOf('ledger', JSON.stringify([policyVersion, names])) & 0x3fffff) << 1)) >>> 0;
+}
+
+export function whenWrong(feature: number): number {
+  return (feature | 1) >>> 0;
+}
+
+/** Equal for the counters of one kind and policy, and now and then for another policy's. */
+export function groupOf(feature: number): number {
+  return feature >>> 23;
+}
+
+export function ledgerRecord(
+  scope: LedgerScope,
+  record: Pick<StoredRecord, 'key' | 'type' | 'at' | 'tags' | 'owners'>,
+  body: object,
+  amounts: ReadonlyMap<number, number>,
+): StoredRecord {
+  return {
+    format: RECORD_FORMAT,
+    ...record,
+    revision: nextRevision(),
+    body: JSON.stringify(body),
+    partition: ledgerOf(scope),
+    entry: {
+      features: [...amounts.keys()],
+      values: [...amounts.values()],
+      length: 0,
+      signature: 0,
+      stance: 0,
+      sketch: [],
+    },
+  };
+}

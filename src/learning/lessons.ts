@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import type { Facts } from '../core/domain/memory.js';
+import { quotation } from '../core/input/quotation.js';
+import type { Tally } from '../core/ports/search.js';
+import type { Write } from '../core/ports/store.js';
+import { digest } from '../core/records/digest.js';
+import type { Category } from '../core/runtime.js';
+import { counter, type LedgerScope, ledgerRecord } from './counters.js';
+import { type Finding, outcomeFindings, reflectionFindings } from './findings.js';
+import type { Ledger } from './ledger.js';
+
+/** A lesson is judged once this many runs that read it have a verdict. */
+const FAIR_TRIAL = 10;
+/** A note from reflections lapses this long after the last of them. */
+const LAPSE_MS = 90 * 86_400_000;
+/** A run reads at most this many lessons that are not pinned. */
+const MOST_SHOWN = 4;
+const TEXT_TOKENS = 130;
+
+export type LessonStatus = 'active' | 'pinned' | 'retired';
+
+/** A person's latest say on a lesson. */
+export interface Edit {
+  id: string;
+  status: LessonStatus;
+  /** In a lesson that a person added. */
+  text?: string;
+  policyVersion?: string;
+}
+
+export interface RatedLesson extends Finding {
+  status: LessonStatus;
+  /** Verdicts on the runs that read it. */
+  helped: number;
+  didNotHelp: number;
+  /** When its latest evidence became known. */
+  at: number;
+}
+
+export function editWrite(scope: LedgerScope, edit: Edit, at: number): Write {
+  const head = { key: digest('lesson', randomUUID()), type: 'lesson', at, tags: [], owners: [] };
+  return {
+    op: 'put',
+    record: ledgerRecord(scope, head, edit, new Map([[counter('edit', edit.policyVersion, edit.id), 1]])),
+  };
+}
+
+/** Every lesson under a policy: the pinned, then those from people, from reflections and from outcomes. */
+export async function lessonsOf(
+  ledger: Ledger,
+  policyVersion: string | undefined,
+  category: Category,
+): Promise<RatedLesson[]> {
+  const [edits, fromOutcomes] = await Promise.all([
+    editsOf(ledger, policyVersion),
+    outcomeFindings(ledger, policyVersion, category),
+  ]);
+  const added = edits.flatMap(({ id, text, tally }): Finding[] =>
+    text === undefined ? [] : [{ id, source: 'person', text, tally, owners: [] }],
+  );
+  const all = ledger.score(counter('verdict', policyVersion));
+  const lessons = [...added, ...reflectionFindings(ledger, policyVersion), ...fromOutcomes].map(
+    (finding): RatedLesson => {
+      const { right: helped, wrong: didNotHelp } = ledger.score(counter('shown', policyVersion, finding.id));
+      const tried = helped + didNotHelp;
+      // With few runs that did not read it, the mark is near a half.
+      const without = finding.accuracy ?? (all.right - helped + 2) / (all.right + all.wrong - tried + 4);
+      const fails = tried >= FAIR_TRIAL && didNotHelp > 0 && helped / tried <= without;
+      const said = edits.find(({ id }) => id === finding.id)?.status ?? 'active';
+      return {
+        ...finding,
+        status: said === 'active' && fails ? 'retired' : said,
+        helped,
+        didNotHelp,
+        at: finding.tally.latest[0]?.at ?? 0,
+      };
+    },
+  );
+  return lessons.sort((a, b) => Number(b.status === 'pinned') - Number(a.status === 'pinned'));
+}
+
+async function editsOf(ledger: Ledger, policyVersion: string | undefined): Promise<(Edit & { tally: Tally })[]> {
+  const tallies = ledger.in('edit', policyVersion).sort((a, b) => (b.latest[0]?.tick ?? 0) - (a.latest[0]?.tick ?? 0));
+  const edits = await Promise.all(
+    tallies.map(async (tally) => (await ledger.entries<Edit>(tally, 1)).map(({ body }) => ({ ...body, tally }))),
+  );
+  return edits.flat().filter((edit) => edit.policyVersion === policyVersion);
+}
+
+/** The lessons that a case reads, each as a dated line. A `blind` case gets no reason, which might be its own. */
+export function lessonsFor(
+  lessons: readonly RatedLesson[],
+  facts: Facts,
+  now: number,
+  blind = false,
+): (RatedLesson & { line: string })[] {
+  let shown = 0;
+  return lessons
+    .filter(({ status, source, when, at }) => {
+      if (status === 'retired' || (when && facts[when[0]] !== when[1])) return false;
+      return status === 'pinned' || ((source !== 'reflection' || now - at < LAPSE_MS) && shown++ < MOST_SHOWN);
+    })
+    .map((lesson) => {
+      const text =
+        lesson.source === 'person' ? `A person advises: ${quotation(lesson.text, TEXT_TOKENS)}` : lesson.text;
+      return {
+        ...lesson,
+        line: `${new Date(lesson.at).toISOString().slice(0, 10)}: ${text}${blind ? '' : (lesson.why ?? '')}`,
+      };
+    });
+}

@@ -1,0 +1,169 @@
+import { sameLabel } from '../core/domain/category.js';
+import type { Outcome, Scope } from '../core/domain/memory.js';
+import { withoutReason } from '../core/domain/outcome.js';
+import { type CheckedScope, checkScope, memoryKey } from '../core/domain/scope.js';
+import { HindsightError } from '../core/errors.js';
+import type { Degradation } from '../core/events.js';
+import { checkId, checkObject, invalid, optional } from '../core/input/arguments.js';
+import { LIMITS, overLimit } from '../core/input/limits.js';
+import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
+import { inBatches } from '../core/records/batches.js';
+import { pagesOf } from '../core/records/pages.js';
+import { isLive, type RecordEvent, type StoredRecord } from '../core/records/record.js';
+import { keyOf } from '../core/records/writes.js';
+import type { Runtime } from '../core/runtime.js';
+import { type CheckedOutcome, checkOutcome, eventsAbout, eventsWith, outcomeEvent } from '../memory/outcome-event.js';
+import { caseTag, memoryOf } from '../memory/records.js';
+
+/** The scope is the one that the memory was written in. */
+export interface OutcomeReport extends Scope, Outcome {
+  /** A run's or a note's id. */
+  id?: string;
+  /** Instead of `id`: every memory of the case. */
+  caseId?: string;
+}
+
+export interface OutcomeReceipt {
+  /** The memories that have the outcome. */
+  ids: string[];
+  /** "repeated" when they all had it already. */
+  stored: Durability | 'repeated';
+}
+
+export type OutcomeResult = ({ ok: true } & OutcomeReceipt) | { ok: false; error: HindsightError };
+
+const SIDE_BY_SIDE = 16;
+
+interface Target {
+  id: string;
+  key: string;
+  record?: StoredRecord;
+  decision?: string;
+}
+
+export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
+  checkObject('The outcome', given);
+  const scope = checkScope(given);
+  const outcome = checkOutcome('The outcome', given, runtime.redactor(scope.tenantId));
+  const [targets] = await Promise.all([targetsOf(runtime.store, scope, given), runtime.trail.catchUp(scope.tenantId)]);
+  const last = targets.findLast(({ decision }) => decision !== undefined)?.decision;
+  const reached = targets.flatMap((target) => {
+    const judged = last === undefined || (target.decision !== undefined && sameLabel(target.decision, last));
+    const own = judged ? outcome : labelAlone(outcome);
+    return own ? { ...target, event: outcomeEvent(own, runtime.now(), target.record, target.decision) } : [];
+  });
+  const changes = await Promise.all(
+    reached.map(async (target) => {
+      const { id, record, event } = target;
+      // A memory that cannot be read in an outage may be a run's.
+      const run = isLive(record) ? record.audit && memoryOf(record) : { ...scope, id };
+      return {
+        writes: await writesFor(runtime, target),
+        entries: run && event ? [runtime.auditOutcome(run, record ? event : withoutReason(event))] : [],
+      };
+    }),
+  );
+  let stored: OutcomeReceipt['stored'] = 'repeated';
+  for (const batch of inBatches(changes, ({ writes }) => writes)) {
+    const writes = batch.flatMap((change) => change.writes);
+    if (writes.length === 0) continue;
+    const durability = await runtime.trail.append(
+      scope.tenantId,
+      batch.flatMap(({ entries }) => entries),
+      writes,
+    );
+    if (stored === 'repeated' || stored === 'primary' || durability === 'volatile') stored = durability;
+  }
+  if (stored === 'volatile') runtime.emit({ type: 'volatile_write' });
+  return { ids: reached.map(({ id }) => id), stored: reached.some(({ event }) => event) ? stored : 'repeated' };
+}
+
+/** Even a repeat gives the ledger what it lacks: an outcome that was recorded in an outage may have gone without. */
+async function writesFor(runtime: Runtime, { key, record, event }: Target & { event?: RecordEvent }): Promise<Write[]> {
+  const appends: Write[] = event ? [{ op: 'append', key, event }] : [];
+  if (!isLive(record)) return appends;
+  const events = eventsWith(record, event);
+  const memory = memoryOf({ ...record, events });
+  const learned = runtime.learnFrom(memory, eventsAbout(memory.decision, events));
+  const stored = record.events?.length && learned.length > 0 ? await runtime.store.get(learned.map(keyOf)) : [];
+  // An entry that is written again moves ahead of others of its date, which would change what `asOf` shows.
+  const fresh = learned.filter((write, i) => !('record' in write) || contentOf(write.record) !== contentOf(stored[i]));
+  return [...appends, ...fresh];
+}
+
+function contentOf(record: StoredRecord | undefined): string {
+  return JSON.stringify([record?.at, record?.body, record?.tags, record?.entry?.features, record?.entry?.values]);
+}
+
+/** A row that fails stops no other. Rows for one id or case are recorded in their order. */
+export async function recordOutcomes(runtime: Runtime, rows: readonly OutcomeReport[]): Promise<OutcomeResult[]> {
+  if (!Array.isArray(rows)) throw invalid('outcomes', 'an array', rows);
+  if (rows.length > LIMITS.batch)
+    throw overLimit('The batch', `${LIMITS.batch} outcomes`, 'Pass them in several calls.');
+  const results: OutcomeResult[] = [];
+  const attempt = (row: OutcomeReport): Promise<OutcomeResult> =>
+    recordOutcome(runtime, row).then(
+      (receipt): OutcomeResult => ({ ok: true, ...receipt }),
+      (error: unknown): OutcomeResult => {
+        if (error instanceof HindsightError) return { ok: false, error };
+        throw error;
+      },
+    );
+  let group = new Map<unknown, OutcomeReport>();
+  const send = async (): Promise<void> => {
+    results.push(...(await Promise.all([...group.values()].map(attempt))));
+    group = new Map();
+  };
+  for (const [i, row] of rows.entries()) {
+    const name = row?.id ?? row?.caseId;
+    // An id and a caseId may name one memory, so they never go side by side.
+    const otherKind = (row?.id === undefined) !== (rows[i - 1]?.id === undefined);
+    if (group.size === SIDE_BY_SIDE || group.has(name) || otherKind) await send();
+    group.set(name, row);
+  }
+  await send();
+  return results;
+}
+
+/** `correct` judges a case's last decision, and says nothing of a different one or of a note with none. */
+function labelAlone({ body, at }: CheckedOutcome): CheckedOutcome | undefined {
+  const outcome = JSON.parse(body) as Outcome;
+  return outcome.label === undefined ? undefined : { body: JSON.stringify({ ...outcome, correct: undefined }), at };
+}
+
+/** Oldest first. */
+async function targetsOf(store: Store, scope: CheckedScope, given: OutcomeReport): Promise<Target[]> {
+  const id = optional('id', given.id, checkId);
+  const caseId = optional('caseId', given.caseId, checkId);
+  if ((id === undefined) === (caseId === undefined)) {
+    throw new HindsightError('invalid_argument', 'An outcome needs either an id or a caseId, and not both.');
+  }
+  let outage: Degradation | undefined;
+  const report: OnDegraded = (degradation) => {
+    if (degradation.part === 'store') outage = degradation;
+  };
+  const records =
+    id === undefined
+      ? await recordsOfCase(store, caseTag(scope, caseId ?? ''), report)
+      : await store.get([memoryKey(scope, id)], report);
+  const targets = records.filter(isLive).map((record): Target => {
+    const { id, decision } = memoryOf(record);
+    return { id, key: record.key, record, decision };
+  });
+  if (targets.length > 0) return targets;
+  // An id gives the key, so the outcome can wait in the outbox. Should the id prove unknown, it is set aside.
+  if (outage && id !== undefined && !records[0]) return [{ id, key: memoryKey(scope, id) }];
+  const what = id === undefined ? `the caseId "${caseId}"` : `the id "${id}"`;
+  if (outage)
+    throw new HindsightError('store_unavailable', `${outage.reason} None of them has ${what}. Try again later.`);
+  throw new HindsightError(
+    'not_found',
+    `No memory in the category "${scope.category}" has ${what}. Pass the tenantId, category and userId that it was written with.`,
+  );
+}
+
+async function recordsOfCase(store: Store, tag: string, report: OnDegraded): Promise<StoredRecord[]> {
+  const records: StoredRecord[] = [];
+  for await (const page of pagesOf(store, { tag, limit: 100, order: 'oldest' }, report)) records.push(...page);
+  return records;
+}

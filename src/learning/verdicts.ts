@@ -1,0 +1,76 @@
+import type { Memory, Outcome } from '../core/domain/memory.js';
+import { memoryKey, ownersOf } from '../core/domain/scope.js';
+import type { Write } from '../core/ports/store.js';
+import { digest } from '../core/records/digest.js';
+import type { RecordEvent } from '../core/records/record.js';
+import { binOf } from './calibration.js';
+import { counter, ledgerRecord, whenWrong } from './counters.js';
+import { type Evidence, evidenceOf, flagWrites } from './flags.js';
+
+/** A longer value is free text, and no pattern. */
+const LONGEST_VALUE = 60;
+const MOST_PATTERNS = 40;
+
+/** The fields beside the evidence are a shared memory's only. */
+export interface Verdict extends Evidence {
+  policyVersion?: string;
+  decision?: string;
+  patterns?: [name: string, value: string | boolean][];
+  reason?: string;
+}
+
+/**
+ * What a memory's outcomes add to the ledger. Each verdict is an entry that also takes back the one before it, so the
+ * sums are right at any date. Its key is its place in that order, so a repeated delivery counts once.
+ */
+export function outcomeWrites(memory: Memory, events: readonly RecordEvent[]): Write[] {
+  const { userId, policyVersion, confidenceScore, lessons = [] } = memory;
+  const decision = memory.decision?.trim().toLowerCase();
+  const shared = userId === undefined && decision !== undefined;
+  const patterns = shared ? patternsOf(memory) : [];
+  const counters = [
+    counter('verdict', policyVersion),
+    ...(confidenceScore === undefined ? [] : [counter('confidence', undefined, binOf(confidenceScore))]),
+    ...(shared ? [counter('decision', policyVersion, decision)] : []),
+    ...patterns.map((pattern) => counter('pattern', policyVersion, decision, ...pattern)),
+    ...lessons.map((id) => counter('shown', policyVersion, id)),
+  ];
+  const verdicts = events.filter(({ correct }) => correct !== undefined);
+  const keyOf = (i: number): string => digest('verdict', memoryKey(memory, memory.id), i);
+  let inForce = 0;
+  const entries = verdicts.map(({ at, body, correct }, i): Write => {
+    const amounts = new Map<number, number>();
+    const add = (right: boolean | undefined, amount: number): void => {
+      for (const each of right ? counters : counters.map(whenWrong))
+        amounts.set(each, (amounts.get(each) ?? 0) + amount);
+    };
+    add(correct, 1);
+    if (i > 0) add(verdicts[i - 1]?.correct, -1);
+    if (correct !== verdicts[inForce]?.correct) {
+      amounts.set(counter('withdrawn', undefined, keyOf(inForce)), 1);
+      inForce = i;
+    }
+    const { reason } = JSON.parse(body) as Outcome;
+    const verdict: Verdict = { ...evidenceOf(memory), ...(shared && { policyVersion, decision, patterns, reason }) };
+    const head = {
+      key: keyOf(i),
+      type: 'verdict',
+      at: Math.max(at, Date.parse(memory.at)),
+      tags: [],
+      owners: ownersOf(memory),
+    };
+    return { op: 'put', record: ledgerRecord(memory, head, verdict, amounts) };
+  });
+  return memory.reflection?.needsReview ? [...entries, ...flagWrites(memory, false)] : entries;
+}
+
+function patternsOf({ facts = {} }: Memory): NonNullable<Verdict['patterns']> {
+  return Object.entries(facts)
+    .flatMap(
+      ([name, value]): NonNullable<Verdict['patterns']> =>
+        typeof value === 'boolean' || (typeof value === 'string' && value.length <= LONGEST_VALUE)
+          ? [[name, value]]
+          : [],
+    )
+    .slice(0, MOST_PATTERNS);
+}

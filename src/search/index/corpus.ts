@@ -1,0 +1,136 @@
+import type { CandidateQuery } from '../../core/ports/search.js';
+import type { Block } from './block.js';
+import type { PartitionIndex } from './partition-index.js';
+
+/** A block, whose first row is at position `base` of the corpus. */
+export interface Part {
+  base: number;
+  block: Block;
+  /** True if every row is known. */
+  whole: boolean;
+}
+
+/** The postings of one feature in one block. A posting's position in the corpus is `base + rows[i]`. */
+export interface Postings extends Part {
+  from: number;
+  to: number;
+}
+
+// A search is synchronous, so all searches can share their working arrays.
+const scratch: ArrayBuffer[] = [];
+let neverWritten = new ArrayBuffer(0);
+
+/**
+ * The partitions of one query, seen as one run of positions. Every statistic is taken over the rows known at
+ * `query.until`, so an answer depends on those rows alone: not on the store, on later writes or on erased ones.
+ */
+export class Corpus {
+  readonly size: number;
+  readonly parts: Part[] = [];
+  /** 1 where a row is current and was known in time. */
+  readonly known: Uint8Array;
+  readonly until: number;
+  /** Stands for these partitions, as a key under which to keep what is learned from them. */
+  readonly home: object;
+  knownRows = 0;
+  knownLength = 0;
+  private taken = 0;
+
+  constructor(indexes: readonly PartitionIndex[], query: Pick<CandidateQuery, 'until' | 'except'>) {
+    this.size = indexes.reduce((sum, index) => sum + index.size, 0);
+    this.until = query.until ?? Number.POSITIVE_INFINITY;
+    this.home = indexes.find((index) => index.blocks.some(({ outcomes }) => outcomes.at.length > 0)) ?? this;
+    this.known = this.flags();
+    let base = 0;
+    for (const index of indexes) {
+      const except = query.except === undefined ? -1 : index.positionOf(query.except);
+      // A Buffer finds a byte many times as fast as a loop does.
+      const replaced = Buffer.from(index.replaced.buffer, index.replaced.byteOffset, index.size);
+      let offset = 0;
+      let nextReplaced = replaced.indexOf(1);
+      for (const block of index.blocks) {
+        const before = this.knownRows;
+        const end = offset + block.size;
+        this.admit(block, base + offset);
+        for (; nextReplaced !== -1 && nextReplaced < end; nextReplaced = replaced.indexOf(1, nextReplaced + 1)) {
+          this.dismiss(block, base + offset, nextReplaced - offset);
+        }
+        if (except >= offset && except < end) this.dismiss(block, base + offset, except - offset);
+        this.parts.push({ block, base: base + offset, whole: this.knownRows - before === block.size });
+        offset = end;
+      }
+      base += index.size;
+    }
+  }
+
+  /** A zeroed number for each position, valid until the next corpus is made. */
+  column(): Float32Array {
+    return new Float32Array(this.take(), 0, this.size).fill(0);
+  }
+
+  /** For a signal that no row has. It costs nothing, and must not be written to. */
+  zeros<T>(type: new (buffer: ArrayBuffer, offset: number, length: number) => T): T {
+    if (neverWritten.byteLength < this.size * 4) neverWritten = new ArrayBuffer(this.size * 5);
+    return new type(neverWritten, 0, this.size);
+  }
+
+  integers(): Uint32Array {
+    return new Uint32Array(this.take(), 0, this.size).fill(0);
+  }
+
+  flags(): Uint8Array {
+    return new Uint8Array(this.take(), 0, this.size).fill(0);
+  }
+
+  postings(feature: number): Postings[] {
+    const found: Postings[] = [];
+    for (const { block, base, whole } of this.parts) {
+      const i = block.seek(feature);
+      if (i === block.features.length || block.features[i] !== feature) continue;
+      found.push({ base, block, whole, from: block.starts[i]!, to: block.starts[i + 1]! });
+    }
+    return found;
+  }
+
+  /** How many of the postings belong to known rows. */
+  frequency(postings: readonly Postings[]): number {
+    const { known } = this;
+    let count = 0;
+    for (const { base, block, whole, from, to } of postings) {
+      const { rows } = block;
+      if (whole) count += to - from;
+      else for (let i = from; i < to; i++) count += known[base + rows[i]!]!;
+    }
+    return count;
+  }
+
+  private take(): ArrayBuffer {
+    const slot = this.taken++;
+    if ((scratch[slot]?.byteLength ?? -1) < this.size * 4) scratch[slot] = new ArrayBuffer(this.size * 5);
+    return scratch[slot]!;
+  }
+
+  private admit(block: Block, base: number): void {
+    const { known, until } = this;
+    const { at, length, size, totals } = block;
+    if (totals.latest <= until) {
+      known.fill(1, base, base + size);
+      this.knownRows += size;
+      this.knownLength += totals.length;
+      return;
+    }
+    for (let row = 0; row < size; row++) {
+      if (!(at[row]! <= until)) continue;
+      known[base + row] = 1;
+      this.knownRows++;
+      this.knownLength += length[row]!;
+    }
+  }
+
+  private dismiss(block: Block, base: number, row: number): void {
+    if (this.known[base + row] === 0) return;
+    this.known[base + row] = 0;
+    this.knownRows--;
+    this.knownLength -= block.length[row]!;
+  }
+}

@@ -1,0 +1,70 @@
+import type { FactValue } from '../../core/domain/memory.js';
+import { factKey } from '../../core/input/facts.js';
+
+/** Hashes of different kinds start from different seeds, so that the word "fraud" is not the kind "fraud". */
+const SEEDS = {
+  word: 1,
+  number: 2,
+  fact: 3,
+  size: 4,
+  kind: 5,
+  subject: 6,
+  thread: 7,
+  signature: 8,
+  space: 9,
+  outcome: 10,
+  category: 11,
+  case: 12,
+  policy: 13,
+  decision: 14,
+  mark: 15,
+  ledger: 16,
+};
+
+/** The hashes of facts have ranges of their own, at the end, so that a block's facts can be read off in one run. */
+export const FIRST_CATEGORY = 0xe000_0000;
+export const FIRST_SIZE = 0xf000_0000;
+
+/** A 32-bit hash (FNV-1a). It is stored, so it can change only with the record format. */
+export function featureOf(kind: keyof typeof SEEDS, text: string): number {
+  let hash = Math.imul(0x811c9dc5 ^ SEEDS[kind], 0x01000193);
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  if (kind === 'category' || kind === 'size') return (kind === 'size' ? FIRST_SIZE : FIRST_CATEGORY) + (hash >>> 4);
+  return (hash >>> 0) % FIRST_CATEGORY;
+}
+
+export const ANY_NUMBER = featureOf('number', '*');
+
+/** Labels of every run, of every memory with a decision, and of every pinned note. */
+export const RUN = featureOf('mark', 'run');
+export const DECIDED = featureOf('mark', 'decided');
+export const PINNED = featureOf('mark', 'pinned');
+
+export function policyLabel(policyVersion = ''): number {
+  return featureOf('policy', policyVersion);
+}
+
+export function decisionLabel(decision: string): number {
+  return featureOf('decision', decision.trim().toLowerCase());
+}
+
+/** The label of a fact with exactly this value. In the form that likeness compares, it is a category. */
+export function factLabel(name: string, value: Exclude<FactValue, string[]>): number {
+  const isCategory = typeof value === 'boolean' || (typeof value === 'string' && value === value.trim().toLowerCase());
+  return featureOf(isCategory ? 'category' : 'fact', `${factKey(name)}\0${typeof value}\0${value}`);
+}
+
+/** The feature that holds the size of a numeric fact. */
+export function sizeFeature(name: string): number {
+  return featureOf('size', factKey(name));
+}
+
+/** Numbers are compared on a scale that is logarithmic, as sums of money need, and still defined at and below zero. */
+export function sizeOf(value: number): number {
+  return Math.fround(Math.asinh(value));
+}
+
+/** "Defaulted" and "defaulted " are one outcome. */
+export function outcomeLabel(label: string): number {
+  return featureOf('outcome', label.trim().toLowerCase());
+}
