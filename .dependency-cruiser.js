@@ -1,13 +1,14 @@
 /** The folders of src/ that each folder may import. A new folder can import nothing until it is listed. */
 const imports = {
-  core: [],
+  // For one type: the store port hands a partition's index to a ranker.
+  core: ['search/index'],
   search: ['core'],
   cases: ['core'],
   stores: ['core', 'search'],
   embedders: ['core'],
   memory: ['core', 'search'],
   checks: ['core', 'search', 'learning'],
-  learning: ['core', 'search', 'memory', 'checks'],
+  learning: ['core', 'search', 'memory'],
   evidence: ['core', 'search', 'memory', 'learning'],
   assistants: ['core', 'search', 'memory', 'evidence'],
   audit: ['core'],
@@ -85,7 +86,7 @@ export default {
         dependencyTypes: ['npm-dev', 'npm-no-pkg', 'npm-unknown'],
         dependencyTypesNot: ['npm-peer'],
         // scripts/build.ts puts it inside the package.
-        pathNot: '^node_modules/cockatiel/',
+        pathNot: 'node_modules/cockatiel/',
       },
     ),
     rule(

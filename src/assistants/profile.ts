@@ -4,7 +4,9 @@ import type { OnDegraded } from '../core/ports/store.js';
 import { pagesOf } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { passes, recall, sinceOf } from '../memory/recall.js';
+import { pinnedNotes } from '../evidence/pinned/pinned.js';
+import { consultOne } from '../evidence/sources.js';
+import { passes, sinceOf } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
 import { memoryOf } from '../memory/records.js';
 import { analyse } from '../search/text/analyse.js';
@@ -26,11 +28,11 @@ export function asksForProfile(question: string): boolean {
 
 /** The scope's own pinned memories, then its latest. What is shared says nothing of one user. */
 export async function profileMemories(runtime: Runtime, query: CheckedQuery, report: OnDegraded): Promise<Memory[]> {
-  const [{ pinned }, latest] = await Promise.all([
-    recall(runtime, { ...query, limit: 0, run: {} }, report, Promise.resolve(undefined)),
+  const [{ section }, latest] = await Promise.all([
+    consultOne(pinnedNotes, runtime, { ...query, limit: 0 }, report, Promise.resolve(undefined)),
     latestIn(runtime, query, report),
   ]);
-  const own = [...pinned.filter(({ userId }) => userId === query.userId), ...latest];
+  const own = [...(section?.covers ?? []).filter(({ userId }) => userId === query.userId), ...latest];
   return [...new Map(own.map((memory) => [memory.id, memory])).values()];
 }
 

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { RecallQuery } from '../core/domain/memory.js';
-import { partitionOf } from '../core/domain/scope.js';
+import { partitionOf, visibleScopes } from '../core/domain/scope.js';
 import { messageOf } from '../core/errors.js';
 import { checkFunction, checkKeys, checkText, optional } from '../core/input/arguments.js';
 import type { OnDegraded } from '../core/ports/store.js';
@@ -10,7 +10,7 @@ import { checkDeadline } from '../core/time.js';
 import { factsWhere } from '../memory/fact-filter.js';
 import { recall, sinceOf } from '../memory/recall.js';
 import { checkQuery } from '../memory/recall-query.js';
-import { checkServable, servedAnswer, unhonoured } from '../memory/served.js';
+import { checkServable, unhonoured } from '../memory/served.js';
 import { asksForProfile, profileMemories } from './profile.js';
 import { type Synthesis, selectSentences } from './sentences.js';
 import { promptFor, synthesise, type TextModel } from './synthesis.js';
@@ -54,8 +54,13 @@ export class Reflector {
     if (runtime.server && !isProfile) {
       if (!freeText) throw unhonoured('a category with freeText: false in reflect');
       const since = sinceOf(query, runtime.category(query.category), runtime.now());
-      const served = await servedAnswer(runtime, query, since, deadlineMs, report);
-      if (served) return served;
+      const { request, where, limit } = query;
+      const partitions = visibleScopes(query).map(partitionOf);
+      try {
+        return await runtime.server.reflect({ partitions, since, limit, request, where }, deadlineMs);
+      } catch (error) {
+        report({ part: 'server', reason: `${messageOf(error)} Sentences were selected instead.` });
+      }
     }
     const found = isProfile
       ? await profileMemories(runtime, query, report)

@@ -10,7 +10,8 @@ import type { Degradation } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
-import type { BaseRate } from '../evidence/base-rate/base-rate.js';
+import { type BaseRate, baseRates } from '../evidence/base-rate/base-rate.js';
+import { consultOne } from '../evidence/sources.js';
 import type { Calibration } from '../learning/calibration.js';
 import { forgetLedgerEntries } from '../learning/ledger.js';
 import { calibration, type Lessons, lessonBook } from '../learning/lesson-book.js';
@@ -95,8 +96,10 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     retainMany: (notes: readonly Note[]) => retainMany(runtime, notes),
     recall: async (query: RecallQuery) =>
       (await recall(runtime, checkServable(runtime, checkQuery(runtime, query)), report)).memories,
-    baseRate: async (query: RecallQuery) =>
-      (await recall(runtime, { ...checkQuery(runtime, query), limit: 0, surveyed: true }, report)).baseRate,
+    baseRate: async (given: RecallQuery): Promise<BaseRate | undefined> => {
+      const query = { ...checkQuery(runtime, given), limit: 0 };
+      return (await consultOne(baseRates, runtime, query, report)).given?.baseRate;
+    },
     reembed: (query: ReembedQuery = {}) => reembed(runtime, query, report),
     recordOutcome: (outcome: OutcomeReport) => recordOutcome(runtime, outcome),
     recordOutcomes: (outcomes: readonly OutcomeReport[]) => recordOutcomes(runtime, outcomes),

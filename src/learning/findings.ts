@@ -1,9 +1,9 @@
-import { IMPROVEMENTS } from '../checks/reflection.js';
 import { quotation } from '../core/input/quotation.js';
 import type { Tally } from '../core/ports/search.js';
 import { digest } from '../core/records/digest.js';
 import type { Category } from '../core/runtime.js';
 import { counter, whenWrong } from './counters.js';
+import { IMPROVEMENTS } from './improvements.js';
 import type { Ledger } from './ledger.js';
 import type { Verdict } from './verdicts.js';
 

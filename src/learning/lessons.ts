@@ -1,6 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Facts } from '../core/domain/memory.js';
-import { quotation } from '../core/input/quotation.js';
 import type { Tally } from '../core/ports/search.js';
 import type { Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
@@ -11,11 +9,6 @@ import type { Ledger } from './ledger.js';
 
 /** A lesson is judged once this many runs that read it have a verdict. */
 const FAIR_TRIAL = 10;
-/** A note from reflections lapses this long after the last of them. */
-const LAPSE_MS = 90 * 86_400_000;
-/** A run reads at most this many lessons that are not pinned. */
-const MOST_SHOWN = 4;
-const TEXT_TOKENS = 130;
 
 export type LessonStatus = 'active' | 'pinned' | 'retired';
 
@@ -85,27 +78,4 @@ async function editsOf(ledger: Ledger, policyVersion: string | undefined): Promi
     tallies.map(async (tally) => (await ledger.entries<Edit>(tally, 1)).map(({ body }) => ({ ...body, tally }))),
   );
   return edits.flat().filter((edit) => edit.policyVersion === policyVersion);
-}
-
-/** The lessons that a case reads, each as a dated line. A `blind` case gets no reason, which might be its own. */
-export function lessonsFor(
-  lessons: readonly RatedLesson[],
-  facts: Facts,
-  now: number,
-  blind = false,
-): (RatedLesson & { line: string })[] {
-  let shown = 0;
-  return lessons
-    .filter(({ status, source, when, at }) => {
-      if (status === 'retired' || (when && facts[when[0]] !== when[1])) return false;
-      return status === 'pinned' || ((source !== 'reflection' || now - at < LAPSE_MS) && shown++ < MOST_SHOWN);
-    })
-    .map((lesson) => {
-      const text =
-        lesson.source === 'person' ? `A person advises: ${quotation(lesson.text, TEXT_TOKENS)}` : lesson.text;
-      return {
-        ...lesson,
-        line: `${new Date(lesson.at).toISOString().slice(0, 10)}: ${text}${blind ? '' : (lesson.why ?? '')}`,
-      };
-    });
 }

@@ -26,8 +26,6 @@ export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request' 
   run?: { policyVersion?: string };
   /** The case whose outcomes stay hidden. */
   blindTo?: string;
-  /** Asks for a base rate too. */
-  surveyed?: boolean;
 }
 
 export function checkLimit(limit: unknown): number {

@@ -1,57 +1,53 @@
-import { adverseDecisionsOf } from '../core/domain/category.js';
 import type { Memory, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
 import { partitionOf, visibleScopes } from '../core/domain/scope.js';
 import { factKey } from '../core/input/facts.js';
 import type { Embedding } from '../core/ports/embedder.js';
-import type { Candidate, CandidateQuery } from '../core/ports/search.js';
+import type { CandidateQuery, Reading } from '../core/ports/search.js';
 import type { OnDegraded } from '../core/ports/store.js';
-import { isLive } from '../core/records/record.js';
+import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import { BASE_RATE_CASES, type BaseRate, baseRateOf, MOST_LABELS } from '../evidence/base-rate/base-rate.js';
 import { spaceOf, unitVector } from '../search/index/vectors.js';
-import { caseLabel, caseText } from '../search/text/entry.js';
-import { decisionLabel, featureOf, outcomeLabel, policyLabel } from '../search/text/features.js';
+import { focused, type Reader } from '../search/rank.js';
+import { caseLabel } from '../search/text/entry.js';
+import { featureOf, outcomeLabel, policyLabel } from '../search/text/features.js';
 import { analyseQuery } from '../search/text/query.js';
 import { factsWhere } from './fact-filter.js';
 import type { CheckedQuery } from './recall-query.js';
 import { memoryOf } from './records.js';
-import { servedCandidates, withPrevious } from './served.js';
+import { servedCandidates, withLead } from './served.js';
 
 /** Copies of one memory may take one place in this many. */
 const PLACES_PER_COPY = 4;
 
-const MOST_PINNED = 12;
-
-export interface Recollection {
+export interface Recollection<R extends Reading = Reading> {
   memories: RecalledMemory[];
-  baseRate?: BaseRate;
-  /** The rest is for a run. */
-  pinned: Memory[];
-  previous?: RecalledMemory;
-  weights?: string;
+  readings: Record<string, R | undefined>;
+  /** The candidates' records, and those that a reading names. */
+  records: ReadonlyMap<string, StoredRecord | undefined>;
+  /** One of those as the query may see it, if it may. */
+  read(key: string, since?: number): Memory | undefined;
 }
 
 /** `embedding` is the request's, from a caller that has asked for it already. */
-export async function recall(
+export async function recall<R extends Reading>(
   runtime: Runtime,
   query: CheckedQuery,
   report: OnDegraded,
+  readers: Record<string, Reader<R>> = {},
   embedding?: Promise<Embedding | undefined>,
-): Promise<Recollection> {
+): Promise<Recollection<R>> {
   const category = runtime.category(query.category);
   const embedded = await (embedding ?? runtime.embeddings?.ofRequest(query.request, report));
-  const search = searchFor(query, category, query.until ?? runtime.now(), embedded);
+  const search = searchFor(query, category, query.until ?? runtime.now(), readers, embedded);
   const [found, served] = await Promise.all([
     runtime.store.candidates(search, report),
     servedCandidates(runtime, query, search, report),
   ]);
-  const { survey, previous, pinned = [], weights } = found;
-  const candidates = served ? withPrevious(found, served).slice(0, search.limit) : found.candidates;
-  const examples = survey?.endings.slice(0, MOST_LABELS).map(({ example }) => example) ?? [];
-  const keys = [
-    ...new Set([...candidates.map(({ key }) => key), ...pinned, ...(previous ? [previous] : []), ...examples]),
-  ];
+  const candidates = served ? withLead(found, served).slice(0, search.limit) : found.candidates;
+  const readings = (found.readings ?? {}) as Recollection<R>['readings'];
+  const named = Object.values(readings).flatMap((reading) => reading?.keys ?? []);
+  const keys = [...new Set([...candidates.map(({ key }) => key), ...named])];
   const fetched = keys.length === 0 ? [] : await runtime.store.get(keys, report);
   const records = new Map(keys.map((key, i) => [key, fetched[i]]));
 
@@ -66,23 +62,20 @@ export async function recall(
     if (memory.facts) memory.facts = factsWhere(memory.facts, category.allows);
     return passes(memory, query.where ?? {}) ? memory : undefined;
   };
-  const recalled = ({ key, score, signals }: Candidate): RecalledMemory | undefined => {
+  const memories = candidates.flatMap(({ key, score, signals }) => {
     const memory = read(key);
-    return memory && { ...memory, score, signals };
-  };
-  const earlier =
-    previous === undefined ? undefined : recalled(candidates[0] ?? { key: previous, score: 0, signals: {} });
-  const isSame = earlier && earlier.policyVersion === query.run?.policyVersion && caseText(earlier) === caseText(query);
-  return {
-    memories: candidates.flatMap((candidate) => recalled(candidate) ?? []),
-    baseRate: survey && baseRateOf(survey, category.adverseOutcomes, records),
-    pinned: pinned.flatMap((key) => read(key, Number.NEGATIVE_INFINITY) ?? []).filter((memory) => memory.pinned),
-    previous: isSame ? earlier : undefined,
-    weights,
-  };
+    return memory ? { ...memory, score, signals } : [];
+  });
+  return { memories, readings, records, read };
 }
 
-function searchFor(query: CheckedQuery, category: Category, now: number, embedding?: Embedding): CandidateQuery {
+function searchFor(
+  query: CheckedQuery,
+  category: Category,
+  now: number,
+  readers: Record<string, Reader>,
+  embedding?: Embedding,
+): CandidateQuery {
   const { limit, until, except, run, blindTo } = query;
   return {
     ...analyseQuery(query, now),
@@ -94,16 +87,13 @@ function searchFor(query: CheckedQuery, category: Category, now: number, embeddi
     now,
     limit,
     copies: Math.ceil(limit / PLACES_PER_COPY),
-    adverse: category.adverseOutcomes?.map(outcomeLabel),
-    blindTo: blindTo === undefined ? undefined : featureOf('case', blindTo),
-    survey: query.surveyed
-      ? { size: BASE_RATE_CASES, declining: adverseDecisionsOf(category).map(decisionLabel) }
-      : undefined,
-    run: run && {
-      policy: policyLabel(run.policyVersion),
-      sameCase: caseLabel(query, run.policyVersion),
-      pinned: MOST_PINNED,
-    },
+    ...focused({
+      adverse: category.adverseOutcomes?.map(outcomeLabel),
+      blindTo: blindTo === undefined ? undefined : featureOf('case', blindTo),
+      policy: run && policyLabel(run.policyVersion),
+      lead: run && caseLabel(query, run.policyVersion),
+      readers,
+    }),
   };
 }
 

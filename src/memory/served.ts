@@ -1,5 +1,3 @@
-import type { Synthesis } from '../assistants/sentences.js';
-import { partitionOf, visibleScopes } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import type { Candidate, CandidateQuery, Found } from '../core/ports/search.js';
 import type { OnDegraded } from '../core/ports/store.js';
@@ -45,24 +43,6 @@ export async function servedCandidates(
 }
 
 /** The latest run of the same case stays first, whoever ranks the rest. */
-export function withPrevious({ candidates, previous }: Found, served: readonly Candidate[]): Candidate[] {
-  return [...candidates.filter(({ key }) => key === previous), ...served.filter(({ key }) => key !== previous)];
-}
-
-/** The server's answer, or nothing where sentences must be selected. */
-export async function servedAnswer(
-  runtime: Runtime,
-  query: CheckedQuery,
-  since: number | undefined,
-  deadlineMs: number,
-  report: OnDegraded,
-): Promise<Synthesis | undefined> {
-  const { request, where, limit } = query;
-  const partitions = visibleScopes(query).map(partitionOf);
-  try {
-    return await runtime.server?.reflect({ partitions, since, limit, request, where }, deadlineMs);
-  } catch (error) {
-    report({ part: 'server', reason: `${messageOf(error)} Sentences were selected instead.` });
-    return undefined;
-  }
+export function withLead({ candidates, lead }: Found, served: readonly Candidate[]): Candidate[] {
+  return [...candidates.filter(({ key }) => key === lead), ...served.filter(({ key }) => key !== lead)];
 }

@@ -13,12 +13,13 @@ import type { Embedding } from '../core/ports/embedder.js';
 import { tracer } from '../core/ports/tracing.js';
 import { digest } from '../core/records/digest.js';
 import type { Redactor, Runtime } from '../core/runtime.js';
+import type { Given } from '../evidence/sources.js';
 import { factsWhere } from '../memory/fact-filter.js';
 import { checkCase, redactedText } from '../memory/note.js';
 import { checkHeir } from '../memory/outcome-event.js';
 import { checkLimit } from '../memory/recall-query.js';
 import { NOTE_CLAIM } from '../memory/records.js';
-import type { Executor, HindsightFlowOptions, PreparedRun } from './types.js';
+import type { Executor, HindsightFlowOptions } from './types.js';
 
 /** One attempt at a run: its checked options, and what has gone wrong with it so far. */
 export class Attempt {
@@ -101,11 +102,7 @@ export class Attempt {
     }
   };
 
-  execute<T>(
-    executor: Executor<T>,
-    context: string,
-    given: Pick<PreparedRun, 'memories' | 'previous' | 'baseRate'>,
-  ): Promise<T> {
+  execute<T>(executor: Executor<T>, context: string, given: Given): Promise<T> {
     const { runId, readOnly, signal, recordCall, facts, until, blindTo } = this;
     const { tenantId, userId, subjectId, category, policyVersion } = this.case;
     const active = {

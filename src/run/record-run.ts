@@ -5,13 +5,13 @@ import { messageOf } from '../core/errors.js';
 import type { Durability, Write } from '../core/ports/store.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { AuditEntry } from '../core/runtime.js';
-import { flagWrites } from '../learning/flags.js';
+import { SOURCES } from '../evidence/sources.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
 import { type Answer, storableMessage } from './answer.js';
 import type { Attempt } from './attempt.js';
-import type { Shown } from './prepare.js';
+import type { Shown } from './brief.js';
 
-/** One atomic write: the memory, its flag and the decision record. */
+/** One atomic write: the memory, the decision record, and what the sources add. */
 export async function recordSuccess(
   attempt: Attempt,
   { quotes, ...shown }: Shown,
@@ -48,7 +48,7 @@ export async function recordSuccess(
   const record = withEmbedding(memoryRecord(memory, nextRevision(attempt.replaces), claim), attempt.embedding);
   return write(attempt, entry, [
     { op: 'put', record: { ...record, audit: entry.key } },
-    ...flagWrites(memory, attempt.named),
+    ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
   ]);
 }
 

@@ -6,7 +6,7 @@ import { memoryKey, visibleScopes } from '../core/domain/scope.js';
 import { checkFunction, checkKeys, optional } from '../core/input/arguments.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import type { BaseRate } from '../evidence/base-rate/base-rate.js';
+import { SOURCES } from '../evidence/sources.js';
 import { memoryOf } from '../memory/records.js';
 import { answerOf } from './answer.js';
 import { Attempt } from './attempt.js';
@@ -67,12 +67,12 @@ export async function replay<T>(
   const context = shadow ? '' : recorded.context;
   const memories = shadow ? [] : await memoriesOf(runtime, recorded);
   const previous = memories.find(({ id }) => id === recorded.previous);
-  const baseRate = shadow ? undefined : (recorded.learned?.baseRate as BaseRate | undefined);
-  const result = await attempt.execute((given, run) => executor(given, { ...run, facts, request }), context, {
-    memories,
-    previous,
-    baseRate,
-  });
+  const restored = shadow ? [] : SOURCES.map(({ restore }) => restore?.(recorded.learned ?? {}));
+  const result = await attempt.execute(
+    (given, run) => executor(given, { ...run, facts, request }),
+    context,
+    Object.assign({ memories, previous }, ...restored),
+  );
   const answer = await answerOf(attempt, result, context, finalize);
   const differences = COMPARED.map((field) => ({ field, recorded: recorded[field], replayed: answer[field] }));
   return {

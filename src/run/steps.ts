@@ -12,10 +12,12 @@ import {
 } from '../core/input/arguments.js';
 import { cutTo, LIMITS } from '../core/input/limits.js';
 import type { Runtime } from '../core/runtime.js';
-import { contextSegments, textOf } from '../evidence/briefing.js';
+import { brief, textOf } from '../evidence/briefing.js';
+import { precedentSection } from '../evidence/precedents/precedents.js';
 import { storable } from './answer.js';
 import { Attempt } from './attempt.js';
-import { lookBack, recalledOf, type Shown, withUnshown } from './prepare.js';
+import { type Shown, shownOf } from './brief.js';
+import { gather } from './gather.js';
 import { recordSuccess } from './record-run.js';
 import type { Interaction } from './types.js';
 import { enforceAudit, reflectionOf } from './wrapper.js';
@@ -33,7 +35,7 @@ function checkMemories(memories: readonly RecalledMemory[]): void {
 export function buildMemoryContext(memories: readonly RecalledMemory[], options: { freeText?: boolean } = {}): string {
   checkMemories(memories);
   checkKeys('buildMemoryContext', options, ['freeText']);
-  return textOf(contextSegments({ memories, freeText: optional('freeText', options.freeText, checkBoolean) }));
+  return textOf(brief([precedentSection(memories, optional('freeText', options.freeText, checkBoolean))]));
 }
 
 /** Its result has no place to say that nothing was stored, so a failed write is an error here. */
@@ -45,7 +47,7 @@ export async function finalizeInteraction(
   const shown = shownIn(attempt, interaction);
   for (const call of [interaction.calls ?? []].flat()) attempt.recordCall(call);
   const answer = storable(attempt, interaction);
-  const reflection = reflectionOf(attempt, answer, await lookBack(attempt, 0));
+  const reflection = reflectionOf(attempt, answer, await gather(attempt, 0));
   const finalized = { reflection, runId: attempt.runId };
   if (!attempt.readOnly) enforceAudit(attempt, await recordSuccess(attempt, shown, answer, reflection), finalized);
   return finalized;
@@ -58,8 +60,5 @@ function shownIn(attempt: Attempt, { context, memories = [] }: Interaction): Sho
   const text = cutTo(whole, LIMITS.contextBytes);
   if (text !== whole) attempt.report({ part: 'context', reason: 'Only the start of the context was stored.' });
   const at = memories.reduce((first, memory) => Math.min(first, new Date(memory.at).getTime()), attempt.runtime.now());
-  return {
-    recalled: recalledOf(memories),
-    quotes: withUnshown([{ text, at, owners: [...new Set(memories.flatMap(ownersOf))] }], memories),
-  };
+  return shownOf([{ text, at, owners: [...new Set(memories.flatMap(ownersOf))] }], memories);
 }

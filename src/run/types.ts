@@ -2,7 +2,7 @@ import type { Facts, RecalledMemory, Reflection, Scope } from '../core/domain/me
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation } from '../core/events.js';
 import type { Durability } from '../core/ports/store.js';
-import type { BaseRate } from '../evidence/base-rate/base-rate.js';
+import type { Given } from '../evidence/sources.js';
 
 export interface HindsightFlowOptions extends Scope {
   request: string;
@@ -29,12 +29,8 @@ export interface HindsightFlowOptions extends Scope {
   signal?: AbortSignal;
 }
 
-export interface PreparedRun {
+export interface PreparedRun extends Given {
   runId: string;
-  memories: RecalledMemory[];
-  /** The latest run with the same facts and policy; with no facts, with the same request. */
-  previous?: RecalledMemory;
-  baseRate?: BaseRate;
   /** The run's facts that its category allows. Build the prompt from these. */
   facts: Facts;
   signal?: AbortSignal;
@@ -51,12 +47,10 @@ export interface Finalized {
   metadata?: Record<string, unknown>;
 }
 
-export interface HindsightFlowResult<T> {
+/** In a `shadow` category, the evidence is what the executor would have been given. */
+export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   /** The executor's own value, never altered. */
   result: T;
-  /** In a `shadow` category, what would have been recalled. */
-  memories: RecalledMemory[];
-  baseRate?: BaseRate;
   reflection: Reflection;
   /** Exactly what the executor was given. */
   context: string;

@@ -6,10 +6,12 @@ import { tracer } from '../core/ports/tracing.js';
 import type { Runtime } from '../core/runtime.js';
 import { type Answer, answerOf } from './answer.js';
 import { Attempt } from './attempt.js';
-import { type Known, prepare } from './prepare.js';
+import { briefingOf } from './brief.js';
+import { type Gathered, gather } from './gather.js';
 import { recordFailure, recordSuccess } from './record-run.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
 
+/** The row of stages: check the options, gather evidence, brief, execute, check the answer, and write. */
 export async function run<T>(
   runtime: Runtime,
   options: HindsightFlowOptions,
@@ -21,14 +23,14 @@ export async function run<T>(
   if (finalize !== undefined) checkFunction('finalize', finalize);
   const { runId, signal, readOnly, degraded } = attempt;
   signal?.throwIfAborted();
-  const prepared = await tracer.span(
+  const { gathered, context, given, shown } = await tracer.span(
     'recall',
-    () => prepare(attempt),
+    async () => {
+      const gathered = await gather(attempt, attempt.limit);
+      return { gathered, ...briefingOf(attempt, gathered) };
+    },
     ({ shown: { recalled, lessons, learned } }) => ({ runId, recalled, lessons, learned }),
   );
-  const { context, memories, baseRate, shown } = prepared;
-  const previous = prepared.previous && structuredClone(prepared.previous);
-  const given = shown.shadow ? { memories: [] } : { memories, baseRate, previous };
   signal?.throwIfAborted();
 
   let result: T;
@@ -42,7 +44,7 @@ export async function run<T>(
   const answer = await answerOf(attempt, result, context, finalize);
   const reflection = await tracer.span(
     'reflect',
-    async () => reflectionOf(attempt, answer, prepared),
+    async () => reflectionOf(attempt, answer, gathered),
     ({ issues, needsReview }) => ({ issues: issues.map(({ code }) => code), needsReview }),
   );
   const stored = readOnly
@@ -57,19 +59,12 @@ export async function run<T>(
         'none',
       );
   if (!readOnly) enforceAudit(attempt, stored, result);
-  return { result, memories, ...(baseRate && { baseRate }), reflection, context, runId, stored, degraded };
+  const { previous: _previous, ...evidence } = gathered.given;
+  return { result, ...evidence, reflection, context, runId, stored, degraded };
 }
 
-export function reflectionOf(
-  { runtime, runId, case: { category } }: Attempt,
-  answer: Answer,
-  { previous, learned }: Known,
-): Reflection {
-  const settings = runtime.category(category);
-  return reflectOn({ ...answer, runId }, settings, {
-    previous,
-    calibration: settings.shadow ? undefined : learned?.calibration,
-  });
+export function reflectionOf({ runtime, runId, case: own }: Attempt, answer: Answer, gathered: Gathered): Reflection {
+  return reflectOn({ ...answer, runId }, runtime.category(own.category), gathered.standards);
 }
 
 export function enforceAudit(attempt: Attempt, stored: HindsightFlowResult<unknown>['stored'], result: unknown): void {

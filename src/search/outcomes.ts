@@ -1,8 +1,14 @@
-import type { CandidateQuery } from '../core/ports/search.js';
 import type { Corpus } from './index/corpus.js';
 
 /** The label of an outcome that says whether the decision was right, and not what happened. */
 const UNLABELLED = 1;
+
+export interface OutcomeRules {
+  /** The labels that are bad news. */
+  adverse?: number[];
+  /** The hash of a case whose outcomes are left out. */
+  blindTo?: number;
+}
 
 /** The outcomes that a query may see. */
 export interface Outcomes {
@@ -16,7 +22,7 @@ export interface Outcomes {
   state: number;
 }
 
-export function outcomesOf(corpus: Corpus, { adverse: named = [], blindTo }: CandidateQuery): Outcomes {
+export function outcomesOf(corpus: Corpus, { adverse: named = [], blindTo }: OutcomeRules): Outcomes {
   const parts = corpus.parts.filter(({ block }) => block.outcomes.at.length > 0);
   const none = { cases: 0, adverse: 0, state: 0 };
   if (parts.length === 0) return { labels: corpus.zeros(Uint32Array), endings: corpus.zeros(Uint8Array), ...none };

@@ -30,6 +30,10 @@ const REFUSAL_BITS = 10;
 /** What a `Scorer` writes to. */
 const FUSED = { rows: new Uint16Array(BLOCK_ROWS), scores: new Float32Array(BLOCK_ROWS) };
 
+export function keyOf({ block, row }: Pick<Contender, 'block' | 'row'>): string {
+  return block.keyAt(row);
+}
+
 export function byScore(a: Contender, b: Contender): number {
   return b.score - a.score || b.block.at[b.row]! - a.block.at[a.row]! || b.block.tick[b.row]! - a.block.tick[a.row]!;
 }

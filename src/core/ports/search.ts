@@ -1,3 +1,5 @@
+import type { PartitionIndex } from '../../search/index/partition-index.js';
+
 /** A recall, as `search/` has analysed it. Every hash is a feature of `SearchEntry`. */
 export interface CandidateQuery {
   /** Searched as one collection: a category's shared memories, and one user's private ones. */
@@ -25,16 +27,12 @@ export interface CandidateQuery {
   copies: number;
   /** The label of memories with exactly the request's facts. */
   sameFacts?: number;
-  /** The outcome labels that the weights of facts are learned against. */
-  adverse?: number[];
-  /** The hash of a case whose outcomes are left out. */
-  blindTo?: number;
   /** From a store that ranks a sample of a partition, so that words keep their true rarity. */
   unseen?: Unseen[];
-  /** Asks how the `size` closest cases ended. `declining` are the labels of decisions that leave no outcome. */
-  survey?: { size: number; declining: number[] };
-  /** For a run: the label of its policy, the label of runs of the same case, and how many pinned notes it takes. */
-  run?: { policy: number; sameCase: number; pinned: number };
+  /** Labels whose newest rows such a sample must include. */
+  labels?: number[];
+  /** Takes the place of the plain ranking. This is how a feature reads an index, so that no store knows of it. */
+  ranker?(indexes: readonly PartitionIndex[], query: CandidateQuery): Found;
 }
 
 /** The rows that a sample leaves out: how many, their words in all, and how many have each word of the query. */
@@ -50,23 +48,20 @@ export interface Candidate {
   signals: Record<string, number>;
 }
 
-export interface Survey {
-  /** The commonest first. `example` is the key of a record that has the label. */
-  endings: { label: number; cases: number; example: string }[];
-  declined: number;
-  open: number;
+/** What a `ranker` found beside the candidates. */
+export interface Reading {
+  /** The records that it rests on. */
+  keys: string[];
+  /** True for a figure over all rows, which a cache of recent ones must not stand in for. */
+  overAll?: boolean;
 }
 
 export interface Found {
   /** Best first. */
   candidates: Candidate[];
-  survey?: Survey;
-  /** The key of the latest run of the same case and policy. It is also the first candidate, if there may be any. */
-  previous?: string;
-  /** Keys, newest first. */
-  pinned?: string[];
-  /** Names the outcomes that the weights of facts were learned from. */
-  weights?: string;
+  /** The key of a row that comes first whoever ranks the rest. */
+  lead?: string;
+  readings?: Record<string, Reading | undefined>;
 }
 
 export interface TallyQuery {

@@ -1,14 +1,14 @@
+import { adverseDecisionsOf } from '../../core/domain/category.js';
 import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
-import type { Survey } from '../../core/ports/search.js';
-import { isLive, type StoredRecord } from '../../core/records/record.js';
+import { isLive } from '../../core/records/record.js';
 import { labelOf } from '../../memory/outcome-event.js';
-import { outcomeLabel } from '../../search/text/features.js';
+import type { Reader } from '../../search/rank.js';
+import { decisionLabel, outcomeLabel } from '../../search/text/features.js';
+import { type Segment, unquoted } from '../briefing.js';
+import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
+import { type Endings, endingsReader, MOST_LABELS } from './endings.js';
 
-/** How many of the closest cases a base rate is drawn from. */
-export const BASE_RATE_CASES = 25;
 const LEAST_CASES = 5;
-/** Labels past this many are counted and not named. */
-export const MOST_LABELS = 4;
 
 /** How the closest cases with a known outcome ended. */
 export interface BaseRate {
@@ -22,18 +22,37 @@ export interface BaseRate {
   open: number;
 }
 
-export function baseRateOf(
-  { endings, declined, open }: Survey,
-  adverseOutcomes: readonly string[] | undefined,
-  examples: ReadonlyMap<string, StoredRecord | undefined>,
+export interface GivenBaseRate {
+  baseRate?: BaseRate;
+}
+
+export const baseRates: Source<GivenBaseRate, Endings> = {
+  name: 'baseRate',
+  reader: ({ query, category }: Inquiry): Reader<Endings> | undefined =>
+    query.run && query.limit === 0 ? undefined : endingsReader(adverseDecisionsOf(category).map(decisionLabel)),
+  async gather({ category }: Inquiry, retrieval: Retrieval<Endings>): Promise<Evidence<GivenBaseRate>> {
+    const baseRate = baseRateOf(await retrieval, category.adverseOutcomes);
+    if (!baseRate) return {};
+    const line = baseRateLine(baseRate, category.adverseOutcomes);
+    return {
+      section: { share: 1, lines: (): Segment[] => (line ? [unquoted(line)] : []) },
+      given: { baseRate },
+      learned: { baseRate: structuredClone(baseRate) },
+    };
+  },
+  restore: ({ baseRate }: GivenBaseRate): GivenBaseRate => ({ baseRate }),
+};
+
+function baseRateOf(
+  { reading, records }: Awaited<Retrieval<Endings>>,
+  adverseOutcomes?: string[],
 ): BaseRate | undefined {
-  const cases = endings.reduce((sum, ending) => sum + ending.cases, 0);
-  if (cases < LEAST_CASES) return undefined;
-
+  const cases = reading?.endings.reduce((sum, ending) => sum + ending.cases, 0) ?? 0;
+  if (!reading || cases < LEAST_CASES) return undefined;
+  const { endings, declined, open } = reading;
   const adverse = adverseOutcomes?.map(outcomeLabel);
-
   const outcomes = endings.flatMap(({ label, cases, example }): [string, number][] => {
-    const record = examples.get(example);
+    const record = records.get(example);
     const event = isLive(record) ? record.events?.find((each) => each.label === label) : undefined;
     return event ? [[labelOf(event), cases]] : [];
   });
@@ -48,7 +67,7 @@ export function baseRateOf(
   };
 }
 
-export function baseRateLine(
+function baseRateLine(
   { cases, outcomes, adverse, declined, open }: BaseRate,
   adverseOutcomes: readonly string[] = [],
 ): string {

@@ -27,10 +27,10 @@ export interface FactSignals {
   alike: Float32Array;
 }
 
-export function factSignals(corpus: Corpus, query: CandidateQuery, model?: FactWeights): FactSignals {
-  const facts = factSignal(corpus, model?.weighted(query.facts) ?? query.facts);
+export function factSignals(corpus: Corpus, query: CandidateQuery, weights?: FactWeights): FactSignals {
+  const facts = factSignal(corpus, weights?.weighted(query.facts) ?? query.facts);
   const same = query.sameFacts === undefined ? [] : corpus.postings(query.sameFacts);
-  const risk = model?.nearness(corpus, query.facts);
+  const risk = weights?.nearness(corpus, query.facts);
   if (!risk && same.length === 0) return { facts, alike: facts };
   const alike = corpus.column();
   if (!risk) alike.set(facts);

@@ -1,8 +1,7 @@
 import type { CandidateQuery } from '../../core/ports/search.js';
-import { allowedBy, underPolicy } from '../filters.js';
 import type { Corpus, Part } from '../index/corpus.js';
+import type { Neighbours } from '../neighbours.js';
 import { type Contender, shortlist, type Variety } from '../shortlist.js';
-import type { Surveyor } from '../survey.js';
 import { isFarFrom, nearnessTo } from '../text/dates.js';
 import type { FactWeights } from './fact-weights.js';
 import { type FactSignals, factSignals } from './facts.js';
@@ -28,9 +27,6 @@ const UPDATE_AFTER_MS = 86_400_000;
 
 /** Every signal of one query, for every position of its corpus. */
 export class Signals {
-  /** The rows that pass the filters, and those of them that may be precedents. */
-  private readonly inScope: Uint8Array;
-  readonly allowed: Uint8Array;
   private readonly evidence: Uint8Array;
   private readonly text: Float32Array;
   private readonly numbers: Float32Array;
@@ -48,20 +44,20 @@ export class Signals {
   constructor(
     private readonly corpus: Corpus,
     private readonly query: CandidateQuery,
+    /** The rows that pass the filters, and those of them that may be candidates. */
+    private readonly rows: { inScope: Uint8Array; allowed: Uint8Array },
     private readonly variety: Variety,
-    model?: FactWeights,
+    weights?: FactWeights,
   ) {
     const telling = query.words.filter((word) => word.telling !== 'no').length;
     this.numbered = Math.min(1, (2 * query.numbers.length) / Math.max(1, telling));
-    this.inScope = allowedBy(corpus, query);
-    this.allowed = query.run ? underPolicy(corpus, this.inScope, query.run.policy) : this.inScope;
     this.evidence = corpus.flags();
     // Filters with nothing to rank by ask for the newest that pass them.
     if (query.required.length > 0 && query.words.length + query.facts.length === 0) this.evidence.fill(ENOUGH);
     const words = wordSignal(corpus, query, this.evidence);
     this.text = words.scores;
     this.numbers = numberSignal(corpus, query.numbers);
-    this.facts = factSignals(corpus, query, model);
+    this.facts = factSignals(corpus, query, weights);
     this.said = this.text;
     const embedded = query.meaning && corpus.parts.some(({ block }) => block.vectors?.space === query.meaning?.space);
     const led = query.periods.length > 0 || corpus.parts.some(({ block }) => block.threaded);
@@ -70,7 +66,7 @@ export class Signals {
     else this.incomplete = words;
     if (query.meaning && embedded) {
       const favoured = this.best(LEADERS + query.limit).map(({ position }) => position);
-      this.meaning = meaningSignal(corpus, query.meaning, this.inScope, favoured, query.limit);
+      this.meaning = meaningSignal(corpus, query.meaning, this.rows.inScope, favoured, query.limit);
       this.said = this.withMeaning(this.meaning);
     }
     if (led) {
@@ -81,11 +77,11 @@ export class Signals {
   }
 
   /**
-   * The best of the rows that are allowed and relevant, by all signals together. Ask once. A surveyor sees the rows of
+   * The best of the rows that are allowed and relevant, by all signals together. Ask once. The neighbours are drawn from
    * every policy in the same pass.
    */
-  best(size: number, surveyor?: Surveyor): Contender[] {
-    const scorer = surveyor ? this.fuseFor.bind(this, surveyor) : this.fuse.bind(this, this.allowed);
+  best(size: number, neighbours?: Neighbours): Contender[] {
+    const scorer = neighbours ? this.fuseFor.bind(this, neighbours) : this.fuse.bind(this, this.rows.allowed);
     return shortlist(this.corpus, scorer, size, this.variety);
   }
 
@@ -115,12 +111,12 @@ export class Signals {
     return shared.length > 0 && shared.every(({ feature }) => newer.block.has(newer.row, feature));
   }
 
-  private fuseFor(surveyor: Surveyor, part: Part, floor: number, rows: Uint16Array, scores: Float32Array): number {
-    const seen = this.fuse(this.inScope, part, Math.min(floor, surveyor.floor), rows, scores);
-    surveyor.see(part, seen, rows, scores);
+  private fuseFor(neighbours: Neighbours, part: Part, floor: number, rows: Uint16Array, scores: Float32Array): number {
+    const seen = this.fuse(this.rows.inScope, part, Math.min(floor, neighbours.floor), rows, scores);
+    neighbours.see(part, seen, rows, scores);
     let count = 0;
     for (let i = 0; i < seen; i++) {
-      if (this.allowed[part.base + rows[i]!] === 0) continue;
+      if (this.rows.allowed[part.base + rows[i]!] === 0) continue;
       rows[count] = rows[i]!;
       scores[count++] = scores[i]!;
     }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { isRefusal, messageOf } from '../../core/errors.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
+import type { CandidateQuery, Found, Reading, Tally, TallyQuery } from '../../core/ports/search.js';
 import type { Count, ListQuery, OnDegraded, Store, TagRange } from '../../core/ports/store.js';
 import { erasuresOf } from '../../core/records/erasure.js';
 import { byTime } from '../../core/records/pages.js';
@@ -68,8 +68,9 @@ export class MergedReads {
     // Scores from different collections do not compare, so the best of each meet in the cache and are ranked there.
     const keys = [...new Set([...waiting, ...(remote ? keysIn(remote) : [])])];
     if (keys.length > 0) await this.get(keys, report);
-    // The cache is no fair sample, so a base rate comes from the primary store or not at all.
-    return { ...this.cache.map.candidates({ ...query, survey: undefined }), survey: remote?.survey };
+    const cached = this.cache.map.candidates(query);
+    // The cache is no fair sample, so a figure over all rows comes from the primary store or not at all.
+    return { ...cached, readings: Object.fromEntries([...readingsIn(cached, false), ...readingsIn(remote, true)]) };
   }
 
   /** While the outbox is being delivered, an entry that has just been sent may be counted twice. */
@@ -110,6 +111,11 @@ export class MergedReads {
   }
 }
 
-function keysIn({ candidates, previous, pinned = [] }: Found): string[] {
-  return [...candidates.map(({ key }) => key), ...pinned, ...(previous ? [previous] : [])];
+function readingsIn(found: Found | undefined, overAll: boolean): [string, Reading | undefined][] {
+  return Object.entries(found?.readings ?? {}).filter(([, reading]) => Boolean(reading?.overAll) === overAll);
+}
+
+function keysIn(found: Found): string[] {
+  const picked = readingsIn(found, false).flatMap(([, reading]) => reading?.keys ?? []);
+  return [...found.candidates.map(({ key }) => key), ...picked];
 }

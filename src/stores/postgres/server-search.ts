@@ -2,7 +2,6 @@ import { LRUCache } from 'lru-cache';
 import type { CandidateQuery, Unseen } from '../../core/ports/search.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { PartitionIndex } from '../../search/index/partition-index.js';
-import { PINNED } from '../../search/text/features.js';
 import type { Database } from './database.js';
 import { rowsIn } from './index-cache.js';
 import { termsIn } from './record-table.js';
@@ -64,8 +63,8 @@ export class ServerSearch {
         return i === 0 || postings <= POSTINGS;
       });
     const score = weighed.map(({ term, weight }) => `(${term} = ANY(terms))::integer * ${weight}`).join(' + ');
-    const { facts, required, run, sameFacts, meaning, limit } = query;
-    const labels = [sameFacts, run?.sameCase, run && PINNED].filter((label) => label !== undefined);
+    const { facts, required, sameFacts, meaning, limit } = query;
+    const labels = [sameFacts, ...(query.labels ?? [])].filter((label) => label !== undefined);
     const picks = [
       ...(rare.length > 0
         ? [

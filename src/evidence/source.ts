@@ -1,0 +1,46 @@
+import type { Memory } from '../core/domain/memory.js';
+import type { Reading } from '../core/ports/search.js';
+import type { OnDegraded, Write } from '../core/ports/store.js';
+import type { Category, Runtime } from '../core/runtime.js';
+import type { Calibration } from '../learning/calibration.js';
+import type { Recollection } from '../memory/recall.js';
+import type { CheckedQuery } from '../memory/recall-query.js';
+import type { Reader } from '../search/rank.js';
+import type { Section } from './briefing.js';
+
+/** The case that evidence is wanted for. */
+export interface Inquiry {
+  runtime: Runtime;
+  query: CheckedQuery;
+  category: Category;
+  report: OnDegraded;
+}
+
+/** The one search that all sources share, with what one source's reader found in it. */
+export type Retrieval<R extends Reading> = Promise<Omit<Recollection, 'readings'> & { reading?: R }>;
+
+/** What one source has to say of a case. */
+export interface Evidence<Given> {
+  /** Its lines for the context. */
+  section?: Section;
+  /** Its fields of the executor's second argument. */
+  given?: Given;
+  /** What the answer is checked against. */
+  standards?: { previous?: Memory; calibration?: Calibration };
+  /** Its fields of the decision record's `learned`. They must share no object with `given`, which an executor may change. */
+  learned?: object;
+  /** The ids of the lessons in its section. The record names those that the executor got to read. */
+  lessons?: string[];
+}
+
+/** One kind of evidence. The run sees to the budget, `shadow`, erasure and failure, for all sources alike. */
+export interface Source<Given = object, R extends Reading = Reading> {
+  name: string;
+  reader?(inquiry: Inquiry): Reader<R> | undefined;
+  /** Called while the search is under way, so that its own reads run beside that. */
+  gather(inquiry: Inquiry, retrieval: Retrieval<R>): Promise<Evidence<Given>>;
+  /** What the executor was given, from what `gather` put in the decision record. */
+  restore?(learned: Record<string, unknown>): Given;
+  /** Writes for the run's batch. `named` is true where the run may be a retry. */
+  writes?(run: Memory, named: boolean): Write[];
+}

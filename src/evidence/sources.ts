@@ -1,0 +1,47 @@
+import type { Embedding } from '../core/ports/embedder.js';
+import type { OnDegraded } from '../core/ports/store.js';
+import type { Runtime } from '../core/runtime.js';
+import { recall } from '../memory/recall.js';
+import type { CheckedQuery } from '../memory/recall-query.js';
+import { baseRates, type GivenBaseRate } from './base-rate/base-rate.js';
+import { lessons } from './lessons/lessons.js';
+import { pinnedNotes } from './pinned/pinned.js';
+import { type GivenPrecedents, precedents } from './precedents/precedents.js';
+import type { Evidence, Inquiry, Source } from './source.js';
+
+/** What the sources give an executor. */
+export interface Given extends GivenPrecedents, GivenBaseRate {}
+
+/** In the order of their lines in a context. */
+export const SOURCES: readonly Source<Partial<Given>>[] = [pinnedNotes, precedents, baseRates, lessons];
+
+/** Asks the sources side by side, on one search. */
+export function consult<G>(
+  sources: readonly Source<G>[],
+  inquiry: Inquiry,
+  embedding?: Promise<Embedding | undefined>,
+): Promise<Evidence<G>>[] {
+  const readers = sources.flatMap(({ name, reader }) => {
+    const own = reader?.(inquiry);
+    return own ? [[name, own] as const] : [];
+  });
+  const recalling = recall(inquiry.runtime, inquiry.query, inquiry.report, Object.fromEntries(readers), embedding);
+  return sources.map(async ({ name, gather }) => {
+    const retrieval = recalling.then((found) => ({ ...found, reading: found.readings[name] }));
+    // A source that does not need the search stands when that fails, and the others tell of the failure.
+    void Promise.allSettled([retrieval]);
+    return gather(inquiry, retrieval);
+  });
+}
+
+/** One source's evidence, outside a run. */
+export function consultOne<G>(
+  source: Source<G>,
+  runtime: Runtime,
+  query: CheckedQuery,
+  report: OnDegraded,
+  embedding?: Promise<undefined>,
+): Promise<Evidence<G>> {
+  const inquiry = { runtime, query, report, category: runtime.category(query.category) };
+  return consult([source], inquiry, embedding)[0] as Promise<Evidence<G>>;
+}

@@ -1,0 +1,30 @@
+import type { Evidence } from '../evidence/source.js';
+import { consult, type Given, SOURCES } from '../evidence/sources.js';
+import type { Attempt } from './attempt.js';
+
+/** What all sources said, with their values joined. */
+export interface Gathered {
+  evidence: Evidence<Partial<Given>>[];
+  given: Given;
+  standards: NonNullable<Evidence<Given>['standards']>;
+}
+
+/** The reads run side by side, so that a store that is down costs one deadline and not one each. */
+export async function gather(attempt: Attempt, limit: number): Promise<Gathered> {
+  const { runtime, report, until, blindTo, case: own } = attempt;
+  const except = attempt.named ? attempt.key : undefined;
+  const query = { ...own, limit, until, except, blindTo, run: { policyVersion: own.policyVersion } };
+  const embedding = limit > 0 || !attempt.readOnly ? attempt.embed() : Promise.resolve(undefined);
+  const asked = consult(SOURCES, { runtime, query, category: runtime.category(own.category), report }, embedding);
+  const [evidence] = await Promise.all([
+    Promise.all(asked.map((each) => attempt.tolerate('recall', each, {}))),
+    attempt.checkRetry(),
+    attempt.readOnly || attempt.tolerate('recall', runtime.trail.catchUp(own.tenantId, report), undefined),
+    embedding,
+  ]);
+  return {
+    evidence,
+    given: Object.assign({ memories: [] }, ...evidence.map(({ given }) => given)),
+    standards: Object.assign({}, ...evidence.map(({ standards }) => standards)),
+  };
+}
