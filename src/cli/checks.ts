@@ -90,7 +90,7 @@ async function indexes({ name, runtime }: Opened, dimensions?: number): Promise<
   }
   const { connectFirestore } = await import('../stores/firestore/connect.js');
   const store = connectFirestore(project);
-  const failures = await store.tryQueries(dimensions).finally(() => store.close());
+  const failures = await store.backend.tryQueries(dimensions).finally(() => store.close());
   const [first] = failures;
   if (first) {
     const status = failures.every(({ optional }) => optional) ? 'warning' : 'failed';

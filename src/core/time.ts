@@ -22,3 +22,8 @@ export async function within<T>(ms: number, work: Promise<T>, late: () => T, sig
     throw error;
   }
 }
+
+/** Waits for work that may go on without the caller. Its outcome is for whoever started it. */
+export async function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
+  await within<unknown>(ms, Promise.allSettled([work]), () => undefined);
+}

@@ -1,10 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import { CircuitState, ConsecutiveBreaker, circuitBreaker, ExponentialBackoff, handleAll } from 'cockatiel';
+import { Circuit } from '../core/circuit.js';
 import { messageOf } from '../core/errors.js';
 import type { Embedder } from '../core/ports/embedder.js';
 import { within } from '../core/time.js';
 
-const PROBE_AFTER = { initialDelay: 100, maxDelay: 5000 };
 const PROBE_TEXT = 'hello';
 const TEXTS_PER_DEADLINE = 4;
 /** A load may take this many deadlines, and so may a call while the embedder answers others. */
@@ -17,16 +16,12 @@ export type Attempted = Float32Array | Error;
 
 class Silence extends Error {}
 
-/**
- * An embedder that never throws, hangs or gives a malformed vector. An outage opens the circuit: calls then fail at
- * once, and start the probes that close it without waiting for them.
- */
+/** An embedder that never throws, hangs or gives a malformed vector. */
 export class GuardedEmbedder {
-  private readonly circuit = circuitBreaker(handleAll, {
-    breaker: new ConsecutiveBreaker(1),
-    halfOpenAfter: new ExponentialBackoff(PROBE_AFTER),
-  });
-  private outage = new Error('It is not answering.');
+  private readonly circuit = new Circuit(
+    () => this.probe(),
+    () => true,
+  );
   private loading?: Promise<void>;
   private dimensions?: number;
   private answeredAt = Number.NEGATIVE_INFINITY;
@@ -37,9 +32,6 @@ export class GuardedEmbedder {
     private readonly closing: AbortSignal,
   ) {
     setMaxListeners(0, closing);
-    this.circuit.onBreak((cause) => {
-      if ('error' in cause) this.outage = new Error(messageOf(cause.error));
-    });
   }
 
   /** True when it has answered within the last deadline. */
@@ -49,16 +41,17 @@ export class GuardedEmbedder {
 
   /** A batch that fails while the embedder is up is halved, until the texts at fault stand alone. */
   async embed(texts: string[]): Promise<Attempted[]> {
-    if (this.circuit.state !== CircuitState.Closed) {
-      if (this.circuit.state === CircuitState.Open) void Promise.allSettled([this.circuit.execute(() => this.probe())]);
-      return texts.map(() => this.outage);
+    if (!this.circuit.up) {
+      this.circuit.probeWhenDue();
+      const outage = new Error(messageOf(this.circuit.outage));
+      return texts.map(() => outage);
     }
     try {
       return (await this.call(texts)).map((vector) => this.checked(vector));
     } catch (cause) {
       const failure = new Error(messageOf(cause));
       const [probed] = await Promise.allSettled([
-        this.circuit.execute(() => (cause instanceof Silence ? Promise.reject(cause) : this.probe())),
+        this.circuit.run(() => (cause instanceof Silence ? Promise.reject(cause) : this.probe())),
       ]);
       if (probed.status === 'rejected' || texts.length === 1) return texts.map(() => failure);
       const half = Math.ceil(texts.length / 2);
@@ -94,7 +87,7 @@ export class GuardedEmbedder {
     }
     this.answeredAt = performance.now();
     // An answer, however late, ends an outage.
-    if (this.circuit.state !== CircuitState.Closed) this.circuit.isolate().dispose();
+    this.circuit.reset();
     return Array.from(vectors);
   }
 

@@ -1,8 +1,8 @@
 import { HindsightError } from '../core/errors.js';
 import type { Store } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
-import { lazyStore } from '../stores/fallback/lazy-store.js';
 import { withFallback } from '../stores/fallback/with-fallback.js';
+import { lazyStore } from '../stores/lazy-store.js';
 import { localStore, storeInDefaultFolder } from '../stores/local/local-store.js';
 
 interface Remote {

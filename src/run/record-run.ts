@@ -85,7 +85,7 @@ async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Prom
   const { runtime, runId, report, case: scope } = attempt;
   try {
     const stored = await runtime.trail.append(scope.tenantId, [entry], writes);
-    // An outbox makes this check as it replays.
+    // An outbox makes this check as it delivers.
     if (stored === 'primary') await attempt.tolerate('erasure', blankOvertaken(runtime.store, scope, entry), undefined);
     if (stored === 'outbox') report({ part: 'store', reason: 'The record waits in the outbox for the primary store.' });
     if (stored === 'volatile') {

@@ -1,16 +1,5 @@
-import type { Emit } from '../core/events.js';
-import type { CandidateQuery, TallyQuery } from '../core/ports/search.js';
-import type {
-  Durability,
-  Erasure,
-  ErasureResult,
-  ListQuery,
-  OnDegraded,
-  ScanQuery,
-  Store,
-  TagRange,
-  Write,
-} from '../core/ports/store.js';
+import { forwarding } from '../core/ports/forwarding.js';
+import type { Durability, Erasure, ErasureResult, Store, Write } from '../core/ports/store.js';
 import { keyOf } from '../core/records/writes.js';
 import { within } from '../core/time.js';
 import type { Queue } from './queue.js';
@@ -19,13 +8,7 @@ import type { Sender } from './sender.js';
 /** The store, with each memory and each erasure also queued for the server. */
 export function copyingStore(store: Store, queue: Queue, sender: Sender, deadlineMs: number): Store {
   return {
-    get: (keys: readonly string[], report?: OnDegraded) => store.get(keys, report),
-    list: (query: ListQuery, report?: OnDegraded) => store.list(query, report),
-    scan: (query: ScanQuery, report?: OnDegraded) => store.scan(query, report),
-    count: (range: TagRange, report?: OnDegraded) => store.count(range, report),
-    candidates: (query: CandidateQuery, report?: OnDegraded) => store.candidates(query, report),
-    tally: (query: TallyQuery, report?: OnDegraded) => store.tally(query, report),
-    observe: (emit: Emit) => store.observe?.(emit),
+    ...forwarding(store),
 
     async apply(writes: readonly Write[]): Promise<Durability> {
       const queued = queue.copying(writes.flatMap((write) => ('record' in write ? write.record : [])));

@@ -10,7 +10,7 @@ const PAGE = 100;
 /** Lists the markers of all erasures, by the real time of each. */
 export const ERASURES = digest('erasures');
 
-/** The key of the marker that says when a person was last erased. An outbox checks it before it replays. */
+/** The key of the marker that says when a person was last erased. An outbox checks it before it delivers. */
 export function erasureKey(owner: string): string {
   return digest('erasure', owner);
 }

@@ -41,11 +41,11 @@ export class Backlog {
 
   /** Settles when the one delivery of this process has ended, however it ended. */
   async send(): Promise<void> {
-    if (!this.primary.up || this.stopped) return;
+    if (!this.primary.circuit.up || this.stopped) return;
     this.delivering ??= deliver(this.outbox, this.primary, this.cache)
       .then(() => clearMirror(this.local, this.outbox))
       .catch((error: unknown) => {
-        if (this.primary.up && !this.stopped)
+        if (this.primary.circuit.up && !this.stopped)
           this.primary.emit({ type: 'degraded', part: 'outbox', reason: messageOf(error) });
       })
       .finally(() => {

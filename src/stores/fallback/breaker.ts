@@ -1,44 +1,51 @@
 import { setMaxListeners } from 'node:events';
-import { CircuitState, ConsecutiveBreaker, circuitBreaker, ExponentialBackoff, handleWhen } from 'cockatiel';
+import { Circuit } from '../../core/circuit.js';
 import { HindsightError, hasCode, isRefusal, messageOf } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
-import type {
-  Count,
-  Durability,
-  Erasure,
-  ErasureResult,
-  ListQuery,
-  OnDegraded,
-  ScanQuery,
-  Store,
-  TagRange,
-  Write,
-} from '../../core/ports/store.js';
+import { callsThrough } from '../../core/ports/forwarding.js';
+import type { Durability, Erasure, ErasureResult, Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import type { StoredRecord } from '../../core/records/record.js';
 import { within } from '../../core/time.js';
 
-const PROBE_AFTER = { initialDelay: 100, maxDelay: 5000 };
 /** Long work may take this many deadlines, while the store still answers probes. */
 const MOST_PATIENCE = 60;
 const PROBE_KEY = digest('probe');
 const STILL_WORKING = Symbol('still working');
 
-/**
- * A store with a deadline on every call. One outage opens the circuit, and calls then fail at once. Those calls also
- * start the probes that close it, and never wait for them: recovery needs no timer, and costs no caller a deadline.
- */
-export class Breaker implements Store {
-  private readonly circuit = circuitBreaker(
-    handleWhen((error) => hasCode(error, 'store_unavailable')),
-    { breaker: new ConsecutiveBreaker(1), halfOpenAfter: new ExponentialBackoff(PROBE_AFTER) },
+/** A store with a deadline on every call, behind a circuit. */
+export type Breaker = Store & Guard;
+
+export function withBreaker(store: Store, deadlineMs: number): Breaker {
+  const guard = new Guard(store, deadlineMs);
+  const { erase, ...calls } = callsThrough((send, { method }) =>
+    guard.call(() => send(store), method === 'scan' || method === 'erase'),
+  );
+  return Object.assign(guard, calls, {
+    async erase(erasure: Erasure): Promise<ErasureResult> {
+      const sent = { ...erasure };
+      return erase(sent).catch((error: unknown) => {
+        // The call may go on once the store is back, and must then spare what was written in the meantime.
+        sent.late = true;
+        throw error;
+      });
+    },
+  });
+}
+
+class Guard {
+  readonly circuit = new Circuit(
+    () => this.probe(),
+    (error) => hasCode(error, 'store_unavailable'),
+    (outage) => {
+      if (!outage) this.emit({ type: 'store_up' });
+      else if (!this.closing.signal.aborted)
+        this.emit({ type: 'store_down', code: 'store_unavailable', reason: outage.message });
+    },
   );
   private readonly closing = new AbortController();
   private readonly listeners: Emit[] = [];
   /** A wrong set-up is told once, not at every call. */
   private readonly told = new Set<string>();
-  private outage?: HindsightError;
   private recovering?: Promise<boolean>;
 
   constructor(
@@ -46,20 +53,6 @@ export class Breaker implements Store {
     readonly deadlineMs: number,
   ) {
     setMaxListeners(0, this.closing.signal);
-    this.circuit.onBreak((cause) => {
-      if (!('error' in cause) || this.closing.signal.aborted) return;
-      if (!this.outage) this.emit({ type: 'store_down', code: 'store_unavailable', reason: cause.error.message });
-      this.outage = cause.error as HindsightError;
-    });
-    this.circuit.onReset(() => {
-      if (!this.outage) return;
-      this.outage = undefined;
-      this.emit({ type: 'store_up' });
-    });
-  }
-
-  get up(): boolean {
-    return this.circuit.state === CircuitState.Closed;
   }
 
   readonly emit: Emit = (event) => {
@@ -71,53 +64,19 @@ export class Breaker implements Store {
     this.store.observe?.(emit);
   }
 
-  apply(writes: readonly Write[]): Promise<Durability> {
-    return this.guarded(() => this.timed(this.store.apply(writes)));
+  async call<T>(work: () => Promise<T>, long: boolean): Promise<T> {
+    if (this.closing.signal.aborted) throw closed();
+    return this.circuit.run(() => this.classified(() => (long ? this.patiently(work()) : this.timed(work()))));
   }
 
   /** For a batch that nobody waits on, and that a deadline could keep out for ever. */
   applyPatiently(writes: readonly Write[]): Promise<Durability> {
-    return this.guarded(() => this.patiently(this.store.apply(writes)));
-  }
-
-  get(keys: readonly string[], report?: OnDegraded): Promise<(StoredRecord | undefined)[]> {
-    return this.guarded(() => this.timed(this.store.get(keys, report)));
-  }
-
-  list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {
-    return this.guarded(() => this.timed(this.store.list(query, report)));
-  }
-
-  scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]> {
-    return this.guarded(() => this.patiently(this.store.scan(query, report)));
-  }
-
-  count(range: TagRange, report?: OnDegraded): Promise<Count> {
-    return this.guarded(() => this.timed(this.store.count(range, report)));
-  }
-
-  candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
-    return this.guarded(() => this.timed(this.store.candidates(query, report)));
-  }
-
-  tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]> {
-    return this.guarded(() => this.timed(this.store.tally(query, report)));
-  }
-
-  async erase(erasure: Erasure): Promise<ErasureResult> {
-    const sent = { ...erasure };
-    try {
-      return await this.guarded(() => this.patiently(this.store.erase(sent)));
-    } catch (error) {
-      // The call may go on once the store is back, and must then spare what was written in the meantime.
-      sent.late = true;
-      throw error;
-    }
+    return this.call(() => this.store.apply(writes), true);
   }
 
   /** Probes now, whatever the back-off says, and tells whether the store is up. */
   async recover(): Promise<boolean> {
-    if (this.up) return true;
+    if (this.circuit.up) return true;
     this.recovering ??= this.probe()
       .then(
         () => true,
@@ -126,25 +85,13 @@ export class Breaker implements Store {
       .finally(() => {
         this.recovering = undefined;
       });
-    if (await this.recovering) this.circuit.isolate().dispose();
-    return this.up;
-  }
-
-  /** Starts a probe if the circuit is open and one is due. */
-  probeWhenDue(): void {
-    if (this.circuit.state === CircuitState.Open) void Promise.allSettled([this.circuit.execute(() => this.probe())]);
+    if (await this.recovering) this.circuit.reset();
+    return this.circuit.up;
   }
 
   async close(): Promise<void> {
     this.closing.abort();
     await within(this.deadlineMs, this.store.close(), () => undefined);
-  }
-
-  private async guarded<T>(call: () => Promise<T>): Promise<T> {
-    if (this.closing.signal.aborted) throw closed();
-    if (this.up) return this.circuit.execute(() => this.classified(call));
-    this.probeWhenDue();
-    throw this.outage;
   }
 
   private probe(): Promise<unknown> {

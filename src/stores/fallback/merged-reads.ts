@@ -1,14 +1,16 @@
 import { LRUCache } from 'lru-cache';
-import { isRefusal, messageOf } from '../../core/errors.js';
+import { HindsightError, isRefusal, messageOf } from '../../core/errors.js';
 import type { CandidateQuery, Found, Reading, Tally, TallyQuery } from '../../core/ports/search.js';
-import type { Count, ListQuery, OnDegraded, Store, TagRange } from '../../core/ports/store.js';
+import type { Count, ListQuery, OnDegraded, ScanQuery, Store, TagRange } from '../../core/ports/store.js';
 import { erasuresOf } from '../../core/records/erasure.js';
 import { byTime } from '../../core/records/pages.js';
 import { isLive, type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { erased } from '../../core/records/tombstone.js';
 import { merged } from '../../core/records/writes.js';
 import { sumOfTallies } from '../../search/index/tally.js';
-import type { Cache } from './cache.js';
+import { rank } from '../../search/rank.js';
+import type { Breaker } from './breaker.js';
+import { Cache } from './cache.js';
 import { unmarked } from './mirror.js';
 
 type Slot = StoredRecord | undefined;
@@ -17,15 +19,17 @@ type Slot = StoredRecord | undefined;
  * Reads from the primary store, or from the cache where that fails, with the waiting writes laid over the answer. The
  * local store is read first: a write that is delivered in between is then seen twice, and never missed.
  */
-export class MergedReads {
+export abstract class MergedReads {
+  protected readonly cache = new Cache();
   private readonly lastTallies = new LRUCache<string, readonly Tally[]>({ max: 256 });
+
   constructor(
-    private readonly primary: Store,
-    private readonly local: Store,
-    private readonly cache: Cache,
-    /** Whether any write is waiting. */
-    private readonly behind: (report?: OnDegraded) => Promise<boolean>,
+    protected readonly primary: Breaker,
+    protected readonly local: Store,
   ) {}
+
+  /** Whether any write is waiting. */
+  protected abstract behind(report?: OnDegraded): Promise<boolean>;
 
   async get(keys: readonly string[], report?: OnDegraded): Promise<Slot[]> {
     const waiting = (await this.behind(report)) ? await this.local.get(keys) : undefined;
@@ -34,6 +38,14 @@ export class MergedReads {
     const records = remote && !waiting ? remote : await this.overlay(found, waiting ?? (await this.local.get(keys)));
     this.cache.remember(records);
     return records;
+  }
+
+  async scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]> {
+    if (!(await this.behind(report))) return this.primary.scan(query, report);
+    throw new HindsightError(
+      'store_unavailable',
+      'Writes are waiting in the outbox, so the primary store lacks records. Call flush() once it is up, and try again.',
+    );
   }
 
   async list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {
@@ -68,7 +80,8 @@ export class MergedReads {
     // Scores from different collections do not compare, so the best of each meet in the cache and are ranked there.
     const keys = [...new Set([...waiting, ...(remote ? keysIn(remote) : [])])];
     if (keys.length > 0) await this.get(keys, report);
-    const cached = this.cache.map.candidates(query);
+    const indexes = query.partitions.map((partition) => this.cache.map.indexOf(partition));
+    const cached = rank(indexes, query);
     // The cache is no fair sample, so a figure over all rows comes from the primary store or not at all.
     return { ...cached, readings: Object.fromEntries([...readingsIn(cached, false), ...readingsIn(remote, true)]) };
   }

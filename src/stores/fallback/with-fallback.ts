@@ -1,25 +1,12 @@
 import { HindsightError, hasCode, isRefusal } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkKeys, checkStore } from '../../core/input/arguments.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
-import type {
-  Count,
-  Durability,
-  Erasure,
-  ErasureResult,
-  ListQuery,
-  OnDegraded,
-  ScanQuery,
-  Store,
-  TagRange,
-  Write,
-} from '../../core/ports/store.js';
+import type { Durability, Erasure, ErasureResult, OnDegraded, Store, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { merged } from '../../core/records/writes.js';
 import { checkDeadline, within } from '../../core/time.js';
 import { Backlog } from './backlog.js';
-import { Breaker, closed } from './breaker.js';
-import { Cache } from './cache.js';
+import { closed, withBreaker } from './breaker.js';
 import { setAside } from './delivery.js';
 import { eraseLocally } from './local-erasure.js';
 import { MergedReads } from './merged-reads.js';
@@ -32,58 +19,17 @@ export function withFallback(primary: Store, local: Store, options: { deadlineMs
   checkStore('The local store', local);
   checkKeys('withFallback', options, ['deadlineMs']);
   if (primary === local) throw new HindsightError('invalid_argument', 'A store cannot be its own fallback. Pass two.');
-  return new FallbackStore(new Breaker(primary, checkDeadline(options.deadlineMs)), local);
+  return new FallbackStore(withBreaker(primary, checkDeadline(options.deadlineMs)), local);
 }
 
-class FallbackStore implements Store {
-  private readonly cache = new Cache();
-  private readonly outbox: Outbox;
-  private readonly reads: MergedReads;
+class FallbackStore extends MergedReads implements Store {
+  private readonly outbox = new Outbox(this.local);
   private readonly writing = new Set<Promise<unknown>>();
-  private readonly backlog: Backlog;
+  private readonly backlog = new Backlog(this.primary, this.local, this.outbox, this.cache);
   private closing?: Promise<void>;
-
-  constructor(
-    private readonly primary: Breaker,
-    private readonly local: Store,
-  ) {
-    this.outbox = new Outbox(local);
-    this.reads = new MergedReads(primary, local, this.cache, (report) => this.behind(report));
-    this.backlog = new Backlog(primary, local, this.outbox, this.cache);
-  }
 
   observe(emit: Emit): void {
     this.primary.observe(emit);
-  }
-
-  get(keys: readonly string[], report?: OnDegraded): Promise<(StoredRecord | undefined)[]> {
-    return this.reads.get(keys, report);
-  }
-
-  list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {
-    return this.reads.list(query, report);
-  }
-
-  async scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]> {
-    if (await this.behind(report)) {
-      throw new HindsightError(
-        'store_unavailable',
-        'Writes are waiting in the outbox, so the primary store lacks records. Call flush() once it is up, and try again.',
-      );
-    }
-    return this.primary.scan(query, report);
-  }
-
-  count(range: TagRange, report?: OnDegraded): Promise<Count> {
-    return this.reads.count(range, report);
-  }
-
-  candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
-    return this.reads.candidates(query, report);
-  }
-
-  tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]> {
-    return this.reads.tally(query, report);
   }
 
   async apply(writes: readonly Write[]): Promise<Durability> {
@@ -159,12 +105,12 @@ class FallbackStore implements Store {
   }
 
   /** Whether writes are waiting. Every call asks, and so every call moves recovery on. */
-  private async behind(report?: OnDegraded): Promise<boolean> {
+  protected async behind(report?: OnDegraded): Promise<boolean> {
     if (this.closing) throw closed();
     const behind = await this.backlog.exists(report);
-    this.primary.probeWhenDue();
+    this.primary.circuit.probeWhenDue();
     if (behind) void this.backlog.send();
-    else if (this.primary.up) void Promise.allSettled([this.cache.followErasures(this.primary)]);
+    else if (this.primary.circuit.up) void Promise.allSettled([this.cache.followErasures(this.primary)]);
     return behind;
   }
 

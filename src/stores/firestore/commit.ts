@@ -110,7 +110,7 @@ function stage(layout: Layout, batch: WriteBatch, change: Change, snapshot?: Doc
   // A batch of outcomes is small only while it leaves out the bodies that they belong to.
   const kept = before && after?.body === before.body ? ['body'] : [];
   if (before && after && after.entry === before.entry) kept.push('features', 'values');
-  // Vector search finds only sealed versions; the next seal gives the record its vector again.
+  // Vector search finds only compacted versions; the next compaction gives the record its vector again.
   Object.assign(fields, { space: undefined, embedding: undefined });
   const updates = Object.entries(fields)
     .filter(([name]) => !kept.includes(name))

@@ -1,33 +1,34 @@
 import { checkFormat } from '../../core/records/record.js';
+import { waitAtMost } from '../../core/time.js';
 import { Block } from '../../search/index/block.js';
 import { ROW_FIELDS, rowOf } from './document.js';
 import type { Layout } from './layout.js';
 import { indexedDimensions, vectorFields } from './nearest.js';
-import { committed, waitAtMost } from './race.js';
+import { committed } from './race.js';
 import { fitsShelf, readShelf, shelving, versionsOf } from './shelves.js';
 
-/** A tail of this length is sealed. */
+/** A tail of this length is compacted. */
 export const TAIL_ROWS = 64;
 /** One row in so many checks its tail. By chance, because a process may live for a single write. */
 const CHECK_EVERY = 8;
-const SEAL_ROWS = 400;
-/** The numbers of all the vectors that one seal puts in the vector index: about 1.8 MB of its commit. */
-const SEAL_DIMENSIONS = 160_000;
+const MOST_ROWS = 400;
+/** The numbers of all the vectors that one compaction puts in the vector index: about 1.8 MB of its commit. */
+const MOST_DIMENSIONS = 160_000;
 /** A shelf and its vectors take up to 1.8 MB, and a commit up to 10 MiB. */
-const SEAL_SHELVES = 4;
-/** Long enough for a usual seal, since a serverless instance may be frozen once it has answered. */
+const MOST_SHELVES = 4;
+/** Long enough for a usual compaction, since a serverless instance may be frozen once it has answered. */
 const WAIT_MS = 500;
-/** After this a seal is taken to hang on a dead connection, and another may start. */
+/** After this a compaction is taken to hang on a dead connection, and another may start. */
 const STUCK_MS = 10_000;
 
-interface Sealing {
+interface Compaction {
   done: Promise<void>;
   progress: { at: number; again: boolean };
 }
 
-/** Moves records from the tails into blocks. A seal that fails or loses a race leaves them for the next one. */
-export class Sealer {
-  private readonly running = new Map<string, Sealing>();
+/** Moves records from the tails into blocks. A compaction that fails or loses a race leaves them for the next one. */
+export class Compactor {
+  private readonly running = new Map<string, Compaction>();
 
   constructor(
     private readonly layout: Layout,
@@ -62,13 +63,13 @@ export class Sealer {
     return Promise.all([...this.running.values()].map(({ done }) => done));
   }
 
-  private async drain(partition: string, progress: Sealing['progress']): Promise<void> {
+  private async drain(partition: string, progress: Compaction['progress']): Promise<void> {
     while (progress.again) {
       Object.assign(progress, { at: performance.now(), again: false });
       const { count } = (await this.layout.tail(partition).orderBy('written', 'desc').count().get()).data();
       if (count < TAIL_ROWS) continue;
-      const sealed = await seal(this.layout, partition);
-      if (sealed > 0 && count - sealed >= TAIL_ROWS) progress.again = true;
+      const compacted = await compact(this.layout, partition);
+      if (compacted > 0 && count - compacted >= TAIL_ROWS) progress.again = true;
     }
   }
 }
@@ -77,10 +78,10 @@ export class Sealer {
  * Writes blocks and clears their records' marks in one commit, which fails if any of those records has changed. So a
  * block holds only versions that were current as it was written, and a later block or the tail is always newer.
  */
-async function seal(layout: Layout, partition: string): Promise<number> {
+async function compact(layout: Layout, partition: string): Promise<number> {
   const head = await layout.partitions.doc(partition).get();
   const last = versionsOf(head).length - 1;
-  const tail = layout.tail(partition).orderBy('written').limit(SEAL_ROWS);
+  const tail = layout.tail(partition).orderBy('written').limit(MOST_ROWS);
   const [{ docs }, open] = await Promise.all([
     tail.select(...ROW_FIELDS).get(),
     last < 0 ? [] : readShelf(layout, partition, last),
@@ -91,7 +92,7 @@ async function seal(layout: Layout, partition: string): Promise<number> {
     .map((doc) => rowOf(doc.data()))
     .filter((row) => {
       dimensions += indexedDimensions(row);
-      return dimensions <= SEAL_DIMENSIONS;
+      return dimensions <= MOST_DIMENSIONS;
     });
   rows.forEach(checkFormat);
 
@@ -101,7 +102,7 @@ async function seal(layout: Layout, partition: string): Promise<number> {
   let blocks: Block[] = open;
   for (const block of Block.of(rows)) {
     if (blocks.length > 0 && !fitsShelf([...blocks, block])) {
-      if (shelves.size === SEAL_SHELVES) break;
+      if (shelves.size === MOST_SHELVES) break;
       number++;
       blocks = [];
     }
@@ -115,8 +116,12 @@ async function seal(layout: Layout, partition: string): Promise<number> {
   for (const [i, { ref, updateTime }] of docs.slice(0, shelfOfRow.length).entries()) {
     const row = rows[i];
     const shelf = `${partition}/${shelfOfRow[i]}`;
-    const sealed = { unsealed: FieldValue.delete(), shelf, shelves: FieldValue.arrayUnion(shelf) };
-    batch.update(ref, { ...sealed, ...(row && vectorFields(layout, partition, row)) }, { lastUpdateTime: updateTime });
+    const compacted = { unsealed: FieldValue.delete(), shelf, shelves: FieldValue.arrayUnion(shelf) };
+    batch.update(
+      ref,
+      { ...compacted, ...(row && vectorFields(layout, partition, row)) },
+      { lastUpdateTime: updateTime },
+    );
   }
   return (await committed(batch)) ? shelfOfRow.length : 0;
 }

@@ -1,8 +1,10 @@
 import { Firestore } from 'firebase-admin/firestore';
 import { HindsightError } from '../../core/errors.js';
-import { DEFAULT_COLLECTION, FirestoreStore } from './firestore-store.js';
+import type { Store } from '../../core/ports/store.js';
+import { waitAtMost } from '../../core/time.js';
+import { storeOn } from '../backend.js';
+import { DEFAULT_COLLECTION, FirestoreBackend } from './firestore-backend.js';
 import { Layout } from './layout.js';
-import { waitAtMost } from './race.js';
 
 /** gRPC's state of a channel whose last attempt to connect failed. */
 const TRANSIENT_FAILURE = 3;
@@ -21,7 +23,7 @@ interface Invocation {
 }
 
 /** The store of `firestore://PROJECT`, on a client of its own with the default credentials. */
-export function connectFirestore(projectId: string): FirestoreStore {
+export function connectFirestore(projectId: string): Store & { backend: FirestoreBackend } {
   if (!/^[a-z0-9][a-z0-9.:-]*$/.test(projectId)) {
     throw new HindsightError('invalid_argument', `"${projectId}" is not a project id. Write firestore://my-project.`);
   }
@@ -66,7 +68,7 @@ export function connectFirestore(projectId: string): FirestoreStore {
     },
   });
 
-  return new FirestoreStore(new Layout(firestore, DEFAULT_COLLECTION), async (idle) => {
+  const backend = new FirestoreBackend(new Layout(firestore, DEFAULT_COLLECTION), async (idle) => {
     closed = true;
     for (const call of calls) call.cancel();
     // Only once idle: a query that retries on a terminated client is an unhandled rejection inside the SDK.
@@ -75,4 +77,5 @@ export function connectFirestore(projectId: string): FirestoreStore {
       idle.then(() => firestore.terminate()),
     );
   });
+  return storeOn(backend);
 }

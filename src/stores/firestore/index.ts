@@ -2,7 +2,8 @@ import type { Firestore } from 'firebase-admin/firestore';
 import { HindsightError } from '../../core/errors.js';
 import { checkKeys } from '../../core/input/arguments.js';
 import type { Store } from '../../core/ports/store.js';
-import { DEFAULT_COLLECTION, FirestoreStore } from './firestore-store.js';
+import { storeOn } from '../backend.js';
+import { DEFAULT_COLLECTION, FirestoreBackend } from './firestore-backend.js';
 import { Layout } from './layout.js';
 
 /**
@@ -25,5 +26,5 @@ export function firestoreStore(options: { firestore: Firestore; collection?: str
       "`collection` is not the path of a Firestore collection. Use one such as 'hindsight' or 'apps/loans/hindsight'.",
     );
   }
-  return new FirestoreStore(new Layout(firestore, collection));
+  return storeOn(new FirestoreBackend(new Layout(firestore, collection)));
 }

@@ -25,7 +25,7 @@ export function indexedDimensions({ entry }: Row): number {
   return dimensions > MOST_DIMENSIONS ? 0 : dimensions;
 }
 
-/** The fields that vector search reads, which a record gets as it is sealed. */
+/** The fields that vector search reads, which a record gets as it is compacted. */
 export function vectorFields({ sdk }: Layout, partition: string, row: Row): DocumentData {
   const vector = row.entry?.vector;
   if (!vector || indexedDimensions(row) === 0) return {};

@@ -75,8 +75,8 @@ export async function readPartition(
     );
 
     const appended = [...loaded].flatMap(([number, blocks]) => blocks.slice(known?.shelves.get(number)?.blocks.length));
-    const sealed = new PartitionIndex(stamps.length === 0 ? [] : appended);
-    const kept = [...(known?.tail.values() ?? [])].filter(({ row }) => sealed.positionOf(row.key) < 0);
+    const compacted = new PartitionIndex(stamps.length === 0 ? [] : appended);
+    const kept = [...(known?.tail.values() ?? [])].filter(({ row }) => compacted.positionOf(row.key) < 0);
     // A stamp is the time of the request, so a commit can show up behind the newest one known. A count would miss it
     // where it replaces a row of the tail; the sum of the nonces does not.
     let tail = byKey([...kept, ...newest]);

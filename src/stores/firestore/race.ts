@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WriteBatch } from 'firebase-admin/firestore';
 import { HindsightError } from '../../core/errors.js';
-import { within } from '../../core/time.js';
 import { STATUS, statusOf } from './failure.js';
 
 const ATTEMPTS = 30;
@@ -35,9 +34,4 @@ export async function untilWon(attempt: () => Promise<boolean>): Promise<void> {
     'store_unavailable',
     `Other writers changed the same Firestore documents ${ATTEMPTS} times in a row. Try again, or write to one record less often.`,
   );
-}
-
-/** Waits for work that may go on without the caller. Its outcome is for whoever started it. */
-export async function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
-  await within<unknown>(ms, Promise.allSettled([work]), () => undefined);
 }

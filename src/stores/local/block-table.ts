@@ -45,7 +45,7 @@ export function maintainBlocks(connection: Connection, changes: readonly Change[
     }
   }
   for (const partition of shrunk) rebuildStaleBlocks(connection, partition);
-  for (const partition of grown) seal(connection, partition);
+  for (const partition of grown) compact(connection, partition);
 }
 
 /** Builds again each block that holds an old version of a record, so that nothing of an erased one stays. */
@@ -61,16 +61,16 @@ export function rebuildStaleBlocks(connection: Connection, partition: string): v
   }
 }
 
-function seal(connection: Connection, partition: string): void {
+function compact(connection: Connection, partition: string): void {
   for (;;) {
-    const [sealed = 0, waiting = 0] =
+    const [compacted = 0, waiting = 0] =
       connection.row<[number, number]>(
-        `SELECT sealed, (SELECT count(*) FROM records WHERE part = ?1 AND seq > sealed)
-         FROM (SELECT coalesce(max(last_seq), 0) AS sealed FROM blocks WHERE part = ?1)`,
+        `SELECT compacted, (SELECT count(*) FROM records WHERE part = ?1 AND seq > compacted)
+         FROM (SELECT coalesce(max(last_seq), 0) AS compacted FROM blocks WHERE part = ?1)`,
         partition,
       ) ?? [];
     if (waiting < BLOCK_ROWS) return;
-    keep(connection, partition, rowsAfter(connection, partition, sealed).rows);
+    keep(connection, partition, rowsAfter(connection, partition, compacted).rows);
   }
 }
 

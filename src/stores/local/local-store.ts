@@ -2,28 +2,15 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HindsightError } from '../../core/errors.js';
 import { checkBoolean, checkKeys, invalid, optional } from '../../core/input/arguments.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
-import type {
-  Count,
-  Durability,
-  Erasure,
-  ErasureResult,
-  ListQuery,
-  ScanQuery,
-  Store,
-  TagRange,
-  Write,
-} from '../../core/ports/store.js';
-import { eraseRecords } from '../../core/records/erasure.js';
+import type { Count, Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { changesOf } from '../../core/records/writes.js';
-import { tally } from '../../search/index/tally.js';
-import { rank } from '../../search/rank.js';
+import { type Backend, type Indexed, storeOn } from '../backend.js';
 import { maintainBlocks } from './block-table.js';
 import { BUSY_TIMEOUT_MS, type Connection } from './connection.js';
 import { countRecords } from './day-sums.js';
 import { failureOf } from './failure.js';
-import { IndexCache } from './index-cache.js';
+import { Indexes } from './indexes.js';
 import { defaultLocation, isServerless, type Location } from './location.js';
 import { listRecords, readRecord, scanRecords, writeChange } from './record-table.js';
 import { openFile } from './schema.js';
@@ -49,23 +36,24 @@ export function localStore(options: LocalStoreOptions = {}): Store {
     );
   }
   const location = { path: resolve(path), volatile: volatile ?? isServerless() };
-  return new LocalStore(location.path, () => location);
+  return storeOn(new LocalBackend(location.path, () => location));
 }
 
 export function storeInDefaultFolder(file: string, volatile?: boolean): Store {
   const cwd = process.cwd();
-  return new LocalStore(resolve(cwd, '.hindsight', file), () => {
+  const locate = (): Location => {
     const location = defaultLocation(cwd, file);
     return { ...location, volatile: volatile ?? location.volatile };
-  });
+  };
+  return storeOn(new LocalBackend(resolve(cwd, '.hindsight', file), locate));
 }
 
 interface OpenFile extends Location {
   connection: Connection;
-  indexes: IndexCache;
+  indexes: Indexes;
 }
 
-class LocalStore implements Store {
+class LocalBackend implements Backend {
   private file?: OpenFile;
   private closed = false;
 
@@ -101,23 +89,8 @@ class LocalStore implements Store {
     return this.using(({ connection }) => countRecords(connection, range));
   }
 
-  async candidates(query: CandidateQuery): Promise<Found> {
-    return this.using(({ indexes }) =>
-      rank(
-        query.partitions.map((partition) => indexes.indexOf(partition)),
-        query,
-      ),
-    );
-  }
-
-  async tally({ partition, until }: TallyQuery): Promise<readonly Tally[]> {
-    return this.using(({ indexes }) => tally(indexes.indexOf(partition), until));
-  }
-
-  async erase(erasure: Erasure): Promise<ErasureResult> {
-    const result = await eraseRecords(this, erasure);
-    await this.emptyLog();
-    return result;
+  async indexOf(partition: string): Promise<Indexed> {
+    return this.using(({ indexes }) => indexes.indexOf(partition));
   }
 
   async close(): Promise<void> {
@@ -136,7 +109,7 @@ class LocalStore implements Store {
   }
 
   /** The log holds pages as they were. SQLite answers "busy", and throws nothing, where it could not empty it. */
-  private async emptyLog(): Promise<void> {
+  async scrub(): Promise<void> {
     const deadline = performance.now() + BUSY_TIMEOUT_MS;
     while (this.using(({ connection }) => connection.row<[number]>('PRAGMA wal_checkpoint(TRUNCATE)')?.[0])) {
       if (performance.now() > deadline) {
@@ -156,7 +129,7 @@ class LocalStore implements Store {
         const location = this.locate();
         this.path = location.path;
         const connection = openFile(location.path);
-        this.file = { ...location, connection, indexes: new IndexCache(connection) };
+        this.file = { ...location, connection, indexes: new Indexes(connection) };
       }
       return work(this.file);
     } catch (error) {

@@ -1,12 +1,11 @@
-import type { CandidateQuery, TallyQuery } from '../../core/ports/search.js';
-import type { Durability, Erasure, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
-import { eraseRecords } from '../../core/records/erasure.js';
+import type { Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
+import { storeOn } from '../backend.js';
 import { RecordMap } from './record-map.js';
 
 /** A store that ends with the process. Past `most` records, it drops those that were used longest ago. */
 export function processStore(most = Number.POSITIVE_INFINITY): Store {
   const map = new RecordMap();
-  const store: Store = {
+  return storeOn({
     apply: async (writes: readonly Write[]): Promise<Durability> => {
       map.apply(writes);
       if (map.records.size > most) {
@@ -22,10 +21,7 @@ export function processStore(most = Number.POSITIVE_INFINITY): Store {
     list: async (query: ListQuery) => map.list(query),
     scan: async (query: ScanQuery) => map.scan(query),
     count: async (range: TagRange) => map.count(range),
-    candidates: async (query: CandidateQuery) => map.candidates(query),
-    tally: async (query: TallyQuery) => map.tally(query),
-    erase: (erasure: Erasure) => eraseRecords(store, erasure),
+    indexOf: async (partition: string) => ({ index: map.indexOf(partition) }),
     close: async () => undefined,
-  };
-  return store;
+  });
 }

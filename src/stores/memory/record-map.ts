@@ -1,12 +1,9 @@
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
 import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
 import { byTime } from '../../core/records/pages.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { type Change, changesOf } from '../../core/records/writes.js';
 import type { IndexRow } from '../../search/index/block.js';
 import { PartitionIndex } from '../../search/index/partition-index.js';
-import { tally } from '../../search/index/tally.js';
-import { rank } from '../../search/rank.js';
 
 /** Records in this process's memory, with all that a store can answer about them. */
 export class RecordMap {
@@ -54,14 +51,6 @@ export class RecordMap {
     return { records: records.length, measured: measures.length, sum: measures.reduce((sum, each) => sum + each, 0) };
   }
 
-  candidates(query: CandidateQuery): Found {
-    const present = query.partitions.filter((partition) => this.groups.has(partition));
-    return rank(
-      present.map((partition) => this.indexOf(partition)),
-      query,
-    );
-  }
-
   private reindex(partition: string | undefined, row: IndexRow): void {
     if (partition === undefined) return;
     const index = this.indexes.get(partition);
@@ -69,16 +58,12 @@ export class RecordMap {
     if (index?.wasteful || !this.groups.has(partition)) this.indexes.delete(partition);
   }
 
-  tally({ partition, until }: TallyQuery): readonly Tally[] {
-    return this.groups.has(partition) ? tally(this.indexOf(partition), until) : [];
-  }
-
-  private indexOf(partition: string): PartitionIndex {
+  indexOf(partition: string): PartitionIndex {
     let index = this.indexes.get(partition);
     if (!index) {
       index = new PartitionIndex();
       index.add(this.members(partition));
-      this.indexes.set(partition, index);
+      if (index.size > 0) this.indexes.set(partition, index);
     }
     return index;
   }

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import type { Store } from '../../core/ports/store.js';
-import { PostgresStore, type PostgresStoreOptions } from './postgres-store.js';
+import { storeOn } from '../backend.js';
+import { PostgresBackend, type PostgresStoreOptions } from './postgres-store.js';
 
 /** A dead connection ends within this time, and gives its place in the pool to a live one. */
 const TIMEOUT_MS = 30_000;
@@ -26,5 +27,5 @@ export function connectPostgres(url: URL, creates: boolean): Store {
     migrate: creates && optionIn(url, 'migrate'),
     cachedMemories: optionIn(url, 'cachedMemories'),
   };
-  return new PostgresStore(options as PostgresStoreOptions, true);
+  return storeOn(new PostgresBackend(options as PostgresStoreOptions, true));
 }

@@ -2,12 +2,10 @@ import type { Pool } from 'pg';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkBoolean, checkKeys, optional, wholeNumber } from '../../core/input/arguments.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
+import type { CandidateQuery } from '../../core/ports/search.js';
 import type {
   Count,
   Durability,
-  Erasure,
-  ErasureResult,
   ListQuery,
   OnDegraded,
   ScanQuery,
@@ -15,16 +13,14 @@ import type {
   TagRange,
   Write,
 } from '../../core/ports/store.js';
-import { eraseRecords } from '../../core/records/erasure.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { tally } from '../../search/index/tally.js';
-import { rank } from '../../search/rank.js';
+import { type Backend, type Indexed, storeOn } from '../backend.js';
 import { Database } from './database.js';
 import { failureOf } from './failure.js';
-import { IndexCache } from './index-cache.js';
+import { Indexes } from './indexes.js';
 import { applyWrites, countRecords, getRecords, listRecords, scanRecords } from './record-table.js';
 import { DEFAULT_SCHEMA } from './schema.js';
-import { type Sample, ServerSearch } from './server-search.js';
+import { ServerSearch } from './server-search.js';
 
 const DEFAULT_CACHED_MEMORIES = 50_000;
 
@@ -45,14 +41,14 @@ export function postgresStore(options: PostgresStoreOptions): Store {
   if (typeof options.pool?.totalCount !== 'number') {
     throw new HindsightError('invalid_argument', "`pool` is not a pool. Pass { pool: new Pool(…) }, from 'pg'.");
   }
-  return new PostgresStore(options);
+  return storeOn(new PostgresBackend(options));
 }
 
-export class PostgresStore implements Store {
+export class PostgresBackend implements Backend {
   readonly remote = true;
   private readonly pool: Pool;
   private readonly database: Database;
-  private readonly indexes: IndexCache;
+  private readonly indexes: Indexes;
   private readonly server: ServerSearch;
   private readonly cachedMemories: number;
   private emit?: Emit;
@@ -64,7 +60,7 @@ export class PostgresStore implements Store {
   ) {
     this.pool = pool;
     this.database = new Database(pool, schema, optional('migrate', migrate, checkBoolean) ?? true);
-    this.indexes = new IndexCache(this.database);
+    this.indexes = new Indexes(this.database);
     this.server = new ServerSearch(this.database);
     this.cachedMemories =
       optional('cachedMemories', cachedMemories, wholeNumber(0, 200_000)) ?? DEFAULT_CACHED_MEMORIES;
@@ -92,22 +88,19 @@ export class PostgresStore implements Store {
     return countRecords(this.open(), range);
   }
 
-  async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
+  async indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Indexed> {
     this.open();
-    const found = await Promise.all(query.partitions.map((partition) => this.indexFor(partition, query, report)));
-    return rank(
-      found.map(({ index }) => index),
-      { ...query, unseen: found.flatMap(({ unseen }) => unseen ?? []) },
-    );
+    const { indexes, server } = this;
+    if (!query) return indexes.indexOf(partition);
+    const held = indexes.held.get(partition)?.index;
+    const size = held ? held.size - held.replacedRows : (await server.totalsOf(partition)).rows;
+    if (size <= this.cachedMemories) return indexes.indexOf(partition);
+    indexes.held.delete(partition);
+    return server.sample(partition, query, report);
   }
 
-  async tally({ partition, until }: TallyQuery): Promise<readonly Tally[]> {
-    this.open();
-    return tally(await this.indexes.indexOf(partition), until);
-  }
-
-  erase(erasure: Erasure): Promise<ErasureResult> {
-    return eraseRecords(this, erasure).finally(() => this.indexes.clear());
+  async scrub(): Promise<void> {
+    this.indexes.held.clear();
   }
 
   observe(emit: Emit): void {
@@ -117,7 +110,7 @@ export class PostgresStore implements Store {
   async close(): Promise<void> {
     if (this.closed) return;
     this.closed = true;
-    this.indexes.clear();
+    this.indexes.held.clear();
     if (this.ownsPool) await this.pool.end();
     else this.pool.off('error', this.onIdleError);
   }
@@ -126,17 +119,6 @@ export class PostgresStore implements Store {
   private readonly onIdleError = (error: Error): void => {
     this.emit?.({ type: 'degraded', part: 'connection', reason: failureOf(error).message });
   };
-
-  private async indexFor(
-    partition: string,
-    query: CandidateQuery,
-    report?: OnDegraded,
-  ): Promise<Pick<Sample, 'index'> & Partial<Sample>> {
-    const size = this.indexes.sizeOf(partition) ?? (await this.server.totalsOf(partition)).rows;
-    if (size <= this.cachedMemories) return { index: await this.indexes.indexOf(partition) };
-    this.indexes.drop(partition);
-    return this.server.sample(partition, query, report);
-  }
 
   private open(): Database {
     if (this.closed) throw new HindsightError('store_closed', 'The Postgres store is closed. Make a new one.');

@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
-import type { CandidateQuery, Unseen } from '../../core/ports/search.js';
+import type { CandidateQuery } from '../../core/ports/search.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { PartitionIndex } from '../../search/index/partition-index.js';
+import type { Indexed } from '../backend.js';
 import type { Database } from './database.js';
-import { rowsIn } from './index-cache.js';
+import { rowsIn } from './indexes.js';
 import { termsIn } from './record-table.js';
 
 /** How many rows each signal may bring, beside the query's limit. */
@@ -14,12 +15,6 @@ const MOST_WORDS = 64;
 /** A count this large changes slowly, and is slow to take. */
 const COMMON = 200;
 const COUNTS_LAST_MS = 60_000;
-
-export interface Sample {
-  index: PartitionIndex;
-  /** Of the rows that were left on the server. */
-  unseen: Unseen;
-}
 
 /** Has Postgres's indexes pick a bounded set of candidates, in a partition that is too large to hold in the process. */
 export class ServerSearch {
@@ -43,7 +38,7 @@ export class ServerSearch {
     return totals;
   }
 
-  async sample(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Sample> {
+  async sample(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Indexed> {
     const words = query.words.slice(0, MOST_WORDS);
     const terms = termsIn(
       partition,

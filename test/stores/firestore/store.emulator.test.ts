@@ -8,7 +8,7 @@ import type { StoredRecord } from '../../../src/core/records/record.js';
 import { Block } from '../../../src/search/index/block.js';
 import { PartitionIndex } from '../../../src/search/index/partition-index.js';
 import { featureOf } from '../../../src/search/text/features.js';
-import { Sealer } from '../../../src/stores/firestore/compactor.js';
+import { Compactor } from '../../../src/stores/firestore/compactor.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
 import { Layout } from '../../../src/stores/firestore/layout.js';
 import { NearestSearch } from '../../../src/stores/firestore/nearest.js';
@@ -55,7 +55,7 @@ function database() {
   const write = async (writes: Write[]) => {
     const store = firestoreStore({ firestore: layout.firestore });
     await store.apply(writes);
-    await (store as Wire).sealer.idle();
+    await (store as Wire).backend.compactor.idle();
   };
   const blocks = async () => {
     const { docs } = await layout.firestore.collectionGroup('hindsightShelves').get();
@@ -116,26 +116,26 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     expect(await found(store, 'zebra')).toEqual([late.key]);
   });
 
-  it('seals each record once when instances seal at the same time', async () => {
+  it('compacts each record once when instances seal at the same time', async () => {
     sealOnlyInBulk();
     const { instance, write, blocks } = database();
     for (let i = 0; i < 10; i++) await write(puts(loans(7, i * 7)));
     const failed = vi.fn();
     await Promise.all(
-      times(3, () => new Sealer(new Layout(instance().firestore, 'hindsight'), failed).start(PARTITION)),
+      times(3, () => new Compactor(new Layout(instance().firestore, 'hindsight'), failed).start(PARTITION)),
     );
     expect((await blocks()).map(({ size }) => size)).toEqual([70]);
     expect(failed).not.toHaveBeenCalled();
   });
 
-  it('never seals a version that was erased while the seal was under way', async () => {
+  it('never compacts a version that was erased while the seal was under way', async () => {
     const { instance, holds } = database();
     const [writer, eraser] = [instance(), instance()];
     const erased = vi.fn(() => eraser.store.erase(erasureOf(ANN)));
     sealOnlyInBulk();
     writer.seen.beforeCommit = (commit) => touchesShelf(commit) && erased();
     await writer.store.apply(puts([searchable('ann', 'zebra', { owners: [ANN] }), ...loans(70)]));
-    await (writer.store as Wire).sealer.idle();
+    await (writer.store as Wire).backend.compactor.idle();
     expect(erased).toHaveBeenCalledOnce();
     expect([await holds('zebra'), await found(instance().store, 'zebra')]).toEqual([false, []]);
   });
@@ -146,14 +146,14 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     store.observe?.(emit);
     seen.beforeCommit = (commit) => touchesShelf(commit) && Promise.reject(new Error('cut off'));
     expect(await store.apply(puts(loans(70)))).toBe('primary');
-    await (store as Wire).sealer.idle();
+    await (store as Wire).backend.compactor.idle();
     expect(emit).toHaveBeenCalledWith(expect.objectContaining({ type: 'degraded', part: 'sealing' }));
     seen.beforeCommit = (commit) => touchesShelf(commit) && new Promise(() => undefined);
     expect(await store.apply(puts(loans(70, 70)))).toBe('primary');
     expect(await found(store, 'shop5')).toHaveLength(4);
   });
 
-  it('erases every sealed version from the blocks, also after an erasure that was cut short', async () => {
+  it('erases every compacted version from the blocks, also after an erasure that was cut short', async () => {
     const { instance, write, holds } = database();
     const other = digest('other partition');
     const moved = searchable('moved', 'okapi');
@@ -292,7 +292,7 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     await store.apply(puts([searchable('ann', 'zebra', { owners: [ANN], measure: 1 }), ...loans(9)]));
     for (let i = 0; i < 2; i++) await found(store, 'loan');
     await store.apply(puts(loans(70, 9)));
-    await (store as Wire).sealer.idle();
+    await (store as Wire).backend.compactor.idle();
     for (const range of [{ tag: TAG }, { tag: TAG, since: 0, until: 9e12 }]) {
       await store.count(range);
       await store.list({ ...range, limit: 1, order: 'oldest', after: record('a') });

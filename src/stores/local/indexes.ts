@@ -1,11 +1,8 @@
-import { LRUCache } from 'lru-cache';
 import { BLOCK_ROWS } from '../../search/index/block.js';
 import { PartitionIndex } from '../../search/index/partition-index.js';
+import { IndexCache } from '../index-cache.js';
 import { loadBlocks, rebuildStaleBlocks, rowsAfter } from './block-table.js';
 import type { Connection } from './connection.js';
-
-const MOST_BYTES = 512 * 2 ** 20;
-const MOST_PARTITIONS = 4096;
 
 interface Followed {
   index: PartitionIndex;
@@ -14,18 +11,18 @@ interface Followed {
   generation: number;
 }
 
-/** The indexes of the partitions that this process has searched lately, each brought up to date when it is asked for. */
-export class IndexCache {
-  private readonly followed = new LRUCache<string, Followed>({ max: MOST_PARTITIONS, maxSize: MOST_BYTES });
+/** Brings a partition's index up to date from the file, when it is asked for. */
+export class Indexes {
+  private readonly cache = new IndexCache<Followed>();
 
   constructor(private readonly connection: Connection) {}
 
-  indexOf(partition: string): PartitionIndex {
-    const known = this.followed.get(partition);
+  indexOf(partition: string): Followed {
+    const known = this.cache.held.get(partition);
     if (known) {
       const { generation, rows } = rowsAfter(this.connection, partition, known.seq);
-      if (generation === known.generation && rows.length === 0) return known.index;
-      // Far behind, the blocks that others have sealed are the quicker way.
+      if (generation === known.generation && rows.length === 0) return known;
+      // Far behind, the blocks that others have made are the quicker way.
       if (generation === known.generation && rows.length < BLOCK_ROWS) {
         known.index.add(rows);
         return this.hold(partition, { ...known, seq: rows.at(-1)?.seq ?? known.seq });
@@ -47,14 +44,10 @@ export class IndexCache {
     }
   }
 
-  private hold(partition: string, followed: Followed): PartitionIndex {
-    if (followed.index.wasteful) {
-      this.followed.delete(partition);
-      this.connection.transaction(() => rebuildStaleBlocks(this.connection, partition));
-    } else {
-      // A partition past the whole budget still stays, or every recall would load it again.
-      this.followed.set(partition, followed, { size: Math.min(followed.index.bytes, MOST_BYTES * 0.9) | 0 });
-    }
-    return followed.index;
+  private hold(partition: string, followed: Followed): Followed {
+    if (!followed.index.wasteful) return this.cache.hold(partition, followed);
+    this.cache.held.delete(partition);
+    this.connection.transaction(() => rebuildStaleBlocks(this.connection, partition));
+    return followed;
   }
 }

@@ -1,10 +1,7 @@
-import { LRUCache } from 'lru-cache';
 import type { IndexRow } from '../../search/index/block.js';
 import { PartitionIndex } from '../../search/index/partition-index.js';
+import { IndexCache } from '../index-cache.js';
 import type { Database } from './database.js';
-
-const MOST_BYTES = 512 * 2 ** 20;
-const MOST_PARTITIONS = 4096;
 
 interface Followed {
   index: PartitionIndex;
@@ -24,42 +21,20 @@ export function rowsIn(heads: string | null): IndexRow[] {
   return rows.sort((a, b) => Number(a.revision > b.revision) - Number(a.revision < b.revision));
 }
 
-/** The indexes of the partitions that this process has searched lately, each brought up to date when it is asked for. */
-export class IndexCache {
-  private readonly followed = new LRUCache<string, Followed>({ max: MOST_PARTITIONS, maxSize: MOST_BYTES });
-  private readonly reading = new Map<string, { now: Promise<PartitionIndex>; next?: Promise<PartitionIndex> }>();
-
-  constructor(private readonly database: Database) {}
-
-  sizeOf(partition: string): number | undefined {
-    const index = this.followed.get(partition)?.index;
-    return index && index.size - index.replacedRows;
+/** Brings a partition's index up to date from the database, when it is asked for. */
+export class Indexes extends IndexCache<Followed> {
+  constructor(private readonly database: Database) {
+    super();
   }
 
-  drop(partition: string): void {
-    this.followed.delete(partition);
-  }
-
-  clear(): void {
-    this.followed.clear();
-  }
-
-  /** A read that is under way may predate the caller's own write, so all who come during it share the one after. */
-  indexOf(partition: string): Promise<PartitionIndex> {
-    const under = this.reading.get(partition);
-    if (under) {
-      under.next ??= Promise.allSettled([under.now]).then(() => this.indexOf(partition));
-      return under.next;
-    }
-    const now = this.read(partition).finally(() => this.reading.delete(partition));
-    this.reading.set(partition, { now });
-    return now;
+  indexOf(partition: string): Promise<Followed> {
+    return this.inTurn(partition, () => this.read(partition));
   }
 
   /** A serial number would not do: transactions commit in another order than they take their numbers. */
-  private async read(partition: string): Promise<PartitionIndex> {
+  private async read(partition: string): Promise<Followed> {
     const { database } = this;
-    const known = this.followed.get(partition);
+    const known = this.held.get(partition);
     // The upper bound is for rows restored from another server, whose numbers mean nothing here.
     const unseen = (table: string, column: string): string => `(
       SELECT ${column} FROM ${database.schema}.${table} WHERE part = $1 AND written >= $2 AND written < pg_snapshot_xmax(pg_current_snapshot())
@@ -82,10 +57,10 @@ export class IndexCache {
       .map((key): IndexRow => ({ key, at: 0, revision: '0' }));
     const index = known?.index ?? new PartitionIndex();
     index.add([...gone, ...rows]);
-    const size = Math.min(index.bytes, MOST_BYTES * 0.9) | 0;
+    const followed = { index, next, open: open.split(',').filter(Boolean) };
     // Numbers go back only on another server, as after a failover that lost writes.
-    if (index.wasteful || BigInt(next) < BigInt(known?.next ?? 0)) this.followed.delete(partition);
-    else this.followed.set(partition, { index, next, open: open.split(',').filter(Boolean) }, { size });
-    return index;
+    if (!index.wasteful && BigInt(next) >= BigInt(known?.next ?? 0)) return this.hold(partition, followed);
+    this.held.delete(partition);
+    return followed;
   }
 }

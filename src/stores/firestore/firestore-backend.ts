@@ -1,33 +1,20 @@
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from '../../core/ports/search.js';
-import type {
-  Count,
-  Durability,
-  Erasure,
-  ErasureResult,
-  ListQuery,
-  OnDegraded,
-  ScanQuery,
-  Store,
-  TagRange,
-  Write,
-} from '../../core/ports/store.js';
-import { eraseRecords } from '../../core/records/erasure.js';
+import type { CandidateQuery } from '../../core/ports/search.js';
+import type { Count, Durability, ListQuery, OnDegraded, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { tally } from '../../search/index/tally.js';
-import { rank } from '../../search/rank.js';
+import { waitAtMost } from '../../core/time.js';
+import type { Backend } from '../backend.js';
 import { applyWrites } from './commit.js';
-import { Sealer, TAIL_ROWS } from './compactor.js';
+import { Compactor, TAIL_ROWS } from './compactor.js';
 import { loadCredentials } from './credentials.js';
 import { recordOf } from './document.js';
 import { failureOf } from './failure.js';
-import { IndexCache, type Indexed } from './index-cache.js';
+import { Indexes, type Viewed } from './indexes.js';
 import type { Layout } from './layout.js';
 import { NearestSearch } from './nearest.js';
 import { lacksVectors, MOST_SHELVES, MOST_TAIL_ROWS } from './partition-view.js';
 import { type FailedQuery, tryQueries } from './query-shapes.js';
-import { waitAtMost } from './race.js';
 import { scanRecords } from './scan.js';
 import { scrubBlocks } from './scrub.js';
 import { countRecords, listRecords } from './tag-queries.js';
@@ -35,10 +22,10 @@ import { countRecords, listRecords } from './tag-queries.js';
 export const DEFAULT_COLLECTION = 'hindsight';
 const CLOSE_WAIT_MS = 1000;
 
-export class FirestoreStore implements Store {
+export class FirestoreBackend implements Backend {
   readonly remote = true;
-  private readonly indexes: IndexCache;
-  private readonly sealer: Sealer;
+  private readonly indexes: Indexes;
+  private readonly compactor: Compactor;
   private readonly nearest: NearestSearch;
   private readonly calls = new Set<Promise<unknown>>();
   private emit: Emit | undefined;
@@ -50,18 +37,18 @@ export class FirestoreStore implements Store {
     private readonly layout: Layout,
     private readonly release?: (idle: Promise<unknown>) => Promise<void>,
   ) {
-    this.indexes = new IndexCache(layout);
+    this.indexes = new Indexes(layout);
     this.nearest = new NearestSearch(layout, (reason) =>
       this.emit?.({ type: 'degraded', part: 'vector index', reason }),
     );
-    this.sealer = new Sealer(layout, (error) => {
+    this.compactor = new Compactor(layout, (error) => {
       if (!this.closed) this.emit?.({ type: 'degraded', part: 'sealing', reason: failureOf(error, 'write').message });
     });
   }
 
   apply(writes: readonly Write[]): Promise<Durability> {
     return this.call<Durability>('write', async () => {
-      await this.sealer.afterWrite(await applyWrites(this.layout, writes));
+      await this.compactor.afterWrite(await applyWrites(this.layout, writes));
       return 'primary';
     });
   }
@@ -85,40 +72,22 @@ export class FirestoreStore implements Store {
     return this.call('read', () => countRecords(this.layout, range));
   }
 
-  candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
+  indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Viewed> {
     return this.call('read', async () => {
-      const partitions = await Promise.all(
-        query.partitions.map(async (partition) => {
-          const indexed = await this.indexFor(partition, query);
-          // Writers that die or freeze as they seal leave a long tail, and may never write again.
-          if (indexed.view.tail.size >= 3 * TAIL_ROWS && !this.closed) void this.sealer.start(partition);
-          return indexed;
-        }),
-      );
-      if (partitions.some(({ view }) => view.partial)) {
-        report?.({
-          part: 'recall',
-          reason: `Older memories were not searched: a process loads a category's newest ${MOST_SHELVES} index documents and ${MOST_TAIL_ROWS} unsealed records. Split the category.`,
-        });
+      if (!query) return this.indexes.current(partition, false);
+      const viewed = await this.indexFor(partition, query);
+      // Writers that die or freeze as they compact leave a long tail, and may never write again.
+      if (viewed.view.tail.size >= 3 * TAIL_ROWS && !this.closed) void this.compactor.start(partition);
+      if (viewed.view.partial) {
+        const reason = `Older memories were not searched: a process loads a category's newest ${MOST_SHELVES} index documents and ${MOST_TAIL_ROWS} records beyond those. Split the category.`;
+        report?.({ part: 'recall', reason });
       }
-      return rank(
-        partitions.map(({ index }) => index),
-        query,
-      );
+      return viewed;
     });
   }
 
-  tally({ partition, until }: TallyQuery): Promise<readonly Tally[]> {
-    return this.call('read', async () => tally((await this.indexes.current(partition, false)).index, until));
-  }
-
-  erase(erasure: Erasure): Promise<ErasureResult> {
-    return this.call('write', async () => {
-      const result = await eraseRecords(this, erasure);
-      await scrubBlocks(this.layout);
-      this.indexes.clear();
-      return result;
-    });
+  scrub(): Promise<void> {
+    return this.call('write', () => scrubBlocks(this.layout).finally(() => this.indexes.held.clear()));
   }
 
   tryQueries(dimensions?: number): Promise<FailedQuery[]> {
@@ -132,13 +101,13 @@ export class FirestoreStore implements Store {
   async close(): Promise<void> {
     if (this.closed) return;
     this.closed = true;
-    await waitAtMost(CLOSE_WAIT_MS, this.sealer.idle());
-    this.indexes.clear();
-    await this.release?.(Promise.allSettled(this.calls).then(() => this.sealer.idle()));
+    await waitAtMost(CLOSE_WAIT_MS, this.compactor.idle());
+    this.indexes.held.clear();
+    await this.release?.(Promise.allSettled(this.calls).then(() => this.compactor.idle()));
   }
 
   /** Vector search is billed by the partition's size each time, so it serves only the first search in a process. */
-  private async indexFor(partition: string, query: CandidateQuery): Promise<Indexed> {
+  private async indexFor(partition: string, query: CandidateQuery): Promise<Viewed> {
     if (!query.meaning) return this.indexes.current(partition, false);
     if (this.indexes.isCold(partition) && this.nearest.serves(query)) {
       const { view, index } = await this.indexes.current(partition, false);

@@ -1,0 +1,41 @@
+import type { Emit } from '../events.js';
+import type { OnDegraded, Store, Write } from './store.js';
+
+const METHODS = ['apply', 'get', 'list', 'scan', 'count', 'candidates', 'tally', 'erase'] as const;
+
+type Calls = Pick<Store, (typeof METHODS)[number]>;
+
+export interface StoreCall {
+  method: keyof Calls;
+  /** The batch, in a call of `apply`. */
+  writes?: readonly Write[];
+}
+
+/** Stands in the way of a call. `send` makes it on a store, where `seen` then hears of a partial answer too. */
+type Through = <T>(send: (to: Calls, seen?: OnDegraded) => Promise<T>, call: StoreCall) => Promise<T>;
+
+/** The calls of a store, each made by way of `through`. */
+export function callsThrough(through: Through): Calls {
+  const forwarded =
+    (method: keyof Calls) =>
+    (argument: never, report?: OnDegraded): Promise<unknown> => {
+      const send = (to: Calls, seen?: OnDegraded): Promise<unknown> =>
+        to[method](argument, (degradation) => {
+          seen?.(degradation);
+          report?.(degradation);
+        });
+      return through(send, method === 'apply' ? { method, writes: argument } : { method });
+    };
+  return Object.fromEntries(METHODS.map((method) => [method, forwarded(method)])) as Calls;
+}
+
+/** A store that hands everything on to another. Spread it, and replace what should differ. */
+export function forwarding(store: Store, through: Through = (send) => send(store)): Store {
+  return {
+    ...callsThrough(through),
+    remote: store.remote,
+    flush: store.flush?.bind(store),
+    observe: (emit: Emit) => store.observe?.(emit),
+    close: () => store.close(),
+  };
+}

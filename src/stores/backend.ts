@@ -1,0 +1,41 @@
+import { forwarding } from '../core/ports/forwarding.js';
+import type { CandidateQuery, Found, TallyQuery, Unseen } from '../core/ports/search.js';
+import type { Erasure, ErasureResult, OnDegraded, Store } from '../core/ports/store.js';
+import { eraseRecords } from '../core/records/erasure.js';
+import type { PartitionIndex } from '../search/index/partition-index.js';
+import { tally } from '../search/index/tally.js';
+import { rank } from '../search/rank.js';
+
+export interface Indexed {
+  index: PartitionIndex;
+  /** Where the index is a sample: the rows that it leaves out. */
+  unseen?: Unseen;
+}
+
+/** What a database supplies: records, and a partition's index. */
+export interface Backend extends Omit<Store, 'candidates' | 'tally' | 'erase'> {
+  /** With every write that was acknowledged before the call. Only for a `query` may it be a sample. */
+  indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Indexed>;
+  /** Called after an erasure, to clear what it has derived from the records. */
+  scrub?(): Promise<void>;
+}
+
+/** Ranking, tallies and erasure, which are the same on every backend. */
+export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
+  return {
+    // The three calls that a backend lacks are replaced below.
+    ...forwarding(backend as unknown as Store),
+    backend,
+    async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
+      const found = await Promise.all(query.partitions.map((each) => backend.indexOf(each, query, report)));
+      const indexes = found.map(({ index }) => index);
+      return rank(indexes, { ...query, unseen: found.flatMap(({ unseen }) => unseen ?? []) });
+    },
+    tally: async ({ partition, until }: TallyQuery) => tally((await backend.indexOf(partition)).index, until),
+    async erase(erasure: Erasure): Promise<ErasureResult> {
+      const result = await eraseRecords(backend, erasure);
+      await backend.scrub?.();
+      return result;
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import { LRUCache } from 'lru-cache';
+import { waitAtMost } from '../core/time.js';
+import type { Indexed } from './backend.js';
+
+const MOST_BYTES = 512 * 2 ** 20;
+const MOST_PARTITIONS = 4096;
+
+/** The indexes of the partitions that this process has searched lately, each with what tells how current it is. */
+export class IndexCache<Held extends Indexed> {
+  readonly held = new LRUCache<string, Held>({ max: MOST_PARTITIONS, maxSize: MOST_BYTES });
+  readonly reading = new Map<string, { now: Promise<Held>; since: number; next?: Promise<Held> }>();
+
+  hold(partition: string, held: Held, moreBytes = 0): Held {
+    // A partition past the whole budget still stays, or every recall would load it again.
+    this.held.set(partition, held, { size: Math.min(held.index.bytes + moreBytes, MOST_BYTES * 0.9) | 0 });
+    return held;
+  }
+
+  /**
+   * A read that is under way may predate the caller's own write, so all who come during it share the one after. A read
+   * that takes over `patienceMs` may hang, and is not waited for.
+   */
+  inTurn(partition: string, read: () => Promise<Held>, patienceMs?: number): Promise<Held> {
+    const under = this.reading.get(partition);
+    const left = (under?.since ?? 0) + (patienceMs ?? Number.POSITIVE_INFINITY) - performance.now();
+    if (under && left > 0) {
+      under.next ??= (patienceMs ? waitAtMost(left + 1, under.now) : Promise.allSettled([under.now])).then(() =>
+        this.inTurn(partition, read, patienceMs),
+      );
+      return under.next;
+    }
+    const now: Promise<Held> = read().finally(
+      () => this.reading.get(partition)?.now === now && this.reading.delete(partition),
+    );
+    this.reading.set(partition, { now, since: performance.now() });
+    return now;
+  }
+}
