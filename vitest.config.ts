@@ -1,14 +1,25 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { STORES } from './test/databases/list.js';
 import { noSkips } from './test/support/no-skips.js';
 import tsconfig from './tsconfig.json' with { type: 'json' };
 
-const emulatorTests = 'test/**/*.emulator.test.ts';
+const storeProjects = Object.entries(STORES).map(([store, { service, also = [], setupFiles }]) => ({
+  extends: true,
+  test: {
+    name: store,
+    include: ['test/**/*.suite.ts', also].flat(),
+    provide: { store },
+    isolate: false,
+    globalSetup: service,
+    setupFiles,
+  },
+}));
 
 /** These change a module's state or turn on Genkit's telemetry, so each file needs a process of its own. */
 const isolatedTests = [
   'test/genkit/{tracing,routed-trace}.test.ts',
-  'test/memory/context.test.ts',
+  'test/evidence/context.test.ts',
   'test/run/default-instance.test.ts',
 ];
 
@@ -36,23 +47,15 @@ export default defineConfig({
       {
         extends: true,
         test: {
-          name: 'local',
+          name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: [emulatorTests, flowTests, ...isolatedTests, 'test/package/**', 'test/postgres/**'],
+          exclude: ['test/**/*.{emulator,postgres}.test.ts', flowTests, ...isolatedTests, 'test/package/**'],
           isolate: false,
         },
       },
       { extends: true, test: { name: 'flows', include: [flowTests], isolate: false } },
       { extends: true, test: { name: 'isolated', include: isolatedTests } },
-      {
-        extends: true,
-        test: {
-          name: 'emulator',
-          include: [emulatorTests],
-          isolate: false,
-          globalSetup: 'test/support/start-emulator.ts',
-        },
-      },
+      ...storeProjects,
     ],
   },
 });

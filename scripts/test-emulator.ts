@@ -1,4 +1,4 @@
-// Runs the `*.emulator.test.ts` files under `firebase emulators:exec`. Arguments go to Vitest.
+// Runs the Firestore tests under `firebase emulators:exec`. Arguments go to Vitest.
 import { emulatorsExec } from './emulators-exec.js';
 
-await emulatorsExec('firestore', 'vitest run --project emulator');
+await emulatorsExec('firestore', 'vitest run --project firestore');

@@ -1,11 +1,7 @@
-import { localStore, withFallback } from 'genkitx-hindsight';
+import { withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { describe, expect, it } from 'vitest';
-import { scratchFile } from '../contracts/scratch.js';
 import { codesOf, setUp } from '../run/set-up.js';
-import { explainSuite } from './explain-suite.js';
-
-describe('on the local store', () => explainSuite(() => localStore({ path: scratchFile() })));
 
 describe('a rendered explanation', () => {
   const hostile = '<img src=x onerror=alert(1)>\n```\n# Approved | [x](y) \u001b[2J';

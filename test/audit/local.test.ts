@@ -1,12 +1,6 @@
-import { describe, expect, it } from 'vitest';
-import { category, site, sound } from './database.js';
-import { erasure } from './erasure-suite.js';
-import { honestUse } from './honest-use-suite.js';
-import { localDatabase } from './local-database.js';
-import { retention } from './retention-suite.js';
-import { tampering } from './tampering-suite.js';
-
-for (const suite of [tampering, honestUse, erasure, retention]) describe(suite.name, () => suite(localDatabase));
+import { expect, it } from 'vitest';
+import { localDatabase } from '../databases/local.js';
+import { category, site, sound } from './site.js';
 
 it('erases all of 1,250 notes', async () => {
   const { database, start } = site(localDatabase());

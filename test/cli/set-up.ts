@@ -4,7 +4,7 @@ import { Writable } from 'node:stream';
 import { main } from '../../src/cli/program.js';
 import { Terminal } from '../../src/cli/terminal.js';
 import { createHindsight, localStore } from '../../src/index.js';
-import { scratchFolder } from '../contracts/scratch.js';
+import { scratchFolder } from '../support/scratch.js';
 
 export const SECRET = 'a secret of the app, long enough';
 

@@ -3,8 +3,8 @@ import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { localEmbedder } from 'genkitx-hindsight/embedders';
 import { describe, expect, it } from 'vitest';
-import { scratchFolder } from '../contracts/scratch.js';
 import { errorWith, setUp } from '../run/set-up.js';
+import { scratchFolder } from '../support/scratch.js';
 
 const hasModel = existsSync(
   'src/embedders/node_modules/@huggingface/transformers/.cache/Xenova/all-MiniLM-L6-v2/onnx/model.onnx',

@@ -1,7 +1,7 @@
 import { localStore } from 'genkitx-hindsight';
 import { describe, expect, it } from 'vitest';
-import { scratchFile } from '../contracts/scratch.js';
 import { credit, errorWith, setUp } from '../run/set-up.js';
+import { scratchFile } from '../support/scratch.js';
 
 describe('who sees what', () => {
   it('shows each scope its own memories and its shared ones, however alike the names are', async () => {

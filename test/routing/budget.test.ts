@@ -2,9 +2,9 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it, onTestFinished } from 'vitest';
-import { scratchFile } from '../contracts/scratch.js';
 import { FAST, HARD, routedSetUp, TOP } from '../genkit/routed-set-up.js';
 import { bundled } from '../support/bundled.js';
+import { scratchFile } from '../support/scratch.js';
 import { answered, CENT, spender } from './spending.js';
 
 const spendingProcess = await bundled(new URL('spending-process.ts', import.meta.url));

@@ -1,8 +1,8 @@
 import { createHindsight, createRouter, localStore } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { scratchFile } from '../contracts/scratch.js';
 import { errorWith } from '../run/set-up.js';
+import { scratchFile } from '../support/scratch.js';
 
 const fast = { name: 'fast', model: 'a/fast', price: { input: 1, output: 1 } };
 const middle = { name: 'middle', model: 'a/middle', price: { input: 3, output: 3 } };

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { scratchFolder } from '../contracts/scratch.js';
+import { scratchFolder } from '../support/scratch.js';
 import { codesOf, credit, errorWith } from './set-up.js';
 
 /** The package as a new process would load it. */

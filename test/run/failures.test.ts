@@ -1,7 +1,7 @@
 import { localStore, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { describe, expect, it, vi } from 'vitest';
-import { scratchFile } from '../contracts/scratch.js';
+import { scratchFile } from '../support/scratch.js';
 import { codesOf, credit, errorWith, failing, setUp } from './set-up.js';
 
 function breaks(...methods: string[]) {

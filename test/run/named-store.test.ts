@@ -1,5 +1,7 @@
-import { createHindsight } from 'genkitx-hindsight';
-import { expect, it } from 'vitest';
+import { createHindsight, withFallback } from 'genkitx-hindsight';
+import { memoryStore } from 'genkitx-hindsight/testing';
+import { expect, it, vi } from 'vitest';
+import { lazyStore } from '../../src/stores/lazy-store.js';
 
 it.each([
   ['"postgres://app:1234@127.0.0.1/app"', 'no quotes'],
@@ -11,4 +13,12 @@ it.each([
   const open = () => createHindsight({ store });
   expect(open).toThrow(cure);
   expect(open).not.toThrow('1234');
+});
+
+it('passes on the events of a store that is opened at its first call', async () => {
+  const [inner, onEvent] = [memoryStore(), vi.fn()];
+  const event = { type: 'degraded', part: 'connection', reason: 'It was reset.' };
+  const store = lazyStore(async () => ({ ...inner, observe: (emit) => emit(event) }));
+  await createHindsight({ store: withFallback(store, memoryStore()), onEvent }).stats();
+  expect(onEvent).toHaveBeenCalledExactlyOnceWith(event);
 });

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createHindsight, HindsightError, type HindsightEvent, localStore, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { onTestFinished, vi } from 'vitest';
-import { scratchFile } from '../../contracts/scratch.js';
+import { scratchFile } from '../../support/scratch.js';
 
 export const DEADLINE = 2000;
 export const category = 'credit';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { createHindsight } from 'genkitx-hindsight';
 import { expect, it, onTestFinished } from 'vitest';
-import { scratchFile, scratchFolder } from '../../contracts/scratch.js';
+import { scratchFile, scratchFolder } from '../../support/scratch.js';
 
 const USERS = 30;
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createHindsight, localStore } from 'genkitx-hindsight';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { scratchFile, scratchFolder } from '../../contracts/scratch.js';
+import { scratchFile, scratchFolder } from '../../support/scratch.js';
 
 const note = { category: 'credit', text: 'boat loan' };
 const run = { category: 'credit', request: 'boat loan' };

@@ -5,8 +5,8 @@ import { type AddressInfo, createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { createHindsight } from 'genkitx-hindsight';
 import { expect, it, onTestFinished } from 'vitest';
-import { scratchFile, scratchFolder } from '../../contracts/scratch.js';
 import { bundled } from '../../support/bundled.js';
+import { scratchFile, scratchFolder } from '../../support/scratch.js';
 
 const CHILD = await bundled(new URL('./child.ts', import.meta.url));
 

@@ -1,0 +1,4 @@
+import { beforeEach } from 'vitest';
+import { hasEmulator } from '../support/emulator.js';
+
+beforeEach(({ skip }) => skip(!hasEmulator));

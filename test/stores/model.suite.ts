@@ -1,0 +1,166 @@
+import fc from 'fast-check';
+import { createHindsight, type Store, withFallback } from 'genkitx-hindsight';
+import { memoryStore } from 'genkitx-hindsight/testing';
+import { describe, expect, it } from 'vitest';
+import { create, storeName } from '../databases/current.js';
+import { behindFallback, deadlineMs } from '../databases/fallback.js';
+import { scratchFile } from '../support/scratch.js';
+
+const category = 'credit';
+const slot = fc.constantFrom('1', '2', '3');
+const person = fc.constantFrom('ann', 'bob');
+const step = <Op extends string>(op: Op, weight: number) => ({
+  weight,
+  arbitrary: fc.record({ op: fc.constant(op), slot, person, ofRun: fc.boolean() }),
+});
+const steps = fc.array(
+  fc.oneof(
+    step('retain', 4),
+    step('run', 3),
+    step('outcome', 3),
+    step('forget', 2),
+    step('outage', 1),
+    step('hold', 2),
+    step('land', 1),
+    step('recover', 1),
+    step('restart', 1),
+  ),
+  { minLength: 5, maxLength: 25, size: 'max' },
+);
+
+/** Opens one set of data again and again. `faulty` wraps the primary store, where there is a fallback. */
+type Opener = (faulty: (primary: Store) => Store) => Store;
+
+interface Expected {
+  text: string;
+  person: string;
+  label?: string;
+  waiting: boolean;
+}
+
+/** Compares a store with a map. PROPERTY_RUNS and PROPERTY_SEED widen the search. */
+async function agreesWithModel(fresh: () => Opener, numRuns: number) {
+  const { PROPERTY_RUNS = numRuns, PROPERTY_SEED = 1 } = process.env;
+  await fc.assert(
+    fc.asyncProperty(steps, async (script) => {
+      const open = fresh();
+      const model = new Map<string, Expected>();
+      /** Ids whose outcome docs/outages.md leaves open: they changed hands, or were erased with a write on its way. */
+      const unsure = new Set<string>();
+      const held: (() => Promise<unknown>)[] = [];
+      let state = 'up' as 'up' | 'down' | 'hold';
+      let primary: Store | undefined;
+      const faulty = (store: Store): Store => {
+        // A late write lands on the server, whichever client is open by then.
+        primary = store;
+        const gate =
+          <Args extends unknown[], T>(call: (...args: Args) => Promise<T>) =>
+          async (...args: Args) => {
+            if (state === 'down') throw new Error('connection reset');
+            return call.apply(store, args);
+          };
+        return {
+          apply: gate(async (writes: Parameters<Store['apply']>[0]) => {
+            if (state === 'up') return store.apply(writes);
+            state = 'down';
+            held.push(async () => primary?.apply(writes));
+            throw new Error('no answer');
+          }),
+          get: gate(store.get),
+          list: gate(store.list),
+          count: gate(store.count),
+          candidates: gate(store.candidates),
+          tally: gate(store.tally),
+          erase: gate(store.erase),
+          close: () => store.close(),
+        };
+      };
+      let hindsight = createHindsight({ store: open(faulty), deadlineMs });
+      const check = async (whole: boolean) => {
+        const found = await hindsight.recall({ category, request: 'boat', limit: 50 });
+        for (const { id, text, outcome } of found) {
+          expect(text).toBe(model.get(id)?.text);
+          if (whole && !unsure.has(id)) expect(outcome?.label).toBe(model.get(id)?.label);
+        }
+        const due = [...model].filter(([, { waiting }]) => whole || waiting).map(([id]) => id);
+        expect(found.map(({ id }) => id)).toEqual(expect.arrayContaining(due));
+        if (whole) expect((await hindsight.stats()).memories).toBe(model.size);
+      };
+      const recover = async () => {
+        state = 'up';
+        expect(await hindsight.flush()).toEqual({ pending: 0 });
+        for (const expected of model.values()) expected.waiting = false;
+      };
+      const land = async () => {
+        for (const write of held.splice(0).reverse()) await write();
+      };
+      try {
+        for (const [i, { op, slot, person, ofRun }] of script.entries()) {
+          const id = op === 'run' || (op === 'outcome' && ofRun) ? `run${slot}` : `note${slot}`;
+          const before = model.get(id);
+          if (op === 'retain' || op === 'run') {
+            const scope = { category, subjectId: person };
+            const [request, response] = [`boat ${id}`, `answer${i}`];
+            const text = `${request}\n${response}`;
+            if (op === 'retain') await hindsight.retain({ ...scope, id, text });
+            else
+              await hindsight.run(
+                { ...scope, runId: id, request },
+                async () => response,
+                () => ({ response }),
+              );
+            if (before && before.person !== person) unsure.add(id);
+            model.set(id, { text, person, label: before?.label, waiting: state === 'down' });
+          } else if (op === 'outcome' && before) {
+            before.label = `label${i}`;
+            await hindsight.recordOutcome({ category, id, label: before.label });
+          } else if (op === 'forget') {
+            await hindsight.forget({ subjectId: person });
+            for (const [id, expected] of model) {
+              if (expected.person === person && model.delete(id) && held.length > 0) unsure.add(id);
+            }
+          } else if (op === 'outage' && primary) state = 'down';
+          else if (op === 'hold' && primary && state === 'up') state = 'hold';
+          else if (op === 'land') await land();
+          else if (op === 'recover') await recover();
+          else if (op === 'restart') {
+            await hindsight.close();
+            hindsight = createHindsight({ store: open(faulty), deadlineMs });
+          }
+          await check(state !== 'down');
+        }
+        await recover();
+        await land();
+        await check(true);
+      } finally {
+        await hindsight.close();
+      }
+    }),
+    { seed: Number(PROPERTY_SEED), numRuns: Number(PROPERTY_RUNS) },
+  );
+}
+
+/** How many scripts are tried on the store alone, and behind a fallback. */
+const RUNS = { memory: [30, 10], firestore: [2, 3], postgres: [6, 8] }[storeName] ?? [8, 4];
+
+describe('under random writes, erasures, outages and restarts, a simple model agrees with', () => {
+  it('the store', () =>
+    agreesWithModel(() => {
+      const { open } = create();
+      return () => open();
+    }, RUNS[0]));
+
+  it('the store behind a fallback in a file', () =>
+    agreesWithModel(() => {
+      const [{ open }, path] = [create(), scratchFile()];
+      return (faulty) => behindFallback(faulty(open()), path);
+    }, RUNS[1]));
+
+  if (storeName === 'memory') {
+    it('the store behind a fallback in memory, which is quick enough for many more scripts', () =>
+      agreesWithModel(() => {
+        const [primary, local] = [memoryStore(), memoryStore()];
+        return (faulty) => withFallback(faulty(primary), local);
+      }, 80));
+  }
+});
