@@ -23,9 +23,6 @@ const isolatedTests = [
   'test/run/default-instance.test.ts',
 ];
 
-/** These mock modules through `loadFlows`, and the mocks outlive a file, so they share processes only with each other. */
-const flowTests = 'test/e2e/{copilot,diligence,lending,offline,providers,scenarios}.test.ts';
-
 export const reporters = process.env.CI && process.env.CI !== 'false' ? ['default', noSkips] : ['default'];
 
 export default defineConfig({
@@ -49,11 +46,10 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.{emulator,postgres}.test.ts', flowTests, ...isolatedTests, 'test/package/**'],
+          exclude: ['test/**/*.{emulator,postgres}.test.ts', ...isolatedTests, 'test/package/**'],
           isolate: false,
         },
       },
-      { extends: true, test: { name: 'flows', include: [flowTests], isolate: false } },
       { extends: true, test: { name: 'isolated', include: isolatedTests } },
       ...storeProjects,
     ],

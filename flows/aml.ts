@@ -1,8 +1,8 @@
 import { z } from 'genkit';
-import { type Facts, type HindsightFlowResult, runWithHindsight } from 'genkitx-hindsight';
+import type { Facts, HindsightFlowResult } from 'genkitx-hindsight';
+import type { App } from './app.js';
 import { assess } from './assess.js';
-import { type Case, CaseInput, Confidence, FactValue, Provenance } from './case.js';
-import { ai } from './genkit.js';
+import { type Case, CaseInput, Confidence, type Decider, FactValue, Provenance } from './case.js';
 
 /** The amount from which your jurisdiction has a transfer reported. */
 const REPORTING_THRESHOLD = 10_000;
@@ -36,30 +36,39 @@ const Assessment = z.object({
 const AmlResult = Assessment.merge(Provenance);
 export type AmlResult = z.infer<typeof AmlResult>;
 
-export const aml = ai.defineFlow(
-  { name: 'aml', inputSchema: CaseInput.merge(Run).extend({ facts: Account.optional() }), outputSchema: AmlResult },
-  ({ transfers, ...input }, { abortSignal }): Promise<AmlResult> =>
-    assess(
-      { ...input, facts: { ...input.facts, ...figuresOf(transfers) } },
-      { category: 'aml', task: TASK, data: { Transfers: transfers }, schema: Assessment, signal: abortSignal },
-    ),
-);
+const Input = CaseInput.merge(Run).extend({ facts: Account.optional() });
 
-/** Only the figures are remembered, so no counterparty's name reaches another account's review. */
-export async function decideAml({ text, transfers, ...account }: Case & Run): Promise<HindsightFlowResult<AmlResult>> {
-  const request = text || 'Run of transfers';
-  const facts = { ...account.facts, ...figuresOf(Run.parse({ transfers }).transfers) };
-  return runWithHindsight(
-    { ...account, facts, category: 'aml', request },
-    (context, run): Promise<AmlResult> => aml({ request, transfers, facts: run.facts, hindsight_context: context }),
-    ({ explanation, action, patterns, confidence_score, model, aml_score }) => ({
-      response: explanation,
-      decision: action,
-      reasons: patterns,
-      confidenceScore: confidence_score,
-      metadata: { model, aml_score },
-    }),
+export function defineAml(app: App): Decider<z.infer<typeof Input>, AmlResult, Case & Run> {
+  const { ai, hindsight } = app;
+
+  const aml = ai.defineFlow(
+    { name: 'aml', inputSchema: Input, outputSchema: AmlResult },
+    ({ transfers, ...input }, { abortSignal }): Promise<AmlResult> =>
+      assess(
+        app,
+        { ...input, facts: { ...input.facts, ...figuresOf(transfers) } },
+        { category: 'aml', task: TASK, data: { Transfers: transfers }, schema: Assessment, signal: abortSignal },
+      ),
   );
+
+  /** Only the figures are remembered, so no counterparty's name reaches another account's review. */
+  async function decideAml({ text, transfers, ...account }: Case & Run): Promise<HindsightFlowResult<AmlResult>> {
+    const request = text || 'Run of transfers';
+    const facts = { ...account.facts, ...figuresOf(Run.parse({ transfers }).transfers) };
+    return hindsight.run(
+      { ...account, facts, category: 'aml', request },
+      (context, run): Promise<AmlResult> => aml({ request, transfers, facts: run.facts, hindsight_context: context }),
+      ({ explanation, action, patterns, confidence_score, model, aml_score }) => ({
+        response: explanation,
+        decision: action,
+        reasons: patterns,
+        confidenceScore: confidence_score,
+        metadata: { model, aml_score },
+      }),
+    );
+  }
+
+  return { flow: aml, decide: decideAml };
 }
 
 /** Code does the counting, which a model gets wrong, and recall finds like runs by these figures. */

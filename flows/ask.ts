@@ -1,7 +1,7 @@
 import type { GenerateResponseChunk, z } from 'genkit';
 import type { Route } from 'genkitx-hindsight';
 import { quote, routed } from 'genkitx-hindsight/genkit';
-import { ai, provider } from './genkit.js';
+import type { App } from './app.js';
 
 const TIMEOUT_MS = 120_000;
 
@@ -31,6 +31,7 @@ export class ModelFailure extends Error {
 
 /** Puts one question to a model, and returns the answer in the shape of `schema`, with the model that gave it. */
 export async function ask<Schema extends z.AnyZodObject>(
+  { ai, provider }: App,
   question: Question<Schema>,
 ): Promise<z.infer<Schema> & { model: string }> {
   const { category, task, context, request, data, schema, signal, onChunk } = question;

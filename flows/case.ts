@@ -1,5 +1,5 @@
 import { z } from 'genkit';
-import type { Facts } from 'genkitx-hindsight';
+import type { Facts, HindsightFlowResult } from 'genkitx-hindsight';
 
 /** One case, as a caller hands it to a flow's `decide` function. */
 export interface Case {
@@ -28,4 +28,10 @@ export const Provenance = z.object({ model: z.string(), facts_seen: z.array(z.st
 
 export function text(longest: number): z.ZodString {
   return z.string().max(longest).regex(/\S/, 'must not be blank');
+}
+
+/** A flow by itself, and the same through memory. */
+export interface Decider<Input, Result, Given = Case> {
+  flow(input: Input): Promise<Result>;
+  decide(given: Given): Promise<HindsightFlowResult<Result>>;
 }

@@ -1,10 +1,11 @@
 import type { Finalized, HindsightFlowResult, PreparedRun } from 'genkitx-hindsight';
-import { decideAml } from './aml.js';
+import { defineAml } from './aml.js';
+import type { App } from './app.js';
 import type { Case } from './case.js';
-import { assessCredit, CREDIT_REQUEST, decideCredit, finalizeCredit } from './credit.js';
-import { decideExpenses } from './expenses.js';
-import { decideFraud, FRAUD_REQUEST, finalizeFraud, fraud } from './fraud.js';
-import { decideMarket } from './market.js';
+import { CREDIT_REQUEST, defineCredit, finalizeCredit } from './credit.js';
+import { defineExpenses } from './expenses.js';
+import { defineFraud, FRAUD_REQUEST, finalizeFraud } from './fraud.js';
+import { defineMarket } from './market.js';
 
 export interface Verdict
   extends HindsightFlowResult<{ confidence_score: number; model: string; facts_seen: string[]; reused_from?: string }> {
@@ -43,32 +44,45 @@ function entry<Result extends Verdict['result']>(
   };
 }
 
-const CREDIT: ReferenceFlow = {
-  ...entry('credit', decideCredit, (result) => [result.approval_decision, result.key_factors]),
-  backtest: {
-    async answer(request: string, context: string, run: PreparedRun): Promise<Answer> {
-      const result = await assessCredit(request, context, run);
-      return { ...finalizeCredit(result), decision: result.approval_decision, risk: 100 - result.risk_score };
+function creditFlow(app: App): ReferenceFlow {
+  const { decide, assess } = defineCredit(app);
+  return {
+    ...entry('credit', decide, (result) => [result.approval_decision, result.key_factors]),
+    backtest: {
+      async answer(request: string, context: string, run: PreparedRun): Promise<Answer> {
+        const result = await assess(request, context, run);
+        return { ...finalizeCredit(result), decision: result.approval_decision, risk: 100 - result.risk_score };
+      },
+      request: CREDIT_REQUEST,
+      adverseOutcome: 'defaulted',
     },
-    request: CREDIT_REQUEST,
-    adverseOutcome: 'defaulted',
-  },
+  };
+}
+
+function fraudFlow(app: App): ReferenceFlow {
+  const { decide, flow } = defineFraud(app);
+  return {
+    ...entry('fraud', decide, (result) => [result.action, result.indicators]),
+    backtest: {
+      async answer(request: string, context: string, run: PreparedRun): Promise<Answer> {
+        const result = await flow({ request, facts: run.facts, hindsight_context: context });
+        return { ...finalizeFraud(result), decision: result.action, risk: result.fraud_score };
+      },
+      request: FRAUD_REQUEST,
+      adverseOutcome: 'fraud',
+    },
+  };
+}
+
+/** By name, what defines each on an app. */
+export const FLOWS = {
+  credit: creditFlow,
+  fraud: fraudFlow,
+  aml: (app: App): ReferenceFlow => entry('aml', defineAml(app).decide, (result) => [result.action, result.patterns]),
+  expenses: (app: App): ReferenceFlow =>
+    entry('expenses', defineExpenses(app).decide, (result) => [result.verdict, result.savings]),
+  market: (app: App): ReferenceFlow =>
+    entry('market', defineMarket(app).decide, (result) => [result.sentiment, result.drivers]),
 };
 
-const FRAUD: ReferenceFlow = {
-  ...entry('fraud', decideFraud, (result) => [result.action, result.indicators]),
-  backtest: {
-    async answer(request: string, context: string, run: PreparedRun): Promise<Answer> {
-      const result = await fraud({ request, facts: run.facts, hindsight_context: context });
-      return { ...finalizeFraud(result), decision: result.action, risk: result.fraud_score };
-    },
-    request: FRAUD_REQUEST,
-    adverseOutcome: 'fraud',
-  },
-};
-
-export const AML: ReferenceFlow = entry('aml', decideAml, (result) => [result.action, result.patterns]);
-export const EXPENSES: ReferenceFlow = entry('expenses', decideExpenses, (result) => [result.verdict, result.savings]);
-export const MARKET: ReferenceFlow = entry('market', decideMarket, (result) => [result.sentiment, result.drivers]);
-
-export const FLOWS: readonly ReferenceFlow[] = [CREDIT, FRAUD, AML, EXPENSES, MARKET];
+export type FlowName = keyof typeof FLOWS;

@@ -1,8 +1,8 @@
 import { z } from 'genkit';
-import { type Finalized, type HindsightFlowResult, type PreparedRun, runWithHindsight } from 'genkitx-hindsight';
+import type { Finalized, HindsightFlowResult, PreparedRun } from 'genkitx-hindsight';
+import type { App } from './app.js';
 import { assess } from './assess.js';
-import { type Case, CaseInput, Confidence, FactValue, Provenance } from './case.js';
-import { ai } from './genkit.js';
+import { type Case, CaseInput, Confidence, type Decider, FactValue, Provenance } from './case.js';
 import { originOf, reusable } from './reuse.js';
 
 export const CREDIT_REQUEST = 'Loan application';
@@ -36,25 +36,37 @@ const CreditResult = Assessment.merge(Provenance).extend({
 });
 export type CreditResult = z.infer<typeof CreditResult>;
 
-export const credit = ai.defineFlow(
-  { name: 'credit', inputSchema: CaseInput.extend({ facts: Application }), outputSchema: CreditResult },
-  (input, { abortSignal }): Promise<CreditResult> =>
-    assess(input, { category: 'credit', task: TASK, schema: Assessment, signal: abortSignal }),
-);
+const Input = CaseInput.extend({ facts: Application });
 
-/** It is the `credit` category, in genkit.ts, that keeps the protected attributes out. */
-export function decideCredit({ text, ...application }: Case): Promise<HindsightFlowResult<CreditResult>> {
-  const request = text || CREDIT_REQUEST;
-  return runWithHindsight(
-    { ...application, category: 'credit', request },
-    (context, run): Promise<CreditResult> => assessCredit(request, context, run),
-    finalizeCredit,
+export function defineCredit(app: App): Decider<z.infer<typeof Input>, CreditResult> & {
+  assess(request: string, context: string, run: PreparedRun): Promise<CreditResult>;
+} {
+  const { ai, hindsight } = app;
+
+  const credit = ai.defineFlow(
+    { name: 'credit', inputSchema: Input, outputSchema: CreditResult },
+    (input, { abortSignal }): Promise<CreditResult> =>
+      assess(app, input, { category: 'credit', task: TASK, schema: Assessment, signal: abortSignal }),
   );
-}
 
-export async function assessCredit(request: string, context: string, run: PreparedRun): Promise<CreditResult> {
-  // run.facts, unlike the application's own, has had the excluded attributes taken out.
-  return reused(request, run) ?? credit({ request, facts: run.facts, hindsight_context: context });
+  /** It is the `credit` category, in app.ts, that keeps the protected attributes out. */
+  function decideCredit({ text, ...application }: Case): Promise<HindsightFlowResult<CreditResult>> {
+    const request = text || CREDIT_REQUEST;
+    return hindsight.run(
+      { ...application, category: 'credit', request },
+      (context, run): Promise<CreditResult> => assessCredit(request, context, run),
+      finalizeCredit,
+    );
+  }
+
+  async function assessCredit(request: string, context: string, run: PreparedRun): Promise<CreditResult> {
+    // run.facts, unlike the application's own, has had the excluded attributes taken out.
+    return (
+      reused(request, run, app.provider.model) ?? credit({ request, facts: run.facts, hindsight_context: context })
+    );
+  }
+
+  return { flow: credit, decide: decideCredit, assess: assessCredit };
 }
 
 export function finalizeCredit(result: CreditResult): Finalized {
@@ -69,8 +81,8 @@ export function finalizeCredit(result: CreditResult): Finalized {
 }
 
 /** Nothing, too, where the earlier run was another flow's and lacks one of these fields. */
-function reused(request: string, run: PreparedRun): CreditResult | undefined {
-  const previous = reusable(run, request);
+function reused(request: string, run: PreparedRun, model: string): CreditResult | undefined {
+  const previous = reusable(run, request, model);
   if (!previous) return undefined;
   return CreditResult.safeParse({
     ...previous.metadata,

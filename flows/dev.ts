@@ -1,15 +1,15 @@
 import { type Action, z } from 'genkit';
 import { toJsonSchema } from 'genkit/schema';
-import './advisor.js';
+import { defineAdvisor } from './advisor.js';
 import { Run } from './aml.js';
+import { createApp } from './app.js';
 import { FactValue } from './case.js';
-import { AML, FLOWS } from './catalog.js';
-import './copilot/chat.js';
-import './copilot/receipts.js';
-import './diligence/chat.js';
-import './diligence/evidence.js';
-import './diligence/review.js';
-import { ai, hindsight } from './genkit.js';
+import { FLOWS } from './catalog.js';
+import { defineCopilot } from './copilot/chat.js';
+import { defineReceipts } from './copilot/receipts.js';
+import { openDeals } from './diligence/deals.js';
+import { defineDiligence } from './diligence/index.js';
+import { chooseProvider } from './models/provider.js';
 import { DEV_USER, SAMPLES } from './samples.js';
 import { demoShop } from './support/demo-shop.js';
 import { defineSupportFlow } from './support/flow.js';
@@ -21,10 +21,18 @@ const Case = z.object({
   subjectId: z.string().optional(),
 });
 
-// The bare flows register themselves. These add each one with its memory, and show what was recalled.
-for (const flow of FLOWS) {
-  ai.defineFlow({ name: `${flow.name}WithHindsight`, inputSchema: flow === AML ? Case.merge(Run) : Case }, flow.decide);
+const app = createApp(await chooseProvider(process.env));
+const { ai, hindsight } = app;
+
+// Each comes bare, and with its memory, which also shows what was recalled.
+for (const [name, define] of Object.entries(FLOWS)) {
+  ai.defineFlow(
+    { name: `${name}WithHindsight`, inputSchema: name === 'aml' ? Case.merge(Run) : Case },
+    define(app).decide,
+  );
 }
+for (const define of [defineAdvisor, defineCopilot, defineReceipts]) define(app);
+defineDiligence(app, openDeals(process.env.HINDSIGHT_STORE));
 defineSupportFlow(ai, { hindsight, shops: new Map([['demo', demoShop()]]), tenantId: 'demo' });
 
 // The private flows need someone to be signed in. A context given in the Dev UI takes this one's place.

@@ -1,8 +1,8 @@
 import { z } from 'genkit';
-import { type HindsightFlowResult, runWithHindsight } from 'genkitx-hindsight';
+import type { HindsightFlowResult } from 'genkitx-hindsight';
+import type { App } from './app.js';
 import { assess } from './assess.js';
-import { type Case, CaseInput, Confidence, FactValue, Provenance } from './case.js';
-import { ai } from './genkit.js';
+import { type Case, CaseInput, Confidence, type Decider, FactValue, Provenance } from './case.js';
 
 const TASK = `You are a budget coach. Find savings in one month of a household's spending.
 Each fact but the income is the month's total for one kind of spending. Judge each against the income, and prefer cuts
@@ -23,23 +23,31 @@ const Assessment = z.object({
 const ExpensesResult = Assessment.merge(Provenance);
 export type ExpensesResult = z.infer<typeof ExpensesResult>;
 
-export const expenses = ai.defineFlow(
-  { name: 'expenses', inputSchema: CaseInput.extend({ facts: Month }), outputSchema: ExpensesResult },
-  (input, { abortSignal }): Promise<ExpensesResult> =>
-    assess(input, { category: 'expenses', task: TASK, schema: Assessment, signal: abortSignal }),
-);
+const Input = CaseInput.extend({ facts: Month });
 
-export function decideExpenses({ text, ...month }: Case): Promise<HindsightFlowResult<ExpensesResult>> {
-  const request = text || "A month's spending";
-  return runWithHindsight(
-    { ...month, category: 'expenses', request },
-    (context, run): Promise<ExpensesResult> => expenses({ request, facts: run.facts, hindsight_context: context }),
-    ({ explanation, verdict, savings, confidence_score, model, budget_score }) => ({
-      response: explanation,
-      decision: verdict,
-      reasons: savings,
-      confidenceScore: confidence_score,
-      metadata: { model, budget_score },
-    }),
+export function defineExpenses(app: App): Decider<z.infer<typeof Input>, ExpensesResult> {
+  const { ai, hindsight } = app;
+
+  const expenses = ai.defineFlow(
+    { name: 'expenses', inputSchema: Input, outputSchema: ExpensesResult },
+    (input, { abortSignal }): Promise<ExpensesResult> =>
+      assess(app, input, { category: 'expenses', task: TASK, schema: Assessment, signal: abortSignal }),
   );
+
+  function decideExpenses({ text, ...month }: Case): Promise<HindsightFlowResult<ExpensesResult>> {
+    const request = text || "A month's spending";
+    return hindsight.run(
+      { ...month, category: 'expenses', request },
+      (context, run): Promise<ExpensesResult> => expenses({ request, facts: run.facts, hindsight_context: context }),
+      ({ explanation, verdict, savings, confidence_score, model, budget_score }) => ({
+        response: explanation,
+        decision: verdict,
+        reasons: savings,
+        confidenceScore: confidence_score,
+        metadata: { model, budget_score },
+      }),
+    );
+  }
+
+  return { flow: expenses, decide: decideExpenses };
 }

@@ -1,8 +1,8 @@
 import { z } from 'genkit';
-import { type Finalized, type HindsightFlowResult, runWithHindsight } from 'genkitx-hindsight';
+import type { Finalized, HindsightFlowResult } from 'genkitx-hindsight';
+import type { App } from './app.js';
 import { assess } from './assess.js';
-import { type Case, CaseInput, Confidence, FactValue, Provenance } from './case.js';
-import { ai } from './genkit.js';
+import { type Case, CaseInput, Confidence, type Decider, FactValue, Provenance } from './case.js';
 
 export const FRAUD_REQUEST = 'Payment';
 
@@ -30,19 +30,27 @@ const Assessment = z.object({
 const FraudResult = Assessment.merge(Provenance);
 export type FraudResult = z.infer<typeof FraudResult>;
 
-export const fraud = ai.defineFlow(
-  { name: 'fraud', inputSchema: CaseInput.extend({ facts: Transaction }), outputSchema: FraudResult },
-  (input, { abortSignal }): Promise<FraudResult> =>
-    assess(input, { category: 'fraud', task: TASK, schema: Assessment, signal: abortSignal }),
-);
+const Input = CaseInput.extend({ facts: Transaction });
 
-export function decideFraud({ text, ...transaction }: Case): Promise<HindsightFlowResult<FraudResult>> {
-  const request = text || FRAUD_REQUEST;
-  return runWithHindsight(
-    { ...transaction, category: 'fraud', request },
-    (context, run): Promise<FraudResult> => fraud({ request, facts: run.facts, hindsight_context: context }),
-    finalizeFraud,
+export function defineFraud(app: App): Decider<z.infer<typeof Input>, FraudResult> {
+  const { ai, hindsight } = app;
+
+  const fraud = ai.defineFlow(
+    { name: 'fraud', inputSchema: Input, outputSchema: FraudResult },
+    (input, { abortSignal }): Promise<FraudResult> =>
+      assess(app, input, { category: 'fraud', task: TASK, schema: Assessment, signal: abortSignal }),
   );
+
+  function decideFraud({ text, ...transaction }: Case): Promise<HindsightFlowResult<FraudResult>> {
+    const request = text || FRAUD_REQUEST;
+    return hindsight.run(
+      { ...transaction, category: 'fraud', request },
+      (context, run): Promise<FraudResult> => fraud({ request, facts: run.facts, hindsight_context: context }),
+      finalizeFraud,
+    );
+  }
+
+  return { flow: fraud, decide: decideFraud };
 }
 
 export function finalizeFraud(result: FraudResult): Finalized {

@@ -1,8 +1,8 @@
 import { z } from 'genkit';
-import { type HindsightFlowResult, runWithHindsight } from 'genkitx-hindsight';
+import type { HindsightFlowResult } from 'genkitx-hindsight';
+import type { App } from './app.js';
 import { assess } from './assess.js';
-import { type Case, CaseInput, Confidence, FactValue, Provenance } from './case.js';
-import { ai } from './genkit.js';
+import { type Case, CaseInput, Confidence, type Decider, FactValue, Provenance } from './case.js';
 
 const TASK = `You are an equity analyst. Rate the sentiment of the news on one stock.
 Weigh results against expectations, the outlook, legal trouble and how the price moved. Use only the news given, and
@@ -27,24 +27,32 @@ const Assessment = z.object({
 const MarketResult = Assessment.merge(Provenance);
 export type MarketResult = z.infer<typeof MarketResult>;
 
-export const market = ai.defineFlow(
-  { name: 'market', inputSchema: CaseInput.extend({ facts: News }), outputSchema: MarketResult },
-  (input, { abortSignal }): Promise<MarketResult> =>
-    assess(input, { category: 'market', task: TASK, schema: Assessment, signal: abortSignal }),
-);
+const Input = CaseInput.extend({ facts: News });
 
-/** `text` is the user's question, by which the router picks the model. */
-export function decideMarket({ text, ...news }: Case): Promise<HindsightFlowResult<MarketResult>> {
-  const request = text || 'News on a stock';
-  return runWithHindsight(
-    { ...news, category: 'market', request },
-    (context, run): Promise<MarketResult> => market({ request, facts: run.facts, hindsight_context: context }),
-    ({ explanation, sentiment, drivers, confidence_score, model, sentiment_score }) => ({
-      response: explanation,
-      decision: sentiment,
-      reasons: drivers,
-      confidenceScore: confidence_score,
-      metadata: { model, sentiment_score },
-    }),
+export function defineMarket(app: App): Decider<z.infer<typeof Input>, MarketResult> {
+  const { ai, hindsight } = app;
+
+  const market = ai.defineFlow(
+    { name: 'market', inputSchema: Input, outputSchema: MarketResult },
+    (input, { abortSignal }): Promise<MarketResult> =>
+      assess(app, input, { category: 'market', task: TASK, schema: Assessment, signal: abortSignal }),
   );
+
+  /** `text` is the user's question, by which the router picks the model. */
+  function decideMarket({ text, ...news }: Case): Promise<HindsightFlowResult<MarketResult>> {
+    const request = text || 'News on a stock';
+    return hindsight.run(
+      { ...news, category: 'market', request },
+      (context, run): Promise<MarketResult> => market({ request, facts: run.facts, hindsight_context: context }),
+      ({ explanation, sentiment, drivers, confidence_score, model, sentiment_score }) => ({
+        response: explanation,
+        decision: sentiment,
+        reasons: drivers,
+        confidenceScore: confidence_score,
+        metadata: { model, sentiment_score },
+      }),
+    );
+  }
+
+  return { flow: market, decide: decideMarket };
 }

@@ -1,14 +1,17 @@
 import type { PreparedRun, RecalledMemory } from 'genkitx-hindsight';
-import { provider } from './genkit.js';
 import { OFFLINE_MODEL } from './models/offline/plugin.js';
 
 const ENDED_BADLY = /^(default|charge|written off|late|bad|loss)/i;
 
 /** The earlier decision on the same facts, where it still stands. */
-export function reusable({ previous, memories }: PreparedRun, request: string): RecalledMemory | undefined {
+export function reusable(
+  { previous, memories }: PreparedRun,
+  request: string,
+  model: string,
+): RecalledMemory | undefined {
   if (previous?.request !== request) return undefined;
   // A demo's decision must not answer for a language model.
-  if (previous.metadata?.model === OFFLINE_MODEL && provider.model !== OFFLINE_MODEL) return undefined;
+  if (previous.metadata?.model === OFFLINE_MODEL && model !== OFFLINE_MODEL) return undefined;
   const copies = memories.filter((memory) => originOf(memory) === originOf(previous));
   return [previous, ...copies].some(provedWrong) ? undefined : previous;
 }

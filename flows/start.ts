@@ -47,9 +47,7 @@ const command = new Command('npm start --')
 exitOnInterrupt();
 try {
   const options = command.parse().opts<StartOptions>();
-  // Memory and the router both take their store from here, as the flows load.
-  if (options.store !== undefined) process.env.HINDSIGHT_STORE = options.store;
-  // Loaded late, so that --help is quick and a wrong provider setting is caught below.
+  // Loaded late, so that --help is quick.
   const { run } = await import('./runner/run.js');
   process.exitCode = (await run(options)) ? EXIT.done : EXIT.incomplete;
 } catch (error) {

@@ -4,13 +4,13 @@ import { text } from '../case.js';
 
 export const CATEGORY = 'diligence';
 
-const named = process.env.HINDSIGHT_STORE;
-
 /**
  * Always a local file, even where the other flows use a remote store. For the same reason these flows are not routed:
  * the router's log would go there.
  */
-export const deals: Hindsight = createHindsight({ store: named && !named.includes('://') ? named : localStore() });
+export function openDeals(named?: string): Hindsight {
+  return createHindsight({ store: named && !named.includes('://') ? named : localStore() });
+}
 
 export const Entity = z.object({ entity: text(200).describe('The company under review') });
 

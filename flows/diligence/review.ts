@@ -1,10 +1,11 @@
 import { z } from 'genkit';
-import type { Facts, Memory } from 'genkitx-hindsight';
-import { callerOf, defineHindsightFlow } from 'genkitx-hindsight/genkit';
+import type { Facts, Hindsight, Memory } from 'genkitx-hindsight';
+import { callerOf, defineHindsightFlow, type HindsightFlowOutput } from 'genkitx-hindsight/genkit';
+import type { App } from '../app.js';
 import { ask } from '../ask.js';
+import type { Callable } from '../callable.js';
 import { text } from '../case.js';
-import { ai } from '../genkit.js';
-import { CATEGORY, deals, Entity, key, Message } from './deals.js';
+import { CATEGORY, Entity, key, Message } from './deals.js';
 
 const TASK = `You are a due diligence analyst. Open lists where a company's reported figures differ from its ledger.
 Say in a few sentences which matter most and what to check. Raise nothing that is not in Open.`;
@@ -20,25 +21,6 @@ const Decision = Period.merge(Figure).extend({
   at: z.string().date().optional().describe('Today when absent'),
 });
 
-/** Keeps an analyst's decision on a discrepancy, with its reason. */
-export const diligenceDecision = ai.defineFlow(
-  { name: 'diligenceDecision', inputSchema: Decision, outputSchema: z.object({ id: z.string() }) },
-  async ({ decision, reason, at, ...found }): Promise<{ id: string }> => {
-    const { tenantId, userId } = callerOf(ai);
-    const { id } = await deals.retain({
-      tenantId,
-      category: CATEGORY,
-      kind: 'decision',
-      text: `${found.entity}, ${found.period}: ${found.metric} was ${decision}. ${reason}`,
-      decision,
-      facts: fieldsOf(found),
-      metadata: { reason, analyst: userId },
-      at,
-    });
-    return { id };
-  },
-);
-
 const Review = z.object({
   raised: z.array(Figure),
   settled: z.array(Figure.extend({ decisionId: z.string(), decidedAt: z.string(), reason: z.string() })),
@@ -46,48 +28,89 @@ const Review = z.object({
 });
 type Review = z.infer<typeof Review>;
 
-/** The change review. Code decides what is raised, so a model can neither hide a discrepancy nor reopen one. */
-export const diligence = defineHindsightFlow(
-  ai,
-  {
-    name: 'diligence',
-    hindsight: deals,
-    shared: true,
-    inputSchema: Period.extend({ figures: z.array(Figure).min(1).max(200) }),
-    outputSchema: Review,
-    request: ({ entity, period }) => `Change review of ${entity}, ${period}`,
-    facts: ({ entity, period }) => ({ entity: key(entity), period: key(period) }),
-    finalize: ({ raised, settled, summary }) => ({
-      response: summary,
-      metadata: { raised: raised.length, cited: settled.map(({ decisionId }) => decisionId) },
-    }),
-  },
-  async ({ figures, ...period }, { context, signal, recordCall }): Promise<Review> => {
-    const review: Review = { raised: [], settled: [], summary: 'Nothing to raise.' };
-    for (const figure of figures.filter(({ reported, ledger }) => reported !== ledger)) {
-      const last = await lastDecision({ ...period, ...figure });
-      if (last?.decision !== 'settled') review.raised.push(figure);
-      else
-        review.settled.push({ ...figure, decisionId: last.id, decidedAt: last.at, reason: `${last.metadata?.reason}` });
-    }
-    if (review.raised.length === 0) return review;
-    const data = { Open: review.raised.map(inWords) };
-    const { message, model } = await ask({ task: TASK, context, data, schema: Message, signal });
-    recordCall({ model, success: true });
-    return { ...review, summary: message };
-  },
-);
+const Ledger = Period.extend({ figures: z.array(Figure).min(1).max(200) });
+
+export interface Reviews {
+  diligenceDecision: Callable<typeof Decision, { id: string }>;
+  diligence: Callable<typeof Ledger, HindsightFlowOutput<Review>>;
+}
+
+export function defineReview(app: App, deals: Hindsight): Reviews {
+  const { ai } = app;
+
+  /** Keeps an analyst's decision on a discrepancy, with its reason. */
+  const diligenceDecision = ai.defineFlow(
+    { name: 'diligenceDecision', inputSchema: Decision, outputSchema: z.object({ id: z.string() }) },
+    async ({ decision, reason, at, ...found }): Promise<{ id: string }> => {
+      const { tenantId, userId } = callerOf(ai);
+      const { id } = await deals.retain({
+        tenantId,
+        category: CATEGORY,
+        kind: 'decision',
+        text: `${found.entity}, ${found.period}: ${found.metric} was ${decision}. ${reason}`,
+        decision,
+        facts: fieldsOf(found),
+        metadata: { reason, analyst: userId },
+        at,
+      });
+      return { id };
+    },
+  );
+
+  /** The change review. Code decides what is raised, so a model can neither hide a discrepancy nor reopen one. */
+  const diligence = defineHindsightFlow(
+    ai,
+    {
+      name: 'diligence',
+      hindsight: deals,
+      shared: true,
+      inputSchema: Ledger,
+      outputSchema: Review,
+      request: ({ entity, period }) => `Change review of ${entity}, ${period}`,
+      facts: ({ entity, period }) => ({ entity: key(entity), period: key(period) }),
+      finalize: ({ raised, settled, summary }) => ({
+        response: summary,
+        metadata: { raised: raised.length, cited: settled.map(({ decisionId }) => decisionId) },
+      }),
+    },
+    async ({ figures, ...period }, { context, signal, recordCall }): Promise<Review> => {
+      const review: Review = { raised: [], settled: [], summary: 'Nothing to raise.' };
+      for (const figure of figures.filter(({ reported, ledger }) => reported !== ledger)) {
+        const last = await lastDecision(deals, callerOf(ai).tenantId, { ...period, ...figure });
+        if (last?.decision !== 'settled') review.raised.push(figure);
+        else
+          review.settled.push({
+            ...figure,
+            decisionId: last.id,
+            decidedAt: last.at,
+            reason: `${last.metadata?.reason}`,
+          });
+      }
+      if (review.raised.length === 0) return review;
+      const data = { Open: review.raised.map(inWords) };
+      const { message, model } = await ask(app, { task: TASK, context, data, schema: Message, signal });
+      recordCall({ model, success: true });
+      return { ...review, summary: message };
+    },
+  );
+
+  return { diligenceDecision, diligence };
+}
 
 /** The figures are among the fields, so a decision does not cover a gap that has since changed. */
 function fieldsOf({ entity, period, metric, reported, ledger }: Discrepancy): Facts {
   return { entity: key(entity), period: key(period), metric: key(metric), reported, ledger };
 }
 
-async function lastDecision(found: Discrepancy): Promise<Memory | undefined> {
+async function lastDecision(
+  deals: Hindsight,
+  tenantId: string | undefined,
+  found: Discrepancy,
+): Promise<Memory | undefined> {
   const facts = fieldsOf(found);
   const where = { kind: 'decision', facts };
   const decisions = await deals.recall({
-    tenantId: callerOf(ai).tenantId,
+    tenantId,
     category: CATEGORY,
     request: found.metric,
     facts,

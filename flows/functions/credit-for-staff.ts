@@ -2,7 +2,8 @@ import { HttpsError } from 'firebase-functions/https';
 import { error as logError } from 'firebase-functions/logger';
 import { genkit, z } from 'genkit';
 import { HindsightError, type Reflection } from 'genkitx-hindsight';
-import type { CreditResult } from '../credit.js';
+import type { Callable } from '../callable.js';
+import { Application, type CreditResult, type defineCredit } from '../credit.js';
 import { tenantOfStaff } from './staff.js';
 
 interface Decided {
@@ -20,14 +21,13 @@ const Body = z.object({ applicantId: Id, caseId: Id.optional(), text: z.string()
 
 // onCallGenkit answers "INTERNAL" to any error but an HttpsError, and so to Genkit's own check of an inputSchema.
 // The flow therefore declares none, and checks the body itself.
-export const creditForStaff = genkit({}).defineFlow(
-  'creditForStaff',
-  async (body: unknown, { context }): Promise<Decided> => {
+export function creditForStaff(
+  decideCredit: ReturnType<typeof defineCredit>['decide'],
+): Callable<z.ZodUnknown, Decided> {
+  return genkit({}).defineFlow('creditForStaff', async (body: unknown, { context }): Promise<Decided> => {
     const tenantId = tenantOfStaff(context?.auth?.token);
     if (tenantId === undefined) throw new HttpsError('permission-denied', 'Sign in as staff of a lender.');
 
-    // Not at the top: the flows await their model's plugin, and the emulator cannot load a top-level await.
-    const { Application, decideCredit } = await import('../credit.js');
     const { applicantId, ...application } = parse(Body.extend({ facts: Application }), body);
 
     // No userId: the memory is the lender's, so that one officer's case is a precedent for all.
@@ -39,8 +39,8 @@ export const creditForStaff = genkit({}).defineFlow(
       precedents: run.memories.map(({ id }) => id),
       degraded: run.degraded.map(({ part }) => part),
     };
-  },
-);
+  });
+}
 
 function parse<Schema extends z.ZodTypeAny>(schema: Schema, body: unknown): z.output<Schema> {
   const { success, data, error } = schema.safeParse(body);

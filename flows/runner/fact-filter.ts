@@ -1,5 +1,4 @@
-import type { ReferenceFlow } from '../catalog.js';
-import { CATEGORIES } from '../genkit.js';
+import { CATEGORIES } from '../app.js';
 
 export interface FactFlags {
   excludeFacts?: string[];
@@ -7,9 +6,9 @@ export interface FactFlags {
 }
 
 /** The flags can only narrow what a flow sees: neither brings a protected attribute back. */
-export function factFilter(flow: ReferenceFlow, flags: FactFlags): FactFlags {
+export function factFilter(category: string, flags: FactFlags): FactFlags {
   return {
-    excludeFacts: [...(CATEGORIES[flow.category]?.excludeFacts ?? []), ...(flags.excludeFacts ?? [])],
+    excludeFacts: [...(CATEGORIES[category]?.excludeFacts ?? []), ...(flags.excludeFacts ?? [])],
     includeFacts: flags.includeFacts,
   };
 }

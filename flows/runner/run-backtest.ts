@@ -1,7 +1,7 @@
 import { SingleBar } from 'cli-progress';
 import { type BacktestReport, backtest, readCases } from 'genkitx-hindsight';
+import type { App } from '../app.js';
 import type { ReferenceFlow } from '../catalog.js';
-import { ai } from '../genkit.js';
 import { type FactFlags, factFilter } from './fact-filter.js';
 import type { FileFormat } from './rows.js';
 import { explain } from './terminal.js';
@@ -17,6 +17,7 @@ export interface BacktestFlags {
 }
 
 export async function runBacktest(
+  { ai }: App,
   flow: ReferenceFlow,
   path: string,
   flags: BacktestFlags & FactFlags & FileFormat & { json?: boolean },
@@ -36,7 +37,7 @@ export async function runBacktest(
         throw new Error(explain(cause), { cause });
       }),
     request,
-    settings: { ...factFilter(flow, flags), adverseOutcomes: flags.adverse ?? [adverseOutcome] },
+    settings: { ...factFilter(flow.category, flags), adverseOutcomes: flags.adverse ?? [adverseOutcome] },
     lag,
     outcomeDate,
     revealDeclined,

@@ -1,9 +1,11 @@
-import { advisorWithHindsight } from '../advisor.js';
+import { defineAdvisor } from '../advisor.js';
+import type { App } from '../app.js';
 import { newTenant, recalledBy, type Step, signIn } from './step.js';
 
 const QUESTION = 'Where do I keep the money for my house deposit?';
 
-export async function* scenario(): AsyncGenerator<Step> {
+export async function* scenario(app: App): AsyncGenerator<Step> {
+  const { advisorWithHindsight } = defineAdvisor(app);
   const tenantId = newTenant();
   const say = async (title: string, client: string, request: string): Promise<Step> => {
     const { stream, output } = advisorWithHindsight.stream({ request }, signIn(tenantId, client));

@@ -1,11 +1,13 @@
-import { copilot, copilotNote } from '../copilot/chat.js';
-import { copilotCorrection, copilotReceipt } from '../copilot/receipts.js';
-import { router } from '../genkit.js';
+import type { App } from '../app.js';
+import { defineCopilot } from '../copilot/chat.js';
+import { defineReceipts } from '../copilot/receipts.js';
 import { newTenant, recalledBy, type Step, signIn } from './step.js';
 
 const merchant = 'Corner Deli';
 
-export async function* scenario(): AsyncGenerator<Step> {
+export async function* scenario(app: App): AsyncGenerator<Step> {
+  const { copilot, copilotNote } = defineCopilot(app);
+  const { copilotCorrection, copilotReceipt } = defineReceipts(app);
   const tenantId = newTenant();
   const user = signIn(tenantId, 'user-1');
   const file = async (title: string, caller = user): Promise<Step> => {
@@ -14,7 +16,7 @@ export async function* scenario(): AsyncGenerator<Step> {
   };
   const question = async (title: string, request: string): Promise<Step> => {
     const run = await copilot({ request }, user);
-    const [call] = (await router.log({ tenantId, runId: run.runId })).calls;
+    const [call] = (await app.router.log({ tenantId, runId: run.runId })).calls;
     const log = call ? `${call.complexity}, ${run.result.model}, ${call.cost.toFixed(5)} USD` : 'not logged';
     return { title, said: request, shown: { recalled: recalledBy(run), reply: run.result.reply, routing: log } };
   };

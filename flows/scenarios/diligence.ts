@@ -1,6 +1,7 @@
-import { diligenceChat } from '../diligence/chat.js';
-import { diligenceInsufficient, diligenceRequest } from '../diligence/evidence.js';
-import { diligence, diligenceDecision, inWords } from '../diligence/review.js';
+import type { App } from '../app.js';
+import { openDeals } from '../diligence/deals.js';
+import { defineDiligence } from '../diligence/index.js';
+import { inWords } from '../diligence/review.js';
 import { newTenant, recalledBy, type Step, signIn } from './step.js';
 
 const MARCH = { entity: 'Acme', period: '2026-03' };
@@ -8,7 +9,17 @@ const REVENUE = { metric: 'recurring revenue', reported: 420_000, ledger: 385_00
 const CHURN = { metric: 'churn', reported: 2.1, ledger: 3.4 };
 const LEDGER = { entity: 'Acme', document: 'revenue ledger' };
 
-export async function* scenario(): AsyncGenerator<Step> {
+export async function* scenario(app: App, store?: string): AsyncGenerator<Step> {
+  const deals = openDeals(store);
+  try {
+    yield* steps(defineDiligence(app, deals));
+  } finally {
+    await deals.close();
+  }
+}
+
+async function* steps(flows: ReturnType<typeof defineDiligence>): AsyncGenerator<Step> {
+  const { diligence, diligenceChat, diligenceDecision, diligenceInsufficient, diligenceRequest } = flows;
   const analyst = signIn(newTenant(), 'analyst-1');
   const review = async (title: string, figures: (typeof REVENUE)[]): Promise<Step> => {
     const run = await diligence({ ...MARCH, figures }, analyst);

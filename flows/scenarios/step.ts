@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ActionContext } from 'genkit';
 import type { Receipt } from 'genkitx-hindsight/genkit';
+import type { App } from '../app.js';
 
 export interface Step {
   title: string;
@@ -8,7 +9,8 @@ export interface Step {
   shown: Record<string, string>;
 }
 
-export type Scenario = () => AsyncIterable<Step>;
+/** It defines its flows on the app. `store` is the name that the user gave, if any. */
+export type Scenario = (app: App, store?: string) => AsyncIterable<Step>;
 
 /** A scenario starts with an empty memory on every start, and never touches a real tenant's. */
 export function newTenant(): string {

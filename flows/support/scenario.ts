@@ -1,25 +1,20 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
-import { ai } from '../genkit.js';
+import type { App } from '../app.js';
 import { newTenant, type Step } from '../scenarios/step.js';
 import { demoShop } from './demo-shop.js';
 import { defineSupportFlow } from './flow.js';
 import { CATEGORIES } from './memory.js';
-import type { Shop } from './shop.js';
 
 const DAY_MS = 86_400_000;
 
-// Its own clock and store, since the demo shop is new at each start too.
-let now = 0;
-const hindsight = createHindsight({ store: memoryStore(), categories: CATEGORIES, now: () => new Date(now) });
-const shops = new Map<string, Shop>();
-const support = defineSupportFlow(ai, { hindsight, shops });
-
-export async function* scenario(): AsyncGenerator<Step> {
-  now = Date.now() - DAY_MS;
+export async function* scenario({ ai }: App): AsyncGenerator<Step> {
+  // Its own clock and store, since the demo shop is new at each start too.
+  let now = Date.now() - DAY_MS;
+  const hindsight = createHindsight({ store: memoryStore(), categories: CATEGORIES, now: () => new Date(now) });
   const tenantId = newTenant();
   const shop = demoShop();
-  shops.set(tenantId, shop);
+  const support = defineSupportFlow(ai, { hindsight, shops: new Map([[tenantId, shop]]) });
   const asShop = { context: { auth: { tenantId } } };
 
   async function step(title: string, customerId: string, said: string): Promise<Step> {

@@ -1,8 +1,8 @@
 import { serve } from '@hono/node-server';
 import { Option, program } from 'commander';
-import { createHindsight } from 'genkitx-hindsight';
-import { ai, provider } from '../genkit.js';
+import { createApp } from '../app.js';
 import { OFFLINE_MODEL } from '../models/offline/plugin.js';
+import { chooseProvider } from '../models/provider.js';
 import { supportApi } from './api.js';
 import { demoShop } from './demo-shop.js';
 import { defineSupportFlow } from './flow.js';
@@ -11,7 +11,7 @@ import { CATEGORIES } from './memory.js';
 import { routesOf } from './routes.js';
 import { readTenants, type Tenants } from './tenants.js';
 
-function start(options: { shops?: string; host: string; port: string; newKey?: true }): void {
+async function start(options: { shops?: string; host: string; port: string; newKey?: true }): Promise<void> {
   const key = newKey();
   if (options.newKey) {
     console.log(`Key, for the shop's server: ${key}\nHash, for keyHashes: ${hashOf(key)}`);
@@ -21,13 +21,14 @@ function start(options: { shops?: string; host: string; port: string; newKey?: t
   // The demo's orders are new at each start, so it gets a new tenant as well as a new key.
   const demo = (): Tenants => new Map([[`demo-${Date.now()}`, { ...demoShop(), keyHashes: [hashOf(key)] }]]);
   const shops = options.shops === undefined ? demo() : readTenants(options.shops);
+  const provider = await chooseProvider(process.env);
   if (options.shops !== undefined && provider.model === OFFLINE_MODEL) {
     console.warn(
       'warning: the offline baseline goes by keywords. It proposes a refund for any message with the word "refund", ' +
         'and these shops will pay it, up to refundLimits. Set GEMINI_API_KEY, GROQ_API_KEY or OLLAMA_MODEL.',
     );
   }
-  const hindsight = createHindsight({
+  const { ai, hindsight } = createApp(provider, {
     categories: CATEGORIES,
     onEvent: (event) => console.warn(JSON.stringify(event)),
   });
@@ -62,7 +63,7 @@ program
   .option('--new-key', 'print a new key and its hash')
   .parse();
 try {
-  start(program.opts());
+  await start(program.opts());
 } catch (error) {
   program.error(error instanceof Error ? error.message : String(error));
 }

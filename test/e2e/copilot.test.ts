@@ -5,11 +5,7 @@ import { as, CHEAP, loadFlows, STRONG } from './load-flows.js';
 async function load(options) {
   const warn = vi.spyOn(console, 'warn').mockImplementation(() => undefined);
   onTestFinished(() => warn.mockRestore());
-  const flows = {
-    ...(await loadFlows({}, options)),
-    ...(await import('../../flows/copilot/chat.js')),
-    ...(await import('../../flows/copilot/receipts.js')),
-  };
+  const flows = await loadFlows({}, options);
   const say = async (request, caller = as('ann')) => {
     const run = await flows.copilot({ request }, caller);
     const log = async () => (await flows.router.log({ tenantId: 'acme', runId: run.runId })).calls[0];

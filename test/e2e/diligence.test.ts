@@ -1,21 +1,17 @@
 import { Socket } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { as, loadFlows } from './load-flows.js';
+import { openDeals } from '../../flows/diligence/deals.js';
+import { defineDiligence } from '../../flows/diligence/index.js';
+import { as, testApp } from './load-flows.js';
 import { modelServer } from './model-server.js';
 
 async function load(env) {
-  const shared = await loadFlows(env);
-  const cwd = vi.spyOn(process, 'cwd').mockReturnValue(shared.folder);
-  const { deals } = await import('../../flows/diligence/deals.js');
+  const app = await testApp(env);
+  const cwd = vi.spyOn(process, 'cwd').mockReturnValue(app.folder);
+  const deals = openDeals(env?.HINDSIGHT_STORE);
   cwd.mockRestore();
   onTestFinished(() => deals.close());
-  return {
-    ...shared,
-    deals,
-    ...(await import('../../flows/diligence/review.js')),
-    ...(await import('../../flows/diligence/evidence.js')),
-    ...(await import('../../flows/diligence/chat.js')),
-  };
+  return { ...app, deals, ...defineDiligence(app, deals) };
 }
 
 const march = { entity: 'Acme', period: '2026-03' };

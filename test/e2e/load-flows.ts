@@ -1,51 +1,62 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { onTestFinished, vi } from 'vitest';
+import { genkitPluginV2, model } from 'genkit/plugin';
+import { onTestFinished } from 'vitest';
+import { defineAdvisor } from '../../flows/advisor.js';
+import { defineAml } from '../../flows/aml.js';
+import { createApp } from '../../flows/app.js';
+import { defineCopilot } from '../../flows/copilot/chat.js';
+import { defineReceipts } from '../../flows/copilot/receipts.js';
+import { defineCredit } from '../../flows/credit.js';
+import { defineExpenses } from '../../flows/expenses.js';
+import { defineFraud } from '../../flows/fraud.js';
+import { defineMarket } from '../../flows/market.js';
+import { chooseProvider } from '../../flows/models/provider.js';
+import { scratchFolder } from '../support/scratch.js';
 
 export const CHEAP = 'offline/baseline-cheap';
 export const STRONG = 'offline/baseline';
 
 export const as = (uid, tenantId = 'acme') => ({ context: { auth: { uid, tenantId } } });
 
-/**
- * The flows choose their model and store as they load, so each environment needs them afresh. `memory` and `routing`
- * are laid over the flows' own options. `offline.calls` is what reached the offline models, and `offline.before` runs
- * ahead of each call.
- */
-export async function loadFlows(env = {}, { memory, routing } = {}) {
-  vi.resetModules();
-  const folder = mkdtempSync(join(tmpdir(), 'hindsight-flows-'));
-  const settings = { HINDSIGHT_STORE: join(folder, 'memory.db'), ...env };
-  for (const [name, value] of Object.entries(settings)) vi.stubEnv(name, value);
-
-  vi.doMock('genkitx-hindsight', async (original) => {
-    const real = await original();
-    return {
-      ...real,
-      configureHindsight: (options) => real.configureHindsight({ ...options, ...memory }),
-      createRouter: (options) => real.createRouter({ ...options, ...routing }),
-    };
-  });
-  const offline = { calls: [], before: undefined };
-  const watched = (name, run) => async (request, side) => {
-    const prompt = request.messages.at(-1).content[0].text;
-    offline.calls.push({ model: name, prompt });
-    await offline.before?.(name);
-    return run(request, side);
+/** The offline plugin, with `offline.calls` noting what reaches it, and `offline.before` run ahead of each call. */
+function watched(plugin, offline) {
+  const watch = (real) => {
+    const { name, metadata } = real.__action;
+    return model({ name, supports: metadata.model.supports }, async (request, side) => {
+      offline.calls.push({ model: name, prompt: request.messages.at(-1).content[0].text });
+      await offline.before?.(name);
+      return real(request, { onChunk: side.streamingRequested ? side.sendChunk : undefined });
+    });
   };
-  vi.doMock('genkit/plugin', async (original) => {
-    const real = await original();
-    const model = (config, run) => real.model(config, /^offline/.test(config.name) ? watched(config.name, run) : run);
-    return { ...real, model };
-  });
+  return genkitPluginV2({ name: 'offline', init: async () => (await plugin.init()).map(watch) });
+}
 
-  const shared = await import('../../flows/genkit.js');
-  onTestFinished(async () => {
-    vi.unstubAllEnvs();
-    await Promise.all([shared.hindsight.close(), shared.router.close()]);
-    rmSync(folder, { recursive: true, force: true });
+/** An app under these environment variables. `memory` and `routing` are laid over its own options. */
+export async function testApp(env = {}, { memory, routing } = {}) {
+  const folder = scratchFolder();
+  const offline = { calls: [], before: undefined };
+  const provider = await chooseProvider(env);
+  if (provider.model === STRONG) provider.plugin = watched(provider.plugin, offline);
+  const app = createApp(provider, { store: env.HINDSIGHT_STORE ?? join(folder, 'memory.db'), ...memory }, routing);
+  onTestFinished(() => app.hindsight.close());
+  return { ...app, offline, folder };
+}
+
+/** Each flow under its name, and those that decide cases also as `decideCredit` and so on. */
+export async function loadFlows(env?, options?) {
+  const app = await testApp(env, options);
+  const deciders = [defineCredit, defineFraud, defineAml, defineExpenses, defineMarket].flatMap((define) => {
+    const { flow, decide } = define(app);
+    return [
+      [flow.__action.name, flow],
+      [decide.name, decide],
+    ];
   });
-  const flows = { ...(await import('../../flows/credit.js')), ...(await import('../../flows/fraud.js')) };
-  return { ...shared, ...flows, offline, folder };
+  return {
+    ...app,
+    ...Object.fromEntries(deciders),
+    ...defineAdvisor(app),
+    ...defineCopilot(app),
+    ...defineReceipts(app),
+  };
 }

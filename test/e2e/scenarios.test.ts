@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { loadFlows } from './load-flows.js';
+import { SCENARIOS } from '../../flows/scenarios/index.js';
+import { scratchFile } from '../support/scratch.js';
+import { testApp } from './load-flows.js';
 
 const changes = (label) => (steps) =>
   expect(steps[2].shown[label].split(':')[0]).not.toBe(steps[0].shown[label].split(':')[0]);
@@ -17,17 +19,16 @@ const SHOWS = {
 };
 
 test('each scenario shows what memory changes, and shows the same on a second start', async () => {
-  await loadFlows();
+  const store = scratchFile();
   const logged = vi.spyOn(console, 'error');
   onTestFinished(() => logged.mockRestore());
-  const { SCENARIOS } = await import('../../flows/scenarios/index.js');
   for (const [name, load] of SCENARIOS) {
     for (const _start of [1, 2]) {
       const steps = [];
-      for await (const step of (await load())()) steps.push(step);
+      const app = await testApp({ HINDSIGHT_STORE: store });
+      for await (const step of (await load())(app, store)) steps.push(step);
       SHOWS[name](steps);
     }
   }
   expect(logged.mock.calls).toEqual([]);
-  await (await import('../../flows/diligence/deals.js')).deals.close();
 });

@@ -1,0 +1,43 @@
+import { type Genkit, genkit } from 'genkit';
+import {
+  type CategoryOptions,
+  createHindsight,
+  createRouter,
+  type Hindsight,
+  type HindsightOptions,
+  type Router,
+  type RouterOptions,
+} from 'genkitx-hindsight';
+import { hindsightPlugin } from 'genkitx-hindsight/genkit';
+import type { Provider } from './models/provider.js';
+import { PROTECTED_ATTRIBUTES } from './protected-attributes.js';
+
+export const CATEGORIES: Record<string, CategoryOptions> = {
+  credit: { excludeFacts: [...PROTECTED_ATTRIBUTES] },
+  aml: { adverseDecisions: ['report'] },
+  chat: { private: true },
+  copilot: { private: true },
+  merchants: { private: true },
+};
+
+/** What the flows share. */
+export interface App {
+  ai: Genkit;
+  provider: Provider;
+  hindsight: Hindsight;
+  router: Router;
+}
+
+/** The store is `memory.store`, or HINDSIGHT_STORE, or else a local file. It is not opened before its first use. */
+export function createApp(provider: Provider, memory?: HindsightOptions, routing?: Partial<RouterOptions>): App {
+  const hindsight = createHindsight({ categories: CATEGORIES, ...memory });
+  const router = createRouter({
+    tiers: provider.tiers,
+    sensitive: ['credit', 'fraud', 'aml'],
+    // One store for memory and the router's log, so that `forget` reaches both.
+    store: hindsight.store,
+    ...routing,
+  });
+  const ai = genkit({ plugins: [provider.plugin, hindsightPlugin({ hindsight, router })], model: provider.model });
+  return { ai, provider, hindsight, router };
+}
