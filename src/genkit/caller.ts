@@ -2,11 +2,11 @@ import { type ActionContext, type Genkit, z } from 'genkit';
 import type { Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
+import { activeRun } from '../core/tracing.js';
 import type { HindsightFlowOptions } from '../run/types.js';
 import { identityOf } from './identity.js';
 import { pluginOptions } from './instance.js';
 import type { HindsightPluginOptions, Identity } from './options.js';
-import { activeRun } from './tracing.js';
 
 export const ScopeSchema = z.object({
   category: z.string().describe('The kind of case. Nothing is recalled across categories.'),

@@ -3,13 +3,13 @@ import { parseSchema } from 'genkit/schema';
 import type { RecalledMemory } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
+import { activeRun } from '../core/tracing.js';
 import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun } from '../run/types.js';
 import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { instanceOf, pluginOptions } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
 import { verdictIn } from './output.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
-import { activeRun } from './tracing.js';
 
 const OF_CASE = [
   'request',

@@ -5,6 +5,7 @@ import {
   generateMiddleware,
   Message,
 } from 'genkit';
+import { activeRun } from '../core/tracing.js';
 import type { Finalized, PreparedRun } from '../run/types.js';
 import { contextOf, horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { instanceOf } from './instance.js';
@@ -15,7 +16,6 @@ import { verdictIn } from './output.js';
 import { awaitsTools, Pause, pausedRunIn } from './pause.js';
 import { receiptOf, withCustom } from './receipt.js';
 import { ROUTED_MODEL, routed } from './routed.js';
-import { activeRun } from './tracing.js';
 import { Turns } from './turns.js';
 
 type Memory = GenerateMiddleware<typeof MemoryOptionsSchema, HindsightPluginOptions | undefined>;

@@ -9,6 +9,8 @@ const RATE_LIMITS: unknown[] = ['RESOURCE_EXHAUSTED', 429];
 const UNNAMED_REQUEST_FAULT = /^4(?:13|22) /;
 /** Groq checks its model's JSON itself, and answers 400 in place of JSON that fails. */
 const FAILED_JSON = /^400 .*JSON.*'failed_generation'/;
+/** A parser's error quotes the start of its text. A page of HTML is a proxy's fault, and no answer of the model's. */
+const PAGE = /<(?:!doctype|html)/i;
 
 interface ProviderError {
   originalMessage?: string;
@@ -39,9 +41,9 @@ function retryDelayIn({ detail, errorDetails }: ProviderError): number | undefin
 }
 
 /** What a plugin's error means for the cascade. */
-export function failureOf(error: unknown): Draft<never> {
-  // The OpenAI-compatible plugin parses a JSON answer itself. Only the stack tells that from a proxy's page of HTML.
-  if (error instanceof SyntaxError && error.stack?.includes('fromOpenAIChoice'))
+export function failureOf(error: unknown, wantsJson: boolean): Draft<never> {
+  // The OpenAI-compatible plugin parses a JSON answer itself, and lets the parser's error through.
+  if (wantsJson && error instanceof SyntaxError && !PAGE.test(error.message))
     return { error, flaw: 'schema', refused: true };
   const given: ProviderError = Object(error);
   const said = given.originalMessage ?? '';

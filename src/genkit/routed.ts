@@ -8,7 +8,7 @@ import {
 import { model } from 'genkit/plugin';
 import { checkKeys } from '../core/input/arguments.js';
 import { tokensOf } from '../core/input/quotation.js';
-import { tracer } from '../core/ports/tracing.js';
+import { activeRun, span } from '../core/tracing.js';
 import { chooserOf } from '../instance/router.js';
 import { Cascade } from '../routing/cascade.js';
 import type { RouteQuery } from '../routing/types.js';
@@ -18,7 +18,6 @@ import { requestIn } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
 import { withCustom } from './receipt.js';
 import { asking } from './routed-draft.js';
-import { activeRun } from './tracing.js';
 import { tokensToRead } from './usage.js';
 
 export const ROUTED_MODEL = 'hindsight/routed';
@@ -87,7 +86,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
         prompt: prompt ?? '',
         contextTokens,
       };
-      const wish = await tracer.span(
+      const wish = await span(
         'route',
         () => chooser.wish(query),
         ({ tier, complexity, reason }) => ({ tier: tier.name, complexity, reason }),

@@ -3,13 +3,13 @@ import type { Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { digest } from '../core/records/digest.js';
 import type { Runtime } from '../core/runtime.js';
+import { activeRun } from '../core/tracing.js';
 import { runtimeBehind } from '../instance/instance.js';
 import { retain } from '../memory/retain.js';
 import { run as wrapped } from '../run/wrapper.js';
 import { isReadOnly, scopeOf, switchesIn } from './caller.js';
 import { instanceOf } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
-import { activeRun } from './tracing.js';
 
 /** A tool's input is the model's, and has no say in this. */
 function toolScope(context: ActionContext, options: HindsightPluginOptions): Scope {

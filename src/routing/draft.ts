@@ -1,7 +1,7 @@
 import type { ModelCall } from '../core/domain/model-call.js';
 import { HindsightError, messageOf } from '../core/errors.js';
-import { tracer } from '../core/ports/tracing.js';
 import { within } from '../core/time.js';
+import { span } from '../core/tracing.js';
 import type { Chooser, Size } from './chooser.js';
 import type { Escalation, Tier } from './types.js';
 
@@ -64,7 +64,7 @@ export function draftFrom<T>(
       runtime.emit({ type: 'degraded', runId, part: `tier:${tier.name}`, reason: messageOf(draft.error) });
     return { ...draft, latencyMs };
   };
-  return tracer.span(`tier:${tier.name}`, work, ({ flaw, tokens }) => ({
+  return span(`tier:${tier.name}`, work, ({ flaw, tokens }) => ({
     model: tier.model,
     escalation: flaw,
     tokens,

@@ -10,9 +10,9 @@ import { checkFacts } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import { tokensOf } from '../core/input/quotation.js';
 import type { Embedding } from '../core/ports/embedder.js';
-import { tracer } from '../core/ports/tracing.js';
 import { digest } from '../core/records/digest.js';
 import type { Redactor, Runtime } from '../core/runtime.js';
+import { during, traceId } from '../core/tracing.js';
 import type { Given } from '../evidence/sources.js';
 import { factsWhere } from '../memory/fact-filter.js';
 import { checkCase, redactedText } from '../memory/note.js';
@@ -57,7 +57,7 @@ export class Attempt {
       optional('facts', options.facts, checkFacts) ?? {},
       runtime.category(common.category).allows,
     );
-    this.traceId = optional('traceId', options.traceId, checkId) ?? tracer.traceId();
+    this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();
     this.case = {
       ...common,
       request: redactedText('request', options.request, this.redact),
@@ -122,7 +122,7 @@ export class Attempt {
         ...(blindTo !== undefined && { caseId: blindTo, blind: true }),
       },
     };
-    return tracer.during(active, async () => executor(context, { runId, ...given, facts, signal, recordCall }));
+    return during(active, async () => executor(context, { runId, ...given, facts, signal, recordCall }));
   }
 
   /** The step's value; where it fails, the run goes on with `otherwise`, and `degraded` says so. */

@@ -24,7 +24,7 @@ export interface HindsightFlowOptions extends Scope {
   blind?: boolean;
   /** Recall, but write nothing. */
   readOnly?: boolean;
-  /** Kept in the decision record. Taken from the Genkit trace once `genkitx-hindsight/genkit` is loaded. */
+  /** Kept in the decision record. That of the active trace when absent. */
   traceId?: string;
   signal?: AbortSignal;
 }

@@ -2,8 +2,8 @@ import { reflectOn } from '../checks/reflection.js';
 import type { Reflection } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkFunction } from '../core/input/arguments.js';
-import { tracer } from '../core/ports/tracing.js';
 import type { Runtime } from '../core/runtime.js';
+import { span } from '../core/tracing.js';
 import { type Answer, answerOf } from './answer.js';
 import { Attempt } from './attempt.js';
 import { briefingOf } from './brief.js';
@@ -23,7 +23,7 @@ export async function run<T>(
   if (finalize !== undefined) checkFunction('finalize', finalize);
   const { runId, signal, readOnly, degraded } = attempt;
   signal?.throwIfAborted();
-  const { gathered, context, given, shown } = await tracer.span(
+  const { gathered, context, given, shown } = await span(
     'recall',
     async () => {
       const gathered = await gather(attempt, attempt.limit);
@@ -42,7 +42,7 @@ export async function run<T>(
   }
 
   const answer = await answerOf(attempt, result, context, finalize);
-  const reflection = await tracer.span(
+  const reflection = await span(
     'reflect',
     async () => reflectionOf(attempt, answer, gathered),
     ({ issues, needsReview }) => ({ issues: issues.map(({ code }) => code), needsReview }),
@@ -51,7 +51,7 @@ export async function run<T>(
     ? 'none'
     : await attempt.tolerate<HindsightFlowResult<T>['stored']>(
         'write',
-        tracer.span(
+        span(
           'write',
           () => recordSuccess(attempt, shown, answer, reflection),
           (stored) => ({ runId, stored }),
