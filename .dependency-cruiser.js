@@ -85,8 +85,9 @@ export default {
       {
         dependencyTypes: ['npm-dev', 'npm-no-pkg', 'npm-unknown'],
         dependencyTypesNot: ['npm-peer'],
-        // scripts/build.ts puts it inside the package.
-        pathNot: 'node_modules/cockatiel/',
+        // scripts/build.ts puts these inside the package.
+        pathNot:
+          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|commander|cli-progress|csv-[^/]+|@types)/',
       },
     ),
     rule(

@@ -16,7 +16,6 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   learning: async () => (await import('./learning.js')).learning,
   routing: async () => (await import('./routing.js')).routing,
   cascadeflow: async () => (await import('./cascadeflow.js')).cascadeflow,
-  llama: async () => (await import('./llama.js')).llama,
   postgres: async () => (await import('./postgres.js')).postgres,
   faults: async () => (await import('./faults/index.js')).faults,
   firestore: async () => (await import('./firestore-scale.js')).firestoreScale,
@@ -25,7 +24,6 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   dashboard: async () => (await import('./dashboard.js')).dashboard,
   soak: async () => (await import('./soak.js')).soak,
   support: async () => (await import('./support.js')).support,
-  'small-model': async () => (await import('./small-model.js')).smallModel,
 };
 const BY_DEFAULT = ['run', 'speed'];
 

@@ -71,9 +71,11 @@ describe.each([
     await npm(project, 'install', '--prefer-offline', await source(), '@types/node@20');
   });
 
-  it('brings neither Genkit nor Firebase with it', () => {
+  it('brings no Genkit, no Firebase, and no library of the dashboard or the command line', () => {
     const installed = readdirSync(join(project, 'node_modules'));
-    expect(installed.filter((name) => /genkit|firebase|google/.test(name))).toEqual(['genkitx-hindsight']);
+    expect(
+      installed.filter((name) => /genkit|firebase|google|hono|^d3-|commander|cli-progress|^csv-/.test(name)),
+    ).toEqual(['genkitx-hindsight']);
   });
 
   it('ships the build and the Firebase files, and no source or tests', () => {
@@ -105,6 +107,10 @@ describe.each([
     writeFileSync(join(cwd, 'loans.csv'), 'id,amount\n001,500\n');
     expect(await cli('import', 'loans.csv', '--category', 'credit')).toMatchObject({ added: 1 });
     expect(await cli('export', 'out.csv')).toMatchObject({ records: 1 });
+  });
+
+  it('serves the dashboard', async () => {
+    expect(await node(mkdtempSync(join(scratch, 'cwd-')), 'dashboard.mjs')).toBe('200\n');
   });
 
   it('loads /embedders and scriptedModel with no optional package, and names the one to install', async () => {
