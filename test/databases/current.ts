@@ -6,5 +6,5 @@ export const storeName = inject('store');
 export const isRemote = 'service' in STORES[storeName];
 
 /** An empty database of the store that this suite is running on. It lasts as long as the test. */
-export const create: () => Database = (await import(`./${storeName}.ts`))[`${storeName}Database`];
+export const create: () => Database = (await import(/* @vite-ignore */ `./${storeName}.ts`))[`${storeName}Database`];
 export const open = () => create().open();

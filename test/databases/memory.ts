@@ -6,11 +6,17 @@ export function memoryDatabase(): Database {
   const unlisted = new Set<string>();
   const list = async (query) => (await store.list(query)).filter(({ key }) => !unlisted.has(key));
   const records = async () => structuredClone(await store.scan({ limit: Number.POSITIVE_INFINITY }));
-  const remove = async (key) => void (await store.apply([{ op: 'drop', key }]));
-  const put = async (record) => {
+  // The store hands out its own objects. Quotes are set on those, since a write would read them and they may be malformed.
+  const setQuotes = async (key, quotes) => Object.assign((await store.get([key]))[0] ?? {}, { quotes });
+  const remove = async (key) => {
+    await setQuotes(key, undefined);
+    await store.apply([{ op: 'drop', key }]);
+  };
+  const put = async ({ quotes, ...record }) => {
     await remove(record.key);
     unlisted.delete(record.key);
     await store.apply([{ op: 'put', record }]);
+    await setQuotes(record.key, quotes);
   };
   return {
     open: () => ({ ...store, list }),
