@@ -5,9 +5,8 @@ import { toJson } from '../core/input/json.js';
 import { LIMITS } from '../core/input/limits.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
-import { bodyOf, isLive, RECORD_FORMAT } from '../core/records/record.js';
-import { nextRevision } from '../core/records/revision.js';
-import { type Runtime, writingScope } from '../core/runtime.js';
+import { bodyOf, isLive, newRecord } from '../core/records/record.js';
+import { keep, type Runtime, writingScope } from '../core/runtime.js';
 
 type Keyed = Scope & { key: string };
 
@@ -34,12 +33,10 @@ export function corrections(runtime: Runtime, report: OnDegraded): Corrections {
       const key = keyIn(scope, given.key);
       const value: unknown = JSON.parse(toJson('value', given.value, LIMITS.metadataBytes));
       if (value === null) throw invalid('value', 'a string or another JSON value', given.value);
-      const body = JSON.stringify({ ...scope, ...runtime.redactor(scope.tenantId)({ key: given.key, value }) });
+      const body = { ...scope, ...runtime.redactor(scope.tenantId)({ key: given.key, value }) };
       const [before] = await runtime.store.get([key], report);
-      const revision = nextRevision(before?.revision);
-      const record = { format: RECORD_FORMAT, key, type: 'correction', revision, at: runtime.now(), body, tags: [] };
-      const stored = await runtime.store.apply([{ op: 'put', record: { ...record, owners: ownersOf(scope) } }]);
-      if (stored === 'volatile') runtime.emit({ type: 'volatile_write' });
+      const head = { key, type: 'correction', at: runtime.now(), owners: ownersOf(scope) };
+      await keep(runtime, [{ op: 'put', record: newRecord(head, body, before?.revision) }]);
     },
     async lookup<Value>(query: Keyed): Promise<Value | undefined> {
       checkKeys('corrections.lookup', query, FIELDS);

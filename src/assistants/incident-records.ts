@@ -1,7 +1,7 @@
 import { ownersOf } from '../core/domain/scope.js';
 import { digest } from '../core/records/digest.js';
-import { RECORD_FORMAT, type StoredRecord } from '../core/records/record.js';
-import { justAfter, nextRevision } from '../core/records/revision.js';
+import { newRecord, type StoredRecord } from '../core/records/record.js';
+import { justAfter } from '../core/records/revision.js';
 
 export interface Problem {
   tenantId: string;
@@ -36,29 +36,13 @@ export function reportKey(problem: Problem, userId: string): string {
 }
 
 export function reportRecord(problem: Problem, userId: string, at: number, seen?: string): StoredRecord {
-  return {
-    format: RECORD_FORMAT,
-    key: reportKey(problem, userId),
-    type: 'incident-report',
-    revision: nextRevision(seen),
-    at,
-    body: '{}',
-    tags: [reportsTag(problem)],
-    owners: ownersOf({ tenantId: problem.tenantId, userId }),
-  };
+  const head = { key: reportKey(problem, userId), type: 'incident-report', at, tags: [reportsTag(problem)] };
+  return newRecord({ ...head, owners: ownersOf({ tenantId: problem.tenantId, userId }) }, {}, seen);
 }
 
 export function openedRecord(problem: Problem, since: number, openedAt: number, seen?: string): StoredRecord {
-  return {
-    format: RECORD_FORMAT,
-    key: stateKey(problem),
-    type: 'incident',
-    revision: nextRevision(seen),
-    at: openedAt,
-    body: JSON.stringify({ kind: problem.kind, since, openedAt } satisfies IncidentState),
-    tags: [openTag(problem)],
-    owners: [],
-  };
+  const head = { key: stateKey(problem), type: 'incident', at: openedAt, tags: [openTag(problem)] };
+  return newRecord(head, { kind: problem.kind, since, openedAt } satisfies IncidentState, seen);
 }
 
 /** Its revision is next to the opening's, so a close that arrives late cannot end a later incident. */

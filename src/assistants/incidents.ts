@@ -4,7 +4,7 @@ import { checkId, checkKeys, invalid } from '../core/input/arguments.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import { pagesOf } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
-import type { Runtime } from '../core/runtime.js';
+import { keep, type Runtime } from '../core/runtime.js';
 import {
   closedRecord,
   type IncidentState,
@@ -102,7 +102,7 @@ class IncidentView {
     // Silence is settled first, or this report would revive an incident that has ended.
     const status = await this.statusOf(problem, state);
     const at = Math.max(this.now, status.since ?? this.now);
-    await this.put(reportRecord(problem, userId, at, own?.revision));
+    await keep(this.runtime, [{ op: 'put', record: reportRecord(problem, userId, at, own?.revision) }]);
     return status.open ? this.described(problem, status, at) : this.openIfDue(problem, status, at);
   }
 
@@ -124,7 +124,8 @@ class IncidentView {
 
   async close(problem: Problem): Promise<boolean> {
     const { open } = await this.read(problem);
-    if (open) await this.put(closedRecord(problem, open.record, Math.max(this.now, open.lastAt)));
+    const record = open && closedRecord(problem, open.record, Math.max(this.now, open.lastAt));
+    if (record) await keep(this.runtime, [{ op: 'put', record }]);
     else if (this.partial) {
       throw new HindsightError('store_unavailable', 'The incident could not be read. Close it when the store is up.');
     }
@@ -168,7 +169,7 @@ class IncidentView {
     // In an outage, silence cannot be told from reports that are out of reach.
     if (this.now < endsAt || this.partial) return { record, since, open: { record, openedAt, lastAt } };
     const closed = closedRecord(problem, record, endsAt - 1);
-    await this.put(closed);
+    await keep(this.runtime, [{ op: 'put', record: closed }]);
     return { record: closed, since: endsAt };
   }
 
@@ -181,10 +182,5 @@ class IncidentView {
       openedAt: new Date(open.openedAt).toISOString(),
       lastReportAt: new Date(Math.max(open.lastAt, at ?? open.lastAt)).toISOString(),
     };
-  }
-
-  private async put(record: StoredRecord): Promise<void> {
-    const stored = await this.runtime.store.apply([{ op: 'put', record }]);
-    if (stored === 'volatile') this.runtime.emit({ type: 'volatile_write' });
   }
 }

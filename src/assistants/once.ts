@@ -7,7 +7,6 @@ import { LIMITS } from '../core/input/limits.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
-import { nextRevision } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 
@@ -49,10 +48,8 @@ export async function once<Input, Value>(
   const leaseMs = optional('leaseMs', given.leaseMs, wholeNumber(1, DAY_MS)) ?? LEASE_MS;
   const first = { input: storable('input', given.input), idempotencyKey: randomUUID(), attempt: 0, until: 0 };
   // No owners: to erase a claim would let the action happen again.
-  const recordOf = (claim: Claim<Input, Value>, after?: string): StoredRecord => ({
-    ...newRecord({ key, type: 'once', at: now(), tags: [], owners: [] }, claim),
-    revision: nextRevision(after),
-  });
+  const recordOf = (claim: Claim<Input, Value>, after?: string): StoredRecord =>
+    newRecord({ key, type: 'once', at: now() }, claim, after);
 
   const [seen] = await store.get([key], report);
   const before = isLive(seen) ? bodyOf<Claim<Input, Value>>(seen) : first;

@@ -3,8 +3,7 @@ import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { checkId, checkKeys, optional } from '../core/input/arguments.js';
 import { digest } from '../core/records/digest.js';
-import { RECORD_FORMAT } from '../core/records/record.js';
-import { nextRevision } from '../core/records/revision.js';
+import { newRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { auditedCaseTag } from './entries.js';
 import { ownerOf, type Person } from './person.js';
@@ -35,16 +34,8 @@ export async function setHold({ store, now, trail }: Runtime, hold: LegalHold, a
   const body = { tag, active, reason: optional('reason', hold.reason, checkId) };
   const key = holdKey(tag);
   const [[before]] = await Promise.all([store.get([key]), trail.catchUp(tenantId)]);
-  const record = {
-    format: RECORD_FORMAT,
-    key,
-    type: 'hold',
-    revision: nextRevision(before?.revision),
-    at: now(),
-    body: JSON.stringify(body),
-    tags: active ? [holdsTag(tenantId)] : [],
-    owners: [],
-  };
+  const tags = active ? [holdsTag(tenantId)] : [];
+  const record = newRecord({ key, type: 'hold', at: now(), tags }, body, before?.revision);
   const entry = { key: digest('hold entry', randomUUID()), type: 'holding', at: now(), body, tags: [], owners: [] };
   if ((await trail.append(tenantId, [entry], [{ op: 'put', record }])) !== 'volatile') return;
   throw new HindsightError(

@@ -2,8 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { pagesOf } from '../core/records/pages.js';
-import { type Link, RECORD_FORMAT, type StoredRecord } from '../core/records/record.js';
-import { nextRevision } from '../core/records/revision.js';
+import { type Link, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 import { linkTo, sealed } from './seal.js';
@@ -72,7 +71,7 @@ export class Trail {
     for (const head of heads) if (named.push(head) === MOST_LINKS) break;
     let after = named;
     const writes = entries.map(({ body, retention, ...entry }): Write => {
-      const plain = { format: RECORD_FORMAT, ...entry, revision: nextRevision(), body: JSON.stringify(body) };
+      const plain = newRecord(entry, body);
       const terms = {
         trail: trailTag(tenantId),
         after,

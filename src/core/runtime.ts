@@ -62,3 +62,8 @@ export function writingScope(runtime: Runtime, given: Scope): CheckedScope {
   }
   return scope;
 }
+
+/** Applies a batch whose caller has no `stored` to return, so an event tells of a disk that vanishes. */
+export async function keep({ store, emit }: Runtime, writes: readonly Write[]): Promise<void> {
+  if ((await store.apply(writes)) === 'volatile') emit({ type: 'volatile_write' });
+}

@@ -26,6 +26,7 @@ import { withBreaker } from '../stores/fallback/breaker.js';
 import { namedStore } from './named-store.js';
 
 const SHORTEST_SECRET = 16;
+const OPTIONS = 'store embedder server model categories deadlineMs secret redact now onEvent'.split(' ');
 
 export interface HindsightOptions {
   /** A store, a file's path, or a `firestore://` or `postgres://` URL. When absent, `HINDSIGHT_STORE`, then `.hindsight/hindsight.db`. */
@@ -51,18 +52,7 @@ export interface HindsightOptions {
 }
 
 export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOptions, 'model'> {
-  checkKeys('createHindsight', options, [
-    'store',
-    'embedder',
-    'server',
-    'model',
-    'categories',
-    'deadlineMs',
-    'secret',
-    'redact',
-    'now',
-    'onEvent',
-  ]);
+  checkKeys('createHindsight', options, OPTIONS);
   const { now, onEvent } = options;
   optional('model', options.model, checkFunction);
   optional('now', now, checkFunction);

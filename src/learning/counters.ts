@@ -1,6 +1,6 @@
+import type { Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
-import { RECORD_FORMAT, type StoredRecord } from '../core/records/record.js';
-import { nextRevision } from '../core/records/revision.js';
+import { newRecord, type StoredRecord } from '../core/records/record.js';
 import { featureOf } from '../search/text/features.js';
 
 /**
@@ -45,19 +45,12 @@ export function ledgerRecord(
   body: object,
   amounts: ReadonlyMap<number, number>,
 ): StoredRecord {
-  return {
-    format: RECORD_FORMAT,
-    ...record,
-    revision: nextRevision(),
-    body: JSON.stringify(body),
-    partition: ledgerOf(scope),
-    entry: {
-      features: [...amounts.keys()],
-      values: [...amounts.values()],
-      length: 0,
-      signature: 0,
-      stance: 0,
-      sketch: [],
-    },
-  };
+  const [features, values] = [[...amounts.keys()], [...amounts.values()]];
+  const entry = { features, values, length: 0, signature: 0, stance: 0, sketch: [] };
+  return newRecord({ ...record, partition: ledgerOf(scope), entry }, body);
+}
+
+/** Takes an entry out of the sums, if it is there. */
+export function ledgerRemoval(scope: LedgerScope, key: string, type: string): Write {
+  return { op: 'put', record: { ...newRecord({ key, type, at: 0, partition: ledgerOf(scope) }, null), body: null } };
 }

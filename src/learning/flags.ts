@@ -2,9 +2,7 @@ import type { Memory } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import type { Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
-import { RECORD_FORMAT } from '../core/records/record.js';
-import { nextRevision } from '../core/records/revision.js';
-import { counter, ledgerOf, ledgerRecord } from './counters.js';
+import { counter, ledgerRecord, ledgerRemoval } from './counters.js';
 
 /** What the ledger says of the memory behind an entry. It is shared, so of a private one it has only the key. */
 export interface Evidence {
@@ -31,20 +29,7 @@ export function queueTag(tenantId: string, category?: string): string {
 export function flagWrites(run: Memory, mayBeRetry: boolean): Write[] {
   const { tenantId, category, policyVersion, reflection, outcome } = run;
   const key = digest('flag', memoryKey(run, run.id));
-  if (!reflection?.issues.length) {
-    if (!mayBeRetry) return [];
-    const gone = {
-      format: RECORD_FORMAT,
-      key,
-      type: 'flag',
-      revision: nextRevision(),
-      at: 0,
-      body: null,
-      tags: [],
-      owners: [],
-    };
-    return [{ op: 'put', record: { ...gone, partition: ledgerOf(run) } }];
-  }
+  if (!reflection?.issues.length) return mayBeRetry ? [ledgerRemoval(run, key, 'flag')] : [];
   const lists = reflection.needsReview && !outcome ? [flagsTag, queueTag] : [flagsTag];
   const tags = lists.flatMap((tagOf) => [tagOf(tenantId), tagOf(tenantId, category)]);
   const amounts = new Map(reflection.issues.map(({ code }) => [counter('issue', policyVersion, code), 1]));

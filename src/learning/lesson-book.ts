@@ -3,7 +3,7 @@ import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkId, checkKeys, checkTime, optional } from '../core/input/arguments.js';
 import { overLimit } from '../core/input/limits.js';
-import type { Runtime } from '../core/runtime.js';
+import { keep, type Runtime } from '../core/runtime.js';
 import type { Calibration } from './calibration.js';
 import type { LedgerScope } from './counters.js';
 import type { Evidence } from './flags.js';
@@ -72,8 +72,7 @@ async function edit(runtime: Runtime, scope: Checked, lesson: Lesson, status: Le
     policyVersion: scope.policyVersion,
     ...(lesson.source === 'person' && { text: lesson.text }),
   };
-  if ((await runtime.store.apply([editWrite(scope, said, runtime.now())])) === 'volatile')
-    runtime.emit({ type: 'volatile_write' });
+  await keep(runtime, [editWrite(scope, said, runtime.now())]);
   return { ...lesson, status };
 }
 

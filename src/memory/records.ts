@@ -3,7 +3,7 @@ import { currentOutcome } from '../core/domain/outcome.js';
 import { type CheckedScope, memoriesTag, memoryKey, ownersOf, partitionOf } from '../core/domain/scope.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import { digest } from '../core/records/digest.js';
-import { bodyOf, RECORD_FORMAT, type StoredRecord } from '../core/records/record.js';
+import { bodyOf, newRecord, type StoredRecord } from '../core/records/record.js';
 import { packVector } from '../search/index/vectors.js';
 import { entryOf } from '../search/text/entry.js';
 import { eventsAbout } from './outcome-event.js';
@@ -23,24 +23,10 @@ export function memoryRecord(memory: Memory, revision: string, claim: string): S
   const { tenantId, category, caseId, confidenceScore } = memory;
   const tags = [memoriesTag(tenantId), memoriesTag(tenantId, category)];
   if (caseId !== undefined) tags.push(caseTag(memory, caseId));
-  return {
-    format: RECORD_FORMAT,
-    key: memoryKey(memory, memory.id),
-    type: 'memory',
-    revision,
-    claim,
-    at: Date.parse(memory.at),
-    body: JSON.stringify({
-      ...memory,
-      text: memory.request === undefined ? memory.text : undefined,
-      outcome: undefined,
-    }),
-    tags,
-    owners: ownersOf(memory),
-    ...(confidenceScore !== undefined && { measure: confidenceScore }),
-    partition: partitionOf(memory),
-    entry: entryOf(memory),
-  };
+  const head = { key: memoryKey(memory, memory.id), type: 'memory', revision, claim, at: Date.parse(memory.at), tags };
+  const found = { owners: ownersOf(memory), partition: partitionOf(memory), entry: entryOf(memory) };
+  const body = { ...memory, text: memory.request === undefined ? memory.text : undefined, outcome: undefined };
+  return newRecord({ ...head, ...found, ...(confidenceScore !== undefined && { measure: confidenceScore }) }, body);
 }
 
 /** A run is found by what was asked, so that one embedding serves its recall and its memory. */

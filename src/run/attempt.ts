@@ -105,23 +105,21 @@ export class Attempt {
   execute<T>(executor: Executor<T>, context: string, given: Given): Promise<T> {
     const { runId, readOnly, signal, recordCall, facts, until, blindTo } = this;
     const { tenantId, userId, subjectId, category, policyVersion } = this.case;
-    const active = {
+    const horizon = {
+      policyVersion,
+      ...(until !== undefined && { asOf: new Date(until) }),
+      ...(blindTo !== undefined && { caseId: blindTo, blind: true }),
+    };
+    const own = {
       runtime: this.runtime,
-      tenantId,
-      userId,
-      subjectId,
-      category,
       runId,
       readOnly,
       signal,
       recordCall,
       contextTokens: tokensOf(context),
-      horizon: {
-        policyVersion,
-        ...(until !== undefined && { asOf: new Date(until) }),
-        ...(blindTo !== undefined && { caseId: blindTo, blind: true }),
-      },
+      horizon,
     };
+    const active = { tenantId, userId, subjectId, category, ...own };
     return during(active, async () => executor(context, { runId, ...given, facts, signal, recordCall }));
   }
 

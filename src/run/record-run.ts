@@ -14,37 +14,17 @@ import type { Shown } from './brief.js';
 /** One atomic write: the memory, the decision record, and what the sources add. */
 export async function recordSuccess(
   attempt: Attempt,
-  { quotes, ...shown }: Shown,
+  shown: Shown,
   answer: Answer,
   reflection: Reflection,
 ): Promise<Durability> {
-  const { runId, degraded, claim } = attempt;
-  const { response, confidenceScore, decision, reasons, metadata = attempt.case.metadata } = answer;
+  const { runId: id, claim, case: own } = attempt;
+  const { response, confidenceScore, decision, reasons, metadata = own.metadata } = answer;
   const at = new Date(attempt.runtime.now()).toISOString();
-  const said = {
-    ...attempt.case,
-    at,
-    response,
-    confidenceScore,
-    decision,
-    reasons,
-    metadata,
-    reflection,
-    lessons: shown.lessons,
-  };
-  const memory: Memory = {
-    id: runId,
-    kind: 'interaction',
-    trust: 'model',
-    text: runText(said.request, response),
-    ...said,
-  };
-  const entry = decisionEntry(
-    { runId, ...said, ...shown, ...traceOf(attempt), degraded },
-    quotes,
-    claim,
-    retentionOf(attempt),
-  );
+  const said = { at, response, confidenceScore, decision, reasons, metadata, reflection, lessons: shown.lessons };
+  const text = runText(own.request, response);
+  const memory: Memory = { id, kind: 'interaction', trust: 'model', text, ...own, ...said };
+  const entry = entryOf(attempt, shown, said);
   const record = withEmbedding(memoryRecord(memory, nextRevision(attempt.replaces), claim), attempt.embedding);
   return write(attempt, entry, [
     { op: 'put', record: { ...record, audit: entry.key } },
@@ -53,32 +33,15 @@ export async function recordSuccess(
 }
 
 /** A failed run leaves a decision record, and nothing that can be recalled. */
-export async function recordFailure(
-  attempt: Attempt,
-  { quotes, ...shown }: Shown,
-  thrown: unknown,
-): Promise<Durability> {
-  const { runId, degraded, claim } = attempt;
-  const now = attempt.runtime.now();
-  const error = storableMessage(attempt, thrown);
-  const failed = {
-    runId,
-    ...attempt.case,
-    at: new Date(now).toISOString(),
-    ...shown,
-    ...traceOf(attempt),
-    degraded,
-    error,
-  };
-  return write(attempt, decisionEntry(failed, quotes, claim, retentionOf(attempt)), []);
+export async function recordFailure(attempt: Attempt, shown: Shown, thrown: unknown): Promise<Durability> {
+  const at = new Date(attempt.runtime.now()).toISOString();
+  return write(attempt, entryOf(attempt, shown, { at, error: storableMessage(attempt, thrown) }), []);
 }
 
-function traceOf({ calls, traceId }: Attempt): Pick<Decision, 'calls' | 'traceId'> {
-  return { ...(calls.length > 0 && { calls }), traceId };
-}
-
-function retentionOf(attempt: Attempt): number | undefined {
-  return attempt.runtime.category(attempt.case.category).retainForDays;
+function entryOf(attempt: Attempt, { quotes, ...shown }: Shown, end: Partial<Decision> & { at: string }): AuditEntry {
+  const { runtime, runId, calls, traceId, degraded, claim, case: own } = attempt;
+  const decision = { runId, ...own, ...end, ...shown, ...(calls.length > 0 && { calls }), traceId, degraded };
+  return decisionEntry(decision, quotes, claim, runtime.category(own.category).retainForDays);
 }
 
 async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Promise<Durability> {

@@ -1,4 +1,4 @@
-import { checkBoolean, checkIds, checkKeys, checkShare, optional, wholeNumber } from '../input/arguments.js';
+import { checkBoolean, checkIds, checkShare, fields, wholeNumber } from '../input/arguments.js';
 import { LIMITS } from '../input/limits.js';
 
 export const DEFAULT_CONFIDENCE_THRESHOLD = 0.55;
@@ -37,18 +37,11 @@ export interface CategoryOptions {
 }
 
 const checkMinutes = wholeNumber(1, 525_600);
-const INCIDENT_CHECKS = { threshold: wholeNumber(2, 1000), windowMinutes: checkMinutes, quietMinutes: checkMinutes };
-
-function checkIncidents(name: string, value: unknown): CategoryOptions['incidents'] {
-  checkKeys(name, value, Object.keys(INCIDENT_CHECKS));
-  const given = Object.entries(value as object).filter(([, setting]) => setting !== undefined);
-  return Object.fromEntries(
-    given.map(([key, setting]) => [
-      key,
-      INCIDENT_CHECKS[key as keyof typeof INCIDENT_CHECKS](`${name}.${key}`, setting),
-    ]),
-  );
-}
+const checkIncidents = fields({
+  threshold: wholeNumber(2, 1000),
+  windowMinutes: checkMinutes,
+  quietMinutes: checkMinutes,
+});
 
 const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown) => CategoryOptions[Name] } = {
   confidenceThreshold: checkShare,
@@ -68,15 +61,7 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   incidents: checkIncidents,
 };
 
-export function checkCategoryOptions(name: string, options: CategoryOptions): CategoryOptions {
-  checkKeys(name, options, Object.keys(CHECKS));
-  return Object.fromEntries(
-    Object.entries(options).map(([key, value]) => [
-      key,
-      optional<unknown>(`${name}.${key}`, value, CHECKS[key as keyof CategoryOptions]),
-    ]),
-  );
-}
+export const checkCategoryOptions: (name: string, options: unknown) => CategoryOptions = fields(CHECKS);
 
 const ADVERSE_DECISIONS = 'decline declined deny denied reject rejected refuse refused block blocked'.split(' ');
 

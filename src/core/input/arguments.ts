@@ -17,7 +17,9 @@ export function invalid(name: string, expected: string, value: unknown): Hindsig
   return new HindsightError('invalid_argument', `${name} must be ${expected}, and is ${kindOf(value)}.`);
 }
 
-export function optional<T>(name: string, value: unknown, check: (name: string, value: unknown) => T): T | undefined {
+export type Check<T> = (name: string, value: unknown) => T;
+
+export function optional<T>(name: string, value: unknown, check: Check<T>): T | undefined {
   return value === undefined ? undefined : check(name, value);
 }
 
@@ -31,6 +33,15 @@ export function checkKeys(name: string, value: unknown, known: readonly string[]
   const unknown = Object.keys(checkObject(name, value)).find((key) => !known.includes(key));
   if (unknown === undefined) return;
   throw new HindsightError('invalid_argument', `${name} has no option "${unknown}". It has: ${known.join(', ')}.`);
+}
+
+/** The check of a group of settings, from the check of each. It gives a copy without those that are `undefined`. */
+export function fields<T>(checks: { [Name in keyof T]: Check<T[Name]> }): Check<Partial<T>> {
+  return (name: string, value: unknown): Partial<T> => {
+    checkKeys(name, value, Object.keys(checks));
+    const given = Object.entries(value as object).filter(([, each]) => each !== undefined);
+    return Object.fromEntries(given.map(([key, each]) => [key, checks[key as keyof T](`${name}.${key}`, each)])) as T;
+  };
 }
 
 export function checkId(name: string, value: unknown): string {

@@ -1,7 +1,7 @@
 import type { Erasure, ErasureResult, Store, Write } from '../ports/store.js';
 import { digest } from './digest.js';
 import { pagesOf } from './pages.js';
-import { bodyOf, isLive, quotedTag, RECORD_FORMAT, type StoredRecord } from './record.js';
+import { bodyOf, isLive, newRecord, quotedTag, type StoredRecord } from './record.js';
 import { tickOf } from './revision.js';
 import { erased } from './tombstone.js';
 
@@ -17,17 +17,8 @@ export function erasureKey(owner: string): string {
 
 function markerOf({ owner, revision, at: now, keepDays, holds }: Erasure): StoredRecord {
   const at = Math.floor(tickOf(revision) / 1000);
-  const body = JSON.stringify({ owner, now, keepDays, holds });
-  return {
-    format: RECORD_FORMAT,
-    key: erasureKey(owner),
-    type: 'erasure',
-    revision,
-    at,
-    body,
-    tags: [ERASURES],
-    owners: [],
-  };
+  const head = { key: erasureKey(owner), type: 'erasure', revision, at, tags: [ERASURES] };
+  return newRecord(head, { owner, now, keepDays, holds });
 }
 
 /** The erasure that a marker stands for, to be applied to whatever was written before it. */

@@ -116,11 +116,14 @@ export interface EntryVector {
   bytes: string;
 }
 
+/** `seen` is the revision that it replaces, where that is known. */
 export function newRecord(
-  head: Pick<StoredRecord, 'key' | 'type' | 'at' | 'tags' | 'owners'>,
+  head: Pick<StoredRecord, 'key' | 'type' | 'at'> & Partial<StoredRecord>,
   body: unknown,
+  seen?: string,
 ): StoredRecord & { body: string } {
-  return { format: RECORD_FORMAT, ...head, revision: nextRevision(), body: JSON.stringify(body) };
+  const revision = head.revision ?? nextRevision(seen);
+  return { format: RECORD_FORMAT, tags: [], owners: [], ...head, revision, body: JSON.stringify(body) };
 }
 
 export function quotedTag(owner: string): string {

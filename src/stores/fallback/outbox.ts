@@ -2,7 +2,7 @@ import { hasCode } from '../../core/errors.js';
 import type { Durability, Erasure, Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { pagesOf } from '../../core/records/pages.js';
-import { bodyOf, isLive, RECORD_FORMAT, type StoredRecord } from '../../core/records/record.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { justAfter, nextRevision, tickOf } from '../../core/records/revision.js';
 import { erased } from '../../core/records/tombstone.js';
 
@@ -39,17 +39,8 @@ export function erasureOf(record: StoredRecord, erasure: Erasure): Erasure | und
 function recordOf(parcel: Parcel, tag: string, after?: string): StoredRecord {
   const revision = nextRevision(after);
   const memories = parcel.writes.filter((write) => 'record' in write && write.record.type === 'memory').length;
-  return {
-    format: RECORD_FORMAT,
-    key: digest('outbox', revision),
-    type: 'outbox',
-    revision,
-    at: tickOf(revision),
-    body: JSON.stringify(parcel),
-    tags: [tag],
-    owners: [],
-    measure: Math.max(1, memories),
-  };
+  const head = { key: digest('outbox', revision), type: 'outbox', revision, at: tickOf(revision), tags: [tag] };
+  return newRecord({ ...head, measure: Math.max(1, memories) }, parcel);
 }
 
 /** The queue of writes that wait for the primary store. Its items are records of the local store. */
