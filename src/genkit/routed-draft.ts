@@ -94,7 +94,7 @@ export function asking(turn: Turn): Ask<Answer> {
         streamed: last && chunks.length > 0,
       };
     } catch (error) {
-      const failure = failureOf(error, request.output?.format === 'json');
+      const failure = failureOf(error, request.output?.format === 'json' || Boolean(request.tools?.length));
       const message = { role: 'model' as const, content: chunks.flatMap(({ content }) => content) };
       const billed =
         (failure.flaw === 'schema' || chunks.length > 0) && usageOf(request, { finishReason: 'other', message });

@@ -33,9 +33,8 @@ export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
     },
     tally: async ({ partition, until }: TallyQuery) => tally((await backend.indexOf(partition)).index, until),
     async erase(erasure: Erasure): Promise<ErasureResult> {
-      const result = await eraseRecords(backend, erasure);
-      await backend.scrub?.();
-      return result;
+      // One that is cut short has still erased some records.
+      return eraseRecords(backend, erasure).finally(() => backend.scrub?.());
     },
   };
 }

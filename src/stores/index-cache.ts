@@ -24,9 +24,11 @@ export class IndexCache<Held extends Indexed> {
     const under = this.reading.get(partition);
     const left = (under?.since ?? 0) + (patienceMs ?? Number.POSITIVE_INFINITY) - performance.now();
     if (under && left > 0) {
-      under.next ??= (patienceMs ? waitAtMost(left + 1, under.now) : Promise.allSettled([under.now])).then(() =>
-        this.inTurn(partition, read, patienceMs),
-      );
+      under.next ??= (patienceMs ? waitAtMost(left, under.now) : Promise.allSettled([under.now])).then(() => {
+        // A timer can fire early, and this read would then wait for itself.
+        if (this.reading.get(partition) === under) this.reading.delete(partition);
+        return this.inTurn(partition, read, patienceMs);
+      });
       return under.next;
     }
     const now: Promise<Held> = read().finally(
