@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { createHindsight, type Hindsight, localStore, type Store } from 'genkitx-hindsight';
-import { trailTag } from '../src/audit/trail.js';
+import { trailTag } from '../src/audit/ends.js';
 import type { AuditTrail } from '../src/core/runtime.js';
 import { instanceOn } from '../src/instance/instance.js';
 import { runtimeOf } from '../src/instance/settings.js';
@@ -41,6 +41,7 @@ async function decide(hindsight: Hindsight, request: string, i: number, category
 function unaudited(path: string): Hindsight {
   const runtime = runtimeOf({ store: path, secret });
   const trail: AuditTrail = {
+    closeEnds: async () => undefined,
     catchUp: async () => undefined,
     append: (...[, , alongside = []]: Parameters<AuditTrail['append']>) => runtime.store.apply(alongside),
   };

@@ -5,7 +5,7 @@ export type Prices = Record<'cheap' | 'strong', Tier['price']>;
 
 /** Examples only: they are checked against no provider's price list, and do not follow the model. */
 const EXAMPLE_PRICES = {
-  gemini: { cheap: { input: 0.3, output: 2.5 }, strong: { input: 1.25, output: 10 } },
+  gemini: { cheap: { input: 0.1, output: 0.4 }, strong: { input: 0.3, output: 2.5 } },
   groq: { cheap: { input: 0.075, output: 0.3 }, strong: { input: 0.15, output: 0.6 } },
   local: { cheap: { input: 0, output: 0 }, strong: { input: 0, output: 0 } },
 } satisfies Record<string, Prices>;

@@ -5,13 +5,17 @@ import { type Prices, pricesOf } from './prices.js';
 
 export interface Provider {
   plugin: NonNullable<GenkitOptions['plugins']>[number];
-  /** The provider's strongest model, unless the environment names another. */
+  /** The provider's strong model, unless the environment names another. */
   model: string;
   /** For the router: the cheap model, then the strong one. */
   tiers: Tier[];
-  temperature: number;
+  /** Absent for Gemini, whose current models take none. */
+  temperature?: number;
 }
 
+/** A free key has quota for these two, and none for Pro. */
+const GEMINI = { cheap: 'gemini-flash-lite-latest', strong: 'gemini-flash-latest' };
+/** The newest that the deprecated plugin will send to a base URL. */
 const LEGACY_GEMINI = { cheap: 'gemini-2.5-flash', strong: 'gemini-2.5-pro' };
 
 /** Gemini, else Groq, else Ollama, else the offline baseline. Only the chosen plugin is loaded. */
@@ -37,10 +41,9 @@ function models(cheap: string, strong: string, prices: Prices): Pick<Provider, '
 async function gemini(apiKey: string, env: NodeJS.ProcessEnv): Promise<Provider> {
   const baseUrl = env.GEMINI_BASE_URL || undefined;
   const plugin = env.GEMINI_PLUGIN || 'google-genai';
-  const defaults =
-    plugin === 'googleai' ? LEGACY_GEMINI : { cheap: 'gemini-flash-latest', strong: 'gemini-pro-latest' };
+  const defaults = plugin === 'googleai' && baseUrl ? LEGACY_GEMINI : GEMINI;
   const [cheap, strong] = [env.GEMINI_CHEAP_MODEL || defaults.cheap, env.GEMINI_MODEL || defaults.strong];
-  const chosen = { ...models(`googleai/${cheap}`, `googleai/${strong}`, pricesOf('gemini', env)), temperature: 0 };
+  const chosen = models(`googleai/${cheap}`, `googleai/${strong}`, pricesOf('gemini', env));
   if (plugin === 'google-genai') {
     const { googleAI } = await import('@genkit-ai/google-genai');
     return { plugin: googleAI({ apiKey, baseUrl }), ...chosen };

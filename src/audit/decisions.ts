@@ -4,9 +4,9 @@ import { LIMITS } from '../core/input/limits.js';
 import { checkCursor, cursorAfter, pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord, tagsOf } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
+import { trailTag } from './ends.js';
 import { auditedCaseTag, type Decision, decidedTag, type StoredDecision } from './entries.js';
 import type { Person } from './person.js';
-import { trailTag } from './trail.js';
 
 /** Every filter that is given must hold. */
 export interface AuditQuery extends Person {
@@ -37,8 +37,11 @@ export interface AuditPage {
 export const ERASED = '[erased]';
 
 export function decisionOf(record: StoredRecord & { body: string }): DecisionRecord {
-  const { recalled, previous, unshown: _unshown, ...decision } = bodyOf<StoredDecision>(record);
+  const { recalled, previous, unshown: _unshown, inconsistency = -1, ...decision } = bodyOf<StoredDecision>(record);
   const idOf = (id: string | number): string => (typeof id === 'string' ? id : (record.quotes?.[id]?.source ?? ERASED));
+  const message = record.quotes?.[inconsistency]?.text;
+  for (const issue of decision.reflection?.issues ?? [])
+    if (message && issue.code === 'inconsistent') issue.message = message;
   return {
     ...decision,
     recalled: recalled.map((memory) => ({ ...memory, id: idOf(memory.id) })),

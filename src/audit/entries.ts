@@ -30,6 +30,8 @@ export interface StoredDecision extends Omit<Decision, 'recalled' | 'previous'> 
   previous?: string | number;
   /** How many of the quotes, at their end, only hold an id and were no part of the context. */
   unshown?: number;
+  /** The quote that has the message of the issue `inconsistent`. */
+  inconsistency?: number;
 }
 
 /** An outcome or a review of a run. `recordedAt` is when the package was told. */
@@ -72,8 +74,15 @@ function about(
   return { tags, owners: ownersOf(run), retention: { category: run.category, days } };
 }
 
-export function decisionEntry(decision: Decision, context: Quote[], claim: string, retainForDays?: number): AuditEntry {
+export function decisionEntry(
+  decision: Decision,
+  context: Quote[],
+  claim: string,
+  retainForDays?: number,
+  inconsistency?: Quote,
+): AuditEntry {
   const { tenantId, runId } = decision;
+  const quotes = inconsistency ? [...context, inconsistency] : context;
   const decided = decision.decision === undefined ? [] : [decidedTag(tenantId, decision.decision)];
   const hidden = (id: string): string | number => {
     const place = context.findIndex(({ source, owners }) => source === id && owners.length > 0);
@@ -83,7 +92,10 @@ export function decisionEntry(decision: Decision, context: Quote[], claim: strin
     ...decision,
     recalled: decision.recalled.map((memory) => ({ ...memory, id: hidden(memory.id) })),
     previous: decision.previous && hidden(decision.previous),
-    unshown: context.filter(({ text, source }) => text === '' && source !== undefined).length || undefined,
+    unshown:
+      quotes.filter((quote) => quote === inconsistency || (quote.text === '' && quote.source !== undefined)).length ||
+      undefined,
+    inconsistency: inconsistency && context.length,
   };
   return {
     key: digest('decision', tenantId, runId, nextRevision()),
@@ -92,7 +104,7 @@ export function decisionEntry(decision: Decision, context: Quote[], claim: strin
     body: stored,
     ...about(decision, [attemptsTag(tenantId, runId), ...decided], retainForDays),
     claim,
-    quotes: context,
+    quotes,
   };
 }
 

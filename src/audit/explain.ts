@@ -9,10 +9,10 @@ import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { type DecisionRecord, decisionOf, ERASED } from './decisions.js';
+import { trailTag } from './ends.js';
 import { attemptsTag, type Decision, outcomesTag, type RecordedOutcome, type StoredDecision } from './entries.js';
 import { type Problem, Problems } from './problems.js';
 import { RecordCheck } from './record-check.js';
-import { trailTag } from './trail.js';
 
 export interface ExplainQuery {
   tenantId?: string;
@@ -78,7 +78,8 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
     ...told,
   ]);
   try {
-    const tries = await ofOneRun(store, all);
+    // A retry's revision follows the attempt that it saw, whatever its clock says.
+    const tries = (await ofOneRun(store, all)).sort((a, b) => (a.revision < b.revision ? -1 : 1));
     const attempts = tries.map(decisionOf).map(({ at, decision, error }) => ({ at, decision, error }));
     const latest = attempts.findLastIndex(({ error }) => error === undefined) + 1 || attempts.length;
     const attempt = optional('attempt', query.attempt, wholeNumber(1, Math.max(1, tries.length))) ?? latest;

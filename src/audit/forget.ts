@@ -2,15 +2,17 @@ import { checkTenant } from '../core/domain/scope.js';
 import { checkBoolean, checkKeys, optional } from '../core/input/arguments.js';
 import type { Erasure, ErasureResult } from '../core/ports/store.js';
 import { countErased, holdsIn, recordsOf } from '../core/records/erasure.js';
+import { erasureKey } from '../core/records/markers.js';
 import { pagesOf } from '../core/records/pages.js';
 import { type ErasureMark, heldTag } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import { erased } from '../core/records/tombstone.js';
 import type { Runtime } from '../core/runtime.js';
+import { trailTag } from './ends.js';
 import { erasureEntry } from './entries.js';
 import { holdsTag } from './holds.js';
 import { ownerOf, type Person } from './person.js';
-import { categoryDigest, trailTag } from './trail.js';
+import { categoryDigest } from './trail.js';
 
 type Rules = Pick<Erasure, 'holdsTag' | 'holds' | 'keepDays'>;
 
@@ -28,8 +30,12 @@ export async function forget(runtime: Runtime, person: Person & { dryRun?: boole
   const owner = ownerOf(person);
   const tenantId = checkTenant(person.tenantId);
   const dryRun = optional('dryRun', person.dryRun, checkBoolean);
-  const [rules] = await Promise.all([rulesOf(runtime, tenantId), trail.catchUp(tenantId)]);
-  const erasure = { owner, revision: nextRevision(), at: runtime.now(), ...rules };
+  const [rules, [before]] = await Promise.all([
+    rulesOf(runtime, tenantId),
+    store.get([erasureKey(owner)]),
+    trail.catchUp(tenantId),
+  ]);
+  const erasure = { owner, revision: nextRevision(before?.revision), at: runtime.now(), ...rules };
   if (!dryRun) {
     await trail.append(tenantId, [erasureEntry(erasure, erasure.at)]);
     return store.erase(erasure);
@@ -48,8 +54,14 @@ export async function sweep(
   const { store } = runtime;
   const tenantId = checkTenant(query.tenantId);
   const terms = { ...(await rulesOf(runtime, tenantId)), late: true, now: runtime.now() };
-  // With no date of its own, it takes only the quotations that were marked.
-  const erasureOf = (mark: ErasureMark): Erasure => ({ ...mark, ...terms, at: Number.MIN_SAFE_INTEGER });
+  // With no revision or date of its own, it takes only what was marked.
+  const erasureOf = ({ owner, revision: asked }: ErasureMark): Erasure => ({
+    owner,
+    asked,
+    ...terms,
+    revision: '0',
+    at: Number.MIN_SAFE_INTEGER,
+  });
   const due = new Map<string, ErasureMark>();
   const counts = { destroyed: 0, held: 0 };
   for await (const page of pagesOf(store, { tag: heldTag(trailTag(tenantId)), limit: 100, order: 'oldest' })) {

@@ -3,10 +3,11 @@ import type { Memory } from '../core/domain/memory.js';
 import { withoutReason } from '../core/domain/outcome.js';
 import { memoriesTag } from '../core/domain/scope.js';
 import type { Store } from '../core/ports/store.js';
-import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
+import { bodyOf, isLive, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
 import { checkedPages } from './checked-pages.js';
 import { type Decision, outcomeEntryKey, type RecordedOutcome } from './entries.js';
 import { isMalformed, type Problems } from './problems.js';
+import { ownerProof } from './seal.js';
 
 const SHARED_FIELDS = [
   'category',
@@ -64,6 +65,10 @@ function checkRun(
       );
     });
     for (const event of run.events ?? []) {
+      const entry = records.get(outcomeEntryKey(event));
+      // Its seal cannot say whose it was, so only the erasure of its memory accounts for a blank.
+      if (entry?.body === null && entry.seal?.owners.includes(ownerProof(entry.key, UNKNOWN_OWNER)))
+        problems.add('blanked', entry, memory.id);
       agrees(outcomeEntryKey(event), (record) => {
         const { runId, at, recordedAt: _, ...outcome } = bodyOf<RecordedOutcome>(record);
         const { body } = outcome.reasonOmitted ? withoutReason(event) : event;

@@ -1,5 +1,6 @@
 import type { Store } from '../core/ports/store.js';
 import type { ErasureMark, Quote, StoredRecord } from '../core/records/record.js';
+import { UNKNOWN_OWNER } from '../core/records/record.js';
 import { erasureEntryKey } from './entries.js';
 import { isMalformed, type Problem, type Problems } from './problems.js';
 import { contentDigest, hashOf, keyIdOf, ownerProof, quoteDigest } from './seal.js';
@@ -23,7 +24,9 @@ export class RecordCheck {
   async records(records: readonly StoredRecord[]): Promise<StoredRecord[]> {
     const faults = records.map((record) => this.faultOf(record));
     const marksOf = ({ erasedBy, quotes = [] }: StoredRecord): string[] =>
-      [erasedBy, ...quotes.map((quote) => quote.erasedBy)].flatMap((mark) => (mark ? erasureEntryKey(mark) : []));
+      [erasedBy, ...quotes.map((quote) => quote.erasedBy)].flatMap((mark) =>
+        mark && mark.owner !== UNKNOWN_OWNER ? erasureEntryKey(mark) : [],
+      );
     const wanted = [...new Set(records.filter((_, i) => !faults[i]).flatMap(marksOf))];
     const entries = await this.store.get(wanted);
     const genuine = new Set(
@@ -54,7 +57,7 @@ export class RecordCheck {
     if (hashOf(record, seal, secret) !== seal.hash) return 'edited';
     const mayErase = (mark: ErasureMark | undefined, proofs: readonly string[]): boolean =>
       mark !== undefined &&
-      proofs.includes(ownerProof(key, mark.owner)) &&
+      [mark.owner, UNKNOWN_OWNER].some((owner) => proofs.includes(ownerProof(key, owner))) &&
       (seal.keepUntil === undefined || seal.keepUntil <= this.now());
     if (record.body === null) {
       if (!mayErase(record.erasedBy, seal.owners)) return 'blanked';

@@ -1,26 +1,39 @@
+import { randomUUID } from 'node:crypto';
+// The real clock's: where a host's tests fake the global timers, this one is none of theirs.
+import { clearTimeout, setTimeout } from 'node:timers';
 import { LRUCache } from 'lru-cache';
+import { hasCode, messageOf } from '../core/errors.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
+import { applyInOrder } from '../core/records/order.js';
 import { pagesOf } from '../core/records/pages.js';
 import { type Link, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
+import { closingsTag, endsAmong, MOST_READ, stillInReach, trailTag, unchecked } from './ends.js';
 import { linkTo, sealed } from './seal.js';
 
+/** An ordinary record names at most this many. A closing names the rest. */
 const MOST_LINKS = 64;
 const MOST_TENANTS = 10_000;
 /** A writer looks at the trail's end this often, and reads so many records there: more when it is new. */
 const LOOK_EVERY_MS = 1000;
 const LOOK_AT = { first: 8, later: 4 };
+/** So long after a write, a writer closes the ends that it knows of, and so often it looks for all the others. */
+const CLOSE_AFTER_MS = 1000;
+const TURNS_PER_SEARCH = 5;
+/** A search that read this many leaves a closing even on a closed trail, so that the next starts there. */
+const WORTH_MARKING = 32;
 
 interface Ends {
   /** Stored records that no later one is known to name. */
   heads: Map<string, string>;
   lookedAt?: number;
-}
-
-export function trailTag(tenantId: string): string {
-  return digest('trail', tenantId);
+  /** The latest time of a record that this writer knows, and the latest that it has searched up to. */
+  latest: number;
+  searchedTo?: number;
+  /** The times of its own recent records. */
+  own: number[];
 }
 
 export function categoryDigest(category: string): string {
@@ -30,13 +43,19 @@ export function categoryDigest(category: string): string {
 /**
  * Appends to each tenant's audit trail. A record names, by key and hash, this writer's last records and the latest that
  * it has seen of other writers. No document is shared, and still the short chains of short-lived processes are woven
- * into one. Only acknowledged records are named, so a crash or a failed write leaves no gap.
+ * into one. Only acknowledged records are named, so a crash or a failed write leaves no gap. Records that are written
+ * side by side cannot name each other, so a closing follows them.
  */
 export class Trail {
   private readonly ends = new LRUCache<string, Ends>({ max: MOST_TENANTS });
+  /** The tenants that have been written to, with the turns since their ends were last searched for. */
+  private readonly open = new Map<string, number>();
+  private timer?: NodeJS.Timeout;
+  private closed = false;
 
   constructor(
     private readonly store: Store,
+    private readonly report: OnDegraded,
     private readonly secret?: string,
   ) {}
 
@@ -48,16 +67,15 @@ export class Trail {
     const isNew = ends.lookedAt === undefined;
     ends.lookedAt = now;
     const query = { tag: trailTag(tenantId), limit: isNew ? LOOK_AT.first : LOOK_AT.later, order: 'newest' } as const;
-    const latest: StoredRecord[] = [];
-    for await (const page of pagesOf(this.store, query, report)) {
-      latest.push(...page);
-      // A burst of instances leaves its ends side by side. A new writer reads back past them, or none might name them.
-      const oldest = page.at(-1)?.key;
-      const isNamed = latest.some(({ seal }) => seal?.after.some(([key]) => key === oldest));
-      if (!isNew || isNamed || latest.length >= MOST_LINKS) break;
+    const latest = await this.store.list(query, report);
+    // A writer that died in a burst has left its ends side by side. A new one reads back past them.
+    if (isNew && latest.length === query.limit && endsAmong(latest).length > 1) {
+      for await (const page of pagesOf(this.store, { ...query, limit: MOST_LINKS, after: latest.at(-1) }, report)) {
+        const before = endsAmong(latest).length;
+        if (latest.push(...page) >= MOST_READ || endsAmong(latest).length <= before) break;
+      }
     }
-    for (const { key, seal } of latest) if (seal) ends.heads.set(key, seal.hash);
-    for (const { seal } of latest) for (const [key] of seal?.after ?? []) ends.heads.delete(key);
+    see(ends, latest);
   }
 
   /** Stores the entries, in one batch with `alongside`. */
@@ -65,12 +83,14 @@ export class Trail {
     tenantId: string,
     entries: readonly AuditEntry[],
     alongside: readonly Write[] = [],
+    report = this.report,
   ): Promise<Durability> {
-    const { heads } = this.endsOf(tenantId);
+    const ends = this.endsOf(tenantId);
+    const most = entries[0]?.type === 'closing' ? MOST_READ : MOST_LINKS;
     const named: Link[] = [];
-    for (const head of heads) if (named.push(head) === MOST_LINKS) break;
+    for (const head of ends.heads) if (named.push(head) === most) break;
     let after = named;
-    const writes = entries.map(({ body, retention, ...entry }): Write => {
+    const writes = entries.map(({ body, retention, began, ...entry }): Write => {
       const plain = newRecord(entry, body);
       const terms = {
         trail: trailTag(tenantId),
@@ -80,17 +100,71 @@ export class Trail {
       };
       const record = sealed(plain, terms, this.secret);
       after = [linkTo(record)];
-      return { op: 'put', record };
+      return { op: 'put', record, began };
     });
-    const stored = await this.store.apply([...alongside, ...writes]);
-    for (const [key] of named) heads.delete(key);
-    for (const [key, hash] of after) heads.set(key, hash);
+    const stored = await applyInOrder(this.store, [...alongside, ...writes], report);
+    for (const [key] of named) ends.heads.delete(key);
+    for (const [key, hash] of after) ends.heads.set(key, hash);
+    for (const { at, type } of entries) {
+      ends.latest = Math.max(ends.latest, at);
+      ends.own.push(at);
+      if (type !== 'closing' && !this.open.has(tenantId)) this.open.set(tenantId, 0);
+    }
+    if (ends.own.length > MOST_READ * 10) ends.own.length = 0;
+    this.schedule();
     return stored;
   }
 
+  async closeEnds(last = false): Promise<void> {
+    if (this.closed) return;
+    this.closed = last;
+    if (last) clearTimeout(this.timer);
+    await Promise.all([...this.open.keys()].map((tenantId) => this.closeIn(tenantId, false)));
+  }
+
+  private schedule(): void {
+    if (this.closed || this.timer || this.open.size === 0) return;
+    this.timer = setTimeout(async () => {
+      for (const [tenantId, turns] of [...this.open]) {
+        if (turns + 1 < TURNS_PER_SEARCH) this.open.set(tenantId, turns + 1);
+        else this.open.delete(tenantId);
+        if (!this.closed) await this.closeIn(tenantId, !this.open.has(tenantId));
+      }
+      this.timer = undefined;
+      this.schedule();
+    }, CLOSE_AFTER_MS).unref();
+  }
+
+  /** Never throws: what it leaves open, the next closing finds. */
+  private async closeIn(tenantId: string, searches: boolean): Promise<void> {
+    const ends = this.endsOf(tenantId);
+    const tolerate = (error: unknown): undefined => {
+      if (!hasCode(error, 'store_unavailable', 'store_closed'))
+        this.report({ part: 'trail', reason: messageOf(error) });
+    };
+    const { latest, searchedTo, own } = ends;
+    const found = searches ? await unchecked(this.store, tenantId, searchedTo, own).catch(tolerate) : undefined;
+    const upTo = Math.max(latest, found?.[0]?.at ?? latest);
+    if (found) see(ends, found);
+    if (ends.heads.size > 1 || (found?.length ?? 0) >= WORTH_MARKING) {
+      const head = { key: digest('closing', randomUUID()), type: 'closing', at: ends.latest, owners: [] };
+      const closing = found ? { tags: [closingsTag(tenantId)], body: { upTo } } : { tags: [], body: {} };
+      if (!(await this.append(tenantId, [{ ...head, ...closing }]).catch(tolerate))) return;
+    }
+    if (found) Object.assign(ends, { searchedTo: upTo, own: stillInReach(ends.own, upTo) });
+  }
+
   private endsOf(tenantId: string): Ends {
-    const ends = this.ends.get(tenantId) ?? { heads: new Map() };
+    const ends = this.ends.get(tenantId) ?? { heads: new Map(), latest: Number.MIN_SAFE_INTEGER, own: [] };
     this.ends.set(tenantId, ends);
     return ends;
   }
+}
+
+function see(ends: Ends, records: readonly StoredRecord[]): void {
+  for (const { key, seal, at } of records) {
+    if (seal) ends.heads.set(key, seal.hash);
+    ends.latest = Math.max(ends.latest, at);
+  }
+  for (const { seal } of records) for (const [key] of seal?.after ?? []) ends.heads.delete(key);
 }

@@ -6,10 +6,11 @@ import { whole } from '../core/records/pages.js';
 import type { Link, StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { checkedPages, isListed } from './checked-pages.js';
+import { trailTag } from './ends.js';
+import { HoldCheck } from './hold-check.js';
 import { checkMemories } from './memory-check.js';
 import { type Problem, Problems } from './problems.js';
 import { RecordCheck } from './record-check.js';
-import { trailTag } from './trail.js';
 
 const PAGE = 200;
 /** Records name recent ones, so nearly every link is checked against this many without a read. */
@@ -58,6 +59,7 @@ export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise
   const heads = new Map<string, string>();
   /** Named before they were listed, as happens when clocks differ. */
   const early = new Set<string>();
+  const holds = new HoldCheck();
   let checked = 0;
 
   const follow = async (links: readonly { link: Link; from?: StoredRecord }[]): Promise<void> => {
@@ -77,8 +79,9 @@ export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise
   };
 
   for await (const page of checkedPages(store, tag, problems)) {
-    checked += page.length;
+    checked += page.filter(({ type }) => type !== 'closing').length;
     const sound = await check.records(page);
+    holds.see(sound);
     for (const { key, seal } of page) {
       if (!seal) continue;
       hashes.set(key, seal.hash);
@@ -90,6 +93,7 @@ export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise
   }
   for (let from = 0; from < anchors.length; from += PAGE)
     await follow(anchors.slice(from, from + PAGE).map((link) => ({ link })));
+  await holds.check(store, tenantId, problems);
   await checkMemories(store, tenantId, problems);
   const checkpoint = { tenantId, at: new Date(runtime.now()).toISOString(), heads: [...heads] };
   return { ok: problems.found.length === 0, checked, problems: problems.found, checkpoint };

@@ -89,7 +89,7 @@ async function indexes({ name, runtime }: Opened, dimensions?: number): Promise<
     return ['ok', "Lists work. For Firestore's other query shapes, pass --store firestore://PROJECT."];
   }
   const { connectFirestore } = await import('../stores/firestore/connect.js');
-  const store = connectFirestore(project);
+  const store = await connectFirestore(project);
   const failures = await store.backend.tryQueries(dimensions).finally(() => store.close());
   const [first] = failures;
   if (first) {

@@ -1,6 +1,6 @@
+import { trailTag } from '../audit/ends.js';
 import { Problems } from '../audit/problems.js';
 import { RecordCheck } from '../audit/record-check.js';
-import { trailTag } from '../audit/trail.js';
 import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { whole } from '../core/records/pages.js';

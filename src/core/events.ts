@@ -26,3 +26,8 @@ export type HindsightEvent =
   | { type: 'unmatched_fact'; category: string; name: string };
 
 export type Emit = (event: HindsightEvent) => void;
+
+/** Tells of a degradation outside a run, where there is no result to carry it. */
+export function reporter({ emit }: { emit: Emit }): (degradation: Degradation) => void {
+  return (degradation: Degradation): void => emit({ type: 'degraded', ...degradation });
+}

@@ -5,7 +5,7 @@ import { HindsightError } from './errors.js';
 import type { Emit } from './events.js';
 import type { Embeddings } from './ports/embedder.js';
 import type { AttachedServer } from './ports/recall-server.js';
-import type { Durability, OnDegraded, Store, Write } from './ports/store.js';
+import type { Durability, OnDegraded, Start, Store, Write } from './ports/store.js';
 import type { RecordEvent, StoredRecord } from './records/record.js';
 
 export interface Category extends CategoryOptions {
@@ -20,11 +20,20 @@ export interface AuditEntry extends Pick<StoredRecord, 'key' | 'type' | 'at' | '
   body: object;
   /** The category whose retention rule applies, and that rule. */
   retention?: { category: string; days?: number };
+  revision?: string;
+  began?: Start;
 }
 
 export interface AuditTrail {
   catchUp(tenantId: string, report?: OnDegraded): Promise<void>;
-  append(tenantId: string, entries: readonly AuditEntry[], alongside?: readonly Write[]): Promise<Durability>;
+  append(
+    tenantId: string,
+    entries: readonly AuditEntry[],
+    alongside?: readonly Write[],
+    report?: OnDegraded,
+  ): Promise<Durability>;
+  /** Names the ends that this writer has left open. With `last`, it does no more in the background. */
+  closeEnds(last?: boolean): Promise<void>;
 }
 
 /** A copy of a text or a JSON value, with a token in the place of each sensitive number. */

@@ -33,12 +33,15 @@ export class CachedEmbeddings implements Embeddings {
     return this.watchingStore(this.embed(texts, report));
   }
 
-  ofRequest(text: string, report: OnDegraded, late?: (embedding?: Embedding) => void): Promise<Embedding | undefined> {
+  ofRequest(text: string, report: OnDegraded, keep?: (embedding?: Embedding) => void): Promise<Embedding | undefined> {
     let waiting = true;
-    const work = this.embed([text], (degradation) => waiting && report(degradation)).then(([embedding]) => embedding);
+    const one = async (asQuery: boolean): Promise<Embedding | undefined> =>
+      (await this.embed([text], (degradation) => waiting && report(degradation), asQuery))[0];
+    const differs = this.embedder.embedQueries !== undefined;
+    const query = one(differs);
+    const work = keep ? (differs ? one(false) : query).then(keep).then(() => query) : query;
     const timely = within(this.deadlineMs, work, (): undefined => {
       waiting = false;
-      void work.then(late);
       const reason = `The embedder "${this.embedder.id}" did not answer in ${this.deadlineMs} ms, so only words counted. Check that it is loaded and can be reached, or raise deadlineMs.`;
       report({ part: 'embedder', reason });
     });
@@ -63,8 +66,12 @@ export class CachedEmbeddings implements Embeddings {
     this.closing.abort();
   }
 
-  private async embed(texts: readonly string[], report: OnDegraded): Promise<(Embedding | undefined)[]> {
-    const attempts = await Promise.all(this.attemptsAt(texts));
+  private async embed(
+    texts: readonly string[],
+    report: OnDegraded,
+    asQuery = false,
+  ): Promise<(Embedding | undefined)[]> {
+    const attempts = await Promise.all(this.attemptsAt(texts, asQuery));
     const failures = attempts.filter((attempt) => attempt instanceof Error);
     if (failures[0]) {
       const which = texts.length === 1 ? 'a text' : `${failures.length} of ${texts.length} texts`;
@@ -78,7 +85,7 @@ export class CachedEmbeddings implements Embeddings {
     return { embedderId: this.embedder.id, baseline: this.embedder.baseline ?? 0, vector };
   }
 
-  private attemptsAt(texts: readonly string[]): (Promise<Attempted> | undefined)[] {
+  private attemptsAt(texts: readonly string[], asQuery: boolean): (Promise<Attempted> | undefined)[] {
     let batch: string[] = [];
     let answers: Promise<Attempted[]> = Promise.resolve([]);
     // A batch is given several deadlines, so one text goes ahead to an embedder that may be dead.
@@ -86,12 +93,12 @@ export class CachedEmbeddings implements Embeddings {
     return texts.map((whole) => {
       const text = cutTo(whole, EMBEDDED_BYTES);
       if (text.trim() === '') return undefined;
-      const key = digest(text);
+      const key = digest(text, String(asQuery));
       const cached = this.cache.get(key);
       if (cached) return cached;
       if (batch.length === 0) {
         const next = batch;
-        answers = answers.then(() => this.guarded.embed(next));
+        answers = answers.then(() => this.guarded.embed(next, asQuery));
       }
       const place = batch.push(text) - 1;
       const attempt = answers.then((vectors): Attempted => {

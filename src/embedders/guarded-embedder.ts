@@ -40,14 +40,14 @@ export class GuardedEmbedder {
   }
 
   /** A batch that fails while the embedder is up is halved, until the texts at fault stand alone. */
-  async embed(texts: string[]): Promise<Attempted[]> {
+  async embed(texts: string[], asQuery: boolean): Promise<Attempted[]> {
     if (!this.circuit.up) {
       this.circuit.probeWhenDue();
       const outage = new Error(messageOf(this.circuit.outage));
       return texts.map(() => outage);
     }
     try {
-      return (await this.call(texts)).map((vector) => this.checked(vector));
+      return (await this.call(texts, asQuery)).map((vector) => this.checked(vector));
     } catch (cause) {
       const failure = new Error(messageOf(cause));
       const [probed] = await Promise.allSettled([
@@ -55,7 +55,7 @@ export class GuardedEmbedder {
       ]);
       if (probed.status === 'rejected' || texts.length === 1) return texts.map(() => failure);
       const half = Math.ceil(texts.length / 2);
-      return [...(await this.embed(texts.slice(0, half))), ...(await this.embed(texts.slice(half)))];
+      return [...(await this.embed(texts.slice(0, half), asQuery)), ...(await this.embed(texts.slice(half), asQuery))];
     }
   }
 
@@ -65,9 +65,9 @@ export class GuardedEmbedder {
     return vector;
   }
 
-  private async call(texts: string[]): Promise<unknown[]> {
+  private async call(texts: string[], asQuery = false): Promise<unknown[]> {
     if (this.embedder.load) await this.loaded();
-    const work = this.answer(texts);
+    const work = this.answer(texts, asQuery);
     const allowed = this.deadlineMs * Math.ceil(texts.length / TEXTS_PER_DEADLINE);
     for (let waited = 0; waited < MOST_PATIENCE; waited++) {
       const before = this.answeredAt;
@@ -80,8 +80,8 @@ export class GuardedEmbedder {
     throw new Silence(`It did not answer in ${allowed} ms. Check that it can be reached, or raise deadlineMs.`);
   }
 
-  private async answer(texts: string[]): Promise<unknown[]> {
-    const vectors: unknown = await this.embedder.embed([...texts]);
+  private async answer(texts: string[], asQuery: boolean): Promise<unknown[]> {
+    const vectors: unknown = await this.embedder[asQuery ? 'embedQueries' : 'embed']?.([...texts]);
     if (!Array.isArray(vectors) || vectors.length !== texts.length) {
       throw new Error(`It must return an array of one vector for each text, ${texts.length} here.`);
     }

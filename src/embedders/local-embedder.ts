@@ -38,7 +38,7 @@ export function localEmbedder(options: LocalEmbedderOptions = {}): Embedder & { 
 }
 
 async function extractorOf(model: string): Promise<Extractor> {
-  const { pipeline }: Transformers = await import(PACKAGE).catch((cause: unknown) => {
+  const { pipeline }: Transformers = await import(/* webpackIgnore: true */ PACKAGE).catch((cause: unknown) => {
     throw new HindsightError('missing_dependency', `localEmbedder needs ${PACKAGE}. Run: npm install ${PACKAGE}`, {
       cause,
     });

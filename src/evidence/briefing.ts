@@ -1,5 +1,5 @@
 import type { Memory } from '../core/domain/memory.js';
-import { ownersOf } from '../core/domain/scope.js';
+import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { tokensOf } from '../core/input/quotation.js';
 import type { Quote } from '../core/records/record.js';
 
@@ -43,7 +43,9 @@ export function unquoted(text: string): Segment {
 }
 
 export function quoting(memory: Memory, text: string): Segment {
-  return { text, source: memory.id, owners: ownersOf(memory), at: new Date(memory.at).getTime() };
+  const owners = ownersOf(memory);
+  const quote = { text, source: memory.id, owners, at: new Date(memory.at).getTime() };
+  return owners.length === 0 ? quote : { ...quote, of: [memoryKey(memory, memory.id)] };
 }
 
 /** A line for each memory. Each gets an equal part of the room that those before it have left. */

@@ -1,3 +1,4 @@
+import type { MessageData } from 'genkit';
 import type { Draft } from '../routing/draft.js';
 import type { Tier } from '../routing/types.js';
 
@@ -57,4 +58,19 @@ export function failureOf(error: unknown, wantsJson: boolean): Draft<never> {
     retryAfterMs,
     refused: REQUEST_FAULTS.includes(given.status),
   };
+}
+
+/**
+ * A copy of the history for one model, since plugins change a request in place. Gemini refuses a turn whose first
+ * function call has no thought signature, and Google names a stand-in for calls that another model made.
+ */
+export function historyFor(model: string, messages: MessageData[]): MessageData[] {
+  const copy = structuredClone(messages);
+  if (!/^(?:googleai|vertexai)\/gemini-(?![12]\.)/.test(model)) return copy;
+  for (const { content } of copy) {
+    const call = content.find(({ toolRequest }) => toolRequest);
+    if (!call || call.metadata?.thoughtSignature) continue;
+    call.metadata = { ...call.metadata, thoughtSignature: 'skip_thought_signature_validator' };
+  }
+  return copy;
 }

@@ -10,7 +10,7 @@ import { HindsightError } from '../core/errors.js';
 import type { Ask, Draft } from '../routing/draft.js';
 import type { Tier } from '../routing/types.js';
 import { verdictIn } from './output.js';
-import { configFor, failureOf } from './providers.js';
+import { configFor, failureOf, historyFor } from './providers.js';
 import { usageOf } from './usage.js';
 
 type Parser = NonNullable<ConstructorParameters<typeof GenerateResponse>[1]>['parser'];
@@ -83,8 +83,7 @@ export function asking(turn: Turn): Ask<Answer> {
           `Genkit has no model "${name}". Add its plugin, or correct the tier.`,
         );
       const config = configFor(tier, named, request.config);
-      // Plugins change a request in place.
-      const own = { ...request, messages: structuredClone(request.messages), config };
+      const own = { ...request, messages: historyFor(name, request.messages), config };
       const response = await model(own, { abortSignal: signal, onChunk: send && onChunk });
       const flaw = await flawOf(turn, response, last);
       return {

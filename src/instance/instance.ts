@@ -6,7 +6,7 @@ import type { Synthesis } from '../assistants/sentences.js';
 import { forget } from '../audit/forget.js';
 import type { Person } from '../audit/person.js';
 import type { Memory, Note, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
-import type { Degradation } from '../core/events.js';
+import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
@@ -87,7 +87,7 @@ export function createHindsight(options: HindsightOptions = {}): Hindsight {
 }
 
 export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): Hindsight {
-  const report = (degradation: Degradation): void => runtime.emit({ type: 'degraded', ...degradation });
+  const report = reporter(runtime);
   const reflector = new Reflector(runtime, report, runtime.model);
   const hindsight: Hindsight = {
     run: <T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>) =>
@@ -121,11 +121,13 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     stats: (query?: StatsQuery) => stats(runtime, query),
     store: runtime.store,
     flush: async (): ReturnType<Hindsight['flush']> => {
+      await runtime.trail.closeEnds();
       const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
       return setAside > 0 ? { pending, setAside } : { pending };
     },
-    close: (): Promise<void> => {
+    close: async (): Promise<void> => {
       runtime.embeddings?.close();
+      await runtime.trail.closeEnds(true);
       return runtime.store.close();
     },
   };

@@ -11,19 +11,11 @@ interface Remote {
   open(): Promise<Store>;
 }
 
-function needing(scheme: string, driver: string): (cause: unknown) => never {
-  return (cause: unknown): never => {
-    throw new HindsightError('missing_dependency', `A ${scheme}:// store needs ${driver}. Run: npm install ${driver}`, {
-      cause,
-    });
-  };
-}
-
-function firestoreAt(project: string): Remote {
-  const load = (): Promise<typeof import('../stores/firestore/connect.js')> => import('../stores/firestore/connect.js');
+function firestoreAt(address: string): Remote {
+  const name = address.replace(/\/(?:\(default\))?$/, '');
   return {
-    id: `${project.replaceAll(':', '_')}${process.env.FIRESTORE_EMULATOR_HOST ? '@emulator' : ''}`,
-    open: async () => (await load().catch(needing('firestore', 'firebase-admin'))).connectFirestore(project),
+    id: `${name.replaceAll(':', '_').replace('/', '+')}${process.env.FIRESTORE_EMULATOR_HOST ? '@emulator' : ''}`,
+    open: async () => (await import('../stores/firestore/connect.js')).connectFirestore(name),
   };
 }
 
@@ -40,8 +32,7 @@ function postgresAt(name: string, creates: boolean): Remote {
   return {
     // A pooler tells projects apart by the user's name.
     id: `postgres-${digest(host, pathname, username, ...['host', 'schema'].map((each) => searchParams.get(each) ?? '')).slice(0, 12)}`,
-    open: async () =>
-      (await import('../stores/postgres/connect.js').catch(needing('postgres', 'pg'))).connectPostgres(url, creates),
+    open: async () => (await import('../stores/postgres/connect.js')).connectPostgres(url, creates),
   };
 }
 
@@ -67,10 +58,13 @@ export function namedStore(
   }
   const isPostgres = /^postgres(?:ql)?$/i.test(scheme);
   // The rest of a URL may hold a password, so no message repeats it.
-  if (!isPostgres && (scheme.toLowerCase() !== 'firestore' || !/^[a-z\d][\w.:-]*$/i.test(rest))) {
+  if (
+    !isPostgres &&
+    (scheme.toLowerCase() !== 'firestore' || !/^[a-z\d][\w.:-]*(?:\/(?:[a-z\d-]*|\(default\)))?$/i.test(rest))
+  ) {
     throw new HindsightError(
       'invalid_argument',
-      `This ${scheme}:// URL names no store. Use a file's path, a postgres:// URL, or firestore://PROJECT with the project's id alone.`,
+      `This ${scheme}:// URL names no store. Use a file's path, a postgres:// URL, firestore://PROJECT, or firestore://PROJECT/DATABASE.`,
     );
   }
   const { id, open } = isPostgres ? postgresAt(name, creates) : firestoreAt(rest);

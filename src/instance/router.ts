@@ -3,6 +3,7 @@ import { HindsightError } from '../core/errors.js';
 import { checkKeys, invalid } from '../core/input/arguments.js';
 import type { ErasureResult } from '../core/ports/store.js';
 import { recordsOf } from '../core/records/erasure.js';
+import { erasureKey } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
@@ -54,7 +55,8 @@ async function forgetCalls({ store, now }: Runtime, person: Person): Promise<Era
       );
     }
   }
-  return store.erase({ owner, revision: nextRevision(), at: now() });
+  const [before] = await store.get([erasureKey(owner)]);
+  return store.erase({ owner, revision: nextRevision(before?.revision), at: now() });
 }
 
 export function chooserOf(router: Router | undefined): Chooser {

@@ -3,7 +3,7 @@ import { type RedactionHook, redactors } from '../audit/redaction.js';
 import { Trail } from '../audit/trail.js';
 import { type CategoryOptions, checkCategoryOptions } from '../core/domain/category.js';
 import { HindsightError, messageOf } from '../core/errors.js';
-import type { Emit, HindsightEvent } from '../core/events.js';
+import { type Emit, type HindsightEvent, reporter } from '../core/events.js';
 import {
   checkFunction,
   checkKeys,
@@ -83,7 +83,7 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     secrets,
     redactor,
     categories,
-    trail: new Trail(store, secrets[0]),
+    trail: new Trail(store, reporter({ emit }), secrets[0]),
     auditOutcome: (...[run, outcome]: Parameters<Runtime['auditOutcome']>) =>
       outcomeEntry(run, outcome, clock(), categories.get(run.category)?.retainForDays),
     embeddings: embedder && new CachedEmbeddings(embedder, deadlineMs, store),

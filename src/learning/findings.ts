@@ -29,6 +29,8 @@ export interface Finding {
   accuracy?: number;
   /** The people whose words or facts the text has. */
   owners: string[];
+  /** The ledger's entry that those come from. */
+  of?: string[];
 }
 
 function shareWrong({ right, wrong }: { right: number; wrong: number }): number {
@@ -59,7 +61,7 @@ export async function outcomeFindings(
     examined(ledger, 'pattern', policyVersion),
   ]);
   const findings: Finding[] = [];
-  for (const { tally, verdict, owners } of [...patterns, ...decisions]) {
+  for (const { tally, verdict, owners, key } of [...patterns, ...decisions]) {
     const { decision = '', reason } = verdict;
     const score = ledger.score(tally.feature - 1);
     const cases = score.right + score.wrong;
@@ -80,7 +82,7 @@ export async function outcomeFindings(
       tally,
       when,
       accuracy: 1 - shareWrong(score),
-      owners: when || why ? owners : [],
+      ...(when || why ? { owners, of: [key] } : { owners: [] }),
     });
   }
   if (decisions.length > 0) return findings;
@@ -96,7 +98,7 @@ async function examined(
   ledger: Ledger,
   kind: keyof typeof LEAST_WRONG,
   policyVersion: string | undefined,
-): Promise<{ tally: Tally; verdict: Verdict; owners: string[] }[]> {
+): Promise<{ tally: Tally; verdict: Verdict; owners: string[]; key: string }[]> {
   const sureness = ({ feature, sum }: Tally): number => sum / (sum + ledger.of(feature - 1).sum + 10);
   const repeated = ledger
     .in(kind, policyVersion)
@@ -108,6 +110,8 @@ async function examined(
     const entries = (found[i] ?? []).filter(({ body }) => body.policyVersion === policyVersion);
     const inForce = entries.find((entry) => ledger.stands(entry));
     const entry = inForce ?? entries[0];
-    return entry ? { tally, verdict: { ...entry.body, reason: inForce?.body.reason }, owners: entry.owners } : [];
+    return entry
+      ? { tally, verdict: { ...entry.body, reason: inForce?.body.reason }, owners: entry.owners, key: entry.key }
+      : [];
   });
 }

@@ -8,8 +8,9 @@ import { checkId, checkObject, invalid, optional } from '../core/input/arguments
 import { LIMITS, overLimit } from '../core/input/limits.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
+import { begun } from '../core/records/order.js';
 import { pagesOf } from '../core/records/pages.js';
-import { isLive, type RecordEvent, type StoredRecord } from '../core/records/record.js';
+import { isLive, type RecordEvent, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
 import { type CheckedOutcome, checkOutcome, eventsAbout, eventsWith, outcomeEvent } from '../memory/outcome-event.js';
@@ -54,12 +55,14 @@ export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Pro
   });
   const changes = await Promise.all(
     reached.map(async (target) => {
-      const { id, record, event } = target;
+      const { id, key, record, event } = target;
       // A memory that cannot be read in an outage may be a run's.
       const run = isLive(record) ? record.audit && memoryOf(record) : { ...scope, id };
+      const entry = run && event && runtime.auditOutcome(run, record ? event : withoutReason(event));
+      const began = { on: key };
       return {
-        writes: await writesFor(runtime, target),
-        entries: run && event ? [runtime.auditOutcome(run, record ? event : withoutReason(event))] : [],
+        writes: begun(began, await writesFor(runtime, target)),
+        entries: entry ? { ...entry, began, owners: record ? entry.owners : [...entry.owners, UNKNOWN_OWNER] } : [],
       };
     }),
   );

@@ -1,10 +1,12 @@
 import type { Memory, Note } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
+import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
 import type { Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
+import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
@@ -44,9 +46,11 @@ async function write(runtime: Runtime, notes: readonly CheckedNote[]): Promise<M
   for (const batch of inBatches(putsOf(runtime, notes, replaced), ({ put, learned }) => [put, ...learned])) {
     const written = batch.map(({ put }) => memoryOf(put.record));
     const plain = batch.map(({ put }) => put);
+    // With no embedder to wait for, the call is its write, and no erasure can come in between.
+    const began = runtime.embeddings && (await begin(runtime.store, written.flatMap(ownersOf)));
     const puts = runtime.embeddings ? await embedded(runtime, plain, written) : plain;
-    if ((await runtime.store.apply([...puts, ...batch.flatMap(({ learned }) => learned)])) === 'volatile')
-      volatile = true;
+    const writes = begun(began, [...puts, ...batch.flatMap(({ learned }) => learned)]);
+    if ((await applyInOrder(runtime.store, writes, reporter(runtime))) === 'volatile') volatile = true;
     memories.push(...written);
   }
   if (volatile) runtime.emit({ type: 'volatile_write' });
@@ -54,9 +58,9 @@ async function write(runtime: Runtime, notes: readonly CheckedNote[]): Promise<M
 }
 
 /** The puts have their revisions already, so a slow embedding cannot put an earlier note over a later one. */
-async function embedded({ embeddings, emit }: Runtime, puts: Put[], memories: Memory[]): Promise<Put[]> {
+async function embedded(runtime: Runtime, puts: Put[], memories: Memory[]): Promise<Put[]> {
   const texts = memories.map(({ text }) => text);
-  const found = await embeddings?.ofTexts(texts, (degradation) => emit({ type: 'degraded', ...degradation }));
+  const found = await runtime.embeddings?.ofTexts(texts, reporter(runtime));
   return puts.map((put, i) => ({ ...put, record: withEmbedding(put.record, found?.[i]) }));
 }
 

@@ -3,6 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ModelCall } from '../core/domain/model-call.js';
 import { ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
+import { reporter } from '../core/events.js';
+import type { Start } from '../core/ports/store.js';
+import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { Bill } from './bill.js';
 import { type Chooser, overBudget, type Size, type Wish } from './chooser.js';
 import { type Ask, type Draft, draftFrom } from './draft.js';
@@ -17,6 +20,7 @@ export class Cascade {
   /** Where the next turn starts. */
   private tier: Tier;
   private reason?: Route['reason'];
+  private readonly began: Promise<Start>;
 
   constructor(
     private readonly chooser: Chooser,
@@ -25,6 +29,7 @@ export class Cascade {
     this.runId = wish.caller.runId ?? randomUUID();
     this.bill = new Bill(chooser, wish, this.runId);
     this.tier = wish.tier;
+    this.began = begin(chooser.runtime.store, ownersOf(wish.caller));
   }
 
   get attempts(): ModelCall[] {
@@ -87,10 +92,9 @@ export class Cascade {
     const at = new Date(chooser.runtime.now()).toISOString();
     const call = { runId, category: caller.category, at, complexity, reason, attempts, success, cost, topTierCost };
     const writes = logWrites(caller.tenantId, ownersOf(caller), { ...call, traits: traits && packed(traits) });
-    const logging =
-      readOnly || attempts.length === 0
-        ? undefined
-        : chooser.tolerate('routing_log', chooser.runtime.store.apply(writes), runId);
+    const log = async (): Promise<unknown> =>
+      applyInOrder(chooser.runtime.store, begun(await this.began, writes), reporter(chooser.runtime));
+    const logging = readOnly || attempts.length === 0 ? undefined : chooser.tolerate('routing_log', log(), runId);
     await Promise.all([bill.settle(), logging]);
     return { runId, tier: tier.name, model: tier.model, complexity, reason, attempts };
   }

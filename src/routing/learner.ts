@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
 import { digest } from '../core/records/digest.js';
-import { ERASURES } from '../core/records/erasure.js';
+import { ERASURES } from '../core/records/markers.js';
 import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';

@@ -3,14 +3,16 @@ import { attemptsTag } from '../audit/entries.js';
 import type { Facts } from '../core/domain/memory.js';
 import { checkCall, type ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
-import { HindsightError, messageOf } from '../core/errors.js';
+import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { checkBoolean, checkId, checkObject, checkTime, invalid, optional } from '../core/input/arguments.js';
 import { checkFacts } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import { tokensOf } from '../core/input/quotation.js';
 import type { Embedding } from '../core/ports/embedder.js';
+import type { Start } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
+import { begin } from '../core/records/order.js';
 import type { Redactor, Runtime } from '../core/runtime.js';
 import { during, traceId } from '../core/tracing.js';
 import type { Given } from '../evidence/sources.js';
@@ -41,8 +43,10 @@ export class Attempt {
   /** Only a run whose id the caller chose can be a retry. */
   readonly named: boolean;
   readonly degraded: Degradation[] = [];
-  /** The revision of the memory that an earlier attempt left. */
+  /** The latest revision that earlier attempts are known to have left. */
   replaces?: string;
+  /** What it knew of erasures as it began. */
+  began?: Start;
   /** The request's, once it has come. */
   embedding?: Embedding;
 
@@ -128,6 +132,8 @@ export class Attempt {
     try {
       return await step;
     } catch (error) {
+      // No run could ever be stored, which is better told before a model is paid for.
+      if (part === 'recall' && hasCode(error, 'missing_dependency')) throw error;
       this.report({ part, reason: messageOf(error) });
       return otherwise;
     }
@@ -136,10 +142,13 @@ export class Attempt {
   /** An embedding that is too late for recall still serves the memory, if it comes before the executor returns. */
   async embed(): Promise<Embedding | undefined> {
     const keep = (embedding?: Embedding): void => {
-      this.embedding ??= embedding;
+      this.embedding = embedding;
     };
-    keep(await this.runtime.embeddings?.ofRequest(this.case.request, this.report, keep));
-    return this.embedding;
+    return this.runtime.embeddings?.ofRequest(this.case.request, this.report, this.readOnly ? undefined : keep);
+  }
+
+  async begin(): Promise<void> {
+    if (!this.readOnly) this.began = await begin(this.runtime.store, ownersOf(this.case));
   }
 
   /** Refuses an id that is taken. After a race or an outage, the write still never replaces another's memory. */
@@ -149,7 +158,7 @@ export class Attempt {
     const attempts = { tag: attemptsTag(this.case.tenantId, this.runId), limit: 1, order: 'oldest' } as const;
     const reading = Promise.all([store.get([this.key], this.report), store.list(attempts, this.report)]);
     const [[memory], [first]] = await this.tolerate('recall', reading, [[], []]);
-    this.replaces = memory?.revision;
+    this.replaces = [memory?.revision, first?.revision].sort().findLast(Boolean);
     const other = memory?.claim ?? first?.claim;
     if (memory && other === this.claim) checkHeir(memory, ownersOf(this.case), this.runId);
     if (other === undefined || other === this.claim) return;

@@ -1,5 +1,5 @@
 import type { Decision } from '../audit/entries.js';
-import type { RecalledMemory } from '../core/domain/memory.js';
+import type { Memory, RecalledMemory } from '../core/domain/memory.js';
 import { LIMITS } from '../core/input/limits.js';
 import type { Quote } from '../core/records/record.js';
 import { brief, quoting, textOf } from '../evidence/briefing.js';
@@ -20,9 +20,10 @@ export interface Briefing {
 }
 
 /** A memory of a person that is not in the context gets an empty quote, to hold its id where erasure finds it. */
-export function shownOf(context: Quote[], recalled: readonly RecalledMemory[]): Shown {
+export function shownOf(context: Quote[], recalled: readonly RecalledMemory[], previous?: Memory): Shown {
   const memories = recalled.slice(0, LIMITS.memoriesInContext);
-  const unshown = memories.filter(({ id }) => !context.some(({ source }) => source === id));
+  const named = previous && !memories.some(({ id }) => id === previous.id) ? [...memories, previous] : memories;
+  const unshown = named.filter(({ id }) => !context.some(({ source }) => source === id));
   return {
     recalled: memories.map(({ id, score, signals }) => ({ id, score, signals: { ...signals } })),
     quotes: [...context, ...unshown.map((memory) => quoting(memory, '')).filter(({ owners }) => owners.length > 0)],
@@ -43,7 +44,7 @@ export function briefingOf({ runtime, until, blindTo, case: own }: Attempt, { ev
     ...(blindTo !== undefined && { blind: true }),
   };
   const shown: Shown = {
-    ...shownOf(segments, given.memories),
+    ...shownOf(segments, given.memories, given.previous),
     previous: given.previous?.id,
     learned: Object.assign(horizon, ...evidence.map(({ learned }) => learned)),
     ...(lessons.length > 0 && { lessons }),

@@ -14,6 +14,7 @@ export async function gather(attempt: Attempt, limit: number): Promise<Gathered>
   const { runtime, report, until, blindTo, case: own } = attempt;
   const except = attempt.named ? attempt.key : undefined;
   const query = { ...own, limit, until, except, blindTo, run: { policyVersion: own.policyVersion } };
+  const beginning = attempt.begin();
   const embedding = limit > 0 || !attempt.readOnly ? attempt.embed() : Promise.resolve(undefined);
   const asked = consult(SOURCES, { runtime, query, category: runtime.category(own.category), report }, embedding);
   const [evidence] = await Promise.all([
@@ -21,6 +22,7 @@ export async function gather(attempt: Attempt, limit: number): Promise<Gathered>
     attempt.checkRetry(),
     attempt.readOnly || attempt.tolerate('recall', runtime.trail.catchUp(own.tenantId, report), undefined),
     embedding,
+    beginning,
   ]);
   return {
     evidence,

@@ -1,10 +1,12 @@
 import { type Decision, decisionEntry } from '../audit/entries.js';
-import { blankOvertaken } from '../audit/overtaken.js';
 import type { Memory, Reflection } from '../core/domain/memory.js';
 import { messageOf } from '../core/errors.js';
 import type { Durability, Write } from '../core/ports/store.js';
+import { begun } from '../core/records/order.js';
+import type { Quote } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { AuditEntry } from '../core/runtime.js';
+import { quoting } from '../evidence/briefing.js';
 import { SOURCES } from '../evidence/sources.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
 import { type Answer, storableMessage } from './answer.js';
@@ -16,16 +18,18 @@ export async function recordSuccess(
   attempt: Attempt,
   shown: Shown,
   answer: Answer,
-  reflection: Reflection,
+  found: Reflection,
+  previous?: Memory,
 ): Promise<Durability> {
+  const { reflection, inconsistency } = apartFrom(previous, found);
   const { runId: id, claim, case: own } = attempt;
   const { response, confidenceScore, decision, reasons, metadata = own.metadata } = answer;
   const at = new Date(attempt.runtime.now()).toISOString();
   const said = { at, response, confidenceScore, decision, reasons, metadata, reflection, lessons: shown.lessons };
   const text = runText(own.request, response);
   const memory: Memory = { id, kind: 'interaction', trust: 'model', text, ...own, ...said };
-  const entry = entryOf(attempt, shown, said);
-  const record = withEmbedding(memoryRecord(memory, nextRevision(attempt.replaces), claim), attempt.embedding);
+  const entry = entryOf(attempt, shown, said, inconsistency);
+  const record = withEmbedding(memoryRecord(memory, nextRevision(), claim), attempt.embedding);
   return write(attempt, entry, [
     { op: 'put', record: { ...record, audit: entry.key } },
     ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
@@ -38,18 +42,36 @@ export async function recordFailure(attempt: Attempt, shown: Shown, thrown: unkn
   return write(attempt, entryOf(attempt, shown, { at, error: storableMessage(attempt, thrown) }), []);
 }
 
-function entryOf(attempt: Attempt, { quotes, ...shown }: Shown, end: Partial<Decision> & { at: string }): AuditEntry {
+/** The issue `inconsistent` names another run and its decision. Where that is a person's, the words go in a quote. */
+function apartFrom(
+  previous: Memory | undefined,
+  reflection: Reflection,
+): { reflection: Reflection; inconsistency?: Quote } {
+  const issue = reflection.issues.find(({ code }) => code === 'inconsistent');
+  const inconsistency = issue && previous && quoting(previous, issue.message);
+  if (!inconsistency?.owners.length) return { reflection };
+  const message = 'An earlier run decided otherwise on the same case.';
+  const issues = reflection.issues.map((each) => (each === issue ? { ...each, message } : each));
+  return { reflection: { ...reflection, issues }, inconsistency };
+}
+
+function entryOf(
+  attempt: Attempt,
+  { quotes, ...shown }: Shown,
+  end: Partial<Decision> & { at: string },
+  inconsistency?: Quote,
+): AuditEntry {
   const { runtime, runId, calls, traceId, degraded, claim, case: own } = attempt;
   const decision = { runId, ...own, ...end, ...shown, ...(calls.length > 0 && { calls }), traceId, degraded };
-  return decisionEntry(decision, quotes, claim, runtime.category(own.category).retainForDays);
+  const entry = decisionEntry(decision, quotes, claim, runtime.category(own.category).retainForDays, inconsistency);
+  // Before the memory's, so that a retry which has seen that memory follows both.
+  return { ...entry, revision: nextRevision(attempt.replaces) };
 }
 
 async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Promise<Durability> {
-  const { runtime, runId, report, case: scope } = attempt;
+  const { runtime, runId, report, began, case: scope } = attempt;
   try {
-    const stored = await runtime.trail.append(scope.tenantId, [entry], writes);
-    // An outbox makes this check as it delivers.
-    if (stored === 'primary') await attempt.tolerate('erasure', blankOvertaken(runtime.store, scope, entry), undefined);
+    const stored = await runtime.trail.append(scope.tenantId, [{ ...entry, began }], begun(began, writes), report);
     if (stored === 'outbox') report({ part: 'store', reason: 'The record waits in the outbox for the primary store.' });
     if (stored === 'volatile') {
       report({

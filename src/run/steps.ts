@@ -1,5 +1,5 @@
 import type { RecalledMemory, Reflection } from '../core/domain/memory.js';
-import { ownersOf } from '../core/domain/scope.js';
+import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import {
   checkBoolean,
   checkId,
@@ -47,9 +47,15 @@ export async function finalizeInteraction(
   const shown = shownIn(attempt, interaction);
   for (const call of [interaction.calls ?? []].flat()) attempt.recordCall(call);
   const answer = storable(attempt, interaction);
-  const reflection = reflectionOf(attempt, answer, await gather(attempt, 0));
+  const gathered = await gather(attempt, 0);
+  const reflection = reflectionOf(attempt, answer, gathered);
   const finalized = { reflection, runId: attempt.runId };
-  if (!attempt.readOnly) enforceAudit(attempt, await recordSuccess(attempt, shown, answer, reflection), finalized);
+  if (!attempt.readOnly)
+    enforceAudit(
+      attempt,
+      await recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous),
+      finalized,
+    );
   return finalized;
 }
 
@@ -60,5 +66,6 @@ function shownIn(attempt: Attempt, { context, memories = [] }: Interaction): Sho
   const text = cutTo(whole, LIMITS.contextBytes);
   if (text !== whole) attempt.report({ part: 'context', reason: 'Only the start of the context was stored.' });
   const at = memories.reduce((first, memory) => Math.min(first, new Date(memory.at).getTime()), attempt.runtime.now());
-  return shownOf([{ text, at, owners: [...new Set(memories.flatMap(ownersOf))] }], memories);
+  const of = memories.filter((memory) => ownersOf(memory).length > 0).map((memory) => memoryKey(memory, memory.id));
+  return shownOf([{ text, at, of, owners: [...new Set(memories.flatMap(ownersOf))] }], memories);
 }

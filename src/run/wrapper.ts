@@ -53,7 +53,7 @@ export async function run<T>(
         'write',
         span(
           'write',
-          () => recordSuccess(attempt, shown, answer, reflection),
+          () => recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous),
           (stored) => ({ runId, stored }),
         ),
         'none',

@@ -3,7 +3,7 @@ import type { CaseRow } from '../cases/read-cases.js';
 import type { Memory, Note } from '../core/domain/memory.js';
 import { type CheckedScope, memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
-import { erasuresOf } from '../core/records/erasure.js';
+import { erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive } from '../core/records/record.js';
 import { type Runtime, writingScope } from '../core/runtime.js';

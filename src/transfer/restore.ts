@@ -1,7 +1,8 @@
 import { holdKey } from '../audit/holds.js';
 import type { Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
-import { erasureIn, erasuresOf, recordsOf } from '../core/records/erasure.js';
+import { recordsOf } from '../core/records/erasure.js';
+import { erasureIn, erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { erased } from '../core/records/tombstone.js';

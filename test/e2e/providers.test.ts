@@ -6,7 +6,6 @@ import { ASSESSMENT, modelServer } from './model-server.js';
 const gemini = {
   key: ({ headers }) => headers['x-goog-api-key'],
   roles: ({ body }) => [body.systemInstruction && 'system', ...body.contents.map(({ role }) => role)],
-  temperature: ({ body }) => body.generationConfig.temperature,
 };
 const chatRoles = ({ body }) => body.messages.map(({ role }) => role);
 
@@ -15,7 +14,7 @@ describe.each([
     ...gemini,
     name: 'google-genai',
     env: (url) => ({ GEMINI_API_KEY: 'test-key', GEMINI_BASE_URL: url }),
-    path: '/v1beta/models/gemini-pro-latest:generateContent',
+    path: '/v1beta/models/gemini-flash-latest:generateContent',
   },
   {
     ...gemini,
@@ -49,7 +48,8 @@ describe.each([
     expect(requests.map((request) => request.path)).toEqual([path, path]);
     const [first, second] = requests;
     if (key) expect(key(first)).toBe('test-key');
-    expect(temperature(first)).toBeLessThan(0.1);
+    if (temperature) expect(temperature(first)).toBeLessThan(0.1);
+    else expect(first.body.generationConfig).not.toHaveProperty('temperature');
     expect(first.raw).toContain('approval_decision');
     expect(second.raw).toContain('94000');
     expect(second.raw).toContain('income=95000');
@@ -112,4 +112,15 @@ test('the environment sets the prices, and a malformed one is refused by name', 
   for (const price of ['2', '1,25/10', '-1/2']) {
     await expect(chooseProvider({ STRONG_MODEL_PRICE: price })).rejects.toThrow('STRONG_MODEL_PRICE');
   }
+});
+
+test('a key with no quota for its model is told what to set', async () => {
+  const error = { code: 429, status: 'RESOURCE_EXHAUSTED', message: 'You exceeded your current quota. limit: 0' };
+  const { url } = await modelServer({ status: 429, failure: JSON.stringify({ error }) });
+  const { decideCredit } = await loadFlows({
+    GEMINI_API_KEY: 'k',
+    GEMINI_BASE_URL: url,
+    GEMINI_MODEL: 'gemini-pro-latest',
+  });
+  await expect(decideCredit({ facts: { income: 1 } })).rejects.toThrow('GEMINI_MODEL');
 });

@@ -41,3 +41,16 @@ it('names an unknown embedder in degraded, and the run is stored', async () => {
   expect(stored).toBe('primary');
   expect(degraded).toEqual([{ part: 'embedder', reason: expect.stringContaining('test/absent') }]);
 });
+
+it('embeds what is stored as a document, and what is searched for as a query', async () => {
+  const asked = [];
+  const tasked = ai.defineEmbedder({ name: 'test/tasks' }, async (documents, { taskType }) => {
+    asked.push(...documents.map(({ text }) => `${text} ${taskType}`));
+    return { embeddings: documents.map(({ text }) => ({ embedding: [...topicVector(taskType.endsWith('QUERY') ? text : 'dog')] })) };
+  });
+  const embedder = genkitEmbedder(ai, tasked, { config: { taskType: 'RETRIEVAL_DOCUMENT' } });
+  const { decide, recalledIds } = setUp({ embedder });
+  await decide({ runId: 'r', request: 'house' });
+  expect(await recalledIds({ request: 'puppy' })).toEqual(['r']);
+  expect(asked.sort()).toEqual(['house RETRIEVAL_DOCUMENT', 'house RETRIEVAL_QUERY', 'puppy RETRIEVAL_QUERY']);
+});

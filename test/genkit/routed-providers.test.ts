@@ -117,3 +117,16 @@ it("takes Groq's 400 for JSON that its model got wrong as a paid answer that fai
   expect(await path({ output: { schema: Verdict } })).toEqual(['fast schema', 'top']);
   expect((await lastCall()).attempts[0].cost).toBeGreaterThan(0);
 });
+
+it("signs another model's function calls for Gemini, and leaves Gemini's own signatures alone", async () => {
+  const { ask, requests } = await below({ ...gemini, model: 'googleai/gemini-flash-latest' }, { content: 'Done' });
+  const turn = (metadata) => [
+    { role: 'model', content: [{ toolRequest: { name: 'lookUp', input: {} }, metadata }] },
+    { role: 'tool', content: [{ toolResponse: { name: 'lookUp', output: {} } }] },
+  ];
+  const messages = [{ role: 'user', content: [{ text: 'Hi' }] }, ...turn(), ...turn({ thoughtSignature: 'own' })];
+  await ask({ messages });
+  const calls = requests[0].body.contents.flatMap(({ parts }) => parts).filter(({ functionCall }) => functionCall);
+  expect(calls.map(({ thoughtSignature }) => thoughtSignature)).toEqual(['skip_thought_signature_validator', 'own']);
+  expect(messages[1].content[0].metadata).toBeUndefined();
+});

@@ -1,9 +1,10 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { freePort } from '../../scripts/emulator.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), 'hindsight-package-'));
@@ -127,6 +128,23 @@ describe.each([
     });
   });
 
+  it.each(['cjs', 'esm'])(
+    'stores from an esbuild bundle in the format %s, with libsql left out of it',
+    async (format) => {
+      const out = `bundle.${format === 'cjs' ? 'cjs' : 'mjs'}`;
+      const options = ['--bundle', '--platform=node', `--format=${format}`, '--external:libsql', `--outfile=${out}`];
+      await run(project, tool('esbuild'), [format === 'cjs' ? 'main.cjs' : 'main.mjs', ...options]);
+      const ran = JSON.parse(await node(mkdtempSync(join(scratch, 'cwd-')), out));
+      expect(ran).toMatchObject({ stored: 'primary', degraded: [], recalled: 1 });
+    },
+  );
+
+  it('names the cure, before any executor runs, where a bundle has left libsql behind', async () => {
+    const cwd = mkdtempSync(join(scratch, 'cwd-'));
+    await run(project, tool('esbuild'), ['main.cjs', '--bundle', '--platform=node', `--outfile=${cwd}/all.cjs`]);
+    await expect(run(cwd, process.execPath, ['all.cjs'])).rejects.toThrow('--external:libsql');
+  });
+
   // Cloud Functions projects in TypeScript are CommonJS, with one or the other setting.
   it.each(['commonjs', 'nodenext'])('compiles and runs in a TypeScript project with module %s', async (module) => {
     const options = ['--module', module, '--target', 'es2017', '--strict', '--outDir', module];
@@ -149,5 +167,34 @@ describe('installed beside Genkit', () => {
     const options = ['--module', module, '--target', 'es2017', '--strict', '--skipLibCheck', '--outDir', module];
     await run(project, tool('tsc'), [...options, 'flow.ts']);
     expect(await run(project, process.execPath, [`${module}/flow.js`])).toBe('approve primary true\n');
+  });
+});
+
+describe('installed in a Next.js app, with no database driver', () => {
+  const env = { NEXT_TELEMETRY_DISABLED: '1' };
+  let project: string;
+
+  beforeAll(async () => {
+    project = mkdtempSync(join(scratch, 'next-'));
+    cpSync(new URL('next', import.meta.url), project, { recursive: true });
+    writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true }));
+    await npm(project, 'install', '--prefer-offline', tarball, 'next@16', 'react@19', 'react-dom@19');
+  });
+
+  it.each(['turbopack', 'webpack'])('builds with %s, and its standalone server remembers', async (bundler) => {
+    await run(project, join(project, 'node_modules', '.bin', 'next'), ['build', `--${bundler}`], env);
+    // Away from the project, whose node_modules would hide what the build left out.
+    const cwd = mkdtempSync(join(scratch, 'standalone-'));
+    cpSync(join(project, '.next', 'standalone'), cwd, { recursive: true, verbatimSymlinks: true });
+    const port = await freePort();
+    const server = spawn(process.execPath, ['server.js'], {
+      cwd,
+      env: { ...process.env, ...env, HOSTNAME: '127.0.0.1', PORT: String(port) },
+      stdio: 'ignore',
+    });
+    onTestFinished(() => void server.kill());
+    const decide = () => fetch(`http://127.0.0.1:${port}/decide`, { method: 'POST' });
+    expect(await (await vi.waitFor(decide, 30_000)).json()).toMatchObject({ stored: 'primary', degraded: [] });
+    expect(await (await decide()).json()).toMatchObject({ stored: 'primary', recalled: 1 });
   });
 });

@@ -11,7 +11,7 @@ export function currentOutcome<T extends Outcome>(oldestFirst: readonly T[]): T 
 
 /**
  * An outcome as the trail keeps it when its memory could not be read. Nobody then knows whose it is, so no erasure could
- * find the audit record, and the free text stays on the memory alone.
+ * find it in the outbox, and the free text stays on the memory alone.
  */
 export function withoutReason(event: RecordEvent): RecordEvent {
   const { reason, ...rest } = JSON.parse(event.body) as { reason?: string };

@@ -6,6 +6,8 @@ export interface Embedder {
   id: string;
   /** One vector for each text, in order. */
   embed(texts: string[]): Promise<Float32Array[]>;
+  /** For a model that embeds what is searched for differently from what is stored. `embed` when absent. */
+  embedQueries?(texts: string[]): Promise<Float32Array[]>;
   /** The cosine of unrelated texts, from 0 to below 1. 0 when absent. */
   baseline?: number;
   /** Loads the model. The time that this takes is not held against `embed`. */
@@ -22,8 +24,8 @@ export interface Embedding {
 export interface Embeddings {
   /** For texts to be stored. It waits for a model to load. */
   ofTexts(texts: readonly string[], report: OnDegraded): Promise<(Embedding | undefined)[]>;
-  /** For a request that someone waits on: one deadline at most. `late` is given an embedding that comes after it. */
-  ofRequest(text: string, report: OnDegraded, late?: (embedding?: Embedding) => void): Promise<Embedding | undefined>;
+  /** For a request that someone waits on: one deadline at most. `keep` is given the embedding to store, even late. */
+  ofRequest(text: string, report: OnDegraded, keep?: (embedding?: Embedding) => void): Promise<Embedding | undefined>;
   /** An embedding of no importance, asked for even during an outage. Throws `embedder_failed`. */
   sample(): Promise<Embedding>;
   /** Drops whatever was derived from earlier texts. */
@@ -34,9 +36,10 @@ export interface Embeddings {
 
 export function checkEmbedder(name: string, value: unknown): Embedder {
   if (typeof value !== 'object' || value === null) throw invalid(name, 'an object with an id and embed()', value);
-  const { id, embed, baseline = 0, load } = value as Embedder;
+  const { id, embed, embedQueries, baseline = 0, load } = value as Embedder;
   checkId(`${name}.id`, id);
   checkFunction(`${name}.embed`, embed);
+  optional(`${name}.embedQueries`, embedQueries, checkFunction);
   optional(`${name}.load`, load, checkFunction);
   if (typeof baseline !== 'number' || !(baseline >= 0 && baseline < 1)) {
     throw invalid(`${name}.baseline`, 'a number from 0 to below 1', baseline);

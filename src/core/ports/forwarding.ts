@@ -1,7 +1,7 @@
 import type { Emit } from '../events.js';
 import type { OnDegraded, Store, Write } from './store.js';
 
-const METHODS = ['apply', 'get', 'list', 'scan', 'count', 'candidates', 'tally', 'erase'] as const;
+const METHODS = ['apply', 'get', 'list', 'scan', 'count', 'candidates', 'tally', 'erase', 'clock'] as const;
 
 type Calls = Pick<Store, (typeof METHODS)[number]>;
 
@@ -19,8 +19,8 @@ export function callsThrough(through: Through): Calls {
   const forwarded =
     (method: keyof Calls) =>
     (argument: never, report?: OnDegraded): Promise<unknown> => {
-      const send = (to: Calls, seen?: OnDegraded): Promise<unknown> =>
-        to[method](argument, (degradation) => {
+      const send = async (to: Calls, seen?: OnDegraded): Promise<unknown> =>
+        to[method]?.(argument, (degradation) => {
           seen?.(degradation);
           report?.(degradation);
         });

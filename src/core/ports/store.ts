@@ -8,7 +8,7 @@ export type Durability = 'primary' | 'outbox' | 'volatile';
 /** Every write can be applied twice with the effect of once, which is what lets an outbox retry. */
 export type Write =
   /** Stands unless the key has a higher revision. With `ifRevision` (null: no record), a `conflict` unless it matches. */
-  | { op: 'put'; record: StoredRecord; ifRevision?: string | null }
+  | { op: 'put'; record: StoredRecord; ifRevision?: string | null; began?: Start }
   /** Stands only where the key has no record. */
   | { op: 'create'; record: StoredRecord }
   /** Stores the record as a receipt. Where it is there already, the whole batch has been applied and is skipped. */
@@ -22,14 +22,25 @@ export type Write =
   /** Removes a record without a trace. With `ifRevision`, only that revision of it. */
   | { op: 'drop'; key: string; ifRevision?: string };
 
+/** What the call behind a write knew as it began. `records/order.ts` holds that against an erasure. */
+export type Start =
+  /** The key of the record that it read, and that its writes are about. */
+  | { on: string }
+  /** The erasures that it saw of its people. With `sure`, the primary store had no others. */
+  | { revision: string; at: number; knew: string[]; sure: boolean };
+
 export interface Erasure {
   owner: string;
   revision: string;
   at: number;
   /** The revision under which the trail knows the erasure, where `revision` was moved to suit one record. */
   asked?: string;
-  /** Set on an erasure that arrives late: what was written after it was asked for stays. */
+  /** Set where an erasure is applied again: records with a higher revision stay, and it leaves no marker. */
   late?: boolean;
+  /** The keys that it is limited to. */
+  only?: string[];
+  /** Set by an outbox, which may deliver it twice. */
+  waited?: boolean;
   /** The time against which retention periods are reckoned; `at` when absent. */
   now?: number;
   /** Retention periods in days, by the digest of a category. A record's own period counts too. */
@@ -100,6 +111,8 @@ export interface Store {
   tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]>;
   /** Erases a person from every record, and from whatever the store derived from those. */
   erase(erasure: Erasure): Promise<ErasureResult>;
+  /** For a store on another machine: its time, in milliseconds since 1970. */
+  clock?(): Promise<number | undefined>;
   /** For a store that can hold writes back. */
   flush?(): Promise<{ pending: number; setAside: number }>;
   /** For a store that has events to tell. */

@@ -1,40 +1,11 @@
 import type { Erasure, ErasureResult, Store, Write } from '../ports/store.js';
 import { digest } from './digest.js';
+import { mark } from './markers.js';
 import { pagesOf } from './pages.js';
 import { bodyOf, isLive, newRecord, quotedTag, type StoredRecord } from './record.js';
-import { tickOf } from './revision.js';
 import { erased } from './tombstone.js';
 
 const PAGE = 100;
-
-/** Lists the markers of all erasures, by the real time of each. */
-export const ERASURES = digest('erasures');
-
-/** The key of the marker that says when a person was last erased. An outbox checks it before it delivers. */
-export function erasureKey(owner: string): string {
-  return digest('erasure', owner);
-}
-
-function markerOf({ owner, revision, at: now, keepDays, holds }: Erasure): StoredRecord {
-  const at = Math.floor(tickOf(revision) / 1000);
-  const head = { key: erasureKey(owner), type: 'erasure', revision, at, tags: [ERASURES] };
-  return newRecord(head, { owner, now, keepDays, holds });
-}
-
-/** The erasure that a marker stands for, to be applied to whatever was written before it. */
-export function erasureIn(marker: StoredRecord & { body: string }): Erasure {
-  return { ...bodyOf<Erasure>(marker), revision: marker.revision, at: marker.at, late: true };
-}
-
-/** The erasures that a store knows of the people whom these records hold or quote. */
-export async function erasuresOf(
-  store: Pick<Store, 'get'>,
-  records: readonly Pick<StoredRecord, 'owners' | 'quotes'>[],
-): Promise<Erasure[]> {
-  const people = records.flatMap(({ owners, quotes = [] }) => [...owners, ...quotes.flatMap((quote) => quote.owners)]);
-  if (people.length === 0) return [];
-  return (await store.get([...new Set(people)].map(erasureKey))).filter(isLive).map(erasureIn);
-}
 
 /** The tags that are under a legal hold now. */
 export async function holdsIn(store: Pick<Store, 'list'>, holdsTag: string): Promise<string[]> {
@@ -66,14 +37,22 @@ export function countErased(result: ErasureResult, records: readonly StoredRecor
 }
 
 /** The part of `Store.erase` that is the same on every store. Cut short, it can simply be run again. */
-export async function eraseRecords(store: Pick<Store, 'apply' | 'list'>, asked: Erasure): Promise<ErasureResult> {
+export async function eraseRecords(
+  store: Pick<Store, 'apply' | 'get' | 'list' | 'clock'>,
+  asked: Erasure,
+): Promise<ErasureResult> {
   // An erasure that waited in an outbox may not know of every hold.
   const holds = asked.holdsTag
     ? [...new Set([...(asked.holds ?? []), ...(await holdsIn(store, asked.holdsTag))])]
     : asked.holds;
-  await store.apply([{ op: 'put', record: markerOf({ ...asked, holds }) }]);
+  const receipt = digest('erasure done', asked.owner, asked.revision);
+  // A sender that is slow, or comes second, must not take what was written once the erasure had ended.
+  const isDone = async (): Promise<boolean> => !asked.late && (await store.get([receipt]))[0] !== undefined;
   const result = { erased: 0, held: 0, pending: 0 };
+  if (await isDone()) return result;
+  if (!asked.late) await mark(store, { ...asked, holds });
   for await (const page of recordsOf(store, asked.owner)) {
+    if (await isDone()) return result;
     // Copied for each page, because a caller that gives up waiting marks its erasure as late.
     const erasure = { ...asked, holds };
     const derived = new Set(page.flatMap(({ feeds = [] }) => feeds));
@@ -83,5 +62,6 @@ export async function eraseRecords(store: Pick<Store, 'apply' | 'list'>, asked: 
     ]);
     countErased(result, page, erasure);
   }
+  if (asked.waited) await store.apply([{ op: 'put', record: newRecord({ key: receipt, type: 'receipt', at: 0 }, {}) }]);
   return result;
 }

@@ -1,4 +1,5 @@
 import { HindsightError } from '../errors.js';
+import { digest } from './digest.js';
 import { nextRevision } from './revision.js';
 
 export const RECORD_FORMAT = 1;
@@ -40,7 +41,12 @@ export interface StoredRecord {
   /** Erasures that a retention period or a legal hold has put off. */
   held?: ErasureMark[];
   erasedBy?: ErasureMark;
+  /** In one that was sealed with `UNKNOWN_OWNER`: what erasure and holds know it by, as found out since. */
+  adopted?: Pick<StoredRecord, 'owners' | 'tags'>;
 }
+
+/** The owner of an outcome that was recorded while its memory could not be read. */
+export const UNKNOWN_OWNER = digest('unknown owner');
 
 /** An earlier audit record. */
 export type Link = [key: string, hash: string];
@@ -80,6 +86,8 @@ export interface Quote {
   text: string | null;
   /** The id of the memory or lesson that is quoted. */
   source?: string;
+  /** The keys of the records that are quoted. */
+  of?: string[];
   /** The time of the quoted memory. A later record may quote it before an erasure has reached every machine. */
   at?: number;
   /** In an audit record, a quote that can be erased has a salt and a seal of its own. */
@@ -134,11 +142,15 @@ export function heldTag(trail: string): string {
   return `h${trail}`;
 }
 
+export function peopleOf({ owners, adopted }: Pick<StoredRecord, 'owners' | 'adopted'>): string[] {
+  return adopted ? [...owners, ...adopted.owners] : owners;
+}
+
 /** Every tag under which a store must list the record. */
 export function tagsOf(record: StoredRecord): string[] {
   const quoted = record.quotes?.flatMap((quote) => quote.owners.map(quotedTag)) ?? [];
   const held = record.held && record.seal ? [heldTag(record.seal.trail)] : [];
-  return [...new Set([...record.tags, ...record.owners, ...quoted, ...held])];
+  return [...new Set([...record.tags, ...peopleOf(record), ...quoted, ...held])];
 }
 
 export function isLive(record: StoredRecord | undefined): record is StoredRecord & { body: string } {

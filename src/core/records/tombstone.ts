@@ -1,6 +1,6 @@
 import type { Erasure } from '../ports/store.js';
 import { DAY_MS } from '../time.js';
-import type { ErasureMark, Quote, StoredRecord } from './record.js';
+import { type ErasureMark, peopleOf, type Quote, type StoredRecord } from './record.js';
 import { justAfter } from './revision.js';
 
 /** Until when an audit record must be kept, by its own rule or by today's, whichever is later. */
@@ -15,16 +15,18 @@ function keptUntil({ seal, at }: StoredRecord, { keepDays = {} }: Erasure): numb
 /** Only audit records are ever kept against an erasure. */
 function mustKeep(record: StoredRecord, erasure: Erasure): boolean {
   if (!record.seal) return false;
-  const onHold = erasure.holds?.some((tag) => record.owners.includes(tag) || record.tags.includes(tag));
+  const names = [...peopleOf(record), ...record.tags, ...(record.adopted?.tags ?? [])];
+  const onHold = erasure.holds?.some((tag) => names.includes(tag));
   return onHold || keptUntil(record, erasure) > (erasure.now ?? erasure.at);
 }
 
 /** What an erasure leaves of a record; the record itself where it changes nothing. */
 export function erased(record: StoredRecord, erasure: Erasure): StoredRecord {
-  const { owner, revision, asked = revision, at, late } = erasure;
+  const { owner, revision, asked = revision, at, late, only } = erasure;
+  if (only && !only.includes(record.key)) return record;
   const waits = record.held?.some((mark) => mark.owner === owner && mark.revision === asked);
   const newer = late && record.revision > revision && !waits;
-  const owns = !newer && record.owners.includes(owner);
+  const owns = !newer && peopleOf(record).includes(owner);
   const quoted = (quote: Quote): boolean =>
     quote.owners.includes(owner) && (!newer || (quote.at !== undefined && quote.at <= at));
   if (!owns && !record.quotes?.some(quoted)) return record;

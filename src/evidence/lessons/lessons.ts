@@ -22,11 +22,11 @@ export const lessons: Source = {
     const relevant = lessonsFor(learned.lessons, query.facts ?? {}, now, query.blindTo !== undefined);
     const lines = (tokens: number): Segment[] => {
       let room = tokens;
-      return relevant.flatMap(({ id, line, owners, at }) => {
+      return relevant.flatMap(({ id, line, owners, of, at }) => {
         const text = `- ${line}\n`;
         if (tokensOf(text) > room) return [];
         room -= tokensOf(text);
-        return { text, source: id, owners, at };
+        return { text, source: id, owners, of, at };
       });
     };
     return {

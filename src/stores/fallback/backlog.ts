@@ -1,10 +1,8 @@
 import { messageOf } from '../../core/errors.js';
-import type { OnDegraded, Store } from '../../core/ports/store.js';
+import type { OnDegraded } from '../../core/ports/store.js';
 import { within } from '../../core/time.js';
 import type { Breaker } from './breaker.js';
-import type { Cache } from './cache.js';
-import { deliver } from './delivery.js';
-import { clearMirror } from './mirror.js';
+import type { Delivery } from './delivery.js';
 import type { Outbox } from './outbox.js';
 
 /** A write waits this share of a deadline for the outbox to empty, so that steady traffic does not keep it full. */
@@ -19,9 +17,8 @@ export class Backlog {
 
   constructor(
     private readonly primary: Breaker,
-    private readonly local: Store,
     private readonly outbox: Outbox,
-    private readonly cache: Cache,
+    private readonly delivery: Delivery,
   ) {
     primary.observe((event) => {
       if (event.type === 'store_up') void this.send();
@@ -42,8 +39,8 @@ export class Backlog {
   /** Settles when the one delivery of this process has ended, however it ended. */
   async send(): Promise<void> {
     if (!this.primary.circuit.up || this.stopped) return;
-    this.delivering ??= deliver(this.outbox, this.primary, this.cache)
-      .then(() => clearMirror(this.local, this.outbox))
+    this.delivering ??= this.delivery
+      .run()
       .catch((error: unknown) => {
         if (this.primary.circuit.up && !this.stopped)
           this.primary.emit({ type: 'degraded', part: 'outbox', reason: messageOf(error) });

@@ -6,9 +6,8 @@ import { callsThrough } from '../../core/ports/forwarding.js';
 import type { Durability, Erasure, ErasureResult, Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { within } from '../../core/time.js';
+import { MOST_PATIENCE, Patience } from './patience.js';
 
-/** Long work may take this many deadlines, while the store still answers probes. */
-const MOST_PATIENCE = 60;
 const PROBE_KEY = digest('probe');
 const STILL_WORKING = Symbol('still working');
 
@@ -46,12 +45,14 @@ class Guard {
   private readonly listeners: Emit[] = [];
   /** A wrong set-up is told once, not at every call. */
   private readonly told = new Set<string>();
+  private readonly patience: Patience;
   private recovering?: Promise<boolean>;
 
   constructor(
     private readonly store: Store,
     readonly deadlineMs: number,
   ) {
+    this.patience = new Patience(deadlineMs, this.closing.signal);
     setMaxListeners(0, this.closing.signal);
   }
 
@@ -124,9 +125,10 @@ class Guard {
       if (recoverIfLate) void Promise.allSettled([this.classified(() => work).then(() => this.recover())]);
       throw this.timedOut(this.deadlineMs);
     };
-    return within(this.deadlineMs, work, late, this.closing.signal);
+    return this.patience.wait(work, late);
   }
 
+  /** For long work, which may go on while the store still answers probes. */
   private async patiently<T>(work: Promise<T>): Promise<T> {
     for (let waited = 0; waited < MOST_PATIENCE; waited++) {
       const pause = waited === 0 ? this.deadlineMs / 10 : this.deadlineMs;

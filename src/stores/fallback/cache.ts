@@ -1,5 +1,5 @@
 import type { Erasure, Store, Write } from '../../core/ports/store.js';
-import { ERASURES, erasureIn } from '../../core/records/erasure.js';
+import { ERASURES, erasureIn, leadOf } from '../../core/records/markers.js';
 import { pagesOf } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
 import { merged } from '../../core/records/writes.js';
@@ -8,7 +8,7 @@ import { RecordMap } from '../memory/record-map.js';
 const MOST_RECORDS = 5000;
 const MOST_CHARACTERS = 16_000_000;
 const ERASURE_CHECK_MS = 10_000;
-/** Covers clocks that differ, and markers that land a little after their time. */
+/** Covers markers that land a little after their time. */
 const ERASURE_OVERLAP_MS = 60_000;
 
 function sizeOf(record: StoredRecord | undefined): number {
@@ -51,8 +51,7 @@ export class Cache {
   }
 
   erase(erasure: Erasure): void {
-    const owned = this.map.list({ tag: erasure.owner, limit: MOST_RECORDS, order: 'oldest' });
-    this.apply(owned.map(({ key }): Write => ({ op: 'erase', key, erasure })));
+    this.apply(this.ownedBy(erasure).map(({ key }): Write => ({ op: 'erase', key, erasure })));
   }
 
   /** Learns now and then whom other machines have erased, so that an outage does not bring those people back. */
@@ -61,14 +60,20 @@ export class Cache {
     if (this.checking || now - this.erasuresCheckedAt < ERASURE_CHECK_MS) return;
     this.checking = true;
     try {
-      const since = this.erasuresCheckedAt - ERASURE_OVERLAP_MS;
+      const since = this.erasuresCheckedAt + ((await leadOf(primary)) ?? 0) - ERASURE_OVERLAP_MS;
       for await (const page of pagesOf(primary, { tag: ERASURES, since, limit: 200, order: 'oldest' })) {
-        for (const marker of page.filter(isLive)) this.erase(erasureIn(marker));
+        // What the person has done since goes too, and comes back when it is next read.
+        const owned = page.filter(isLive).flatMap((marker) => this.ownedBy(erasureIn(marker)));
+        this.apply(owned.map(({ key }): Write => ({ op: 'drop', key })));
       }
       this.erasuresCheckedAt = now;
     } finally {
       this.checking = false;
     }
+  }
+
+  private ownedBy({ owner }: Erasure): StoredRecord[] {
+    return this.map.list({ tag: owner, limit: MOST_RECORDS, order: 'oldest' });
   }
 
   private apply(writes: readonly Write[]): void {

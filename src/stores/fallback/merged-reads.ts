@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { HindsightError, isRefusal, messageOf } from '../../core/errors.js';
 import type { CandidateQuery, Found, Reading, Tally, TallyQuery } from '../../core/ports/search.js';
 import type { Count, ListQuery, OnDegraded, ScanQuery, Store, TagRange } from '../../core/ports/store.js';
-import { erasuresOf } from '../../core/records/erasure.js';
+import { erasuresOf } from '../../core/records/markers.js';
 import { byTime } from '../../core/records/pages.js';
 import { isLive, type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { erased } from '../../core/records/tombstone.js';
@@ -12,6 +12,7 @@ import { rank } from '../../search/rank.js';
 import type { Breaker } from './breaker.js';
 import { Cache } from './cache.js';
 import { unmarked } from './mirror.js';
+import { Outbox } from './outbox.js';
 
 type Slot = StoredRecord | undefined;
 
@@ -21,12 +22,15 @@ type Slot = StoredRecord | undefined;
  */
 export abstract class MergedReads {
   protected readonly cache = new Cache();
+  protected readonly outbox: Outbox;
   private readonly lastTallies = new LRUCache<string, readonly Tally[]>({ max: 256 });
 
   constructor(
     protected readonly primary: Breaker,
     protected readonly local: Store,
-  ) {}
+  ) {
+    this.outbox = new Outbox(local);
+  }
 
   /** Whether any write is waiting. */
   protected abstract behind(report?: OnDegraded): Promise<boolean>;
@@ -106,20 +110,20 @@ export abstract class MergedReads {
   }
 
   private async overlay(found: readonly Slot[], waiting: readonly Slot[]): Promise<Slot[]> {
-    const copies = waiting.map((copy) => copy && unmarked(copy));
-    const erasures = await erasuresOf(
+    const marked = await erasuresOf(
       this.local,
-      [...found, ...copies].flatMap((record) => record ?? []),
+      found.flatMap((record) => record ?? []),
+    );
+    // One that still waits will take all that the primary store has of its person. The copies are erased already.
+    const erasures = await Promise.all(
+      marked.map(async (erasure) => ({ ...erasure, late: !(await this.outbox.isErasing(erasure.owner)) })),
     );
     return found.map((record, i) => {
-      const copy = copies[i];
+      const copy = waiting[i] && unmarked(waiting[i]);
+      const left = record && erasures.reduce(erased, record);
+      if (!record || !left || !copy) return left ?? copy;
       // An erased version hands no outcomes on to the one that took its id.
-      const reused =
-        record &&
-        copy &&
-        erasures.some((erasure) => erasure.revision < copy.revision && !isLive(erased(record, erasure)));
-      const latest = record && copy && !reused ? merged(record, copy) : (copy ?? record);
-      return latest && erasures.reduce(erased, latest);
+      return !isLive(left) && copy.revision >= record.revision ? copy : merged(left, copy);
     });
   }
 }

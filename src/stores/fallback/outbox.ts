@@ -39,8 +39,16 @@ export function erasureOf(record: StoredRecord, erasure: Erasure): Erasure | und
 function recordOf(parcel: Parcel, tag: string, after?: string): StoredRecord {
   const revision = nextRevision(after);
   const memories = parcel.writes.filter((write) => 'record' in write && write.record.type === 'memory').length;
-  const head = { key: digest('outbox', revision), type: 'outbox', revision, at: tickOf(revision), tags: [tag] };
-  return newRecord({ ...head, measure: Math.max(1, memories) }, parcel);
+  const { erasure, writes } = parcel;
+  const tags = erasure && !erasure.late && tag === WAITING ? [tag, erasingTag(erasure.owner)] : [tag];
+  const head = { key: digest('outbox', revision), type: 'outbox', revision, at: tickOf(revision), tags };
+  // No caller made the record that closes a trail, so none counts it.
+  const closes = writes.some((write) => 'record' in write && write.record.type === 'closing');
+  return newRecord({ ...head, measure: closes ? 0 : Math.max(1, memories) }, parcel);
+}
+
+function erasingTag(owner: string): string {
+  return digest('erasing', owner);
 }
 
 /** The queue of writes that wait for the primary store. Its items are records of the local store. */
@@ -49,6 +57,11 @@ export class Outbox {
 
   async isEmpty(): Promise<boolean> {
     return (await this.last()) === undefined;
+  }
+
+  /** Whether an erasure of the person still waits. */
+  async isErasing(owner: string): Promise<boolean> {
+    return (await this.local.list({ tag: erasingTag(owner), limit: 1, order: 'oldest' })).length > 0;
   }
 
   async size(): Promise<{ pending: number; setAside: number }> {
@@ -92,7 +105,7 @@ export class Outbox {
    * Takes a person's words out of every item. Their records become tombstones and are still sent, since the originals
    * may have timed out and be on their way. `known` are the keys of their records, whose outcomes go too.
    */
-  async erase(erasure: Erasure, known: Iterable<string> = []): Promise<void> {
+  async erase(erasure: Erasure, known: Iterable<string> = [], lists = [SET_ASIDE, WAITING]): Promise<void> {
     const gone = new Set(known);
     const cleaned = (write: Write): Write[] => {
       if (write.op === 'append') return gone.has(write.key) ? [] : [write];
@@ -104,7 +117,7 @@ export class Outbox {
       // With its claim, a tombstone cannot take the place of a record that the original could not.
       return [{ ...write, record: { ...record, claim: write.record.claim } }];
     };
-    for (const tag of [SET_ASIDE, WAITING]) {
+    for (const tag of lists) {
       for await (const page of pagesOf(this.local, { tag, limit: PAGE, order: 'oldest' })) {
         for (const { record, ...parcel } of page.filter(isLive).map(itemOf)) {
           const body = JSON.stringify({ ...parcel, writes: parcel.writes.flatMap(cleaned) });
@@ -112,6 +125,11 @@ export class Outbox {
         }
       }
     }
+  }
+
+  /** A write that was on its way when the person was erased may have been set aside since, words and all. */
+  eraseSetAside(erasure: Erasure): Promise<void> {
+    return this.erase(erasure, [], [SET_ASIDE]);
   }
 
   private async rewrite(record: StoredRecord, body: string): Promise<void> {

@@ -2,16 +2,17 @@ import { HindsightError, hasCode, isRefusal } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkKeys, checkStore } from '../../core/input/arguments.js';
 import type { Durability, Erasure, ErasureResult, OnDegraded, Store, Write } from '../../core/ports/store.js';
+import { markerOf } from '../../core/records/markers.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { merged } from '../../core/records/writes.js';
 import { checkDeadline, within } from '../../core/time.js';
+import { adopted } from './adoption.js';
 import { Backlog } from './backlog.js';
 import { closed, withBreaker } from './breaker.js';
-import { setAside } from './delivery.js';
+import { Delivery } from './delivery.js';
 import { eraseLocally } from './local-erasure.js';
 import { MergedReads } from './merged-reads.js';
 import { mirrorWrites, unmarked } from './mirror.js';
-import { Outbox } from './outbox.js';
 
 /** A store whose writes wait in `local` while `primary` is down, are readable at once, and are delivered in order. */
 export function withFallback(primary: Store, local: Store, options: { deadlineMs?: number } = {}): Store {
@@ -23,9 +24,9 @@ export function withFallback(primary: Store, local: Store, options: { deadlineMs
 }
 
 class FallbackStore extends MergedReads implements Store {
-  private readonly outbox = new Outbox(this.local);
   private readonly writing = new Set<Promise<unknown>>();
-  private readonly backlog = new Backlog(this.primary, this.local, this.outbox, this.cache);
+  private readonly delivery = new Delivery(this.primary, this.local, this.outbox, this.cache);
+  private readonly backlog = new Backlog(this.primary, this.outbox, this.delivery);
   private closing?: Promise<void>;
 
   observe(emit: Emit): void {
@@ -47,9 +48,17 @@ class FallbackStore extends MergedReads implements Store {
   async erase(erasure: Erasure): Promise<ErasureResult> {
     if (await this.behind()) await this.backlog.catchUp();
     const result = await this.direct(() => this.primary.erase(erasure));
-    if (!result) await this.outbox.add({ writes: [], erasure });
+    if (!result) {
+      // A write that is on its way into the outbox must get there first.
+      await Promise.allSettled(this.writing);
+      await this.outbox.add({ writes: [], erasure }, erasure.late ? [] : [{ op: 'put', record: markerOf(erasure) }]);
+    }
     const here = await eraseLocally(erasure, this.cache, this.outbox, this.local);
     return result ?? { ...here, pending: (await this.outbox.size()).pending };
+  }
+
+  clock(): Promise<number | undefined> {
+    return Promise.resolve(this.primary.clock?.());
   }
 
   async flush(): Promise<{ pending: number; setAside: number }> {
@@ -72,11 +81,11 @@ class FallbackStore extends MergedReads implements Store {
   private async write(writes: readonly Write[]): Promise<Durability> {
     if (await this.behind()) await this.backlog.catchUp();
     try {
-      const stored = await this.direct(() => this.primary.apply(writes));
+      const stored = await this.direct(async () => this.primary.apply(await adopted(this.primary, writes)));
       if (stored) return stored;
     } catch (error) {
       if (hasCode(error, 'record_refused'))
-        await setAside(this.outbox, this.primary, [{ writes: [...writes], reason: error.message }]);
+        await this.delivery.setAside([{ writes: [...writes], reason: error.message }]);
       throw error;
     }
     if (

@@ -1,8 +1,8 @@
-import { Firestore } from 'firebase-admin/firestore';
 import { HindsightError } from '../../core/errors.js';
 import type { Store } from '../../core/ports/store.js';
 import { waitAtMost } from '../../core/time.js';
 import { storeOn } from '../backend.js';
+import { loadFirestore } from '../drivers.js';
 import { DEFAULT_COLLECTION, FirestoreBackend } from './firestore-backend.js';
 import { Layout } from './layout.js';
 
@@ -22,11 +22,13 @@ interface Invocation {
   channel: { getConnectivityState(tryToConnect: boolean): number };
 }
 
-/** The store of `firestore://PROJECT`, on a client of its own with the default credentials. */
-export function connectFirestore(projectId: string): Store & { backend: FirestoreBackend } {
+/** The store of `firestore://PROJECT[/DATABASE]`, on a client of its own with the default credentials. */
+export async function connectFirestore(address: string): Promise<Store & { backend: FirestoreBackend }> {
+  const [projectId = '', databaseId] = address.split('/');
   if (!/^[a-z0-9][a-z0-9.:-]*$/.test(projectId)) {
     throw new HindsightError('invalid_argument', `"${projectId}" is not a project id. Write firestore://my-project.`);
   }
+  const { Firestore } = await loadFirestore();
   const calls = new Set<Call>();
   let closed = false;
 
@@ -50,6 +52,7 @@ export function connectFirestore(projectId: string): Store & { backend: Firestor
 
   const firestore = new Firestore({
     projectId,
+    ...(databaseId && { databaseId }),
     preferRest: false,
     'grpc.callInvocationTransformer': track,
     // The default grows to two minutes, for which a server that is back would go unnoticed.

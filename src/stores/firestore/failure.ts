@@ -16,8 +16,14 @@ export const STATUS = {
 const CREDENTIALS =
   /default credentials|GOOGLE_APPLICATION_CREDENTIALS|credential file|does not exist, or it is not a file|invalid_(grant|client|rapt)|unauthorized_client|client_email|private_key|DECODER routines|PEM routines/i;
 
+/** With `preferRest`, the client gives every HTTP 400 one code, and only the text tells a failed precondition. */
+const PRECONDITION =
+  /FAILED_PRECONDITION|does not match the required base version|requires an? .{0,40}index|missing vector index|datastore mode/i;
+
 export function statusOf(error: unknown): unknown {
-  return (error as { code?: unknown } | undefined)?.code;
+  const { code } = Object(error);
+  const isBadRequest = code === STATUS.invalidArgument || code === 400;
+  return isBadRequest && PRECONDITION.test(messageOf(error)) ? STATUS.failedPrecondition : code;
 }
 
 /** Only a write can be refused for good: the same status from a read means that the client is set up wrongly. */

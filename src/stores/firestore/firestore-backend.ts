@@ -86,6 +86,10 @@ export class FirestoreBackend implements Backend {
     });
   }
 
+  clock(): Promise<number> {
+    return this.call('read', async () => (await this.layout.records.doc('clock').get()).readTime.toMillis());
+  }
+
   scrub(): Promise<void> {
     return this.call('write', () => scrubBlocks(this.layout).finally(() => this.indexes.held.clear()));
   }

@@ -1,8 +1,6 @@
-import { createRequire } from 'node:module';
 import type Database from 'libsql';
 
-/** How long a write waits for another process's. */
-export const BUSY_TIMEOUT_MS = 10_000;
+export type Driver = typeof Database;
 
 type Parameter = string | number | Buffer | null;
 
@@ -11,10 +9,9 @@ export class Connection {
   private readonly database: Database.Database;
   private readonly statements = new Map<string, Database.Statement>();
 
-  constructor(path: string) {
-    // Loaded on first use, so that importing the package does not load a native module.
-    const open = createRequire(import.meta.url)('libsql') as typeof Database;
-    this.database = new open(path, { timeout: BUSY_TIMEOUT_MS });
+  constructor(Driver: Driver, path: string) {
+    // SQLite would wait for a lock on the event loop, so it waits for none.
+    this.database = new Driver(path, { timeout: 0 });
   }
 
   exec(sql: string): void {

@@ -3,15 +3,13 @@ import { HindsightError, type HindsightErrorCode, messageOf } from '../../core/e
 const DAMAGED =
   'is damaged, or is not a Hindsight store. It was left as it is: restore it from a backup, or use another path';
 
+const LOCKED = /SQLITE_(BUSY|LOCKED)|is locked/;
+
 /** Matched against both the code and the message, because libsql gives some failures only a message. */
 const CAUSES: [RegExp, HindsightErrorCode, string][] = [
   [/SQLITE_FULL|ENOSPC|EDQUOT|disk is full/, 'store_full', 'cannot grow, because its disk is full. Free some space'],
   [/SQLITE_(CORRUPT|NOTADB)|malformed|not a database|no such table|SyntaxError/, 'store_damaged', DAMAGED],
-  [
-    /SQLITE_(BUSY|LOCKED)|is locked/,
-    'store_unavailable',
-    'is locked by another process. End its transaction, and try again',
-  ],
+  [LOCKED, 'store_unavailable', 'is locked by another process. End its transaction, and try again'],
   [
     /SQLITE_IOERR|I\/O error/,
     'store_unavailable',
@@ -23,6 +21,10 @@ const CAUSES: [RegExp, HindsightErrorCode, string][] = [
     'cannot be opened for writing. Name a file in a folder that this user may write to',
   ],
 ];
+
+export function isLocked(error: unknown): boolean {
+  return LOCKED.test(`${Object(error).code} ${messageOf(error)}`);
+}
 
 export function damaged(path: string): HindsightError {
   return new HindsightError('store_damaged', `The store ${path} ${DAMAGED}.`);

@@ -3,6 +3,7 @@ import { PartitionIndex } from '../../search/index/partition-index.js';
 import { IndexCache } from '../index-cache.js';
 import { loadBlocks, rebuildStaleBlocks, rowsAfter } from './block-table.js';
 import type { Connection } from './connection.js';
+import { isLocked } from './failure.js';
 
 interface Followed {
   index: PartitionIndex;
@@ -47,7 +48,12 @@ export class Indexes {
   private hold(partition: string, followed: Followed): Followed {
     if (!followed.index.wasteful) return this.cache.hold(partition, followed);
     this.cache.held.delete(partition);
-    this.connection.transaction(() => rebuildStaleBlocks(this.connection, partition));
+    try {
+      this.connection.transaction(() => rebuildStaleBlocks(this.connection, partition));
+    } catch (error) {
+      // A read waits for no writer. The next one tries again.
+      if (!isLocked(error)) throw error;
+    }
     return followed;
   }
 }

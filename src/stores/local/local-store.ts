@@ -1,19 +1,26 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HindsightError } from '../../core/errors.js';
+import type { Emit } from '../../core/events.js';
 import { checkBoolean, checkKeys, invalid, optional } from '../../core/input/arguments.js';
 import type { Count, Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { changesOf } from '../../core/records/writes.js';
 import { type Backend, type Indexed, storeOn } from '../backend.js';
 import { maintainBlocks } from './block-table.js';
-import { BUSY_TIMEOUT_MS, type Connection } from './connection.js';
+import type { Connection, Driver } from './connection.js';
 import { countRecords } from './day-sums.js';
-import { failureOf } from './failure.js';
+import { loadDriver } from './driver.js';
+import { failureOf, isLocked } from './failure.js';
 import { Indexes } from './indexes.js';
 import { defaultLocation, isServerless, type Location } from './location.js';
 import { listRecords, readRecord, scanRecords, writeChange } from './record-table.js';
 import { openFile } from './schema.js';
+
+/** How long a call waits for another process's lock, and an erasure for its readers. */
+const LOCK_WAIT_MS = 10_000;
+const SCRUB_WAIT_MS = 500;
+const LONGEST_PAUSE_MS = 20;
 
 export interface LocalStoreOptions {
   /** `.hindsight/hindsight.db` when absent. */
@@ -55,6 +62,10 @@ interface OpenFile extends Location {
 
 class LocalBackend implements Backend {
   private file?: OpenFile;
+  private driver?: Driver;
+  private emit?: Emit;
+  private scrubbing?: NodeJS.Timeout;
+  private readonly writing = new Set<Promise<unknown>>();
   private closed = false;
 
   constructor(
@@ -63,7 +74,7 @@ class LocalBackend implements Backend {
   ) {}
 
   async apply(writes: readonly Write[]): Promise<Durability> {
-    return this.using(({ connection, volatile }) =>
+    const writing = this.using<Durability>(({ connection, volatile }) =>
       connection.transaction(() => {
         const changes = changesOf(writes, (key) => readRecord(connection, key));
         for (const change of changes) writeChange(connection, change);
@@ -71,6 +82,8 @@ class LocalBackend implements Backend {
         return volatile ? 'volatile' : 'primary';
       }),
     );
+    this.writing.add(writing);
+    return writing.finally(() => this.writing.delete(writing));
   }
 
   async get(keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
@@ -94,13 +107,16 @@ class LocalBackend implements Backend {
   }
 
   async close(): Promise<void> {
+    // A write that waits for a lock is not given up.
+    if (this.writing.size > 0) await Promise.allSettled(this.writing);
     const { file } = this;
     this.closed = true;
+    clearInterval(this.scrubbing);
     this.file = undefined;
     if (!file) return;
     try {
       // libsql closes only once its statements are collected. This leaves the file whole now, and waits for nobody.
-      file.connection.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)');
+      file.connection.exec('PRAGMA wal_checkpoint(TRUNCATE)');
     } catch (error) {
       throw failureOf(this.path, error);
     } finally {
@@ -108,32 +124,54 @@ class LocalBackend implements Backend {
     }
   }
 
-  /** The log holds pages as they were. SQLite answers "busy", and throws nothing, where it could not empty it. */
+  observe(emit: Emit): void {
+    this.emit = emit;
+  }
+
+  /** The log holds pages as they were. While another process reads the file, it is emptied in the background. */
   async scrub(): Promise<void> {
-    const deadline = performance.now() + BUSY_TIMEOUT_MS;
-    while (this.using(({ connection }) => connection.row<[number]>('PRAGMA wal_checkpoint(TRUNCATE)')?.[0])) {
-      if (performance.now() > deadline) {
-        throw new HindsightError(
-          'store_unavailable',
-          `The records are erased, but another process is reading ${this.path}, so its journal still holds them. End that read, and call forget again.`,
-        );
-      }
-      await sleep(10);
+    const deadline = performance.now() + SCRUB_WAIT_MS;
+    while (!(await this.emptyLog())) {
+      if (performance.now() > deadline) return this.scrubLater();
+      await sleep(LONGEST_PAUSE_MS);
     }
   }
 
-  private using<T>(work: (file: OpenFile) => T): T {
-    if (this.closed) throw new HindsightError('store_closed', `The store ${this.path} was closed. Make a new one.`);
-    try {
-      if (!this.file) {
-        const location = this.locate();
-        this.path = location.path;
-        const connection = openFile(location.path);
-        this.file = { ...location, connection, indexes: new Indexes(connection) };
+  private scrubLater(): void {
+    const reason = `Another process is using ${this.path}, so its journal holds the erased records until that ends.`;
+    this.emit?.({ type: 'degraded', part: 'journal', reason });
+    this.scrubbing ??= setInterval(() => void Promise.allSettled([this.emptyLog()]), SCRUB_WAIT_MS / 2).unref();
+  }
+
+  /** SQLite answers "busy", and throws nothing, where it could not. */
+  private async emptyLog(): Promise<boolean> {
+    if (await this.using(({ connection }) => connection.row<[number]>('PRAGMA wal_checkpoint(TRUNCATE)')?.[0]))
+      return false;
+    clearInterval(this.scrubbing);
+    this.scrubbing = undefined;
+    return true;
+  }
+
+  /** Work that meets another process's lock has changed nothing, and is tried again from a timer. */
+  private async using<T>(work: (file: OpenFile) => T): Promise<T> {
+    this.driver ??= await loadDriver();
+    const deadline = performance.now() + LOCK_WAIT_MS;
+    for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+      if (this.closed) throw new HindsightError('store_closed', `The store ${this.path} was closed. Make a new one.`);
+      try {
+        this.file ??= this.open(this.driver);
+        return work(this.file);
+      } catch (error) {
+        if (!isLocked(error) || performance.now() > deadline) throw failureOf(this.path, error);
       }
-      return work(this.file);
-    } catch (error) {
-      throw failureOf(this.path, error);
+      await sleep(Math.random() * pause);
     }
+  }
+
+  private open(driver: Driver): OpenFile {
+    const location = this.locate();
+    this.path = location.path;
+    const connection = openFile(driver, location.path);
+    return { ...location, connection, indexes: new Indexes(connection) };
   }
 }

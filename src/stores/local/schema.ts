@@ -1,7 +1,7 @@
 import { chmodSync, closeSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { HindsightError } from '../../core/errors.js';
-import { Connection } from './connection.js';
+import { Connection, type Driver } from './connection.js';
 import { DAY_SUMS_SCHEMA } from './day-sums.js';
 import { damaged } from './failure.js';
 
@@ -10,7 +10,6 @@ const APPLICATION_ID = 0x48494e44;
 const FILE_FORMAT = 1;
 const PAGE_BYTES = 4096;
 const OWNER_ONLY = 0o600;
-const WAL_ATTEMPTS = 200;
 
 const SCHEMA = `
   -- Every change gives a record a new seq, which is how a process finds what others have written.
@@ -40,13 +39,14 @@ const SCHEMA = `
 `;
 
 /** Opens a store's file, or makes it. A file that is anything else is refused before a byte of it is changed. */
-export function openFile(path: string): Connection {
+export function openFile(driver: Driver, path: string): Connection {
   createIfAbsent(path);
-  const connection = new Connection(path);
+  const connection = new Connection(driver, path);
   try {
     const empty = isEmpty(connection, path);
-    useWriteAheadLog(connection);
-    connection.exec('PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608');
+    connection.exec(
+      'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608',
+    );
     if (empty) connection.transaction(() => isEmpty(connection, path) && connection.exec(SCHEMA));
     return connection;
   } catch (error) {
@@ -83,17 +83,4 @@ function isEmpty(connection: Connection, path: string): boolean {
     'newer_format',
     `The store ${path} has format ${format}, and this release reads formats up to ${FILE_FORMAT}. Upgrade genkitx-hindsight.`,
   );
-}
-
-/** SQLite does not apply its busy timeout to this switch, which processes that make one file together all try. */
-function useWriteAheadLog(connection: Connection): void {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      connection.exec('PRAGMA journal_mode = WAL');
-      return;
-    } catch (error) {
-      if (attempt === WAL_ATTEMPTS || !String((error as { code?: string }).code).startsWith('SQLITE_BUSY')) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
-    }
-  }
 }

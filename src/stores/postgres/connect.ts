@@ -1,6 +1,6 @@
-import pg from 'pg';
 import type { Store } from '../../core/ports/store.js';
 import { storeOn } from '../backend.js';
+import { loadPostgres } from '../drivers.js';
 import { PostgresBackend, type PostgresStoreOptions } from './postgres-store.js';
 
 /** A dead connection ends within this time, and gives its place in the pool to a live one. */
@@ -13,7 +13,8 @@ function optionIn({ searchParams }: URL, name: string): unknown {
 }
 
 /** A store with a pool of its own, and the options in the URL's query. Without `creates`, it never migrates. */
-export function connectPostgres(url: URL, creates: boolean): Store {
+export async function connectPostgres(url: URL, creates: boolean): Promise<Store> {
+  const pg = await loadPostgres();
   const pool = new pg.Pool({
     connectionString: url.href,
     connectionTimeoutMillis: TIMEOUT_MS,

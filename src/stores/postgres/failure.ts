@@ -29,12 +29,13 @@ const CURES: [code: RegExp, ours: HindsightErrorCode, cure: string][] = [
   [/^XX00[12]$/, 'store_damaged', 'Restore the database from a backup.'],
   [/^(?:22|54)/, 'record_refused', 'Check that the database is in UTF8.'],
 ];
-/** PgBouncer and the driver give these faults of set-up no code of their own. */
+/** Poolers and the driver give these faults of set-up no code of their own. */
 const SET_UP: [message: RegExp, cure: string][] = [
   [
     /authentication failed|no such (?:database|user)|password must be a string|does not support SSL/i,
     'Check the user, the password, the database and SSL.',
   ],
+  [/tenant(?: or |\/)user .*not found/i, "Check the pooler's region, and the user, which it wants as ROLE.PROJECT."],
   [/^unsupported startup parameter/, 'The pooler cannot pass it on. Take it out of the URL, and set it on the role.'],
   [/^URI malformed/, 'A "%" in the URL must be percent-encoded, as %25.'],
 ];

@@ -99,6 +99,11 @@ export class PostgresBackend implements Backend {
     return server.sample(partition, query, report);
   }
 
+  async clock(): Promise<number | undefined> {
+    const sql = 'SELECT extract(epoch FROM clock_timestamp())::float8 * 1000 AS time';
+    return (await this.open().rows<{ time: number }>(sql))[0]?.time;
+  }
+
   async scrub(): Promise<void> {
     this.indexes.held.clear();
   }

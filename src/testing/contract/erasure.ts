@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { digest } from '../../core/records/digest.js';
-import { erasureKey } from '../../core/records/erasure.js';
+import { erasureKey } from '../../core/records/markers.js';
 import { quotedTag, RECORD_FORMAT } from '../../core/records/record.js';
 import { listed, put, read } from './calls.js';
 import { ANN, BOB, type Clauses, erasureOf, event, PARTITION, record, searchable, TAG, times } from './samples.js';

@@ -1,6 +1,6 @@
 import { localStore } from 'genkitx-hindsight';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { trailTag } from '../../../src/audit/trail.js';
+import { trailTag } from '../../../src/audit/ends.js';
 import { category, down, fakeClock, machine, refusing, settle, waitFor } from './set-up.js';
 
 beforeEach(fakeClock);

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connectFirestore } from '../../../src/stores/firestore/connect.js';
 import { query, record, TAG } from '../../../src/testing/contract/samples.js';
 
-const store = connectFirestore('demo-dead');
+const store = await connectFirestore('demo-dead');
 const calls = Promise.allSettled([
   store.apply([{ op: 'put', record: record('a') }]),
   store.get([record('a').key]),

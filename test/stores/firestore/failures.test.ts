@@ -3,10 +3,13 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { promisify } from 'node:util';
 import { Firestore } from 'firebase-admin/firestore';
+import { GoogleError } from 'google-gax';
 import { afterEach, expect, it, vi } from 'vitest';
+import { unloaded } from '../../../src/stores/drivers.js';
 import { connectFirestore } from '../../../src/stores/firestore/connect.js';
 import { failureOf } from '../../../src/stores/firestore/failure.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
+import { committed } from '../../../src/stores/firestore/race.js';
 import { record } from '../../../src/testing/contract/samples.js';
 import { bundled } from '../../support/bundled.js';
 
@@ -29,6 +32,7 @@ it.each([
   [7, 'Missing or insufficient permissions.', 'store_misconfigured', 'roles/datastore.user'],
   [5, '', 'store_misconfigured', 'databases create'],
   [9, 'The query requires an index.', 'store_misconfigured', 'firebase deploy --only firestore:indexes'],
+  [3, 'The query requires an index.', 'store_misconfigured', 'firebase deploy --only firestore:indexes'],
   [3, 'Request payload size exceeds the limit', 'record_refused', '10 MiB'],
 ])('names the cure for status %i: %s', (status, said, code, cure) => {
   const cause = Object.assign(new Error(said), { code: status });
@@ -59,10 +63,24 @@ it.concurrent.each(['is silent', 'refuses connections'])('lets the process exit 
   server.close();
 });
 
-it('refuses what is not a client, a collection or a project id', () => {
+it('refuses what is not a client, a collection or a project id', async () => {
   const firestore = new Firestore({ projectId: 'demo-none' });
   expect(() => firestoreStore({} as never)).toThrow(/getFirestore/);
   for (const collection of ['', 'a/b', '__x__'])
     expect(() => firestoreStore({ firestore, collection })).toThrow(/path/);
-  expect(() => connectFirestore('My Project')).toThrow(/project id/);
+  await expect(connectFirestore('My Project')).rejects.toThrow(/project id/);
+});
+
+it('takes a lost race over REST, where every HTTP 400 has one code, for a lost race', async () => {
+  const commitFailing = (status, message) =>
+    committed({ commit: () => Promise.reject(GoogleError.parseHttpError({ error: { code: 400, status, message } })) });
+  const stale = 'the stored version (1741046400000001) does not match the required base version (1741046400000000)';
+  expect(await commitFailing('FAILED_PRECONDITION', stale)).toBe(false);
+  await expect(commitFailing('INVALID_ARGUMENT', 'The value is too large.')).rejects.toThrow('too large');
+});
+
+it('tells a driver that is not installed from one that does not load on this Node', () => {
+  const said = (message) => unloaded('firestore', 'firebase-admin', new Error(message), 'Install 13.').message;
+  expect(said("Cannot find package 'firebase-admin' imported from /app")).toContain('npm install firebase-admin');
+  expect(said("Cannot find module '@google-cloud/firestore'")).toMatch(/on Node \d+\..*Install 13/);
 });

@@ -1,0 +1,52 @@
+import type { Store } from '../core/ports/store.js';
+import { digest } from '../core/records/digest.js';
+import { pagesOf, whole } from '../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
+
+/** A record may land this long after its time, so a look begins that much before the last one ended. */
+const LATENESS_MS = 3000;
+export const MOST_READ = 2000;
+
+export function trailTag(tenantId: string): string {
+  return digest('trail', tenantId);
+}
+
+/** Lists the closings that looked at every writer's records. */
+export function closingsTag(tenantId: string): string {
+  return digest('closings', tenantId);
+}
+
+/** Those of the records that none of the others names. */
+export function endsAmong(records: readonly StoredRecord[]): StoredRecord[] {
+  const named = new Set(records.flatMap(({ seal }) => seal?.after.map(([key]) => key) ?? []));
+  return records.filter(({ key, seal }) => seal && !named.has(key));
+}
+
+/**
+ * The trail since anyone last looked all of it over, newest first. `own` has the times of what this writer has added
+ * since `lookedTo`. Where nobody else has written, nothing is read.
+ */
+export async function unchecked(
+  store: Store,
+  tenantId: string,
+  lookedTo: number | undefined,
+  own: readonly number[],
+): Promise<StoredRecord[]> {
+  const reader = whole(store);
+  const [closing] = await reader.list({ tag: closingsTag(tenantId), limit: 1, order: 'newest' });
+  const upTo = isLive(closing) ? bodyOf<{ upTo: number }>(closing).upTo : Number.MIN_SAFE_INTEGER;
+  // A writer whose clock is ahead must not put this one's present out of reach.
+  const from = Math.min(Math.max(upTo, lookedTo ?? upTo), own.at(-1) ?? Number.MAX_SAFE_INTEGER);
+  const range = { tag: trailTag(tenantId), since: Math.max(from - LATENESS_MS, Number.MIN_SAFE_INTEGER) };
+  if ((await store.count(range)).records === own.filter((at) => at >= range.since).length) return [];
+  const records: StoredRecord[] = [];
+  for await (const page of pagesOf(reader, { ...range, limit: 200, order: 'newest' })) {
+    if (records.push(...page) >= MOST_READ) break;
+  }
+  return records;
+}
+
+/** Those of the times that a later look may still reach. */
+export function stillInReach(times: readonly number[], lookedTo: number): number[] {
+  return times.filter((at) => at >= lookedTo - LATENESS_MS);
+}

@@ -1,0 +1,60 @@
+import type { Erasure, OnDegraded, Store } from '../ports/store.js';
+import { digest } from './digest.js';
+import { bodyOf, isLive, newRecord, peopleOf, type StoredRecord } from './record.js';
+import { nextRevision } from './revision.js';
+
+/** Lists the markers of all erasures, by the store's time. */
+export const ERASURES = digest('erasures');
+/** Clocks this close count as one, since a round trip blurs the reading. */
+export const SAME_CLOCK_MS = 1000;
+
+/** An erasure as its marker tells it. `asked` names it, and `revision` and `at` say when it reached the store. */
+export interface Marked extends Erasure {
+  asked: string;
+  /** How far the store's clock was ahead of the eraser's, where the store has one. */
+  lead?: number;
+}
+
+/** The key of the marker that says when a person was last erased. */
+export function erasureKey(owner: string): string {
+  return digest('erasure', owner);
+}
+
+/** How far the store's clock is ahead of this machine's, in milliseconds. */
+export async function leadOf(store: Pick<Store, 'clock'>): Promise<number | undefined> {
+  const sent = Date.now();
+  const time = await store.clock?.();
+  // Any time within the round trip agrees with this clock.
+  return time === undefined ? undefined : Math.round(time - Math.min(Math.max(time, sent), Date.now()));
+}
+
+export function markerOf(erasure: Erasure, revision = erasure.revision, lead?: number): StoredRecord {
+  const { owner, revision: asked, at: now, keepDays, holds } = erasure;
+  const head = { key: erasureKey(owner), type: 'erasure', revision, at: Date.now() + (lead ?? 0), tags: [ERASURES] };
+  return newRecord(head, { owner, asked, now, keepDays, holds, lead });
+}
+
+/** Leaves the erasure's marker. One that has waited in an outbox takes effect now, and not when it was asked for. */
+export async function mark(store: Pick<Store, 'apply' | 'get' | 'clock'>, erasure: Erasure): Promise<void> {
+  const [before] = erasure.waited ? await store.get([erasureKey(erasure.owner)]) : [];
+  if (isLive(before) && erasureIn(before).asked === erasure.revision) return;
+  const revision = erasure.waited ? nextRevision(before?.revision) : erasure.revision;
+  await store.apply([{ op: 'put', record: markerOf(erasure, revision, await leadOf(store)) }]);
+}
+
+/** The erasure that a marker stands for, to be applied again. */
+export function erasureIn(marker: StoredRecord & { body: string }): Marked {
+  const { revision, at } = marker;
+  return { asked: revision, ...bodyOf<Erasure>(marker), revision, at, late: true };
+}
+
+/** The latest erasures that a store knows of the people whom these records hold or quote. */
+export async function erasuresOf(
+  store: Pick<Store, 'get'>,
+  records: readonly Pick<StoredRecord, 'owners' | 'adopted' | 'quotes'>[],
+  report?: OnDegraded,
+): Promise<Marked[]> {
+  const people = records.flatMap((record) => [record, ...(record.quotes ?? [])].flatMap(peopleOf));
+  if (people.length === 0) return [];
+  return (await store.get([...new Set(people)].map(erasureKey), report)).filter(isLive).map(erasureIn);
+}

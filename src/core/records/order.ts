@@ -1,0 +1,103 @@
+// The one rule that orders an erasure against a write: an erasure takes effect when it reaches the primary store, and
+// takes the writes of every call that began before then. It leaves its marker before it looks for records, and a call
+// looks for markers after it has written, so one of the two always finds the other.
+import { messageOf } from '../errors.js';
+import type { Durability, Erasure, OnDegraded, Start, Store, Write } from '../ports/store.js';
+import { erasuresOf, leadOf, type Marked, SAME_CLOCK_MS } from './markers.js';
+import { isLive, peopleOf, type Quote, type StoredRecord } from './record.js';
+import { justAfter, nextRevision, tickOf } from './revision.js';
+
+type Reader = Pick<Store, 'get' | 'clock'>;
+type Written = { record: StoredRecord; began?: Start };
+
+/** Notes which erasures of these people there are, before a call does anything slow. It never throws. */
+export async function begin(store: Reader, owners: string[]): Promise<Start> {
+  const start = { revision: nextRevision(), at: Date.now(), sure: true };
+  const doubt = (): Marked[] => {
+    start.sure = false;
+    return [];
+  };
+  const knew = (await erasuresOf(store, [{ owners }], doubt).catch(doubt)).map(({ asked }) => asked);
+  return { ...start, knew };
+}
+
+export function begun(began: Start | undefined, writes: readonly Write[]): Write[] {
+  return writes.map((write) => (write.op === 'put' ? { ...write, began } : write));
+}
+
+/** Applies a batch, and then the erasures that have overtaken those of its writes that say when they began. */
+export async function applyInOrder(store: Store, writes: readonly Write[], report: OnDegraded): Promise<Durability> {
+  const stored = await store.apply(writes);
+  try {
+    const slow = writes.filter((write) => write.op === 'put' && write.began);
+    for (const erasure of await overtaking(store, slow)) await store.erase(erasure);
+  } catch (error) {
+    report({ part: 'erasure', reason: messageOf(error) });
+  }
+  return stored;
+}
+
+/** What erasures still have to take of these writes. Those that `follows` names came before all of them. */
+export async function overtaking(store: Reader, writes: readonly Write[], follows: string[] = []): Promise<Erasure[]> {
+  const written = writes.filter((write): write is Write & Written => 'record' in write);
+  const records = written.map(({ record }) => record);
+  let inOutage = false;
+  const erasures = await erasuresOf(store, records, () => {
+    inOutage = true;
+  });
+  if (erasures.length === 0) return [];
+
+  const theirs = written.filter(({ record }) => erasures.some((erasure) => concerns(record, erasure)));
+  const present = new Set([...records.filter(isLive).map(({ key }) => key), ...(await liveSources(store, theirs))]);
+  let lead: Promise<number | undefined> | undefined;
+  const beganBefore = async ({ record, began = startOf(record) }: Written, erasure: Marked): Promise<boolean> => {
+    if ('on' in began) return !present.has(began.on);
+    if ([...began.knew, ...follows].includes(erasure.asked)) return false;
+    if (inOutage) return began.revision < erasure.revision;
+    if (began.sure) return true;
+    // Neither could see the other, so their times are compared, on the store's clock.
+    lead ??= leadOf(store);
+    const own = await lead;
+    const skewed = own !== undefined && erasure.lead !== undefined && Math.abs(own - erasure.lead) > SAME_CLOCK_MS;
+    return skewed ? began.at + own < erasure.at : began.revision < erasure.revision;
+  };
+
+  const due: Erasure[] = [];
+  for (const erasure of erasures) {
+    const taken: StoredRecord[] = [];
+    for (const each of theirs.filter(({ record }) => peopleOf(record).includes(erasure.owner))) {
+      if (await beganBefore(each, erasure)) taken.push(each.record);
+    }
+    if (taken.length === 0) continue;
+    for (const { key } of taken) present.delete(key);
+    const latest = taken.map(({ revision }) => revision).sort()[taken.length - 1] as string;
+    due.push({ ...erasure, only: taken.map(({ key }) => key), revision: justAfter(latest) });
+  }
+  return [...due, ...erasures.flatMap((erasure) => ofQuotations(records, erasure, present))];
+}
+
+/** A quotation goes with the record that it quotes. One from before keys were kept goes by its date. */
+function ofQuotations(records: readonly StoredRecord[], erasure: Marked, present: Set<string>): Erasure[] {
+  const isGone = ({ owners, of, at = 0 }: Quote): boolean =>
+    owners.includes(erasure.owner) && (of ? of.some((key) => !present.has(key)) : at <= erasure.at);
+  const quoting = records.filter(({ quotes }) => quotes?.some(isGone));
+  const dates = quoting.flatMap(({ quotes = [] }) => quotes.filter(isGone).map(({ at = 0 }) => at));
+  if (quoting.length === 0) return [];
+  return [{ ...erasure, only: quoting.map(({ key }) => key), revision: '0', at: Math.max(...dates) }];
+}
+
+function concerns(record: StoredRecord, { owner }: Marked): boolean {
+  return [record, ...(record.quotes ?? [])].some((part) => peopleOf(part).includes(owner));
+}
+
+function startOf({ revision }: StoredRecord): Start {
+  return { revision, at: tickOf(revision) / 1000, knew: [], sure: false };
+}
+
+async function liveSources(store: Reader, written: readonly Written[]): Promise<string[]> {
+  const keys = written.flatMap(({ record: { quotes = [] }, began }) => [
+    ...(began && 'on' in began ? [began.on] : []),
+    ...quotes.flatMap(({ of = [] }) => of),
+  ]);
+  return keys.length === 0 ? [] : (await store.get([...new Set(keys)])).filter(isLive).map(({ key }) => key);
+}
