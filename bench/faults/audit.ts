@@ -39,7 +39,8 @@ export function audit(ledger: readonly Entry[], documents: readonly DocumentData
     ] as const;
     for (const [what, acknowledged, most] of expected) {
       const count = found[run]![what];
-      if (count === 0 && acknowledged && entry.erasedOn.size === 0) lost.push(`the ${what} of run ${run}`);
+      if (count === 0 && acknowledged && entry.erasedOn.size === 0 && !entry.overtaken)
+        lost.push(`the ${what} of run ${run}`);
       if (count > most) duplicated.push(`the ${what} of run ${run}, ${count} times`);
     }
   }

@@ -1,21 +1,26 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startEmulator } from '../../scripts/emulator.js';
 import { startFaultProxy } from '../../scripts/fault-proxy.js';
 import { textsFrom } from '../data.js';
 import { type BenchOptions, inScratchFolder } from '../measure.js';
 import { audit, readDocuments } from './audit.js';
 import { Chaos } from './chaos.js';
+import { deleteAndVerify } from './deletions.js';
 import { report } from './report.js';
-import { Traffic } from './traffic.js';
+import { TENANTS, Traffic } from './traffic.js';
 import { WorkerProcess } from './worker-process.js';
 
 const RUNS = Number(process.env.BENCH_RUNS ?? 10_000);
 const RUNS_PER_FAULT = 500;
-const MACHINES = ['a', 'a', 'b', 'b'];
+const MACHINES = ['a', 'a', 'b', 'b'] as const;
+const CLOCK_LEADS = { a: 0, b: -60_000 };
 /** No run starts after this; the report then shows fewer runs. */
 const MOST_MS = Number(process.env.BENCH_SECONDS ?? 1800) * 1000;
 const FLUSHES = 20;
+/** Long enough for the writers to look for open ends once. */
+const SETTLING_MS = 8000;
 
 /** Wrapped runs on the Firestore emulator through outages and kills, then a count of what went wrong. */
 export async function faults({ data }: BenchOptions): Promise<void> {
@@ -23,7 +28,9 @@ export async function faults({ data }: BenchOptions): Promise<void> {
   const proxy = await startFaultProxy(emulator.host);
   await inScratchFolder(async (folder) => {
     for (const machine of MACHINES) mkdirSync(join(folder, machine), { recursive: true });
-    const workers = MACHINES.map((machine) => new WorkerProcess(join(folder, machine), proxy.host));
+    const workers = MACHINES.map(
+      (machine) => new WorkerProcess(join(folder, machine), proxy.host, CLOCK_LEADS[machine]),
+    );
     const chaos = new Chaos(proxy, RUNS, Math.ceil(RUNS / RUNS_PER_FAULT));
     const traffic = new Traffic(RUNS, textsFrom(data), chaos);
     const progress = setInterval(() => console.error(`${traffic.timings.length} of ${RUNS} runs`), 15_000);
@@ -32,9 +39,11 @@ export async function faults({ data }: BenchOptions): Promise<void> {
       await Promise.all(workers.map((worker) => traffic.drive(worker, timeUp)));
       await chaos.healed;
       traffic.errors.push(...(await Promise.all(workers.map(flush))).flat());
+      await sleep(SETTLING_MS);
       const findings = audit(traffic.ledger, await readDocuments(emulator.host));
       const crashes = workers.reduce((sum, worker) => sum + worker.crashes, 0);
-      if (!report(traffic, chaos, findings, crashes)) process.exitCode = 1;
+      const deletions = await deleteAndVerify(TENANTS);
+      if (!report(traffic, chaos, { ...findings, ...deletions }, crashes)) process.exitCode = 1;
     } finally {
       clearInterval(progress);
       for (const worker of workers) worker.kill();
@@ -49,7 +58,7 @@ async function flush(worker: WorkerProcess): Promise<string[]> {
   for (let attempt = 0; attempt < FLUSHES; attempt++) {
     const reply = await worker.send({ kind: 'flush' });
     if (reply?.pending === 0) return reply.setAside ? [`flush: ${reply.setAside} writes were set aside`] : [];
-    await new Promise((resolve) => setTimeout(resolve, 500));
+    await sleep(500);
   }
   return ['flush: the outbox did not empty'];
 }

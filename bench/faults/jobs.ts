@@ -4,8 +4,18 @@ export const PROJECT = 'demo-faults';
 
 export type RunScope = Scope & { tenantId: string };
 
+/** With `forgets`, its executor erases the run's own user. */
+export interface RunJob {
+  kind: 'run';
+  run: number;
+  scope: RunScope;
+  text: string;
+  forgets?: boolean;
+}
+
 export type Job =
-  | { kind: 'run'; run: number; scope: RunScope; text: string }
+  | RunJob
+  | { kind: 'burst'; runs: RunJob[] }
   | { kind: 'outcome'; run: number; scope: RunScope }
   | { kind: 'forget'; tenantId: string; userId: string }
   | { kind: 'flush' };
@@ -20,6 +30,8 @@ export interface Reply {
   setAside?: number;
   /** The runs whose marks were in the recalled memories or the context. */
   shown?: number[];
+  /** Of a burst: one for each run. */
+  replies?: Reply[];
 }
 
 /** A run's id, and the first word of its request, so that its text can be traced wherever it turns up. */

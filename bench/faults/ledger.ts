@@ -8,6 +8,8 @@ export interface Entry {
   outcomeAttempts: number;
   acknowledged?: boolean;
   outcomeAcknowledged?: boolean;
+  /** It began while an erasure of its user waited on the other machine, so that erasure may take it. */
+  overtaken?: boolean;
   /** The folders of the workers that acknowledged an erasure of the run. */
   erasedOn: Set<string>;
 }

@@ -1,14 +1,16 @@
 import { median, percentile, printTable } from '../measure.js';
 import type { Chaos } from './chaos.js';
+import type { Deletions } from './deletions.js';
 import type { Findings } from './ledger.js';
 import type { Timing, Traffic } from './traffic.js';
+import { TENANTS } from './traffic.js';
 
 const EXAMPLES = 10;
 
 /** Prints the tables, and tells whether every promise held. */
-export function report(traffic: Traffic, chaos: Chaos, findings: Findings, crashes: number): boolean {
+export function report(traffic: Traffic, chaos: Chaos, findings: Findings & Deletions, crashes: number): boolean {
   const { ledger, timings, errors } = traffic;
-  const { lost, duplicated } = findings;
+  const { lost, duplicated, falseAlarms, deleted, unnoticed } = findings;
   const leaked = [...findings.leaked, ...traffic.leaks];
   const acknowledged = ledger.filter((entry) => entry.acknowledged).length;
   printTable('What was done', [
@@ -20,6 +22,7 @@ export function report(traffic: Traffic, chaos: Chaos, findings: Findings, crash
       erasures: traffic.erasures,
       'runs erased': ledger.filter(({ erasedOn }) => erasedOn.size > 0).length,
       'memories recalled': traffic.recalled,
+      bursts: traffic.bursts,
       outages: chaos.outages,
       kills: chaos.kills,
     },
@@ -31,6 +34,8 @@ export function report(traffic: Traffic, chaos: Chaos, findings: Findings, crash
       leaked: leaked.length,
       errors: errors.length,
       crashes,
+      'false alarms': falseAlarms.length,
+      'deletions unnoticed': `${unnoticed} of ${deleted}`,
       'erased, and recalled on the other machine': traffic.recalledElsewhere,
     },
   ]);
@@ -47,13 +52,16 @@ export function report(traffic: Traffic, chaos: Chaos, findings: Findings, crash
       };
     }),
   );
-  const problems = Object.entries({ lost, duplicated, leaked, error: errors });
+  const problems = Object.entries({ lost, duplicated, leaked, error: errors, 'false alarm': falseAlarms });
   for (const [name, list] of problems) for (const line of list.slice(0, EXAMPLES)) console.log(`${name}: ${line}`);
-  return problems.every(([, list]) => list.length === 0) && crashes === 0 && acknowledged === ledger.length;
+  // The very last record of a tenant's trail is the one that only a checkpoint can name.
+  const isClosed = unnoticed <= TENANTS.length;
+  return problems.every(([, list]) => list.length === 0) && isClosed && crashes === 0 && acknowledged === ledger.length;
 }
 
-function stateOf({ first, inOutage, stored }: Timing): string {
+function stateOf({ first, inOutage, inBurst, stored }: Timing): string {
   if (first) return 'first of a process';
+  if (inBurst) return 'in a burst';
   if (inOutage) return 'in an outage';
   return stored === 'primary' ? 'healthy' : 'catching up';
 }

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { seeded, type Texts } from '../data.js';
 import type { Chaos } from './chaos.js';
-import type { Job, Reply, RunScope } from './jobs.js';
+import type { Job, Reply, RunJob, RunScope } from './jobs.js';
 import { type Entry, mayBeSeen } from './ledger.js';
 import type { WorkerProcess } from './worker-process.js';
 
-const TENANTS = 3;
+export const TENANTS = ['tenant-0', 'tenant-1', 'tenant-2'];
+const BURST = { every: 1000, runs: 100 };
 const USERS = 4;
 const OUTCOME_EVERY = 20;
 const ERASURE_EVERY = 200;
@@ -15,6 +16,7 @@ const OUTAGE_PAUSE_MS = 25;
 
 export interface Timing extends Reply {
   inOutage: boolean;
+  inBurst: boolean;
 }
 
 /** Hands runs, outcomes and erasures to the workers, and keeps the ledger of what they acknowledge. */
@@ -24,12 +26,16 @@ export class Traffic {
   readonly leaks: string[] = [];
   readonly errors: string[] = [];
   erasures = 0;
+  bursts = 0;
   recalled = 0;
   /** Erased memories recalled on the other machine, which an outage or an outbox had kept from the erasure. */
   recalledElsewhere = 0;
   private readonly random = seeded(20_250_304);
   /** One call at a time for each user, so that a run is plainly before or after an erasure. */
   private readonly turns = new Map<string, Promise<void>>();
+
+  /** The users whose erasure waits in a machine's outbox, by its folder. */
+  private readonly waiting = new Map<string, Set<string>>();
 
   constructor(
     private readonly runs: number,
@@ -40,17 +46,21 @@ export class Traffic {
   async drive(worker: WorkerProcess, signal: AbortSignal): Promise<void> {
     while (this.ledger.length < this.runs && !signal.aborted) {
       const run = this.ledger.length;
-      const tenantId = `tenant-${Math.floor(this.random() * TENANTS)}`;
+      const tenantId = TENANTS[Math.floor(this.random() * TENANTS.length)]!;
+      if (run % BURST.every === BURST.every / 2) {
+        await this.burst(worker, tenantId);
+        continue;
+      }
       const user = `user-${Math.floor(this.random() * USERS)}`;
       const erases = (run + 1) % ERASURE_EVERY === 0;
       const userId = this.random() < 0.4 || erases ? user : undefined;
       const scope = { tenantId, category: 'support', userId };
-      this.ledger.push({ scope, attempts: 0, outcomeAttempts: 0, erasedOn: new Set() });
-      this.chaos.advanceTo(run);
+      const job = this.open(scope);
       await this.inTurn(scope, async () => {
-        await this.run(worker, run);
+        if (erases && this.erasures % 2 === 0) return this.run(worker, { ...job, forgets: true });
+        await this.run(worker, job);
         if (run % OUTCOME_EVERY === 0) await this.outcome(worker, run);
-        if (erases) await this.forget(worker, tenantId, user);
+        if (erases) this.erased(worker, scope, await this.call(worker, { kind: 'forget', tenantId, userId: user }));
       });
       if (this.chaos.inOutage) await sleep(OUTAGE_PAUSE_MS);
     }
@@ -63,14 +73,39 @@ export class Traffic {
     return turn;
   }
 
-  private async run(worker: WorkerProcess, run: number): Promise<void> {
-    const entry = this.ledger[run]!;
-    const { scope } = entry;
+  private open(scope: RunScope): RunJob {
+    const run = this.ledger.push({ scope, attempts: 0, outcomeAttempts: 0, erasedOn: new Set() }) - 1;
+    this.chaos.advanceTo(run);
+    return { kind: 'run', run, scope, text: this.texts.history((run * 613) % 10_000) };
+  }
+
+  private async run(worker: WorkerProcess, job: RunJob): Promise<void> {
+    const entry = this.ledger[job.run]!;
     const { inOutage } = this.chaos;
-    const job: Job = { kind: 'run', run, scope, text: this.texts.history((run * 613) % 10_000) };
+    const user = job.scope.tenantId + job.scope.userId;
+    entry.overtaken = [...this.waiting].some(([folder, users]) => folder !== worker.folder && users.has(user));
+    const waited = [...(this.waiting.get(worker.folder) ?? [])];
     const reply = await this.call(worker, job, () => entry.attempts++);
-    entry.acknowledged = reply.stored === 'primary' || reply.stored === 'outbox';
-    this.timings.push({ ...reply, inOutage: inOutage || this.chaos.inOutage });
+    // A write goes straight to the primary store only once the outbox is empty.
+    if (reply.stored === 'primary') for (const each of waited) this.waiting.get(worker.folder)?.delete(each);
+    this.note(worker, job, { ...reply, inOutage, inBurst: false });
+    if (job.forgets) this.erased(worker, job.scope, reply);
+  }
+
+  private async burst(worker: WorkerProcess, tenantId: string): Promise<void> {
+    const length = Math.min(BURST.runs, this.runs - this.ledger.length);
+    const runs = Array.from({ length }, () => this.open({ tenantId, category: 'support' }));
+    const { replies = [] } = await this.call(worker, { kind: 'burst', runs }, () => {
+      for (const { run } of runs) this.ledger[run]!.attempts++;
+    });
+    this.bursts++;
+    for (const [i, reply] of replies.entries())
+      this.note(worker, runs[i]!, { ...reply, inOutage: false, inBurst: true });
+  }
+
+  private note(worker: WorkerProcess, { run, scope }: RunJob, reply: Timing): void {
+    this.ledger[run]!.acknowledged = reply.stored === 'primary' || reply.stored === 'outbox';
+    this.timings.push({ ...reply, inOutage: reply.inOutage || this.chaos.inOutage });
     for (const shown of reply.shown ?? []) {
       const seen = this.ledger[shown]!;
       this.recalled++;
@@ -86,11 +121,12 @@ export class Traffic {
     entry.outcomeAcknowledged = !reply.error;
   }
 
-  private async forget(worker: WorkerProcess, tenantId: string, userId: string): Promise<void> {
-    if ((await this.call(worker, { kind: 'forget', tenantId, userId })).error) return;
+  private erased({ folder }: WorkerProcess, { tenantId, userId }: RunScope, { error, pending }: Reply): void {
+    if (error) return;
     this.erasures++;
+    if (pending) this.waiting.set(folder, (this.waiting.get(folder) ?? new Set<string>()).add(tenantId + userId));
     for (const { scope, attempts, erasedOn } of this.ledger)
-      if (attempts > 0 && scope.tenantId === tenantId && scope.userId === userId) erasedOn.add(worker.folder);
+      if (attempts > 0 && scope.tenantId === tenantId && scope.userId === userId) erasedOn.add(folder);
   }
 
   /** Makes the call again where its worker dies, as a queue would. */

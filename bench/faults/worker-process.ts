@@ -10,6 +10,8 @@ export class WorkerProcess {
   constructor(
     readonly folder: string,
     private readonly firestoreHost: string,
+    /** How far its clock is ahead, in milliseconds. */
+    private readonly lead: number,
   ) {}
 
   /** Nothing where the worker died first. `onSent` is called once the worker has the job. */
@@ -28,7 +30,7 @@ export class WorkerProcess {
 
   private async start(): Promise<ChildProcess> {
     const env = { ...process.env, FIRESTORE_EMULATOR_HOST: this.firestoreHost, METADATA_SERVER_DETECTION: 'none' };
-    const child = fork(new URL('./worker.ts', import.meta.url), [this.folder], { env });
+    const child = fork(new URL('./worker.ts', import.meta.url), [this.folder, String(this.lead)], { env });
     child.once('exit', () => {
       this.child = undefined;
       if (!child.killed) this.crashes++;

@@ -46,7 +46,11 @@ it('embeds what is stored as a document, and what is searched for as a query', a
   const asked = [];
   const tasked = ai.defineEmbedder({ name: 'test/tasks' }, async (documents, { taskType }) => {
     asked.push(...documents.map(({ text }) => `${text} ${taskType}`));
-    return { embeddings: documents.map(({ text }) => ({ embedding: [...topicVector(taskType.endsWith('QUERY') ? text : 'dog')] })) };
+    return {
+      embeddings: documents.map(({ text }) => ({
+        embedding: [...topicVector(taskType.endsWith('QUERY') ? text : 'dog')],
+      })),
+    };
   });
   const embedder = genkitEmbedder(ai, tasked, { config: { taskType: 'RETRIEVAL_DOCUMENT' } });
   const { decide, recalledIds } = setUp({ embedder });

@@ -141,3 +141,17 @@ it('keeps its outbox for the upgrade when the primary store has a newer format',
   expect(await recover()).toEqual({ pending: 0 });
   expect(await stored()).toMatchObject([{ id: 'waiting' }]);
 });
+
+it('takes no queue for an outage, while the calls ahead in it are answered', async () => {
+  fakeClock();
+  const { primary, run, types } = machine();
+  let queue = Promise.resolve();
+  primary.fault = () => {
+    queue = queue.then(() => new Promise((resolve) => setTimeout(resolve, DEADLINE / 10)));
+    return queue;
+  };
+  const { value, waited } = await waitFor(Promise.all(Array.from({ length: 20 }, () => run())));
+  expect(waited).toBeGreaterThan(2 * DEADLINE);
+  expect(value.map(({ stored, degraded }) => [stored, ...degraded])).toEqual(Array(20).fill(['primary']));
+  expect(types()).toEqual([]);
+});

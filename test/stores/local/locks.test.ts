@@ -1,0 +1,34 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createHindsight, localStore } from 'genkitx-hindsight';
+import Sqlite from 'libsql';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { bytesOfFile } from '../../databases/local.js';
+import { scratchFile } from '../../support/scratch.js';
+
+// The other connection lets go from this same event loop, so a store that blocked the loop could never get its lock.
+async function shared() {
+  const path = scratchFile();
+  const hindsight = createHindsight({ store: localStore({ path, volatile: false }) });
+  onTestFinished(() => hindsight.close());
+  await hindsight.retain({ category: 'credit', subjectId: 's1', text: 'Owns a marina' });
+  return { path, hindsight, other: new Sqlite(path) };
+}
+
+it('lets runs wait side by side for a write lock, while the event loop turns', async () => {
+  const { hindsight, other } = await shared();
+  other.exec('BEGIN IMMEDIATE');
+  const runs = [1, 2, 3].map(() => hindsight.run({ category: 'credit', request: 'boat' }, async () => 'Approved.'));
+  await sleep(200);
+  other.exec('COMMIT');
+  expect((await Promise.all(runs)).map(({ stored }) => stored)).toEqual(['primary', 'primary', 'primary']);
+});
+
+it('erases while another reader is open, and clears the journal once it has gone', async () => {
+  const { path, hindsight, other } = await shared();
+  other.exec('BEGIN; SELECT count(*) FROM records');
+  expect(await hindsight.forget({ subjectId: 's1' })).toMatchObject({ erased: 1 });
+  expect(await hindsight.recall({ category: 'credit', request: 'marina' })).toEqual([]);
+  expect(bytesOfFile(path)).toContain('marina');
+  other.exec('COMMIT');
+  await vi.waitFor(() => expect(bytesOfFile(path)).not.toContain('marina'), { timeout: 30_000, interval: 200 });
+});
