@@ -4,7 +4,7 @@ import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 
 /** A record may land this long after its time, so a look begins that much before the last one ended. */
-const LATENESS_MS = 3000;
+export const LATENESS_MS = 3000;
 export const MOST_READ = 2000;
 
 export function trailTag(tenantId: string): string {
@@ -12,8 +12,8 @@ export function trailTag(tenantId: string): string {
 }
 
 /** Lists the closings that looked at every writer's records. */
-export function closingsTag(tenantId: string): string {
-  return digest('closings', tenantId);
+export function closingsTag(trail: string): string {
+  return digest('closings', trail);
 }
 
 /** Those of the records that none of the others names. */
@@ -28,16 +28,16 @@ export function endsAmong(records: readonly StoredRecord[]): StoredRecord[] {
  */
 export async function unchecked(
   store: Store,
-  tenantId: string,
+  trail: string,
   lookedTo: number | undefined,
   own: readonly number[],
 ): Promise<StoredRecord[]> {
   const reader = whole(store);
-  const [closing] = await reader.list({ tag: closingsTag(tenantId), limit: 1, order: 'newest' });
+  const [closing] = await reader.list({ tag: closingsTag(trail), limit: 1, order: 'newest' });
   const upTo = isLive(closing) ? bodyOf<{ upTo: number }>(closing).upTo : Number.MIN_SAFE_INTEGER;
   // A writer whose clock is ahead must not put this one's present out of reach.
   const from = Math.min(Math.max(upTo, lookedTo ?? upTo), own.at(-1) ?? Number.MAX_SAFE_INTEGER);
-  const range = { tag: trailTag(tenantId), since: Math.max(from - LATENESS_MS, Number.MIN_SAFE_INTEGER) };
+  const range = { tag: trail, since: Math.max(from - LATENESS_MS, Number.MIN_SAFE_INTEGER) };
   if ((await store.count(range)).records === own.filter((at) => at >= range.since).length) return [];
   const records: StoredRecord[] = [];
   for await (const page of pagesOf(reader, { ...range, limit: 200, order: 'newest' })) {

@@ -10,7 +10,7 @@ import { pagesOf } from '../core/records/pages.js';
 import { type Link, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import { closingsTag, endsAmong, MOST_READ, stillInReach, trailTag, unchecked } from './ends.js';
+import { closingsTag, endsAmong, LATENESS_MS, MOST_READ, stillInReach, trailTag, unchecked } from './ends.js';
 import { linkTo, sealed } from './seal.js';
 
 /** An ordinary record names at most this many. A closing names the rest. */
@@ -34,6 +34,8 @@ interface Ends {
   searchedTo?: number;
   /** The times of its own recent records. */
   own: number[];
+  /** True while a head is one that no search would find. */
+  adopted?: boolean;
 }
 
 export function categoryDigest(category: string): string {
@@ -48,7 +50,7 @@ export function categoryDigest(category: string): string {
  */
 export class Trail {
   private readonly ends = new LRUCache<string, Ends>({ max: MOST_TENANTS });
-  /** The tenants that have been written to, with the turns since their ends were last searched for. */
+  /** The trails that have been written to, with the turns since their ends were last searched for. */
   private readonly open = new Map<string, number>();
   private timer?: NodeJS.Timeout;
   private closed = false;
@@ -57,11 +59,13 @@ export class Trail {
     private readonly store: Store,
     private readonly report: OnDegraded,
     private readonly secret?: string,
-  ) {}
+  ) {
+    store.onDelivered?.((records) => this.adopt(records));
+  }
 
   /** Apart from `append`, so that a run can do it beside its other reads. */
   async catchUp(tenantId: string, report?: OnDegraded): Promise<void> {
-    const ends = this.endsOf(tenantId);
+    const ends = this.endsOf(trailTag(tenantId));
     const now = performance.now();
     if (ends.lookedAt !== undefined && now - ends.lookedAt < LOOK_EVERY_MS) return;
     const isNew = ends.lookedAt === undefined;
@@ -75,25 +79,39 @@ export class Trail {
         if (latest.push(...page) >= MOST_READ || endsAmong(latest).length <= before) break;
       }
     }
+    // Where another writer's clock is ahead, this machine's last records are not the trail's latest.
+    const present = Date.now();
+    if (isNew && (latest[0]?.at ?? present) > present + LATENESS_MS)
+      latest.push(...(await this.store.list({ ...query, until: present, limit: MOST_LINKS }, report)));
     see(ends, latest);
   }
 
   /** Stores the entries, in one batch with `alongside`. */
-  async append(
+  append(
     tenantId: string,
+    entries: readonly AuditEntry[],
+    alongside?: readonly Write[],
+    report?: OnDegraded,
+  ): Promise<Durability> {
+    return this.appendTo(trailTag(tenantId), entries, alongside, report);
+  }
+
+  private async appendTo(
+    trail: string,
     entries: readonly AuditEntry[],
     alongside: readonly Write[] = [],
     report = this.report,
   ): Promise<Durability> {
-    const ends = this.endsOf(tenantId);
+    const ends = this.endsOf(trail);
     const most = entries[0]?.type === 'closing' ? MOST_READ : MOST_LINKS;
     const named: Link[] = [];
     for (const head of ends.heads) if (named.push(head) === most) break;
+    const { adopted } = ends;
     let after = named;
     const writes = entries.map(({ body, retention, began, ...entry }): Write => {
       const plain = newRecord(entry, body);
       const terms = {
-        trail: trailTag(tenantId),
+        trail,
         after,
         ...(retention && { category: categoryDigest(retention.category) }),
         ...(retention?.days !== undefined && { keepUntil: entry.at + retention.days * DAY_MS }),
@@ -103,12 +121,13 @@ export class Trail {
       return { op: 'put', record, began };
     });
     const stored = await applyInOrder(this.store, [...alongside, ...writes], report);
+    ends.adopted &&= !adopted;
     for (const [key] of named) ends.heads.delete(key);
     for (const [key, hash] of after) ends.heads.set(key, hash);
     for (const { at, type } of entries) {
       ends.latest = Math.max(ends.latest, at);
       ends.own.push(at);
-      if (type !== 'closing' && !this.open.has(tenantId)) this.open.set(tenantId, 0);
+      if (type !== 'closing' && !this.open.has(trail)) this.open.set(trail, 0);
     }
     if (ends.own.length > MOST_READ * 10) ends.own.length = 0;
     this.schedule();
@@ -119,16 +138,30 @@ export class Trail {
     if (this.closed) return;
     this.closed = last;
     if (last) clearTimeout(this.timer);
-    await Promise.all([...this.open.keys()].map((tenantId) => this.closeIn(tenantId, false)));
+    await Promise.all([...this.open.keys()].map((trail) => this.closeIn(trail, false)));
+  }
+
+  /** Records from an outbox land behind every search, and their writer may be gone, so their deliverer closes them. */
+  private adopt(records: readonly StoredRecord[]): void {
+    for (const trail of new Set(records.flatMap(({ seal }) => seal?.trail ?? []))) {
+      const ends = this.endsOf(trail);
+      const own = new Set(ends.own);
+      const others = records.filter(({ seal, at }) => seal?.trail === trail && !own.has(at));
+      if (others.length === 0) continue;
+      see(ends, others);
+      ends.adopted = true;
+      if (!this.open.has(trail)) this.open.set(trail, 0);
+    }
+    this.schedule();
   }
 
   private schedule(): void {
     if (this.closed || this.timer || this.open.size === 0) return;
     this.timer = setTimeout(async () => {
-      for (const [tenantId, turns] of [...this.open]) {
-        if (turns + 1 < TURNS_PER_SEARCH) this.open.set(tenantId, turns + 1);
-        else this.open.delete(tenantId);
-        if (!this.closed) await this.closeIn(tenantId, !this.open.has(tenantId));
+      for (const [trail, turns] of [...this.open]) {
+        if (turns + 1 < TURNS_PER_SEARCH) this.open.set(trail, turns + 1);
+        else this.open.delete(trail);
+        if (!this.closed) await this.closeIn(trail, !this.open.has(trail));
       }
       this.timer = undefined;
       this.schedule();
@@ -136,27 +169,27 @@ export class Trail {
   }
 
   /** Never throws: what it leaves open, the next closing finds. */
-  private async closeIn(tenantId: string, searches: boolean): Promise<void> {
-    const ends = this.endsOf(tenantId);
+  private async closeIn(trail: string, searches: boolean): Promise<void> {
+    const ends = this.endsOf(trail);
     const tolerate = (error: unknown): undefined => {
       if (!hasCode(error, 'store_unavailable', 'store_closed'))
         this.report({ part: 'trail', reason: messageOf(error) });
     };
     const { latest, searchedTo, own } = ends;
-    const found = searches ? await unchecked(this.store, tenantId, searchedTo, own).catch(tolerate) : undefined;
+    const found = searches ? await unchecked(this.store, trail, searchedTo, own).catch(tolerate) : undefined;
     const upTo = Math.max(latest, found?.[0]?.at ?? latest);
     if (found) see(ends, found);
-    if (ends.heads.size > 1 || (found?.length ?? 0) >= WORTH_MARKING) {
+    if (ends.heads.size > 1 || ends.adopted || (found?.length ?? 0) >= WORTH_MARKING) {
       const head = { key: digest('closing', randomUUID()), type: 'closing', at: ends.latest, owners: [] };
-      const closing = found ? { tags: [closingsTag(tenantId)], body: { upTo } } : { tags: [], body: {} };
-      if (!(await this.append(tenantId, [{ ...head, ...closing }]).catch(tolerate))) return;
+      const closing = found ? { tags: [closingsTag(trail)], body: { upTo } } : { tags: [], body: {} };
+      if (!(await this.appendTo(trail, [{ ...head, ...closing }]).catch(tolerate))) return;
     }
     if (found) Object.assign(ends, { searchedTo: upTo, own: stillInReach(ends.own, upTo) });
   }
 
-  private endsOf(tenantId: string): Ends {
-    const ends = this.ends.get(tenantId) ?? { heads: new Map(), latest: Number.MIN_SAFE_INTEGER, own: [] };
-    this.ends.set(tenantId, ends);
+  private endsOf(trail: string): Ends {
+    const ends = this.ends.get(trail) ?? { heads: new Map(), latest: Number.MIN_SAFE_INTEGER, own: [] };
+    this.ends.set(trail, ends);
     return ends;
   }
 }

@@ -123,6 +123,8 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     flush: async (): ReturnType<Hindsight['flush']> => {
       await runtime.trail.closeEnds();
       const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
+      // What was just delivered may have ends of its own.
+      if (pending === 0) await runtime.trail.closeEnds();
       return setAside > 0 ? { pending, setAside } : { pending };
     },
     close: async (): Promise<void> => {

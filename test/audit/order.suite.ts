@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { localStore } from 'genkitx-hindsight';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { create } from '../databases/current.js';
+import { create, isRemote } from '../databases/current.js';
 import { bytesOfFile } from '../databases/local.js';
 import { withClock } from '../support/own-clock.js';
 import { scratchFile } from '../support/scratch.js';
@@ -71,6 +72,23 @@ describe('an erasure inside an executor', () => {
     },
   );
 });
+
+it.each([0, 60_000, -60_000])(
+  'an erasure that waits spares only what another machine, %i ms ahead, began later',
+  async (lead) => {
+    const database = create();
+    const [here, there] = [machine(database), machine(database, lead)];
+    await there.decide('before', { subjectId: 's1' });
+    here.line.down = true;
+    await there.decide('during', { subjectId: 's1' }, {}, () => here.forget({ subjectId: 's1' }));
+    // Longer than the round trips that blur a reading of the store's clock.
+    await sleep(isRemote ? 3000 : 300);
+    await there.decide('after', { subjectId: 's1' });
+    await here.recover();
+    expect((await there.recall(boats)).map(({ id }) => id)).toEqual(['after']);
+    expect(await there.audit.verify()).toMatchObject(sound);
+  },
+);
 
 describe('after a restart with the clock a minute behind', () => {
   async function restarted() {
@@ -155,6 +173,17 @@ describe('the trail', () => {
     expect(await unnamed(database)).toHaveLength(1);
     for (const type of ['decision', 'memory']) await database.remove((await recordOf('r40', type)).key);
     expect(await next.audit.verify()).toMatchObject({ ok: false, problems: [{ code: 'missing' }] });
+  });
+
+  it('is closed behind runs that waited in the outbox of a process that is gone', async () => {
+    const database = create();
+    const [gone, ahead] = [machine(database), machine(database, 60_000)];
+    gone.line.down = true;
+    await gone.decide('waited');
+    await gone.close();
+    await ahead.decide('later');
+    await machine(database, 0, gone.path).recover();
+    expect((await unnamed(database)).map(({ body }) => JSON.parse(body).runId)).not.toContain('waited');
   });
 
   it('shows that a legal hold was deleted', async () => {

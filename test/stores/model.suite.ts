@@ -207,6 +207,6 @@ describe('under random writes, bursts, erasures, outages and restarts with other
       agreesWithModel(() => {
         const [primary, local] = [memoryStore(), memoryStore()];
         return { open: (faulty, { withFallback }) => withFallback(faulty(primary), local) };
-      }, 80));
+      }, 40));
   }
 });

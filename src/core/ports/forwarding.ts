@@ -35,6 +35,7 @@ export function forwarding(store: Store, through: Through = (send) => send(store
     ...callsThrough(through),
     remote: store.remote,
     flush: store.flush?.bind(store),
+    onDelivered: store.onDelivered?.bind(store),
     observe: (emit: Emit) => store.observe?.(emit),
     close: () => store.close(),
   };

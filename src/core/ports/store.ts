@@ -27,7 +27,7 @@ export type Start =
   /** The key of the record that it read, and that its writes are about. */
   | { on: string }
   /** The erasures that it saw of its people. With `sure`, the primary store had no others. */
-  | { revision: string; at: number; knew: string[]; sure: boolean };
+  | { revision: string; at: number; moment?: number; knew: string[]; sure: boolean };
 
 export interface Erasure {
   owner: string;
@@ -41,6 +41,8 @@ export interface Erasure {
   only?: string[];
   /** Set by an outbox, which may deliver it twice. */
   waited?: boolean;
+  /** In one that has waited: it was asked for by this time on the store's clock, so calls that began later stay. */
+  askedBy?: number;
   /** The time against which retention periods are reckoned; `at` when absent. */
   now?: number;
   /** Retention periods in days, by the digest of a category. A record's own period counts too. */
@@ -111,8 +113,10 @@ export interface Store {
   tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]>;
   /** Erases a person from every record, and from whatever the store derived from those. */
   erase(erasure: Erasure): Promise<ErasureResult>;
-  /** For a store on another machine: its time, in milliseconds since 1970. */
+  /** Its own time, in milliseconds since 1970. */
   clock?(): Promise<number | undefined>;
+  /** For a store that can hold writes back: tells which records it has delivered late. */
+  onDelivered?(listener: (records: StoredRecord[]) => void): void;
   /** For a store that can hold writes back. */
   flush?(): Promise<{ pending: number; setAside: number }>;
   /** For a store that has events to tell. */

@@ -1,24 +1,31 @@
 // The one rule that orders an erasure against a write: an erasure takes effect when it reaches the primary store, and
 // takes the writes of every call that began before then. It leaves its marker before it looks for records, and a call
-// looks for markers after it has written, so one of the two always finds the other.
+// looks for markers after it has written, so one of the two always finds the other. One that has waited in an outbox
+// spares a call only where the store's own clock shows that it began after the erasure was asked for.
+
 import { messageOf } from '../errors.js';
 import type { Durability, Erasure, OnDegraded, Start, Store, Write } from '../ports/store.js';
 import { erasuresOf, leadOf, type Marked, SAME_CLOCK_MS } from './markers.js';
 import { isLive, peopleOf, type Quote, type StoredRecord } from './record.js';
 import { justAfter, nextRevision, tickOf } from './revision.js';
+import { noLaterThan } from './store-time.js';
+import { cameAfter } from './tombstone.js';
 
 type Reader = Pick<Store, 'get' | 'clock'>;
 type Written = { record: StoredRecord; began?: Start };
 
 /** Notes which erasures of these people there are, before a call does anything slow. It never throws. */
 export async function begin(store: Reader, owners: string[]): Promise<Start> {
-  const start = { revision: nextRevision(), at: Date.now(), sure: true };
+  const start = { revision: nextRevision(), at: Date.now(), moment: performance.now(), sure: true };
   const doubt = (): Marked[] => {
     start.sure = false;
     return [];
   };
-  const knew = (await erasuresOf(store, [{ owners }], doubt).catch(doubt)).map(({ asked }) => asked);
-  return { ...start, knew };
+  const [erasures] = await Promise.all([
+    erasuresOf(store, [{ owners }], doubt).catch(doubt),
+    owners.length > 0 && noLaterThan(store, start.moment),
+  ]);
+  return { ...start, knew: erasures.map(({ asked }) => asked) };
 }
 
 export function begun(began: Start | undefined, writes: readonly Write[]): Write[] {
@@ -27,7 +34,8 @@ export function begun(began: Start | undefined, writes: readonly Write[]): Write
 
 /** Applies a batch, and then the erasures that have overtaken those of its writes that say when they began. */
 export async function applyInOrder(store: Store, writes: readonly Write[], report: OnDegraded): Promise<Durability> {
-  const stored = await store.apply(writes);
+  const now = performance.now();
+  const stored = await store.apply(await Promise.all(writes.map((write) => timed(store, write, now))));
   try {
     const slow = writes.filter((write) => write.op === 'put' && write.began);
     for (const erasure of await overtaking(store, slow)) await store.erase(erasure);
@@ -35,6 +43,14 @@ export async function applyInOrder(store: Store, writes: readonly Write[], repor
     report({ part: 'erasure', reason: messageOf(error) });
   }
   return stored;
+}
+
+/** Dates a person's record on the store's clock, for an erasure that may be waiting on another machine. */
+async function timed(store: Store, write: Write, now: number): Promise<Write> {
+  if (write.op !== 'put' || write.record.owners.length === 0 || (write.began && 'on' in write.began)) return write;
+  const began = await noLaterThan(store, write.began?.moment ?? now);
+  if (began !== undefined) write.record.began = began;
+  return write;
 }
 
 /** What erasures still have to take of these writes. Those that `follows` names came before all of them. */
@@ -53,6 +69,7 @@ export async function overtaking(store: Reader, writes: readonly Write[], follow
   const beganBefore = async ({ record, began = startOf(record) }: Written, erasure: Marked): Promise<boolean> => {
     if ('on' in began) return !present.has(began.on);
     if ([...began.knew, ...follows].includes(erasure.asked)) return false;
+    if (cameAfter(record, erasure)) return false;
     if (inOutage) return began.revision < erasure.revision;
     if (began.sure) return true;
     // Neither could see the other, so their times are compared, on the store's clock.

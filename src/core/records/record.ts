@@ -33,6 +33,8 @@ export interface StoredRecord {
   entry?: SearchEntry;
   /** The keys of records that were derived from this one. Its erasure drops them. */
   feeds?: string[];
+  /** In a person's record: the call that wrote it began at this time on the store's clock, or later. */
+  began?: number;
   /** In a run's memory: the key of its decision record. */
   audit?: string;
   /** The rest is an audit record's. */

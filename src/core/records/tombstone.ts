@@ -20,13 +20,18 @@ function mustKeep(record: StoredRecord, erasure: Erasure): boolean {
   return onHold || keptUntil(record, erasure) > (erasure.now ?? erasure.at);
 }
 
+/** Whether all of a record is known to be from after the erasure was asked for. */
+export function cameAfter({ began, events = [], revision }: StoredRecord, { askedBy }: Erasure): boolean {
+  return began !== undefined && askedBy !== undefined && began > askedBy && events.every(({ id }) => id > revision);
+}
+
 /** What an erasure leaves of a record; the record itself where it changes nothing. */
 export function erased(record: StoredRecord, erasure: Erasure): StoredRecord {
   const { owner, revision, asked = revision, at, late, only } = erasure;
   if (only && !only.includes(record.key)) return record;
   const waits = record.held?.some((mark) => mark.owner === owner && mark.revision === asked);
   const newer = late && record.revision > revision && !waits;
-  const owns = !newer && peopleOf(record).includes(owner);
+  const owns = !newer && !cameAfter(record, erasure) && peopleOf(record).includes(owner);
   const quoted = (quote: Quote): boolean =>
     quote.owners.includes(owner) && (!newer || (quote.at !== undefined && quote.at <= at));
   if (!owns && !record.quotes?.some(quoted)) return record;

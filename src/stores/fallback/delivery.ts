@@ -1,8 +1,11 @@
+import { LRUCache } from 'lru-cache';
 import { type HindsightError, isRefusal } from '../../core/errors.js';
 import type { Erasure, Store, Write } from '../../core/ports/store.js';
 import { inBatches } from '../../core/records/batches.js';
 import { erasuresOf } from '../../core/records/markers.js';
 import { overtaking } from '../../core/records/order.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { noEarlierThan } from '../../core/records/store-time.js';
 import { keyOf } from '../../core/records/writes.js';
 import { adopted } from './adoption.js';
 import type { Breaker } from './breaker.js';
@@ -22,6 +25,9 @@ function isForGood(error: unknown): error is HindsightError {
 export class Delivery {
   /** An erasure whose words the local file's journal may still hold. */
   private unscrubbed?: Erasure;
+  /** When this process was asked for the erasures that wait, by their revisions. */
+  readonly askedAt = new LRUCache<string, number>({ max: 10_000 });
+  readonly listeners: ((records: StoredRecord[]) => void)[] = [];
 
   constructor(
     private readonly primary: Breaker,
@@ -58,7 +64,9 @@ export class Delivery {
     this.unscrubbed = erasure;
     await this.outbox.eraseSetAside(erasure);
     try {
-      await this.primary.erase({ ...erasure, waited: !erasure.late });
+      const moment = this.askedAt.get(erasure.revision);
+      const askedBy = moment === undefined ? erasure.askedBy : await noEarlierThan(this.primary, moment);
+      await this.primary.erase({ ...erasure, waited: !erasure.late, askedBy });
       return [];
     } catch (error) {
       if (!isForGood(error)) throw error;
@@ -99,6 +107,7 @@ export class Delivery {
       only.map((key): Write => ({ op: 'erase', key, erasure })),
     );
     await primary.applyPatiently([...writes, ...erasing]);
+    for (const listener of this.listeners) listener(records);
     for (const erasure of await overtaking(primary, writes, own)) {
       this.unscrubbed = erasure;
       cache.erase(erasure);

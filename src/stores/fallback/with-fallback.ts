@@ -49,12 +49,17 @@ class FallbackStore extends MergedReads implements Store {
     if (await this.behind()) await this.backlog.catchUp();
     const result = await this.direct(() => this.primary.erase(erasure));
     if (!result) {
+      if (!erasure.late) this.delivery.askedAt.set(erasure.revision, performance.now());
       // A write that is on its way into the outbox must get there first.
       await Promise.allSettled(this.writing);
       await this.outbox.add({ writes: [], erasure }, erasure.late ? [] : [{ op: 'put', record: markerOf(erasure) }]);
     }
     const here = await eraseLocally(erasure, this.cache, this.outbox, this.local);
     return result ?? { ...here, pending: (await this.outbox.size()).pending };
+  }
+
+  onDelivered(listener: (records: StoredRecord[]) => void): void {
+    this.delivery.listeners.push(listener);
   }
 
   clock(): Promise<number | undefined> {

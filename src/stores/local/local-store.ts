@@ -5,6 +5,7 @@ import type { Emit } from '../../core/events.js';
 import { checkBoolean, checkKeys, invalid, optional } from '../../core/input/arguments.js';
 import type { Count, Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
+import { steadyClock } from '../../core/records/store-time.js';
 import { changesOf } from '../../core/records/writes.js';
 import { type Backend, type Indexed, storeOn } from '../backend.js';
 import { maintainBlocks } from './block-table.js';
@@ -123,6 +124,8 @@ class LocalBackend implements Backend {
       file.connection.close();
     }
   }
+
+  readonly clock = steadyClock;
 
   observe(emit: Emit): void {
     this.emit = emit;

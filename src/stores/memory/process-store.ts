@@ -1,4 +1,5 @@
 import type { Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
+import { steadyClock } from '../../core/records/store-time.js';
 import { storeOn } from '../backend.js';
 import { RecordMap } from './record-map.js';
 
@@ -22,6 +23,7 @@ export function processStore(most = Number.POSITIVE_INFINITY): Store {
     scan: async (query: ScanQuery) => map.scan(query),
     count: async (range: TagRange) => map.count(range),
     indexOf: async (partition: string) => ({ index: map.indexOf(partition) }),
+    clock: steadyClock,
     close: async () => undefined,
   });
 }
