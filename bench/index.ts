@@ -14,6 +14,7 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   mem0: async () => (await import('./mem0.js')).mem0,
   vectorize: async () => (await import('./vectorize.js')).vectorize,
   learning: async () => (await import('./learning.js')).learning,
+  live: async () => (await import('./live.js')).live,
   routing: async () => (await import('./routing.js')).routing,
   cascadeflow: async () => (await import('./cascadeflow.js')).cascadeflow,
   postgres: async () => (await import('./postgres.js')).postgres,
@@ -31,7 +32,7 @@ await program
   .name('npm run bench --')
   .addArgument(new Argument('[names...]', 'the benchmarks to run').choices(Object.keys(BENCHMARKS)).default(BY_DEFAULT))
   .option('--data <folder>', 'the folder of the public data sets (see docs/benchmarks.md)')
-  .option('--release <folder>', 'a built checkout of a release, for the release benchmark')
+  .option('--release <folder>', 'a built checkout of a release, for the release and live benchmarks')
   .option('--rows <count>', 'the size of the file in the import benchmark (default: 1000000)', Number)
   .action(async (names: string[], options: BenchOptions): Promise<void> => {
     console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`);

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { createHindsight, type Facts, type Finalized, type Hindsight, type Note } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
-import { fill, readCsv, seeded } from './data.js';
+import { fill, seeded } from './data.js';
+import { CREDIT, type Loan, loansFrom, noteOf } from './loans.js';
 import { type BenchOptions, inScratchFolder, mean, median, printTable, race } from './measure.js';
 
 const FOLDS = 5;
@@ -10,26 +11,7 @@ const SHUFFLES = 4;
 const MEMORIES = 10_000;
 const ROUNDS = 1000;
 const RUNS_PER_OUTCOME = 20;
-const category = 'credit';
-const request = 'Loan application';
-
-interface Loan {
-  facts: Facts;
-  defaulted: boolean;
-}
-
-function loansFrom(folder: string): Loan[] {
-  return readCsv<Facts>(folder, 'german-credit.csv').map(
-    ({ id, outcome, sex_and_status, age, foreign_worker, ...facts }) => ({
-      facts,
-      defaulted: outcome === 'defaulted',
-    }),
-  );
-}
-
-function noteOf({ facts, defaulted }: Loan): Note {
-  return { category, text: request, facts, outcome: { label: defaulted ? 'defaulted' : 'repaid' } };
-}
+const { category, request } = CREDIT;
 
 /** The chance that a loan which defaulted has the higher risk of a pair; a tie counts a half. */
 function aucOf(scored: readonly { risk: number; defaulted: boolean }[]): number {
@@ -136,8 +118,7 @@ async function costOfLearning(loans: readonly Loan[], folder: string): Promise<R
 }
 
 export async function learning({ data }: BenchOptions): Promise<void> {
-  if (!data) throw new Error('This benchmark needs german-credit.csv. Pass --data.');
-  const loans = loansFrom(data);
+  const loans = loansFrom(data, 'german-credit.csv');
   const random = seeded(11);
   const shuffled = (): Loan[] =>
     loans

@@ -22,7 +22,7 @@ export { HindsightError, type HindsightErrorCode } from './core/errors.js';
 export type { HindsightEvent } from './core/events.js';
 export type { Embedder } from './core/ports/embedder.js';
 export type { Store } from './core/ports/store.js';
-export type { BaseRate } from './evidence/base-rate/base-rate.js';
+export type { BaseRate } from './evidence/base-rate/endings.js';
 export {
   configureHindsight,
   finalizeHindsightInteraction,

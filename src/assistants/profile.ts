@@ -8,7 +8,7 @@ import { pinnedNotes } from '../evidence/pinned/pinned.js';
 import { consultOne } from '../evidence/sources.js';
 import { passes, sinceOf } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
-import { memoryOf } from '../memory/records.js';
+import { memorySeen } from '../memory/records.js';
 import { analyse } from '../search/text/analyse.js';
 import { VAGUE_TERMS } from '../search/text/stop-words.js';
 
@@ -38,14 +38,17 @@ export async function profileMemories(runtime: Runtime, query: CheckedQuery, rep
 
 async function latestIn(runtime: Runtime, query: CheckedQuery, report: OnDegraded): Promise<Memory[]> {
   const { tenantId, category, where = {}, until, limit } = query;
-  const since = sinceOf(query, runtime.category(category), until ?? runtime.now());
+  const [settings, now] = [runtime.category(category), until ?? runtime.now()];
+  const since = sinceOf(query, settings, now);
   const [tag = memoriesTag(tenantId, category)] = ownersOf({ ...query, subjectId: where.subjectId });
   const partition = partitionOf(query);
   const latest: Memory[] = [];
   let pages = 0;
   for await (const page of pagesOf(runtime.store, { tag, since, until, limit: PAGE, order: 'newest' }, report)) {
     const own = page.filter(isLive).filter((record) => record.type === 'memory' && record.partition === partition);
-    latest.push(...own.map((record) => memoryOf(record, until)).filter((memory) => passes(memory, where)));
+    latest.push(
+      ...own.map((record) => memorySeen(record, settings, { until, now })).filter((memory) => passes(memory, where)),
+    );
     if (latest.length >= limit || ++pages === MOST_PAGES) break;
   }
   return latest.slice(0, limit);

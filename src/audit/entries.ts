@@ -1,5 +1,6 @@
 import type { Memory, Outcome, RecalledMemory } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
+import type { Told } from '../core/domain/outcome.js';
 import { ownersOf } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
 import { digest } from '../core/records/digest.js';
@@ -8,7 +9,8 @@ import { nextRevision } from '../core/records/revision.js';
 import type { AuditEntry } from '../core/runtime.js';
 
 /** One attempt at a run, as it happened. Its context is the record's `quotes`, so that erasure can blank a part. */
-export interface Decision extends Omit<Memory, 'id' | 'text' | 'kind' | 'trust' | 'outcome' | 'threadId' | 'pinned'> {
+export interface Decision
+  extends Omit<Memory, 'id' | 'text' | 'kind' | 'trust' | 'outcome' | 'threadId' | 'pinned' | 'undated'> {
   runId: string;
   recalled: Pick<RecalledMemory, 'id' | 'score' | 'signals'>[];
   /** What the run's context was built from, beside the memories. */
@@ -35,7 +37,7 @@ export interface StoredDecision extends Omit<Decision, 'recalled' | 'previous'> 
 }
 
 /** An outcome or a review of a run. `recordedAt` is when the package was told. */
-export interface RecordedOutcome extends Outcome {
+export interface RecordedOutcome extends Told {
   runId: string;
   at: string;
   recordedAt: string;

@@ -61,7 +61,7 @@ function asItBears(
 ): RecordedOutcome[] {
   const judged = attempts.findLast(({ at, error }) => error === undefined && at <= outcome.recordedAt)?.decision;
   if (judged === undefined || sameLabel(judged, own ?? '')) return [outcome];
-  return outcome.label === undefined ? [] : [{ ...outcome, correct: undefined }];
+  return outcome.label === undefined && !outcome.withdrawn ? [] : [{ ...outcome, correct: undefined }];
 }
 
 export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Explanation> {

@@ -65,11 +65,11 @@ export function sectionsOf(run: Explanation): Section[] {
     ...table(
       'Outcomes and reviews',
       ['Known', 'Recorded', 'Outcome', 'Correct', 'By', 'Reason'],
-      run.outcomes.map(({ at, recordedAt, label, correct, by, reason }) => [
+      run.outcomes.map(({ at, recordedAt, label, correct, withdrawn, by, reason }) => [
         at,
         recordedAt,
-        label,
-        correct,
+        withdrawn?.includes('label') ? '(withdrawn)' : label,
+        withdrawn?.includes('correct') ? '(withdrawn)' : correct,
         by,
         reason,
       ]),

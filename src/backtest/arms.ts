@@ -60,7 +60,8 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Trial
       for (let next = due.at(-1); next && next.knownAt < clock; due.pop(), next = due.at(-1)) {
         const call = made.get(next.step);
         if (!call || (call.declined && !plan.revealDeclined)) continue;
-        const correct = call.undecided ? undefined : call.declined === next.bad;
+        // A category that judges by outcome is told labels alone, as in live use.
+        const correct = call.undecided || plan.settings.judgeByOutcome ? undefined : call.declined === next.bad;
         const at = new Date(next.knownAt);
         await memory.recordOutcome({ category: CATEGORY, id: call.id, label: next.label, correct, at });
         trial.revealed++;
@@ -87,12 +88,12 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Trial
 async function decideOn(
   hindsight: Hindsight,
   plan: Plan,
-  { case: { id, at, text, facts } }: Step,
+  { case: { id, at, text, facts }, subjectId }: Step,
   how: { runId: string; readOnly?: boolean },
 ): Promise<Call> {
   const request = text || plan.request;
   const { result, degraded } = await hindsight.run(
-    { ...how, category: CATEGORY, request, facts, caseId: id },
+    { ...how, category: CATEGORY, request, facts, subjectId, caseId: id },
     async (context, run) => checkAnswer(await plan.decide(context, { ...run, id, at, request })),
     (answer): Finalized => ({ ...answer, response: answer.response ?? answer.decision }),
   );

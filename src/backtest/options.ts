@@ -1,5 +1,5 @@
 import type { Case, CaseRow } from '../cases/read-cases.js';
-import { type CategoryOptions, checkCategoryOptions } from '../core/domain/category.js';
+import { type CategoryOptions, checkCategoryOptions, UNDECIDED } from '../core/domain/category.js';
 import { checkAmount } from '../core/domain/model-call.js';
 import { checkBoolean, checkFunction, checkIds, checkKeys, invalid, optional } from '../core/input/arguments.js';
 import type { Finalized, PreparedRun } from '../run/types.js';
@@ -72,7 +72,7 @@ export function planOf(options: BacktestOptions): Plan {
     request: options.request ?? 'Case',
     lag: optional('lag (--lag)', options.lag, checkAmount),
     revealDeclined: optional('revealDeclined', options.revealDeclined, checkBoolean) ?? false,
-    undecided: optional('undecided', options.undecided, checkIds) ?? ['review', 'refer', 'escalate'],
+    undecided: optional('undecided', options.undecided, checkIds) ?? [...UNDECIDED],
     undecidedAs,
     costs: {
       acceptedBad: optional('costs.acceptedBad', costs.acceptedBad, checkAmount) ?? 1,

@@ -1,6 +1,6 @@
 import type { Case } from '../cases/read-cases.js';
-import { isFact } from '../cases/rows.js';
-import { sameLabel } from '../core/domain/category.js';
+import { isFact, subjectOf } from '../cases/rows.js';
+import { isAdverseOutcome } from '../core/domain/category.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import { checkTime } from '../core/input/arguments.js';
 import { DAY_MS } from '../core/time.js';
@@ -18,6 +18,7 @@ export interface Skipped {
 export interface Step {
   line: number;
   case: Omit<Case, 'outcome'>;
+  subjectId?: string | string[];
   time: number;
   /** Only a case that is strictly later than `knownAt` may learn of it. */
   outcome?: { label: string; bad: boolean; knownAt: number };
@@ -53,14 +54,19 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
       const time = dated ? checkTime('Its "at"', given.at) : UNDATED.start + steps.length * UNDATED.step;
       const { outcome: label, ...rest } = given;
       const facts = Object.entries(given.facts).filter(([name]) => name !== column && isFact(name));
-      const step: Step = { line, time, case: { ...rest, facts: Object.fromEntries(facts) } };
+      const step: Step = {
+        line,
+        time,
+        subjectId: subjectOf(given.facts),
+        case: { ...rest, facts: Object.fromEntries(facts) },
+      };
       if (label) {
         const knownAt =
           column === undefined
             ? time + (plan.lag ?? 0) * (dated ? DAY_MS : UNDATED.step)
             : checkTime(`Its "${column}"`, given.facts[column]);
         if (knownAt < time) throw refusal('Its outcome is dated before the case. Correct one of the dates.');
-        step.outcome = { label, bad: isAdverse(plan, label), knownAt };
+        step.outcome = { label, bad: isAdverseOutcome(plan.settings, label), knownAt };
       }
       steps.push(step);
       ids.add(given.id);
@@ -87,7 +93,7 @@ function checkLag({ lag, outcomeDate }: Plan, dated: boolean): void {
 function checkLabels(plan: Plan, cases: readonly Case[]): void {
   const labels = [...new Set(cases.flatMap(({ outcome }) => outcome || []))];
   if (labels.length === 0) throw refusal('No case has an outcome. Name the column of results "outcome".');
-  if (labels.some((label) => isAdverse(plan, label))) return;
+  if (labels.some((label) => isAdverseOutcome(plan.settings, label))) return;
   throw refusal(
     `No outcome is adverse (${plan.settings.adverseOutcomes.join(', ')}). Pass --adverse (the setting adverseOutcomes) with the bad ones among: ${labels.slice(0, 10).join(', ')}.`,
   );
@@ -100,10 +106,6 @@ function dateColumn({ outcomeDate }: Plan, cases: readonly Case[]): string | und
   const column = columns.find((name) => plain(name) === plain(outcomeDate));
   if (column === undefined) throw refusal(`--outcome-date names no column. The columns are: ${columns.join(', ')}.`);
   return column;
-}
-
-function isAdverse({ settings }: Plan, label: string): boolean {
-  return settings.adverseOutcomes.some((adverse) => sameLabel(adverse, label));
 }
 
 function refusal(message: string): HindsightError {

@@ -1,9 +1,10 @@
+import type { Facts } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 
 export const MAX_ROW_BYTES: number = 1024 * 1024;
 export const MAX_COLUMNS = 1000;
 export const KNOWN_COLUMNS: ReadonlySet<string> = new Set(['id', 'text', 'at', 'outcome']);
-export const SUBJECT_COLUMNS: readonly string[] = ['subject_id', 'applicant_id', 'customer_id'];
+const SUBJECT_COLUMNS: readonly string[] = ['subject_id', 'applicant_id', 'customer_id'];
 
 /** A trimmed value that is not empty, under its column's name. Only JSON gives anything but a string. */
 export type Field = [name: string, value: string | number | boolean | string[]];
@@ -13,6 +14,11 @@ export type RawRow = { line: number; fields: Field[] } | BadRow;
 /** Whom a case was about, what was decided and how it ended are not facts to decide it on. */
 export function isFact(column: string): boolean {
   return !SUBJECT_COLUMNS.includes(column) && !/^(?:outcome|decision$|correct$)/i.test(column);
+}
+
+export function subjectOf(columns: Facts): string | string[] | undefined {
+  const subject = SUBJECT_COLUMNS.map((name) => columns[name]).find((value) => value !== undefined);
+  return Array.isArray(subject) ? subject : subject?.toString();
 }
 
 export function badRow(line: number, problem: string, code: 'invalid_row' | 'limit_exceeded' = 'invalid_row'): BadRow {

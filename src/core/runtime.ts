@@ -55,7 +55,7 @@ export interface Runtime {
   /** The first signs; any verifies. */
   secrets: readonly string[];
   /** The writes by which a category learns from a memory's outcomes. They go in one batch with those. */
-  learnFrom(memory: Memory, outcomes: readonly RecordEvent[]): Write[];
+  learnFrom(memory: Memory, outcomes: readonly RecordEvent[], replaces?: boolean): Write[];
   /** The audit record of a run's outcome. */
   auditOutcome(run: Pick<Memory, 'id' | 'tenantId' | 'userId' | 'category'>, outcome: RecordEvent): AuditEntry;
 }

@@ -4,6 +4,8 @@ import { tokensOf } from '../core/input/quotation.js';
 import type { Quote } from '../core/records/record.js';
 
 const DEFAULT_TOKENS = 1000;
+/** The sections with a share leave this much for the one without. */
+const RESERVED_TOKENS = 95;
 const OPENING = '<hindsight>\n';
 const CLOSING = '</hindsight>';
 
@@ -15,8 +17,9 @@ export interface Segment extends Quote {
 /** One source's part of a context. Its lines are inert already, and one that quotes people names them as its owners. */
 export interface Section {
   heading?: string;
-  /** The most of the budget that its lines may take. The one section without a share gets all that is left. */
+  /** The most of the budget that its lines may take, of what earlier ones have left. The one section without a share gets all that is left. */
   share?: number;
+  isEmpty?: boolean;
   /** The memories that it speaks for, which the section without a share then leaves out. */
   covers?: readonly Memory[];
   lines(tokens: number, covered: readonly Memory[]): Segment[];
@@ -24,15 +27,23 @@ export interface Section {
 
 /** The sections as one context within a budget. Empty when there is nothing to say. */
 export function brief(sections: readonly Section[], tokens = DEFAULT_TOKENS): Segment[] {
-  const covered = sections.flatMap(({ covers = [] }) => covers);
-  const written = ({ heading, lines }: Section, room: number): Segment[] => {
-    const body = lines(room, covered);
+  const written = ({ heading = '', lines }: Section, room: number, covered: readonly Memory[] = []): Segment[] => {
+    const body = lines(room - tokensOf(heading), covered);
     return heading && body.length > 0 ? [unquoted(heading), ...body] : body;
   };
-  const shares = sections.map((section) => (section.share ? written(section, tokens * section.share) : []));
-  const left = tokens - tokensOf(OPENING + textOf(shares.flat()) + CLOSING);
+  const reserved = sections.some(({ share, isEmpty }) => !share && !isEmpty) ? RESERVED_TOKENS : 0;
+  let left = tokens - tokensOf(OPENING + CLOSING);
+  const shares = sections.map((section) => {
+    if (!section.share) return [];
+    const own = written(section, Math.min(tokens * section.share + tokensOf(section.heading ?? ''), left - reserved));
+    left -= tokensOf(textOf(own));
+    return own;
+  });
+  const covered = sections.flatMap(({ covers = [] }, i) =>
+    covers.filter(({ id }) => shares[i]?.some(({ source }) => source === id)),
+  );
   const segments = sections.flatMap((section, i) =>
-    section.share ? (shares[i] ?? []) : written(section, left - tokensOf(section.heading ?? '')),
+    section.share ? (shares[i] ?? []) : written(section, left, covered),
   );
   return segments.length === 0 ? [] : [unquoted(OPENING), ...segments, unquoted(CLOSING)];
 }
@@ -40,6 +51,12 @@ export function brief(sections: readonly Section[], tokens = DEFAULT_TOKENS): Se
 /** The package's own words, which no erasure takes. */
 export function unquoted(text: string): Segment {
   return { text, owners: [] };
+}
+
+/** The first wording that fits, or nothing. */
+export function firstThatFits(tokens: number, ...wordings: string[]): Segment[] {
+  const text = wordings.find((each) => tokensOf(each) <= tokens);
+  return text ? [unquoted(text)] : [];
 }
 
 export function quoting(memory: Memory, text: string): Segment {

@@ -8,12 +8,13 @@ import { lessons } from './lessons/lessons.js';
 import { pinnedNotes } from './pinned/pinned.js';
 import { type GivenPrecedents, precedents } from './precedents/precedents.js';
 import type { Evidence, Inquiry, Source } from './source.js';
+import { subjectCases } from './subject/subject.js';
 
 /** What the sources give an executor. */
 export interface Given extends GivenPrecedents, GivenBaseRate {}
 
 /** In the order of their lines in a context. */
-export const SOURCES: readonly Source<Partial<Given>>[] = [pinnedNotes, precedents, baseRates, lessons];
+export const SOURCES: readonly Source<Partial<Given>>[] = [pinnedNotes, precedents, subjectCases, baseRates, lessons];
 
 /** Asks the sources side by side, on one search. */
 export function consult<G>(

@@ -39,7 +39,7 @@ const id = z.string().optional();
 const QuerySchema = ScopeSchema.extend({
   k: z.number().int().optional().describe('How many memories to recall.'),
   facts: FactsSchema.optional().describe('Ranks by likeness.'),
-  where: z.object({ kind: id, subjectId: id, threadId: id, facts: FactsSchema.optional() }).optional(),
+  where: z.object({ kind: id, subjectId: id, threadId: id, outcome: id, facts: FactsSchema.optional() }).optional(),
   since: z.string().optional(),
   asOf: z.string().optional(),
 });
@@ -60,7 +60,7 @@ export const hindsightIndexer: IndexerReference<typeof ScopeSchema> = indexerRef
 
 /** The text is the context's own line: it says how the case ended, and cannot act as a marker in a prompt. */
 function documentOf(memory: RecalledMemory, freeText?: boolean): DocumentData {
-  return { content: [{ text: precedentLine(memory, DOCUMENT_TOKENS, freeText) }], metadata: { ...memory } };
+  return { content: [{ text: precedentLine(memory, DOCUMENT_TOKENS, { freeText }) }], metadata: { ...memory } };
 }
 
 function noteOf({ text, metadata = {} }: Document, i: number, scope: Scope): Note {

@@ -5,12 +5,13 @@ import { Reflector, type ReflectQuery } from '../assistants/reflect.js';
 import type { Synthesis } from '../assistants/sentences.js';
 import { forget } from '../audit/forget.js';
 import type { Person } from '../audit/person.js';
-import type { Memory, Note, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
+import type { ListingQuery, Memory, Note, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
 import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
-import { type BaseRate, baseRates } from '../evidence/base-rate/base-rate.js';
+import { baseRates } from '../evidence/base-rate/base-rate.js';
+import type { BaseRate } from '../evidence/base-rate/endings.js';
 import { consultOne } from '../evidence/sources.js';
 import type { Calibration } from '../learning/calibration.js';
 import { forgetLedgerEntries } from '../learning/ledger.js';
@@ -40,11 +41,13 @@ export interface Hindsight {
   /** Stores a note. The same id in a scope replaces it. */
   retain(note: Note): Promise<Memory>;
   retainMany(notes: readonly Note[]): Promise<Memory[]>;
+  /** The newest memories that pass the filters. */
+  recall(query: ListingQuery): Promise<RecalledMemory[]>;
   /** The memories that are relevant to a request, best first. */
   recall(query: RecallQuery): Promise<RecalledMemory[]>;
   /** Embeds the memories that have no vector from this instance's embedder. */
   reembed(query?: ReembedQuery): Promise<Reembedded>;
-  /** Attaches the truth to a run or a note. The latest stands, and all are kept. */
+  /** Attaches the truth to a run or a note. The latest stands, and all are kept. `null` withdraws a label or a verdict. */
   recordOutcome(outcome: OutcomeReport): Promise<OutcomeReceipt>;
   recordOutcomes(outcomes: readonly OutcomeReport[]): Promise<OutcomeResult[]>;
   /** How the closest cases ended; nothing where fewer than five have an outcome. */
@@ -94,7 +97,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       run(runtime, options, executor, finalize),
     retain: (note: Note) => retain(runtime, note),
     retainMany: (notes: readonly Note[]) => retainMany(runtime, notes),
-    recall: async (query: RecallQuery) =>
+    recall: async (query: RecallQuery | ListingQuery) =>
       (await recall(runtime, checkServable(runtime, checkQuery(runtime, query)), report)).memories,
     baseRate: async (given: RecallQuery): Promise<BaseRate | undefined> => {
       const query = { ...checkQuery(runtime, given), limit: 0 };

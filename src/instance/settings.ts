@@ -89,7 +89,8 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     embeddings: embedder && new CachedEmbeddings(embedder, deadlineMs, store),
     emit,
     model: options.model,
-    learnFrom: outcomeWrites,
+    learnFrom: (...[memory, events, replaces]: Parameters<Runtime['learnFrom']>) =>
+      outcomeWrites(memory, events, categories.get(memory.category), replaces),
     now: clock,
     category: (name: string): Category => categories.get(name) ?? plain,
   };

@@ -39,6 +39,14 @@ export function groupOf(feature: number): number {
   return feature >>> 23;
 }
 
+/** A fact's pattern is looked into once it has been wrong this often. */
+export const LEAST_WRONG_PATTERN = 3;
+
+/** Leaves out the patterns that can make no lesson, of which there is one for every device and address. */
+export function isWorthReading(feature: number, sumOf: (feature: number) => number): boolean {
+  return KINDS[feature >>> 29] !== 'pattern' || sumOf(whenWrong(feature)) >= LEAST_WRONG_PATTERN;
+}
+
 export function ledgerRecord(
   scope: LedgerScope,
   record: Pick<StoredRecord, 'key' | 'type' | 'at' | 'tags' | 'owners'>,

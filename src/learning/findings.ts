@@ -2,12 +2,12 @@ import { quotation } from '../core/input/quotation.js';
 import type { Tally } from '../core/ports/search.js';
 import { digest } from '../core/records/digest.js';
 import type { Category } from '../core/runtime.js';
-import { counter, whenWrong } from './counters.js';
+import { counter, LEAST_WRONG_PATTERN, whenWrong } from './counters.js';
 import { IMPROVEMENTS } from './improvements.js';
 import type { Ledger } from './ledger.js';
 import type { Verdict } from './verdicts.js';
 
-const LEAST_WRONG = { decision: 2, pattern: 3 };
+const LEAST_WRONG = { decision: 2, pattern: LEAST_WRONG_PATTERN };
 /** Only so many of each kind are looked into, those with the surest share of errors first. */
 const MOST_EXAMINED = 6;
 /** A fact makes a lesson when its errors are this many standard deviations above its decision's. */

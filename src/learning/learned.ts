@@ -27,7 +27,7 @@ export async function learnedIn(
 ): Promise<Learned & { ledger: Ledger }> {
   const { policyVersion } = scope;
   const settings = runtime.category(scope.category);
-  const ledger = await Ledger.open(runtime.store, scope, report);
+  const ledger = await Ledger.open(runtime.store, { ...scope, now: settings.matures && runtime.now() }, report);
   const before = known.get(ledger.tallies);
   if (before?.settings === settings && before.policyVersion === policyVersion && before.cache === ledger.cache)
     return { ...before.learned, ledger };

@@ -2,7 +2,15 @@ import { LRUCache } from 'lru-cache';
 import type { Tally } from '../core/ports/search.js';
 import type { OnDegraded, Store } from '../core/ports/store.js';
 import { bodyOf, isLive } from '../core/records/record.js';
-import { type CounterKind, counter, groupOf, type LedgerScope, ledgerOf, whenWrong } from './counters.js';
+import {
+  type CounterKind,
+  counter,
+  groupOf,
+  isWorthReading,
+  type LedgerScope,
+  ledgerOf,
+  whenWrong,
+} from './counters.js';
 
 const CACHED_CHARACTERS = 2_000_000;
 
@@ -29,8 +37,19 @@ export class Ledger {
   /** False once an entry could not be read. */
   complete = true;
 
-  static async open(store: Store, scope: LedgerScope & { until?: number }, report?: OnDegraded): Promise<Ledger> {
-    return new Ledger(store, await store.tally({ partition: ledgerOf(scope), until: scope.until }, report), report);
+  static async open(
+    store: Store,
+    scope: LedgerScope & { until?: number; now?: number },
+    report?: OnDegraded,
+  ): Promise<Ledger> {
+    return new Ledger(
+      store,
+      await store.tally(
+        { partition: ledgerOf(scope), until: scope.until, now: scope.now, sieve: isWorthReading },
+        report,
+      ),
+      report,
+    );
   }
 
   private constructor(

@@ -1,5 +1,6 @@
 import { sameLabel } from '../core/domain/category.js';
 import type { Outcome, Scope } from '../core/domain/memory.js';
+import type { Told } from '../core/domain/outcome.js';
 import { withoutReason } from '../core/domain/outcome.js';
 import { type CheckedScope, checkScope, memoryKey } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
@@ -13,11 +14,15 @@ import { pagesOf } from '../core/records/pages.js';
 import { isLive, type RecordEvent, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
-import { type CheckedOutcome, checkOutcome, eventsAbout, eventsWith, outcomeEvent } from '../memory/outcome-event.js';
+import { type CheckedOutcome, checkOutcome, eventsWith, outcomeEvent } from '../memory/outcome-event.js';
 import { caseTag, memoryOf } from '../memory/records.js';
 
 /** The scope is the one that the memory was written in. */
-export interface OutcomeReport extends Scope, Outcome {
+export interface OutcomeReport extends Scope, Omit<Outcome, 'label' | 'correct'> {
+  /** What really happened. `null` withdraws a label that was given by mistake. */
+  label?: string | null;
+  /** Whether the decision was right. `null` withdraws the verdict. */
+  correct?: boolean | null;
   /** A run's or a note's id. */
   id?: string;
   /** Instead of `id`: every memory of the case. */
@@ -87,7 +92,7 @@ async function writesFor(runtime: Runtime, { key, record, event }: Target & { ev
   if (!isLive(record)) return appends;
   const events = eventsWith(record, event);
   const memory = memoryOf({ ...record, events });
-  const learned = runtime.learnFrom(memory, eventsAbout(memory.decision, events));
+  const learned = runtime.learnFrom(memory, events);
   const stored = record.events?.length && learned.length > 0 ? await runtime.store.get(learned.map(keyOf)) : [];
   // An entry that is written again moves ahead of others of its date, which would change what `asOf` shows.
   const fresh = learned.filter((write, i) => !('record' in write) || contentOf(write.record) !== contentOf(stored[i]));
@@ -130,8 +135,10 @@ export async function recordOutcomes(runtime: Runtime, rows: readonly OutcomeRep
 
 /** `correct` judges a case's last decision, and says nothing of a different one or of a note with none. */
 function labelAlone({ body, at }: CheckedOutcome): CheckedOutcome | undefined {
-  const outcome = JSON.parse(body) as Outcome;
-  return outcome.label === undefined ? undefined : { body: JSON.stringify({ ...outcome, correct: undefined }), at };
+  const outcome = JSON.parse(body) as Told;
+  return outcome.label === undefined && !outcome.withdrawn?.includes('label')
+    ? undefined
+    : { body: JSON.stringify({ ...outcome, correct: undefined }), at };
 }
 
 /** Oldest first. */

@@ -1,10 +1,13 @@
+import type { CategoryOptions } from '../core/domain/category.js';
 import type { Memory, Outcome } from '../core/domain/memory.js';
+import { currentOutcome, inferredOutcome, maturityOf } from '../core/domain/outcome.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import type { Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import type { RecordEvent } from '../core/records/record.js';
+import { toldOf } from '../memory/records.js';
 import { binOf } from './calibration.js';
-import { counter, ledgerRecord, whenWrong } from './counters.js';
+import { counter, ledgerRecord, ledgerRemoval, whenWrong } from './counters.js';
 import { type Evidence, evidenceOf, flagWrites } from './flags.js';
 
 /** A longer value is free text, and no pattern. */
@@ -23,7 +26,48 @@ export interface Verdict extends Evidence {
  * What a memory's outcomes add to the ledger. Each verdict is an entry that also takes back the one before it, so the
  * sums are right at any date. Its key is its place in that order, so a repeated delivery counts once.
  */
-export function outcomeWrites(memory: Memory, events: readonly RecordEvent[]): Write[] {
+export function outcomeWrites(
+  memory: Memory,
+  events: readonly RecordEvent[],
+  category: CategoryOptions = {},
+  replaces = false,
+): Write[] {
+  const verdicts = verdictsOf(memory, events, category);
+  const keyOf = (i: number): string => digest('verdict', memoryKey(memory, memory.id), i);
+  // What it replaces may have been waiting to mature.
+  const mayWait = replaces && category.matures && category.judgeByOutcome;
+  const stale = mayWait ? [ledgerRemoval(memory, keyOf(verdicts.length), 'verdict')] : [];
+  const flags = events.length > 0 && memory.reflection?.needsReview ? flagWrites(memory, false) : [];
+  return [...entriesOf(memory, verdicts, keyOf), ...stale, ...flags];
+}
+
+interface Step extends Pick<Outcome, 'correct' | 'reason'> {
+  at: number;
+}
+
+/** Each verdict that was given, and each change in the one that stands. That of a maturing case lies in the future. */
+function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Step[] {
+  const told = toldOf(memory, events);
+  const moments: (Step & { known: number })[] = told.map((each, i) => ({
+    ...each,
+    at: Date.parse(each.at),
+    known: i + 1,
+  }));
+  const maturity = category.judgeByOutcome ? maturityOf(memory, category) : undefined;
+  if (maturity !== undefined) {
+    const known = moments.filter(({ at }) => at <= maturity).length;
+    moments.splice(known, 0, { at: maturity, known });
+  }
+  const steps: Step[] = [];
+  for (const { at, known, correct: given, reason } of moments) {
+    const { correct } = inferredOutcome(memory, currentOutcome(told.slice(0, known)), category, at) ?? {};
+    if (given !== undefined || correct !== steps.at(-1)?.correct) steps.push({ at, correct, reason });
+  }
+  return steps;
+}
+
+function entriesOf(memory: Memory, verdicts: readonly Step[], keyOf: (place: number) => string): Write[] {
+  if (verdicts.length === 0) return [];
   const { userId, policyVersion, confidenceScore, lessons = [] } = memory;
   const decision = memory.decision?.trim().toLowerCase();
   const shared = userId === undefined && decision !== undefined;
@@ -35,12 +79,11 @@ export function outcomeWrites(memory: Memory, events: readonly RecordEvent[]): W
     ...patterns.map((pattern) => counter('pattern', policyVersion, decision, ...pattern)),
     ...lessons.map((id) => counter('shown', policyVersion, id)),
   ];
-  const verdicts = events.filter(({ correct }) => correct !== undefined);
-  const keyOf = (i: number): string => digest('verdict', memoryKey(memory, memory.id), i);
   let inForce = 0;
-  const entries = verdicts.map(({ at, body, correct }, i): Write => {
+  return verdicts.map(({ at, reason, correct }, i): Write => {
     const amounts = new Map<number, number>();
     const add = (right: boolean | undefined, amount: number): void => {
+      if (right === undefined) return;
       for (const each of right ? counters : counters.map(whenWrong))
         amounts.set(each, (amounts.get(each) ?? 0) + amount);
     };
@@ -50,7 +93,6 @@ export function outcomeWrites(memory: Memory, events: readonly RecordEvent[]): W
       amounts.set(counter('withdrawn', undefined, keyOf(inForce)), 1);
       inForce = i;
     }
-    const { reason } = JSON.parse(body) as Outcome;
     const verdict: Verdict = { ...evidenceOf(memory), ...(shared && { policyVersion, decision, patterns, reason }) };
     const head = {
       key: keyOf(i),
@@ -61,7 +103,6 @@ export function outcomeWrites(memory: Memory, events: readonly RecordEvent[]): W
     };
     return { op: 'put', record: ledgerRecord(memory, head, verdict, amounts) };
   });
-  return memory.reflection?.needsReview ? [...entries, ...flagWrites(memory, false)] : entries;
 }
 
 function patternsOf({ facts = {} }: Memory): NonNullable<Verdict['patterns']> {

@@ -65,6 +65,7 @@ export function checkNote(runtime: Runtime, note: Note): CheckedNote {
     threadId: optional('threadId', note.threadId, checkId),
     pinned: optional('pinned', note.pinned, checkBoolean),
     at: new Date(optional('at', note.at, checkTime) ?? runtime.now()).toISOString(),
+    ...((note as Memory).undated === true && { undated: true }),
   };
   return {
     memory,

@@ -1,11 +1,12 @@
 import type { Outcome } from '../core/domain/memory.js';
+import type { Told } from '../core/domain/outcome.js';
 import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkId, checkObject, checkText, checkTime, optional } from '../core/input/arguments.js';
 import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
 import type { RecordEvent, StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Redactor } from '../core/runtime.js';
-import { decisionLabel, outcomeLabel } from '../search/text/features.js';
+import { ALL_WITHDRAWN, decisionLabel, LABEL_WITHDRAWN, outcomeLabel } from '../search/text/features.js';
 
 export interface CheckedOutcome {
   body: string;
@@ -14,13 +15,15 @@ export interface CheckedOutcome {
 
 export function checkOutcome(name: string, value: unknown, redact: Redactor): CheckedOutcome {
   const given = checkObject(name, value);
+  const withdrawn = (['label', 'correct'] as const).filter((field) => given[field] === null);
   const outcome = {
-    label: optional('label', given.label, checkId),
-    correct: optional('correct', given.correct, checkBoolean),
+    label: optional('label', given.label ?? undefined, checkId),
+    correct: optional('correct', given.correct ?? undefined, checkBoolean),
     reason: redact(optional('reason', given.reason, checkText)),
     by: optional('by', given.by, checkId),
+    ...(withdrawn.length > 0 && { withdrawn }),
   };
-  if (outcome.label === undefined && outcome.correct === undefined) {
+  if (outcome.label === undefined && outcome.correct === undefined && withdrawn.length === 0) {
     throw new HindsightError('invalid_argument', `${name} needs a label (what happened), or correct (true or false).`);
   }
   const body = JSON.stringify(outcome);
@@ -43,12 +46,13 @@ export function outcomeEvent(
       ? latest?.body === body && judges(latest, decision)
       : events.some((e) => e.body === body && e.at === at);
   if (repeated) return undefined;
-  const { label, correct } = JSON.parse(body) as Outcome;
+  const { label, correct, withdrawn } = JSON.parse(body) as Told;
   return {
     id: nextRevision(latest?.id),
     at: at ?? now,
     body,
     ...(label !== undefined && { label: outcomeLabel(label) }),
+    ...(withdrawn?.includes('label') && { label: withdrawn.includes('correct') ? ALL_WITHDRAWN : LABEL_WITHDRAWN }),
     ...(correct !== undefined && { correct }),
     ...(correct !== undefined && decision !== undefined && { judged: decisionLabel(decision) }),
   };

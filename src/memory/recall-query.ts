@@ -1,4 +1,4 @@
-import type { RecallQuery } from '../core/domain/memory.js';
+import type { ListingQuery, RecallQuery } from '../core/domain/memory.js';
 import { type CheckedScope, checkScope } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import {
@@ -24,6 +24,8 @@ export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request' 
   except?: string;
   /** Present when a run asks. */
   run?: { policyVersion?: string };
+  /** Whom the case is about. */
+  subjectId?: string | string[];
   /** The case whose outcomes stay hidden. */
   blindTo?: string;
 }
@@ -32,7 +34,7 @@ export function checkLimit(limit: unknown): number {
   return optional('limit', limit, wholeNumber(0, LIMITS.recall)) ?? DEFAULT_LIMIT;
 }
 
-export function checkQuery(runtime: Runtime, query: RecallQuery): CheckedQuery {
+export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery): CheckedQuery {
   checkObject('The query', query);
   const scope = checkScope(query);
   const category = runtime.category(scope.category);
@@ -41,7 +43,7 @@ export function checkQuery(runtime: Runtime, query: RecallQuery): CheckedQuery {
   const where = query.where === undefined ? undefined : checkWhere(query.where, category);
   return {
     ...scope,
-    request: redact(checkText('request', query.request)),
+    request: redact(checkText('request', where && query.request === undefined ? '' : query.request)),
     facts: facts && redact(category.admit(facts)),
     where: where && { ...where, facts: redact(where.facts) },
     limit: checkLimit(query.limit),
@@ -51,7 +53,7 @@ export function checkQuery(runtime: Runtime, query: RecallQuery): CheckedQuery {
 }
 
 function checkWhere(where: NonNullable<RecallQuery['where']>, category: Category): RecallQuery['where'] {
-  checkKeys('where', where, ['kind', 'subjectId', 'threadId', 'facts']);
+  checkKeys('where', where, ['kind', 'subjectId', 'threadId', 'facts', 'outcome']);
   const facts = optional('where.facts', where.facts, checkFacts);
   const excluded = Object.keys(facts ?? {}).find((name) => !category.allows(name));
   if (excluded !== undefined) {
@@ -64,6 +66,7 @@ function checkWhere(where: NonNullable<RecallQuery['where']>, category: Category
     kind: optional('where.kind', where.kind, checkId),
     subjectId: optional('where.subjectId', where.subjectId, checkId),
     threadId: optional('where.threadId', where.threadId, checkId),
+    outcome: optional('where.outcome', where.outcome, checkId),
     facts,
   };
 }

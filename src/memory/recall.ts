@@ -1,4 +1,6 @@
+import { adverseDecisionsOf, type CategoryOptions, sameLabel } from '../core/domain/category.js';
 import type { Memory, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
+import { hasFacts } from '../core/domain/memory.js';
 import { partitionOf, visibleScopes } from '../core/domain/scope.js';
 import { factKey } from '../core/input/facts.js';
 import type { Embedding } from '../core/ports/embedder.js';
@@ -7,14 +9,14 @@ import type { OnDegraded } from '../core/ports/store.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
+import type { OutcomeRules } from '../search/block-outcomes.js';
 import { spaceOf, unitVector } from '../search/index/vectors.js';
 import { focused, type Reader } from '../search/rank.js';
 import { caseLabel } from '../search/text/entry.js';
-import { featureOf, outcomeLabel, policyLabel } from '../search/text/features.js';
+import { decisionLabel, featureOf, outcomeLabel, policyLabel } from '../search/text/features.js';
 import { analyseQuery } from '../search/text/query.js';
-import { factsWhere } from './fact-filter.js';
 import type { CheckedQuery } from './recall-query.js';
-import { memoryOf } from './records.js';
+import { memorySeen } from './records.js';
 import { servedCandidates, withLead } from './served.js';
 
 /** Copies of one memory may take one place in this many. */
@@ -56,10 +58,9 @@ export async function recall<R extends Reading>(
     // The record may have changed since it was ranked, and the index knows labels only by their hashes.
     if (!isLive(record) || !search.partitions.includes(record.partition ?? '')) return undefined;
     if (record.at > (query.until ?? record.at) || record.at < (since ?? record.at)) return undefined;
-    let memory = memoryOf(record, query.until);
-    if (query.blindTo !== undefined && memory.caseId === query.blindTo) memory = memoryOf({ ...record, events: [] });
-    // A fact may have been stored before its category excluded it.
-    if (memory.facts) memory.facts = factsWhere(memory.facts, category.allows);
+    // Where another memory of its case has a label, no news is not good news.
+    const rules = found.endedCases?.has(record.entry?.caseId ?? 0) ? { ...category, matures: undefined } : category;
+    const memory = memorySeen(record, rules, { ...query, now: search.now });
     return passes(memory, query.where ?? {}) ? memory : undefined;
   };
   const memories = candidates.flatMap(({ key, score, signals }) => {
@@ -87,13 +88,27 @@ function searchFor(
     now,
     limit,
     copies: Math.ceil(limit / PLACES_PER_COPY),
-    ...focused({
-      adverse: category.adverseOutcomes?.map(outcomeLabel),
-      blindTo: blindTo === undefined ? undefined : featureOf('case', blindTo),
-      policy: run && policyLabel(run.policyVersion),
-      lead: run && caseLabel(query, run.policyVersion),
-      readers,
-    }),
+    ...focused(
+      {
+        ...outcomeRulesOf(category),
+        outcome: query.where?.outcome === undefined ? undefined : outcomeLabel(query.where.outcome),
+        blindTo: blindTo === undefined ? undefined : featureOf('case', blindTo),
+        policy: run && policyLabel(run.policyVersion),
+        lead: run && caseLabel(query, run.policyVersion),
+        readers,
+      },
+      now,
+      hasFacts(query.facts),
+    ),
+  };
+}
+
+export function outcomeRulesOf(category: CategoryOptions): OutcomeRules {
+  const { adverseOutcomes, matures } = category;
+  return {
+    adverse: adverseOutcomes?.map(outcomeLabel),
+    declining: adverseDecisionsOf(category).map(decisionLabel),
+    matures: matures && { afterMs: matures.afterDays * DAY_MS, label: outcomeLabel(matures.as) },
   };
 }
 
@@ -109,11 +124,12 @@ function meaningOf({ embedderId, vector, baseline }: Embedding): CandidateQuery[
 
 export function passes(
   memory: Memory,
-  { kind, threadId, subjectId, facts = {} }: NonNullable<RecallQuery['where']>,
+  { kind, threadId, subjectId, facts = {}, outcome }: NonNullable<RecallQuery['where']>,
 ): boolean {
   const has = (own: unknown, wanted: unknown): boolean =>
     wanted === undefined || [wanted].flat().every((value) => [own].flat().includes(value));
   return (
+    (outcome === undefined || sameLabel(memory.outcome?.label ?? '', outcome)) &&
     has(memory.kind, kind) &&
     has(memory.threadId, threadId) &&
     has(memory.subjectId, subjectId) &&

@@ -1,11 +1,14 @@
-import type { Memory, Outcome } from '../core/domain/memory.js';
-import { currentOutcome } from '../core/domain/outcome.js';
+import type { Memory } from '../core/domain/memory.js';
+import { currentOutcome, inferredOutcome, type Told } from '../core/domain/outcome.js';
 import { type CheckedScope, memoriesTag, memoryKey, ownersOf, partitionOf } from '../core/domain/scope.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import { digest } from '../core/records/digest.js';
+import type { RecordEvent } from '../core/records/record.js';
 import { bodyOf, newRecord, type StoredRecord } from '../core/records/record.js';
+import type { Category } from '../core/runtime.js';
 import { packVector } from '../search/index/vectors.js';
 import { entryOf } from '../search/text/entry.js';
+import { factsWhere } from './fact-filter.js';
 import { eventsAbout } from './outcome-event.js';
 
 export const NOTE_CLAIM = 'note';
@@ -43,12 +46,36 @@ export function withEmbedding<R extends StoredRecord>(record: R, embedding: Embe
 export function memoryOf(record: StoredRecord & { body: string }, until = Number.POSITIVE_INFINITY): Memory {
   const memory = bodyOf<Memory>(record);
   if (memory.request !== undefined) memory.text = runText(memory.request, memory.response ?? '');
-  const outcome = currentOutcome(
-    eventsAbout(memory.decision, record.events ?? [])
-      .filter(({ at }) => at <= until)
-      .map(({ body, at }) => ({ ...(JSON.parse(body) as Outcome), at: new Date(at).toISOString() })),
+  return withOutcome(
+    memory,
+    currentOutcome(toldOf(memory, record.events ?? []).filter(({ at }) => Date.parse(at) <= until)),
   );
+}
+
+/** The outcomes that bear on a memory, oldest first. */
+export function toldOf({ decision }: Memory, events: readonly RecordEvent[]): (Told & { at: string })[] {
+  return eventsAbout(decision, events).map(({ body, at }) => ({
+    ...(JSON.parse(body) as Told),
+    at: new Date(at).toISOString(),
+  }));
+}
+
+export function withOutcome(memory: Memory, outcome: Memory['outcome']): Memory {
   if (outcome) memory.outcome = outcome;
-  if (memory.outcome?.correct) memory.trust = 'confirmed';
+  if (outcome?.correct && !outcome.presumed) memory.trust = 'confirmed';
+  return memory;
+}
+
+/** A memory as a decision may see it at one time: with its category's inferences, and without a hidden case's outcome. */
+export function memorySeen(
+  record: StoredRecord & { body: string },
+  category: Category,
+  { until, now, blindTo }: { until?: number; now: number; blindTo?: string },
+): Memory {
+  let memory = memoryOf(record, until);
+  if (blindTo !== undefined && memory.caseId === blindTo) memory = memoryOf({ ...record, events: [] });
+  else withOutcome(memory, inferredOutcome(memory, memory.outcome, category, now));
+  // A fact may have been stored before its category excluded it.
+  if (memory.facts) memory.facts = factsWhere(memory.facts, category.allows);
   return memory;
 }

@@ -11,7 +11,7 @@ import { isLive, type StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
 import { type CheckedNote, checkNote } from './note.js';
-import { checkHeir, eventsAbout, eventsWith, outcomeEvent } from './outcome-event.js';
+import { checkHeir, eventsWith, outcomeEvent } from './outcome-event.js';
 import { memoryOf, memoryRecord, NOTE_CLAIM, withEmbedding } from './records.js';
 
 const NOTES_PER_READ = 200;
@@ -74,10 +74,9 @@ function* putsOf(
     const record = memoryRecord(memory, nextRevision(before?.revision), NOTE_CLAIM);
     const event = outcome && outcomeEvent(outcome, runtime.now(), before, memory.decision);
     const events = eventsWith(before, event);
-    const own = eventsAbout(memory.decision, events);
     yield {
       put: { op: 'put', record: events.length === 0 ? record : { ...record, events } },
-      learned: own.length === 0 ? [] : runtime.learnFrom(memory, own),
+      learned: runtime.learnFrom(memory, events, before !== undefined),
     };
   }
 }

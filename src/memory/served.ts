@@ -5,8 +5,13 @@ import type { Runtime } from '../core/runtime.js';
 import type { CheckedQuery } from './recall-query.js';
 
 /** What a server cannot rank or filter by. */
-function beyondText({ facts, since, until }: CheckedQuery): string | undefined {
-  const given = { facts: facts && Object.keys(facts).length > 0 ? facts : undefined, since, asOf: until };
+function beyondText({ facts, since, until, where }: CheckedQuery): string | undefined {
+  const given = {
+    facts: facts && Object.keys(facts).length > 0 ? facts : undefined,
+    since,
+    asOf: until,
+    'where.outcome': where?.outcome,
+  };
   return Object.entries(given).find(([, value]) => value !== undefined)?.[0];
 }
 

@@ -45,6 +45,8 @@ export class Attempt {
   readonly degraded: Degradation[] = [];
   /** The latest revision that earlier attempts are known to have left. */
   replaces?: string;
+  /** True where the memory that it replaces has outcomes. */
+  hasOutcomes = false;
   /** What it knew of erasures as it began. */
   began?: Start;
   /** The request's, once it has come. */
@@ -159,6 +161,7 @@ export class Attempt {
     const reading = Promise.all([store.get([this.key], this.report), store.list(attempts, this.report)]);
     const [[memory], [first]] = await this.tolerate('recall', reading, [[], []]);
     this.replaces = [memory?.revision, first?.revision].sort().findLast(Boolean);
+    this.hasOutcomes = Boolean(memory?.events?.length);
     const other = memory?.claim ?? first?.claim;
     if (memory && other === this.claim) checkHeir(memory, ownersOf(this.case), this.runId);
     if (other === undefined || other === this.claim) return;

@@ -33,6 +33,7 @@ export async function recordSuccess(
   return write(attempt, entry, [
     { op: 'put', record: { ...record, audit: entry.key } },
     ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
+    ...(attempt.hasOutcomes ? [] : attempt.runtime.learnFrom(memory, [], attempt.replaces !== undefined)),
   ]);
 }
 

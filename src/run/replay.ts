@@ -7,7 +7,7 @@ import { checkFunction, checkKeys, optional } from '../core/input/arguments.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { SOURCES } from '../evidence/sources.js';
-import { memoryOf } from '../memory/records.js';
+import { memorySeen } from '../memory/records.js';
 import { answerOf } from './answer.js';
 import { Attempt } from './attempt.js';
 import type { Finalize, PreparedRun } from './types.js';
@@ -27,16 +27,16 @@ export interface Replay<T> {
 }
 
 /** Those that are still stored as they were then, with the outcomes that were known then. */
-async function memoriesOf({ store }: Runtime, run: Explanation): Promise<RecalledMemory[]> {
+async function memoriesOf({ store, category }: Runtime, run: Explanation): Promise<RecalledMemory[]> {
   const until = Date.parse(run.learned?.asOf ?? run.at);
+  const blindTo = run.learned?.blind && run.caseId;
   const found = await Promise.all(
     run.memories.map(async ({ id, score, signals }) => {
       const records = await store.get(visibleScopes(run).map((scope) => memoryKey(scope, id)));
       const record = records.filter(isLive).find(({ at }) => at <= until);
-      if (!record) return [];
-      const memory = memoryOf(record, until);
-      const isHidden = run.learned?.blind && memory.caseId === run.caseId;
-      return [{ ...(isHidden ? memoryOf({ ...record, events: [] }) : memory), score, signals }];
+      return record
+        ? [{ ...memorySeen(record, category(run.category), { until, now: until, blindTo }), score, signals }]
+        : [];
     }),
   );
   return found.flat();

@@ -35,7 +35,9 @@ function checkMemories(memories: readonly RecalledMemory[]): void {
 export function buildMemoryContext(memories: readonly RecalledMemory[], options: { freeText?: boolean } = {}): string {
   checkMemories(memories);
   checkKeys('buildMemoryContext', options, ['freeText']);
-  return textOf(brief([precedentSection(memories, optional('freeText', options.freeText, checkBoolean))]));
+  return textOf(
+    brief([precedentSection(memories, { freeText: optional('freeText', options.freeText, checkBoolean) })]),
+  );
 }
 
 /** Its result has no place to say that nothing was stored, so a failed write is an error here. */

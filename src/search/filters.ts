@@ -20,6 +20,14 @@ export function allowedBy(corpus: Corpus, { required, since }: CandidateQuery): 
   return allowed;
 }
 
+/** `allowed` without the rows that ended otherwise, or not at all. */
+export function endedAs(corpus: Corpus, allowed: Uint8Array, labels: Uint32Array, label: number): Uint8Array {
+  const kept = corpus.flags();
+  for (let position = 0; position < kept.length; position++)
+    if (labels[position] === label) kept[position] = allowed[position]!;
+  return kept;
+}
+
 /** `allowed` without the runs of any other policy. */
 export function underPolicy(corpus: Corpus, allowed: Uint8Array, policy: number): Uint8Array {
   const [runs, own] = [corpus.postings(RUN), corpus.postings(policy)];

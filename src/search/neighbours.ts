@@ -1,8 +1,8 @@
+import { KIND } from './block-outcomes.js';
 import type { Corpus, Part } from './index/corpus.js';
-import type { Outcomes } from './outcomes.js';
 import { byScore, type Contender } from './shortlist.js';
 
-/** The closest cases that have ended, under any policy. A case counts once, whatever its runs. */
+/** The closest cases among the rows that are not 0 in `among`. A case counts once, whatever its runs. */
 export class Neighbours {
   /** No row with a lower score can count any more. */
   floor = Number.MIN_VALUE;
@@ -13,7 +13,7 @@ export class Neighbours {
   constructor(
     private readonly corpus: Corpus,
     private readonly size: number,
-    private readonly outcomes: Outcomes,
+    private readonly among: Uint8Array,
   ) {
     this.scores = corpus.column();
   }
@@ -26,7 +26,7 @@ export class Neighbours {
       const row = rows[i]!;
       const position = base + row;
       this.scores[position] = score;
-      if (this.outcomes.endings[position] === 0) continue;
+      if (this.among[position] === 0) continue;
       if (this.kept.push({ position, block, row, score }) >= this.size * 2) this.closest();
     }
   }
@@ -42,26 +42,24 @@ export class Neighbours {
     return this.kept;
   }
 
-  /** For each list of labels, how many cases with one of them are as close and have not ended. None counts twice. */
-  unended(...lists: number[][]): number[] {
+  /** How many cases are as close and are not among them, by their `KIND`. None counts twice. */
+  others(kindsIn: (part: Part) => Uint8Array): number[] {
     const counted = new Set(this.closest().map(caseOf));
-    const { corpus, scores, floor } = this;
-    const { endings } = this.outcomes;
-    return lists.map((labels) => {
-      const before = counted.size;
-      for (const { base, block, from, to } of labels.flatMap((label) => corpus.postings(label))) {
-        const { rows } = block;
-        for (let i = from; i < to; i++) {
-          const row = rows[i]!;
-          if (scores[base + row]! >= floor && endings[base + row] === 0)
-            counted.add(caseOf({ position: base + row, block, row }));
-        }
+    const { scores, floor, among } = this;
+    const counts = Object.values(KIND).map(() => 0);
+    // Newest first, so that a case counts by its last decision.
+    for (const part of this.corpus.parts.toReversed()) {
+      const [{ base, block }, kinds] = [part, kindsIn(part)];
+      for (let row = block.size - 1; row >= 0; row--) {
+        if (scores[base + row]! < floor || among[base + row] !== 0 || kinds[row] === KIND.words) continue;
+        const id = block.caseId[row]!;
+        if (id === 0 || counted.size < counted.add(id).size) counts[kinds[row]!]!++;
       }
-      return counted.size - before;
-    });
+    }
+    return counts;
   }
 }
 
-function caseOf({ position, block, row }: Omit<Contender, 'score'>): number {
+export function caseOf({ position, block, row }: Omit<Contender, 'score'>): number {
   return block.caseId[row] || -1 - position;
 }

@@ -1,11 +1,15 @@
 import type { CandidateQuery, Found, Reading } from '../core/ports/search.js';
-import { allowedBy, underPolicy } from './filters.js';
+import type { OutcomeRules } from './block-outcomes.js';
+import { type Counted, censusOf } from './census.js';
+import { allowedBy, endedAs, underPolicy } from './filters.js';
+import type { Part } from './index/corpus.js';
 import { Corpus } from './index/corpus.js';
 import type { PartitionIndex } from './index/partition-index.js';
 import { newestWith } from './labelled.js';
 import { Neighbours } from './neighbours.js';
-import { type OutcomeRules, type Outcomes, outcomesOf } from './outcomes.js';
+import { type Outcomes, outcomesOf } from './outcomes.js';
 import { select } from './selection.js';
+import type { Contender } from './shortlist.js';
 import { keyOf } from './shortlist.js';
 import { FactWeights } from './signals/fact-weights.js';
 import { Signals } from './signals/signals.js';
@@ -16,11 +20,20 @@ const SPARE = 12;
 /** A pass over the rows, as a reader sees it. It is valid only until the next search. */
 export interface Ranking {
   corpus: Corpus;
+  query: CandidateQuery;
+  /** Each block of each partition. */
+  census: Counted[][];
   outcomes: Outcomes;
-  lead?: string;
+  signals: Signals;
+  /** 1 where a row passes the filters, and where it may also be a candidate. */
+  inScope: Uint8Array;
+  allowed: Uint8Array;
+  lead?: Contender;
   weights?: FactWeights;
   /** Present where a reader asked for them and some case has ended. */
   neighbours?: Neighbours;
+  /** The same of the rows that may be candidates, with those that have only a verdict. */
+  resolved?: Neighbours;
 }
 
 /** Reads something off the ranker's pass, so that a run scores each row once. */
@@ -29,11 +42,17 @@ export interface Reader<R extends Reading = Reading> {
   labels?: number[];
   /** How many of the closest ended cases it needs. */
   neighbours?: number;
+  /** Has the last word on the candidates. It gets `resolved`. */
+  choose?(ranking: Ranking, best: Contender[]): Contender[];
   read(ranking: Ranking): R | undefined;
 }
 
 /** What a caller adds to the plain ranking. */
 export interface Focus extends OutcomeRules {
+  /** The hash of a case whose outcomes are left out. */
+  blindTo?: number;
+  /** The label that a candidate must have ended with. */
+  outcome?: number;
   /** The label of a policy. Runs under any other are no candidates. */
   policy?: number;
   /** The newest candidate with this label comes first. */
@@ -46,9 +65,21 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery):
 }
 
 /** The part of a query that carries a focus through a store. */
-export function focused(focus: Focus): Pick<CandidateQuery, 'labels' | 'ranker'> {
-  const labels = Object.values(focus.readers ?? {}).flatMap((reader) => reader.labels ?? []);
-  return { labels: focus.lead === undefined ? labels : [focus.lead, ...labels], ranker: rankWith.bind(null, focus) };
+export function focused(
+  focus: Focus,
+  now: number,
+  hasFacts: boolean,
+): Pick<CandidateQuery, 'labels' | 'ended' | 'ranker'> {
+  const readers = Object.values(focus.readers ?? {});
+  const labels = readers.flatMap((reader) => reader.labels ?? []);
+  const { outcome, matures } = focus;
+  const matured = matures && (outcome ?? matures.label) === matures.label ? now - matures.afterMs : undefined;
+  const wantsEnded = outcome !== undefined || (hasFacts && readers.some(({ neighbours }) => neighbours));
+  return {
+    ...(wantsEnded && { ended: { label: outcome, matured } }),
+    labels: focus.lead === undefined ? labels : [focus.lead, ...labels],
+    ranker: rankWith.bind(null, focus),
+  };
 }
 
 /** The one ranker: scores every row of the indexes on each signal, fuses the signals, and picks the best. */
@@ -57,21 +88,45 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
   if (corpus.knownRows === 0) return { candidates: [] };
   const { limit } = query;
   const readers = Object.entries(focus.readers ?? {});
-  const outcomes = outcomesOf(corpus, focus);
+  const census = indexes.map((index) => censusOf(index, focus, corpus.until, query.now));
+  const outcomes = outcomesOf(corpus, census, focus);
   const weights = query.facts.length > 0 ? FactWeights.of(corpus, outcomes) : undefined;
-  const inScope = allowedBy(corpus, query);
+  const passing = allowedBy(corpus, query);
+  const inScope = focus.outcome === undefined ? passing : endedAs(corpus, passing, outcomes.labels, focus.outcome);
   const allowed = focus.policy === undefined ? inScope : underPolicy(corpus, inScope, focus.policy);
+  const filtered = query.required.length > 0 || focus.outcome !== undefined;
   const variety = { copies: query.copies, nearCopies: limit + SPARE / 2, settled: outcomes.labels };
-  const signals = new Signals(corpus, query, { inScope, allowed }, variety, weights);
-  const [first] = focus.lead === undefined ? [] : newestWith(corpus, focus.lead, 1, allowed);
+  const signals = new Signals(corpus, query, { inScope, allowed, filtered }, variety, weights);
+  const [lead] = focus.lead === undefined ? [] : newestWith(corpus, focus.lead, 1, allowed);
+
   const closest = Math.max(0, ...readers.map(([, reader]) => reader.neighbours ?? 0));
-  const neighbours = closest > 0 && outcomes.cases > 0 ? new Neighbours(corpus, closest, outcomes) : undefined;
-  const contenders = limit > 0 || neighbours ? signals.best(limit + SPARE, neighbours) : [];
-  const chosen = select(contenders, limit, variety, (newer, older) => signals.restates(newer, older), first);
-  const ranking = { corpus, outcomes, lead: first && keyOf(first), weights, neighbours };
+  const neighbours = closest > 0 && outcomes.cases > 0 ? new Neighbours(corpus, closest, outcomes.endings) : undefined;
+  const choose = limit > 0 ? readers.find(([, reader]) => reader.choose)?.[1].choose : undefined;
+  let resolved = neighbours;
+  if (choose && outcomes.cases + outcomes.judged > 0 && (outcomes.judged > 0 || allowed !== inScope || limit > closest))
+    resolved = new Neighbours(corpus, Math.max(closest, limit), settledAmong(corpus, allowed, outcomes.labels));
+  const watching = [...new Set([neighbours, resolved])].filter((each) => each !== undefined);
+
+  const contenders = limit > 0 || neighbours ? signals.best(limit + SPARE, watching) : [];
+  const best = select(contenders, limit, variety, (newer, older) => signals.restates(newer, older), lead);
+  const ranking = { corpus, query, census, outcomes, signals, inScope, allowed, lead, weights, neighbours, resolved };
+  const chosen = choose?.(ranking, best) ?? best;
   return {
     candidates: chosen.map((each) => ({ key: keyOf(each), score: each.score, signals: signals.of(each) })),
-    lead: ranking.lead,
+    lead: lead && keyOf(lead),
+    endedCases: outcomes.endedCases,
     readings: Object.fromEntries(readers.map(([name, reader]) => [name, reader.read(ranking)])),
   };
+}
+
+function settledAmong(corpus: Corpus, allowed: Uint8Array, labels: Uint32Array): Uint8Array {
+  const settled = corpus.flags();
+  for (let position = 0; position < settled.length; position++)
+    if (labels[position] !== 0) settled[position] = allowed[position]!;
+  return settled;
+}
+
+/** What the rows of a part are, by `KIND`. */
+export function kindsIn({ census }: Pick<Ranking, 'census'>, { partition, place }: Part): Uint8Array {
+  return census[partition]![place]!.outcomes.kinds;
 }

@@ -31,7 +31,7 @@ export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
       const indexes = found.map(({ index }) => index);
       return rank(indexes, { ...query, unseen: found.flatMap(({ unseen }) => unseen ?? []) });
     },
-    tally: async ({ partition, until }: TallyQuery) => tally((await backend.indexOf(partition)).index, until),
+    tally: async (query: TallyQuery) => tally((await backend.indexOf(query.partition)).index, query),
     async erase(erasure: Erasure): Promise<ErasureResult> {
       // One that is cut short has still erased some records.
       return eraseRecords(backend, erasure).finally(() => backend.scrub?.());

@@ -1,7 +1,8 @@
 import { stringify } from 'safe-stable-stringify';
 import type { Case } from '../cases/read-cases.js';
-import { isFact, SUBJECT_COLUMNS } from '../cases/rows.js';
+import { isFact, subjectOf } from '../cases/rows.js';
 import type { FactValue, Note, Outcome, Scope } from '../core/domain/memory.js';
+import { NO_TEXT } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { digest } from '../core/records/digest.js';
 
@@ -34,7 +35,6 @@ export function entryOf(row: Case, scope: Scope, outcomesOnly = false): Entry {
         : 'the row is no case (it has no text or fact) and no outcome (which needs an id and a label). Fill it in.',
     );
   }
-  const subject = SUBJECT_COLUMNS.map((name) => row.facts[name]).find((value) => value !== undefined);
   return {
     note: {
       ...scope,
@@ -42,11 +42,12 @@ export function entryOf(row: Case, scope: Scope, outcomesOnly = false): Entry {
       id: id ?? `row-${digest(stringify(row))}`,
       caseId: id,
       // Subjects span categories, and loan 42 is not customer 42.
-      subjectId: Array.isArray(subject) ? subject : (subject?.toString() ?? (id && `${scope.category}:${id}`)),
-      text: text ?? 'Case',
+      subjectId: subjectOf(row.facts) ?? (id && `${scope.category}:${id}`),
+      text: text ?? NO_TEXT,
       facts: facts.length > 0 ? Object.fromEntries(facts) : undefined,
       decision: decision?.toString().normalize('NFKC'),
       at,
+      ...(at === undefined && { undated: true }),
       outcome,
     },
   };

@@ -96,7 +96,7 @@ class Import {
         const before = bodyOf<Memory>(record);
         const at = note.at === undefined ? before.at : memory.at;
         const fresh = outcome && !hasOutcome(record, outcome) ? note.outcome : undefined;
-        if (stringify({ ...memory, at }) === stringify(before)) {
+        if (stringify({ ...memory, at, undated: before.undated }) === stringify(before)) {
           if (fresh) this.write(notes, { ...note, at }, 'outcomes');
           else this.counts.unchanged++;
         } else if (this.job.replace) this.write(notes, { ...note, at, outcome: fresh }, 'replaced');

@@ -11,7 +11,7 @@ export function filterTags({
   threadId,
   subjectId,
   facts = {},
-}: Pick<Memory, 'subjectId'> & Omit<NonNullable<RecallQuery['where']>, 'subjectId'>): string[] {
+}: Pick<Memory, 'subjectId'> & Omit<NonNullable<RecallQuery['where']>, 'subjectId' | 'outcome'>): string[] {
   const tagsOf = (group: string, fields: object): string[] =>
     Object.entries(fields).flatMap(([name, values]) =>
       values === undefined ? [] : [values].flat().map((value) => digest(group, factKey(name), JSON.stringify(value))),

@@ -14,7 +14,7 @@ describe.each([
     const written = watchWrites();
     const { result } = await hindsight.run({ ...credit, facts }, async (_context, run) => run.facts);
     await hindsight.retain({ category: 'credit', text: 'boat', facts });
-    const { context } = await decide({ facts });
+    const { context } = await decide({ facts: { ...facts, amount: 6000 } });
     expect(result).toEqual({ amount: 5000 });
     expect(context).toContain('amount=5000');
     expect(context + written.join()).not.toMatch(/Age|Foreign|xenon/);

@@ -22,6 +22,7 @@ export interface Reading {
 }
 
 const CONTEXT = /^<hindsight>$.*?^<\/hindsight>$/ms;
+const QUOTED = /"(?:[^"\\]|\\.)*"/g;
 const LABELLED = /^([A-Z][\w ]{0,39}): (.+)$/;
 const REQUEST = /^(Request|Question|Message)$/;
 
@@ -35,12 +36,13 @@ export function readPrompt(user: string, system = ''): Reading {
   });
   const request = data.find(([label]) => REQUEST.test(label))?.[1];
   const facts: object = Object(data.findLast(([label]) => label === 'Facts')?.[1]);
+  const own = factText(Object.entries(facts).filter(([, value]) => value !== null));
   return {
     request: String(request ?? lines.filter((line) => !LABELLED.test(line)).join(' ')),
     data: data.filter(([label]) => !REQUEST.test(label)),
-    facts: factText(Object.entries(facts).filter(([, value]) => value !== null)),
+    facts: own,
     pinned: recalled.flatMap((line) => /^- [\d-]{10}: "(.*)"$/.exec(line)?.[1] ?? []),
-    precedents: recalled.filter((line) => /^\d+\. /.test(line)).map(readPrecedent),
+    precedents: recalled.filter((line) => /^(\d+\.|\*) /.test(line)).map((line) => readPrecedent(line, own)),
     baseRate: readBaseRate(recalled.find((line) => line.startsWith('Base rate: ')) ?? ''),
     hasReflectionNotes: recalled.includes('Notes from earlier reflections:'),
   };
@@ -56,7 +58,7 @@ function jsonOrText(value: string): unknown {
 
 /** Reads `7 of the 25 … ended "a" or "b"` and `2 of the 25 … ended "a", 23 "b"`. */
 function readBaseRate(line: string): Reading['baseRate'] {
-  const [, first, total, rest] = /^Base rate: (\d+) of the (\d+) [^"]*(".*)/.exec(line) ?? [];
+  const [, first, total, rest] = /^Base rate: (\d+) of the (\d+) [^"]*(".*?)(?:; overall|$)/.exec(line) ?? [];
   if (!total) return undefined;
   const endings: { count: number; labels: string[] }[] = [];
   for (const [, count, label = ''] of `${first} ${rest}`.matchAll(/(?:(\d+)|or) "((?:[^"\\]|\\.)*)"/g)) {
@@ -66,12 +68,14 @@ function readBaseRate(line: string): Reading['baseRate'] {
   return { total: Number(total), endings };
 }
 
-function readPrecedent(line: string): Precedent {
+function readPrecedent(line: string, own: FactText): Precedent {
   // Each match takes a whole quotation, so a field's name inside quoted text is never read as a field.
-  const fields = new Map([...line.matchAll(/\| (\w+): "((?:[^"\\]|\\.)*)"/g)].map((match) => [match[1], match[2]]));
-  const pairs = (fields.get('facts') ?? '').split('; ').filter((pair) => pair.includes('='));
+  const fields = new Map([...line.matchAll(/[|.*] (\w+): "((?:[^"\\]|\\.)*)"/g)].map((match) => [match[1], match[2]]));
+  const pairs = (fields.get('facts') ?? fields.get('differs') ?? '').split('; ').filter((pair) => pair.includes('='));
+  const listed = factText(pairs.map((pair) => [pair.slice(0, pair.indexOf('=')), pair.slice(pair.indexOf('=') + 1)]));
+  const compared = fields.has('differs') || /[|.*] same facts/.test(line.replace(QUOTED, ''));
   return {
-    facts: factText(pairs.map((pair) => [pair.slice(0, pair.indexOf('=')), pair.slice(pair.indexOf('=') + 1)])),
+    facts: compared ? new Map([...own, ...listed]) : listed,
     said: fields.get('request') ?? fields.get('note'),
     decision: fields.get('decision'),
     outcome: fields.get('outcome'),

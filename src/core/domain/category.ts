@@ -1,4 +1,14 @@
-import { checkBoolean, checkIds, checkShare, fields, wholeNumber } from '../input/arguments.js';
+import { HindsightError } from '../errors.js';
+import {
+  checkBoolean,
+  checkId,
+  checkIds,
+  checkKeys,
+  checkObject,
+  checkShare,
+  fields,
+  wholeNumber,
+} from '../input/arguments.js';
 import { LIMITS } from '../input/limits.js';
 
 export const DEFAULT_CONFIDENCE_THRESHOLD = 0.55;
@@ -20,6 +30,10 @@ export interface CategoryOptions {
   expireAfterDays?: number;
   /** The outcome labels that are bad news, such as "defaulted". */
   adverseOutcomes?: string[];
+  /** An accepted case with no news after so many days counts as having ended `as` this label. */
+  matures?: { afterDays: number; as: string };
+  /** Takes a verdict from the label: an accepted case that ended adversely was wrong, and any other was right. */
+  judgeByOutcome?: boolean;
   /** The decisions that turn a case down. When absent: decline, deny, reject, refuse, block, and their past forms. */
   adverseDecisions?: string[];
   /** Flags an adverse decision with no specific reason. On when `excludeFacts` or `adverseDecisions` is set. */
@@ -43,6 +57,12 @@ const checkIncidents = fields({
   quietMinutes: checkMinutes,
 });
 
+function checkMatures(name: string, value: unknown): CategoryOptions['matures'] {
+  checkKeys(name, value, ['afterDays', 'as']);
+  const { afterDays, as } = checkObject(name, value);
+  return { afterDays: wholeNumber(1, 36_500)(`${name}.afterDays`, afterDays), as: checkId(`${name}.as`, as) };
+}
+
 const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown) => CategoryOptions[Name] } = {
   confidenceThreshold: checkShare,
   hedgeWords: checkIds,
@@ -52,6 +72,8 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   freeText: checkBoolean,
   expireAfterDays: wholeNumber(1, 36_500),
   adverseOutcomes: checkIds,
+  matures: checkMatures,
+  judgeByOutcome: checkBoolean,
   adverseDecisions: checkIds,
   requireReasons: checkBoolean,
   shadow: checkBoolean,
@@ -61,12 +83,30 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   incidents: checkIncidents,
 };
 
-export const checkCategoryOptions: (name: string, options: unknown) => CategoryOptions = fields(CHECKS);
+export function checkCategoryOptions(name: string, given: unknown): CategoryOptions {
+  const options: CategoryOptions = fields(CHECKS)(name, given);
+  if (options.judgeByOutcome && !options.adverseOutcomes?.length) {
+    throw new HindsightError('invalid_argument', `${name}.judgeByOutcome needs adverseOutcomes. Name the bad labels.`);
+  }
+  return options;
+}
+
+/** The decisions that leave a case to a person. */
+export const UNDECIDED: readonly string[] = ['review', 'refer', 'escalate'];
 
 const ADVERSE_DECISIONS = 'decline declined deny denied reject rejected refuse refused block blocked'.split(' ');
 
 export function adverseDecisionsOf({ adverseDecisions = ADVERSE_DECISIONS }: CategoryOptions): readonly string[] {
   return adverseDecisions;
+}
+
+export function isAdverseOutcome({ adverseOutcomes = [] }: CategoryOptions, label?: string): boolean {
+  return label !== undefined && adverseOutcomes.some((adverse) => sameLabel(adverse, label));
+}
+
+/** A case with no decision went through, as the rows of an imported history did. */
+export function isAccepted(category: CategoryOptions, decision = ''): boolean {
+  return ![...adverseDecisionsOf(category), ...UNDECIDED].some((each) => sameLabel(each, decision));
 }
 
 /** "Approve" and "approve " are one decision. */

@@ -65,7 +65,10 @@ export interface Memory extends Note {
   trust: Trust;
   /** ISO 8601, in UTC. */
   at: string;
-  outcome?: Outcome & { at: string };
+  /** `presumed` marks a label that stands only because the category `matures`. */
+  outcome?: Outcome & { at: string; presumed?: true };
+  /** In an imported case that had no date, so that `at` is only when it was stored. */
+  undated?: true;
   /** This and the fields below are a run's. */
   request?: string;
   response?: string;
@@ -88,9 +91,19 @@ export interface RecallQuery extends Scope {
   /** Ranks by likeness. */
   facts?: Facts;
   /** Exact filters, applied before the limit. */
-  where?: { kind?: string; subjectId?: string; threadId?: string; facts?: Facts };
+  where?: { kind?: string; subjectId?: string; threadId?: string; facts?: Facts; outcome?: string };
   limit?: number;
   since?: Date | string;
   /** Only what was known by then, outcomes included. */
   asOf?: Date | string;
 }
+
+/** With filters and no request, recall lists the newest memories that pass them. */
+export type ListingQuery = Omit<RecallQuery, 'request'> & Required<Pick<RecallQuery, 'where'>> & { request?: string };
+
+export function hasFacts(facts: Facts = {}): boolean {
+  return Object.values(facts).some((value) => value !== null);
+}
+
+/** The text of an imported case that has only facts. */
+export const NO_TEXT = 'Case';

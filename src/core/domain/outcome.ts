@@ -1,12 +1,46 @@
 import type { RecordEvent } from '../records/record.js';
-import type { Outcome } from './memory.js';
+import { DAY_MS } from '../time.js';
+import { type CategoryOptions, isAccepted, isAdverseOutcome } from './category.js';
+import { hasFacts, type Memory, type Outcome } from './memory.js';
+
+/** An outcome as it was told, which may take back what was told before. */
+export interface Told extends Outcome {
+  withdrawn?: ('label' | 'correct')[];
+}
+
+type Case = Pick<Memory, 'at' | 'facts' | 'decision' | 'pinned'>;
 
 /** The latest outcome. A label leaves an earlier verdict in force, and a verdict an earlier label. */
-export function currentOutcome<T extends Outcome>(oldestFirst: readonly T[]): T | undefined {
-  const latest = oldestFirst.at(-1);
-  const label = oldestFirst.findLast((each) => each.label !== undefined)?.label;
-  const correct = oldestFirst.findLast((each) => each.correct !== undefined)?.correct;
-  return latest && { ...latest, ...(label !== undefined && { label }), ...(correct !== undefined && { correct }) };
+export function currentOutcome<T extends Told>(oldestFirst: readonly T[]): T | undefined {
+  const standing = <Field extends 'label' | 'correct'>(field: Field): T[Field] | undefined =>
+    oldestFirst.findLast((each) => each[field] !== undefined || each.withdrawn?.includes(field))?.[field];
+  const [label, correct] = [standing('label'), standing('correct')];
+  if (label === undefined && correct === undefined) return undefined;
+  const { withdrawn: _, ...latest } = oldestFirst.at(-1) as T;
+  return { ...latest, ...(label !== undefined && { label }), ...(correct !== undefined && { correct }) } as T;
+}
+
+/** When no news of a case becomes good news, if it ever does. */
+export function maturityOf({ at, facts, decision, pinned }: Case, category: CategoryOptions): number | undefined {
+  const { matures } = category;
+  if (!matures || pinned || (decision === undefined && !hasFacts(facts))) return undefined;
+  return isAccepted(category, decision) ? Date.parse(at) + matures.afterDays * DAY_MS : undefined;
+}
+
+/** What was told, with what the category's `matures` and `judgeByOutcome` make of it by `now`. */
+export function inferredOutcome(
+  about: Case,
+  told: Memory['outcome'],
+  category: CategoryOptions,
+  now: number,
+): Memory['outcome'] {
+  let outcome = told;
+  const maturity = told?.label === undefined && told?.correct !== false ? maturityOf(about, category) : undefined;
+  if (maturity !== undefined && maturity <= now)
+    outcome = { ...told, label: category.matures?.as, at: new Date(maturity).toISOString(), presumed: true };
+  const isJudged = category.judgeByOutcome && about.decision !== undefined && isAccepted(category, about.decision);
+  if (!isJudged || outcome?.label === undefined || outcome.correct !== undefined) return outcome;
+  return { ...outcome, correct: !isAdverseOutcome(category, outcome.label) };
 }
 
 /**

@@ -31,6 +31,8 @@ export interface CandidateQuery {
   unseen?: Unseen[];
   /** Labels whose newest rows such a sample must include. */
   labels?: number[];
+  /** It must also include the newest rows that have an outcome, or this one, or are from before `matured`. */
+  ended?: { label?: number; matured?: number; most?: number };
   /** Takes the place of the plain ranking. This is how a feature reads an index, so that no store knows of it. */
   ranker?(indexes: readonly PartitionIndex[], query: CandidateQuery): Found;
 }
@@ -61,12 +63,18 @@ export interface Found {
   candidates: Candidate[];
   /** The key of a row that comes first whoever ranks the rest. */
   lead?: string;
+  /** The cases that have a label, of those with another row that would otherwise have matured. */
+  endedCases?: ReadonlySet<number>;
   readings?: Record<string, Reading | undefined>;
 }
 
 export interface TallyQuery {
   partition: string;
   until?: number;
+  /** With no `until`: the present, where entries may be dated ahead. */
+  now?: number;
+  /** Whether a feature is wanted, by its own sum and that of the feature that differs in the last bit. All when absent. */
+  sieve?(feature: number, sumOf: (feature: number) => number): boolean;
 }
 
 /** The sum of one feature's values in a partition, and the latest few records that added to it. */

@@ -1,26 +1,15 @@
-import { adverseDecisionsOf } from '../../core/domain/category.js';
-import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
+import type { CategoryOptions } from '../../core/domain/category.js';
 import { isLive } from '../../core/records/record.js';
 import { labelOf } from '../../memory/outcome-event.js';
 import type { Reader } from '../../search/rank.js';
-import { decisionLabel, outcomeLabel } from '../../search/text/features.js';
-import { type Segment, unquoted } from '../briefing.js';
+import { outcomeLabel } from '../../search/text/features.js';
+import { firstThatFits, type Segment } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import { type Endings, endingsReader, MOST_LABELS } from './endings.js';
+import type { BaseRate } from './endings.js';
+import { type Endings, endingsReader } from './endings.js';
+import { baseRateLines } from './line.js';
 
 const LEAST_CASES = 5;
-
-/** How the closest cases with a known outcome ended. */
-export interface BaseRate {
-  cases: number;
-  /** By label, in lower case. */
-  outcomes: Record<string, number>;
-  /** How many ended in one of the category's `adverseOutcomes`; absent where it names none. */
-  adverse?: number;
-  /** Cases that are as close and have no outcome, so that the rate says nothing of them. */
-  declined: number;
-  open: number;
-}
 
 export interface GivenBaseRate {
   baseRate?: BaseRate;
@@ -28,14 +17,15 @@ export interface GivenBaseRate {
 
 export const baseRates: Source<GivenBaseRate, Endings> = {
   name: 'baseRate',
-  reader: ({ query, category }: Inquiry): Reader<Endings> | undefined =>
-    query.run && query.limit === 0 ? undefined : endingsReader(adverseDecisionsOf(category).map(decisionLabel)),
+  reader: ({ query }: Inquiry): Reader<Endings> | undefined =>
+    query.run && query.limit === 0 ? undefined : endingsReader,
   async gather({ category }: Inquiry, retrieval: Retrieval<Endings>): Promise<Evidence<GivenBaseRate>> {
-    const baseRate = baseRateOf(await retrieval, category.adverseOutcomes);
-    if (!baseRate) return {};
-    const line = baseRateLine(baseRate, category.adverseOutcomes);
+    const found = await retrieval;
+    const baseRate = baseRateOf(found, category);
+    if (!baseRate || !found.reading) return {};
+    const wordings = baseRateLines(baseRate, found.reading.scope, category.adverseOutcomes);
     return {
-      section: { share: 1, lines: (): Segment[] => (line ? [unquoted(line)] : []) },
+      section: { share: 1, lines: (tokens: number): Segment[] => firstThatFits(tokens, ...wordings) },
       given: { baseRate },
       learned: { baseRate: structuredClone(baseRate) },
     };
@@ -45,13 +35,14 @@ export const baseRates: Source<GivenBaseRate, Endings> = {
 
 function baseRateOf(
   { reading, records }: Awaited<Retrieval<Endings>>,
-  adverseOutcomes?: string[],
+  { adverseOutcomes, matures }: CategoryOptions,
 ): BaseRate | undefined {
   const cases = reading?.endings.reduce((sum, ending) => sum + ending.cases, 0) ?? 0;
   if (!reading || cases < LEAST_CASES) return undefined;
   const { endings, declined, open } = reading;
   const adverse = adverseOutcomes?.map(outcomeLabel);
   const outcomes = endings.flatMap(({ label, cases, example }): [string, number][] => {
+    if (matures && label === outcomeLabel(matures.as)) return [[matures.as.trim().toLowerCase(), cases]];
     const record = records.get(example);
     const event = isLive(record) ? record.events?.find((each) => each.label === label) : undefined;
     return event ? [[labelOf(event), cases]] : [];
@@ -65,21 +56,4 @@ function baseRateOf(
     declined,
     open,
   };
-}
-
-function baseRateLine(
-  { cases, outcomes, adverse, declined, open }: BaseRate,
-  adverseOutcomes: readonly string[] = [],
-): string {
-  const quoted = (label: string): string => quotation(label, LABEL_TOKENS);
-  const counted: [string, number][] =
-    adverse === undefined
-      ? Object.entries(outcomes).map(([label, count]) => [quoted(label), count])
-      : [[adverseOutcomes.slice(0, MOST_LABELS).map(quoted).join(' or '), adverse]];
-  const [first, ...others] = counted.sort(([, a], [, b]) => a - b);
-  if (!first) return '';
-  const rest = others.map(([label, count]) => `, ${count} ${label}`).join('');
-  const unknown =
-    declined + open > 0 ? ` Of like cases with no outcome, ${declined} were declined and ${open} are open.` : '';
-  return `Base rate: ${first[1]} of the ${cases} closest cases with a known outcome ended ${first[0]}${rest}.${unknown}\n`;
 }

@@ -1,12 +1,25 @@
 import type { Reading } from '../../core/ports/search.js';
+import { KIND } from '../../search/block-outcomes.js';
 import type { Ranking, Reader } from '../../search/rank.js';
+import { kindsIn } from '../../search/rank.js';
 import { keyOf } from '../../search/shortlist.js';
-import { DECIDED } from '../../search/text/features.js';
 
 /** How many of the closest cases a base rate is drawn from. */
 const CASES = 25;
 /** Labels past this many are counted and not named. */
 export const MOST_LABELS = 4;
+
+/** How the closest cases with a known outcome ended. */
+export interface BaseRate {
+  cases: number;
+  /** By label, in lower case. */
+  outcomes: Record<string, number>;
+  /** How many ended in one of the category's `adverseOutcomes`; absent where it names none. */
+  adverse?: number;
+  /** Cases that are as close and have no outcome, so that the rate says nothing of them. */
+  declined: number;
+  open: number;
+}
 
 /** A base rate as the index knows it: by the hashes of its labels. */
 export interface Endings extends Reading {
@@ -14,11 +27,15 @@ export interface Endings extends Reading {
   endings: { label: number; cases: number; example: string }[];
   declined: number;
   open: number;
+  /** Of all the scope's cases: how many have each label, and how many went through and have none. */
+  scope: { ended: ReadonlyMap<number, number>; open: number };
 }
 
-/** `declining` are the labels of the decisions that leave no outcome. */
-export function endingsReader(declining: number[]): Reader<Endings> {
-  const read = ({ neighbours, outcomes }: Ranking): Endings | undefined => {
+export const endingsReader: Reader<Endings> = {
+  neighbours: CASES,
+
+  read(ranking: Ranking): Endings | undefined {
+    const { neighbours, outcomes } = ranking;
     if (!neighbours) return undefined;
     const byLabel = new Map<number, Endings['endings'][number]>();
     for (const each of neighbours.closest()) {
@@ -27,14 +44,14 @@ export function endingsReader(declining: number[]): Reader<Endings> {
       byLabel.set(label, { ...ending, cases: ending.cases + 1 });
     }
     const endings = [...byLabel.values()].sort((a, b) => b.cases - a.cases);
-    const [declined = 0, open = 0] = neighbours.unended(declining, [DECIDED]);
+    const others = neighbours.others((part) => kindsIn(ranking, part));
     return {
       overAll: true,
       keys: endings.slice(0, MOST_LABELS).map(({ example }) => example),
       endings,
-      declined,
-      open,
+      declined: others[KIND.declined] ?? 0,
+      open: (others[KIND.accepted] ?? 0) + (others[KIND.undecided] ?? 0),
+      scope: { ended: outcomes.byLabel, open: outcomes.open },
     };
-  };
-  return { neighbours: CASES, read };
-}
+  },
+};

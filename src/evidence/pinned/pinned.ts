@@ -24,7 +24,7 @@ export const pinnedNotes: Source = {
     const covers = notes.filter(({ pinned }) => pinned);
     const lines = (tokens: number): Segment[] =>
       sharedOut(
-        covers.slice(0, Math.floor(tokens / LEAST_TOKENS_EACH)),
+        covers.slice(0, Math.max(0, Math.floor(tokens / LEAST_TOKENS_EACH))),
         tokens,
         ({ at }: Memory) => `- ${at.slice(0, 10)}: `,
         ({ text }, room) => quotation(text, room),

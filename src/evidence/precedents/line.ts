@@ -1,38 +1,70 @@
-import type { Facts, Memory, Outcome, Trust } from '../../core/domain/memory.js';
+import { type Facts, hasFacts, type Memory, type Trust } from '../../core/domain/memory.js';
 import { LABEL_TOKENS, quotation, tokensOf } from '../../core/input/quotation.js';
+import type { FactWeights } from '../../search/signals/fact-weights.js';
+import { dateOf } from './dates.js';
+import { listed, listingOf } from './differences.js';
+import { freshText } from './repetition.js';
 
 const SOURCES: Record<Trust, string> = { model: 'a model said', person: 'a person said', confirmed: 'confirmed' };
 
-type Field = [name: string, text: string | undefined];
+/** What a line is read beside, and so need not say. */
+export interface Setting {
+  freeText?: boolean;
+  /** The case that is being decided, and when. */
+  request?: string;
+  facts?: Facts;
+  now?: number;
+  weights?: FactWeights;
+  /** The memories that are shown with it. */
+  others?: readonly Memory[];
+}
 
-/** One memory as a dated line of about `tokens` at most. */
-export function precedentLine(memory: Memory, tokens: number, freeText = true): string {
-  const { decision, confidenceScore, outcome } = memory;
-  const head = `${new Date(memory.at).toISOString().slice(0, 10)}, ${sourceOf(memory)}`;
+interface Field {
+  name: string;
+  length: number;
+  write(tokens: number): string;
+}
+
+/** One memory as a line of about `tokens` at most. */
+export function precedentLine(memory: Memory, tokens: number, setting: Setting = {}): string {
+  const { freeText = true, facts, request } = setting;
+  const { decision, confidenceScore } = memory;
+  const head = [dateOf(memory, setting.others, setting.now), sourceOf(memory)].filter(Boolean).join(', ');
   const verdict = [
     decision !== undefined && `decision: ${quotation(decision, LABEL_TOKENS)}`,
     typeof confidenceScore === 'number' && `confidence: ${confidenceScore.toFixed(2)}`,
   ];
-  const ending = outcome && endingOf(outcome, freeText);
-  const said: Field = memory.request === undefined ? ['note', memory.text] : ['request', memory.request];
-  const room = tokens - tokensOf(joined([head, ...verdict, ending]));
-  const known: Field = ['facts', listed(memory.facts)];
-  if (!freeText) return joined([head, ...fitted([known], room), ...verdict, ending]);
-  const [text, facts, response] = fitted([said, known, ['response', memory.response]], room);
-  return joined([head, text, facts, ...verdict, response, ending]);
+  const ending = endingOf(memory, freeText);
+  const listing = listingOf(memory.facts, facts, setting.weights);
+  const same = listing.name === 'differs' && listing.pairs.length === 0 && 'same facts';
+  const { said, response } = freeText ? freshText(memory, hasFacts(facts) ? request : undefined) : {};
+
+  const quoted = (name: string, text = ''): Field => ({
+    name,
+    length: text.length,
+    write: (room: number) => quotation(text, room),
+  });
+  const fields = [
+    quoted(memory.request === undefined ? 'note' : 'request', said),
+    { name: listing.name, length: listing.pairs.join().length, write: (room: number): string => listed(listing, room) },
+    quoted('response', response),
+  ];
+  const [text, known, answer] = fitted(fields, tokens - tokensOf(joined([head, same, ...verdict, ending])));
+  return joined([head, text, same || known, ...verdict, answer, ending]);
 }
 
-function sourceOf({ trust, request, outcome }: Memory): string {
+/** Nothing for a plain record of a case, which nobody "said". */
+function sourceOf({ trust, request, outcome, facts }: Memory): string | undefined {
   if (outcome?.correct === false)
     return `WARNING, not an example: ${trust === 'model' ? 'a model' : 'a person'} said this, and it proved wrong`;
-  return trust === 'confirmed' && request !== undefined
-    ? 'a model said, and the outcome confirmed'
-    : (SOURCES[trust] ?? SOURCES.person);
+  if (trust === 'confirmed' && request !== undefined) return 'a model said, and the outcome confirmed';
+  return trust === 'person' && hasFacts(facts) ? undefined : (SOURCES[trust] ?? SOURCES.person);
 }
 
-function endingOf({ label, reason }: Outcome, freeText: boolean): string {
+function endingOf({ outcome }: Memory, freeText: boolean): string {
+  const { label, reason, presumed } = outcome ?? {};
   return joined([
-    label !== undefined && `outcome: ${quotation(label, LABEL_TOKENS)}`,
+    label !== undefined && `outcome: ${quotation(label, LABEL_TOKENS)}${presumed ? ' (no news in time)' : ''}`,
     freeText && reason && `because: ${quotation(reason, LABEL_TOKENS * 2)}`,
   ]);
 }
@@ -41,22 +73,17 @@ function joined(parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join(' | ');
 }
 
-function listed(facts: Facts = {}): string {
-  const known = Object.entries(facts).filter(([, value]) => value !== null);
-  return known.map(([name, value]) => `${name}=${[value].flat().join(', ')}`).join('; ');
-}
-
 /** Shares the room among the fields: the short ones are whole, and the long ones split what is left. */
 function fitted(fields: Field[], tokens: number): (string | undefined)[] {
-  const present = fields.filter(([, text]) => text).sort(([, a = ''], [, b = '']) => a.length - b.length);
+  const present = fields.filter(({ length }) => length > 0).sort((a, b) => a.length - b.length);
   const shown = new Map<string, string>();
   let room = tokens;
-  present.forEach(([name, text = ''], i) => {
+  present.forEach(({ name, write }, i) => {
     const share = room / (present.length - i) - tokensOf(` | ${name}: `);
-    if (share < 3) return;
-    const field = `${name}: ${quotation(text, share)}`;
+    if (share < 4) return;
+    const field = `${name}: ${write(share)}`;
     shown.set(name, field);
     room -= tokensOf(` | ${field}`);
   });
-  return fields.map(([name]) => shown.get(name));
+  return fields.map(({ name }) => shown.get(name));
 }

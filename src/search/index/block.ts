@@ -19,6 +19,7 @@ export const BLOCK_ROWS = 1024;
 /** The most that a block's bytes, or its vectors' bytes, may take: each fits in one Firestore document. */
 const MOST_BYTES = 900_000;
 const SEEK_REACH = 32;
+const NO_ROWS = new Uint16Array(0);
 const HEADER_BYTES = 16;
 const KEY_BYTES = 16;
 const ROW_BYTES = 73;
@@ -180,8 +181,12 @@ export class Block {
   }
 
   has(row: number, feature: number): boolean {
+    return this.rowsWith(feature).includes(row);
+  }
+
+  rowsWith(feature: number): Uint16Array {
     const i = this.seek(feature);
-    return this.features[i] === feature && this.rows.subarray(this.starts[i], this.starts[i + 1]).includes(row);
+    return this.features[i] === feature ? this.rows.subarray(this.starts[i], this.starts[i + 1]) : NO_ROWS;
   }
 
   /** The place of the first feature that is not below this one. */

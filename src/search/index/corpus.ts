@@ -8,10 +8,13 @@ export interface Part {
   block: Block;
   /** True if every row is known. */
   whole: boolean;
+  /** Which of the query's partitions it is from, and which of that index's blocks it is. */
+  partition: number;
+  place: number;
 }
 
 /** The postings of one feature in one block. A posting's position in the corpus is `base + rows[i]`. */
-export interface Postings extends Part {
+export interface Postings extends Pick<Part, 'base' | 'block' | 'whole'> {
   from: number;
   to: number;
 }
@@ -32,31 +35,42 @@ export class Corpus {
   readonly until: number;
   /** Stands for these partitions, as a key under which to keep what is learned from them. */
   readonly home: object;
+  /** The position of the asking run's earlier attempt, where that would be known; otherwise -1. */
+  except = -1;
   knownRows = 0;
   knownLength = 0;
   private taken = 0;
 
   constructor(indexes: readonly PartitionIndex[], query: Pick<CandidateQuery, 'until' | 'except'>) {
     this.size = indexes.reduce((sum, index) => sum + index.size, 0);
-    this.until = query.until ?? Number.POSITIVE_INFINITY;
+    this.until = query.until ?? Number.MAX_VALUE;
     this.home = indexes.find((index) => index.blocks.some(({ outcomes }) => outcomes.at.length > 0)) ?? this;
     this.known = this.flags();
     let base = 0;
-    for (const index of indexes) {
+    for (const [partition, index] of indexes.entries()) {
       const except = query.except === undefined ? -1 : index.positionOf(query.except);
       // A Buffer finds a byte many times as fast as a loop does.
       const replaced = Buffer.from(index.replaced.buffer, index.replaced.byteOffset, index.size);
       let offset = 0;
       let nextReplaced = replaced.indexOf(1);
-      for (const block of index.blocks) {
+      for (const [place, block] of index.blocks.entries()) {
         const before = this.knownRows;
         const end = offset + block.size;
         this.admit(block, base + offset);
         for (; nextReplaced !== -1 && nextReplaced < end; nextReplaced = replaced.indexOf(1, nextReplaced + 1)) {
           this.dismiss(block, base + offset, nextReplaced - offset);
         }
-        if (except >= offset && except < end) this.dismiss(block, base + offset, except - offset);
-        this.parts.push({ block, base: base + offset, whole: this.knownRows - before === block.size });
+        if (except >= offset && except < end && this.known[base + except] === 1) {
+          this.except = base + except;
+          this.dismiss(block, base + offset, except - offset);
+        }
+        this.parts.push({
+          block,
+          base: base + offset,
+          whole: this.knownRows - before === block.size,
+          partition,
+          place,
+        });
         offset = end;
       }
       base += index.size;

@@ -10,7 +10,8 @@ export class PartitionIndex {
   /** 1 at each position whose row a later one has replaced. */
   replaced = new Uint8Array(8);
   size = 0;
-  replacedRows = 0;
+  /** Those positions, in the order in which they were replaced. */
+  readonly replacements: number[] = [];
   private readonly keys = new KeyTable();
   /** The rows of the last small blocks, which are rebuilt as larger ones while they pile up. */
   private readonly open: (readonly IndexRow[])[] = [];
@@ -34,6 +35,10 @@ export class PartitionIndex {
     this.blocks.push(...blocks);
     if (blocks.length === 1 && merged.length < BLOCK_ROWS) this.open.push(merged);
     else this.open.length = 0;
+  }
+
+  get replacedRows(): number {
+    return this.replacements.length;
   }
 
   positionOf(key: string): number {
@@ -60,7 +65,7 @@ export class PartitionIndex {
     }
     this.keys.append(block.keys, (position) => {
       this.replaced[position] = 1;
-      this.replacedRows++;
+      this.replacements.push(position);
     });
   }
 }

@@ -54,7 +54,9 @@ export class FactWeights {
   ) {
     const share = outcomes.adverse / outcomes.cases;
     const sums = new Map<number, Sums>();
-    const parts = corpus.parts.filter(({ block }) => block.outcomes.at.length > 0);
+    const parts = corpus.parts.filter(({ block, base }) =>
+      outcomes.endings.subarray(base, base + block.size).some(Boolean),
+    );
     for (const { block, base } of parts) addSums(sums, block, outcomes.endings.subarray(base));
     let variance = 0;
     for (const [feature, each] of [...sums].sort(([a], [b]) => a - b)) {
@@ -75,12 +77,15 @@ export class FactWeights {
     }));
   }
 
+  /** A fact's share of the log odds. A category's value is 1. */
+  effectOf(feature: number, value = 1): number {
+    const { slope = 0, centre = 0 } = this.effects.get(feature) ?? {};
+    return slope * (value - centre);
+  }
+
   /** How near each row's predicted risk is to the request's, from 0 to 1. */
   nearness(corpus: Corpus, facts: CandidateQuery['facts']): Float32Array {
-    const own = facts.reduce((sum, { feature, value = 1 }) => {
-      const { slope = 0, centre = 0 } = this.effects.get(feature) ?? {};
-      return sum + slope * (value - centre);
-    }, 0);
+    const own = facts.reduce((sum, { feature, value }) => sum + this.effectOf(feature, value), 0);
     const { spread } = this;
     const scores = corpus.column();
     for (const { block, base } of corpus.parts) {

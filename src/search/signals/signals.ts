@@ -45,7 +45,7 @@ export class Signals {
     private readonly corpus: Corpus,
     private readonly query: CandidateQuery,
     /** The rows that pass the filters, and those of them that may be candidates. */
-    private readonly rows: { inScope: Uint8Array; allowed: Uint8Array },
+    private readonly rows: { inScope: Uint8Array; allowed: Uint8Array; filtered: boolean },
     private readonly variety: Variety,
     weights?: FactWeights,
   ) {
@@ -53,7 +53,7 @@ export class Signals {
     this.numbered = Math.min(1, (2 * query.numbers.length) / Math.max(1, telling));
     this.evidence = corpus.flags();
     // Filters with nothing to rank by ask for the newest that pass them.
-    if (query.required.length > 0 && query.words.length + query.facts.length === 0) this.evidence.fill(ENOUGH);
+    if (rows.filtered && query.words.length + query.facts.length === 0) this.evidence.fill(ENOUGH);
     const words = wordSignal(corpus, query, this.evidence);
     this.text = words.scores;
     this.numbers = numberSignal(corpus, query.numbers);
@@ -80,9 +80,21 @@ export class Signals {
    * The best of the rows that are allowed and relevant, by all signals together. Ask once. The neighbours are drawn from
    * every policy in the same pass.
    */
-  best(size: number, neighbours?: Neighbours): Contender[] {
-    const scorer = neighbours ? this.fuseFor.bind(this, neighbours) : this.fuse.bind(this, this.rows.allowed);
+  best(size: number, neighbours: readonly Neighbours[] = []): Contender[] {
+    const scorer =
+      neighbours.length > 0 ? this.fuseFor.bind(this, neighbours) : this.fuse.bind(this, this.rows.allowed);
     return shortlist(this.corpus, scorer, size, this.variety);
+  }
+
+  /** How alike each row's facts are to the request's, from 0 to 1. */
+  get likeness(): Float32Array {
+    return this.facts.facts;
+  }
+
+  /** A row that `best` may have passed over, with a score that leaves out the date and the plainest words. */
+  contender({ base, block }: Pick<Part, 'base' | 'block'>, row: number): Contender {
+    const score = this.likenessOf(base + row, 0, 0) * (1 + WEIGHTS.recency * this.recencyOf(block.at[row]!));
+    return { position: base + row, block, row, score };
   }
 
   /** The signals that counted for a row. */
@@ -111,9 +123,21 @@ export class Signals {
     return shared.length > 0 && shared.every(({ feature }) => newer.block.has(newer.row, feature));
   }
 
-  private fuseFor(neighbours: Neighbours, part: Part, floor: number, rows: Uint16Array, scores: Float32Array): number {
-    const seen = this.fuse(this.rows.inScope, part, Math.min(floor, neighbours.floor), rows, scores);
-    neighbours.see(part, seen, rows, scores);
+  private fuseFor(
+    neighbours: readonly Neighbours[],
+    part: Part,
+    floor: number,
+    rows: Uint16Array,
+    scores: Float32Array,
+  ): number {
+    const seen = this.fuse(
+      this.rows.inScope,
+      part,
+      Math.min(floor, ...neighbours.map((each) => each.floor)),
+      rows,
+      scores,
+    );
+    for (const each of neighbours) each.see(part, seen, rows, scores);
     let count = 0;
     for (let i = 0; i < seen; i++) {
       if (this.rows.allowed[part.base + rows[i]!] === 0) continue;

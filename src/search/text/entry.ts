@@ -1,4 +1,5 @@
 import type { Facts, Memory } from '../../core/domain/memory.js';
+import { hasFacts } from '../../core/domain/memory.js';
 import type { EntryVector, SearchEntry } from '../../core/records/record.js';
 import { type Analysis, analyse } from './analyse.js';
 import {
@@ -12,6 +13,7 @@ import {
   RUN,
   sizeFeature,
   sizeOf,
+  UNDATED,
 } from './features.js';
 import { sketchOf } from './sketch.js';
 
@@ -64,12 +66,13 @@ function labelsOf(memory: Memory): number[] {
   if (same !== undefined) labels.push(same);
   if (request !== undefined) labels.push(RUN, policyLabel(policyVersion), caseLabel(memory, policyVersion));
   if (decision !== undefined) labels.push(DECIDED, decisionLabel(decision));
+  if (memory.undated) labels.push(UNDATED);
   return pinned ? [...labels, PINNED] : labels;
 }
 
 /** What makes two runs the same case: their facts, or where they have none, their request. */
 export function caseText({ facts = {}, request }: Pick<Memory, 'facts' | 'request'>): string {
-  return Object.values(facts).some((value) => value !== null) ? canonicalFacts(facts) : `request ${request}`;
+  return hasFacts(facts) ? canonicalFacts(facts) : `request ${request}`;
 }
 
 export function caseLabel(run: Pick<Memory, 'facts' | 'request'>, policyVersion = ''): number {
@@ -77,7 +80,7 @@ export function caseLabel(run: Pick<Memory, 'facts' | 'request'>, policyVersion 
 }
 
 export function sameFactsLabel(facts: Facts = {}): number | undefined {
-  return Object.values(facts).some((value) => value !== null) ? featureOf('fact', canonicalFacts(facts)) : undefined;
+  return hasFacts(facts) ? featureOf('fact', canonicalFacts(facts)) : undefined;
 }
 
 function turnOf(thread: number, text: string, { words: [first] }: Analysis): SearchEntry['turn'] {

@@ -40,6 +40,13 @@ export const RUN = featureOf('mark', 'run');
 export const DECIDED = featureOf('mark', 'decided');
 export const PINNED = featureOf('mark', 'pinned');
 
+export const UNDATED = featureOf('mark', 'undated');
+/** The labels of outcomes that take back the label before them, or the verdict too. */
+export const LABEL_WITHDRAWN = featureOf('mark', 'label withdrawn');
+export const ALL_WITHDRAWN = featureOf('mark', 'outcome withdrawn');
+/** The stance of a memory with no facts and no decision: words, and no case. */
+export const WORDS_ALONE = featureOf('signature', '[]\0');
+
 export function policyLabel(policyVersion = ''): number {
   return featureOf('policy', policyVersion);
 }

@@ -49,7 +49,7 @@ function wordsOf(words: Analysis['words'], identifiers: ReadonlySet<string>): An
   }));
 }
 
-function factsOf(facts: Facts): Analysed['facts'] {
+export function factsOf(facts: Facts): Analysed['facts'] {
   return Object.entries(facts).flatMap(([name, fact]): Analysed['facts'] => {
     if (fact === null) return [];
     if (typeof fact === 'number') return [{ feature: sizeFeature(name), weight: 1, value: sizeOf(fact) }];

@@ -92,7 +92,7 @@ export abstract class MergedReads {
 
   /** While the outbox is being delivered, an entry that has just been sent may be counted twice. */
   async tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]> {
-    const waiting = (await this.behind(report)) ? await this.local.tally(query) : [];
+    const waiting = (await this.behind(report)) ? await this.local.tally({ ...query, sieve: undefined }) : [];
     const remote = await this.ask(this.primary.tally(query, report), report);
     const name = `${query.partition} ${query.until}`;
     if (remote) this.lastTallies.set(name, remote);

@@ -4,6 +4,7 @@ import type { OnDegraded } from '../../core/ports/store.js';
 import { PartitionIndex } from '../../search/index/partition-index.js';
 import type { Indexed } from '../backend.js';
 import type { Database } from './database.js';
+import { EndedRows } from './ended-rows.js';
 import { rowsIn } from './indexes.js';
 import { termsIn } from './record-table.js';
 
@@ -24,7 +25,11 @@ export class ServerSearch {
   });
   private readonly frequencies = new LRUCache<number, number>({ max: 100_000, ttl: COUNTS_LAST_MS });
 
-  constructor(private readonly database: Database) {}
+  private readonly endedRows: EndedRows;
+
+  constructor(private readonly database: Database) {
+    this.endedRows = new EndedRows(database);
+  }
 
   async totalsOf(partition: string): Promise<{ rows: number; length: number }> {
     const known = this.totals.get(partition);
@@ -71,6 +76,7 @@ export class ServerSearch {
       ...(facts.length > 0 || (required.length > 0 && words.length === 0)
         ? [`true ORDER BY at DESC LIMIT ${ROWS.facts}`]
         : []),
+      ...(query.ended ? [await this.endedRows.pick(partition, query, totals.rows)] : []),
       ...(meaning ? this.nearest(meaning, limit, report) : []),
     ];
     const index = new PartitionIndex();

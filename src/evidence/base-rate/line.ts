@@ -1,0 +1,45 @@
+import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
+import { outcomeLabel } from '../../search/text/features.js';
+import { type BaseRate, type Endings, MOST_LABELS } from './endings.js';
+
+export function percent(share: number): string {
+  return `${Number((100 * share).toPrecision(2))}%`;
+}
+
+export function namedLabels(labels: readonly string[]): string {
+  return labels
+    .slice(0, MOST_LABELS)
+    .map((label) => quotation(label, LABEL_TOKENS))
+    .join(' or ');
+}
+
+/** The base rate in words, in full and then in short. */
+export function baseRateLines(
+  rate: BaseRate,
+  scope: Endings['scope'],
+  adverseOutcomes: readonly string[] = [],
+): string[] {
+  const { cases, outcomes, adverse, declined, open } = rate;
+  const counted: [labels: readonly string[], count: number][] =
+    adverse === undefined
+      ? Object.entries(outcomes).map(([label, count]) => [[label], count])
+      : [[adverseOutcomes, adverse]];
+  const [first, ...others] = counted.sort(([, a], [, b]) => a - b);
+  if (!first) return [];
+  const [labels, count] = first;
+  const sum = (counts: Iterable<number>): number => [...counts].reduce((total, each) => total + each, 0);
+  const known = sum(scope.ended.values());
+  const alike = sum([...new Set(labels.map(outcomeLabel))].map((label) => scope.ended.get(label) ?? 0));
+
+  // Where only one ending is ever reported, its share of the reported ones says nothing.
+  if (alike === known && scope.open > 0) {
+    const start = `Base rate: ${count} of the ${cases + open} closest cases are known to have ended ${namedLabels(labels)}; overall, ${percent(alike / (known + scope.open))} of ${known + scope.open}.`;
+    return [`${start} The rest have no outcome: no other ending has been recorded.\n`, `${start}\n`];
+  }
+  const rest = others.map(([each, more]) => `, ${more} ${namedLabels(each)}`).join('');
+  const overall = `overall, ${percent(alike / known)} of ${known}${rest && ` ended ${namedLabels(labels)}`}`;
+  const start = `Base rate: ${count} of the ${cases} closest cases with a known outcome ended ${namedLabels(labels)}${rest}; ${overall}.`;
+  const unknown =
+    declined + open > 0 ? ` Of like cases with no outcome, ${declined} were declined and ${open} are open.` : '';
+  return [`${start}${unknown}\n`, `${start}\n`];
+}

@@ -1,0 +1,78 @@
+import type { Facts, FactValue } from '../../core/domain/memory.js';
+import { factKey } from '../../core/input/facts.js';
+import { quotation, tokensOf } from '../../core/input/quotation.js';
+import type { FactWeights } from '../../search/signals/fact-weights.js';
+import { factsOf } from '../../search/text/query.js';
+
+/** A long value is cut to about this many characters before any other fact is left out. */
+const SHORT_VALUE = 60;
+
+export interface Listing {
+  /** "differs" where the facts that are not listed are the same as the case's own. */
+  name: 'facts' | 'differs';
+  /** The most telling first. */
+  pairs: [name: string, value: string][];
+}
+
+/** How a past case differs from this one. One that has few of its facts is listed in full. */
+export function listingOf(past: Facts = {}, own: Facts = {}, weights?: FactWeights): Listing {
+  const [theirs, ours] = [byKey(past), byKey(own)];
+  const lacking = [...ours].filter(([key]) => !theirs.has(key));
+  const compares = lacking.length * 2 < ours.size;
+  const listed = [...theirs].flatMap(([key, [name, value]]) => {
+    const other = ours.get(key)?.[1] ?? null;
+    if (compares && other !== null && plain(other) === plain(value)) return [];
+    return [{ name, text: shown(value), telling: tellingOf(name, value, compares ? other : null, weights) }];
+  });
+  const missing = (compares ? lacking : []).map(([, [name]]) => ({ name, text: 'unknown', telling: 0 }));
+  const pairs = [...listed, ...missing].sort((a, b) => b.telling - a.telling);
+  return { name: compares ? 'differs' : 'facts', pairs: pairs.map(({ name, text }) => [name, text]) };
+}
+
+/** As many whole facts as fit in `tokens`, quoted, and a count of the others. */
+export function listed({ pairs }: Listing, tokens: number): string {
+  const written = (some: readonly string[]): string => {
+    const more = pairs.length - some.length;
+    return quotation(some.join('; '), Number.MAX_SAFE_INTEGER) + (more > 0 ? ` and ${more} more` : '');
+  };
+  const whole = written(pairs.map((pair) => pair.join('=')));
+  if (tokensOf(whole) <= tokens) return whole;
+  const kept: string[] = [];
+  let room = tokens - tokensOf(written([]));
+  for (const [name, value] of pairs) {
+    const pair = `${name}=${value.length > SHORT_VALUE ? `${value.slice(0, SHORT_VALUE)}…` : value}`;
+    const size = tokensOf(quotation(pair, Number.MAX_SAFE_INTEGER));
+    if (size > room && kept.length > 0) break;
+    if (size > room) continue;
+    kept.push(pair);
+    room -= size;
+  }
+  return kept.length > 0 ? written(kept) : `${pairs.length}, not shown`;
+}
+
+function byKey(facts: Facts): Map<string, [string, FactValue]> {
+  return new Map(
+    Object.entries(facts)
+      .filter(([, value]) => value !== null)
+      .map((fact) => [factKey(fact[0]), fact]),
+  );
+}
+
+function shown(value: FactValue): string {
+  return [value].flat().join(', ');
+}
+
+function plain(value: FactValue): string {
+  return shown(Array.isArray(value) ? value.toSorted() : value)
+    .trim()
+    .toLowerCase();
+}
+
+/** How far the difference moves the odds. Among facts that say nothing of those, a small change of a number is last. */
+function tellingOf(name: string, value: FactValue, other: FactValue, weights?: FactWeights): number {
+  const effect = (fact: FactValue): number =>
+    factsOf({ [name]: fact }).reduce((sum, each) => sum + (weights?.effectOf(each.feature, each.value) ?? 0), 0);
+  const areNumbers = typeof value === 'number' && typeof other === 'number';
+  const change = areNumbers ? Math.abs(value - other) / (Math.abs(value) + Math.abs(other)) : 1;
+  return Math.abs(effect(value) - effect(other)) + change / 1000;
+}

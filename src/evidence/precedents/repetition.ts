@@ -1,0 +1,40 @@
+import { hasFacts, type Memory, NO_TEXT } from '../../core/domain/memory.js';
+
+/** What stands around the values in an answer that is only a decision written out. */
+const FRAME = 'decision decided action verdict result confidence confidencescore score is of and the a null';
+/** A longer text is taken to say something. */
+const LONGEST_REPEAT = 8000;
+
+function wordsOf(text: string): string[] {
+  return (
+    text
+      .replace(/(?<=\d),(?=\d{3})/g, '')
+      .replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' ')
+      .toLowerCase()
+      .match(/\p{L}+|\d+(?:\.\d+)?/gu) ?? []
+  );
+}
+
+/** What a memory's request, or its note, and its response say beyond its own fields and this case's request. */
+export function freshText(memory: Memory, asked?: string): { said?: string; response?: string } {
+  const { facts = {}, decision, confidenceScore, response } = memory;
+  const said = memory.request ?? memory.text;
+  if (!hasFacts(facts) && decision === undefined) return { said, response };
+  const fields = `${Object.entries(facts).flat(2).join(' ')} ${decision ?? ''} ${confidenceScore ?? ''} ${FRAME}`;
+  const known = new Set(wordsOf(fields));
+  // "Approved." repeats the decision "approve".
+  for (const word of wordsOf(decision ?? '')) known.add(`${word}d`).add(`${word}ed`);
+  const beyond = (text: string): string[] | undefined =>
+    text.length > LONGEST_REPEAT ? undefined : wordsOf(text).filter((word) => !known.has(word));
+
+  const rest = beyond(said);
+  const sameForm = (): boolean => {
+    const own = new Set(wordsOf(asked?.slice(0, LONGEST_REPEAT) ?? ''));
+    return rest !== undefined && rest.length < wordsOf(said).length && rest.every((word) => own.has(word));
+  };
+  const isFiller = hasFacts(facts) && (said === NO_TEXT || said === asked || sameForm());
+  return {
+    said: isFiller ? undefined : said,
+    response: response !== undefined && decision !== undefined && beyond(response)?.length === 0 ? undefined : response,
+  };
+}

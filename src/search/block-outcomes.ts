@@ -1,0 +1,93 @@
+import { UNDECIDED } from '../core/domain/category.js';
+import type { Block } from './index/block.js';
+import { ALL_WITHDRAWN, decisionLabel, LABEL_WITHDRAWN, PINNED, WORDS_ALONE } from './text/features.js';
+
+/** The label of an outcome that says whether the decision was right, and not what happened. */
+export const UNLABELLED = 1;
+
+/** What a row is, apart from how it ended. */
+export const KIND = { words: 0, accepted: 1, undecided: 2, declined: 3 } as const;
+
+const UNDECIDED_LABELS = UNDECIDED.map(decisionLabel);
+
+export interface OutcomeRules {
+  /** The labels that are bad news. */
+  adverse?: number[];
+  /** The labels of the decisions that turn a case down. */
+  declining?: number[];
+  matures?: { afterMs: number; label: number };
+}
+
+/** How the rows of one block stood at one time, whether or not a later row has replaced them. */
+export class BlockOutcomes {
+  /** The label that stood for each row, or 0. */
+  readonly labels: Uint32Array;
+  /** When that became known. */
+  readonly since: Float64Array;
+  /** 1 where it stands only for want of news. */
+  readonly presumed: Uint8Array;
+  readonly kinds: Uint8Array;
+  /** It stood so for any `until`, and any `now`, from the first of a pair to just before the second. */
+  private readonly lasts: Record<'until' | 'now', [number, number]> = {
+    until: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
+    now: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
+  };
+
+  constructor(block: Block, { declining = [], matures }: OutcomeRules, until: number, now: number) {
+    this.labels = new Uint32Array(block.size);
+    this.since = new Float64Array(block.size);
+    this.presumed = new Uint8Array(block.size);
+    this.kinds = kindsOf(block, declining);
+    const verdicts = this.readTold(block, until);
+    for (let row = 0; row < block.size; row++) {
+      if (this.labels[row] !== 0) continue;
+      const maturity = block.at[row]! + (matures?.afterMs ?? 0);
+      if (matures && this.kinds[row] === KIND.accepted && verdicts[row]! >= 0 && this.hasCome('now', maturity, now)) {
+        this.labels[row] = matures.label;
+        this.since[row] = maturity;
+        this.presumed[row] = 1;
+      } else if (verdicts[row] !== 0) this.labels[row] = UNLABELLED;
+    }
+  }
+
+  holdsAt(until: number, now: number): boolean {
+    const { until: told, now: matured } = this.lasts;
+    return told[0] <= until && until < told[1] && matured[0] <= now && now < matured[1];
+  }
+
+  /** Returns each row's verdict: 1, -1 or 0. */
+  private readTold({ outcomes: { at, row, label, correct }, size }: Block, until: number): Int8Array {
+    const verdicts = new Int8Array(size);
+    for (let i = 0; i < at.length; i++) {
+      if (!this.hasCome('until', at[i]!, until)) continue;
+      const told = label[i]!;
+      if (correct[i] !== 0 || told === 0 || told === ALL_WITHDRAWN) verdicts[row[i]!] = correct[i]!;
+      if (told === 0) continue;
+      const standing = told === LABEL_WITHDRAWN || told === ALL_WITHDRAWN ? 0 : told;
+      if (standing !== this.labels[row[i]!]) this.since[row[i]!] = at[i]!;
+      this.labels[row[i]!] = standing;
+    }
+    return verdicts;
+  }
+
+  private hasCome(clock: 'until' | 'now', moment: number, time: number): boolean {
+    const lasts = this.lasts[clock];
+    if (moment <= time) lasts[0] = Math.max(lasts[0], moment);
+    else lasts[1] = Math.min(lasts[1], moment);
+    return moment <= time;
+  }
+}
+
+function kindsOf(block: Block, declining: readonly number[]): Uint8Array {
+  const kinds = new Uint8Array(block.size);
+  for (let row = 0; row < block.size; row++)
+    if (block.stance[row] !== WORDS_ALONE && !Number.isNaN(block.at[row])) kinds[row] = KIND.accepted;
+  const marks = [
+    [UNDECIDED_LABELS, KIND.undecided],
+    [declining, KIND.declined],
+    [[PINNED], KIND.words],
+  ] as const;
+  for (const [labels, kind] of marks)
+    for (const label of labels) for (const row of block.rowsWith(label)) kinds[row] = kind;
+  return kinds;
+}
