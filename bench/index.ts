@@ -15,6 +15,8 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   vectorize: async () => (await import('./vectorize.js')).vectorize,
   learning: async () => (await import('./learning.js')).learning,
   live: async () => (await import('./live.js')).live,
+  risk: async () => (await import('./risk.js')).risk,
+  fraud: async () => (await import('./fraud.js')).fraudMemory,
   routing: async () => (await import('./routing.js')).routing,
   cascadeflow: async () => (await import('./cascadeflow.js')).cascadeflow,
   postgres: async () => (await import('./postgres.js')).postgres,

@@ -11,6 +11,7 @@ const DAY_MS = 86_400_000;
 const TASK = `You are an anti-money-laundering analyst. Review one account's run of transfers.
 Look for structuring (sums split to stay under the reporting threshold of ${REPORTING_THRESHOLD}), money that passes straight
 through, many unrelated counterparties, and activity that does not fit the customer. The figures in Facts are exact.
+Linked history, if given, shows bursts on an account, and a beneficiary that many accounts pay.
 Clear a low risk, recommend a report for a high one, and send the rest to a person for review.`;
 
 const Transfer = z.object({
@@ -51,7 +52,8 @@ export function defineAml(app: App): Decider<z.infer<typeof Input>, AmlResult, C
       ),
   );
 
-  /** Only the figures are remembered, so no counterparty's name reaches another account's review. */
+  /** Only the figures are remembered, so no counterparty's name reaches another account's review. To link accounts by
+   * whom they pay, put a `beneficiary` among the facts. */
   async function decideAml({ text, transfers, ...account }: Case & Run): Promise<HindsightFlowResult<AmlResult>> {
     const request = text || 'Run of transfers';
     const facts = { ...account.facts, ...figuresOf(Run.parse({ transfers }).transfers) };

@@ -13,8 +13,14 @@ import type { Provider } from './models/provider.js';
 import { PROTECTED_ATTRIBUTES } from './protected-attributes.js';
 
 export const CATEGORIES: Record<string, CategoryOptions> = {
-  credit: { excludeFacts: [...PROTECTED_ATTRIBUTES] },
-  aml: { adverseDecisions: ['report'] },
+  credit: { excludeFacts: [...PROTECTED_ATTRIBUTES], adverseOutcomes: ['defaulted'] },
+  fraud: { adverseOutcomes: ['fraud'], links: ['customer', 'card', 'device', 'terminal'], amountFact: 'amount' },
+  aml: {
+    adverseDecisions: ['report'],
+    adverseOutcomes: ['laundering'],
+    links: ['account', 'beneficiary'],
+    amountFact: 'total_in',
+  },
   chat: { private: true },
   copilot: { private: true },
   merchants: { private: true },

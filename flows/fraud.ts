@@ -8,7 +8,8 @@ export const FRAUD_REQUEST = 'Payment';
 
 const TASK = `You are a payment fraud analyst. Score one transaction.
 Compare it with the account's habits: the amount against the usual amount, the country, the device, the pace of recent
-payments, failed attempts, and goods that are easy to turn into cash. One oddity is common; several together are not.
+payments, failed attempts, and goods that are easy to turn into cash. Linked history, if given, shows bursts, and
+devices or terminals that are shared with fraud. One oddity is common; several together are not.
 Blocking an honest customer has a cost too. Allow a low risk, block a high one, and send the rest to a person for review.`;
 
 const Transaction = z

@@ -23,6 +23,8 @@ export type { HindsightEvent } from './core/events.js';
 export type { Embedder } from './core/ports/embedder.js';
 export type { Store } from './core/ports/store.js';
 export type { BaseRate } from './evidence/base-rate/endings.js';
+export type { Link } from './evidence/links/links.js';
+export type { Risk } from './evidence/risk/estimate.js';
 export {
   configureHindsight,
   finalizeHindsightInteraction,

@@ -1,7 +1,6 @@
-import { Firestore } from 'firebase-admin/firestore';
 import { createHindsight } from 'genkitx-hindsight';
-import { firestoreStore } from 'genkitx-hindsight/firestore';
-import { PROJECT } from './jobs.js';
+import { memoryStore } from 'genkitx-hindsight/testing';
+import type { StoredRecord } from '../../src/core/records/record.js';
 
 export interface Deletions {
   /** What `verify` said of the untouched trails. */
@@ -10,25 +9,30 @@ export interface Deletions {
   unnoticed: number;
 }
 
-/** Verifies each trail, deletes every decision that no record names with its memory, and verifies again. */
-export async function deleteAndVerify(tenants: readonly string[]): Promise<Deletions> {
-  const firestore = new Firestore({ projectId: PROJECT });
-  const hindsight = createHindsight({ store: firestoreStore({ firestore }), deadlineMs: 60_000 });
+/**
+ * Verifies each trail, deletes every decision that no record names with its memory, and verifies again. It works on a
+ * copy in memory, since the emulator reads every document for each page of a list.
+ */
+export async function deleteAndVerify(
+  records: readonly StoredRecord[],
+  tenants: readonly string[],
+): Promise<Deletions> {
+  const store = memoryStore();
+  await store.apply(records.map((record) => ({ op: 'put', record })));
+  const { audit } = createHindsight({ store });
   const problems = async (): Promise<{ key: string; message: string }[]> =>
-    (await Promise.all(tenants.map((tenantId) => hindsight.audit.verify({ tenantId })))).flatMap((it) => it.problems);
+    (await Promise.all(tenants.map((tenantId) => audit.verify({ tenantId })))).flatMap((it) => it.problems);
   const falseAlarms = (await problems()).map(({ message }) => message);
 
-  const { docs } = await firestore.collectionGroup('hindsightRecords').get();
-  const records = docs.map((doc) => ({ doc, type: doc.get('type'), ...JSON.parse(doc.get('rest')) }));
-  const named = new Set(records.flatMap(({ seal }) => seal?.after.map(([key]: string[]) => key) ?? []));
-  const decisions = records.filter(({ type }) => type === 'decision');
+  const named = new Set(records.flatMap(({ seal }) => seal?.after.map(([key]) => key) ?? []));
   // Others, spread over the trail, show that the check can find a deletion at all.
-  const chosen = decisions.filter(({ doc }, i) => !named.has(doc.id) || i % 500 === 0);
-  const keys = new Set(chosen.map(({ doc }) => doc.id));
-  for (const { doc, audit } of records) if (keys.has(doc.id) || keys.has(audit)) await doc.ref.delete();
+  const chosen = records
+    .filter(({ type }) => type === 'decision')
+    .filter(({ key }, i) => !named.has(key) || i % 500 === 0);
+  const keys = new Set(chosen.map(({ key }) => key));
+  const gone = records.filter(({ key, audit = '' }) => keys.has(key) || keys.has(audit));
+  await store.apply(gone.map(({ key }) => ({ op: 'drop', key })));
 
   for (const { key } of await problems()) keys.delete(key);
-  await hindsight.close();
-  await firestore.terminate();
   return { falseAlarms, deleted: chosen.length, unnoticed: keys.size };
 }

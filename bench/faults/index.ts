@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startEmulator } from '../../scripts/emulator.js';
 import { startFaultProxy } from '../../scripts/fault-proxy.js';
+import { rowOf } from '../../src/stores/firestore/document.js';
 import { textsFrom } from '../data.js';
 import { type BenchOptions, inScratchFolder } from '../measure.js';
 import { audit, readDocuments } from './audit.js';
@@ -40,9 +41,11 @@ export async function faults({ data }: BenchOptions): Promise<void> {
       await chaos.healed;
       traffic.errors.push(...(await Promise.all(workers.map(flush))).flat());
       await sleep(SETTLING_MS);
-      const findings = audit(traffic.ledger, await readDocuments(emulator.host));
+      const documents = await readDocuments(emulator.host);
+      const findings = audit(traffic.ledger, documents);
       const crashes = workers.reduce((sum, worker) => sum + worker.crashes, 0);
-      const deletions = await deleteAndVerify(TENANTS);
+      const records = documents.filter(({ dropped }) => !dropped).map((data) => ({ ...rowOf(data), body: data.body }));
+      const deletions = await deleteAndVerify(records, TENANTS);
       if (!report(traffic, chaos, { ...findings, ...deletions }, crashes)) process.exitCode = 1;
     } finally {
       clearInterval(progress);

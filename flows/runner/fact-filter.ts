@@ -1,16 +1,21 @@
+import type { CategoryOptions } from 'genkitx-hindsight';
 import { CATEGORIES } from '../app.js';
 
 export interface FactFlags {
   excludeFacts?: string[];
   includeFacts?: string[];
+  links?: string[];
+  amountFact?: string;
 }
 
-/** The flags can only narrow what a flow sees: neither brings a protected attribute back. */
-export function factFilter(category: string, flags: FactFlags): FactFlags {
-  return {
-    excludeFacts: [...(CATEGORIES[category]?.excludeFacts ?? []), ...(flags.excludeFacts ?? [])],
-    includeFacts: flags.includeFacts,
-  };
+/** A flow's settings with the flags. Those can only narrow what it sees: none brings a protected attribute back. */
+export function settingsOf(category: string, flags: FactFlags): CategoryOptions {
+  const own = CATEGORIES[category] ?? {};
+  const { includeFacts, amountFact = own.amountFact } = flags;
+  const excludeFacts = [...(own.excludeFacts ?? []), ...(flags.excludeFacts ?? [])];
+  const isKept = (name: string): boolean =>
+    unmatched([name], excludeFacts).length > 0 && unmatched([name], includeFacts ?? [name]).length === 0;
+  return { ...own, excludeFacts, includeFacts, links: flags.links ?? own.links?.filter(isKept), amountFact };
 }
 
 /**

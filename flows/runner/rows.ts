@@ -9,7 +9,7 @@ export type Row = { line: number; input: Case; outcome?: string } | { line: numb
 const SUBJECT_COLUMNS: readonly string[] = ['subject_id', 'applicant_id', 'customer_id'];
 
 /** The whole file is read first, for the progress bar's total and to check the names of its columns. */
-export async function readRows(path: string, format: FileFormat, blind = false): Promise<Row[]> {
+export async function readRows(path: string, format: FileFormat, blind = false, links: string[] = []): Promise<Row[]> {
   const rows: Row[] = [];
   for await (const row of readCases(path, format)) {
     if ('error' in row) {
@@ -18,7 +18,9 @@ export async function readRows(path: string, format: FileFormat, blind = false):
     }
     const { id, text, outcome, facts: columns } = row.case;
     const subject = SUBJECT_COLUMNS.map((name) => columns[name]).find((value) => value || value === 0);
-    const facts = Object.fromEntries(Object.entries(columns).filter(([name]) => !SUBJECT_COLUMNS.includes(name)));
+    const facts = Object.fromEntries(
+      Object.entries(columns).filter(([name]) => links.includes(name) || !SUBJECT_COLUMNS.includes(name)),
+    );
     rows.push({
       line: row.line,
       outcome,

@@ -2,7 +2,7 @@ import { SingleBar } from 'cli-progress';
 import { type BacktestReport, backtest, readCases } from 'genkitx-hindsight';
 import type { App } from '../app.js';
 import type { ReferenceFlow } from '../catalog.js';
-import { type FactFlags, factFilter } from './fact-filter.js';
+import { type FactFlags, settingsOf } from './fact-filter.js';
 import type { FileFormat } from './rows.js';
 import { explain } from './terminal.js';
 
@@ -37,7 +37,7 @@ export async function runBacktest(
         throw new Error(explain(cause), { cause });
       }),
     request,
-    settings: { ...factFilter(flow.category, flags), adverseOutcomes: flags.adverse ?? [adverseOutcome] },
+    settings: { ...settingsOf(flow.category, flags), adverseOutcomes: flags.adverse ?? [adverseOutcome] },
     lag,
     outcomeDate,
     revealDeclined,

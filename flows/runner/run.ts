@@ -4,10 +4,12 @@ import { FLOWS, type ReferenceFlow } from '../catalog.js';
 import { OFFLINE_MODEL } from '../models/offline/plugin.js';
 import { chooseProvider } from '../models/provider.js';
 import { SCENARIOS } from '../scenarios/index.js';
+import { burstAndRing } from '../scenarios/links.js';
 import type { Scenario } from '../scenarios/step.js';
 import { printBacktest } from './backtest-report.js';
 import { chooseFlows } from './choose-flows.js';
-import { type FactFlags, factFilter, unmatched } from './fact-filter.js';
+import { type FactFlags, settingsOf, unmatched } from './fact-filter.js';
+import { showLearning } from './learning.js';
 import { columnsOf, type FileFormat, type Row, readRows } from './rows.js';
 import { type BacktestFlags, runBacktest } from './run-backtest.js';
 import { type FlowReport, runFlow } from './run-flow.js';
@@ -27,7 +29,7 @@ export interface StartOptions extends FactFlags, FileFormat, BacktestFlags {
 export async function run(options: StartOptions): Promise<boolean> {
   const loadScenario = options.input === undefined && SCENARIOS.get(options.flow ?? '');
   const names = loadScenario ? [] : chooseFlows(options);
-  const filtered = names.map((name) => [name, { ...CATEGORIES[name], ...factFilter(name, options) }]);
+  const filtered = names.map((name) => [name, settingsOf(name, options)]);
   const categories = { ...CATEGORIES, ...Object.fromEntries(filtered) };
   const app = createApp(await chooseProvider(process.env), { store: options.store, categories });
   try {
@@ -46,7 +48,10 @@ async function decideAll(app: App, flows: ReferenceFlow[], options: StartOptions
   const { provider, hindsight } = app;
   const jobs = await Promise.all(flows.map(async (flow) => ({ flow, rows: await load(flow, options) })));
   const columns = columnsOf(jobs.flatMap(({ rows }) => rows));
-  for (const name of unmatched([...(options.excludeFacts ?? []), ...(options.includeFacts ?? [])], columns)) {
+  for (const name of unmatched(
+    [...(options.excludeFacts ?? []), ...(options.includeFacts ?? []), ...(options.links ?? [])],
+    columns,
+  )) {
     warn(`warning: "${name}" matches no column, so it has no effect. The columns are: ${columns.join(', ')}.`);
   }
 
@@ -58,12 +63,16 @@ async function decideAll(app: App, flows: ReferenceFlow[], options: StartOptions
   for (const { flow, rows } of jobs) {
     if (!options.json) for (const line of ['', `== ${flow.name} ==`]) print(line);
     reports.push(await runFlow(flow, rows, options));
+    if (flow.name === 'fraud' && options.input === undefined && !options.json)
+      await runScenario(app, (on) => burstAndRing(on, flow), options);
   }
   const { pending } = await hindsight.flush();
   if (pending) warn(`warning: ${pending} writes wait in the local outbox until the store can be reached.`);
   if (options.json) console.log(JSON.stringify({ model: provider.model, offline, flows: reports }));
-  else if (!options.flow)
+  else if (!options.flow) {
+    await showLearning();
     for (const line of ['', `More with --flow: ${[...SCENARIOS.keys()].join(', ')}.`]) print(line);
+  }
   return reports.every(({ summary }) => summary.decided === summary.rows && !summary.notStored);
 }
 
@@ -93,8 +102,8 @@ async function replay(app: App, [flow]: ReferenceFlow[], options: StartOptions):
   return report.skipped.length + report.notTried === 0;
 }
 
-function load(flow: ReferenceFlow, { input, decimal, dateOrder, separator }: StartOptions): Promise<Row[]> {
-  if (input !== undefined) return readRows(input, { decimal, dateOrder, separator }, true);
+function load(flow: ReferenceFlow, { input, decimal, dateOrder, separator, links }: StartOptions): Promise<Row[]> {
+  if (input !== undefined) return readRows(input, { decimal, dateOrder, separator }, true, links);
   return readRows(fileURLToPath(new URL(`../cases/${flow.name}.jsonl`, import.meta.url)), {});
 }
 

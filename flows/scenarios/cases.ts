@@ -1,13 +1,19 @@
 import type { App } from '../app.js';
 import type { Case } from '../case.js';
-import { FLOWS, type FlowName } from '../catalog.js';
+import { FLOWS, type ReferenceFlow } from '../catalog.js';
+import { burstAndRing } from './links.js';
 import { newTenant, recalledBy, type Step } from './step.js';
 
 type Told = Case & { said: string; transfers?: object[] };
 
 /** One close call, decided with an empty memory, and again once a like case's outcome is known. */
-async function* beforeAndAfter(app: App, name: FlowName, close: Told, like: Told, label: string): AsyncGenerator<Step> {
-  const flow = FLOWS[name](app);
+async function* beforeAndAfter(
+  app: App,
+  flow: ReferenceFlow,
+  close: Told,
+  like: Told,
+  label: string,
+): AsyncGenerator<Step> {
   const decide = async (title: string, { said, ...input }: Told, tenantId: string): Promise<Step> => {
     const { decision, reasons, result, memories, ...run } = await flow.decide({ ...input, tenantId });
     const shown = {
@@ -26,7 +32,7 @@ async function* beforeAndAfter(app: App, name: FlowName, close: Told, like: Told
   yield decide('The close call, with that in memory', close, tenantId);
 }
 
-export function aml(app: App): AsyncGenerator<Step> {
+export async function* aml(app: App): AsyncGenerator<Step> {
   const account = (first: number, second: number, out: number): Told => ({
     said: `${first} and ${second} come in on two days running, and ${out} goes out`,
     facts: {},
@@ -36,7 +42,9 @@ export function aml(app: App): AsyncGenerator<Step> {
       { date: '2026-03-05', amount: out, direction: 'out' },
     ],
   });
-  return beforeAndAfter(app, 'aml', account(9500, 9800, 8000), account(9400, 9900, 8500), 'laundering');
+  const flow = FLOWS.aml(app);
+  yield* beforeAndAfter(app, flow, account(9500, 9800, 8000), account(9400, 9900, 8500), 'laundering');
+  yield* burstAndRing(app, flow);
 }
 
 export function expenses(app: App): AsyncGenerator<Step> {
@@ -44,7 +52,13 @@ export function expenses(app: App): AsyncGenerator<Step> {
     said: `income ${monthly_income}, rent ${rent}, dining ${dining}, subscriptions ${subscriptions}`,
     facts: { monthly_income, rent, dining, subscriptions },
   });
-  return beforeAndAfter(app, 'expenses', month(4000, 1400, 450, 60), month(3900, 1350, 480, 65), 'late with bills');
+  return beforeAndAfter(
+    app,
+    FLOWS.expenses(app),
+    month(4000, 1400, 450, 60),
+    month(3900, 1350, 480, 65),
+    'late with bills',
+  );
 }
 
 export function market(app: App): AsyncGenerator<Step> {
@@ -54,5 +68,5 @@ export function market(app: App): AsyncGenerator<Step> {
     text: 'How is ACME looking?',
     facts: { ticker: 'ACME', headline, price_change },
   });
-  return beforeAndAfter(app, 'market', news(3), news(3.4), 'rose');
+  return beforeAndAfter(app, FLOWS.market(app), news(3), news(3.4), 'rose');
 }

@@ -14,7 +14,15 @@ export interface Decision
   runId: string;
   recalled: Pick<RecalledMemory, 'id' | 'score' | 'signals'>[];
   /** What the run's context was built from, beside the memories. */
-  learned?: { state?: string; weights?: string; asOf?: string; blind?: true; baseRate?: object };
+  learned?: {
+    state?: string;
+    weights?: string;
+    asOf?: string;
+    blind?: true;
+    baseRate?: object;
+    risk?: object;
+    links?: object[];
+  };
   /** True where the context was recorded and not given to the executor. */
   shadow?: boolean;
   /** The id of the run that the executor was given as `previous`. */

@@ -1,6 +1,7 @@
 import { checkTenant } from '../core/domain/scope.js';
 import { checkBoolean, checkKeys, optional } from '../core/input/arguments.js';
 import type { Erasure, ErasureResult } from '../core/ports/store.js';
+import { derivedTag } from '../core/records/derived.js';
 import { countErased, holdsIn, recordsOf } from '../core/records/erasure.js';
 import { erasureKey } from '../core/records/markers.js';
 import { pagesOf } from '../core/records/pages.js';
@@ -35,7 +36,13 @@ export async function forget(runtime: Runtime, person: Person & { dryRun?: boole
     store.get([erasureKey(owner)]),
     trail.catchUp(tenantId),
   ]);
-  const erasure = { owner, revision: nextRevision(before?.revision), at: runtime.now(), ...rules };
+  const erasure = {
+    owner,
+    revision: nextRevision(before?.revision),
+    at: runtime.now(),
+    derived: derivedTag(tenantId),
+    ...rules,
+  };
   if (!dryRun) {
     await trail.append(tenantId, [erasureEntry(erasure, erasure.at)]);
     return store.erase(erasure);

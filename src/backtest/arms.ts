@@ -2,7 +2,8 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { adverseDecisionsOf, sameLabel } from '../core/domain/category.js';
 import { messageOf } from '../core/errors.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../core/input/arguments.js';
-import { createHindsight, type Hindsight } from '../instance/instance.js';
+import { fitsOf } from '../evidence/risk/fits.js';
+import { createHindsight, type Hindsight, runtimeBehind } from '../instance/instance.js';
 import type { Finalized } from '../run/types.js';
 import { memoryStore } from '../testing/memory-store.js';
 import type { BacktestAnswer, Plan } from './options.js';
@@ -43,6 +44,7 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Trial
       categories: { [CATEGORY]: { ...plan.settings, shadow: false, private: false } },
     });
   const [empty, memory] = [open(), open()];
+  fitsOf(runtimeBehind(memory)).patient = true;
   const due = steps
     .flatMap((step) => (step.outcome ? [{ step, ...step.outcome }] : []))
     .sort((a, b) => b.knownAt - a.knownAt);

@@ -2,9 +2,10 @@ import { type Pair, runArms } from './arms.js';
 import { type Measures, measurer, ratio, type Scored } from './measures.js';
 import { type Changes, changesOf, signTest } from './noise.js';
 import { type BacktestOptions, type Plan, planOf } from './options.js';
+import { type Ranked, rankingOf } from './precision.js';
 import { type Skipped, timelineOf } from './timeline.js';
 
-interface Arm extends Measures {
+interface Arm extends Measures, Ranked {
   decisions: Record<string, number>;
   undecided: number;
   /** Accuracy with the undecided cases left out. */
@@ -76,6 +77,7 @@ function armOf(cases: readonly Scored[], measures: Measures): Arm {
   const decided = cases.filter(({ undecided }) => !undecided);
   return {
     ...measures,
+    ...rankingOf(cases),
     decisions: Object.fromEntries([...decisions].sort()),
     undecided: cases.length - decided.length,
     decidedAccuracy: ratio(decided.filter(({ declined, bad }) => declined === bad).length, decided.length),

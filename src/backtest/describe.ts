@@ -26,6 +26,8 @@ export function describeBacktest(report: BacktestReport): string[] {
       row(label, figure(withoutMemory[name]), figure(withMemory[name]), judged(report.change[name], direction)),
     );
   }
+  lines.push(row('average precision', figure(withoutMemory.averagePrecision), figure(withMemory.averagePrecision)));
+  lines.push(row('caught in top 1%', figure(withoutMemory.caughtInTopPercent), figure(withMemory.caughtInTopPercent)));
   for (const decision of Object.keys({ ...withoutMemory.decisions, ...withMemory.decisions }).sort()) {
     lines.push(
       row(decision, String(withoutMemory.decisions[decision] ?? 0), String(withMemory.decisions[decision] ?? 0)),

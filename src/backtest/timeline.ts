@@ -53,7 +53,9 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
       if (given.id !== undefined && ids.has(given.id)) throw refusal('Its id is on an earlier line. Keep one row.');
       const time = dated ? checkTime('Its "at"', given.at) : UNDATED.start + steps.length * UNDATED.step;
       const { outcome: label, ...rest } = given;
-      const facts = Object.entries(given.facts).filter(([name]) => name !== column && isFact(name));
+      const facts = Object.entries(given.facts).filter(
+        ([name]) => name !== column && isFact(name, plan.settings.links),
+      );
       const step: Step = {
         line,
         time,

@@ -1,5 +1,6 @@
 import type { Facts } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
+import { factKey } from '../core/input/facts.js';
 
 export const MAX_ROW_BYTES: number = 1024 * 1024;
 export const MAX_COLUMNS = 1000;
@@ -11,9 +12,10 @@ export type Field = [name: string, value: string | number | boolean | string[]];
 export type BadRow = { line: number; error: HindsightError };
 export type RawRow = { line: number; fields: Field[] } | BadRow;
 
-/** Whom a case was about, what was decided and how it ended are not facts to decide it on. */
-export function isFact(column: string): boolean {
-  return !SUBJECT_COLUMNS.includes(column) && !/^(?:outcome|decision$|correct$)/i.test(column);
+/** Whom a case was about, what was decided and how it ended are not facts to decide it on, unless a link names them. */
+export function isFact(column: string, links: readonly string[] = []): boolean {
+  if (SUBJECT_COLUMNS.includes(column)) return links.some((link) => factKey(link) === factKey(column));
+  return !/^(?:outcome|decision$|correct$)/i.test(column);
 }
 
 export function subjectOf(columns: Facts): string | string[] | undefined {

@@ -39,6 +39,20 @@ function isSpecific(reason: string): boolean {
   return analyse(reason).words.some(({ term, telling }) => telling && !general?.has(term));
 }
 
+/** Other people's cases, and figures drawn from them. "Past loans" alone may be the applicant's own. */
+const OF_OTHERS = [
+  / (?:similar|comparable|like|such|other|past|previous|earlier|prior|most|many|former|\d+) (?:\w+ ){0,2}(?:applicants|borrowers|customers|people|clients|cardholders|consumers) /,
+  / (?:similar|comparable|like|closest|nearest) (?:\w+ ){0,2}(?:cases?|applications|profiles|applicant|borrower|customer) /,
+  / (?:similar|comparable) (?:\w+ ){0,2}(?:loans|payments|transactions) (?:\w+ ){0,3}(?:defaulted|default|ended|went bad|charged back) /,
+  / (?:applicants|borrowers|customers|people|cases) (?:like|with|in|from|who) /,
+  / (?:base rates?|precedents?|default rates?|peer group|peers|cohort|near twins?|statistically|risk estimate) /,
+  / historical (?:data|outcomes?|rates?|patterns?|cases|defaults? of) /,
+];
+
+function isOfOthers(reason: string): boolean {
+  return OF_OTHERS.some((pattern) => pattern.test(wordsOf(reason)));
+}
+
 /** The checks that a lender needs on a decision that turns someone down. They read English. */
 export function adverseActionIssues(
   { decision, reasons = [], response }: { decision?: string; reasons?: string[]; response: string },
@@ -51,6 +65,12 @@ export function adverseActionIssues(
     issues.push({
       code: 'no_specific_reason',
       message: 'The decision is adverse, and its reasons name nothing specific to the case.',
+    });
+  } else if (requireReasons && reasons.some(isOfOthers)) {
+    issues.push({
+      code: 'no_specific_reason',
+      message:
+        "The decision is adverse, and a reason points at other people or a base rate, not at the case's own facts.",
     });
   }
   const said = excludeFacts.length > 0 ? wordsOf([response, ...reasons].join('. ')).replace(AGE_OF_A_THING, '') : '';

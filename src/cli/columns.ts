@@ -10,21 +10,21 @@ export class Columns {
   readonly facts = new Set<string>();
   hasOutcome = false;
 
-  async *watch(rows: AsyncIterable<CaseRow>, category: string): AsyncGenerator<CaseRow> {
+  async *watch(rows: AsyncIterable<CaseRow>, category: string, links?: string[]): AsyncGenerator<CaseRow> {
     let sampled = 0;
     for await (const row of rows) {
       if ('case' in row) {
         this.hasOutcome ||= row.case.outcome !== undefined || row.case.facts.correct !== undefined;
-        if (sampled++ < SAMPLED_ROWS) for (const name of factNames(row.case, category)) this.facts.add(name);
+        if (sampled++ < SAMPLED_ROWS) for (const name of factNames(row.case, category, links)) this.facts.add(name);
       }
       yield row;
     }
   }
 }
 
-function factNames(row: Case, category: string): string[] {
+function factNames(row: Case, category: string, links?: string[]): string[] {
   try {
-    const entry = entryOf(row, { category });
+    const entry = entryOf(row, { category }, false, links);
     return 'note' in entry ? Object.keys(entry.note.facts ?? {}) : [];
   } catch (error) {
     if (hasCode(error, 'invalid_row')) return []; // The import reports it.

@@ -15,8 +15,11 @@ export interface PersonFlags {
   subject?: string;
 }
 
+export type LinkFlags = Pick<CategoryOptions, 'links' | 'amountFact'>;
+
 export interface FileFlags
-  extends Pick<ReadCasesOptions, 'decimal' | 'dateOrder' | 'separator'>,
+  extends LinkFlags,
+    Pick<ReadCasesOptions, 'decimal' | 'dateOrder' | 'separator'>,
     Pick<CategoryOptions, 'excludeFacts' | 'includeFacts'>,
     Partial<Record<'id' | 'text' | 'at' | 'outcome' | 'outcomeDate' | 'subject' | 'decision', string>> {}
 
@@ -53,8 +56,14 @@ export function withPerson(parent: Command): Command {
     .option('--subject <id>', 'the person, by subjectId');
 }
 
-export function withFileFlags(parent: Command): Command {
+export function withLinkFlags(parent: Command): Command {
   return parent
+    .option('--links <names>', "the facts that name a thing with a history (a,b,c; default: the config's)", names)
+    .option('--amount-fact <name>', "the fact that has the amount (default: the config's)");
+}
+
+export function withFileFlags(parent: Command): Command {
+  return withLinkFlags(parent)
     .optionsGroup('Reading the file:')
     .option('--id <column>', "the case's own key (default: id)")
     .option('--text <column>', 'the request or description (default: text)')
@@ -77,10 +86,15 @@ export function readingOf(flags: FileFlags): ReadCasesOptions {
 }
 
 /** A flag can narrow what the app's settings admit, and never widen it. */
-export function narrowed(settings: CategoryOptions = {}, { excludeFacts, includeFacts }: FileFlags): CategoryOptions {
+export function narrowed(
+  settings: CategoryOptions = {},
+  { excludeFacts, includeFacts, links, amountFact }: FileFlags,
+): CategoryOptions {
   const { allows } = factFilter(settings, () => undefined);
   return {
     ...settings,
+    ...(links && { links }),
+    ...(amountFact && { amountFact }),
     ...(excludeFacts && { excludeFacts: [...(settings.excludeFacts ?? []), ...excludeFacts] }),
     ...(includeFacts && { includeFacts: includeFacts.filter(allows) }),
   };

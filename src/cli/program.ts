@@ -8,6 +8,7 @@ import { addExplain } from './commands/explain.js';
 import { addExport } from './commands/export.js';
 import { addForget } from './commands/forget.js';
 import { addImport } from './commands/import.js';
+import { addModelCard } from './commands/model-card.js';
 import { addStats } from './commands/stats.js';
 import { addVerify } from './commands/verify.js';
 import { EXIT, type Terminal, withoutPasswords } from './terminal.js';
@@ -20,6 +21,7 @@ const COMMANDS = [
   addVerify,
   addForget,
   addBacktest,
+  addModelCard,
   addStats,
   addDoctor,
 ];

@@ -22,7 +22,7 @@ export type HindsightEvent =
   | { type: 'write_failed'; runId: string; reason: string }
   /** Sent by the one process that opened the incident. */
   | { type: 'incident_opened'; tenantId: string; category: string; kind: string; users: number }
-  /** A name in `excludeFacts` or `includeFacts` has matched no fact so far. Sent once for each name. */
+  /** A fact that a category's settings name has matched no fact so far. Sent once for each name. */
   | { type: 'unmatched_fact'; category: string; name: string };
 
 export type Emit = (event: HindsightEvent) => void;

@@ -39,6 +39,11 @@ export interface AuditTrail {
 /** A copy of a text or a JSON value, with a token in the place of each sensitive number. */
 export type Redactor = <T>(value: T) => T;
 
+export interface UnderWay extends CheckedScope, Pick<Memory, 'facts' | 'caseId' | 'subjectId'> {
+  key: string;
+  at: number;
+}
+
 /** What the features of one instance share. */
 export interface Runtime {
   store: Store;
@@ -47,6 +52,9 @@ export interface Runtime {
   server?: AttachedServer;
   /** Milliseconds. */
   now(): number;
+  deadlineMs: number;
+  /** The runs of this instance that have begun and are not yet stored. */
+  underWay: Set<UnderWay>;
   emit: Emit;
   redactor(tenantId: string): Redactor;
   category(name: string): Category;

@@ -1,7 +1,7 @@
 import type { Memory } from '../core/domain/memory.js';
 import type { Reading } from '../core/ports/search.js';
 import type { OnDegraded, Write } from '../core/ports/store.js';
-import type { Category, Runtime } from '../core/runtime.js';
+import type { Category, Runtime, UnderWay } from '../core/runtime.js';
 import type { Calibration } from '../learning/calibration.js';
 import type { Recollection } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
@@ -14,10 +14,13 @@ export interface Inquiry {
   query: CheckedQuery;
   category: Category;
   report: OnDegraded;
+  /** The runs of this process that began earlier, and may not be stored yet. */
+  ahead?: readonly UnderWay[];
+  readOnly?: boolean;
 }
 
 /** The one search that all sources share, with what one source's reader found in it. */
-export type Retrieval<R extends Reading> = Promise<Omit<Recollection, 'readings'> & { reading?: R }>;
+export type Retrieval<R extends Reading> = Promise<Recollection & { reading?: R }>;
 
 /** What one source has to say of a case. */
 export interface Evidence<Given> {

@@ -5,16 +5,29 @@ import { recall } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
 import { baseRates, type GivenBaseRate } from './base-rate/base-rate.js';
 import { lessons } from './lessons/lessons.js';
+import { type GivenLinks, links } from './links/links.js';
 import { pinnedNotes } from './pinned/pinned.js';
 import { type GivenPrecedents, precedents } from './precedents/precedents.js';
+import { type GivenRisk, risks } from './risk/risk.js';
 import type { Evidence, Inquiry, Source } from './source.js';
 import { subjectCases } from './subject/subject.js';
 
 /** What the sources give an executor. */
-export interface Given extends GivenPrecedents, GivenBaseRate {}
+export interface Given extends GivenPrecedents, GivenLinks, GivenRisk, GivenBaseRate {}
 
 /** In the order of their lines in a context. */
-export const SOURCES: readonly Source<Partial<Given>>[] = [pinnedNotes, precedents, subjectCases, baseRates, lessons];
+export const SOURCES: readonly Source<Partial<Given>>[] = [
+  pinnedNotes,
+  precedents,
+  subjectCases,
+  links,
+  risks,
+  baseRates,
+  lessons,
+];
+
+/** Those that an answer is checked against, for a caller that has made its own context. */
+export const STANDARDS: typeof SOURCES = [precedents, lessons];
 
 /** Asks the sources side by side, on one search. */
 export function consult<G>(

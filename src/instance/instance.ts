@@ -10,8 +10,10 @@ import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
+import { type Assessment, type AssessQuery, assess } from '../evidence/assess.js';
 import { baseRates } from '../evidence/base-rate/base-rate.js';
 import type { BaseRate } from '../evidence/base-rate/endings.js';
+import { fitsOf } from '../evidence/risk/fits.js';
 import { consultOne } from '../evidence/sources.js';
 import type { Calibration } from '../learning/calibration.js';
 import { forgetLedgerEntries } from '../learning/ledger.js';
@@ -52,6 +54,8 @@ export interface Hindsight {
   recordOutcomes(outcomes: readonly OutcomeReport[]): Promise<OutcomeResult[]>;
   /** How the closest cases ended; nothing where fewer than five have an outcome. */
   baseRate(query: Omit<RecallQuery, 'limit'>): Promise<BaseRate | undefined>;
+  /** A case's risk estimate, links and base rate. It writes no memory and calls no model. */
+  assess(query: AssessQuery): Promise<Assessment>;
   /** A short answer, or a profile, that rests on the scope's memories. */
   reflect(query: ReflectQuery): Promise<Synthesis>;
   corrections: Corrections;
@@ -103,6 +107,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       const query = { ...checkQuery(runtime, given), limit: 0 };
       return (await consultOne(baseRates, runtime, query, report)).given?.baseRate;
     },
+    assess: (query: AssessQuery) => assess(runtime, query),
     reembed: (query: ReembedQuery = {}) => reembed(runtime, query, report),
     recordOutcome: (outcome: OutcomeReport) => recordOutcome(runtime, outcome),
     recordOutcomes: (outcomes: readonly OutcomeReport[]) => recordOutcomes(runtime, outcomes),
@@ -118,13 +123,14 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       forget(runtime, person).finally(() => {
         runtime.embeddings?.clear();
         reflector.clear();
+        fitsOf(runtime).clear();
         forgetLedgerEntries(runtime.store);
       }),
     audit: auditOn(runtime),
     stats: (query?: StatsQuery) => stats(runtime, query),
     store: runtime.store,
     flush: async (): ReturnType<Hindsight['flush']> => {
-      await runtime.trail.closeEnds();
+      await Promise.all([runtime.trail.closeEnds(), fitsOf(runtime).idle()]);
       const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
       // What was just delivered may have ends of its own.
       if (pending === 0) await runtime.trail.closeEnds();
@@ -132,6 +138,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     },
     close: async (): Promise<void> => {
       runtime.embeddings?.close();
+      fitsOf(runtime).close();
       await runtime.trail.closeEnds(true);
       return runtime.store.close();
     },

@@ -61,10 +61,13 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
   const categories = new Map<string, Category>();
   for (const [category, given] of Object.entries(checkObject('categories', options.categories ?? {}))) {
     const checked = checkCategoryOptions(`categories.${category}`, given as CategoryOptions);
-    categories.set(category, {
-      ...checked,
-      ...factFilter(checked, (name) => emit({ type: 'unmatched_fact', category, name })),
-    });
+    const filter = factFilter(checked, (name) => emit({ type: 'unmatched_fact', category, name }));
+    const lost = checked.links?.find((link) => !filter.allows(link));
+    if (lost !== undefined) {
+      const message = `categories.${category}.links names "${lost}", which the category does not keep. Let it through, or remove it.`;
+      throw new HindsightError('invalid_argument', message);
+    }
+    categories.set(category, { ...checked, ...filter });
   }
   const plain: Category = factFilter({}, () => undefined);
   const embedder = optional('embedder', options.embedder, checkEmbedder);
@@ -81,6 +84,8 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     store,
     server,
     secrets,
+    deadlineMs,
+    underWay: new Set(),
     redactor,
     categories,
     trail: new Trail(store, reporter({ emit }), secrets[0]),

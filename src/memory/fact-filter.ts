@@ -1,4 +1,5 @@
 import type { CategoryOptions } from '../core/domain/category.js';
+import { riskOptionsOf } from '../core/domain/category.js';
 import type { Facts } from '../core/domain/memory.js';
 import type { Category } from '../core/runtime.js';
 
@@ -12,14 +13,21 @@ export function factsWhere(facts: Facts, allows: (name: string) => boolean): Fac
 }
 
 export function factFilter(
-  { includeFacts, excludeFacts = [] }: CategoryOptions,
+  { includeFacts, excludeFacts = [], links = [], amountFact, risk }: CategoryOptions,
   reportUnmatched: (name: string) => void,
 ): Pick<Category, 'allows' | 'admit'> {
-  if (!includeFacts && excludeFacts.length === 0) return { allows: () => true, admit: (facts: Facts) => facts };
+  const { directions, reasons } = riskOptionsOf({ risk });
+  const named = [
+    ...excludeFacts,
+    ...links,
+    ...(amountFact ? [amountFact] : []),
+    ...Object.keys({ ...directions, ...reasons }),
+  ];
+  if (!includeFacts && named.length === 0) return { allows: () => true, admit: (facts: Facts) => facts };
   const included = includeFacts && new Set(includeFacts.map(folded));
   const excluded = new Set(excludeFacts.map(folded));
   const allows = (name: string): boolean => !excluded.has(folded(name)) && (included?.has(folded(name)) ?? true);
-  const unchecked = new Set([...(includeFacts ?? []), ...excludeFacts]);
+  const unchecked = new Set([...(includeFacts ?? []), ...named]);
   const admit = (facts: Facts): Facts => {
     const names = unchecked.size > 0 ? Object.keys(facts).map(folded) : [];
     if (names.length > 0) {

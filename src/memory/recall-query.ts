@@ -24,8 +24,9 @@ export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request' 
   except?: string;
   /** Present when a run asks. */
   run?: { policyVersion?: string };
-  /** Whom the case is about. */
+  /** Whom the case is about, and the caller's key for it. */
   subjectId?: string | string[];
+  caseId?: string;
   /** The case whose outcomes stay hidden. */
   blindTo?: string;
 }

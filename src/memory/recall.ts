@@ -87,6 +87,7 @@ function searchFor(
     until,
     now,
     limit,
+    whole: category.links && category.links.length > 0,
     copies: Math.ceil(limit / PLACES_PER_COPY),
     ...focused(
       {

@@ -13,7 +13,7 @@ import type { Embedding } from '../core/ports/embedder.js';
 import type { Start } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { begin } from '../core/records/order.js';
-import type { Redactor, Runtime } from '../core/runtime.js';
+import type { Redactor, Runtime, UnderWay } from '../core/runtime.js';
 import { during, traceId } from '../core/tracing.js';
 import type { Given } from '../evidence/sources.js';
 import { factsWhere } from '../memory/fact-filter.js';
@@ -47,6 +47,8 @@ export class Attempt {
   replaces?: string;
   /** True where the memory that it replaces has outcomes. */
   hasOutcomes = false;
+  /** The runs that were under way as it began. */
+  ahead: UnderWay[] = [];
   /** What it knew of erasures as it began. */
   began?: Start;
   /** The request's, once it has come. */
@@ -147,6 +149,16 @@ export class Attempt {
       this.embedding = embedding;
     };
     return this.runtime.embeddings?.ofRequest(this.case.request, this.report, this.readOnly ? undefined : keep);
+  }
+
+  /** Lets later runs count this one among a link's cases before it is stored. Returns what takes it out again. */
+  enter(): () => void {
+    const { runtime, key, case: own } = this;
+    if (!runtime.category(own.category).links) return (): void => undefined;
+    this.ahead = [...runtime.underWay];
+    const entry = { ...own, key, at: runtime.now() };
+    if (!this.readOnly) runtime.underWay.add(entry);
+    return (): void => void runtime.underWay.delete(entry);
   }
 
   async begin(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Evidence } from '../evidence/source.js';
-import { consult, type Given, SOURCES } from '../evidence/sources.js';
+import { consult, type Given, SOURCES, STANDARDS } from '../evidence/sources.js';
 import type { Attempt } from './attempt.js';
 
 /** What all sources said, with their values joined. */
@@ -10,13 +10,15 @@ export interface Gathered {
 }
 
 /** The reads run side by side, so that a store that is down costs one deadline and not one each. */
-export async function gather(attempt: Attempt, limit: number): Promise<Gathered> {
-  const { runtime, report, until, blindTo, case: own } = attempt;
+export async function gather(attempt: Attempt, briefs = true): Promise<Gathered> {
+  const { runtime, report, until, blindTo, ahead, readOnly, case: own } = attempt;
+  const limit = briefs ? attempt.limit : 0;
   const except = attempt.named ? attempt.key : undefined;
   const query = { ...own, limit, until, except, blindTo, run: { policyVersion: own.policyVersion } };
   const beginning = attempt.begin();
   const embedding = limit > 0 || !attempt.readOnly ? attempt.embed() : Promise.resolve(undefined);
-  const asked = consult(SOURCES, { runtime, query, category: runtime.category(own.category), report }, embedding);
+  const inquiry = { runtime, query, category: runtime.category(own.category), report, ahead, readOnly };
+  const asked = consult(briefs ? SOURCES : STANDARDS, inquiry, embedding);
   const [evidence] = await Promise.all([
     Promise.all(asked.map((each) => attempt.tolerate('recall', each, {}))),
     attempt.checkRetry(),

@@ -49,7 +49,7 @@ export async function finalizeInteraction(
   const shown = shownIn(attempt, interaction);
   for (const call of [interaction.calls ?? []].flat()) attempt.recordCall(call);
   const answer = storable(attempt, interaction);
-  const gathered = await gather(attempt, 0);
+  const gathered = await gather(attempt, false);
   const reflection = reflectionOf(attempt, answer, gathered);
   const finalized = { reflection, runId: attempt.runId };
   if (!attempt.readOnly)

@@ -21,12 +21,25 @@ export async function run<T>(
   const attempt = new Attempt(runtime, options);
   checkFunction('The executor', executor);
   if (finalize !== undefined) checkFunction('finalize', finalize);
+  attempt.signal?.throwIfAborted();
+  const leave = attempt.enter();
+  try {
+    return await stages(attempt, executor, finalize);
+  } finally {
+    leave();
+  }
+}
+
+async function stages<T>(
+  attempt: Attempt,
+  executor: Executor<T>,
+  finalize?: Finalize<T>,
+): Promise<HindsightFlowResult<T>> {
   const { runId, signal, readOnly, degraded } = attempt;
-  signal?.throwIfAborted();
   const { gathered, context, given, shown } = await span(
     'recall',
     async () => {
-      const gathered = await gather(attempt, attempt.limit);
+      const gathered = await gather(attempt);
       return { gathered, ...briefingOf(attempt, gathered) };
     },
     ({ shown: { recalled, lessons, learned } }) => ({ runId, recalled, lessons, learned }),

@@ -18,6 +18,8 @@ export interface Counted extends Counts {
   /** The position of its first row in its index. */
   offset: number;
   outcomes: BlockOutcomes;
+  /** How many are current and known in time. */
+  rows: number;
   /** The counts hold for any `until` from `from` to just before `before`. */
   from: number;
   before: number;
@@ -49,12 +51,13 @@ export function censusOf(index: PartitionIndex, rules: OutcomeRules, until: numb
 
 function counted(block: Block, offset: number, outcomes: BlockOutcomes, replaced: Uint8Array, until: number): Counted {
   const [from, before] = [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY];
-  const counts: Counted = { block, offset, outcomes, from, before, ended: new Map(), open: 0, judged: 0 };
+  const counts: Counted = { block, offset, outcomes, from, before, rows: 0, ended: new Map(), open: 0, judged: 0 };
   for (let row = 0; row < block.size; row++) {
     const at = block.at[row]!;
     if (at > until) counts.before = Math.min(counts.before, at);
     if (!(at <= until) || replaced[offset + row] === 1) continue;
     counts.from = Math.max(counts.from, at);
+    counts.rows++;
     count(counts, counts, row, 1);
   }
   return counts;

@@ -6,6 +6,7 @@ import type { Part } from './index/corpus.js';
 import { Corpus } from './index/corpus.js';
 import type { PartitionIndex } from './index/partition-index.js';
 import { newestWith } from './labelled.js';
+import { narrowed } from './narrowing.js';
 import { Neighbours } from './neighbours.js';
 import { type Outcomes, outcomesOf } from './outcomes.js';
 import { select } from './selection.js';
@@ -21,6 +22,7 @@ const SPARE = 12;
 export interface Ranking {
   corpus: Corpus;
   query: CandidateQuery;
+  indexes: readonly PartitionIndex[];
   /** Each block of each partition. */
   census: Counted[][];
   outcomes: Outcomes;
@@ -42,6 +44,8 @@ export interface Reader<R extends Reading = Reading> {
   labels?: number[];
   /** How many of the closest ended cases it needs. */
   neighbours?: number;
+  /** True where it needs the latest ended cases, close or not. */
+  ended?: boolean;
   /** Has the last word on the candidates. It gets `resolved`. */
   choose?(ranking: Ranking, best: Contender[]): Contender[];
   read(ranking: Ranking): R | undefined;
@@ -74,7 +78,8 @@ export function focused(
   const labels = readers.flatMap((reader) => reader.labels ?? []);
   const { outcome, matures } = focus;
   const matured = matures && (outcome ?? matures.label) === matures.label ? now - matures.afterMs : undefined;
-  const wantsEnded = outcome !== undefined || (hasFacts && readers.some(({ neighbours }) => neighbours));
+  const wantsEnded =
+    outcome !== undefined || readers.some(({ neighbours, ended }) => ended || (hasFacts && neighbours));
   return {
     ...(wantsEnded && { ended: { label: outcome, matured } }),
     labels: focus.lead === undefined ? labels : [focus.lead, ...labels],
@@ -84,13 +89,17 @@ export function focused(
 
 /** The one ranker: scores every row of the indexes on each signal, fuses the signals, and picks the best. */
 function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: CandidateQuery): Found {
-  const corpus = new Corpus(indexes, query);
-  if (corpus.knownRows === 0) return { candidates: [] };
-  const { limit } = query;
   const readers = Object.entries(focus.readers ?? {});
-  const census = indexes.map((index) => censusOf(index, focus, corpus.until, query.now));
+  const census = indexes.map((index) => censusOf(index, focus, query.until ?? Number.MAX_VALUE, query.now));
+  // Plain recall, and a category that holds no cases, stay exact at any size.
+  const isCase = readers.length > 0 && query.facts.length > 0 && (focus.adverse !== undefined || query.whole);
+  const mayNarrow = isCase && query.required.length === 0 && focus.outcome === undefined;
+  const only = mayNarrow ? indexes.map((index, i) => narrowed(index, census[i]!, query, focus.adverse ?? [])) : [];
+  const corpus = new Corpus(indexes, query, only);
+  if (corpus.knownRows === 0 && !query.whole) return { candidates: [] };
+  const { limit } = query;
   const outcomes = outcomesOf(corpus, census, focus);
-  const weights = query.facts.length > 0 ? FactWeights.of(corpus, outcomes) : undefined;
+  const weights = query.facts.length > 0 ? FactWeights.of(corpus, outcomes, focus.blindTo !== undefined) : undefined;
   const passing = allowedBy(corpus, query);
   const inScope = focus.outcome === undefined ? passing : endedAs(corpus, passing, outcomes.labels, focus.outcome);
   const allowed = focus.policy === undefined ? inScope : underPolicy(corpus, inScope, focus.policy);
@@ -107,9 +116,22 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
     resolved = new Neighbours(corpus, Math.max(closest, limit), settledAmong(corpus, allowed, outcomes.labels));
   const watching = [...new Set([neighbours, resolved])].filter((each) => each !== undefined);
 
-  const contenders = limit > 0 || neighbours ? signals.best(limit + SPARE, watching) : [];
+  const contenders = limit > 0 || neighbours ? signals.best(limit > 0 ? limit + SPARE : 1, watching) : [];
   const best = select(contenders, limit, variety, (newer, older) => signals.restates(newer, older), lead);
-  const ranking = { corpus, query, census, outcomes, signals, inScope, allowed, lead, weights, neighbours, resolved };
+  const ranking = {
+    corpus,
+    query,
+    indexes,
+    census,
+    outcomes,
+    signals,
+    inScope,
+    allowed,
+    lead,
+    weights,
+    neighbours,
+    resolved,
+  };
   const chosen = choose?.(ranking, best) ?? best;
   return {
     candidates: chosen.map((each) => ({ key: keyOf(each), score: each.score, signals: signals.of(each) })),

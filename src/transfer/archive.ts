@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { unreadable } from '../cases/lines.js';
 import { HindsightError } from '../core/errors.js';
 import type { Store } from '../core/ports/store.js';
+import { FIT } from '../core/records/derived.js';
 import { checkFormat, type StoredRecord } from '../core/records/record.js';
 
 const START = '{"hindsightArchive":';
@@ -21,10 +22,11 @@ export async function* archiveOf(store: Store, onRecords: (count: number) => voi
   let records = 0;
   yield `${HEADER}\n`;
   for (let page = await store.scan({ limit: PAGE }); page.length > 0; ) {
-    const lines = page.map((record) => `${JSON.stringify(record)}\n`).join('');
+    const kept = page.filter(({ type }) => type !== FIT);
+    const lines = kept.map((record) => `${JSON.stringify(record)}\n`).join('');
     hash.update(lines);
-    records += page.length;
-    onRecords(page.length);
+    records += kept.length;
+    onRecords(kept.length);
     yield lines;
     page = page.length < PAGE ? [] : await store.scan({ after: page.at(-1)?.key, limit: PAGE });
   }

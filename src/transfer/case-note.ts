@@ -11,7 +11,7 @@ const VERDICTS = new Map(Object.entries({ true: true, yes: true, 1: true, false:
 /** What a row asks for: a case to store, or an outcome for one that is stored. */
 export type Entry = { note: Note & { id: string } } | { id: string; outcome: Outcome };
 
-export function entryOf(row: Case, scope: Scope, outcomesOnly = false): Entry {
+export function entryOf(row: Case, scope: Scope, outcomesOnly = false, links?: readonly string[]): Entry {
   const { id, text, at, outcome: label } = row;
   const { decision, correct, outcome_at: knownAt = row.facts.outcome_date } = row.facts;
   if (row.facts.private_to !== undefined) {
@@ -20,7 +20,7 @@ export function entryOf(row: Case, scope: Scope, outcomesOnly = false): Entry {
       'it is private to a user, and imported cases are shared. To move private memories, export them as .jsonl.',
     );
   }
-  const facts = Object.entries(row.facts).filter(([name]) => isFact(name));
+  const facts = Object.entries(row.facts).filter(([name]) => isFact(name, links));
   const outcome =
     label === undefined && correct === undefined
       ? undefined

@@ -59,7 +59,7 @@ class Import {
     if ('error' in row) return this.refuse(row.line, row.error.message);
     let next: Pending;
     try {
-      const entry = entryOf(row.case, scope, job.outcomesOnly);
+      const entry = entryOf(row.case, scope, job.outcomesOnly, runtime.category(scope.category).links);
       if (!('note' in entry)) {
         if (pending.has(memoryKey(scope, entry.id))) await this.flush();
         this.counts[await importOutcome(runtime, scope, entry, job.dryRun)]++;

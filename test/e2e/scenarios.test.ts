@@ -7,7 +7,10 @@ const changes = (label) => (steps) =>
   expect(steps[2].shown[label].split(':')[0]).not.toBe(steps[0].shown[label].split(':')[0]);
 
 const SHOWS = {
-  aml: changes('decision'),
+  aml: (steps) => {
+    changes('decision')(steps);
+    expect(steps.slice(3).map(({ shown }) => shown.decision.split(':')[0])).toEqual(['clear', 'report', 'report']);
+  },
   expenses: changes('decision'),
   market: changes('decision'),
   advisor: (steps) =>

@@ -1,4 +1,4 @@
-import { standingDecision, weighPrecedents } from './precedents.js';
+import { standingDecision, weighLinks, weighPrecedents } from './precedents.js';
 import type { Reading } from './read-prompt.js';
 import { applyRules } from './rules.js';
 
@@ -18,10 +18,13 @@ const BANDS = [
   { from: 0, to: 40 },
 ] as const;
 const MIDDLE = 1;
+const CUT_OFFS = [0, 0.2, 0.5, 1];
 
 export function judge(reading: Reading, decisions: readonly string[]): Judgement {
-  const rules = applyRules(reading.facts);
-  const standing = decisions.indexOf(standingDecision(reading) ?? '');
+  const linked = weighLinks(reading);
+  const rules = [...applyRules(reading.facts), ...linked];
+  const standing = linked.length > 0 ? -1 : decisions.indexOf(standingDecision(reading) ?? '');
+  if (reading.risk && standing < 0) return byEstimate(reading.risk);
   // A case decided before must not grow surer by citing itself.
   const findings = standing >= 0 ? [...rules] : [...rules, ...weighPrecedents(reading, decisions)];
   const total = Math.round(findings.reduce((sum, { points }) => sum + points, 50));
@@ -49,6 +52,21 @@ export function judge(reading: Reading, decisions: readonly string[]): Judgement
     reasons,
     adverseReasons: weightiest.filter(({ points }) => points < 0).map(({ reason }) => reason),
     explanation: `Offline baseline: ${reasons.slice(0, 2).join('; ')}.${basis}`,
+  };
+}
+
+/** An estimate from outcomes outranks rules of thumb. Its bands end at the risks in `CUT_OFFS`. */
+function byEstimate({ probability, raising, lowering }: NonNullable<Reading['risk']>): Judgement {
+  const band = CUT_OFFS.findLastIndex((least, i) => probability >= least && i < BANDS.length);
+  const { from, to } = BANDS[band] ?? BANDS[MIDDLE];
+  const [least = 0, most = 1] = CUT_OFFS.slice(band);
+  return {
+    safety: Number((to - ((to - from) * (probability - least)) / (most - least)).toFixed(3)),
+    band,
+    confidence: Number(Math.max(probability, 1 - probability).toFixed(2)),
+    reasons: band === 0 ? lowering : raising,
+    adverseReasons: raising,
+    explanation: `Offline baseline: the risk is estimated at ${Math.round(100 * probability)}%.`,
   };
 }
 

@@ -2,6 +2,8 @@ import type { FactText, Precedent, Reading } from './read-prompt.js';
 import type { Finding } from './rules.js';
 
 const ALIKE = 0.7;
+const BURST = 4;
+const RING = 2;
 const ADVERSE = /^(default|fraud|charge|written off|late|bad|loss|launder|fell)/i;
 const FAVOURABLE = /^(repaid|paid|legit|genuine|good|rose)/i;
 
@@ -65,4 +67,17 @@ function lean(points: number, good: string, bad: string): Finding {
 
 function mean(values: number[]): number {
   return values.reduce((sum, value) => sum + value, 0) / (values.length || 1);
+}
+
+/** A burst, a thing whose cases have mostly ended badly, and one that is shared with others whose cases have. */
+export function weighLinks({ links }: Reading): Finding[] {
+  return links.flatMap(({ name, lastHour, bad, known, badElsewhere }): Finding[] => [
+    ...(lastHour >= BURST
+      ? [{ points: -45, reason: `this ${name} had ${lastHour} other cases in the last hour` }]
+      : []),
+    ...(bad * 2 > known ? [{ points: -45, reason: `the ${name} has a record of bad outcomes` }] : []),
+    ...(badElsewhere >= RING && known < RING
+      ? [{ points: -45, reason: `the ${name} is shared by a ring with bad outcomes` }]
+      : []),
+  ]);
 }

@@ -18,6 +18,9 @@ export interface Reading {
   pinned: string[];
   precedents: Precedent[];
   baseRate?: { total: number; endings: { count: number; labels: string[] }[] };
+  /** The estimate's probability, and the facts that it names as raising and lowering it. */
+  risk?: { probability: number; raising: string[]; lowering: string[] };
+  links: { name: string; lastHour: number; bad: number; known: number; badElsewhere: number }[];
   hasReflectionNotes: boolean;
 }
 
@@ -44,6 +47,8 @@ export function readPrompt(user: string, system = ''): Reading {
     pinned: recalled.flatMap((line) => /^- [\d-]{10}: "(.*)"$/.exec(line)?.[1] ?? []),
     precedents: recalled.filter((line) => /^(\d+\.|\*) /.test(line)).map((line) => readPrecedent(line, own)),
     baseRate: readBaseRate(recalled.find((line) => line.startsWith('Base rate: ')) ?? ''),
+    risk: readRisk(recalled),
+    links: recalled.flatMap(readLink),
     hasReflectionNotes: recalled.includes('Notes from earlier reflections:'),
   };
 }
@@ -66,6 +71,28 @@ function readBaseRate(line: string): Reading['baseRate'] {
     endings.at(-1)?.labels.push(label);
   }
   return { total: Number(total), endings };
+}
+
+function readRisk(lines: readonly string[]): Reading['risk'] {
+  const percent = lines.flatMap((line) => /^Risk estimate: ([\d.]+)%/.exec(line)?.[1] ?? [])[0];
+  const named = (way: string): string[] =>
+    [
+      ...(lines.find((line) => line.startsWith(`Odds ${way} by: `)) ?? '').matchAll(
+        /(the history of )?"((?:[^"\\]|\\.)*)"/g,
+      ),
+    ].map(([, history = '', fact = '']) => history + fact.replace('=', ' is '));
+  return percent
+    ? { probability: Number(percent) / 100, raising: named('raised'), lowering: named('lowered') }
+    : undefined;
+}
+
+function readLink(line: string): Reading['links'] {
+  const [, name, rest = ''] = /^- "([^"=]*)=(?:[^"\\]|\\.)*": (\d+ earlier.*)/.exec(line) ?? [];
+  const figure = (pattern: RegExp): number => Number(pattern.exec(rest.replace(QUOTED, ''))?.[1] ?? 0);
+  const [lastHour, badElsewhere] = [figure(/(\d+) in the last hour/), figure(/(\d+) with a bad outcome elsewhere/)];
+  return name
+    ? [{ name, lastHour, bad: figure(/(\d+) of \d+ known/), known: figure(/of (\d+) known/), badElsewhere }]
+    : [];
 }
 
 function readPrecedent(line: string, own: FactText): Precedent {

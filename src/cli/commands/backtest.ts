@@ -35,7 +35,7 @@ export function addBacktest(program: Command, terminal: Terminal): void {
       'backtest loans.csv --adverse defaulted --lag 180',
       'backtest loans.csv --decider decide.js --config hindsight.config.js --category credit --outcome-date closed',
     ])
-      .option('--decider <file>', 'a module whose default export decides a case (default: the base rate of precedents)')
+      .option('--decider <file>', 'a module whose default export decides a case (default: the risk estimate)')
       .option('--store <store>', 'taken as by every command, and left untouched: a replay has a store of its own')
       .option('--category <name>', 'the category in --config whose settings apply')
       .option('--adverse <labels>', "the bad outcomes (default: the category's adverseOutcomes)", names)
@@ -46,7 +46,7 @@ export function addBacktest(program: Command, terminal: Terminal): void {
       .option('--cost-good <n>', 'the cost of declining a good case', amount, 1),
   ).action(async (file: string, flags: Flags): Promise<void> => {
     const settings = await settingsOf(flags);
-    const decide = flags.decider === undefined ? byBaseRate(settings, flags) : await deciderIn(flags.decider);
+    const decide = flags.decider === undefined ? byRisk(settings, flags) : await deciderIn(flags.decider);
     const report = await terminal.withProgress('cases', ({ setTotal, advance }) =>
       backtest({
         rows: readCases(file, readingOf(flags)),
@@ -68,10 +68,14 @@ export function addBacktest(program: Command, terminal: Terminal): void {
       terminal.problem(/^line \d/i.test(reason) ? reason : `Line ${line}: ${reason}`);
     }
     if (report.notTried) terminal.problem(`After five failures in a row, ${report.notTried} cases were not tried.`);
-    terminal.result(flags, { decider: flags.decider ?? 'base rate', ...report }, [
-      `Decider: ${flags.decider ?? 'the base rate of precedents (no model; without memory it accepts every case)'}`,
-      ...describeBacktest(report),
-    ]);
+    terminal.result(
+      flags,
+      { decider: flags.decider ?? (settings.risk === false ? 'base rate' : 'risk estimate'), ...report },
+      [
+        `Decider: ${flags.decider ?? 'the risk estimate, or else the base rate of precedents (no model; without memory it accepts every case)'}`,
+        ...describeBacktest(report),
+      ],
+    );
   });
 }
 
@@ -95,13 +99,13 @@ async function deciderIn(path: string): Promise<Decide> {
   throw new HindsightError('invalid_file', `${path} must export (context, run) => ({ decision }) as its default.`);
 }
 
-/** Declines where the closest cases make that the cheaper error. */
-function byBaseRate(settings: CategoryOptions, { costBad, costGood }: Flags): Decide {
+/** Declines where the estimate, or without one the closest cases, make that the cheaper error. */
+function byRisk(settings: CategoryOptions, { costBad, costGood }: Flags): Decide {
   const breakEven = costGood / (costBad + costGood || 1);
   const [decline = 'decline'] = adverseDecisionsOf(settings);
-  return async (...[, { baseRate }]: Parameters<Decide>): Promise<BacktestAnswer> => {
-    if (!baseRate) return { decision: 'accept', risk: breakEven };
-    const risk = (baseRate.adverse ?? 0) / baseRate.cases;
+  return async (...[, { risk: estimate, baseRate }]: Parameters<Decide>): Promise<BacktestAnswer> => {
+    const risk = estimate?.probability ?? (baseRate && (baseRate.adverse ?? 0) / baseRate.cases);
+    if (risk === undefined) return { decision: 'accept', risk: 0 };
     return risk > breakEven
       ? { decision: decline, risk, confidenceScore: risk }
       : { decision: 'accept', risk, confidenceScore: 1 - risk };

@@ -75,19 +75,27 @@ async function fromCases(terminal: Terminal, file: string, flags: Flags): Promis
     const badRows: { line: number; message: string }[] = [];
     const columns = new Columns();
     const counts = await terminal.withProgress('rows', ({ setTotal, advance }) =>
-      importCases(runtime, columns.watch(readCases(file, { ...readingOf(flags), onCount: setTotal }), category), {
-        scope: { tenantId: flags.tenant, category },
-        dryRun,
-        replace: flags.replace,
-        outcomesOnly: flags.outcomes,
-        // The secret signs the outcomes of runs, and keys the tokens of redacted numbers.
-        onStart: () => requireSecret(runtime, flags.tenant),
-        onRows: advance,
-        onBadRow: (line: number, message: string): void => {
-          terminal.problem(message);
-          if (badRows.length < BAD_ROWS_IN_JSON) badRows.push({ line, message });
+      importCases(
+        runtime,
+        columns.watch(
+          readCases(file, { ...readingOf(flags), onCount: setTotal }),
+          category,
+          categories[category]?.links,
+        ),
+        {
+          scope: { tenantId: flags.tenant, category },
+          dryRun,
+          replace: flags.replace,
+          outcomesOnly: flags.outcomes,
+          // The secret signs the outcomes of runs, and keys the tokens of redacted numbers.
+          onStart: () => requireSecret(runtime, flags.tenant),
+          onRows: advance,
+          onBadRow: (line: number, message: string): void => {
+            terminal.problem(message);
+            if (badRows.length < BAD_ROWS_IN_JSON) badRows.push({ line, message });
+          },
         },
-      }),
+      ),
     );
     const { rows, added, replaced, outcomes, unchanged, erased, bad } = counts;
     const { allows } = factFilter(categories[category] ?? {}, () => undefined);

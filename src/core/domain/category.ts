@@ -1,5 +1,6 @@
 import { HindsightError } from '../errors.js';
 import {
+  type Check,
   checkBoolean,
   checkId,
   checkIds,
@@ -7,11 +8,20 @@ import {
   checkObject,
   checkShare,
   fields,
+  invalid,
   wholeNumber,
 } from '../input/arguments.js';
-import { LIMITS } from '../input/limits.js';
+import { factKey } from '../input/facts.js';
+import { LIMITS, overLimit } from '../input/limits.js';
 
 export const DEFAULT_CONFIDENCE_THRESHOLD = 0.55;
+
+interface RiskOptions {
+  /** By fact: "up" where more of it may never lower the risk, and "down" where it may never raise it. */
+  directions?: Record<string, 'up' | 'down'>;
+  /** By fact: your own wording of the reason that it gives for an adverse decision. */
+  reasons?: Record<string, string>;
+}
 
 export interface CategoryOptions {
   /** A run with less confidence is flagged. 0.55 when absent. */
@@ -28,8 +38,14 @@ export interface CategoryOptions {
   freeText?: boolean;
   /** A memory older than this is out of recall. It stays in the store. */
   expireAfterDays?: number;
-  /** The outcome labels that are bad news, such as "defaulted". */
+  /** The outcome labels that are bad news, such as "defaulted". They turn the risk estimate on. */
   adverseOutcomes?: string[];
+  /** False turns the risk estimate off. */
+  risk?: false | RiskOptions;
+  /** The facts that name a thing with a history, such as a card or a device. */
+  links?: string[];
+  /** The fact that has a case's amount, for each link's usual amount. */
+  amountFact?: string;
   /** An accepted case with no news after so many days counts as having ended `as` this label. */
   matures?: { afterDays: number; as: string };
   /** Takes a verdict from the label: an accepted case that ended adversely was wrong, and any other was right. */
@@ -63,6 +79,29 @@ function checkMatures(name: string, value: unknown): CategoryOptions['matures'] 
   return { afterDays: wholeNumber(1, 36_500)(`${name}.afterDays`, afterDays), as: checkId(`${name}.as`, as) };
 }
 
+function byFact<T>(check: Check<T>): Check<Record<string, T>> {
+  return (name: string, value: unknown): Record<string, T> =>
+    Object.fromEntries(
+      Object.entries(checkObject(name, value)).map(([fact, each]) => [fact, check(`${name}.${fact}`, each)]),
+    );
+}
+
+function checkDirection(name: string, value: unknown): 'up' | 'down' {
+  if (value === 'up' || value === 'down') return value;
+  throw invalid(name, '"up" or "down"', value);
+}
+
+function checkRisk(name: string, value: unknown): CategoryOptions['risk'] {
+  if (typeof value === 'boolean') return value && {};
+  return fields({ directions: byFact(checkDirection), reasons: byFact(checkId) })(name, value);
+}
+
+function checkLinks(name: string, value: unknown): string[] {
+  const links = checkIds(name, value);
+  if (links.length > LIMITS.links) throw overLimit(name, `${LIMITS.links} links`, 'Keep the most telling.');
+  return [...new Map(links.map((link) => [factKey(link), link])).values()];
+}
+
 const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown) => CategoryOptions[Name] } = {
   confidenceThreshold: checkShare,
   hedgeWords: checkIds,
@@ -72,6 +111,9 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   freeText: checkBoolean,
   expireAfterDays: wholeNumber(1, 36_500),
   adverseOutcomes: checkIds,
+  risk: checkRisk,
+  links: checkLinks,
+  amountFact: checkId,
   matures: checkMatures,
   judgeByOutcome: checkBoolean,
   adverseDecisions: checkIds,
@@ -85,9 +127,9 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
 
 export function checkCategoryOptions(name: string, given: unknown): CategoryOptions {
   const options: CategoryOptions = fields(CHECKS)(name, given);
-  if (options.judgeByOutcome && !options.adverseOutcomes?.length) {
-    throw new HindsightError('invalid_argument', `${name}.judgeByOutcome needs adverseOutcomes. Name the bad labels.`);
-  }
+  const needy = (['judgeByOutcome', 'risk'] as const).find((option) => options[option]);
+  if (needy && !options.adverseOutcomes?.length)
+    throw new HindsightError('invalid_argument', `${name}.${needy} needs adverseOutcomes. Name the bad labels.`);
   return options;
 }
 
@@ -98,6 +140,11 @@ const ADVERSE_DECISIONS = 'decline declined deny denied reject rejected refuse r
 
 export function adverseDecisionsOf({ adverseDecisions = ADVERSE_DECISIONS }: CategoryOptions): readonly string[] {
   return adverseDecisions;
+}
+
+export function riskOptionsOf({ risk }: CategoryOptions): Required<RiskOptions> {
+  const { directions = {}, reasons = {} } = risk || {};
+  return { directions, reasons };
 }
 
 export function isAdverseOutcome({ adverseOutcomes = [] }: CategoryOptions, label?: string): boolean {

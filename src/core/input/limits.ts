@@ -16,6 +16,7 @@ export const LIMITS = {
   reasons: 32,
   reasonBytes: KIB,
   subjects: 32,
+  links: 8,
   calls: 64,
   outcomesPerMemory: 100,
   outcomeBytes: 1.5 * KIB,

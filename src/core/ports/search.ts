@@ -12,8 +12,8 @@ export interface CandidateQuery {
   periods: { from: number; to: number }[];
   /** Numbers in the request's text, under the word that names each. */
   numbers: { feature: number; value: number }[];
-  /** A fact with a `value` counts by nearness, and one without by match. */
-  facts: { feature: number; weight: number; value?: number }[];
+  /** A fact with a `value` counts by nearness, and one without by match. `exactly` is the label of that very number. */
+  facts: { feature: number; weight: number; value?: number; exactly?: number }[];
   /** Labels that a candidate must have. */
   required: number[];
   /** The key of a record that is never a candidate. */
@@ -29,6 +29,8 @@ export interface CandidateQuery {
   sameFacts?: number;
   /** From a store that ranks a sample of a partition, so that words keep their true rarity. */
   unseen?: Unseen[];
+  /** True where no sample will do. */
+  whole?: boolean;
   /** Labels whose newest rows such a sample must include. */
   labels?: number[];
   /** It must also include the newest rows that have an outcome, or this one, or are from before `matured`. */
@@ -56,6 +58,8 @@ export interface Reading {
   keys: string[];
   /** True for a figure over all rows, which a cache of recent ones must not stand in for. */
   overAll?: boolean;
+  /** True for one that would be wrong without the writes that wait in an outbox. */
+  exact?: boolean;
 }
 
 export interface Found {

@@ -1,4 +1,5 @@
 import type { Erasure, ErasureResult, Store, Write } from '../ports/store.js';
+import { dropDerived } from './derived.js';
 import { digest } from './digest.js';
 import { mark } from './markers.js';
 import { pagesOf } from './pages.js';
@@ -62,6 +63,7 @@ export async function eraseRecords(
     ]);
     countErased(result, page, erasure);
   }
+  if (asked.derived && !asked.only) await dropDerived(store, asked.derived);
   if (asked.waited) await store.apply([{ op: 'put', record: newRecord({ key: receipt, type: 'receipt', at: 0 }, {}) }]);
   return result;
 }

@@ -29,9 +29,9 @@ export async function leadOf(store: Pick<Store, 'clock'>): Promise<number | unde
 }
 
 export function markerOf(erasure: Erasure, revision = erasure.revision, lead?: number): StoredRecord {
-  const { owner, revision: asked, at: now, keepDays, holds, askedBy } = erasure;
+  const { owner, revision: asked, at: now, keepDays, holds, askedBy, derived } = erasure;
   const head = { key: erasureKey(owner), type: 'erasure', revision, at: Date.now() + (lead ?? 0), tags: [ERASURES] };
-  return newRecord(head, { owner, asked, now, keepDays, holds, askedBy, lead });
+  return newRecord(head, { owner, asked, now, keepDays, holds, askedBy, derived, lead });
 }
 
 /** Leaves the erasure's marker. One that has waited in an outbox takes effect now, and not when it was asked for. */

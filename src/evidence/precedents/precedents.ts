@@ -69,10 +69,10 @@ export const precedents: Source<GivenPrecedents, Ranked> = {
     neighbours: query.limit > 0 ? CLOSEST : 0,
     choose: (ranking: Ranking, best: Contender[]): Contender[] =>
       teaching(ranking, best, ownCases(ranking, subjectLabels(query.subjectId)).shown),
-    read: ({ lead, weights, outcomes }: Ranking): Ranked => ({
+    read: ({ lead, weights }: Ranking): Ranked => ({
       keys: lead ? [keyOf(lead)] : [],
       weights,
-      state: weights && `${outcomes.cases}-${weights.state.toString(16)}`,
+      state: weights && `${weights.cases}-${weights.state.toString(16)}`,
     }),
   }),
 

@@ -10,6 +10,7 @@ const PLACES = { adverse: 3, ended: 1, all: 5 };
 export interface OwnCases {
   /** The most telling first. */
   shown: Contender[];
+  /** In all, or 0 where only part of the scope was searched. */
   cases: number;
   adverse: number;
 }
@@ -45,7 +46,11 @@ export function ownCases(ranking: Ranking, subjects: readonly number[]): OwnCase
   const adverse = newest.filter(({ position }) => endings[position] === 2);
   const ended = newest.filter(({ position }) => labels[position] !== 0).slice(0, PLACES.ended);
   const shown = [...new Set([...adverse.slice(0, PLACES.adverse), ...ended, ...newest.slice(0, PLACES.all)])];
-  const own = { shown: shown.slice(0, PLACES.all), cases: newest.length, adverse: adverse.length };
+  const own = {
+    shown: shown.slice(0, PLACES.all),
+    cases: corpus.isNarrowed ? 0 : newest.length,
+    adverse: adverse.length,
+  };
   found.set(ranking, own);
   return own;
 }

@@ -7,14 +7,11 @@ import { type Segment, sharedOut } from '../briefing.js';
 import { precedentLine } from '../precedents/line.js';
 import { settingOf } from '../precedents/precedents.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import { ownCases, subjectLabels } from './own-cases.js';
+import { type OwnCases, ownCases, subjectLabels } from './own-cases.js';
 
 const LEAST_TOKENS_EACH = 45;
 
-interface Own extends Reading {
-  /** How many there are, and how many of those ended badly. */
-  cases: number;
-  adverse: number;
+interface Own extends Reading, Omit<OwnCases, 'shown'> {
   weights?: FactWeights;
 }
 

@@ -33,6 +33,8 @@ export class Corpus {
   /** 1 where a row is current and was known in time. */
   readonly known: Uint8Array;
   readonly until: number;
+  /** True where some blocks are left out. */
+  readonly isNarrowed: boolean;
   /** Stands for these partitions, as a key under which to keep what is learned from them. */
   readonly home: object;
   /** The position of the asking run's earlier attempt, where that would be known; otherwise -1. */
@@ -41,39 +43,39 @@ export class Corpus {
   knownLength = 0;
   private taken = 0;
 
-  constructor(indexes: readonly PartitionIndex[], query: Pick<CandidateQuery, 'until' | 'except'>) {
-    this.size = indexes.reduce((sum, index) => sum + index.size, 0);
+  /** `only` has, for an index that is not searched whole, the blocks that are. */
+  constructor(
+    indexes: readonly PartitionIndex[],
+    query: Pick<CandidateQuery, 'until' | 'except'>,
+    only: readonly (ReadonlySet<Block> | undefined)[] = [],
+  ) {
+    const sizeOf = (blocks: ReadonlySet<Block>): number => [...blocks].reduce((sum, { size }) => sum + size, 0);
+    this.size = indexes.reduce((sum, index, i) => sum + (only[i] ? sizeOf(only[i]) : index.size), 0);
+    this.isNarrowed = only.some(Boolean);
     this.until = query.until ?? Number.MAX_VALUE;
     this.home = indexes.find((index) => index.blocks.some(({ outcomes }) => outcomes.at.length > 0)) ?? this;
     this.known = this.flags();
     let base = 0;
     for (const [partition, index] of indexes.entries()) {
       const except = query.except === undefined ? -1 : index.positionOf(query.except);
-      // A Buffer finds a byte many times as fast as a loop does.
-      const replaced = Buffer.from(index.replaced.buffer, index.replaced.byteOffset, index.size);
-      let offset = 0;
-      let nextReplaced = replaced.indexOf(1);
+      let end = 0;
       for (const [place, block] of index.blocks.entries()) {
+        const offset = end;
+        end += block.size;
+        if (only[partition]?.has(block) === false) continue;
         const before = this.knownRows;
-        const end = offset + block.size;
-        this.admit(block, base + offset);
-        for (; nextReplaced !== -1 && nextReplaced < end; nextReplaced = replaced.indexOf(1, nextReplaced + 1)) {
-          this.dismiss(block, base + offset, nextReplaced - offset);
+        this.admit(block, base);
+        // A Buffer finds a byte many times as fast as a loop does.
+        const replaced = index.replacedRows > 0 && Buffer.from(index.replaced.buffer, offset, block.size);
+        for (let row = replaced ? replaced.indexOf(1) : -1; replaced && row !== -1; row = replaced.indexOf(1, row + 1))
+          this.dismiss(block, base, row);
+        if (except >= offset && except < end && this.known[base + except - offset] === 1) {
+          this.except = base + except - offset;
+          this.dismiss(block, base, except - offset);
         }
-        if (except >= offset && except < end && this.known[base + except] === 1) {
-          this.except = base + except;
-          this.dismiss(block, base + offset, except - offset);
-        }
-        this.parts.push({
-          block,
-          base: base + offset,
-          whole: this.knownRows - before === block.size,
-          partition,
-          place,
-        });
-        offset = end;
+        this.parts.push({ block, base, whole: this.knownRows - before === block.size, partition, place });
+        base += block.size;
       }
-      base += index.size;
     }
   }
 

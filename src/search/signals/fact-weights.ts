@@ -11,6 +11,9 @@ const LEAST_CASES = 5;
 /** The weight of a fact that predicts nothing. One that doubles the odds has about three times as much. */
 const PLAIN_WEIGHT = 0.3;
 
+/** From so many outcomes, weights are learned again only once there are this share more, or after this time. */
+const LAG = { from: 2000, share: 0.01, ms: 60_000 };
+
 interface Sums {
   cases: number;
   adverse: number;
@@ -36,13 +39,20 @@ export class FactWeights {
   private readonly effects = new Map<number, Effect>();
   private readonly risks = new WeakMap<Block, Float32Array>();
   private readonly spread: number;
+  private readonly lastsUntil = performance.now() + LAG.ms;
+  /** How many outcomes it was learned from. */
+  readonly cases: number;
 
   /** Nothing while there is too little to learn from. */
-  static of(corpus: Corpus, outcomes: Outcomes): FactWeights | undefined {
+  static of(corpus: Corpus, outcomes: Outcomes, isBlind: boolean): FactWeights | undefined {
     const { cases, adverse, state } = outcomes;
     if (Math.min(adverse, cases - adverse) < LEAST_CASES) return undefined;
     const known = models.get(corpus.home);
-    const model = known?.state === state ? known : new FactWeights(corpus, outcomes, state);
+    const more = cases - (known?.cases ?? cases);
+    const isRecent =
+      known && cases > LAG.from && more > 0 && more < cases * LAG.share && performance.now() < known.lastsUntil;
+    const model =
+      known && (known.state === state || (isRecent && !isBlind)) ? known : new FactWeights(corpus, outcomes, state);
     models.set(corpus.home, model);
     return model.effects.size > 0 ? model : undefined;
   }
@@ -52,19 +62,22 @@ export class FactWeights {
     outcomes: Outcomes,
     readonly state: number,
   ) {
-    const share = outcomes.adverse / outcomes.cases;
+    this.cases = outcomes.cases;
+    const counts = [0, 0, 0];
+    for (const ending of outcomes.endings) counts[ending]!++;
+    const ended = counts[1]! + counts[2]!;
+    const share = counts[2]! / ended;
     const sums = new Map<number, Sums>();
     const parts = corpus.parts.filter(({ block, base }) =>
       outcomes.endings.subarray(base, base + block.size).some(Boolean),
     );
     for (const { block, base } of parts) addSums(sums, block, outcomes.endings.subarray(base));
     let variance = 0;
-    for (const [feature, each] of [...sums].sort(([a], [b]) => a - b)) {
-      const effect =
-        each.cases < LEAST_CASES ? undefined : feature >= FIRST_SIZE ? trendOf(each, share) : oddsOf(each, share);
-      if (!effect) continue;
+    for (const [feature, each] of [...sums].filter(([, { cases }]) => cases >= LEAST_CASES).sort(([a], [b]) => a - b)) {
+      const effect = feature >= FIRST_SIZE ? trendOf(each, share) : oddsOf(each, share);
+      if (!effect || Number.isNaN(effect.slope)) continue;
       this.effects.set(feature, effect);
-      variance += (effect.strength ** 2 * each.cases) / outcomes.cases;
+      variance += (effect.strength ** 2 * each.cases) / ended;
     }
     this.spread = Math.sqrt(variance) + 1e-6;
   }

@@ -4,13 +4,17 @@ import type { EntryVector, SearchEntry } from '../../core/records/record.js';
 import { type Analysis, analyse } from './analyse.js';
 import {
   ANY_NUMBER,
+  columnFeature,
   DECIDED,
   decisionLabel,
   factLabel,
   featureOf,
+  identityOf,
+  LARGE_NUMBER,
   PINNED,
   policyLabel,
   RUN,
+  SUBJECT_COLUMN,
   sizeFeature,
   sizeOf,
   UNDATED,
@@ -35,6 +39,8 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   if (thread !== 0) counts.set(thread, 1);
 
   addFacts(counts, memory.facts ?? {});
+  const [subject] = [memory.subjectId ?? []].flat();
+  if (subject !== undefined && memory.facts) counts.set(columnFeature(SUBJECT_COLUMN), identityOf(subject));
 
   const features = [...counts.keys()];
   const values = [...counts.values()];
@@ -103,6 +109,11 @@ export function likenessLabel(name: string, value: string | boolean): number {
 
 function addFacts(features: Map<number, number>, facts: Facts): void {
   for (const [name, fact] of Object.entries(facts)) {
+    if (
+      typeof fact === 'string' ||
+      (typeof fact === 'number' && Number.isInteger(fact) && Math.abs(fact) >= LARGE_NUMBER)
+    )
+      features.set(columnFeature(name), identityOf(fact));
     for (const value of Array.isArray(fact) ? fact : [fact]) {
       features.set(factLabel(name, value), 1);
       if (typeof value === 'number') features.set(sizeFeature(name), sizeOf(value));

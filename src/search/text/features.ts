@@ -19,6 +19,7 @@ const SEEDS = {
   decision: 14,
   mark: 15,
   ledger: 16,
+  column: 17,
 };
 
 /** The hashes of facts have ranges of their own, at the end, so that a block's facts can be read off in one run. */
@@ -64,6 +65,24 @@ export function factLabel(name: string, value: Exclude<FactValue, string[]>): nu
 /** The feature that holds the size of a numeric fact. */
 export function sizeFeature(name: string): number {
   return featureOf('size', factKey(name));
+}
+
+/** The feature whose value tells a fact's values apart, so that a row's value can be looked up by the fact's name. */
+export function columnFeature(name: string): number {
+  return featureOf('column', factKey(name));
+}
+
+/** The name of the column of a memory's first subject. No fact can have it. */
+export const SUBJECT_COLUMN = '';
+
+/** Below this, whole numbers all have sizes of their own, and need no column. */
+export const LARGE_NUMBER = 100_000;
+
+/** A number that a Float32 holds exactly, and that is equal for equal values: 29 bits of a hash, or a small number's size. */
+export function identityOf(value: string | number): number {
+  if (typeof value === 'number' && Math.abs(value) < LARGE_NUMBER) return sizeOf(value);
+  const hash = featureOf('column', String(value).trim().toLowerCase());
+  return (2 ** 23 + (hash & 0x7fffff)) * 2 ** ((hash >>> 23) & 63);
 }
 
 /** Numbers are compared on a scale that is logarithmic, as sums of money need, and still defined at and below zero. */

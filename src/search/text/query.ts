@@ -52,7 +52,8 @@ function wordsOf(words: Analysis['words'], identifiers: ReadonlySet<string>): An
 export function factsOf(facts: Facts): Analysed['facts'] {
   return Object.entries(facts).flatMap(([name, fact]): Analysed['facts'] => {
     if (fact === null) return [];
-    if (typeof fact === 'number') return [{ feature: sizeFeature(name), weight: 1, value: sizeOf(fact) }];
+    if (typeof fact === 'number')
+      return [{ feature: sizeFeature(name), weight: 1, value: sizeOf(fact), exactly: factLabel(name, fact) }];
     const values = [fact].flat();
     return values.map((value) => ({ feature: likenessLabel(name, value), weight: 1 / values.length }));
   });

@@ -87,7 +87,8 @@ export abstract class MergedReads {
     const indexes = query.partitions.map((partition) => this.cache.map.indexOf(partition));
     const cached = rank(indexes, query);
     // The cache is no fair sample, so a figure over all rows comes from the primary store or not at all.
-    return { ...cached, readings: Object.fromEntries([...readingsIn(cached, false), ...readingsIn(remote, true)]) };
+    const overAll = readingsIn(remote, true).filter(([, reading]) => !reading?.exact);
+    return { ...cached, readings: Object.fromEntries([...readingsIn(cached, false), ...overAll]) };
   }
 
   /** While the outbox is being delivered, an entry that has just been sent may be counted twice. */

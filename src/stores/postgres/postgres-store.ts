@@ -91,7 +91,7 @@ export class PostgresBackend implements Backend {
   async indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Indexed> {
     this.open();
     const { indexes, server } = this;
-    if (!query) return indexes.indexOf(partition);
+    if (!query || query.whole) return indexes.indexOf(partition);
     const held = indexes.held.get(partition)?.index;
     const size = held ? held.size - held.replacedRows : (await server.totalsOf(partition)).rows;
     if (size <= this.cachedMemories) return indexes.indexOf(partition);

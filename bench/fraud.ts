@@ -1,0 +1,98 @@
+import { join } from 'node:path';
+import { createHindsight, type Facts, type Hindsight } from 'genkitx-hindsight';
+import { memoryStore } from 'genkitx-hindsight/testing';
+import { rankingOf } from '../src/backtest/precision.js';
+import { qualityOf } from '../src/risk/quality.js';
+import { fill, readCsv, seeded } from './data.js';
+import { type BenchOptions, inScratchFolder, mean, median, printTable, race } from './measure.js';
+
+const category = 'fraud';
+const LAG_MS = 7 * 86_400_000;
+const SCORED_FROM = Date.UTC(2018, 7, 1);
+const SIZES = [10_000, 100_000];
+const ROUNDS = 400;
+const fraud = { adverseOutcomes: ['fraud'], links: ['customer', 'terminal'], amountFact: 'amount' };
+
+type Payment = Facts & { id: string; at: string; outcome: string };
+
+/** Each payment of August, with only what was known just before it. */
+async function detection(payments: readonly Payment[]): Promise<Record<string, number>> {
+  const hindsight = createHindsight({ store: memoryStore(), categories: { fraud } });
+  await fill(hindsight, payments.length, (i) => {
+    const { id, at, outcome: label, ...facts } = payments[i]!;
+    return { category, id, text: 'Case', at, facts, outcome: { label, at: new Date(Date.parse(at) + LAG_MS) } };
+  });
+  const scored = [];
+  for (const { id: _, at, outcome, ...facts } of payments.filter(({ at }) => Date.parse(at) >= SCORED_FROM)) {
+    const { risk } = await hindsight.assess({ category, facts, asOf: new Date(Date.parse(at) - 1) });
+    scored.push({ risk: risk!.probability, bad: outcome === 'fraud' });
+  }
+  const { auc } = qualityOf(scored.map(({ risk, bad }) => ({ probability: risk, adverse: bad, weight: 1 })));
+  const { averagePrecision = 0, caughtInTopPercent = 0 } = rankingOf(scored);
+  return {
+    payments: scored.length,
+    AUC: auc,
+    'average precision': averagePrecision,
+    'fraud in the top 1%': caughtInTopPercent,
+  };
+}
+
+/** Made-up payments a minute apart, in which nearly every device and address is new, and one terminal has a tenth. */
+async function cost(folder: string): Promise<Record<string, number>> {
+  const random = seeded(3);
+  const start = Date.now() - 60_000 * Math.max(...SIZES);
+  const factsOf = (size: number): Facts => {
+    const some = (share: number): number => Math.floor(random() * size * share);
+    const terminal = random() < 0.1 ? 'busy' : `T${some(0.02)}`;
+    return {
+      customer: `C${some(0.1)}`,
+      terminal,
+      device: `D${some(1)}`,
+      address: `${some(1)} High St`,
+      amount: some(0.01),
+    };
+  };
+  const labelOf = ({ terminal }: Facts): string =>
+    random() < (String(terminal).endsWith('77') ? 0.6 : 0.02) ? 'fraud' : 'genuine';
+  const settings = { ...fraud, links: [...fraud.links, 'device', 'address'], judgeByOutcome: true };
+  const sides: Hindsight[] = [];
+  for (const size of SIZES) {
+    const hindsight = createHindsight({ store: join(folder, `${size}.db`), categories: { fraud: settings } });
+    await fill(hindsight, size, (i) => {
+      const [facts, at] = [factsOf(size), new Date(start + i * 60_000)];
+      return {
+        category,
+        text: 'Case',
+        caseId: `p${i}`,
+        at,
+        facts,
+        decision: 'allow',
+        outcome: { label: labelOf(facts), at },
+      };
+    });
+    await hindsight.assess({ category, facts: factsOf(size) });
+    sides.push(hindsight);
+  }
+  const step = async (side: number): Promise<void> => {
+    const facts = factsOf(SIZES[side]!);
+    const { runId } = await sides[side]!.run(
+      { category, request: 'Payment', facts },
+      async () => 'allow',
+      (decision) => ({ response: decision, decision }),
+    );
+    await sides[side]!.recordOutcome({ category, id: runId, label: labelOf(facts) });
+  };
+  const { small, large } = await race(ROUNDS, { small: () => step(0), large: () => step(1) });
+  await Promise.all(sides.map((each) => each.close()));
+  return {
+    '10,000': median(small),
+    '100,000': median(large),
+    ratio: median(large) / median(small),
+    'ratio of means': mean(large) / mean(small),
+  };
+}
+
+export async function fraudMemory({ data }: BenchOptions): Promise<void> {
+  printTable('A run and its outcome, in ms', [await inScratchFolder(cost)]);
+  if (data) printTable('Card payments', [await detection(readCsv<Payment>(data, 'card-payments.csv'))]);
+}

@@ -1,0 +1,22 @@
+import type { Store, Write } from '../ports/store.js';
+import { digest } from './digest.js';
+import { pagesOf } from './pages.js';
+import { newRecord } from './record.js';
+
+/** The type of a stored risk model. It is derived from many people, so it is dropped at any erasure and never exported. */
+export const FIT = 'fit';
+
+/** Lists a tenant's derived records. It is also the key of a record whose revision changes whenever they are dropped. */
+export function derivedTag(tenantId: string): string {
+  return digest('derived', tenantId);
+}
+
+/** The new revision comes first, so that whoever is still deriving a record finds it after their write. */
+export async function dropDerived(store: Pick<Store, 'apply' | 'list'>, tag: string): Promise<void> {
+  await store.apply([
+    { op: 'drop', key: tag },
+    { op: 'put', record: newRecord({ key: tag, type: 'epoch', at: 0 }, {}) },
+  ]);
+  for await (const page of pagesOf(store, { tag, limit: 20, order: 'oldest' }))
+    await store.apply(page.map(({ key }): Write => ({ op: 'drop', key })));
+}

@@ -1,0 +1,49 @@
+import type { Facts, Scope } from '../core/domain/memory.js';
+import type { Degradation } from '../core/events.js';
+import { checkBoolean, checkId, checkObject, checkSubjects, optional } from '../core/input/arguments.js';
+import type { Runtime } from '../core/runtime.js';
+import { checkQuery } from '../memory/recall-query.js';
+import { baseRates } from './base-rate/base-rate.js';
+import { links } from './links/links.js';
+import { risks } from './risk/risk.js';
+import type { Source } from './source.js';
+import { consult, type Given } from './sources.js';
+
+export interface AssessQuery extends Scope {
+  facts: Facts;
+  request?: string;
+  subjectId?: string | string[];
+  /** For a case that is stored: it is then none of its own links' earlier cases. */
+  caseId?: string;
+  /** Hides the outcomes of this `caseId`. */
+  blind?: boolean;
+  /** Use only what was known by then. */
+  asOf?: Date | string;
+}
+
+export interface Assessment extends Pick<Given, 'risk' | 'links' | 'baseRate'> {
+  /** Empty when all went well. */
+  degraded: Degradation[];
+}
+
+/** The figures that a run would be given, with no model call and no memory written. */
+export async function assess(runtime: Runtime, given: AssessQuery): Promise<Assessment> {
+  checkObject('facts', checkObject('The query', given).facts);
+  const caseId = optional('caseId', given.caseId, checkId);
+  const query = {
+    ...checkQuery(runtime, { ...given, request: given.request ?? '', where: undefined, since: undefined, limit: 0 }),
+    subjectId: optional('subjectId', given.subjectId, checkSubjects),
+    caseId,
+    blindTo: optional('blind', given.blind, checkBoolean) ? caseId : undefined,
+  };
+  const degraded: Degradation[] = [];
+  const report = (degradation: Degradation): void => {
+    if (degraded.some(({ part }) => part === degradation.part)) return;
+    degraded.push(degradation);
+    runtime.emit({ type: 'degraded', ...degradation });
+  };
+  const inquiry = { runtime, query, category: runtime.category(query.category), report, ahead: [...runtime.underWay] };
+  const sources: Source<Partial<Given>>[] = [links, risks, baseRates];
+  const evidence = await Promise.all(consult(sources, inquiry, Promise.resolve(undefined)));
+  return Object.assign({ degraded }, ...evidence.map(({ given }) => given));
+}

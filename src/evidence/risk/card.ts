@@ -1,0 +1,104 @@
+import type { CheckedScope } from '../../core/domain/scope.js';
+import { HindsightError } from '../../core/errors.js';
+import type { Degradation } from '../../core/events.js';
+import type { Runtime } from '../../core/runtime.js';
+import { weightOf } from '../../risk/fit.js';
+import type { Quality, Term } from '../../risk/model.js';
+import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
+import { consult } from '../sources.js';
+import type { Fit } from './fits.js';
+import { directionsOf } from './inputs.js';
+import { fitFor, type Outlook, outlookReader } from './risk.js';
+
+/** Neighbouring bins whose effects differ by less than this are shown as one. */
+const ALIKE = 0.08;
+
+export const SELECTION_WARNING =
+  'Only accepted cases have outcomes. The estimate has not seen how declined cases would have ended, so it is least sure where you decline most, and its figures describe accepted cases.';
+
+/** What a model-risk review asks of the estimate. */
+export interface ModelCard extends Quality {
+  version: string;
+  /** The outcomes that it was fitted to, how many of those were adverse, and when the latest became known. */
+  cases: number;
+  adverse: number;
+  through: string;
+  overall: number;
+  baseline: number;
+  /** The weightiest first. An effect is in log odds, and `weight` is its mean size. */
+  shapes: {
+    fact: string;
+    weight: number;
+    direction?: string;
+    bins: { value: string; cases: number; effect: number }[];
+  }[];
+  pairs: string[][];
+  usesTwins: boolean;
+  identifiers: string[];
+  warning: string;
+}
+
+/** Nothing while the scope has too few outcomes. */
+export async function modelCard(
+  runtime: Runtime,
+  scope: CheckedScope & { until?: number },
+): Promise<ModelCard | undefined> {
+  const fitted: Source<Fit, Outlook> = {
+    name: 'risk',
+    reader: () => outlookReader,
+    gather: async (inquiry: Inquiry, retrieval: Retrieval<Outlook>): Promise<Evidence<Fit>> => ({
+      given: await fitFor(inquiry, retrieval),
+    }),
+  };
+  const refuse = ({ reason }: Degradation): never => {
+    throw new HindsightError('store_unavailable', reason);
+  };
+  const query = { ...scope, request: '', limit: 0 };
+  const inquiry = { runtime, query, category: runtime.category(scope.category), report: refuse, readOnly: true };
+  const { given: fit } = await consult([fitted], inquiry, Promise.resolve(undefined))[0]!;
+  if (!fit?.model) return undefined;
+  const { cases, adverse, baseline, terms, pairs, twins, quality, identifiers } = fit.model;
+  const directions = directionsOf(inquiry.category);
+  const shapes = terms.map((term) => ({
+    fact: titleOf(term),
+    weight: weightOf(term),
+    direction: directions.get(term.key),
+    bins: binsOf(term),
+  }));
+  return {
+    version: fit.version,
+    cases,
+    adverse,
+    through: new Date(fit.through).toISOString(),
+    overall: fit.overall,
+    baseline,
+    ...quality,
+    shapes: shapes.sort((a, b) => b.weight - a.weight),
+    pairs: pairs.map((pair) => pair.terms.map((i) => titleOf(terms[i]!))),
+    usesTwins: twins !== undefined,
+    identifiers,
+    warning: SELECTION_WARNING,
+  };
+}
+
+function titleOf({ name, link, item }: Term): string {
+  return link === undefined ? (item === undefined ? name : `${name} has ${item}`) : `${link}: ${name}`;
+}
+
+function binsOf({ edges, values, effects, cases }: Term): ModelCard['shapes'][number]['bins'] {
+  const names = ['(missing)', ...(values ? [...values, '(other)'] : ['no', 'yes'])];
+  const bins: (ModelCard['shapes'][number]['bins'][number] & { first: number })[] = [];
+  const short = (edge: number): number => (Math.abs(edge) < 100 ? Number(edge.toPrecision(3)) : Math.round(edge));
+  for (const [bin, effect] of effects.entries()) {
+    const [count, last] = [cases[bin]!, bins.at(-1)];
+    if (count === 0) continue;
+    if (edges && last && last.value !== names[0] && Math.abs(effect - last.first) < ALIKE) {
+      last.effect = (last.effect * last.cases + effect * count) / (last.cases + count);
+      last.cases += count;
+      continue;
+    }
+    const value = edges && bin > 0 ? (bin === 1 ? 'lowest' : `from ${short(edges[bin - 2]!)}`) : names[bin]!;
+    bins.push({ value, cases: count, effect, first: effect });
+  }
+  return bins.map(({ first: _, ...bin }) => bin);
+}

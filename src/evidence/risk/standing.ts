@@ -1,0 +1,36 @@
+import { UNLABELLED } from '../../search/block-outcomes.js';
+import type { Counted } from '../../search/census.js';
+
+/** A scope's outcomes in a few numbers, by which a fit is known to be out of date. */
+export interface Standing {
+  cases: number;
+  adverse: number;
+  /** Changes whenever any outcome does. */
+  state: number;
+}
+
+/** The least that an estimate is made from: in all, and of each ending. */
+export const LEAST = { cases: 30, each: 5 };
+
+export function standingOf(census: readonly Counted[][], bad: readonly number[]): Standing {
+  const standing = { cases: 0, adverse: 0, state: 0 };
+  for (const { ended } of census.flat()) {
+    for (const [label, { cases, state }] of ended) {
+      standing.cases += cases;
+      if (bad.includes(label)) standing.adverse += cases;
+      standing.state = (standing.state + Math.imul(state, label | 1)) | 0;
+    }
+  }
+  return standing;
+}
+
+export function isEnough({ cases, adverse }: Pick<Standing, 'cases' | 'adverse'>): boolean {
+  return cases >= LEAST.cases && Math.min(adverse, cases - adverse) >= LEAST.each;
+}
+
+/** When each outcome became known. */
+export function timesOf(census: readonly Counted[][]): number[] {
+  return census
+    .flat()
+    .flatMap(({ outcomes: { labels, since } }) => [...since.filter((_, row) => labels[row]! > UNLABELLED)]);
+}

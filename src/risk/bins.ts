@@ -1,0 +1,120 @@
+import type { FactValue } from '../core/domain/memory.js';
+import type { Binning, Example, Inputs, Work } from './model.js';
+
+/** A text's value has a bin of its own from this many examples. */
+const LEAST_OF_A_VALUE = 8;
+const MOST_VALUES = 60;
+const MOST_ITEMS = 20;
+const LONGEST_VALUE = 100;
+const MOST_TERMS = 256;
+/** Of equal size, for one number and for all together. */
+const BINS = { each: 48, all: 3000 };
+const ID_NAME = /(?:^|[\s_-])(?:id|no|nr|num|number|ref|reference|key|index)$|\p{Ll}(?:Id|ID|No|Number)$/u;
+
+export function textOf(value: FactValue): string {
+  return String(value).trim().toLowerCase().slice(0, LONGEST_VALUE);
+}
+
+/** NaN for what is no number. A file may hold "12" where a program passes 12. */
+export function numberOf(value: FactValue | undefined): number {
+  if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
+  return typeof value === 'string' && /^\s*-?\d+(?:\.\d+)?\s*$/.test(value) ? Number(value) : Number.NaN;
+}
+
+export function sizeOf({ edges, values }: Binning): number {
+  return (edges ?? values ?? [0]).length + 2;
+}
+
+export function binOf({ key, edges, values, item }: Binning, inputs: Inputs): number {
+  const value = inputs.get(key)?.value ?? null;
+  if (value === null) return 0;
+  if (values) return values.indexOf(textOf(value)) + 1 || values.length + 1;
+  if (!edges) return [value].flat().some((each) => textOf(each) === item) ? 2 : 1;
+  const number = numberOf(value);
+  if (Number.isNaN(number)) return 0;
+  let [low, high] = [0, edges.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (edges[middle]! <= number) low = middle + 1;
+    else high = middle;
+  }
+  return low + 1;
+}
+
+/** How each input is to be cut, and the names of those that only tell cases apart. */
+export function* binningsOf(examples: readonly Example[]): Work<{ binnings: Binning[]; identifiers: string[] }> {
+  const seen = new Map<string, Binning & { count: number }>();
+  for (const [i, { inputs }] of examples.entries()) {
+    for (const [key, { name, link }] of inputs) {
+      if (!seen.has(key)) seen.set(key, { key, name, ...(link !== undefined && { link }), count: 0 });
+      seen.get(key)!.count++;
+    }
+    if (i % 512 === 0) yield;
+  }
+  const common = [...seen.values()]
+    .filter(({ count }) => count >= LEAST_OF_A_VALUE)
+    .sort((a, b) => b.count - a.count || (a.key < b.key ? -1 : 1))
+    .slice(0, MOST_TERMS);
+  const bins = Math.min(BINS.each, Math.ceil(BINS.all / common.length), Math.ceil(examples.length / 16));
+  const found = { binnings: [] as Binning[], identifiers: [] as string[] };
+  for (const { count: _, ...input } of common) {
+    const having = examples.filter(({ inputs }) => inputs.has(input.key));
+    const values = having.map(({ inputs }) => inputs.get(input.key)!.value);
+    yield;
+    const cuts = cutsOf(input, values, (i) => having[i]!.adverse, bins);
+    if (cuts) found.binnings.push(...cuts.map((cut) => ({ ...input, ...cut })));
+    else found.identifiers.push(input.name);
+    yield;
+  }
+  found.binnings.splice(MOST_TERMS);
+  return found;
+}
+
+/** Nothing for an identifier. */
+function cutsOf(
+  { name, link }: Binning,
+  values: FactValue[],
+  isAdverse: (i: number) => boolean,
+  bins: number,
+): Partial<Binning>[] | undefined {
+  if (values.some(Array.isArray))
+    return commonest(values.flatMap((list) => [...new Set([list].flat().map(textOf))]))
+      .slice(0, MOST_ITEMS)
+      .map(([item]) => ({ item }));
+  const numbers = new Float64Array(values.map(numberOf));
+  const sorted = numbers.filter((each) => !Number.isNaN(each)).sort();
+  if (sorted.length < values.length * 0.8) {
+    const texts = commonest(values.map(textOf)).slice(0, MOST_VALUES);
+    const covered = texts.reduce((sum, [, count]) => sum + count, 0);
+    return covered * 2 < values.length ? undefined : [{ values: texts.map(([text]) => text) }];
+  }
+  const distinct = sorted.filter((each, i) => each !== sorted[i - 1]);
+  const isNumbering = sorted.every(Number.isInteger) && distinct.length > Math.min(MOST_VALUES, sorted.length * 0.9);
+  if (link === undefined && isNumbering && ID_NAME.test(name)) return undefined;
+  const adverse = numbers.filter((each, i) => isAdverse(i) && !Number.isNaN(each)).sort();
+  const edges = distinct.length <= bins ? [...distinct] : edgesOf(sorted, adverse, bins);
+  return [{ edges: edges.filter((edge) => edge > sorted[0]!), range: [sorted[0]!, sorted.at(-1)!] }];
+}
+
+function commonest(texts: readonly string[]): [string, number][] {
+  const counts = new Map<string, number>();
+  for (const text of texts) counts.set(text, (counts.get(text) ?? 0) + 1);
+  return [...counts]
+    .filter(([, count]) => count >= LEAST_OF_A_VALUE)
+    .sort((a, b) => b[1] - a[1] || (a[0] < b[0] ? -1 : 1));
+}
+
+/** Bins of equal size, cut again where rare adverse cases lie, and halved towards each end to keep the extremes apart. */
+function edgesOf(sorted: Float64Array, adverse: Float64Array, bins: number): number[] {
+  const edges = new Set<number>();
+  for (const values of adverse.length * 8 < sorted.length && adverse.length > bins ? [sorted, adverse] : [sorted]) {
+    for (let i = 1; i < bins; i++) edges.add(values[Math.floor((i * values.length) / bins)]!);
+  }
+  for (let few = 4; few * bins < sorted.length; few *= 2) edges.add(sorted[few]!).add(sorted[sorted.length - few]!);
+  // Many cases with one value, such as 0, get a bin to themselves.
+  for (const edge of [...edges, sorted[0]!]) {
+    const last = sorted.lastIndexOf(edge);
+    if (last + 1 < sorted.length && (last - sorted.indexOf(edge)) * bins > sorted.length) edges.add(sorted[last + 1]!);
+  }
+  return [...edges].sort((a, b) => a - b);
+}

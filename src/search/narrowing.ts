@@ -1,0 +1,85 @@
+import type { CandidateQuery } from '../core/ports/search.js';
+import type { Counted } from './census.js';
+import { BLOCK_ROWS, type Block } from './index/block.js';
+import type { PartitionIndex } from './index/partition-index.js';
+import { PINNED } from './text/features.js';
+
+/** A partition with up to this many current rows is ranked whole. */
+export const RANKED_WHOLE = 16_384;
+/** How many rows the newest blocks bring, and the newest with outcomes. */
+const ROWS = { newest: 2000, ended: 6000 };
+/** How many blocks the latter may take where outcomes are few, and how many are brought by rare values. */
+const BLOCKS = { ended: 10, rare: 4 };
+/** A value in more rows than this singles none out. */
+const RARE = 100;
+const FOR_A_LABEL = { newest: 5, pinned: 12, adverse: 3 };
+
+/**
+ * The blocks of a large partition in which a case's precedents are looked for: the newest, the newest with outcomes,
+ * those with a wanted label, and those with the rows that share most of the case's rare values, as a near twin does.
+ */
+export function narrowed(
+  index: PartitionIndex,
+  census: readonly Counted[],
+  query: CandidateQuery,
+  bad: readonly number[],
+): Set<Block> | undefined {
+  if (index.size - index.replacedRows <= RANKED_WHOLE) return undefined;
+  const { until = Number.MAX_VALUE, labels = [], sameFacts } = query;
+  const newest = census.filter(({ rows }) => rows > 0).sort((a, b) => b.from - a.from || b.offset - a.offset);
+  const isKnown = ({ block, offset }: Counted, row: number): boolean =>
+    index.replaced[offset + row] === 0 && block.at[row]! <= until;
+  const chosen = new Set<Block>();
+  const take = (enough: number, rowsIn: (each: Counted) => number, mostBlocks = newest.length): void => {
+    let [rows, blocks] = [0, 0];
+    for (const each of newest) {
+      if (rows >= enough || blocks >= mostBlocks) return;
+      const own = rowsIn(each);
+      if (own === 0) continue;
+      chosen.add(each.block);
+      [rows, blocks] = [rows + own, blocks + each.block.size / BLOCK_ROWS];
+    }
+  };
+  take(ROWS.newest, ({ rows }) => rows, BLOCKS.ended);
+  take(
+    ROWS.ended,
+    ({ ended, judged }) => [...ended.values()].reduce((sum, { cases }) => sum + cases, judged),
+    BLOCKS.ended,
+  );
+  for (const label of sameFacts === undefined ? labels : [sameFacts, ...labels]) {
+    const count = (each: Counted, wanted: (row: number) => boolean): number =>
+      each.block.rowsWith(label).reduce((sum, row) => sum + Number(isKnown(each, row) && wanted(row)), 0);
+    take(FOR_A_LABEL[label === PINNED ? 'pinned' : 'newest'], (each) => count(each, () => true));
+    if (label !== PINNED)
+      take(FOR_A_LABEL.adverse, (each) => count(each, (row) => bad.includes(each.outcomes.labels[row]!)));
+  }
+
+  const shared = new Map<number, { block: Block; score: number }>();
+  const words = query.words.filter(({ telling }) => telling !== 'no').map(({ feature }) => feature);
+  for (const feature of [...query.facts.map(({ feature, exactly = feature }) => exactly), ...words]) {
+    const found = rareRows(newest, feature);
+    for (const [each, row] of found) {
+      if (!isKnown(each, row)) continue;
+      const entry = shared.get(each.offset + row) ?? {
+        block: each.block,
+        score: Number(each.outcomes.labels[row] !== 0),
+      };
+      entry.score += Math.log(index.size / found.length);
+      shared.set(each.offset + row, entry);
+    }
+  }
+  for (const { block } of [...shared.values()].sort((a, b) => b.score - a.score).slice(0, BLOCKS.rare))
+    chosen.add(block);
+  return chosen;
+}
+
+/** None where the feature is common. */
+function rareRows(blocks: readonly Counted[], feature: number): [Counted, number][] {
+  const found: [Counted, number][] = [];
+  for (const each of blocks) {
+    const rows = each.block.rowsWith(feature);
+    if (found.length + rows.length > RARE) return [];
+    for (const row of rows) found.push([each, row]);
+  }
+  return found;
+}
