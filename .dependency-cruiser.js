@@ -13,6 +13,7 @@ const imports = {
   evidence: ['core', 'risk', 'search', 'memory', 'learning'],
   assistants: ['core', 'search', 'memory', 'evidence'],
   audit: ['core'],
+  monitoring: ['core', 'search', 'memory', 'risk', 'evidence'],
   routing: ['core', 'search'],
   reports: ['core', 'memory', 'learning', 'audit'],
   run: ['core', 'memory', 'evidence', 'checks', 'learning', 'audit'],
@@ -27,6 +28,7 @@ const imports = {
     'audit',
     'routing',
     'reports',
+    'monitoring',
     'run',
   ],
   backtest: ['core', 'cases', 'evidence', 'run', 'instance', 'testing'],
@@ -34,6 +36,7 @@ const imports = {
   transfer: ['core', 'cases', 'stores', 'memory', 'learning', 'audit'],
   cli: [
     'core',
+    'monitoring',
     'cases',
     'evidence',
     'risk',

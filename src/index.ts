@@ -36,6 +36,7 @@ export { createRouter } from './instance/router.js';
 export type { HindsightOptions } from './instance/settings.js';
 export type { Calibration } from './learning/calibration.js';
 export type { Lesson } from './learning/lesson-book.js';
+export type { Monitoring } from './monitoring/report.js';
 export type { Route, Router, RouterOptions, Tier } from './routing/types.js';
 export { buildMemoryContext } from './run/steps.js';
 export type { Finalized, HindsightFlowOptions, HindsightFlowResult, PreparedRun } from './run/types.js';

@@ -53,7 +53,8 @@ export function report(traffic: Traffic, chaos: Chaos, findings: Findings & Dele
     }),
   );
   const problems = Object.entries({ lost, duplicated, leaked, error: errors, 'false alarm': falseAlarms });
-  for (const [name, list] of problems) for (const line of list.slice(0, EXAMPLES)) console.log(`${name}: ${line}`);
+  for (const [name, list] of problems)
+    for (const line of list.slice(0, EXAMPLES)) console.log(`${name}: ${line.slice(0, 300)}`);
   // The very last record of a tenant's trail is the one that only a checkpoint can name.
   const isClosed = unnoticed <= TENANTS.length;
   return problems.every(([, list]) => list.length === 0) && isClosed && crashes === 0 && acknowledged === ledger.length;

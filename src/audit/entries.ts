@@ -25,6 +25,8 @@ export interface Decision
   };
   /** True where the context was recorded and not given to the executor. */
   shadow?: boolean;
+  /** True where that was because the case fell in its category's `holdout`. */
+  heldOut?: boolean;
   /** The id of the run that the executor was given as `previous`. */
   previous?: string;
   calls?: ModelCall[];

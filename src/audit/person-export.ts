@@ -19,6 +19,7 @@ export async function* exportPerson({ store }: Runtime, person: Person): AsyncGe
   for await (const page of pagesOf(whole(store), { tag: ownerOf(person), limit: 200, order: 'oldest' })) {
     for (const record of page.filter(isLive)) {
       const { recalled: _recalled, previous: _previous, ...data } = bodyOf<Record<string, unknown>>(record);
+      if (record.monitored?.groups) data.monitorFacts = record.monitored.groups;
       const outcomes = record.events?.map(({ at, body }) => ({
         ...(JSON.parse(body) as Outcome),
         at: new Date(at).toISOString(),

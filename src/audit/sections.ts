@@ -24,8 +24,10 @@ function text(title: string, value: string | undefined): Section[] {
   return value ? [{ title, text: value }] : [];
 }
 
-function contextTitle({ shadow, gaps }: Explanation): string {
-  const title = shadow ? 'Context, recorded in shadow and not given to the model' : 'Context given to the model';
+function contextTitle({ shadow, heldOut, gaps }: Explanation): string {
+  const title = shadow
+    ? `Context, recorded ${heldOut ? 'for a held-out case' : 'in shadow'} and not given to the model`
+    : 'Context given to the model';
   return gaps > 0 ? `${title} (erased parts: ${gaps})` : title;
 }
 

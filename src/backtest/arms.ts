@@ -41,7 +41,7 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Trial
     createHindsight({
       store: memoryStore(),
       now: () => new Date(clock),
-      categories: { [CATEGORY]: { ...plan.settings, shadow: false, private: false } },
+      categories: { [CATEGORY]: { ...plan.settings, shadow: false, holdout: 0, private: false } },
     });
   const [empty, memory] = [open(), open()];
   fitsOf(runtimeBehind(memory)).patient = true;

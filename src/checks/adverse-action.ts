@@ -59,7 +59,8 @@ export function adverseActionIssues(
   category: CategoryOptions,
 ): Reflection['issues'] {
   if (decision === undefined || !adverseDecisionsOf(category).some((each) => sameLabel(each, decision))) return [];
-  const { excludeFacts = [], requireReasons = Boolean(category.excludeFacts ?? category.adverseDecisions) } = category;
+  const excludeFacts = [...new Set([...(category.excludeFacts ?? []), ...Object.keys(category.monitorFacts ?? {})])];
+  const { requireReasons = Boolean(category.excludeFacts ?? category.adverseDecisions) } = category;
   const issues: Reflection['issues'] = [];
   if (requireReasons && !reasons.some(isSpecific)) {
     issues.push({

@@ -9,6 +9,7 @@ import { addExport } from './commands/export.js';
 import { addForget } from './commands/forget.js';
 import { addImport } from './commands/import.js';
 import { addModelCard } from './commands/model-card.js';
+import { addMonitor } from './commands/monitor.js';
 import { addStats } from './commands/stats.js';
 import { addVerify } from './commands/verify.js';
 import { EXIT, type Terminal, withoutPasswords } from './terminal.js';
@@ -21,6 +22,7 @@ const COMMANDS = [
   addVerify,
   addForget,
   addBacktest,
+  addMonitor,
   addModelCard,
   addStats,
   addDoctor,

@@ -9,6 +9,19 @@ export interface Degradation {
 export type HindsightEvent =
   /** A call went on without one of its parts. */
   | ({ type: 'degraded'; runId?: string } & Degradation)
+  /** A run that is not `readOnly` has ended. `failed` is true where its executor threw. */
+  | {
+      type: 'run_finished';
+      runId: string;
+      tenantId: string;
+      category: string;
+      decision?: string;
+      failed: boolean;
+      needsReview: boolean;
+      heldOut: boolean;
+      stored: 'primary' | 'outbox' | 'volatile' | 'none';
+      durationMs: number;
+    }
   /** The primary store stopped answering, or is set up wrongly; `reason` has the cure. */
   | { type: 'store_down'; code: HindsightErrorCode; reason: string }
   | { type: 'store_up' }

@@ -10,6 +10,7 @@ export interface ActiveRun extends Pick<Memory, 'tenantId' | 'userId' | 'subject
   runtime: Runtime;
   runId: string;
   readOnly: boolean;
+  heldOut?: boolean;
   /** What the run may not know, which holds for any recall inside it too. */
   horizon: { asOf?: Date; caseId?: string; blind?: boolean; policyVersion?: string };
   contextTokens: number;

@@ -12,6 +12,7 @@ import type { Note, RecalledMemory, Scope } from '../core/domain/memory.js';
 import { checkScope } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { checkKeys } from '../core/input/arguments.js';
+import { activeRun } from '../core/tracing.js';
 import { precedentLine } from '../evidence/precedents/line.js';
 import { runtimeBehind } from '../instance/instance.js';
 import { contextOf, horizonOf, isReadOnly, ScopeSchema, scopeOf } from './caller.js';
@@ -90,7 +91,7 @@ export function defineRetrieverAndIndexer(ai: Genkit, options: HindsightPluginOp
     const { freeText, shadow } = runtimeBehind(hindsight).category(scope.category);
     const { asOf, caseId, blind } = horizonOf(given);
     const found = await hindsight.recall({ ...scope, request: query.text, limit, facts, where, since, asOf });
-    const shown = shadow ? [] : found.filter((memory) => !blind || memory.caseId !== caseId);
+    const shown = shadow || activeRun()?.heldOut ? [] : found.filter((memory) => !blind || memory.caseId !== caseId);
     return { documents: shown.map((memory) => documentOf(memory, freeText)) };
   });
 

@@ -39,6 +39,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     async ({ query }, { context }) => {
       // A run's context, unlike a bare recall, keeps to the category's shadow, freeText and contextTokens.
       const asked = { ...activeRun()?.horizon, ...toolScope(context, options), request: query, readOnly: true };
+      if (activeRun()?.heldOut) return 'Nothing relevant is remembered.';
       const { context: found, degraded } = await wrapped(toolRuntime(options), asked, async () => '');
       return (
         found || (degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.')

@@ -30,6 +30,8 @@ import { checkQuery } from '../memory/recall-query.js';
 import { type Reembedded, type ReembedQuery, reembed } from '../memory/reembed.js';
 import { retain, retainMany } from '../memory/retain.js';
 import { checkServable } from '../memory/served.js';
+import { monitor } from '../monitoring/monitor.js';
+import type { Monitoring, MonitorQuery } from '../monitoring/report.js';
 import { type ReviewPage, type ReviewQuery, reviewQueue } from '../reports/review-queue.js';
 import { type Stats, type StatsQuery, stats } from '../reports/stats.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../run/types.js';
@@ -73,6 +75,8 @@ export interface Hindsight {
   /** Erases a user or a subject, in every category of the tenant. */
   forget(person: Person & { dryRun?: boolean }): Promise<ErasureResult>;
   audit: Audit;
+  /** What a category decided in a period and how that turned out, with the holdout, drift and fairness. */
+  monitor(query: MonitorQuery): Promise<Monitoring>;
   stats(query?: StatsQuery): Promise<Stats>;
   /** The store in use, for `createRouter({ store })`. The instance's `close` closes it. */
   readonly store: Store;
@@ -127,6 +131,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
         forgetLedgerEntries(runtime.store);
       }),
     audit: auditOn(runtime),
+    monitor: (query: MonitorQuery) => monitor(runtime, query),
     stats: (query?: StatsQuery) => stats(runtime, query),
     store: runtime.store,
     flush: async (): ReturnType<Hindsight['flush']> => {

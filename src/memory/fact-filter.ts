@@ -4,7 +4,7 @@ import type { Facts } from '../core/domain/memory.js';
 import type { Category } from '../core/runtime.js';
 
 /** "Foreign Worker", "foreignWorker" and "foreign_worker" are one name. */
-function folded(name: string): string {
+export function folded(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
@@ -13,19 +13,20 @@ export function factsWhere(facts: Facts, allows: (name: string) => boolean): Fac
 }
 
 export function factFilter(
-  { includeFacts, excludeFacts = [], links = [], amountFact, risk }: CategoryOptions,
+  { includeFacts, excludeFacts = [], links = [], amountFact, risk, monitorFacts = {} }: CategoryOptions,
   reportUnmatched: (name: string) => void,
 ): Pick<Category, 'allows' | 'admit'> {
   const { directions, reasons } = riskOptionsOf({ risk });
+  const hidden = [...excludeFacts, ...Object.keys(monitorFacts)];
   const named = [
-    ...excludeFacts,
+    ...hidden,
     ...links,
     ...(amountFact ? [amountFact] : []),
     ...Object.keys({ ...directions, ...reasons }),
   ];
   if (!includeFacts && named.length === 0) return { allows: () => true, admit: (facts: Facts) => facts };
   const included = includeFacts && new Set(includeFacts.map(folded));
-  const excluded = new Set(excludeFacts.map(folded));
+  const excluded = new Set(hidden.map(folded));
   const allows = (name: string): boolean => !excluded.has(folded(name)) && (included?.has(folded(name)) ?? true);
   const unchecked = new Set([...(includeFacts ?? []), ...named]);
   const admit = (facts: Facts): Facts => {

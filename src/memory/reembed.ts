@@ -9,6 +9,7 @@ import { justAfter } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
 import { spaceOf } from '../search/index/vectors.js';
 import { entryOf } from '../search/text/entry.js';
+import { withMonitored } from './monitored.js';
 import { embeddedText, memoryOf, withEmbedding } from './records.js';
 
 const PAGE = 200;
@@ -56,7 +57,7 @@ export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnD
       if (!found[i]) return [];
       // The least step, so that a write or an erasure that still waits in some outbox stays the newer.
       const next = { ...record, revision: justAfter(record.revision), entry: entryOf(memory) };
-      return [{ op: 'put', record: withEmbedding(next, found[i]), ifRevision: record.revision }];
+      return [{ op: 'put', record: withEmbedding(withMonitored(next), found[i]), ifRevision: record.revision }];
     });
     totals.failed += lacking.length - writes.length;
     for (const batch of inBatches(writes, (write) => [write])) totals.embedded += await applyUnchanged(store, batch);

@@ -4,6 +4,7 @@ import type { ModelCall } from '../core/domain/model-call.js';
 import { ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { reporter } from '../core/events.js';
+import { countCost } from '../core/metrics.js';
 import type { Start } from '../core/ports/store.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { Bill } from './bill.js';
@@ -88,6 +89,7 @@ export class Cascade {
     const { chooser, runId, tier, bill } = this;
     const { caller, complexity, traits } = this.wish;
     const { attempts, cost, topTierCost } = bill;
+    countCost(attempts);
     const reason = this.reason ?? this.wish.reason;
     const at = new Date(chooser.runtime.now()).toISOString();
     const call = { runId, category: caller.category, at, complexity, reason, attempts, success, cost, topTierCost };

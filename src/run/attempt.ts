@@ -13,24 +13,29 @@ import type { Embedding } from '../core/ports/embedder.js';
 import type { Start } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { begin } from '../core/records/order.js';
+import type { Monitored } from '../core/records/record.js';
 import type { Redactor, Runtime, UnderWay } from '../core/runtime.js';
-import { during, traceId } from '../core/tracing.js';
+import { activeRun, during, traceId } from '../core/tracing.js';
 import type { Given } from '../evidence/sources.js';
 import { factsWhere } from '../memory/fact-filter.js';
+import { groupsOf } from '../memory/monitored.js';
 import { checkCase, redactedText } from '../memory/note.js';
 import { checkHeir } from '../memory/outcome-event.js';
 import { checkLimit } from '../memory/recall-query.js';
 import { NOTE_CLAIM } from '../memory/records.js';
+import { armOf } from './holdout.js';
 import type { Executor, HindsightFlowOptions } from './types.js';
 
 /** One attempt at a run: its checked options, and what has gone wrong with it so far. */
 export class Attempt {
+  readonly startedAt = performance.now();
   readonly runId: string;
   readonly key: string;
   /** What the run's memory and its decision record both say of the case. */
   readonly case: ReturnType<typeof checkCase> & { request: string; policyVersion?: string };
   /** For the executor: the allowed facts, not redacted. */
   private readonly facts: Facts;
+  readonly monitored: Monitored;
   readonly redact: Redactor;
   readonly traceId?: string;
   /** A call that is recorded again, with more turns, replaces itself. */
@@ -73,6 +78,14 @@ export class Attempt {
     };
     this.named = options.runId !== undefined;
     this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
+    const category = runtime.category(common.category);
+    // A look-up from inside a run belongs to that run's arm.
+    const isLookUp = options.readOnly === true && activeRun()?.heldOut === false;
+    const groups = groupsOf(options.facts ?? {}, category);
+    this.monitored = {
+      groups: groups && this.redact(groups),
+      arm: isLookUp ? undefined : armOf(this.case, this.runId, category.holdout),
+    };
     this.key = memoryKey(this.case, this.runId);
     this.limit = checkLimit(options.limit);
     this.until = optional('asOf', options.asOf, checkTime);
@@ -126,6 +139,7 @@ export class Attempt {
       recordCall,
       contextTokens: tokensOf(context),
       horizon,
+      heldOut: this.monitored.arm?.heldOut,
     };
     const active = { tenantId, userId, subjectId, category, ...own };
     return during(active, async () => executor(context, { runId, ...given, facts, signal, recordCall }));

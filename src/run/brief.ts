@@ -8,7 +8,7 @@ import type { Attempt } from './attempt.js';
 import type { Gathered } from './gather.js';
 
 /** What a run was shown, as its decision record keeps it. It is copied before the executor could change it. */
-export interface Shown extends Pick<Decision, 'recalled' | 'lessons' | 'learned' | 'shadow' | 'previous'> {
+export interface Shown extends Pick<Decision, 'recalled' | 'lessons' | 'learned' | 'shadow' | 'heldOut' | 'previous'> {
   quotes: Quote[];
 }
 
@@ -30,8 +30,13 @@ export function shownOf(context: Quote[], recalled: readonly RecalledMemory[], p
   };
 }
 
-export function briefingOf({ runtime, until, blindTo, case: own }: Attempt, { evidence, given }: Gathered): Briefing {
-  const { contextTokens, shadow } = runtime.category(own.category);
+export function briefingOf(
+  { runtime, until, blindTo, monitored, case: own }: Attempt,
+  { evidence, given }: Gathered,
+): Briefing {
+  const { contextTokens, shadow: inShadow } = runtime.category(own.category);
+  const heldOut = monitored.arm?.heldOut;
+  const shadow = inShadow || heldOut;
   const segments = brief(
     evidence.flatMap(({ section }) => section ?? []),
     contextTokens,
@@ -49,6 +54,7 @@ export function briefingOf({ runtime, until, blindTo, case: own }: Attempt, { ev
     learned: Object.assign(horizon, ...evidence.map(({ learned }) => learned)),
     ...(lessons.length > 0 && { lessons }),
     ...(shadow && { shadow }),
+    ...(heldOut && { heldOut }),
   };
   return shadow ? { context: '', given: { memories: [] }, shown } : { context: textOf(segments), given, shown };
 }

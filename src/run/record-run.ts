@@ -7,7 +7,9 @@ import type { Quote } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { quoting } from '../evidence/briefing.js';
+import type { Risk } from '../evidence/risk/estimate.js';
 import { SOURCES } from '../evidence/sources.js';
+import { withMonitored } from '../memory/monitored.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
 import { type Answer, storableMessage } from './answer.js';
 import type { Attempt } from './attempt.js';
@@ -29,7 +31,11 @@ export async function recordSuccess(
   const text = runText(own.request, response);
   const memory: Memory = { id, kind: 'interaction', trust: 'model', text, ...own, ...said };
   const entry = entryOf(attempt, shown, said, inconsistency);
-  const record = withEmbedding(memoryRecord(memory, nextRevision(), claim), attempt.embedding);
+  const monitored = { ...attempt.monitored, risk: (shown.learned?.risk as Risk | undefined)?.probability };
+  const record = withEmbedding(
+    withMonitored(memoryRecord(memory, nextRevision(), claim), monitored),
+    attempt.embedding,
+  );
   return write(attempt, entry, [
     { op: 'put', record: { ...record, audit: entry.key } },
     ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),

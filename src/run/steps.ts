@@ -18,6 +18,7 @@ import { storable } from './answer.js';
 import { Attempt } from './attempt.js';
 import { type Shown, shownOf } from './brief.js';
 import { gather } from './gather.js';
+import { finished } from './observed.js';
 import { recordSuccess } from './record-run.js';
 import type { Interaction } from './types.js';
 import { enforceAudit, reflectionOf } from './wrapper.js';
@@ -46,18 +47,18 @@ export async function finalizeInteraction(
   interaction: Interaction,
 ): Promise<{ reflection: Reflection; runId: string }> {
   const attempt = new Attempt(runtime, interaction);
+  // The caller has made its own context, so the run is in neither arm.
+  attempt.monitored.arm = undefined;
   const shown = shownIn(attempt, interaction);
   for (const call of [interaction.calls ?? []].flat()) attempt.recordCall(call);
   const answer = storable(attempt, interaction);
   const gathered = await gather(attempt, false);
   const reflection = reflectionOf(attempt, answer, gathered);
   const finalized = { reflection, runId: attempt.runId };
-  if (!attempt.readOnly)
-    enforceAudit(
-      attempt,
-      await recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous),
-      finalized,
-    );
+  if (attempt.readOnly) return finalized;
+  const stored = await recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous);
+  finished(attempt, { decision: answer.decision, reflection, stored });
+  enforceAudit(attempt, stored, finalized);
   return finalized;
 }
 

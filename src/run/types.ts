@@ -47,11 +47,13 @@ export interface Finalized {
   metadata?: Record<string, unknown>;
 }
 
-/** In a `shadow` category, the evidence is what the executor would have been given. */
+/** In a `shadow` category, and in a run that was held out, the evidence is what the executor would have been given. */
 export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   /** The executor's own value, never altered. */
   result: T;
   reflection: Reflection;
+  /** Present where the case fell in the category's `holdout`, and was decided without memory. */
+  heldOut?: true;
   /** Exactly what the executor was given. */
   context: string;
   /** Also the id of the memory that this run leaves. */

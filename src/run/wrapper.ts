@@ -2,14 +2,18 @@ import { reflectOn } from '../checks/reflection.js';
 import type { Reflection } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkFunction } from '../core/input/arguments.js';
+import type { Durability } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import { span } from '../core/tracing.js';
 import { type Answer, answerOf } from './answer.js';
 import { Attempt } from './attempt.js';
 import { briefingOf } from './brief.js';
 import { type Gathered, gather } from './gather.js';
+import { finished, timed } from './observed.js';
 import { recordFailure, recordSuccess } from './record-run.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
+
+type Stored = HindsightFlowResult<unknown>['stored'];
 
 /** The row of stages: check the options, gather evidence, brief, execute, check the answer, and write. */
 export async function run<T>(
@@ -36,7 +40,9 @@ async function stages<T>(
   finalize?: Finalize<T>,
 ): Promise<HindsightFlowResult<T>> {
   const { runId, signal, readOnly, degraded } = attempt;
-  const { gathered, context, given, shown } = await span(
+  const stage: typeof span = (name, work, summary) => timed(attempt, name, () => span(name, work, summary));
+  const written = (write: Promise<Durability>): Promise<Stored> => attempt.tolerate<Stored>('write', write, 'none');
+  const { gathered, context, given, shown } = await stage(
     'recall',
     async () => {
       const gathered = await gather(attempt);
@@ -48,32 +54,28 @@ async function stages<T>(
 
   let result: T;
   try {
-    result = await attempt.execute(executor, context, given);
+    result = await timed(attempt, 'execute', () => attempt.execute(executor, context, given));
   } catch (error) {
-    if (!readOnly) await attempt.tolerate('write', recordFailure(attempt, shown, error), 'volatile');
+    finished(attempt, {
+      failed: true,
+      stored: readOnly ? 'none' : await written(recordFailure(attempt, shown, error)),
+    });
     throw error;
   }
 
   const answer = await answerOf(attempt, result, context, finalize);
-  const reflection = await span(
+  const reflection = await stage(
     'reflect',
     async () => reflectionOf(attempt, answer, gathered),
     ({ issues, needsReview }) => ({ issues: issues.map(({ code }) => code), needsReview }),
   );
-  const stored = readOnly
-    ? 'none'
-    : await attempt.tolerate<HindsightFlowResult<T>['stored']>(
-        'write',
-        span(
-          'write',
-          () => recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous),
-          (stored) => ({ runId, stored }),
-        ),
-        'none',
-      );
+  const write = (): Promise<Durability> =>
+    recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous);
+  const stored = readOnly ? 'none' : await written(stage('write', write, (stored) => ({ runId, stored })));
+  finished(attempt, { decision: answer.decision, reflection, stored });
   if (!readOnly) enforceAudit(attempt, stored, result);
   const { previous: _previous, ...evidence } = gathered.given;
-  return { result, ...evidence, reflection, context, runId, stored, degraded };
+  return { result, ...evidence, ...(shown.heldOut && { heldOut: true }), reflection, context, runId, stored, degraded };
 }
 
 export function reflectionOf({ runtime, runId, case: own }: Attempt, answer: Answer, gathered: Gathered): Reflection {

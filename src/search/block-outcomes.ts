@@ -27,6 +27,8 @@ export class BlockOutcomes {
   /** 1 where it stands only for want of news. */
   readonly presumed: Uint8Array;
   readonly kinds: Uint8Array;
+  /** The verdict that was given: 1, -1 or 0. */
+  readonly verdicts: Int8Array;
   /** It stood so for any `until`, and any `now`, from the first of a pair to just before the second. */
   private readonly lasts: Record<'until' | 'now', [number, number]> = {
     until: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
@@ -39,6 +41,7 @@ export class BlockOutcomes {
     this.presumed = new Uint8Array(block.size);
     this.kinds = kindsOf(block, declining);
     const verdicts = this.readTold(block, until);
+    this.verdicts = verdicts;
     for (let row = 0; row < block.size; row++) {
       if (this.labels[row] !== 0) continue;
       const maturity = block.at[row]! + (matures?.afterMs ?? 0);
@@ -55,7 +58,7 @@ export class BlockOutcomes {
     return told[0] <= until && until < told[1] && matured[0] <= now && now < matured[1];
   }
 
-  /** Returns each row's verdict: 1, -1 or 0. */
+  /** Returns the verdicts. */
   private readTold({ outcomes: { at, row, label, correct }, size }: Block, until: number): Int8Array {
     const verdicts = new Int8Array(size);
     for (let i = 0; i < at.length; i++) {

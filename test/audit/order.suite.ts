@@ -90,6 +90,23 @@ it.each([0, 60_000, -60_000])(
   },
 );
 
+it("takes a waiting run with its outcome, also where that machine's own earlier erasure arrives last", async () => {
+  const database = create();
+  const [here, there] = [machine(database), machine(database, -60_000)];
+  await here.decide('first', { subjectId: 's1' });
+  here.line.down = true;
+  await here.forget({ subjectId: 's1' });
+  await here.decide('marina', { subjectId: 's1' });
+  await here.recordOutcome({ category, id: 'marina', label: 'repaid' });
+  await there.forget({ subjectId: 's1' });
+  await sleep(isRemote ? 3000 : 300);
+  await here.decide('after', { subjectId: 's1' });
+  await here.recover();
+  expect((await there.recall(boats)).map(({ id }) => id)).toEqual(['after']);
+  expect(JSON.stringify(await database.records())).not.toContain('marina');
+  expect(await there.audit.verify()).toMatchObject(sound);
+});
+
 describe('after a restart with the clock a minute behind', () => {
   async function restarted() {
     const database = create();

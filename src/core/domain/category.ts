@@ -56,6 +56,10 @@ export interface CategoryOptions {
   requireReasons?: boolean;
   /** Records what would be recalled, and gives the executor none of it. */
   shadow?: boolean;
+  /** This share of cases is decided without memory, so that `monitor` can show what memory changes. */
+  holdout?: number;
+  /** Facts that are kept for group totals alone. A list gives the edges of a number's bands. */
+  monitorFacts?: Record<string, true | number[]>;
   /** Refuses a call without a `userId`, so that a missing login cannot publish a conversation. */
   private?: boolean;
   /** A decision record is kept this long, even when its person is forgotten. */
@@ -102,6 +106,20 @@ function checkLinks(name: string, value: unknown): string[] {
   return [...new Map(links.map((link) => [factKey(link), link])).values()];
 }
 
+function checkBands(name: string, value: unknown): true | number[] {
+  const rises = (edges: unknown[]): boolean =>
+    edges.every((edge, i) => Number.isFinite(edge) && (i === 0 || Number(edge) > Number(edges[i - 1])));
+  if (value === true) return value;
+  if (Array.isArray(value) && value.length > 0 && value.length < LIMITS.groups && rises(value)) return [...value];
+  throw invalid(name, `true, or a list of under ${LIMITS.groups} rising numbers`, value);
+}
+
+function checkMonitorFacts(name: string, value: unknown): CategoryOptions['monitorFacts'] {
+  const facts = byFact(checkBands)(name, value);
+  if (Object.keys(facts).length <= LIMITS.monitorFacts) return facts;
+  throw overLimit(name, `${LIMITS.monitorFacts} facts`, 'Keep those that matter most.');
+}
+
 const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown) => CategoryOptions[Name] } = {
   confidenceThreshold: checkShare,
   hedgeWords: checkIds,
@@ -119,6 +137,8 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   adverseDecisions: checkIds,
   requireReasons: checkBoolean,
   shadow: checkBoolean,
+  holdout: checkShare,
+  monitorFacts: checkMonitorFacts,
   private: checkBoolean,
   retainForDays: wholeNumber(1, 36_500),
   requireAudit: checkBoolean,

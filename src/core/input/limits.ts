@@ -17,6 +17,9 @@ export const LIMITS = {
   reasonBytes: KIB,
   subjects: 32,
   links: 8,
+  monitorFacts: 16,
+  /** The decisions, policy versions, labels or groups of one fact that a report tells apart. */
+  groups: 50,
   calls: 64,
   outcomesPerMemory: 100,
   outcomeBytes: 1.5 * KIB,

@@ -39,6 +39,9 @@ export interface CandidateQuery {
   ranker?(indexes: readonly PartitionIndex[], query: CandidateQuery): Found;
 }
 
+/** For a query whose `ranker` only reads the indexes. */
+export const NO_SEARCH = { words: [], periods: [], numbers: [], facts: [], required: [], limit: 0, copies: 0 };
+
 /** The rows that a sample leaves out: how many, their words in all, and how many have each word of the query. */
 export interface Unseen {
   rows: number;

@@ -13,6 +13,8 @@ export interface Marked extends Erasure {
   asked: string;
   /** How far the store's clock was ahead of the eraser's, where the store has one. */
   lead?: number;
+  /** An erasure whose marker this one replaced as it arrived late. It still takes the calls that began before `by`. */
+  displaced?: { asked: string; by: number };
 }
 
 /** The key of the marker that says when a person was last erased. */
@@ -28,18 +30,31 @@ export async function leadOf(store: Pick<Store, 'clock'>): Promise<number | unde
   return time === undefined ? undefined : Math.round(time - Math.min(Math.max(time, sent), Date.now()));
 }
 
-export function markerOf(erasure: Erasure, revision = erasure.revision, lead?: number): StoredRecord {
+export function markerOf(
+  erasure: Erasure,
+  revision = erasure.revision,
+  more: Pick<Marked, 'lead' | 'displaced'> = {},
+): StoredRecord {
   const { owner, revision: asked, at: now, keepDays, holds, askedBy, derived } = erasure;
-  const head = { key: erasureKey(owner), type: 'erasure', revision, at: Date.now() + (lead ?? 0), tags: [ERASURES] };
-  return newRecord(head, { owner, asked, now, keepDays, holds, askedBy, derived, lead });
+  const head = {
+    key: erasureKey(owner),
+    type: 'erasure',
+    revision,
+    at: Date.now() + (more.lead ?? 0),
+    tags: [ERASURES],
+  };
+  return newRecord(head, { owner, asked, now, keepDays, holds, askedBy, derived, ...more });
 }
 
 /** Leaves the erasure's marker. One that has waited in an outbox takes effect now, and not when it was asked for. */
 export async function mark(store: Pick<Store, 'apply' | 'get' | 'clock'>, erasure: Erasure): Promise<void> {
   const [before] = erasure.waited ? await store.get([erasureKey(erasure.owner)]) : [];
-  if (isLive(before) && erasureIn(before).asked === erasure.revision) return;
+  const last = isLive(before) ? erasureIn(before) : undefined;
+  if (last?.asked === erasure.revision) return;
+  const own = last && { asked: last.asked, by: last.askedBy ?? last.at };
+  const displaced = own && last.displaced && last.displaced.by > own.by ? last.displaced : own;
   const revision = erasure.waited ? nextRevision(before?.revision) : erasure.revision;
-  await store.apply([{ op: 'put', record: markerOf(erasure, revision, await leadOf(store)) }]);
+  await store.apply([{ op: 'put', record: markerOf(erasure, revision, { lead: await leadOf(store), displaced }) }]);
 }
 
 /** The erasure that a marker stands for, to be applied again. */

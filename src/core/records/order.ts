@@ -25,7 +25,7 @@ export async function begin(store: Reader, owners: string[]): Promise<Start> {
     erasuresOf(store, [{ owners }], doubt).catch(doubt),
     owners.length > 0 && noLaterThan(store, start.moment),
   ]);
-  return { ...start, knew: erasures.map(({ asked }) => asked) };
+  return { ...start, knew: erasures.flatMap(({ asked, displaced }) => (displaced ? [asked, displaced.asked] : asked)) };
 }
 
 export function begun(began: Start | undefined, writes: readonly Write[]): Write[] {
@@ -68,8 +68,12 @@ export async function overtaking(store: Reader, writes: readonly Write[], follow
   let lead: Promise<number | undefined> | undefined;
   const beganBefore = async ({ record, began = startOf(record) }: Written, erasure: Marked): Promise<boolean> => {
     if ('on' in began) return !present.has(began.on);
-    if ([...began.knew, ...follows].includes(erasure.asked)) return false;
-    if (cameAfter(record, erasure)) return false;
+    const [known, { displaced }] = [[...began.knew, ...follows], erasure];
+    if (displaced && !known.includes(displaced.asked) && !inOutage) {
+      lead ??= leadOf(store);
+      if ((record.began ?? began.at + ((await lead) ?? 0)) < displaced.by) return true;
+    }
+    if (known.includes(erasure.asked) || cameAfter(record, erasure)) return false;
     if (inOutage) return began.revision < erasure.revision;
     if (began.sure) return true;
     // Neither could see the other, so their times are compared, on the store's clock.
@@ -83,12 +87,14 @@ export async function overtaking(store: Reader, writes: readonly Write[], follow
   for (const erasure of erasures) {
     const taken: StoredRecord[] = [];
     for (const each of theirs.filter(({ record }) => peopleOf(record).includes(erasure.owner))) {
-      if (await beganBefore(each, erasure)) taken.push(each.record);
+      if (!(await beganBefore(each, erasure))) continue;
+      taken.push(each.record);
+      // An outcome follows its memory in the same delivery, and goes with it.
+      present.delete(each.record.key);
     }
     if (taken.length === 0) continue;
-    for (const { key } of taken) present.delete(key);
     const latest = taken.map(({ revision }) => revision).sort()[taken.length - 1] as string;
-    due.push({ ...erasure, only: taken.map(({ key }) => key), revision: justAfter(latest) });
+    due.push({ ...erasure, askedBy: undefined, only: taken.map(({ key }) => key), revision: justAfter(latest) });
   }
   return [...due, ...erasures.flatMap((erasure) => ofQuotations(records, erasure, present))];
 }

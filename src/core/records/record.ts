@@ -35,6 +35,8 @@ export interface StoredRecord {
   feeds?: string[];
   /** In a person's record: the call that wrote it began at this time on the store's clock, or later. */
   began?: number;
+  /** In a run's memory: what `monitor` counts it by. It stands outside the body, so that no recall can return it. */
+  monitored?: Monitored;
   /** In a run's memory: the key of its decision record. */
   audit?: string;
   /** The rest is an audit record's. */
@@ -45,6 +47,15 @@ export interface StoredRecord {
   erasedBy?: ErasureMark;
   /** In one that was sealed with `UNKNOWN_OWNER`: what erasure and holds know it by, as found out since. */
   adopted?: Pick<StoredRecord, 'owners' | 'tags'>;
+}
+
+export interface Monitored {
+  /** By monitored fact: the case's value, or its band. */
+  groups?: Record<string, string>;
+  /** In a category with a holdout. `unit` is a hash of whom the arm was chosen for, if they can have several cases. */
+  arm?: { heldOut: boolean; unit?: number };
+  /** The estimate's probability, as the run was decided. */
+  risk?: number;
 }
 
 /** The owner of an outcome that was recorded while its memory could not be read. */

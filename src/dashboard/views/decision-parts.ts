@@ -38,9 +38,12 @@ export function valuesCard(title: string, values: object = {}): Content {
   return shown.length > 0 && card(title, fields(Object.fromEntries(shown)));
 }
 
-export function contextCard({ context, shadow, gaps }: Explanation): Markup {
+export function contextCard({ context, shadow, heldOut, gaps }: Explanation): Markup {
   return card(shadow ? 'What the model would have seen' : 'What the model saw', [
-    shadow && note('The category is in shadow, so this was recorded and not given to the model.'),
+    shadow &&
+      note(
+        `${heldOut ? 'The case was held out' : 'The category is in shadow'}, so this was recorded and not given to the model.`,
+      ),
     gaps > 0 && note(`Parts erased since: ${gaps}.`),
     context ? html`<pre>${context}</pre>` : note('The context was empty: there was nothing to recall.'),
   ]);

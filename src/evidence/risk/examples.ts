@@ -2,6 +2,7 @@ import { hasFacts, type Memory } from '../../core/domain/memory.js';
 import { type CheckedScope, partitionOf, visibleScopes } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import type { CandidateQuery, Found, Reading } from '../../core/ports/search.js';
+import { NO_SEARCH } from '../../core/ports/search.js';
 import { whole } from '../../core/records/pages.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
@@ -107,7 +108,7 @@ async function snapshotOf(runtime: Runtime, source: Source, now: number): Promis
     return { candidates: [], readings: { snapshot } };
   };
   const query: CandidateQuery = {
-    ...{ words: [], periods: [], numbers: [], facts: [], required: [], limit: 0, copies: 0 },
+    ...NO_SEARCH,
     partitions: visibleScopes(source).map(partitionOf),
     until: source.until,
     now,

@@ -206,6 +206,7 @@ export class Fits {
     const { risk, adverseOutcomes, adverseDecisions, includeFacts, excludeFacts, ...more } =
       this.runtime.category(category);
     const learning = [
+      Object.keys(more.monitorFacts ?? {}),
       riskOptionsOf({ risk }).directions,
       more.matures,
       more.links,

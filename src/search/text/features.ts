@@ -20,6 +20,7 @@ const SEEDS = {
   mark: 15,
   ledger: 16,
   column: 17,
+  group: 18,
 };
 
 /** The hashes of facts have ranges of their own, at the end, so that a block's facts can be read off in one run. */

@@ -1,4 +1,5 @@
 import { hasCode } from '../../core/errors.js';
+import { instruments } from '../../core/metrics.js';
 import type { Durability, Erasure, Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { pagesOf } from '../../core/records/pages.js';
@@ -81,7 +82,9 @@ export class Outbox {
   /** Queues a parcel behind those of every process, in one transaction with `alongside`. */
   async add(parcel: Parcel, alongside: readonly Write[] = []): Promise<Durability> {
     const record = recordOf(parcel, WAITING, (await this.last())?.revision);
-    return (await this.local.apply([...alongside, { op: 'put', record }])) === 'volatile' ? 'volatile' : 'outbox';
+    const stored = await this.local.apply([...alongside, { op: 'put', record }]);
+    this.measure();
+    return stored === 'volatile' ? 'volatile' : 'outbox';
   }
 
   async oldest(): Promise<Item[]> {
@@ -98,6 +101,7 @@ export class Outbox {
       ...items.map(({ record }): Write => ({ op: 'drop', key: record.key, ifRevision: record.revision })),
       ...kept.map((record): Write => ({ op: 'put', record })),
     ]);
+    this.measure();
     return kept.map(({ key }) => key);
   }
 
@@ -140,6 +144,12 @@ export class Outbox {
       // Another process has just sent it.
       if (!hasCode(error, 'conflict')) throw error;
     }
+  }
+
+  /** A metric that cannot be read must not fail a write. */
+  private measure(): void {
+    const gauge = instruments()?.outbox;
+    if (gauge) void Promise.allSettled([this.size().then(({ pending }) => gauge.record(pending))]);
   }
 
   private async last(): Promise<StoredRecord | undefined> {

@@ -1,0 +1,113 @@
+import type { Memory } from '../core/domain/memory.js';
+import { LIMITS } from '../core/input/limits.js';
+import type { Store } from '../core/ports/store.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
+import type { Category } from '../core/runtime.js';
+import { labelOf } from '../memory/outcome-event.js';
+import { KIND, UNLABELLED } from '../search/block-outcomes.js';
+import { DECIDED, decisionLabel, outcomeLabel, policyLabel } from '../search/text/features.js';
+import type { Rows } from './rows.js';
+
+/** Stands for the values past the most that a report tells apart. */
+export const OTHERS = '(others)';
+
+export type Example = Memory & Pick<StoredRecord, 'monitored' | 'events'>;
+
+/** Each run's value of something: `names[places[i] - 1]`, or none where its place is 0. */
+export interface Named {
+  names: string[];
+  places: Uint8Array;
+}
+
+/** By run: 1, 0, or NaN where it does not apply or is not known. */
+export interface Measures {
+  accepted: Float64Array;
+  adverse: Float64Array;
+  right: Float64Array;
+}
+
+export async function examplesAt(store: Pick<Store, 'get'>, keys: readonly string[]): Promise<Example[]> {
+  return (await store.get(keys))
+    .filter(isLive)
+    .map((record) => ({ ...bodyOf<Memory>(record), monitored: record.monitored, events: record.events }));
+}
+
+/**
+ * The index has only hashes, so one record is read for each value. `has` says which runs have some value, and `nameOf`
+ * gives a run's own with a way to mark all that share it.
+ */
+export async function named(
+  store: Pick<Store, 'get'>,
+  rows: Rows,
+  has: (place: number) => boolean,
+  nameOf: (example: Example, place: number) => string | undefined,
+  sharing: (name: string, mark: (place: number) => void) => void,
+): Promise<Named> {
+  const [names, places] = [[] as string[], new Uint8Array(rows.length)];
+  let reads = 0;
+  for (let place = rows.length - 1; place >= 0; place--) {
+    if (places[place] !== 0 || !has(place)) continue;
+    const [example] = reads++ < LIMITS.groups ? await examplesAt(store, [rows.keyAt(place)]) : [];
+    const name = (example && nameOf(example, place)) ?? OTHERS;
+    const isNew = !names.includes(name);
+    const number = isNew ? names.push(name) : names.indexOf(name) + 1;
+    places[place] = number;
+    if (isNew && name !== OTHERS)
+      sharing(name, (other) => {
+        places[other] = number;
+      });
+  }
+  return { names, places };
+}
+
+export function decisionsOf(store: Pick<Store, 'get'>, rows: Rows): Promise<Named> {
+  const decided = rows.among([[DECIDED]]);
+  return named(
+    store,
+    rows,
+    (place) => decided[place] === 1,
+    ({ decision }) => decision?.trim().toLowerCase(),
+    (name, mark) => rows.each(decisionLabel(name), mark),
+  );
+}
+
+/** A run with no version has the name "". */
+export function policiesOf(store: Pick<Store, 'get'>, rows: Rows): Promise<Named> {
+  return named(
+    store,
+    rows,
+    () => true,
+    ({ policyVersion = '' }) => policyVersion,
+    (name, mark) => rows.each(policyLabel(name), mark),
+  );
+}
+
+export function outcomesOf(store: Pick<Store, 'get'>, rows: Rows, { matures }: Category): Promise<Named> {
+  const labels = rows.read(({ outcomes }, row) => outcomes.labels[row]!);
+  const nameOf = ({ events = [] }: Example, place: number): string | undefined => {
+    const event = events.find(({ label }) => label === labels[place]);
+    return event ? labelOf(event) : matures?.as.trim().toLowerCase();
+  };
+  const sharing = (name: string, mark: (place: number) => void): void => {
+    const label = outcomeLabel(name);
+    for (let place = 0; place < labels.length; place++) if (labels[place] === label) mark(place);
+  };
+  return named(store, rows, (place) => labels[place]! > UNLABELLED, nameOf, sharing);
+}
+
+export function measuresOf(rows: Rows, { adverseOutcomes, judgeByOutcome }: Category): Measures {
+  const bad = adverseOutcomes?.map(outcomeLabel);
+  const decided = rows.among([[DECIDED]]);
+  const accepted = rows.read(({ outcomes }, row) => Number(outcomes.kinds[row] === KIND.accepted));
+  const adverse = rows.read(({ outcomes: { labels } }, row) =>
+    bad && labels[row]! > UNLABELLED ? Number(bad.includes(labels[row]!)) : Number.NaN,
+  );
+  const right = rows.read(({ outcomes: { verdicts } }, row) =>
+    verdicts[row] === 0 ? Number.NaN : Number(verdicts[row] === 1),
+  );
+  for (let place = 0; place < rows.length; place++) {
+    if (decided[place] === 0) accepted[place] = Number.NaN;
+    if (judgeByOutcome && accepted[place] === 1 && Number.isNaN(right[place])) right[place] = 1 - adverse[place]!;
+  }
+  return { accepted, adverse, right };
+}

@@ -1,0 +1,84 @@
+import type { Interval } from './report.js';
+
+const Z = 1.959964;
+/** An empty bin counts as this share, or the index would be infinite. */
+const LEAST_SHARE = 1e-4;
+
+/** So many of so many. */
+export type Share = [part: number, whole: number];
+
+function wilson([part, whole]: Share): Interval {
+  if (whole === 0) return { estimate: 0, low: 0, high: 1 };
+  const centre = (part + Z ** 2 / 2) / (whole + Z ** 2);
+  const half = (Z * Math.sqrt((part * (whole - part)) / whole + Z ** 2 / 4)) / (whole + Z ** 2);
+  return { estimate: part / whole, low: centre - half, high: centre + half };
+}
+
+/** Newcombe's interval for the first share less the second. With nothing on one side, it may be anything. */
+export function differenceOf(first: Share, second: Share): Interval {
+  if (first[1] === 0 || second[1] === 0) return { estimate: 0, low: -1, high: 1 };
+  const [a, b] = [wilson(first), wilson(second)];
+  const estimate = a.estimate - b.estimate;
+  return {
+    estimate,
+    low: estimate - Math.hypot(a.estimate - a.low, b.high - b.estimate),
+    high: estimate + Math.hypot(a.high - a.estimate, b.estimate - b.low),
+  };
+}
+
+/** The first share over the second, with Katz's interval. A share of none counts as half a case there. */
+export function ratioOf([part, whole]: Share, [other, all]: Share): Interval {
+  const [a, b] = [part || 0.5, other || 0.5];
+  const [centre, spread] = [a / whole / (b / all), Math.exp(Z * Math.sqrt(1 / a - 1 / whole + 1 / b - 1 / all))];
+  return {
+    estimate: other === 0 ? 1 : part / whole / (other / all),
+    low: part === 0 ? 0 : centre / spread,
+    high: centre * spread,
+  };
+}
+
+/** The population stability index of two lists of counts by bin. */
+export function psiOf(before: readonly number[], after: readonly number[]): number {
+  const sharesOf = (counts: readonly number[]): number[] => {
+    const all = counts.reduce((sum, count) => sum + count, 0);
+    return counts.map((count) => Math.max(LEAST_SHARE, count / all));
+  };
+  const was = sharesOf(before);
+  return sharesOf(after).reduce((sum, share, bin) => sum + (share - was[bin]!) * Math.log(share / was[bin]!), 0);
+}
+
+/** The deciles of some numbers, without repeats. A bin includes its upper edge. */
+export function decilesOf(numbers: Float64Array): number[] {
+  const sorted = numbers.filter((each) => !Number.isNaN(each)).sort();
+  const edges = Array.from(
+    { length: sorted.length > 0 ? 9 : 0 },
+    (_, i) => sorted[Math.ceil(((i + 1) * sorted.length) / 10) - 1]!,
+  );
+  return [...new Set(edges)];
+}
+
+/** Bin 0 is for NaN. */
+export function binAmong(edges: readonly number[], value: number): number {
+  let bin = 0;
+  while (bin < edges.length && value > edges[bin]!) bin++;
+  return Number.isNaN(value) ? 0 : bin + 1;
+}
+
+export function countsOf(bins: Iterable<number>, size: number): number[] {
+  const counts = new Array<number>(size).fill(0);
+  for (const bin of bins) counts[bin]!++;
+  return counts;
+}
+
+/** Cramér's V of a table of counts, with Bergsma's correction for small samples. */
+export function associationOf(table: readonly number[][]): number {
+  const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
+  const rows = table.map(sum);
+  const columns = (table[0] ?? []).map((_, j) => sum(table.map((row) => row[j]!)));
+  const [n, r, c] = [sum(rows), rows.filter(Boolean).length, columns.filter(Boolean).length];
+  if (Math.min(r, c) < 2 || n <= Math.max(r, c)) return 0;
+  const squared =
+    sum(table.flatMap((row, i) => row.map((count, j) => count && count ** 2 / (rows[i]! * columns[j]!)))) - 1;
+  const size = Math.min(...[r, c].map((k) => k - 1 - (k - 1) ** 2 / (n - 1)));
+  return Math.sqrt(Math.max(0, squared - ((r - 1) * (c - 1)) / (n - 1)) / size);
+}

@@ -1,0 +1,66 @@
+import { adverseDecisionsOf, type CategoryOptions, sameLabel, UNDECIDED } from '../core/domain/category.js';
+import type { Reflection } from '../core/domain/memory.js';
+import { countCost, instruments } from '../core/metrics.js';
+import type { Attempt } from './attempt.js';
+import type { HindsightFlowResult } from './types.js';
+
+const ACCEPTING = 'approve approved accept accepted allow allowed clear'.split(' ');
+
+interface End {
+  decision?: string;
+  reflection?: Reflection;
+  stored: HindsightFlowResult<unknown>['stored'];
+  failed?: true;
+}
+
+/** A category may be made per customer, and a decision is a model's text, so only known words become labels. */
+function categoryOf({ runtime, case: { category } }: Attempt): string {
+  return runtime.categories.has(category) ? category : 'other';
+}
+
+function decisionOf({ decision, failed }: End, category: CategoryOptions): string {
+  if (decision === undefined) return failed ? 'failed' : 'none';
+  return (
+    [...ACCEPTING, ...UNDECIDED, ...adverseDecisionsOf(category)].find((known) => sameLabel(known, decision)) ?? 'other'
+  );
+}
+
+/** Times one stage of a run, for the metrics. */
+export async function timed<T>(attempt: Attempt, stage: string, work: () => Promise<T>): Promise<T> {
+  const start = performance.now();
+  try {
+    return await work();
+  } finally {
+    instruments()?.stages.record(performance.now() - start, { category: categoryOf(attempt), stage });
+  }
+}
+
+/** Tells the listener and the metrics that a run has ended. */
+export function finished(attempt: Attempt, end: End): void {
+  const { runtime, runId, readOnly, degraded, monitored, startedAt } = attempt;
+  const { tenantId, category: name } = attempt.case;
+  const { decision, reflection, stored, failed = false } = end;
+  const heldOut = monitored.arm?.heldOut ?? false;
+  // What a model cost is real money even where nothing is stored. The router counts its own calls.
+  countCost(attempt.calls.filter(({ tier }) => tier === undefined));
+  if (readOnly) return;
+  const [needsReview, durationMs] = [reflection?.needsReview ?? false, performance.now() - startedAt];
+  runtime.emit({
+    type: 'run_finished',
+    runId,
+    tenantId,
+    category: name,
+    decision,
+    failed,
+    needsReview,
+    heldOut,
+    stored,
+    durationMs,
+  });
+  const meters = instruments();
+  if (!meters) return;
+  const category = categoryOf(attempt);
+  meters.runs.add(1, { category, decision: decisionOf(end, runtime.category(name)), stored, held_out: heldOut });
+  for (const { code } of reflection?.issues ?? []) meters.flags.add(1, { category, code });
+  for (const { part } of degraded) meters.degraded.add(1, { category, part });
+}
