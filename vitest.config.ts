@@ -20,6 +20,7 @@ const storeProjects = Object.entries(STORES).map(([store, { service, also = [], 
 const isolatedTests = [
   'test/genkit/{tracing,routed-trace}.test.ts',
   'test/evidence/context.test.ts',
+  'test/monitoring/metrics.test.ts',
   'test/run/default-instance.test.ts',
 ];
 

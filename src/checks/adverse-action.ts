@@ -41,12 +41,14 @@ function isSpecific(reason: string): boolean {
 
 /** Other people's cases, and figures drawn from them. "Past loans" alone may be the applicant's own. */
 const OF_OTHERS = [
-  / (?:similar|comparable|like|such|other|past|previous|earlier|prior|most|many|former|\d+) (?:\w+ ){0,2}(?:applicants|borrowers|customers|people|clients|cardholders|consumers) /,
-  / (?:similar|comparable|like|closest|nearest) (?:\w+ ){0,2}(?:cases?|applications|profiles|applicant|borrower|customer) /,
+  / (?:similar|comparable|such|other|past|previous|earlier|prior|most|former) (?:\w+ ){0,2}(?:applicants|borrowers|people|cardholders|consumers) /,
+  / (?:similar|comparable|like|close|closest|nearest) (?:\w+ ){0,2}(?:cases?|applications|profiles|applicants?|borrowers?|customers?|clients) /,
   / (?:similar|comparable) (?:\w+ ){0,2}(?:loans|payments|transactions) (?:\w+ ){0,3}(?:defaulted|default|ended|went bad|charged back) /,
-  / (?:applicants|borrowers|customers|people|cases) (?:like|with|in|from|who) /,
+  / (?:applicants|borrowers) (?:like|with|in|from|who) /,
+  / (?:customers|people|cases|others) (?:like (?:this|you|them)|with (?:this|that|the same|a similar|similar|such|these|your)) /,
+  / (?:past|previous|earlier|other) (?:cases|customers) (?:\w+ ){0,2}(?:defaulted|ended|went bad) /,
   / (?:base rates?|precedents?|default rates?|peer group|peers|cohort|near twins?|statistically|risk estimate) /,
-  / historical (?:data|outcomes?|rates?|patterns?|cases|defaults? of) /,
+  / historical (?:data|outcomes?|rates?|patterns?|cases) /,
 ];
 
 function isOfOthers(reason: string): boolean {
@@ -61,13 +63,16 @@ export function adverseActionIssues(
   if (decision === undefined || !adverseDecisionsOf(category).some((each) => sameLabel(each, decision))) return [];
   const excludeFacts = [...new Set([...(category.excludeFacts ?? []), ...Object.keys(category.monitorFacts ?? {})])];
   const { requireReasons = Boolean(category.excludeFacts ?? category.adverseDecisions) } = category;
+  // Where cases are linked, what others did with the same device is the very reason.
+  const checksOthers =
+    requireReasons || (category.requireReasons ?? Boolean(category.adverseOutcomes && !category.links));
   const issues: Reflection['issues'] = [];
   if (requireReasons && !reasons.some(isSpecific)) {
     issues.push({
       code: 'no_specific_reason',
       message: 'The decision is adverse, and its reasons name nothing specific to the case.',
     });
-  } else if (requireReasons && reasons.some(isOfOthers)) {
+  } else if (checksOthers && reasons.some(isOfOthers)) {
     issues.push({
       code: 'no_specific_reason',
       message:

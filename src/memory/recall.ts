@@ -105,10 +105,11 @@ function searchFor(
 }
 
 export function outcomeRulesOf(category: CategoryOptions): OutcomeRules {
-  const { adverseOutcomes, matures } = category;
+  const { adverseOutcomes, matures, expireAfterDays } = category;
   return {
     adverse: adverseOutcomes?.map(outcomeLabel),
     declining: adverseDecisionsOf(category).map(decisionLabel),
+    expiresAfterMs: expireAfterDays && expireAfterDays * DAY_MS,
     matures: matures && { afterMs: matures.afterDays * DAY_MS, label: outcomeLabel(matures.as) },
   };
 }

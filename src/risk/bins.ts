@@ -9,7 +9,13 @@ const LONGEST_VALUE = 100;
 const MOST_TERMS = 256;
 /** Of equal size, for one number and for all together. */
 const BINS = { each: 48, all: 3000 };
-const ID_NAME = /(?:^|[\s_-])(?:id|no|nr|num|number|ref|reference|key|index)$|\p{Ll}(?:Id|ID|No|Number)$/u;
+const ID_NAME = /(?:^|[\s_-])(?:id(?:$|[\s_-])|(?:no|nr|num|number|ref|reference|key|index)$)/i;
+const BLANK = /^\s*(?:|n\/?a|nan|null|-|\?)\s*$/i;
+
+/** How files and forms write a value that is not there. */
+export function isBlank(value: FactValue): boolean {
+  return value === null || (typeof value === 'string' && BLANK.test(value));
+}
 
 export function textOf(value: FactValue): string {
   return String(value).trim().toLowerCase().slice(0, LONGEST_VALUE);
@@ -42,7 +48,10 @@ export function binOf({ key, edges, values, item }: Binning, inputs: Inputs): nu
 }
 
 /** How each input is to be cut, and the names of those that only tell cases apart. */
-export function* binningsOf(examples: readonly Example[]): Work<{ binnings: Binning[]; identifiers: string[] }> {
+export function* binningsOf(
+  examples: readonly Example[],
+  directions: ReadonlyMap<string, unknown>,
+): Work<{ binnings: Binning[]; identifiers: string[] }> {
   const seen = new Map<string, Binning & { count: number }>();
   for (const [i, { inputs }] of examples.entries()) {
     for (const [key, { name, link }] of inputs) {
@@ -61,7 +70,7 @@ export function* binningsOf(examples: readonly Example[]): Work<{ binnings: Binn
     const having = examples.filter(({ inputs }) => inputs.has(input.key));
     const values = having.map(({ inputs }) => inputs.get(input.key)!.value);
     yield;
-    const cuts = cutsOf(input, values, (i) => having[i]!.adverse, bins);
+    const cuts = cutsOf(input, values, (i) => having[i]!.adverse, bins, directions.has(input.key));
     if (cuts) found.binnings.push(...cuts.map((cut) => ({ ...input, ...cut })));
     else found.identifiers.push(input.name);
     yield;
@@ -76,21 +85,22 @@ function cutsOf(
   values: FactValue[],
   isAdverse: (i: number) => boolean,
   bins: number,
+  isDirected: boolean,
 ): Partial<Binning>[] | undefined {
-  if (values.some(Array.isArray))
+  if (values.filter(Array.isArray).length * 2 > values.length)
     return commonest(values.flatMap((list) => [...new Set([list].flat().map(textOf))]))
       .slice(0, MOST_ITEMS)
       .map(([item]) => ({ item }));
   const numbers = new Float64Array(values.map(numberOf));
   const sorted = numbers.filter((each) => !Number.isNaN(each)).sort();
-  if (sorted.length < values.length * 0.8) {
+  if (sorted.length < (isDirected ? 1 : values.length / 2)) {
     const texts = commonest(values.map(textOf)).slice(0, MOST_VALUES);
     const covered = texts.reduce((sum, [, count]) => sum + count, 0);
     return covered * 2 < values.length ? undefined : [{ values: texts.map(([text]) => text) }];
   }
   const distinct = sorted.filter((each, i) => each !== sorted[i - 1]);
   const isNumbering = sorted.every(Number.isInteger) && distinct.length > Math.min(MOST_VALUES, sorted.length * 0.9);
-  if (link === undefined && isNumbering && ID_NAME.test(name)) return undefined;
+  if (link === undefined && isNumbering && ID_NAME.test(name.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' '))) return undefined;
   const adverse = numbers.filter((each, i) => isAdverse(i) && !Number.isNaN(each)).sort();
   const edges = distinct.length <= bins ? [...distinct] : edgesOf(sorted, adverse, bins);
   return [{ edges: edges.filter((edge) => edge > sorted[0]!), range: [sorted[0]!, sorted.at(-1)!] }];

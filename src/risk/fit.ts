@@ -23,7 +23,7 @@ const PAIRS_MUST_SAVE = 0.003;
 /** The same examples, oldest first, give the same model. `directions` is by `factKey`. */
 export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<string, Direction>): Work<Model> {
   const book = bookOf(examples);
-  const { binnings, identifiers } = yield* binningsOf(examples);
+  const { binnings, identifiers } = yield* binningsOf(examples, directions);
   const columns: Column[] = [];
   for (const binning of binnings) {
     const step = binning.edges ? byNumber(directions.get(binning.key)) : byValue;

@@ -12,6 +12,8 @@ export interface Scored {
   effects: number[];
   /** The effect of near twins. */
   twins: number;
+  /** The terms for which the case has no value that can be read. */
+  missing: Term[];
   /** The terms in which the case is like no example. */
   unusual: Term[];
 }
@@ -30,7 +32,8 @@ export function score({ baseline, terms, pairs, twins }: Model, inputs: Inputs):
     if (link !== undefined) return false;
     const [least, most] = range ?? [Number.NaN, Number.NaN];
     const number = numberOf(inputs.get(key)?.value);
-    return cases[bins[i]!] === 0 || Math.max(least - number, number - most) > BEYOND * (most - least);
+    const isUnreadable = bins[i] === 0 && inputs.has(key);
+    return isUnreadable || cases[bins[i]!] === 0 || Math.max(least - number, number - most) > BEYOND * (most - least);
   });
-  return { logOdds, effects, twins: logOdds - own, unusual };
+  return { logOdds, effects, twins: logOdds - own, missing: terms.filter((_, i) => bins[i] === 0), unusual };
 }

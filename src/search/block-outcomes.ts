@@ -15,6 +15,8 @@ export interface OutcomeRules {
   adverse?: number[];
   /** The labels of the decisions that turn a case down. */
   declining?: number[];
+  /** Older cases have expired. */
+  expiresAfterMs?: number;
   matures?: { afterMs: number; label: number };
 }
 
@@ -26,6 +28,8 @@ export class BlockOutcomes {
   readonly since: Float64Array;
   /** 1 where it stands only for want of news. */
   readonly presumed: Uint8Array;
+  /** 1 where a case has a label, and is too young to have matured without one. */
+  readonly young: Uint8Array;
   readonly kinds: Uint8Array;
   /** The verdict that was given: 1, -1 or 0. */
   readonly verdicts: Int8Array;
@@ -39,12 +43,16 @@ export class BlockOutcomes {
     this.labels = new Uint32Array(block.size);
     this.since = new Float64Array(block.size);
     this.presumed = new Uint8Array(block.size);
+    this.young = new Uint8Array(block.size);
     this.kinds = kindsOf(block, declining);
     const verdicts = this.readTold(block, until);
     this.verdicts = verdicts;
     for (let row = 0; row < block.size; row++) {
-      if (this.labels[row] !== 0) continue;
       const maturity = block.at[row]! + (matures?.afterMs ?? 0);
+      if (this.labels[row] !== 0) {
+        if (matures && !this.hasCome('now', maturity, now)) this.young[row] = 1;
+        continue;
+      }
       if (matures && this.kinds[row] === KIND.accepted && verdicts[row]! >= 0 && this.hasCome('now', maturity, now)) {
         this.labels[row] = matures.label;
         this.since[row] = maturity;

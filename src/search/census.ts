@@ -2,10 +2,15 @@ import { BlockOutcomes, KIND, type OutcomeRules, UNLABELLED } from './block-outc
 import type { Block } from './index/block.js';
 import type { PartitionIndex } from './index/partition-index.js';
 
-/** Of the rows that are current and known in time. */
+export const SKETCH_SUMS = 16;
+
+/** The rows with one label: how many, how many of those are `young` or `presumed`, and a sum that changes with them. */
+export type Ended = Record<'cases' | 'young' | 'presumed' | 'state', number>;
+
+/** Of the rows that are current, known in time and not expired. */
 export interface Counts {
-  /** By label: how many rows have it, and a sum that changes whenever those rows do. */
-  ended: Map<number, { cases: number; state: number }>;
+  /** By label. */
+  ended: Map<number, Ended>;
   /** Cases that went through, and have no label. */
   open: number;
   /** Rows with a verdict and no label. */
@@ -18,11 +23,13 @@ export interface Counted extends Counts {
   /** The position of its first row in its index. */
   offset: number;
   outcomes: BlockOutcomes;
-  /** How many are current and known in time. */
   rows: number;
-  /** The counts hold for any `until` from `from` to just before `before`. */
-  from: number;
-  before: number;
+  /** The time of the latest of those rows. */
+  latest: number;
+  /** Each ended row adds 1 or -1 to each sum, so that the mean squared change counts the rows that have changed. */
+  sketch: Int32Array;
+  /** The span of time in which rows were counted. */
+  span: { since: number; until: number };
 }
 
 const kept = new WeakMap<PartitionIndex, { rules: string; replacements: number; blocks: Counted[] }>();
@@ -30,6 +37,7 @@ const kept = new WeakMap<PartitionIndex, { rules: string; replacements: number; 
 /** How the rows of each block of an index stand. Only a block that has changed, or that time has changed, is read. */
 export function censusOf(index: PartitionIndex, rules: OutcomeRules, until: number, now: number): Counted[] {
   const name = JSON.stringify([rules.declining, rules.matures]);
+  const span = { since: now - (rules.expiresAfterMs ?? Number.POSITIVE_INFINITY), until };
   const before = kept.get(index);
   const known = before?.rules === name ? before.blocks : [];
   const replaced = index.replacements.slice(before?.replacements ?? index.replacedRows).sort((a, b) => b - a);
@@ -41,41 +49,84 @@ export function censusOf(index: PartitionIndex, rules: OutcomeRules, until: numb
     for (; (replaced.at(-1) ?? end) < end; replaced.pop()) changed = true;
     const last = known[i];
     const holds = last?.block === block && last.outcomes.holdsAt(until, now);
-    if (holds && !changed && last.from <= until && until < last.before) return last;
+    if (
+      holds &&
+      !changed &&
+      !isCrossed(block, last.span.since, span.since) &&
+      !isCrossed(block, last.span.until, until)
+    )
+      return last;
     const outcomes = holds ? last.outcomes : new BlockOutcomes(block, rules, until, now);
-    return counted(block, offset, outcomes, index.replaced, until);
+    return counted({ block, offset, outcomes, span }, index.replaced);
   });
   kept.set(index, { rules: name, replacements: index.replacedRows, blocks });
   return blocks;
 }
 
-function counted(block: Block, offset: number, outcomes: BlockOutcomes, replaced: Uint8Array, until: number): Counted {
-  const [from, before] = [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY];
-  const counts: Counted = { block, offset, outcomes, from, before, rows: 0, ended: new Map(), open: 0, judged: 0 };
+/** Whether a bound that has moved may have passed one of a block's rows. */
+function isCrossed({ totals: { earliest, latest }, at }: Block, was: number, is: number): boolean {
+  const [from, to] = [Math.min(was, is), Math.max(was, is)];
+  return was !== is && !(latest < from || earliest > to) && at.some((time) => time >= from && time <= to);
+}
+
+function counted(head: Pick<Counted, 'block' | 'offset' | 'outcomes' | 'span'>, replaced: Uint8Array): Counted {
+  const { block, offset, outcomes } = head;
+  const sketch = new Int32Array(SKETCH_SUMS);
+  const counts: Counted = {
+    ...head,
+    rows: 0,
+    latest: Number.NEGATIVE_INFINITY,
+    sketch,
+    ended: new Map(),
+    open: 0,
+    judged: 0,
+  };
   for (let row = 0; row < block.size; row++) {
-    const at = block.at[row]!;
-    if (at > until) counts.before = Math.min(counts.before, at);
-    if (!(at <= until) || replaced[offset + row] === 1) continue;
-    counts.from = Math.max(counts.from, at);
+    if (replaced[offset + row] === 1 || !count(counts, counts, row, 1)) continue;
+    counts.latest = Math.max(counts.latest, block.at[row]!);
     counts.rows++;
-    count(counts, counts, row, 1);
+    if (outcomes.labels[row]! <= UNLABELLED) continue;
+    const bits = Math.imul(block.keys[row * 4]! ^ block.signature[row]! ^ outcomes.labels[row]!, 0x9e3779b1) >>> 16;
+    for (let i = 0; i < SKETCH_SUMS; i++) sketch[i]! += ((bits >> i) & 1) * 2 - 1;
   }
   return counts;
 }
 
-/** Adds one row to the counts, or with a sign of -1 takes it out. */
-export function count(counts: Counts, { block, outcomes }: Counted, row: number, sign: 1 | -1): void {
+/** Adds one row to the counts, or with a sign of -1 takes it out. False where it lies outside the span. */
+export function count(counts: Counts, { block, outcomes, span }: Counted, row: number, sign: 1 | -1): boolean {
+  if (!(block.at[row]! >= span.since && block.at[row]! <= span.until)) return false;
   const label = outcomes.labels[row]!;
   if (label <= UNLABELLED) {
     counts.judged += sign * label;
     if (outcomes.kinds[row] === KIND.accepted) counts.open += sign;
-    return;
+    return true;
   }
-  addEnded(counts, label, sign, sign * (block.keys[row * 4]! ^ block.signature[row]!));
+  const sums = endedAs(counts, label);
+  sums.cases += sign;
+  sums.young += sign * outcomes.young[row]!;
+  sums.presumed += sign * outcomes.presumed[row]!;
+  sums.state = (sums.state + sign * (block.keys[row * 4]! ^ block.signature[row]!)) | 0;
+  return true;
 }
 
-export function addEnded({ ended }: Counts, label: number, cases: number, state: number): void {
-  const sums = ended.get(label);
-  if (!sums) ended.set(label, { cases, state: state | 0 });
-  else [sums.cases, sums.state] = [sums.cases + cases, (sums.state + state) | 0];
+/** The counts of all the blocks together. */
+export function sumOf(census: readonly Counted[][]): Counts {
+  const counts: Counts = { ended: new Map(), open: 0, judged: 0 };
+  for (const { ended, open, judged } of census.flat()) {
+    counts.open += open;
+    counts.judged += judged;
+    for (const [label, own] of ended) {
+      const sums = endedAs(counts, label);
+      sums.cases += own.cases;
+      sums.young += own.young;
+      sums.presumed += own.presumed;
+      sums.state = (sums.state + own.state) | 0;
+    }
+  }
+  return counts;
+}
+
+function endedAs({ ended }: Counts, label: number): Ended {
+  if (!ended.has(label)) ended.set(label, { cases: 0, young: 0, presumed: 0, state: 0 });
+  return ended.get(label)!;
 }

@@ -26,7 +26,7 @@ export function narrowed(
 ): Set<Block> | undefined {
   if (index.size - index.replacedRows <= RANKED_WHOLE) return undefined;
   const { until = Number.MAX_VALUE, labels = [], sameFacts } = query;
-  const newest = census.filter(({ rows }) => rows > 0).sort((a, b) => b.from - a.from || b.offset - a.offset);
+  const newest = census.filter(({ rows }) => rows > 0).sort((a, b) => b.latest - a.latest || b.offset - a.offset);
   const isKnown = ({ block, offset }: Counted, row: number): boolean =>
     index.replaced[offset + row] === 0 && block.at[row]! <= until;
   const chosen = new Set<Block>();

@@ -1,5 +1,5 @@
-import { type OutcomeRules, UNLABELLED } from './block-outcomes.js';
-import { addEnded, type Counted, type Counts, count } from './census.js';
+import { KIND, type OutcomeRules, UNLABELLED } from './block-outcomes.js';
+import { type Counted, count, sumOf } from './census.js';
 import type { Corpus } from './index/corpus.js';
 
 /** The outcomes that a query may see. The arrays are by position in its corpus. */
@@ -8,9 +8,11 @@ export interface Outcomes {
   labels: Uint32Array;
   /** 1 where a known row ended well, 2 where it ended adversely, and otherwise 0. */
   endings: Uint8Array;
+  /** `endings` without the cases that would skew a rate: where good news is mostly presumed, young ones can only be bad. */
+  rated: Uint8Array;
   /** The labels that are bad news. */
   bad: readonly number[];
-  /** The rest is of the whole scope. */
+  /** The rest is of the whole scope. `byLabel` counts the `rated` cases. */
   byLabel: ReadonlyMap<number, number>;
   cases: number;
   adverse: number;
@@ -28,17 +30,15 @@ export function outcomesOf(
   census: readonly Counted[][],
   { adverse: named = [], matures, blindTo }: OutcomeRules & { blindTo?: number },
 ): Outcomes {
-  const counts: Counts = { ended: new Map(), open: 0, judged: 0 };
-  for (const blocks of census) {
-    for (const { ended, open, judged } of blocks) {
-      for (const [label, { cases, state }] of ended) addEnded(counts, label, cases, state);
-      counts.open += open;
-      counts.judged += judged;
-    }
-  }
+  const counts = sumOf(census);
   if (counts.ended.size + counts.judged === 0) {
     const none = { bad: named, byLabel: new Map(), cases: 0, adverse: 0, open: counts.open, judged: 0, state: 0 };
-    return { labels: corpus.zeros(Uint32Array), endings: corpus.zeros(Uint8Array), ...none };
+    return {
+      labels: corpus.zeros(Uint32Array),
+      endings: corpus.zeros(Uint8Array),
+      rated: corpus.zeros(Uint8Array),
+      ...none,
+    };
   }
 
   const labels = corpus.integers();
@@ -72,11 +72,19 @@ export function outcomesOf(
     totals.state = (totals.state + Math.imul(state, bad.includes(label) ? 5 : 3)) >>> 0;
   }
   const { open, judged } = counts;
-  const byLabel = new Map(present.map(([label, { cases }]) => [label, cases]));
-  return { labels, endings: endingsOf(corpus, labels, bad), bad, byLabel, ...totals, open, judged, endedCases };
+  const skips = present.reduce((sum, [, { presumed }]) => sum + presumed, 0) * 2 > totals.cases - totals.adverse;
+  const byLabel = new Map(present.map(([label, { cases, young }]) => [label, skips ? cases - young : cases]));
+  const endings = endingsOf(corpus, labels, bad);
+  const rated = skips ? corpus.flags() : endings;
+  for (const {
+    base,
+    outcomes: { young },
+  } of skips ? parts : [])
+    for (let row = 0; row < young.length; row++) if (young[row] === 0) rated[base + row] = endings[base + row]!;
+  return { labels, endings, rated, bad, byLabel, ...totals, open, judged, endedCases };
 }
 
-/** The cases of which a row was told to have ended otherwise than no news would say. */
+/** The cases of which a row was told to have ended otherwise than no news would say, or was later not accepted. */
 function toldOtherwise(
   { known }: Corpus,
   parts: readonly (Counted & { base: number })[],
@@ -87,6 +95,23 @@ function toldOtherwise(
     for (const row of block.outcomes.row) {
       const label = outcomes.labels[row]!;
       if (label > UNLABELLED && label !== presumed && known[base + row] === 1) cases.add(block.caseId[row]!);
+    }
+  }
+  const refusedAt = new Map<number, number>();
+  for (const {
+    base,
+    block,
+    outcomes: { kinds },
+  } of parts) {
+    for (let row = 0; row < block.size; row++) {
+      if (kinds[row]! > KIND.accepted && known[base + row] === 1)
+        refusedAt.set(block.caseId[row]!, Math.max(block.tick[row]!, refusedAt.get(block.caseId[row]!) ?? 0));
+    }
+  }
+  for (const { base, block, outcomes } of refusedAt.size > 0 ? parts : []) {
+    for (let row = 0; row < block.size; row++) {
+      if (outcomes.presumed[row]! & known[base + row]! && block.tick[row]! < (refusedAt.get(block.caseId[row]!) ?? 0))
+        cases.add(block.caseId[row]!);
     }
   }
   cases.delete(0);

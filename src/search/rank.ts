@@ -109,10 +109,14 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
   const [lead] = focus.lead === undefined ? [] : newestWith(corpus, focus.lead, 1, allowed);
 
   const closest = Math.max(0, ...readers.map(([, reader]) => reader.neighbours ?? 0));
-  const neighbours = closest > 0 && outcomes.cases > 0 ? new Neighbours(corpus, closest, outcomes.endings) : undefined;
+  const neighbours = closest > 0 && outcomes.cases > 0 ? new Neighbours(corpus, closest, outcomes.rated) : undefined;
   const choose = limit > 0 ? readers.find(([, reader]) => reader.choose)?.[1].choose : undefined;
   let resolved = neighbours;
-  if (choose && outcomes.cases + outcomes.judged > 0 && (outcomes.judged > 0 || allowed !== inScope || limit > closest))
+  if (
+    choose &&
+    outcomes.cases + outcomes.judged > 0 &&
+    (outcomes.judged > 0 || outcomes.rated !== outcomes.endings || allowed !== inScope || limit > closest)
+  )
     resolved = new Neighbours(corpus, Math.max(closest, limit), settledAmong(corpus, allowed, outcomes.labels));
   const watching = [...new Set([neighbours, resolved])].filter((each) => each !== undefined);
 

@@ -75,6 +75,9 @@ describe('a link', () => {
     expect(burst.map(({ links }) => links[0].cases.hour)).toEqual(times(12, (i) => i));
     expect((await there.pay({ device: 'D1' }, { runId: 'r0' })).links[0].cases.hour).toBe(11);
     expect((await there.pay({ device: 'D1' }, { caseId: 'c1' })).links[0].cases.hour).toBe(11);
+    expect((await here.pay({ device: 'D1' }, { caseId: 'c2' }, () => here.linkOf({ device: 'D1' }))).result.total).toBe(
+      12,
+    );
     await here.pay({ device: 'D1' }, { readOnly: true });
     expect((await here.linkOf({ device: 'D1' })).cases.hour).toBe(12);
   });

@@ -153,6 +153,18 @@ describe('where only bad endings are reported', () => {
     });
   });
 
+  it('a case that was accepted and then declined does not mature', async () => {
+    const { hindsight, history } = await payments({ matures });
+    await history(2, (i) => ({
+      caseId: 'c',
+      at: new Date(start),
+      facts: { amount: 7 },
+      decision: ['approve', 'decline'][i],
+    }));
+    const found = await hindsight.recall({ category, where: { facts: { amount: 7 } } });
+    expect(found.map(({ outcome }) => outcome)).toEqual([undefined, undefined]);
+  });
+
   it('late news overrules that, also for a second run of the case', async () => {
     const { hindsight, history } = await payments({ matures });
     await history(2, (i) => ({ id: `twice${i}`, caseId: 'c', at: new Date(start), facts: { amount: 7 } }));

@@ -26,7 +26,8 @@ it('comes close to the true risks of a book', async () => {
 });
 
 it('says so where the facts predict nothing, and learns no identifier by heart', async () => {
-  const noise = (random, i) => ended({ loan_id: i, ref: `R${i}`, a: random(), b: random() < 0.5 }, i < 150);
+  const noise = (random, i) =>
+    ended({ loan_id: i, ID: i, 'Account Number': i, ref: `R${i}`, a: random(), b: random() < 0.5 }, i < 150);
   const { riskOf, peek } = await fitted(500, noise);
   const risk = await riskOf({ loan_id: 3, ref: 'R3', a: 0.5, b: true });
   expect(risk).toMatchObject({ factors: [], reasons: [], auc: 0.5 });
@@ -142,6 +143,9 @@ it.each([
   ['Similar past applicants defaulted', true],
   ['The base rate of like cases is high', true],
   ['Most borrowers with this profile fell behind', true],
+  ['Others with this profile defaulted', true],
+  ['Two court cases in the last year', false],
+  ['Income from customers who pay late is unstable', false],
   ['Previous loans were repaid late', false],
   ['Debt is 61% of income', false],
 ])('flags the reason "%s" for pointing at others: %s', async (reason, flagged) => {
@@ -169,4 +173,50 @@ it.each([
   [{ links: times(9, String) }, '8 links'],
 ])('refuses the settings %j by name', (credit, said) => {
   expect(() => createHindsight({ store: memoryStore(), categories: { credit } })).toThrow(said);
+});
+
+it('keeps a number a number among blanks, and gives no wording of the lender for one that it cannot read', async () => {
+  const risk = { directions: { income: 'down' }, reasons: { income: 'Income is too low' } };
+  const { riskOf } = await fitted(
+    800,
+    (random, i) => {
+      const income = i % 4 === 0 ? ['', 'n/a', []][i % 3] : random() * 100;
+      return ended({ income }, random() < (typeof income !== 'number' || income < 30 ? 0.7 : 0.05));
+    },
+    { risk },
+  );
+  expect((await riskOf({ income: 10 })).reasons).toEqual(['Income is too low']);
+  expect(await riskOf({ income: '950,000' })).toMatchObject({
+    reasons: ['income could not be read'],
+    unusual: ['income'],
+  });
+});
+
+it('is fitted again after labels are corrected, and goes when its cases expire', async () => {
+  const book = (flipped) => (_, i) => ({ id: `L${i}`, ...ended({ debt: i }, i >= 50 !== flipped) });
+  const { hindsight, history, riskOf, now } = await fitted(100, book(false), { expireAfterDays: 30 });
+  expect((await riskOf({ debt: 90 })).probability).toBeGreaterThan(0.9);
+  await history(100, (i) => book(true)(undefined, i));
+  expect((await riskOf({ debt: 90 })).probability).toBeLessThan(0.1);
+  const asOf = new Date(now().getTime() + 31 * 86_400_000);
+  expect((await hindsight.assess({ category, facts: { debt: 90 }, asOf })).risk).toBeUndefined();
+});
+
+it('is not fooled where good endings go unreported, or are only presumed of old cases', async () => {
+  const sparse = await fitted(1000, (_, i) => ({
+    facts: { amount: i },
+    outcome: i % 25 === 0 ? { label: 'defaulted' } : i % 150 === 1 ? { label: 'repaid' } : undefined,
+  }));
+  const run = await sparse.peek({ facts: { amount: 500 } });
+  expect([run.risk, run.context]).toEqual([undefined, expect.stringContaining('overall, 4% of 1000')]);
+
+  const at = (i) => new Date(Date.UTC(2025, 2, 4) - (i * 33 * 86_400_000) / 2000);
+  const young = await fitted(
+    2000,
+    (_, i) => ({ at: at(i), facts: { amount: i % 97 }, outcome: i % 20 === 0 ? { label: 'defaulted' } : undefined }),
+    { matures: { afterDays: 30, as: 'repaid' } },
+  );
+  const { context, baseRate } = await young.peek({ facts: { amount: 50 } });
+  expect(context).toMatch(/overall, 5(\.\d)?% of 18\d/);
+  expect(baseRate.adverse).toBeLessThan(5);
 });

@@ -11,17 +11,25 @@ export const credit = { category: 'credit', request: 'boat loan' };
 export function setUp(options: Options = {}) {
   const store = memoryStore();
   const events: HindsightEvent[] = [];
+  const finished: HindsightEvent[] = [];
   let time = Date.UTC(2025, 2, 4);
   const now = () => {
     time += 1000;
     return new Date(time);
   };
-  const hindsight = createHindsight({ store, now, onEvent: (event) => events.push(event), ...options });
+  const hindsight = createHindsight({
+    store,
+    now,
+    onEvent: (event) => (event.type === 'run_finished' ? finished : events).push(event),
+    ...options,
+  });
   onTestFinished(() => hindsight.close());
   return {
     hindsight,
     store,
+    /** All but `run_finished`, which are in `finished`. */
     events,
+    finished,
     /** Runs a flow whose result is its own finalized answer. */
     decide: (run: Partial<RunOptions> = {}, answer: Partial<Finalized> = {}) =>
       hindsight.run(

@@ -2,8 +2,15 @@ import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
 import { outcomeLabel } from '../../search/text/features.js';
 import { type BaseRate, type Endings, MOST_LABELS } from './endings.js';
 
+const ONE_SIDED = 0.8;
+
 export function percent(share: number): string {
   return `${Number((100 * share).toPrecision(2))}%`;
+}
+
+/** Where one ending is nearly all that is reported, and most cases have none, its share of the reported says nothing. */
+export function isOneSided(alike: number, known: number, open: number): boolean {
+  return alike >= ONE_SIDED * known && open > known;
 }
 
 export function namedLabels(labels: readonly string[]): string {
@@ -31,10 +38,9 @@ export function baseRateLines(
   const known = sum(scope.ended.values());
   const alike = sum([...new Set(labels.map(outcomeLabel))].map((label) => scope.ended.get(label) ?? 0));
 
-  // Where only one ending is ever reported, its share of the reported ones says nothing.
-  if (alike === known && scope.open > 0) {
+  if ((alike === known && scope.open > 0) || isOneSided(alike, known, scope.open)) {
     const start = `Base rate: ${count} of the ${cases + open} closest cases are known to have ended ${namedLabels(labels)}; overall, ${percent(alike / (known + scope.open))} of ${known + scope.open}.`;
-    return [`${start} The rest have no outcome: no other ending has been recorded.\n`, `${start}\n`];
+    return [`${start} The rest mostly have no outcome: other endings seem to go unreported.\n`, `${start}\n`];
   }
   const rest = others.map(([each, more]) => `, ${more} ${namedLabels(each)}`).join('');
   const overall = `overall, ${percent(alike / known)} of ${known}${rest && ` ended ${namedLabels(labels)}`}`;

@@ -1,7 +1,7 @@
 import { DAY_MS } from '../../core/time.js';
 import { UNLABELLED } from '../../search/block-outcomes.js';
 import { likenessLabel } from '../../search/text/entry.js';
-import { factLabel, SUBJECT_COLUMN } from '../../search/text/features.js';
+import { factLabel, featureOf, SUBJECT_COLUMN } from '../../search/text/features.js';
 import { type Columns, columnsOf, type Page } from './pages.js';
 import { Seen } from './seen.js';
 
@@ -117,6 +117,11 @@ export class LinkHistory {
     return past;
   }
 
+  /** Whether the latest `pastOf` counted this case. */
+  hasCounted(caseId: string): boolean {
+    return seen.raise(featureOf('case', caseId), 0) !== 0;
+  }
+
   isEarlier({ block, gone }: Page, row: number, { until, tick, caseId }: Moment): boolean {
     const at = block.at[row]!;
     if (gone[row] === 1 || at < (this.rules.since ?? at) || (caseId !== 0 && block.caseId[row] === caseId))
@@ -152,7 +157,8 @@ export class LinkHistory {
 /** A file's reader makes 4316 a number, where a program may pass "4316". */
 export function labelsOf(fact: string, value: string): number[] {
   const isNumber = String(Number(value)) === value;
-  return [likenessLabel(fact, value), ...(isNumber ? [factLabel(fact, Number(value))] : [])];
+  const typed = isNumber ? Number(value) : { true: true, false: false }[value];
+  return [likenessLabel(fact, value), ...(isNumber || typeof typed === 'boolean' ? [factLabel(fact, typed!)] : [])];
 }
 
 export function count(past: Pick<Past, 'total' | 'cases' | 'firstAt'>, at: number, now: number): void {
@@ -160,7 +166,8 @@ export function count(past: Pick<Past, 'total' | 'cases' | 'firstAt'>, at: numbe
   const age = now - at;
   past.total++;
   if (at < past.firstAt) past.firstAt = at;
-  if (age > WINDOWS.month) return;
+  // Another machine's clock may be a little ahead.
+  if (age > WINDOWS.month || age < -WINDOWS.hour) return;
   cases.month++;
   if (age <= WINDOWS.week) cases.week++;
   if (age <= WINDOWS.day) cases.day++;

@@ -40,6 +40,7 @@ export function linkedOf(
       const past = history.pastOf(fact, value, moment);
       for (const run of unstored) {
         if (!valuesOf(run.facts, fact).some((each) => each.toLowerCase() === value.toLowerCase())) continue;
+        if (run.caseId !== undefined && history.hasCounted(run.caseId)) continue;
         const others = othersOf(rules, fact).map((other) => identityIn(run, other));
         count(past, run.at, moment.now);
         keep(past.latest, { at: run.at, ending: 0, amount: amountIn(run.facts, rules.amountFact), others });
@@ -61,14 +62,17 @@ export function amountIn(facts: Facts | undefined, amountFact?: string): number 
 
 function identityIn({ facts, subjectId = [] }: UnderWay, fact: string): number {
   const value = fact === SUBJECT_COLUMN ? [subjectId].flat()[0] : factIn(facts, fact);
-  return typeof value === 'string' || typeof value === 'number' ? identityOf(value) : Number.NaN;
+  return (typeof value === 'string' && value.trim() !== '') || typeof value === 'number'
+    ? identityOf(value)
+    : Number.NaN;
 }
 
 function usualOf({ latest }: Past): number | undefined {
-  const stated = latest.filter(({ amount }) => !Number.isNaN(amount));
+  const stated = latest.filter(({ amount }) => Number.isFinite(amount));
   const honest = stated.filter(({ ending }) => ending !== 2);
   const amounts = new Float64Array((honest.length > 0 ? honest : stated).map(({ amount }) => amount)).sort();
   if (amounts.length === 0) return undefined;
-  // The index keeps a number to about six digits.
-  return Number(((amounts[amounts.length >> 1]! + amounts[(amounts.length - 1) >> 1]!) / 2).toPrecision(6));
+  const median = amounts[amounts.length >> 1]! / 2 + amounts[(amounts.length - 1) >> 1]! / 2;
+  // The index keeps a small number to about six digits, and a large one to five.
+  return Number(median.toPrecision(Math.abs(median) < 1000 ? 6 : 5));
 }

@@ -70,7 +70,10 @@ export const links: Source<GivenLinks, LinksRead> = {
       report({ part: 'links', reason: `The history of links is unknown. ${why}` });
       return { section: { share: 1, lines: (tokens: number): Segment[] => firstThatFits(tokens, UNKNOWN) } };
     }
-    const wordings = linked.map((link) => linkLines(link, Boolean(category.adverseOutcomes)));
+    // Where room is short, the last are left out.
+    const wordings = linked
+      .toSorted((a, b) => b.adverse - a.adverse || b.cases.hour - a.cases.hour)
+      .map((link) => linkLines(link, Boolean(category.adverseOutcomes)));
     const lines = (tokens: number): Segment[] => {
       const isRoomy = tokensOf(wordings.map(([full]) => full).join('')) <= tokens;
       let room = tokens;

@@ -2,6 +2,7 @@ import { riskOptionsOf } from '../../core/domain/category.js';
 import type { Facts } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
+import { isBlank } from '../../risk/bins.js';
 import { type Inputs, logistic, type Model } from '../../risk/model.js';
 import { score } from '../../risk/score.js';
 import { factIn } from '../links/linked.js';
@@ -41,7 +42,7 @@ export function estimate(
   inputs: Inputs,
   category: Category,
 ): Risk {
-  const { logOdds, effects, twins, unusual } = score(model, inputs);
+  const { logOdds, effects, twins, missing, unusual } = score(model, inputs);
   const nameOf = ({ key, name }: Model['terms'][number]): string => inputs.get(key)?.name ?? name;
   const sums = new Map<string, number>();
   for (const [i, term] of model.terms.entries()) {
@@ -54,12 +55,13 @@ export function estimate(
     .map(([fact, effect]) => ({ fact, value: structuredClone(values.get(factKey(fact)) ?? null), effect }))
     .sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
 
+  const unread = new Set(missing.map(nameOf));
   const wording = riskOptionsOf(category).reasons;
   const reasons = factors
     .filter(({ fact, effect }) => effect >= TELLING && fact !== TWINS && !category.links?.includes(fact))
     .map(({ fact, value }) =>
-      value === null
-        ? `${fact} was not given`
+      unread.has(fact)
+        ? `${fact} ${isBlank(value) ? 'was not given' : 'could not be read'}`
         : String(factIn(wording, fact) ?? `${fact} is ${[value].flat().join(', ')}`),
     );
   return {

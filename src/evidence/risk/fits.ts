@@ -13,12 +13,14 @@ import { fitModel } from '../../risk/fit.js';
 import type { Model, Work } from '../../risk/model.js';
 import { examplesOf, type Source } from './examples.js';
 import { directionsOf } from './inputs.js';
-import { isEnough, type Standing } from './standing.js';
+import { changesBetween, isEnough, type Standing } from './standing.js';
 
 /** Fitting gives the event loop back after this long. */
 const SLICE_MS = 4;
 /** A fit is made again once the number of outcomes, or of adverse ones, has moved by this share. */
 const DRIFT = 0.05;
+/** Or once about this share of the rows differ, as after a bad import was put right. */
+const CORRECTED = 0.3;
 const FITS_PER_SCOPE = 3;
 /** Changes with the method, so that a stored fit of another release is made again. */
 const METHOD = 1;
@@ -63,9 +65,10 @@ export function fitsOf(runtime: Runtime): Fits {
 export function staleness({ standing, through, madeAt }: Fit, present: Present): number {
   const moved = (now: number, then: number): number => Math.abs(now - then) / Math.max(2, DRIFT * then);
   const { latest } = present;
+  const corrected = changesBetween(present, standing) / Math.max(10, CORRECTED * standing.cases);
   const drift = latest
     ? latest.filter((at) => at > through).length / (DRIFT * Math.max(latest.length, standing.cases))
-    : Math.max(moved(present.cases, standing.cases), moved(present.adverse, standing.adverse));
+    : Math.max(moved(present.cases, standing.cases), moved(present.adverse, standing.adverse), corrected);
   if (present.state === standing.state) return 0;
   return Date.now() - madeAt > DAY_MS ? Math.max(1, drift) : drift;
 }

@@ -3,6 +3,7 @@ import type { Facts, FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
+import { isBlank } from '../../risk/bins.js';
 import type { Direction, Inputs } from '../../risk/model.js';
 import { streakOf } from '../links/line.js';
 import { amountIn, type Linked } from '../links/linked.js';
@@ -13,7 +14,7 @@ const OVER_USUAL = 'amount over the usual';
 export function inputsOf(facts: Facts, category: Category, linked: readonly Linked[] = [], now = 0): Inputs {
   const inputs = new Map<string, { name: string; value: FactValue; link?: string }>();
   for (const [name, value] of Object.entries(facts))
-    if (value !== null && category.allows(name)) inputs.set(factKey(name), { name, value });
+    if (!isBlank(value) && category.allows(name)) inputs.set(factKey(name), { name, value });
   for (const link of category.links ?? []) inputs.delete(factKey(link));
   // Of a list, the value with the most adverse outcomes speaks.
   for (const link of linked.toSorted((a, b) => a.adverse - b.adverse)) {

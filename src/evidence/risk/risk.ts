@@ -5,6 +5,7 @@ import type { Reading } from '../../core/ports/search.js';
 import { waitAtMost } from '../../core/time.js';
 import type { Ranking, Reader } from '../../search/rank.js';
 import { featureOf } from '../../search/text/features.js';
+import { isOneSided } from '../base-rate/line.js';
 import { firstThatFits, type Segment } from '../briefing.js';
 import type { LinksRead } from '../links/links.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
@@ -87,8 +88,9 @@ export async function fitFor(inquiry: Inquiry, retrieval: Retrieval<Outlook>): P
   const blind = blindTo === undefined ? undefined : featureOf('case', blindTo) % BLIND_PARTS;
   const shared = { tenantId, category, until, blind };
   const early = fits.knows(shared) ? fits.epochOf(shared) : undefined;
-  const [{ reading }] = await Promise.all([retrieval, early]);
+  const [{ reading }] = await Promise.all([retrieval, Promise.allSettled([early])]);
   if (!reading || !isEnough(reading.present)) return undefined;
+  if (isOneSided(reading.present.adverse, reading.present.cases, reading.present.open)) return undefined;
   const source = reading.isPrivate ? { ...shared, userId: query.userId } : shared;
   try {
     return await current(inquiry, source, reading.present, await (early ?? fits.epochOf(shared)));

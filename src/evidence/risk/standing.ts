@@ -1,27 +1,34 @@
 import { UNLABELLED } from '../../search/block-outcomes.js';
-import type { Counted } from '../../search/census.js';
+import { type Counted, SKETCH_SUMS, sumOf } from '../../search/census.js';
 
 /** A scope's outcomes in a few numbers, by which a fit is known to be out of date. */
 export interface Standing {
   cases: number;
   adverse: number;
+  open: number;
   /** Changes whenever any outcome does. */
   state: number;
+  sketch: number[];
 }
 
 /** The least that an estimate is made from: in all, and of each ending. */
 export const LEAST = { cases: 30, each: 5 };
 
 export function standingOf(census: readonly Counted[][], bad: readonly number[]): Standing {
-  const standing = { cases: 0, adverse: 0, state: 0 };
-  for (const { ended } of census.flat()) {
-    for (const [label, { cases, state }] of ended) {
-      standing.cases += cases;
-      if (bad.includes(label)) standing.adverse += cases;
-      standing.state = (standing.state + Math.imul(state, label | 1)) | 0;
-    }
+  const { ended, open } = sumOf(census);
+  const standing = { cases: 0, adverse: 0, open, state: 0, sketch: new Array<number>(SKETCH_SUMS).fill(0) };
+  for (const [label, { cases, state }] of ended) {
+    standing.cases += cases;
+    if (bad.includes(label)) standing.adverse += cases;
+    standing.state = (standing.state + Math.imul(state, label | 1)) | 0;
   }
+  for (const { sketch } of census.flat()) for (let i = 0; i < SKETCH_SUMS; i++) standing.sketch[i]! += sketch[i]!;
   return standing;
+}
+
+/** About how many ended rows one has and the other lacks. A corrected one counts twice. */
+export function changesBetween(a: Standing, b: Standing): number {
+  return a.sketch.reduce((sum, each, i) => sum + (each - b.sketch[i]!) ** 2, 0) / SKETCH_SUMS;
 }
 
 export function isEnough({ cases, adverse }: Pick<Standing, 'cases' | 'adverse'>): boolean {

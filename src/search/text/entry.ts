@@ -110,7 +110,7 @@ export function likenessLabel(name: string, value: string | boolean): number {
 function addFacts(features: Map<number, number>, facts: Facts): void {
   for (const [name, fact] of Object.entries(facts)) {
     if (
-      typeof fact === 'string' ||
+      (typeof fact === 'string' && fact.trim() !== '') ||
       (typeof fact === 'number' && Number.isInteger(fact) && Math.abs(fact) >= LARGE_NUMBER)
     )
       features.set(columnFeature(name), identityOf(fact));

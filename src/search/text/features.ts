@@ -81,7 +81,7 @@ export const LARGE_NUMBER = 100_000;
 
 /** A number that a Float32 holds exactly, and that is equal for equal values: 29 bits of a hash, or a small number's size. */
 export function identityOf(value: string | number): number {
-  if (typeof value === 'number' && Math.abs(value) < LARGE_NUMBER) return sizeOf(value);
+  if (String(Number(value)) === String(value) && Math.abs(Number(value)) < LARGE_NUMBER) return sizeOf(Number(value));
   const hash = featureOf('column', String(value).trim().toLowerCase());
   return (2 ** 23 + (hash & 0x7fffff)) * 2 ** ((hash >>> 23) & 63);
 }

@@ -48,7 +48,7 @@ export function machine(primary = memoryStore(), path = scratchFile()) {
     hindsight,
     events,
     recall,
-    types: () => events.map(({ type }) => type).filter((type) => type !== 'degraded'),
+    types: () => events.map(({ type }) => type).filter((type) => !['degraded', 'run_finished'].includes(type)),
     note: (id: string, text = `boat ${id}`, subjectId?: string) => hindsight.retain({ category, id, text, subjectId }),
     run: (runId?: string) => hindsight.run({ category, request: 'boat loan', runId }, async () => 'Approved.'),
     ids: async (request?: string) => (await recall(request)).map(({ id }) => id).sort(),
