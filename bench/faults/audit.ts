@@ -1,33 +1,23 @@
-import { type DocumentData, Firestore } from 'firebase-admin/firestore';
 import { partitionOf } from '../../src/core/domain/scope.js';
-import { marksIn, PROJECT } from './jobs.js';
+import type { StoredRecord } from '../../src/core/records/record.js';
+import { marksIn } from './jobs.js';
 import { type Entry, type Findings, mayBeSeen } from './ledger.js';
 
-/** Every record's document, read past the proxy and the library. */
-export async function readDocuments(emulatorHost: string): Promise<DocumentData[]> {
-  Object.assign(process.env, { FIRESTORE_EMULATOR_HOST: emulatorHost, METADATA_SERVER_DETECTION: 'none' });
-  const firestore = new Firestore({ projectId: PROJECT });
-  const { docs } = await firestore.collectionGroup('hindsightRecords').get();
-  await firestore.terminate();
-  return docs.map((doc) => doc.data());
-}
-
-/** Compares what Firestore holds with what the workers acknowledged. */
-export function audit(ledger: readonly Entry[], documents: readonly DocumentData[]): Findings {
+/** Compares what the server holds with what the workers acknowledged. */
+export function audit(ledger: readonly Entry[], records: readonly StoredRecord[]): Findings {
   const { lost, duplicated, leaked }: Findings = { lost: [], duplicated: [], leaked: [] };
   const found = ledger.map(() => ({ memory: 0, decision: 0, outcome: 0 }));
-  for (const document of documents) {
-    const { type, body, rest, events = [] } = document;
-    const marks = marksIn([body, rest, events]);
+  for (const record of records) {
+    const { type, body, partition, events = [] } = record;
+    const marks = marksIn(record);
     for (const run of marks.filter((each) => ledger[each]!.erasedOn.size > 0))
-      leaked.push(`erased run ${run} is in a ${type}: ${JSON.stringify({ body, rest })}`);
+      leaked.push(`erased run ${run} is in a ${type}: ${JSON.stringify(record)}`);
     if (body === null || (type !== 'memory' && type !== 'decision')) continue;
     const own = marksIn(JSON.parse(body).request)[0]!;
     const { scope } = ledger[own]!;
     found[own]![type as 'memory' | 'decision']++;
     found[own]!.outcome += events.length;
-    if (type === 'memory' && JSON.parse(rest).partition !== partitionOf(scope))
-      leaked.push(`run ${own} is in another partition`);
+    if (type === 'memory' && partition !== partitionOf(scope)) leaked.push(`run ${own} is in another partition`);
     for (const run of marks)
       if (!mayBeSeen(ledger[run]!.scope, scope)) leaked.push(`run ${run} is in the ${type} of run ${own}`);
   }

@@ -1,15 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startEmulator } from '../../scripts/emulator.js';
 import { startFaultProxy } from '../../scripts/fault-proxy.js';
-import { rowOf } from '../../src/stores/firestore/document.js';
 import { textsFrom } from '../data.js';
 import { type BenchOptions, inScratchFolder } from '../measure.js';
-import { audit, readDocuments } from './audit.js';
+import { audit } from './audit.js';
 import { Chaos } from './chaos.js';
 import { deleteAndVerify } from './deletions.js';
 import { report } from './report.js';
+import { firestoreServer, postgresServer } from './servers.js';
 import { TENANTS, Traffic } from './traffic.js';
 import { WorkerProcess } from './worker-process.js';
 
@@ -23,14 +22,14 @@ const FLUSHES = 20;
 /** Long enough for the writers to look for open ends once. */
 const SETTLING_MS = 8000;
 
-/** Wrapped runs on the Firestore emulator through outages and kills, then a count of what went wrong. */
+/** Wrapped runs on the Firestore emulator, or on Postgres, through outages and kills, then a count of what went wrong. */
 export async function faults({ data }: BenchOptions): Promise<void> {
-  const emulator = await startEmulator();
-  const proxy = await startFaultProxy(emulator.host);
+  const server = await (process.env.BENCH_STORE === 'postgres' ? postgresServer() : firestoreServer());
+  const proxy = await startFaultProxy(server.host);
   await inScratchFolder(async (folder) => {
     for (const machine of MACHINES) mkdirSync(join(folder, machine), { recursive: true });
     const workers = MACHINES.map(
-      (machine) => new WorkerProcess(join(folder, machine), proxy.host, CLOCK_LEADS[machine]),
+      (machine) => new WorkerProcess(join(folder, machine), server.through(proxy.host), CLOCK_LEADS[machine]),
     );
     const chaos = new Chaos(proxy, RUNS, Math.ceil(RUNS / RUNS_PER_FAULT));
     const traffic = new Traffic(RUNS, textsFrom(data), chaos);
@@ -41,17 +40,16 @@ export async function faults({ data }: BenchOptions): Promise<void> {
       await chaos.healed;
       traffic.errors.push(...(await Promise.all(workers.map(flush))).flat());
       await sleep(SETTLING_MS);
-      const documents = await readDocuments(emulator.host);
-      const findings = audit(traffic.ledger, documents);
+      const records = await server.records();
+      const findings = audit(traffic.ledger, records);
       const crashes = workers.reduce((sum, worker) => sum + worker.crashes, 0);
-      const records = documents.filter(({ dropped }) => !dropped).map((data) => ({ ...rowOf(data), body: data.body }));
       const deletions = await deleteAndVerify(records, TENANTS);
       if (!report(traffic, chaos, { ...findings, ...deletions }, crashes)) process.exitCode = 1;
     } finally {
       clearInterval(progress);
       for (const worker of workers) worker.kill();
       await proxy.stop();
-      await emulator.stop();
+      await server.stop();
     }
   });
 }

@@ -1,7 +1,5 @@
 import type { Scope } from 'genkitx-hindsight';
 
-export const PROJECT = 'demo-faults';
-
 export type RunScope = Scope & { tenantId: string };
 
 /** With `forgets`, its executor erases the run's own user. */

@@ -9,7 +9,7 @@ export class WorkerProcess {
 
   constructor(
     readonly folder: string,
-    private readonly firestoreHost: string,
+    private readonly store: NodeJS.ProcessEnv,
     /** How far its clock is ahead, in milliseconds. */
     private readonly lead: number,
   ) {}
@@ -29,7 +29,7 @@ export class WorkerProcess {
   }
 
   private async start(): Promise<ChildProcess> {
-    const env = { ...process.env, FIRESTORE_EMULATOR_HOST: this.firestoreHost, METADATA_SERVER_DETECTION: 'none' };
+    const env = { ...process.env, ...this.store };
     const child = fork(new URL('./worker.ts', import.meta.url), [this.folder, String(this.lead)], { env });
     child.once('exit', () => {
       this.child = undefined;

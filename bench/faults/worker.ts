@@ -1,11 +1,11 @@
 import { createHindsight } from 'genkitx-hindsight';
-import { type Job, markOf, marksIn, PROJECT, type Reply } from './jobs.js';
+import { type Job, markOf, marksIn, type Reply } from './jobs.js';
 
 // The folder stands for a machine: workers that share it share an outbox.
 process.chdir(process.argv[2]!);
 const realNow = Date.now;
 Date.now = (): number => realNow() + Number(process.argv[3]);
-const hindsight = createHindsight({ store: `firestore://${PROJECT}` });
+const hindsight = createHindsight();
 
 async function perform(job: Job): Promise<Omit<Reply, 'ms'>> {
   switch (job.kind) {
