@@ -34,13 +34,22 @@ export function surfaceOf(root: string): string[] {
   const lines = new Set<string>();
   const walked = new Set<string>();
 
-  function walk(type, path, way, depth) {
+  // `shared` has the fields of every member of a union. Nobody needs one that only a new member has.
+  function walk(type, path, way, depth, shared?) {
     if (type.isUnion() || type.flags & LEAF) {
+      const objects = type.isUnion() ? type.types.filter((each) => each.flags & ts.TypeFlags.Object) : [];
+      const isTagged = objects.length > 1 && objects.every((each) => each.getProperty('type'));
+      const common = isTagged
+        ? checker
+            .getNonNullableType(type)
+            .getProperties()
+            .map(({ name }) => name)
+        : undefined;
       for (const each of type.isUnion() ? type.types : [type]) {
         // An optional field has a line of its own, and `false` comes with `true`.
         if (each.flags & ts.TypeFlags.Undefined || each === checker.getFalseType()) continue;
         if (each.flags & LEAF) lines.add(`${way} ${path} = ${checker.typeToString(each)}`);
-        else walk(each, path, way, depth);
+        else walk(each, path, way, depth, common);
       }
       return;
     }
@@ -56,17 +65,22 @@ export function surfaceOf(root: string): string[] {
       if (walked.size < walked.add(`${way} ${name}`).size) walk(type, name, way, 0);
     } else if (type.symbol && !/^__/.test(type.symbol.name) && !isOwn(type.symbol)) {
       lines.add(`${way} ${path} = ${type.symbol.name}`);
-    } else if (depth < 6) members(type, path, way, depth + 1);
+    } else if (depth < 6) members(type, path, way, depth + 1, shared);
   }
 
-  function members(type, path, way, depth) {
+  function members(type, path, way, depth, shared) {
     const member = (symbol, at, own, optional) => {
       lines.add(`${own} ${at}`);
       if (!optional) lines.add(`${own === 'takes' ? 'needs' : 'always'} ${at}`);
       if (!OPAQUE.includes(type.symbol?.name)) walk(checker.getTypeOfSymbol(symbol), at, own, depth);
     };
     for (const field of type.getProperties().filter(isOwn)) {
-      member(field, `${path}.${field.name}`, way, field.flags & ts.SymbolFlags.Optional);
+      member(
+        field,
+        `${path}.${field.name}`,
+        way,
+        field.flags & ts.SymbolFlags.Optional || (way === 'takes' && shared?.includes(field.name) === false),
+      );
     }
     if (type.getStringIndexType()) walk(type.getStringIndexType(), `${path}.*`, way, depth);
     for (const call of [...type.getCallSignatures(), ...type.getConstructSignatures()]) {

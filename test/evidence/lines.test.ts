@@ -90,6 +90,7 @@ it('gives a backtest the very contexts that live runs get', async () => {
     now = day(i);
     if (i > 5)
       await live.recordOutcome({ category, caseId: `L${i - 6}`, label: book[i - 6].outcome.label, at: day(i - 1) });
+    await live.assess({ category, facts });
     const run = { category, request: 'Case', caseId: id, facts, subjectId };
     const { context } = await live.run(
       run,

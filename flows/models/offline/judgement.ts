@@ -18,7 +18,8 @@ const BANDS = [
   { from: 0, to: 40 },
 ] as const;
 const MIDDLE = 1;
-const CUT_OFFS = [0, 0.2, 0.5, 1];
+/** It accepts as a lender would whom one bad case costs as much as five good ones. */
+const CUT_OFFS = [0, 1 / 6, 0.5, 1];
 
 export function judge(reading: Reading, decisions: readonly string[]): Judgement {
   const linked = weighLinks(reading);

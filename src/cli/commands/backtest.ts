@@ -4,6 +4,7 @@ import { describeBacktest } from '../../backtest/describe.js';
 import type { BacktestAnswer, Decide } from '../../backtest/options.js';
 import { readCases } from '../../cases/read-cases.js';
 import { adverseDecisionsOf, type CategoryOptions } from '../../core/domain/category.js';
+import { hasFacts } from '../../core/domain/memory.js';
 import { HindsightError } from '../../core/errors.js';
 import {
   amount,
@@ -72,7 +73,7 @@ export function addBacktest(program: Command, terminal: Terminal): void {
       flags,
       { decider: flags.decider ?? (settings.risk === false ? 'base rate' : 'risk estimate'), ...report },
       [
-        `Decider: ${flags.decider ?? 'the risk estimate, or else the base rate of precedents (no model; without memory it accepts every case)'}`,
+        `Decider: ${flags.decider ?? 'the risk estimate, or without facts the base rate (no model; it accepts every case until it has learned)'}`,
         ...describeBacktest(report),
       ],
     );
@@ -99,13 +100,15 @@ async function deciderIn(path: string): Promise<Decide> {
   throw new HindsightError('invalid_file', `${path} must export (context, run) => ({ decision }) as its default.`);
 }
 
-/** Declines where the estimate, or without one the closest cases, make that the cheaper error. */
+/** Declines where the estimate, or with no facts or `risk: false` the closest cases, make that the cheaper error. */
 function byRisk(settings: CategoryOptions, { costBad, costGood }: Flags): Decide {
   const breakEven = costGood / (costBad + costGood || 1);
   const [decline = 'decline'] = adverseDecisionsOf(settings);
-  return async (...[, { risk: estimate, baseRate }]: Parameters<Decide>): Promise<BacktestAnswer> => {
-    const risk = estimate?.probability ?? (baseRate && (baseRate.adverse ?? 0) / baseRate.cases);
-    if (risk === undefined) return { decision: 'accept', risk: 0 };
+  return async (...[, { risk: estimate, baseRate, facts }]: Parameters<Decide>): Promise<BacktestAnswer> => {
+    const closest = baseRate && (baseRate.adverse ?? 0) / baseRate.cases;
+    const risk = settings.risk === false || !hasFacts(facts) ? closest : estimate?.factors[0] && estimate.probability;
+    // Declining everyone for want of a signal would end the outcomes from which one could come.
+    if (risk === undefined) return { decision: 'accept', risk: estimate?.overall ?? closest ?? 0 };
     return risk > breakEven
       ? { decision: decline, risk, confidenceScore: risk }
       : { decision: 'accept', risk, confidenceScore: 1 - risk };

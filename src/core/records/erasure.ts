@@ -63,7 +63,7 @@ export async function eraseRecords(
     ]);
     countErased(result, page, erasure);
   }
-  if (asked.derived && !asked.only) await dropDerived(store, asked.derived);
+  if (asked.derived && !asked.only && (!asked.late || result.erased > 0)) await dropDerived(store, asked.derived);
   if (asked.waited) await store.apply([{ op: 'put', record: newRecord({ key: receipt, type: 'receipt', at: 0 }, {}) }]);
   return result;
 }

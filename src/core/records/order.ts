@@ -65,20 +65,22 @@ export async function overtaking(store: Reader, writes: readonly Write[], follow
 
   const theirs = written.filter(({ record }) => erasures.some((erasure) => concerns(record, erasure)));
   const present = new Set([...records.filter(isLive).map(({ key }) => key), ...(await liveSources(store, theirs))]);
-  let lead: Promise<number | undefined> | undefined;
+  let reading: Promise<number | undefined> | undefined;
+  const lead = (): Promise<number | undefined> => {
+    reading ??= leadOf(store);
+    return reading;
+  };
   const beganBefore = async ({ record, began = startOf(record) }: Written, erasure: Marked): Promise<boolean> => {
     if ('on' in began) return !present.has(began.on);
     const [known, { displaced }] = [[...began.knew, ...follows], erasure];
     if (displaced && !known.includes(displaced.asked) && !inOutage) {
-      lead ??= leadOf(store);
-      if ((record.began ?? began.at + ((await lead) ?? 0)) < displaced.by) return true;
+      if ((record.began ?? began.at + ((await lead()) ?? 0)) < displaced.by) return true;
     }
     if (known.includes(erasure.asked) || cameAfter(record, erasure)) return false;
     if (inOutage) return began.revision < erasure.revision;
     if (began.sure) return true;
     // Neither could see the other, so their times are compared, on the store's clock.
-    lead ??= leadOf(store);
-    const own = await lead;
+    const own = await lead();
     const skewed = own !== undefined && erasure.lead !== undefined && Math.abs(own - erasure.lead) > SAME_CLOCK_MS;
     return skewed ? began.at + own < erasure.at : began.revision < erasure.revision;
   };
