@@ -138,7 +138,9 @@ export class Trail {
     if (this.closed) return;
     this.closed = last;
     if (last) clearTimeout(this.timer);
-    await Promise.all([...this.open.keys()].map((trail) => this.closeIn(trail, false)));
+    // A short-lived writer may never reach its first search, and a dead one's ends can lie anywhere since the last.
+    const isUnsearched = (trail: string): boolean => this.endsOf(trail).searchedTo === undefined;
+    await Promise.all([...this.open.keys()].map((trail) => this.closeIn(trail, isUnsearched(trail))));
   }
 
   /** Records from an outbox land behind every search, and their writer may be gone, so their deliverer closes them. */

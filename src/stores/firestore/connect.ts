@@ -2,7 +2,7 @@ import { HindsightError } from '../../core/errors.js';
 import type { Store } from '../../core/ports/store.js';
 import { waitAtMost } from '../../core/time.js';
 import { storeOn } from '../backend.js';
-import { loadFirestore } from '../drivers.js';
+import { unloaded } from '../drivers.js';
 import { DEFAULT_COLLECTION, FirestoreBackend } from './firestore-backend.js';
 import { Layout } from './layout.js';
 
@@ -82,3 +82,13 @@ export async function connectFirestore(address: string): Promise<Store & { backe
   });
   return storeOn(backend);
 }
+
+/** The import stands inside a `try`, which is how webpack, Turbopack and esbuild know that a package may be absent. */
+async function loadFirestore(): Promise<typeof import('firebase-admin/firestore')> {
+  try {
+    return await import('firebase-admin/firestore');
+  } catch (cause) {
+    throw unloaded('firestore', 'firebase-admin', cause, 'firebase-admin 14 needs Node 22; on Node 20, install 13.');
+  }
+}
+

@@ -1,6 +1,6 @@
 import type { Store } from '../../core/ports/store.js';
 import { storeOn } from '../backend.js';
-import { loadPostgres } from '../drivers.js';
+import { unloaded } from '../drivers.js';
 import { PostgresBackend, type PostgresStoreOptions } from './postgres-store.js';
 
 /** A dead connection ends within this time, and gives its place in the pool to a live one. */
@@ -30,3 +30,13 @@ export async function connectPostgres(url: URL, creates: boolean): Promise<Store
   };
   return storeOn(new PostgresBackend(options as PostgresStoreOptions, true));
 }
+
+/** The import stands inside a `try`, which is how webpack, Turbopack and esbuild know that a package may be absent. */
+async function loadPostgres(): Promise<typeof import('pg').default> {
+  try {
+    return (await import('pg')).default;
+  } catch (cause) {
+    throw unloaded('postgres', 'pg', cause, 'Install it again.');
+  }
+}
+
