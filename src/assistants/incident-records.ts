@@ -16,6 +16,10 @@ export interface IncidentState {
   since: number;
   /** Absent once it has closed. */
   openedAt?: number;
+  /** Absent in the records of release 0.1.0. */
+  category?: string;
+  /** Who closed it, where they gave a name. */
+  by?: string;
 }
 
 export function stateKey({ tenantId, category, kind }: Problem): string {
@@ -24,6 +28,11 @@ export function stateKey({ tenantId, category, kind }: Problem): string {
 
 export function openTag({ tenantId, category }: Omit<Problem, 'kind'>): string {
   return digest('open incidents', tenantId, category);
+}
+
+/** Lists the incidents of every category, open and closed. */
+export function incidentsTag(tenantId: string): string {
+  return digest('incidents', tenantId);
 }
 
 export function reportsTag({ tenantId, category, kind }: Problem): string {
@@ -37,16 +46,30 @@ export function reportKey(problem: Problem, userId: string): string {
 
 export function reportRecord(problem: Problem, userId: string, at: number, seen?: string): StoredRecord {
   const head = { key: reportKey(problem, userId), type: 'incident-report', at, tags: [reportsTag(problem)] };
-  return newRecord({ ...head, owners: ownersOf({ tenantId: problem.tenantId, userId }) }, {}, seen);
+  return newRecord({ ...head, owners: ownersOf({ tenantId: problem.tenantId, userId }) }, { userId }, seen);
 }
 
 export function openedRecord(problem: Problem, since: number, openedAt: number, seen?: string): StoredRecord {
-  const head = { key: stateKey(problem), type: 'incident', at: openedAt, tags: [openTag(problem)] };
-  return newRecord(head, { kind: problem.kind, since, openedAt } satisfies IncidentState, seen);
+  const head = {
+    key: stateKey(problem),
+    type: 'incident',
+    at: openedAt,
+    tags: [openTag(problem), incidentsTag(problem.tenantId)],
+  };
+  return newRecord(
+    head,
+    { kind: problem.kind, category: problem.category, since, openedAt } satisfies IncidentState,
+    seen,
+  );
 }
 
 /** Its revision is next to the opening's, so a close that arrives late cannot end a later incident. */
-export function closedRecord({ kind }: Problem, opened: StoredRecord, at: number): StoredRecord {
-  const body = JSON.stringify({ kind, since: at + 1 } satisfies IncidentState);
-  return { ...opened, revision: justAfter(opened.revision), at, body, tags: [] };
+export function closedRecord(
+  { tenantId, category, kind }: Problem,
+  opened: StoredRecord,
+  at: number,
+  by?: string,
+): StoredRecord {
+  const body = JSON.stringify({ kind, category, since: at + 1, by } satisfies IncidentState);
+  return { ...opened, revision: justAfter(opened.revision), at, body, tags: [incidentsTag(tenantId)] };
 }

@@ -1,6 +1,6 @@
 import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
-import { checkId, checkKeys, invalid } from '../core/input/arguments.js';
+import { checkId, checkKeys, invalid, optional } from '../core/input/arguments.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import { pagesOf } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
@@ -39,7 +39,7 @@ export interface Incidents {
   /** The open incidents, newest first. */
   list(place: Place): Promise<Incident[]>;
   /** False where none was open. */
-  close(incident: Place & { kind: string }): Promise<boolean>;
+  close(incident: Place & { kind: string; by?: string }): Promise<boolean>;
 }
 
 interface Status {
@@ -71,9 +71,9 @@ export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
       const place = checkPlace('incidents.list', given);
       return view(place.category).list(place);
     },
-    async close(given: Place & { kind: string }): Promise<boolean> {
-      const problem = { ...checkPlace('incidents.close', given, 'kind'), kind: checkKind(given.kind) };
-      return view(problem.category).close(problem);
+    async close(given: Place & { kind: string; by?: string }): Promise<boolean> {
+      const problem = { ...checkPlace('incidents.close', given, 'kind', 'by'), kind: checkKind(given.kind) };
+      return view(problem.category).close(problem, optional('by', given.by, checkId));
     },
   };
 }
@@ -122,9 +122,9 @@ class IncidentView {
     return open;
   }
 
-  async close(problem: Problem): Promise<boolean> {
+  async close(problem: Problem, by?: string): Promise<boolean> {
     const { open } = await this.read(problem);
-    const record = open && closedRecord(problem, open.record, Math.max(this.now, open.lastAt));
+    const record = open && closedRecord(problem, open.record, Math.max(this.now, open.lastAt), by);
     if (record) await keep(this.runtime, [{ op: 'put', record }]);
     else if (this.partial) {
       throw new HindsightError('store_unavailable', 'The incident could not be read. Close it when the store is up.');

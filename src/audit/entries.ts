@@ -73,6 +73,11 @@ export function decidedTag(tenantId: string, decision: string): string {
   return digest('decided', tenantId, decision.trim().toLowerCase());
 }
 
+/** Lists the attempts that failed, which leave no memory. */
+export function failedTag(tenantId: string, category?: string): string {
+  return digest('failed', tenantId, category);
+}
+
 export function erasureEntryKey({ owner, revision }: ErasureMark): string {
   return digest('erasure entry', owner, revision);
 }
@@ -96,6 +101,7 @@ export function decisionEntry(
   const { tenantId, runId } = decision;
   const quotes = inconsistency ? [...context, inconsistency] : context;
   const decided = decision.decision === undefined ? [] : [decidedTag(tenantId, decision.decision)];
+  const failed = decision.error === undefined ? [] : [failedTag(tenantId), failedTag(tenantId, decision.category)];
   const hidden = (id: string): string | number => {
     const place = context.findIndex(({ source, owners }) => source === id && owners.length > 0);
     return place < 0 ? id : place;
@@ -114,7 +120,7 @@ export function decisionEntry(
     type: 'decision',
     at: Date.parse(decision.at),
     body: stored,
-    ...about(decision, [attemptsTag(tenantId, runId), ...decided], retainForDays),
+    ...about(decision, [attemptsTag(tenantId, runId), ...decided, ...failed], retainForDays),
     claim,
     quotes,
   };

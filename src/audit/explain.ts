@@ -11,6 +11,7 @@ import type { Runtime } from '../core/runtime.js';
 import { type DecisionRecord, decisionOf, ERASED } from './decisions.js';
 import { trailTag } from './ends.js';
 import { attemptsTag, type Decision, outcomesTag, type RecordedOutcome, type StoredDecision } from './entries.js';
+import { checkRuns } from './memory-check.js';
 import { type Problem, Problems } from './problems.js';
 import { RecordCheck } from './record-check.js';
 
@@ -34,7 +35,7 @@ export interface Explanation extends Omit<DecisionRecord, 'recalled'> {
   outcomes: RecordedOutcome[];
   attempt: number;
   attempts: Pick<Decision, 'at' | 'decision' | 'error'>[];
-  /** Whether this run's records match their seals. Only `verify` can tell that none is missing. */
+  /** Whether this run's records match their seals, and its memory matches them. Only `verify` can tell that none is missing. */
   verified: boolean;
   problems: Problem[];
 }
@@ -91,6 +92,7 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
       );
     }
     const { recalled, calls = [], ...decision } = decisionOf(record);
+    if (problems.found.length === 0) await checkRuns(store, await store.get([memoryKey(decision, runId)]), problems);
     const quotes = record.quotes?.slice(0, record.quotes.length - (bodyOf<StoredDecision>(record).unshown ?? 0)) ?? [];
     const outcomes = told
       .map((each) => bodyOf<RecordedOutcome>(each))

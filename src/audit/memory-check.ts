@@ -38,12 +38,21 @@ export async function checkMemories(
   problems: Problems,
 ): Promise<void> {
   for await (const page of checkedPages(store, memoriesTag(tenantId), problems)) {
-    const runs = page.filter(isLive).filter((record) => record.audit !== undefined);
-    const keys = runs.flatMap(({ audit = '', events = [] }) => [audit, ...events.map(outcomeEntryKey)]);
-    const records = new Map((await store.get(keys)).map((record, i) => [keys[i], record]));
-    for (const run of runs) checkRun(run, records, problems);
+    await checkRuns(store, page, problems);
     await new Promise(setImmediate);
   }
+}
+
+/** The same for some memories. Notes among them have no audit records, and are passed over. */
+export async function checkRuns(
+  store: Pick<Store, 'get'>,
+  memories: readonly (StoredRecord | undefined)[],
+  problems: Problems,
+): Promise<void> {
+  const runs = memories.filter(isLive).filter((record) => record.audit !== undefined);
+  const keys = runs.flatMap(({ audit = '', events = [] }) => [audit, ...events.map(outcomeEntryKey)]);
+  const records = new Map((await store.get(keys)).map((record, i) => [keys[i], record]));
+  for (const run of runs) checkRun(run, records, problems);
 }
 
 function checkRun(

@@ -56,6 +56,19 @@ export function withPerson(parent: Command): Command {
     .option('--subject <id>', 'the person, by subjectId');
 }
 
+export interface AuthorFlags {
+  by?: string;
+}
+
+export function withAuthor(parent: Command): Command {
+  return parent.addOption(
+    new Option('--by <name>', 'who is recorded as doing it').default(
+      process.env.USER || process.env.USERNAME,
+      'your login name',
+    ),
+  );
+}
+
 export function withLinkFlags(parent: Command): Command {
   return parent
     .option('--links <names>', "the facts that name a thing with a history (a,b,c; default: the config's)", names)

@@ -69,7 +69,10 @@ export async function withHindsight<T>(
 function storeNamed(name: string, access: Access, deadlineMs: number): { store: Store } & Whereabouts {
   if (isPath(name) && access !== 'create' && !statSync(name, { throwIfNoEntry: false })?.size) {
     if (access === 'preview') return { store: processStore(), name };
-    throw new HindsightError('not_found', `There is no store at ${name}. Check the path, or name one with --store.`);
+    throw new HindsightError(
+      'not_found',
+      `There is no store at ${name}. Check the path, or name one with --store. A flow's first run makes one, and so does import. To look around first, run: genkitx-hindsight dashboard --demo`,
+    );
   }
   const where: Whereabouts = { name };
   const outboxIn = (file: string): Store => {

@@ -8,6 +8,8 @@ import { addExplain } from './commands/explain.js';
 import { addExport } from './commands/export.js';
 import { addForget } from './commands/forget.js';
 import { addImport } from './commands/import.js';
+import { addIncidents } from './commands/incidents.js';
+import { addLessons } from './commands/lessons.js';
 import { addModelCard } from './commands/model-card.js';
 import { addMonitor } from './commands/monitor.js';
 import { addStats } from './commands/stats.js';
@@ -24,6 +26,8 @@ const COMMANDS = [
   addBacktest,
   addMonitor,
   addModelCard,
+  addLessons,
+  addIncidents,
   addStats,
   addDoctor,
 ];

@@ -2,11 +2,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
-import { checkId, checkIds, checkKeys, invalid, optional } from '../core/input/arguments.js';
+import { checkBoolean, checkId, checkIds, checkKeys, invalid, optional } from '../core/input/arguments.js';
 import { type Hindsight, runtimeBehind } from '../instance/instance.js';
+import { Directory } from '../reports/directory.js';
+import { Watch } from '../reports/watch.js';
 import { ownSiteOnly, tokenOnly } from './access.js';
 import { addRoutes } from './routes.js';
-import type { PerRequest } from './visit.js';
+import type { PerRequest, Site } from './visit.js';
 
 export interface DashboardOptions<Req extends IncomingMessage = IncomingMessage> {
   hindsight: Hindsight;
@@ -18,6 +20,8 @@ export interface DashboardOptions<Req extends IncomingMessage = IncomingMessage>
   tenantId?: PerRequest<Req>;
   /** Who is recorded as giving a verdict. When absent, the form asks. */
   reviewer?: PerRequest<Req>;
+  /** Lets a visitor add, pin and retire lessons, and close incidents. When absent, verdicts are the only writes. */
+  manage?: boolean | ((request: Req) => boolean | Promise<boolean>);
 }
 
 export type DashboardHandler<Req extends IncomingMessage = IncomingMessage> = (
@@ -56,12 +60,13 @@ function checkHosts(value: unknown): string[] {
 
 export function handlerOf<Req extends IncomingMessage>(
   options: DashboardOptions<Req>,
-  { token, machineNames }: { token?: string; machineNames?: string[] } = {},
+  { token, machineNames, notice }: { token?: string; machineNames?: string[]; notice?: string } = {},
 ): DashboardHandler<Req> {
-  const { hindsight, tenantId, reviewer } = options;
+  const { hindsight, tenantId, reviewer, manage } = options;
   // An unset variable must not open every tenant.
   if ('tenantId' in options && typeof tenantId !== 'function') checkId('tenantId', tenantId);
   if (typeof reviewer !== 'function') optional('reviewer', reviewer, checkId);
+  if (typeof manage !== 'function') optional('manage', manage, checkBoolean);
   const basePath = optional('basePath', options.basePath, checkBasePath);
   const app = new Hono<{ Bindings: HttpBindings }>({
     getPath: (request, given): string => {
@@ -80,6 +85,10 @@ export function handlerOf<Req extends IncomingMessage>(
     basePath,
     tenantId: tenantId as PerRequest<IncomingMessage> | undefined,
     reviewer: reviewer as PerRequest<IncomingMessage> | undefined,
+    manage: manage as Site['manage'],
+    notice,
+    directory: new Directory(),
+    watch: new Watch(),
   });
   // By default the adapter replaces the global Request and Response, which belong to the host's process.
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });
@@ -89,6 +98,6 @@ export function handlerOf<Req extends IncomingMessage>(
 export function dashboard<Req extends IncomingMessage = IncomingMessage>(
   options: DashboardOptions<Req>,
 ): DashboardHandler<Req> {
-  checkKeys('dashboard', options, ['hindsight', 'basePath', 'hosts', 'tenantId', 'reviewer']);
+  checkKeys('dashboard', options, ['hindsight', 'basePath', 'hosts', 'tenantId', 'reviewer', 'manage']);
   return handlerOf(options);
 }

@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
 import type { HindsightError } from '../core/errors.js';
-import { type Content, card, type Markup } from './parts.js';
+import { again } from './navigation.js';
+import { type Content, card, hidden, type Markup, note } from './parts.js';
 import type { Visit } from './visit.js';
 
 export interface Page {
@@ -13,7 +14,7 @@ export interface Page {
 
 const MENU = {
   '/': 'Overview',
-  '/memories': 'Memories',
+  '/memories': 'Cases',
   '/review': 'Review',
   '/lessons': 'Lessons',
   '/incidents': 'Incidents',
@@ -31,10 +32,25 @@ export function categoryInput(visit: Visit): Markup {
 }
 
 function filterForm(visit: Visit, filters: Content): Markup {
-  const tenants = visit.places.map(({ tenantId }) => tenantId);
-  return html`<form class="row filters" role="search" action="${visit.base}${visit.path}">
-    ${visit.fixed.tenantId === undefined && suggesting('Tenant', 'tenant', visit.params.tenant, 'default', tenants)}
+  return html`<form class="row filters" role="search" aria-label="Filters" action="${visit.base}${visit.path}">
+    ${visit.fixed.tenantId === undefined && suggesting('Tenant', 'tenant', visit.params.tenant && visit.tenantId, 'default', visit.tenants)}
     ${filters}<button>Show</button></form>`;
+}
+
+/** It finds a case in any category, whatever the page shows. */
+function searchBox(visit: Visit): Markup {
+  const tenant = visit.fixed.tenantId === undefined ? visit.params.tenant : undefined;
+  return html`<form class="row find" role="search" aria-label="Cases" action="${visit.base}/memories">${hidden('tenant', tenant)}
+    <input type="search" name="q" aria-label="Find a case" placeholder="Any id, words or facts"><button>Find</button></form>`;
+}
+
+function categoryNotice(visit: Visit): Content {
+  const { category, knownCategories: known, path } = visit;
+  if (category === undefined || path === '/routing') return undefined;
+  const all = html`<a href="${again(visit, { category: undefined })}">Show all categories</a>`;
+  if (known.includes(category) || known.length === 0)
+    return note(html`Only the category <strong>${category}</strong> is shown. ${all}`);
+  return html`<p class="banner warn">No case has the category “${category}”. The categories are ${known.join(', ')}. ${all}</p>`;
 }
 
 export function render(visit: Visit, { title, lead, filters, body }: Page): Markup {
@@ -54,17 +70,18 @@ export function render(visit: Visit, { title, lead, filters, body }: Page): Mark
 </head><body>
   <header><a class="skip" href="#main">Skip to content</a>
     <span class="brand"><img src="${visit.base}/icon.svg" alt="" width="22" height="22">Hindsight</span>
-    <nav aria-label="Views">${menu}</nav><span class="note tenant">Tenant ${visit.tenantId} · times in UTC</span></header>
-  <main id="main" tabindex="-1">
+    <nav aria-label="Views">${menu}</nav>${visit.path !== '/memories' && searchBox(visit)}</header>
+  <main id="main" tabindex="-1">${visit.site.notice && html`<p class="banner warn">${visit.site.notice}</p>`}
     <div class="heading"><div><h1>${title}</h1>${lead && html`<p class="note">${lead}</p>`}</div>
-    ${filters && filterForm(visit, filters)}</div>${warnings}${body}</main>
+    ${filters && filterForm(visit, filters)}</div>${filters && categoryNotice(visit)}${warnings}${body}
+    <p class="note">Tenant ${visit.tenantId} · times in UTC</p></main>
 </body></html>`;
 }
 
 export function errorPage(visit: Visit, { code, message }: HindsightError): Page {
   const next = code.startsWith('store_')
-    ? html`Run <code>genkitx-hindsight doctor</code> to check the store, then reload this page.`
-    : html`Go back and change what you entered, or <a href="${visit.link('/memories')}">browse the memories</a>.`;
+    ? html`Nothing is lost. Reload in a minute. If this stays, ask whoever runs the system to check it with <code>genkitx-hindsight doctor</code>.`
+    : html`Go back and change what you entered, or <a href="${visit.link('/memories')}">browse the cases</a>.`;
   return {
     title: code === 'not_found' ? 'Not found' : 'That did not work',
     body: card('What happened', html`<p role="alert">${message}</p><p>${next}</p>`),

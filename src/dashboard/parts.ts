@@ -1,7 +1,5 @@
 import { html } from 'hono/html';
-import type { Memory, Outcome } from '../core/domain/memory.js';
-import { checkTime, optional } from '../core/input/arguments.js';
-import type { Params, Visit } from './visit.js';
+import type { Outcome } from '../core/domain/memory.js';
 
 /** Made only by the `html` template, which escapes every string that is put in. */
 export type Markup = ReturnType<typeof html>;
@@ -10,14 +8,20 @@ export type Content = Markup | string | number | false | undefined | Content[];
 export const NONE = '–';
 
 export const count = (value: number): string => value.toLocaleString('en');
-export const percent = (share?: number | null): string => (share == null ? NONE : `${Math.round(share * 100)}%`);
+export const percent = (share?: number | null): string =>
+  share == null ? NONE : `${(share * 100).toFixed(share > 0 && share < 0.01 ? 1 : 0)}%`;
 export const words = (code: string): string => code.replaceAll('_', ' ');
 export const shortened = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
 
+/** Always four decimals, since a model call costs less than a cent, and a column must line up. */
 export function dollars(amount?: number): string {
-  const digits = Math.abs(amount ?? 0) < 1 ? { maximumSignificantDigits: 3 } : {};
-  return amount?.toLocaleString('en', { style: 'currency', currency: 'USD', ...digits }) ?? NONE;
+  return amount?.toLocaleString('en', { style: 'currency', currency: 'USD', minimumFractionDigits: 4 }) ?? NONE;
+}
+
+export function shown(value: unknown): string {
+  if (Array.isArray(value)) return value.map(shown).join(', ');
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? NONE);
 }
 
 export function time(iso: string): Markup {
@@ -74,35 +78,14 @@ export function input(label: string, name: string, value?: string, type = 'text'
   return html`<label>${label}<input type="${type}" name="${name}" value="${value}"></label>`;
 }
 
-export function dateInputs({ params }: Visit): Content {
-  return [input('From', 'from', params.from, 'date'), input('To', 'to', params.to, 'date')];
+export function hidden(name: string, value?: string): Content {
+  return value !== undefined && html`<input type="hidden" name="${name}" value="${value}">`;
 }
 
-/** Both days are included. */
-export function dateRange({ from, to }: Params): { since?: number; until?: number } {
-  const lastDay = optional('"To"', to, checkTime);
-  return {
-    since: optional('"From"', from, checkTime),
-    until: lastDay === undefined ? undefined : lastDay + 86_399_999,
-  };
+export function banner(tone: 'good' | 'bad' | 'warn', content: Content): Markup {
+  return html`<div class="banner ${tone}" role="${tone === 'bad' ? 'alert' : 'status'}">${content}</div>`;
 }
 
-export function memoryLink(visit: Visit, to: Pick<Memory, 'id' | 'category' | 'userId'>, text: string): Markup {
-  const href = visit.link('/decision', { category: to.category, user: to.userId, id: to.id });
-  return html`<a href="${href}">${shortened(text.trim() || to.id, 140)}</a>`;
-}
-
-export function pager(visit: Visit, next?: string): Content {
-  const { tenant: _tenant, saved: _saved, after, ...kept } = visit.params;
-  if (!after && !next) return undefined;
-  return html`<nav class="pager" aria-label="Pages">
-    ${after && html`<a href="${visit.link(visit.path, kept)}">First page</a>`}
-    ${next && html`<a rel="next" href="${visit.link(visit.path, { ...kept, after: next })}">Next page</a>`}</nav>`;
-}
-
-/** For the views that read category by category, and so cannot promise to have met them all. */
-export function coverage({ category, categories }: Visit): Content {
-  if (category !== undefined) return undefined;
-  const covered = categories.length > 0 ? `Covers ${categories.join(', ')}.` : 'No category was found.';
-  return note(`${covered} For another category, type its name above.`);
+export function pair(...cards: Content[]): Content {
+  return cards.some(Boolean) && html`<div class="pair">${cards}</div>`;
 }

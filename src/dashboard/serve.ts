@@ -45,13 +45,28 @@ function checkToken(host: string, token: string | undefined): void {
 
 /** Serves the dashboard on a port of its own. */
 export async function serveDashboard(options: ServeOptions): Promise<ServedDashboard> {
-  checkKeys('serveDashboard', options, ['hindsight', 'host', 'port', 'token', 'hosts', 'tenantId', 'reviewer']);
+  checkKeys('serveDashboard', options, [
+    'hindsight',
+    'host',
+    'port',
+    'token',
+    'hosts',
+    'tenantId',
+    'reviewer',
+    'manage',
+  ]);
+  return serve(options);
+}
+
+export async function serve(options: ServeOptions, notice?: string): Promise<ServedDashboard> {
   const { host: givenHost, port: givenPort, token: givenToken, ...shared } = options;
   const host = optional('host', givenHost, checkId) ?? '127.0.0.1';
   const port = optional('port', givenPort, wholeNumber(0, 65_535)) ?? DEFAULT_PORT;
   const token = optional('token', givenToken, checkId);
   checkToken(host, token);
-  const server = createServer(handlerOf(shared, { token, machineNames: isLoopback(host) ? [] : ownNames(host) }));
+  const server = createServer(
+    handlerOf(shared, { token, notice, machineNames: isLoopback(host) ? [] : ownNames(host) }),
+  );
   await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
     const message = `The dashboard cannot listen on port ${port} of ${host}. Choose another. ${messageOf(cause)}`;
     throw new HindsightError('invalid_argument', message, { cause });

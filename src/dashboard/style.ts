@@ -3,7 +3,7 @@ export const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"
 export const STYLE = `
 :root { color-scheme: light dark; --page: #f5f6fa; --card: #fff; --ink: #1a1d29; --soft: #585f73; --line: #e1e4ed; --edge: #868ca0;
   --accent: #444bcc; --tint: #eef0f7; --good: #14633a; --good-bg: #e1f5e9; --warn: #7a4a00; --warn-bg: #fdf0d5; --bad: #a3202a; --bad-bg: #fde6e7 }
-@media (prefers-color-scheme: dark) {
+@media screen and (prefers-color-scheme: dark) {
   :root { --page: #0f1118; --card: #181b25; --ink: #e7e9f2; --soft: #a2a8bc; --line: #2a2e3d; --edge: #6b7188;
     --accent: #a3a9ff; --tint: #232735; --good: #86dfab; --good-bg: #15301f; --warn: #f2c879; --warn-bg: #352a12; --bad: #ffa3a8; --bad-bg: #3d1a1e }
 }
@@ -24,7 +24,7 @@ header nav { display: flex; flex-wrap: wrap; gap: .2rem }
 header nav a { padding: .35rem .7rem; border-radius: 7px; color: var(--soft); text-decoration: none; font-weight: 500 }
 header nav a:hover, header nav [aria-current=page] { background: var(--tint); color: var(--accent) }
 .brand { display: flex; gap: .5rem; align-items: center; font-weight: 700 }
-.tenant { margin-left: auto }
+.find { margin-left: auto; flex-wrap: nowrap }
 .skip { position: absolute; top: -4rem; padding: .5rem 1rem; background: var(--card) }
 .skip:focus { top: .4rem }
 main { display: grid; grid-template-columns: minmax(0, 1fr); gap: 1rem; max-width: 76rem; margin: auto; padding: 1.5rem 1rem 3rem }
@@ -64,7 +64,7 @@ button { padding: 0 1.1rem; border: 0; background: var(--accent); color: var(--c
 .verdict > label { flex: 1 1 11rem }
 fieldset { display: flex; gap: 1rem; margin: 0 .6rem 0 0; padding: 0; border: 0 }
 fieldset label { display: flex; gap: .35rem; align-items: center; color: var(--ink); font-size: .9rem }
-[type=radio] { width: 1.1rem; margin: 0; accent-color: var(--accent) }
+[type=radio], [type=checkbox] { width: 1.1rem; margin: 0; accent-color: var(--accent) }
 summary { cursor: pointer }
 .pager { display: flex; gap: 1.5rem; justify-content: end }
 .chart { display: block; width: 100% }
@@ -74,11 +74,47 @@ summary { cursor: pointer }
 .chart .line { fill: none; stroke: var(--accent); stroke-width: 2 }
 .chart .area { fill: var(--accent); opacity: .1 }
 .chart circle { fill: var(--accent); stroke: var(--card) }
-@media (max-width: 60rem) {
+.adverse { --accent: var(--bad) }
+.key { display: inline-block; width: 1rem; height: 3px; margin-left: .4rem; background: var(--accent); vertical-align: middle }
+.bars { display: grid; grid-template-columns: fit-content(42%) minmax(0, 1fr) fit-content(30%); gap: .3rem .9rem; align-items: center; margin-top: .5rem; font-size: .9rem }
+.bars svg { display: block; width: 100%; height: 20px }
+.bars rect { fill: var(--accent); opacity: .75 }
+.bars .ideal { stroke: var(--soft); stroke-dasharray: 3 2 }
+.bars .interval { stroke: var(--ink); stroke-width: 2 }
+.bars p, td p { margin: .1rem 0 }
+.stack { display: grid; grid-template-columns: minmax(0, 1fr); gap: 1rem }
+.facts { color: var(--soft); font-size: .85rem; font-weight: 400 }
+.fact { display: inline-block; margin-right: .6rem; color: var(--ink) }
+.fact span { color: var(--soft) }
+a.fact { color: var(--accent) }
+.answer { padding-left: .8rem; border-left: 3px solid var(--line) }
+.filters .wide { flex: 1 1 100%; order: -1 }
+.filters:has(.wide) { width: 100% }
+.adding { margin-bottom: .8rem }
+.adding > label:first-child { flex: 1 1 20rem }
+button.quiet { height: 1.8rem; padding: 0 .8rem; border: 1px solid var(--edge); background: none; color: var(--accent) }
+.receipt { gap: 1rem; align-items: center; padding: .15rem 0 }
+td[data-label^=How] > div { width: auto; max-width: 30rem }
+@media print {
+  :root { --page: #fff }
+  body { font-size: 11px }
+  header, form:not(.stack), .pager, .receipts, details { display: none }
+  main { display: block; padding: 0 }
+  main > *, .stack > * { margin-bottom: .5rem }
+  .pair { grid-template-columns: 1fr 1fr }
+  .card { padding: .5rem .8rem }
+  .figure { font-size: 1.2rem }
+  table, pre, .bars, .note, .facts, .fields dt, .badge { font-size: 10.5px }
+  tr, .bars, .figures { break-inside: avoid }
+  h2 { break-after: avoid }
+  a { color: inherit; text-decoration: none }
+}
+@media screen and (max-width: 60rem) {
   .figures { grid-template-columns: 1fr 1fr; gap: .6rem }
   .figure { font-size: 1.4rem }
   .card { padding: .85rem }
-  .tenant { margin: 0 }
+  .find { margin: 0 }
+  .bars { grid-template-columns: minmax(0, 3fr) minmax(0, 2fr) fit-content(5.5rem) }
   .chart text { font-size: 14px }
   thead { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%) }
   tbody tr { display: block; padding: .6rem 0; border-top: 1px solid var(--line) }

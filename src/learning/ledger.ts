@@ -78,7 +78,7 @@ export class Ledger {
   }
 
   /** False for a verdict that a later one has reversed. */
-  stands({ key }: Entry<unknown>): boolean {
+  stands({ key }: { key: string }): boolean {
     return this.of(counter('withdrawn', undefined, key)).sum === 0;
   }
 

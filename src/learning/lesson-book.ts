@@ -29,24 +29,27 @@ export interface Lesson {
   /** How many runs that read it proved right, and how many wrong. */
   helped: number;
   didNotHelp: number;
+  /** Who last added, pinned or retired it, where they gave a name. */
+  by?: string;
 }
 
 export interface Lessons {
   list(scope: LessonScope & { asOf?: Date | string }): Promise<Lesson[]>;
   /** A pinned lesson reaches every context, and never retires by itself. */
-  add(lesson: LessonScope & { text: string; pinned?: boolean }): Promise<Lesson>;
-  pin(lesson: LessonScope & { id: string }): Promise<Lesson>;
-  retire(lesson: LessonScope & { id: string }): Promise<Lesson>;
+  add(lesson: LessonScope & { text: string; pinned?: boolean; by?: string }): Promise<Lesson>;
+  pin(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
+  retire(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
 }
 
-type Checked = LedgerScope & { policyVersion?: string; until?: number };
+type Checked = LedgerScope & { policyVersion?: string; until?: number; by?: string };
 
-function check(name: string, given: LessonScope & { asOf?: unknown }, ...more: string[]): Checked {
+function check(name: string, given: LessonScope & { asOf?: unknown; by?: unknown }, ...more: string[]): Checked {
   checkKeys(name, given, ['tenantId', 'category', 'policyVersion', ...more]);
   return {
     tenantId: checkTenant(given.tenantId),
     category: checkId('category', given.category),
     policyVersion: optional('policyVersion', given.policyVersion, checkId),
+    by: optional('by', given.by, checkId),
     until: optional('asOf', given.asOf, checkTime),
   };
 }
@@ -54,13 +57,13 @@ function check(name: string, given: LessonScope & { asOf?: unknown }, ...more: s
 async function list(runtime: Runtime, scope: Checked): Promise<Lesson[]> {
   const { lessons, ledger } = await learnedIn(runtime, scope);
   return Promise.all(
-    lessons.map(async ({ id, text, why = '', source, status, tally, helped, didNotHelp }): Promise<Lesson> => {
+    lessons.map(async ({ id, text, why = '', source, status, tally, helped, didNotHelp, by }): Promise<Lesson> => {
       const entries = source === 'person' ? [] : await ledger.entries<Evidence>(tally);
       const evidence = {
         count: source === 'person' ? 0 : tally.sum,
         ids: entries.filter((entry) => ledger.stands(entry)).flatMap(({ body }) => body.id ?? []),
       };
-      return { id, text: text + why, source, status, evidence, helped, didNotHelp };
+      return { id, text: text + why, source, status, evidence, helped, didNotHelp, ...(by !== undefined && { by }) };
     }),
   );
 }
@@ -70,17 +73,19 @@ async function edit(runtime: Runtime, scope: Checked, lesson: Lesson, status: Le
     id: lesson.id,
     status,
     policyVersion: scope.policyVersion,
+    by: scope.by,
     ...(lesson.source === 'person' && { text: lesson.text }),
   };
   await keep(runtime, [editWrite(scope, said, runtime.now())]);
-  return { ...lesson, status };
+  const { by: _earlier, ...rest } = lesson;
+  return { ...rest, status, ...(scope.by !== undefined && { by: scope.by }) };
 }
 
 export function lessonBook(runtime: Runtime): Lessons {
   const setStatus =
     (status: LessonStatus): Lessons['pin'] =>
     async (given): Promise<Lesson> => {
-      const scope = check('The lesson', given, 'id');
+      const scope = check('The lesson', given, 'id', 'by');
       const id = checkId('id', given.id);
       const lesson = (await list(runtime, scope)).find((each) => each.id === id);
       if (lesson) return edit(runtime, scope, lesson, status);
@@ -90,7 +95,7 @@ export function lessonBook(runtime: Runtime): Lessons {
       );
     };
   const add: Lessons['add'] = async (given) => {
-    const scope = check('The lesson', given, 'text', 'pinned');
+    const scope = check('The lesson', given, 'text', 'pinned', 'by');
     const text = runtime.redactor(scope.tenantId)(checkId('text', given.text));
     const status = optional('pinned', given.pinned, checkBoolean) ? 'pinned' : 'active';
     const added = (await list(runtime, scope)).filter((each) => each.source === 'person' && each.status !== 'retired');

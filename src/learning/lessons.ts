@@ -19,6 +19,7 @@ export interface Edit {
   /** In a lesson that a person added. */
   text?: string;
   policyVersion?: string;
+  by?: string;
 }
 
 export interface RatedLesson extends Finding {
@@ -28,6 +29,8 @@ export interface RatedLesson extends Finding {
   didNotHelp: number;
   /** When its latest evidence became known. */
   at: number;
+  /** Who last added, pinned or retired it, where they gave a name. */
+  by?: string;
 }
 
 export function editWrite(scope: LedgerScope, edit: Edit, at: number): Write {
@@ -59,12 +62,13 @@ export async function lessonsOf(
       // With few runs that did not read it, the mark is near a half.
       const without = finding.accuracy ?? (all.right - helped + 2) / (all.right + all.wrong - tried + 4);
       const fails = tried >= FAIR_TRIAL && didNotHelp > 0 && helped / tried <= without;
-      const said = edits.find(({ id }) => id === finding.id)?.status ?? 'active';
+      const { status: said = 'active', by } = edits.find(({ id }) => id === finding.id) ?? {};
       return {
         ...finding,
         status: said === 'active' && fails ? 'retired' : said,
         helped,
         didNotHelp,
+        by,
         at: finding.tally.latest[0]?.at ?? 0,
       };
     },

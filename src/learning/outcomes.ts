@@ -3,13 +3,14 @@ import type { Outcome, Scope } from '../core/domain/memory.js';
 import type { Told } from '../core/domain/outcome.js';
 import { withoutReason } from '../core/domain/outcome.js';
 import { type CheckedScope, checkScope, memoryKey } from '../core/domain/scope.js';
-import { HindsightError } from '../core/errors.js';
+import { HindsightError, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
+import { reporter } from '../core/events.js';
 import { checkId, checkObject, invalid, optional } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
-import { begun } from '../core/records/order.js';
+import { applyInOrder, begun } from '../core/records/order.js';
 import { pagesOf } from '../core/records/pages.js';
 import { isLive, type RecordEvent, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
@@ -82,8 +83,32 @@ export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Pro
     );
     if (stored === 'repeated' || stored === 'primary' || durability === 'volatile') stored = durability;
   }
+  if (stored === 'primary')
+    await settleRaces(
+      runtime,
+      reached.filter((_, i) => changes[i]?.writes.some(({ op }) => op !== 'append')),
+    );
   if (stored === 'volatile') runtime.emit({ type: 'volatile_write' });
   return { ids: reached.map(({ id }) => id), stored: reached.some(({ event }) => event) ? stored : 'repeated' };
+}
+
+/**
+ * Two callers that judge one memory at once each write the ledger as if they were alone. Whichever reads last here sees
+ * both verdicts, and writes it again. Should that fail, the outcome is stored all the same, and the next one mends it.
+ */
+async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promise<void> {
+  if (targets.length === 0) return;
+  try {
+    const records = await runtime.store.get(targets.map(({ key }) => key));
+    for (const [i, target] of targets.entries()) {
+      const record = records[i];
+      if ((record?.events?.length ?? 0) <= (target.record?.events?.length ?? 0) + 1) continue;
+      const writes = await writesFor(runtime, { id: target.id, key: target.key, record });
+      if (writes.length > 0) await applyInOrder(runtime.store, begun({ on: target.key }, writes), reporter(runtime));
+    }
+  } catch (error) {
+    reporter(runtime)({ part: 'lessons', reason: messageOf(error) });
+  }
 }
 
 /** Even a repeat gives the ledger what it lacks: an outcome that was recorded in an outage may have gone without. */

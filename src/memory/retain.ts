@@ -9,6 +9,7 @@ import { inBatches } from '../core/records/batches.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
+import { listingTenants } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
 import { type CheckedNote, checkNote } from './note.js';
 import { checkHeir, eventsWith, outcomeEvent } from './outcome-event.js';
@@ -50,7 +51,11 @@ async function write(runtime: Runtime, notes: readonly CheckedNote[]): Promise<M
     const began = runtime.embeddings && (await begin(runtime.store, written.flatMap(ownersOf)));
     const puts = runtime.embeddings ? await embedded(runtime, plain, written) : plain;
     const writes = begun(began, [...puts, ...batch.flatMap(({ learned }) => learned)]);
-    if ((await applyInOrder(runtime.store, writes, reporter(runtime))) === 'volatile') volatile = true;
+    const tenants = written.map(({ tenantId }) => tenantId);
+    const stored = await listingTenants(runtime.store, tenants, (names) =>
+      applyInOrder(runtime.store, [...names, ...writes], reporter(runtime)),
+    );
+    if (stored === 'volatile') volatile = true;
     memories.push(...written);
   }
   if (volatile) runtime.emit({ type: 'volatile_write' });

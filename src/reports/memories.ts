@@ -1,61 +1,78 @@
+import { decisionOf } from '../audit/decisions.js';
+import { failedTag } from '../audit/entries.js';
 import type { Memory } from '../core/domain/memory.js';
-import { memoriesTag, memoryKey } from '../core/domain/scope.js';
-import type { ListQuery, OnDegraded } from '../core/ports/store.js';
-import { cursorAfter } from '../core/records/pages.js';
+import { memoriesTag } from '../core/domain/scope.js';
+import type { ListQuery, Store } from '../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
-import type { Runtime } from '../core/runtime.js';
 import { type Evidence, flagsTag, queueTag } from '../learning/flags.js';
-import { recall } from '../memory/recall.js';
-import { checkQuery } from '../memory/recall-query.js';
 import { memoryOf } from '../memory/records.js';
+import { type Cursor, type Paged, pageOf } from './paging.js';
 
-export const MATCHES = 50;
+/** A run or a note, as a list shows it. */
+export interface Row extends Memory {
+  /** In a run that failed. */
+  error?: string;
+  /** The estimate's probability, as the run was decided. */
+  risk?: number;
+  /** The key of its decision record. */
+  audit?: string;
+  /** Changes with the memory and with each of its outcomes. Absent where there is no memory to judge. */
+  state?: string;
+}
 
-export const FLAGS = {
-  flagged: { tagOf: flagsTag, fits: ({ reflection }: Memory): boolean => Boolean(reflection?.issues.length) },
-  review: { tagOf: queueTag, fits: (run: Memory): boolean => Boolean(run.reflection?.needsReview) && !run.outcome },
+const FLAGS = {
+  flagged: { tagOf: flagsTag, fits: ({ reflection }: Row): boolean => Boolean(reflection?.issues.length) },
+  review: { tagOf: queueTag, fits: (run: Row): boolean => Boolean(run.reflection?.needsReview) && !run.outcome },
+  failed: { tagOf: failedTag, fits: ({ error }: Row): boolean => error !== undefined },
 };
 
 export interface MemoryFilter extends Pick<ListQuery, 'since' | 'until'> {
   tenantId: string;
+  category?: string;
   flag?: keyof typeof FLAGS;
 }
 
-function fitting(records: (StoredRecord | undefined)[], { flag }: MemoryFilter): Memory[] {
-  const memories = records.filter(isLive).map((record) => memoryOf(record));
-  return flag ? memories.filter(FLAGS[flag].fits) : memories;
+/** From a memory, or from a decision record. */
+export function rowOf(record: StoredRecord & { body: string }): Row {
+  if (record.type === 'decision') {
+    const run = decisionOf(record);
+    return { ...run, id: run.runId, text: run.request ?? '', kind: 'interaction', trust: 'model' };
+  }
+  const state = [
+    record.revision,
+    ...(record.events ?? [])
+      .map(({ id }) => id)
+      .sort()
+      .slice(-1),
+  ].join('.');
+  return { ...memoryOf(record), risk: record.monitored?.risk, audit: record.audit, state };
 }
 
-/** Newest first, private ones included. */
+export function fits(row: Row, { category, flag, since, until }: MemoryFilter): boolean {
+  const at = Date.parse(row.at);
+  const isInTime = at >= (since ?? at) && at <= (until ?? at);
+  return isInTime && row.category === (category ?? row.category) && (!flag || FLAGS[flag].fits(row));
+}
+
+export function tagFor({ tenantId, category, flag }: MemoryFilter): string {
+  return (flag ? FLAGS[flag].tagOf : memoriesTag)(tenantId, category);
+}
+
+/** Private ones included. */
 export async function listMemories(
-  { store }: Runtime,
-  query: MemoryFilter & Pick<ListQuery, 'after' | 'limit'> & { category?: string },
-): Promise<{ memories: Memory[]; next?: string }> {
-  const { tenantId, category, flag, since, until, after, limit } = query;
-  const tag = (flag ? FLAGS[flag].tagOf : memoriesTag)(tenantId, category);
-  const page = await store.list({ tag, since, until, after, limit, order: 'newest' });
-  const records = flag ? await store.get(page.filter(isLive).map((each) => bodyOf<Evidence>(each).memory)) : page;
-  return { memories: fitting(records, query), next: cursorAfter(page, limit) };
-}
-
-/** The best matches among shared memories and one user's. The flag narrows those matches. */
-export async function searchMemories(
-  runtime: Runtime,
-  query: MemoryFilter & { request: string; categories: readonly string[]; userId?: string },
-  report: OnDegraded,
-): Promise<Memory[]> {
-  const { tenantId, userId, request, since, until } = query;
-  const found = await Promise.all(
-    query.categories.map(async (category) => {
-      const checked = checkQuery(runtime, { tenantId, userId, category, request, limit: MATCHES });
-      return (await recall(runtime, { ...checked, since, until }, report)).memories;
-    }),
-  );
-  const best = found
-    .flat()
-    .sort((a, b) => b.score - a.score)
-    .slice(0, MATCHES);
-  // Recall hides the outcomes that came after `until`, and a list shows them.
-  if (until !== undefined) return fitting(await runtime.store.get(best.map((one) => memoryKey(one, one.id))), query);
-  return query.flag ? best.filter(FLAGS[query.flag].fits) : best;
+  store: Store,
+  query: MemoryFilter & Pick<ListQuery, 'limit' | 'order'>,
+  cursor: Cursor = {},
+): Promise<Paged<Row>> {
+  const { since, until, limit, order } = query;
+  const page = await pageOf(store, { tag: tagFor(query), since, until, limit, order }, cursor);
+  const flags = page.items.filter(isLive).filter(({ type }) => type === 'flag');
+  const records = flags.length > 0 ? await store.get(flags.map((each) => bodyOf<Evidence>(each).memory)) : page.items;
+  return {
+    ...page,
+    items: records
+      .filter(isLive)
+      .map(rowOf)
+      .filter((row) => fits(row, query)),
+  };
 }

@@ -17,7 +17,12 @@ export function callsTag(tenantId: string, runId?: string): string {
   return digest('routed calls', tenantId, runId);
 }
 
-function attemptsTag(tenantId: string, ...of: [] | ['tier' | 'escalation', string | undefined]): string {
+/** Lists the calls that tried more than one tier. */
+export function escalatedTag(tenantId: string): string {
+  return digest('escalated calls', tenantId);
+}
+
+export function attemptsTag(tenantId: string, ...of: [] | ['tier' | 'escalation', string | undefined]): string {
   return digest('routed attempts', tenantId, ...of);
 }
 
@@ -27,8 +32,9 @@ export function logWrites(tenantId: string, owners: string[], call: StoredCall):
     const head = { key: digest(type, randomUUID()), type, at: Date.parse(call.at), tags, owners };
     return { op: 'put', record: { ...newRecord(head, body), measure } };
   };
+  const escalated = call.attempts.length > 1 ? [escalatedTag(tenantId)] : [];
   return [
-    put('routed call', [callsTag(tenantId), callsTag(tenantId, call.runId)], call.topTierCost, call),
+    put('routed call', [callsTag(tenantId), callsTag(tenantId, call.runId), ...escalated], call.topTierCost, call),
     ...call.attempts.map(({ tier, escalation, cost = 0 }) => {
       const tags = [attemptsTag(tenantId), attemptsTag(tenantId, 'tier', tier)];
       return put(

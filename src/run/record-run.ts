@@ -5,6 +5,7 @@ import type { Durability, Write } from '../core/ports/store.js';
 import { begun } from '../core/records/order.js';
 import type { Quote } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
+import { listingTenants } from '../core/records/tenants.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { quoting } from '../evidence/briefing.js';
 import type { Risk } from '../evidence/risk/estimate.js';
@@ -78,7 +79,9 @@ function entryOf(
 async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Promise<Durability> {
   const { runtime, runId, report, began, case: scope } = attempt;
   try {
-    const stored = await runtime.trail.append(scope.tenantId, [{ ...entry, began }], begun(began, writes), report);
+    const stored = await listingTenants(runtime.store, [scope.tenantId], (names) =>
+      runtime.trail.append(scope.tenantId, [{ ...entry, began }], [...names, ...begun(began, writes)], report),
+    );
     if (stored === 'outbox') report({ part: 'store', reason: 'The record waits in the outbox for the primary store.' });
     if (stored === 'volatile') {
       report({

@@ -8,34 +8,20 @@ import {
   dollars,
   fields,
   type Markup,
-  memoryLink,
   NONE,
   note,
-  percent,
+  shown,
   table,
   words,
 } from '../parts.js';
-import type { Visit } from '../visit.js';
-
-const SIGNALS: Record<string, string> = {
-  text: 'shared words',
-  meaning: 'like meaning',
-  numbers: 'near numbers',
-  facts: 'like facts',
-  thread: 'same thread',
-  date: 'near date',
-};
 
 export function text(value: string): Markup {
   return html`<p class="text">${value}</p>`;
 }
 
 export function valuesCard(title: string, values: object = {}): Content {
-  const shown = Object.entries(values).map(([name, value]) => [
-    name,
-    typeof value === 'string' ? value : JSON.stringify(value),
-  ]);
-  return shown.length > 0 && card(title, fields(Object.fromEntries(shown)));
+  const entries = Object.entries(values).map(([name, value]) => [name, shown(value)]);
+  return entries.length > 0 && card(title, fields(Object.fromEntries(entries)));
 }
 
 export function contextCard({ context, shadow, heldOut, gaps }: Explanation): Markup {
@@ -49,16 +35,11 @@ export function contextCard({ context, shadow, heldOut, gaps }: Explanation): Ma
   ]);
 }
 
-export function precedentsCard(visit: Visit, run: Explanation): Content {
-  const rows = run.memories.map(({ id, text: line = id, score, signals }) => [
-    memoryLink(visit, { ...run, id }, line.replace(/^\d+\. /, '')),
-    Object.entries(signals).map(([name, value]) => badge(`${SIGNALS[name] ?? name} ${percent(value)}`)),
-    score.toFixed(2),
-  ]);
-  return rows.length > 0 && card('Precedents', table(['Precedent', 'Why it was recalled', 'Score'], rows));
+export function reasonList({ reasons = [] }: Pick<Explanation, 'reasons'>): Content {
+  return reasons.length > 0 && html`<ul>${reasons.map((each) => html`<li>${each}</li>`)}</ul>`;
 }
 
-export function callsCard({ calls }: Explanation): Markup {
+export function callsCard({ calls }: Explanation): Content {
   const rows = calls.map(({ model, success, escalation, tokens, estimated, latencyMs, cost }) => [
     model,
     success ? badge('taken', 'good') : badge(words(escalation ?? 'failed'), 'warn'),
@@ -68,23 +49,9 @@ export function callsCard({ calls }: Explanation): Markup {
     latencyMs === undefined ? NONE : `${count(Math.round(latencyMs))} ms`,
     dollars(cost),
   ]);
-  return card(
-    'Model calls',
-    rows.length > 0
-      ? table(['Model', 'Answer', 'Tokens', 'Time', 'Cost'], rows)
-      : note(html`None was recorded. Use the Genkit middleware, or call <code>run.recordCall</code>.`),
-  );
+  return rows.length > 0 && card('Model calls', table(['Model', 'Answer', 'Tokens', 'Time', 'Cost'], rows));
 }
 
 export function issueList({ reflection }: Pick<Explanation, 'reflection'>): Content {
   return reflection?.issues.map(({ code, message }) => html`<p>${badge(words(code), 'warn')}${message}</p>`);
-}
-
-export function reflectionCard(run: Explanation): Content {
-  const { reflection } = run;
-  if (!reflection) return undefined;
-  return card(
-    'Reflection',
-    reflection.issues.length > 0 ? [issueList(run), reflection.improvements.map(note)] : note('It found no issue.'),
-  );
 }

@@ -1,110 +1,89 @@
 import { html } from 'hono/html';
-import type { Memory } from '../../core/domain/memory.js';
 import { invalid, optional } from '../../core/input/arguments.js';
-import { checkCursor } from '../../core/records/pages.js';
-import { listMemories, MATCHES, type MemoryFilter, searchMemories } from '../../reports/memories.js';
+import { listMemories, type MemoryFilter, tagFor } from '../../reports/memories.js';
+import { searchCases } from '../../reports/search/search.js';
+import { caseTable } from '../cases.js';
 import { categoryInput, type Page } from '../layout.js';
-import {
-  badge,
-  type Content,
-  card,
-  coverage,
-  dateInputs,
-  dateRange,
-  empty,
-  input,
-  type Markup,
-  memoryLink,
-  NONE,
-  note,
-  outcome,
-  pager,
-  share,
-  table,
-  time,
-  words,
-} from '../parts.js';
+import { coverage, cursorOf, dateInputs, dateRange, numberedPager, pager, stretchOf } from '../navigation.js';
+import { type Content, card, count, empty, input, type Markup, note } from '../parts.js';
 import type { Visit } from '../visit.js';
+import { short } from '../writes/form.js';
 
 const PAGE = 25;
-const FLAG_NAMES = { '': 'any', flagged: 'has a reflection', review: 'awaiting review' };
-
-export function memoryTable(visit: Visit, rows: readonly Memory[]): Markup {
-  return table(
-    ['Request', 'Time', 'Category', 'Decision', 'Confidence', 'Flags', 'Outcome'],
-    rows.map((memory) => [
-      memoryLink(visit, memory, memory.request ?? memory.text),
-      time(memory.at),
-      [memory.category, ' ', memory.userId !== undefined && badge('private')],
-      memory.decision ?? NONE,
-      share(memory.confidenceScore),
-      memory.reflection?.issues.map(({ code }) => badge(words(code), 'warn')),
-      outcome(memory.outcome),
-    ]),
-  );
-}
+const FLAG_NAMES = { '': 'all', flagged: 'flagged by a check', review: 'awaiting review', failed: 'failed runs' };
 
 export function noMemories(visit: Visit): Markup {
-  const others = [...new Set(visit.places.map(({ tenantId }) => tenantId))].filter((each) => each !== visit.tenantId);
+  const others = visit.tenants.filter((each) => each !== visit.tenantId);
   const links = others
     .slice(0, 12)
     .map((tenant) => html` <a href="${visit.link(visit.path, { tenant, category: undefined })}">${tenant}</a>`);
-  return empty('No memories here yet', [
-    html`Check the names above, wrap a call in <code>runWithHindsight</code>, or bring in past cases with <code>genkitx-hindsight import</code>.`,
+  return empty('No cases here yet', [
+    'They appear once a flow has decided one, or past cases have been imported.',
     links.length > 0 && [' This store has other tenants:', links],
   ]);
 }
 
 function checkFlag(name: string, value: unknown): MemoryFilter['flag'] {
-  if (value === 'flagged' || value === 'review') return value;
-  throw invalid(name, '"flagged" or "review"', value);
+  if (value === 'flagged' || value === 'review' || value === 'failed') return value;
+  throw invalid(name, '"flagged", "review" or "failed"', value);
 }
 
-async function searched(visit: Visit, filter: MemoryFilter, request: string): Promise<Content> {
-  const {
-    runtime,
-    categories,
-    params: { user: userId },
-  } = visit;
-  const found = await searchMemories(runtime, { ...filter, request, categories, userId }, visit.report);
+function cases(total: number): string {
+  return `${count(total)} ${total === 1 ? 'case' : 'cases'}`;
+}
+
+async function searched(visit: Visit, filter: MemoryFilter, text: string): Promise<Content> {
+  const { runtime, categories, params } = visit;
+  const stretch = stretchOf(visit, PAGE);
+  const search = { ...filter, text: short('The search', text), categories, userId: params.user };
+  const { by, total, rows } = await searchCases(runtime, search, stretch, visit.report);
   const whose =
-    userId === undefined
-      ? 'shared memories only. Name a user to add their private ones'
-      : `shared memories and the private ones of ${userId}`;
-  return card('Best matches', [
-    note(
-      `Search covers ${whose}. It shows up to ${MATCHES} matches${filter.flag ? ', narrowed by the flag' : ''}, and leaves out expired memories and many copies of one.`,
-    ),
+    params.user === undefined
+      ? 'Words and facts are looked for in shared cases only. Name a user to add their private ones.'
+      : `Words and facts are looked for in shared cases, and in the private ones of ${params.user}.`;
+  const title = {
+    id: `${cases(total)} with this id`,
+    match: `${cases(total)} found, newest first`,
+    closeness: 'No case has all of that. These are the closest',
+  }[by];
+  const hint =
+    'Try an id, fewer words, or facts between commas, as in “used car, 24 months, declined” or “device=d-17”.';
+  return [
+    by !== 'id' && note(whose),
+    total > 0 ? card(title, caseTable(visit, rows)) : empty('Nothing matches', hint),
+    numberedPager(visit, stretch, total),
     coverage(visit),
-    found.length > 0 ? memoryTable(visit, found) : empty('Nothing matches', 'Try other whole words, or fewer filters.'),
-  ]);
+  ];
 }
 
 async function listed(visit: Visit, filter: MemoryFilter): Promise<Content> {
-  const { runtime, category, params } = visit;
-  const after = optional('The page', params.after, checkCursor);
-  const { memories: rows, next } = await listMemories(runtime, { ...filter, category, after, limit: PAGE });
-  const whose = params.user && note('The user counts only in a search. This list has the memories of every user.');
-  if (rows.length > 0) return [card('Newest first', [whose, memoryTable(visit, rows)]), pager(visit, next)];
-  if (!(after || params.flag || params.from || params.to)) return noMemories(visit);
+  const { runtime, params } = visit;
+  const [page, { records }] = await Promise.all([
+    listMemories(runtime.store, { ...filter, limit: PAGE, order: 'newest' }, cursorOf(visit)),
+    runtime.store.count({ tag: tagFor(filter), since: filter.since, until: filter.until }),
+  ]);
+  const whose = params.user && note('The user counts only in a search. This list has the cases of every user.');
+  if (page.items.length > 0)
+    return [card(`${cases(records)}, newest first`, [whose, caseTable(visit, page.items)]), pager(visit, page)];
+  if (!(params.after || params.flag || params.from || params.to)) return noMemories(visit);
   const all = html`Widen the dates, or <a href="${visit.link('/memories')}">clear the filters</a>.`;
-  return [empty('No more memories fit these filters', all), pager(visit, next)];
+  return [empty('No more cases fit these filters', all), pager(visit, page)];
 }
 
 export async function memories(visit: Visit): Promise<Page> {
-  const { tenantId, params } = visit;
-  const filter = { tenantId, flag: optional('The flag', params.flag, checkFlag), ...dateRange(params) };
+  const { tenantId, category, params } = visit;
+  const filter = { tenantId, category, flag: optional('The flag', params.flag, checkFlag), ...dateRange(params) };
   const flags = Object.entries(FLAG_NAMES).map(
     ([value, name]) => html`<option value="${value}" ${value === params.flag && 'selected'}>${name}</option>`,
   );
   return {
-    title: 'Memories',
+    title: 'Cases',
     filters: [
+      html`<label class="wide">Search<input type="search" name="q" value="${params.q}" placeholder="Any id, or words and facts: used car, 24 months, declined"></label>`,
       categoryInput(visit),
       dateInputs(visit),
       html`<label>Flag<select name="flag">${flags}</select></label>`,
-      input('Search requests', 'q', params.q, 'search'),
-      input('Search as user', 'user', params.user),
+      input('Private cases of user', 'user', params.user),
     ],
     body: await (params.q === undefined ? listed(visit, filter) : searched(visit, filter, params.q)),
   };

@@ -1,38 +1,43 @@
 import { html } from 'hono/html';
 import { within } from '../../core/time.js';
-import { queueTag } from '../../learning/flags.js';
 import { calibration } from '../../learning/lesson-book.js';
-import { listMemories } from '../../reports/memories.js';
-import { stats } from '../../reports/stats.js';
+import type { Monitoring } from '../../monitoring/report.js';
+import { listMemories, type MemoryFilter, tagFor } from '../../reports/memories.js';
 import { confidenceTrend } from '../../reports/trend.js';
-import { calibrationChart, trendChart } from '../charts.js';
+import { caseTable } from '../cases.js';
+import { calibrationChart, trendChart } from '../charts/plots.js';
 import { categoryInput, type Page } from '../layout.js';
-import { badge, type Content, card, count, coverage, empty, figures, note, percent } from '../parts.js';
+import { again, dateInputs, dateRange } from '../navigation.js';
+import { badge, type Content, card, count, figures, note, pair, percent, table } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { memoryTable, noMemories } from './memories.js';
+import { openIncidents } from './incidents.js';
+import { noMemories } from './memories.js';
+import { concernsIn, monitoringCards, unlessOutage } from './monitoring.js';
 
 const OUTBOX_WAIT_MS = 1000;
 
-async function accuracy(visit: Visit): Promise<Content> {
-  const { runtime, tenantId } = visit;
-  const each = await Promise.all(visit.categories.map((category) => calibration(runtime, { tenantId, category })));
-  const all = each.flatMap(({ bins }) => bins);
-  const bins = (each[0]?.bins ?? []).flatMap(({ from, to }) => {
-    const sum = (of: 'verdicts' | 'right'): number =>
-      all.reduce((total, bin) => total + (bin.from === from ? bin[of] : 0), 0);
-    return sum('verdicts') > 0 ? { from, to, verdicts: sum('verdicts'), right: sum('right') } : [];
-  });
-  if (bins.length === 0) {
-    const next = html`Give some in the <a href="${visit.link('/review')}">review queue</a>, or call <code>recordOutcome</code>.`;
-    return [empty('No verdicts yet', next), coverage(visit)];
-  }
+/** Reports are made for this many of the largest categories. */
+const MOST_REPORTED = 12;
+
+async function accuracy(visit: Visit, category: string): Promise<Content> {
+  const bins = (await calibration(visit.runtime, { tenantId: visit.tenantId, category })).bins.filter(
+    ({ verdicts }) => verdicts > 0,
+  );
   const legend = note('Stated across, proved right upwards. Dots under the line were overconfident.');
-  return [legend, calibrationChart(bins), coverage(visit)];
+  return bins.length > 0 && card('Stated confidence and real accuracy', [legend, calibrationChart(bins)]);
+}
+
+async function confidence({ runtime, tenantId }: Visit, category: string): Promise<Content> {
+  const trend = await confidenceTrend(runtime.store, tenantId, category);
+  const isStated = trend.some((period) => period.confidence !== undefined);
+  return (
+    isStated && card('Confidence over time', [note('The mean stated confidence in each period.'), trendChart(trend)])
+  );
 }
 
 /** Any read sets a waiting outbox going, and `flush` is how a store tells its size. */
 async function outbox({ site: { runtime } }: Visit): Promise<Content> {
-  if (!runtime.store.flush) return 'This store has no outbox: every write goes straight to it.';
+  if (!runtime.store.flush) return undefined;
   const size = await within(OUTBOX_WAIT_MS, runtime.store.flush(), () => undefined);
   if (!size) return [badge('Outbox sending', 'warn'), 'Reload to see what is left.'];
   const { pending, setAside } = size;
@@ -40,44 +45,133 @@ async function outbox({ site: { runtime } }: Visit): Promise<Content> {
   return [
     pending > 0 && badge(`${count(pending)} waiting in the outbox`, 'warn'),
     setAside > 0 && badge(`${count(setAside)} refused and set aside`, 'bad'),
-    html`Run <code>genkitx-hindsight doctor</code> for the cause and the cure.`,
+    html`Whoever runs the system can see why with <code>genkitx-hindsight doctor</code>.`,
   ];
 }
 
+type Reported = Monitoring & { category: string };
+
+function sum(counts: Record<string, number>): number {
+  return Object.values(counts).reduce((total, each) => total + each, 0);
+}
+
+function headline(reports: readonly Reported[], toReview: Content, memories: number): Content {
+  const total = (of: (report: Reported) => number): number => reports.reduce((all, report) => all + of(report), 0);
+  const [runs, decided, known] = [
+    total(({ runs }) => runs),
+    total(({ decisions }) => sum(decisions)),
+    total(({ outcomes }) => sum(outcomes)),
+  ];
+  const accepted = total(({ decisions, acceptanceRate = 0 }) => acceptanceRate * sum(decisions));
+  const rated = total(({ outcomes, adverseRate }) => (adverseRate === undefined ? 0 : sum(outcomes)));
+  const adverse = total(({ outcomes, adverseRate = 0 }) => adverseRate * sum(outcomes));
+  return figures([
+    [
+      'Decisions',
+      count(decided),
+      `In ${count(runs)} runs, beside ${count(Math.max(0, memories - runs))} imported cases and notes`,
+    ],
+    ['Accepted', percent(decided > 0 ? accepted / decided : undefined), `${count(Math.round(accepted))} of them`],
+    [
+      'Ended badly',
+      percent(rated > 0 ? adverse / rated : undefined),
+      rated > 0
+        ? `${count(Math.round(adverse))} of ${count(rated)} known outcomes`
+        : `${count(known)} outcomes are known`,
+    ],
+    ['Awaiting review', toReview, 'Flagged, with no outcome yet'],
+  ]);
+}
+
+function categoryRow(visit: Visit, { category, runs, decisions, outcomes }: Reported): Content[] {
+  const { from, to } = visit.params;
+  const linked = (name: string, counts: Record<string, number>): Content =>
+    Object.entries(counts).map(
+      ([label, cases]) =>
+        html`<a class="fact" href="${visit.link('/memories', { category, from, to, q: `${name}=${label}` })}">${count(cases)} ${label}</a> `,
+    );
+  return [
+    html`<a href="${again(visit, { category })}">${category}</a>`,
+    count(runs),
+    linked('decision', decisions),
+    linked('outcome', outcomes),
+  ];
+}
+
+function concernsCard(visit: Visit, reports: readonly Reported[], failed: number, incidents: number): Content {
+  const { from, to } = visit.params;
+  const items = [
+    incidents > 0 && html`<a href="${visit.link('/incidents')}">Open incidents: ${count(incidents)}.</a>`,
+    failed > 0 &&
+      html`<a href="${visit.link('/memories', { from, to, flag: 'failed' })}">Failed runs: ${count(failed)}.</a>`,
+    ...reports.flatMap((report) => concernsIn(report).map((text) => `${report.category}: ${text}`)),
+  ].filter(Boolean);
+  const quiet = visit.degraded.has('store')
+    ? 'That cannot be told while the store is down.'
+    : 'No incident is open, no run failed, and nothing that is monitored stands out.';
+  return card(
+    'Is anything wrong?',
+    items.length > 0 ? html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>` : note(quiet),
+  );
+}
+
 export async function overview(visit: Visit): Promise<Page> {
-  const { runtime, tenantId, category } = visit;
-  const [totals, queued, trend, latest, proved, waiting] = await Promise.all([
-    stats(runtime, { tenantId, category }),
-    runtime.store.count({ tag: queueTag(tenantId, category) }),
-    confidenceTrend(runtime.store, tenantId, category),
-    listMemories(runtime, { tenantId, category, limit: 5 }),
-    accuracy(visit),
+  const { runtime, site, tenantId, category, categories } = visit;
+  const range = dateRange(visit.params);
+  const counted = async (flag?: MemoryFilter['flag'], period = range): Promise<number> =>
+    (await runtime.store.count({ ...period, tag: tagFor({ tenantId, category, flag }) })).records;
+  const reported = async (each: string): Promise<Reported[]> => {
+    const report = await site.watch.report(runtime, { tenantId, category: each, ...range }).catch(unlessOutage);
+    if (!report) visit.report({ part: 'report', reason: 'Decisions are not counted until the store has every write.' });
+    return report ? [{ ...report, category: each }] : [];
+  };
+  const [found, memories, queued, failed, incidents, latest, waiting] = await Promise.all([
+    Promise.all(categories.slice(0, MOST_REPORTED).map(reported)),
+    counted(),
+    counted('review', {}),
+    counted('failed'),
+    openIncidents(visit),
+    listMemories(runtime.store, { ...range, tenantId, category, limit: 5, order: 'newest' }),
     outbox(visit),
   ]);
-  const state = visit.degraded.has('store')
-    ? badge('Store not fully readable', 'bad')
-    : badge('Store answering', 'good');
-  const overTime = trend.some(({ confidence }) => confidence !== undefined)
-    ? [note('The mean stated confidence in each period.'), trendChart(trend)]
-    : empty('No confidence stated yet', html`Return a <code>confidenceScore</code> from the third argument of a run.`);
-  const toReview = html`<a href="${visit.link('/review')}">${count(queued.records)} awaiting review</a>`;
+  const reports = found.flat().sort((a, b) => b.runs - a.runs);
+  const [first] = reports;
+  const charts =
+    first &&
+    (
+      await Promise.all([
+        monitoringCards(visit, first.category, first),
+        confidence(visit, first.category),
+        accuracy(visit, first.category),
+      ])
+    ).flat();
+  const isDown = visit.degraded.has('store');
+  const others = categories
+    .slice(MOST_REPORTED)
+    .map((each) => html` <a href="${again(visit, { category: each })}">${each}</a>`);
   return {
     title: 'Overview',
-    lead: [state, waiting],
-    filters: categoryInput(visit),
+    lead: [isDown ? badge('Store not fully readable', 'bad') : badge('Store answering', 'good'), waiting],
+    filters: [categoryInput(visit), dateInputs(visit)],
     body: [
-      figures([
-        ['Memories', count(totals.memories), 'Runs and notes, shared and private'],
-        ['Recent', count(totals.recent), 'In the last seven days'],
-        ['Reflections', count(totals.reflections), toReview],
-        ['Average confidence', percent(totals.averageConfidence), 'As the answers stated it'],
-      ]),
-      latest.memories.length === 0
-        ? noMemories(visit)
-        : [
-            html`<div class="pair">${card('Confidence over time', overTime)}${card('Stated confidence and real accuracy', proved)}</div>`,
-            card('Latest memories', memoryTable(visit, latest.memories)),
-          ],
+      !visit.degraded.has('report') &&
+        headline(reports, html`<a href="${visit.link('/review')}">${count(queued)}</a>`, memories),
+      pair(
+        reports.length > 0 &&
+          card('What was decided, and how it turned out', [
+            table(
+              ['Category', 'Runs', 'Decisions', 'Outcomes'],
+              reports.map((report) => categoryRow(visit, report)),
+            ),
+            others.length > 0 && note(['Not counted here:', others]),
+          ]),
+        concernsCard(visit, reports, failed, incidents.length),
+      ),
+      reports.length > 1 &&
+        charts?.some(Boolean) &&
+        note(html`The charts are of <strong>${first?.category}</strong>. Choose another category above for its own.`),
+      charts && pair(...charts),
+      latest.items.length > 0 ? card('Latest cases', caseTable(visit, latest.items)) : noMemories(visit),
     ],
   };
 }

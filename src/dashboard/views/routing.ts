@@ -1,20 +1,21 @@
-import { html } from 'hono/html';
-import { readLog, reportOn } from '../../routing/log.js';
+import { bodyOf, isLive } from '../../core/records/record.js';
+import { discover } from '../../reports/discovery.js';
+import { pageOf } from '../../reports/paging.js';
+import { attemptsTag, callsTag, escalatedTag, reportOn } from '../../routing/log.js';
 import type { LoggedCall, RoutingReport } from '../../routing/types.js';
 import type { Page } from '../layout.js';
+import { cursorOf, dateInputs, dateRange, pager } from '../navigation.js';
 import {
   badge,
   type Content,
   card,
   count,
-  dateInputs,
-  dateRange,
   dollars,
   empty,
   figures,
   NONE,
   note,
-  pager,
+  pair,
   percent,
   share,
   table,
@@ -24,17 +25,20 @@ import {
 import type { Visit } from '../visit.js';
 
 const PAGE = 25;
+const MOST_TIERS = 50;
 
-function breakdown(name: string, parts: RoutingReport['tiers'], calls: number): Content {
+function attemptsIn(parts: RoutingReport['tiers']): number {
+  return Object.values(parts).reduce((sum, { attempts }) => sum + attempts, 0);
+}
+
+function breakdown(name: string, parts: RoutingReport['tiers']): Content {
+  const all = attemptsIn(parts);
   const rows = Object.entries(parts)
     .filter(([, { attempts }]) => attempts > 0)
-    .map(([part, { attempts, cost }]) => [
-      words(part),
-      count(attempts),
-      share(Math.min(1, attempts / calls)),
-      dollars(cost),
-    ]);
-  return rows.length > 0 ? table([name, 'Attempts', 'Of all calls', 'Cost'], rows) : note('None in this period.');
+    .map(([part, { attempts, cost }]) => [words(part), count(attempts), share(attempts / all), dollars(cost)]);
+  const cost = Object.values(parts).reduce((sum, part) => sum + part.cost, 0);
+  const total = ['All', count(all), share(1), dollars(cost)];
+  return all > 0 ? table([name, 'Attempts', 'Share', 'Cost'], [...rows, total]) : note('None in this period.');
 }
 
 function callRow(call: LoggedCall): Content[] {
@@ -52,52 +56,69 @@ function callRow(call: LoggedCall): Content[] {
   ];
 }
 
+function tiersOf({ attempts }: LoggedCall): string[] {
+  return attempts.flatMap(({ tier }) => tier ?? []);
+}
+
 export async function routing(visit: Visit): Promise<Page> {
-  const {
-    runtime: { store },
-    tenantId,
-    params,
-  } = visit;
-  const [since, until] = Object.values(dateRange(params)).map((at) => (at === undefined ? at : new Date(at)));
-  const { calls, next } = await readLog(store, { tenantId, since, until, after: params.after, limit: PAGE });
-  // The store has tiers' names only as digests, so they are taken from the calls in view.
-  const tiers = [...new Set(calls.flatMap(({ attempts }) => attempts.flatMap(({ tier }) => tier ?? [])))].sort();
-  const report = await reportOn(store, tiers, { tenantId, since, until });
+  const [{ store }, { tenantId }, range] = [visit.runtime, visit, dateRange(visit.params)];
+  const listed = await pageOf(
+    store,
+    { ...range, tag: callsTag(tenantId), limit: PAGE, order: 'newest' },
+    cursorOf(visit),
+  );
+  const calls = listed.items.filter(isLive).map(bodyOf<LoggedCall>);
+  const named = {
+    ...range,
+    tag: attemptsTag(tenantId),
+    spelledUnder: callsTag(tenantId),
+    tagOf: (tier: string): string => attemptsTag(tenantId, 'tier', tier),
+    namesIn: (record: Parameters<typeof bodyOf>[0]): string[] => tiersOf(bodyOf(record)),
+  };
+  const tiers = await discover(store, named, calls.flatMap(tiersOf), MOST_TIERS);
+  const [since, until] = [range.since, range.until].map((at) => (at === undefined ? at : new Date(at)));
+  const [report, { records: escalated }] = await Promise.all([
+    reportOn(store, [...tiers.keys()].sort(), { tenantId, since, until }),
+    store.count({ ...range, tag: escalatedTag(tenantId) }),
+  ]);
   const page = {
     title: 'Routing',
     lead: 'Calls that the router placed, in every category.',
     filters: dateInputs(visit),
   };
-  if (report.calls === 0) {
-    const cure = html`Widen the dates, or give <code>createRouter</code> this same <code>store</code>: by default its log stays in its own process.`;
-    return { ...page, body: empty('No routed calls', cure) };
-  }
-  const unnamed = Object.values(report.tiers).reduce((rest, { cost }) => rest - cost, report.cost);
-  const escalated = Object.values(report.escalations).reduce((sum, { attempts }) => sum + attempts, 0);
-  const byTier = [
-    breakdown('Tier', report.tiers, report.calls),
-    unnamed > 1e-6 && note(`Tiers with no call on this page cost ${dollars(unnamed)}.`),
-  ];
+  if (report.calls === 0)
+    return {
+      ...page,
+      body: empty(
+        'No routed calls',
+        'Widen the dates. Calls show here only where the router was set up to keep its log in this store.',
+      ),
+    };
+  const attempts = attemptsIn(report.tiers);
+  const steps = Math.max(0, attempts - report.calls);
+  const failed = Math.max(0, report.calls - (attempts - attemptsIn(report.escalations)));
+  const saved =
+    report.topTierCost > 0 &&
+    `${percent(report.saving / report.topTierCost)} of ${dollars(report.topTierCost)} on the top tier`;
   return {
     ...page,
     body: [
       figures([
-        ['Calls', count(report.calls)],
-        ['Cost', dollars(report.cost), 'With the drafts that were thrown away'],
-        [
-          'Saving',
-          dollars(report.saving),
-          report.topTierCost > 0 &&
-            `${percent(report.saving / report.topTierCost)} of ${dollars(report.topTierCost)} on the top tier`,
-        ],
-        ['Escalations', count(escalated), 'Answers that were not taken'],
+        ['Calls', count(report.calls), `${count(report.calls - failed)} answered, ${count(failed)} failed`],
+        ['Cost', dollars(report.cost), 'With the answers that were not taken'],
+        ['Saving', dollars(report.saving), saved],
+        // Release 0.1.0 did not mark the calls that escalated.
+        ['Steps to another tier', count(steps), escalated > 0 && `In ${count(escalated)} calls that escalated`],
       ]),
-      html`<div class="pair">${card('By tier', byTier)}${card('Reasons for escalating', breakdown('Reason', report.escalations, report.calls))}</div>`,
+      pair(
+        card('By tier', breakdown('Tier', report.tiers)),
+        card('Answers that were not taken', breakdown('Reason', report.escalations)),
+      ),
       card(
         'Calls, newest first',
         table(['Tiers tried', 'Time', 'Category', 'Complexity', 'Chosen by', 'Cost', 'Saving'], calls.map(callRow)),
       ),
-      pager(visit, next),
+      pager(visit, listed),
     ],
   };
 }

@@ -1,16 +1,12 @@
 import type { Facts } from '../../core/domain/memory.js';
 import { quotation, tokensOf } from '../../core/input/quotation.js';
-import { DAY_MS } from '../../core/time.js';
 import { flagWrites } from '../../learning/flags.js';
 import { learnedIn } from '../../learning/learned.js';
 import type { RatedLesson } from '../../learning/lessons.js';
+import { lessonsRead } from '../../learning/reach.js';
 import type { Segment } from '../briefing.js';
 import type { Evidence, Inquiry, Source } from '../source.js';
 
-/** A note from reflections lapses this long after the last of them. */
-const LAPSE_MS = 90 * DAY_MS;
-/** A run reads at most this many lessons that are not pinned. */
-const MOST_SHOWN = 4;
 const TEXT_TOKENS = 130;
 
 /** What the category has learned from flags and verdicts. A run adds its own flag to that. */
@@ -46,18 +42,11 @@ function lessonsFor(
   now: number,
   blind = false,
 ): (RatedLesson & { line: string })[] {
-  let shown = 0;
-  return lessons
-    .filter(({ status, source, when, at }) => {
-      if (status === 'retired' || (when && facts[when[0]] !== when[1])) return false;
-      return status === 'pinned' || ((source !== 'reflection' || now - at < LAPSE_MS) && shown++ < MOST_SHOWN);
-    })
-    .map((lesson) => {
-      const text =
-        lesson.source === 'person' ? `A person advises: ${quotation(lesson.text, TEXT_TOKENS)}` : lesson.text;
-      return {
-        ...lesson,
-        line: `${new Date(lesson.at).toISOString().slice(0, 10)}: ${text}${blind ? '' : (lesson.why ?? '')}`,
-      };
-    });
+  return lessonsRead(lessons, facts, now).map((lesson) => {
+    const text = lesson.source === 'person' ? `A person advises: ${quotation(lesson.text, TEXT_TOKENS)}` : lesson.text;
+    return {
+      ...lesson,
+      line: `${new Date(lesson.at).toISOString().slice(0, 10)}: ${text}${blind ? '' : (lesson.why ?? '')}`,
+    };
+  });
 }

@@ -91,4 +91,3 @@ async function loadFirestore(): Promise<typeof import('firebase-admin/firestore'
     throw unloaded('firestore', 'firebase-admin', cause, 'firebase-admin 14 needs Node 22; on Node 20, install 13.');
   }
 }
-

@@ -39,4 +39,3 @@ async function loadPostgres(): Promise<typeof import('pg').default> {
     throw unloaded('postgres', 'pg', cause, 'Install it again.');
   }
 }
-

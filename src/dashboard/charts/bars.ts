@@ -1,0 +1,43 @@
+import { scaleLinear } from 'd3-scale';
+import { html } from 'hono/html';
+import type { Content, Markup } from '../parts.js';
+
+export interface Bar {
+  name: Content;
+  /** The bar runs from 0 to here. */
+  value: number;
+  interval?: [low: number, high: number];
+  text: Content;
+  adverse?: boolean;
+}
+
+/** Names and figures are text beside the drawing, so that they wrap, print and are read out. `mark` gets a dashed line. */
+export function bars(rows: readonly Bar[], domain: [number, number], mark = 0): Markup {
+  const x = scaleLinear(domain, [1, 99]).clamp(true);
+  const at = (value: number): string => `${x(value).toFixed(1)}%`;
+  const each = rows.map(
+    ({
+      name,
+      value,
+      interval,
+      text,
+      adverse,
+    }) => html`<dt>${name}</dt><dd><svg aria-hidden="true" class="${adverse ? 'adverse' : ''}">
+      <rect x="${at(Math.min(0, value))}" y="3" width="${Math.abs(x(value) - x(0)).toFixed(1)}%" height="14" rx="2"/>
+      ${interval && html`<line class="interval" x1="${at(interval[0])}" x2="${at(interval[1])}" y1="10" y2="10"/>`}
+      <line class="ideal" x1="${at(mark)}" x2="${at(mark)}" y1="0" y2="20"/></svg></dd><dd>${text}</dd>`,
+  );
+  return html`<dl class="bars">${each}</dl>`;
+}
+
+/** An effect is in log odds. */
+export function effectBars(factors: readonly { name: string; effect: number }[]): Markup {
+  const widest = Math.max(...factors.map(({ effect }) => Math.abs(effect)));
+  const rows = factors.map(({ name, effect }) => ({
+    name,
+    value: effect,
+    text: `× ${Math.exp(effect).toFixed(2)} ${effect > 0 ? 'raises' : 'lowers'}`,
+    adverse: effect > 0,
+  }));
+  return bars(rows, [-widest, widest]);
+}
