@@ -16,7 +16,7 @@ const VIEWS = {
   overview: '',
   memories: 'memories',
   'memories, by category, date and flag': `memories?category=credit&flag=flagged&to=${new Date(Date.now() - YEAR_MS / 2).toISOString().slice(0, 10)}`,
-  search: 'memories?category=credit&q=furniture+loan+of+4200',
+  search: 'memories?category=credit&q=furniture,+24+months',
   decision: 'decision?category=credit&id=shown',
   review: 'review',
   lessons: 'lessons',

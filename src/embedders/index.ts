@@ -1,1 +1,2 @@
 export { localEmbedder } from './local-embedder.js';
+export { localReranker } from './local-reranker.js';

@@ -1,10 +1,8 @@
-import { HindsightError, messageOf } from '../core/errors.js';
 import { checkId, checkKeys, optional } from '../core/input/arguments.js';
 import type { Embedder } from '../core/ports/embedder.js';
+import { inPasses, onFirstUse } from './transformers.js';
 
 const DEFAULT_MODEL = 'Xenova/all-MiniLM-L6-v2';
-/** Imported through a name, so that neither the compiler nor a bundler needs the package. */
-const PACKAGE: string = '@huggingface/transformers';
 const TEXTS_PER_PASS = 16;
 
 type Extractor = (texts: string[], options: { pooling: 'mean'; normalize: true }) => Promise<{ data: Float32Array }>;
@@ -22,14 +20,9 @@ export interface LocalEmbedderOptions {
 export function localEmbedder(options: LocalEmbedderOptions = {}): Embedder & { load(): Promise<void> } {
   checkKeys('localEmbedder', options, ['model']);
   const model = optional('model', options.model, checkId) ?? DEFAULT_MODEL;
-  let loading: Promise<Extractor> | undefined;
-  const extractor = (): Promise<Extractor> => {
-    loading ??= extractorOf(model).catch((error: unknown) => {
-      loading = undefined;
-      throw error;
-    });
-    return loading;
-  };
+  const extractor = onFirstUse('localEmbedder', model, ({ pipeline }: Transformers) =>
+    pipeline('feature-extraction', model, { dtype: 'fp32' }),
+  );
   return {
     id: `local/${model}`,
     load: async (): Promise<void> => void (await extractor()),
@@ -37,35 +30,10 @@ export function localEmbedder(options: LocalEmbedderOptions = {}): Embedder & { 
   };
 }
 
-async function extractorOf(model: string): Promise<Extractor> {
-  const { pipeline }: Transformers = await import(/* webpackIgnore: true */ PACKAGE).catch((cause: unknown) => {
-    throw new HindsightError('missing_dependency', `localEmbedder needs ${PACKAGE}. Run: npm install ${PACKAGE}`, {
-      cause,
-    });
-  });
-  return pipeline('feature-extraction', model, { dtype: 'fp32' }).catch((cause: unknown) => {
-    throw new HindsightError(
-      'embedder_failed',
-      `The model "${model}" did not load. Check its name, and that the hub can be reached on first use. ${messageOf(cause)}`,
-      { cause },
-    );
-  });
-}
-
-async function embedWith(extract: Extractor, texts: string[]): Promise<Float32Array[]> {
-  // A pass pads its texts to the longest, so like lengths go together.
-  const byLength = texts.map((text, place) => ({ text, place })).sort((a, b) => a.text.length - b.text.length);
-  const vectors = new Array<Float32Array>(texts.length);
-  for (let from = 0; from < byLength.length; from += TEXTS_PER_PASS) {
-    const pass = byLength.slice(from, from + TEXTS_PER_PASS);
-    const { data } = await extract(
-      pass.map(({ text }) => text),
-      { pooling: 'mean', normalize: true },
-    );
+function embedWith(extract: Extractor, texts: string[]): Promise<Float32Array[]> {
+  return inPasses(texts, TEXTS_PER_PASS, async (pass) => {
+    const { data } = await extract(pass, { pooling: 'mean', normalize: true });
     const dimensions = data.length / pass.length;
-    pass.forEach(({ place }, i) => {
-      vectors[place] = data.slice(i * dimensions, (i + 1) * dimensions);
-    });
-  }
-  return vectors;
+    return pass.map((_, i) => data.slice(i * dimensions, (i + 1) * dimensions));
+  });
 }

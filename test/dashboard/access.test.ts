@@ -93,7 +93,7 @@ test('mounted in Express, it shows only the signed-in tenant, and records the si
   expect((await fetch(url)).status).toBe(403);
 
   const saved = await post(url + VERDICT.replaceAll('north', 'south'), { correct: 'false', by: 'another' }, headers);
-  expect(saved.headers.get('location')).toBe('/admin/review?saved=primary');
+  expect(saved.headers.get('location')).toMatch(/^\/admin\/review\?saved=primary&done=/);
   expect(await outcome('south')).toMatchObject({ correct: false, by: 'signed-in' });
   expect(await outcome('north')).toBeUndefined();
 });
@@ -144,10 +144,12 @@ test('no value of any filter makes a view fail', async () => {
   const url = await listening(dashboard({ hindsight: (await twoTenants()).hindsight }));
   const values = ['<b>', '\0', '-1', '1e99', '0000-01-01', '+275760-09-13', '9999-12-31', 'e30', 'x'.repeat(600)];
   const filters = {
-    '': ['tenant', 'category'],
-    memories: ['from', 'to', 'flag', 'after', 'q', 'user'],
+    '': ['tenant', 'category', 'from', 'to'],
+    memories: ['from', 'to', 'flag', 'after', 'before', 'q', 'user'],
     decision: ['id', 'user', 'attempt', 'saved'],
-    review: ['after'],
+    review: ['after', 'before', 'done', 'order'],
+    evidence: ['of', 'page'],
+    incident: ['of', 'kind'],
     lessons: ['policy'],
     routing: ['from', 'to', 'after'],
   };
@@ -160,4 +162,29 @@ test('no value of any filter makes a view fail', async () => {
         if ((await response.text()).includes('<b>') || response.status >= 500) failed.push([view, name, value]);
       }
   expect(failed).toEqual([]);
+});
+
+test('lessons and incidents can be changed only where the host opts in, and under the guards of a verdict', async () => {
+  const { hindsight } = await twoTenants();
+  const [form, path] = [{ text: 'Ask for payslips', by: 'typed' }, 'lesson?tenant=south&of=north-loans'];
+  const added = async (tenantId: string) =>
+    (await hindsight.lessons.list({ tenantId, category: 'north-loans' })).filter(({ source }) => source === 'person');
+  const released = await listening(dashboard({ hindsight, tenantId: 'north' }));
+  expect(await pageAt(`${released}lessons`)).not.toContain('method="post"');
+  for (const each of [path, 'incident?of=north-loans&kind=late'])
+    expect((await post(released + each, form)).status).toBe(403);
+
+  const manage = (request) => request.headers['x-role'] === 'lead';
+  const url = await listening(dashboard({ hindsight, tenantId: 'north', reviewer: 'signed-in', manage }));
+  const lead = { origin: new URL(url).origin, 'x-role': 'lead' };
+  expect((await post(url + path, form)).status).toBe(403);
+  for (const each of [path, 'incident', 'undo']) {
+    expect((await post(url + each, form, { ...lead, origin: 'https://other.example' })).status).toBe(403);
+    expect((await post(url + each, { text: 'a'.repeat(40_000) }, lead)).status).toBe(413);
+  }
+  expect(await added('north')).toEqual([]);
+  await post(url + path, form, lead);
+  const [{ id }] = await added('north');
+  await post(url + path, { act: JSON.stringify(['retire', id]) }, lead);
+  expect([await added('north'), await added('south')]).toMatchObject([[{ status: 'retired', by: 'signed-in' }], []]);
 });

@@ -5,6 +5,7 @@ import { dashboard } from 'genkitx-hindsight/dashboard';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { madeUpDesk } from '../../src/cli/demo/desk.js';
 import { lender, listening, VIEWS } from './set-up.js';
 
 const executablePath = process.env.CHROMIUM ?? '/usr/bin/chromium';
@@ -19,7 +20,7 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
   afterAll(() => browser.close());
 
   async function open(hindsight, options = {}) {
-    const url = await listening(dashboard({ hindsight }));
+    const url = await listening(dashboard({ hindsight, manage: true }));
     const page = await browser.newPage(options);
     const faults = [];
     page.on('request', (request) => request.url().startsWith(url) || faults.push(request.url()));
@@ -72,10 +73,11 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
     await page.goto(url);
     await tabTo('nav [href="/review"]');
     await enter(/review/);
-    await tabTo('[name=correct]');
-    await page.keyboard.press('ArrowRight');
     await tabTo('[name=by]');
     await page.keyboard.type('reviewer-1');
+    await tabTo('[name^=correct]');
+    await page.keyboard.press('ArrowRight');
+    await tabTo('article button');
     await enter(/saved/);
     expect(await page.getByRole('status').innerText()).toBe('The verdict is recorded.');
     expect(await page.locator(`h2 [href$="id=${run.id}"]`).count()).toBe(0);
@@ -85,8 +87,99 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
     await page.goto(`${url}decision?id=${run.id}`);
     await tabTo('[data-label=Precedent] a');
     await enter(new RegExp(`id=${memories[0].id}$`));
-    expect(await page.locator('h1').innerText()).toBe('Decision');
+    expect(await page.locator('h1').innerText()).toBe(`Case L-${memories[0].id.slice(4)}`);
   });
+
+  async function queue() {
+    const hindsight = createHindsight({ store: memoryStore() });
+    for (let i = 0; i < 14; i++) {
+      const run = {
+        category: 'credit',
+        runId: `r${i}`,
+        caseId: `L-${i}`,
+        request: 'Loan application',
+        facts: { amount: i },
+      };
+      await hindsight.run(
+        run,
+        async () => 'approve',
+        (decision) => ({ decision, response: '', confidenceScore: 0.2 }),
+      );
+    }
+    const { page, url } = await open(hindsight);
+    await page.goto(`${url}review`);
+    await page.getByLabel('Your name').fill('one');
+    const card = (name: string) => page.locator('article', { has: page.getByRole('link', { name, exact: true }) });
+    const press = (button) => Promise.all([page.waitForEvent('load'), button.click()]);
+    const judge = async (name: string, verdict: string) => {
+      await card(name).getByLabel(verdict).check();
+      await press(card(name).getByRole('button'));
+    };
+    const outcome = async (runId: string) => (await hindsight.audit.explain({ runId })).outcome;
+    return { hindsight, page, url, card, press, judge, outcome };
+  }
+
+  test('after Back, nothing that was typed for one case stands on another', async () => {
+    const { page, card, judge } = await queue();
+    await card('L-0').getByLabel('What happened').fill('defaulted');
+    await judge('L-0', 'Wrong');
+    await page.goBack();
+    for (const other of await page.locator('article', { hasNotText: 'L-0' }).all())
+      expect([await other.locator(':checked').count(), await other.getByLabel('What happened').inputValue()]).toEqual([
+        0,
+        '',
+      ]);
+  });
+
+  test('judging one card keeps the typing on others, the name and the page, and can be undone', async () => {
+    const { page, card, press, judge, outcome } = await queue();
+    await card('L-1').getByLabel('Reason').fill('Half a thought');
+    await judge('L-0', 'Right');
+    expect(await card('L-1').getByLabel('Reason').inputValue()).toBe('Half a thought');
+    await press(page.getByRole('link', { name: 'Next page' }));
+    await card('L-12').getByLabel('What happened').fill('defaulted');
+    await judge('L-12', 'Wrong');
+    expect(await page.locator('article h2').allInnerTexts()).toEqual(['L-11', 'L-13']);
+    expect(await outcome('r12')).toMatchObject({ correct: false, label: 'defaulted', by: 'one' });
+    await press(page.getByRole('button', { name: 'Undo' }));
+    expect([await outcome('r12'), await outcome('r1'), await card('L-12').count()]).toEqual([undefined, undefined, 1]);
+  });
+
+  test("a person is told of another's verdict before replacing it, and can withdraw a label", async () => {
+    const { hindsight, page, press, judge, outcome } = await queue();
+    await hindsight.recordOutcome({ category: 'credit', id: 'r0', correct: false, label: 'defaulted', by: 'another' });
+    await judge('L-0', 'Right');
+    expect(await page.getByRole('status').innerText()).toMatch(/another recorded\s+wrong\s+defaulted/);
+    expect(await outcome('r0')).toMatchObject({ by: 'another' });
+    await page.getByLabel('empty it to withdraw').fill('');
+    await press(page.getByRole('button', { name: 'Replace it with mine' }));
+    expect(await outcome('r0')).toMatchObject({ correct: true, by: 'one' });
+    expect((await outcome('r0')).label).toBeUndefined();
+  });
+
+  test('the made-up desk fills every chart, orders the queue by risk, and prints a case with its id first', async () => {
+    const { page, url } = await open(await madeUpDesk());
+    await page.goto(url);
+    expect(await page.locator('h2').allInnerTexts()).toEqual(
+      expect.arrayContaining([
+        'Decisions and outcomes over time',
+        'Does memory help?',
+        'Drift',
+        'Fairness',
+        'Model card',
+      ]),
+    );
+    expect((await page.evaluate(`${axe.source}; axe.run({ preload: false })`)).violations).toEqual([]);
+    await page.goto(`${url}review?category=credit&order=risk`);
+    const risks = (await page.locator('article strong').allInnerTexts()).map((text) => Number(/\d+/.exec(text)));
+    expect([risks.length > 2, risks]).toEqual([true, risks.toSorted((a, b) => b - a)]);
+    await page.goto(`${url}decision?id=P-530`);
+    await page.emulateMedia({ media: 'print' });
+    expect(await page.locator('body').innerText()).toMatch(
+      /^Case P-530.*Facts.*Risk, as estimated.*Links.*Precedents/s,
+    );
+    expect(await page.locator('form:visible').count()).toBe(0);
+  }, 180_000);
 
   test('stored text is shown as text', async () => {
     const text = `"'><img id=injected src=x><script>document.title='ran'</script>`;

@@ -21,6 +21,8 @@ test.skipIf(!hasEmulator)('no view scans a Firestore collection, or writes to on
   };
   // The first page also takes the sample of names.
   expect(await readsOf('incidents')).toBeLessThan(280);
+  // A report and a search each learn the names of the facts once, from a bounded number of records.
+  for (const view of [VIEWS.overview, VIEWS.search]) expect(await readsOf(view), view).toBeLessThan(450);
   const recordWrites = () =>
     seen.commits.flatMap(({ writes }) => writes).filter(({ update }) => update?.name.includes('hindsightRecords'))
       .length;

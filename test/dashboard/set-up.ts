@@ -12,17 +12,25 @@ export const VIEWS = {
   decision: 'decision?category=credit&id=run-25',
   review: 'review',
   lessons: 'lessons',
+  evidence: 'evidence?of=credit&id=low_confidence',
   incidents: 'incidents',
+  incident: 'incident?of=credit&kind=payout_delayed',
   routing: 'routing',
 };
 
 const PURPOSES = ['a used car', 'furniture', 'a new business', 'home repairs', 'education'];
 
 /** Made-up loans over the last half year, with outcomes, a routing log and an open incident. */
-export async function lender(store: Store, runs = 40) {
+export async function lender(store: Store, runs = 40, options = {}) {
   let now = Date.now();
   const today = now;
-  const hindsight = createHindsight({ store, now: () => new Date(now), deadlineMs: 30_000 });
+  const hindsight = createHindsight({
+    store,
+    now: () => new Date(now),
+    deadlineMs: 30_000,
+    categories: { credit: { adverseOutcomes: ['defaulted'], links: ['broker'] } },
+    ...options,
+  });
   for (let i = 0; i < runs; i++) {
     now = today - Math.round(((runs - i) / runs) * 180 * 86_400_000);
     const [purpose, amount, runId] = [PURPOSES[i % 5], 1500 + ((i * 3700) % 14_000), `run-${i}`];
@@ -47,8 +55,10 @@ export async function lender(store: Store, runs = 40) {
       {
         category: 'credit',
         runId,
-        request: `Loan of ${amount} for ${purpose} over ${12 + (i % 4) * 12} months`,
-        facts: { purpose, amount },
+        caseId: `L-${i}`,
+        subjectId: `applicant-${i % 20}`,
+        request: 'Loan application',
+        facts: { purpose, amount, term_months: 12 + (i % 4) * 12, broker: `b-${i % 3}` },
       },
       async (_, run) => attempts.map(run.recordCall),
       () => ({ response: `${decision}: the instalments fit the stated income.`, decision, confidenceScore }),
@@ -103,3 +113,13 @@ export async function statusUnder(host: string, url: string) {
   const [response] = await once(request(url, { headers: { host } }).end(), 'response');
   return response.resume().statusCode;
 }
+
+/** The cases that a page links to, in order. */
+export const idsIn = (page: string) =>
+  [...page.matchAll(/<a href="[^"]*decision[^"]*id=([\w-]+)[^"]*"/g)].map(([, id]) => id);
+
+export const linkIn = (page: string, rel: string) =>
+  new RegExp(`rel="${rel}" href="/([^"]+)"`).exec(page)?.[1].replaceAll('&amp;', '&');
+
+export const figuresIn = (page: string) =>
+  [...page.matchAll(/class="figure">(?:<a [^>]*>)?([^<]*)/g)].map(([, text]) => text);

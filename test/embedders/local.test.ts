@@ -38,7 +38,7 @@ describe.skipIf(!hasModel)('localEmbedder, with the real MiniLM', () => {
 
 it('says what to install when @huggingface/transformers is missing', () => {
   const copy = scratchFolder();
-  for (const path of ['package.json', 'src/core', 'src/embedders/local-embedder.ts']) {
+  for (const path of ['package.json', 'src/core', 'src/embedders/local-embedder.ts', 'src/embedders/transformers.ts']) {
     cpSync(path, join(copy, path), { recursive: true });
   }
   const script = `import { localEmbedder } from './src/embedders/local-embedder.ts';

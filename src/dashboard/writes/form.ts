@@ -19,9 +19,9 @@ export function formOf(posted: Record<string, unknown>): Form {
   );
 }
 
-export function nameInput({ site, fixed }: Visit): Content {
+export function nameInput({ site, fixed }: Visit, name = fixed.name): Content {
   if (site.reviewer !== undefined) return undefined;
-  return html`<label>Your name<input name="by" value="${fixed.name}" required maxlength="100" autocomplete="name"></label>`;
+  return html`<label>Your name<input name="by" value="${name}" required maxlength="100" autocomplete="name"></label>`;
 }
 
 /** Whom a write is recorded under. A name that the host has given cannot be replaced by one in the form. */

@@ -30,5 +30,5 @@ export function verdictForm(visit: Visit, run: Row, typed?: Form, button = 'Reco
   // In the address, ids come back as they are. A browser would rewrite the line breaks in a field.
   const action = visit.link('/verdict', { id: run.id, of: run.category, user: run.userId, from: '/decision' });
   return html`<form class="row verdict" method="post" action="${action}" autocomplete="off">
-    ${verdictFields(run, '', typed)}${nameInput(visit)}<button>${button}</button></form>`;
+    ${verdictFields(run, '', typed)}${nameInput(visit, typed?.by)}<button>${button}</button></form>`;
 }

@@ -88,7 +88,7 @@ export async function recordVerdicts(visit: Visit, form: Form): Promise<Reply> {
     const isRepeat = row?.outcome?.correct === correct && row.outcome.by === by && row.outcome.label === typed.label;
     if (row && seen.state !== undefined && seen.state !== row.state) {
       if (isRepeat) done.push({ ...seen, state: row.state, stored: 'repeated' });
-      else waiting.push(changedSince(visit, row, typed));
+      else waiting.push(changedSince(visit, row, { ...typed, by }));
       continue;
     }
     const withdraws = seen.state !== undefined && row?.outcome?.label !== undefined;
