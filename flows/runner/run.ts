@@ -102,8 +102,11 @@ async function replay(app: App, [flow]: ReferenceFlow[], options: StartOptions):
   return report.skipped.length + report.notTried === 0;
 }
 
-function load(flow: ReferenceFlow, { input, decimal, dateOrder, separator, links }: StartOptions): Promise<Row[]> {
-  if (input !== undefined) return readRows(input, { decimal, dateOrder, separator }, true, links);
+function load(
+  flow: ReferenceFlow,
+  { input, decimal, dateOrder, separator, encoding, links }: StartOptions,
+): Promise<Row[]> {
+  if (input !== undefined) return readRows(input, { decimal, dateOrder, separator, encoding }, true, links);
   return readRows(fileURLToPath(new URL(`../cases/${flow.name}.jsonl`, import.meta.url)), {});
 }
 

@@ -38,6 +38,8 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
     if ('error' in row) skipped.push({ line: row.line, reason: row.error.message });
     else rows.push(row);
   }
+  // The checks below would blame a missing column.
+  if (rows.length === 0 && skipped[0]) throw refusal(`Every row was refused. ${skipped[0].reason}`);
   const cases = rows.map((row) => row.case);
   const dated = cases.some(({ at }) => at !== undefined);
   checkLag(plan, dated);

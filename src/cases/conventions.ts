@@ -1,5 +1,6 @@
 import { type DateOrder, readDate } from './dates.js';
-import { type Decimal, isIdentifier, readNumber } from './numbers.js';
+import { isNoNumber } from './missing.js';
+import { DECIMALS, type Decimal, isIdentifier, type NumberReadings, readNumber } from './numbers.js';
 import { type Field, KNOWN_COLUMNS, MAX_COLUMNS, quoted } from './rows.js';
 
 type Style = Decimal | DateOrder;
@@ -10,16 +11,15 @@ type Column = {
   currency?: string;
   mixedCurrencies?: boolean;
 };
-/** No value means that the cell only says that its number is missing. */
+/** No value means that the cell only says that its value is missing. */
 export type Reading = { value?: Field[1] } | { problem: string };
 
-const DECIMALS = ['.', ','] as const;
-/** An infinity is how pandas and R write the division by zero that a spreadsheet writes as an error. */
-const MISSING =
-  /^(?:[-–—]|n\/?a|<na>|\\n|nan|null|[-+−]?(?:inf(?:inity)?|∞)|#(?:n\/a|div\/0!|value!|ref!|num!|null!|name\?))$/i;
 const ORDERS = ['dmy', 'mdy'] as const;
 
-/** How one file writes its numbers and dates, learnt from the cells that can be read in one way only. */
+/**
+ * How one file writes its numbers and dates, learnt from the cells that can be read in one way only. Import knows the
+ * rows that release 0.1.0 stored by this reading, so a new spelling belongs in `Refinements`.
+ */
 export class Conventions {
   readonly #columns = new Map<string, Column>();
   readonly #styles = new Set<Style>();
@@ -61,9 +61,25 @@ export class Conventions {
     if (/^(?:true|false)$/i.test(cell)) return { value: cell.length === 4 };
     const number = readNumber(cell);
     const column = this.#columns.get(name);
-    if (!number) return column?.numbers && MISSING.test(cell) ? {} : this.#date(name, cell);
+    if (!number) return column?.numbers && isNoNumber(cell) ? {} : this.#date(name, cell);
     if (number.currency ? column?.mixedCurrencies : column?.identifiers && /^\d+$/.test(cell)) return { value: cell };
     return this.#settle(name, cell, number, DECIMALS, '--decimal');
+  }
+
+  hasCurrency(name: string): boolean {
+    return this.#columns.get(name)?.currency !== undefined;
+  }
+
+  /** Settles a number with the marks that further cells of its column, and of the file, have shown. */
+  settleNumber(
+    name: string,
+    cell: string,
+    number: NumberReadings,
+    inColumn: Set<Decimal>,
+    inFile: Set<Decimal>,
+  ): Reading {
+    const column = new Set([...(this.#columns.get(name)?.styles ?? []), ...inColumn]);
+    return this.#settle(name, cell, number, DECIMALS, '--decimal', [column, new Set([...this.#styles, ...inFile])]);
   }
 
   #date(name: string, cell: string): Reading {
@@ -80,12 +96,11 @@ export class Conventions {
     readings: Partial<Record<S, string | number>>,
     [first, second]: readonly [S, S],
     flag: string,
+    seen: (Set<Style> | undefined)[] = [this.#columns.get(name)?.styles, this.#styles],
   ): Reading {
     const [a, b] = [readings[first], readings[second]];
     if (a === undefined || b === undefined || a === b) return { value: a ?? b ?? cell };
-    const witness = [this.#given, this.#columns.get(name)?.styles, this.#styles, this.#hints].find(
-      (styles) => styles?.has(first) || styles?.has(second),
-    );
+    const witness = [this.#given, ...seen, this.#hints].find((styles) => styles?.has(first) || styles?.has(second));
     if (witness && witness.has(first) !== witness.has(second)) return { value: witness.has(first) ? a : b };
     const choices = `${flag} "${first}" for ${a}, or ${flag} "${second}" for ${b}`;
     return { problem: `${name} ${quoted(cell)} is ambiguous, and the other rows do not settle it. Pass ${choices}.` };
@@ -93,11 +108,14 @@ export class Conventions {
 }
 
 /** A column whose cells are text, whatever they look like. */
-function isLabel(name: string): boolean {
+export function isLabel(name: string): boolean {
   return (name !== 'at' && KNOWN_COLUMNS.has(name)) || name === 'decision' || name.endsWith('_id');
 }
 
-function onlyStyle<S extends Style>(readings: Partial<Record<S, unknown>>, [a, b]: readonly [S, S]): S | undefined {
+export function onlyStyle<S extends Style>(
+  readings: Partial<Record<S, unknown>>,
+  [a, b]: readonly [S, S],
+): S | undefined {
   if ((readings[a] === undefined) === (readings[b] === undefined)) return;
   return readings[a] === undefined ? b : a;
 }

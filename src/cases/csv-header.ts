@@ -1,22 +1,38 @@
+import { isDeepStrictEqual } from 'node:util';
 import { HindsightError } from '../core/errors.js';
 import { type CsvRecord, csvRecords, type Width } from './csv-records.js';
 import type { Line } from './lines.js';
 import { type BadRow, columnName, KNOWN_COLUMNS, MAX_COLUMNS, quoted } from './rows.js';
+import { isSecondHeader } from './second-header.js';
 
-export type Header = CsvRecord & { separator: string; names: string[]; width: Width };
+export type Header = CsvRecord & {
+  separator: string;
+  names: string[];
+  width: Width;
+  /** Another header, above this one. It has `names` if the rows fit it too. */
+  upper?: CsvRecord & { names?: string[] };
+  /** The line of another header, below this one. */
+  secondLine?: number;
+};
 type Table = { separator: string; records: CsvRecord[]; broken?: BadRow; header?: CsvRecord; score: number };
 
 // The comma is last, to lose ties: it also stands in numbers and prose.
 const SEPARATORS = ['\t', ';', '|', ','];
 
-/** Finds the separator and the header among the file's first lines. */
-export async function findHeader(path: string, head: Line[], given?: string): Promise<Header> {
+/** Finds the separator and the header among the file's first lines. `wanted` are the columns that the caller names. */
+export async function findHeader(
+  path: string,
+  head: Line[],
+  given: string | undefined,
+  wanted: string[],
+): Promise<Header> {
   const declared = /^"?sep=(.)/i.exec(head[0]?.text ?? '')?.[1];
   const separator = given ?? declared;
   const lines = declared ? head.slice(1) : head;
   const tables = await Promise.all((separator ? [separator] : SEPARATORS).map((each) => tryTable(lines, each)));
   const table = tables.reduce((best, each) => (each.score > best.score ? each : best));
-  const { header, records, broken } = table;
+  const { records, broken } = table;
+  const { header, upper, secondLine } = chooseHeader(table, wanted);
   if (broken && (!header || (broken.line < header.line && knownNames(header) === 0))) {
     throw new HindsightError('invalid_file', `${path} has no readable header. ${broken.error.message}`);
   }
@@ -38,7 +54,7 @@ export async function findHeader(path: string, head: Line[], given?: string): Pr
     const cure = `Remove the rows above line ${header.line}, or name two columns of line ${first.line} id, text, at or outcome.`;
     throw new HindsightError('invalid_file', `${path}: line ${first.line} or ${header.line} is the header. ${cure}`);
   }
-  const names = header.cells.slice(0, min).map((cell, index) => columnName(cell) || `column_${index + 1}`);
+  const names = namesOf(header);
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice) throw new HindsightError('invalid_file', `${where}: two columns are named ${quoted(twice)}. Rename one.`);
   // A spare empty cell is let through only when most rows have it: in one row, it is the sign of shifted cells.
@@ -47,7 +63,31 @@ export async function findHeader(path: string, head: Line[], given?: string): Pr
     header.cells.length,
     commonest(below, (a, b) => a < b),
   );
-  return { ...header, separator: table.separator, names, width: { min, max } };
+  return { ...header, separator: table.separator, names, width: { min, max }, upper, secondLine };
+}
+
+/** Of two headers, the lower is used if it has the wanted columns, or with none wanted, if it alone has a known name. */
+function chooseHeader(
+  { header, records }: Table,
+  wanted: string[],
+): Pick<Header, 'upper' | 'secondLine'> & { header?: CsvRecord } {
+  const [next, ...below] = records.filter(({ line }) => header && line > header.line);
+  if (!header || !next) return { header };
+  const hasWanted = (record: CsvRecord): boolean => wanted.every((name) => namesOf(record).includes(name));
+  const named =
+    wanted.length > 0 ? hasWanted(next) && !hasWanted(header) : knownNames(next) > 0 && knownNames(header) === 0;
+  // Where two exports were joined, both headers come again.
+  const cases = below.filter(({ cells }) => ![header, next].some((each) => isDeepStrictEqual(each.cells, cells)));
+  if (!isSecondHeader(next, cases, named)) return { header };
+  if (!named) return { header, secondLine: next.line };
+  return {
+    header: next,
+    upper: { ...header, names: usedWidth(header) === usedWidth(next) ? namesOf(header) : undefined },
+  };
+}
+
+function namesOf(header: CsvRecord): string[] {
+  return header.cells.slice(0, usedWidth(header)).map((cell, index) => columnName(cell) || `column_${index + 1}`);
 }
 
 async function tryTable(lines: Line[], separator: string): Promise<Table> {

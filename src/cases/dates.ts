@@ -7,6 +7,14 @@ const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const TIME =
   /(?:t|,? |,? at )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(?:z|utc|gmt)? ?(?:([+-])(\d\d?):?([0-5]\d)?)?$/;
 const DAY = /^(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]+)(\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?([-/., ]+)(\d{1,4})$/;
+const MONTH_SPELLINGS: readonly RegExp[] = [
+  /^(?<month>[a-z]{3,9})[-/., ]*(?<year>\d{4})$/,
+  /^(?<year>\d{4})[-/., ]*(?<month>[a-z]{3,9})\.?$/,
+  /^(?<month>\d\d?) ?[-/.] ?(?<year>\d{4})$/,
+  /^(?<year>\d{4})(?: ?[-/] ?|-?m|\.(?=\d\d))(?<month>\d\d?)$/,
+  // "Dec-11" is a spreadsheet's format for a month. "Dec 11" and "11-Dec" are as likely days without a year.
+  /^(?<month>[a-z]{3,9})(?:-|\.? ?['’])(?<year>\d\d)$/,
+];
 
 /**
  * Reads the spellings itself, because Date.parse guesses the order and uses the machine's time zone.
@@ -32,6 +40,17 @@ export function readDate(cell: string, certain: boolean): DateReadings | undefin
   else if (named) dmy = mdy = /[a-z]/.test(a) ? toIso(c, a, b, time) : toIso(c, b, a, time);
   else [dmy, mdy] = [toIso(c, b, a, time), toIso(c, a, b, time)];
   return dmy || mdy ? { dmy, mdy } : undefined;
+}
+
+/** The first day of a month that is written without a day. */
+export function readMonth(cell: string): string | undefined {
+  if (cell.length > 20) return;
+  const text = cell
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/\p{Pd}/gu, '-');
+  const { year, month } = MONTH_SPELLINGS.map((spelling) => spelling.exec(text)).find(Boolean)?.groups ?? {};
+  return year && month ? toIso(year, month, '1', null) : undefined;
 }
 
 function toIso(y: string, m: string, d: string, time: RegExpExecArray | null): string | undefined {

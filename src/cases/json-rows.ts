@@ -1,12 +1,12 @@
-import { type Line, readLines } from './lines.js';
+import { type Line, readLines, type TextFile } from './lines.js';
 import { badRow, columnName, type Field, MAX_COLUMNS, oversizedRow, quoted, type RawRow } from './rows.js';
 
 const MAX_DEPTH = 8;
 const MAX_NAME_LENGTH = 1000;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
-export async function* jsonRows(path: string): AsyncGenerator<RawRow[]> {
-  for await (const lines of readLines(path)) yield lines.flatMap((line) => toRow(line) ?? []);
+export async function* jsonRows(file: TextFile): AsyncGenerator<RawRow[]> {
+  for await (const lines of readLines(file)) yield lines.flatMap((line) => toRow(line) ?? []);
 }
 
 function toRow({ line, text }: Line): RawRow | undefined {

@@ -4,6 +4,8 @@ export type Decimal = '.' | ',';
 /** What a cell is worth under each decimal mark that it can be read with. */
 export type NumberReadings = Partial<Record<Decimal, number>> & { currency?: string; hint?: Decimal };
 
+export const DECIMALS: readonly [Decimal, Decimal] = ['.', ','];
+
 const CURRENCY = String.raw`(?:(?:US|[ACR])?\p{Sc}|\$(?:US|CA)|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)`;
 const AMOUNT = new RegExp(
   String.raw`^([+-]?) ?(${CURRENCY})? ?(-?)([\d.,](?:[\d.,' ]*\d)?)(e[+-]\d+|(?<=[.,]\d+)e\d+)? ?(${CURRENCY})?(-?)$`,
@@ -35,7 +37,7 @@ export function readNumber(cell: string): NumberReadings | undefined {
   const signs = `${sign}${innerSign}${lastSign}`;
   if (signs.length > 1 || /^0\d/.test(digits)) return;
   const readings: NumberReadings = { currency: before ?? after };
-  for (const mark of ['.', ','] as const) {
+  for (const mark of DECIMALS) {
     if (!DIGITS[mark].test(digits)) continue;
     const [whole = '', fraction = '0'] = digits.split(mark);
     const value = Number(`${signs}${whole.replace(/\D/g, '')}.${fraction}${exponent}`);

@@ -2,16 +2,17 @@ import { stat } from 'node:fs/promises';
 import type { Facts } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkKeys } from '../core/input/arguments.js';
-import { Conventions } from './conventions.js';
+import { CaseReader, type ReadRow } from './case-reader.js';
 import { findHeader } from './csv-header.js';
 import { csvRows } from './csv-rows.js';
 import { jsonRows } from './json-rows.js';
-import { type Line, readLines, unreadable } from './lines.js';
-import { Renaming } from './renaming.js';
-import { badRow, type Field, MAX_ROW_BYTES, quoted, type RawRow } from './rows.js';
+import { checkEncoding, type Line, readLines, type TextFile, unreadable } from './lines.js';
+import { columnName, MAX_ROW_BYTES, quoted, type RawRow } from './rows.js';
 
 export interface Case {
   id?: string;
+  /** The caller's own key, in a file that `export` wrote, where `id` is the memory's. */
+  caseId?: string;
   text?: string;
   /** ISO 8601, in UTC. */
   at?: string;
@@ -30,76 +31,68 @@ export interface ReadCasesOptions {
   dateOrder?: 'dmy' | 'mdy';
   /** The character between a CSV file's cells. By default, it is found from the first rows. */
   separator?: string;
+  /** The file's encoding, such as `windows-1252` or `utf-16le`. By default, UTF-8. */
+  encoding?: string;
   /** Reads columns under other names, as in `{ id: 'Loan No', outcome: 'Status' }`. */
   columns?: Record<string, string | undefined>;
   /** Told the number of rows, before the first is yielded. */
   onCount?: (rows: number) => void;
 }
 
+type Table = { rows: () => AsyncIterable<RawRow[]>; header?: string[] };
+
 const HEAD_LINES = 200;
 
 /** Streams the cases of a CSV or JSON Lines file. A bad row is yielded as an error; an unusable file throws. */
 export async function* readCases(path: string, options: ReadCasesOptions = {}): AsyncIterable<CaseRow> {
-  checkKeys('readCases', options, ['decimal', 'dateOrder', 'separator', 'columns', 'onCount']);
+  for await (const { former: _, ...row } of readRows(path, options)) yield row;
+}
+
+/** As `readCases`, with what import needs to know a row that an earlier release stored. */
+export async function* readRows(path: string, options: ReadCasesOptions): AsyncIterable<ReadRow> {
+  checkKeys('readCases', options, ['decimal', 'dateOrder', 'separator', 'encoding', 'columns', 'onCount']);
   const separator = options.separator?.replace(/^(?:tab|\\t)$/i, '\t');
   checkOptions({ ...options, separator });
-  const rows = await openRows(path, separator);
+  const wanted = Object.values(options.columns ?? {}).flatMap((name) => (name === undefined ? [] : columnName(name)));
+  const { rows, header } = await openTable({ path, encoding: checkEncoding(options.encoding) }, separator, wanted);
 
   // A pass of its own lets the last row settle the first, and finds an unusable file before any case is acted on.
-  const conventions = new Conventions(options.decimal, options.dateOrder);
-  const renaming = new Renaming(options.columns);
+  const reader = new CaseReader(options, header);
   let count = 0;
   for await (const batch of rows()) {
     count += batch.length;
-    for (const row of batch)
-      if ('fields' in row) for (const field of renaming.apply(row.fields)) conventions.learn(field);
+    for (const row of batch) reader.learn(row);
   }
   if (count === 0) throw unusable(path, 'has no cases. Add a row for each case, below the header of a CSV file.');
-  renaming.check(path);
+  reader.check(path);
   options.onCount?.(count);
 
-  for await (const batch of rows()) {
-    for (const row of batch) yield 'error' in row ? row : toCase(row.line, renaming.apply(row.fields), conventions);
-  }
+  for await (const batch of rows()) for (const row of batch) yield reader.read(row);
 }
 
-function toCase(line: number, fields: Field[], conventions: Conventions): CaseRow {
-  const found: Case = { facts: {} };
-  for (const field of fields) {
-    const reading = conventions.read(field);
-    if ('problem' in reading) return badRow(line, reading.problem);
-    if (reading.value === undefined) continue;
-    const [name] = field;
-    if (name === 'id' || name === 'text') found[name] = String(reading.value);
-    else if (name === 'outcome') found.outcome = String(reading.value).normalize('NFKC').toLowerCase();
-    else if (name === 'at') found.at = new Date(String(reading.value)).toISOString();
-    else found.facts[name] = reading.value;
-  }
-  return { line, case: found };
-}
-
-async function openRows(path: string, separator?: string): Promise<() => AsyncIterable<RawRow[]>> {
-  const file = await stat(path).catch((cause: unknown) => Promise.reject(unreadable(path, cause)));
-  if (file.isDirectory()) throw unusable(path, 'is a folder. Name a CSV or JSON Lines file in it.');
-  if (!file.isFile()) throw unusable(path, 'is a pipe or a device, which cannot be read twice. Save it to a file.');
-  const head = await readHead(path);
+async function openTable(file: TextFile, separator: string | undefined, wanted: string[]): Promise<Table> {
+  const { path } = file;
+  const stats = await stat(path).catch((cause: unknown) => Promise.reject(unreadable(path, cause)));
+  if (stats.isDirectory()) throw unusable(path, 'is a folder. Name a CSV or JSON Lines file in it.');
+  if (!stats.isFile()) throw unusable(path, 'is a pipe or a device, which cannot be read twice. Save it to a file.');
+  const head = await readHead(file);
   if (!head[0]) throw unusable(path, 'is empty. Name a CSV or JSON Lines file that holds cases.');
   const first = head[0].text?.trim();
   if (first !== undefined && /^(?:\{$|\[\s*(?:\{|$))/.test(first)) {
     throw unusable(path, 'is one JSON document. Write it as JSON Lines, with one object on each line.');
   }
-  if (/\.(?:jsonl|ndjson)$/i.test(path) || /^\{\s*"/.test(first ?? '')) return () => jsonRows(path);
+  if (/\.(?:jsonl|ndjson)$/i.test(path) || /^\{\s*"/.test(first ?? '')) return { rows: () => jsonRows(file) };
   if (first === undefined) {
     throw new HindsightError('limit_exceeded', `${path} starts with a row larger than the limit of 1 MiB. Shorten it.`);
   }
-  const header = await findHeader(path, head, separator);
-  return () => csvRows(path, header);
+  const header = await findHeader(path, head, separator, wanted);
+  return { rows: () => csvRows(file, header), header: header.names };
 }
 
-async function readHead(path: string): Promise<Line[]> {
+async function readHead(file: TextFile): Promise<Line[]> {
   const head: Line[] = [];
   let bytes = 0;
-  for await (const lines of readLines(path)) {
+  for await (const lines of readLines(file)) {
     for (const line of lines) {
       if (line.text?.trim() === '') continue;
       bytes += line.bytes;

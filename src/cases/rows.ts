@@ -10,7 +10,12 @@ const SUBJECT_COLUMNS: readonly string[] = ['subject_id', 'applicant_id', 'custo
 /** A trimmed value that is not empty, under its column's name. Only JSON gives anything but a string. */
 export type Field = [name: string, value: string | number | boolean | string[]];
 export type BadRow = { line: number; error: HindsightError };
-export type RawRow = { line: number; fields: Field[] } | BadRow;
+export type RawRow = ({ line: number; fields: Field[] } | BadRow) & {
+  /** The cells under the upper of two headers, as release 0.1.0 read them. */
+  formerFields?: Field[];
+  /** The cells of a bad row that release 0.1.0 took for a case. */
+  refusedFields?: Field[];
+};
 
 /** Whom a case was about, what was decided and how it ended are not facts to decide it on, unless a link names them. */
 export function isFact(column: string, links: readonly string[] = []): boolean {

@@ -19,7 +19,7 @@ export type LinkFlags = Pick<CategoryOptions, 'links' | 'amountFact'>;
 
 export interface FileFlags
   extends LinkFlags,
-    Pick<ReadCasesOptions, 'decimal' | 'dateOrder' | 'separator'>,
+    Pick<ReadCasesOptions, 'decimal' | 'dateOrder' | 'separator' | 'encoding'>,
     Pick<CategoryOptions, 'excludeFacts' | 'includeFacts'>,
     Partial<Record<'id' | 'text' | 'at' | 'outcome' | 'outcomeDate' | 'subject' | 'decision', string>> {}
 
@@ -89,13 +89,14 @@ export function withFileFlags(parent: Command): Command {
     .option('--include-facts <names>', 'the only columns to keep as facts (a,b,c)', names)
     .addOption(new Option('--decimal <mark>', 'how to read 1,234').choices(['.', ',']))
     .addOption(new Option('--date-order <order>', 'how to read 03/04/2026').choices(['dmy', 'mdy']))
-    .option('--separator <character>', 'the character between cells, or "tab"');
+    .option('--separator <character>', 'the character between cells, or "tab"')
+    .option('--encoding <name>', "the file's encoding, such as windows-1252 (default: utf-8)");
 }
 
 export function readingOf(flags: FileFlags): ReadCasesOptions {
-  const { decimal, dateOrder, separator, id, text, at, outcome, decision } = flags;
+  const { decimal, dateOrder, separator, encoding, id, text, at, outcome, decision } = flags;
   const columns = { id, text, at, outcome, decision, subject_id: flags.subject, outcome_at: flags.outcomeDate };
-  return { decimal, dateOrder, separator, columns };
+  return { decimal, dateOrder, separator, encoding, columns };
 }
 
 /** A flag can narrow what the app's settings admit, and never widen it. */

@@ -11,7 +11,14 @@ const VERDICTS = new Map(Object.entries({ true: true, yes: true, 1: true, false:
 /** What a row asks for: a case to store, or an outcome for one that is stored. */
 export type Entry = { note: Note & { id: string } } | { id: string; outcome: Outcome };
 
-export function entryOf(row: Case, scope: Scope, outcomesOnly = false, links?: readonly string[]): Entry {
+/** `isCase` is for a row that is known to be a case, though its cells only say that values are missing. */
+export function entryOf(
+  row: Case,
+  scope: Scope,
+  outcomesOnly = false,
+  links?: readonly string[],
+  isCase = false,
+): Entry {
   const { id, text, at, outcome: label } = row;
   const { decision, correct, outcome_at: knownAt = row.facts.outcome_date } = row.facts;
   if (row.facts.private_to !== undefined) {
@@ -26,7 +33,7 @@ export function entryOf(row: Case, scope: Scope, outcomesOnly = false, links?: r
       ? undefined
       : { label, correct: verdictOf(correct), at: knownAt?.toString() };
 
-  if (outcomesOnly || (text === undefined && facts.length === 0 && decision === undefined)) {
+  if (outcomesOnly || (!isCase && text === undefined && facts.length === 0 && decision === undefined)) {
     if (id !== undefined && outcome) return { id, outcome: { ...outcome, at: outcome.at ?? at } };
     throw new HindsightError(
       'invalid_row',
@@ -40,7 +47,7 @@ export function entryOf(row: Case, scope: Scope, outcomesOnly = false, links?: r
       ...scope,
       // Its content names a row without an id, so that importing it again finds it.
       id: id ?? `row-${digest(stringify(row))}`,
-      caseId: id,
+      caseId: row.caseId ?? id,
       // Subjects span categories, and loan 42 is not customer 42.
       subjectId: subjectOf(row.facts) ?? (id && `${scope.category}:${id}`),
       text: text ?? NO_TEXT,

@@ -1,16 +1,18 @@
 import { stringify } from 'safe-stable-stringify';
-import type { CaseRow } from '../cases/read-cases.js';
+import type { ReadRow } from '../cases/case-reader.js';
+import type { Case } from '../cases/read-cases.js';
 import type { Memory, Note } from '../core/domain/memory.js';
 import { type CheckedScope, memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
 import { erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
-import { bodyOf, isLive } from '../core/records/record.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { type Runtime, writingScope } from '../core/runtime.js';
 import { type CheckedNote, checkNote } from '../memory/note.js';
 import { NOTE_CLAIM } from '../memory/records.js';
 import { retainMany } from '../memory/retain.js';
-import { entryOf } from './case-note.js';
+import { type Entry, entryOf } from './case-note.js';
+import { type Former, formerEntries } from './former-entries.js';
 import { groupsOf } from './groups.js';
 import { hasOutcome, importOutcome } from './late-outcome.js';
 
@@ -29,17 +31,24 @@ export interface CaseImport {
 /** Each row is counted once. */
 export type Imported = Record<'rows' | 'added' | 'replaced' | 'outcomes' | 'unchanged' | 'erased' | 'bad', number>;
 
-type Pending = CheckedNote & { line: number; note: Note };
+type Pending = CheckedNote & { line: number; note: Note; former?: Note };
 
-export async function importCases(runtime: Runtime, rows: AsyncIterable<CaseRow>, job: CaseImport): Promise<Imported> {
+const ROW_FAULTS = ['invalid_row', 'invalid_argument', 'limit_exceeded', 'not_found'] as const;
+
+export async function importCases(runtime: Runtime, rows: AsyncIterable<ReadRow>, job: CaseImport): Promise<Imported> {
   const run = new Import(runtime, writingScope(runtime, job.scope), job);
   for await (const group of groupsOf(rows, (row) => ('case' in row ? (row.case.text?.length ?? 0) : 0))) {
     if (run.counts.rows === 0) await job.onStart?.();
-    for (const row of group) await run.take(row);
-    await run.flush();
+    await run.takeAll(group);
     job.onRows(group.length);
   }
   return run.counts;
+}
+
+/** An undated case has the date of its first import. */
+function isSame(stored: Memory, note: Note, memory: Memory): boolean {
+  const at = note.at === undefined ? stored.at : memory.at;
+  return stringify({ ...memory, at, undated: stored.undated }) === stringify(stored);
 }
 
 class Import {
@@ -53,36 +62,72 @@ class Import {
     private readonly job: CaseImport,
   ) {}
 
-  async take(row: CaseRow): Promise<void> {
-    const { runtime, scope, job, pending } = this;
-    this.counts.rows++;
-    if ('error' in row) return this.refuse(row.line, row.error.message);
-    let next: Pending;
-    try {
-      const entry = entryOf(row.case, scope, job.outcomesOnly, runtime.category(scope.category).links);
-      if (!('note' in entry)) {
-        if (pending.has(memoryKey(scope, entry.id))) await this.flush();
-        this.counts[await importOutcome(runtime, scope, entry, job.dryRun)]++;
-        return;
-      }
-      next = { ...checkNote(runtime, entry.note), line: row.line, note: entry.note };
-    } catch (error) {
-      if (!hasCode(error, 'invalid_row', 'invalid_argument', 'limit_exceeded', 'not_found')) throw error;
-      return this.refuse(row.line, `Line ${row.line}: ${error.message}`);
-    }
-    const key = memoryKey(scope, next.memory.id);
-    if (pending.has(key)) await this.flush();
-    pending.set(key, next);
+  async takeAll(rows: ReadRow[]): Promise<void> {
+    const formers = await formerEntries(this.runtime.store, this.scope, rows, (row) => this.entryOf(row));
+    for (const row of rows) await this.take(row, formers.get(row));
+    await this.flush();
   }
 
-  async flush(): Promise<void> {
+  private async take(row: ReadRow, former?: Former): Promise<void> {
+    this.counts.rows++;
+    const found = await this.pendingOf(row, former).catch((error: unknown) => {
+      if (!hasCode(error, ...ROW_FAULTS)) throw error;
+      return `Line ${row.line}: ${error.message}`;
+    });
+    if (found === undefined) return;
+    if (typeof found !== 'string') {
+      const key = memoryKey(this.scope, found.memory.id);
+      if (this.pending.has(key)) await this.flush();
+      this.pending.set(key, found);
+    } else if (former?.record && !isLive(former.record)) this.counts.erased++;
+    else if (former?.record && 'note' in former.entry && this.holds(former.record, former.entry.note)) {
+      this.counts.unchanged++;
+    } else this.refuse(row.line, found);
+  }
+
+  /** A case to store, or why the row is bad. A late outcome is dealt with here. */
+  private async pendingOf(row: ReadRow, former?: Former): Promise<Pending | string | undefined> {
+    const formerNote = former && 'note' in former.entry ? former.entry.note : undefined;
+    const formerOutcome = former && 'outcome' in former.entry ? former.entry : undefined;
+    if (formerOutcome && 'case' in row && (row.case.outcome ?? row.case.facts.correct) === undefined) {
+      // The late outcome is a dash, so none is known yet.
+      this.counts.unchanged++;
+      return;
+    }
+    // A case whose facts are all dashes is still a case, and a late outcome does not need the cell at fault.
+    const isCase = formerNote !== undefined && 'case' in row && (row.case.id ?? row.case.outcome) !== undefined;
+    const entry = 'case' in row ? this.entryOf(row.case, isCase) : (formerOutcome ?? row.error.message);
+    if (typeof entry === 'string') return entry;
+    if ('note' in entry) {
+      const note = former?.record && formerNote ? { ...entry.note, id: formerNote.id } : entry.note;
+      return { ...checkNote(this.runtime, note), line: row.line, note, former: formerNote };
+    }
+    if (this.pending.has(memoryKey(this.scope, entry.id))) await this.flush();
+    this.counts[await importOutcome(this.runtime, this.scope, entry, this.job.dryRun)]++;
+  }
+
+  private entryOf(row: Case, isCase?: boolean): Entry {
+    return entryOf(row, this.scope, this.job.outcomesOnly, this.runtime.category(this.scope.category).links, isCase);
+  }
+
+  /** Whether the record is the note, as release 0.1.0 would have stored it. */
+  private holds(record: StoredRecord, note: Note): boolean {
+    try {
+      return isLive(record) && isSame(bodyOf<Memory>(record), note, checkNote(this.runtime, note).memory);
+    } catch (error) {
+      if (hasCode(error, ...ROW_FAULTS)) return false;
+      throw error;
+    }
+  }
+
+  private async flush(): Promise<void> {
     const store = whole(this.runtime.store);
     const [keys, rows] = [[...this.pending.keys()], [...this.pending.values()]];
     this.pending.clear();
     const people = rows.map(({ memory }) => ({ owners: ownersOf(memory) }));
     const [stored, erasures] = await Promise.all([store.get(keys), erasuresOf(store, people)]);
     const notes: Note[] = [];
-    for (const [i, { line, note, memory, outcome }] of rows.entries()) {
+    for (const [i, { line, note, memory, outcome, former }] of rows.entries()) {
       const record = stored[i];
       // Only a case that is dated after an erasure can be news of its person.
       const isErased = erasures.some(
@@ -96,11 +141,14 @@ class Import {
         const before = bodyOf<Memory>(record);
         const at = note.at === undefined ? before.at : memory.at;
         const fresh = outcome && !hasOutcome(record, outcome) ? note.outcome : undefined;
-        if (stringify({ ...memory, at, undated: before.undated }) === stringify(before)) {
+        if (isSame(before, note, memory)) {
           if (fresh) this.write(notes, { ...note, at }, 'outcomes');
           else this.counts.unchanged++;
         } else if (this.job.replace) this.write(notes, { ...note, at, outcome: fresh }, 'replaced');
-        else {
+        else if (former && this.holds(record, former)) {
+          if (fresh) this.write(notes, { ...former, at: before.at, outcome: fresh }, 'outcomes');
+          else this.counts.unchanged++;
+        } else {
           const cure = 'Give it another id, or pass --replace.';
           this.refuse(line, `Line ${line}: an earlier row or import has its id, with other content. ${cure}`);
         }

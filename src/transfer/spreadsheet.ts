@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import type { PersonalRecord } from '../audit/person-export.js';
-import { MAX_COLUMNS } from '../cases/rows.js';
+import { columnName, MAX_COLUMNS } from '../cases/rows.js';
 import type { Memory } from '../core/domain/memory.js';
 import { overLimit } from '../core/input/limits.js';
 import type { Store } from '../core/ports/store.js';
@@ -11,6 +11,7 @@ import { memoryOf } from '../memory/records.js';
 /** Without it, Excel reads UTF-8 as a legacy encoding. */
 const BYTE_ORDER_MARK = '\ufeff';
 
+/** `exportedColumns` knows an export by these. */
 const COLUMNS: Record<string, (memory: Memory) => unknown> = {
   id: ({ id }: Memory) => id,
   at: ({ at }: Memory) => at,
@@ -21,6 +22,7 @@ const COLUMNS: Record<string, (memory: Memory) => unknown> = {
   text: ({ text }: Memory) => text,
   decision: ({ decision }: Memory) => decision,
   confidence: ({ confidenceScore }: Memory) => confidenceScore,
+  reasons: ({ reasons }: Memory) => (reasons?.length ? reasons.join('; ') : undefined),
   outcome: ({ outcome }: Memory) => outcome?.label,
   correct: ({ outcome }: Memory) => outcome?.correct,
   outcome_at: ({ outcome }: Memory) => outcome?.at,
@@ -57,7 +59,7 @@ export async function* memoriesAsCsv(
     if (names.size > MAX_COLUMNS) throw overLimit('The number of facts', `${MAX_COLUMNS} columns`, 'Pass --category.');
   }
   const facts = [...names].sort();
-  const headers = facts.map((name) => (Object.hasOwn(COLUMNS, name) ? `fact_${name}` : name));
+  const headers = facts.map((name) => (Object.hasOwn(COLUMNS, columnName(name)) ? `fact_${name}` : name));
   yield BYTE_ORDER_MARK + csv([[...Object.keys(COLUMNS), ...headers]]);
   for await (const page of pages()) {
     yield csv(

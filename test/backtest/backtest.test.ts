@@ -1,4 +1,4 @@
-import { backtest } from 'genkitx-hindsight';
+import { backtest, HindsightError } from 'genkitx-hindsight';
 import { expect, test } from 'vitest';
 
 const rowsOf = (cases) => cases.map((each, i) => ({ line: i + 2, case: { facts: { kind: 'car', n: i }, ...each } }));
@@ -101,4 +101,11 @@ test('a real gain is told apart from flips that cancel out', async () => {
 test('what was decided, whether that was right, and for whom, are no facts', async () => {
   const facts = { kind: 'car', decision: 'end_x', correct: 'end_y', customer_id: 'end_z' };
   expect(await outcomesSeen([{ id: 'a', facts }], { lag: 0 })).toEqual(['a:']);
+});
+
+test('says why when every row is refused', async () => {
+  const rows = [{ line: 2, error: new HindsightError('invalid_row', 'Line 2: at "soon" is not a date.') }];
+  await expect(backtest({ rows, settings, decide: approve })).rejects.toThrow(
+    'Every row was refused. Line 2: at "soon"',
+  );
 });

@@ -69,12 +69,10 @@ describe('values', () => {
     ['1.5E+03', 1500],
     ['0,125', 0.125],
     ['９５', 95],
+    ['12%', 12],
     ['TRUE', true],
     ['5 March 2024', '2024-03-05'],
-    ...['00123', '4111111111111111', '+4915112345678', '192.168.100.200', '12E3', '1.2.24', '12%', 'n/a'].map((v) => [
-      v,
-      v,
-    ]),
+    ...['00123', '4111111111111111', '+4915112345678', '192.168.100.200', '12E3', '1.2.24', 'n/a'].map((v) => [v, v]),
   ])('reads the fact %s as %j', async (cell, value) => {
     expect((await read(`id;v\na;${cell}`)).cases[0].facts.v).toBe(value);
   });
@@ -98,7 +96,7 @@ describe('values', () => {
     expect(cases[0].facts).toEqual({ zip: '90210', user_id: '5', price: '$5' });
   });
 
-  test.each(['inf', '-Inf', '+Infinity', '∞', '<NA>', '\\N', '#NULL!', '—'])(
+  test.each(['inf', '-Inf', '+Infinity', '∞', '<NA>', '\\N', '#NULL!'])(
     'leaves %s out of a column of numbers, and keeps it in one of words',
     async (cell) => {
       const { cases } = await read(`ratio,code\n0.5,x\n${cell},${cell}`);

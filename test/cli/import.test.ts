@@ -1,6 +1,10 @@
 import { readdirSync } from 'node:fs';
+import { stringify } from 'safe-stable-stringify';
 import { expect, it } from 'vitest';
-import { cli, decide, recordsIn, using, workspace } from './set-up.js';
+import type { Case } from '../../src/cases/read-cases.js';
+import type { Facts } from '../../src/core/domain/memory.js';
+import { digest } from '../../src/core/records/digest.js';
+import { cli, decide, recordsIn, textOf, using, workspace } from './set-up.js';
 
 const LOANS = `\ufeffLoan book
 Loan No;Customer;Opened;Amount;Sex;Status;Closed;Verdict
@@ -109,4 +113,95 @@ it("does not take a case's id for a customer's", async () => {
   await run('import', file('a.csv', 'id,amount\n42,5\n'), '--category', 'credit');
   expect((await run('forget', '--subject', '42')).json.erased).toBe(0);
   expect((await run('forget', '--subject', 'credit:42')).json.erased).toBe(1);
+});
+
+/** A store as release 0.1.0 filled it, from the cases that it read in a file. */
+async function filledBefore(store: string, cases: Case[]): Promise<void> {
+  const notes = cases.map(({ id, outcome, facts }) => ({
+    category: 'credit',
+    id: id ?? `row-${digest(stringify({ outcome, facts }))}`,
+    caseId: id,
+    subjectId: id && `credit:${id}`,
+    text: 'Case',
+    facts,
+    outcome: outcome ? { label: outcome } : undefined,
+  }));
+  await using(store, (h) => Promise.all(notes.map((note) => h.retain(note))));
+}
+
+it.each<[string, string, Case[], Facts]>([
+  [
+    'a percentage',
+    'id,use,outcome\n1,83.70%,bad',
+    [{ id: '1', outcome: 'bad', facts: { use: '83.70%' } }],
+    { use: 83.7 },
+  ],
+  ['no ids', 'use,n\n83.70%,NGN 5', [{ facts: { use: '83.70%', n: 'NGN 5' } }], { use: 83.7, n: 5 }],
+  ['a dash', 'device_id,n\n-,5', [{ facts: { device_id: '-', n: 5 } }], { n: 5 }],
+  ['two headers', ',X1\nID,LIMIT\n1,200', [{ facts: { column_1: 1, x1: 200 } }], { limit: 200 }],
+])('knows a file with %s that release 0.1.0 stored, and mends it with --replace', async (_, content, cases, facts) => {
+  const { run, file, store } = workspace();
+  await filledBefore(store, cases);
+  const args = ['import', file('a.csv', content), '--category', 'credit'];
+  const before = await recordsIn(store);
+  expect((await run(...args)).json).toMatchObject({ rows: 1, unchanged: 1 });
+  expect(await recordsIn(store)).toEqual(before);
+  expect((await run(...args, '--replace')).json).toMatchObject({ rows: 1, replaced: 1 });
+  expect((await run(...args)).json).toMatchObject({ rows: 1, unchanged: 1 });
+  expect((await memories(store)).map((memory) => memory.facts)).toEqual([facts]);
+});
+
+it('tells a row that release 0.1.0 stored from a changed one, and gives it a new outcome', async () => {
+  const { run, file, store } = workspace();
+  await filledBefore(
+    store,
+    ['5%', '6%'].map((use, i) => ({ id: `L${i}`, facts: { use } })),
+  );
+  const { json } = await run('import', file('a.csv', 'id,use,outcome\nL0,5%,bad\nL1,7%,'), '--category', 'credit');
+  expect(json).toMatchObject({ outcomes: 1, bad: 1, badRows: [{ line: 3 }] });
+});
+
+it('accepts an ambiguous amount only where it is stored as text already', async () => {
+  const { run, file, store } = workspace();
+  await filledBefore(store, [{ id: '1', facts: { n: 'NGN 4,100' } }]);
+  const { json } = await run('import', file('a.csv', 'id;n\n1;NGN 4,100\n2;NGN 4,100'), '--category', 'credit');
+  expect(json).toMatchObject({ unchanged: 1, badRows: [{ line: 3, message: expect.stringContaining('--decimal') }] });
+});
+
+it('stores a case whose facts are dashes, and takes a dash for no late outcome', async () => {
+  const { run, file } = workspace();
+  const imported = async (content: string) => (await run('import', file('a.csv', content), '--category', 'c')).json;
+  expect(await imported('id,device_id,outcome\n1,-,fraud')).toMatchObject({ added: 1 });
+  expect(await imported('id,outcome\n1,-')).toMatchObject({ unchanged: 1 });
+});
+
+it('reads a file in the encoding that --encoding names', async () => {
+  const { run, file, store } = workspace();
+  const path = file('a.csv', Buffer.from('id,text,outcome\n1,5 \x80,bad', 'latin1'));
+  await run('import', path, '--category', 'credit', '--encoding', 'windows-1252');
+  expect(await memories(store)).toMatchObject([{ text: '5 €' }]);
+  expect((await run('backtest', path, '--adverse', 'bad', '--lag', '0', '--encoding', 'cp1252')).json.scored).toBe(1);
+});
+
+it("exports a run's reasons, and takes only its facts back as facts", async () => {
+  const { run, path, store } = workspace();
+  const facts = { category: 'fuel', caseId: 'x', reasons: 'own', phone: '+4915112345678' };
+  await using(store, (h) =>
+    h.run(
+      { category: 'credit', request: '=Loan', caseId: 'L1', facts },
+      async () => 'decline',
+      (decision) => ({ response: 'No', decision, confidenceScore: 0.8, reasons: ['Late twice', 'High debt'] }),
+    ),
+  );
+  await run('export', path('a.csv'));
+  expect(textOf(path('a.csv'))).toContain('"Late twice; High debt"');
+  await cli('import', path('a.csv'), '--category', 'credit', '--store', path('copy.db'));
+  const [copy] = await memories(path('copy.db'));
+  expect([copy.caseId, copy.text[0]]).toEqual(['L1', '=']);
+  expect(copy.facts).toEqual({
+    category: 'fuel',
+    case_id: 'x',
+    reasons: 'own',
+    phone: expect.not.stringContaining("'"),
+  });
 });

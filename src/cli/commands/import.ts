@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { readCases } from '../../cases/read-cases.js';
+import { readRows } from '../../cases/read-cases.js';
 import { HindsightError } from '../../core/errors.js';
 import { factFilter } from '../../memory/fact-filter.js';
 import { isArchive } from '../../transfer/archive.js';
@@ -78,7 +78,7 @@ async function fromCases(terminal: Terminal, file: string, flags: Flags): Promis
       importCases(
         runtime,
         columns.watch(
-          readCases(file, { ...readingOf(flags), onCount: setTotal }),
+          readRows(file, { ...readingOf(flags), onCount: setTotal }),
           category,
           categories[category]?.links,
         ),
