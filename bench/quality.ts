@@ -1,5 +1,7 @@
 import { join } from 'node:path';
+import type { Reranker } from 'genkitx-hindsight';
 import { createHindsight, type HindsightOptions } from 'genkitx-hindsight';
+import { localReranker } from 'genkitx-hindsight/embedders';
 import { STOP_WORDS } from '../src/search/text/stop-words.js';
 import { bm25 } from './bm25.js';
 import { banking77, readJsonLines } from './data.js';
@@ -70,6 +72,20 @@ function hindsightWith(options: HindsightOptions): Method {
     });
 }
 
+/** Scores each pair once, however many columns ask for it. */
+function remembering({ id, score }: Reranker): Reranker {
+  const known = new Map<string, number>();
+  return {
+    id,
+    async score(request: string, texts: string[]): Promise<number[]> {
+      const fresh = texts.filter((text) => !known.has(`${request}\0${text}`));
+      for (const [i, each] of Array.from(await score(request, fresh)).entries())
+        known.set(`${request}\0${fresh[i]}`, each);
+      return texts.map((text) => known.get(`${request}\0${text}`)!);
+    },
+  };
+}
+
 /** Whether recall finds the right memories, through the public interface with default settings. */
 export async function quality({ data }: BenchOptions): Promise<void> {
   const { history, queries } = banking77(data);
@@ -79,35 +95,42 @@ export async function quality({ data }: BenchOptions): Promise<void> {
     ...[...history, ...queries, ...turns].map(({ text }) => text),
     ...questions.map(({ question }) => question),
   ]);
+  const reranker = remembering(localReranker());
   const methods = {
     BM25: bm25Without(new Set()),
     'BM25, no stop words': bm25Without(STOP_WORDS),
     'no embedder': hindsightWith({}),
     MiniLM: hindsightWith({ embedder }),
+    reranker: hindsightWith({ reranker, deadlineMs: 600_000 }),
+    'MiniLM and reranker': hindsightWith({ embedder, reranker, deadlineMs: 600_000 }),
   };
   const rows: Record<string, Record<string, string>> = {};
   for (const [name, method] of Object.entries(methods)) {
     const note = (measure: string, shares: number[]): void => {
       rows[measure] = { measure, ...rows[measure], [name]: mean(shares).toFixed(3) };
     };
+    // A cross-encoder takes long on a CPU, so it gets the held-out questions, and every tenth like request.
+    const isSlow = name.includes('reranker');
+    const asked = questions.filter(({ userId }) => !isSlow || HELD_OUT.includes(userId));
     await method(turns, async (search) => {
       for (const limit of [4, 10]) {
         const shares: number[] = [];
-        for (const { question, userId, evidence } of questions) {
+        for (const { question, userId, evidence } of asked) {
           const ids = (await search(question, limit, userId)).map((row) => turns[row]!.id);
           shares.push(evidence.filter((id) => ids.includes(id)).length / evidence.length);
         }
-        note(`conversation recall, top ${limit}`, shares);
-        const heldOut = shares.filter((_, i) => HELD_OUT.includes(questions[i]!.userId));
+        if (!isSlow) note(`conversation recall, top ${limit}`, shares);
+        const heldOut = shares.filter((_, i) => HELD_OUT.includes(asked[i]!.userId));
         note(`top ${limit}, held-out conversations only`, heldOut);
       }
     });
     await method(history, async (search) => {
       const shares: number[] = [];
-      for (const { text, intent } of queries) {
+      for (const { text, intent } of queries.filter((_, i) => !isSlow || i % 10 === 0)) {
         shares.push((await search(text, 4)).filter((row) => history[row]!.intent === intent).length / 4);
       }
-      note('like requests, top 4', shares);
+      if (!isSlow) note('like requests, top 4', shares);
+      note('the same, every tenth', isSlow ? shares : shares.filter((_, i) => i % 10 === 0));
     });
   }
   printTable('Recall quality (LoCoMo and Banking77)', Object.values(rows));

@@ -29,7 +29,12 @@ function withoutMemory(hindsight: Hindsight): Hindsight {
   const reflection = { issues: [], improvements: [], needsReview: false };
   const run: Hindsight['run'] = async (_options, executor) => {
     const empty = { runId: '', memories: [], context: '' };
-    const result = await executor('', { ...empty, facts: {}, recordCall: () => undefined });
+    const result = await executor('', {
+      ...empty,
+      facts: {},
+      recordCall: () => undefined,
+      recordTurn: () => undefined,
+    });
     return { ...empty, result, reflection, stored: 'none', degraded: [] };
   };
   const incidents: Hindsight['incidents'] = {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { HindsightClient } from '@vectorize-io/hindsight-client';
 import { createHindsight, type Hindsight } from 'genkitx-hindsight';
-import { localEmbedder } from 'genkitx-hindsight/embedders';
+import { localEmbedder, localReranker } from 'genkitx-hindsight/embedders';
 import { startVectorize } from '../scripts/vectorize-server.js';
 import { readJsonLines } from './data.js';
 import { type BenchOptions, inScratchFolder, mean, median, millisecondsOf, printTable } from './measure.js';
@@ -87,6 +87,9 @@ export async function vectorize({ data }: BenchOptions): Promise<void> {
         async (request: string): Promise<string[]> =>
           (await instance.recall({ category, userId, request, limit: 10 })).map(({ id }) => id);
       const systems = {
+        'this package, MiniLM and reranker': ours(
+          createHindsight({ store: hindsight.store, embedder, reranker: localReranker(), deadlineMs: 600_000 }),
+        ),
         'this package, MiniLM': ours(hindsight),
         'this package, no embedder': ours(byWords),
         'server, defaults': await peer('defaults', true),

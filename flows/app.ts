@@ -21,7 +21,7 @@ export const CATEGORIES: Record<string, CategoryOptions> = {
     links: ['account', 'beneficiary'],
     amountFact: 'total_in',
   },
-  chat: { private: true },
+  chat: { private: true, wholeHistory: 12 },
   copilot: { private: true },
   merchants: { private: true },
 };

@@ -21,6 +21,7 @@ export type { ModelCall } from './core/domain/model-call.js';
 export { HindsightError, type HindsightErrorCode } from './core/errors.js';
 export type { HindsightEvent } from './core/events.js';
 export type { Embedder } from './core/ports/embedder.js';
+export type { Reranker } from './core/ports/reranker.js';
 export type { Store } from './core/ports/store.js';
 export type { BaseRate } from './evidence/base-rate/endings.js';
 export type { Link } from './evidence/links/links.js';

@@ -1,4 +1,5 @@
 import type { Memory } from '../core/domain/memory.js';
+import { isReplaced } from '../core/domain/memory.js';
 import { memoriesTag, ownersOf, partitionOf } from '../core/domain/scope.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import { pagesOf } from '../core/records/pages.js';
@@ -47,7 +48,9 @@ async function latestIn(runtime: Runtime, query: CheckedQuery, report: OnDegrade
   for await (const page of pagesOf(runtime.store, { tag, since, until, limit: PAGE, order: 'newest' }, report)) {
     const own = page.filter(isLive).filter((record) => record.type === 'memory' && record.partition === partition);
     latest.push(
-      ...own.map((record) => memorySeen(record, settings, { until, now })).filter((memory) => passes(memory, where)),
+      ...own
+        .map((record) => memorySeen(record, settings, { until, now }))
+        .filter((memory) => passes(memory, where) && !isReplaced(memory, now)),
     );
     if (latest.length >= limit || ++pages === MOST_PAGES) break;
   }

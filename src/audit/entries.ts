@@ -1,4 +1,4 @@
-import type { Memory, Outcome, RecalledMemory } from '../core/domain/memory.js';
+import type { Memory, Outcome, RecalledMemory, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Told } from '../core/domain/outcome.js';
 import { ownersOf } from '../core/domain/scope.js';
@@ -10,7 +10,21 @@ import type { AuditEntry } from '../core/runtime.js';
 
 /** One attempt at a run, as it happened. Its context is the record's `quotes`, so that erasure can blank a part. */
 export interface Decision
-  extends Omit<Memory, 'id' | 'text' | 'kind' | 'trust' | 'outcome' | 'threadId' | 'pinned' | 'undated'> {
+  extends Omit<
+    Memory,
+    | 'id'
+    | 'text'
+    | 'kind'
+    | 'trust'
+    | 'outcome'
+    | 'threadId'
+    | 'pinned'
+    | 'undated'
+    | 'replaces'
+    | 'replacedAt'
+    | 'source'
+    | 'validFrom'
+  > {
   runId: string;
   recalled: Pick<RecalledMemory, 'id' | 'score' | 'signals'>[];
   /** What the run's context was built from, beside the memories. */
@@ -29,6 +43,9 @@ export interface Decision
   heldOut?: boolean;
   /** The id of the run that the executor was given as `previous`. */
   previous?: string;
+  /** What the model read beside the request and the context, and how many older turns did not fit. */
+  turns?: Turn[];
+  turnsLeftOut?: number;
   calls?: ModelCall[];
   traceId?: string;
   degraded: Degradation[];

@@ -56,6 +56,11 @@ export function sectionsOf(run: Explanation): Section[] {
       'Policy version': run.policyVersion,
       Trace: run.traceId,
     }),
+    ...table(
+      `Earlier turns and tools${run.turnsLeftOut ? ` (${run.turnsLeftOut} older ones left out)` : ''}`,
+      ['From', 'Text'],
+      run.turns?.map(({ role, text }) => [role, text]) ?? [],
+    ),
     ...text('Request', run.request),
     ...fields('Facts', run.facts),
     ...text('Response', run.response),

@@ -1,7 +1,7 @@
 import { type CategoryOptions, DEFAULT_CONFIDENCE_THRESHOLD, sameLabel } from '../core/domain/category.js';
 import type { Memory, Reflection } from '../core/domain/memory.js';
 import { type Calibration, calibrated } from '../learning/calibration.js';
-import { IMPROVEMENTS } from '../learning/improvements.js';
+import { IMPROVEMENTS, IMPROVEMENTS_IN_TALK } from '../learning/improvements.js';
 import { adverseActionIssues } from './adverse-action.js';
 import { hedgesIn } from './hedging.js';
 
@@ -12,6 +12,7 @@ interface Answer {
   response: string;
   confidenceScore?: number;
   decision?: string;
+  toolResults?: string;
   reasons?: string[];
   /** Those that the caller has found already. */
   issues: readonly Issue[];
@@ -37,8 +38,11 @@ export function reflectOn(
   if (hedges.length > 0) {
     issues.push({ code: 'hedging', message: `The response hedges: ${hedges.map((word) => `"${word}"`).join(', ')}.` });
   }
-  // To leave a decision that proved wrong is to learn.
-  const stands = previous?.outcome?.correct === false ? undefined : previous?.decision;
+  // To leave a decision that proved wrong is to learn, and a tool may have told something else this time.
+  const stands =
+    previous?.outcome?.correct === false || previous?.toolResults !== answer.toolResults
+      ? undefined
+      : previous?.decision;
   if (decision !== undefined && stands !== undefined && !sameLabel(decision, stands)) {
     const message = `Run ${answer.runId} decided "${decision}", and run ${previous?.id} decided "${stands}" on the same case.`;
     issues.push({ code: 'inconsistent', message });
@@ -47,7 +51,9 @@ export function reflectOn(
   const excused = observed !== undefined && observed >= threshold ? 'low_confidence' : undefined;
   return {
     issues,
-    improvements: issues.flatMap(({ code }) => IMPROVEMENTS[code] ?? []),
+    improvements: issues.flatMap(
+      ({ code }) => (decision === undefined ? IMPROVEMENTS_IN_TALK[code] : undefined) ?? IMPROVEMENTS[code] ?? [],
+    ),
     needsReview: issues.some(({ code }) => code !== excused),
     ...(observed !== undefined && { calibratedConfidence: observed }),
   };

@@ -5,6 +5,7 @@ import { HindsightError } from './errors.js';
 import type { Emit } from './events.js';
 import type { Embeddings } from './ports/embedder.js';
 import type { AttachedServer } from './ports/recall-server.js';
+import type { Reranker } from './ports/reranker.js';
 import type { Durability, OnDegraded, Start, Store, Write } from './ports/store.js';
 import type { RecordEvent, StoredRecord } from './records/record.js';
 
@@ -13,6 +14,8 @@ export interface Category extends CategoryOptions {
   allows(fact: string): boolean;
   /** The allowed facts of a new case. Reports a listed name that has matched nothing. */
   admit(facts: Facts): Facts;
+  /** A text without the excluded and monitored facts that it spells out as fields. */
+  scrub(text: string): string;
 }
 
 /** An audit record before it is sealed. */
@@ -44,11 +47,24 @@ export interface UnderWay extends CheckedScope, Pick<Memory, 'facts' | 'caseId' 
   at: number;
 }
 
+/** Draws facts from runs, after their responses have gone. */
+export interface Extraction {
+  /** The job for a run's batch, if its category wants one. */
+  jobFor(run: Memory): Write[];
+  /** Starts on the jobs of a batch that has been stored. */
+  start(jobs: readonly Write[]): void;
+  /** Does every job that waits, whoever left it. */
+  flush(): Promise<void>;
+  close(): void;
+}
+
 /** What the features of one instance share. */
 export interface Runtime {
   store: Store;
   trail: AuditTrail;
   embeddings?: Embeddings;
+  reranker?: Reranker;
+  extraction?: Extraction;
   server?: AttachedServer;
   /** Milliseconds. */
   now(): number;

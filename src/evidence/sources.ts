@@ -4,6 +4,7 @@ import type { Runtime } from '../core/runtime.js';
 import { recall } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
 import { baseRates, type GivenBaseRate } from './base-rate/base-rate.js';
+import { conversation, extractedFacts } from './conversation/conversation.js';
 import { lessons } from './lessons/lessons.js';
 import { type GivenLinks, links } from './links/links.js';
 import { pinnedNotes } from './pinned/pinned.js';
@@ -19,6 +20,8 @@ export interface Given extends GivenPrecedents, GivenLinks, GivenRisk, GivenBase
 export const SOURCES: readonly Source<Partial<Given>>[] = [
   pinnedNotes,
   precedents,
+  extractedFacts,
+  conversation,
   subjectCases,
   links,
   risks,

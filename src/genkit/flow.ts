@@ -4,7 +4,7 @@ import type { RecalledMemory } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
 import { activeRun } from '../core/tracing.js';
-import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun } from '../run/types.js';
+import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun, RecordsTurns } from '../run/types.js';
 import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { instanceOf, pluginOptions } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
@@ -19,6 +19,8 @@ const OF_CASE = [
   'runId',
   'policyVersion',
   'metadata',
+  'history',
+  'attachments',
   'limit',
   'asOf',
   'blind',
@@ -80,7 +82,7 @@ export type HindsightFlowOutput<T, M extends boolean = false> = Receipt & { resu
 
 type Handler<I extends z.ZodTypeAny, S extends z.ZodTypeAny, T> = (
   input: z.output<I>,
-  run: FlowRun<z.output<S>>,
+  run: FlowRun<z.output<S>> & RecordsTurns,
 ) => T | Promise<T>;
 
 /** The schema's type where there is one, and otherwise the handler's. */

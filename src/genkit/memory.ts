@@ -6,11 +6,11 @@ import {
   Message,
 } from 'genkit';
 import { activeRun } from '../core/tracing.js';
-import type { Finalized, PreparedRun } from '../run/types.js';
+import type { Finalized, PreparedRun, RecordsTurns } from '../run/types.js';
 import { contextOf, horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { instanceOf } from './instance.js';
 import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './memory-options.js';
-import { requestIn, withContext } from './messages.js';
+import { mediaIn, requestIn, turnsIn, withContext } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
 import { verdictIn } from './output.js';
 import { awaitsTools, Pause, pausedRunIn } from './pause.js';
@@ -37,7 +37,7 @@ function finalized({ message }: GenerateResponseData, { output }: Request, field
 function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0]): GenerateMiddlewareDef {
   const { shared: _shared, role = 'system', fields, ...options } = checkMemoryOptions(config);
   // Genkit makes these hooks anew for each call. The turn's number would not do: a resumed call has turn 0 twice.
-  let current: { context: string; turns?: Turns } | undefined;
+  let current: { context: string; turns?: Turns; run: RecordsTurns; recorded: number } | undefined;
 
   const modelOf = async ({ model }: Request): Promise<string> =>
     model ?? (await ai.registry.lookupValue<{ name: string }>('defaultModel', 'defaultModel'))?.name ?? 'unknown';
@@ -46,14 +46,14 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
     generate: async (envelope, ctx, next): Promise<GenerateResponseData> => {
       if (current) return next(envelope, ctx);
       const caller = contextOf(ai);
-      const { messages } = envelope.request;
+      const { messages, docs } = envelope.request;
       const request = options.request ?? requestIn(messages);
       const signal = signalOf(ctx.abortSignal);
       let previous: PreparedRun['previous'];
 
-      const execute = async (context: string, run: PreparedRun): Promise<GenerateResponseData> => {
+      const execute = async (context: string, run: PreparedRun & RecordsTurns): Promise<GenerateResponseData> => {
         const turns = isRouted(envelope.request) ? undefined : new Turns();
-        current = { context, turns };
+        current = { context, turns, run, recorded: 0 };
         previous = run.previous;
         let response: GenerateResponseData | undefined;
         try {
@@ -79,6 +79,8 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
             ...horizonOf(options),
             ...scopeOf(caller, config as MemoryOptions, pluginConfig),
             request,
+            history: turnsIn(messages).before,
+            attachments: [...mediaIn(messages), ...(docs ?? []).map(({ content }) => JSON.stringify(content))],
             signal,
             subjectId: options.subjectId ?? activeRun()?.subjectId,
             runId: options.runId ?? pausedRunIn(messages, request),
@@ -97,6 +99,11 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
     // What is added here reaches the model alone. Added in `generate`, it would pile up in the history.
     model: async (request, ctx, next): Promise<GenerateResponseData> => {
       ctx.abortSignal?.throwIfAborted();
+      if (current) {
+        const { since } = turnsIn(request.messages);
+        since.slice(current.recorded).forEach(current.run.recordTurn);
+        current.recorded = since.length;
+      }
       const informed = { ...request, messages: withContext(request.messages, current?.context ?? '', role) };
       const ask = (): Promise<GenerateResponseData> => next(informed, ctx);
       return current?.turns ? current.turns.take(informed, ask) : ask();

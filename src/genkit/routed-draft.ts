@@ -9,6 +9,7 @@ import type { Registry } from 'genkit/registry';
 import { HindsightError } from '../core/errors.js';
 import type { Ask, Draft } from '../routing/draft.js';
 import type { Tier } from '../routing/types.js';
+import { mediaIn } from './messages.js';
 import { verdictIn } from './output.js';
 import { configFor, failureOf, historyFor } from './providers.js';
 import { usageOf } from './usage.js';
@@ -100,4 +101,22 @@ export function asking(turn: Turn): Ask<Answer> {
       return { ...failure, ...billed, streamed: last && chunks.length > 0 };
     }
   };
+}
+
+/** The tiers whose models declare that they cannot take the request's media or tools. */
+export async function unableAmong(
+  tiers: readonly Tier[],
+  registry: Registry,
+  request: GenerateRequest,
+): Promise<Tier[]> {
+  const needs = Object.entries({ media: mediaIn(request.messages).length, tools: request.tools?.length }).filter(
+    ([, count]) => count,
+  );
+  if (needs.length === 0) return [];
+  // A model that cannot be looked up fails in its own turn, with its own error.
+  const found = await Promise.allSettled(tiers.map(({ model }) => registry.lookupAction(`/model/${model}`)));
+  return tiers.filter((_, i) => {
+    const supports = found[i]?.status === 'fulfilled' ? found[i].value?.__action.metadata?.model?.supports : undefined;
+    return needs.some(([need]) => supports?.[need] === false);
+  });
 }

@@ -17,7 +17,7 @@ import { identityOf } from './identity.js';
 import { requestIn } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
 import { withCustom } from './receipt.js';
-import { asking } from './routed-draft.js';
+import { asking, unableAmong } from './routed-draft.js';
 import { tokensToRead } from './usage.js';
 
 export const ROUTED_MODEL = 'hindsight/routed';
@@ -106,7 +106,11 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
           send,
           confidenceThreshold: chooser.settings.confidenceThreshold,
         });
-        const size = { input: tokensToRead(request), output: request.config?.maxOutputTokens };
+        const size = {
+          input: tokensToRead(request),
+          output: request.config?.maxOutputTokens,
+          unable: await unableAmong(chooser.settings.tiers, ai.registry, request),
+        };
         const signal = AbortSignal.any([abortSignal, run?.signal].filter((each) => each !== undefined));
         const { attempts } = cascade;
         // After each turn, to be in time for the record of a run that ends before this middleware does.

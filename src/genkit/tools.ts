@@ -1,15 +1,20 @@
 import { type ActionContext, type Genkit, z } from 'genkit';
 import type { Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
+import { reporter } from '../core/events.js';
 import { digest } from '../core/records/digest.js';
 import type { Runtime } from '../core/runtime.js';
 import { activeRun } from '../core/tracing.js';
 import { runtimeBehind } from '../instance/instance.js';
+import { recall } from '../memory/recall.js';
+import { checkQuery } from '../memory/recall-query.js';
 import { retain } from '../memory/retain.js';
 import { run as wrapped } from '../run/wrapper.js';
 import { isReadOnly, scopeOf, switchesIn } from './caller.js';
 import { instanceOf } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
+
+const CLOSEST_NOTES = 16;
 
 /** A tool's input is the model's, and has no say in this. */
 function toolScope(context: ActionContext, options: HindsightPluginOptions): Scope {
@@ -26,6 +31,25 @@ function toolScope(context: ActionContext, options: HindsightPluginOptions): Sco
 /** A flow can have an instance of its own, and its `forget` must reach what the model stored. */
 function toolRuntime(options: HindsightPluginOptions): Runtime {
   return activeRun()?.runtime ?? runtimeBehind(instanceOf(options));
+}
+
+/** A model sees no ids, so it names a note by its text. In a shared scope it may replace only what a model wrote. */
+async function noteSaying(runtime: Runtime, scope: Scope, text: string): Promise<string | undefined> {
+  const query = checkQuery(runtime, { ...scope, request: text, limit: CLOSEST_NOTES });
+  const plain = (each: string): string =>
+    each
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}]+/gu, ' ')
+      .trim();
+  const notes = (await recall(runtime, query, reporter(runtime))).memories.filter(
+    ({ request, userId, trust }) =>
+      request === undefined && userId === scope.userId && (userId !== undefined || trust === 'model'),
+  );
+  const [equal, holding] = [
+    notes.filter((note) => plain(note.text) === plain(query.request)),
+    notes.filter((note) => plain(note.text).includes(plain(query.request))),
+  ];
+  return (equal[0] ?? (holding.length === 1 ? holding[0] : undefined))?.id;
 }
 
 export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
@@ -51,17 +75,28 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     {
       name: 'hindsight/remember',
       description: 'Stores one fact that will matter in later conversations or cases.',
-      inputSchema: z.object({ text: z.string().min(1).describe('The fact, as a sentence that stands alone.') }),
-      outputSchema: z.object({ stored: z.boolean() }),
+      inputSchema: z.object({
+        text: z.string().min(1).describe('The fact, as a sentence that stands alone.'),
+        replaces: z.string().optional().describe('The text of an earlier note that this one makes out of date.'),
+      }),
+      outputSchema: z.object({ stored: z.boolean(), replaced: z.boolean().optional() }),
     },
-    async ({ text }, { context }) => {
+    async ({ text, replaces }, { context }) => {
       const scope = toolScope(context, options);
       if (isReadOnly(context, options)) return { stored: false };
       const run = activeRun();
       // So that a retry of the run replaces its note.
       const id = run && digest('remember', run.runId, text);
-      await retain(toolRuntime(options), { ...scope, id, text, trust: 'model', subjectId: run?.subjectId });
-      return { stored: true };
+      const older = replaces ? await noteSaying(toolRuntime(options), scope, replaces) : undefined;
+      await retain(toolRuntime(options), {
+        ...scope,
+        id,
+        text,
+        trust: 'model',
+        subjectId: run?.subjectId,
+        replaces: older,
+      });
+      return { stored: true, ...(replaces && { replaced: older !== undefined }) };
     },
   );
 }

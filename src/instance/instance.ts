@@ -5,7 +5,7 @@ import { Reflector, type ReflectQuery } from '../assistants/reflect.js';
 import type { Synthesis } from '../assistants/sentences.js';
 import { forget } from '../audit/forget.js';
 import type { Person } from '../audit/person.js';
-import type { ListingQuery, Memory, Note, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
+import type { ListingQuery, Memory, Note, RecalledMemory, RecallQuery, Scope } from '../core/domain/memory.js';
 import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
@@ -37,6 +37,7 @@ import { type Stats, type StatsQuery, stats } from '../reports/stats.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../run/types.js';
 import { run } from '../run/wrapper.js';
 import { type Audit, auditOn } from './audit.js';
+import { remove } from './remove.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
 
 export interface Hindsight {
@@ -45,6 +46,8 @@ export interface Hindsight {
   /** Stores a note. The same id in a scope replaces it. */
   retain(note: Note): Promise<Memory>;
   retainMany(notes: readonly Note[]): Promise<Memory[]>;
+  /** Removes one memory, with its outcomes and the facts that were drawn from it. `removed` counts memories. */
+  remove(memory: Scope & { id: string }): Promise<{ removed: number }>;
   /** The newest memories that pass the filters. */
   recall(query: ListingQuery): Promise<RecalledMemory[]>;
   /** The memories that are relevant to a request, best first. */
@@ -100,6 +103,12 @@ export function createHindsight(options: HindsightOptions = {}): Hindsight {
 export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): Hindsight {
   const report = reporter(runtime);
   const reflector = new Reflector(runtime, report, runtime.model);
+  const clearCaches = (): void => {
+    runtime.embeddings?.clear();
+    reflector.clear();
+    fitsOf(runtime).clear();
+    forgetLedgerEntries(runtime.store);
+  };
   const hindsight: Hindsight = {
     run: <T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>) =>
       run(runtime, options, executor, finalize),
@@ -123,13 +132,8 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     lessons: lessonBook(runtime),
     calibration: (query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query),
     reviewQueue: (query?: ReviewQuery) => reviewQueue(runtime, query),
-    forget: (person: Person) =>
-      forget(runtime, person).finally(() => {
-        runtime.embeddings?.clear();
-        reflector.clear();
-        fitsOf(runtime).clear();
-        forgetLedgerEntries(runtime.store);
-      }),
+    remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(clearCaches),
+    forget: (person: Person) => forget(runtime, person).finally(clearCaches),
     audit: auditOn(runtime),
     monitor: (query: MonitorQuery) => monitor(runtime, query),
     stats: (query?: StatsQuery) => stats(runtime, query),
@@ -137,12 +141,13 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     flush: async (): ReturnType<Hindsight['flush']> => {
       await Promise.all([runtime.trail.closeEnds(), fitsOf(runtime).idle()]);
       const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
-      // What was just delivered may have ends of its own.
-      if (pending === 0) await runtime.trail.closeEnds();
+      // What was just delivered may have ends of its own, and jobs.
+      if (pending === 0) await Promise.all([runtime.trail.closeEnds(), runtime.extraction?.flush()]);
       return setAside > 0 ? { pending, setAside } : { pending };
     },
     close: async (): Promise<void> => {
       runtime.embeddings?.close();
+      runtime.extraction?.close();
       fitsOf(runtime).close();
       await runtime.trail.closeEnds(true);
       return runtime.store.close();

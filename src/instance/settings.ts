@@ -1,3 +1,4 @@
+import { Extractor } from '../assistants/extraction/extractor.js';
 import { outcomeEntry } from '../audit/entries.js';
 import { type RedactionHook, redactors } from '../audit/redaction.js';
 import { Trail } from '../audit/trail.js';
@@ -15,6 +16,7 @@ import {
 } from '../core/input/arguments.js';
 import { checkEmbedder, type Embedder } from '../core/ports/embedder.js';
 import type { RecallServer } from '../core/ports/recall-server.js';
+import { checkReranker, type Reranker } from '../core/ports/reranker.js';
 import type { Store } from '../core/ports/store.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { checkDeadline } from '../core/time.js';
@@ -26,16 +28,18 @@ import { withBreaker } from '../stores/fallback/breaker.js';
 import { namedStore } from './named-store.js';
 
 const SHORTEST_SECRET = 16;
-const OPTIONS = 'store embedder server model categories deadlineMs secret redact now onEvent'.split(' ');
+const OPTIONS = 'store embedder reranker server model categories deadlineMs secret redact now onEvent'.split(' ');
 
 export interface HindsightOptions {
   /** A store, a file's path, or a `firestore://` or `postgres://` URL. When absent, `HINDSIGHT_STORE`, then `.hindsight/hindsight.db`. */
   store?: Store | string;
   /** Adds recall by meaning. */
   embedder?: Embedder;
+  /** Orders the best matches of a text again, by reading each beside the request. */
+  reranker?: Reranker;
   /** Answers text recall and `reflect`: see `genkitx-hindsight/vectorize`. */
   server?: RecallServer;
-  /** Writes the answers of `reflect`. Nothing else calls it. */
+  /** Writes the answers of `reflect`, and draws the facts of a category with `extract`. Nothing else calls it. */
   model?: (prompt: string) => Promise<string>;
   categories?: Record<string, CategoryOptions>;
   /** How long one remote call may take; 2,000 when absent. A store made by `withFallback` has its own. */
@@ -67,6 +71,11 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
       const message = `categories.${category}.links names "${lost}", which the category does not keep. Let it through, or remove it.`;
       throw new HindsightError('invalid_argument', message);
     }
+    if (checked.extract && !options.model)
+      throw new HindsightError(
+        'invalid_argument',
+        `categories.${category}.extract needs a model. Pass model: async (prompt) => text.`,
+      );
     categories.set(category, { ...checked, ...filter });
   }
   const plain: Category = factFilter({}, () => undefined);
@@ -80,9 +89,10 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
   const redactor = redactors(options.redact, secrets.at(-1));
   const server = options.server?.attach(own, emit);
   const store = server?.store ?? own;
-  return {
+  const runtime: Runtime & Pick<HindsightOptions, 'model'> = {
     store,
     server,
+    reranker: optional('reranker', options.reranker, checkReranker),
     secrets,
     deadlineMs,
     underWay: new Set(),
@@ -99,6 +109,9 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     now: clock,
     category: (name: string): Category => categories.get(name) ?? plain,
   };
+  if (options.model && [...categories.values()].some(({ extract }) => extract))
+    runtime.extraction = new Extractor(runtime, options.model);
+  return runtime;
 }
 
 function checkServer({ server, model }: HindsightOptions): void {

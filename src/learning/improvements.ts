@@ -8,3 +8,9 @@ export const IMPROVEMENTS: Record<string, string> = {
   excluded_attribute: 'A case was turned down for an attribute that must not count. Decide on the facts given alone.',
   invalid_confidence: 'An answer gave no usable confidence. State it as a number from 0 to 1.',
 };
+
+/** What takes their place where nothing is decided, as in a chat. */
+export const IMPROVEMENTS_IN_TALK: Record<string, string> = {
+  low_confidence: 'An answer had low confidence. Say what is known, and ask for what is missing.',
+  hedging: 'An answer hedged. Answer plainly, or say exactly which information would settle it.',
+};

@@ -33,12 +33,22 @@ export function outcomeWrites(
   replaces = false,
 ): Write[] {
   const verdicts = verdictsOf(memory, events, category);
-  const keyOf = (i: number): string => digest('verdict', memoryKey(memory, memory.id), i);
+  const keyOf = (i: number): string => verdictKey(memory, i);
   // What it replaces may have been waiting to mature.
   const mayWait = replaces && category.matures && category.judgeByOutcome;
   const stale = mayWait ? [ledgerRemoval(memory, keyOf(verdicts.length), 'verdict')] : [];
   const flags = events.length > 0 && memory.reflection?.needsReview ? flagWrites(memory, false) : [];
   return [...entriesOf(memory, verdicts, keyOf), ...stale, ...flags];
+}
+
+/** Takes all of those entries out again. A race may have left one for each outcome. */
+export function verdictRemovals(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Write[] {
+  const length = Math.max(events.length, verdictsOf(memory, events, category).length);
+  return Array.from({ length }, (_, i) => ledgerRemoval(memory, verdictKey(memory, i), 'verdict'));
+}
+
+function verdictKey(memory: Memory, place: number): string {
+  return digest('verdict', memoryKey(memory, memory.id), place);
 }
 
 interface Step extends Pick<Outcome, 'correct' | 'reason'> {

@@ -8,6 +8,10 @@ export function folded(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
+/** `"age": 58` as in JSON, even inside a JSON string; or `age: 58` and `age=58`, to the next comma or the line's end. */
+const FIELD =
+  /\\?"([^"\\\n]{1,64})\\?" ?: ?(?:\\?"[^"\n]{0,200}"|[\w.+-]{1,40}|\[[^[\]{}]{0,400}\]),? ?|(?<![\p{L}\p{N}_-])([\p{L}][\p{L}\p{N}_-]{0,63}) ?[:=] ?[^,;:=\n"{]{1,60}(?:[,;] ?|(?=[\n"])|$)/gu;
+
 export function factsWhere(facts: Facts, allows: (name: string) => boolean): Facts {
   return Object.fromEntries(Object.entries(facts).filter(([name]) => allows(name)));
 }
@@ -15,7 +19,7 @@ export function factsWhere(facts: Facts, allows: (name: string) => boolean): Fac
 export function factFilter(
   { includeFacts, excludeFacts = [], links = [], amountFact, risk, monitorFacts = {} }: CategoryOptions,
   reportUnmatched: (name: string) => void,
-): Pick<Category, 'allows' | 'admit'> {
+): Pick<Category, 'allows' | 'admit' | 'scrub'> {
   const { directions, reasons } = riskOptionsOf({ risk });
   const hidden = [...excludeFacts, ...Object.keys(monitorFacts)];
   const named = [
@@ -24,7 +28,8 @@ export function factFilter(
     ...(amountFact ? [amountFact] : []),
     ...Object.keys({ ...directions, ...reasons }),
   ];
-  if (!includeFacts && named.length === 0) return { allows: () => true, admit: (facts: Facts) => facts };
+  if (!includeFacts && named.length === 0)
+    return { allows: () => true, admit: (facts: Facts) => facts, scrub: (text: string) => text };
   const included = includeFacts && new Set(includeFacts.map(folded));
   const excluded = new Set(hidden.map(folded));
   const allows = (name: string): boolean => !excluded.has(folded(name)) && (included?.has(folded(name)) ?? true);
@@ -37,5 +42,11 @@ export function factFilter(
     }
     return factsWhere(facts, allows);
   };
-  return { allows, admit };
+  const scrub = (text: string): string =>
+    excluded.size === 0
+      ? text
+      : text.replace(FIELD, (field: string, quoted?: string, bare?: string) =>
+          excluded.has(folded(quoted ?? bare ?? '')) ? '' : field,
+        );
+  return { allows, admit, scrub };
 }

@@ -64,9 +64,12 @@ export function checkNote(runtime: Runtime, note: Note): CheckedNote {
     decision: optional('decision', note.decision, checkId),
     threadId: optional('threadId', note.threadId, checkId),
     pinned: optional('pinned', note.pinned, checkBoolean),
+    replaces: optional('replaces', note.replaces, checkId),
     at: new Date(optional('at', note.at, checkTime) ?? runtime.now()).toISOString(),
     ...((note as Memory).undated === true && { undated: true }),
   };
+  // The same id replaces a note anyway.
+  if (memory.replaces === memory.id) memory.replaces = undefined;
   return {
     memory,
     outcome: optional('outcome', note.outcome, (name, value) => checkOutcome(name, value, redact)),

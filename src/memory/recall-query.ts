@@ -22,6 +22,9 @@ export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request' 
   until?: number;
   /** The key of the run that asks, which never recalls itself. */
   except?: string;
+  /** What the user said before the request, oldest first, and a digest of all else that the model is given. */
+  earlier?: string[];
+  inputs?: string;
   /** Present when a run asks. */
   run?: { policyVersion?: string };
   /** Whom the case is about, and the caller's key for it. */

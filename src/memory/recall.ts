@@ -1,6 +1,6 @@
 import { adverseDecisionsOf, type CategoryOptions, sameLabel } from '../core/domain/category.js';
 import type { Memory, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
-import { hasFacts } from '../core/domain/memory.js';
+import { hasFacts, isReplaced } from '../core/domain/memory.js';
 import { partitionOf, visibleScopes } from '../core/domain/scope.js';
 import { factKey } from '../core/input/facts.js';
 import type { Embedding } from '../core/ports/embedder.js';
@@ -15,8 +15,11 @@ import { focused, type Reader } from '../search/rank.js';
 import { caseLabel } from '../search/text/entry.js';
 import { decisionLabel, featureOf, outcomeLabel, policyLabel } from '../search/text/features.js';
 import { analyseQuery } from '../search/text/query.js';
+import { mayDifferFromCopies, withDistinct } from './copies.js';
+import { lacksConversation, latestRequests } from './follow-up.js';
 import type { CheckedQuery } from './recall-query.js';
 import { memorySeen } from './records.js';
+import { poolFor, reranked } from './rerank.js';
 import { servedCandidates, withLead } from './served.js';
 
 /** Copies of one memory may take one place in this many. */
@@ -34,14 +37,15 @@ export interface Recollection<R extends Reading = Reading> {
 /** `embedding` is the request's, from a caller that has asked for it already. */
 export async function recall<R extends Reading>(
   runtime: Runtime,
-  query: CheckedQuery,
+  asked: CheckedQuery,
   report: OnDegraded,
   readers: Record<string, Reader<R>> = {},
   embedding?: Promise<Embedding | undefined>,
 ): Promise<Recollection<R>> {
+  const query = lacksConversation(asked) ? { ...asked, earlier: await latestRequests(runtime, asked, report) } : asked;
   const category = runtime.category(query.category);
   const embedded = await (embedding ?? runtime.embeddings?.ofRequest(query.request, report));
-  const search = searchFor(query, category, query.until ?? runtime.now(), readers, embedded);
+  const search = searchFor(query, category, query.until ?? runtime.now(), readers, embedded, poolFor(runtime, query));
   const [found, served] = await Promise.all([
     runtime.store.candidates(search, report),
     servedCandidates(runtime, query, search, report),
@@ -49,7 +53,7 @@ export async function recall<R extends Reading>(
   const candidates = served ? withLead(found, served).slice(0, search.limit) : found.candidates;
   const readings = (found.readings ?? {}) as Recollection<R>['readings'];
   const named = Object.values(readings).flatMap((reading) => reading?.keys ?? []);
-  const keys = [...new Set([...candidates.map(({ key }) => key), ...named])];
+  const keys = [...new Set([...candidates.flatMap(({ key, follows }) => (follows ? [key, follows] : key)), ...named])];
   const fetched = keys.length === 0 ? [] : await runtime.store.get(keys, report);
   const records = new Map(keys.map((key, i) => [key, fetched[i]]));
 
@@ -61,12 +65,32 @@ export async function recall<R extends Reading>(
     // Where another memory of its case has a label, no news is not good news.
     const rules = found.endedCases?.has(record.entry?.caseId ?? 0) ? { ...category, matures: undefined } : category;
     const memory = memorySeen(record, rules, { ...query, now: search.now });
-    return passes(memory, query.where ?? {}) ? memory : undefined;
+    return passes(memory, query.where ?? {}) && !isReplaced(memory, search.now) ? memory : undefined;
   };
-  const memories = candidates.flatMap(({ key, score, signals }) => {
-    const memory = read(key);
-    return memory ? { ...memory, score, signals } : [];
+  const recalled = candidates.flatMap((candidate) => {
+    const memory = read(candidate.key);
+    return memory ? { ...candidate, memory: { ...memory, score: candidate.score, signals: candidate.signals } } : [];
   });
+  const suspects = recalled.flatMap(({ memory, copies = [] }) =>
+    !hasFacts(memory.facts) && mayDifferFromCopies(memory) ? copies : [],
+  );
+  if (suspects.length > 0)
+    for (const [i, record] of (await runtime.store.get(suspects, report)).entries())
+      records.set(suspects[i] ?? '', record);
+  const follows = new Map(recalled.map(({ memory, follows }) => [memory, follows]));
+  const distinct = recalled.flatMap(({ memory, copies = [] }) => {
+    const others = copies
+      .filter((key) => !candidates.some((each) => each.key === key))
+      .flatMap((key) => read(key) ?? []);
+    return others.length > 0 ? withDistinct(memory, others, query.request) : memory;
+  });
+  const all = [...new Map(distinct.map((memory) => [`${memory.userId} ${memory.id}`, memory])).values()];
+  // The same case, decided before, stays first.
+  const lead = all.splice(0, Number(found.lead !== undefined && recalled[0]?.key === found.lead));
+  const rest = found.isPool
+    ? await reranked(runtime, query, all, (memory) => read(follows.get(memory) ?? ''), report)
+    : all;
+  const memories = [...lead, ...rest].slice(0, query.limit);
   return { memories, readings, records, read };
 }
 
@@ -76,6 +100,7 @@ function searchFor(
   now: number,
   readers: Record<string, Reader>,
   embedding?: Embedding,
+  pool?: number,
 ): CandidateQuery {
   const { limit, until, except, run, blindTo } = query;
   return {
@@ -97,6 +122,7 @@ function searchFor(
         policy: run && policyLabel(run.policyVersion),
         lead: run && caseLabel(query, run.policyVersion),
         readers,
+        pool,
       },
       now,
       hasFacts(query.facts),

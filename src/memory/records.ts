@@ -77,5 +77,7 @@ export function memorySeen(
   else withOutcome(memory, inferredOutcome(memory, memory.outcome, category, now));
   // A fact may have been stored before its category excluded it.
   if (memory.facts) memory.facts = factsWhere(memory.facts, category.allows);
+  for (const field of ['text', 'request', 'response'] as const)
+    if (memory[field]) memory[field] = category.scrub(memory[field]);
   return memory;
 }

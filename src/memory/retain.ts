@@ -14,6 +14,7 @@ import type { Runtime } from '../core/runtime.js';
 import { type CheckedNote, checkNote } from './note.js';
 import { checkHeir, eventsWith, outcomeEvent } from './outcome-event.js';
 import { memoryOf, memoryRecord, NOTE_CLAIM, withEmbedding } from './records.js';
+import { olderRecords, replacedWrites } from './replace.js';
 
 const NOTES_PER_READ = 200;
 
@@ -41,10 +42,16 @@ export async function retainMany(runtime: Runtime, notes: readonly Note[]): Prom
 }
 
 async function write(runtime: Runtime, notes: readonly CheckedNote[]): Promise<Memory[]> {
-  const replaced = await replacedBy(runtime, notes);
+  const [replaced, older] = await Promise.all([
+    replacedBy(runtime, notes),
+    olderRecords(
+      runtime.store,
+      notes.map(({ memory }) => memory),
+    ),
+  ]);
   const memories: Memory[] = [];
   let volatile = false;
-  for (const batch of inBatches(putsOf(runtime, notes, replaced), ({ put, learned }) => [put, ...learned])) {
+  for (const batch of inBatches(putsOf(runtime, notes, replaced, older), ({ put, learned }) => [put, ...learned])) {
     const written = batch.map(({ put }) => memoryOf(put.record));
     const plain = batch.map(({ put }) => put);
     // With no embedder to wait for, the call is its write, and no erasure can come in between.
@@ -73,15 +80,20 @@ function* putsOf(
   runtime: Runtime,
   notes: readonly CheckedNote[],
   replaced: Map<string, Replaced>,
+  older: Map<string, StoredRecord | undefined>,
 ): Generator<{ put: Put; learned: Write[] }> {
+  const named = new Set(notes.map(({ memory }) => memory.replaces));
   for (const { memory, outcome } of notes) {
     const before = replaced.get(memoryKey(memory, memory.id));
     const record = memoryRecord(memory, nextRevision(before?.revision), NOTE_CLAIM);
     const event = outcome && outcomeEvent(outcome, runtime.now(), before, memory.decision);
     const events = eventsWith(before, event);
+    const ended =
+      memory.replaces === undefined ? [] : replacedWrites(older.get(memoryKey(memory, memory.replaces)), memory.at);
+    if (named.has(memory.id)) older.set(record.key, record);
     yield {
       put: { op: 'put', record: events.length === 0 ? record : { ...record, events } },
-      learned: runtime.learnFrom(memory, events, before !== undefined),
+      learned: [...runtime.learnFrom(memory, events, before !== undefined), ...ended],
     };
   }
 }

@@ -24,6 +24,8 @@ const EMBEDDED_CHARACTERS = 4000;
 export interface Size {
   input: number;
   output?: number;
+  /** The tiers whose models cannot take the call's media or tools. */
+  unable?: readonly Tier[];
 }
 
 /** The tier that a call should have, before windows, outages and budgets have their say. */
@@ -155,7 +157,9 @@ export class Chooser {
     const { tiers } = this.settings;
     if (sensitive) return [this.top];
     const from = tiers.indexOf(tier);
-    const order = [...tiers.slice(from), ...tiers.slice(0, from).reverse()];
+    const all = [...tiers.slice(from), ...tiers.slice(0, from).reverse()];
+    const able = all.filter((each) => !size.unable?.includes(each));
+    const order = able.length > 0 ? able : all;
     const fitting = order.filter((each) => this.fits(each, size));
     // Tokens are estimated, so where none seems to fit the provider with the most room decides.
     if (fitting.length === 0)
@@ -166,6 +170,7 @@ export class Chooser {
   /** Why a call gets this tier. */
   reasonFor(wish: Wish, tier: Tier, size: Size): Route['reason'] {
     if (tier === wish.tier) return wish.reason;
+    if (size.unable?.includes(wish.tier)) return 'unsupported';
     if (!this.fits(wish.tier, size)) return 'context_window';
     return this.health.isDown(wish.tier.model) ? 'provider_down' : 'budget';
   }

@@ -71,7 +71,15 @@ export interface Route {
   tier: string;
   model: string;
   complexity: Complexity;
-  reason: 'sensitive' | 'rules' | 'learned' | 'exploration' | 'context_window' | 'provider_down' | 'budget';
+  reason:
+    | 'sensitive'
+    | 'rules'
+    | 'learned'
+    | 'exploration'
+    | 'context_window'
+    | 'unsupported'
+    | 'provider_down'
+    | 'budget';
 }
 
 /** Whether a tier answered a prompt rightly. For a call that `routed` made, its `runId` stands for both. */

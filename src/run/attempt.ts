@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { attemptsTag } from '../audit/entries.js';
-import type { Facts } from '../core/domain/memory.js';
+import type { Facts, Turn } from '../core/domain/memory.js';
 import { checkCall, type ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode, messageOf } from '../core/errors.js';
@@ -24,6 +24,7 @@ import { checkHeir } from '../memory/outcome-event.js';
 import { checkLimit } from '../memory/recall-query.js';
 import { NOTE_CLAIM } from '../memory/records.js';
 import { armOf } from './holdout.js';
+import { Transcript } from './transcript.js';
 import type { Executor, HindsightFlowOptions } from './types.js';
 
 /** One attempt at a run: its checked options, and what has gone wrong with it so far. */
@@ -32,7 +33,8 @@ export class Attempt {
   readonly runId: string;
   readonly key: string;
   /** What the run's memory and its decision record both say of the case. */
-  readonly case: ReturnType<typeof checkCase> & { request: string; policyVersion?: string };
+  readonly case: ReturnType<typeof checkCase> & { request: string; policyVersion?: string; inputs?: string };
+  readonly transcript: Transcript;
   /** For the executor: the allowed facts, not redacted. */
   private readonly facts: Facts;
   readonly monitored: Monitored;
@@ -71,10 +73,12 @@ export class Attempt {
       runtime.category(common.category).allows,
     );
     this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();
+    this.transcript = new Transcript(options, this.redact);
     this.case = {
       ...common,
       request: redactedText('request', options.request, this.redact),
       policyVersion: optional('policyVersion', options.policyVersion, checkId),
+      inputs: this.transcript.inputs,
     };
     this.named = options.runId !== undefined;
     this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
@@ -123,8 +127,17 @@ export class Attempt {
     }
   };
 
+  /** Never throws either. */
+  readonly recordTurn = (turn: Turn): void => {
+    try {
+      this.transcript.add(turn);
+    } catch (error) {
+      this.report({ part: 'turns', reason: messageOf(error) });
+    }
+  };
+
   execute<T>(executor: Executor<T>, context: string, given: Given): Promise<T> {
-    const { runId, readOnly, signal, recordCall, facts, until, blindTo } = this;
+    const { runId, readOnly, signal, recordCall, recordTurn, facts, until, blindTo } = this;
     const { tenantId, userId, subjectId, category, policyVersion } = this.case;
     const horizon = {
       policyVersion,
@@ -142,7 +155,7 @@ export class Attempt {
       heldOut: this.monitored.arm?.heldOut,
     };
     const active = { tenantId, userId, subjectId, category, ...own };
-    return during(active, async () => executor(context, { runId, ...given, facts, signal, recordCall }));
+    return during(active, async () => executor(context, { runId, ...given, facts, signal, recordCall, recordTurn }));
   }
 
   /** The step's value; where it fails, the run goes on with `otherwise`, and `degraded` says so. */

@@ -14,7 +14,15 @@ export async function gather(attempt: Attempt, briefs = true): Promise<Gathered>
   const { runtime, report, until, blindTo, ahead, readOnly, case: own } = attempt;
   const limit = briefs ? attempt.limit : 0;
   const except = attempt.named ? attempt.key : undefined;
-  const query = { ...own, limit, until, except, blindTo, run: { policyVersion: own.policyVersion } };
+  const query = {
+    ...own,
+    limit,
+    until,
+    except,
+    blindTo,
+    earlier: attempt.transcript.earlier,
+    run: { policyVersion: own.policyVersion },
+  };
   const beginning = attempt.begin();
   const embedding = limit > 0 || !attempt.readOnly ? attempt.embed() : Promise.resolve(undefined);
   const inquiry = { runtime, query, category: runtime.category(own.category), report, ahead, readOnly };

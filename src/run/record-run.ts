@@ -28,7 +28,17 @@ export async function recordSuccess(
   const { runId: id, claim, case: own } = attempt;
   const { response, confidenceScore, decision, reasons, metadata = own.metadata } = answer;
   const at = new Date(attempt.runtime.now()).toISOString();
-  const said = { at, response, confidenceScore, decision, reasons, metadata, reflection, lessons: shown.lessons };
+  const said = {
+    at,
+    response,
+    confidenceScore,
+    decision,
+    reasons,
+    metadata,
+    reflection,
+    lessons: shown.lessons,
+    toolResults: attempt.transcript.toolResults,
+  };
   const text = runText(own.request, response);
   const memory: Memory = { id, kind: 'interaction', trust: 'model', text, ...own, ...said };
   const entry = entryOf(attempt, shown, said, inconsistency);
@@ -37,11 +47,16 @@ export async function recordSuccess(
     withMonitored(memoryRecord(memory, nextRevision(), claim), monitored),
     attempt.embedding,
   );
-  return write(attempt, entry, [
+  const { extraction } = attempt.runtime;
+  const jobs = extraction?.jobFor(memory) ?? [];
+  const stored = await write(attempt, entry, [
     { op: 'put', record: { ...record, audit: entry.key } },
     ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
     ...(attempt.hasOutcomes ? [] : attempt.runtime.learnFrom(memory, [], attempt.replaces !== undefined)),
+    ...jobs,
   ]);
+  extraction?.start(jobs);
+  return stored;
 }
 
 /** A failed run leaves a decision record, and nothing that can be recalled. */
@@ -70,7 +85,16 @@ function entryOf(
   inconsistency?: Quote,
 ): AuditEntry {
   const { runtime, runId, calls, traceId, degraded, claim, case: own } = attempt;
-  const decision = { runId, ...own, ...end, ...shown, ...(calls.length > 0 && { calls }), traceId, degraded };
+  const decision = {
+    runId,
+    ...own,
+    ...end,
+    ...shown,
+    ...attempt.transcript.stored,
+    ...(calls.length > 0 && { calls }),
+    traceId,
+    degraded,
+  };
   const entry = decisionEntry(decision, quotes, claim, runtime.category(own.category).retainForDays, inconsistency);
   // Before the memory's, so that a retry which has seen that memory follows both.
   return { ...entry, revision: nextRevision(attempt.replaces) };

@@ -1,4 +1,4 @@
-import type { Facts, RecalledMemory, Reflection, Scope } from '../core/domain/memory.js';
+import type { Facts, RecalledMemory, Reflection, Scope, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation } from '../core/events.js';
 import type { Durability } from '../core/ports/store.js';
@@ -16,6 +16,10 @@ export interface HindsightFlowOptions extends Scope {
   /** Unique in the tenant. Running it again is a retry: the latest success is the one memory. */
   runId?: string;
   policyVersion?: string;
+  /** The conversation before the request, oldest first. It helps recall, tells cases apart, and is kept in the record. */
+  history?: Turn[];
+  /** The URL, content or checksum of each file that the model is given. Only a digest is kept, to tell cases apart. */
+  attachments?: string[];
   /** How many memories to recall; 4 when absent. */
   limit?: number;
   /** Use only what was known by then. */
@@ -36,6 +40,11 @@ export interface PreparedRun extends Given {
   signal?: AbortSignal;
   /** Adds a model call to the decision record. The Genkit middleware does this by itself. */
   recordCall(call: ModelCall): void;
+}
+
+export interface RecordsTurns {
+  /** Adds what the model read during the run, such as a tool's result. The middleware does this too. */
+  recordTurn(turn: Turn): void;
 }
 
 export interface Finalized {
@@ -64,7 +73,7 @@ export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   degraded: Degradation[];
 }
 
-export type Executor<T> = (context: string, run: PreparedRun) => Promise<T>;
+export type Executor<T> = (context: string, run: PreparedRun & RecordsTurns) => Promise<T>;
 
 export type Finalize<T> = (result: T, context: string) => Finalized | Promise<Finalized>;
 

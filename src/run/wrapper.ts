@@ -78,8 +78,16 @@ async function stages<T>(
   return { result, ...evidence, ...(shown.heldOut && { heldOut: true }), reflection, context, runId, stored, degraded };
 }
 
-export function reflectionOf({ runtime, runId, case: own }: Attempt, answer: Answer, gathered: Gathered): Reflection {
-  return reflectOn({ ...answer, runId }, runtime.category(own.category), gathered.standards);
+export function reflectionOf(
+  { runtime, runId, transcript, case: own }: Attempt,
+  answer: Answer,
+  gathered: Gathered,
+): Reflection {
+  return reflectOn(
+    { ...answer, runId, toolResults: transcript.toolResults },
+    runtime.category(own.category),
+    gathered.standards,
+  );
 }
 
 export function enforceAudit(attempt: Attempt, stored: HindsightFlowResult<unknown>['stored'], result: unknown): void {

@@ -10,10 +10,11 @@ import { narrowed } from './narrowing.js';
 import { Neighbours } from './neighbours.js';
 import { type Outcomes, outcomesOf } from './outcomes.js';
 import { select } from './selection.js';
-import type { Contender } from './shortlist.js';
+import type { Contender, Variety } from './shortlist.js';
 import { keyOf } from './shortlist.js';
 import { FactWeights } from './signals/fact-weights.js';
 import { Signals } from './signals/signals.js';
+import { turnBefore } from './signals/threads.js';
 
 /** The shortlist has this many places more than the limit, for what moves up past near-duplicates. */
 const SPARE = 12;
@@ -61,6 +62,8 @@ export interface Focus extends OutcomeRules {
   policy?: number;
   /** The newest candidate with this label comes first. */
   lead?: number;
+  /** How many candidates a reranker wants. Where a reader chooses among outcomes, it gets none. */
+  pool?: number;
   readers?: Record<string, Reader>;
 }
 
@@ -97,20 +100,28 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
   const only = mayNarrow ? indexes.map((index, i) => narrowed(index, census[i]!, query, focus.adverse ?? [])) : [];
   const corpus = new Corpus(indexes, query, only);
   if (corpus.knownRows === 0 && !query.whole) return { candidates: [] };
-  const { limit } = query;
   const outcomes = outcomesOf(corpus, census, focus);
+  const choose = query.limit > 0 ? readers.find(([, reader]) => reader.choose)?.[1].choose : undefined;
+  const isPool = focus.pool !== undefined && !(choose && outcomes.cases + outcomes.judged > 0);
+  const limit = isPool ? Math.max(query.limit, focus.pool ?? 0) : query.limit;
   const weights = query.facts.length > 0 ? FactWeights.of(corpus, outcomes, focus.blindTo !== undefined) : undefined;
   const passing = allowedBy(corpus, query);
   const inScope = focus.outcome === undefined ? passing : endedAs(corpus, passing, outcomes.labels, focus.outcome);
   const allowed = focus.policy === undefined ? inScope : underPolicy(corpus, inScope, focus.policy);
   const filtered = query.required.length > 0 || focus.outcome !== undefined;
-  const variety = { copies: query.copies, nearCopies: limit + SPARE / 2, settled: outcomes.labels };
+  const sharedFrom = corpus.parts.find(({ partition }) => partition === indexes.length - 1)?.base ?? corpus.size;
+  const variety: Variety = {
+    copies: query.copies,
+    nearCopies: limit + SPARE / 2,
+    settled: outcomes.labels,
+    sharedFrom,
+    copiesOf: new Map(),
+  };
   const signals = new Signals(corpus, query, { inScope, allowed, filtered }, variety, weights);
   const [lead] = focus.lead === undefined ? [] : newestWith(corpus, focus.lead, 1, allowed);
 
   const closest = Math.max(0, ...readers.map(([, reader]) => reader.neighbours ?? 0));
   const neighbours = closest > 0 && outcomes.cases > 0 ? new Neighbours(corpus, closest, outcomes.rated) : undefined;
-  const choose = limit > 0 ? readers.find(([, reader]) => reader.choose)?.[1].choose : undefined;
   let resolved = neighbours;
   if (
     choose &&
@@ -138,7 +149,17 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
   };
   const chosen = choose?.(ranking, best) ?? best;
   return {
-    candidates: chosen.map((each) => ({ key: keyOf(each), score: each.score, signals: signals.of(each) })),
+    candidates: chosen.map((each) => ({
+      key: keyOf(each),
+      score: each.score,
+      signals: signals.of(each),
+      copies: variety.copiesOf
+        .get(each.block.signature[each.row]!)
+        ?.filter(({ position }) => position !== each.position)
+        .map(keyOf),
+      ...(isPool && { follows: turnBefore(corpus, each) }),
+    })),
+    isPool,
     lead: lead && keyOf(lead),
     endedCases: outcomes.endedCases,
     readings: Object.fromEntries(readers.map(([name, reader]) => [name, reader.read(ranking)])),

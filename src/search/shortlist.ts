@@ -1,5 +1,6 @@
 import { BLOCK_ROWS, type Block } from './index/block.js';
 import type { Corpus, Part } from './index/corpus.js';
+import { RUN } from './text/features.js';
 import { SKETCH_WORDS, sketchesNear } from './text/sketch.js';
 
 export interface Contender {
@@ -15,6 +16,10 @@ export interface Variety {
   nearCopies: number;
   /** Not 0 where a row has an outcome: such a row is evidence of its own, and no one's copy. */
   settled: Uint32Array | Uint8Array;
+  /** The first position of the shared partition. A user's own run is no copy of a shared one, whose answer may differ. */
+  sharedFrom: number;
+  /** By signature: the first few rows that were turned away as copies. */
+  copiesOf: Map<number, Contender[]>;
 }
 
 /** Writes the rows of a part that may reach `floor`, in order, with their scores. Returns how many they are. */
@@ -24,9 +29,12 @@ export type Scorer = (part: Part, floor: number, rows: Uint16Array, scores: Floa
 interface Refusal {
   contender: Contender;
   reason: 'copies' | 'nearCopies';
+  /** How many more like it are looked at before it holds. */
+  patience: number;
 }
 
 const REFUSAL_BITS = 10;
+const COPIES_KEPT = 3;
 /** What a `Scorer` writes to. */
 const FUSED = { rows: new Uint16Array(BLOCK_ROWS), scores: new Float32Array(BLOCK_ROWS) };
 
@@ -38,12 +46,13 @@ export function byScore(a: Contender, b: Contender): number {
   return b.score - a.score || b.block.at[b.row]! - a.block.at[a.row]! || b.block.tick[b.row]! - a.block.tick[a.row]!;
 }
 
-export function areNear(a: Contender, b: Contender, { settled }: Variety): boolean {
+export function areNear(a: Contender, b: Contender, { settled, sharedFrom }: Variety): boolean {
   return (
     a.block.stance[a.row] === b.block.stance[b.row] &&
     settled[a.position] === 0 &&
     settled[b.position] === 0 &&
-    sketchesNear(a.block.sketch, a.row, b.block.sketch, b.row)
+    sketchesNear(a.block.sketch, a.row, b.block.sketch, b.row) &&
+    (a.position < sharedFrom === b.position < sharedFrom || !a.block.has(a.row, RUN))
   );
 }
 
@@ -57,23 +66,35 @@ export function shortlist(corpus: Corpus, scorer: Scorer, size: number, variety:
   // Newest first, so that a row's older equals are turned away cheaply.
   for (const part of corpus.parts.toReversed()) {
     const { block, base } = part;
+    if (base + block.size === variety.sharedFrom) refusals.clear();
     for (let i = scorer(part, floor, rows, scores) - 1; i >= 0; i--) {
       const score = scores[i]!;
       if (score < floor) continue;
       const row = rows[i]!;
       const slot = slotOf(block, row);
       const refusal = refusals.get(slot);
-      if (refusal && variety.settled[base + row] === 0 && covers(refusal, block, row, score)) continue;
+      if (refusal && variety.settled[base + row] === 0 && covers(refusal, block, row, score) && --refusal.patience < 0)
+        continue;
       const contender = { position: base + row, block, row, score };
       if (best.length === size && byScore(contender, best[size - 1]!) >= 0) continue;
       const reason = offer(best, contender, variety);
-      if (reason) refusals.set(slot, { contender, reason });
+      if (reason)
+        refusals.set(slot, { contender, reason, patience: reason === 'copies' ? setAside(contender, variety) : 0 });
       else if (refusals.size > 0) refusals.clear();
       if (best.length > size) best.pop();
       if (best.length === size) floor = best[size - 1]!.score;
     }
   }
   return best;
+}
+
+/** Returns how many more such copies would be kept. */
+function setAside(copy: Contender, { copiesOf }: Variety): number {
+  const signature = copy.block.signature[copy.row]!;
+  const kept = copiesOf.get(signature) ?? [];
+  if (kept.length < COPIES_KEPT && !kept.some(({ position }) => position === copy.position))
+    copiesOf.set(signature, [...kept, copy]);
+  return COPIES_KEPT - kept.length - 1;
 }
 
 function slotOf({ sketch, stance }: Block, row: number): number {
@@ -116,7 +137,7 @@ function offer(best: Contender[], contender: Contender, variety: Variety): Refus
     if (place > i && nearCopies >= variety.nearCopies) return 'nearCopies';
     if (place > i && copies >= variety.copies) return 'copies';
   }
-  if (copies >= variety.copies) best.splice(weakestCopy, 1);
+  if (copies >= variety.copies) setAside(best.splice(weakestCopy, 1)[0]!, variety);
   else if (nearCopies >= variety.nearCopies) best.splice(weakestNearCopy, 1);
   best.splice(place, 0, contender);
   return undefined;

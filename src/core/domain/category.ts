@@ -28,7 +28,7 @@ export interface CategoryOptions {
   confidenceThreshold?: number;
   /** Words and phrases that flag a response as hedging. They replace the built-in ones. */
   hedgeWords?: string[];
-  /** Facts that reach neither the store, recall nor `run.facts`. Free text is not filtered. */
+  /** Facts that reach neither the store, recall nor `run.facts`. In recalled text, only a JSON field or `name: value` is left out. */
   excludeFacts?: string[];
   /** The only facts that do. */
   includeFacts?: string[];
@@ -60,6 +60,10 @@ export interface CategoryOptions {
   holdout?: number;
   /** Facts that are kept for group totals alone. A list gives the edges of a number's bands. */
   monitorFacts?: Record<string, true | number[]>;
+  /** While a user has at most this many memories, a context shows them all, in order. */
+  wholeHistory?: number;
+  /** Has the instance's `model` draw lasting facts from what each user says. */
+  extract?: boolean;
   /** Refuses a call without a `userId`, so that a missing login cannot publish a conversation. */
   private?: boolean;
   /** A decision record is kept this long, even when its person is forgotten. */
@@ -139,6 +143,8 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   shadow: checkBoolean,
   holdout: checkShare,
   monitorFacts: checkMonitorFacts,
+  wholeHistory: wholeNumber(1, LIMITS.memoriesInContext),
+  extract: checkBoolean,
   private: checkBoolean,
   retainForDays: wholeNumber(1, 36_500),
   requireAudit: checkBoolean,

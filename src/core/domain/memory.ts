@@ -48,6 +48,8 @@ export interface Note extends Scope {
   outcome?: Outcome;
   /** A pinned note, such as a preference, reaches every context of its scope whatever the request. */
   pinned?: boolean;
+  /** The id of an older memory in the same scope. That one leaves recall from this note's time, and `asOf` still sees it. */
+  replaces?: string;
 }
 
 export interface Reflection {
@@ -69,6 +71,11 @@ export interface Memory extends Note {
   outcome?: Outcome & { at: string; presumed?: true };
   /** In an imported case that had no date, so that `at` is only when it was stored. */
   undated?: true;
+  /** When it left recall, because a later note replaced it. */
+  replacedAt?: string;
+  /** In an extracted fact: the id of the run whose request said it, and since when it holds. */
+  source?: string;
+  validFrom?: string;
   /** This and the fields below are a run's. */
   request?: string;
   response?: string;
@@ -78,6 +85,15 @@ export interface Memory extends Note {
   reflection?: Reflection;
   /** The ids of the lessons that the run read. */
   lessons?: string[];
+  /** Digests of the attachments and earlier turns, and of what tools returned. Only equal ones make the same case. */
+  inputs?: string;
+  toolResults?: string;
+}
+
+/** One message that a model read beside the request. */
+export interface Turn {
+  role: 'system' | 'user' | 'model' | 'tool';
+  text: string;
 }
 
 export interface RecalledMemory extends Memory {
@@ -107,3 +123,7 @@ export function hasFacts(facts: Facts = {}): boolean {
 
 /** The text of an imported case that has only facts. */
 export const NO_TEXT = 'Case';
+
+export function isReplaced({ replacedAt }: Memory, time: number): boolean {
+  return replacedAt !== undefined && Date.parse(replacedAt) <= time;
+}

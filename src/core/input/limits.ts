@@ -29,6 +29,10 @@ export const LIMITS = {
   /** Shown in a context, and named in a decision record. */
   memoriesInContext: 50,
   contextBytes: 64 * KIB,
+  /** What a decision record keeps of one turn, and of all. */
+  turnBytes: 4 * KIB,
+  turnsBytes: 32 * KIB,
+  turns: 64,
 } as const;
 
 export function overLimit(what: string, limit: string, cure: string): HindsightError {

@@ -5,7 +5,7 @@ export interface CandidateQuery {
   /** Searched as one collection: a category's shared memories, and one user's private ones. */
   partitions: string[];
   /** A word that is not telling helps to order memories but makes none relevant. An identifier tells `alone`. */
-  words: { feature: number; weight: number; telling: 'no' | 'yes' | 'alone' }[];
+  words: { feature: number; weight: number; telling: 'no' | 'yes' | 'alone'; spellings?(): number[] }[];
   /** The request's embedding, of length 1. Unrelated texts have a cosine of about `baseline`. */
   meaning?: { space: number; vector: Float32Array; baseline: number };
   /** Dates that the request names; `to` is not included. */
@@ -53,6 +53,10 @@ export interface Candidate {
   key: string;
   score: number;
   signals: Record<string, number>;
+  /** The keys of a few rows that the index takes for copies of it. */
+  copies?: string[];
+  /** In a pool for a reranker: the key of the turn before it in its thread. */
+  follows?: string;
 }
 
 /** What a `ranker` found beside the candidates. */
@@ -70,6 +74,8 @@ export interface Found {
   candidates: Candidate[];
   /** The key of a row that comes first whoever ranks the rest. */
   lead?: string;
+  /** True where there are more candidates than were asked for, as a pool for a reranker. */
+  isPool?: boolean;
   /** The cases that have a label, of those with another row that would otherwise have matured. */
   endedCases?: ReadonlySet<number>;
   readings?: Record<string, Reading | undefined>;

@@ -60,7 +60,15 @@ async function notePage(visit: Visit, row: Row): Promise<Page> {
     Reason: ended?.reason,
     'Said by': ended?.by,
   };
-  const record = { Id: id, Kind: kind, Subject: searchLinks(visit, subjectId), User: userId, Trust: trust };
+  const record = {
+    Id: id,
+    Kind: kind,
+    Subject: searchLinks(visit, subjectId),
+    User: userId,
+    Trust: trust,
+    Replaced: row.replacedAt && time(row.replacedAt),
+    'Drawn from': searchLinks(visit, row.source),
+  };
   return {
     title: titleOf(row),
     lead: [
@@ -173,6 +181,14 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
       precedents,
       outcomes,
       runs,
+      run.turns &&
+        card(
+          'Earlier turns and tools',
+          table(
+            ['Text', 'From'],
+            run.turns.map((turn) => [text(turn.text), turn.role]),
+          ),
+        ),
       contextCard(run),
       callsCard(run),
       pair(recordCard(visit, run), valuesCard('Metadata', run.metadata)),

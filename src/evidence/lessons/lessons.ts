@@ -1,21 +1,46 @@
 import type { Facts } from '../../core/domain/memory.js';
+import { hasFacts } from '../../core/domain/memory.js';
 import { quotation, tokensOf } from '../../core/input/quotation.js';
+import type { Reading } from '../../core/ports/search.js';
 import { flagWrites } from '../../learning/flags.js';
+import { IMPROVEMENTS_IN_TALK } from '../../learning/improvements.js';
 import { learnedIn } from '../../learning/learned.js';
 import type { RatedLesson } from '../../learning/lessons.js';
 import { lessonsRead } from '../../learning/reach.js';
+import type { Ranking, Reader } from '../../search/rank.js';
+import { DECIDED } from '../../search/text/features.js';
 import type { Segment } from '../briefing.js';
-import type { Evidence, Inquiry, Source } from '../source.js';
+import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 
 const TEXT_TOKENS = 130;
 
+/** False where no memory in view has a decision. */
+interface Deciding extends Reading {
+  decides: boolean;
+}
+
 /** What the category has learned from flags and verdicts. A run adds its own flag to that. */
-export const lessons: Source = {
+export const lessons: Source<object, Deciding> = {
   name: 'lessons',
-  async gather({ runtime, query, category, report }: Inquiry): Promise<Evidence<object>> {
+  reader: (): Reader<Deciding> => ({
+    labels: [DECIDED],
+    read: ({ corpus }: Ranking): Deciding => ({
+      keys: [],
+      decides: corpus.parts.some(({ block }) => block.rowsWith(DECIDED).length > 0),
+    }),
+  }),
+  async gather(
+    { runtime, query, category, report }: Inquiry,
+    retrieval: Retrieval<Deciding>,
+  ): Promise<Evidence<object>> {
     const learned = await learnedIn(runtime, { ...query, ...query.run }, report);
     const now = query.until ?? runtime.now();
-    const relevant = lessonsFor(learned.lessons, query.facts ?? {}, now, query.blindTo !== undefined);
+    const [searched] = await Promise.allSettled([retrieval]);
+    const decides = hasFacts(query.facts) || searched.status === 'rejected' || searched.value.reading?.decides;
+    const worded = learned.lessons.map((lesson) =>
+      decides ? lesson : { ...lesson, text: IMPROVEMENTS_IN_TALK[lesson.id] ?? lesson.text },
+    );
+    const relevant = lessonsFor(worded, query.facts ?? {}, now, query.blindTo !== undefined);
     const lines = (tokens: number): Segment[] => {
       let room = tokens;
       return relevant.flatMap(({ id, line, owners, of, at }) => {

@@ -80,7 +80,10 @@ export const precedents: Source<GivenPrecedents, Ranked> = {
     const { query } = inquiry;
     const { memories, reading, read } = await retrieval;
     const lead = reading?.keys[0] === undefined ? undefined : read(reading.keys[0]);
-    const isSame = lead && lead.policyVersion === query.run?.policyVersion && caseText(lead) === caseText(query);
+    const isSame =
+      lead &&
+      lead.policyVersion === query.run?.policyVersion &&
+      caseText(lead) === caseText({ ...query, request: inquiry.category.scrub(query.request) });
     const { score = 0, signals = {} } = memories[0] ?? {};
     const previous = isSame ? { ...lead, score, signals } : undefined;
     return {

@@ -1,5 +1,6 @@
 import type { StoredRecord } from '../../core/records/record.js';
 import { tickOf } from '../../core/records/revision.js';
+import { REPLACED } from '../text/features.js';
 import { SKETCH_WORDS } from '../text/sketch.js';
 import { viewsOf } from './bits.js';
 import { invert } from './inversion.js';
@@ -56,6 +57,7 @@ export class Block {
 
   private anyThread?: boolean;
   private summed?: Totals;
+  private ended?: [row: number, at: number][];
 
   private constructor(
     readonly buffer: ArrayBuffer,
@@ -162,6 +164,16 @@ export class Block {
   get totals(): Totals {
     this.summed ??= totalsOf(this);
     return this.summed;
+  }
+
+  /** The rows whose memories another has replaced, and when. */
+  get endings(): readonly [row: number, at: number][] {
+    if (this.ended) return this.ended;
+    const [high, low] = [REPLACED.high, REPLACED.low].map((feature) =>
+      this.values.subarray(this.starts[this.seek(feature)]),
+    );
+    this.ended = Array.from(this.rowsWith(REPLACED.high), (row, i) => [row, high![i]! * REPLACED.unit + low![i]!]);
+    return this.ended;
   }
 
   get byteLength(): number {

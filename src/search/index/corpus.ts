@@ -46,7 +46,7 @@ export class Corpus {
   /** `only` has, for an index that is not searched whole, the blocks that are. */
   constructor(
     indexes: readonly PartitionIndex[],
-    query: Pick<CandidateQuery, 'until' | 'except'>,
+    query: Pick<CandidateQuery, 'until' | 'except'> & { now?: number },
     only: readonly (ReadonlySet<Block> | undefined)[] = [],
   ) {
     const sizeOf = (blocks: ReadonlySet<Block>): number => [...blocks].reduce((sum, { size }) => sum + size, 0);
@@ -69,6 +69,7 @@ export class Corpus {
         const replaced = index.replacedRows > 0 && Buffer.from(index.replaced.buffer, offset, block.size);
         for (let row = replaced ? replaced.indexOf(1) : -1; replaced && row !== -1; row = replaced.indexOf(1, row + 1))
           this.dismiss(block, base, row);
+        this.dismissEnded(block, base, query.until ?? query.now ?? Number.MAX_VALUE);
         if (except >= offset && except < end && this.known[base + except - offset] === 1) {
           this.except = base + except - offset;
           this.dismiss(block, base, except - offset);
@@ -141,6 +142,11 @@ export class Corpus {
       this.knownRows++;
       this.knownLength += length[row]!;
     }
+  }
+
+  /** Takes out the memories that another had replaced by then. */
+  private dismissEnded(block: Block, base: number, time: number): void {
+    for (const [row, at] of block.endings) if (at <= time) this.dismiss(block, base, row);
   }
 
   private dismiss(block: Block, base: number, row: number): void {

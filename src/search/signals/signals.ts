@@ -14,6 +14,8 @@ import { ENOUGH, type WordSignal, wordSignal } from './words.js';
 const WEIGHTS = { numbers: 0.3, facts: 2, recency: 0.02 };
 /** With an embedder, the share that words keep. Meaning is cubed: a cosine says little until it is high. */
 const WORDS_BESIDE_MEANING = 0.4;
+/** In a conversation, every turn sounds like the others, and it is names and things that find the right one. */
+const WORDS_IN_TALK = 0.75;
 /** With no word in common, a memory is relevant from this likeness of facts, or of meaning. */
 const RELEVANT = { facts: 0.2, meaning: 0.3 };
 /** A memory from a named date gets this share of the best match, beside a share of its own. */
@@ -197,10 +199,15 @@ export class Signals {
   private withMeaning(meaning: Float32Array): Float32Array {
     const { text, evidence } = this;
     const said = this.corpus.column();
-    for (let position = 0; position < said.length; position++) {
-      const cosine = meaning[position]!;
-      said[position] = WORDS_BESIDE_MEANING * text[position]! + (1 - WORDS_BESIDE_MEANING) * cosine * cosine * cosine;
-      if (cosine >= RELEVANT.meaning) evidence[position] = ENOUGH;
+    for (const { base, block } of this.corpus.parts) {
+      for (let position = base; position < base + block.size; position++) {
+        const cosine = meaning[position]!;
+        said[position] =
+          position < this.variety.sharedFrom || block.thread[position - base] !== 0
+            ? WORDS_IN_TALK * text[position]! + (1 - WORDS_IN_TALK) * cosine * cosine
+            : WORDS_BESIDE_MEANING * text[position]! + (1 - WORDS_BESIDE_MEANING) * cosine * cosine * cosine;
+        if (cosine >= RELEVANT.meaning) evidence[position] = ENOUGH;
+      }
     }
     return said;
   }

@@ -125,3 +125,12 @@ function inTimeOrder(known: Uint8Array, postings: readonly Postings[]): number[]
   turns.sort((a, b) => a.block.at[a.row]! - b.block.at[b.row]! || a.block.tick[a.row]! - b.block.tick[b.row]!);
   return turns.map(({ position }) => position);
 }
+
+/** The key of the turn that a memory follows in its thread. */
+export function turnBefore(corpus: Corpus, { block, row, position }: Contender): string | undefined {
+  if (block.thread[row] === 0) return undefined;
+  const order = inTimeOrder(corpus.known, corpus.postings(block.thread[row]!));
+  const before = order[order.indexOf(position) - 1];
+  const part = before === undefined ? undefined : corpus.parts.findLast(({ base }) => base <= before);
+  return part?.block.keyAt(before! - part.base);
+}

@@ -3,6 +3,8 @@ import { STOP_WORDS } from './stop-words.js';
 
 export interface Word {
   term: string;
+  /** As it was written, before stemming. Absent in a number and a stop word. */
+  token?: string;
   /** False for a stop word. */
   telling: boolean;
 }
@@ -90,7 +92,7 @@ function breakWords(token: string): string[] {
 function wordOf(token: string): Word {
   if (STOP_WORDS.has(token)) return { term: token, telling: false };
   const isPlainWord = token.length <= LONGEST_TERM && /^[a-z]+$/.test(token);
-  return { term: isPlainWord ? stem(token) : token, telling: true };
+  return { term: isPlainWord ? stem(token) : token, token, telling: true };
 }
 
 /** Reads "94,000", "1.234,56" and "0.125". Before three digits, a comma groups, and a lone full stop does so only in "95.000". */

@@ -1,5 +1,6 @@
 import type { CandidateQuery } from '../../core/ports/search.js';
 import { DAY_MS } from '../../core/time.js';
+import { replaceForeignDates, type Written } from './foreign-dates.js';
 
 type Period = CandidateQuery['periods'][number];
 
@@ -52,7 +53,7 @@ function periodsOf(match: RegExpMatchArray, now: Date): Period[] {
   return years.map((each) => (day ? days(each, month, Number(day), 1) : months(each, month, 1)));
 }
 
-/** The periods, in UTC, that a request names in English or ISO 8601, and the request without them. */
+/** The periods, in UTC, that a request names in words or in ISO 8601, and the request without them. */
 export function datesIn(request: string, now: number): { periods: Period[]; rest: string } {
   const periods: Period[] = [];
   const rest = request.replace(NAMED, (...match: string[]) => {
@@ -60,7 +61,17 @@ export function datesIn(request: string, now: number): { periods: Period[]; rest
     periods.push(...named);
     return named.length > 0 ? ' ' : match[0]!;
   });
-  return { periods, rest };
+  const foreign = (text: string, { year, month, day }: Written): string => {
+    if (periods.length >= MOST_PERIODS) return text;
+    const years = year ? [year] : Array.from({ length: YEARS_BACK }, (_, i) => new Date(now).getUTCFullYear() - i);
+    periods.push(
+      ...years.map((each) =>
+        month === undefined ? months(each, 0, 12) : day ? days(each, month, day, 1) : months(each, month, 1),
+      ),
+    );
+    return ' ';
+  };
+  return { periods, rest: replaceForeignDates(rest, foreign) };
 }
 
 /** True if no time in the span has any nearness to the periods. */

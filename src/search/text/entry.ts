@@ -7,6 +7,7 @@ import {
   columnFeature,
   DECIDED,
   decisionLabel,
+  EXTRACTED,
   factLabel,
   featureOf,
   identityOf,
@@ -20,6 +21,7 @@ import {
   UNDATED,
 } from './features.js';
 import { sketchOf } from './sketch.js';
+import { marksIn } from './spellings.js';
 
 /** Past this many different words, the rest of a text is stored and not searched. */
 const MOST_TERMS = 8000;
@@ -34,6 +36,8 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     const count = counts.get(feature) ?? 0;
     if (count > 0 || counts.size < MOST_TERMS) counts.set(feature, count + 1);
   }
+  const marks = marksIn(memory.request ?? memory.text);
+  for (const mark of marks) counts.set(featureOf('word', mark), 1);
   const thread = memory.threadId === undefined ? 0 : featureOf('thread', memory.threadId);
   for (const label of labelsOf(memory)) counts.set(label, 1);
   if (thread !== 0) counts.set(thread, 1);
@@ -56,7 +60,7 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     features,
     values,
     length: words.length,
-    signature: featureOf('signature', `${said}\0${stance}`),
+    signature: featureOf('signature', `${said}${marks.join('')}\0${stance}`),
     stance: featureOf('signature', stance),
     sketch: sketchOf(wording.map(({ term }) => featureOf('word', term))),
     ...(thread !== 0 && { turn: turnOf(thread, memory.text, asked) }),
@@ -73,15 +77,18 @@ function labelsOf(memory: Memory): number[] {
   if (request !== undefined) labels.push(RUN, policyLabel(policyVersion), caseLabel(memory, policyVersion));
   if (decision !== undefined) labels.push(DECIDED, decisionLabel(decision));
   if (memory.undated) labels.push(UNDATED);
+  if (memory.source !== undefined) labels.push(EXTRACTED);
   return pinned ? [...labels, PINNED] : labels;
 }
 
-/** What makes two runs the same case: their facts, or where they have none, their request. */
-export function caseText({ facts = {}, request }: Pick<Memory, 'facts' | 'request'>): string {
-  return hasFacts(facts) ? canonicalFacts(facts) : `request ${request}`;
+type Asked = Pick<Memory, 'facts' | 'request' | 'inputs'>;
+
+/** What makes two runs the same case: their facts, or where they have none their request, and what else the model got. */
+export function caseText({ facts = {}, request, inputs }: Asked): string {
+  return (hasFacts(facts) ? canonicalFacts(facts) : `request ${request}`) + (inputs === undefined ? '' : `\0${inputs}`);
 }
 
-export function caseLabel(run: Pick<Memory, 'facts' | 'request'>, policyVersion = ''): number {
+export function caseLabel(run: Asked, policyVersion = ''): number {
   return featureOf('case', `${policyVersion}\0${caseText(run)}`);
 }
 

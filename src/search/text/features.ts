@@ -43,6 +43,14 @@ export const DECIDED = featureOf('mark', 'decided');
 export const PINNED = featureOf('mark', 'pinned');
 
 export const UNDATED = featureOf('mark', 'undated');
+/** The label of a fact that a model drew from a user's words. */
+export const EXTRACTED = featureOf('mark', 'extracted');
+/** The two features of a memory that has been replaced, whose values give the time: a Float32 holds only 24 bits of it. */
+export const REPLACED = {
+  high: featureOf('mark', 'replaced, high'),
+  low: featureOf('mark', 'replaced, low'),
+  unit: 2 ** 24,
+};
 /** The labels of outcomes that take back the label before them, or the verdict too. */
 export const LABEL_WITHDRAWN = featureOf('mark', 'label withdrawn');
 export const ALL_WITHDRAWN = featureOf('mark', 'outcome withdrawn');

@@ -1,0 +1,61 @@
+import type { Memory } from '../../core/domain/memory.js';
+import { newestWith } from '../../search/labelled.js';
+import type { Ranking } from '../../search/rank.js';
+import { byScore, type Contender } from '../../search/shortlist.js';
+import { analyse } from '../../search/text/analyse.js';
+import { EXTRACTED, featureOf } from '../../search/text/features.js';
+
+/** The words with which people tell of a change. */
+const CHANGES = new Set(
+  analyse(`now moved changed new raise raised anymore longer actually instead switched quit left started stopped sold bought
+  married divorced lost promoted retired correction update updated recently increased dropped`).words.map(
+    ({ term }) => term,
+  ),
+);
+const CHANGE_FEATURES = [...CHANGES].map((term) => featureOf('word', term));
+const READ = { newest: 6, changes: 10 };
+const SHOWN = 8;
+
+/** The user's own rows, apart from extracted facts, from the newest. It stops soon after `most`. */
+export function ownRows({ corpus, inScope }: Ranking, most: number): Contender[] {
+  const rows: Contender[] = [];
+  for (const { block, base } of corpus.parts.filter(({ partition }) => partition === 0)) {
+    const facts = new Set(block.rowsWith(EXTRACTED));
+    for (let row = 0; row < block.size; row++)
+      if (inScope[base + row] === 1 && !facts.has(row)) rows.push({ block, row, position: base + row, score: 0 });
+    if (rows.length > most) rows.sort(byScore).length = most;
+  }
+  return rows.sort(byScore);
+}
+
+/** The user's own newest rows with a label. */
+export function ownWith({ corpus, inScope }: Ranking, labels: readonly number[], most: number): Contender[] {
+  const own = corpus.flags();
+  for (const { block, base, partition } of corpus.parts)
+    if (partition === 0) own.set(inScope.subarray(base, base + block.size), base);
+  const rows = new Map<number, Contender>();
+  for (const each of labels.flatMap((label) => newestWith(corpus, label, most, own)))
+    rows.set(each.position, { ...each, score: (rows.get(each.position)?.score ?? 0) + 1 });
+  // The index has a reply's words too, so a row with several such words is the likelier to be the user's news.
+  return [...rows.values()].sort(byScore).slice(0, most);
+}
+
+/** The rows worth reading for what may have changed. */
+export function latestRows(ranking: Ranking): Contender[] {
+  return [...ownRows(ranking, READ.newest), ...ownWith(ranking, CHANGE_FEATURES, READ.changes)];
+}
+
+export function saidIn({ request, text }: Memory): string {
+  return request ?? text;
+}
+
+/** Of a user's memories, newest first: those that tell of a change, and then the latest that state anything. */
+export function statementsAmong(newestFirst: readonly Memory[], since: string): Memory[] {
+  const distinct = [...new Map(newestFirst.toReversed().map((memory) => [saidIn(memory), memory])).values()];
+  const own = newestFirst.filter((memory) => distinct.includes(memory));
+  const tellsOfChange = (memory: Memory): boolean =>
+    analyse(saidIn(memory).slice(0, 4000)).words.some(({ term }) => CHANGES.has(term));
+  const states = (memory: Memory): boolean => memory.at >= since && !/^[^.!\d]*[?？؟]\s*$/.test(saidIn(memory));
+  const chosen = new Set([...new Set([...own.filter(tellsOfChange), ...own.filter(states)])].slice(0, SHOWN));
+  return own.filter((memory) => chosen.has(memory));
+}

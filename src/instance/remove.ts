@@ -1,0 +1,44 @@
+import { drawnFromTag, jobKey } from '../assistants/extraction/records.js';
+import type { Scope } from '../core/domain/memory.js';
+import { checkScope, memoryKey } from '../core/domain/scope.js';
+import { checkId, checkObject } from '../core/input/arguments.js';
+import type { Write } from '../core/ports/store.js';
+import { derivedTag } from '../core/records/derived.js';
+import { digest } from '../core/records/digest.js';
+import { whole } from '../core/records/pages.js';
+import { isLive, newRecord, type StoredRecord } from '../core/records/record.js';
+import { nextRevision } from '../core/records/revision.js';
+import { keep, type Runtime } from '../core/runtime.js';
+import { flagWrites } from '../learning/flags.js';
+import { verdictRemovals } from '../learning/verdicts.js';
+import { memoryOf } from '../memory/records.js';
+
+/** Far more than the model may draw from one run, over its retries. */
+const MOST_DRAWN = 200;
+
+function tombstone({ key, type, partition, revision }: StoredRecord): Write {
+  return { op: 'put', record: { ...newRecord({ key, type, partition, at: 0 }, null, revision), body: null } };
+}
+
+/** Takes one memory out for good, with its outcomes, flag and extracted facts. The audit trail keeps what it has. */
+export async function remove(runtime: Runtime, given: Scope & { id: string }): Promise<{ removed: number }> {
+  checkObject('The memory', given);
+  const scope = checkScope(given);
+  const [key, store] = [memoryKey(scope, checkId('id', given.id)), whole(runtime.store)];
+  const [record] = await store.get([key]);
+  // First, so that an extraction under way cannot add a fact after the list below is read.
+  if (record) await keep(runtime, [{ op: 'drop', key: jobKey(key) }]);
+  const drawn = await store.list({ tag: drawnFromTag(key), limit: MOST_DRAWN, order: 'oldest' });
+  const gone = [record, ...drawn].filter(isLive);
+  if (gone.length === 0) return { removed: 0 };
+  const learned = gone.flatMap((each) => {
+    const memory = memoryOf(each);
+    const flag = memory.reflection?.issues.length ? flagWrites({ ...memory, reflection: undefined }, true) : [];
+    return [...flag, ...verdictRemovals(memory, each.events ?? [], runtime.category(scope.category))];
+  });
+  await keep(runtime, [...gone.map(tombstone), ...learned]);
+  // Nobody owns anything under this name. The erasure clears the store's journal and indexes, and any fit to the case.
+  const derived = record?.entry && isLive(record) && memoryOf(record).facts ? derivedTag(scope.tenantId) : undefined;
+  await runtime.store.erase({ owner: digest('removed', key), revision: nextRevision(), at: runtime.now(), derived });
+  return { removed: gone.length };
+}

@@ -1,0 +1,79 @@
+import { hasFacts, type Turn } from '../core/domain/memory.js';
+import { checkObject, invalid } from '../core/input/arguments.js';
+import { cutTo, LIMITS } from '../core/input/limits.js';
+import { digest } from '../core/records/digest.js';
+import type { Redactor } from '../core/runtime.js';
+import type { HindsightFlowOptions } from './types.js';
+
+const ROLES = ['system', 'user', 'model', 'tool'];
+
+function checkList<T>(name: string, value: T[] = [], fits: (each: T) => boolean, expected: string): T[] {
+  if (Array.isArray(value) && value.every(fits)) return value;
+  throw invalid(name, expected, value);
+}
+
+function isTurn(turn: Turn): boolean {
+  return ROLES.includes(checkObject('A turn', turn).role as string) && typeof turn.text === 'string';
+}
+
+/** What a run's model read beside the request and the context: redacted, and cut to what a record may hold. */
+export class Transcript {
+  /** Equal for runs that were given the same. Absent where there was only the request. */
+  readonly inputs?: string;
+  /** The user's earlier turns. */
+  readonly earlier: string[];
+  toolResults?: string;
+  private readonly turns: Turn[];
+  private left = 0;
+
+  constructor(
+    { history, attachments, facts }: HindsightFlowOptions,
+    private readonly redact: Redactor,
+  ) {
+    const all = checkList(
+      'history',
+      history,
+      isTurn,
+      'a list of { role, text }, with the role system, user, model or tool',
+    );
+    const files = checkList('attachments', attachments, (each) => typeof each === 'string', 'a list of strings');
+    this.left = Math.max(0, all.length - LIMITS.turns);
+    this.turns = all.slice(this.left).map((turn) => this.kept(turn));
+    this.earlier = this.turns.filter(({ role }) => role === 'user').map(({ text }) => text);
+    // Facts are the whole case, whatever prompt they were put in.
+    const parts = [...files, ...(hasFacts(facts) ? [] : all.slice(this.left).map(({ text }) => text))];
+    if (parts.length > 0) this.inputs = digest(...parts.map((part) => this.hashed(part)));
+  }
+
+  /** A turn from during the run, such as a tool's result. */
+  add(turn: Turn): void {
+    if (!isTurn(turn)) throw invalid('The turn', '{ role, text }', turn);
+    if (turn.role === 'tool') this.toolResults = digest(this.toolResults, this.hashed(turn.text));
+    if (this.turns.push(this.kept(turn)) > LIMITS.turns) this.left += this.turns.splice(0, 1).length;
+  }
+
+  /** The latest turns that fit. */
+  get stored(): { turns?: Turn[]; turnsLeftOut?: number } {
+    let room: number = LIMITS.turnsBytes;
+    const first = this.turns.findLastIndex(({ text }) => {
+      room -= Buffer.byteLength(JSON.stringify(text));
+      return room < 0;
+    });
+    const turnsLeftOut = this.left + first + 1;
+    return {
+      ...(this.turns.length > 0 && { turns: this.turns.slice(first + 1) }),
+      ...(turnsLeftOut > 0 && { turnsLeftOut }),
+    };
+  }
+
+  /** A short text is redacted first, since a card number could be guessed from its digest. */
+  private hashed(text: string): string {
+    return digest(text.length > 2 * LIMITS.turnBytes ? text : this.redact(text));
+  }
+
+  private kept({ role, text }: Turn): Turn {
+    const redacted = this.redact(text.slice(0, 2 * LIMITS.turnBytes));
+    const start = cutTo(redacted, LIMITS.turnBytes);
+    return { role, text: start === redacted ? start : `${start}…` };
+  }
+}
