@@ -34,6 +34,7 @@ const imports = {
   backtest: ['core', 'cases', 'evidence', 'run', 'instance', 'testing'],
   dashboard: [
     'core',
+    'http',
     'memory',
     'learning',
     'evidence',
@@ -44,6 +45,9 @@ const imports = {
     'reports',
     'instance',
   ],
+  http: ['core'],
+  operations: ['core', 'memory', 'monitoring', 'run', 'instance'],
+  servers: ['core', 'http', 'instance', 'operations'],
   transfer: ['core', 'cases', 'stores', 'memory', 'learning', 'audit'],
   cli: [
     'core',
@@ -57,6 +61,8 @@ const imports = {
     'instance',
     'backtest',
     'transfer',
+    'operations',
+    'servers',
     'reports',
     'routing',
     'learning',
@@ -64,7 +70,7 @@ const imports = {
     'dashboard',
   ],
   vectorize: ['core', 'memory', 'assistants'],
-  genkit: ['core', 'memory', 'evidence', 'checks', 'run', 'instance', 'routing'],
+  genkit: ['core', 'memory', 'evidence', 'checks', 'run', 'instance', 'routing', 'operations'],
   testing: ['core', 'search', 'stores'],
 };
 
@@ -73,7 +79,10 @@ const owners = {
   'commander|cli-progress': 'cli',
   libsql: 'stores/local',
   'firebase-admin|@google-cloud': 'stores/firestore',
-  'hono|@hono|d3-[^/]+': 'dashboard',
+  'd3-[^/]+': 'dashboard',
+  'hono|@hono': '(dashboard|http|servers)',
+  '@modelcontextprotocol': 'servers',
+  'zod|zod-to-json-schema': 'operations',
   '@vectorize-io': 'vectorize',
   pg: 'stores/postgres',
   'genkit|genkitx-[^/]+|@genkit-ai': 'genkit',
@@ -118,7 +127,7 @@ export default {
         dependencyTypesNot: ['npm-peer'],
         // scripts/build.ts puts these inside the package.
         pathNot:
-          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|commander|cli-progress|csv-[^/]+|@types)/',
+          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|@modelcontextprotocol|zod[^/]*|commander|cli-progress|csv-[^/]+|@types)/',
       },
     ),
     rule(

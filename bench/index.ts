@@ -26,6 +26,7 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   audit: async () => (await import('./audit.js')).audit,
   import: async () => (await import('./import.js')).importing,
   dashboard: async () => (await import('./dashboard.js')).dashboard,
+  http: async () => (await import('./http.js')).overHttp,
   soak: async () => (await import('./soak.js')).soak,
   support: async () => (await import('./support.js')).support,
 };

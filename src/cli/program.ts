@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { HindsightError, messageOf } from '../core/errors.js';
+import { addAssess, addRecall } from './commands/ask.js';
 import { addBacktest } from './commands/backtest.js';
 import { addDashboard } from './commands/dashboard.js';
 import { addDoctor } from './commands/doctor.js';
@@ -12,6 +13,7 @@ import { addIncidents } from './commands/incidents.js';
 import { addLessons } from './commands/lessons.js';
 import { addModelCard } from './commands/model-card.js';
 import { addMonitor } from './commands/monitor.js';
+import { addMcp, addServe } from './commands/servers.js';
 import { addStats } from './commands/stats.js';
 import { addVerify } from './commands/verify.js';
 import { EXIT, type Terminal, withoutPasswords } from './terminal.js';
@@ -24,12 +26,16 @@ const COMMANDS = [
   addVerify,
   addForget,
   addBacktest,
+  addRecall,
+  addAssess,
   addMonitor,
   addModelCard,
   addLessons,
   addIncidents,
   addStats,
   addDoctor,
+  addMcp,
+  addServe,
 ];
 
 /** Runs one command line, and gives its exit code. */

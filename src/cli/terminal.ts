@@ -33,6 +33,13 @@ export class Terminal {
     readonly err: Writable & { isTTY?: boolean },
   ) {}
 
+  /** For a command that serves until then. */
+  interrupted(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onInterrupt = resolve;
+    });
+  }
+
   print(...lines: string[]): void {
     for (const line of lines) this.out.write(`${line.replace(UNSAFE, ' ')}\n`);
   }

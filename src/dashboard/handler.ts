@@ -3,10 +3,10 @@ import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { checkBoolean, checkId, checkIds, checkKeys, invalid, optional } from '../core/input/arguments.js';
+import { ownSiteOnly, tokenOnly } from '../http/access.js';
 import { type Hindsight, runtimeBehind } from '../instance/instance.js';
 import { Directory } from '../reports/directory.js';
 import { Watch } from '../reports/watch.js';
-import { ownSiteOnly, tokenOnly } from './access.js';
 import { addRoutes } from './routes.js';
 import type { PerRequest, Site } from './visit.js';
 

@@ -1,12 +1,8 @@
 import type { MessageData, Part } from 'genkit';
 import type { Turn } from '../core/domain/memory.js';
 
-/** What `hindsight/recall` returns quotes other people, whose erasure could not reach a copy in this run's record. */
-const LOOK_UP = 'hindsight/recall';
-
 function textOf({ text, data, toolRequest, toolResponse }: Part): string {
   if (toolRequest) return `${toolRequest.name}(${JSON.stringify(toolRequest.input) ?? ''})`;
-  if (toolResponse?.name === LOOK_UP) return `${LOOK_UP}: (past cases, which are not copied here)`;
   if (toolResponse) return `${toolResponse.name}: ${JSON.stringify(toolResponse.output)}`;
   return text ?? (data === undefined ? '' : JSON.stringify(data));
 }

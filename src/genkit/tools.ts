@@ -5,10 +5,13 @@ import { reporter } from '../core/events.js';
 import { digest } from '../core/records/digest.js';
 import type { Runtime } from '../core/runtime.js';
 import { activeRun } from '../core/tracing.js';
+import { assess } from '../evidence/assess.js';
 import { runtimeBehind } from '../instance/instance.js';
 import { recall } from '../memory/recall.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { retain } from '../memory/retain.js';
+import * as operations from '../operations/reading.js';
+import { retain as retaining } from '../operations/writing.js';
 import { run as wrapped } from '../run/wrapper.js';
 import { isReadOnly, scopeOf, switchesIn } from './caller.js';
 import { instanceOf } from './instance.js';
@@ -56,8 +59,8 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
   ai.defineTool(
     {
       name: 'hindsight/recall',
-      description: 'Looks up past cases and notes that resemble a query, and how they ended.',
-      inputSchema: z.object({ query: z.string().describe('What to look for, in plain words.') }),
+      description: operations.recall.description,
+      inputSchema: z.object({ query: z.string().describe(operations.recall.input.shape.request.description ?? '') }),
       outputSchema: z.string(),
     },
     async ({ query }, { context }) => {
@@ -71,12 +74,22 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     },
   );
 
+  const { name, description, input } = operations.assess;
+  ai.defineTool(
+    { name: `hindsight/${name}`, description, inputSchema: input.pick({ facts: true }) },
+    async ({ facts }, { context }) => {
+      const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
+      if (run?.heldOut || runtime.category(scope.category).shadow) return { degraded: [] };
+      return assess(runtime, { ...run?.horizon, ...scope, subjectId: run?.subjectId, facts });
+    },
+  );
+
   ai.defineTool(
     {
       name: 'hindsight/remember',
-      description: 'Stores one fact that will matter in later conversations or cases.',
+      description: retaining.description,
       inputSchema: z.object({
-        text: z.string().min(1).describe('The fact, as a sentence that stands alone.'),
+        text: retaining.input.shape.text,
         replaces: z.string().optional().describe('The text of an earlier note that this one makes out of date.'),
       }),
       outputSchema: z.object({ stored: z.boolean(), replaced: z.boolean().optional() }),

@@ -29,10 +29,10 @@ function checkPeriod(query: MonitorQuery): Period {
 }
 
 /** What a category decided in a period, how that turned out, and what has shifted. */
-export async function monitor(runtime: Runtime, query: MonitorQuery): Promise<Monitoring> {
+export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly = false): Promise<Monitoring> {
   const period = checkPeriod(query);
   const [category, store] = [runtime.category(period.category), whole(runtime.store)];
-  const { runs, before, privateLeftOut } = await rowsOf(runtime, period);
+  const { runs, before, privateLeftOut } = await rowsOf(runtime, period, sharedOnly);
   const [some, reference] = [runs.sample(SAMPLED_ROWS), before.sample(SAMPLED_ROWS)];
   const [decisions, outcomes, policies, examples] = await Promise.all([
     decisionsOf(store, runs),

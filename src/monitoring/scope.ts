@@ -25,6 +25,7 @@ export interface Period extends CheckedScope {
 export async function rowsOf(
   runtime: Runtime,
   period: Period,
+  sharedOnly: boolean,
 ): Promise<{ runs: Rows; before: Rows; privateLeftOut: number }> {
   const { tenantId, category, since, until } = period;
   const [partition, now, rules] = [partitionOf(period), runtime.now(), outcomeRulesOf(runtime.category(category))];
@@ -51,7 +52,7 @@ export async function rowsOf(
 
   const isIn = ({ block, gone }: Page, row: number): boolean =>
     gone[row] === 0 && block.at[row]! >= since && block.at[row]! <= until;
-  let missing = all.records;
+  let missing = sharedOnly ? 0 : all.records;
   for (const page of shared) for (let row = 0; row < page.block.size; row++) if (isIn(page, row)) missing--;
   const own: StoredRecord[] = [];
   let listed = 0;

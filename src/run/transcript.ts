@@ -5,6 +5,9 @@ import { digest } from '../core/records/digest.js';
 import type { Redactor } from '../core/runtime.js';
 import type { HindsightFlowOptions } from './types.js';
 
+/** A context, as the recall tool returns one, quotes other people. Their erasure could not reach a copy here. */
+const CONTEXT = /<hindsight>(?:\n|\\n).*?(?:<\/hindsight>|$)/gs;
+const LEFT_OUT = '(past cases, which are not copied here)';
 const ROLES = ['system', 'user', 'model', 'tool'];
 
 function checkList<T>(name: string, value: T[] = [], fits: (each: T) => boolean, expected: string): T[] {
@@ -72,7 +75,12 @@ export class Transcript {
   }
 
   private kept({ role, text }: Turn): Turn {
-    const redacted = this.redact(text.slice(0, 2 * LIMITS.turnBytes));
+    const redacted = this.redact(
+      text
+        .slice(0, LIMITS.contextBytes + 2 * LIMITS.turnBytes)
+        .replace(CONTEXT, LEFT_OUT)
+        .slice(0, 2 * LIMITS.turnBytes),
+    );
     const start = cutTo(redacted, LIMITS.turnBytes);
     return { role, text: start === redacted ? start : `${start}…` };
   }

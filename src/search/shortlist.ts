@@ -137,7 +137,7 @@ function offer(best: Contender[], contender: Contender, variety: Variety): Refus
     if (place > i && nearCopies >= variety.nearCopies) return 'nearCopies';
     if (place > i && copies >= variety.copies) return 'copies';
   }
-  if (copies >= variety.copies) setAside(best.splice(weakestCopy, 1)[0]!, variety);
+  if (copies >= variety.copies) for (const weakest of best.splice(weakestCopy, 1)) setAside(weakest, variety);
   else if (nearCopies >= variety.nearCopies) best.splice(weakestNearCopy, 1);
   best.splice(place, 0, contender);
   return undefined;

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { localEmbedder } from 'genkitx-hindsight/embedders';
+import { localEmbedder, localReranker } from 'genkitx-hindsight/embedders';
 import { describe, expect, it } from 'vitest';
 import { errorWith, setUp } from '../run/set-up.js';
 import { scratchFolder } from '../support/scratch.js';
@@ -28,6 +28,27 @@ describe.skipIf(!hasModel)('localEmbedder, with the real MiniLM', () => {
     const [, batched] = await embedder.embed(['mortgage '.repeat(800), 'late fee']);
     expect(alone).toHaveLength(384);
     expect(alone.reduce((sum, value, i) => sum + value * batched[i], 0)).toBeCloseTo(1, 4);
+  });
+
+  it("scores as the reranker's model card says, and reads a turn with the one before it", async () => {
+    const reranker = localReranker();
+    const texts = [
+      'Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.',
+      'Berlin is well known for its museums.',
+    ];
+    expect(await reranker.score('How many people live in Berlin?', texts)).toEqual([
+      expect.closeTo(8.607, 1),
+      expect.closeTo(-4.32, 1),
+    ]);
+    const { hindsight, recalledIds } = setUp({ reranker, deadlineMs: 50_000 });
+    const turns = [
+      'Ann: The shop sells dog food and name tags',
+      'Ann: What is your dog called?',
+      'Bo: His name is Rex',
+      'Ann: I must go',
+    ];
+    await hindsight.retainMany(turns.map((text, i) => ({ category: 'credit', id: `t${i}`, threadId: 't', text })));
+    expect((await recalledIds({ request: "What is the name of Bo's dog?" }))[0]).toBe('t2');
   });
 
   it('names a model that does not load', async () => {

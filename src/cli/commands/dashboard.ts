@@ -15,9 +15,7 @@ async function serveUntilStopped(terminal: Terminal, flags: Flags, hindsight: Hi
   const token = process.env.HINDSIGHT_DASHBOARD_TOKEN || undefined;
   const options = { hindsight, host, port, token, manage, ...(tenant !== undefined && { tenantId: tenant }) };
   const { url, close } = await serve(options, demo ? MADE_UP : undefined);
-  const stopped = new Promise<void>((resolve) => {
-    terminal.onInterrupt = resolve;
-  });
+  const stopped = terminal.interrupted();
   terminal.result(flags, { url }, [`The dashboard is at ${url}`, 'Press Ctrl-C to stop it.']);
   await stopped;
   await close();

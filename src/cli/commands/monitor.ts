@@ -1,25 +1,20 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { describeMonitoring } from '../../monitoring/describe.js';
-import type { Monitoring, MonitorQuery } from '../../monitoring/report.js';
-import { type CategoryFlags, withCategory, withCategoryFlags } from '../category.js';
-import { amount, storeCommand } from '../flags.js';
+import type { Monitoring } from '../../monitoring/report.js';
+import { monitor } from '../../operations/reading.js';
+import { type CategoryFlags, withCategory } from '../category.js';
+import { amount } from '../flags.js';
+import { operationCommand, performWith } from '../operation-command.js';
 import type { Terminal } from '../terminal.js';
 
 type Thresholds = Partial<Record<'maxPsi' | 'minRatio' | 'minAuc' | 'maxCalibrationError', number>>;
-type Flags = CategoryFlags & Omit<MonitorQuery, 'tenantId'> & Thresholds;
+type Flags = CategoryFlags & Thresholds;
 
 export function addMonitor(program: Command, terminal: Terminal): void {
-  withCategoryFlags(
-    storeCommand(program, 'monitor', 'Report on decisions, outcomes, the holdout, drift and fairness.', [
-      'monitor --config hindsight.config.js --category credit --since 2026-03-01',
-      'monitor --config hindsight.config.js --category credit --since 2026-03-01 --max-psi 0.25 --min-ratio 0.8',
-    ]),
-  )
-    .option('--since <date>', 'the start of the period; drift is measured against what came before')
-    .option('--until <date>', 'its end')
-    .addOption(
-      new Option('--by <period>', 'the length of a row (default: one that suits)').choices(['day', 'week', 'month']),
-    )
+  operationCommand(program, monitor, [
+    'monitor --config hindsight.config.js --category credit --since 2026-03-01',
+    'monitor --config hindsight.config.js --category credit --since 2026-03-01 --max-psi 0.25 --min-ratio 0.8',
+  ])
     .optionsGroup('Exit with 1 when:')
     .option('--max-psi <n>', 'a fact or the risk has drifted further', amount)
     .option('--min-ratio <n>', "a group's acceptance, over the best-treated group's, is lower", amount)
@@ -27,8 +22,7 @@ export function addMonitor(program: Command, terminal: Terminal): void {
     .option('--max-calibration-error <n>', "the estimate's calibration error is higher", amount)
     .action((flags: Flags) =>
       withCategory(terminal, flags, false, async ({ hindsight }) => {
-        const { tenant: tenantId, category, since, until, by } = flags;
-        const report = await hindsight.monitor({ tenantId, category, since, until, by });
+        const report = await performWith<Monitoring>(monitor, hindsight, flags);
         const breaches = breachesOf(report, flags, (warning) => terminal.warn(`warning: ${warning}`));
         terminal.result(flags, { ...report, breaches }, describeMonitoring(report));
         for (const breach of breaches) terminal.problem(breach);

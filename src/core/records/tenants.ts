@@ -17,9 +17,14 @@ export async function listingTenants<T>(
   const known = written.get(store) ?? new LRUCache<string, true>({ max: 10_000 });
   written.set(store, known);
   const fresh = [...new Set(tenantIds)].filter((tenantId) => tenantId !== 'default' && !known.has(tenantId));
-  const result = await write(fresh.map(tenantWrite));
+  // Before the write, so that a burst does not contend for one record.
   for (const tenantId of fresh) known.set(tenantId, true);
-  return result;
+  try {
+    return await write(fresh.map(tenantWrite));
+  } catch (error) {
+    for (const tenantId of fresh) known.delete(tenantId);
+    throw error;
+  }
 }
 
 function tenantWrite(tenantId: string): Write {

@@ -3,17 +3,11 @@ import { newestWith } from '../../search/labelled.js';
 import type { Ranking } from '../../search/rank.js';
 import { byScore, type Contender } from '../../search/shortlist.js';
 import { analyse } from '../../search/text/analyse.js';
-import { EXTRACTED, featureOf } from '../../search/text/features.js';
+import { CHANGES, tellsOfChange } from '../../search/text/changes.js';
+import { CHANGE, EXTRACTED, featureOf } from '../../search/text/features.js';
 
-/** The words with which people tell of a change. */
-const CHANGES = new Set(
-  analyse(`now moved changed new raise raised anymore longer actually instead switched quit left started stopped sold bought
-  married divorced lost promoted retired correction update updated recently increased dropped`).words.map(
-    ({ term }) => term,
-  ),
-);
 const CHANGE_FEATURES = [...CHANGES].map((term) => featureOf('word', term));
-const READ = { newest: 6, changes: 10 };
+const READ = { newest: 6, changes: 8, unmarked: 4 };
 const SHOWN = 8;
 
 /** The user's own rows, apart from extracted facts, from the newest. It stops soon after `most`. */
@@ -40,22 +34,30 @@ export function ownWith({ corpus, inScope }: Ranking, labels: readonly number[],
   return [...rows.values()].sort(byScore).slice(0, most);
 }
 
-/** The rows worth reading for what may have changed. */
+/** The rows worth reading for what may have changed. Release 0.1.0 marked none, so its rows are found by their words. */
 export function latestRows(ranking: Ranking): Contender[] {
-  return [...ownRows(ranking, READ.newest), ...ownWith(ranking, CHANGE_FEATURES, READ.changes)];
+  return [
+    ...ownRows(ranking, READ.newest),
+    ...ownWith(ranking, [CHANGE], READ.changes),
+    ...ownWith(ranking, CHANGE_FEATURES, READ.unmarked),
+  ];
 }
 
 export function saidIn({ request, text }: Memory): string {
   return request ?? text;
 }
 
+/** "I earn 61,000, is that enough?" asks, and states too. */
+function isBareQuestion(said: string): boolean {
+  return /[?？؟]$/.test(said.trimEnd()) && !/[.!,] /.test(said);
+}
+
 /** Of a user's memories, newest first: those that tell of a change, and then the latest that state anything. */
 export function statementsAmong(newestFirst: readonly Memory[], since: string): Memory[] {
   const distinct = [...new Map(newestFirst.toReversed().map((memory) => [saidIn(memory), memory])).values()];
   const own = newestFirst.filter((memory) => distinct.includes(memory));
-  const tellsOfChange = (memory: Memory): boolean =>
-    analyse(saidIn(memory).slice(0, 4000)).words.some(({ term }) => CHANGES.has(term));
-  const states = (memory: Memory): boolean => memory.at >= since && !/^[^.!\d]*[?？؟]\s*$/.test(saidIn(memory));
-  const chosen = new Set([...new Set([...own.filter(tellsOfChange), ...own.filter(states)])].slice(0, SHOWN));
+  const isNews = (memory: Memory): boolean => tellsOfChange(analyse(saidIn(memory).slice(0, 4000)).words);
+  const states = (memory: Memory): boolean => memory.at >= since && !isBareQuestion(saidIn(memory));
+  const chosen = new Set([...new Set([...own.filter(isNews), ...own.filter(states)])].slice(0, SHOWN));
   return own.filter((memory) => chosen.has(memory));
 }

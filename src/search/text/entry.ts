@@ -2,8 +2,10 @@ import type { Facts, Memory } from '../../core/domain/memory.js';
 import { hasFacts } from '../../core/domain/memory.js';
 import type { EntryVector, SearchEntry } from '../../core/records/record.js';
 import { type Analysis, analyse } from './analyse.js';
+import { tellsOfChange } from './changes.js';
 import {
   ANY_NUMBER,
+  CHANGE,
   columnFeature,
   DECIDED,
   decisionLabel,
@@ -41,6 +43,7 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   const thread = memory.threadId === undefined ? 0 : featureOf('thread', memory.threadId);
   for (const label of labelsOf(memory)) counts.set(label, 1);
   if (thread !== 0) counts.set(thread, 1);
+  if (memory.userId !== undefined && memory.source === undefined && tellsOfChange(asked.words)) counts.set(CHANGE, 1);
 
   addFacts(counts, memory.facts ?? {});
   const [subject] = [memory.subjectId ?? []].flat();

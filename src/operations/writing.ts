@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import type { Note, Scope } from '../core/domain/memory.js';
+import { checkScope, memoryKey } from '../core/domain/scope.js';
+import { HindsightError } from '../core/errors.js';
+import { whole } from '../core/records/pages.js';
+import { isLive } from '../core/records/record.js';
+import { memoryOf } from '../memory/records.js';
+import { type Caller, operation, scopeFor } from './operation.js';
+import { ABOUT, FACTS, MEMORY, METADATA, OUTCOME, result, SCOPE, STORED, text, time } from './schemas.js';
+
+/** An agent's note must not pass for a person's word, nor take the place of one. */
+async function checkAgentsNote(
+  { hindsight }: Caller,
+  scope: Scope,
+  note: Pick<Note, 'id' | 'replaces' | 'pinned'> & { outcome?: unknown },
+): Promise<void> {
+  if (note.pinned || note.outcome)
+    throw new HindsightError(
+      'invalid_argument',
+      'An agent can neither pin a note nor give it an outcome. Leave those out.',
+    );
+  const keys = [note.id, note.replaces].flatMap((id) => (id === undefined ? [] : memoryKey(checkScope(scope), id)));
+  const older = (await whole(hindsight.store).get(keys)).filter(isLive).map((record) => memoryOf(record));
+  if (older.some(({ trust, request }) => trust !== 'model' || request !== undefined))
+    throw new HindsightError('conflict', "An agent can replace only a model's note. Store a new one.");
+}
+
+export const retain = operation({
+  name: 'retain',
+  description: 'Stores one fact that will matter in later conversations or cases.',
+  writes: true,
+  input: z.strictObject({
+    ...SCOPE,
+    text: z.string().min(1).describe('The fact, as a sentence that stands alone.'),
+    id: text('The same id again replaces the note.'),
+    replaces: text('The id of an older note that this one makes out of date.'),
+    kind: text('"note" when absent.'),
+    facts: FACTS.optional(),
+    decision: text('What was decided.'),
+    ...ABOUT,
+    threadId: text('Joins the notes of one conversation.'),
+    metadata: METADATA,
+    at: time('When it happened'),
+    trust: z
+      .enum(['model', 'person', 'confirmed'])
+      .optional()
+      .describe('Who stands behind it. An agent\'s is always "model".'),
+    pinned: z.boolean().optional().describe('Shows it to every run. Not for an agent.'),
+    outcome: z.strictObject(OUTCOME).optional().describe('How the case ended. Not for an agent.'),
+  }),
+  output: MEMORY,
+  async run(caller, note): Promise<object> {
+    const scope = scopeFor(caller, note);
+    if (caller.agent) await checkAgentsNote(caller, scope, note);
+    return caller.hindsight.retain({ ...note, ...scope, ...(caller.agent && { trust: 'model' }) } as Note);
+  },
+});
+
+export const recordOutcome = operation({
+  name: 'record_outcome',
+  description: 'Says how a case ended, or whether its decision was right.',
+  writes: true,
+  input: z.strictObject({
+    ...SCOPE,
+    id: text("A run's or a note's id."),
+    caseId: text('Instead of id: every memory of the case.'),
+    ...OUTCOME,
+  }),
+  output: result({ ids: z.array(z.string()), stored: STORED }),
+  run(caller, outcome): Promise<object> {
+    const by = caller.agent ? ['agent', outcome.by].filter(Boolean).join(': ') : outcome.by;
+    return caller.hindsight.recordOutcome({ ...outcome, ...scopeFor(caller, outcome), by });
+  },
+});

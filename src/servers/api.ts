@@ -1,0 +1,151 @@
+import { getRequestListener } from '@hono/node-server';
+import { type Context, Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { HindsightError, messageOf } from '../core/errors.js';
+import { waitAtMost } from '../core/time.js';
+import { bearerOf, isLoopback, ownSiteOnly } from '../http/access.js';
+import { listen, ownNames } from '../http/listen.js';
+import { type Hindsight, runtimeBehind } from '../instance/instance.js';
+import { operationsFor } from '../operations/index.js';
+import { type Caller, perform } from '../operations/operation.js';
+import { TwoSteps } from '../operations/two-steps.js';
+import { type Keys, tenantWith } from './keys.js';
+import { answerMcp } from './mcp.js';
+import { openApiOf } from './openapi.js';
+
+const BODY_BYTES = 512 * 1024;
+/** As it stops, calls under way get this long. */
+const LAST_CALLS_MS = 10_000;
+const MINUTE_MS = 60_000;
+const STATUS: Partial<Record<HindsightError['code'], ContentfulStatusCode>> = {
+  invalid_argument: 400,
+  limit_exceeded: 400,
+  user_required: 400,
+  not_found: 404,
+  conflict: 409,
+  store_unavailable: 503,
+  audit_failed: 503,
+};
+
+export interface ApiOptions {
+  hindsight: Hindsight;
+  version: string;
+  host: string;
+  port: number;
+  hosts?: string[];
+  keys: Keys;
+  /** Whose calls they are where there are no keys. */
+  tenantId: string;
+  write?: boolean;
+  /** Requests of one tenant in a minute. */
+  rate: number;
+}
+
+type Env = { Variables: { caller: Caller } };
+
+function refuse(
+  c: Context,
+  status: ContentfulStatusCode,
+  code: string,
+  message: string,
+  headers?: Record<string, string>,
+): Response {
+  return c.json({ error: { code, message } }, status, headers);
+}
+
+/** Gives the seconds that a tenant must wait, or 0. */
+function rateLimit(most: number): (tenantId: string) => number {
+  const minutes = new Map<string, { ends: number; count: number }>();
+  return (tenantId: string): number => {
+    const [now, last] = [performance.now(), minutes.get(tenantId)];
+    const minute = last && last.ends > now ? last : { ends: now + MINUTE_MS, count: 0 };
+    minutes.set(tenantId, minute);
+    return ++minute.count > most ? Math.ceil((minute.ends - now) / 1000) : 0;
+  };
+}
+
+function apiOf(options: ApiOptions, runs: TwoSteps): Hono<Env> {
+  const { hindsight, version, keys, rate } = options;
+  const tools = { version, operations: operationsFor(options.write) };
+  const routes = { version, operations: [...tools.operations, ...runs.operations] };
+  const [document, waitOf] = [openApiOf(routes, keys.length > 0), rateLimit(rate)];
+  const ownSite = ownSiteOnly(options.hosts ?? [], ownNames(options.host), false);
+  const app = new Hono<Env>();
+  app.use(async (c, next): Promise<Response | undefined> => {
+    const refusal = await ownSite(c, next);
+    return refusal ? refuse(c, 403, 'forbidden', await refusal.text()) : undefined;
+  });
+  app.get('/openapi.json', (c) => c.json(document));
+  app.use(async (c, next): Promise<Response | undefined> => {
+    const tenantId = keys.length > 0 ? tenantWith(keys, bearerOf(c)) : options.tenantId;
+    if (tenantId === undefined)
+      return refuse(c, 401, 'unauthorized', 'Send your key as Authorization: Bearer KEY.', {
+        'WWW-Authenticate': 'Bearer',
+      });
+    const wait = waitOf(tenantId);
+    if (wait > 0)
+      return refuse(c, 429, 'rate_limited', `A tenant may send ${rate} requests a minute.`, {
+        'Retry-After': `${wait}`,
+      });
+    if (c.req.method === 'POST' && !/^application\/json\b/i.test(c.req.header('content-type') ?? ''))
+      return refuse(c, 415, 'invalid_argument', 'Send the body with Content-Type: application/json.');
+    c.set('caller', { hindsight, tenantId });
+    c.header('Cache-Control', 'no-store');
+    await next();
+    return undefined;
+  });
+  app.use(
+    bodyLimit({
+      maxSize: BODY_BYTES,
+      onError: (c) => refuse(c, 413, 'limit_exceeded', `A body may have ${BODY_BYTES} bytes.`, { Connection: 'close' }),
+    }),
+  );
+  for (const each of routes.operations) {
+    app.post(`/v1/${each.name}`, async (c) => {
+      const given = await c.req
+        .json()
+        .catch((cause: unknown) =>
+          Promise.reject(new HindsightError('invalid_argument', 'The body is not JSON.', { cause })),
+        );
+      return c.json(await perform(each, c.get('caller'), given));
+    });
+  }
+  app.post('/mcp', (c) => answerMcp(tools, c.get('caller'), c.req.raw));
+  app.all('/mcp', (c) =>
+    refuse(c, 405, 'invalid_argument', 'MCP here has no stream and no session. Use POST.', { Allow: 'POST' }),
+  );
+  app.notFound((c) =>
+    refuse(c, 404, 'not_found', 'There is no such route. See /openapi.json. retain and record_outcome need --write.'),
+  );
+  app.onError((error, c) => {
+    const status = error instanceof HindsightError ? STATUS[error.code] : undefined;
+    if (status) return refuse(c, status, (error as HindsightError).code, error.message);
+    runtimeBehind(hindsight).emit({ type: 'degraded', part: 'api', reason: messageOf(error) });
+    return refuse(c, 500, 'internal', 'The server failed. The cause is in its log.');
+  });
+  return app;
+}
+
+export async function serveApi(options: ApiOptions): Promise<{ url: string; close(): Promise<void> }> {
+  if (options.keys.length === 0 && !isLoopback(options.host))
+    throw new HindsightError(
+      'invalid_argument',
+      `On ${options.host} the server needs a key. Set HINDSIGHT_API_KEYS to TENANT=KEY.`,
+    );
+  const [runs, calls] = [new TwoSteps(), new Set<Promise<void>>()];
+  const listener = getRequestListener(apiOf(options, runs).fetch, { overrideGlobalObjects: false });
+  const { url, close } = await listen(
+    'The server',
+    (request, response) => {
+      const call = listener(request, response).finally(() => calls.delete(call));
+      calls.add(call);
+    },
+    options,
+  );
+  const finish = async (): Promise<void> => {
+    await waitAtMost(LAST_CALLS_MS, Promise.allSettled(calls));
+    await runs.close();
+  };
+  return { url, close: () => close(finish) };
+}

@@ -1,0 +1,61 @@
+import { jsonSchemaOf } from '../operations/operation.js';
+import type { Offer } from './mcp.js';
+
+const REFUSALS = {
+  400: 'An argument is wrong, or past a limit.',
+  401: 'The key is missing or wrong.',
+  403: 'The Host or the Origin is foreign.',
+  404: 'There is no such run, case or briefing.',
+  409: 'The id is taken.',
+  413: 'The body is too large.',
+  415: 'The body is not sent as application/json.',
+  429: 'Too many requests. See Retry-After.',
+  500: 'The server failed.',
+  503: 'The store is down. Try again.',
+};
+const FAILURE = {
+  type: 'object',
+  required: ['error'],
+  properties: {
+    error: {
+      type: 'object',
+      required: ['code', 'message'],
+      properties: { code: { type: 'string' }, message: { type: 'string' } },
+    },
+  },
+};
+
+function json(schema: object): object {
+  return { 'application/json': { schema } };
+}
+
+export function openApiOf({ version, operations }: Offer, needsKey: boolean): object {
+  const refusals = Object.entries(REFUSALS).map(([status, description]) => [
+    status,
+    { description, content: json({ $ref: '#/components/schemas/Failure' }) },
+  ]);
+  const paths = operations.map(({ name, description, input, output }) => {
+    const responses = {
+      200: { description: 'Done.', content: json(jsonSchemaOf(output)) },
+      ...Object.fromEntries(refusals),
+    };
+    return [
+      `/v1/${name}`,
+      {
+        post: {
+          operationId: name,
+          summary: description,
+          requestBody: { required: true, content: json(jsonSchemaOf(input)) },
+          responses,
+        },
+      },
+    ];
+  });
+  return {
+    openapi: '3.1.0',
+    info: { title: 'genkitx-hindsight', version },
+    components: { schemas: { Failure: FAILURE }, securitySchemes: { key: { type: 'http', scheme: 'bearer' } } },
+    security: needsKey ? [{ key: [] }] : [],
+    paths: Object.fromEntries(paths),
+  };
+}
