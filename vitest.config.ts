@@ -39,8 +39,8 @@ export default defineConfig({
     maxWorkers: '100%',
     setupFiles: ['test/support/environment.ts'],
     // No test measures time, so these only end a hang. They leave room for a busy machine.
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
+    testTimeout: 180_000,
+    hookTimeout: 120_000,
     projects: [
       {
         extends: true,

@@ -2,6 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import type { Hindsight, Note } from 'genkitx-hindsight';
+import { runtimeBehind } from '../src/instance/instance.js';
+import { checkNote } from '../src/memory/note.js';
+import { retainImported } from '../src/memory/retain.js';
 
 const NOTES_PER_CALL = 5000;
 
@@ -50,9 +53,12 @@ export function textsFrom(folder: string | undefined): Texts {
 }
 
 export async function fill(hindsight: Hindsight, count: number, note: (i: number) => Note, from = 0): Promise<void> {
+  const runtime = runtimeBehind(hindsight);
   for (let start = from; start < count; start += NOTES_PER_CALL) {
-    await hindsight.retainMany(
-      Array.from({ length: Math.min(NOTES_PER_CALL, count - start) }, (_, i) => note(start + i)),
+    const notes = Array.from({ length: Math.min(NOTES_PER_CALL, count - start) }, (_, i) => note(start + i));
+    await retainImported(
+      runtime,
+      notes.map((each) => checkNote(runtime, each)),
     );
     await new Promise(setImmediate);
   }

@@ -10,6 +10,8 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   release: async () => (await import('./release.js')).againstRelease,
   speed: async () => (await import('./speed/index.js')).speed,
   million: async () => (await import('./speed/index.js')).million,
+  'scale-text': async () => (await import('./speed/scale.js')).scaleOfText,
+  'scale-cases': async () => (await import('./speed/scale.js')).scaleOfCases,
   quality: async () => (await import('./quality.js')).quality,
   mem0: async () => (await import('./mem0.js')).mem0,
   vectorize: async () => (await import('./vectorize.js')).vectorize,
@@ -37,7 +39,7 @@ await program
   .addArgument(new Argument('[names...]', 'the benchmarks to run').choices(Object.keys(BENCHMARKS)).default(BY_DEFAULT))
   .option('--data <folder>', 'the folder of the public data sets (see docs/benchmarks.md)')
   .option('--release <folder>', 'a built checkout of a release, for the release and live benchmarks')
-  .option('--rows <count>', 'the size of the file in the import benchmark (default: 1000000)', Number)
+  .option('--rows <count>', 'the larger size in the import and scale benchmarks (default: 1000000)', Number)
   .action(async (names: string[], options: BenchOptions): Promise<void> => {
     console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`);
     for (const name of names) await (await BENCHMARKS[name]!())(options);

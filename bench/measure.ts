@@ -76,3 +76,21 @@ export function printTable(title: string, rows: readonly Record<string, string |
   const body = rows.map((row) => line(columns.map((column) => cell(row[column]))));
   console.log([`\n${title}\n`, line(columns), line(columns.map(() => '---')), ...body].join('\n'));
 }
+
+/** The most CPU time that passed between two turns of the event loop during the work, and never more than the clock's. */
+export async function longestHold(work: () => Promise<unknown>): Promise<number> {
+  let [longest, isDone, last, at] = [0, false, process.cpuUsage(), performance.now()];
+  const watching = (async (): Promise<void> => {
+    while (!isDone) {
+      await new Promise(setImmediate);
+      const { user, system } = process.cpuUsage(last);
+      longest = Math.max(longest, Math.min((user + system) / 1000, performance.now() - at));
+      [last, at] = [process.cpuUsage(), performance.now()];
+    }
+  })();
+  await work().finally(() => {
+    isDone = true;
+  });
+  await watching;
+  return longest;
+}

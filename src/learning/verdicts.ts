@@ -57,7 +57,8 @@ interface Step extends Pick<Outcome, 'correct' | 'reason'> {
 
 /** Each verdict that was given, and each change in the one that stands. That of a maturing case lies in the future. */
 function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Step[] {
-  const told = toldOf(memory, events);
+  const mayJudge = category.judgeByOutcome || events.some(({ correct }) => correct !== undefined);
+  const told = mayJudge ? toldOf(memory, events) : [];
   const moments: (Step & { known: number })[] = told.map((each, i) => ({
     ...each,
     at: Date.parse(each.at),

@@ -1,10 +1,11 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Memory, Note } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
-import type { Write } from '../core/ports/store.js';
+import type { Start, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
@@ -17,6 +18,9 @@ import { memoryOf, memoryRecord, NOTE_CLAIM, withEmbedding } from './records.js'
 import { olderRecords, replacedWrites } from './replace.js';
 
 const NOTES_PER_READ = 200;
+const CHECKED_AT_ONCE = 200;
+/** Writes in one transaction of a local store. It holds the event loop, and the fewer there are, the less is synced. */
+const LOCAL_BATCH = { call: 48, import: 1000 };
 
 type Put = { op: 'put'; record: StoredRecord & { body: string } };
 /** What a note needs to know of the record that it replaces. */
@@ -31,17 +35,31 @@ export async function retain(runtime: Runtime, note: Note): Promise<Memory> {
 export async function retainMany(runtime: Runtime, notes: readonly Note[]): Promise<Memory[]> {
   if (!Array.isArray(notes)) throw invalid('notes', 'an array', notes);
   if (notes.length > LIMITS.batch) throw overLimit('The batch', `${LIMITS.batch} notes`, 'Pass them in several calls.');
-  const checked = Array.from(notes, (note: Note, i) => {
+  const start = { revision: nextRevision(), at: Date.now(), moment: performance.now(), knew: [], sure: false };
+  const checked: CheckedNote[] = [];
+  for (const [i, note] of [...notes].entries()) {
+    if (i > 0 && i % CHECKED_AT_ONCE === 0) await nextTurn();
     try {
-      return checkNote(runtime, note);
+      checked.push(checkNote(runtime, note));
     } catch (cause) {
       throw cause instanceof HindsightError ? new HindsightError(cause.code, `notes[${i}]: ${cause.message}`) : cause;
     }
-  });
-  return write(runtime, checked);
+  }
+  return write(runtime, checked, notes.length > LOCAL_BATCH.call ? start : undefined);
 }
 
-async function write(runtime: Runtime, notes: readonly CheckedNote[]): Promise<Memory[]> {
+/** For an import, which has checked its notes, has no use for the memories, and serves no requests beside. */
+export async function retainImported(runtime: Runtime, notes: readonly CheckedNote[]): Promise<void> {
+  await write(runtime, notes, undefined, true);
+}
+
+/** `start` is for a call that lets the event loop turn, and so an erasure come in between. */
+async function write(
+  runtime: Runtime,
+  notes: readonly CheckedNote[],
+  start?: Start,
+  isImport = false,
+): Promise<Memory[]> {
   const [replaced, older] = await Promise.all([
     replacedBy(runtime, notes),
     olderRecords(
@@ -50,12 +68,18 @@ async function write(runtime: Runtime, notes: readonly CheckedNote[]): Promise<M
     ),
   ]);
   const memories: Memory[] = [];
+  const size = runtime.store.remote || runtime.store.flush ? undefined : LOCAL_BATCH[isImport ? 'import' : 'call'];
   let volatile = false;
-  for (const batch of inBatches(putsOf(runtime, notes, replaced, older), ({ put, learned }) => [put, ...learned])) {
-    const written = batch.map(({ put }) => memoryOf(put.record));
+  for (const batch of inBatches(
+    putsOf(runtime, notes, replaced, older),
+    ({ put, learned }) => [put, ...learned],
+    size,
+  )) {
+    if (start) await nextTurn();
+    const written = batch.map(({ put, memory }) => (isImport ? memory : memoryOf(put.record)));
     const plain = batch.map(({ put }) => put);
-    // With no embedder to wait for, the call is its write, and no erasure can come in between.
-    const began = runtime.embeddings && (await begin(runtime.store, written.flatMap(ownersOf)));
+    // With no embedder to wait for, a small call is its write, and no erasure can come in between.
+    const began = runtime.embeddings ? await begin(runtime.store, written.flatMap(ownersOf)) : start;
     const puts = runtime.embeddings ? await embedded(runtime, plain, written) : plain;
     const writes = begun(began, [...puts, ...batch.flatMap(({ learned }) => learned)]);
     const tenants = written.map(({ tenantId }) => tenantId);
@@ -81,7 +105,7 @@ function* putsOf(
   notes: readonly CheckedNote[],
   replaced: Map<string, Replaced>,
   older: Map<string, StoredRecord | undefined>,
-): Generator<{ put: Put; learned: Write[] }> {
+): Generator<{ memory: Memory; put: Put; learned: Write[] }> {
   const named = new Set(notes.map(({ memory }) => memory.replaces));
   for (const { memory, outcome } of notes) {
     const before = replaced.get(memoryKey(memory, memory.id));
@@ -92,6 +116,7 @@ function* putsOf(
       memory.replaces === undefined ? [] : replacedWrites(older.get(memoryKey(memory, memory.replaces)), memory.at);
     if (named.has(memory.id)) older.set(record.key, record);
     yield {
+      memory,
       put: { op: 'put', record: events.length === 0 ? record : { ...record, events } },
       learned: [...runtime.learnFrom(memory, events, before !== undefined), ...ended],
     };
@@ -102,6 +127,7 @@ async function replacedBy(runtime: Runtime, notes: readonly CheckedNote[]): Prom
   const named = notes.filter((note) => note.named).map((note) => note.memory);
   const replaced = new Map<string, Replaced>();
   for (let from = 0; from < named.length; from += NOTES_PER_READ) {
+    if (from > 0) await nextTurn();
     const page = named.slice(from, from + NOTES_PER_READ);
     const found = await runtime.store.get(page.map((note) => memoryKey(note, note.id)));
     page.forEach((note, i) => {

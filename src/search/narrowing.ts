@@ -2,10 +2,12 @@ import type { CandidateQuery } from '../core/ports/search.js';
 import type { Counted } from './census.js';
 import { BLOCK_ROWS, type Block } from './index/block.js';
 import type { PartitionIndex } from './index/partition-index.js';
-import { PINNED } from './text/features.js';
+import { DECIDED, PINNED } from './text/features.js';
 
 /** A partition with up to this many current rows is ranked whole. */
 export const RANKED_WHOLE = 16_384;
+/** The same where a request has only words. */
+export const TEXT_RANKED_WHOLE = 40_000;
 /** How many rows the newest blocks bring, and the newest with outcomes. */
 const ROWS = { newest: 2000, ended: 6000 };
 /** How many blocks the latter may take where outcomes are few, and how many are brought by rare values. */
@@ -16,20 +18,21 @@ const FOR_A_LABEL = { newest: 5, pinned: 12, adverse: 3 };
 
 /**
  * The blocks of a large partition in which a case's precedents are looked for: the newest, the newest with outcomes,
- * those with a wanted label, and those with the rows that share most of the case's rare values, as a near twin does.
+ * those with a wanted label, and those with the rows that share most of the case's rare values, as a near twin does. For
+ * a text, `best` has the blocks of its best matches instead of those last.
  */
 export function narrowed(
   index: PartitionIndex,
   census: readonly Counted[],
   query: CandidateQuery,
   bad: readonly number[],
-): Set<Block> | undefined {
-  if (index.size - index.replacedRows <= RANKED_WHOLE) return undefined;
+  best?: readonly Block[],
+): Set<Block> {
   const { until = Number.MAX_VALUE, labels = [], sameFacts } = query;
   const newest = census.filter(({ rows }) => rows > 0).sort((a, b) => b.latest - a.latest || b.offset - a.offset);
   const isKnown = ({ block, offset }: Counted, row: number): boolean =>
     index.replaced[offset + row] === 0 && block.at[row]! <= until;
-  const chosen = new Set<Block>();
+  const chosen = new Set<Block>(best);
   const take = (enough: number, rowsIn: (each: Counted) => number, mostBlocks = newest.length): void => {
     let [rows, blocks] = [0, 0];
     for (const each of newest) {
@@ -43,17 +46,20 @@ export function narrowed(
   take(ROWS.newest, ({ rows }) => rows, BLOCKS.ended);
   take(
     ROWS.ended,
-    ({ ended, judged }) => [...ended.values()].reduce((sum, { cases }) => sum + cases, judged),
+    ({ ended, judged }) =>
+      ended.size === 0 ? judged : [...ended.values()].reduce((sum, { cases }) => sum + cases, judged),
     BLOCKS.ended,
   );
   for (const label of sameFacts === undefined ? labels : [sameFacts, ...labels]) {
     const count = (each: Counted, wanted: (row: number) => boolean): number =>
       each.block.rowsWith(label).reduce((sum, row) => sum + Number(isKnown(each, row) && wanted(row)), 0);
+    if (!newest.some(({ block }) => block.rowsWith(label).length > 0)) continue;
     take(FOR_A_LABEL[label === PINNED ? 'pinned' : 'newest'], (each) => count(each, () => true));
-    if (label !== PINNED)
+    if (label !== PINNED && label !== DECIDED && bad.length > 0)
       take(FOR_A_LABEL.adverse, (each) => count(each, (row) => bad.includes(each.outcomes.labels[row]!)));
   }
 
+  if (best) return chosen;
   const shared = new Map<number, { block: Block; score: number }>();
   const words = query.words.filter(({ telling }) => telling !== 'no').map(({ feature }) => feature);
   for (const feature of [...query.facts.map(({ feature, exactly = feature }) => exactly), ...words]) {

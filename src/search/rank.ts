@@ -1,12 +1,14 @@
 import type { CandidateQuery, Found, Reading } from '../core/ports/search.js';
+import { bestBlocks, unseenIn } from './best-blocks.js';
 import type { OutcomeRules } from './block-outcomes.js';
 import { type Counted, censusOf } from './census.js';
 import { allowedBy, endedAs, underPolicy } from './filters.js';
+import type { Block } from './index/block.js';
 import type { Part } from './index/corpus.js';
 import { Corpus } from './index/corpus.js';
 import type { PartitionIndex } from './index/partition-index.js';
 import { newestWith } from './labelled.js';
-import { narrowed } from './narrowing.js';
+import { narrowed, RANKED_WHOLE, TEXT_RANKED_WHOLE } from './narrowing.js';
 import { Neighbours } from './neighbours.js';
 import { type Outcomes, outcomesOf } from './outcomes.js';
 import { select } from './selection.js';
@@ -90,14 +92,34 @@ export function focused(
   };
 }
 
-/** The one ranker: scores every row of the indexes on each signal, fuses the signals, and picks the best. */
+/** The blocks of a large index that are ranked. Nothing where all are: a filter, a date or a meaning may point anywhere. */
+function searchedIn(
+  index: PartitionIndex,
+  census: Counted[],
+  query: CandidateQuery,
+  focus: Focus,
+): Set<Block> | undefined {
+  const rows = index.size - index.replacedRows;
+  const [bad, isRead] = [focus.adverse ?? [], Object.keys(focus.readers ?? {}).length > 0];
+  if (query.required.length > 0 || focus.outcome !== undefined) return undefined;
+  if (query.facts.length > 0)
+    return rows > RANKED_WHOLE && isRead && (focus.adverse || query.whole)
+      ? narrowed(index, census, query, bad)
+      : undefined;
+  if (rows <= TEXT_RANKED_WHOLE || query.meaning || query.periods.length > 0 || query.until !== undefined)
+    return undefined;
+  const best = bestBlocks(index, query, Math.max(query.limit, focus.pool ?? 0));
+  return isRead ? narrowed(index, census, query, bad, best) : new Set(best);
+}
+
+/** The one ranker: scores the rows on each signal, fuses the signals, and picks the best. */
 function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: CandidateQuery): Found {
   const readers = Object.entries(focus.readers ?? {});
   const census = indexes.map((index) => censusOf(index, focus, query.until ?? Number.MAX_VALUE, query.now));
-  // Plain recall, and a category that holds no cases, stay exact at any size.
-  const isCase = readers.length > 0 && query.facts.length > 0 && (focus.adverse !== undefined || query.whole);
-  const mayNarrow = isCase && query.required.length === 0 && focus.outcome === undefined;
-  const only = mayNarrow ? indexes.map((index, i) => narrowed(index, census[i]!, query, focus.adverse ?? [])) : [];
+  const only = indexes.map((index, i) => searchedIn(index, census[i]!, query, focus));
+  const unseen = indexes.flatMap((index, i) =>
+    only[i] && query.facts.length === 0 ? unseenIn(index, only[i], query) : [],
+  );
   const corpus = new Corpus(indexes, query, only);
   if (corpus.knownRows === 0 && !query.whole) return { candidates: [] };
   const outcomes = outcomesOf(corpus, census, focus);
@@ -117,7 +139,13 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
     sharedFrom,
     copiesOf: new Map(),
   };
-  const signals = new Signals(corpus, query, { inScope, allowed, filtered }, variety, weights);
+  const signals = new Signals(
+    corpus,
+    { ...query, unseen: [...(query.unseen ?? []), ...unseen] },
+    { inScope, allowed, filtered },
+    variety,
+    weights,
+  );
   const [lead] = focus.lead === undefined ? [] : newestWith(corpus, focus.lead, 1, allowed);
 
   const closest = Math.max(0, ...readers.map(([, reader]) => reader.neighbours ?? 0));

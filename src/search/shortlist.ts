@@ -71,7 +71,7 @@ export function shortlist(corpus: Corpus, scorer: Scorer, size: number, variety:
       const score = scores[i]!;
       if (score < floor) continue;
       const row = rows[i]!;
-      const slot = slotOf(block, row);
+      const slot = wordingOf(block, row) >>> (32 - REFUSAL_BITS);
       const refusal = refusals.get(slot);
       if (refusal && variety.settled[base + row] === 0 && covers(refusal, block, row, score) && --refusal.patience < 0)
         continue;
@@ -97,10 +97,11 @@ function setAside(copy: Contender, { copiesOf }: Variety): number {
   return COPIES_KEPT - kept.length - 1;
 }
 
-function slotOf({ sketch, stance }: Block, row: number): number {
+/** A hash that is equal for rows with the same facts, decision and words, whatever their numbers. */
+export function wordingOf({ sketch, stance }: Block, row: number): number {
   let hash = stance[row]! | 0;
   for (let i = 0; i < SKETCH_WORDS; i++) hash = Math.imul(hash ^ sketch[row * SKETCH_WORDS + i]!, 0x9e3779b1);
-  return hash >>> (32 - REFUSAL_BITS);
+  return hash;
 }
 
 /** Whether a row is just like one that was turned away, and no better. */

@@ -10,7 +10,7 @@ import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { type Runtime, writingScope } from '../core/runtime.js';
 import { type CheckedNote, checkNote } from '../memory/note.js';
 import { NOTE_CLAIM } from '../memory/records.js';
-import { retainMany } from '../memory/retain.js';
+import { retainImported } from '../memory/retain.js';
 import { type Entry, entryOf } from './case-note.js';
 import { type Former, formerEntries } from './former-entries.js';
 import { groupsOf } from './groups.js';
@@ -33,11 +33,18 @@ export type Imported = Record<'rows' | 'added' | 'replaced' | 'outcomes' | 'unch
 
 type Pending = CheckedNote & { line: number; note: Note; former?: Note };
 
+/** A local store syncs each group to its disk, and has no limit on a transaction. */
+const LOCAL_GROUP = 1000;
 const ROW_FAULTS = ['invalid_row', 'invalid_argument', 'limit_exceeded', 'not_found'] as const;
 
 export async function importCases(runtime: Runtime, rows: AsyncIterable<ReadRow>, job: CaseImport): Promise<Imported> {
   const run = new Import(runtime, writingScope(runtime, job.scope), job);
-  for await (const group of groupsOf(rows, (row) => ('case' in row ? (row.case.text?.length ?? 0) : 0))) {
+  const isLocal = !runtime.store.remote && !runtime.store.flush;
+  for await (const group of groupsOf(
+    rows,
+    (row) => ('case' in row ? (row.case.text?.length ?? 0) : 0),
+    isLocal ? LOCAL_GROUP : undefined,
+  )) {
     if (run.counts.rows === 0) await job.onStart?.();
     await run.takeAll(group);
     job.onRows(group.length);
@@ -126,7 +133,7 @@ class Import {
     this.pending.clear();
     const people = rows.map(({ memory }) => ({ owners: ownersOf(memory) }));
     const [stored, erasures] = await Promise.all([store.get(keys), erasuresOf(store, people)]);
-    const notes: Note[] = [];
+    const notes: CheckedNote[] = [];
     for (const [i, { line, note, memory, outcome, former }] of rows.entries()) {
       const record = stored[i];
       // Only a case that is dated after an erasure can be news of its person.
@@ -134,8 +141,11 @@ class Import {
         ({ owner, at }) => people[i]?.owners.includes(owner) && (note.at === undefined || Date.parse(memory.at) <= at),
       );
       if (record ? !isLive(record) : isErased) this.counts.erased++;
-      else if (!isLive(record)) this.write(notes, note, 'added');
-      else if (record.claim !== NOTE_CLAIM) {
+      else if (!isLive(record)) {
+        // It is known to replace nothing, so it is not read again.
+        notes.push({ memory, outcome, named: false });
+        this.counts.added++;
+      } else if (record.claim !== NOTE_CLAIM) {
         this.refuse(line, `Line ${line}: its id is a run's. To give the run an outcome, pass --outcomes.`);
       } else {
         const before = bodyOf<Memory>(record);
@@ -155,15 +165,15 @@ class Import {
       }
     }
     if (this.job.dryRun || notes.length === 0) return;
-    await retainMany(this.runtime, notes).catch((cause: unknown) => {
+    await retainImported(this.runtime, notes).catch((cause: unknown) => {
       if (!(cause instanceof HindsightError)) throw cause;
       const message = `The import stopped at line ${rows[0]?.line}, and can be run again. ${cause.message}`;
       throw new HindsightError(cause.code, message, { cause });
     });
   }
 
-  private write(notes: Note[], note: Note, kind: keyof Imported): void {
-    notes.push(note);
+  private write(notes: CheckedNote[], note: Note, kind: keyof Imported): void {
+    notes.push(checkNote(this.runtime, note));
     this.counts[kind]++;
   }
 

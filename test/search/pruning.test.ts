@@ -29,6 +29,28 @@ describe('the shortcuts of ranking', () => {
     }
   });
 
+  it('rank a large partition from its best blocks, with the scores and nearly always the rows of the whole', () => {
+    let state = 1;
+    const word = () => {
+      state = (state * 48_271) % 2_147_483_647;
+      return `w${Math.floor(3000 ** (state / 2_147_483_647)).toString(36)}x`;
+    };
+    const rows = times(48_000, (i) => searchable(`key ${i}`, i === 5 ? 'a needle w1x' : times(5, word).join(' ')));
+    const index = indexOf(rows);
+    let same = 0;
+    for (let i = 0; i < 30; i++) {
+      const asked = query(times(3, word).join(' '), { limit: 4, copies: 1 });
+      const [bounded, whole] = [asked, { ...asked, until: NOW }].map((each) => rank([index], each).candidates);
+      same += whole.filter(({ score }, place) => Math.abs(score - bounded[place].score) < 1e-6).length;
+    }
+    expect(same).toBeGreaterThan(0.95 * 120);
+    const needle = query('needle w1x', { limit: 4, copies: 1 });
+    expect(rank([index], needle).candidates[0].key).toBe(rows[5].key);
+    index.add([{ ...rows[5], entry: undefined }, searchable('late', 'another needle')]);
+    expect(rank([index], needle).candidates.map(({ key }) => key)).toEqual(expect.not.arrayContaining([rows[5].key]));
+    expect(rank([index], needle).candidates[0].key).toBe(searchable('late', '').key);
+  });
+
   it('find the newest copy and the other memories behind a flood of copies', () => {
     const others = times(3, (i) => searchable(`other ${i}`, `card ${['lost abroad', 'fee waived', 'pin reset'][i]}`));
     const copies = times(3000, (i) => searchable(`copy ${i}`, 'card declined', { at: NOW - (i === 7 ? 0 : 1000) }));

@@ -1,6 +1,6 @@
 import { HindsightError } from '../errors.js';
 import { checkId, optional } from '../input/arguments.js';
-import { digest } from '../records/digest.js';
+import { commonDigest, digest } from '../records/digest.js';
 import type { Scope } from './memory.js';
 
 export type CheckedScope = Scope & { tenantId: string };
@@ -17,9 +17,12 @@ const MEANT = new Map([
   ...Object.entries({ tenant: 'tenantId', user: 'userId', uid: 'userId', subject: 'subjectId' }),
 ]);
 
+const RIGHT = new Set([...MEANT.values(), 'category', 'id', 'text', 'request', 'facts', 'decision', 'at', 'outcome']);
+
 /** Other unknown fields are ignored, so that objects can be spread. An ignored `userID` would publish a private memory. */
 export function checkSpelling(given: object): void {
   for (const key of Object.keys(given)) {
+    if (RIGHT.has(key)) continue;
     const meant = MEANT.get(key.toLowerCase().replace(/[_-]/g, ''));
     if (meant === undefined || meant === key || Reflect.get(given, meant) !== undefined) continue;
     if (Reflect.get(given, key) === undefined) continue;
@@ -39,7 +42,9 @@ export function checkScope(given: Scope): CheckedScope {
 
 /** Where a memory written in this scope is searched. */
 export function partitionOf({ tenantId, category, userId }: CheckedScope): string {
-  return digest('partition', tenantId, category, userId);
+  return userId === undefined
+    ? commonDigest('partition', tenantId, category, userId)
+    : digest('partition', tenantId, category, userId);
 }
 
 /** The scopes whose memories a call in this one may see: its own first, then the shared one. */
@@ -60,5 +65,5 @@ export function memoryKey({ tenantId, category, userId }: CheckedScope, id: stri
 }
 
 export function memoriesTag(tenantId: string, category?: string): string {
-  return digest('memories', tenantId, category);
+  return commonDigest('memories', tenantId, category);
 }

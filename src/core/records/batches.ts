@@ -13,14 +13,18 @@ function charactersOf(write: Write): number {
 }
 
 /** Groups items, in order, so that each group's writes suit one call of `Store.apply`. */
-export function* inBatches<T>(items: Iterable<T>, writesOf: (item: T) => readonly Write[]): Generator<T[]> {
+export function* inBatches<T>(
+  items: Iterable<T>,
+  writesOf: (item: T) => readonly Write[],
+  most = MOST_WRITES,
+): Generator<T[]> {
   let batch: T[] = [];
   let writes = 0;
   let characters = 0;
   for (const item of items) {
     const own = writesOf(item);
     const size = own.reduce((sum, write) => sum + charactersOf(write), 0);
-    if (batch.length > 0 && (writes + own.length > MOST_WRITES || characters + size > MOST_CHARACTERS)) {
+    if (batch.length > 0 && (writes + own.length > most || characters + size > MOST_CHARACTERS)) {
       yield batch;
       batch = [];
       writes = 0;

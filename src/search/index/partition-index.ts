@@ -17,9 +17,7 @@ export class PartitionIndex {
   private readonly open: (readonly IndexRow[])[] = [];
 
   constructor(kept: readonly Block[] = []) {
-    this.keys.reserve(kept.reduce((sum, block) => sum + block.size, 0));
-    for (const block of kept) this.place(block);
-    this.blocks.push(...kept);
+    this.adopt(kept);
   }
 
   add(rows: readonly IndexRow[]): void {
@@ -35,6 +33,23 @@ export class PartitionIndex {
     this.blocks.push(...blocks);
     if (blocks.length === 1 && merged.length < BLOCK_ROWS) this.open.push(merged);
     else this.open.length = 0;
+  }
+
+  /** Adds blocks that a store has kept, in their order and before any row. `rows` is how many it will hold in all. */
+  adopt(kept: readonly Block[], rows = 0): void {
+    this.keys.reserve(
+      Math.max(
+        rows,
+        kept.reduce((sum, block) => sum + block.size, this.size),
+      ),
+    );
+    for (const block of kept) this.place(block);
+    this.blocks.push(...kept);
+  }
+
+  /** So many of the first blocks will never be merged again. */
+  get closedBlocks(): number {
+    return this.blocks.length - this.open.length;
   }
 
   get replacedRows(): number {

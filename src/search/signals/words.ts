@@ -15,7 +15,7 @@ const SHORT_REQUEST = 12;
 export const ENOUGH = 2;
 
 /** A word in fewer rows than this is also looked for in its other spellings. */
-const RESPELLED_UNDER = 50;
+export const RESPELLED_UNDER = 50;
 /** With more rows than this to complete in a block, it is quicker to complete them all. */
 const FEW_ROWS = 24;
 
@@ -30,6 +30,17 @@ export interface WordSignal {
   completeAll(): void;
   /** Completes at least these rows of the block at `base`. */
   complete(base: number, rows: Uint16Array): void;
+}
+
+/** A word that a row has `count` times scores its weight times `count / (count + FIXED + perWord * length)`. */
+export const FIXED = SATURATION * (1 - LENGTH_PENALTY);
+
+export function perWordOf(rows: number, length: number): number {
+  return (SATURATION * LENGTH_PENALTY * rows) / Math.max(1, length);
+}
+
+export function rarityOf(frequency: number, rows: number): number {
+  return Math.log(1 + (rows - frequency + 0.5) / (frequency + 0.5)) ** RARITY_POWER;
 }
 
 /** BM25 for each position, as a share of what a full match would score. Adds to the `evidence` of each match. */
@@ -51,14 +62,13 @@ export function wordSignal(
     );
     // Counts from a server may be a little old.
     const frequency = Math.min(counted, knownRows);
-    const rarity = Math.log(1 + (knownRows - frequency + 0.5) / (frequency + 0.5)) ** RARITY_POWER;
-    return { postings, telling, weight: frequency === 0 ? 0 : weight * rarity };
+    return { postings, telling, weight: frequency === 0 ? 0 : weight * rarityOf(frequency, knownRows) };
   });
   const telling = terms.filter((term) => term.telling !== 'no');
   const seen = telling.filter((term) => term.weight > 0).length;
   const offTopic = knownRows >= LARGE_CORPUS && telling.length <= SHORT_REQUEST && seen * 3 <= telling.length;
   const full = terms.reduce((sum, term) => sum + term.weight, PLAIN_REQUEST);
-  const perWord = (SATURATION * LENGTH_PENALTY * knownRows) / Math.max(1, knownLength);
+  const perWord = perWordOf(knownRows, knownLength);
   for (const term of telling) {
     if (term.weight === 0) continue;
     const worth = term.telling === 'alone' || !offTopic ? ENOUGH : 1;
@@ -109,11 +119,10 @@ function postingOf({ base, block, whole, from, to }: Postings, row: number): Pos
 
 function addScores(scores: Float32Array, { base, block, from, to }: Postings, share: number, perWord: number): void {
   const { rows, values, length } = block;
-  const fixed = SATURATION * (1 - LENGTH_PENALTY);
   for (let i = from; i < to; i++) {
     const row = rows[i]!;
     const count = values[i]!;
-    scores[base + row]! += (share * count) / (count + fixed + perWord * length[row]!);
+    scores[base + row]! += (share * count) / (count + FIXED + perWord * length[row]!);
   }
 }
 

@@ -21,10 +21,20 @@ export function rowsAfter(connection: Connection, partition: string, seq: number
   return { generation: generation ?? 0, rows: JSON.parse(`[${json ?? ''}]`) as Rows['rows'] };
 }
 
-export function loadBlocks(connection: Connection, partition: string): { blocks: Block[]; seq: number } {
-  const sql = 'SELECT last_seq, bytes, vectors FROM blocks WHERE part = ? ORDER BY last_seq';
-  const rows = connection.rows<[number, Uint8Array, Uint8Array | null]>(sql, partition);
-  return { blocks: rows.map(([, bytes, vectors]) => Block.fromBytes(bytes, vectors)), seq: rows.at(-1)?.[0] ?? 0 };
+/** The next blocks after a write. */
+export function blocksAfter(
+  connection: Connection,
+  partition: string,
+  seq: number,
+  most: number,
+): { blocks: Block[]; seq: number } {
+  const sql = 'SELECT last_seq, bytes, vectors FROM blocks WHERE part = ? AND last_seq > ? ORDER BY last_seq LIMIT ?';
+  const rows = connection.rows<[number, Uint8Array, Uint8Array | null]>(sql, partition, seq, most);
+  return { blocks: rows.map(([, bytes, vectors]) => Block.fromBytes(bytes, vectors)), seq: rows.at(-1)?.[0] ?? seq };
+}
+
+export function rowsInBlocks(connection: Connection, partition: string): number {
+  return connection.row<[number]>('SELECT total(size) FROM blocks WHERE part = ?', partition)?.[0] ?? 0;
 }
 
 /** Keeps the blocks true to a batch, inside its transaction. */

@@ -1,9 +1,11 @@
 import { BLOCK_ROWS } from '../../search/index/block.js';
 import { PartitionIndex } from '../../search/index/partition-index.js';
 import { IndexCache } from '../index-cache.js';
-import { loadBlocks, rebuildStaleBlocks, rowsAfter } from './block-table.js';
+import { blocksAfter, rebuildStaleBlocks, rowsAfter, rowsInBlocks } from './block-table.js';
 import type { Connection } from './connection.js';
 import { isLocked } from './failure.js';
+
+const BLOCKS_AT_ONCE = 16;
 
 interface Followed {
   index: PartitionIndex;
@@ -16,9 +18,12 @@ interface Followed {
 export class Indexes {
   private readonly cache = new IndexCache<Followed>();
 
+  private readonly loading = new Map<string, Followed>();
+
   constructor(private readonly connection: Connection) {}
 
-  indexOf(partition: string): Followed {
+  /** Nothing while a large index is still being loaded, a slice at each call, so that the event loop can turn between. */
+  indexOf(partition: string): Followed | undefined {
     const known = this.cache.held.get(partition);
     if (known) {
       const { generation, rows } = rowsAfter(this.connection, partition, known.seq);
@@ -29,14 +34,25 @@ export class Indexes {
         return this.hold(partition, { ...known, seq: rows.at(-1)?.seq ?? known.seq });
       }
     }
-    return this.hold(partition, this.load(partition));
+    this.cache.held.delete(partition);
+    const loaded = this.load(partition);
+    return loaded && this.hold(partition, loaded);
   }
 
-  private load(partition: string): Followed {
-    // Read first: a change of generation during the load then costs another load, and never a stale index.
-    const { generation } = rowsAfter(this.connection, partition, 0, 0);
-    let { blocks, seq } = loadBlocks(this.connection, partition);
-    const index = new PartitionIndex(blocks);
+  private load(partition: string): Followed | undefined {
+    const { connection } = this;
+    const { generation } = rowsAfter(connection, partition, 0, 0);
+    // Where a record has left the partition since the first slice, the load starts again.
+    const begun = this.loading.get(partition);
+    const { index, seq: from } = begun?.generation === generation ? begun : { index: new PartitionIndex(), seq: 0 };
+    let { blocks, seq } = blocksAfter(connection, partition, from, BLOCKS_AT_ONCE);
+    const hasMore = blocks.length === BLOCKS_AT_ONCE;
+    index.adopt(blocks, hasMore && from === 0 ? rowsInBlocks(connection, partition) + BLOCK_ROWS : 0);
+    this.loading.delete(partition);
+    if (hasMore) {
+      this.loading.set(partition, { index, seq, generation });
+      return undefined;
+    }
     for (;;) {
       const { rows } = rowsAfter(this.connection, partition, seq);
       index.add(rows);

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkBoolean, checkKeys, invalid, optional } from '../../core/input/arguments.js';
 import type { Count, Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { steadyClock } from '../../core/records/store-time.js';
-import { changesOf } from '../../core/records/writes.js';
+import { changesOf, keyOf } from '../../core/records/writes.js';
 import { type Backend, type Indexed, storeOn } from '../backend.js';
 import { maintainBlocks } from './block-table.js';
 import type { Connection, Driver } from './connection.js';
@@ -15,7 +15,7 @@ import { loadDriver } from './driver.js';
 import { failureOf, isLocked } from './failure.js';
 import { Indexes } from './indexes.js';
 import { defaultLocation, isServerless, type Location } from './location.js';
-import { listRecords, readRecord, scanRecords, writeChange } from './record-table.js';
+import { listRecords, readRecords, scanRecords, writeChanges } from './record-table.js';
 import { openFile } from './schema.js';
 
 /** How long a call waits for another process's lock, and an erasure for its readers. */
@@ -77,8 +77,9 @@ class LocalBackend implements Backend {
   async apply(writes: readonly Write[]): Promise<Durability> {
     const writing = this.using<Durability>(({ connection, volatile }) =>
       connection.transaction(() => {
-        const changes = changesOf(writes, (key) => readRecord(connection, key));
-        for (const change of changes) writeChange(connection, change);
+        const stored = readRecords(connection, writes.map(keyOf));
+        const changes = changesOf(writes, (key) => stored.get(key));
+        writeChanges(connection, changes);
         maintainBlocks(connection, changes);
         return volatile ? 'volatile' : 'primary';
       }),
@@ -88,7 +89,8 @@ class LocalBackend implements Backend {
   }
 
   async get(keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
-    return this.using(({ connection }) => keys.map((key) => readRecord(connection, key)));
+    const stored = await this.using(({ connection }) => readRecords(connection, keys));
+    return keys.map((key) => stored.get(key));
   }
 
   async list(query: ListQuery): Promise<StoredRecord[]> {
@@ -104,7 +106,11 @@ class LocalBackend implements Backend {
   }
 
   async indexOf(partition: string): Promise<Indexed> {
-    return this.using(({ indexes }) => indexes.indexOf(partition));
+    for (;;) {
+      const indexed = await this.using(({ indexes }) => indexes.indexOf(partition));
+      if (indexed) return indexed;
+      await nextTurn();
+    }
   }
 
   async close(): Promise<void> {

@@ -45,7 +45,7 @@ export function openFile(driver: Driver, path: string): Connection {
   try {
     const empty = isEmpty(connection, path);
     connection.exec(
-      'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608',
+      'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -16000',
     );
     if (empty) connection.transaction(() => isEmpty(connection, path) && connection.exec(SCHEMA));
     return connection;

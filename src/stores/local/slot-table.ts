@@ -16,17 +16,42 @@ export function textIn(column: string): string {
   return `(SELECT CAST(substr(bytes, 1, used) AS TEXT) FROM slots JOIN slot_uses USING (slot) WHERE slot = ${column})`;
 }
 
-/** Returns the slot that now holds the text. */
-export function fillSlot(connection: Connection, text: string): number {
-  const used = Buffer.byteLength(text);
-  const bytes = Buffer.alloc(slotSize(used));
-  bytes.write(text);
-  const [free] =
-    connection.row<[number]>('SELECT slot FROM slot_uses WHERE size = ? AND used IS NULL LIMIT 1', bytes.length) ?? [];
-  if (free !== undefined) connection.run('UPDATE slots SET bytes = ? WHERE slot = ?', bytes, free);
-  const slot = free ?? connection.run('INSERT INTO slots (slot, bytes) VALUES (?, ?)', null, bytes);
-  connection.run('INSERT OR REPLACE INTO slot_uses VALUES (?, ?, ?)', slot, bytes.length, used);
-  return slot;
+const FREE = `SELECT coalesce((SELECT max(slot) FROM slots), 0), json_group_array(json_array(key, json((
+  SELECT json_group_array(slot) FROM (SELECT slot FROM slot_uses WHERE size = CAST(key AS INTEGER) AND used IS NULL LIMIT ?2)))))
+  FROM json_each(?1)`;
+
+/**
+ * Returns the slots that now hold the texts. A call into SQLite costs more than a row does, so the new slots of a whole
+ * batch are cut from one buffer by one statement.
+ */
+export function fillSlots(connection: Connection, texts: readonly string[]): number[] {
+  const lengths = texts.map((text) => Buffer.byteLength(text));
+  const sizes = lengths.map(slotSize);
+  const wanted = JSON.stringify(Object.fromEntries(sizes.map((size) => [size, 0])));
+  let [last = 0, found = '[]'] = connection.row<[number, string]>(FREE, wanted, texts.length) ?? [];
+  const free = new Map(JSON.parse(found) as [string, number[]][]);
+  const bytes = Buffer.alloc(sizes.reduce((sum, size) => sum + size, 0));
+  const added: [slot: number, start: number, size: number][] = [];
+  let start = 0;
+  const uses = sizes.map((size, i): [slot: number, size: number, used: number] => {
+    const reused = free.get(String(size))?.pop();
+    bytes.write(texts[i] ?? '', start);
+    if (reused === undefined) added.push([++last, start + 1, size]);
+    else connection.run('UPDATE slots SET bytes = ? WHERE slot = ?', bytes.subarray(start, start + size), reused);
+    start += size;
+    return [reused ?? last, size, lengths[i] ?? 0];
+  });
+  if (added.length > 0)
+    connection.run(
+      'INSERT INTO slots SELECT value ->> 0, substr(?1, value ->> 1, value ->> 2) FROM json_each(?2)',
+      bytes,
+      JSON.stringify(added),
+    );
+  connection.run(
+    'INSERT OR REPLACE INTO slot_uses SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each(?)',
+    JSON.stringify(uses),
+  );
+  return uses.map(([slot]) => slot);
 }
 
 export function clearSlot(connection: Connection, slot: number): void {
