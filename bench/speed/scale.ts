@@ -81,9 +81,9 @@ async function measure(
 
 export async function scaleOfText({ data, rows = 1_000_000 }: BenchOptions): Promise<void> {
   const texts = textsFrom(data);
-  const kind = {
+  const kind: Kind = {
     note: (i: number): Note => ({ category, text: texts.history(i) }),
-    run: (i: number) => ({ category, request: texts.query(i) }),
+    run: (i: number): HindsightFlowOptions => ({ category, request: texts.query(i) }),
   };
   await measure('text', kind, rows, async (hindsight) => {
     const shares: number[] = [];

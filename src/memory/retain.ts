@@ -20,7 +20,7 @@ import { olderRecords, replacedWrites } from './replace.js';
 const NOTES_PER_READ = 200;
 const CHECKED_AT_ONCE = 200;
 /** Writes in one transaction of a local store. It holds the event loop, and the fewer there are, the less is synced. */
-const LOCAL_BATCH = { call: 48, import: 1000 };
+const LOCAL_BATCH = { call: 32, import: 1000 };
 
 type Put = { op: 'put'; record: StoredRecord & { body: string } };
 /** What a note needs to know of the record that it replaces. */

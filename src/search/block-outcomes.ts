@@ -34,7 +34,7 @@ export class BlockOutcomes {
   /** The verdict that was given: 1, -1 or 0. */
   readonly verdicts: Int8Array;
   /** It stood so for any `until`, and any `now`, from the first of a pair to just before the second. */
-  private readonly lasts: Record<'until' | 'now', [number, number]> = {
+  readonly lasts: Record<'until' | 'now', [number, number]> = {
     until: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
     now: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
   };

@@ -32,35 +32,91 @@ export interface Counted extends Counts {
   span: { since: number; until: number };
 }
 
-const kept = new WeakMap<PartitionIndex, { rules: string; replacements: number; blocks: Counted[] }>();
+interface Kept {
+  rules: string;
+  replacements: number;
+  blocks: Counted[];
+  span: Counted['span'];
+  /** How many of the blocks were closed, and the times between which none of those changes by itself. */
+  closed: number;
+  steady: [from: number, to: number];
+}
+
+const kept = new WeakMap<PartitionIndex, Kept>();
+/** So many blocks are first counted between two turns of the event loop, and summed as one. */
+const BLOCKS_AT_ONCE = 32;
 
 /** How the rows of each block of an index stand. Only a block that has changed, or that time has changed, is read. */
-export function censusOf(index: PartitionIndex, rules: OutcomeRules, until: number, now: number): Counted[] {
+export function censusOf(
+  index: PartitionIndex,
+  rules: OutcomeRules,
+  until: number,
+  now: number,
+  most = index.blocks.length,
+): Counted[] {
   const name = JSON.stringify([rules.declining, rules.matures]);
   const span = { since: now - (rules.expiresAfterMs ?? Number.POSITIVE_INFINITY), until };
-  const before = kept.get(index);
-  const known = before?.rules === name ? before.blocks : [];
-  const replaced = index.replacements.slice(before?.replacements ?? index.replacedRows).sort((a, b) => b - a);
-  let end = 0;
-  const blocks = index.blocks.map((block, i): Counted => {
-    const offset = end;
-    end += block.size;
-    let changed = false;
-    for (; (replaced.at(-1) ?? end) < end; replaced.pop()) changed = true;
-    const last = known[i];
+  const before = kept.get(index)?.rules === name ? kept.get(index) : undefined;
+  const known = before?.blocks ?? [];
+  const changed = new Set(
+    index.replacements.slice(before?.replacements ?? index.replacedRows).map((position) => placeOf(known, position)),
+  );
+  const isSteady =
+    before?.span.since === span.since &&
+    before.span.until === until &&
+    now >= before.steady[0] &&
+    now < before.steady[1];
+  const blocks = isSteady ? known.slice(0, before.closed) : [];
+  const steady: Kept['steady'] = isSteady ? [...before.steady] : [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY];
+  for (const place of changed) if (blocks[place]) blocks[place] = counted({ ...blocks[place], span }, index.replaced);
+  let offset = (blocks.at(-1)?.offset ?? 0) + (blocks.at(-1)?.block.size ?? 0);
+  for (let i = blocks.length; i < most; i++) {
+    const [block, last] = [index.blocks[i]!, known[i]];
     const holds = last?.block === block && last.outcomes.holdsAt(until, now);
-    if (
+    const stands =
       holds &&
-      !changed &&
+      !changed.has(i) &&
       !isCrossed(block, last.span.since, span.since) &&
-      !isCrossed(block, last.span.until, until)
-    )
-      return last;
+      !isCrossed(block, last.span.until, until);
     const outcomes = holds ? last.outcomes : new BlockOutcomes(block, rules, until, now);
-    return counted({ block, offset, outcomes, span }, index.replaced);
+    blocks.push(stands ? last : counted({ block, offset, outcomes, span }, index.replaced));
+    steady[0] = Math.max(steady[0], outcomes.lasts.now[0]);
+    steady[1] = Math.min(steady[1], outcomes.lasts.now[1]);
+    offset += block.size;
+  }
+  kept.set(index, {
+    rules: name,
+    replacements: index.replacedRows,
+    blocks,
+    span,
+    closed: Math.min(blocks.length, index.closedBlocks),
+    steady,
   });
-  kept.set(index, { rules: name, replacements: index.replacedRows, blocks });
   return blocks;
+}
+
+/** Counts an index that is new to this process a slice at a time, so that its first search does not hold the event loop. */
+export async function prepareCensus(
+  index: PartitionIndex,
+  rules: OutcomeRules,
+  until: number,
+  now: number,
+): Promise<void> {
+  const next = (): number => (kept.get(index)?.blocks.length ?? 0) + BLOCKS_AT_ONCE;
+  for (let most = next(); most < index.blocks.length; most = Math.max(next(), most + BLOCKS_AT_ONCE)) {
+    censusOf(index, rules, until, now, most);
+    await new Promise(setImmediate);
+  }
+}
+
+function placeOf(blocks: readonly Counted[], position: number): number {
+  let [low, high] = [0, blocks.length];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (blocks[middle]!.offset <= position) low = middle;
+    else high = middle;
+  }
+  return low;
 }
 
 /** Whether a bound that has moved may have passed one of a block's rows. */
@@ -110,9 +166,28 @@ export function count(counts: Counts, { block, outcomes, span }: Counted, row: n
 }
 
 /** The counts of all the blocks together. */
-export function sumOf(census: readonly Counted[][]): Counts {
-  const counts: Counts = { ended: new Map(), open: 0, judged: 0 };
-  for (const { ended, open, judged } of census.flat()) {
+export function sumOf(census: readonly Counted[][]): Counts & Pick<Counted, 'sketch'> {
+  return added(census.flatMap(inGroups));
+}
+
+const groups = new WeakMap<Counted, { members: Counted[]; sum: ReturnType<typeof sumOf> }>();
+
+/** A group's sum is kept for as long as it has the same members. */
+function inGroups(blocks: Counted[]): ReturnType<typeof sumOf>[] {
+  const whole = blocks.length - (blocks.length % BLOCKS_AT_ONCE);
+  const sums = Array.from({ length: whole / BLOCKS_AT_ONCE }, (_, i) => {
+    const members = blocks.slice(i * BLOCKS_AT_ONCE, (i + 1) * BLOCKS_AT_ONCE);
+    if (!groups.get(members[0]!)?.members.every((each, place) => each === members[place]))
+      groups.set(members[0]!, { members, sum: added(members) });
+    return groups.get(members[0]!)!.sum;
+  });
+  return [...sums, ...blocks.slice(whole)];
+}
+
+function added(parts: readonly ReturnType<typeof sumOf>[]): ReturnType<typeof sumOf> {
+  const counts = { ended: new Map<number, Ended>(), open: 0, judged: 0, sketch: new Int32Array(SKETCH_SUMS) };
+  for (const { ended, open, judged, sketch } of parts) {
+    if (ended.size > 0) for (let i = 0; i < SKETCH_SUMS; i++) counts.sketch[i]! += sketch[i]!;
     counts.open += open;
     counts.judged += judged;
     for (const [label, own] of ended) {

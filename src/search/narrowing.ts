@@ -1,7 +1,9 @@
 import type { CandidateQuery } from '../core/ports/search.js';
 import type { Counted } from './census.js';
+import { sumOf } from './census.js';
 import { BLOCK_ROWS, type Block } from './index/block.js';
 import type { PartitionIndex } from './index/partition-index.js';
+import { whereaboutsOf } from './index/whereabouts.js';
 import { DECIDED, PINNED } from './text/features.js';
 
 /** A partition with up to this many current rows is ranked whole. */
@@ -23,19 +25,26 @@ const FOR_A_LABEL = { newest: 5, pinned: 12, adverse: 3 };
  */
 export function narrowed(
   index: PartitionIndex,
-  census: readonly Counted[],
+  census: Counted[],
   query: CandidateQuery,
   bad: readonly number[],
   best?: readonly Block[],
 ): Set<Block> {
   const { until = Number.MAX_VALUE, labels = [], sameFacts } = query;
-  const newest = census.filter(({ rows }) => rows > 0).sort((a, b) => b.latest - a.latest || b.offset - a.offset);
+  const byAge = (blocks: readonly Counted[]): Counted[] =>
+    blocks.filter(({ rows }) => rows > 0).sort((a, b) => b.latest - a.latest || b.offset - a.offset);
+  const newest = byAge(census);
   const isKnown = ({ block, offset }: Counted, row: number): boolean =>
     index.replaced[offset + row] === 0 && block.at[row]! <= until;
   const chosen = new Set<Block>(best);
-  const take = (enough: number, rowsIn: (each: Counted) => number, mostBlocks = newest.length): void => {
+  const take = (
+    enough: number,
+    rowsIn: (each: Counted) => number,
+    mostBlocks = newest.length,
+    among = newest,
+  ): void => {
     let [rows, blocks] = [0, 0];
-    for (const each of newest) {
+    for (const each of among) {
       if (rows >= enough || blocks >= mostBlocks) return;
       const own = rowsIn(each);
       if (own === 0) continue;
@@ -44,26 +53,32 @@ export function narrowed(
     }
   };
   take(ROWS.newest, ({ rows }) => rows, BLOCKS.ended);
-  take(
-    ROWS.ended,
-    ({ ended, judged }) =>
-      ended.size === 0 ? judged : [...ended.values()].reduce((sum, { cases }) => sum + cases, judged),
-    BLOCKS.ended,
-  );
+  const all = sumOf([census]);
+  if (all.ended.size + all.judged > 0)
+    take(
+      ROWS.ended,
+      ({ ended, judged }) => [...ended.values()].reduce((sum, { cases }) => sum + cases, judged),
+      BLOCKS.ended,
+    );
   for (const label of sameFacts === undefined ? labels : [sameFacts, ...labels]) {
     const count = (each: Counted, wanted: (row: number) => boolean): number =>
       each.block.rowsWith(label).reduce((sum, row) => sum + Number(isKnown(each, row) && wanted(row)), 0);
-    if (!newest.some(({ block }) => block.rowsWith(label).length > 0)) continue;
-    take(FOR_A_LABEL[label === PINNED ? 'pinned' : 'newest'], (each) => count(each, () => true));
+    const among = byAge(blocksWith(index, census, label));
+    take(FOR_A_LABEL[label === PINNED ? 'pinned' : 'newest'], (each) => count(each, () => true), among.length, among);
     if (label !== PINNED && label !== DECIDED && bad.length > 0)
-      take(FOR_A_LABEL.adverse, (each) => count(each, (row) => bad.includes(each.outcomes.labels[row]!)));
+      take(
+        FOR_A_LABEL.adverse,
+        (each) => count(each, (row) => bad.includes(each.outcomes.labels[row]!)),
+        among.length,
+        among,
+      );
   }
 
   if (best) return chosen;
   const shared = new Map<number, { block: Block; score: number }>();
   const words = query.words.filter(({ telling }) => telling !== 'no').map(({ feature }) => feature);
   for (const feature of [...query.facts.map(({ feature, exactly = feature }) => exactly), ...words]) {
-    const found = rareRows(newest, feature);
+    const found = rareRows(index, census, feature);
     for (const [each, row] of found) {
       if (!isKnown(each, row)) continue;
       const entry = shared.get(each.offset + row) ?? {
@@ -79,13 +94,15 @@ export function narrowed(
   return chosen;
 }
 
+function blocksWith(index: PartitionIndex, census: readonly Counted[], feature: number): Counted[] {
+  const { bounds, rows } = whereaboutsOf(index, feature);
+  return rows === 0 ? [] : census.filter((_, place) => bounds[2 * place + 1]! > 0);
+}
+
 /** None where the feature is common. */
-function rareRows(blocks: readonly Counted[], feature: number): [Counted, number][] {
-  const found: [Counted, number][] = [];
-  for (const each of blocks) {
-    const rows = each.block.rowsWith(feature);
-    if (found.length + rows.length > RARE) return [];
-    for (const row of rows) found.push([each, row]);
-  }
-  return found;
+function rareRows(index: PartitionIndex, census: readonly Counted[], feature: number): [Counted, number][] {
+  if (whereaboutsOf(index, feature).rows > RARE) return [];
+  return blocksWith(index, census, feature)
+    .reverse()
+    .flatMap((each) => Array.from(each.block.rowsWith(feature), (row): [Counted, number] => [each, row]));
 }

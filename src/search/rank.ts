@@ -1,7 +1,7 @@
 import type { CandidateQuery, Found, Reading } from '../core/ports/search.js';
 import { bestBlocks, unseenIn } from './best-blocks.js';
 import type { OutcomeRules } from './block-outcomes.js';
-import { type Counted, censusOf } from './census.js';
+import { type Counted, censusOf, prepareCensus } from './census.js';
 import { allowedBy, endedAs, underPolicy } from './filters.js';
 import type { Block } from './index/block.js';
 import type { Part } from './index/corpus.js';
@@ -78,7 +78,7 @@ export function focused(
   focus: Focus,
   now: number,
   hasFacts: boolean,
-): Pick<CandidateQuery, 'labels' | 'ended' | 'ranker'> {
+): Pick<CandidateQuery, 'labels' | 'ended' | 'prepare' | 'ranker'> {
   const readers = Object.values(focus.readers ?? {});
   const labels = readers.flatMap((reader) => reader.labels ?? []);
   const { outcome, matures } = focus;
@@ -88,6 +88,8 @@ export function focused(
   return {
     ...(wantsEnded && { ended: { label: outcome, matured } }),
     labels: focus.lead === undefined ? labels : [focus.lead, ...labels],
+    prepare: (index: PartitionIndex, { until = Number.MAX_VALUE }: CandidateQuery) =>
+      prepareCensus(index, focus, until, now),
     ranker: rankWith.bind(null, focus),
   };
 }

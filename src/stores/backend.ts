@@ -6,6 +6,9 @@ import type { PartitionIndex } from '../search/index/partition-index.js';
 import { tally } from '../search/index/tally.js';
 import { rank } from '../search/rank.js';
 
+/** In blocks. */
+const LARGE = 64;
+
 export interface Indexed {
   index: PartitionIndex;
   /** Where the index is a sample: the rows that it leaves out. */
@@ -29,6 +32,7 @@ export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
     async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
       const found = await Promise.all(query.partitions.map((each) => backend.indexOf(each, query, report)));
       const indexes = found.map(({ index }) => index);
+      for (const index of indexes) if (index.blocks.length > LARGE) await query.prepare?.(index, query);
       return rank(indexes, { ...query, unseen: found.flatMap(({ unseen }) => unseen ?? []) });
     },
     tally: async (query: TallyQuery) => tally((await backend.indexOf(query.partition)).index, query),

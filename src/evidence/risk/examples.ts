@@ -21,7 +21,7 @@ import { inputsOf } from './inputs.js';
 import { type Standing, standingOf } from './standing.js';
 
 /** The most cases that a fit reads. Of those that ended well it reads `good`, or so many for each adverse one. */
-const MOST = { cases: 30_000, good: 12_000, goodForEach: 8, ofASample: 8000 };
+const MOST = { cases: 30_000, good: 12_000, goodForEach: 8, ofASample: 8000, listed: 150_000 };
 const RECORDS_PER_READ = 200;
 /** A blind case is scored by a fit without its tenth of all cases. */
 export const BLIND_PARTS = 10;
@@ -66,11 +66,15 @@ export async function examplesOf(
     linkRulesOf(category, category.expireAfterDays && now - category.expireAfterDays * DAY_MS),
   );
   const rings = new Rings(history, true);
-  const ended = await pace(endedIn(history, source));
-  const through = ended.reduce(
-    (latest, { page, row }) => Math.max(latest, page.outcomes.since[row]!, page.block.at[row]!),
-    -8.64e15,
-  );
+  const ended = await pace(endedIn(history, source, Math.ceil(standing.cases / MOST.listed)));
+  // The blocks that were passed over may have later outcomes, and their rows are part of the links' histories.
+  const through =
+    standing.cases > MOST.listed
+      ? now
+      : ended.reduce(
+          (latest, { page, row }) => Math.max(latest, page.outcomes.since[row]!, page.block.at[row]!),
+          -8.64e15,
+        );
   const chosen = sampled(matured(ended, category.matures && now - category.matures.afterDays * DAY_MS));
 
   const examples: Example[] = [];
@@ -121,13 +125,13 @@ async function snapshotOf(runtime: Runtime, source: Source, now: number): Promis
   return snapshot as Snapshot;
 }
 
-/** A case counts once: by its adverse row, or else by its latest. */
-function* endedIn(history: LinkHistory, { until = Number.MAX_VALUE, blind }: Source): Work<Ended[]> {
+/** A case counts once: by its adverse row, or else by its latest. Of a very large scope, every `step`th block is read. */
+function* endedIn(history: LinkHistory, { until = Number.MAX_VALUE, blind }: Source, step: number): Work<Ended[]> {
   const moment = { now: until, until, tick: Number.POSITIVE_INFINITY, caseId: 0 };
   const cases = new Map<number, Ended>();
   const order = (a: Ended, b: Ended): number =>
     a.page.block.at[a.row]! - b.page.block.at[b.row]! || a.page.block.tick[a.row]! - b.page.block.tick[b.row]!;
-  for (const page of history.pages) {
+  for (const page of history.pages.filter((_, i, { length }) => step <= 1 || (length - 1 - i) % step === 0)) {
     for (let row = 0; row < page.block.size; row++) {
       const [ending, id] = [history.endingOf(page, row, moment), page.block.caseId[row]!];
       if (ending === 0 || page.outcomes.kinds[row] === KIND.words || !history.isEarlier(page, row, moment)) continue;

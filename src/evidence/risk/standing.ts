@@ -15,14 +15,13 @@ export interface Standing {
 export const LEAST = { cases: 30, each: 5 };
 
 export function standingOf(census: readonly Counted[][], bad: readonly number[]): Standing {
-  const { ended, open } = sumOf(census);
-  const standing = { cases: 0, adverse: 0, open, state: 0, sketch: new Array<number>(SKETCH_SUMS).fill(0) };
+  const { ended, open, sketch } = sumOf(census);
+  const standing = { cases: 0, adverse: 0, open, state: 0, sketch: [...sketch] };
   for (const [label, { cases, state }] of ended) {
     standing.cases += cases;
     if (bad.includes(label)) standing.adverse += cases;
     standing.state = (standing.state + Math.imul(state, label | 1)) | 0;
   }
-  for (const { sketch } of census.flat()) for (let i = 0; i < SKETCH_SUMS; i++) standing.sketch[i]! += sketch[i]!;
   return standing;
 }
 
