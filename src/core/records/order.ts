@@ -73,8 +73,9 @@ export async function overtaking(store: Reader, writes: readonly Write[], follow
   const beganBefore = async ({ record, began = startOf(record) }: Written, erasure: Marked): Promise<boolean> => {
     if ('on' in began) return !present.has(began.on);
     const [known, { displaced }] = [[...began.knew, ...follows], erasure];
+    // Where the store's clock cannot be read from here, this machine's is taken to agree with the eraser's.
     if (displaced && !known.includes(displaced.asked) && !inOutage) {
-      if ((record.began ?? began.at + ((await lead()) ?? 0)) < displaced.by) return true;
+      if ((record.began ?? began.at + ((await lead()) ?? erasure.lead ?? 0)) < displaced.by) return true;
     }
     if (known.includes(erasure.asked) || cameAfter(record, erasure)) return false;
     if (inOutage) return began.revision < erasure.revision;

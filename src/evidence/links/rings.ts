@@ -9,21 +9,23 @@ export interface Ring {
   adverseElsewhere: number;
 }
 
-const adverseRows = new WeakMap<BlockOutcomes, { bad: string; rows: number[] }>();
+/** The adverse rows of some pages, by their value of one fact. `place` is a page's among those. */
+type ByIdentity = Map<number, { place: number; row: number }[]>;
 
-function adverseIn({ outcomes }: Page, bad: readonly number[]): number[] {
-  const known = adverseRows.get(outcomes);
-  if (known?.bad === bad.join()) return known.rows;
-  const rows = [...outcomes.labels.keys()].filter((row) => bad.includes(outcomes.labels[row]!));
-  adverseRows.set(outcomes, { bad: bad.join(), rows });
-  return rows;
+type Remembered = Map<string, { members: BlockOutcomes[]; adverse: ByIdentity }>;
+
+interface Group {
+  first: number;
+  adverse: ByIdentity;
 }
 
-type ByIdentity = Map<number, { page: Page; row: number }[]>;
+const PAGES_IN_A_GROUP = 32;
+/** By a group's first page. It stands for as long as the group has the same pages. */
+const kept = new WeakMap<BlockOutcomes, Remembered>();
 
-/** Finds who else is behind a link. With `many`, it is made for many cases, and sorts all adverse ones once. */
+/** Finds who else is behind a link. With `many`, it is made for many cases, and sorts all adverse ones as one group. */
 export class Rings {
-  private readonly sorted = new Map<string, ByIdentity>();
+  private readonly groups = new Map<string, Group[]>();
 
   constructor(
     private readonly history: LinkHistory,
@@ -36,27 +38,54 @@ export class Rings {
     return othersOf(history.rules, fact).flatMap((other, i) => {
       const members = new Set(latest.map(({ others }) => others[i]!).filter((identity) => !Number.isNaN(identity)));
       if (members.size === 0) return [];
-      const adverse = this.sorted.get(other) ?? this.adverseBy(other, this.many ? undefined : members);
-      if (this.many) this.sorted.set(other, adverse);
-      const isElsewhere = ({ page, row }: { page: Page; row: number }): boolean =>
+      const groups = this.groupsBy(other);
+      const isElsewhere = (page: Page, row: number): boolean =>
         history.isEarlier(page, row, moment) &&
         history.endingOf(page, row, moment) === 2 &&
         !own.some((label) => page.block.has(row, label));
-      const tainted = [...members].filter((identity) => adverse.get(identity)?.some(isElsewhere));
+      const tainted = [...members].filter((identity) =>
+        groups.some(({ first, adverse }) =>
+          adverse.get(identity)?.some(({ place, row }) => isElsewhere(history.pages[first + place]!, row)),
+        ),
+      );
       return { fact: other, count: members.size, adverseElsewhere: tainted.length };
     });
   }
 
-  private adverseBy(fact: string, wanted?: ReadonlySet<number>): ByIdentity {
+  /** The last pages, which change with every write, are each a group of their own. */
+  private groupsBy(fact: string): Group[] {
+    const { pages } = this.history;
+    const groups = this.groups.get(fact) ?? [];
+    if (this.groups.has(fact)) return groups;
+    this.groups.set(fact, groups);
+    if (this.many) groups.push({ first: 0, adverse: this.adverseBy(fact, pages) });
+    for (let first = 0, size = 0; !this.many && first < pages.length; first += size) {
+      size = first + 2 * PAGES_IN_A_GROUP <= pages.length ? PAGES_IN_A_GROUP : 1;
+      groups.push({ first, adverse: this.remembered(fact, pages.slice(first, first + size)) });
+    }
+    return groups;
+  }
+
+  private remembered(fact: string, pages: readonly Page[]): ByIdentity {
+    const [members, name] = [pages.map(({ outcomes }) => outcomes), `${fact} ${this.history.rules.bad}`];
+    const byFact: Remembered = kept.get(members[0]!) ?? new Map();
+    kept.set(members[0]!, byFact);
+    const known = byFact.get(name);
+    if (known?.members.length === members.length && members.every((each, i) => each === known.members[i]))
+      return known.adverse;
+    return byFact.set(name, { members, adverse: this.adverseBy(fact, pages) }).get(name)!.adverse;
+  }
+
+  private adverseBy(fact: string, pages: readonly Page[]): ByIdentity {
+    const { rules } = this.history;
     const found: ByIdentity = new Map();
-    for (const page of this.history.pages) {
-      const rows = adverseIn(page, this.history.rules.bad);
-      const identities = rows.length > 0 ? columnsOf(page.block, this.history.rules).identities.get(fact)! : [];
-      for (const row of rows) {
-        const identity = identities[row]!;
-        if (wanted?.has(identity) === false) continue;
-        if (!found.has(identity)) found.set(identity, []);
-        found.get(identity)!.push({ page, row });
+    for (const [place, { block, outcomes }] of pages.entries()) {
+      for (const label of rules.bad) {
+        for (let row = outcomes.labels.indexOf(label); row >= 0; row = outcomes.labels.indexOf(label, row + 1)) {
+          const identity = columnsOf(block, rules).identities.get(fact)![row]!;
+          if (!found.has(identity)) found.set(identity, []);
+          found.get(identity)!.push({ place, row });
+        }
       }
     }
     return found;
