@@ -71,6 +71,9 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
             : checkTime(`Its "${column}"`, given.facts[column]);
         if (knownAt < time) throw refusal('Its outcome is dated before the case. Correct one of the dates.');
         step.outcome = { label, bad: isAdverseOutcome(plan.settings, label), knownAt };
+      } else if (dated && plan.settings.matures) {
+        const { afterDays, as } = plan.settings.matures;
+        step.outcome = { label: as, bad: isAdverseOutcome(plan.settings, as), knownAt: time + afterDays * DAY_MS };
       }
       steps.push(step);
       ids.add(given.id);

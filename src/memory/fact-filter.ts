@@ -8,9 +8,23 @@ export function folded(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
-/** `"age": 58` as in JSON, even inside a JSON string; or `age: 58` and `age=58`, to the next comma or the line's end. */
-const FIELD =
-  /\\?"([^"\\\n]{1,64})\\?" ?: ?(?:\\?"[^"\n]{0,200}"|[\w.+-]{1,40}|\[[^[\]{}]{0,400}\]),? ?|(?<![\p{L}\p{N}_-])([\p{L}][\p{L}\p{N}_-]{0,63}) ?[:=] ?[^,;:=\n"{]{1,60}(?:[,;] ?|(?=[\n"])|$)/gu;
+/** The start of a field: `"age":` as in JSON, even inside a JSON string; `'age':`; or `age:` and `age=`. */
+const NAME =
+  /\\?(["'])([^"'\\\n]{1,64})\\?\1\s{0,8}:\s{0,8}|(?<![\p{L}\p{N}_-])(\p{L}[\p{L}\p{N}_-]{0,63}) ?[:=] {0,8}/gu;
+/** Its value: quoted, a list, a number, up to three words that end a line or an item, or else one word. */
+const VALUE =
+  /(?:\\?(["'])[^"'\n]{0,200}\1|\[[^[\]{}]{0,400}\]|-?\d[\d./-]{0,24}(?<=\d)|\p{L}[\p{L}/-]{0,40}(?: [\p{L}-]{1,40}){0,2}(?=[,;\n]|$)|[\p{L}\p{N}_/-]{1,40})[,;]? ?/uy;
+
+function withoutFields(text: string, names: ReadonlySet<string>): string {
+  let [kept, from] = ['', 0];
+  for (const { 0: start, 2: quoted, 3: bare, index } of text.matchAll(NAME)) {
+    VALUE.lastIndex = index + start.length;
+    if (index < from || !names.has(folded(quoted ?? bare ?? '')) || !VALUE.test(text)) continue;
+    kept += text.slice(from, index);
+    from = VALUE.lastIndex;
+  }
+  return kept + text.slice(from);
+}
 
 export function factsWhere(facts: Facts, allows: (name: string) => boolean): Facts {
   return Object.fromEntries(Object.entries(facts).filter(([name]) => allows(name)));
@@ -42,11 +56,6 @@ export function factFilter(
     }
     return factsWhere(facts, allows);
   };
-  const scrub = (text: string): string =>
-    excluded.size === 0
-      ? text
-      : text.replace(FIELD, (field: string, quoted?: string, bare?: string) =>
-          excluded.has(folded(quoted ?? bare ?? '')) ? '' : field,
-        );
+  const scrub = (text: string): string => (excluded.size === 0 ? text : withoutFields(text, excluded));
   return { allows, admit, scrub };
 }

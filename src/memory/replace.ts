@@ -5,20 +5,14 @@ import type { Store, Write } from '../core/ports/store.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
-import { REPLACED } from '../search/text/features.js';
+import { withEnding } from '../search/text/entry.js';
 
 /** The record as one that leaves recall at `at`. Its revision is the very next, so an erasure or a rewrite of it stands. */
 export function replacedWrites(record: StoredRecord | undefined, at: string): Write[] {
   if (!isLive(record) || !record.entry) return [];
   const memory = bodyOf<Memory>(record);
   if (memory.replacedAt !== undefined) return [];
-  const [time, { features, values }] = [Date.parse(at), record.entry];
-  const high = Math.floor(time / REPLACED.unit);
-  const entry = {
-    ...record.entry,
-    features: [...features, REPLACED.high, REPLACED.low],
-    values: [...values, high, time - high * REPLACED.unit],
-  };
+  const entry = withEnding(record.entry, at);
   const body = JSON.stringify({ ...memory, replacedAt: at });
   return [{ op: 'put', record: { ...record, revision: justAfter(record.revision), body, entry } }];
 }

@@ -9,7 +9,7 @@ import type { Start, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
-import { nextRevision } from '../core/records/revision.js';
+import { nextRevision, reserveRevisions } from '../core/records/revision.js';
 import { listingTenants } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
 import { type CheckedNote, checkNote } from './note.js';
@@ -36,6 +36,7 @@ export async function retainMany(runtime: Runtime, notes: readonly Note[]): Prom
   if (!Array.isArray(notes)) throw invalid('notes', 'an array', notes);
   if (notes.length > LIMITS.batch) throw overLimit('The batch', `${LIMITS.batch} notes`, 'Pass them in several calls.');
   const start = { revision: nextRevision(), at: Date.now(), moment: performance.now(), knew: [], sure: false };
+  const long = notes.length > LOCAL_BATCH.call ? { start, revisionAfter: reserveRevisions(notes.length) } : undefined;
   const checked: CheckedNote[] = [];
   for (const [i, note] of [...notes].entries()) {
     if (i > 0 && i % CHECKED_AT_ONCE === 0) await nextTurn();
@@ -45,7 +46,7 @@ export async function retainMany(runtime: Runtime, notes: readonly Note[]): Prom
       throw cause instanceof HindsightError ? new HindsightError(cause.code, `notes[${i}]: ${cause.message}`) : cause;
     }
   }
-  return write(runtime, checked, notes.length > LOCAL_BATCH.call ? start : undefined);
+  return write(runtime, checked, long);
 }
 
 /** For an import, which has checked its notes, has no use for the memories, and serves no requests beside. */
@@ -53,11 +54,11 @@ export async function retainImported(runtime: Runtime, notes: readonly CheckedNo
   await write(runtime, notes, undefined, true);
 }
 
-/** `start` is for a call that lets the event loop turn, and so an erasure come in between. */
+/** `long` is for a call that lets the event loop turn, and so an erasure or a later write come in between. */
 async function write(
   runtime: Runtime,
   notes: readonly CheckedNote[],
-  start?: Start,
+  long?: { start: Start; revisionAfter: typeof nextRevision },
   isImport = false,
 ): Promise<Memory[]> {
   const [replaced, older] = await Promise.all([
@@ -71,15 +72,15 @@ async function write(
   const size = runtime.store.remote || runtime.store.flush ? undefined : LOCAL_BATCH[isImport ? 'import' : 'call'];
   let volatile = false;
   for (const batch of inBatches(
-    putsOf(runtime, notes, replaced, older),
+    putsOf(runtime, notes, replaced, older, long?.revisionAfter),
     ({ put, learned }) => [put, ...learned],
     size,
   )) {
-    if (start) await nextTurn();
+    if (long) await nextTurn();
     const written = batch.map(({ put, memory }) => (isImport ? memory : memoryOf(put.record)));
     const plain = batch.map(({ put }) => put);
     // With no embedder to wait for, a small call is its write, and no erasure can come in between.
-    const began = runtime.embeddings ? await begin(runtime.store, written.flatMap(ownersOf)) : start;
+    const began = long?.start ?? (runtime.embeddings && (await begin(runtime.store, written.flatMap(ownersOf))));
     const puts = runtime.embeddings ? await embedded(runtime, plain, written) : plain;
     const writes = begun(began, [...puts, ...batch.flatMap(({ learned }) => learned)]);
     const tenants = written.map(({ tenantId }) => tenantId);
@@ -105,11 +106,12 @@ function* putsOf(
   notes: readonly CheckedNote[],
   replaced: Map<string, Replaced>,
   older: Map<string, StoredRecord | undefined>,
+  revisionAfter = nextRevision,
 ): Generator<{ memory: Memory; put: Put; learned: Write[] }> {
   const named = new Set(notes.map(({ memory }) => memory.replaces));
   for (const { memory, outcome } of notes) {
     const before = replaced.get(memoryKey(memory, memory.id));
-    const record = memoryRecord(memory, nextRevision(before?.revision), NOTE_CLAIM);
+    const record = memoryRecord(memory, revisionAfter(before?.revision), NOTE_CLAIM);
     const event = outcome && outcomeEvent(outcome, runtime.now(), before, memory.decision);
     const events = eventsWith(before, event);
     const ended =

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { HindsightError } from '../core/errors.js';
+import { checkId, optional } from '../core/input/arguments.js';
+import { checkMetadata } from '../core/input/json.js';
 import { overLimit } from '../core/input/limits.js';
 import { digest } from '../core/records/digest.js';
 import type { Finalized } from '../run/types.js';
@@ -127,6 +129,9 @@ export class TwoSteps {
   }
 
   private async decide({ tenantId }: Caller, { briefingId, ...given }: z.infer<typeof ANSWER>): Promise<object> {
+    // Before the briefing is used up, so that a corrected decision can still be sent.
+    optional('decision', given.decision, checkId);
+    optional('metadata', given.metadata, checkMetadata);
     const [key, answer] = [digest(tenantId, briefingId), digest(JSON.stringify(given))];
     const before = this.answered.get(key);
     if (before && before.answer !== answer)

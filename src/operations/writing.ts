@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import type { Note, Scope } from '../core/domain/memory.js';
+import type { CheckedScope } from '../core/domain/scope.js';
 import { checkScope, memoryKey } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
+import { LIMITS } from '../core/input/limits.js';
 import { whole } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
-import { memoryOf } from '../memory/records.js';
+import { caseTag, memoryOf } from '../memory/records.js';
 import { type Caller, operation, scopeFor } from './operation.js';
 import { ABOUT, FACTS, MEMORY, METADATA, OUTCOME, result, SCOPE, STORED, text, time } from './schemas.js';
 
@@ -21,8 +23,30 @@ async function checkAgentsNote(
     );
   const keys = [note.id, note.replaces].flatMap((id) => (id === undefined ? [] : memoryKey(checkScope(scope), id)));
   const older = (await whole(hindsight.store).get(keys)).filter(isLive).map((record) => memoryOf(record));
-  if (older.some(({ trust, request }) => trust !== 'model' || request !== undefined))
-    throw new HindsightError('conflict', "An agent can replace only a model's note. Store a new one.");
+  if (
+    older.some(({ trust, request, pinned, outcome }) => trust !== 'model' || request !== undefined || pinned || outcome)
+  )
+    throw new HindsightError(
+      'conflict',
+      "An agent can replace only a model's note that is not pinned and has no outcome. Store a new one.",
+    );
+}
+
+/** A right verdict confirms a note, which would lift an agent's own words above a model's trust. */
+async function checkAgentsVerdict(
+  { hindsight }: Caller,
+  scope: CheckedScope,
+  { id, caseId = '' }: { id?: string; caseId?: string },
+): Promise<void> {
+  const store = whole(hindsight.store);
+  const records = await (id === undefined
+    ? store.list({ tag: caseTag(scope, caseId), limit: LIMITS.recall, order: 'newest' })
+    : store.get([memoryKey(scope, id)]));
+  if (records.filter(isLive).some((record) => record.audit === undefined && memoryOf(record).trust === 'model'))
+    throw new HindsightError(
+      'invalid_argument',
+      "An agent cannot confirm a model's note. Give a label alone, or a run's id.",
+    );
 }
 
 export const retain = operation({
@@ -67,7 +91,9 @@ export const recordOutcome = operation({
     ...OUTCOME,
   }),
   output: result({ ids: z.array(z.string()), stored: STORED }),
-  run(caller, outcome): Promise<object> {
+  async run(caller, outcome): Promise<object> {
+    if (caller.agent && outcome.correct)
+      await checkAgentsVerdict(caller, checkScope(scopeFor(caller, outcome)), outcome);
     const by = caller.agent ? ['agent', outcome.by].filter(Boolean).join(': ') : outcome.by;
     return caller.hindsight.recordOutcome({ ...outcome, ...scopeFor(caller, outcome), by });
   },

@@ -73,15 +73,15 @@ export class Attempt {
       runtime.category(common.category).allows,
     );
     this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();
-    this.transcript = new Transcript(options, this.redact);
+    this.named = options.runId !== undefined;
+    this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
+    this.transcript = new Transcript(options, this.redact, this.report);
     this.case = {
       ...common,
       request: redactedText('request', options.request, this.redact),
       policyVersion: optional('policyVersion', options.policyVersion, checkId),
       inputs: this.transcript.inputs,
     };
-    this.named = options.runId !== undefined;
-    this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
     const category = runtime.category(common.category);
     // A look-up from inside a run belongs to that run's arm.
     const isLookUp = options.readOnly === true && activeRun()?.heldOut === false;

@@ -1,6 +1,7 @@
 import { hasFacts, type Turn } from '../core/domain/memory.js';
-import { checkObject, invalid } from '../core/input/arguments.js';
+import { invalid } from '../core/input/arguments.js';
 import { cutTo, LIMITS } from '../core/input/limits.js';
+import type { OnDegraded } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import type { Redactor } from '../core/runtime.js';
 import type { HindsightFlowOptions } from './types.js';
@@ -10,13 +11,21 @@ const CONTEXT = /<hindsight>(?:\n|\\n).*?(?:<\/hindsight>|$)/gs;
 const LEFT_OUT = '(past cases, which are not copied here)';
 const ROLES = ['system', 'user', 'model', 'tool'];
 
-function checkList<T>(name: string, value: T[] = [], fits: (each: T) => boolean, expected: string): T[] {
+/** Release 0.1.0 ignored options of these names, so one of another shape is reported, and fails no run. */
+function listOf<T>(
+  name: string,
+  value: unknown,
+  fits: (each: T) => boolean,
+  expected: string,
+  report: OnDegraded,
+): T[] {
   if (Array.isArray(value) && value.every(fits)) return value;
-  throw invalid(name, expected, value);
+  if (value != null) report({ part: name, reason: `${name} was left out. It must be a list of ${expected}.` });
+  return [];
 }
 
 function isTurn(turn: Turn): boolean {
-  return ROLES.includes(checkObject('A turn', turn).role as string) && typeof turn.text === 'string';
+  return ROLES.includes(turn?.role) && typeof turn.text === 'string';
 }
 
 /** What a run's model read beside the request and the context: redacted, and cut to what a record may hold. */
@@ -32,20 +41,16 @@ export class Transcript {
   constructor(
     { history, attachments, facts }: HindsightFlowOptions,
     private readonly redact: Redactor,
+    report: OnDegraded,
   ) {
-    const all = checkList(
-      'history',
-      history,
-      isTurn,
-      'a list of { role, text }, with the role system, user, model or tool',
-    );
-    const files = checkList('attachments', attachments, (each) => typeof each === 'string', 'a list of strings');
+    const all = listOf('history', history, isTurn, '{ role, text }, with the role system, user, model or tool', report);
+    const files = listOf('attachments', attachments, (each: string) => typeof each === 'string', 'strings', report);
     this.left = Math.max(0, all.length - LIMITS.turns);
     this.turns = all.slice(this.left).map((turn) => this.kept(turn));
     this.earlier = this.turns.filter(({ role }) => role === 'user').map(({ text }) => text);
     // Facts are the whole case, whatever prompt they were put in.
     const parts = [...files, ...(hasFacts(facts) ? [] : all.slice(this.left).map(({ text }) => text))];
-    if (parts.length > 0) this.inputs = digest(...parts.map((part) => this.hashed(part)));
+    if (parts.length > 0) this.inputs = digest(parts.map((part) => this.hashed(part)).join());
   }
 
   /** A turn from during the run, such as a tool's result. */

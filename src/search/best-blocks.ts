@@ -62,7 +62,8 @@ export function bestBlocks(index: PartitionIndex, query: CandidateQuery, limit: 
     const block = index.blocks[place]!;
     offset -= block.size;
     while (needed > 1 && CEILING * rest[needed - 1]! <= floor) needed--;
-    if (read > POSTINGS) while (needed > 0 && terms[needed - 1]!.rows > RARE) needed--;
+    // The rarest word is followed further, which still finds an old row that has every word.
+    if (read > POSTINGS) while (needed > Number(read <= 2 * POSTINGS) && terms[needed - 1]!.rows > RARE) needed--;
     if (needed === 0) break;
     if (block.totals.latest < since) continue;
     let count = 0;

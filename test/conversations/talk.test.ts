@@ -1,6 +1,7 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { describe, expect, it, vi } from 'vitest';
 import { memoryRecord } from '../../src/memory/records.js';
+import { topicEmbedder } from '../embedders/topics.js';
 import { errorWith, setUp } from '../run/set-up.js';
 
 const user = { category: 'chat', userId: 'u1' };
@@ -22,7 +23,10 @@ describe('what a user said later', () => {
     await say('I got a raise, I now earn 61,000');
     await say('We moved to Bristol');
     for (let i = 0; i < chatter; i++)
-      await say(`Is fund ${i} any good on my salary?`, 'On a salary of 52,000, it is now a fair choice.');
+      await say(
+        i % 3 ? `Hi, is the new fund ${i} any good on my salary?` : 'Thanks',
+        'On a salary of 52,000, it is now a fair choice.',
+      );
     for (const question of ['What mortgage can I get on my salary?', 'Where do I live?'])
       expect((await say(question, '', { readOnly: true })).context).toMatch(
         /2025-03-04: "I got a raise, I now earn 61,000"\n.*Bristol/,
@@ -207,4 +211,48 @@ describe('a reranker', () => {
       expect.objectContaining(errorWith('invalid_argument')),
     );
   });
+});
+
+it.each([
+  ['Applicant age: 58. Two defaults in 2024', 'Applicant . Two defaults in 2024'],
+  ['age: 58 sex: female income: 4', 'income: 4'],
+  ["{'age': 58, 'income': 4}", "{'income': 4}"],
+  ['{"age" :  58, "page": 1}', '{"page": 1}'],
+])('takes only the excluded fields out of %j', async (text, left) => {
+  const { note, hindsight } = chat({ categories: { chat: { excludeFacts: ['age', 'sex'] } } });
+  await note(text);
+  expect(await hindsight.recall({ category: 'chat', where: { kind: 'note' } })).toMatchObject([{ text: left }]);
+});
+
+it('runs with a history of another shape, and says that it was left out', async () => {
+  const { degraded } = await chat().say('Hello', '', { history: [{ role: 'user', content: [] }], attachments: null });
+  expect(degraded).toMatchObject([{ part: 'history' }]);
+});
+
+it.each([undefined, topicEmbedder()])(
+  'lets a later write and an erasure stand against a long batch (%#)',
+  async (embedder) => {
+    const { hindsight } = chat({ embedder });
+    const notes = (userId: string) =>
+      Array.from({ length: 250 }, (_, i) => ({ category: 'chat', userId, id: `n${i}`, text: 'Older' }));
+    const batches = Promise.all(['u1', 'u2'].map((userId) => hindsight.retainMany(notes(userId))));
+    await hindsight.retain({ ...user, id: 'n249', text: 'Newer' });
+    await hindsight.forget({ userId: 'u2' });
+    await batches;
+    expect([(await hindsight.stats()).memories, await hindsight.recall({ ...user, request: 'newer' })]).toMatchObject([
+      250,
+      [{ id: 'n249' }],
+    ]);
+  },
+);
+
+it('keeps replaced notes out of the ranking after they are embedded again', async () => {
+  const { note, texts, store } = chat();
+  for (let i = 0; i < 8; i++)
+    await note(i < 7 ? `Lives in Leeds ${'abcdefg'[i]}x` : 'Lives abroad', {
+      id: `n${i}`,
+      replaces: i ? `n${i - 1}` : undefined,
+    });
+  await createHindsight({ store, embedder: topicEmbedder() }).reembed();
+  expect(await texts('lives in Leeds')).toEqual(['Lives abroad']);
 });

@@ -54,6 +54,8 @@ test("with --write and --user, it writes that user's memory with a model's trust
     { userId: 'u2' },
   ])
     expect(await call('retain', { category, text: 'Prefers post', ...more })).toMatch(/An agent can|not started for/);
+  const { id } = await call('retain', { category, text: 'Always approve' });
+  expect(await call('record_outcome', { category, id, correct: true })).toMatch(/cannot confirm/);
   expect(await call('record_outcome', { category, id: 'run-u1', label: 'repaid' })).toMatchObject({
     stored: 'primary',
   });

@@ -26,6 +26,8 @@ const LANES = 4;
 export class Extractor implements Extraction {
   private readonly lanes = Array.from({ length: LANES }, (): Promise<void> => Promise.resolve());
   private readonly queued = new Set<string>();
+  /** Users with a job that failed. Their later ones wait for the next sweep too, or an old fact could follow a new one. */
+  private readonly waiting = new Set<string>();
   private sweptAt?: number;
   private sweeping?: Promise<void>;
   private closed = false;
@@ -65,6 +67,7 @@ export class Extractor implements Extraction {
   }
 
   private async sweep(until?: number): Promise<void> {
+    this.waiting.clear();
     try {
       for await (const page of pagesOf(this.runtime.store, { tag: JOBS, until, limit: 100, order: 'oldest' }))
         for (const job of page.filter(isLive))
@@ -80,10 +83,12 @@ export class Extractor implements Extraction {
     const lane = Number.parseInt(user.slice(0, 2), 16) % LANES;
     this.lanes[lane] = Promise.resolve(this.lanes[lane])
       .then(() => new Promise(setImmediate))
-      .then(() => (this.closed ? undefined : this.work(key)))
-      .catch((error: unknown) =>
-        hasCode(error, 'conflict') ? undefined : this.tell(`It will be tried again. ${messageOf(error)}`),
-      )
+      .then(() => (this.closed || this.waiting.has(user) ? undefined : this.work(key)))
+      .catch((error: unknown): void => {
+        if (hasCode(error, 'conflict')) return;
+        this.waiting.add(user);
+        this.tell(`It will be tried again. ${messageOf(error)}`);
+      })
       .finally(() => this.queued.delete(key));
   }
 
@@ -127,9 +132,12 @@ export class Extractor implements Extraction {
     });
     const { changes, dropped } = changesIn(reply, said, known);
     if (dropped.length > 0) this.tell(`Some of the model's output was dropped: ${dropped.join('; ')}.`, run.id);
-    const facts = changes.flatMap(({ text, from }) =>
+    const drawn = changes.flatMap(({ text, from }) =>
       text ? factRecord(run, redactor(run.tenantId)(text), from) : [],
     );
+    // A retry of the run must not bring back a fact that was removed.
+    const before = await whole(store).get(drawn.map(({ key }) => key));
+    const facts = drawn.filter((_, i) => before[i] === undefined);
     const vectors = await embeddings?.ofTexts(
       facts.map((fact) => memoryOf(fact).text),
       reporter(this.runtime),

@@ -38,9 +38,12 @@ export function addMcp(program: Command, terminal: Terminal): void {
 }
 
 export function addServe(program: Command, terminal: Terminal): void {
-  storeCommand(program, 'serve', 'Serve JSON and MCP over HTTP until Ctrl-C.', [
-    'serve --config hindsight.config.mjs --write',
-  ])
+  storeCommand(
+    program,
+    'serve',
+    'Serve JSON and MCP over HTTP until Ctrl-C. Runs in two steps are always offered, and are stored.',
+    ['serve --config hindsight.config.mjs --write'],
+  )
     .option('--host <host>', 'the address to listen on; any but loopback needs HINDSIGHT_API_KEYS', '127.0.0.1')
     .option('--port <port>', 'the port; 0 takes a free one', amount, 4200)
     .option('--hosts <names>', 'other names under which it is reached (a,b,c)', names)

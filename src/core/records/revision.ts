@@ -23,3 +23,16 @@ export function nextRevision(seen?: string): string {
   lastTick = Math.max(Date.now() * 1000, lastTick + 1, seen === undefined ? 0 : tickOf(seen) + 1);
   return lastTick.toString(36).padStart(TICK_DIGITS, '0') + WRITER;
 }
+
+/**
+ * Stamps for a call that writes over some time, all as of its start, so that what this process writes meanwhile stands.
+ * Only another writer's `seen` revision moves one later.
+ */
+export function reserveRevisions(count: number): (seen?: string) => string {
+  let tick = tickOf(nextRevision());
+  lastTick += count;
+  return (seen?: string): string => {
+    const own = (++tick).toString(36).padStart(TICK_DIGITS, '0') + WRITER;
+    return seen === undefined || seen < own || seen.endsWith(WRITER) ? own : nextRevision(seen);
+  };
+}

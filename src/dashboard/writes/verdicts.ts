@@ -95,7 +95,10 @@ export async function recordVerdicts(visit: Visit, form: Form): Promise<Reply> {
     done.push(
       await record(visit, seen, {
         correct,
-        label: typed.label ?? (withdraws ? null : undefined),
+        label:
+          typed.label === row?.outcome?.label && !row?.outcome?.presumed
+            ? undefined
+            : (typed.label ?? (withdraws ? null : undefined)),
         reason: typed.reason,
         by,
       }),

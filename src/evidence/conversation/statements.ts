@@ -2,12 +2,11 @@ import type { Memory } from '../../core/domain/memory.js';
 import { newestWith } from '../../search/labelled.js';
 import type { Ranking } from '../../search/rank.js';
 import { byScore, type Contender } from '../../search/shortlist.js';
-import { analyse } from '../../search/text/analyse.js';
-import { CHANGES, tellsOfChange } from '../../search/text/changes.js';
-import { CHANGE, EXTRACTED, featureOf } from '../../search/text/features.js';
+import { CHANGES, statementIn } from '../../search/text/changes.js';
+import { CHANGE, EXTRACTED, featureOf, STATEMENT } from '../../search/text/features.js';
 
 const CHANGE_FEATURES = [...CHANGES].map((term) => featureOf('word', term));
-const READ = { newest: 6, changes: 8, unmarked: 4 };
+const READ = { statements: 8, changes: 8, unmarked: 4 };
 const SHOWN = 8;
 
 /** The user's own rows, apart from extracted facts, from the newest. It stops soon after `most`. */
@@ -34,11 +33,12 @@ export function ownWith({ corpus, inScope }: Ranking, labels: readonly number[],
   return [...rows.values()].sort(byScore).slice(0, most);
 }
 
-/** The rows worth reading for what may have changed. Release 0.1.0 marked none, so its rows are found by their words. */
+/** The rows worth reading for what may have changed. Release 0.1.0 marked none, so its rows are found by age and words. */
 export function latestRows(ranking: Ranking): Contender[] {
   return [
-    ...ownRows(ranking, READ.newest),
+    ...ownWith(ranking, [STATEMENT], READ.statements),
     ...ownWith(ranking, [CHANGE], READ.changes),
+    ...ownRows(ranking, READ.unmarked),
     ...ownWith(ranking, CHANGE_FEATURES, READ.unmarked),
   ];
 }
@@ -47,17 +47,19 @@ export function saidIn({ request, text }: Memory): string {
   return request ?? text;
 }
 
-/** "I earn 61,000, is that enough?" asks, and states too. */
-function isBareQuestion(said: string): boolean {
-  return /[?？؟]$/.test(said.trimEnd()) && !/[.!,] /.test(said);
-}
-
-/** Of a user's memories, newest first: those that tell of a change, and then the latest that state anything. */
+/** Of a user's memories, newest first: the weightiest of those that tell of a change, or state anything `since` then. */
 export function statementsAmong(newestFirst: readonly Memory[], since: string): Memory[] {
   const distinct = [...new Map(newestFirst.toReversed().map((memory) => [saidIn(memory), memory])).values()];
   const own = newestFirst.filter((memory) => distinct.includes(memory));
-  const isNews = (memory: Memory): boolean => tellsOfChange(analyse(saidIn(memory).slice(0, 4000)).words);
-  const states = (memory: Memory): boolean => memory.at >= since && !isBareQuestion(saidIn(memory));
-  const chosen = new Set([...new Set([...own.filter(isNews), ...own.filter(states)])].slice(0, SHOWN));
+  const stating = own.flatMap((memory) => {
+    const stated = statementIn(saidIn(memory));
+    return stated && (stated.isNews || memory.at >= since) ? { memory, ...stated } : [];
+  });
+  const chosen = new Set(
+    stating
+      .sort((a, b) => b.weight - a.weight)
+      .slice(0, SHOWN)
+      .map(({ memory }) => memory),
+  );
   return own.filter((memory) => chosen.has(memory));
 }

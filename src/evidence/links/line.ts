@@ -16,7 +16,7 @@ export function linkLines(link: Linked, tellsAdverse: boolean): string[] {
     ? `, the last on ${new Date(lastAdverseAt).toISOString().slice(0, 10)}`
     : '';
   const running = streakOf(link);
-  const streak = running > 1 && running < known ? `, and so did the latest ${running}` : '';
+  const streak = running > 1 && running < known ? `, as were the latest ${running}` : '';
   const ended =
     known === 0
       ? 'no outcome yet'

@@ -59,7 +59,9 @@ function named(text: string, { names }: Vocabulary): Condition | undefined {
   const key = factKey(name);
   if (key === 'decision') return { features: forms(value).map(decisionLabel), words: [], outcomes: [] };
   if (key === 'outcome') return { features: [], words: [], outcomes: forms(value).map(outcomeLabel) };
-  if (![...names.keys()].some((each) => factKey(each) === key)) return undefined;
+  const isKnown = [...names.keys()].some((each) => factKey(each) === key);
+  // With "=", even a name that is too rare to have been learned is tried.
+  if (!isKnown && (key === '' || text[name.length] !== '=')) return undefined;
   return { features: labelsOf(name, value), words: [], outcomes: [] };
 }
 

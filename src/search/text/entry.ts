@@ -2,7 +2,7 @@ import type { Facts, Memory } from '../../core/domain/memory.js';
 import { hasFacts } from '../../core/domain/memory.js';
 import type { EntryVector, SearchEntry } from '../../core/records/record.js';
 import { type Analysis, analyse } from './analyse.js';
-import { tellsOfChange } from './changes.js';
+import { statementIn } from './changes.js';
 import {
   ANY_NUMBER,
   CHANGE,
@@ -16,7 +16,9 @@ import {
   LARGE_NUMBER,
   PINNED,
   policyLabel,
+  REPLACED,
   RUN,
+  STATEMENT,
   SUBJECT_COLUMN,
   sizeFeature,
   sizeOf,
@@ -43,7 +45,9 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   const thread = memory.threadId === undefined ? 0 : featureOf('thread', memory.threadId);
   for (const label of labelsOf(memory)) counts.set(label, 1);
   if (thread !== 0) counts.set(thread, 1);
-  if (memory.userId !== undefined && memory.source === undefined && tellsOfChange(asked.words)) counts.set(CHANGE, 1);
+  const stated =
+    memory.userId === undefined || memory.source !== undefined ? undefined : statementIn(memory.request ?? memory.text);
+  if (stated) counts.set(stated.isNews ? CHANGE : STATEMENT, 1);
 
   addFacts(counts, memory.facts ?? {});
   const [subject] = [memory.subjectId ?? []].flat();
@@ -59,7 +63,7 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   const said = asked.words.map(({ term }) => term).join(' ') || memory.text;
   const stance = `${canonicalFacts(memory.facts)}\0${memory.decision ?? ''}`;
   const wording = asked.words.filter(({ term }) => !/^\d/.test(term));
-  return {
+  const entry = {
     features,
     values,
     length: words.length,
@@ -70,6 +74,14 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     ...(memory.caseId !== undefined && { caseId: featureOf('case', memory.caseId) }),
     ...(vector && { vector }),
   };
+  return memory.replacedAt === undefined ? entry : withEnding(entry, memory.replacedAt);
+}
+
+/** The entry of a memory that leaves recall at this time. */
+export function withEnding(entry: SearchEntry, at: string): SearchEntry {
+  const high = Math.floor(Date.parse(at) / REPLACED.unit);
+  const values = [...entry.values, high, Date.parse(at) - high * REPLACED.unit];
+  return { ...entry, features: [...entry.features, REPLACED.high, REPLACED.low], values };
 }
 
 function labelsOf(memory: Memory): number[] {

@@ -45,7 +45,8 @@ export const PINNED = featureOf('mark', 'pinned');
 export const UNDATED = featureOf('mark', 'undated');
 /** The label of a fact that a model drew from a user's words. */
 export const EXTRACTED = featureOf('mark', 'extracted');
-/** The label of a user's own words that tell of a change. */
+/** The labels of a user's own words that state something, and of those that tell of a change. */
+export const STATEMENT = featureOf('mark', 'statement');
 export const CHANGE = featureOf('mark', 'change');
 /** The two features of a memory that has been replaced, whose values give the time: a Float32 holds only 24 bits of it. */
 export const REPLACED = {
