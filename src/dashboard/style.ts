@@ -53,7 +53,7 @@ th, td { padding: .55rem 1rem .55rem 0; vertical-align: baseline }
 td { border-top: 1px solid var(--line) }
 td + td > div { width: max-content; max-width: 13rem }
 td[data-label^=Why] > div { max-width: 24rem; width: auto }
-td:first-child a:not(:hover) { text-decoration: none }
+td:first-child a:not(:hover, .value) { text-decoration: none }
 .row { display: flex; flex-wrap: wrap; gap: .6rem; align-items: end }
 label, legend { display: grid; gap: .15rem; padding: 0; color: var(--soft); font-size: .8rem }
 .filters label { flex: 1 1 9.2rem; width: 9.2rem }

@@ -11,6 +11,5 @@ export const IMPROVEMENTS: Record<string, string> = {
 
 /** What takes their place where nothing is decided, as in a chat. */
 export const IMPROVEMENTS_IN_TALK: Record<string, string> = {
-  low_confidence: 'An answer had low confidence. Say what is known, and ask for what is missing.',
   hedging: 'An answer hedged. Answer plainly, or say exactly which information would settle it.',
 };

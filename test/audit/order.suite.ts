@@ -125,6 +125,19 @@ describe('after a restart with the clock a minute behind', () => {
     expect((await here.recall(boats)).map(({ id }) => id)).toEqual(['after']);
   });
 
+  it('what follows two erasures in one outage stays', async () => {
+    const database = create();
+    const before = machine(database, -60_000);
+    before.line.down = true;
+    await before.forget({ subjectId: 's1' });
+    await before.forget({ subjectId: 's1' });
+    await before.decide('after', { subjectId: 's1' });
+    await before.close();
+    const here = machine(database, -60_000, before.path);
+    await here.recover();
+    expect((await here.recall(boats)).map(({ id }) => id)).toEqual(['after']);
+  });
+
   it('a retry stands in the memory and in the explanation', async () => {
     const here = await restarted();
     await here.decide('r', { subjectId: 's1' }, { decision: 'approve' });

@@ -58,6 +58,9 @@ export function surfaceOf(root: string): string[] {
       for (const item of checker.getTypeArguments(type)) walk(item, path + step, way, depth);
       return;
     }
+    // Whoever is given `A & B` is given an `A`.
+    for (const part of way === 'gives' && type.isIntersection() ? type.types : [])
+      if (names.has(part.symbol)) walk(part, path, way, depth);
     const name = names.get(type.symbol);
     if (name && name !== path) {
       lines.add(`${way} ${path} = ${name}`);

@@ -239,10 +239,10 @@ it.each([undefined, topicEmbedder()])(
     await hindsight.retain({ ...user, id: 'n249', text: 'Newer' });
     await hindsight.forget({ userId: 'u2' });
     await batches;
-    expect([(await hindsight.stats()).memories, await hindsight.recall({ ...user, request: 'newer' })]).toMatchObject([
-      250,
-      [{ id: 'n249' }],
-    ]);
+    expect([
+      (await hindsight.stats()).memories,
+      await hindsight.recall({ ...user, request: 'newer', limit: 1 }),
+    ]).toMatchObject([250, [{ id: 'n249' }]]);
   },
 );
 

@@ -28,6 +28,7 @@ describe('the plugin', () => {
       '/evaluator/hindsight/consistency',
       '/indexer/hindsight/memories',
       '/retriever/hindsight/memories',
+      '/tool/hindsight/assess',
       '/tool/hindsight/recall',
       '/tool/hindsight/remember',
     ]);

@@ -28,7 +28,7 @@ export function learner(store: Store, settings: Settings = {}) {
   const decide = (run: Run = {}, answer: Partial<Finalized> = {}) =>
     hindsight.run(
       { category, request, ...run },
-      async (context, { recordCall: _, ...given }) => ({ context, ...given }),
+      async (context, { recordCall: _, recordTurn: __, ...given }) => ({ context, ...given }),
       () => ({ response: 'Done.', decision: 'approve', ...answer }),
     );
   return {

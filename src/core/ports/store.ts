@@ -45,6 +45,8 @@ export interface Erasure {
   waited?: boolean;
   /** In one that has waited: it was asked for by this time on the store's clock, so calls that began later stay. */
   askedBy?: number;
+  /** In one that has waited: the person's erasure before it in the same outbox, all of whose work it does too. */
+  after?: string;
   /** The time against which retention periods are reckoned; `at` when absent. */
   now?: number;
   /** Retention periods in days, by the digest of a category. A record's own period counts too. */

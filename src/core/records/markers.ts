@@ -51,8 +51,8 @@ export async function mark(store: Pick<Store, 'apply' | 'get' | 'clock'>, erasur
   const [before] = erasure.waited ? await store.get([erasureKey(erasure.owner)]) : [];
   const last = isLive(before) ? erasureIn(before) : undefined;
   if (last?.asked === erasure.revision) return;
-  const own = last && { asked: last.asked, by: last.askedBy ?? last.at };
-  const displaced = own && last.displaced && last.displaced.by > own.by ? last.displaced : own;
+  const own = last && last.asked !== erasure.after ? { asked: last.asked, by: last.askedBy ?? last.at } : undefined;
+  const displaced = !own || (last?.displaced && last.displaced.by > own.by) ? last?.displaced : own;
   const revision = erasure.waited ? nextRevision(before?.revision) : erasure.revision;
   await store.apply([{ op: 'put', record: markerOf(erasure, revision, { lead: await leadOf(store), displaced }) }]);
 }

@@ -46,7 +46,7 @@ function sharing(
   fact: string,
   value: string,
 ): Markup {
-  return html`<a href="${visit.link('/memories', { category, user: userId, q: `${fact}=${value}` })}">${value}</a>`;
+  return html`<a class="value" href="${visit.link('/memories', { category, user: userId, q: `${fact}=${value}` })}">${value}</a>`;
 }
 
 export function factsCard(

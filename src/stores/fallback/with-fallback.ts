@@ -2,7 +2,7 @@ import { HindsightError, hasCode, isRefusal } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkKeys, checkStore } from '../../core/input/arguments.js';
 import type { Durability, Erasure, ErasureResult, OnDegraded, Store, Write } from '../../core/ports/store.js';
-import { markerOf } from '../../core/records/markers.js';
+import { erasuresOf, markerOf } from '../../core/records/markers.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { merged } from '../../core/records/writes.js';
 import { checkDeadline, within } from '../../core/time.js';
@@ -52,7 +52,9 @@ class FallbackStore extends MergedReads implements Store {
       if (!erasure.late) this.delivery.askedAt.set(erasure.revision, performance.now());
       // A write that is on its way into the outbox must get there first.
       await Promise.allSettled(this.writing);
-      await this.outbox.add({ writes: [], erasure }, erasure.late ? [] : [{ op: 'put', record: markerOf(erasure) }]);
+      const [last] = await erasuresOf(this.local, [{ owners: [erasure.owner] }]);
+      const marker: Write[] = erasure.late ? [] : [{ op: 'put', record: markerOf(erasure) }];
+      await this.outbox.add({ writes: [], erasure: { ...erasure, after: last?.asked } }, marker);
     }
     const here = await eraseLocally(erasure, this.cache, this.outbox, this.local);
     return result ?? { ...here, pending: (await this.outbox.size()).pending };
