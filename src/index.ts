@@ -6,6 +6,7 @@ export type { Checkpoint, Verification } from './audit/verify.js';
 export { type BacktestReport, backtest } from './backtest/backtest.js';
 export { describeBacktest } from './backtest/describe.js';
 export { type Case, type CaseRow, readCases } from './cases/read-cases.js';
+export type { Link, Risk } from './core/domain/assessment.js';
 export type { CategoryOptions } from './core/domain/category.js';
 export type {
   Facts,
@@ -24,8 +25,6 @@ export type { Embedder } from './core/ports/embedder.js';
 export type { Reranker } from './core/ports/reranker.js';
 export type { Store } from './core/ports/store.js';
 export type { BaseRate } from './evidence/base-rate/endings.js';
-export type { Link } from './evidence/links/links.js';
-export type { Risk } from './evidence/risk/estimate.js';
 export {
   configureHindsight,
   finalizeHindsightInteraction,

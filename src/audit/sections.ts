@@ -1,3 +1,4 @@
+import type { Link, Risk } from '../core/domain/assessment.js';
 import type { Explanation } from './explain.js';
 
 /** A part of an explanation, in no markup. A table's first row is its head. */
@@ -29,6 +30,42 @@ function contextTitle({ shadow, heldOut, gaps }: Explanation): string {
     ? `Context, recorded ${heldOut ? 'for a held-out case' : 'in shadow'} and not given to the model`
     : 'Context given to the model';
   return gaps > 0 ? `${title} (erased parts: ${gaps})` : title;
+}
+
+function learnedIn({ learned: { risk, links, ...rest } = {}, lessons }: Explanation): Section[] {
+  const [estimate, linked = []] = [risk as Risk | undefined, links as Link[] | undefined];
+  const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+  return [
+    ...fields(
+      'Risk estimate',
+      estimate && {
+        Probability: percent(estimate.probability),
+        Overall: `${percent(estimate.overall)} of ${estimate.cases} cases`,
+        'AUC on unseen cases': estimate.auc.toFixed(2),
+        Reasons: estimate.reasons,
+        'Unlike the history in': estimate.unusual,
+        Version: estimate.version,
+      },
+    ),
+    ...table(
+      'Factors of the risk',
+      ['Fact', 'Value', 'Multiplies the odds by'],
+      estimate?.factors.map(({ fact, value, effect }) => [fact, value, Math.exp(effect).toFixed(2)]) ?? [],
+    ),
+    ...table(
+      'Links, as they stood then',
+      ['Link', 'Earlier cases', 'Last hour / day / week / month', 'Usual amount', 'Ended badly', 'Seen with'],
+      linked.map(({ fact, value, total, cases, usualAmount, adverse, known, others }) => [
+        `${fact}=${value}`,
+        total,
+        [cases.hour, cases.day, cases.week, cases.month].join(' / '),
+        usualAmount?.toFixed(2),
+        `${adverse} of ${known}`,
+        others.map((each) => `${each.count} × ${each.fact}, ${each.adverseElsewhere} bad elsewhere`),
+      ]),
+    ),
+    ...fields('Learned state', { ...rest, lessons }),
+  ];
 }
 
 /** What an auditor reads, in the order of their questions. Parts with nothing in them are left out. */
@@ -87,7 +124,7 @@ export function sectionsOf(run: Explanation): Section[] {
       ['Memory', 'Score', 'Signals'],
       run.memories.map(({ id, score, signals }) => [id, score.toFixed(3), listed(signals)]),
     ),
-    ...fields('Learned state', { ...run.learned, lessons: run.lessons }),
+    ...learnedIn(run),
     ...table(
       'Model calls',
       ['Model', 'Taken', 'ms', 'Tokens', 'USD', 'Escalated for'],

@@ -38,8 +38,8 @@ export interface BacktestReport {
 /** Replays past cases in time order, with and without memory, on a store of its own that is then dropped. */
 export async function backtest(options: BacktestOptions): Promise<BacktestReport> {
   const plan = planOf(options);
-  const { lag, outcomeDate, revealDeclined, undecidedAs, costs } = plan;
-  const { steps, skipped, dated } = await timelineOf(plan);
+  const { lag, revealDeclined, undecidedAs, costs } = plan;
+  const { steps, skipped, dated, outcomeDate } = await timelineOf(plan);
   const { pairs, failed, revealed } = await runArms(plan, steps);
 
   const known = pairs.filter(({ step }) => step.outcome);

@@ -28,6 +28,7 @@ export interface Timeline {
   steps: Step[];
   skipped: Skipped[];
   dated: boolean;
+  outcomeDate?: string;
 }
 
 /** The cases in time order; those of one moment, and undated ones, in the file's order. */
@@ -42,9 +43,11 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
   if (rows.length === 0 && skipped[0]) throw refusal(`Every row was refused. ${skipped[0].reason}`);
   const cases = rows.map((row) => row.case);
   const dated = cases.some(({ at }) => at !== undefined);
-  checkLag(plan, dated);
+  const named = ['outcome_at', 'outcome_date'].find((name) => cases.some(({ facts }) => name in facts));
+  const outcomeDate = plan.outcomeDate ?? (dated && plan.lag === undefined ? named : undefined);
+  checkLag(plan.lag, outcomeDate, dated);
   checkLabels(plan, cases);
-  const column = dateColumn(plan, cases);
+  const column = dateColumn(outcomeDate, cases);
 
   const steps: Step[] = [];
   const ids = new Set<string | undefined>();
@@ -73,7 +76,8 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
         step.outcome = { label, bad: isAdverseOutcome(plan.settings, label), knownAt };
       } else if (dated && plan.settings.matures) {
         const { afterDays, as } = plan.settings.matures;
-        step.outcome = { label: as, bad: isAdverseOutcome(plan.settings, as), knownAt: time + afterDays * DAY_MS };
+        const knownAt = time + afterDays * DAY_MS;
+        if (knownAt <= Date.now()) step.outcome = { label: as, bad: isAdverseOutcome(plan.settings, as), knownAt };
       }
       steps.push(step);
       ids.add(given.id);
@@ -81,10 +85,10 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
       skipped.push({ line, reason: messageOf(error) });
     }
   }
-  return { steps: steps.sort((a, b) => a.time - b.time), skipped, dated };
+  return { steps: steps.sort((a, b) => a.time - b.time), skipped, dated, outcomeDate };
 }
 
-function checkLag({ lag, outcomeDate }: Plan, dated: boolean): void {
+function checkLag(lag: number | undefined, outcomeDate: string | undefined, dated: boolean): void {
   if (lag !== undefined && outcomeDate !== undefined) throw refusal('Pass --lag or --outcome-date, and not both.');
   if (lag !== undefined) return;
   if (!dated) {
@@ -106,7 +110,7 @@ function checkLabels(plan: Plan, cases: readonly Case[]): void {
   );
 }
 
-function dateColumn({ outcomeDate }: Plan, cases: readonly Case[]): string | undefined {
+function dateColumn(outcomeDate: string | undefined, cases: readonly Case[]): string | undefined {
   if (outcomeDate === undefined) return undefined;
   const plain = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
   const columns = [...new Set(cases.flatMap(({ facts }) => Object.keys(facts)))];

@@ -1,4 +1,5 @@
 import { type Decision, decisionEntry } from '../audit/entries.js';
+import type { Risk } from '../core/domain/assessment.js';
 import type { Memory, Reflection } from '../core/domain/memory.js';
 import { messageOf } from '../core/errors.js';
 import type { Durability, Write } from '../core/ports/store.js';
@@ -8,7 +9,6 @@ import { nextRevision } from '../core/records/revision.js';
 import { listingTenants } from '../core/records/tenants.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { quoting } from '../evidence/briefing.js';
-import type { Risk } from '../evidence/risk/estimate.js';
 import { SOURCES } from '../evidence/sources.js';
 import { withMonitored } from '../memory/monitored.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';

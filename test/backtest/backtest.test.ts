@@ -43,6 +43,19 @@ test('a column of dates reveals each outcome on its day, and is no fact', async 
   expect(await outcomesSeen(cases, { outcomeDate: 'Closed' })).toEqual(['a:', 'b:', 'c:b']);
 });
 
+test('outcome_at needs no option, and a case with no news is scored once it has matured', async () => {
+  const report = await backtest({
+    rows: rowsOf([
+      { at: day(1), outcome: 'bad', facts: { outcome_at: day(3) } },
+      { at: day(2) },
+      { at: new Date().toISOString() },
+    ]),
+    settings: { ...settings, matures: { afterDays: 14, as: 'good' } },
+    decide: approve,
+  });
+  expect(report).toMatchObject({ method: { outcomeDate: 'outcome_at' }, replayed: 3, scored: 2, bad: 1 });
+});
+
 test('a second row of a case cannot learn its own outcome from the first', async () => {
   expect(await outcomesSeen([{ id: 'a' }, { id: 'b' }, { id: 'a' }], { lag: 0 })).toEqual(['a:', 'b:a']);
 });

@@ -64,7 +64,7 @@ export function addBacktest(program: Command, terminal: Terminal): void {
         },
       }),
     );
-    report.method.outcomeDate = flags.outcomeDate;
+    if (flags.outcomeDate !== undefined) report.method.outcomeDate = flags.outcomeDate;
     for (const { line, reason } of report.skipped) {
       terminal.problem(/^line \d/i.test(reason) ? reason : `Line ${line}: ${reason}`);
     }

@@ -1,11 +1,10 @@
 import { html } from 'hono/html';
 import type { Explanation } from '../../audit/explain.js';
+import type { Link, Risk } from '../../core/domain/assessment.js';
 import type { Memory } from '../../core/domain/memory.js';
 import { memoryKey, visibleScopes } from '../../core/domain/scope.js';
 import { isLive } from '../../core/records/record.js';
-import type { Link } from '../../evidence/links/links.js';
 import { listingOf } from '../../evidence/precedents/differences.js';
-import type { Risk } from '../../evidence/risk/estimate.js';
 import { memoryOf } from '../../memory/records.js';
 import { caseLink, factList } from '../cases.js';
 import { effectBars } from '../charts/bars.js';

@@ -1,11 +1,10 @@
 import { html } from 'hono/html';
 import { type Explanation, explain } from '../../audit/explain.js';
+import type { Link, Risk } from '../../core/domain/assessment.js';
 import { memoryKey, visibleScopes } from '../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../core/errors.js';
 import { checkId } from '../../core/input/arguments.js';
 import { isLive } from '../../core/records/record.js';
-import type { Link } from '../../evidence/links/links.js';
-import type { Risk } from '../../evidence/risk/estimate.js';
 import { type Row, rowOf } from '../../reports/memories.js';
 import { rowsWithId } from '../../reports/search/by-id.js';
 import { caseTable, type nameOf } from '../cases.js';

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import { decisionOf } from '../../audit/decisions.js';
+import type { Risk } from '../../core/domain/assessment.js';
 import { isLive } from '../../core/records/record.js';
-import type { Risk } from '../../evidence/risk/estimate.js';
 import { listMemories, type Row, tagFor } from '../../reports/memories.js';
 import { caseLink, factList, nameOf } from '../cases.js';
 import { categoryInput, type Page } from '../layout.js';

@@ -1,3 +1,4 @@
+import type { Link } from '../../core/domain/assessment.js';
 import { messageOf } from '../../core/errors.js';
 import { tokensOf } from '../../core/input/quotation.js';
 import type { Reading } from '../../core/ports/search.js';
@@ -14,24 +15,6 @@ import { Rings } from './rings.js';
 
 const UNKNOWN =
   'Linked history: unknown, since the store cannot be read in full now. Do not take that for no history.\n';
-
-/** The history of one thing that a case names, such as its card. */
-export interface Link {
-  fact: string;
-  value: string;
-  /** Earlier cases. A month is 30 days. */
-  cases: { hour: number; day: number; week: number; month: number };
-  /** All earlier cases: 0 where the value is new. */
-  total: number;
-  usualAmount?: number;
-  /** Earlier cases with a known outcome, and those of them that ended adversely. */
-  known: number;
-  adverse: number;
-  /** The date of the latest such case. */
-  lastAdverseAt?: string;
-  /** For each other link: how many different values the latest 40 cases had, and how many of those ended badly elsewhere. */
-  others: { fact: string; count: number; adverseElsewhere: number }[];
-}
 
 export interface GivenLinks {
   /** Absent where the category has no links, or where their history cannot be read. */

@@ -1,3 +1,4 @@
+import type { Risk } from '../../core/domain/assessment.js';
 import { riskOptionsOf } from '../../core/domain/category.js';
 import type { Facts } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
@@ -13,27 +14,6 @@ const MOST_REASONS = 4;
 export const TELLING = 0.05;
 /** The factor that stands for how a case's near twins ended. */
 export const TWINS = '(near twins)';
-
-export interface Risk {
-  /** Of an adverse outcome. */
-  probability: number;
-  /** The share of the known outcomes that are adverse. */
-  overall: number;
-  /** The log odds before any factor. */
-  baseline: number;
-  /** How many outcomes it was learned from. */
-  cases: number;
-  /** In log odds, the largest in size first. A link's factor is the effect of its history. */
-  factors: { fact: string; value: unknown; effect: number }[];
-  /** For an adverse decision: up to four of this case's own facts, the weightiest first. */
-  reasons: string[];
-  /** The same version and input give the same answer. */
-  version: string;
-  /** On cases that the fit had not seen. It is 0.5, with no factors, where the facts say nothing of the outcome. */
-  auc: number;
-  /** The facts in which this case is like none that it was learned from. */
-  unusual: string[];
-}
 
 export function estimate(
   { version, overall }: Fit,

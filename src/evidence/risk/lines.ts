@@ -1,7 +1,8 @@
+import type { Risk } from '../../core/domain/assessment.js';
 import { quotation } from '../../core/input/quotation.js';
 import type { Category } from '../../core/runtime.js';
 import { namedLabels, percent } from '../base-rate/line.js';
-import { type Risk, TELLING, TWINS } from './estimate.js';
+import { TELLING, TWINS } from './estimate.js';
 
 const MOST_EACH_WAY = 3;
 const LONGEST_VALUE = 40;

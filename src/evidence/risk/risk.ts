@@ -1,4 +1,5 @@
 import { setImmediate as turn } from 'node:timers/promises';
+import type { Risk } from '../../core/domain/assessment.js';
 import { hasFacts } from '../../core/domain/memory.js';
 import { messageOf } from '../../core/errors.js';
 import type { Reading } from '../../core/ports/search.js';
@@ -9,7 +10,7 @@ import { isOneSided } from '../base-rate/line.js';
 import { firstThatFits, type Segment } from '../briefing.js';
 import type { LinksRead } from '../links/links.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import { estimate, type Risk } from './estimate.js';
+import { estimate } from './estimate.js';
 import { BLIND_PARTS, type Source as Cases } from './examples.js';
 import { type Fit, fitsOf, type Present, staleness } from './fits.js';
 import { inputsOf } from './inputs.js';

@@ -1,0 +1,38 @@
+export interface Risk {
+  /** Of an adverse outcome. */
+  probability: number;
+  /** The share of the known outcomes that are adverse. */
+  overall: number;
+  /** The log odds before any factor. */
+  baseline: number;
+  /** How many outcomes it was learned from. */
+  cases: number;
+  /** In log odds, the largest in size first. A link's factor is the effect of its history. */
+  factors: { fact: string; value: unknown; effect: number }[];
+  /** For an adverse decision: up to four of this case's own facts, the weightiest first. */
+  reasons: string[];
+  /** The same version and input give the same answer. */
+  version: string;
+  /** On cases that the fit had not seen. It is 0.5, with no factors, where the facts say nothing of the outcome. */
+  auc: number;
+  /** The facts in which this case is like none that it was learned from. */
+  unusual: string[];
+}
+
+/** The history of one thing that a case names, such as its card. */
+export interface Link {
+  fact: string;
+  value: string;
+  /** Earlier cases. A month is 30 days. */
+  cases: { hour: number; day: number; week: number; month: number };
+  /** All earlier cases: 0 where the value is new. */
+  total: number;
+  usualAmount?: number;
+  /** Earlier cases with a known outcome, and those of them that ended adversely. */
+  known: number;
+  adverse: number;
+  /** The date of the latest such case. */
+  lastAdverseAt?: string;
+  /** For each other link: how many different values the latest 40 cases had, and how many of those ended badly elsewhere. */
+  others: { fact: string; count: number; adverseElsewhere: number }[];
+}
