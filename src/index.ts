@@ -5,7 +5,8 @@ export type { Explanation } from './audit/explain.js';
 export type { Checkpoint, Verification } from './audit/verify.js';
 export { type BacktestReport, backtest } from './backtest/backtest.js';
 export { describeBacktest } from './backtest/describe.js';
-export { type Case, type CaseRow, readCases } from './cases/read-cases.js';
+export type { Case, CaseRow } from './cases/case.js';
+export { readCases } from './cases/read-cases.js';
 export type { Link, Risk } from './core/domain/assessment.js';
 export type { CategoryOptions } from './core/domain/category.js';
 export type {

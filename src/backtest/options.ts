@@ -1,4 +1,4 @@
-import type { Case, CaseRow } from '../cases/read-cases.js';
+import type { Case, CaseRow } from '../cases/case.js';
 import { type CategoryOptions, checkCategoryOptions, UNDECIDED } from '../core/domain/category.js';
 import { checkAmount } from '../core/domain/model-call.js';
 import { checkBoolean, checkFunction, checkIds, checkKeys, invalid, optional } from '../core/input/arguments.js';

@@ -1,4 +1,4 @@
-import type { Case } from '../cases/read-cases.js';
+import type { Case } from '../cases/case.js';
 import { isFact, subjectOf } from '../cases/rows.js';
 import { isAdverseOutcome } from '../core/domain/category.js';
 import { HindsightError, messageOf } from '../core/errors.js';

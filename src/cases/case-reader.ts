@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Case, CaseRow, ReadCasesOptions } from './case.js';
 import { Conventions, type Reading } from './conventions.js';
 import { exportedColumns, unexported } from './own-export.js';
-import type { Case, CaseRow, ReadCasesOptions } from './read-cases.js';
 import { Refinements } from './refinements.js';
 import { Renaming } from './renaming.js';
 import { badRow, type Field, type RawRow } from './rows.js';

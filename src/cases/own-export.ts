@@ -1,4 +1,4 @@
-import type { Case } from './read-cases.js';
+import type { Case } from './case.js';
 
 /** The columns that every CSV export of memories has, before its facts. */
 const SIGNATURE: readonly string[] = [

@@ -1,4 +1,4 @@
-import type { Case, CaseRow } from '../cases/read-cases.js';
+import type { Case, CaseRow } from '../cases/case.js';
 import { hasCode } from '../core/errors.js';
 import { entryOf } from '../transfer/case-note.js';
 

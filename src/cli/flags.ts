@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { ReadCasesOptions } from '../cases/read-cases.js';
+import type { ReadCasesOptions } from '../cases/case.js';
 import type { CategoryOptions } from '../core/domain/category.js';
 import { factFilter } from '../memory/fact-filter.js';
 

@@ -1,5 +1,5 @@
 import { stringify } from 'safe-stable-stringify';
-import type { Case } from '../cases/read-cases.js';
+import type { Case } from '../cases/case.js';
 import { isFact, subjectOf } from '../cases/rows.js';
 import type { FactValue, Note, Outcome, Scope } from '../core/domain/memory.js';
 import { NO_TEXT } from '../core/domain/memory.js';

@@ -1,5 +1,5 @@
+import type { Case } from '../cases/case.js';
 import type { ReadRow } from '../cases/case-reader.js';
-import type { Case } from '../cases/read-cases.js';
 import { type CheckedScope, memoryKey } from '../core/domain/scope.js';
 import { hasCode } from '../core/errors.js';
 import type { Store } from '../core/ports/store.js';

@@ -1,6 +1,6 @@
 import { stringify } from 'safe-stable-stringify';
+import type { Case } from '../cases/case.js';
 import type { ReadRow } from '../cases/case-reader.js';
-import type { Case } from '../cases/read-cases.js';
 import type { Memory, Note } from '../core/domain/memory.js';
 import { type CheckedScope, memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';

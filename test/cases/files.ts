@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
-import { type ReadCasesOptions, readCases } from '../../src/cases/read-cases.js';
+import type { ReadCasesOptions } from '../../src/cases/case.js';
+import { readCases } from '../../src/cases/read-cases.js';
 
 export async function readPath(path: string, options?: ReadCasesOptions) {
   const rows = [];

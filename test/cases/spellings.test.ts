@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import type { ReadCasesOptions } from '../../src/cases/read-cases.js';
+import type { ReadCasesOptions } from '../../src/cases/case.js';
 import { caseFolder } from './files.js';
 
 const { read } = caseFolder();

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { stringify } from 'safe-stable-stringify';
 import { expect, it } from 'vitest';
-import type { Case } from '../../src/cases/read-cases.js';
+import type { Case } from '../../src/cases/case.js';
 import type { Facts } from '../../src/core/domain/memory.js';
 import { digest } from '../../src/core/records/digest.js';
 import { cli, decide, recordsIn, textOf, using, workspace } from './set-up.js';
