@@ -1,9 +1,9 @@
-import { checkFormat } from '../../core/records/record.js';
 import { waitAtMost } from '../../core/time.js';
 import { Block } from '../../search/index/block.js';
-import { ROW_FIELDS, rowOf } from './document.js';
+import { ROW_FIELDS } from './document.js';
 import type { Layout } from './layout.js';
 import { indexedDimensions, vectorFields } from './nearest.js';
+import { type TailRow, tailRowOf } from './partition-view.js';
 import { committed } from './race.js';
 import { fitsShelf, readShelf, shelving, versionsOf } from './shelves.js';
 
@@ -32,6 +32,8 @@ export class Compactor {
 
   constructor(
     private readonly layout: Layout,
+    /** The tail as this process's searches have read it, oldest first, if it has any. */
+    private readonly heldTail: (partition: string) => Promise<TailRow[]>,
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
@@ -68,33 +70,36 @@ export class Compactor {
       Object.assign(progress, { at: performance.now(), again: false });
       const { count } = (await this.layout.tail(partition).orderBy('written', 'desc').count().get()).data();
       if (count < TAIL_ROWS) continue;
-      const compacted = await compact(this.layout, partition);
+      const compacted =
+        (await compact(this.layout, partition, await this.heldTail(partition))) ||
+        (await compact(this.layout, partition, await oldestRows(this.layout, partition)));
       if (compacted > 0 && count - compacted >= TAIL_ROWS) progress.again = true;
     }
   }
+}
+
+async function oldestRows(layout: Layout, partition: string): Promise<TailRow[]> {
+  const tail = layout.tail(partition).orderBy('written').limit(MOST_ROWS);
+  return (await tail.select(...ROW_FIELDS, 'written', 'nonce').get()).docs.map(tailRowOf);
 }
 
 /**
  * Writes blocks and clears their records' marks in one commit, which fails if any of those records has changed. So a
  * block holds only versions that were current as it was written, and a later block or the tail is always newer.
  */
-async function compact(layout: Layout, partition: string): Promise<number> {
+async function compact(layout: Layout, partition: string, tail: readonly TailRow[]): Promise<number> {
+  if (tail.length < TAIL_ROWS) return 0;
   const head = await layout.partitions.doc(partition).get();
   const last = versionsOf(head).length - 1;
-  const tail = layout.tail(partition).orderBy('written').limit(MOST_ROWS);
-  const [{ docs }, open] = await Promise.all([
-    tail.select(...ROW_FIELDS).get(),
-    last < 0 ? [] : readShelf(layout, partition, last),
-  ]);
-  if (docs.length < TAIL_ROWS) return 0;
+  const open = last < 0 ? [] : await readShelf(layout, partition, last);
   let dimensions = 0;
-  const rows = docs
-    .map((doc) => rowOf(doc.data()))
+  const rows = tail
+    .slice(0, MOST_ROWS)
+    .map(({ row }) => row)
     .filter((row) => {
       dimensions += indexedDimensions(row);
       return dimensions <= MOST_DIMENSIONS;
     });
-  rows.forEach(checkFormat);
 
   const shelves = new Map<number, Block[]>();
   const shelfOfRow: number[] = [];
@@ -113,14 +118,13 @@ async function compact(layout: Layout, partition: string): Promise<number> {
 
   const { FieldValue } = layout.sdk;
   const batch = shelving(layout, head, shelves);
-  for (const [i, { ref, updateTime }] of docs.slice(0, shelfOfRow.length).entries()) {
-    const row = rows[i];
+  for (const [i, { row, document }] of tail.slice(0, shelfOfRow.length).entries()) {
     const shelf = `${partition}/${shelfOfRow[i]}`;
     const compacted = { unsealed: FieldValue.delete(), shelf, shelves: FieldValue.arrayUnion(shelf) };
     batch.update(
-      ref,
-      { ...compacted, ...(row && vectorFields(layout, partition, row)) },
-      { lastUpdateTime: updateTime },
+      document.ref,
+      { ...compacted, ...vectorFields(layout, partition, row) },
+      { lastUpdateTime: document.updateTime },
     );
   }
   return (await committed(batch)) ? shelfOfRow.length : 0;

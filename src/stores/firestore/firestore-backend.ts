@@ -41,9 +41,13 @@ export class FirestoreBackend implements Backend {
     this.nearest = new NearestSearch(layout, (reason) =>
       this.emit?.({ type: 'degraded', part: 'vector index', reason }),
     );
-    this.compactor = new Compactor(layout, (error) => {
-      if (!this.closed) this.emit?.({ type: 'degraded', part: 'sealing', reason: failureOf(error, 'write').message });
-    });
+    this.compactor = new Compactor(
+      layout,
+      (partition) => this.indexes.heldTail(partition),
+      (error) => {
+        if (!this.closed) this.emit?.({ type: 'degraded', part: 'sealing', reason: failureOf(error, 'write').message });
+      },
+    );
   }
 
   apply(writes: readonly Write[]): Promise<Durability> {

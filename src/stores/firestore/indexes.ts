@@ -1,7 +1,7 @@
 import { PartitionIndex } from '../../search/index/partition-index.js';
 import { IndexCache } from '../index-cache.js';
 import type { Layout } from './layout.js';
-import { byTimestamp, lacksVectors, type PartitionView, readPartition } from './partition-view.js';
+import { byTimestamp, lacksVectors, type PartitionView, readPartition, type TailRow } from './partition-view.js';
 
 /** For so long, recalls wait for a first load that is under way. */
 const SHARED_LOAD_MS = 5000;
@@ -25,6 +25,13 @@ export class Indexes extends IndexCache<Viewed> {
     // A shared load may be one without vectors.
     const loaded = await this.inTurn(partition, refresh, SHARED_LOAD_MS);
     return serves(loaded) ? loaded : this.current(partition, withVectors);
+  }
+
+  /** The tail, oldest first, of a partition that is held. Any other would have to be loaded whole, and gives none. */
+  async heldTail(partition: string): Promise<TailRow[]> {
+    if (!this.held.has(partition)) return [];
+    const { view } = await this.current(partition, false);
+    return [...view.tail.values()].sort((a, b) => byTimestamp(a.written, b.written));
   }
 
   isCold(partition: string): boolean {

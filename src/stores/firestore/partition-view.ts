@@ -1,4 +1,10 @@
-import type { DocumentReference, DocumentSnapshot, Timestamp, Transaction } from 'firebase-admin/firestore';
+import type {
+  DocumentReference,
+  DocumentSnapshot,
+  QueryDocumentSnapshot,
+  Timestamp,
+  Transaction,
+} from 'firebase-admin/firestore';
 import { checkFormat } from '../../core/records/record.js';
 import type { Block } from '../../search/index/block.js';
 import { PartitionIndex } from '../../search/index/partition-index.js';
@@ -18,8 +24,9 @@ interface Shelf {
   withVectors: boolean;
 }
 
-interface TailRow {
+export interface TailRow {
   row: Row;
+  document: Pick<QueryDocumentSnapshot, 'ref' | 'updateTime'>;
   written: Timestamp;
   /** Random, and new with each write of the record. */
   nonce: number;
@@ -100,12 +107,14 @@ async function tailAfter(layout: Layout, view: Transaction, partition: string, a
   const tail = after ? layout.tail(partition).where('written', '>', after) : layout.tail(partition);
   const query = tail.orderBy('written', 'desc').limit(MOST_TAIL_ROWS);
   const { docs } = await view.get(query.select(...ROW_FIELDS, 'written', 'nonce'));
-  return docs.toReversed().map((doc) => {
-    const data = doc.data();
-    const row = rowOf(data);
-    checkFormat(row);
-    return { row, written: data.written, nonce: data.nonce };
-  });
+  return docs.toReversed().map(tailRowOf);
+}
+
+export function tailRowOf(doc: QueryDocumentSnapshot): TailRow {
+  const data = doc.data();
+  const row = rowOf(data);
+  checkFormat(row);
+  return { row, document: { ref: doc.ref, updateTime: doc.updateTime }, written: data.written, nonce: data.nonce };
 }
 
 function byKey(rows: readonly TailRow[]): Map<string, TailRow> {

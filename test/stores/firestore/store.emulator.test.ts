@@ -122,23 +122,43 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     for (let i = 0; i < 10; i++) await write(puts(loans(7, i * 7)));
     const failed = vi.fn();
     await Promise.all(
-      times(3, () => new Compactor(new Layout(instance().firestore, 'hindsight'), failed).start(PARTITION)),
+      times(3, () =>
+        new Compactor(new Layout(instance().firestore, 'hindsight'), async () => [], failed).start(PARTITION),
+      ),
     );
     expect((await blocks()).map(({ size }) => size)).toEqual([70]);
     expect(failed).not.toHaveBeenCalled();
   });
 
-  it('never compacts a version that was erased while the seal was under way', async () => {
-    const { instance, holds } = database();
-    const [writer, eraser] = [instance(), instance()];
-    const erased = vi.fn(() => eraser.store.erase(erasureOf(ANN)));
+  it('compacts the rows that its searches have read without reading them again', async () => {
     sealOnlyInBulk();
-    writer.seen.beforeCommit = (commit) => touchesShelf(commit) && erased();
-    await writer.store.apply(puts([searchable('ann', 'zebra', { owners: [ANN] }), ...loans(70)]));
-    await (writer.store as Wire).backend.compactor.idle();
-    expect(erased).toHaveBeenCalledOnce();
-    expect([await holds('zebra'), await found(instance().store, 'zebra')]).toEqual([false, []]);
+    const { instance, write, blocks } = database();
+    for (let i = 0; i < 9; i++) await write(puts(loans(7, i * 7)));
+    const { store, seen } = instance();
+    await found(store, 'loan');
+    seen.reads = 0;
+    await store.apply(puts(loans(8, 63)));
+    await (store as Wire).backend.compactor.idle();
+    expect((await blocks()).map(({ size }) => size)).toEqual([71]);
+    expect(seen.reads).toBeLessThan(16);
   });
+
+  it.each([false, true])(
+    'never compacts a version that was erased meanwhile (searched before: %s)',
+    async (searched) => {
+      const { instance, holds } = database();
+      const [writer, eraser] = [instance(), instance()];
+      if (searched) await found(writer.store, 'loan');
+      const erased = vi.fn(() => eraser.store.erase(erasureOf(ANN)));
+      sealOnlyInBulk();
+      writer.seen.beforeCommit = (commit) => touchesShelf(commit) && erased();
+      await writer.store.apply(puts([searchable('ann', 'zebra', { owners: [ANN] }), ...loans(70)]));
+      await (writer.store as Wire).backend.compactor.idle();
+      // Rows that turn out stale are read afresh, for a second try.
+      expect(erased).toHaveBeenCalledTimes(searched ? 2 : 1);
+      expect([await holds('zebra'), await found(instance().store, 'zebra')]).toEqual([false, []]);
+    },
+  );
 
   it('stores a write whose seal fails or hangs, and tells of the failure', async () => {
     const { store, seen } = database().instance();
@@ -290,9 +310,10 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     const near = new NearestSearch(new Layout(firestore, 'hindsight'), vi.fn());
     await near.indexFor(PARTITION, new PartitionIndex(), query('loan', { meaning: meaning(direction(0, 384)) }));
     await store.apply(puts([searchable('ann', 'zebra', { owners: [ANN], measure: 1 }), ...loans(9)]));
-    for (let i = 0; i < 2; i++) await found(store, 'loan');
     await store.apply(puts(loans(70, 9)));
     await (store as Wire).backend.compactor.idle();
+    await store.apply(puts(loans(1, 79)));
+    for (let i = 0; i < 2; i++) await found(store, 'loan');
     for (const range of [{ tag: TAG }, { tag: TAG, since: 0, until: 9e12 }]) {
       await store.count(range);
       await store.list({ ...range, limit: 1, order: 'oldest', after: record('a') });
