@@ -62,13 +62,17 @@ export class ServerSearch {
         postings += count;
         return i === 0 || postings <= POSTINGS;
       });
-    const score = weighed.map(({ term, weight }) => `(${term} = ANY(terms))::integer * ${weight}`).join(' + ');
+    // A bare decimal would be a numeric, whose arithmetic is far slower.
+    const score = weighed
+      .filter(({ count }) => count > 0)
+      .map(({ term, weight }) => `CASE WHEN ${term} = ANY(terms) THEN ${weight}::float8 ELSE 0 END`)
+      .join(' + ');
     const { facts, required, sameFacts, meaning, limit } = query;
     const labels = [sameFacts, ...(query.labels ?? [])].filter((label) => label !== undefined);
     const picks = [
       ...(rare.length > 0
         ? [
-            `terms && '{${rare.map(({ term }) => term)}}' ORDER BY (${score}) / (1.36 + 0.44 * words / ${totals.length / totals.rows || 1}) DESC, at DESC LIMIT ${ROWS.words + limit}`,
+            `terms && '{${rare.map(({ term }) => term)}}' ORDER BY (${score}) / (1.36 + words * ${0.44 / (totals.length / totals.rows || 1)}::float8) DESC, at DESC LIMIT ${ROWS.words + limit}`,
           ]
         : []),
       // "+ 0" keeps the planner from walking the whole partition by time in search of a rare label.
