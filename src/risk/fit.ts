@@ -41,7 +41,13 @@ export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<
   const adverse = book.outcomes.reduce((sum, outcome) => sum + outcome, 0);
   const counts = { cases: examples.length, adverse, identifiers };
   const rated = (scores: Iterable<[number, number]>): Model['quality'] =>
-    qualityOf(Array.from(scores, ([i, score]) => ({ ...examples[i]!, probability: logistic(score) })));
+    qualityOf(
+      Array.from(scores, ([i, score]) => ({
+        probability: logistic(score),
+        adverse: book.outcomes[i] === 1,
+        weight: book.weights[i]!,
+      })),
+    );
   const { auc } = rated(heldOut(book, alone).entries());
   const certainty = (auc - 0.5) * Math.sqrt((12 * adverse * (examples.length - adverse)) / (examples.length + 1));
   if (certainty < SURE)
@@ -53,6 +59,7 @@ export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<
   const free = [...first.keys()]
     .filter((i) => !directions.has(first[i]!.key))
     .sort((a, b) => weightOf(first[b]!) - weightOf(first[a]!));
+  yield;
   const tried = yield* pairsOf(book, alone, first, columns, free);
   const paired = tried.length > 0 ? yield* boost(book, [...columns, ...tried], alone) : alone;
   const [candidates, boosted] = paired.loss < alone.loss * (1 - PAIRS_MUST_SAVE) ? [tried, paired] : [[], alone];
@@ -61,14 +68,18 @@ export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<
   // A signal that barely shows is drawn towards the overall rate.
   const trust = 1 - (SURE / certainty) ** 2 / 2;
   const terms = termsOf(book, binnings, columns, boosted, trust);
+  yield;
   const pairs = candidates.map(({ terms, groups }, i) => ({
     terms,
     groups,
     effects: effectsOf(book, all, boosted, columns.length + i, trust),
   }));
   const sums = new Float64Array(examples.length);
-  for (const [place, { effects }] of [...terms, ...pairs].entries())
-    for (const [i, bin] of all[place]!.bins.entries()) sums[i]! += effects[bin]!;
+  for (const [place, { effects }] of [...terms, ...pairs].entries()) {
+    const { bins } = all[place]!;
+    for (let i = 0; i < bins.length; i++) sums[i]! += effects[bins[i]!]!;
+    yield;
+  }
   const baseline = shiftFor(sums, 1, book.outcomes, book.weights);
   yield;
 
@@ -76,6 +87,7 @@ export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<
   const shift = shiftFor(raw, trust, book.outcomes, book.weights);
   const scores = raw.map((score) => shift + trust * score);
   const heard = yield* twinsOf(book, scores, terms, columns, free);
+  yield;
   return { ...counts, baseline, terms, pairs, twins: heard?.twins, quality: rated(heard?.scores ?? scores.entries()) };
 }
 

@@ -49,6 +49,8 @@ export interface Reader<R extends Reading = Reading> {
   neighbours?: number;
   /** True where it needs the latest ended cases, close or not. */
   ended?: boolean;
+  /** Does its first work on a large index in slices. */
+  prepare?(indexes: readonly PartitionIndex[], censusIn: (index: PartitionIndex) => Counted[]): Promise<void>;
   /** Has the last word on the candidates. It gets `resolved`. */
   choose?(ranking: Ranking, best: Contender[]): Contender[];
   read(ranking: Ranking): R | undefined;
@@ -88,8 +90,10 @@ export function focused(
   return {
     ...(wantsEnded && { ended: { label: outcome, matured } }),
     labels: focus.lead === undefined ? labels : [focus.lead, ...labels],
-    prepare: (index: PartitionIndex, { until = Number.MAX_VALUE }: CandidateQuery) =>
-      prepareCensus(index, focus, until, now),
+    async prepare(indexes: readonly PartitionIndex[], { until = Number.MAX_VALUE }: CandidateQuery): Promise<void> {
+      for (const index of indexes) await prepareCensus(index, focus, until, now);
+      for (const { prepare } of readers) await prepare?.(indexes, (index) => censusOf(index, focus, until, now));
+    },
     ranker: rankWith.bind(null, focus),
   };
 }

@@ -32,7 +32,7 @@ export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
     async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
       const found = await Promise.all(query.partitions.map((each) => backend.indexOf(each, query, report)));
       const indexes = found.map(({ index }) => index);
-      for (const index of indexes) if (index.blocks.length > LARGE) await query.prepare?.(index, query);
+      if (indexes.some(({ blocks }) => blocks.length > LARGE)) await query.prepare?.(indexes, query);
       return rank(indexes, { ...query, unseen: found.flatMap(({ unseen }) => unseen ?? []) });
     },
     tally: async (query: TallyQuery) => tally((await backend.indexOf(query.partition)).index, query),

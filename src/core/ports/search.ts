@@ -35,8 +35,8 @@ export interface CandidateQuery {
   labels?: number[];
   /** It must also include the newest rows that have an outcome, or this one, or are from before `matured`. */
   ended?: { label?: number; matured?: number; most?: number };
-  /** Lets `ranker` do its first work on an index in slices. */
-  prepare?(index: PartitionIndex, query: CandidateQuery): Promise<void>;
+  /** Lets `ranker` do its first work on a large index in slices. */
+  prepare?(indexes: readonly PartitionIndex[], query: CandidateQuery): Promise<void>;
   /** Takes the place of the plain ranking. This is how a feature reads an index, so that no store knows of it. */
   ranker?(indexes: readonly PartitionIndex[], query: CandidateQuery): Found;
 }

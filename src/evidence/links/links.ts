@@ -3,6 +3,8 @@ import { messageOf } from '../../core/errors.js';
 import { tokensOf } from '../../core/input/quotation.js';
 import type { Reading } from '../../core/ports/search.js';
 import type { UnderWay } from '../../core/runtime.js';
+import type { Counted } from '../../search/census.js';
+import type { PartitionIndex } from '../../search/index/partition-index.js';
 import type { Ranking, Reader } from '../../search/rank.js';
 import { featureOf, outcomeLabel, SUBJECT_COLUMN } from '../../search/text/features.js';
 import { firstThatFits, type Segment } from '../briefing.js';
@@ -15,6 +17,8 @@ import { Rings } from './rings.js';
 
 const UNKNOWN =
   'Linked history: unknown, since the store cannot be read in full now. Do not take that for no history.\n';
+
+const prepared = new WeakMap<PartitionIndex, Promise<void>>();
 
 export interface GivenLinks {
   /** Absent where the category has no links, or where their history cannot be read. */
@@ -39,7 +43,7 @@ export const links: Source<GivenLinks, LinksRead> = {
 
   reader(inquiry: Inquiry): Reader<LinksRead> | undefined {
     return inquiry.category.links?.length
-      ? { read: (ranking: Ranking): LinksRead => read(inquiry, ranking) }
+      ? { prepare: prepare.bind(null, inquiry), read: read.bind(null, inquiry) }
       : undefined;
   },
 
@@ -75,6 +79,21 @@ export const links: Source<GivenLinks, LinksRead> = {
 
   restore: ({ links }: GivenLinks): GivenLinks => (links ? { links } : {}),
 };
+
+/** Sorts the adverse cases of an index that is new to this process, once for all the searches that wait. */
+function prepare(
+  { category }: Inquiry,
+  indexes: readonly PartitionIndex[],
+  censusIn: (index: PartitionIndex) => Counted[],
+): Promise<void> {
+  const sort = async (): Promise<void> => {
+    const history = new LinkHistory(pagesIn(indexes, indexes.map(censusIn)), linkRulesOf(category));
+    for (const _ of new Rings(history).prepare()) await new Promise(setImmediate);
+  };
+  const shared = indexes.at(-1)!;
+  if (!prepared.has(shared)) prepared.set(shared, sort());
+  return prepared.get(shared)!;
+}
 
 function read(
   { query, category, ahead = [] }: Inquiry,

@@ -52,31 +52,41 @@ export class Rings {
     });
   }
 
-  /** The last pages, which change with every write, are each a group of their own. */
-  private groupsBy(fact: string): Group[] {
-    const { pages } = this.history;
-    const groups = this.groups.get(fact) ?? [];
-    if (this.groups.has(fact)) return groups;
-    this.groups.set(fact, groups);
-    if (this.many) groups.push({ first: 0, adverse: this.adverseBy(fact, pages) });
-    for (let first = 0, size = 0; !this.many && first < pages.length; first += size) {
-      size = first + 2 * PAGES_IN_A_GROUP <= pages.length ? PAGES_IN_A_GROUP : 1;
-      groups.push({ first, adverse: this.remembered(fact, pages.slice(first, first + size)) });
-    }
-    return groups;
+  /** Does in steps the sorting that the first `of` would do at once. */
+  *prepare(): Generator<void> {
+    const { rules } = this.history;
+    for (const fact of new Set(rules.links.flatMap((link) => othersOf(rules, link)))) yield* this.grouping(fact);
   }
 
-  private remembered(fact: string, pages: readonly Page[]): ByIdentity {
+  private groupsBy(fact: string): Group[] {
+    if (!this.groups.has(fact)) Array.from(this.grouping(fact));
+    return this.groups.get(fact)!;
+  }
+
+  /** The last pages, which change with every write, are each a group of their own. */
+  private *grouping(fact: string): Generator<void> {
+    const { pages } = this.history;
+    const groups: Group[] = this.many ? [{ first: 0, adverse: yield* this.adverseBy(fact, pages) }] : [];
+    for (let first = 0, size = 0; !this.many && first < pages.length; first += size) {
+      size = first + 2 * PAGES_IN_A_GROUP <= pages.length ? PAGES_IN_A_GROUP : 1;
+      groups.push({ first, adverse: yield* this.remembered(fact, pages.slice(first, first + size)) });
+    }
+    this.groups.set(fact, groups);
+  }
+
+  private *remembered(fact: string, pages: readonly Page[]): Generator<void, ByIdentity> {
     const [members, name] = [pages.map(({ outcomes }) => outcomes), `${fact} ${this.history.rules.bad}`];
     const byFact: Remembered = kept.get(members[0]!) ?? new Map();
     kept.set(members[0]!, byFact);
     const known = byFact.get(name);
     if (known?.members.length === members.length && members.every((each, i) => each === known.members[i]))
       return known.adverse;
-    return byFact.set(name, { members, adverse: this.adverseBy(fact, pages) }).get(name)!.adverse;
+    const adverse = yield* this.adverseBy(fact, pages);
+    byFact.set(name, { members, adverse });
+    return adverse;
   }
 
-  private adverseBy(fact: string, pages: readonly Page[]): ByIdentity {
+  private *adverseBy(fact: string, pages: readonly Page[]): Generator<void, ByIdentity> {
     const { rules } = this.history;
     const found: ByIdentity = new Map();
     for (const [place, { block, outcomes }] of pages.entries()) {
@@ -87,6 +97,7 @@ export class Rings {
           found.get(identity)!.push({ place, row });
         }
       }
+      if (place % PAGES_IN_A_GROUP === PAGES_IN_A_GROUP - 1) yield;
     }
     return found;
   }

@@ -42,6 +42,9 @@ interface Ended {
   page: Page;
   row: number;
   adverse: boolean;
+}
+
+interface Sampled extends Ended {
   weight: number;
 }
 
@@ -66,6 +69,7 @@ export async function examplesOf(
     linkRulesOf(category, category.expireAfterDays && now - category.expireAfterDays * DAY_MS),
   );
   const rings = new Rings(history, true);
+  await pace(rings.prepare());
   const ended = await pace(endedIn(history, source, Math.ceil(standing.cases / MOST.listed)));
   // The blocks that were passed over may have later outcomes, and their rows are part of the links' histories.
   const through =
@@ -78,7 +82,7 @@ export async function examplesOf(
   const chosen = sampled(matured(ended, category.matures && now - category.matures.afterDays * DAY_MS));
 
   const examples: Example[] = [];
-  function* read(some: readonly Ended[], memories: readonly (Memory | undefined)[]): Work<void> {
+  function* read(some: readonly Sampled[], memories: readonly (Memory | undefined)[]): Work<void> {
     for (const [i, { page, row, adverse, weight }] of some.entries()) {
       const { facts, undated } = memories[i] ?? {};
       if (!facts || !hasFacts(facts)) continue;
@@ -136,7 +140,7 @@ function* endedIn(history: LinkHistory, { until = Number.MAX_VALUE, blind }: Sou
       const [ending, id] = [history.endingOf(page, row, moment), page.block.caseId[row]!];
       if (ending === 0 || page.outcomes.kinds[row] === KIND.words || !history.isEarlier(page, row, moment)) continue;
       if (id !== 0 && id % BLIND_PARTS === blind) continue;
-      const [each, other] = [{ page, row, adverse: ending === 2, weight: 1 }, cases.get(id)];
+      const [each, other] = [{ page, row, adverse: ending === 2 }, cases.get(id)];
       if (!other || (Number(each.adverse) - Number(other.adverse) || order(each, other)) > 0)
         cases.set(id || -1 - cases.size, each);
     }
@@ -154,7 +158,7 @@ function matured(ended: Ended[], latest: number | undefined): Ended[] {
 }
 
 /** Evenly through time. Rare adverse cases are all kept, and each of the others stands for several. */
-function sampled(ended: Ended[]): Ended[] {
+function sampled(ended: Ended[]): Sampled[] {
   const adverse = ended.filter((each) => each.adverse).length;
   const good = ended.length - adverse;
   const evenShare = Math.min(1, MOST.cases / ended.length);
@@ -168,10 +172,15 @@ function sampled(ended: Ended[]): Ended[] {
     [goodShare, adverseShare],
     [0.5, 0.5],
   ];
-  return ended.filter((each) => {
+  const kept = ended.filter((each) => {
     const kind = Number(each.adverse);
     due[kind]! += shares[kind]!;
-    each.weight = adverseShare / shares[kind]!;
     return due[kind]! >= 1 && due[kind]!-- > 0;
   });
+  return kept.map(({ page, row, adverse }) => ({
+    page,
+    row,
+    adverse,
+    weight: adverseShare / shares[Number(adverse)]!,
+  }));
 }
