@@ -5,6 +5,7 @@ import { HindsightError } from '../core/errors.js';
 import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
+import { isRemote } from '../core/ports/forwarding.js';
 import type { Start, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
@@ -69,7 +70,7 @@ async function write(
     ),
   ]);
   const memories: Memory[] = [];
-  const size = runtime.store.remote || runtime.store.flush ? undefined : LOCAL_BATCH[isImport ? 'import' : 'call'];
+  const size = isRemote(runtime.store) || runtime.embeddings ? undefined : LOCAL_BATCH[isImport ? 'import' : 'call'];
   let volatile = false;
   for (const batch of inBatches(
     putsOf(runtime, notes, replaced, older, long?.revisionAfter),

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Memory } from '../core/domain/memory.js';
 import { memoriesTag } from '../core/domain/scope.js';
 import { hasCode } from '../core/errors.js';
+import { isRemote } from '../core/ports/forwarding.js';
 import type { Store } from '../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { TENANTS } from '../core/records/tenants.js';
@@ -38,7 +39,7 @@ export class Directory {
 
   async tenants(store: Store): Promise<string[]> {
     const found = await Promise.all([
-      this.kept('sample', () => store.scan({ limit: store.remote ? SAMPLE.remote : SAMPLE.local })),
+      this.kept('sample', () => store.scan({ limit: isRemote(store) ? SAMPLE.remote : SAMPLE.local })),
       store
         .list({ tag: TENANTS, limit: MOST_TENANTS, order: 'newest' })
         .then((records) => records.filter(isLive).map(bodyOf<Place>)),

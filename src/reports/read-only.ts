@@ -1,5 +1,5 @@
 import { HindsightError } from '../core/errors.js';
-import { callsThrough } from '../core/ports/forwarding.js';
+import { callsThrough, isRemote } from '../core/ports/forwarding.js';
 import type { OnDegraded, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 
@@ -10,7 +10,7 @@ import type { Runtime } from '../core/runtime.js';
 export function readOnly(runtime: Runtime, seen: OnDegraded): Runtime {
   const store: Store = {
     ...callsThrough((send) => send(runtime.store, seen)),
-    remote: runtime.store.remote,
+    remote: isRemote(runtime.store),
     apply: async () => 'volatile',
     erase: () => Promise.reject(new HindsightError('invalid_argument', 'A view cannot erase. Call forget.')),
     close: async () => undefined,

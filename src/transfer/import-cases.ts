@@ -4,6 +4,7 @@ import type { ReadRow } from '../cases/case-reader.js';
 import type { Memory, Note } from '../core/domain/memory.js';
 import { type CheckedScope, memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
+import { isRemote } from '../core/ports/forwarding.js';
 import { erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
@@ -39,11 +40,10 @@ const ROW_FAULTS = ['invalid_row', 'invalid_argument', 'limit_exceeded', 'not_fo
 
 export async function importCases(runtime: Runtime, rows: AsyncIterable<ReadRow>, job: CaseImport): Promise<Imported> {
   const run = new Import(runtime, writingScope(runtime, job.scope), job);
-  const isLocal = !runtime.store.remote && !runtime.store.flush;
   for await (const group of groupsOf(
     rows,
     (row) => ('case' in row ? (row.case.text?.length ?? 0) : 0),
-    isLocal ? LOCAL_GROUP : undefined,
+    isRemote(runtime.store) ? undefined : LOCAL_GROUP,
   )) {
     if (run.counts.rows === 0) await job.onStart?.();
     await run.takeAll(group);

@@ -99,6 +99,12 @@ describe('on a simulated clock, with a deadline of 1,000 ms', () => {
   async function timed<T>(work: Promise<T>) {
     const start = Date.now();
     const ended = work.then((value) => ({ value, ms: Date.now() - start }));
+    let isOver = false;
+    void Promise.allSettled([ended]).then(() => {
+      isOver = true;
+    });
+    // A long batch lets the real event loop turn between its parts, and sets its next timer only then.
+    while (!isOver) await vi.advanceTimersToNextTimerAsync();
     await vi.runAllTimersAsync();
     return ended;
   }

@@ -40,3 +40,8 @@ export function forwarding(store: Store, through: Through = (send) => send(store
     close: () => store.close(),
   };
 }
+
+/** Whether calls may cross a network. A store with an outbox has a remote one behind it. */
+export function isRemote(store: Store): boolean {
+  return Boolean(store.remote || store.flush);
+}

@@ -32,6 +32,7 @@ export function withBreaker(store: Store, deadlineMs: number): Breaker {
 }
 
 class Guard {
+  readonly remote = true;
   readonly circuit = new Circuit(
     () => this.probe(),
     (error) => hasCode(error, 'store_unavailable'),
