@@ -87,6 +87,27 @@ it("finds a near twin, the subject's default and a pinned note far back in a sco
   expect(context).toContain(`of ${book.length}.`);
 });
 
+it('finds an old ring in a scope so large that it is sorted in slices, and a fraud that comes after', async () => {
+  const hindsight = createHindsight({
+    store: memoryStore(),
+    categories: { fraud: { ...categories.fraud, risk: false } },
+  });
+  const notes = times(70_000, (i) => ({
+    category,
+    id: `P${i}`,
+    text: 'Case',
+    facts: { customer: `C${i}`, terminal: 'T0' },
+  }));
+  for (const i of [7, 40_000, 50_000]) notes[i + 1].facts = { customer: `C${i}`, terminal: 'T1' };
+  for (const i of [7, 40_000]) notes[i].outcome = { label: 'fraud' };
+  for (let from = 0; from < notes.length; from += 10_000) await hindsight.retainMany(notes.slice(from, from + 10_000));
+  const ring = async () => (await hindsight.assess({ category, facts: { terminal: 'T1' } })).links[0].others;
+  const first = [{ fact: 'customer', count: 3, adverseElsewhere: 2 }];
+  expect(await Promise.all([ring(), ring()])).toEqual([first, first]);
+  await hindsight.recordOutcome({ category, id: 'P50000', label: 'fraud' });
+  expect(await ring()).toEqual([{ ...first[0], adverseElsewhere: 3 }]);
+});
+
 it('reckons average precision and the catch of the top 1%, with ties as one group', () => {
   const cases = times(200, (i) => ({ risk: [0.9, 0.8, 0.8, 0.7][i] ?? 0, bad: [0, 2, 3].includes(i) }));
   expect(rankingOf(cases).averagePrecision).toBeCloseTo((1 + 2 / 3 + 3 / 4) / 3, 12);
