@@ -38,7 +38,7 @@ await program
   .name('npm run bench --')
   .addArgument(new Argument('[names...]', 'the benchmarks to run').choices(Object.keys(BENCHMARKS)).default(BY_DEFAULT))
   .option('--data <folder>', 'the folder of the public data sets (see docs/benchmarks.md)')
-  .option('--release <folder>', 'a built checkout of a release, for the release and live benchmarks')
+  .option('--release <folder>', 'a built checkout of a release, for the release, live and import benchmarks')
   .option('--rows <count>', 'the larger size in the import and scale benchmarks (default: 1000000)', Number)
   .action(async (names: string[], options: BenchOptions): Promise<void> => {
     console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`);

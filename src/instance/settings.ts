@@ -24,7 +24,7 @@ import { CachedEmbeddings } from '../embedders/cached-embeddings.js';
 import { outcomeWrites } from '../learning/verdicts.js';
 import { factFilter } from '../memory/fact-filter.js';
 import { unhonoured } from '../memory/served.js';
-import { withBreaker } from '../stores/fallback/breaker.js';
+import { isGuarded, withBreaker } from '../stores/fallback/breaker.js';
 import { namedStore } from './named-store.js';
 
 const SHORTEST_SECRET = 16;
@@ -132,7 +132,7 @@ function storeOf(given: HindsightOptions['store'], deadlineMs: number): Store {
   if (given === undefined) return namedStore(process.env.HINDSIGHT_STORE || undefined, deadlineMs);
   if (typeof given === 'string') return namedStore(given, deadlineMs);
   checkStore('store', given);
-  return given.remote ? withBreaker(given, deadlineMs) : given;
+  return given.remote && !isGuarded(given) ? withBreaker(given, deadlineMs) : given;
 }
 
 /** A listener's fault must not cost a caller a result, and must not vanish either. */

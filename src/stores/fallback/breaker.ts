@@ -31,6 +31,10 @@ export function withBreaker(store: Store, deadlineMs: number): Breaker {
   });
 }
 
+export function isGuarded(store: Store): boolean {
+  return store instanceof Guard;
+}
+
 class Guard {
   readonly remote = true;
   readonly circuit = new Circuit(
