@@ -23,7 +23,7 @@ function* loans(rows: number): Generator<string> {
   }
 }
 
-/** Both built commands, each in a process of its own, twice and in turns. */
+/** Both built commands, each in a process of its own, in turns. The first round is a warm-up. */
 async function beside(release: string, folder: string, rows: number): Promise<void> {
   const file = join(folder, 'loans.csv');
   await pipeline(loans(rows), createWriteStream(file));
@@ -33,7 +33,7 @@ async function beside(release: string, folder: string, rows: number): Promise<vo
       join(root, 'dist/cli/bin.js'),
       ...['import', file, '--category', 'credit', '--store', join(folder, `${stores++}.db`)],
     ]);
-  const times = await race(2, { ours: importWith(join(import.meta.dirname, '..')), theirs: importWith(release) });
+  const times = await race(3, { ours: importWith(join(import.meta.dirname, '..')), theirs: importWith(release) });
   const [ours, theirs] = [mean(times.ours) / 1000, mean(times.theirs) / 1000];
   printTable('Beside the release', [{ rows, seconds: ours, "the release's": theirs, 'times as fast': theirs / ours }]);
 }

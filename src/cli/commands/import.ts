@@ -104,7 +104,7 @@ async function fromCases(terminal: Terminal, file: string, flags: Flags): Promis
       terminal.warn('warning: no row has an outcome. If a column says how the cases ended, name it with --outcome.');
     }
     terminal.result(flags, { dryRun, ...counts, facts, badRows }, [
-      `${rows} rows: ${added} added, ${replaced} replaced, ${outcomes} late outcomes, ${unchanged} there already, ${erased} of erased people, ${bad} bad.`,
+      `${rows} ${rows === 1 ? 'row' : 'rows'}: ${added} added, ${replaced} replaced, ${outcomes} late outcomes, ${unchanged} there already, ${erased} of erased people, ${bad} bad.`,
       ...(facts.length > 0 ? [`Facts, as your runs must name them: ${facts.join(', ')}`] : []),
       ...(dryRun ? [DRY_RUN] : []),
     ]);
