@@ -9,6 +9,7 @@ import type { Terminal } from '../terminal.js';
 
 const LINE_TOKENS = 150;
 const MOST_FACTORS = 8;
+const NOTHING = "Nothing relevant is remembered. Words match only a memory's text: to match facts, pass --facts.";
 
 export function addRecall(program: Command, terminal: Terminal): void {
   operationCommand(program, recall, [
@@ -23,7 +24,7 @@ export function addRecall(program: Command, terminal: Terminal): void {
           ...flags,
         } as CategoryFlags);
         const lines = found.memories.map((memory) => `${memory.id}  ${precedentLine(memory, LINE_TOKENS)}`);
-        terminal.result(flags, found, lines.length > 0 ? lines : ['Nothing relevant is remembered.']);
+        terminal.result(flags, found, lines.length > 0 ? lines : [NOTHING]);
       }),
     );
 }
