@@ -31,7 +31,7 @@ export async function groupsIn(
     rows,
     (place) => has[place] === 1,
     nameOf,
-    (name, mark) => rows.each(groupLabel(fact, name), mark),
+    (name, ...marking) => rows.mark(groupLabel(fact, name), ...marking),
   );
   const put = (place: number, group: string | undefined): void => {
     if (group === undefined || (found.names.length >= LIMITS.groups && !found.names.includes(group))) return;

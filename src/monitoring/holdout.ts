@@ -38,13 +38,18 @@ interface Arm {
 
 /** A number for each run, which the runs of one subject share. */
 function unitsOf(arms: Float64Array): Int32Array {
-  const firsts = new Map<number, number>();
-  return new Int32Array(arms.length).map((_, run) => {
-    if (!(Math.abs(arms[run]!) > 1)) return run;
-    const first = firsts.get(arms[run]!);
-    if (first === undefined) firsts.set(arms[run]!, run);
-    return first ?? run;
-  });
+  // A hash table of each subject's first run, plus 1. A `Map` would be the slowest part of a report.
+  const bits = Math.ceil(Math.log2(2 * arms.length + 2));
+  const [firsts, units] = [new Int32Array(2 ** bits), new Int32Array(arms.length)];
+  for (let run = 0; run < arms.length; run++) {
+    units[run] = run;
+    if (!(Math.abs(arms[run]!) > 1)) continue;
+    let slot = Math.imul(arms[run]!, 0x9e3779b1) >>> (32 - bits);
+    while (firsts[slot] !== 0 && arms[firsts[slot]! - 1] !== arms[run]) slot = (slot + 1) % firsts.length;
+    firsts[slot] ||= run + 1;
+    units[run] = firsts[slot]! - 1;
+  }
+  return units;
 }
 
 function armOf(arms: Float64Array, values: Float64Array, sign: number, units: Int32Array): Arm {
@@ -60,8 +65,9 @@ function armOf(arms: Float64Array, values: Float64Array, sign: number, units: In
   const share = part / whole;
   let [spread, squares] = [0, 0];
   for (let unit = 0; unit < arms.length; unit++) {
-    spread += (parts[unit]! - share * wholes[unit]!) ** 2;
-    squares += wholes[unit]! ** 2;
+    const gap = parts[unit]! - share * wholes[unit]!;
+    spread += gap * gap;
+    squares += wholes[unit]! * wholes[unit]!;
   }
   // The design effect. Where all runs came out alike, a subject's runs are taken to count as one.
   const inflation = Math.max(1, (part === 0 || part === whole ? squares : spread / (share * (1 - share))) / whole) || 1;

@@ -42,7 +42,7 @@ export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly 
   ]);
   const columns = { ...measuresOf(runs, category), decisions, outcomes };
   const [[, totals] = [0, { runs: 0, decisions: {}, outcomes: {} }]] = totalsBy(new Uint8Array(runs.length), columns);
-  const times = runs.read(({ block }, row) => block.at[row]!);
+  const times = runs.read(({ block }) => block.at);
 
   const groups: Monitoring['groups'] = [];
   const proxies: Monitoring['proxies'] = [];

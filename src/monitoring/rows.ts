@@ -4,9 +4,10 @@ import type { Page } from '../evidence/links/pages.js';
 export class Rows {
   readonly length: number = 0;
   /** `places` has each row's number, or -1 where it is not chosen. */
-  private readonly parts: { page: Page; first: number; rows: number[]; places: Int32Array }[] = [];
+  private readonly parts: { page: Page; first: number; rows: ArrayLike<number>; places: Int32Array }[] = [];
 
-  constructor(pages: readonly Page[], choose: (page: Page) => number[]) {
+  /** `choose` gives a page's rows in their order. */
+  constructor(pages: readonly Page[], choose: (page: Page) => ArrayLike<number>) {
     for (const page of pages) {
       const rows = choose(page);
       if (rows.length === 0) continue;
@@ -26,10 +27,14 @@ export class Rows {
     return new Rows([...rows.keys()], (page) => rows.get(page) ?? []);
   }
 
-  read(valueAt: (page: Page, row: number) => number): Float64Array {
+  /** Each row's value in a column of its page. */
+  read(columnOf: (page: Page) => ArrayLike<number>): Float64Array {
     const values = new Float64Array(this.length);
-    for (const { page, first, rows } of this.parts)
-      for (let i = 0; i < rows.length; i++) values[first + i] = valueAt(page, rows[i]!);
+    for (const { page, first, rows } of this.parts) {
+      const column = columnOf(page);
+      if (rows.length === column.length) values.set(column, first);
+      else for (let i = 0; i < rows.length; i++) values[first + i] = column[rows[i]!]!;
+    }
     return values;
   }
 
@@ -41,6 +46,14 @@ export class Rows {
       if (features[f] !== feature) continue;
       for (let i = starts[f]!; i < starts[f + 1]!; i++)
         if (places[rows[i]!]! >= 0) visit(places[rows[i]!]!, values[i]!);
+    }
+  }
+
+  /** Gives each row that has the feature this number in `marks`. */
+  mark(feature: number, marks: Uint8Array, number: number): void {
+    for (const { page, places } of this.parts) {
+      const rows = page.block.rowsWith(feature);
+      for (let i = 0; i < rows.length; i++) if (places[rows[i]!]! >= 0) marks[places[rows[i]!]!] = number;
     }
   }
 
@@ -56,12 +69,7 @@ export class Rows {
   /** Each row's place among the lists, from 1: that of the last list of which it has a feature. 0 where it has none. */
   among(lists: readonly (readonly number[])[]): Uint8Array {
     const places = new Uint8Array(this.length);
-    for (const [i, features] of lists.entries()) {
-      for (const feature of features)
-        this.each(feature, (place) => {
-          places[place] = i + 1;
-        });
-    }
+    for (const [i, features] of lists.entries()) for (const feature of features) this.mark(feature, places, i + 1);
     return places;
   }
 

@@ -33,15 +33,15 @@ export async function examplesAt(store: Pick<Store, 'get'>, keys: readonly strin
 }
 
 /**
- * The index has only hashes, so one record is read for each value. `has` says which runs have some value, and `nameOf`
- * gives a run's own with a way to mark all that share it.
+ * The index has only hashes, so one record is read for each value. `has` says which runs have some value, `nameOf`
+ * gives a run's own, and `mark` numbers all the runs that share it.
  */
 export async function named(
   store: Pick<Store, 'get'>,
   rows: Rows,
   has: (place: number) => boolean,
   nameOf: (example: Example, place: number) => string | undefined,
-  sharing: (name: string, mark: (place: number) => void) => void,
+  mark: (name: string, places: Uint8Array, number: number) => void,
 ): Promise<Named> {
   const [names, places] = [[] as string[], new Uint8Array(rows.length)];
   let reads = 0;
@@ -52,10 +52,7 @@ export async function named(
     const isNew = !names.includes(name);
     const number = isNew ? names.push(name) : names.indexOf(name) + 1;
     places[place] = number;
-    if (isNew && name !== OTHERS)
-      sharing(name, (other) => {
-        places[other] = number;
-      });
+    if (isNew && name !== OTHERS) mark(name, places, number);
   }
   return { names, places };
 }
@@ -67,7 +64,7 @@ export function decisionsOf(store: Pick<Store, 'get'>, rows: Rows): Promise<Name
     rows,
     (place) => decided[place] === 1,
     ({ decision }) => decision?.trim().toLowerCase(),
-    (name, mark) => rows.each(decisionLabel(name), mark),
+    (name, ...marking) => rows.mark(decisionLabel(name), ...marking),
   );
 }
 
@@ -78,36 +75,34 @@ export function policiesOf(store: Pick<Store, 'get'>, rows: Rows): Promise<Named
     rows,
     () => true,
     ({ policyVersion = '' }) => policyVersion,
-    (name, mark) => rows.each(policyLabel(name), mark),
+    (name, ...marking) => rows.mark(policyLabel(name), ...marking),
   );
 }
 
 export function outcomesOf(store: Pick<Store, 'get'>, rows: Rows, { matures }: Category): Promise<Named> {
-  const labels = rows.read(({ outcomes }, row) => outcomes.labels[row]!);
+  const labels = rows.read(({ outcomes }) => outcomes.labels);
   const nameOf = ({ events = [] }: Example, place: number): string | undefined => {
     const event = events.find(({ label }) => label === labels[place]);
     return event ? labelOf(event) : matures?.as.trim().toLowerCase();
   };
-  const sharing = (name: string, mark: (place: number) => void): void => {
+  const mark = (name: string, places: Uint8Array, number: number): void => {
     const label = outcomeLabel(name);
-    for (let place = 0; place < labels.length; place++) if (labels[place] === label) mark(place);
+    for (let place = 0; place < labels.length; place++) if (labels[place] === label) places[place] = number;
   };
-  return named(store, rows, (place) => labels[place]! > UNLABELLED, nameOf, sharing);
+  return named(store, rows, (place) => labels[place]! > UNLABELLED, nameOf, mark);
 }
 
 export function measuresOf(rows: Rows, { adverseOutcomes, judgeByOutcome }: Category): Measures {
   const bad = adverseOutcomes?.map(outcomeLabel);
   const decided = rows.among([[DECIDED]]);
-  const accepted = rows.read(({ outcomes }, row) => Number(outcomes.kinds[row] === KIND.accepted));
-  const adverse = rows.read(({ outcomes: { labels } }, row) =>
-    bad && labels[row]! > UNLABELLED ? Number(bad.includes(labels[row]!)) : Number.NaN,
-  );
-  const right = rows.read(({ outcomes: { verdicts } }, row) =>
-    verdicts[row] === 0 ? Number.NaN : Number(verdicts[row] === 1),
-  );
+  const accepted = rows.read(({ outcomes }) => outcomes.kinds);
+  const adverse = rows.read(({ outcomes }) => outcomes.labels);
+  const right = rows.read(({ outcomes }) => outcomes.verdicts);
   for (let place = 0; place < rows.length; place++) {
-    if (decided[place] === 0) accepted[place] = Number.NaN;
-    if (judgeByOutcome && accepted[place] === 1 && Number.isNaN(right[place])) right[place] = 1 - adverse[place]!;
+    accepted[place] = decided[place] === 0 ? Number.NaN : Number(accepted[place] === KIND.accepted);
+    adverse[place] = bad && adverse[place]! > UNLABELLED ? Number(bad.includes(adverse[place]!)) : Number.NaN;
+    if (right[place] !== 0) right[place] = Number(right[place] === 1);
+    else right[place] = judgeByOutcome && accepted[place] === 1 ? 1 - adverse[place]! : Number.NaN;
   }
   return { accepted, adverse, right };
 }

@@ -52,8 +52,12 @@ export async function rowsOf(
 
   const isIn = ({ block, gone }: Page, row: number): boolean =>
     gone[row] === 0 && block.at[row]! >= since && block.at[row]! <= until;
+  const isAllIn = ({ block: { totals }, gone }: Page): boolean =>
+    totals.earliest >= since && totals.latest <= until && !gone.includes(1);
   let missing = sharedOnly ? 0 : all.records;
-  for (const page of shared) for (let row = 0; row < page.block.size; row++) if (isIn(page, row)) missing--;
+  for (const page of shared)
+    if (isAllIn(page)) missing -= page.block.size;
+    else for (let row = 0; row < page.block.size; row++) if (isIn(page, row)) missing--;
   const own: StoredRecord[] = [];
   let listed = 0;
   for await (const page of missing > 0
@@ -70,7 +74,7 @@ export async function rowsOf(
     gone[row] === 0 && block.at[row]! < since && outcomes.kinds[row] !== KIND.words;
   return {
     runs: new Rows([...shared, ...pagesFor([index])], (page) =>
-      [...page.block.rowsWith(RUN)].filter((row) => isIn(page, row)),
+      isAllIn(page) ? page.block.rowsWith(RUN) : page.block.rowsWith(RUN).filter((row) => isIn(page, row)),
     ),
     before: new Rows(shared, (page) =>
       page.block.totals.earliest >= since ? [] : [...page.gone.keys()].filter((row) => isBefore(page, row)),

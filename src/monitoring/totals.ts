@@ -63,16 +63,22 @@ export function totalsBy(
 /** The start of each time's period. A week starts on Monday. */
 export function periodsOf(times: Float64Array, by?: MonitorQuery['by']): Float64Array {
   let [first, last] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
-  for (const time of times) [first, last] = [Math.min(first, time), Math.max(last, time)];
+  for (let run = 0; run < times.length; run++) {
+    first = Math.min(first, times[run]!);
+    last = Math.max(last, times[run]!);
+  }
   const days = (last - first) / DAY_MS;
   const length = by ?? (days > 92 ? 'month' : days > 14 ? 'week' : 'day');
   const known = { day: Number.NaN, start: 0 };
-  return times.map((time) => {
+  const startOf = (time: number): number => {
     const day = Math.floor(time / DAY_MS);
     if (day === known.day) return known.start;
     const date = new Date(day * DAY_MS);
     const back = { day: 0, week: (date.getUTCDay() + 6) % 7, month: date.getUTCDate() - 1 }[length];
     [known.day, known.start] = [day, (day - back) * DAY_MS];
     return known.start;
-  });
+  };
+  const starts = new Float64Array(times.length);
+  for (let run = 0; run < times.length; run++) starts[run] = startOf(times[run]!);
+  return starts;
 }
