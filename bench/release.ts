@@ -7,7 +7,7 @@ import type { createHindsight, Hindsight } from 'genkitx-hindsight';
 import { type BenchOptions, inScratchFolder, median, printTable } from './measure.js';
 import { categories, type Step, workloads } from './release-workloads.js';
 
-const KINDS = ['contexts', 'results', 'decision records', 'rankings'] as const;
+const KINDS = ['contexts', 'results', 'decision records', 'precedents', 'recalls'] as const;
 /** A UUID, or a record's `learned.state`, which is a digest of lessons' UUIDs. */
 const RANDOM_ID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<="state":")[0-9a-f]{16}/g;
 
@@ -38,7 +38,7 @@ class Side {
 
   private async call(step: Step): Promise<Seen> {
     if ('write' in step) return step.write(this.hindsight).then(() => ({}));
-    if ('recall' in step) return { rankings: await this.hindsight.recall(step.recall) };
+    if ('recall' in step) return { recalls: await this.hindsight.recall(step.recall) };
     const { run, decision, confidenceScore } = step;
     const response = confidenceScore < 0.5 ? `Maybe ${decision}, but I am not sure.` : `The answer is to ${decision}.`;
     const start = performance.now();
@@ -50,7 +50,7 @@ class Side {
     this.runTimes.push(performance.now() - start);
     const query = { tenantId: run.tenantId, runId: result.runId };
     const record = run.readOnly ? undefined : await this.hindsight.audit.explain(query);
-    return { contexts: context, rankings: memories, results: result, 'decision records': record };
+    return { contexts: context, precedents: memories, results: result, 'decision records': record };
   }
 }
 
