@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { RecalledMemory } from 'genkitx-hindsight';
+import { createHindsight } from 'genkitx-hindsight';
 import { banking77, textsFrom } from './data.js';
 import { precomputedMiniLm } from './embeddings.js';
 import { buildOnce, filledStore, inStoresFolder } from './kept-stores.js';
@@ -13,6 +13,8 @@ const SIZES = [
   { size: 10_003, asked: 77 },
   { size: 100_000, asked: 5 },
 ];
+
+type Answer = { ms: number; right: number };
 
 /** The top 4 from Mem0 and from Hindsight, in turns, over the same texts and the same MiniLM vectors. */
 export async function mem0({ data }: BenchOptions): Promise<void> {
@@ -32,11 +34,17 @@ export async function mem0({ data }: BenchOptions): Promise<void> {
         (i) => ({ category, id: `${i}`, text: texts.history(i) }),
         { embedder },
       );
-      const recall = (request: string): Promise<RecalledMemory[]> => hindsight.recall({ category, request });
+      const instances = { Hindsight: hindsight, 'Hindsight, no embedder': createHindsight({ store: hindsight.store }) };
+      const ours = Object.entries(instances).map(([system, instance]) => ({
+        system,
+        instance,
+        answers: [] as Answer[],
+      }));
       const peer = new Mem0Peer(folder, embedder);
-      const [theirs, ours] = [[], []] as [{ ms: number; right: number }[], { ms: number; right: number }[]];
+      const theirs: Answer[] = [];
       try {
-        for (let i = 0; i < WARM_UP; i++) await recall(texts.history(i * 31));
+        for (const { instance } of ours)
+          for (let i = 0; i < WARM_UP; i++) await instance.recall({ category, request: texts.history(i * 31) });
         await peer.search(texts.history(0));
         for (let i = 0; i < asked; i++) {
           // The file is sorted by intent, so even steps cover them evenly.
@@ -45,15 +53,18 @@ export async function mem0({ data }: BenchOptions): Promise<void> {
             rows.filter((row) => history[row % history.length]!.intent === intent).length / 4;
           const { ms, found } = await peer.search(text);
           theirs.push({ ms, right: shareOf(found) });
-          const start = performance.now();
-          const memories = await recall(text);
-          ours.push({ ms: performance.now() - start, right: shareOf(memories.map(({ id }) => Number(id))) });
+          // The first after Mem0 finds the processor's caches cold, so the two take turns at that.
+          for (const { instance, answers } of i % 2 === 0 ? ours : ours.toReversed()) {
+            const start = performance.now();
+            const memories = await instance.recall({ category, request: text });
+            answers.push({ ms: performance.now() - start, right: shareOf(memories.map(({ id }) => Number(id))) });
+          }
         }
       } finally {
         peer.close();
         await hindsight.close();
       }
-      const rows = Object.entries({ Mem0: theirs, Hindsight: ours }).map(([system, answers]) => ({
+      const rows = [{ system: 'Mem0', answers: theirs }, ...ours].map(({ system, answers }) => ({
         system,
         'median ms': median(answers.map(({ ms }) => ms)),
         'times as fast': median(theirs.map(({ ms }) => ms)) / median(answers.map(({ ms }) => ms)),
