@@ -1,4 +1,4 @@
-import type { Memory } from '../core/domain/memory.js';
+import type { Memory, Reflection } from '../core/domain/memory.js';
 import type { Reading } from '../core/ports/search.js';
 import type { OnDegraded, Write } from '../core/ports/store.js';
 import type { Category, Runtime, UnderWay } from '../core/runtime.js';
@@ -30,6 +30,8 @@ export interface Evidence<Given> {
   given?: Given;
   /** What the answer is checked against. */
   standards?: { previous?: Memory; calibration?: Calibration };
+  /** What the run's reflection must report, such as `evidence_missing`. */
+  issues?: Reflection['issues'];
   /** Its fields of the decision record's `learned`. They must share no object with `given`, which an executor may change. */
   learned?: object;
   /** The ids of the lessons in its section. The record names those that the executor got to read. */

@@ -84,7 +84,12 @@ export function reflectionOf(
   gathered: Gathered,
 ): Reflection {
   return reflectOn(
-    { ...answer, runId, toolResults: transcript.toolResults },
+    {
+      ...answer,
+      issues: [...answer.issues, ...gathered.evidence.flatMap(({ issues = [] }) => issues)],
+      runId,
+      toolResults: transcript.toolResults,
+    },
     runtime.category(own.category),
     gathered.standards,
   );

@@ -21,6 +21,8 @@ interface RiskOptions {
   directions?: Record<string, 'up' | 'down'>;
   /** By fact: your own wording of the reason that it gives for an adverse decision. */
   reasons?: Record<string, string>;
+  /** By fact: the numbers that are codes and not amounts, such as -7 for "never". */
+  special?: Record<string, number[]>;
 }
 
 export interface CategoryOptions {
@@ -40,6 +42,12 @@ export interface CategoryOptions {
   expireAfterDays?: number;
   /** The outcome labels that are bad news, such as "defaulted". They turn the risk estimate on. */
   adverseOutcomes?: string[];
+  /** The labels that are good news. When absent: repaid, paid, fully paid, genuine, legitimate, good and `matures.as`. */
+  goodOutcomes?: string[];
+  /** The labels that are news and no ending yet, such as "current". */
+  openOutcomes?: string[];
+  /** Lets in a fact that looks like a protected attribute, or that predicts the outcome too well to be true. */
+  allowFacts?: string[];
   /** False turns the risk estimate off. */
   risk?: false | RiskOptions;
   /** The facts that name a thing with a history, such as a card or a device. */
@@ -50,6 +58,10 @@ export interface CategoryOptions {
   matures?: { afterDays: number; as: string };
   /** Takes a verdict from the label: an accepted case that ended adversely was wrong, and any other was right. */
   judgeByOutcome?: boolean;
+  /** The decisions that let a case through. When absent: approve, accept, allow, clear, and their past forms. */
+  acceptDecisions?: string[];
+  /** The decisions that leave a case to a person. When absent: review, refer, escalate, and their past forms. */
+  referDecisions?: string[];
   /** The decisions that turn a case down. When absent: decline, deny, reject, refuse, block, and their past forms. */
   adverseDecisions?: string[];
   /** Flags an adverse decision with no specific reason. On when `excludeFacts` or `adverseDecisions` is set. */
@@ -99,9 +111,17 @@ function checkDirection(name: string, value: unknown): 'up' | 'down' {
   throw invalid(name, '"up" or "down"', value);
 }
 
+function checkCodes(name: string, value: unknown): number[] {
+  if (Array.isArray(value) && value.every(Number.isFinite)) return [...value];
+  throw invalid(name, 'an array of numbers', value);
+}
+
 function checkRisk(name: string, value: unknown): CategoryOptions['risk'] {
   if (typeof value === 'boolean') return value && {};
-  return fields({ directions: byFact(checkDirection), reasons: byFact(checkId) })(name, value);
+  return fields({ directions: byFact(checkDirection), reasons: byFact(checkId), special: byFact(checkCodes) })(
+    name,
+    value,
+  );
 }
 
 function checkLinks(name: string, value: unknown): string[] {
@@ -133,11 +153,16 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   freeText: checkBoolean,
   expireAfterDays: wholeNumber(1, 36_500),
   adverseOutcomes: checkIds,
+  goodOutcomes: checkIds,
+  openOutcomes: checkIds,
+  allowFacts: checkIds,
   risk: checkRisk,
   links: checkLinks,
   amountFact: checkId,
   matures: checkMatures,
   judgeByOutcome: checkBoolean,
+  acceptDecisions: checkIds,
+  referDecisions: checkIds,
   adverseDecisions: checkIds,
   requireReasons: checkBoolean,
   shadow: checkBoolean,
@@ -169,8 +194,8 @@ export function adverseDecisionsOf({ adverseDecisions = ADVERSE_DECISIONS }: Cat
 }
 
 export function riskOptionsOf({ risk }: CategoryOptions): Required<RiskOptions> {
-  const { directions = {}, reasons = {} } = risk || {};
-  return { directions, reasons };
+  const { directions = {}, reasons = {}, special = {} } = risk || {};
+  return { directions, reasons, special };
 }
 
 export function isAdverseOutcome({ adverseOutcomes = [] }: CategoryOptions, label?: string): boolean {
