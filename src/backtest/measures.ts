@@ -1,3 +1,4 @@
+import { aucOf } from '../risk/auc.js';
 import type { Call } from './arms.js';
 import type { Plan } from './options.js';
 
@@ -21,21 +22,14 @@ export function measurer(cases: readonly Scored[], costs: Plan['costs']): (weigh
   const byRisk = cases.map((scored, index) => ({ scored, index })).sort((a, b) => a.scored.risk - b.scored.risk);
   return (weights?: Uint32Array): Measures => {
     const gaps = new Array<number>(CONFIDENCE_BINS).fill(0);
-    const sum = { all: 0, right: 0, cost: 0, stated: 0, good: 0, ordered: 0 };
-    const tied = { risk: Number.NaN, good: 0, bad: 0 };
+    const sum = { all: 0, right: 0, cost: 0, stated: 0 };
     for (const { scored, index } of byRisk) {
-      const { bad, declined, undecided, confidence, risk } = scored;
+      const { bad, declined, undecided, confidence } = scored;
       const weight = weights?.[index] ?? 1;
       const right = declined === bad;
       sum.all += weight;
       if (right) sum.right += weight;
       else sum.cost += weight * (bad ? costs.acceptedBad : costs.declinedGood);
-
-      if (risk !== tied.risk) [tied.risk, tied.good, tied.bad] = [risk, 0, 0];
-      // A good and a bad case of equal risk count as half a pair in order.
-      sum.ordered += weight * (bad ? sum.good - tied.good / 2 : tied.bad / 2);
-      if (bad) tied.bad += weight;
-      else [tied.good, sum.good] = [tied.good + weight, sum.good + weight];
 
       if (undecided || confidence === undefined) continue;
       const bin = Math.min(CONFIDENCE_BINS - 1, Math.floor(confidence * CONFIDENCE_BINS));
@@ -43,9 +37,14 @@ export function measurer(cases: readonly Scored[], costs: Plan['costs']): (weigh
       sum.stated += weight;
     }
     const gap = gaps.reduce((total, each) => total + Math.abs(each), 0);
+    const auc = aucOf(byRisk, ({ scored, index }) => ({
+      score: scored.risk,
+      adverse: scored.bad,
+      weight: weights?.[index],
+    }));
     return {
       accuracy: ratio(sum.right, sum.all),
-      auc: ratio(sum.ordered, sum.good * (sum.all - sum.good)),
+      auc: Number.isNaN(auc) ? undefined : auc,
       cost: ratio(sum.cost, sum.all),
       calibrationError: ratio(gap, sum.stated),
     };
