@@ -1,5 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
-import { adverseDecisionsOf, sameLabel } from '../core/domain/category.js';
+import { sameLabel } from '../core/domain/category.js';
+import { decisionMeaning, howToDeclareDecision, normalizeWord } from '../core/domain/vocabulary.js';
 import { messageOf } from '../core/errors.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../core/input/arguments.js';
 import { fitsOf } from '../evidence/risk/fits.js';
@@ -104,11 +105,13 @@ async function decideOn(
   if (broken) throw new Error(broken.reason);
 
   const { decision, confidenceScore: confidence } = result;
-  const among = (labels: readonly string[]): boolean => labels.some((label) => sameLabel(label, decision));
-  const undecided = among(plan.undecided);
-  const declined = undecided ? plan.undecidedAs === 'declined' : among(adverseDecisionsOf(plan.settings));
+  const meaning = decisionMeaning(plan.settings, decision);
+  const undecided = meaning === 'refer' || plan.undecided.some((each) => sameLabel(each, decision));
+  if (meaning === 'unknown' && !undecided)
+    throw new Error(`The decision ${JSON.stringify(decision)} is undeclared. ${howToDeclareDecision(plan.settings)}`);
+  const declined = undecided ? plan.undecidedAs === 'declined' : meaning === 'adverse';
   const leaning = undecided ? 0 : (declined ? 1 : -1) * (confidence ?? 1);
-  return { decision: decision.trim().toLowerCase(), undecided, declined, confidence, risk: result.risk ?? leaning };
+  return { decision: normalizeWord(decision), undecided, declined, confidence, risk: result.risk ?? leaning };
 }
 
 function checkAnswer(answer: BacktestAnswer): BacktestAnswer {

@@ -1,6 +1,7 @@
 import type { Case, CaseRow } from '../cases/case.js';
-import { type CategoryOptions, checkCategoryOptions, UNDECIDED } from '../core/domain/category.js';
+import { type CategoryOptions, checkCategoryOptions } from '../core/domain/category.js';
 import { checkAmount } from '../core/domain/model-call.js';
+import { vocabulary } from '../core/domain/vocabulary.js';
 import { checkBoolean, checkFunction, checkIds, checkKeys, invalid, optional } from '../core/input/arguments.js';
 import type { Finalized, PreparedRun } from '../run/types.js';
 
@@ -29,7 +30,7 @@ export interface BacktestOptions {
   outcomeDate?: string;
   /** Whether memory learns how declined cases ended. False when absent, since a lender never does. */
   revealDeclined?: boolean;
-  /** The decisions that leave a case to a person. When absent: review, refer, escalate. */
+  /** The decisions that leave a case to a person. When absent, the category's `referDecisions`. */
   undecided?: string[];
   /** What such a case counts as; "declined" when absent. */
   undecidedAs?: 'declined' | 'accepted';
@@ -72,7 +73,7 @@ export function planOf(options: BacktestOptions): Plan {
     request: options.request ?? 'Case',
     lag: optional('lag (--lag)', options.lag, checkAmount),
     revealDeclined: optional('revealDeclined', options.revealDeclined, checkBoolean) ?? false,
-    undecided: optional('undecided', options.undecided, checkIds) ?? [...UNDECIDED],
+    undecided: optional('undecided', options.undecided, checkIds) ?? [...vocabulary(settings).decisions.refer],
     undecidedAs,
     costs: {
       acceptedBad: optional('costs.acceptedBad', costs.acceptedBad, checkAmount) ?? 1,

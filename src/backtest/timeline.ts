@@ -1,6 +1,6 @@
 import type { Case } from '../cases/case.js';
 import { isFact, subjectOf } from '../cases/rows.js';
-import { isAdverseOutcome } from '../core/domain/category.js';
+import { labelMeaning } from '../core/domain/vocabulary.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import { checkTime } from '../core/input/arguments.js';
 import { DAY_MS } from '../core/time.js';
@@ -67,17 +67,19 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
         subjectId: subjectOf(given.facts),
         case: { ...rest, facts: Object.fromEntries(facts) },
       };
-      if (label) {
+      const meaning = label ? labelMeaning(plan.settings, label) : undefined;
+      if (label && meaning !== 'open') {
         const knownAt =
           column === undefined
             ? time + (plan.lag ?? 0) * (dated ? DAY_MS : UNDATED.step)
             : checkTime(`Its "${column}"`, given.facts[column]);
         if (knownAt < time) throw refusal('Its outcome is dated before the case. Correct one of the dates.');
-        step.outcome = { label, bad: isAdverseOutcome(plan.settings, label), knownAt };
-      } else if (dated && plan.settings.matures) {
+        step.outcome = { label, bad: meaning === 'adverse', knownAt };
+      } else if (!label && dated && plan.settings.matures) {
         const { afterDays, as } = plan.settings.matures;
         const knownAt = time + afterDays * DAY_MS;
-        if (knownAt <= Date.now()) step.outcome = { label: as, bad: isAdverseOutcome(plan.settings, as), knownAt };
+        if (knownAt <= Date.now())
+          step.outcome = { label: as, bad: labelMeaning(plan.settings, as) === 'adverse', knownAt };
       }
       steps.push(step);
       ids.add(given.id);
@@ -104,10 +106,15 @@ function checkLag(lag: number | undefined, outcomeDate: string | undefined, date
 function checkLabels(plan: Plan, cases: readonly Case[]): void {
   const labels = [...new Set(cases.flatMap(({ outcome }) => outcome || []))];
   if (labels.length === 0) throw refusal('No case has an outcome. Name the column of results "outcome".');
-  if (labels.some((label) => isAdverseOutcome(plan.settings, label))) return;
-  throw refusal(
-    `No outcome is adverse (${plan.settings.adverseOutcomes.join(', ')}). Pass --adverse (the setting adverseOutcomes) with the bad ones among: ${labels.slice(0, 10).join(', ')}.`,
-  );
+  if (!labels.some((label) => labelMeaning(plan.settings, label) === 'adverse'))
+    throw refusal(
+      `No outcome is adverse (${plan.settings.adverseOutcomes.join(', ')}). Pass --adverse (the setting adverseOutcomes) with the bad ones among: ${labels.slice(0, 10).join(', ')}.`,
+    );
+  const undeclared = labels.filter((label) => labelMeaning(plan.settings, label) === 'unknown');
+  if (undeclared.length > 0)
+    throw refusal(
+      `The settings do not say what these labels mean: ${undeclared.slice(0, 10).join(', ')}. Pass each with --adverse, --good or --open (the settings adverseOutcomes, goodOutcomes and openOutcomes).`,
+    );
 }
 
 function dateColumn(outcomeDate: string | undefined, cases: readonly Case[]): string | undefined {

@@ -1,5 +1,6 @@
-import { adverseDecisionsOf, type CategoryOptions, sameLabel } from '../core/domain/category.js';
+import type { CategoryOptions } from '../core/domain/category.js';
 import type { Reflection } from '../core/domain/memory.js';
+import { decisionMeaning } from '../core/domain/vocabulary.js';
 import { analyse } from '../search/text/analyse.js';
 
 /** A reason made of these alone names a standard or a score, and nothing about the applicant. */
@@ -60,7 +61,7 @@ export function adverseActionIssues(
   { decision, reasons = [], response }: { decision?: string; reasons?: string[]; response: string },
   category: CategoryOptions,
 ): Reflection['issues'] {
-  if (decision === undefined || !adverseDecisionsOf(category).some((each) => sameLabel(each, decision))) return [];
+  if (decision === undefined || decisionMeaning(category, decision) !== 'adverse') return [];
   const excludeFacts = [...new Set([...(category.excludeFacts ?? []), ...Object.keys(category.monitorFacts ?? {})])];
   const { requireReasons = Boolean(category.excludeFacts ?? category.adverseDecisions) } = category;
   // Where cases are linked, what others did with the same device is the very reason.

@@ -1,5 +1,6 @@
 import { type CategoryOptions, DEFAULT_CONFIDENCE_THRESHOLD, sameLabel } from '../core/domain/category.js';
 import type { Memory, Reflection } from '../core/domain/memory.js';
+import { decisionMeaning, howToDeclareDecision, isDecisionCategory } from '../core/domain/vocabulary.js';
 import { type Calibration, calibrated } from '../learning/calibration.js';
 import { IMPROVEMENTS, IMPROVEMENTS_IN_TALK } from '../learning/improvements.js';
 import { adverseActionIssues } from './adverse-action.js';
@@ -46,6 +47,10 @@ export function reflectOn(
   if (decision !== undefined && stands !== undefined && !sameLabel(decision, stands)) {
     const message = `Run ${answer.runId} decided "${decision}", and run ${previous?.id} decided "${stands}" on the same case.`;
     issues.push({ code: 'inconsistent', message });
+  }
+  if (decision !== undefined && isDecisionCategory(category) && decisionMeaning(category, decision) === 'unknown') {
+    const message = `The category does not say what the decision ${JSON.stringify(decision)} means, so it counts as neither accepted nor refused. ${howToDeclareDecision(category)}`;
+    issues.push({ code: 'unknown_decision', message });
   }
   issues.push(...adverseActionIssues(answer, category));
   const excused = observed !== undefined && observed >= threshold ? 'low_confidence' : undefined;

@@ -51,7 +51,12 @@ interface Target {
 export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
   checkObject('The outcome', given);
   const scope = checkScope(given);
-  const outcome = checkOutcome('The outcome', given, runtime.redactor(scope.tenantId));
+  const outcome = checkOutcome(
+    'The outcome',
+    given,
+    runtime.category(scope.category),
+    runtime.redactor(scope.tenantId),
+  );
   const [targets] = await Promise.all([targetsOf(runtime.store, scope, given), runtime.trail.catchUp(scope.tenantId)]);
   const last = targets.findLast(({ decision }) => decision !== undefined)?.decision;
   const reached = targets.flatMap((target) => {

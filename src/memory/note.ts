@@ -72,7 +72,9 @@ export function checkNote(runtime: Runtime, note: Note): CheckedNote {
   if (memory.replaces === memory.id) memory.replaces = undefined;
   return {
     memory,
-    outcome: optional('outcome', note.outcome, (name, value) => checkOutcome(name, value, redact)),
+    outcome: optional('outcome', note.outcome, (name, value) =>
+      checkOutcome(name, value, runtime.category(common.category), redact),
+    ),
     named: note.id !== undefined,
   };
 }

@@ -1,5 +1,7 @@
+import type { CategoryOptions } from '../core/domain/category.js';
 import type { Outcome } from '../core/domain/memory.js';
 import type { Told } from '../core/domain/outcome.js';
+import { checkLabel } from '../core/domain/vocabulary.js';
 import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkId, checkObject, checkText, checkTime, optional } from '../core/input/arguments.js';
 import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
@@ -13,7 +15,12 @@ export interface CheckedOutcome {
   at?: number;
 }
 
-export function checkOutcome(name: string, value: unknown, redact: Redactor): CheckedOutcome {
+export function checkOutcome(
+  name: string,
+  value: unknown,
+  category: CategoryOptions,
+  redact: Redactor,
+): CheckedOutcome {
   const given = checkObject(name, value);
   const withdrawn = (['label', 'correct'] as const).filter((field) => given[field] === null);
   const outcome = {
@@ -26,6 +33,7 @@ export function checkOutcome(name: string, value: unknown, redact: Redactor): Ch
   if (outcome.label === undefined && outcome.correct === undefined && withdrawn.length === 0) {
     throw new HindsightError('invalid_argument', `${name} needs a label (what happened), or correct (true or false).`);
   }
+  if (outcome.label !== undefined) checkLabel(category, outcome.label);
   const body = JSON.stringify(outcome);
   if (Buffer.byteLength(body) > LIMITS.outcomeBytes)
     throw overLimit(name, inKib(LIMITS.outcomeBytes), 'Shorten its reason.');

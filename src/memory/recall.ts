@@ -1,7 +1,8 @@
-import { adverseDecisionsOf, type CategoryOptions, sameLabel } from '../core/domain/category.js';
+import { type CategoryOptions, sameLabel } from '../core/domain/category.js';
 import type { Memory, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
 import { hasFacts, isReplaced } from '../core/domain/memory.js';
 import { partitionOf, visibleScopes } from '../core/domain/scope.js';
+import { isDecisionCategory, vocabulary } from '../core/domain/vocabulary.js';
 import { factKey } from '../core/input/facts.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { CandidateQuery, Reading } from '../core/ports/search.js';
@@ -131,10 +132,19 @@ function searchFor(
 }
 
 export function outcomeRulesOf(category: CategoryOptions): OutcomeRules {
-  const { adverseOutcomes, matures, expireAfterDays } = category;
+  const { matures, expireAfterDays } = category;
+  const { labels, decisions } = vocabulary(category);
   return {
-    adverse: adverseOutcomes?.map(outcomeLabel),
-    declining: adverseDecisionsOf(category).map(decisionLabel),
+    ...(isDecisionCategory(category) && {
+      adverse: labels.adverse.map(outcomeLabel),
+      endings: [...labels.adverse, ...labels.good].map(outcomeLabel),
+    }),
+    open: labels.open.map(outcomeLabel),
+    decisions: {
+      accept: decisions.accept.map(decisionLabel),
+      refer: decisions.refer.map(decisionLabel),
+      adverse: decisions.adverse.map(decisionLabel),
+    },
     expiresAfterMs: expireAfterDays && expireAfterDays * DAY_MS,
     matures: matures && { afterMs: matures.afterDays * DAY_MS, label: outcomeLabel(matures.as) },
   };

@@ -1,10 +1,9 @@
-import { adverseDecisionsOf, type CategoryOptions, sameLabel, UNDECIDED } from '../core/domain/category.js';
+import type { CategoryOptions } from '../core/domain/category.js';
 import type { Reflection } from '../core/domain/memory.js';
+import { decisionMeaning, normalizeWord } from '../core/domain/vocabulary.js';
 import { countCost, instruments } from '../core/metrics.js';
 import type { Attempt } from './attempt.js';
 import type { HindsightFlowResult } from './types.js';
-
-const ACCEPTING = 'approve approved accept accepted allow allowed clear'.split(' ');
 
 interface End {
   decision?: string;
@@ -20,9 +19,7 @@ function categoryOf({ runtime, case: { category } }: Attempt): string {
 
 function decisionOf({ decision, failed }: End, category: CategoryOptions): string {
   if (decision === undefined) return failed ? 'failed' : 'none';
-  return (
-    [...ACCEPTING, ...UNDECIDED, ...adverseDecisionsOf(category)].find((known) => sameLabel(known, decision)) ?? 'other'
-  );
+  return decisionMeaning(category, decision) === 'unknown' ? 'other' : normalizeWord(decision);
 }
 
 /** Times one stage of a run, for the metrics. */

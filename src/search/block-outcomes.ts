@@ -1,20 +1,20 @@
-import { UNDECIDED } from '../core/domain/category.js';
 import type { Block } from './index/block.js';
-import { ALL_WITHDRAWN, decisionLabel, LABEL_WITHDRAWN, PINNED, WORDS_ALONE } from './text/features.js';
+import { ALL_WITHDRAWN, DECIDED, LABEL_WITHDRAWN, PINNED, RUN, WORDS_ALONE } from './text/features.js';
 
 /** The label of an outcome that says whether the decision was right, and not what happened. */
 export const UNLABELLED = 1;
 
-/** What a row is, apart from how it ended. */
-export const KIND = { words: 0, accepted: 1, undecided: 2, declined: 3 } as const;
+/** What a row is, apart from how it ended. `unknown` is a case whose decision is undeclared, or a run with none. */
+export const KIND = { words: 0, accepted: 1, undecided: 2, declined: 3, unknown: 4 } as const;
 
-const UNDECIDED_LABELS = UNDECIDED.map(decisionLabel);
-
+/** A category's vocabulary, as the hashes that the index has. */
 export interface OutcomeRules {
   /** The labels that are bad news. */
   adverse?: number[];
-  /** The labels of the decisions that turn a case down. */
-  declining?: number[];
+  /** The only labels that end a case. When absent, any label does that is not `open`. */
+  endings?: number[];
+  open?: number[];
+  decisions?: Record<'accept' | 'refer' | 'adverse', number[]>;
   /** Older cases have expired. */
   expiresAfterMs?: number;
   matures?: { afterMs: number; label: number };
@@ -22,8 +22,12 @@ export interface OutcomeRules {
 
 /** How the rows of one block stood at one time, whether or not a later row has replaced them. */
 export class BlockOutcomes {
-  /** The label that stood for each row, or 0. */
+  /** The label that each row had ended with, or 0. */
   readonly labels: Uint32Array;
+  /** By row: a label that stood and is no ending, since it is open or undeclared. Such a case does not mature. */
+  readonly news = new Map<number, number>();
+  /** The rows whose news is undeclared. */
+  readonly undeclared: number[] = [];
   /** When that became known. */
   readonly since: Float64Array;
   /** 1 where it stands only for want of news. */
@@ -39,17 +43,24 @@ export class BlockOutcomes {
     now: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
   };
 
-  constructor(block: Block, { declining = [], matures }: OutcomeRules, until: number, now: number) {
+  constructor(block: Block, { endings, open = [], decisions, matures }: OutcomeRules, until: number, now: number) {
     this.labels = new Uint32Array(block.size);
     this.since = new Float64Array(block.size);
     this.presumed = new Uint8Array(block.size);
     this.young = new Uint8Array(block.size);
-    this.kinds = kindsOf(block, declining);
+    this.kinds = kindsOf(block, decisions);
     const verdicts = this.readTold(block, until);
     this.verdicts = verdicts;
     for (let row = 0; row < block.size; row++) {
       const maturity = block.at[row]! + (matures?.afterMs ?? 0);
-      if (this.labels[row] !== 0) {
+      const label = this.labels[row]!;
+      if (label !== 0 && (endings ? !endings.includes(label) : open.includes(label))) {
+        this.news.set(row, label);
+        if (!open.includes(label)) this.undeclared.push(row);
+        this.labels[row] = verdicts[row] === 0 ? 0 : UNLABELLED;
+        continue;
+      }
+      if (label !== 0) {
         if (matures && !this.hasCome('now', maturity, now)) this.young[row] = 1;
         continue;
       }
@@ -59,6 +70,11 @@ export class BlockOutcomes {
         this.presumed[row] = 1;
       } else if (verdicts[row] !== 0) this.labels[row] = UNLABELLED;
     }
+  }
+
+  /** The label that stood for a row, whether or not it is an ending. */
+  labelAt(row: number): number {
+    return this.news.get(row) ?? this.labels[row]!;
   }
 
   holdsAt(until: number, now: number): boolean {
@@ -89,13 +105,16 @@ export class BlockOutcomes {
   }
 }
 
-function kindsOf(block: Block, declining: readonly number[]): Uint8Array {
+function kindsOf(block: Block, decisions: OutcomeRules['decisions']): Uint8Array {
   const kinds = new Uint8Array(block.size);
   for (let row = 0; row < block.size; row++)
     if (block.stance[row] !== WORDS_ALONE && !Number.isNaN(block.at[row])) kinds[row] = KIND.accepted;
+  for (const row of block.rowsWith(RUN)) if (kinds[row] === KIND.accepted) kinds[row] = KIND.unknown;
   const marks = [
-    [UNDECIDED_LABELS, KIND.undecided],
-    [declining, KIND.declined],
+    [[DECIDED], KIND.unknown],
+    [decisions?.accept ?? [], KIND.accepted],
+    [decisions?.refer ?? [], KIND.undecided],
+    [decisions?.adverse ?? [], KIND.declined],
     [[PINNED], KIND.words],
   ] as const;
   for (const [labels, kind] of marks)

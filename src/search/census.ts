@@ -11,7 +11,7 @@ export type Ended = Record<'cases' | 'young' | 'presumed' | 'state', number>;
 export interface Counts {
   /** By label. */
   ended: Map<number, Ended>;
-  /** Cases that went through, and have no label. */
+  /** Cases that went through, or may have, and have not ended. */
   open: number;
   /** Rows with a verdict and no label. */
   judged: number;
@@ -24,6 +24,8 @@ export interface Counted extends Counts {
   offset: number;
   outcomes: BlockOutcomes;
   rows: number;
+  /** By label that its category has not declared: one of those rows that has it. */
+  undeclared: Map<number, number>;
   /** The time of the latest of those rows. */
   latest: number;
   /** Each ended row adds 1 or -1 to each sum, so that the mean squared change counts the rows that have changed. */
@@ -54,7 +56,7 @@ export function censusOf(
   now: number,
   most = index.blocks.length,
 ): Counted[] {
-  const name = JSON.stringify([rules.declining, rules.matures]);
+  const name = JSON.stringify([rules.endings, rules.open, rules.decisions, rules.matures]);
   const span = { since: now - (rules.expiresAfterMs ?? Number.POSITIVE_INFINITY), until };
   const before = kept.get(index)?.rules === name ? kept.get(index) : undefined;
   const known = before?.blocks ?? [];
@@ -131,6 +133,7 @@ function counted(head: Pick<Counted, 'block' | 'offset' | 'outcomes' | 'span'>, 
   const counts: Counted = {
     ...head,
     rows: 0,
+    undeclared: new Map(),
     latest: Number.NEGATIVE_INFINITY,
     sketch,
     ended: new Map(),
@@ -145,16 +148,23 @@ function counted(head: Pick<Counted, 'block' | 'offset' | 'outcomes' | 'span'>, 
     const bits = Math.imul(block.keys[row * 4]! ^ block.signature[row]! ^ outcomes.labels[row]!, 0x9e3779b1) >>> 16;
     for (let i = 0; i < SKETCH_SUMS; i++) sketch[i]! += ((bits >> i) & 1) * 2 - 1;
   }
+  for (const row of outcomes.undeclared)
+    if (replaced[offset + row] === 0 && isInSpan(counts, row)) counts.undeclared.set(outcomes.labelAt(row), row);
   return counts;
 }
 
+function isInSpan({ block, span }: Counted, row: number): boolean {
+  return block.at[row]! >= span.since && block.at[row]! <= span.until;
+}
+
 /** Adds one row to the counts, or with a sign of -1 takes it out. False where it lies outside the span. */
-export function count(counts: Counts, { block, outcomes, span }: Counted, row: number, sign: 1 | -1): boolean {
-  if (!(block.at[row]! >= span.since && block.at[row]! <= span.until)) return false;
+export function count(counts: Counts, part: Counted, row: number, sign: 1 | -1): boolean {
+  if (!isInSpan(part, row)) return false;
+  const { block, outcomes } = part;
   const label = outcomes.labels[row]!;
   if (label <= UNLABELLED) {
     counts.judged += sign * label;
-    if (outcomes.kinds[row] === KIND.accepted) counts.open += sign;
+    if (outcomes.kinds[row] === KIND.accepted || outcomes.kinds[row] === KIND.unknown) counts.open += sign;
     return true;
   }
   const sums = endedAs(counts, label);

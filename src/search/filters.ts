@@ -1,4 +1,5 @@
 import type { CandidateQuery } from '../core/ports/search.js';
+import type { Counted } from './census.js';
 import type { Corpus } from './index/corpus.js';
 import { RUN } from './text/features.js';
 
@@ -20,11 +21,20 @@ export function allowedBy(corpus: Corpus, { required, since }: CandidateQuery): 
   return allowed;
 }
 
-/** `allowed` without the rows that ended otherwise, or not at all. */
-export function endedAs(corpus: Corpus, allowed: Uint8Array, labels: Uint32Array, label: number): Uint8Array {
+/** `allowed` without the rows that have another label, or none. */
+export function withLabel(
+  corpus: Corpus,
+  census: readonly Counted[][],
+  allowed: Uint8Array,
+  labels: Uint32Array,
+  label: number,
+): Uint8Array {
   const kept = corpus.flags();
   for (let position = 0; position < kept.length; position++)
     if (labels[position] === label) kept[position] = allowed[position]!;
+  for (const { base, partition, place } of corpus.parts)
+    for (const [row, news] of census[partition]![place]!.outcomes.news)
+      if (news === label) kept[base + row] = allowed[base + row]!;
   return kept;
 }
 

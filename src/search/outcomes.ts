@@ -84,7 +84,7 @@ export function outcomesOf(
   return { labels, endings, rated, bad, byLabel, ...totals, open, judged, endedCases };
 }
 
-/** The cases of which a row was told to have ended otherwise than no news would say, or was later not accepted. */
+/** The cases of which a row has another label than no news would give it, or was later not accepted. */
 function toldOtherwise(
   { known }: Corpus,
   parts: readonly (Counted & { base: number })[],
@@ -93,7 +93,7 @@ function toldOtherwise(
   const cases = new Set<number>();
   for (const { base, block, outcomes } of parts) {
     for (const row of block.outcomes.row) {
-      const label = outcomes.labels[row]!;
+      const label = outcomes.labelAt(row);
       if (label > UNLABELLED && label !== presumed && known[base + row] === 1) cases.add(block.caseId[row]!);
     }
   }

@@ -2,7 +2,7 @@ import type { CandidateQuery, Found, Reading } from '../core/ports/search.js';
 import { bestBlocks, unseenIn } from './best-blocks.js';
 import type { OutcomeRules } from './block-outcomes.js';
 import { type Counted, censusOf, prepareCensus } from './census.js';
-import { allowedBy, endedAs, underPolicy } from './filters.js';
+import { allowedBy, underPolicy, withLabel } from './filters.js';
 import type { Block } from './index/block.js';
 import type { Part } from './index/corpus.js';
 import { Corpus } from './index/corpus.js';
@@ -134,7 +134,8 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
   const limit = isPool ? Math.max(query.limit, focus.pool ?? 0) : query.limit;
   const weights = query.facts.length > 0 ? FactWeights.of(corpus, outcomes, focus.blindTo !== undefined) : undefined;
   const passing = allowedBy(corpus, query);
-  const inScope = focus.outcome === undefined ? passing : endedAs(corpus, passing, outcomes.labels, focus.outcome);
+  const inScope =
+    focus.outcome === undefined ? passing : withLabel(corpus, census, passing, outcomes.labels, focus.outcome);
   const allowed = focus.policy === undefined ? inScope : underPolicy(corpus, inScope, focus.policy);
   const filtered = query.required.length > 0 || focus.outcome !== undefined;
   const sharedFrom = corpus.parts.find(({ partition }) => partition === indexes.length - 1)?.base ?? corpus.size;

@@ -23,7 +23,12 @@ export async function importOutcome(
   dryRun = false,
 ): Promise<'outcomes' | 'unchanged' | 'erased'> {
   const store = whole(runtime.store);
-  const checked = checkOutcome('The outcome', outcome, runtime.redactor(scope.tenantId));
+  const checked = checkOutcome(
+    'The outcome',
+    outcome,
+    runtime.category(scope.category),
+    runtime.redactor(scope.tenantId),
+  );
   const ofCase = await store.list({ tag: caseTag(scope, id), limit: RUNS_OF_A_CASE, order: 'newest' });
   const records = ofCase.length > 0 ? ofCase : await store.get([memoryKey(scope, id)]);
   if (!records[0]) {

@@ -3,8 +3,9 @@ import { backtest } from '../../backtest/backtest.js';
 import { describeBacktest } from '../../backtest/describe.js';
 import type { BacktestAnswer, Decide } from '../../backtest/options.js';
 import { readCases } from '../../cases/read-cases.js';
-import { adverseDecisionsOf, type CategoryOptions } from '../../core/domain/category.js';
+import type { CategoryOptions } from '../../core/domain/category.js';
 import { hasFacts } from '../../core/domain/memory.js';
+import { vocabulary } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import {
   amount,
@@ -23,6 +24,8 @@ interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags {
   category?: string;
   decider?: string;
   adverse?: string[];
+  good?: string[];
+  open?: string[];
   lag?: number;
   revealDeclined?: boolean;
   reviewAs?: 'declined' | 'accepted';
@@ -40,6 +43,8 @@ export function addBacktest(program: Command, terminal: Terminal): void {
       .option('--store <store>', 'taken as by every command, and left untouched: a replay has a store of its own')
       .option('--category <name>', 'the category in --config whose settings apply')
       .option('--adverse <labels>', "the bad outcomes (default: the category's adverseOutcomes)", names)
+      .option('--good <labels>', "the good outcomes (default: the category's goodOutcomes)", names)
+      .option('--open <labels>', "the labels that are no ending yet (default: the category's openOutcomes)", names)
       .option('--lag <n>', 'how late outcomes are known: days, or cases if undated', amount)
       .option('--reveal-declined', 'let memory learn the outcomes of declined cases too')
       .addOption(new Option('--review-as <decision>', 'what a review counts as').choices(['declined', 'accepted']))
@@ -90,7 +95,8 @@ async function settingsOf(flags: Flags): Promise<CategoryOptions & { adverseOutc
   }
   const settings = narrowed(name === undefined ? {} : categories[name], flags);
   const adverseOutcomes = flags.adverse ?? settings.adverseOutcomes;
-  if (adverseOutcomes) return { ...settings, adverseOutcomes };
+  const { good: goodOutcomes = settings.goodOutcomes, open: openOutcomes = settings.openOutcomes } = flags;
+  if (adverseOutcomes) return { ...settings, adverseOutcomes, goodOutcomes, openOutcomes };
   throw new HindsightError('invalid_argument', 'Say which outcomes are bad, as in --adverse defaulted.');
 }
 
@@ -103,14 +109,15 @@ async function deciderIn(path: string): Promise<Decide> {
 /** Declines where the estimate, or with no facts or `risk: false` the closest cases, make that the cheaper error. */
 function byRisk(settings: CategoryOptions, { costBad, costGood }: Flags): Decide {
   const breakEven = costGood / (costBad + costGood || 1);
-  const [decline = 'decline'] = adverseDecisionsOf(settings);
+  const [accept = 'accept'] = settings.acceptDecisions ?? [];
+  const [decline = 'decline'] = vocabulary(settings).decisions.adverse;
   return async (...[, { risk: estimate, baseRate, facts }]: Parameters<Decide>): Promise<BacktestAnswer> => {
     const closest = baseRate && (baseRate.adverse ?? 0) / baseRate.cases;
     const risk = settings.risk === false || !hasFacts(facts) ? closest : estimate?.factors[0] && estimate.probability;
     // Declining everyone for want of a signal would end the outcomes from which one could come.
-    if (risk === undefined) return { decision: 'accept', risk: estimate?.overall ?? closest ?? 0 };
+    if (risk === undefined) return { decision: accept, risk: estimate?.overall ?? closest ?? 0 };
     return risk > breakEven
       ? { decision: decline, risk, confidenceScore: risk }
-      : { decision: 'accept', risk, confidenceScore: 1 - risk };
+      : { decision: accept, risk, confidenceScore: 1 - risk };
   };
 }

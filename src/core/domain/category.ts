@@ -13,6 +13,7 @@ import {
 } from '../input/arguments.js';
 import { factKey } from '../input/facts.js';
 import { LIMITS, overLimit } from '../input/limits.js';
+import { checkVocabulary, normalizeWord } from './vocabulary.js';
 
 export const DEFAULT_CONFIDENCE_THRESHOLD = 0.55;
 
@@ -181,16 +182,8 @@ export function checkCategoryOptions(name: string, given: unknown): CategoryOpti
   const needy = (['judgeByOutcome', 'risk'] as const).find((option) => options[option]);
   if (needy && !options.adverseOutcomes?.length)
     throw new HindsightError('invalid_argument', `${name}.${needy} needs adverseOutcomes. Name the bad labels.`);
+  checkVocabulary(name, options);
   return options;
-}
-
-/** The decisions that leave a case to a person. */
-export const UNDECIDED: readonly string[] = ['review', 'refer', 'escalate'];
-
-const ADVERSE_DECISIONS = 'decline declined deny denied reject rejected refuse refused block blocked'.split(' ');
-
-export function adverseDecisionsOf({ adverseDecisions = ADVERSE_DECISIONS }: CategoryOptions): readonly string[] {
-  return adverseDecisions;
 }
 
 export function riskOptionsOf({ risk }: CategoryOptions): Required<RiskOptions> {
@@ -198,16 +191,7 @@ export function riskOptionsOf({ risk }: CategoryOptions): Required<RiskOptions> 
   return { directions, reasons, special };
 }
 
-export function isAdverseOutcome({ adverseOutcomes = [] }: CategoryOptions, label?: string): boolean {
-  return label !== undefined && adverseOutcomes.some((adverse) => sameLabel(adverse, label));
-}
-
-/** A case with no decision went through, as the rows of an imported history did. */
-export function isAccepted(category: CategoryOptions, decision = ''): boolean {
-  return ![...adverseDecisionsOf(category), ...UNDECIDED].some((each) => sameLabel(each, decision));
-}
-
 /** "Approve" and "approve " are one decision. */
 export function sameLabel(a: string, b: string): boolean {
-  return a.trim().toLowerCase() === b.trim().toLowerCase();
+  return normalizeWord(a) === normalizeWord(b);
 }

@@ -1,14 +1,15 @@
 import type { RecordEvent } from '../records/record.js';
 import { DAY_MS } from '../time.js';
-import { type CategoryOptions, isAccepted, isAdverseOutcome } from './category.js';
+import type { CategoryOptions } from './category.js';
 import { hasFacts, type Memory, type Outcome } from './memory.js';
+import { decisionMeaning, labelMeaning } from './vocabulary.js';
 
 /** An outcome as it was told, which may take back what was told before. */
 export interface Told extends Outcome {
   withdrawn?: ('label' | 'correct')[];
 }
 
-type Case = Pick<Memory, 'at' | 'facts' | 'decision' | 'pinned'>;
+type Case = Pick<Memory, 'at' | 'facts' | 'decision' | 'pinned' | 'request'>;
 
 /** The latest outcome. A label leaves an earlier verdict in force, and a verdict an earlier label. */
 export function currentOutcome<T extends Told>(oldestFirst: readonly T[]): T | undefined {
@@ -21,10 +22,18 @@ export function currentOutcome<T extends Told>(oldestFirst: readonly T[]): T | u
 }
 
 /** When no news of a case becomes good news, if it ever does. */
-export function maturityOf({ at, facts, decision, pinned }: Case, category: CategoryOptions): number | undefined {
+export function maturityOf(
+  { at, facts, decision, pinned, request }: Case,
+  category: CategoryOptions,
+): number | undefined {
   const { matures } = category;
-  if (!matures || pinned || (decision === undefined && !hasFacts(facts))) return undefined;
-  return isAccepted(category, decision) ? Date.parse(at) + matures.afterDays * DAY_MS : undefined;
+  if (!matures || pinned) return undefined;
+  // A note with no decision went through, as the rows of an imported history did. Of a run with none, nothing is known.
+  const wentThrough =
+    decision === undefined
+      ? request === undefined && hasFacts(facts)
+      : decisionMeaning(category, decision) === 'accept';
+  return wentThrough ? Date.parse(at) + matures.afterDays * DAY_MS : undefined;
 }
 
 /** What was told, with what the category's `matures` and `judgeByOutcome` make of it by `now`. */
@@ -38,9 +47,11 @@ export function inferredOutcome(
   const maturity = told?.label === undefined && told?.correct !== false ? maturityOf(about, category) : undefined;
   if (maturity !== undefined && maturity <= now)
     outcome = { ...told, label: category.matures?.as, at: new Date(maturity).toISOString(), presumed: true };
-  const isJudged = category.judgeByOutcome && about.decision !== undefined && isAccepted(category, about.decision);
+  const isJudged =
+    category.judgeByOutcome && about.decision !== undefined && decisionMeaning(category, about.decision) === 'accept';
   if (!isJudged || outcome?.label === undefined || outcome.correct !== undefined) return outcome;
-  return { ...outcome, correct: !isAdverseOutcome(category, outcome.label) };
+  const meaning = labelMeaning(category, outcome.label);
+  return meaning === 'good' || meaning === 'adverse' ? { ...outcome, correct: meaning === 'good' } : outcome;
 }
 
 /**

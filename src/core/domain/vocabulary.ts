@@ -1,3 +1,4 @@
+import { HindsightError } from '../errors.js';
 import type { CategoryOptions } from './category.js';
 
 /** `open` is news with no ending yet, such as "current". `unknown` is a label that the category has not declared. */
@@ -33,17 +34,19 @@ export function vocabulary(category: CategoryOptions): Vocabulary {
   const cached = vocabularies.get(category);
   if (cached) return cached;
   const { adverseOutcomes, goodOutcomes, openOutcomes, acceptDecisions, referDecisions, adverseDecisions } = category;
-  const matured = category.matures ? [category.matures.as] : [];
   const made: Vocabulary = {
     labels: withDefaults(
       { adverse: adverseOutcomes, good: goodOutcomes, open: openOutcomes },
-      { adverse: [], good: [...GOOD_OUTCOMES, ...matured], open: [] },
+      { adverse: [], good: GOOD_OUTCOMES, open: [] },
     ),
     decisions: withDefaults(
       { accept: acceptDecisions, refer: referDecisions, adverse: adverseDecisions },
       { accept: ACCEPT_DECISIONS, refer: REFER_DECISIONS, adverse: ADVERSE_DECISIONS },
     ),
   };
+  // A case that matures has ended well, unless the category says otherwise.
+  const matured = category.matures && normalizeWord(category.matures.as);
+  if (matured && meaning(made.labels, matured) === 'unknown') made.labels.good = [...made.labels.good, matured];
   vocabularies.set(category, made);
   return made;
 }
@@ -54,6 +57,53 @@ export function labelMeaning(category: CategoryOptions, label: string): LabelMea
 
 export function decisionMeaning(category: CategoryOptions, decision: string): DecisionMeaning {
   return meaning(vocabulary(category).decisions, decision);
+}
+
+/** The cure for a label that is in none of a category's lists. */
+export function howToDeclareLabel(category: CategoryOptions): string {
+  const { adverse, good, open } = vocabulary(category).labels;
+  return `Add it to adverseOutcomes (${listed(adverse)}), goodOutcomes (${listed(good)}) or, if it is no ending yet, openOutcomes (${listed(open)}).`;
+}
+
+/** The cure for a decision that is in none of a category's lists. */
+export function howToDeclareDecision(category: CategoryOptions): string {
+  const { accept, refer, adverse } = vocabulary(category).decisions;
+  return `Add it to acceptDecisions (${listed(accept)}), referDecisions (${listed(refer)}) or adverseDecisions (${listed(adverse)}).`;
+}
+
+/** A decision category takes only the labels that it has declared. */
+export function checkLabel(category: CategoryOptions, label: string): void {
+  if (!isDecisionCategory(category) || labelMeaning(category, label) !== 'unknown') return;
+  throw new HindsightError(
+    'invalid_argument',
+    `The category does not say what the label ${JSON.stringify(label)} means. ${howToDeclareLabel(category)}`,
+  );
+}
+
+/** Refuses settings that give one word two meanings. */
+export function checkVocabulary(name: string, category: CategoryOptions): void {
+  for (const settings of [
+    ['adverseOutcomes', 'goodOutcomes', 'openOutcomes'],
+    ['acceptDecisions', 'referDecisions', 'adverseDecisions'],
+  ] as const) {
+    const declaredIn = new Map<string, string>();
+    for (const setting of settings) {
+      for (const word of category[setting]?.map(normalizeWord) ?? []) {
+        const first = declaredIn.get(word) ?? setting;
+        if (first !== setting)
+          throw new HindsightError('invalid_argument', `${name} has "${word}" in ${first} and ${setting}. Keep one.`);
+        declaredIn.set(word, setting);
+      }
+    }
+  }
+  if (category.matures && labelMeaning(category, category.matures.as) === 'open') {
+    const message = `${name}.matures.as is "${category.matures.as}", which is in openOutcomes. Name an ending.`;
+    throw new HindsightError('invalid_argument', message);
+  }
+}
+
+function listed(words: readonly string[]): string {
+  return words.length === 0 ? 'now empty' : `now ${words.map((word) => JSON.stringify(word)).join(', ')}`;
 }
 
 function meaning<Meaning extends string>(words: Record<Meaning, readonly string[]>, word: string): Meaning | 'unknown' {

@@ -50,7 +50,7 @@ export const endingsReader: Reader<Endings> = {
       keys: endings.slice(0, MOST_LABELS).map(({ example }) => example),
       endings,
       declined: others[KIND.declined] ?? 0,
-      open: (others[KIND.accepted] ?? 0) + (others[KIND.undecided] ?? 0),
+      open: (others[KIND.accepted] ?? 0) + (others[KIND.undecided] ?? 0) + (others[KIND.unknown] ?? 0),
       scope: { ended: outcomes.byLabel, open: outcomes.open },
     };
   },

@@ -46,7 +46,7 @@ export async function matchesIn(
       for (let row = first?.indexOf(1) ?? -1; row >= 0; row = first!.indexOf(1, row + 1)) {
         if (others.some((rows) => rows[row] === 0) || !current[i]!.has(row)) continue;
         if (block.at[row]! < since || block.at[row]! > until) continue;
-        if (flag === 'review' && outcomes.labels[row] !== 0 && outcomes.presumed[row] === 0) continue;
+        if (flag === 'review' && outcomes.labelAt(row) !== 0 && outcomes.presumed[row] === 0) continue;
         if (!flag || flagged?.has(digest('flag', block.keyAt(row)))) hits.push({ block, row });
       }
     }
@@ -71,5 +71,6 @@ function meeting({ block, outcomes, ended }: Counted, { features, words, outcome
   for (const feature of features) for (const row of block.rowsWith(feature)) met[row] = 1;
   for (const label of labels.filter((each) => ended.has(each)))
     for (let row = 0; row < block.size; row++) if (outcomes.labels[row] === label) met[row] = 1;
+  for (const [row, label] of outcomes.news) if (labels.includes(label)) met[row] = 1;
   return met;
 }
