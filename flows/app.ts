@@ -10,10 +10,9 @@ import {
 } from 'genkitx-hindsight';
 import { hindsightPlugin } from 'genkitx-hindsight/genkit';
 import type { Provider } from './models/provider.js';
-import { PROTECTED_ATTRIBUTES } from './protected-attributes.js';
 
 export const CATEGORIES: Record<string, CategoryOptions> = {
-  credit: { excludeFacts: [...PROTECTED_ATTRIBUTES], adverseOutcomes: ['defaulted'] },
+  credit: { requireReasons: true, adverseOutcomes: ['defaulted'] },
   fraud: { adverseOutcomes: ['fraud'], links: ['customer', 'card', 'device', 'terminal'], amountFact: 'amount' },
   aml: {
     adverseDecisions: ['report'],

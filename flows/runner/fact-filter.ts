@@ -12,7 +12,7 @@ export interface FactFlags {
 export function settingsOf(category: string, flags: FactFlags): CategoryOptions {
   const own = CATEGORIES[category] ?? {};
   const { includeFacts, amountFact = own.amountFact } = flags;
-  const excludeFacts = [...(own.excludeFacts ?? []), ...(flags.excludeFacts ?? [])];
+  const excludeFacts = flags.excludeFacts ?? [];
   const isKept = (name: string): boolean =>
     unmatched([name], excludeFacts).length > 0 && unmatched([name], includeFacts ?? [name]).length === 0;
   return { ...own, excludeFacts, includeFacts, links: flags.links ?? own.links?.filter(isKept), amountFact };

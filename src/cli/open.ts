@@ -87,6 +87,8 @@ function storeNamed(name: string, access: Access, deadlineMs: number): { store: 
 
 function warningOf(event: HindsightEvent): string | undefined {
   if (event.type === 'unmatched_fact') return `"${event.name}" matches no fact of the first case. Check its spelling.`;
+  if (event.type === 'protected_fact')
+    return `"${event.name}" is left out as a protected attribute. If you may use it, name it in allowFacts.`;
   if (event.type === 'volatile_write') return 'Writes went to a disk that vanishes with this instance.';
   return 'reason' in event ? event.reason : undefined;
 }

@@ -36,7 +36,9 @@ export type HindsightEvent =
   /** Sent by the one process that opened the incident. */
   | { type: 'incident_opened'; tenantId: string; category: string; kind: string; users: number }
   /** A fact that a category's settings name has matched no fact so far. Sent once for each name. */
-  | { type: 'unmatched_fact'; category: string; name: string };
+  | { type: 'unmatched_fact'; category: string; name: string }
+  /** A decision category left a fact out as a protected attribute. Sent once for each name. */
+  | { type: 'protected_fact'; category: string; name: string };
 
 export type Emit = (event: HindsightEvent) => void;
 

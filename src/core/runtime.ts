@@ -10,11 +10,13 @@ import type { Durability, OnDegraded, Start, Store, Write } from './ports/store.
 import type { RecordEvent, StoredRecord } from './records/record.js';
 
 export interface Category extends CategoryOptions {
-  /** Whether `includeFacts` and `excludeFacts` let a fact of this name through. */
+  /** Whether the category keeps a fact of this name. */
   allows(fact: string): boolean;
-  /** The allowed facts of a new case. Reports a listed name that has matched nothing. */
+  /** Whether it leaves a fact out only because that is a protected attribute. */
+  protects(fact: string): boolean;
+  /** The allowed facts of a new case. Reports a protected attribute, and a listed name that has matched nothing. */
   admit(facts: Facts): Facts;
-  /** A text without the excluded and monitored facts that it spells out as fields. */
+  /** A text without the excluded, protected and monitored facts that it spells out as fields. */
   scrub(text: string): string;
 }
 

@@ -65,7 +65,7 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
   const categories = new Map<string, Category>();
   for (const [category, given] of Object.entries(checkObject('categories', options.categories ?? {}))) {
     const checked = checkCategoryOptions(`categories.${category}`, given as CategoryOptions);
-    const filter = factFilter(checked, (name) => emit({ type: 'unmatched_fact', category, name }));
+    const filter = factFilter(checked, (name, type) => emit({ type, category, name }));
     const lost = checked.links?.find((link) => !filter.allows(link));
     if (lost !== undefined) {
       const message = `categories.${category}.links names "${lost}", which the category does not keep. Let it through, or remove it.`;

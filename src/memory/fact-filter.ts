@@ -1,6 +1,8 @@
 import type { CategoryOptions } from '../core/domain/category.js';
 import { riskOptionsOf } from '../core/domain/category.js';
 import type { Facts } from '../core/domain/memory.js';
+import { isProtectedAttribute } from '../core/domain/protected-attributes.js';
+import { LIMITS } from '../core/input/limits.js';
 import type { Category } from '../core/runtime.js';
 
 /** "Foreign Worker", "foreignWorker" and "foreign_worker" are one name. */
@@ -15,11 +17,11 @@ const NAME =
 const VALUE =
   /(?:\\?(["'])[^"'\n]{0,200}\1|\[[^[\]{}]{0,400}\]|-?\d[\d./-]{0,24}(?<=\d)|\p{L}[\p{L}/-]{0,40}(?: [\p{L}-]{1,40}){0,2}(?=[,;\n]|$)|[\p{L}\p{N}_/-]{1,40})[,;]? ?/uy;
 
-function withoutFields(text: string, names: ReadonlySet<string>): string {
+function withoutFields(text: string, isHidden: (name: string) => boolean): string {
   let [kept, from] = ['', 0];
   for (const { 0: start, 2: quoted, 3: bare, index } of text.matchAll(NAME)) {
     VALUE.lastIndex = index + start.length;
-    if (index < from || !names.has(folded(quoted ?? bare ?? '')) || !VALUE.test(text)) continue;
+    if (index < from || !isHidden(quoted ?? bare ?? '') || !VALUE.test(text)) continue;
     kept += text.slice(from, index);
     from = VALUE.lastIndex;
   }
@@ -31,9 +33,11 @@ export function factsWhere(facts: Facts, allows: (name: string) => boolean): Fac
 }
 
 export function factFilter(
-  { includeFacts, excludeFacts = [], links = [], amountFact, risk, monitorFacts = {} }: CategoryOptions,
-  reportUnmatched: (name: string) => void,
-): Pick<Category, 'allows' | 'admit' | 'scrub'> {
+  options: CategoryOptions,
+  report: (name: string, type: 'unmatched_fact' | 'protected_fact') => void,
+): Pick<Category, 'allows' | 'protects' | 'admit' | 'scrub'> {
+  const { includeFacts, excludeFacts = [], allowFacts = [], links = [], amountFact, risk, monitorFacts = {} } = options;
+  const decides = Boolean(options.adverseOutcomes?.length);
   const { directions, reasons } = riskOptionsOf({ risk });
   const hidden = [...excludeFacts, ...Object.keys(monitorFacts)];
   const named = [
@@ -42,20 +46,31 @@ export function factFilter(
     ...(amountFact ? [amountFact] : []),
     ...Object.keys({ ...directions, ...reasons }),
   ];
-  if (!includeFacts && named.length === 0)
-    return { allows: () => true, admit: (facts: Facts) => facts, scrub: (text: string) => text };
+  if (!decides && !includeFacts && named.length === 0)
+    return { allows: () => true, protects: () => false, admit: (facts: Facts) => facts, scrub: (text: string) => text };
   const included = includeFacts && new Set(includeFacts.map(folded));
   const excluded = new Set(hidden.map(folded));
-  const allows = (name: string): boolean => !excluded.has(folded(name)) && (included?.has(folded(name)) ?? true);
+  const allowed = new Set(allowFacts.map(folded));
+  const isListed = (name: string): boolean => !excluded.has(folded(name)) && (included?.has(folded(name)) ?? true);
+  const isProtected = (name: string): boolean => decides && isProtectedAttribute(name) && !allowed.has(folded(name));
+  const protects = (name: string): boolean => isProtected(name) && isListed(name);
+  const allows = (name: string): boolean => isListed(name) && !isProtected(name);
+  const reported = new Set<string>();
   const unchecked = new Set([...(includeFacts ?? []), ...named]);
   const admit = (facts: Facts): Facts => {
     const names = unchecked.size > 0 ? Object.keys(facts).map(folded) : [];
     if (names.length > 0) {
-      for (const name of unchecked) if (!names.includes(folded(name))) reportUnmatched(name);
+      for (const name of unchecked) if (!names.includes(folded(name))) report(name, 'unmatched_fact');
       unchecked.clear();
+    }
+    for (const name of Object.keys(facts).filter(protects)) {
+      if (reported.has(folded(name)) || reported.size >= LIMITS.facts) continue;
+      reported.add(folded(name));
+      report(name, 'protected_fact');
     }
     return factsWhere(facts, allows);
   };
-  const scrub = (text: string): string => (excluded.size === 0 ? text : withoutFields(text, excluded));
-  return { allows, admit, scrub };
+  const isHidden = (name: string): boolean => excluded.has(folded(name)) || isProtected(name);
+  const scrub = (text: string): string => (decides || excluded.size > 0 ? withoutFields(text, isHidden) : text);
+  return { allows, protects, admit, scrub };
 }

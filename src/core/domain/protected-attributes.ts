@@ -1,28 +1,35 @@
+import { LRUCache } from 'lru-cache';
+
 /** What a lender may not weigh, as a fact's name shows it and as an answer speaks of it. Both read `wordsOf` a text. */
-const ATTRIBUTES: { name: RegExp; mention: RegExp }[] = [
+const ATTRIBUTES: { title: string; name: RegExp; mention: RegExp }[] = [
   {
+    title: 'age',
     name: / (?:age|aged|years old|birth(?:day|date|year)?|born|dob|yob|elderly|senior citizen) /,
     mention: / (?:aged? \d+|years? old|too (?:young|old)|elderly|youth|(?:young|older) applicant) /,
   },
   {
+    title: 'sex',
     name: / (?:sex|sexual|sexuality|gender|transgender|male|female|woman|pregnan\w+|maternity|salutation) /,
-    mention: / (?:sex|gender|male|female|wom[ae]n|man|pregnan\w+) /,
+    mention: / (?:sex|gender|male|female|wom[ae]n|man(?! in the)|pregnan\w+) /,
   },
   {
+    title: 'marital status',
     name: / (?:marital|marriage|(?:un)?married|divorced|widow(?:ed|er)?|(?:personal|family|familial|civil|relationship|sex and) status) /,
     mention: / (?:marital|(?:un)?married|divorced|widow\w*) /,
   },
   {
+    title: 'nationality',
     name: / (?:foreigner|foreign (?:worker|national)|nationality|citizen(?:ship)?|national origin|native country|birthplace|immigra\w+) |^ country of origin $/,
     mention: / (?:foreigner|foreign (?:national|worker)|nationality|immigra\w+|citizen\w*) /,
   },
   {
+    title: 'race',
     name: / (?:race|racial|ethnic\w*|hispanic|caste|skin colou?r) |^ (?:applicant |borrower )?colou?r $/,
     mention: / (?:race|racial|ethnic\w*) /,
   },
-  { name: / (?:religio\w+|creed|faith(?<!(?:good|bad) faith)) /, mention: / religio\w+ / },
-  { name: / (?:disabilit\w+|disabled|handicap\w*) /, mention: / disab\w+ / },
-  { name: / public assistance /, mention: / (?:public assistance|welfare) / },
+  { title: 'religion', name: / (?:religio\w+|creed|faith(?<!(?:good|bad) faith)) /, mention: / religio\w+ / },
+  { title: 'disability', name: / (?:disabilit\w+|disabled|handicap\w*) /, mention: / disab\w+ / },
+  { title: 'public assistance', name: / public assistance /, mention: / (?:public assistance|welfare) / },
 ];
 
 const PERSON = 'applicant|borrower|customer|client|person|holder|cardholder|owner|user|driver|spouse|member|cust|buyer';
@@ -38,6 +45,11 @@ const OF_A_THING = new RegExp(
   ` (?:(?:${THING})s? (?:(?:avg|average|mean|max|min|is) )?(?:age|disabled)|age (?:in \\w+ )?(?:of )?(?:the )?(?:${THING})s?(?! (?:${PERSON}) ))(?= )`,
   'g',
 );
+/** "The car is 12 years old", and "a 12 year old car". */
+const YEARS_OF_A_THING = new RegExp(
+  ` (?:(?:${THING})s? (?:(?!(?:${PERSON}) )\\w+ ){1,4}years? old|years? old (?:${THING})s?(?! (?:${PERSON}) ))(?= )`,
+  'g',
+);
 /** Names that are written with no break between their words, such as `DATEOFBIRTH` and `applicantage`. */
 const RUN_TOGETHER = new RegExp(
   `(?<= (?:${PERSON}|code|is|days|dateof|yearof|placeof|countryof))(?=age |sex|gender|race|birth|dob|male|female|marital|married)` +
@@ -51,6 +63,9 @@ export function wordsOf(text: string): string {
   return ` ${parted.toLowerCase()} `.replace(/[^\p{L}\p{N}]+/gu, ' ');
 }
 
+/** Every fact of every case is asked about, and their names are few. */
+const named = new LRUCache<string, typeof ATTRIBUTES>({ max: 5000, memoMethod: attributesIn });
+
 function attributesIn(name: string): typeof ATTRIBUTES {
   const words = wordsOf(name).replace(RUN_TOGETHER, ' ').replace(OF_A_THING, ' thing');
   return ATTRIBUTES.filter((attribute) => attribute.name.test(words));
@@ -58,13 +73,20 @@ function attributesIn(name: string): typeof ATTRIBUTES {
 
 /** Whether a fact's name, in any spelling, is that of a protected attribute. It reads English. */
 export function isProtectedAttribute(name: string): boolean {
-  return attributesIn(name).length > 0;
+  return named.memo(name).length > 0;
 }
 
-/** Those of the facts that a text names, or whose protected attribute it speaks of. */
-export function factsCited(text: string, facts: readonly string[]): string[] {
-  const said = facts.length > 0 ? wordsOf(text).replace(OF_A_THING, '') : '';
-  return facts.filter(
-    (fact) => said.includes(wordsOf(fact)) || attributesIn(fact).some(({ mention }) => mention.test(said)),
-  );
+/**
+ * What a text cites that it may not: the `excluded` facts, by name or by their attribute, and, where `allowed` is given,
+ * every other protected attribute that those facts do not cover.
+ */
+export function citedIn(text: string, excluded: readonly string[], allowed?: readonly string[]): string[] {
+  const said = wordsOf(text).replace(OF_A_THING, '').replace(YEARS_OF_A_THING, '');
+  const isSaid = ({ mention }: (typeof ATTRIBUTES)[number]): boolean => mention.test(said);
+  const covered = [...excluded, ...(allowed ?? [])].flatMap(attributesIn);
+  const others = allowed ? ATTRIBUTES.filter((attribute) => !covered.includes(attribute)) : [];
+  return [
+    ...excluded.filter((fact) => said.includes(wordsOf(fact)) || attributesIn(fact).some(isSaid)),
+    ...others.filter(isSaid).map(({ title }) => title),
+  ];
 }
