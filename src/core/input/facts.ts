@@ -1,36 +1,123 @@
 import type { Facts, FactValue } from '../domain/memory.js';
-import { checkId, checkObject, invalid } from './arguments.js';
+import { HindsightError } from '../errors.js';
+import { checkId, checkObject, checkTime, invalid } from './arguments.js';
+import { flatName } from './fact-names.js';
 import { inKib, LIMITS, overLimit } from './limits.js';
 
-/** A copy of the facts, without those that are `undefined`. */
-export function checkFacts(name: string, value: unknown): Facts {
-  const entries = Object.entries(checkObject(name, value)).filter(([, fact]) => fact !== undefined);
-  if (entries.length > LIMITS.facts) throw overLimit(name, `${LIMITS.facts} facts`, 'Keep the rest in metadata.');
-  const facts = Object.fromEntries(
-    entries.map(([key, fact]) => [checkId(`A name in ${name}`, key), checkFact(`${name}.${key}`, fact)]),
-  );
-  if (Buffer.byteLength(JSON.stringify(facts)) > LIMITS.factsBytes) throw tooLarge(name);
+const VALUES = 'a string, a finite number, a boolean, null, a date, a list or a plain object';
+
+/** One value among a case's facts, with the keys that lead to it and the name that it is stored under. */
+export interface Fact {
+  path: string[];
+  name: string;
+  value: FactValue;
+}
+
+/** "Annual Income", "annualIncome", "annual.income" and "annual_income" name one fact. Stored indexes depend on this. */
+export function factKey(name: string): string {
+  return name.toLowerCase().replace(/[\s_.-]/g, '');
+}
+
+export function factsByName(facts: readonly Fact[]): Facts {
+  return Object.fromEntries(facts.map(({ name, value }) => [name, value]));
+}
+
+/**
+ * Every value of the facts, however nested, without those that are `undefined`. It stops as soon as it passes a limit,
+ * since a small object that shares its parts can stand for gigabytes.
+ */
+export function flattenFacts(label: string, given: unknown): Fact[] {
+  const facts: Fact[] = [];
+  let [objects, bytes] = [0, 1];
+  const visit = (object: object, parent: string[]): void => {
+    if (parent.length >= LIMITS.factsDepth) throw overLimit(label, `${LIMITS.factsDepth} levels`, 'Flatten it.');
+    if (objects++ > LIMITS.facts) throw tooMany(label);
+    for (const key of Object.keys(object)) {
+      const part = (object as Record<string, unknown>)[key];
+      if (part === undefined) continue;
+      const path = [...parent, checkId(`A name in ${label}`, key)];
+      const value = plainValue(`${label}.${path.join('.')}`, part);
+      if (isNested(value)) {
+        visit(value, path);
+        continue;
+      }
+      const name = checkId(`A name in ${label}`, flatName(path));
+      if (facts.push({ path, name, value }) > LIMITS.facts) throw tooMany(label);
+      bytes += Buffer.byteLength(JSON.stringify([name, value])) - 1;
+      if (bytes > LIMITS.factsBytes) throw tooLarge(label);
+    }
+  };
+  visit(checkObject(label, given), []);
+  if (objects > 1) checkDistinct(label, facts);
   return facts;
 }
 
-/** "Annual Income", "annualIncome" and "annual_income" name one fact. Stored indexes depend on this. */
-export function factKey(name: string): string {
-  return name.toLowerCase().replace(/[\s_-]/g, '');
+/** An object, or a list that holds one. Any other list is one value. */
+export function isNested(value: unknown): value is object & { length?: never } {
+  const isObject = (part: unknown): boolean => typeof part === 'object' && part !== null;
+  return Array.isArray(value) ? value.some(isObject) : isObject(value);
 }
 
-function checkFact(name: string, fact: unknown): FactValue {
-  if ((typeof fact === 'string' || Array.isArray(fact)) && fact.length > LIMITS.factsBytes) throw tooLarge(name);
-  if (fact === null || typeof fact === 'string' || typeof fact === 'boolean') return fact;
-  if (typeof fact === 'number' && Number.isFinite(fact)) return fact;
-  const list = Array.isArray(fact) ? Array.from(fact) : undefined;
-  if (list?.every((item) => typeof item === 'string')) {
-    // Before it becomes JSON: a short list that repeats one long string can stand for gigabytes.
-    if (list.reduce((length, item) => length + item.length, 0) > LIMITS.factsBytes) throw tooLarge(name);
-    return list;
+function plainValue(label: string, value: unknown): FactValue | (object & { length?: never }) {
+  if ((typeof value === 'string' || Array.isArray(value)) && value.length > LIMITS.factsBytes) throw tooLarge(label);
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+  if (typeof value === 'number' && Number.isFinite(value)) return value;
+  if (typeof value === 'bigint') return String(value);
+  if (typeof value !== 'object') throw invalid(label, VALUES, value);
+  if (Array.isArray(value)) return isNested(value) ? value : listOf(label, value);
+  const { toDate, toJSON, _seconds, _nanoseconds } = value as Record<string, unknown>;
+  if (value instanceof Date) return isoTime(label, value);
+  // Firestore's Timestamp, and what JSON makes of one.
+  if (typeof toDate === 'function') return isoTime(label, toDate.call(value));
+  if (typeof _seconds === 'number' && typeof _nanoseconds === 'number')
+    return isoTime(label, new Date(_seconds * 1000 + _nanoseconds / 1e6));
+  if (isPlainObject(value)) return value;
+  // A decimal, or a database's id. Other classes may hold a whole client, as a DocumentReference does.
+  const json: unknown = typeof toJSON === 'function' ? toJSON.call(value) : undefined;
+  if (typeof json === 'string') return json;
+  throw invalid(label, VALUES, value);
+}
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+function isoTime(label: string, date: unknown): string {
+  return new Date(checkTime(label, date)).toISOString();
+}
+
+function listOf(label: string, items: readonly unknown[]): string[] {
+  const list = Array.from(items, (item) => {
+    if (typeof item === 'string' || typeof item === 'boolean' || Number.isFinite(item)) return String(item);
+    throw invalid(`An item of ${label}`, 'a string, a finite number or a boolean', item);
+  });
+  // Before it becomes JSON: a short list that repeats one long string can stand for gigabytes.
+  if (list.reduce((length, item) => length + item.length, 0) > LIMITS.factsBytes) throw tooLarge(label);
+  return list;
+}
+
+function checkDistinct(label: string, facts: readonly Fact[]): void {
+  const paths = new Map<string, string[]>();
+  for (const { name, path } of facts) {
+    const other = paths.get(factKey(name));
+    if (other) {
+      const both = `${label}.${other.join('.')} and ${label}.${path.join('.')}`;
+      throw new HindsightError('invalid_argument', `${both} would be stored as one fact. Rename one.`);
+    }
+    paths.set(factKey(name), path);
   }
-  throw invalid(name, 'a string, a finite number, a boolean, null or an array of strings', fact);
 }
 
-function tooLarge(name: string): Error {
-  return overLimit(name, inKib(LIMITS.factsBytes), 'Long text belongs in the request or the note.');
+function tooMany(label: string): Error {
+  return overLimit(label, `${LIMITS.facts} facts`, 'Keep the rest in metadata.');
+}
+
+function tooLarge(label: string): Error {
+  return overLimit(label, inKib(LIMITS.factsBytes), 'Long text belongs in the request or the note.');
+}
+
+export function checkFacts(label: string, given: unknown): Facts {
+  return factsByName(flattenFacts(label, given));
 }

@@ -13,6 +13,7 @@ export const LIMITS = {
   metadataDepth: 16,
   facts: 256,
   factsBytes: 32 * KIB,
+  factsDepth: 8,
   reasons: 32,
   reasonBytes: KIB,
   subjects: 32,
