@@ -1,6 +1,7 @@
 import type { CategoryOptions } from '../core/domain/category.js';
 import type { Reflection } from '../core/domain/memory.js';
-import { decisionMeaning } from '../core/domain/vocabulary.js';
+import { citedIn, wordsOf } from '../core/domain/protected-attributes.js';
+import { decisionMeaning, isDecisionCategory } from '../core/domain/vocabulary.js';
 import { analyse } from '../search/text/analyse.js';
 
 /** A reason made of these alone names a standard or a score, and nothing about the applicant. */
@@ -10,30 +11,6 @@ general assessment meet met fail achieve reach satisfy fall short outside high l
 unacceptable required applicant application customer loan bank lender decline deny denied reject refuse approve
 decision based reason factor various several multiple time n none unknown unspecified given`;
 let general: Set<string> | undefined;
-
-/** How an answer speaks of an attribute, by a word in the attribute's name. */
-const ATTRIBUTES: [name: RegExp, mention: RegExp][] = [
-  [
-    / (?:age|birth|birthdate|dob) /,
-    / (?:aged? \d+|years? old|too (?:young|old)|elderly|youth|(?:young|older) applicant) /,
-  ],
-  [/ (?:sex|gender) /, / (?:sex|gender|male|female|wom[ae]n|man|pregnan\w+) /],
-  [/ (?:marital|sex and status) /, / (?:marital|(?:un)?married|divorced|widow\w*) /],
-  [
-    / (?:foreign|nationality|citizenship|origin) /,
-    / (?:foreigner|foreign (?:national|worker)|nationality|immigra\w+|citizen\w*) /,
-  ],
-  [/ (?:race|ethnicity) /, / (?:race|racial|ethnic\w*) /],
-  [/ religion /, / religio\w+ /],
-  [/ disability /, / disab\w+ /],
-];
-const AGE_OF_A_THING =
-  / (?:(?:account|credit|file|vehicle|property|business) age|age of (?:the )?(?:oldest )?(?:account|credit|file|vehicle|property|business)s?)(?= )/g;
-
-function wordsOf(text: string): string {
-  const parted = text.replace(/(?<=\p{Ll})(?=\p{Lu})|\\[nt]/gu, ' ');
-  return ` ${parted.toLowerCase()} `.replace(/[^\p{L}\p{N}]+/gu, ' ');
-}
 
 function isSpecific(reason: string): boolean {
   general ??= new Set(analyse(GENERAL_WORDS).words.map(({ term }) => term));
@@ -80,11 +57,8 @@ export function adverseActionIssues(
         "The decision is adverse, and a reason points at other people or a base rate, not at the case's own facts.",
     });
   }
-  const said = excludeFacts.length > 0 ? wordsOf([response, ...reasons].join('. ')).replace(AGE_OF_A_THING, '') : '';
-  const cited = excludeFacts.filter((fact) => {
-    const words = wordsOf(fact);
-    return said.includes(words) || ATTRIBUTES.some(([name, mention]) => name.test(words) && mention.test(said));
-  });
+  const allowed = isDecisionCategory(category) ? (category.allowFacts ?? []) : undefined;
+  const cited = citedIn([response, ...reasons].join('. '), excludeFacts, allowed);
   if (cited.length > 0) {
     issues.push({
       code: 'excluded_attribute',

@@ -8,7 +8,7 @@ const PERSONAL_NAME = new RegExp(
   `^ name $| (?:(?:${WHOSE}) ?name|surname|e ?mail|(?:tele)?phone|mobile|address(?: line)?(?: \\d)?|street|ip|ssn|iban|passport|pan|card)(?: (?:no|num|number))? $`,
 );
 const ID_NAME = / (?:id|uuid|guid|no|nr|num|number|ref|reference|key|index|token|fingerprint) $|^ id /;
-/** An email address, a UUID or a long digest, an IP address, a phone number, a US social security number, an IBAN, a card. */
+/** An email address, a UUID or a long digest, an IP address, a phone number, a US social security number, an IBAN, a card or the token for one, a street. */
 const PERSONAL_VALUE = [
   /^[^\s@]+@[^\s@.]+\.[^\s@]+$/,
   /^(?=.*\d)(?=.*[a-f])[\da-f-]{24,}$/i,
@@ -16,7 +16,7 @@ const PERSONAL_VALUE = [
   /^(?:\+\d[\d ().-]{7,18}\d|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|0\d{2,4} ?\d{3,4} ?\d{3,4})$/,
   /^\d{3}-\d{2}-\d{4}$/,
   /^[A-Z]{2}\d{2}(?: ?[A-Z\d]){11,30}$/,
-  /^(?:[\d*x]{4}[ -]?){3}\d{3,7}$|^\[(?:card|iban|ssn)\b[^\]]*\]$/i,
+  /^(?:[\d*x]{4}[ -]?){3}\d{3,7}$|^\[\w+[\da-f]{16}\]$/i,
   /^\d{1,5},? (?:[\p{L}.]+ ){1,4}(?:street|st|road|rd|avenue|ave|lane|ln|drive|boulevard|blvd)\b/iu,
 ];
 const LONGEST = 200;
