@@ -7,6 +7,8 @@ const MOST_VALUES = 60;
 const MOST_ITEMS = 20;
 const LONGEST_VALUE = 100;
 const MOST_TERMS = 256;
+/** The share of a number's values that may be slips, such as an income of 1. */
+const STRAY = 0.002;
 /** Of equal size, for one number and for all together. */
 const BINS = { each: 48, all: 3000 };
 const ID_NAME = /(?:^|[\s_-])(?:id(?:$|[\s_-])|(?:no|nr|num|number|ref|reference|key|index)$)/i;
@@ -27,17 +29,23 @@ export function numberOf(value: FactValue | undefined): number {
   return typeof value === 'string' && /^\s*-?\d+(?:\.\d+)?\s*$/.test(value) ? Number(value) : Number.NaN;
 }
 
-export function sizeOf({ edges, values }: Binning): number {
-  return (edges ?? values ?? [0]).length + 2;
+export function sizeOf({ edges, values, codes = [] }: Binning): number {
+  return (edges ?? values ?? [0]).length + 2 + codes.length;
 }
 
-export function binOf({ key, edges, values, item }: Binning, inputs: Inputs): number {
+/** Whether a bin is a range of a number: neither a missing value, a special code nor a text. */
+export function isAmount({ edges }: Binning, bin: number): boolean {
+  return edges !== undefined && bin > 0 && bin <= edges.length + 1;
+}
+
+export function binOf({ key, edges, codes, values, item }: Binning, inputs: Inputs): number {
   const value = inputs.get(key)?.value ?? null;
   if (value === null) return 0;
   if (values) return values.indexOf(textOf(value)) + 1 || values.length + 1;
   if (!edges) return [value].flat().some((each) => textOf(each) === item) ? 2 : 1;
   const number = numberOf(value);
   if (Number.isNaN(number)) return 0;
+  if (codes?.includes(number)) return edges.length + 2 + codes.indexOf(number);
   let [low, high] = [0, edges.length];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -51,11 +59,12 @@ export function binOf({ key, edges, values, item }: Binning, inputs: Inputs): nu
 export function* binningsOf(
   examples: readonly Example[],
   directions: ReadonlyMap<string, unknown>,
+  special: ReadonlyMap<string, number[]>,
 ): Work<{ binnings: Binning[]; identifiers: string[] }> {
   const seen = new Map<string, Binning & { count: number }>();
   for (const [i, { inputs }] of examples.entries()) {
-    for (const [key, { name, link }] of inputs) {
-      if (!seen.has(key)) seen.set(key, { key, name, ...(link !== undefined && { link }), count: 0 });
+    for (const [key, { name, link, ageAt }] of inputs) {
+      if (!seen.has(key)) seen.set(key, { key, name, link, isAge: ageAt && true, codes: special.get(key), count: 0 });
       seen.get(key)!.count++;
     }
     if (i % 512 === 0) yield;
@@ -81,7 +90,7 @@ export function* binningsOf(
 
 /** Nothing for an identifier. */
 function cutsOf(
-  { name, link }: Binning,
+  { name, link, codes }: Binning,
   values: FactValue[],
   isAdverse: (i: number) => boolean,
   bins: number,
@@ -90,20 +99,23 @@ function cutsOf(
   if (values.filter(Array.isArray).length * 2 > values.length)
     return commonest(values.flatMap((list) => [...new Set([list].flat().map(textOf))]))
       .slice(0, MOST_ITEMS)
-      .map(([item]) => ({ item }));
+      .map(([item]) => ({ item, codes: undefined }));
   const numbers = new Float64Array(values.map(numberOf));
-  const sorted = numbers.filter((each) => !Number.isNaN(each)).sort();
-  if (sorted.length < (isDirected ? 1 : values.length / 2)) {
+  const isPlain = (each: number): boolean => !Number.isNaN(each) && !codes?.includes(each);
+  const sorted = numbers.filter(isPlain).sort();
+  if (sorted.length < (isDirected || codes ? 1 : values.length / 2)) {
     const texts = commonest(values.map(textOf)).slice(0, MOST_VALUES);
     const covered = texts.reduce((sum, [, count]) => sum + count, 0);
-    return covered * 2 < values.length ? undefined : [{ values: texts.map(([text]) => text) }];
+    return covered * 2 < values.length ? undefined : [{ values: texts.map(([text]) => text), codes: undefined }];
   }
   const distinct = sorted.filter((each, i) => each !== sorted[i - 1]);
   const isNumbering = sorted.every(Number.isInteger) && distinct.length > Math.min(MOST_VALUES, sorted.length * 0.9);
   if (link === undefined && isNumbering && ID_NAME.test(name.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' '))) return undefined;
-  const adverse = numbers.filter((each, i) => isAdverse(i) && !Number.isNaN(each)).sort();
+  const adverse = numbers.filter((each, i) => isAdverse(i) && isPlain(each)).sort();
   const edges = distinct.length <= bins ? [...distinct] : edgesOf(sorted, adverse, bins);
-  return [{ edges: edges.filter((edge) => edge > sorted[0]!), range: [sorted[0]!, sorted.at(-1)!] }];
+  const positive = sorted.filter((each) => each > 0);
+  const smallest = positive[Math.floor(positive.length * STRAY)];
+  return [{ edges: edges.filter((edge) => edge > sorted[0]!), range: [sorted[0]!, sorted.at(-1)!], smallest }];
 }
 
 function commonest(texts: readonly string[]): [string, number][] {

@@ -13,20 +13,27 @@ import {
 import { pairsOf } from './pairs.js';
 import { qualityOf, shiftFor } from './quality.js';
 import { byNumber, byValue } from './steps.js';
+import { clashOf, isInteraction, type Support, supportOf } from './support.js';
 import { twinsOf } from './twins.js';
 
 /** The facts count only where the held-out AUC is this many standard errors above chance. */
 const SURE = 2.5;
 /** The share of the held-out loss that makes pairs worth having to explain. */
 const PAIRS_MUST_SAVE = 0.003;
+/** Up to this share of the effects' spread is given up to be rid of noise. */
+const NOISE_SHARE = 0.03;
 
-/** The same examples, oldest first, give the same model. `directions` is by `factKey`. */
-export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<string, Direction>): Work<Model> {
+/** The same examples, oldest first, give the same model. `directions` and `special` codes are by `factKey`. */
+export function* fitModel(
+  examples: readonly Example[],
+  directions: ReadonlyMap<string, Direction>,
+  special: ReadonlyMap<string, number[]> = new Map(),
+): Work<Model> {
   const book = bookOf(examples);
-  const { binnings, identifiers } = yield* binningsOf(examples, directions);
+  const { binnings, identifiers } = yield* binningsOf(examples, directions, special);
   const columns: Column[] = [];
   for (const binning of binnings) {
-    const step = binning.edges ? byNumber(directions.get(binning.key)) : byValue;
+    const step = binning.edges ? byNumber(directions.get(binning.key), binning.codes?.length ?? 0) : byValue;
     columns.push({
       bins: new Uint8Array(examples.map(({ inputs }) => binOf(binning, inputs))),
       size: sizeOf(binning),
@@ -39,7 +46,15 @@ export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<
   const flat = Array.from({ length: FOLDS }, () => new Float64Array(examples.length).fill(overall));
   const alone = yield* boost(book, columns, { effects: flat.map(() => []), scores: flat });
   const adverse = book.outcomes.reduce((sum, outcome) => sum + outcome, 0);
-  const counts = { cases: examples.length, adverse, identifiers };
+  const clashes: Model['clashes'] = [];
+  for (const [place, binning] of binnings.entries()) {
+    const direction = binning.link === undefined && directions.get(binning.key);
+    if (!direction) continue;
+    const at = clashOf(book, alone, binning, columns[place]!, direction);
+    if (at !== undefined) clashes.push({ fact: binning.name, direction, at });
+    yield;
+  }
+  const counts = { cases: examples.length, adverse, identifiers, clashes };
   const rated = (scores: Iterable<[number, number]>): Model['quality'] =>
     qualityOf(
       Array.from(scores, ([i, score]) => ({
@@ -55,9 +70,10 @@ export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<
   yield;
 
   // A fact with a direction stays out of pairs and twins, through which it could move the other way.
+  // So does one with special codes, which are neither near nor far from an amount.
   const first = termsOf(book, binnings, columns, alone, 1);
   const free = [...first.keys()]
-    .filter((i) => !directions.has(first[i]!.key))
+    .filter((i) => !directions.has(first[i]!.key) && !first[i]!.codes)
     .sort((a, b) => weightOf(first[b]!) - weightOf(first[a]!));
   yield;
   const tried = yield* pairsOf(book, alone, first, columns, free);
@@ -67,12 +83,20 @@ export function* fitModel(examples: readonly Example[], directions: ReadonlyMap<
 
   // A signal that barely shows is drawn towards the overall rate.
   const trust = 1 - (SURE / certainty) ** 2 / 2;
-  const terms = termsOf(book, binnings, columns, boosted, trust);
+  const supports: Support[] = [];
+  for (const [place, binning] of binnings.entries()) {
+    supports.push(supportOf(book, boosted, binning, columns[place]!, place));
+    yield;
+  }
+  const terms = withoutNoise(
+    termsOf(book, binnings, columns, boosted, trust).map((term, place) => ({ ...term, ...supports[place] })),
+  );
   yield;
   const pairs = candidates.map(({ terms, groups }, i) => ({
     terms,
     groups,
     effects: effectsOf(book, all, boosted, columns.length + i, trust),
+    isSupported: isInteraction(book, boosted, candidates[i]!, columns.length + i),
   }));
   const sums = new Float64Array(examples.length);
   for (const [place, { effects }] of [...terms, ...pairs].entries()) {
@@ -133,8 +157,22 @@ function termsOf(
     const effects = effectsOf(book, columns, boosted, place, trust);
     const cases = effects.map(() => 0);
     for (const bin of columns[place]!.bins) cases[bin]!++;
-    return { ...binning, effects: effects.map((effect, bin) => (cases[bin] === 0 ? 0 : effect)), cases };
+    return {
+      ...binning,
+      effects: effects.map((effect, bin) => (cases[bin] === 0 ? 0 : effect)),
+      cases,
+      against: [],
+      inFavour: [],
+    };
   });
+}
+
+/** Terms that may be chance lose their effects, unless they are a real part of the model together, as many weak facts are. */
+function withoutNoise(terms: Term[]): Term[] {
+  const weak = terms.filter(({ against, inFavour }) => against.length + inFavour.length === 0);
+  const spreadOf = (some: readonly Term[]): number => some.reduce((sum, term) => sum + weightOf(term) ** 2, 0);
+  if (spreadOf(weak) > NOISE_SHARE * spreadOf(terms)) return terms;
+  return terms.map((term) => (weak.includes(term) ? { ...term, effects: term.effects.map(() => 0) } : term));
 }
 
 /** The mean size of a term's effect. */

@@ -1,7 +1,16 @@
 import type { FactValue } from '../core/domain/memory.js';
 
-/** What the estimate reads of a case, by `factKey`. A figure from a link's history names that `link`. */
-export type Inputs = ReadonlyMap<string, { name: string; value: FactValue; link?: string }>;
+export interface Input {
+  name: string;
+  value: FactValue;
+  /** For a figure from a link's history. */
+  link?: string;
+  /** For a date, whose value is then its age in days: whether that is counted to the case, or only to its import. */
+  ageAt?: 'case' | 'import';
+}
+
+/** What the estimate reads of a case, by `factKey`. */
+export type Inputs = ReadonlyMap<string, Input>;
 
 /** A case that has ended. Its `weight` is how many cases it stands for, where only a sample is read. */
 export interface Example {
@@ -20,6 +29,12 @@ export interface Binning {
   /** A number: bin `i + 1` starts at `edges[i - 1]`. `range` has the least and the greatest that were seen. */
   edges?: number[];
   range?: [number, number];
+  /** The smallest of its values above zero, but for a stray few. */
+  smallest?: number;
+  /** Its special codes, each with a bin after those of the amounts. */
+  codes?: number[];
+  /** Whether it is the age of a date, in days. */
+  isAge?: boolean;
   /** A text: bin `i + 1` is `values[i]`, and the last bin is every other value. */
   values?: string[];
   /** A list: bin 2 has this item, and bin 1 lacks it. */
@@ -30,6 +45,10 @@ export interface Binning {
 export interface Term extends Binning {
   effects: number[];
   cases: number[];
+  /** The bins whose higher risk is more than chance. Only those can be a reason. */
+  against: number[];
+  /** Likewise for a lower risk. */
+  inFavour: number[];
 }
 
 /** What two terms do together, beyond their own effects. `groups` gives each of their bins a row or a column. */
@@ -37,6 +56,8 @@ export interface Pair {
   terms: [number, number];
   groups: [number[], number[]];
   effects: number[];
+  /** Whether unseen cases bear out that the two act together. */
+  isSupported: boolean;
 }
 
 /** The latest examples, for a book in which a near twin says more than the terms do. */
@@ -68,6 +89,8 @@ export interface Model {
   quality: Quality;
   /** The facts that were left out as identifiers. */
   identifiers: string[];
+  /** The facts whose outcomes go against their direction, most clearly on either side of the value `at`. */
+  clashes: { fact: string; direction: Direction; at: number }[];
 }
 
 /** Work that can be put down at each `yield`, so that it need not hold the event loop. */

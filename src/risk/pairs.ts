@@ -9,7 +9,7 @@ const AMONG = 14;
 /** As a chi-square. Chance reaches this in few books, however many pairs and cuts are tried. */
 const LEAST_GAIN = 18;
 
-export type Candidate = Omit<Pair, 'effects'> & Column;
+export type Candidate = Pick<Pair, 'terms' | 'groups'> & Column;
 
 /**
  * The pairs of `free` terms, the weightiest first, that explain most of what the terms alone got wrong. Each fold picks

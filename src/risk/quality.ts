@@ -1,3 +1,4 @@
+import { aucOf } from './auc.js';
 import { logistic, type Quality } from './model.js';
 
 const GROUPS = 10;
@@ -13,14 +14,8 @@ export function qualityOf(predictions: readonly Prediction[]): Quality {
   const all = sorted.reduce((sum, { weight }) => sum + weight, 0);
   const gaps = new Float64Array(GROUPS);
   const deciles = Array.from({ length: GROUPS }, () => ({ predicted: 0, observed: 0, weight: 0 }));
-  const tied = { probability: Number.NaN, good: 0, bad: 0 };
-  let [seen, good, ordered] = [0, 0, 0];
+  let seen = 0;
   for (const { probability, adverse, weight } of sorted) {
-    if (probability !== tied.probability) [tied.probability, tied.good, tied.bad] = [probability, 0, 0];
-    // A good and a bad case of equal risk count as half a pair in order.
-    ordered += weight * (adverse ? good - tied.good / 2 : tied.bad / 2);
-    if (adverse) tied.bad += weight;
-    else [tied.good, good] = [tied.good + weight, good + weight];
     gaps[Math.min(GROUPS - 1, Math.floor(probability * GROUPS))]! += weight * (probability - Number(adverse));
     const decile = deciles[Math.min(GROUPS - 1, Math.floor((GROUPS * seen) / all))]!;
     decile.predicted += weight * probability;
@@ -29,7 +24,7 @@ export function qualityOf(predictions: readonly Prediction[]): Quality {
     seen += weight;
   }
   return {
-    auc: ordered / (good * (all - good)),
+    auc: aucOf(sorted, ({ probability, adverse, weight }) => ({ score: probability, adverse, weight })),
     calibrationError: gaps.reduce((sum, gap) => sum + Math.abs(gap), 0) / all,
     deciles: deciles
       .filter(({ weight }) => weight > 0)

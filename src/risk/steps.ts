@@ -35,8 +35,12 @@ export const byValue: Step = ({ slopes, curves }: Sums, _: Float64Array, into: F
 };
 
 /** A number moves by a smooth curve, which suits a trend, and by its one best cut, which suits a threshold. */
-export function byNumber(direction?: Direction): Step {
-  return (sums: Sums, effects: Float64Array, into: Float64Array): void => {
+export function byNumber(direction: Direction | undefined, codes: number): Step {
+  return ({ slopes, curves }: Sums, effects: Float64Array, all: Float64Array): void => {
+    // Special codes have the last bins. Like a missing value, each moves by itself.
+    const end = all.length - codes;
+    for (let bin = end; bin < all.length; bin++) all[bin] = RATE * newton(slopes[bin]!, curves[bin]!, PRIOR.number);
+    const [sums, into] = [{ slopes: slopes.subarray(0, end), curves: curves.subarray(0, end) }, all.subarray(0, end)];
     smooth(sums, into);
     const cut = bestCut(sums);
     for (let bin = 1; bin < into.length; bin++)

@@ -175,7 +175,7 @@ it.each([
   expect(() => createHindsight({ store: memoryStore(), categories: { credit } })).toThrow(said);
 });
 
-it('keeps a number a number among blanks, and gives no wording of the lender for one that it cannot read', async () => {
+it('keeps a number a number among blanks, and gives no wording of the lender for one that is missing', async () => {
   const risk = { directions: { income: 'down' }, reasons: { income: 'Income is too low' } };
   const { riskOf } = await fitted(
     800,
@@ -186,10 +186,8 @@ it('keeps a number a number among blanks, and gives no wording of the lender for
     { risk },
   );
   expect((await riskOf({ income: 10 })).reasons).toEqual(['Income is too low']);
-  expect(await riskOf({ income: '950,000' })).toMatchObject({
-    reasons: ['income could not be read'],
-    unusual: ['income'],
-  });
+  expect((await riskOf({ income: null })).reasons).toEqual(['income was not given']);
+  expect(await riskOf({ income: 'plenty' })).toBeUndefined();
 });
 
 it('is fitted again after labels are corrected, and goes when its cases expire', async () => {

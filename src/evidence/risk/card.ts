@@ -2,6 +2,7 @@ import type { CheckedScope } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Degradation } from '../../core/events.js';
 import type { Runtime } from '../../core/runtime.js';
+import { isAmount } from '../../risk/bins.js';
 import { weightOf } from '../../risk/fit.js';
 import type { Quality, Term } from '../../risk/model.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
@@ -81,23 +82,26 @@ export async function modelCard(
   };
 }
 
-function titleOf({ name, link, item }: Term): string {
+function titleOf({ name, link, item, isAge }: Term): string {
+  if (isAge) return `${name}, as an age in days`;
   return link === undefined ? (item === undefined ? name : `${name} has ${item}`) : `${link}: ${name}`;
 }
 
-function binsOf({ edges, values, effects, cases }: Term): ModelCard['shapes'][number]['bins'] {
+function binsOf(term: Term): ModelCard['shapes'][number]['bins'] {
+  const { edges = [], codes = [], values, effects, cases } = term;
   const names = ['(missing)', ...(values ? [...values, '(other)'] : ['no', 'yes'])];
   const bins: (ModelCard['shapes'][number]['bins'][number] & { first: number })[] = [];
   const short = (edge: number): number => (Math.abs(edge) < 100 ? Number(edge.toPrecision(3)) : Math.round(edge));
   for (const [bin, effect] of effects.entries()) {
     const [count, last] = [cases[bin]!, bins.at(-1)];
     if (count === 0) continue;
-    if (edges && last && last.value !== names[0] && Math.abs(effect - last.first) < ALIKE) {
+    if (isAmount(term, bin) && last && last.value !== names[0] && Math.abs(effect - last.first) < ALIKE) {
       last.effect = (last.effect * last.cases + effect * count) / (last.cases + count);
       last.cases += count;
       continue;
     }
-    const value = edges && bin > 0 ? (bin === 1 ? 'lowest' : `from ${short(edges[bin - 2]!)}`) : names[bin]!;
+    const other = term.edges && bin > 0 ? `code ${codes[bin - edges.length - 2]}` : names[bin]!;
+    const value = isAmount(term, bin) ? (bin === 1 ? 'lowest' : `from ${short(edges[bin - 2]!)}`) : other;
     bins.push({ value, cases: count, effect, first: effect });
   }
   return bins.map(({ first: _, ...bin }) => bin);

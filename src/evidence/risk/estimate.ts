@@ -1,58 +1,60 @@
 import type { Risk } from '../../core/domain/assessment.js';
-import { riskOptionsOf } from '../../core/domain/category.js';
 import type { Facts } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
-import { isBlank } from '../../risk/bins.js';
-import { type Inputs, logistic, type Model } from '../../risk/model.js';
+import { isUnusual } from '../../risk/familiarity.js';
+import { type Inputs, logistic, type Model, type Term } from '../../risk/model.js';
 import { score } from '../../risk/score.js';
-import { factIn } from '../links/linked.js';
 import type { Fit } from './fits.js';
+import { reasonOf, TELLING } from './reasons.js';
 
 const MOST_REASONS = 4;
-/** A fact that raises the odds by less than about 5% is no reason. */
-export const TELLING = 0.05;
 /** The factor that stands for how a case's near twins ended. */
 export const TWINS = '(near twins)';
 
-export function estimate(
-  { version, overall }: Fit,
-  model: Model,
-  facts: Facts,
-  inputs: Inputs,
-  category: Category,
-): Risk {
-  const { logOdds, effects, twins, missing, unusual } = score(model, inputs);
-  const nameOf = ({ key, name }: Model['terms'][number]): string => inputs.get(key)?.name ?? name;
-  const sums = new Map<string, number>();
-  for (const [i, term] of model.terms.entries()) {
-    const fact = term.link ?? nameOf(term);
-    sums.set(fact, (sums.get(fact) ?? 0) + effects[i]!);
-  }
-  const values = new Map(Object.entries(facts).map(([name, value]) => [factKey(name), value]));
-  const factors = [...sums, [TWINS, twins] as const]
-    .filter(([, effect]) => effect !== 0)
-    .map(([fact, effect]) => ({ fact, value: structuredClone(values.get(factKey(fact)) ?? null), effect }))
-    .sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
+export interface Estimate {
+  risk: Risk;
+  /** Those of its factors that are more than chance. */
+  supported: Risk['factors'];
+}
 
-  const unread = new Set(missing.map(nameOf));
-  const wording = riskOptionsOf(category).reasons;
-  const reasons = factors
-    .filter(({ fact, effect }) => effect >= TELLING && fact !== TWINS && !category.links?.includes(fact))
-    .map(({ fact, value }) =>
-      unread.has(fact)
-        ? `${fact} ${isBlank(value) ? 'was not given' : 'could not be read'}`
-        : String(factIn(wording, fact) ?? `${fact} is ${[value].flat().join(', ')}`),
-    );
-  return {
-    probability: logistic(logOdds),
-    overall,
+export function estimate(fit: Fit, model: Model, facts: Facts, inputs: Inputs, category: Category): Estimate {
+  const scored = score(model, inputs);
+  const nameOf = ({ key, name, link }: Term): string => link ?? inputs.get(key)?.name ?? name;
+  // A list and a link have several terms. `worst` is the one that counts most against the case.
+  const sums = new Map<string, { effect: number; supported: number; worst: number }>();
+  for (const [i, term] of model.terms.entries()) {
+    const sum = sums.get(nameOf(term)) ?? { effect: 0, supported: 0, worst: i };
+    sum.effect += scored.effects[i]!;
+    sum.supported += scored.supported[i]!;
+    if (scored.supported[i]! > scored.supported[sum.worst]!) sum.worst = i;
+    sums.set(nameOf(term), sum);
+  }
+  sums.set(TWINS, { effect: scored.twins, supported: scored.twins, worst: -1 });
+  const values = new Map(Object.entries(facts).map(([name, value]) => [factKey(name), value]));
+  const factors = [...sums]
+    .filter(([, { effect }]) => effect !== 0)
+    .map(([fact, { effect }]) => ({ fact, value: structuredClone(values.get(factKey(fact)) ?? null), effect }))
+    .sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
+  const supported = factors.filter(({ fact, effect }) => Math.sign(effect) * sums.get(fact)!.supported >= TELLING);
+
+  const reasons = supported.flatMap((factor) => {
+    const { worst } = sums.get(factor.fact)!;
+    const term = model.terms[worst];
+    const isOwnFact = term && term.link === undefined;
+    return isOwnFact && factor.effect >= TELLING ? [reasonOf(factor, term, scored.bins[worst]!, category)] : [];
+  });
+  const unusual = model.terms.filter((term, i) => isUnusual(term, scored.bins[i]!, inputs));
+  const risk = {
+    probability: logistic(scored.logOdds),
+    overall: fit.overall,
     baseline: model.baseline,
     cases: model.cases,
     factors,
     reasons: [...new Set(reasons)].slice(0, MOST_REASONS),
-    version,
+    version: fit.version,
     auc: model.quality.auc,
     unusual: [...new Set(unusual.map(nameOf))],
   };
+  return { risk, supported };
 }

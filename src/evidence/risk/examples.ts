@@ -89,7 +89,7 @@ export async function examplesOf(
       const { at, tick, caseId } = page.block;
       const moment = { now: at[row]!, until: at[row]!, tick: tick[row]!, caseId: caseId[row]! };
       const linked = undated ? [] : linkedOf(history, rings, facts, moment);
-      examples.push({ inputs: inputsOf(facts, category, linked, moment.now), adverse, weight });
+      examples.push({ inputs: inputsOf(facts, category, linked, moment.now, undated), adverse, weight });
       yield;
     }
   }

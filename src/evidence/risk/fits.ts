@@ -11,8 +11,9 @@ import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { fitModel } from '../../risk/fit.js';
 import type { Model, Work } from '../../risk/model.js';
+import { withoutStaleAges } from './ages.js';
 import { examplesOf, type Source } from './examples.js';
-import { directionsOf } from './inputs.js';
+import { codesOf, directionsOf } from './inputs.js';
 import { changesBetween, isEnough, type Standing } from './standing.js';
 
 /** Fitting gives the event loop back after this long. */
@@ -23,7 +24,7 @@ const DRIFT = 0.05;
 const CORRECTED = 0.3;
 const FITS_PER_SCOPE = 3;
 /** Changes with the method, so that a stored fit of another release is made again. */
-const METHOD = 1;
+const METHOD = 2;
 
 export interface Fit {
   /** Absent where too few of the outcomes had facts. */
@@ -168,12 +169,15 @@ export class Fits {
   }
 
   private async make(source: Source, epoch: string): Promise<Fit> {
-    const { examples, standing, through } = await examplesOf(this.runtime, source, this.pace);
+    const { examples: all, standing, through } = await examplesOf(this.runtime, source, this.pace);
+    const { examples } = await this.pace(withoutStaleAges(all));
     const adverse = examples.filter((each) => each.adverse);
     const weightOf = (some: typeof examples): number => some.reduce((sum, { weight }) => sum + weight, 0);
-    const directions = directionsOf(this.runtime.category(source.category));
+    const category = this.runtime.category(source.category);
     const isWorthIt = isEnough({ cases: examples.length, adverse: adverse.length });
-    const model = isWorthIt ? await this.pace(fitModel(examples, directions)) : undefined;
+    const model = isWorthIt
+      ? await this.pace(fitModel(examples, directionsOf(category), codesOf(category)))
+      : undefined;
     const version = digest(JSON.stringify(model)).slice(0, 12);
     return {
       model,
@@ -211,6 +215,7 @@ export class Fits {
     const learning = [
       Object.keys(more.monitorFacts ?? {}),
       riskOptionsOf({ risk }).directions,
+      riskOptionsOf({ risk }).special,
       more.matures,
       more.links,
       more.amountFact,

@@ -1,25 +1,63 @@
 import { riskOptionsOf } from '../../core/domain/category.js';
-import type { Facts, FactValue } from '../../core/domain/memory.js';
+import type { Facts } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { isBlank } from '../../risk/bins.js';
-import type { Direction, Inputs } from '../../risk/model.js';
+import type { Direction, Input, Inputs } from '../../risk/model.js';
 import { streakOf } from '../links/line.js';
 import { amountIn, type Linked } from '../links/linked.js';
+import { ageOf } from './ages.js';
 
 const OVER_USUAL = 'amount over the usual';
+/** For each different other, so that a device earns no trust by going through cards. It never raises the risk. */
+const GOOD_RECORD = 'good outcomes for each other';
 
-/** A link's own value is no input: it is an identifier, and its history speaks for it. */
-export function inputsOf(facts: Facts, category: Category, linked: readonly Linked[] = [], now = 0): Inputs {
-  const inputs = new Map<string, { name: string; value: FactValue; link?: string }>();
-  for (const [name, value] of Object.entries(facts))
-    if (!isBlank(value) && category.allows(name)) inputs.set(factKey(name), { name, value });
+/** None of these falls as a link gains a case, a card or a bad outcome, and none may lower the risk as it grows. */
+const WARNING_SIGNS: Record<string, (link: Linked, now: number) => number> = {
+  'cases in an hour': ({ cases }: Linked): number => cases.hour,
+  'cases in a day': ({ cases }: Linked): number => cases.day,
+  'cases in a week': ({ cases }: Linked): number => cases.week,
+  'cases in a month': ({ cases }: Linked): number => cases.month,
+  'bad outcomes in a row': streakOf,
+  'share bad of the latest 10': ({ latestKnown }: Linked): number =>
+    latestKnown.slice(0, 10).filter(({ ending }) => ending === 2).length / Math.min(10, latestKnown.length || 1),
+  'recency of a bad case': ({ lastAdverseAt }: Linked, now: number): number =>
+    1 / (1 + Math.max(0, now - lastAdverseAt) / DAY_MS),
+  'most different others': mostOthers,
+  'others bad elsewhere': ({ rings }: Linked): number => Math.max(0, ...rings.map((ring) => ring.adverseElsewhere)),
+};
+
+/**
+ * A link's own value is no input: it is an identifier, and its history speaks for it.
+ * `now` is the case's time or, if it is `undated`, that of its import.
+ */
+export function inputsOf(
+  facts: Facts,
+  category: Category,
+  linked: readonly Linked[] = [],
+  now = 0,
+  undated = false,
+): Inputs {
+  const inputs = new Map<string, Input>();
+  for (const [name, value] of Object.entries(facts)) {
+    if (isBlank(value) || !category.allows(name)) continue;
+    const age = ageOf(value, now);
+    inputs.set(
+      factKey(name),
+      age === undefined ? { name, value } : { name, value: age, ageAt: undated ? 'import' : 'case' },
+    );
+  }
   for (const link of category.links ?? []) inputs.delete(factKey(link));
   // Of a list, the value with the most adverse outcomes speaks.
   for (const link of linked.toSorted((a, b) => a.adverse - b.adverse)) {
-    for (const [name, value] of Object.entries(figuresOf(link, amountIn(facts, category.amountFact), now)))
+    const set = (name: string, value: number): void => {
       if (!Number.isNaN(value)) inputs.set(figureKey(link.fact, name), { name, value, link: link.fact });
+    };
+    for (const [name, figure] of Object.entries(WARNING_SIGNS)) set(name, figure(link, now));
+    set(GOOD_RECORD, Math.min(link.known - link.adverse, link.latest.length) / Math.max(1, mostOthers(link)));
+    if (link.usualAmount && link.usualAmount > 0)
+      set(OVER_USUAL, amountIn(facts, category.amountFact) / link.usualAmount);
   }
   return inputs;
 }
@@ -29,28 +67,8 @@ function figureKey(link: string, figure: string): string {
   return `${factKey(link)} ${figure}`;
 }
 
-function figuresOf(link: Linked, amount: number, now: number): Record<string, number> {
-  const { cases, latestKnown, usualAmount = Number.NaN, rings } = link;
-  const daysSince = (at: number): number => (Number.isFinite(at) ? (now - at) / DAY_MS : Number.NaN);
-  const shareBad = (some: Linked['latestKnown']): number =>
-    some.filter(({ ending }) => ending === 2).length / some.length;
-  const streak = streakOf(link);
-  return {
-    'cases in an hour': cases.hour,
-    'cases in a day': cases.day,
-    'cases in a week': cases.week,
-    'cases in a month': cases.month,
-    [OVER_USUAL]: usualAmount > 0 ? amount / usualAmount : Number.NaN,
-    'bad outcomes in a row': streak,
-    'days since those began': streak > 0 ? daysSince(latestKnown[streak - 1]!.at) : Number.NaN,
-    'share bad of the latest 10': shareBad(latestKnown.slice(0, 10)),
-    'days since a bad case': daysSince(link.lastAdverseAt),
-    'most different others': Math.max(0, ...rings.map(({ count }) => count)),
-    'share of others bad elsewhere': Math.max(
-      0,
-      ...rings.map(({ count, adverseElsewhere }) => adverseElsewhere / count),
-    ),
-  };
+function mostOthers({ rings }: Linked): number {
+  return Math.max(0, ...rings.map(({ count }) => count));
 }
 
 /** By the key of an input. The amount's direction also holds against each link's usual amount. */
@@ -59,6 +77,15 @@ export function directionsOf(category: Category): Map<string, Direction> {
   const given = Object.entries(riskOptionsOf(category).directions);
   const directions = new Map(given.map(([name, direction]) => [factKey(name), direction]));
   const ofAmount = directions.get(factKey(amountFact));
-  if (ofAmount) for (const link of links) directions.set(figureKey(link, OVER_USUAL), ofAmount);
+  for (const link of links) {
+    for (const sign of Object.keys(WARNING_SIGNS)) directions.set(figureKey(link, sign), 'up');
+    directions.set(figureKey(link, GOOD_RECORD), 'down');
+    if (ofAmount) directions.set(figureKey(link, OVER_USUAL), ofAmount);
+  }
   return directions;
+}
+
+/** Each fact's special codes, by the key of its input. */
+export function codesOf(category: Category): Map<string, number[]> {
+  return new Map(Object.entries(riskOptionsOf(category).special).map(([name, codes]) => [factKey(name), codes]));
 }

@@ -2,16 +2,18 @@ import type { Risk } from '../../core/domain/assessment.js';
 import { quotation } from '../../core/input/quotation.js';
 import type { Category } from '../../core/runtime.js';
 import { namedLabels, percent } from '../base-rate/line.js';
-import { TELLING, TWINS } from './estimate.js';
+import { type Estimate, TWINS } from './estimate.js';
+import { TELLING } from './reasons.js';
 
 const MOST_EACH_WAY = 3;
 const LONGEST_VALUE = 40;
 const FACT_TOKENS = 150;
 
-/** The estimate in words, in full and then in short. A factor's only evidence is its own effect on the odds. */
-export function riskLines({ probability, overall, cases, auc, factors, unusual }: Risk, category: Category): string[] {
+/** The estimate in words, in full and then in short. A model makes reasons of these, so no factor is named that may be chance. */
+export function riskLines({ risk, supported }: Estimate, category: Category): string[] {
+  const { probability, overall, cases, auc, factors, unusual } = risk;
   const labels = namedLabels(category.adverseOutcomes ?? []);
-  if (factors.length === 0)
+  if (factors.length === 0 && auc === 0.5)
     return [
       `Risk estimate: the facts of ${cases} past cases do not predict ${labels}. The overall rate is ${percent(overall)}.\n`,
     ];
@@ -26,7 +28,7 @@ export function riskLines({ probability, overall, cases, auc, factors, unusual }
     return `${quotation(`${fact}=${shown}`, FACT_TOKENS)}${odds}`;
   };
   const way = (heading: string, sign: number, most: number): string => {
-    const some = factors.filter(({ effect }) => sign * effect >= 2 * TELLING).slice(0, most);
+    const some = supported.filter(({ effect }) => sign * effect >= 2 * TELLING).slice(0, most);
     return some.length > 0 ? `${heading}: ${some.map(named).join(', ')}.\n` : '';
   };
   const names = unusual.slice(0, MOST_EACH_WAY).map((fact) => quotation(fact, FACT_TOKENS));

@@ -15,6 +15,7 @@ import { BLIND_PARTS, type Source as Cases } from './examples.js';
 import { type Fit, fitsOf, type Present, staleness } from './fits.js';
 import { inputsOf } from './inputs.js';
 import { riskLines } from './lines.js';
+import { mismatchIn } from './mismatch.js';
 import { isEnough, LEAST, standingOf, timesOf } from './standing.js';
 
 /** A run goes on with an older fit, while a new one is made, up to this `staleness`. */
@@ -48,19 +49,19 @@ export const risks: Source<GivenRisk, Outlook> = {
 
   async gather(inquiry: Inquiry, retrieval: Retrieval<Outlook>): Promise<Evidence<GivenRisk>> {
     if (!isWanted(inquiry)) return {};
-    const { query, category } = inquiry;
+    const { runtime, query, category, report } = inquiry;
     const fit = await fitFor(inquiry, retrieval);
     const linked = (await retrieval).readings.links as LinksRead | undefined;
     // Without its links, a case would be scored as if they were all new.
     if (!fit?.model || !query.facts || (category.links?.length && !linked)) return {};
-    const risk = estimate(
-      fit,
-      fit.model,
-      query.facts,
-      inputsOf(query.facts, category, linked?.linked, linked?.now),
-      category,
-    );
-    const wordings = riskLines(risk, category);
+    const inputs = inputsOf(query.facts, category, linked?.linked, linked?.now ?? query.until ?? runtime.now());
+    const mismatch = mismatchIn(fit.model, inputs);
+    if (mismatch) {
+      report({ part: 'risk', reason: mismatch });
+      return { issues: [{ code: 'evidence_missing', message: mismatch }] };
+    }
+    const { risk, supported } = estimate(fit, fit.model, query.facts, inputs, category);
+    const wordings = riskLines({ risk, supported }, category);
     return {
       section: { share: 0.3, lines: (tokens: number): Segment[] => firstThatFits(tokens, ...wordings) },
       given: { risk },

@@ -1,0 +1,109 @@
+import { isAmount } from './bins.js';
+import { type Book, type Boosted, type Column, FOLDS } from './boosting.js';
+import { type Binning, type Direction, logistic, type Term } from './model.js';
+import { SIDE } from './steps.js';
+
+/** In standard errors: what makes a finding, what makes a part of one, and what shows a direction to be wrong. */
+const SURE = 3;
+const LIKELY = 2;
+const CLASH = 4;
+
+export type Support = Pick<Term, 'against' | 'inFavour'>;
+
+/** The held-out cases of one fold in one bin: how many more ended badly than was predicted, and that figure's variance. */
+interface Cell {
+  bin: number;
+  /** The bin's effect in the model that has not seen these cases. */
+  effect: number;
+  excess: number;
+  variance: number;
+  weight: number;
+}
+
+/** What unseen cases say of a term: whether its effects point to the errors that the model makes without it. */
+export function supportOf(book: Book, boosted: Boosted, binning: Binning, column: Column, place: number): Support {
+  const cells = cellsOf(book, boosted, column, place);
+  const amounts = cells.filter(({ bin }) => isAmount(binning, bin));
+  const whole = certaintyOf(cells, ({ effect }) => effect);
+  const hasShape = certaintyOf(amounts, ({ effect }) => effect) >= SURE;
+  const usual = meanOf(amounts, ({ effect }) => effect);
+  const signOf = (bin: number): number => {
+    const own = cells.filter((cell) => cell.bin === bin);
+    if (isAmount(binning, bin)) return hasShape ? Math.sign(meanOf(own, ({ effect }) => effect - usual)) : 0;
+    const certainty = certaintyOf(cells, (cell) => Number(cell.bin === bin));
+    return Math.abs(certainty) >= (whole >= SURE ? LIKELY : SURE) ? Math.sign(certainty) : 0;
+  };
+  const signs = Array.from({ length: column.size }, (_, bin) => signOf(bin));
+  const binsWith = (sign: number): number[] => [...signs.keys()].filter((bin) => signs[bin] === sign);
+  return { against: binsWith(1), inFavour: binsWith(-1) };
+}
+
+/** Whether a pair says more on unseen cases than its two facts do, each by itself. */
+export function isInteraction(book: Book, boosted: Boosted, column: Column, place: number): boolean {
+  const cells = cellsOf(book, boosted, column, place);
+  for (const groupOf of [(bin: number): number => Math.floor(bin / SIDE), (bin: number): number => bin % SIDE]) {
+    for (let group = 0; group < SIDE; group++) {
+      const own = cells.filter(({ bin }) => groupOf(bin) === group);
+      const mean = meanOf(own, ({ effect }) => effect);
+      for (const cell of own) cell.effect -= mean;
+    }
+  }
+  return certaintyOf(cells, ({ effect }) => effect) >= SURE;
+}
+
+/** The value at which the outcomes most clearly step the way that the direction forbids, if they do. */
+export function clashOf(
+  book: Book,
+  boosted: Boosted,
+  binning: Binning,
+  column: Column,
+  direction: Direction,
+): number | undefined {
+  const amounts = cellsOf(book, boosted, column).filter(({ bin }) => isAmount(binning, bin));
+  const forbidden = direction === 'up' ? -1 : 1;
+  const steps = (binning.edges ?? []).map(
+    (_, i) => forbidden * certaintyOf(amounts, ({ bin }) => Number(bin >= i + 2)),
+  );
+  const clearest = Math.max(...steps);
+  return clearest >= CLASH ? binning.edges?.[steps.indexOf(clearest)] : undefined;
+}
+
+/** With `place`, the predictions are made without that column. */
+function cellsOf(book: Book, { effects, scores }: Boosted, { bins, size }: Column, place?: number): Cell[] {
+  const { folds, outcomes, weights } = book;
+  const cells = Array.from({ length: FOLDS * size }, (_, i): Cell => {
+    const effect = place === undefined ? 0 : effects[Math.floor(i / size)]![place]![i % size]!;
+    return { bin: i % size, effect, excess: 0, variance: 0, weight: 0 };
+  });
+  const cellAt = (i: number): Cell => cells[folds[i]! * size + bins[i]!]!;
+  for (let i = 0; i < bins.length; i++) cellAt(i).weight += weights[i]!;
+  for (let fold = 0; fold < FOLDS; fold++) {
+    const own = cells.slice(fold * size, (fold + 1) * size);
+    const centre = meanOf(own, ({ effect }) => effect);
+    for (const cell of own) cell.effect -= centre;
+  }
+  for (let i = 0; i < bins.length; i++) {
+    const cell = cellAt(i);
+    const excess = weights[i]! * (outcomes[i]! - logistic(scores[folds[i]!]![i]! - cell.effect));
+    cell.excess += excess;
+    cell.variance += excess ** 2;
+  }
+  return cells;
+}
+
+function meanOf(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
+  let [sum, all] = [0, 0];
+  for (const cell of cells) [sum, all] = [sum + cell.weight * figureOf(cell), all + cell.weight];
+  return all > 0 ? sum / all : 0;
+}
+
+/** A score test: by how many standard errors the excess of adverse outcomes grows with a figure. */
+function certaintyOf(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
+  const mean = meanOf(cells, figureOf);
+  let [sum, variance] = [0, 1e-12];
+  for (const cell of cells) {
+    sum += (figureOf(cell) - mean) * cell.excess;
+    variance += (figureOf(cell) - mean) ** 2 * cell.variance;
+  }
+  return sum / Math.sqrt(variance);
+}
