@@ -12,7 +12,8 @@ Weigh the ability to repay (income against liabilities and the amount asked), th
 employment, savings and security. Lenders record different facts: use those given.
 Approve a low risk, decline a high one, and send the rest to a person for review.
 Never use or infer sex, age, race, religion, nationality, marital status or disability.
-Write each factor so that it could be given to the applicant as a reason, with no detail of anyone else's case.`;
+Write each factor so that it could be given to the applicant as a reason, with no detail of anyone else's case.
+When you decline, list only factors that count against the applicant, and none in their favour.`;
 
 export const Application = z
   .object({
@@ -26,7 +27,9 @@ const Assessment = z.object({
   risk_score: z.number().min(0).max(100).describe('From 0 to 100; higher is safer'),
   risk_category: z.enum(['low', 'medium', 'high']),
   approval_decision: z.enum(['approve', 'review', 'decline']),
-  key_factors: z.array(z.string()).describe('Up to four factors, the weightiest first'),
+  key_factors: z
+    .array(z.string())
+    .describe('Up to four factors, the weightiest first. For a decline, only those against the applicant'),
   explanation: z.string().describe('One or two sentences'),
   confidence_score: Confidence,
 });

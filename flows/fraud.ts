@@ -10,7 +10,8 @@ const TASK = `You are a payment fraud analyst. Score one transaction.
 Compare it with the account's habits: the amount against the usual amount, the country, the device, the pace of recent
 payments, failed attempts, and goods that are easy to turn into cash. Linked history, if given, shows bursts, and
 devices or terminals that are shared with fraud. One oddity is common; several together are not.
-Blocking an honest customer has a cost too. Allow a low risk, block a high one, and send the rest to a person for review.`;
+Blocking an honest customer has a cost too. Allow a low risk, block a high one, and send the rest to a person for review.
+When you block, list only signs of fraud, and none that speak for the payment.`;
 
 const Transaction = z
   .object({
@@ -23,7 +24,9 @@ const Assessment = z.object({
   fraud_score: z.number().min(0).max(100).describe('From 0 to 100; higher is more suspicious'),
   risk_category: z.enum(['low', 'medium', 'high']),
   action: z.enum(['allow', 'review', 'block']),
-  indicators: z.array(z.string()).describe('Up to four signs for or against fraud, the weightiest first'),
+  indicators: z
+    .array(z.string())
+    .describe('Up to four signs for or against fraud, the weightiest first. For a block, only signs of fraud'),
   explanation: z.string().describe('One or two sentences'),
   confidence_score: Confidence,
 });

@@ -24,7 +24,7 @@ export async function readRows(path: string, format: FileFormat, blind = false, 
     rows.push({
       line: row.line,
       outcome,
-      input: { facts, text, caseId: id, subjectId: subject?.toString() ?? id, blind },
+      input: { facts, text, caseId: id, subjectId: subject?.toString() ?? id, blind: blind && id !== undefined },
     });
   }
 

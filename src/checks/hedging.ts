@@ -12,9 +12,13 @@ const HEDGE_WORDS = [
   'hard to say',
 ];
 
-/** These state a finding about the case, and no doubt about the answer. */
-const FINDINGS =
-  /(?:insufficient (?:account |available )?(?:funds?|balance|income|collateral|credit|savings|liquidity|cash|stock)|funds (?:are|were) insufficient)(?= )/g;
+/** "Insufficient" states a finding where it is said of something in the case, and a doubt where it is said of the evidence. */
+const OF_THE_CASE =
+  /^(?:funds?|balances?|incomes?|earnings|salary|revenues?|collateral|security|equity|assets|capital|credit|references|employment|residence|savings|reserves|deposits?|payments?|liquidity|cash|stock)$/;
+const OF_THE_EVIDENCE =
+  /^(?:evidence|information|info|data|details?|context|facts|basis|grounds|confidence|precedents?)$/;
+/** How many words away its subject may be. */
+const REACH = 6;
 
 /** In a response that is JSON, a field's name belongs to the schema and not to the answer. */
 const FIELD_NAME = /"\w{1,64}":(?!true)/g;
@@ -29,13 +33,32 @@ function spaced(text: string): string {
   return ` ${words.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu, ' $& ')} `.replace(/ {2,}/g, ' ');
 }
 
+/** Goes by the nearest telling word of the clause, and of two equally near, by the later. */
+function isFinding(clause: readonly string[], place: number): boolean {
+  for (let distance = 1; distance <= REACH; distance++) {
+    for (const word of [clause[place + distance] ?? '', clause[place - distance] ?? '']) {
+      if (OF_THE_EVIDENCE.test(word)) return false;
+      if (OF_THE_CASE.test(word)) return true;
+    }
+  }
+  return false;
+}
+
+function withoutFindings(text: string): string {
+  if (!text.includes(' insufficient ')) return text;
+  const clauses = text.split('.').map((clause) => clause.split(' '));
+  return clauses
+    .map((words) => words.map((word, i) => (word === 'insufficient' && isFinding(words, i) ? '.' : word)).join(' '))
+    .join('.');
+}
+
 const DEFAULT_PHRASES = HEDGE_WORDS.map((word) => ({ word, phrase: spaced(word) }));
 
 /** The hedging words that the text uses. */
 export function hedgesIn(text: string, words?: readonly string[]): string[] {
   const whole = spaced(text.replace(FIELD_NAME, ' '));
-  const withoutFindings = whole.replace(FINDINGS, '.');
+  const doubts = withoutFindings(whole);
   return (words?.map((word) => ({ word, phrase: spaced(word) })) ?? DEFAULT_PHRASES)
-    .filter(({ phrase }) => phrase !== ' ' && (phrase.search(FINDINGS) < 0 ? withoutFindings : whole).includes(phrase))
+    .filter(({ phrase }) => phrase !== ' ' && (phrase === ' insufficient ' ? doubts : whole).includes(phrase))
     .map(({ word }) => word);
 }

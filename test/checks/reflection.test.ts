@@ -32,6 +32,8 @@ describe('hedging', () => {
     'Insufficient funds, and the source is unclear.',
     'Insufficient funds; insufficient data on the payee.',
     'I can’t determine the risk.',
+    'The information is insufficient to judge the income.',
+    'Insufficient.',
     JSON.stringify({ reason: 'Income:\nunclear' }),
   ])('is found in %j', async (response) => {
     const run = await setUp().decide({}, { response, confidenceScore: 0.9 });
@@ -47,6 +49,41 @@ describe('hedging', () => {
     'Three uncleared cheques.',
   ])('is not found in %j', async (response) => {
     expect(codesOf(await setUp().decide({}, { response }))).toEqual([]);
+  });
+
+  it.each([
+    'Credit application incomplete',
+    'Insufficient number of credit references provided',
+    'Unacceptable type of credit references provided',
+    'Unable to verify credit references',
+    'Temporary or irregular employment',
+    'Unable to verify employment',
+    'Length of employment',
+    'Income insufficient for amount of credit requested',
+    'Excessive obligations in relation to income',
+    'Unable to verify income',
+    'Length of residence',
+    'Temporary residence',
+    'Unable to verify residence',
+    'No credit file',
+    'Limited credit experience',
+    'Poor credit performance with us',
+    'Delinquent past or present credit obligations with others',
+    'Collection action or judgment',
+    'Garnishment or attachment',
+    'Foreclosure or repossession',
+    'Bankruptcy',
+    'Number of recent inquiries on credit bureau report',
+    'Value or type of collateral not sufficient',
+    'Your income is insufficient to sustain payments on the amount of credit requested',
+  ])("finds no issue with %j, from Regulation B's sample notices", async (reason) => {
+    const lending = {
+      adverseOutcomes: ['defaulted'],
+      risk: false,
+      excludeFacts: ['age', 'sex', 'marital_status', 'race'],
+    };
+    const { decide } = setUp({ categories: { credit: lending } });
+    expect(codesOf(await decide({}, { response: reason, decision: 'decline', reasons: [reason] }))).toEqual([]);
   });
 
   it('is looked for in the answer, and not in the request', async () => {

@@ -82,6 +82,7 @@ describe.each([
   it('ships the build and the Firebase files, and no source or tests', () => {
     const files = readdirSync(join(project, 'node_modules', 'genkitx-hindsight'));
     expect(files.filter((name) => !['README.md', 'docs', 'node_modules'].includes(name)).sort()).toEqual([
+      'CHANGELOG.md',
       'LICENSE',
       'dist',
       'firestore.indexes.json',
