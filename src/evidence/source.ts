@@ -7,6 +7,7 @@ import type { Recollection } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
 import type { Reader } from '../search/rank.js';
 import type { Section } from './briefing.js';
+import type { Fit } from './risk/fits.js';
 
 /** The case that evidence is wanted for. */
 export interface Inquiry {
@@ -19,8 +20,8 @@ export interface Inquiry {
   readOnly?: boolean;
 }
 
-/** The one search that all sources share, with what one source's reader found in it. */
-export type Retrieval<R extends Reading> = Promise<Recollection & { reading?: R }>;
+/** The one search that all sources share, with what one source's reader found in it, and the scope's risk model. */
+export type Retrieval<R extends Reading> = Promise<Recollection & { reading?: R; fit?: Fit }>;
 
 /** What one source has to say of a case. */
 export interface Evidence<Given> {

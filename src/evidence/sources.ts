@@ -1,7 +1,6 @@
 import type { Embedding } from '../core/ports/embedder.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
-import { recall } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
 import { baseRates, type GivenBaseRate } from './base-rate/base-rate.js';
 import { conversation, extractedFacts } from './conversation/conversation.js';
@@ -10,6 +9,7 @@ import { type GivenLinks, links } from './links/links.js';
 import { pinnedNotes } from './pinned/pinned.js';
 import { type GivenPrecedents, precedents } from './precedents/precedents.js';
 import { type GivenRisk, risks } from './risk/risk.js';
+import { screenedRecall } from './risk/screened-recall.js';
 import type { Evidence, Inquiry, Source } from './source.js';
 import { subjectCases } from './subject/subject.js';
 
@@ -42,7 +42,7 @@ export function consult<G>(
     const own = reader?.(inquiry);
     return own ? [[name, own] as const] : [];
   });
-  const recalling = recall(inquiry.runtime, inquiry.query, inquiry.report, Object.fromEntries(readers), embedding);
+  const recalling = screenedRecall(inquiry, Object.fromEntries(readers), embedding);
   return sources.map(async ({ name, gather }) => {
     const retrieval = recalling.then((found) => ({ ...found, reading: found.readings[name] }));
     // A source that does not need the search stands when that fails, and the others tell of the failure.

@@ -14,6 +14,7 @@ import { type Assessment, type AssessQuery, assess } from '../evidence/assess.js
 import { baseRates } from '../evidence/base-rate/base-rate.js';
 import type { BaseRate } from '../evidence/base-rate/endings.js';
 import { fitsOf } from '../evidence/risk/fits.js';
+import { screenedRecall } from '../evidence/risk/screened-recall.js';
 import { consultOne } from '../evidence/sources.js';
 import type { Calibration } from '../learning/calibration.js';
 import { forgetLedgerEntries } from '../learning/ledger.js';
@@ -25,7 +26,6 @@ import {
   recordOutcome,
   recordOutcomes,
 } from '../learning/outcomes.js';
-import { recall } from '../memory/recall.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { type Reembedded, type ReembedQuery, reembed } from '../memory/reembed.js';
 import { retain, retainMany } from '../memory/retain.js';
@@ -114,8 +114,11 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       run(runtime, options, executor, finalize),
     retain: (note: Note) => retain(runtime, note),
     retainMany: (notes: readonly Note[]) => retainMany(runtime, notes),
-    recall: async (query: RecallQuery | ListingQuery) =>
-      (await recall(runtime, checkServable(runtime, checkQuery(runtime, query)), report)).memories,
+    recall: async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
+      const query = checkServable(runtime, checkQuery(runtime, given));
+      const category = runtime.category(query.category);
+      return (await screenedRecall({ runtime, query, category, report, readOnly: true })).memories;
+    },
     baseRate: async (given: RecallQuery): Promise<BaseRate | undefined> => {
       const query = { ...checkQuery(runtime, given), limit: 0 };
       return (await consultOne(baseRates, runtime, query, report)).given?.baseRate;

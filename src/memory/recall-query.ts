@@ -32,6 +32,10 @@ export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request' 
   caseId?: string;
   /** The case whose outcomes stay hidden. */
   blindTo?: string;
+  /** The names of the protected attributes that were taken out of `facts`. */
+  protectedFacts?: string[];
+  /** The features of facts that play no part in likeness. */
+  ignored?: number[];
 }
 
 export function checkLimit(limit: unknown): number {
@@ -49,6 +53,7 @@ export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery):
     ...scope,
     request: redact(checkText('request', where && query.request === undefined ? '' : query.request)),
     facts: facts && redact(category.admit(facts)),
+    protectedFacts: facts && Object.keys(facts).filter(category.protects),
     where: where && { ...where, facts: redact(where.facts) },
     limit: checkLimit(query.limit),
     since: optional('since', query.since, checkTime),

@@ -104,8 +104,11 @@ function searchFor(
   pool?: number,
 ): CandidateQuery {
   const { limit, until, except, run, blindTo } = query;
+  const analysed = analyseQuery(query, now);
+  const ignored = new Set(query.ignored);
   return {
-    ...analyseQuery(query, now),
+    ...analysed,
+    facts: analysed.facts.filter(({ feature }) => !ignored.has(feature)),
     meaning: embedding && meaningOf(embedding),
     partitions: visibleScopes(query).map(partitionOf),
     except,
@@ -122,6 +125,7 @@ function searchFor(
         blindTo: blindTo === undefined ? undefined : featureOf('case', blindTo),
         policy: run && policyLabel(run.policyVersion),
         lead: run && caseLabel(query, run.policyVersion),
+        ignored: query.ignored,
         readers,
         pool,
       },

@@ -53,6 +53,7 @@ export interface Trusted {
 }
 
 export const PROTECTED = 'is a protected attribute';
+export const IDENTIFIER = 'is an identifier';
 
 /** `screening`, all at once. */
 export function screenFacts(cases: readonly EndedCase[], trusted: Trusted = {}): ScreenedFact[] {
@@ -124,12 +125,12 @@ function unfit(fact: string, values: readonly FactValue[], auc: number): Screene
   if (isProtectedAttribute(fact)) return { kind: 'protected', why: PROTECTED };
   const kinds = new Set(values).size;
   if (kinds >= LEAST_ROWS && kinds === values.length && isRowNumber(fact, values.map(numberOf), auc))
-    return { kind: 'row number', why: 'numbers the rows' };
+    return { kind: 'row number', why: `${IDENTIFIER}, such as a row number` };
   const step = Math.ceil(values.length / LOOKED_AT);
   const some = values.filter((_, i) => i % step === 0);
   const identifies = some.filter((value) => isIdentifier(fact, value)).length * 2 > some.length;
   const isCategory = hasIdName(fact) && kinds <= MOST_KINDS && kinds * 2 < values.length;
-  return identifies && !isCategory ? { kind: 'identifier', why: 'is an identifier' } : undefined;
+  return identifies && !isCategory ? { kind: 'identifier', why: IDENTIFIER } : undefined;
 }
 
 /** Of numbers that all differ. A run of them with few gaps may be an amount, unless it starts at 0 or 1 or gives the outcome away. */

@@ -52,6 +52,8 @@ export class Attempt {
   readonly degraded: Degradation[] = [];
   /** The latest revision that earlier attempts are known to have left. */
   replaces?: string;
+  /** The names of the facts that were left out as protected attributes. */
+  readonly protectedFacts: string[];
   /** True where the memory that it replaces has outcomes. */
   hasOutcomes = false;
   /** The runs that were under way as it began. */
@@ -68,10 +70,10 @@ export class Attempt {
     checkObject('The options', options);
     const common = checkCase(runtime, options);
     this.redact = runtime.redactor(common.tenantId);
-    this.facts = factsWhere(
-      optional('facts', options.facts, checkFacts) ?? {},
-      runtime.category(common.category).allows,
-    );
+    const category = runtime.category(common.category);
+    const facts = optional('facts', options.facts, checkFacts) ?? {};
+    this.facts = factsWhere(facts, category.allows);
+    this.protectedFacts = Object.keys(facts).filter(category.protects);
     this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();
     this.named = options.runId !== undefined;
     this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
@@ -82,7 +84,6 @@ export class Attempt {
       policyVersion: optional('policyVersion', options.policyVersion, checkId),
       inputs: this.transcript.inputs,
     };
-    const category = runtime.category(common.category);
     // A look-up from inside a run belongs to that run's arm.
     const isLookUp = options.readOnly === true && activeRun()?.heldOut === false;
     const groups = groupsOf(options.facts ?? {}, category);

@@ -20,6 +20,7 @@ export async function gather(attempt: Attempt, briefs = true): Promise<Gathered>
     until,
     except,
     blindTo,
+    protectedFacts: attempt.protectedFacts,
     earlier: attempt.transcript.earlier,
     run: { policyVersion: own.policyVersion },
   };

@@ -68,6 +68,8 @@ export interface Focus extends OutcomeRules {
   lead?: number;
   /** How many candidates a reranker wants. Where a reader chooses among outcomes, it gets none. */
   pool?: number;
+  /** The features of facts that must get no weight. */
+  ignored?: readonly number[];
   readers?: Record<string, Reader>;
 }
 
@@ -132,7 +134,8 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
   const choose = query.limit > 0 ? readers.find(([, reader]) => reader.choose)?.[1].choose : undefined;
   const isPool = focus.pool !== undefined && !(choose && outcomes.cases + outcomes.judged > 0);
   const limit = isPool ? Math.max(query.limit, focus.pool ?? 0) : query.limit;
-  const weights = query.facts.length > 0 ? FactWeights.of(corpus, outcomes, focus.blindTo !== undefined) : undefined;
+  const weights =
+    query.facts.length > 0 ? FactWeights.of(corpus, outcomes, focus.blindTo !== undefined, focus.ignored) : undefined;
   const passing = allowedBy(corpus, query);
   const inScope =
     focus.outcome === undefined ? passing : withLabel(corpus, census, passing, outcomes.labels, focus.outcome);

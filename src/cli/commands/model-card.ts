@@ -61,6 +61,9 @@ function describe(card: ModelCard): string[] {
       card.pairs.map((pair) => pair.join(' with ')),
     ),
     ...listed('Near twins', card.usesTwins ? ['The outcomes of nearly identical cases are one more term.'] : []),
-    ...listed('Left out as identifiers', card.identifiers),
+    ...listed(
+      'Left out',
+      card.leftOut.map(({ fact, why }) => `${fact} ${why}`),
+    ),
   ];
 }

@@ -1,3 +1,9 @@
+/** A fact that the estimate refused to learn from. `why` reads on from its name: "is a protected attribute". */
+export interface LeftOut {
+  fact: string;
+  why: string;
+}
+
 export interface Risk {
   /** Of an adverse outcome. */
   probability: number;
@@ -17,6 +23,8 @@ export interface Risk {
   auc: number;
   /** The facts in which this case is like none that it was learned from. */
   unusual: string[];
+  /** The facts that it refused to learn from, unless `allowFacts` names them. */
+  leftOut: LeftOut[];
 }
 
 /** The history of one thing that a case names, such as its card. */

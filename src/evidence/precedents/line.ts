@@ -15,6 +15,8 @@ export interface Setting {
   facts?: Facts;
   now?: number;
   weights?: FactWeights;
+  /** Whether a fact of a past case teaches nothing, or is not this case's business. */
+  hides?(name: string, memory: Memory): boolean;
   /** The memories that are shown with it. */
   others?: readonly Memory[];
 }
@@ -35,8 +37,12 @@ export function precedentLine(memory: Memory, tokens: number, setting: Setting =
     typeof confidenceScore === 'number' && `confidence: ${confidenceScore.toFixed(2)}`,
   ];
   const ending = endingOf(memory, freeText);
-  const listing = listingOf(memory.facts, facts, setting.weights);
-  const same = listing.name === 'differs' && listing.pairs.length === 0 && 'same facts';
+  const all = listingOf(memory.facts, facts, setting.weights);
+  const listing = { ...all, pairs: all.pairs.filter(([name]) => !setting.hides?.(name, memory)) };
+  const same =
+    listing.name === 'differs' &&
+    listing.pairs.length === 0 &&
+    (all.pairs.length === 0 ? 'same facts' : 'no telling difference');
   const { said, response } = freeText ? freshText(memory, hasFacts(facts) ? request : undefined) : {};
 
   const quoted = (name: string, text = ''): Field => ({

@@ -1,4 +1,8 @@
+import type { LeftOut } from '../../core/domain/assessment.js';
+import { isIdentifier } from '../../core/domain/identifiers.js';
 import type { Memory, RecalledMemory } from '../../core/domain/memory.js';
+import { isDecisionCategory } from '../../core/domain/vocabulary.js';
+import { factKey } from '../../core/input/facts.js';
 import { LIMITS } from '../../core/input/limits.js';
 import type { Reading } from '../../core/ports/search.js';
 import type { Ranking, Reader } from '../../search/rank.js';
@@ -61,6 +65,23 @@ export function settingOf(
   };
 }
 
+/**
+ * What the estimate leaves out, and other people's identifiers. Outside a decision category, a memory may be the user's
+ * own or a page of reference, so there an identifier is hidden only in a shared case that has one in place of this case's.
+ */
+function hiding({ query, category }: Inquiry, leftOut: readonly LeftOut[] = []): Setting['hides'] {
+  const keysOf = (names: readonly string[] = []): Set<string> => new Set(names.map(factKey));
+  const [refused, allowed] = [keysOf(leftOut.map(({ fact }) => fact)), keysOf(category.allowFacts)];
+  const own = new Map(Object.entries(query.facts ?? {}).map(([name, value]) => [factKey(name), value]));
+  return (name: string, { facts, userId }: Memory): boolean => {
+    const key = factKey(name);
+    const isOthers = isDecisionCategory(category) || (userId === undefined && own.has(key));
+    return (
+      refused.has(key) || (isOthers && !allowed.has(key) && isIdentifier(name, facts?.[name] ?? own.get(key) ?? null))
+    );
+  };
+}
+
 /** The past cases that have most to teach about this one. */
 export const precedents: Source<GivenPrecedents, Ranked> = {
   name: 'precedents',
@@ -78,7 +99,7 @@ export const precedents: Source<GivenPrecedents, Ranked> = {
 
   async gather(inquiry: Inquiry, retrieval: Retrieval<Ranked>): Promise<Evidence<GivenPrecedents>> {
     const { query } = inquiry;
-    const { memories, reading, read } = await retrieval;
+    const { memories, reading, read, fit } = await retrieval;
     const lead = reading?.keys[0] === undefined ? undefined : read(reading.keys[0]);
     const isSame =
       lead &&
@@ -87,7 +108,10 @@ export const precedents: Source<GivenPrecedents, Ranked> = {
     const { score = 0, signals = {} } = memories[0] ?? {};
     const previous = isSame ? { ...lead, score, signals } : undefined;
     return {
-      section: precedentSection(memories, settingOf(inquiry, memories, reading?.weights)),
+      section: precedentSection(memories, {
+        ...settingOf(inquiry, memories, reading?.weights),
+        hides: hiding(inquiry, fit?.leftOut),
+      }),
       given: { memories, previous: structuredClone(previous) },
       standards: { previous },
       learned: { weights: reading?.state },

@@ -1,3 +1,4 @@
+import type { LeftOut } from '../../core/domain/assessment.js';
 import type { CheckedScope } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Degradation } from '../../core/events.js';
@@ -5,10 +6,12 @@ import type { Runtime } from '../../core/runtime.js';
 import { isAmount } from '../../risk/bins.js';
 import { weightOf } from '../../risk/fit.js';
 import type { Quality, Term } from '../../risk/model.js';
+import { IDENTIFIER } from '../../risk/screening.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 import { consult } from '../sources.js';
 import type { Fit } from './fits.js';
 import { directionsOf } from './inputs.js';
+import { leftOutOf } from './left-out.js';
 import { fitFor, type Outlook, outlookReader } from './risk.js';
 
 /** Neighbouring bins whose effects differ by less than this are shown as one. */
@@ -35,6 +38,8 @@ export interface ModelCard extends Quality {
   }[];
   pairs: string[][];
   usesTwins: boolean;
+  leftOut: LeftOut[];
+  /** Those of them that only tell cases apart. */
   identifiers: string[];
   warning: string;
 }
@@ -58,7 +63,8 @@ export async function modelCard(
   const inquiry = { runtime, query, category: runtime.category(scope.category), report: refuse, readOnly: true };
   const { given: fit } = await consult([fitted], inquiry, Promise.resolve(undefined))[0]!;
   if (!fit?.model) return undefined;
-  const { cases, adverse, baseline, terms, pairs, twins, quality, identifiers } = fit.model;
+  const { cases, adverse, baseline, terms, pairs, twins, quality } = fit.model;
+  const leftOut = leftOutOf(fit);
   const directions = directionsOf(inquiry.category);
   const shapes = terms.map((term) => ({
     fact: titleOf(term),
@@ -77,7 +83,8 @@ export async function modelCard(
     shapes: shapes.sort((a, b) => b.weight - a.weight),
     pairs: pairs.map((pair) => pair.terms.map((i) => titleOf(terms[i]!))),
     usesTwins: twins !== undefined,
-    identifiers,
+    leftOut,
+    identifiers: leftOut.filter(({ why }) => why.startsWith(IDENTIFIER)).map(({ fact }) => fact),
     warning: SELECTION_WARNING,
   };
 }

@@ -13,7 +13,7 @@ const MOST_REASONS = 4;
 export const TWINS = '(near twins)';
 
 export interface Estimate {
-  risk: Risk;
+  risk: Omit<Risk, 'leftOut'>;
   /** Those of its factors that are more than chance. */
   supported: Risk['factors'];
 }

@@ -9,6 +9,7 @@ import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { outcomeRulesOf } from '../../memory/recall.js';
 import type { Example, Work } from '../../risk/model.js';
+import type { EndedCase } from '../../risk/screening.js';
 import { KIND } from '../../search/block-outcomes.js';
 import { censusOf } from '../../search/census.js';
 import type { PartitionIndex } from '../../search/index/partition-index.js';
@@ -49,7 +50,7 @@ interface Sampled extends Ended {
 }
 
 export interface Examples {
-  examples: Example[];
+  examples: (Example & EndedCase)[];
   standing: Standing;
   /** When the latest of their outcomes became known. */
   through: number;
@@ -81,15 +82,16 @@ export async function examplesOf(
         );
   const chosen = sampled(matured(ended, category.matures && now - category.matures.afterDays * DAY_MS));
 
-  const examples: Example[] = [];
+  const examples: Examples['examples'] = [];
   function* read(some: readonly Sampled[], memories: readonly (Memory | undefined)[]): Work<void> {
     for (const [i, { page, row, adverse, weight }] of some.entries()) {
-      const { facts, undated } = memories[i] ?? {};
+      const { facts, undated, request } = memories[i] ?? {};
       if (!facts || !hasFacts(facts)) continue;
       const { at, tick, caseId } = page.block;
       const moment = { now: at[row]!, until: at[row]!, tick: tick[row]!, caseId: caseId[row]! };
       const linked = undated ? [] : linkedOf(history, rings, facts, moment);
-      examples.push({ inputs: inputsOf(facts, category, linked, moment.now, undated), adverse, weight });
+      const inputs = inputsOf(facts, category, linked, moment.now, undated);
+      examples.push({ inputs, adverse, weight, facts, at: moment.now, live: request !== undefined });
       yield;
     }
   }

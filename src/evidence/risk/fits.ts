@@ -14,6 +14,7 @@ import type { Model, Work } from '../../risk/model.js';
 import { withoutStaleAges } from './ages.js';
 import { examplesOf, type Source } from './examples.js';
 import { codesOf, directionsOf } from './inputs.js';
+import { type Screened, screened, withoutInAll } from './left-out.js';
 import { changesBetween, isEnough, type Standing } from './standing.js';
 
 /** Fitting gives the event loop back after this long. */
@@ -24,10 +25,10 @@ const DRIFT = 0.05;
 const CORRECTED = 0.3;
 const FITS_PER_SCOPE = 3;
 /** Changes with the method, so that a stored fit of another release is made again. */
-const METHOD = 2;
+const METHOD = 3;
 
-export interface Fit {
-  /** Absent where too few of the outcomes had facts. */
+export interface Fit extends Screened {
+  /** Absent where too few of the outcomes had facts, and under `risk: false`. */
   model?: Model;
   version: string;
   /** The share of the outcomes that were adverse. */
@@ -88,6 +89,12 @@ export class Fits {
   /** Whether some fit of the scope is at hand, so that `epochOf` is worth reading beside the search. */
   knows(source: Source): boolean {
     return this.held.has(this.keyOf(source));
+  }
+
+  /** The fit of the scope's shared cases that was last made or read, up to date or not. */
+  latest({ tenantId, category }: Source): Fit | undefined {
+    const held = this.held.get(this.keyOf({ tenantId, category }));
+    return held?.fits[0] ?? held?.stored;
   }
 
   async epochOf({ tenantId }: Source): Promise<string> {
@@ -170,17 +177,22 @@ export class Fits {
 
   private async make(source: Source, epoch: string): Promise<Fit> {
     const { examples: all, standing, through } = await examplesOf(this.runtime, source, this.pace);
-    const { examples } = await this.pace(withoutStaleAges(all));
+    const category = this.runtime.category(source.category);
+    // A backtest's runs take their facts from a file that was written afterwards.
+    const cases = this.patient ? all.map((each) => ({ ...each, live: false })) : all;
+    const { leftOut, ignored } = await this.pace(screened(cases, category));
+    const { examples } = await this.pace(withoutStaleAges(await this.pace(withoutInAll(all, leftOut))));
     const adverse = examples.filter((each) => each.adverse);
     const weightOf = (some: typeof examples): number => some.reduce((sum, { weight }) => sum + weight, 0);
-    const category = this.runtime.category(source.category);
-    const isWorthIt = isEnough({ cases: examples.length, adverse: adverse.length });
+    const isWorthIt = category.risk !== false && isEnough({ cases: examples.length, adverse: adverse.length });
     const model = isWorthIt
       ? await this.pace(fitModel(examples, directionsOf(category), codesOf(category)))
       : undefined;
     const version = digest(JSON.stringify(model)).slice(0, 12);
     return {
       model,
+      leftOut,
+      ignored,
       version,
       overall: weightOf(adverse) / weightOf(examples),
       standing,
@@ -216,6 +228,8 @@ export class Fits {
       Object.keys(more.monitorFacts ?? {}),
       riskOptionsOf({ risk }).directions,
       riskOptionsOf({ risk }).special,
+      risk === false,
+      more.allowFacts,
       more.matures,
       more.links,
       more.amountFact,

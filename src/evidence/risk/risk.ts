@@ -14,6 +14,7 @@ import { estimate } from './estimate.js';
 import { BLIND_PARTS, type Source as Cases } from './examples.js';
 import { type Fit, fitsOf, type Present, staleness } from './fits.js';
 import { inputsOf } from './inputs.js';
+import { leftOutOf, without } from './left-out.js';
 import { riskLines } from './lines.js';
 import { mismatchIn } from './mismatch.js';
 import { isEnough, LEAST, standingOf, timesOf } from './standing.js';
@@ -50,17 +51,19 @@ export const risks: Source<GivenRisk, Outlook> = {
   async gather(inquiry: Inquiry, retrieval: Retrieval<Outlook>): Promise<Evidence<GivenRisk>> {
     if (!isWanted(inquiry)) return {};
     const { runtime, query, category, report } = inquiry;
-    const fit = await fitFor(inquiry, retrieval);
-    const linked = (await retrieval).readings.links as LinksRead | undefined;
+    const { fit, readings } = await retrieval;
+    const linked = readings.links as LinksRead | undefined;
     // Without its links, a case would be scored as if they were all new.
     if (!fit?.model || !query.facts || (category.links?.length && !linked)) return {};
-    const inputs = inputsOf(query.facts, category, linked?.linked, linked?.now ?? query.until ?? runtime.now());
+    const now = linked?.now ?? query.until ?? runtime.now();
+    const inputs = without(inputsOf(query.facts, category, linked?.linked, now), fit.leftOut);
     const mismatch = mismatchIn(fit.model, inputs);
     if (mismatch) {
       report({ part: 'risk', reason: mismatch });
       return { issues: [{ code: 'evidence_missing', message: mismatch }] };
     }
-    const { risk, supported } = estimate(fit, fit.model, query.facts, inputs, category);
+    const { risk: scored, supported } = estimate(fit, fit.model, query.facts, inputs, category);
+    const risk = { ...scored, leftOut: leftOutOf(fit, query.protectedFacts) };
     const wordings = riskLines({ risk, supported }, category);
     return {
       section: { share: 0.3, lines: (tokens: number): Segment[] => firstThatFits(tokens, ...wordings) },
@@ -69,7 +72,7 @@ export const risks: Source<GivenRisk, Outlook> = {
     };
   },
 
-  restore: ({ risk }: GivenRisk): GivenRisk => (risk ? { risk } : {}),
+  restore: ({ risk }: GivenRisk): GivenRisk => (risk ? { risk: { ...risk, leftOut: risk.leftOut ?? [] } } : {}),
 };
 
 function read({ census, outcomes: { bad }, query }: Ranking): Outlook {
@@ -105,7 +108,8 @@ export async function fitFor(inquiry: Inquiry, retrieval: Retrieval<Outlook>): P
 async function current(inquiry: Inquiry, source: Cases, present: Present, epoch: string): Promise<Fit | undefined> {
   const { runtime, query, readOnly, report } = inquiry;
   const fits = fitsOf(runtime);
-  const waits = fits.patient || !query.run;
+  // A recall is as short of time as a run.
+  const waits = fits.patient || (!query.run && query.limit === 0);
   const saved = (fit: Fit): Promise<void> => (readOnly ? Promise.resolve() : fits.save(source, fit));
   for (;;) {
     const known = await fits.best(source, present, epoch);
@@ -128,7 +132,8 @@ async function current(inquiry: Inquiry, source: Cases, present: Present, epoch:
     await (waits ? waiting : left > 0 ? waitAtMost(left, waiting) : turn());
     if (isDone && isOwn) return done;
     if (isDone) continue;
-    if (!known) report({ part: 'risk', reason: 'The risk estimate is still being fitted. Later runs will have it.' });
+    if (!known && isWanted(inquiry))
+      report({ part: 'risk', reason: 'The risk estimate is still being fitted. Later runs will have it.' });
     return known;
   }
 }

@@ -7,7 +7,7 @@ import { FIRST_CATEGORY, FIRST_SIZE } from '../text/features.js';
 /** Every estimate is drawn towards "no effect" as if by this many ordinary cases. */
 const PRIOR_CASES = 20;
 /** Nothing is learned from fewer cases of either kind, or of one value. */
-const LEAST_CASES = 5;
+export const LEAST_CASES = 5;
 /** The weight of a fact that predicts nothing. One that doubles the odds has about three times as much. */
 const PLAIN_WEIGHT = 0.3;
 
@@ -44,15 +44,23 @@ export class FactWeights {
   readonly cases: number;
 
   /** Nothing while there is too little to learn from. */
-  static of(corpus: Corpus, outcomes: Outcomes, isBlind: boolean): FactWeights | undefined {
+  static of(
+    corpus: Corpus,
+    outcomes: Outcomes,
+    isBlind: boolean,
+    ignored: readonly number[] = [],
+  ): FactWeights | undefined {
     const { cases, adverse, state } = outcomes;
     if (Math.min(adverse, cases - adverse) < LEAST_CASES) return undefined;
-    const known = models.get(corpus.home);
+    const last = models.get(corpus.home);
+    const known = last?.ignored.join() === ignored.join() ? last : undefined;
     const more = cases - (known?.cases ?? cases);
     const isRecent =
       known && cases > LAG.from && more > 0 && more < cases * LAG.share && performance.now() < known.lastsUntil;
     const model =
-      known && (known.state === state || (isRecent && !isBlind)) ? known : new FactWeights(corpus, outcomes, state);
+      known && (known.state === state || (isRecent && !isBlind))
+        ? known
+        : new FactWeights(corpus, outcomes, state, ignored);
     models.set(corpus.home, model);
     return model.effects.size > 0 ? model : undefined;
   }
@@ -61,6 +69,7 @@ export class FactWeights {
     corpus: Corpus,
     outcomes: Outcomes,
     readonly state: number,
+    private readonly ignored: readonly number[],
   ) {
     this.cases = outcomes.cases;
     const counts = [0, 0, 0];
@@ -72,6 +81,7 @@ export class FactWeights {
       outcomes.endings.subarray(base, base + block.size).some(Boolean),
     );
     for (const { block, base } of parts) addSums(sums, block, outcomes.endings.subarray(base));
+    for (const feature of ignored) sums.delete(feature);
     let variance = 0;
     for (const [feature, each] of [...sums].filter(([, { cases }]) => cases >= LEAST_CASES).sort(([a], [b]) => a - b)) {
       const effect = feature >= FIRST_SIZE ? trendOf(each, share) : oddsOf(each, share);

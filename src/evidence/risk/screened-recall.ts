@@ -1,0 +1,38 @@
+import { hasFacts } from '../../core/domain/memory.js';
+import { isDecisionCategory } from '../../core/domain/vocabulary.js';
+import type { Embedding } from '../../core/ports/embedder.js';
+import { type Recollection, recall } from '../../memory/recall.js';
+import type { Reader } from '../../search/rank.js';
+import type { Inquiry } from '../source.js';
+import { type Fit, fitsOf } from './fits.js';
+import { fitFor, type Outlook, outlookReader } from './risk.js';
+
+export interface ScreenedRecollection extends Recollection {
+  fit?: Fit;
+}
+
+/**
+ * A recall that takes no notice of the facts that the scope's fit leaves out. Which fit is due shows only in the search,
+ * so that goes by the last one, and is made again in the rare case that the two leave out different facts.
+ */
+export async function screenedRecall(
+  inquiry: Inquiry,
+  readers: Record<string, Reader> = {},
+  embedding?: Promise<Embedding | undefined>,
+): Promise<ScreenedRecollection> {
+  const { runtime, query, category, report } = inquiry;
+  const compares = query.limit > 0 || Object.values(readers).some(({ neighbours }) => neighbours);
+  if (!isDecisionCategory(category) || !hasFacts(query.facts) || !(compares || readers.risk))
+    return recall(runtime, query, report, readers, embedding);
+
+  const search = (ignored: number[]): Promise<Recollection> =>
+    recall(runtime, { ...query, ignored }, report, { ...readers, risk: outlookReader }, embedding);
+  const assumed = fitsOf(runtime).latest(query)?.ignored ?? [];
+  const first = search(assumed);
+  const fit = await fitFor(
+    inquiry,
+    first.then((found) => ({ ...found, reading: found.readings.risk as Outlook | undefined })),
+  );
+  const ignored = fit?.ignored ?? [];
+  return { ...(await (compares && ignored.join() !== assumed.join() ? search(ignored) : first)), fit };
+}
