@@ -26,6 +26,8 @@ export interface Decision
     | 'validFrom'
   > {
   runId: string;
+  /** The time of the case, where the run gave one. `at` is always when it was decided. */
+  caseAt?: string;
   recalled: Pick<RecalledMemory, 'id' | 'score' | 'signals'>[];
   /** What the run's context was built from, beside the memories. */
   learned?: {

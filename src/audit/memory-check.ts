@@ -68,7 +68,8 @@ function checkRun(
       else if (isLive(record) && !problems.has(key) && !same(record)) problems.add('memory', run, memory.id);
     };
     agrees(run.audit ?? '', (record) => {
-      const decision = bodyOf<Decision>(record);
+      const recorded = bodyOf<Decision>(record);
+      const decision = { ...recorded, at: recorded.caseAt ?? recorded.at };
       return (
         decision.runId === memory.id && SHARED_FIELDS.every((name) => isDeepStrictEqual(memory[name], decision[name]))
       );

@@ -81,6 +81,7 @@ export function sectionsOf(run: Explanation): Section[] {
       Confidence: run.confidenceScore,
       'Failed with': run.error,
       Time: run.at,
+      'Time of the case': run.caseAt,
       Record: run.verified
         ? 'Matches its seal'
         : `DOES NOT VERIFY. ${shown(run.problems.map(({ message }) => message))}`,

@@ -12,7 +12,7 @@ export interface ActiveRun extends Pick<Memory, 'tenantId' | 'userId' | 'subject
   readOnly: boolean;
   heldOut?: boolean;
   /** What the run may not know, which holds for any recall inside it too. */
-  horizon: { asOf?: Date; caseId?: string; blind?: boolean; policyVersion?: string };
+  horizon: { at?: Date; asOf?: Date; caseId?: string; blind?: boolean; policyVersion?: string };
   contextTokens: number;
   signal?: AbortSignal;
   recordCall(call: ModelCall): void;

@@ -1,6 +1,8 @@
+import { checkBlind, checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import type { Facts, Scope } from '../core/domain/memory.js';
+import { checkNearMiss } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
-import { checkBoolean, checkId, checkObject, checkSubjects, optional } from '../core/input/arguments.js';
+import { checkId, checkObject, checkSubjects, checkTime, optional } from '../core/input/arguments.js';
 import type { Runtime } from '../core/runtime.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { baseRates } from './base-rate/base-rate.js';
@@ -17,6 +19,8 @@ export interface AssessQuery extends Scope {
   caseId?: string;
   /** Hides the outcomes of this `caseId`. */
   blind?: boolean;
+  /** The time of the case, where that is not now. */
+  at?: Date | string;
   /** Use only what was known by then. */
   asOf?: Date | string;
 }
@@ -28,13 +32,16 @@ export interface Assessment extends Pick<Given, 'risk' | 'links' | 'baseRate'> {
 
 /** The figures that a run would be given, with no model call and no memory written. */
 export async function assess(runtime: Runtime, given: AssessQuery): Promise<Assessment> {
-  checkObject('facts', checkObject('The query', given).facts);
+  checkOptions('assess', given, [...SCOPE_OPTIONS, 'facts', 'request', 'subjectId', 'caseId', 'blind', 'at', 'asOf']);
+  checkNearMiss(given.category, runtime.categories.keys());
+  checkObject('facts', given.facts);
   const caseId = optional('caseId', given.caseId, checkId);
   const query = {
-    ...checkQuery(runtime, { ...given, request: given.request ?? '', where: undefined, since: undefined, limit: 0 }),
+    ...checkQuery(runtime, { ...given, request: given.request ?? '', limit: 0 }),
     subjectId: optional('subjectId', given.subjectId, checkSubjects),
     caseId,
-    blindTo: optional('blind', given.blind, checkBoolean) ? caseId : undefined,
+    blindTo: checkBlind(given.blind, caseId),
+    at: optional('at', given.at, checkTime),
   };
   const degraded: Degradation[] = [];
   const report = (degradation: Degradation): void => {

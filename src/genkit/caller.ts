@@ -15,7 +15,7 @@ export const ScopeSchema = z.object({
   userId: z.string().optional().describe('Only where nobody is signed in.'),
 });
 
-type Horizon = Pick<HindsightFlowOptions, 'asOf' | 'caseId' | 'blind'>;
+type Horizon = Pick<HindsightFlowOptions, 'at' | 'asOf' | 'caseId' | 'blind'>;
 
 export type ScopeOptions = z.infer<typeof ScopeSchema>;
 
@@ -69,7 +69,12 @@ export function isReadOnly(context: ActionContext, options?: HindsightPluginOpti
 /** A run inside another knows no more than the outer one, unless it says otherwise. */
 export function horizonOf(own: Horizon): Horizon {
   const outer = activeRun()?.horizon;
-  return { asOf: own.asOf ?? outer?.asOf, caseId: own.caseId ?? outer?.caseId, blind: own.blind ?? outer?.blind };
+  return {
+    at: own.at ?? outer?.at,
+    asOf: own.asOf ?? outer?.asOf,
+    caseId: own.caseId ?? outer?.caseId,
+    blind: own.blind ?? outer?.blind,
+  };
 }
 
 /** Genkit does not hand a flow's signal on to what the flow calls. */

@@ -4,11 +4,11 @@ import { extractJson } from 'genkit/extract';
 import { reflectOn } from '../checks/reflection.js';
 import type { Reflection } from '../core/domain/memory.js';
 import { checkKeys } from '../core/input/arguments.js';
+import { readDecision } from '../run/read-decision.js';
 import type { Finalized } from '../run/types.js';
 import { contextOf, type ScopeOptions, ScopeSchema, scopeOf } from './caller.js';
 import { instanceOf } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
-import { verdictIn } from './output.js';
 import { type Receipt, receiptOf } from './receipt.js';
 
 const ThresholdSchema = z.object({ threshold: z.number().min(0).max(1).optional() });
@@ -18,7 +18,7 @@ function read(output: unknown): { answer: Finalized; receipt?: Receipt } {
   const given = Object(output);
   const ofFlow = given.runId && given.reflection;
   const said = ofFlow ? given.result : given.message?.content ? new Message(given.message).text : output;
-  const answer = { response: '', ...verdictIn(typeof said === 'string' ? extractJson(said) : said) };
+  const answer = { response: '', ...readDecision(typeof said === 'string' ? extractJson(said) : said) };
   return { answer, receipt: ofFlow ? given : given.custom?.hindsight };
 }
 

@@ -4,11 +4,11 @@ import type { RecalledMemory } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
 import { activeRun } from '../core/tracing.js';
+import { readDecision } from '../run/read-decision.js';
 import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun, RecordsTurns } from '../run/types.js';
 import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { instanceOf, pluginOptions } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
-import { verdictIn } from './output.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
 
 const OF_CASE = [
@@ -22,6 +22,7 @@ const OF_CASE = [
   'history',
   'attachments',
   'limit',
+  'at',
   'asOf',
   'blind',
   'readOnly',
@@ -91,7 +92,7 @@ type Result<O extends z.ZodTypeAny, T> = unknown extends z.output<O> ? T : z.out
 function byConvention(result: unknown): Finalized {
   return typeof result === 'string'
     ? { response: result }
-    : { response: JSON.stringify(result) ?? '', ...verdictIn(result) };
+    : { response: JSON.stringify(result) ?? '', ...readDecision(result) };
 }
 
 /** Genkit checks an input against JSON Schema only, which has no `.refine()` and fills in no `.default()`. */

@@ -1,7 +1,12 @@
 import { z } from 'genkit';
 import { checkKeys, invalid } from '../core/input/arguments.js';
 import { ScopeSchema } from './caller.js';
-import { FieldsSchema } from './output.js';
+
+const FieldsSchema = z.object({
+  decision: z.string().optional(),
+  confidence: z.string().optional(),
+  reasons: z.string().optional(),
+});
 
 export const FactsSchema = z.record(z.union([z.string(), z.number(), z.boolean(), z.null(), z.array(z.string())]));
 
@@ -17,6 +22,7 @@ export const MemoryOptionsSchema = ScopeSchema.extend({
   policyVersion: z.string().optional(),
   metadata: z.record(z.unknown()).optional(),
   limit: z.number().int().optional().describe('How many memories to recall.'),
+  at: z.string().optional().describe('The time of the case in ISO 8601, where that is not now.'),
   asOf: z.string().optional().describe('Use only what was known by this ISO 8601 time.'),
   blind: z.boolean().optional().describe('Hide the outcomes of this caseId.'),
   readOnly: z.boolean().optional().describe('Recall, but write nothing.'),

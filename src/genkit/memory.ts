@@ -6,13 +6,13 @@ import {
   Message,
 } from 'genkit';
 import { activeRun } from '../core/tracing.js';
+import { readDecision } from '../run/read-decision.js';
 import type { Finalized, PreparedRun, RecordsTurns } from '../run/types.js';
 import { contextOf, horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { instanceOf } from './instance.js';
 import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './memory-options.js';
 import { mediaIn, requestIn, turnsIn, withContext } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
-import { verdictIn } from './output.js';
 import { awaitsTools, Pause, pausedRunIn } from './pause.js';
 import { receiptOf, withCustom } from './receipt.js';
 import { ROUTED_MODEL, routed } from './routed.js';
@@ -31,7 +31,7 @@ function finalized({ message }: GenerateResponseData, { output }: Request, field
   const response = answer.text || (answer.data == null ? '' : JSON.stringify(answer.data));
   if (output?.format === 'enum') return { response, decision: response.replace(/['"]/g, '').trim() };
   const structured = (output?.format ?? (output?.jsonSchema && 'json')) === 'json';
-  return { response, ...(structured && verdictIn(answer.output, fields)) };
+  return { response, ...(structured && readDecision(answer.output, fields)) };
 }
 
 function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0]): GenerateMiddlewareDef {

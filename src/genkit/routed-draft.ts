@@ -9,8 +9,8 @@ import type { Registry } from 'genkit/registry';
 import { HindsightError } from '../core/errors.js';
 import type { Ask, Draft } from '../routing/draft.js';
 import type { Tier } from '../routing/types.js';
+import { readDecision } from '../run/read-decision.js';
 import { mediaIn } from './messages.js';
-import { verdictIn } from './output.js';
 import { configFor, failureOf, historyFor } from './providers.js';
 import { usageOf } from './usage.js';
 
@@ -59,7 +59,7 @@ async function flawOf(
         'model_unavailable',
         "The output was cut short. Raise the tier's limit on output tokens.",
       );
-    const stated = verdictIn(response.output).confidenceScore;
+    const stated = readDecision(response.output).confidenceScore;
     return typeof stated === 'number' && stated < confidenceThreshold ? { flaw: 'low_confidence' } : {};
   } catch (error) {
     return { flaw, error };

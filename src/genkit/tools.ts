@@ -80,7 +80,8 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     async ({ facts }, { context }) => {
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
       if (run?.heldOut || runtime.category(scope.category).shadow) return { degraded: [] };
-      return assess(runtime, { ...run?.horizon, ...scope, subjectId: run?.subjectId, facts });
+      const { policyVersion: _policyVersion, ...horizon } = run?.horizon ?? {};
+      return assess(runtime, { ...horizon, ...scope, subjectId: run?.subjectId, facts });
     },
   );
 

@@ -1,6 +1,6 @@
 import type { RecalledMemory, RecallQuery, Reflection } from '../core/domain/memory.js';
 import type { Runtime } from '../core/runtime.js';
-import { finalizeInteraction } from '../run/steps.js';
+import { finalizeInteraction, retrieveMemories } from '../run/steps.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, Interaction } from '../run/types.js';
 import { type Hindsight, instanceOn } from './instance.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
@@ -32,8 +32,10 @@ export async function runWithHindsight<T>(
 }
 
 /** The wrapper's first step: the memories that are relevant to a request, best first. */
-export async function retrieveRelevantMemories(query: RecallQuery): Promise<RecalledMemory[]> {
-  return defaultInstance().recall(query);
+export async function retrieveRelevantMemories(
+  query: RecallQuery & Partial<HindsightFlowOptions>,
+): Promise<RecalledMemory[]> {
+  return retrieveMemories((configured ?? configure({})).runtime, query);
 }
 
 /** The wrapper's last step: reflects on a response and stores it. */

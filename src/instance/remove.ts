@@ -1,7 +1,8 @@
 import { drawnFromTag, jobKey } from '../assistants/extraction/records.js';
+import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import type { Scope } from '../core/domain/memory.js';
 import { checkScope, memoryKey } from '../core/domain/scope.js';
-import { checkId, checkObject } from '../core/input/arguments.js';
+import { checkId } from '../core/input/arguments.js';
 import type { Write } from '../core/ports/store.js';
 import { derivedTag } from '../core/records/derived.js';
 import { digest } from '../core/records/digest.js';
@@ -22,7 +23,7 @@ function tombstone({ key, type, partition, revision }: StoredRecord): Write {
 
 /** Takes one memory out for good, with its outcomes, flag and extracted facts. The audit trail keeps what it has. */
 export async function remove(runtime: Runtime, given: Scope & { id: string }): Promise<{ removed: number }> {
-  checkObject('The memory', given);
+  checkOptions('remove', given, [...SCOPE_OPTIONS, 'id']);
   const scope = checkScope(given);
   const [key, store] = [memoryKey(scope, checkId('id', given.id)), whole(runtime.store)];
   const [record] = await store.get([key]);

@@ -1,12 +1,13 @@
+import { checkOptions, OUTCOME_OPTIONS, SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import { sameLabel } from '../core/domain/category.js';
 import type { Outcome, Scope } from '../core/domain/memory.js';
 import type { Told } from '../core/domain/outcome.js';
 import { withoutReason } from '../core/domain/outcome.js';
-import { type CheckedScope, checkScope, memoryKey } from '../core/domain/scope.js';
+import { type CheckedScope, checkNearMiss, checkScope, memoryKey } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { reporter } from '../core/events.js';
-import { checkId, checkObject, invalid, optional } from '../core/input/arguments.js';
+import { checkId, invalid, optional } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
@@ -49,7 +50,13 @@ interface Target {
 }
 
 export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
-  checkObject('The outcome', given);
+  checkOptions('recordOutcome', given, [...SCOPE_OPTIONS, 'id', 'caseId', ...OUTCOME_OPTIONS]);
+  checkNearMiss(given.category, runtime.categories.keys());
+  return attachOutcome(runtime, given);
+}
+
+/** For a caller that has the category from the store, where it may be a misspelt one. */
+export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
   const scope = checkScope(given);
   const outcome = checkOutcome(
     'The outcome',

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { checkOptions, NOTE_OPTIONS, OUTCOME_OPTIONS } from '../core/domain/call-options.js';
 import type { Memory, Note } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
@@ -27,8 +28,14 @@ type Put = { op: 'put'; record: StoredRecord & { body: string } };
 /** What a note needs to know of the record that it replaces. */
 type Replaced = Pick<StoredRecord, 'revision' | 'events'>;
 
+function checkGiven(runtime: Runtime, note: Note): CheckedNote {
+  checkOptions('retain', note, NOTE_OPTIONS);
+  if (note.outcome !== undefined) checkOptions('outcome', note.outcome, [...OUTCOME_OPTIONS, 'presumed']);
+  return checkNote(runtime, note);
+}
+
 export async function retain(runtime: Runtime, note: Note): Promise<Memory> {
-  const [memory] = await write(runtime, [checkNote(runtime, note)]);
+  const [memory] = await write(runtime, [checkGiven(runtime, note)]);
   return memory as Memory;
 }
 
@@ -42,7 +49,7 @@ export async function retainMany(runtime: Runtime, notes: readonly Note[]): Prom
   for (const [i, note] of [...notes].entries()) {
     if (i > 0 && i % CHECKED_AT_ONCE === 0) await nextTurn();
     try {
-      checked.push(checkNote(runtime, note));
+      checked.push(checkGiven(runtime, note));
     } catch (cause) {
       throw cause instanceof HindsightError ? new HindsightError(cause.code, `notes[${i}]: ${cause.message}`) : cause;
     }

@@ -60,6 +60,7 @@ export const assess = operation({
     request: text('The case in words.'),
     ...ABOUT,
     blind: z.boolean().optional().describe('Hide the outcomes of this caseId.'),
+    at: time('The time of the case, where that is not now'),
     asOf,
   }),
   output: result({ ...EVIDENCE, degraded: DEGRADED }),

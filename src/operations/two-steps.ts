@@ -25,6 +25,7 @@ const CASE = z.strictObject({
   history: z.array(z.strictObject({ role: z.enum(['system', 'user', 'model', 'tool']), text: z.string() })).optional(),
   attachments: z.array(z.string()).optional().describe('The URL or checksum of each file that the model is given.'),
   limit: z.number().int().optional().describe('How many memories to recall; 4 when absent.'),
+  at: time('The time of the case, where that is not now'),
   asOf: time('Use only what was known by then'),
   traceId: text('Kept in the decision record.'),
 });

@@ -1,6 +1,7 @@
+import { checkOptions } from '../core/domain/call-options.js';
 import { sameLabel } from '../core/domain/category.js';
 import { checkAmount } from '../core/domain/model-call.js';
-import { checkSpelling, checkTenant } from '../core/domain/scope.js';
+import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import { checkId, checkObject, checkSubjects, invalid, optional } from '../core/input/arguments.js';
 import { tokensOf } from '../core/input/quotation.js';
@@ -37,8 +38,10 @@ export interface Wish extends Pick<Route, 'complexity' | 'reason'> {
   budget?: Budget & Account;
 }
 
+export const CALLER_OPTIONS = ['tenantId', 'category', 'userId', 'subjectId', 'runId'];
+
 export function checkCaller(given: Caller): Wish['caller'] {
-  checkSpelling(checkObject('The query', given));
+  checkObject('The query', given);
   return {
     tenantId: checkTenant(given.tenantId),
     category: optional('category', given.category, checkId),
@@ -176,6 +179,7 @@ export class Chooser {
   }
 
   async choose(query: RouteQuery): Promise<Route> {
+    checkOptions('router.choose', query, [...CALLER_OPTIONS, 'prompt', 'contextTokens']);
     const wish = await this.wish(query);
     const { budget, complexity, caller } = wish;
     const size = { input: tokensOf(query.prompt) + (query.contextTokens ?? 0) };

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { checkOptions } from '../core/domain/call-options.js';
 import { ownersOf } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import { checkBoolean, checkId } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
 import { bodyOf, isLive } from '../core/records/record.js';
-import { type Chooser, checkCaller, checkPrompt } from './chooser.js';
+import { CALLER_OPTIONS, type Chooser, checkCaller, checkPrompt } from './chooser.js';
 import type { TierResult } from './learner.js';
 import { callsTag, type StoredCall } from './log.js';
 import { traitsOf, unpacked } from './traits.js';
@@ -65,6 +66,8 @@ export async function learn(chooser: Chooser, given: TierOutcome | readonly Tier
   const outcomes = [given].flat();
   if (outcomes.length > LIMITS.batch)
     throw overLimit('The batch', `${LIMITS.batch} outcomes`, 'Pass them in several calls.');
+  for (const outcome of outcomes)
+    checkOptions('router.learn', outcome, [...CALLER_OPTIONS, 'prompt', 'tier', 'correct']);
   const isLogged = (outcome: TierOutcome): boolean =>
     outcome?.runId !== undefined && outcome.prompt === undefined && outcome.tier === undefined;
   const told = outcomes

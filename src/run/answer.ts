@@ -4,6 +4,7 @@ import { checkId, checkObject, checkShare, invalid, optional } from '../core/inp
 import { checkMetadata, toJson } from '../core/input/json.js';
 import { cutTo, fitsIn, inKib, LIMITS } from '../core/input/limits.js';
 import type { Attempt } from './attempt.js';
+import { readDecision } from './read-decision.js';
 import type { Finalize, Finalized } from './types.js';
 
 /** What can be stored of a result, and the issues met in getting it. */
@@ -13,6 +14,9 @@ export interface Answer extends Finalized {
 
 /** A result is read up to this size, and its start is stored. */
 const MOST_RESULT_BYTES = LIMITS.responseBytes * 16;
+
+/** Stands for a decision that is no word. A decision category would take a run with none for an acceptance. */
+const UNREADABLE = 'unreadable';
 
 /** Never throws: the executor has returned, and nothing after that may cost the caller the result. */
 export async function answerOf<T>(
@@ -27,11 +31,23 @@ export async function answerOf<T>(
   } catch (error) {
     issues.push({ code: 'finalize_failed', message: storableMessage(attempt, error) });
   }
+  const answer = byFieldName(attempt, result);
+  return { ...answer, issues: [...issues, ...answer.issues] };
+}
+
+function byFieldName(attempt: Attempt, result: unknown): Answer {
+  let read: Omit<Finalized, 'response'> = {};
   try {
-    return { ...storable(attempt, { response: toJson('The result', result, MOST_RESULT_BYTES) }), issues };
+    read = readDecision(result);
+    return storable(attempt, { ...read, response: toJson('The result', result, MOST_RESULT_BYTES) });
   } catch (error) {
     attempt.report({ part: 'response', reason: `The result was not stored. ${messageOf(error)}` });
-    return { response: '', issues };
+    const isWord = typeof read.decision === 'string' && read.decision.length <= LIMITS.idLength;
+    return {
+      response: '',
+      ...(read.decision !== undefined && { decision: isWord ? read.decision : UNREADABLE }),
+      issues: [],
+    };
   }
 }
 
@@ -76,10 +92,17 @@ export function storable(attempt: Attempt, finalized: Finalized): Answer {
   };
   const withRunMetadata = (name: string, own: unknown): Record<string, unknown> =>
     checkMetadata(name, { ...attempt.case.metadata, ...attempt.redact(checkMetadata(name, own)) });
+  const checkDecision = (name: string, value: unknown): string | undefined => {
+    if (value === null || value === '') return undefined;
+    return attempt.redact(
+      checkId(name, typeof value === 'boolean' || typeof value === 'number' ? String(value) : value),
+    );
+  };
+  const mustDecide = given.decision !== undefined && attempt.runtime.category(attempt.case.category).adverseOutcomes;
   return {
     response: cutTo(response, room),
     confidenceScore: field('confidenceScore', checkShare, 'invalid_confidence'),
-    decision: field('decision', checkId),
+    decision: field('decision', checkDecision) ?? (mustDecide ? UNREADABLE : undefined),
     reasons: field('reasons', checkReasons),
     metadata: field('metadata', withRunMetadata),
     issues,

@@ -61,6 +61,7 @@ export async function replay<T>(
     request,
     readOnly: true,
     caseId: recorded.caseId,
+    at: recorded.caseAt,
     blind: recorded.learned?.blind,
     asOf: recorded.learned?.asOf ?? recorded.at,
   });

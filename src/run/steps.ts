@@ -1,5 +1,7 @@
-import type { RecalledMemory, Reflection } from '../core/domain/memory.js';
-import { memoryKey, ownersOf } from '../core/domain/scope.js';
+import { checkBlind, checkOptions } from '../core/domain/call-options.js';
+import type { RecalledMemory, RecallQuery, Reflection } from '../core/domain/memory.js';
+import { checkNearMiss, memoryKey, ownersOf } from '../core/domain/scope.js';
+import { reporter } from '../core/events.js';
 import {
   checkBoolean,
   checkId,
@@ -14,14 +16,19 @@ import { cutTo, LIMITS } from '../core/input/limits.js';
 import type { Runtime } from '../core/runtime.js';
 import { brief, textOf } from '../evidence/briefing.js';
 import { precedentSection } from '../evidence/precedents/precedents.js';
+import { recall } from '../memory/recall.js';
+import { checkQuery } from '../memory/recall-query.js';
+import { checkServable } from '../memory/served.js';
 import { storable } from './answer.js';
 import { Attempt } from './attempt.js';
 import { type Shown, shownOf } from './brief.js';
 import { gather } from './gather.js';
 import { finished } from './observed.js';
 import { recordSuccess } from './record-run.js';
-import type { Interaction } from './types.js';
+import { type HindsightFlowOptions, type Interaction, RUN_OPTIONS } from './types.js';
 import { enforceAudit, reflectionOf } from './wrapper.js';
+
+const OF_ANSWER = ['response', 'confidenceScore', 'decision', 'reasons', 'context', 'memories', 'calls'];
 
 function checkMemories(memories: readonly RecalledMemory[]): void {
   if (!Array.isArray(memories)) throw invalid('memories', 'an array of recalled memories', memories);
@@ -30,6 +37,21 @@ function checkMemories(memories: readonly RecalledMemory[]): void {
     checkId(`memories[${i}].id`, memory.id);
     checkTime(`memories[${i}].at`, memory.at);
   });
+}
+
+/** It takes a run's options as well as a query's, so that one object serves all the steps. */
+export async function retrieveMemories(
+  runtime: Runtime,
+  given: RecallQuery & Partial<HindsightFlowOptions>,
+): Promise<RecalledMemory[]> {
+  checkOptions('retrieveRelevantMemories', given, [...RUN_OPTIONS, 'where', 'since']);
+  checkNearMiss(given.category, runtime.categories.keys());
+  const query = {
+    ...checkServable(runtime, checkQuery(runtime, given)),
+    at: optional('at', given.at, checkTime),
+    blindTo: checkBlind(given.blind, optional('caseId', given.caseId, checkId)),
+  };
+  return (await recall(runtime, query, reporter(runtime))).memories;
 }
 
 /** Recalled memories as a short, dated block of text that is inert in a prompt. Empty when there are none. */
@@ -46,6 +68,7 @@ export async function finalizeInteraction(
   runtime: Runtime,
   interaction: Interaction,
 ): Promise<{ reflection: Reflection; runId: string }> {
+  checkOptions('finalizeHindsightInteraction', interaction, [...RUN_OPTIONS, ...OF_ANSWER]);
   const attempt = new Attempt(runtime, interaction);
   // The caller has made its own context, so the run is in neither arm.
   attempt.monitored.arm = undefined;

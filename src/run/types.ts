@@ -1,3 +1,4 @@
+import { SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import type { Facts, RecalledMemory, Reflection, Scope, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation } from '../core/events.js';
@@ -22,6 +23,8 @@ export interface HindsightFlowOptions extends Scope {
   attachments?: string[];
   /** How many memories to recall; 4 when absent. */
   limit?: number;
+  /** The time of the case, where that is not now. It dates the memory, and link windows are reckoned back from it. */
+  at?: Date | string;
   /** Use only what was known by then. */
   asOf?: Date | string;
   /** Hides the outcomes of this `caseId`, so that a case from a history can be decided as if they were unknown. */
@@ -32,6 +35,12 @@ export interface HindsightFlowOptions extends Scope {
   traceId?: string;
   signal?: AbortSignal;
 }
+
+export const RUN_OPTIONS = [
+  ...SCOPE_OPTIONS,
+  ...'request metadata facts subjectId caseId runId policyVersion history attachments limit'.split(' '),
+  ...'at asOf blind readOnly traceId signal'.split(' '),
+];
 
 export interface PreparedRun extends Given {
   runId: string;

@@ -1,4 +1,5 @@
 import { reflectOn } from '../checks/reflection.js';
+import { checkOptions } from '../core/domain/call-options.js';
 import type { Reflection } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkFunction } from '../core/input/arguments.js';
@@ -12,6 +13,7 @@ import { type Gathered, gather } from './gather.js';
 import { finished, timed } from './observed.js';
 import { recordFailure, recordSuccess } from './record-run.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
+import { RUN_OPTIONS } from './types.js';
 
 type Stored = HindsightFlowResult<unknown>['stored'];
 
@@ -22,6 +24,7 @@ export async function run<T>(
   executor: Executor<T>,
   finalize?: Finalize<T>,
 ): Promise<HindsightFlowResult<T>> {
+  checkOptions('run', options, RUN_OPTIONS);
   const attempt = new Attempt(runtime, options);
   checkFunction('The executor', executor);
   if (finalize !== undefined) checkFunction('finalize', finalize);

@@ -1,5 +1,6 @@
 import { HindsightError } from '../errors.js';
 import { checkId, optional } from '../input/arguments.js';
+import { nearMiss } from '../input/spelling.js';
 import { commonDigest, digest } from '../records/digest.js';
 import type { Scope } from './memory.js';
 
@@ -9,29 +10,19 @@ export function checkTenant(tenantId: unknown): string {
   return optional('tenantId', tenantId, checkId) ?? 'default';
 }
 
-/** Each way to misspell an option that guards something, in lower case and without `_` or `-`. */
-const MEANT = new Map([
-  ...['tenantId', 'userId', 'subjectId', 'caseId', 'runId', 'policyVersion', 'readOnly', 'asOf'].map(
-    (name) => [name.toLowerCase(), name] as const,
-  ),
-  ...Object.entries({ tenant: 'tenantId', user: 'userId', uid: 'userId', subject: 'subjectId' }),
-]);
-
-const RIGHT = new Set([...MEANT.values(), 'category', 'id', 'text', 'request', 'facts', 'decision', 'at', 'outcome']);
-
-/** Other unknown fields are ignored, so that objects can be spread. An ignored `userID` would publish a private memory. */
-export function checkSpelling(given: object): void {
-  for (const key of Object.keys(given)) {
-    if (RIGHT.has(key)) continue;
-    const meant = MEANT.get(key.toLowerCase().replace(/[_-]/g, ''));
-    if (meant === undefined || meant === key || Reflect.get(given, meant) !== undefined) continue;
-    if (Reflect.get(given, key) === undefined) continue;
-    throw new HindsightError('invalid_argument', `There is no option "${key}". Write ${meant}.`);
-  }
+/** A category needs no settings, so a misspelt one would go without the safeguards of the one that was meant. */
+export function checkNearMiss(category: unknown, configured: Iterable<string>): void {
+  if (typeof category !== 'string') return;
+  const names = [...configured];
+  const meant = names.includes(category) ? undefined : nearMiss(checkId('category', category), names);
+  if (meant === undefined) return;
+  throw new HindsightError(
+    'invalid_argument',
+    `The category "${category}" has no settings, and is nearly "${meant}", which has. Write "${meant}", or add "${category}": {} to categories if it is another one.`,
+  );
 }
 
 export function checkScope(given: Scope): CheckedScope {
-  checkSpelling(given);
   const { tenantId, userId, category } = given;
   return {
     tenantId: checkTenant(tenantId),

@@ -1,5 +1,6 @@
 import { HindsightError } from '../errors.js';
 import { fitsIn, inKib, LIMITS, overLimit } from './limits.js';
+import { optionMeant } from './spelling.js';
 
 const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
 const LAST_YEAR = 9999;
@@ -28,11 +29,13 @@ export function checkObject(name: string, value: unknown): Record<string, unknow
   return value as Record<string, unknown>;
 }
 
-/** For settings and filters, where a misspelt name would silently switch a safeguard off. */
+/** Refuses an option that does not exist, since a misspelt name would silently switch a safeguard off. */
 export function checkKeys(name: string, value: unknown, known: readonly string[]): void {
   const unknown = Object.keys(checkObject(name, value)).find((key) => !known.includes(key));
   if (unknown === undefined) return;
-  throw new HindsightError('invalid_argument', `${name} has no option "${unknown}". It has: ${known.join(', ')}.`);
+  const meant = optionMeant(unknown, known);
+  const cure = `${meant ? `Did you mean ${meant}? ` : ''}It has: ${known.join(', ')}.`;
+  throw new HindsightError('invalid_argument', `${name} has no option "${unknown}". ${cure}`);
 }
 
 /** The check of a group of settings, from the check of each. It gives a copy without those that are `undefined`. */

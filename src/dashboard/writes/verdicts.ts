@@ -3,6 +3,7 @@ import { currentOutcome } from '../../core/domain/outcome.js';
 import { HindsightError, hasCode } from '../../core/errors.js';
 import { checkId } from '../../core/input/arguments.js';
 import type { OutcomeReport } from '../../learning/outcomes.js';
+import { attachOutcome } from '../../learning/outcomes.js';
 import type { Row } from '../../reports/memories.js';
 import { caseLink } from '../cases.js';
 import { banner, type Content, card, note, outcome, time } from '../parts.js';
@@ -39,7 +40,7 @@ async function record(
 ): Promise<Seen & { stored: string }> {
   const { category, id, userId } = seen;
   try {
-    const { stored } = await visit.site.hindsight.recordOutcome({
+    const { stored } = await attachOutcome(visit.runtime, {
       tenantId: visit.tenantId,
       category,
       userId,

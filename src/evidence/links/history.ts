@@ -17,6 +17,8 @@ export interface Moment {
   /** Cases after `until`, or at it and from `tick` on, are later. So are outcomes after it. */
   until: number;
   tick: number;
+  /** The case's own time, where that is before `until`. Dated cases after it are later, and outcomes still count. */
+  caseAt?: number;
   /** The hash of the case itself, or 0. */
   caseId: number;
 }
@@ -122,8 +124,9 @@ export class LinkHistory {
     return seen.raise(featureOf('case', caseId), 0) !== 0;
   }
 
-  isEarlier({ block, gone }: Page, row: number, { until, tick, caseId }: Moment): boolean {
+  isEarlier({ block, gone }: Page, row: number, { until, tick, caseId, caseAt = until }: Moment): boolean {
     const at = block.at[row]!;
+    if (at > caseAt && columnsOf(block, this.rules).undated?.[row] !== 1) return false;
     if (gone[row] === 1 || at < (this.rules.since ?? at) || (caseId !== 0 && block.caseId[row] === caseId))
       return false;
     return at < until || (at === until && block.tick[row]! < tick);

@@ -2,7 +2,7 @@ import { KIND } from '../../search/block-outcomes.js';
 import { caseOf } from '../../search/neighbours.js';
 import { kindsIn, type Ranking } from '../../search/rank.js';
 import type { Contender } from '../../search/shortlist.js';
-import { featureOf, RUN } from '../../search/text/features.js';
+import { featureOf, RUN, UNDATED } from '../../search/text/features.js';
 
 /** Of each kind that a reader would look for first: those that ended badly, those that ended, and the latest. */
 const PLACES = { adverse: 3, ended: 1, all: 5 };
@@ -22,7 +22,7 @@ export function subjectLabels(subjectId: string | string[] = []): number[] {
 }
 
 /** The earlier cases of the people whom a case is about, under any policy. A case counts once, whatever its runs. */
-export function ownCases(ranking: Ranking, subjects: readonly number[]): OwnCases {
+export function ownCases(ranking: Ranking, subjects: readonly number[], caseAt = Number.POSITIVE_INFINITY): OwnCases {
   const known = found.get(ranking);
   if (known) return known;
   const { corpus, outcomes, inScope, signals } = ranking;
@@ -32,7 +32,7 @@ export function ownCases(ranking: Ranking, subjects: readonly number[]): OwnCase
   for (const part of subjects.length > 0 ? corpus.parts : []) {
     const { block, base } = part;
     for (const row of subjects.flatMap((subject) => [...block.rowsWith(subject)])) {
-      if (inScope[base + row] === 0) continue;
+      if (inScope[base + row] === 0 || (block.at[row]! > caseAt && !block.has(row, UNDATED))) continue;
       if (kindsIn(ranking, part)[row] === KIND.words && labels[base + row] === 0 && !block.has(row, RUN)) continue;
       const each = signals.contender(part, row);
       const other = latest.get(caseOf(each));
