@@ -5,7 +5,9 @@ import { Reflector, type ReflectQuery } from '../assistants/reflect.js';
 import type { Synthesis } from '../assistants/sentences.js';
 import { forget } from '../audit/forget.js';
 import type { Person } from '../audit/person.js';
+import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import type { ListingQuery, Memory, Note, RecalledMemory, RecallQuery, Scope } from '../core/domain/memory.js';
+import { checkNearMiss } from '../core/domain/scope.js';
 import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
@@ -88,6 +90,8 @@ export interface Hindsight {
   close(): Promise<void>;
 }
 
+const QUERY_OPTIONS = [...SCOPE_OPTIONS, 'request', 'facts', 'where', 'since', 'asOf'];
+
 const runtimes = new WeakMap<Hindsight, Runtime>();
 
 export function runtimeBehind(hindsight: Hindsight): Runtime {
@@ -109,37 +113,52 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     fitsOf(runtime).clear();
     forgetLedgerEntries(runtime.store);
   };
+  /** Erasure, the audit trail and the dashboard go without this, so that they reach what a misspelt category holds. */
+  const inCategory =
+    <Query, Result>(call: (query: Query) => Promise<Result>): ((query?: Query) => Promise<Result>) =>
+    async (query?: Query): Promise<Result> => {
+      checkNearMiss(Object(query).category, runtime.categories.keys());
+      return call(query as Query);
+    };
+  const [values, reports, lessons] = [corrections(runtime, report), incidents(runtime, report), lessonBook(runtime)];
   const hindsight: Hindsight = {
     run: <T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>) =>
       run(runtime, options, executor, finalize),
     retain: (note: Note) => retain(runtime, note),
     retainMany: (notes: readonly Note[]) => retainMany(runtime, notes),
-    recall: async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
+    recall: inCategory(async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
+      checkOptions('recall', given, [...QUERY_OPTIONS, 'limit']);
       const query = checkServable(runtime, checkQuery(runtime, given));
       const category = runtime.category(query.category);
       return (await screenedRecall({ runtime, query, category, report, readOnly: true })).memories;
-    },
-    baseRate: async (given: RecallQuery): Promise<BaseRate | undefined> => {
+    }),
+    baseRate: inCategory(async (given: RecallQuery): Promise<BaseRate | undefined> => {
+      checkOptions('baseRate', given, QUERY_OPTIONS);
       const query = { ...checkQuery(runtime, given), limit: 0 };
       return (await consultOne(baseRates, runtime, query, report)).given?.baseRate;
-    },
+    }),
     assess: (query: AssessQuery) => assess(runtime, query),
-    reembed: (query: ReembedQuery = {}) => reembed(runtime, query, report),
+    reembed: inCategory((query: ReembedQuery = {}) => reembed(runtime, query, report)),
     recordOutcome: (outcome: OutcomeReport) => recordOutcome(runtime, outcome),
     recordOutcomes: (outcomes: readonly OutcomeReport[]) => recordOutcomes(runtime, outcomes),
-    reflect: (query: ReflectQuery) => reflector.reflect(query),
-    corrections: corrections(runtime, report),
-    incidents: incidents(runtime, report),
+    reflect: inCategory((query: ReflectQuery) => reflector.reflect(query)),
+    corrections: { ...values, lookup: inCategory(values.lookup) as Corrections['lookup'] },
+    incidents: { ...reports, report: inCategory(reports.report), list: inCategory(reports.list) },
     once: <Value, Input>(options: OnceOptions<Input>, action: OnceAction<Input, Value>) =>
       once(runtime, options, action, report),
-    lessons: lessonBook(runtime),
-    calibration: (query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query),
-    reviewQueue: (query?: ReviewQuery) => reviewQueue(runtime, query),
+    lessons: {
+      list: inCategory(lessons.list),
+      add: inCategory(lessons.add),
+      pin: inCategory(lessons.pin),
+      retire: inCategory(lessons.retire),
+    },
+    calibration: inCategory((query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query)),
+    reviewQueue: inCategory((query?: ReviewQuery) => reviewQueue(runtime, query)),
     remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(clearCaches),
     forget: (person: Person) => forget(runtime, person).finally(clearCaches),
     audit: auditOn(runtime),
-    monitor: (query: MonitorQuery) => monitor(runtime, query),
-    stats: (query?: StatsQuery) => stats(runtime, query),
+    monitor: inCategory((query: MonitorQuery) => monitor(runtime, query)),
+    stats: inCategory((query?: StatsQuery) => stats(runtime, query)),
     store: runtime.store,
     flush: async (): ReturnType<Hindsight['flush']> => {
       await Promise.all([runtime.trail.closeEnds(), fitsOf(runtime).idle()]);

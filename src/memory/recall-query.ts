@@ -20,6 +20,8 @@ export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request' 
   limit: number;
   since?: number;
   until?: number;
+  /** The time of the case, where that is not now. Unlike `until`, it hides nothing that is known. */
+  at?: number;
   /** The key of the run that asks, which never recalls itself. */
   except?: string;
   /** What the user said before the request, oldest first, and a digest of all else that the model is given. */

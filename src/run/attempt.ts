@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { attemptsTag } from '../audit/entries.js';
+import { checkBlind } from '../core/domain/call-options.js';
 import type { Facts, Turn } from '../core/domain/memory.js';
 import { checkCall, type ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
-import { checkBoolean, checkId, checkObject, checkTime, invalid, optional } from '../core/input/arguments.js';
+import { checkBoolean, checkId, checkTime, invalid, optional } from '../core/input/arguments.js';
 import { checkFacts } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import { tokensOf } from '../core/input/quotation.js';
@@ -15,6 +16,7 @@ import { digest } from '../core/records/digest.js';
 import { begin } from '../core/records/order.js';
 import type { Monitored } from '../core/records/record.js';
 import type { Redactor, Runtime, UnderWay } from '../core/runtime.js';
+import { DAY_MS } from '../core/time.js';
 import { activeRun, during, traceId } from '../core/tracing.js';
 import type { Given } from '../evidence/sources.js';
 import { factsWhere } from '../memory/fact-filter.js';
@@ -44,6 +46,8 @@ export class Attempt {
   private readonly recorded = new Map<ModelCall, ModelCall>();
   readonly limit: number;
   readonly until?: number;
+  /** The time of the case, where that is not now. */
+  readonly at?: number;
   readonly readOnly: boolean;
   readonly blindTo?: string;
   readonly signal?: AbortSignal;
@@ -67,7 +71,6 @@ export class Attempt {
     readonly runtime: Runtime,
     options: HindsightFlowOptions,
   ) {
-    checkObject('The options', options);
     const common = checkCase(runtime, options);
     this.redact = runtime.redactor(common.tenantId);
     const category = runtime.category(common.category);
@@ -95,7 +98,13 @@ export class Attempt {
     this.limit = checkLimit(options.limit);
     this.until = optional('asOf', options.asOf, checkTime);
     this.readOnly = optional('readOnly', options.readOnly, checkBoolean) ?? false;
-    if (optional('blind', options.blind, checkBoolean)) this.blindTo = this.case.caseId;
+    this.at = optional('at', options.at, checkTime);
+    if (this.at !== undefined && this.at > runtime.now() + DAY_MS)
+      throw new HindsightError(
+        'invalid_argument',
+        'at is over a day from now. Pass the time at which the case happened.',
+      );
+    this.blindTo = checkBlind(options.blind, this.case.caseId);
     this.signal = options.signal;
     if (this.signal !== undefined && typeof this.signal?.throwIfAborted !== 'function') {
       throw invalid('signal', 'an AbortSignal', this.signal);
@@ -142,6 +151,7 @@ export class Attempt {
     const { tenantId, userId, subjectId, category, policyVersion } = this.case;
     const horizon = {
       policyVersion,
+      ...(this.at !== undefined && { at: new Date(this.at) }),
       ...(until !== undefined && { asOf: new Date(until) }),
       ...(blindTo !== undefined && { caseId: blindTo, blind: true }),
     };
@@ -184,7 +194,7 @@ export class Attempt {
     const { runtime, key, case: own } = this;
     if (!runtime.category(own.category).links) return (): void => undefined;
     this.ahead = [...runtime.underWay];
-    const entry = { ...own, key, at: runtime.now() };
+    const entry = { ...own, key, at: this.at ?? runtime.now() };
     if (!this.readOnly) runtime.underWay.add(entry);
     return (): void => void runtime.underWay.delete(entry);
   }

@@ -18,6 +18,7 @@ export async function gather(attempt: Attempt, briefs = true): Promise<Gathered>
     ...own,
     limit,
     until,
+    at: attempt.at,
     except,
     blindTo,
     protectedFacts: attempt.protectedFacts,

@@ -40,7 +40,15 @@ export async function recordSuccess(
     toolResults: attempt.transcript.toolResults,
   };
   const text = runText(own.request, response);
-  const memory: Memory = { id, kind: 'interaction', trust: 'model', text, ...own, ...said };
+  const memory: Memory = {
+    id,
+    kind: 'interaction',
+    trust: 'model',
+    text,
+    ...own,
+    ...said,
+    at: caseTime(attempt) ?? at,
+  };
   const entry = entryOf(attempt, shown, said, inconsistency);
   const monitored = { ...attempt.monitored, risk: (shown.learned?.risk as Risk | undefined)?.probability };
   const record = withEmbedding(
@@ -57,6 +65,10 @@ export async function recordSuccess(
   ]);
   extraction?.start(jobs);
   return stored;
+}
+
+function caseTime({ at }: Attempt): string | undefined {
+  return at === undefined ? undefined : new Date(at).toISOString();
 }
 
 /** A failed run leaves a decision record, and nothing that can be recalled. */
@@ -89,6 +101,7 @@ function entryOf(
     runId,
     ...own,
     ...end,
+    caseAt: caseTime(attempt),
     ...shown,
     ...attempt.transcript.stored,
     ...(calls.length > 0 && { calls }),

@@ -16,7 +16,7 @@ import { cutTo, LIMITS } from '../core/input/limits.js';
 import type { Runtime } from '../core/runtime.js';
 import { brief, textOf } from '../evidence/briefing.js';
 import { precedentSection } from '../evidence/precedents/precedents.js';
-import { recall } from '../memory/recall.js';
+import { screenedRecall } from '../evidence/risk/screened-recall.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { checkServable } from '../memory/served.js';
 import { storable } from './answer.js';
@@ -51,7 +51,8 @@ export async function retrieveMemories(
     at: optional('at', given.at, checkTime),
     blindTo: checkBlind(given.blind, optional('caseId', given.caseId, checkId)),
   };
-  return (await recall(runtime, query, reporter(runtime))).memories;
+  const category = runtime.category(query.category);
+  return (await screenedRecall({ runtime, query, category, report: reporter(runtime), readOnly: true })).memories;
 }
 
 /** Recalled memories as a short, dated block of text that is inert in a prompt. Empty when there are none. */

@@ -104,18 +104,19 @@ function read(
   const pages = pagesIn(indexes, census, stale);
   const history = new LinkHistory(pages, linkRulesOf(category, search.since));
   const caseId = query.caseId === undefined ? 0 : featureOf('case', query.caseId);
-  const moment = { now: search.now, until: corpus.until, tick: Number.POSITIVE_INFINITY, caseId };
+  const now = query.at ?? search.now;
+  const moment = { now, caseAt: query.at, until: corpus.until, tick: Number.POSITIVE_INFINITY, caseId };
   const isUnstored = ({ tenantId, category, userId, key, caseId, at }: UnderWay): boolean =>
     tenantId === query.tenantId &&
     category === query.category &&
     (userId === undefined || userId === query.userId) &&
-    at <= corpus.until &&
+    at <= Math.min(corpus.until, query.at ?? at) &&
     key !== query.except &&
     (caseId === undefined || caseId !== query.caseId) &&
     indexes.every((index) => index.positionOf(key) < 0);
   const unstored = new Map(ahead.filter(isUnstored).map((run) => [run.caseId ?? run.key, run]));
   const linked = linkedOf(history, new Rings(history), query.facts, moment, [...unstored.values()]);
-  return { keys: [], overAll: true, exact: true, linked, now: search.now };
+  return { keys: [], overAll: true, exact: true, linked, now };
 }
 
 function linkOf({ fact, value, cases, total, usualAmount, known, adverse, lastAdverseAt, rings }: Linked): Link {

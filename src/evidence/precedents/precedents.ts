@@ -89,7 +89,7 @@ export const precedents: Source<GivenPrecedents, Ranked> = {
   reader: ({ query }: Inquiry): Reader<Ranked> => ({
     neighbours: query.limit > 0 ? CLOSEST : 0,
     choose: (ranking: Ranking, best: Contender[]): Contender[] =>
-      teaching(ranking, best, ownCases(ranking, subjectLabels(query.subjectId)).shown),
+      teaching(ranking, best, ownCases(ranking, subjectLabels(query.subjectId), query.at).shown),
     read: ({ lead, weights }: Ranking): Ranked => ({
       keys: lead ? [keyOf(lead)] : [],
       weights,

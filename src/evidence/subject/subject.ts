@@ -22,7 +22,7 @@ export const subjectCases: Source<object, Own> = {
   reader({ query }: Inquiry): Reader<Own> | undefined {
     const labels = subjectLabels(query.subjectId);
     const read = (ranking: Ranking): Own => {
-      const { shown, ...counts } = ownCases(ranking, labels);
+      const { shown, ...counts } = ownCases(ranking, labels, query.at);
       // The same case, decided before, heads the precedents.
       const others = shown.filter(({ position }) => position !== ranking.lead?.position);
       return { keys: others.map(keyOf), ...counts, weights: ranking.weights };
