@@ -43,15 +43,19 @@ export function judge(reading: Reading, decisions: readonly string[]): Judgement
 
   const { from, to } = BANDS[band] ?? BANDS[MIDDLE];
   const safety = Math.min(to, Math.max(from, total));
-  const weightiest = findings.sort((a, b) => Math.abs(b.points) - Math.abs(a.points)).slice(0, 4);
-  const reasons = [...(thin ? ['the evidence is insufficient'] : []), ...weightiest.map(({ reason }) => reason)];
+  findings.sort((a, b) => Math.abs(b.points) - Math.abs(a.points));
+  const weightiest = (some: typeof findings): string[] => some.slice(0, 4).map(({ reason }) => reason);
+  const adverseReasons = weightiest(findings.filter(({ points }) => points < 0));
+  // A point in the applicant's favour is no reason for a refusal.
+  const points = band === BANDS.length - 1 ? adverseReasons : weightiest(findings);
+  const reasons = [...(thin ? ['the evidence is insufficient'] : []), ...points];
   return {
     safety,
     band,
     // Distance from neutral, not a calibrated probability.
     confidence: thin ? 0.4 : Math.min(95, 50 + Math.abs(safety - 50)) / 100,
     reasons,
-    adverseReasons: weightiest.filter(({ points }) => points < 0).map(({ reason }) => reason),
+    adverseReasons,
     explanation: `Offline baseline: ${reasons.slice(0, 2).join('; ')}.${basis}`,
   };
 }
