@@ -14,7 +14,15 @@ async function withEverything(path: string, texts: Texts): Promise<[Hindsight, (
   const hindsight = createHindsight({
     store: path,
     secret: randomBytes(32).toString('hex'),
-    categories: { support: { adverseOutcomes: ['reopened'], retainForDays: 730, requireReasons: true } },
+    categories: {
+      support: {
+        adverseOutcomes: ['reopened'],
+        goodOutcomes: ['solved'],
+        acceptDecisions: ['answer'],
+        retainForDays: 730,
+        requireReasons: true,
+      },
+    },
   });
   const scope = { category: 'support', tenantId: 'shop' };
   const factsOf = (i: number): Facts => ({ amount: (i * 37) % 900, orders: i % 23, channel: `channel ${i % 5}` });

@@ -1,8 +1,6 @@
 import type { PreparedRun, RecalledMemory } from 'genkitx-hindsight';
 import { OFFLINE_MODEL } from './models/offline/plugin.js';
 
-const ENDED_BADLY = /^(default|charge|written off|late|bad|loss)/i;
-
 /** The earlier decision on the same facts, where it still stands. */
 export function reusable(
   { previous, memories }: PreparedRun,
@@ -13,7 +11,7 @@ export function reusable(
   // A demo's decision must not answer for a language model.
   if (previous.metadata?.model === OFFLINE_MODEL && model !== OFFLINE_MODEL) return undefined;
   const copies = memories.filter((memory) => originOf(memory) === originOf(previous));
-  return [previous, ...copies].some(provedWrong) ? undefined : previous;
+  return [previous, ...copies].some(isInDoubt) ? undefined : previous;
 }
 
 /** The run in which a model made the decision. */
@@ -21,9 +19,7 @@ export function originOf({ id, metadata }: RecalledMemory): string {
   return typeof metadata?.reused_from === 'string' ? metadata.reused_from : id;
 }
 
-/** An outcome may come as a label alone, with no verdict on the decision. */
-function provedWrong({ decision, outcome }: RecalledMemory): boolean {
-  if (outcome?.correct !== undefined) return !outcome.correct;
-  if (outcome?.label === undefined) return false;
-  return decision === (ENDED_BADLY.test(outcome.label) ? 'approve' : 'decline');
+/** An outcome may come as a label alone, with no verdict on the decision. The model then weighs that news. */
+function isInDoubt({ outcome }: RecalledMemory): boolean {
+  return outcome !== undefined && outcome.correct !== true;
 }

@@ -4,6 +4,7 @@ import type { Runtime } from '../core/runtime.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
 import { baseRates, type GivenBaseRate } from './base-rate/base-rate.js';
 import { conversation, extractedFacts } from './conversation/conversation.js';
+import { undeclaredLabels } from './labels/undeclared.js';
 import { lessons } from './lessons/lessons.js';
 import { type GivenLinks, links } from './links/links.js';
 import { pinnedNotes } from './pinned/pinned.js';
@@ -27,10 +28,11 @@ export const SOURCES: readonly Source<Partial<Given>>[] = [
   risks,
   baseRates,
   lessons,
+  undeclaredLabels,
 ];
 
 /** Those that an answer is checked against, for a caller that has made its own context. */
-export const STANDARDS: typeof SOURCES = [precedents, lessons];
+export const STANDARDS: typeof SOURCES = [precedents, lessons, undeclaredLabels];
 
 /** Asks the sources side by side, on one search. */
 export function consult<G>(

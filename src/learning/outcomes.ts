@@ -4,7 +4,8 @@ import type { Outcome, Scope } from '../core/domain/memory.js';
 import type { Told } from '../core/domain/outcome.js';
 import { withoutReason } from '../core/domain/outcome.js';
 import { type CheckedScope, checkNearMiss, checkScope, memoryKey } from '../core/domain/scope.js';
-import { HindsightError, messageOf } from '../core/errors.js';
+import { normalizeWord } from '../core/domain/vocabulary.js';
+import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { reporter } from '../core/events.js';
 import { checkId, invalid, optional } from '../core/input/arguments.js';
@@ -18,6 +19,7 @@ import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
 import { type CheckedOutcome, checkOutcome, eventsWith, outcomeEvent } from '../memory/outcome-event.js';
 import { caseTag, memoryOf } from '../memory/records.js';
+import { endsWithVerdict, withoutVerdicts } from './verdicts.js';
 
 /** The scope is the one that the memory was written in. */
 export interface OutcomeReport extends Scope, Omit<Outcome, 'label' | 'correct'> {
@@ -47,6 +49,10 @@ interface Target {
   key: string;
   record?: StoredRecord;
   decision?: string;
+  /** The outcome that it is about to get. */
+  event?: RecordEvent;
+  /** True where a later memory of its case has a verdict on the same decision, which counts for both. */
+  superseded?: boolean;
 }
 
 export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
@@ -57,6 +63,17 @@ export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Pro
 
 /** For a caller that has the category from the store, where it may be a misspelt one. */
 export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
+  // Of several callers that send one outcome at once, the store takes the first. The others read again, and find it.
+  for (let tries = 1; ; tries++) {
+    try {
+      return await readAndRecord(runtime, given);
+    } catch (error) {
+      if (!hasCode(error, 'conflict') || tries > LIMITS.outcomesPerMemory) throw error;
+    }
+  }
+}
+
+async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
   const scope = checkScope(given);
   const outcome = checkOutcome(
     'The outcome',
@@ -71,8 +88,9 @@ export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Pro
     const own = judged ? outcome : labelAlone(outcome);
     return own ? { ...target, event: outcomeEvent(own, runtime.now(), target.record, target.decision) } : [];
   });
+  const affected = withSuperseded(runtime, [...reached, ...(await restOfCase(runtime.store, scope, given, targets))]);
   const changes = await Promise.all(
-    reached.map(async (target) => {
+    affected.map(async (target) => {
       const { id, key, record, event } = target;
       // A memory that cannot be read in an outage may be a run's.
       const run = isLive(record) ? record.audit && memoryOf(record) : { ...scope, id };
@@ -98,7 +116,7 @@ export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Pro
   if (stored === 'primary')
     await settleRaces(
       runtime,
-      reached.filter((_, i) => changes[i]?.writes.some(({ op }) => op !== 'append')),
+      affected.filter((_, i) => changes[i]?.writes.some(({ op }) => op !== 'append')),
     );
   if (stored === 'volatile') runtime.emit({ type: 'volatile_write' });
   return { ids: reached.map(({ id }) => id), stored: reached.some(({ event }) => event) ? stored : 'repeated' };
@@ -115,7 +133,7 @@ async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promis
     for (const [i, target] of targets.entries()) {
       const record = records[i];
       if ((record?.events?.length ?? 0) <= (target.record?.events?.length ?? 0) + 1) continue;
-      const writes = await writesFor(runtime, { id: target.id, key: target.key, record });
+      const writes = await writesFor(runtime, { ...target, record, event: undefined });
       if (writes.length > 0) await applyInOrder(runtime.store, begun({ on: target.key }, writes), reporter(runtime));
     }
   } catch (error) {
@@ -123,13 +141,48 @@ async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promis
   }
 }
 
+/** The other memories of the case of one that is named by its id. They get no outcome, and a verdict may move. */
+async function restOfCase(
+  store: Store,
+  scope: CheckedScope,
+  { id }: OutcomeReport,
+  [target]: Target[],
+): Promise<Target[]> {
+  const caseId = id !== undefined && isLive(target?.record) ? memoryOf(target.record).caseId : undefined;
+  if (caseId === undefined) return [];
+  const records = await recordsOfCase(store, caseTag(scope, caseId));
+  return records
+    .filter(isLive)
+    .filter(({ key }) => key !== target?.key)
+    .map(targetOf);
+}
+
+/** A case that was decided the same way twice has one verdict in the ledger: that of the later decision. */
+function withSuperseded(runtime: Runtime, ofOneCase: Target[]): Target[] {
+  if (ofOneCase.length < 2) return ofOneCase;
+  const order = ({ record: a }: Target, { record: b }: Target): number =>
+    (b?.at ?? 0) - (a?.at ?? 0) || ((a?.revision ?? '') < (b?.revision ?? '') ? 1 : -1);
+  const judged = new Set<string | undefined>();
+  return ofOneCase.toSorted(order).map((target) => {
+    const { record, event, decision } = target;
+    if (!isLive(record)) return target;
+    const word = decision && normalizeWord(decision);
+    if (judged.has(word)) return { ...target, superseded: true };
+    const memory = memoryOf(record);
+    if (endsWithVerdict(memory, eventsWith(record, event), runtime.category(memory.category))) judged.add(word);
+    return target;
+  });
+}
+
 /** Even a repeat gives the ledger what it lacks: an outcome that was recorded in an outage may have gone without. */
-async function writesFor(runtime: Runtime, { key, record, event }: Target & { event?: RecordEvent }): Promise<Write[]> {
-  const appends: Write[] = event ? [{ op: 'append', key, event }] : [];
+async function writesFor(runtime: Runtime, { key, record, event, superseded }: Target): Promise<Write[]> {
+  const seen = record && (record.events ?? []).map(({ id }) => id);
+  const appends: Write[] = event ? [{ op: 'append', key, event, seen }] : [];
   if (!isLive(record)) return appends;
   const events = eventsWith(record, event);
   const memory = memoryOf({ ...record, events });
-  const learned = runtime.learnFrom(memory, events);
+  const own = runtime.learnFrom(memory, events);
+  const learned = superseded ? withoutVerdicts(memory, own) : own;
   const stored = record.events?.length && learned.length > 0 ? await runtime.store.get(learned.map(keyOf)) : [];
   // An entry that is written again moves ahead of others of its date, which would change what `asOf` shows.
   const fresh = learned.filter((write, i) => !('record' in write) || contentOf(write.record) !== contentOf(stored[i]));
@@ -193,10 +246,7 @@ async function targetsOf(store: Store, scope: CheckedScope, given: OutcomeReport
     id === undefined
       ? await recordsOfCase(store, caseTag(scope, caseId ?? ''), report)
       : await store.get([memoryKey(scope, id)], report);
-  const targets = records.filter(isLive).map((record): Target => {
-    const { id, decision } = memoryOf(record);
-    return { id, key: record.key, record, decision };
-  });
+  const targets = records.filter(isLive).map(targetOf);
   if (targets.length > 0) return targets;
   // An id gives the key, so the outcome can wait in the outbox. Should the id prove unknown, it is set aside.
   if (outage && id !== undefined && !records[0]) return [{ id, key: memoryKey(scope, id) }];
@@ -209,7 +259,12 @@ async function targetsOf(store: Store, scope: CheckedScope, given: OutcomeReport
   );
 }
 
-async function recordsOfCase(store: Store, tag: string, report: OnDegraded): Promise<StoredRecord[]> {
+function targetOf(record: StoredRecord & { body: string }): Target {
+  const { id, decision } = memoryOf(record);
+  return { id, key: record.key, record, decision };
+}
+
+async function recordsOfCase(store: Store, tag: string, report?: OnDegraded): Promise<StoredRecord[]> {
   const records: StoredRecord[] = [];
   for await (const page of pagesOf(store, { tag, limit: 100, order: 'oldest' }, report)) records.push(...page);
   return records;

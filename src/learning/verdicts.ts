@@ -2,10 +2,11 @@ import type { CategoryOptions } from '../core/domain/category.js';
 import type { Memory, Outcome } from '../core/domain/memory.js';
 import { currentOutcome, inferredOutcome, maturityOf } from '../core/domain/outcome.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
+import { normalizeWord } from '../core/domain/vocabulary.js';
 import type { Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import type { RecordEvent } from '../core/records/record.js';
-import { toldOf } from '../memory/records.js';
+import { caseTag, toldOf } from '../memory/records.js';
 import { binOf } from './calibration.js';
 import { counter, ledgerRecord, ledgerRemoval, whenWrong } from './counters.js';
 import { type Evidence, evidenceOf, flagWrites } from './flags.js';
@@ -34,9 +35,14 @@ export function outcomeWrites(
 ): Write[] {
   const verdicts = verdictsOf(memory, events, category);
   const keyOf = (i: number): string => verdictKey(memory, i);
+  const waitingKey = waitingKeyOf(memory, category);
+  if (waitingKey !== undefined && events.length === 0 && verdicts.length > 0)
+    return entriesOf(memory, verdicts, () => waitingKey);
   // What it replaces may have been waiting to mature.
   const mayWait = replaces && category.matures && category.judgeByOutcome;
-  const stale = mayWait ? [ledgerRemoval(memory, keyOf(verdicts.length), 'verdict')] : [];
+  const stale = [mayWait && keyOf(verdicts.length), waitingKey].flatMap((key) =>
+    key ? ledgerRemoval(memory, key, 'verdict') : [],
+  );
   const flags = events.length > 0 && memory.reflection?.needsReview ? flagWrites(memory, false) : [];
   return [...entriesOf(memory, verdicts, keyOf), ...stale, ...flags];
 }
@@ -44,7 +50,28 @@ export function outcomeWrites(
 /** Takes all of those entries out again. A race may have left one for each outcome. */
 export function verdictRemovals(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Write[] {
   const length = Math.max(events.length, verdictsOf(memory, events, category).length);
-  return Array.from({ length }, (_, i) => ledgerRemoval(memory, verdictKey(memory, i), 'verdict'));
+  const keys = [...Array.from({ length }, (_, i) => verdictKey(memory, i)), waitingKeyOf(memory, category)];
+  return keys.flatMap((key) => (key ? ledgerRemoval(memory, key, 'verdict') : []));
+}
+
+/** Whether a verdict stands on a memory, or will once it matures. */
+export function endsWithVerdict(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): boolean {
+  return verdictsOf(memory, events, category).at(-1)?.correct !== undefined;
+}
+
+/** A memory's writes to the ledger, with a removal in the place of each verdict. */
+export function withoutVerdicts(memory: Memory, writes: readonly Write[]): Write[] {
+  return writes.map((write) =>
+    write.op === 'put' && write.record.type === 'verdict' ? ledgerRemoval(memory, write.record.key, 'verdict') : write,
+  );
+}
+
+/** The runs of a case share one key for the verdict that waits to mature, so that its last decision counts, once. */
+function waitingKeyOf(memory: Memory, { matures, judgeByOutcome }: CategoryOptions): string | undefined {
+  const { caseId, request, decision } = memory;
+  if (!matures || !judgeByOutcome || caseId === undefined || request === undefined || decision === undefined)
+    return undefined;
+  return digest('waiting verdict', caseTag(memory, caseId));
 }
 
 function verdictKey(memory: Memory, place: number): string {
@@ -80,7 +107,7 @@ function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: Ca
 function entriesOf(memory: Memory, verdicts: readonly Step[], keyOf: (place: number) => string): Write[] {
   if (verdicts.length === 0) return [];
   const { userId, policyVersion, confidenceScore, lessons = [] } = memory;
-  const decision = memory.decision?.trim().toLowerCase();
+  const decision = memory.decision && normalizeWord(memory.decision);
   const shared = userId === undefined && decision !== undefined;
   const patterns = shared ? patternsOf(memory) : [];
   const counters = [

@@ -1,3 +1,4 @@
+import { firstWithSame } from './cases.js';
 import type { Comparison, Holdout } from './report.js';
 import type { Measures } from './runs.js';
 import { differenceOf, type Share } from './statistics.js';
@@ -10,7 +11,8 @@ const TELLING_WIDTH = 0.1;
 /** `arms` has each run's value of `ARM`, or NaN. Nothing where no run was in an arm. */
 export function holdoutOf(arms: Float64Array, { accepted, adverse, right }: Measures): Holdout | undefined {
   if (arms.every(Number.isNaN)) return undefined;
-  const order = unitsOf(arms);
+  // A number for each run, which the runs of one subject share.
+  const order = firstWithSame(arms, (arm) => Math.abs(arm) > 1);
   const compared = <Count extends string>(name: Count, values: Float64Array): Comparison<Count> => {
     const [first, second] = [1, -1].map((sign) => armOf(arms, values, sign, order)) as [Arm, Arm];
     const difference = differenceOf(first.effective, second.effective);
@@ -34,22 +36,6 @@ interface Arm {
   counted: Share;
   /** As if each run were a case of its own: fewer, where one subject's runs turn out alike. */
   effective: Share;
-}
-
-/** A number for each run, which the runs of one subject share. */
-function unitsOf(arms: Float64Array): Int32Array {
-  // A hash table of each subject's first run, plus 1. A `Map` would be the slowest part of a report.
-  const bits = Math.ceil(Math.log2(2 * arms.length + 2));
-  const [firsts, units] = [new Int32Array(2 ** bits), new Int32Array(arms.length)];
-  for (let run = 0; run < arms.length; run++) {
-    units[run] = run;
-    if (!(Math.abs(arms[run]!) > 1)) continue;
-    let slot = Math.imul(arms[run]!, 0x9e3779b1) >>> (32 - bits);
-    while (firsts[slot] !== 0 && arms[firsts[slot]! - 1] !== arms[run]) slot = (slot + 1) % firsts.length;
-    firsts[slot] ||= run + 1;
-    units[run] = firsts[slot]! - 1;
-  }
-  return units;
 }
 
 function armOf(arms: Float64Array, values: Float64Array, sign: number, units: Int32Array): Arm {

@@ -1,11 +1,14 @@
 import type { Memory } from '../core/domain/memory.js';
+import { normalizeWord } from '../core/domain/vocabulary.js';
 import { LIMITS } from '../core/input/limits.js';
 import type { Store } from '../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import type { Category } from '../core/runtime.js';
 import { labelOf } from '../memory/outcome-event.js';
+import { outcomeRulesOf } from '../memory/recall.js';
 import { KIND, UNLABELLED } from '../search/block-outcomes.js';
 import { DECIDED, decisionLabel, outcomeLabel, policyLabel } from '../search/text/features.js';
+import { oncePerCase } from './cases.js';
 import type { Rows } from './rows.js';
 
 /** Stands for the values past the most that a report tells apart. */
@@ -19,7 +22,7 @@ export interface Named {
   places: Uint8Array;
 }
 
-/** By run: 1, 0, or NaN where it does not apply or is not known. */
+/** By run: 1, 0, or NaN where it does not apply or is not known. A case's outcome is on one of its runs. */
 export interface Measures {
   accepted: Float64Array;
   adverse: Float64Array;
@@ -63,7 +66,7 @@ export function decisionsOf(store: Pick<Store, 'get'>, rows: Rows): Promise<Name
     store,
     rows,
     (place) => decided[place] === 1,
-    ({ decision }) => decision?.trim().toLowerCase(),
+    ({ decision }) => decision && normalizeWord(decision),
     (name, ...marking) => rows.mark(decisionLabel(name), ...marking),
   );
 }
@@ -79,11 +82,11 @@ export function policiesOf(store: Pick<Store, 'get'>, rows: Rows): Promise<Named
   );
 }
 
-export function outcomesOf(store: Pick<Store, 'get'>, rows: Rows, { matures }: Category): Promise<Named> {
-  const labels = rows.read(({ outcomes }) => outcomes.labels);
+export function outcomesOf(store: Pick<Store, 'get'>, rows: Rows, category: Category): Promise<Named> {
+  const labels = labelsByCase(rows, category);
   const nameOf = ({ events = [] }: Example, place: number): string | undefined => {
     const event = events.find(({ label }) => label === labels[place]);
-    return event ? labelOf(event) : matures?.as.trim().toLowerCase();
+    return event ? labelOf(event) : category.matures && normalizeWord(category.matures.as);
   };
   const mark = (name: string, places: Uint8Array, number: number): void => {
     const label = outcomeLabel(name);
@@ -92,17 +95,33 @@ export function outcomesOf(store: Pick<Store, 'get'>, rows: Rows, { matures }: C
   return named(store, rows, (place) => labels[place]! > UNLABELLED, nameOf, mark);
 }
 
-export function measuresOf(rows: Rows, { adverseOutcomes, judgeByOutcome }: Category): Measures {
-  const bad = adverseOutcomes?.map(outcomeLabel);
+export function measuresOf(rows: Rows, category: Category): Measures {
+  const { adverse: bad, endings } = outcomeRulesOf(category);
   const decided = rows.among([[DECIDED]]);
   const accepted = rows.read(({ outcomes }) => outcomes.kinds);
-  const adverse = rows.read(({ outcomes }) => outcomes.labels);
+  const adverse = labelsByCase(rows, category);
   const right = rows.read(({ outcomes }) => outcomes.verdicts);
+  oncePerCase(rows, right, (place) => Math.abs(right[place]!));
   for (let place = 0; place < rows.length; place++) {
-    accepted[place] = decided[place] === 0 ? Number.NaN : Number(accepted[place] === KIND.accepted);
-    adverse[place] = bad && adverse[place]! > UNLABELLED ? Number(bad.includes(adverse[place]!)) : Number.NaN;
+    const isUnknown = decided[place] === 0 || accepted[place] === KIND.unknown;
+    accepted[place] = isUnknown ? Number.NaN : Number(accepted[place] === KIND.accepted);
+    adverse[place] = endings?.includes(adverse[place]!) ? Number(bad?.includes(adverse[place]!)) : Number.NaN;
     if (right[place] !== 0) right[place] = Number(right[place] === 1);
-    else right[place] = judgeByOutcome && accepted[place] === 1 ? 1 - adverse[place]! : Number.NaN;
+    else right[place] = category.judgeByOutcome && accepted[place] === 1 ? 1 - adverse[place]! : Number.NaN;
   }
   return { accepted, adverse, right };
+}
+
+/** Each run's label, or 0. A case keeps one: an adverse one, or else the latest that was told, or else its last run's. */
+function labelsByCase(rows: Rows, category: Category): Float64Array {
+  const { adverse = [] } = outcomeRulesOf(category);
+  const labels = rows.read(({ outcomes }) =>
+    outcomes.news.size === 0 ? outcomes.labels : outcomes.labels.map((_, row) => outcomes.labelAt(row)),
+  );
+  const presumed = rows.read(({ outcomes }) => outcomes.presumed);
+  oncePerCase(rows, labels, (place) => {
+    if (labels[place]! <= UNLABELLED || presumed[place] === 1) return 0;
+    return adverse.includes(labels[place]!) ? 2 : 1;
+  });
+  return labels;
 }

@@ -10,7 +10,7 @@ import { outcomeRulesOf } from '../memory/recall.js';
 import { KIND } from '../search/block-outcomes.js';
 import { censusOf } from '../search/census.js';
 import { PartitionIndex } from '../search/index/partition-index.js';
-import { RUN } from '../search/text/features.js';
+import { featureOf, RUN } from '../search/text/features.js';
 import { Rows } from './rows.js';
 
 /** Each user's private memories have an index of their own, so they are found among this many of the period's latest. */
@@ -19,6 +19,12 @@ const MOST_LISTED = 5000;
 export interface Period extends CheckedScope {
   since: number;
   until: number;
+}
+
+/** A private record for the one index of all users, in which two users' equal caseIds are different cases. */
+function forSharedIndex({ entry, ...record }: StoredRecord): StoredRecord {
+  const caseId = entry?.caseId && featureOf('case', `${record.partition} ${entry.caseId}`);
+  return { ...record, body: null, entry: entry && { ...entry, caseId } };
 }
 
 /** The period's runs, and the cases before it, from the search index. No record is read for a shared one. */
@@ -63,7 +69,7 @@ export async function rowsOf(
   for await (const page of missing > 0
     ? pagesOf(whole(runtime.store), { ...range, limit: 250, order: 'newest' })
     : []) {
-    own.push(...page.filter((record) => record.partition !== partition).map((record) => ({ ...record, body: null })));
+    own.push(...page.filter((record) => record.partition !== partition).map(forSharedIndex));
     listed += page.length;
     if (own.length >= missing || listed >= MOST_LISTED) break;
   }

@@ -5,9 +5,9 @@ import { category, learner, request } from './set-up.js';
 
 const adverse = { adverseOutcomes: ['defaulted'] };
 const wrong = (reason?: string) => ({ label: 'defaulted', correct: false, reason });
-/** Every third case rents, and those default. The colour says nothing. */
+/** Every third case rents, and those default. The paint says nothing. */
 const loan = (i: number) => ({
-  facts: { home: i % 3 === 0 ? 'rent' : 'own', colour: i % 2 === 0 ? 'red' : 'blue' },
+  facts: { home: i % 3 === 0 ? 'rent' : 'own', paint: i % 2 === 0 ? 'red' : 'blue' },
   outcome: { label: i % 3 === 0 ? 'defaulted' : 'repaid' },
 });
 
@@ -105,7 +105,7 @@ describe('outcomes', () => {
     await history(3, (i) => ({ id: `w${i}`, at, outcome: { ...wrong(`reason ${i}`), at } }));
     await history(18, (i) => ({ id: `n${i}`, ...loan(i) }));
     const { id } = await hindsight.lessons.add({ category, text: 'Ask for payslips.' });
-    const frozen = { asOf: now(), facts: { home: 'rent', colour: 'red' }, runId: 'frozen' };
+    const frozen = { asOf: now(), facts: { home: 'rent', paint: 'red' }, runId: 'frozen' };
     const before = await peek(frozen, { confidenceScore: 0.9 });
     const known = await lessons();
     expect(before.context).toMatch(/Base rate.*payslips.*reason 2/s);
@@ -137,12 +137,12 @@ describe('precedents', () => {
   it('ranks a match on a fact that predicts the outcome over a match on noise, once that is known', async () => {
     const { hindsight, history, now } = learner(open(), adverse);
     const past = await history(36, (i) => ({ facts: loan(i).facts }));
-    await history(1, () => ({ id: 'predictive', facts: { home: 'own', colour: 'green' } }));
-    await history(1, () => ({ id: 'noise', facts: { home: 'boat', colour: 'red' } }));
+    await history(1, () => ({ id: 'predictive', facts: { home: 'own', paint: 'green' } }));
+    await history(1, () => ({ id: 'noise', facts: { home: 'boat', paint: 'red' } }));
     const asOf = now();
     await hindsight.recordOutcomes(past.map(({ id }, i) => ({ category, id, ...loan(i).outcome })));
     const order = async (asOf?: Date) =>
-      (await hindsight.recall({ category, request, facts: { home: 'own', colour: 'red' }, limit: 99, asOf }))
+      (await hindsight.recall({ category, request, facts: { home: 'own', paint: 'red' }, limit: 99, asOf }))
         .map(({ id }) => id)
         .filter((id) => id === 'predictive' || id === 'noise');
     expect(await order()).toEqual(['predictive', 'noise']);
@@ -238,7 +238,7 @@ describe('lessons and calibration', () => {
     }));
     const renting = (await peek({ facts: { home: 'rent' }, limit: 0 })).context;
     expect(renting).toMatch(/where "home=rent" proved wrong in 6 of 6.*"approve" proved wrong in 6 of 18/s);
-    expect((await peek({ facts: { home: 'own', colour: 'red' }, limit: 0 })).context).not.toContain('where');
+    expect((await peek({ facts: { home: 'own', paint: 'red' }, limit: 0 })).context).not.toContain('where');
   });
 
   it('counts when a lesson helped, and retires one that does not unless it is pinned', async () => {
@@ -284,7 +284,7 @@ describe('lessons and calibration', () => {
   });
 
   it('shares nothing of a private run but counts', async () => {
-    const { hindsight, decide, peek, lessons, written } = learner(open(), adverse);
+    const { hindsight, decide, peek, lessons, written } = learner(open(), { adverseOutcomes: ['secret'] });
     for (let i = 0; i < 6; i++) {
       const run = { userId: 'ann', runId: `secret${i}`, request: 'secret boat loan', facts: { secret: 'secret', i } };
       await decide(run, { response: 'Unclear secret.', decision: 'secret', confidenceScore: 0.2 });

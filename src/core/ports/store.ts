@@ -15,8 +15,11 @@ export type Write =
   | { op: 'once'; record: StoredRecord }
   /** Adds the numbers in the record's body to the stored ones, or is a `conflict` past a `max`. Pair it with `once`. */
   | { op: 'add'; record: StoredRecord; max?: Record<string, number> }
-  /** `not_found` where the key has no record. An erased record takes no event. */
-  | { op: 'append'; key: string; event: RecordEvent }
+  /**
+   * `not_found` where the key has no record. An erased record takes no event. With `seen`, the ids of the events that the
+   * caller read, it is a `conflict` where another writer has since appended one with the same body.
+   */
+  | { op: 'append'; key: string; event: RecordEvent; seen?: string[] }
   /** Leaves a tombstone if the person owns the record, and otherwise blanks what it quotes of them. */
   | { op: 'erase'; key: string; erasure: Erasure }
   /** Removes a record without a trace. With `ifRevision`, only that revision of it. */

@@ -50,12 +50,19 @@ function applied(current: Slot, write: Write): Slot {
     case 'append':
       if (!current)
         throw new HindsightError('not_found', `No record has the key ${write.key}. Check its id and scope.`);
+      if (write.seen && isOvertaken(current, write.event, write.seen))
+        throw new HindsightError('conflict', `Record ${write.key} has just got the same event. Read it and try again.`);
       return withEvents(current, [write.event]);
     case 'erase':
       return current && erased(current, write.erasure);
     case 'drop':
       return write.ifRevision === undefined || write.ifRevision === current?.revision ? undefined : current;
   }
+}
+
+function isOvertaken({ events = [] }: StoredRecord, event: RecordEvent, seen: readonly string[]): boolean {
+  const unseen = events.filter(({ id }) => !seen.includes(id));
+  return unseen.some(({ body }) => body === event.body) && !unseen.some(({ id }) => id === event.id);
 }
 
 function put(current: Slot, record: StoredRecord, ifRevision: string | null | undefined): Slot {

@@ -1,5 +1,6 @@
 import { html } from 'hono/html';
 import { currentOutcome } from '../../core/domain/outcome.js';
+import { checkLabel } from '../../core/domain/vocabulary.js';
 import { HindsightError, hasCode } from '../../core/errors.js';
 import { checkId } from '../../core/input/arguments.js';
 import type { OutcomeReport } from '../../learning/outcomes.js';
@@ -81,7 +82,12 @@ export async function recordVerdicts(visit: Visit, form: Form): Promise<Reply> {
   const isQueue = visit.params.id === undefined && cards.length > 0;
   if (judged.length === 0 && !isQueue) throw refusal('Say whether the decision was right or wrong.');
   const by = authorOf(visit, form);
-  for (const { typed } of judged) short('What happened', typed.label);
+  // Every label is checked before any is recorded. One that stands already is not recorded again.
+  for (const { typed, ...seen } of judged) {
+    const label = short('What happened', typed.label);
+    if (label !== undefined && label !== (await current(visit, seen))?.outcome?.label)
+      checkLabel(visit.site.runtime.category(seen.category), label);
+  }
   const done: (Seen & { stored: string })[] = [];
   const waiting: Content[] = [];
   for (const { typed, ...seen } of judged) {
@@ -128,6 +134,8 @@ export async function undoVerdict(visit: Visit, form: Form): Promise<Reply> {
   if (!seen || !row?.told.length) throw refusal('There is no verdict to take back.');
   if (row.state !== seen.state) throw refusal('The case has changed since that verdict. Open it, and see what stands.');
   const before = currentOutcome(row.told.slice(0, -1));
-  const restored = { correct: before?.correct ?? null, label: before?.label ?? null, reason: before?.reason, by };
+  const label =
+    before?.label !== undefined && before.label === row.outcome?.label ? undefined : (before?.label ?? null);
+  const restored = { correct: before?.correct ?? null, label, reason: before?.reason, by };
   return onward(visit, [await record(visit, seen, restored)], 'undone');
 }

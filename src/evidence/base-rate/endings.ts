@@ -3,6 +3,7 @@ import { KIND } from '../../search/block-outcomes.js';
 import type { Ranking, Reader } from '../../search/rank.js';
 import { kindsIn } from '../../search/rank.js';
 import { keyOf } from '../../search/shortlist.js';
+import { Seen } from '../links/seen.js';
 
 /** How many of the closest cases a base rate is drawn from. */
 const CASES = 25;
@@ -31,6 +32,24 @@ export interface Endings extends Reading {
   scope: { ended: ReadonlyMap<number, number>; open: number };
 }
 
+const seen = new Seen();
+
+/** The scope's rows by label, less the repeats of a case among those that were ranked. An adverse row is the one kept. */
+function casesByLabel({ corpus, inScope, outcomes: { byLabel, rated, labels } }: Ranking): Map<number, number> {
+  const cases = new Map(byLabel);
+  seen.reset(corpus.size);
+  for (const ending of [2, 1]) {
+    for (const { base, block } of corpus.parts) {
+      for (let row = 0; row < block.size; row++) {
+        const [id, position] = [block.caseId[row]!, base + row];
+        if (id === 0 || rated[position] !== ending || inScope[position] === 0 || seen.raise(id, 1) === 0) continue;
+        cases.set(labels[position]!, (cases.get(labels[position]!) ?? 1) - 1);
+      }
+    }
+  }
+  return cases;
+}
+
 export const endingsReader: Reader<Endings> = {
   neighbours: CASES,
 
@@ -51,7 +70,7 @@ export const endingsReader: Reader<Endings> = {
       endings,
       declined: others[KIND.declined] ?? 0,
       open: (others[KIND.accepted] ?? 0) + (others[KIND.undecided] ?? 0) + (others[KIND.unknown] ?? 0),
-      scope: { ended: outcomes.byLabel, open: outcomes.open },
+      scope: { ended: casesByLabel(ranking), open: outcomes.open },
     };
   },
 };

@@ -105,7 +105,9 @@ class FallbackStore extends MergedReads implements Store {
         'A conditional write cannot wait in the outbox. Try again when the primary store is up.',
       );
     }
-    return this.outbox.add({ writes: [...writes] }, mirrorWrites(writes, await this.targetsOf(writes)));
+    // An event is checked against this machine's copy alone: a delivery that was refused would be set aside.
+    const waiting = writes.map((write) => (write.op === 'append' ? { ...write, seen: undefined } : write));
+    return this.outbox.add({ writes: waiting }, mirrorWrites(writes, await this.targetsOf(writes)));
   }
 
   /** The primary store's answer, or nothing where the call must go behind the others in the outbox. */
