@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { incidents } from '../../assistants/incidents.js';
+import { checkNearMiss } from '../../core/domain/scope.js';
 import { reporter } from '../../core/events.js';
 import { readOnly } from '../../reports/read-only.js';
 import { type AuthorFlags, type StoreFlags, storeCommand, withAuthor } from '../flags.js';
@@ -17,6 +18,7 @@ export function addIncidents(program: Command, terminal: Terminal): void {
     );
   sub('list', 'List the open incidents.', 'list').action((flags: Flags) =>
     withHindsight(terminal, flags, 'read', async ({ runtime }) => {
+      checkNearMiss(flags.category, runtime.categories.keys());
       const report = reporter(runtime);
       const open = await incidents(
         readOnly(runtime, () => undefined),

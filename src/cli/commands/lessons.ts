@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { checkNearMiss } from '../../core/domain/scope.js';
 import type { Lesson, LessonScope } from '../../learning/lesson-book.js';
 import { lessonsInUse } from '../../reports/lessons.js';
 import { type AuthorFlags, type StoreFlags, storeCommand, withAuthor } from '../flags.js';
@@ -24,6 +25,7 @@ export function addLessons(program: Command, terminal: Terminal): void {
       .option('--policy <version>', 'the policy version of the runs that read it');
   sub('list', 'List the lessons, and whether runs read each.', 'list').action((flags: Flags) =>
     withHindsight(terminal, flags, 'read', async ({ runtime }) => {
+      checkNearMiss(flags.category, runtime.categories.keys());
       const lessons = await lessonsInUse(runtime, scopeOf(flags));
       terminal.result(flags, { lessons }, lessons.length > 0 ? lessons.map(lineOf) : ['There is no lesson.']);
     }),
