@@ -50,6 +50,7 @@ export interface ScreenedFact {
 export interface Trusted {
   allowFacts?: readonly string[];
   links?: readonly string[];
+  amountFact?: string;
 }
 
 export const PROTECTED = 'is a protected attribute';
@@ -67,9 +68,9 @@ export function screenFacts(cases: readonly EndedCase[], trusted: Trusted = {}):
 /** Looks at each fact by itself, in the order in which they first appear. */
 export function* screening(
   cases: readonly EndedCase[],
-  { allowFacts = [], links = [] }: Trusted = {},
+  { allowFacts = [], links = [], amountFact }: Trusted = {},
 ): Work<ScreenedFact[]> {
-  const trusted = new Set([...allowFacts, ...links].map(factKey));
+  const trusted = new Set([...allowFacts, ...links, ...(amountFact ? [amountFact] : [])].map(factKey));
   const screened: ScreenedFact[] = [];
   for (const [key, { fact, values }] of yield* columnsOf(cases)) {
     const given = [...values.values()];

@@ -33,7 +33,11 @@ it('cuts the least telling of many facts first, and never within a name', async 
     ...Object.fromEntries(times(45, (i) => [`measurement_${i}`, Math.round(random() * 100)])),
     zz_late_payments: late,
   });
-  const { history, peek } = learner(memoryStore(), { adverseOutcomes: ['defaulted'], contextTokens: 600 });
+  const { history, peek } = learner(memoryStore(), {
+    adverseOutcomes: ['defaulted'],
+    allowFacts: ['zz_late_payments'],
+    contextTokens: 600,
+  });
   await history(200, (i) => ({
     facts: wide(i % 2 ? 5 + (i % 3) : i % 3),
     outcome: { label: i % 2 ? 'defaulted' : 'repaid' },

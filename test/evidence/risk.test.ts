@@ -192,7 +192,10 @@ it('keeps a number a number among blanks, and gives no wording of the lender for
 
 it('is fitted again after labels are corrected, and goes when its cases expire', async () => {
   const book = (flipped) => (_, i) => ({ id: `L${i}`, ...ended({ debt: i }, i >= 50 !== flipped) });
-  const { hindsight, history, riskOf, now } = await fitted(100, book(false), { expireAfterDays: 30 });
+  const { hindsight, history, riskOf, now } = await fitted(100, book(false), {
+    expireAfterDays: 30,
+    allowFacts: ['debt'],
+  });
   expect((await riskOf({ debt: 90 })).probability).toBeGreaterThan(0.9);
   await history(100, (i) => book(true)(undefined, i));
   expect((await riskOf({ debt: 90 })).probability).toBeLessThan(0.1);

@@ -25,6 +25,7 @@ describe('screening', () => {
   ])('takes %s for a leak', (_, factOf) => {
     expect(screen(factOf).leftOut.kind).toBe('leak');
     expect(screen(factOf, { settings: { allowFacts: ['X'] } }).leftOut).toBeUndefined();
+    expect(screen(factOf, { settings: { amountFact: 'x' } }).leftOut).toBeUndefined();
     expect(screen(factOf, { settings: { links: ['x'] } }).leftOut).toBeUndefined();
   });
 
