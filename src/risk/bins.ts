@@ -103,7 +103,11 @@ function cutsOf(
   const numbers = new Float64Array(values.map(numberOf));
   const isPlain = (each: number): boolean => !Number.isNaN(each) && !codes?.includes(each);
   const sorted = numbers.filter(isPlain).sort();
-  if (sorted.length < (isDirected || codes ? 1 : values.length / 2)) {
+  const hasWords =
+    commonest(values.filter((each, i) => typeof each === 'string' && Number.isNaN(numbers[i])).map(textOf)).length > 0;
+  // Such as 1 to 9 beside "10 or more".
+  const isScale = hasWords && new Set(sorted).size <= MOST_VALUES / 2;
+  if (isDirected || codes ? sorted.length === 0 : isScale || sorted.length < values.length / 2) {
     const texts = commonest(values.map(textOf)).slice(0, MOST_VALUES);
     const covered = texts.reduce((sum, [, count]) => sum + count, 0);
     return covered * 2 < values.length ? undefined : [{ values: texts.map(([text]) => text), codes: undefined }];
@@ -115,7 +119,9 @@ function cutsOf(
   const edges = distinct.length <= bins ? [...distinct] : edgesOf(sorted, adverse, bins);
   const positive = sorted.filter((each) => each > 0);
   const smallest = positive[Math.floor(positive.length * STRAY)];
-  return [{ edges: edges.filter((edge) => edge > sorted[0]!), range: [sorted[0]!, sorted.at(-1)!], smallest }];
+  return [
+    { edges: edges.filter((edge) => edge > sorted[0]!), range: [sorted[0]!, sorted.at(-1)!], smallest, hasWords },
+  ];
 }
 
 function commonest(texts: readonly string[]): [string, number][] {

@@ -43,7 +43,7 @@ function causeOf(term: Term, inputs: Inputs): Gap['cause'] | undefined {
   if (!inputs.has(key)) return cases[0]! < OPTIONAL * cases.reduce((a, b) => a + b) ? 'missing' : undefined;
   if (link !== undefined) return undefined;
   const bin = binOf(term, inputs);
-  if (bin === 0) return 'unreadable';
+  if (bin === 0) return term.hasWords ? undefined : 'unreadable';
   if (!isAmount(term, bin)) return cases[bin] === 0 ? 'new' : undefined;
   const number = numberOf(inputs.get(key)?.value);
   if (isAge || number <= 0) return undefined;

@@ -21,7 +21,7 @@ const SURE = 2.5;
 /** The share of the held-out loss that makes pairs worth having to explain. */
 const PAIRS_MUST_SAVE = 0.003;
 /** Up to this share of the effects' spread is given up to be rid of noise. */
-const NOISE_SHARE = 0.03;
+const NOISE_SHARE = 0.05;
 
 /** The same examples, oldest first, give the same model. `directions` and `special` codes are by `factKey`. */
 export function* fitModel(

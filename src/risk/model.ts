@@ -31,6 +31,8 @@ export interface Binning {
   range?: [number, number];
   /** The smallest of its values above zero, but for a stray few. */
   smallest?: number;
+  /** Whether words often stood in its place. They count as missing. */
+  hasWords?: boolean;
   /** Its special codes, each with a bin after those of the amounts. */
   codes?: number[];
   /** Whether it is the age of a date, in days. */

@@ -3,10 +3,12 @@ import { type Book, type Boosted, type Column, FOLDS } from './boosting.js';
 import { type Binning, type Direction, logistic, type Term } from './model.js';
 import { SIDE } from './steps.js';
 
-/** In standard errors: what makes a finding, what makes a part of one, and what shows a direction to be wrong. */
+/** In standard errors: for a term, for one bin of a term that is sure, and for the best of many bins or cuts. */
 const SURE = 3;
 const LIKELY = 2;
-const CLASH = 4;
+const CERTAIN = 4;
+/** A value that doubles or halves the odds needs less proof, or a small book could give no reason. */
+const LARGE = Math.LN2;
 
 export type Support = Pick<Term, 'against' | 'inFavour'>;
 
@@ -27,11 +29,16 @@ export function supportOf(book: Book, boosted: Boosted, binning: Binning, column
   const whole = certaintyOf(cells, ({ effect }) => effect);
   const hasShape = certaintyOf(amounts, ({ effect }) => effect) >= SURE;
   const usual = meanOf(amounts, ({ effect }) => effect);
+  // What one of the term's bins reaches by chance in a few books of a hundred.
+  const bestByChance = Math.sqrt(
+    2 * Math.log(10 * new Set(cells.filter(({ weight }) => weight > 0).map(({ bin }) => bin)).size),
+  );
   const signOf = (bin: number): number => {
     const own = cells.filter((cell) => cell.bin === bin);
     if (isAmount(binning, bin)) return hasShape ? Math.sign(meanOf(own, ({ effect }) => effect - usual)) : 0;
-    const certainty = certaintyOf(cells, (cell) => Number(cell.bin === bin));
-    return Math.abs(certainty) >= (whole >= SURE ? LIKELY : SURE) ? Math.sign(certainty) : 0;
+    const { certainty, size } = trendOf(cells, (cell) => Number(cell.bin === bin));
+    const needed = whole >= SURE ? LIKELY : Math.abs(size) >= LARGE ? bestByChance : CERTAIN;
+    return Math.abs(certainty) >= needed ? Math.sign(certainty) : 0;
   };
   const signs = Array.from({ length: column.size }, (_, bin) => signOf(bin));
   const binsWith = (sign: number): number[] => [...signs.keys()].filter((bin) => signs[bin] === sign);
@@ -65,7 +72,7 @@ export function clashOf(
     (_, i) => forbidden * certaintyOf(amounts, ({ bin }) => Number(bin >= i + 2)),
   );
   const clearest = Math.max(...steps);
-  return clearest >= CLASH ? binning.edges?.[steps.indexOf(clearest)] : undefined;
+  return clearest >= CERTAIN ? binning.edges?.[steps.indexOf(clearest)] : undefined;
 }
 
 /** With `place`, the predictions are made without that column. */
@@ -97,13 +104,17 @@ function meanOf(cells: readonly Cell[], figureOf: (cell: Cell) => number): numbe
   return all > 0 ? sum / all : 0;
 }
 
-/** A score test: by how many standard errors the excess of adverse outcomes grows with a figure. */
 function certaintyOf(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
+  return trendOf(cells, figureOf).certainty;
+}
+
+/** A score test of how adverse outcomes grow with a figure: in standard errors, and in log odds for each unit. */
+function trendOf(cells: readonly Cell[], figureOf: (cell: Cell) => number): { certainty: number; size: number } {
   const mean = meanOf(cells, figureOf);
   let [sum, variance] = [0, 1e-12];
   for (const cell of cells) {
     sum += (figureOf(cell) - mean) * cell.excess;
     variance += (figureOf(cell) - mean) ** 2 * cell.variance;
   }
-  return sum / Math.sqrt(variance);
+  return { certainty: sum / Math.sqrt(variance), size: sum / variance };
 }

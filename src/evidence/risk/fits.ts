@@ -2,6 +2,7 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { riskOptionsOf } from '../../core/domain/category.js';
 import { ownersOf } from '../../core/domain/scope.js';
+import { vocabulary } from '../../core/domain/vocabulary.js';
 import { HindsightError, hasCode, messageOf } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
 import { derivedTag, FIT } from '../../core/records/derived.js';
@@ -14,7 +15,7 @@ import type { Model, Work } from '../../risk/model.js';
 import { withoutStaleAges } from './ages.js';
 import { examplesOf, type Source } from './examples.js';
 import { codesOf, directionsOf } from './inputs.js';
-import { type Screened, screened, withoutInAll } from './left-out.js';
+import { clashing, type Screened, screened, withoutInAll } from './left-out.js';
 import { changesBetween, isEnough, type Standing } from './standing.js';
 
 /** Fitting gives the event loop back after this long. */
@@ -30,6 +31,8 @@ const METHOD = 3;
 export interface Fit extends Screened {
   /** Absent where too few of the outcomes had facts, and under `risk: false`. */
   model?: Model;
+  /** The dates that it could not read as ages. */
+  stale: string[];
   version: string;
   /** The share of the outcomes that were adverse. */
   overall: number;
@@ -181,18 +184,21 @@ export class Fits {
     // A backtest's runs take their facts from a file that was written afterwards.
     const cases = this.patient ? all.map((each) => ({ ...each, live: false })) : all;
     const { leftOut, ignored } = await this.pace(screened(cases, category));
-    const { examples } = await this.pace(withoutStaleAges(await this.pace(withoutInAll(all, leftOut))));
+    const { examples, stale } = await this.pace(withoutStaleAges(await this.pace(withoutInAll(all, leftOut))));
     const adverse = examples.filter((each) => each.adverse);
     const weightOf = (some: typeof examples): number => some.reduce((sum, { weight }) => sum + weight, 0);
     const isWorthIt = category.risk !== false && isEnough({ cases: examples.length, adverse: adverse.length });
     const model = isWorthIt
       ? await this.pace(fitModel(examples, directionsOf(category), codesOf(category)))
       : undefined;
+    for (const { fact, why } of (model?.clashes ?? []).map(clashing))
+      reporter(this.runtime)({ part: 'risk', reason: `The fact "${fact}" ${why}.` });
     const version = digest(JSON.stringify(model)).slice(0, 12);
     return {
       model,
       leftOut,
       ignored,
+      stale,
       version,
       overall: weightOf(adverse) / weightOf(examples),
       standing,
@@ -222,8 +228,7 @@ export class Fits {
 
   /** Other settings make another model. */
   private keyOf({ tenantId, category, userId, blind }: Source): string {
-    const { risk, adverseOutcomes, adverseDecisions, includeFacts, excludeFacts, ...more } =
-      this.runtime.category(category);
+    const { risk, includeFacts, excludeFacts, ...more } = this.runtime.category(category);
     const learning = [
       Object.keys(more.monitorFacts ?? {}),
       riskOptionsOf({ risk }).directions,
@@ -235,7 +240,12 @@ export class Fits {
       more.amountFact,
       more.expireAfterDays,
     ];
-    const settings = JSON.stringify([adverseOutcomes, adverseDecisions, includeFacts, excludeFacts, learning]);
+    const settings = JSON.stringify([
+      vocabulary(this.runtime.category(category)),
+      includeFacts,
+      excludeFacts,
+      learning,
+    ]);
     return digest(FIT, METHOD, tenantId, category, userId, blind, settings);
   }
 }

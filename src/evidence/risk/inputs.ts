@@ -1,5 +1,6 @@
 import { riskOptionsOf } from '../../core/domain/category.js';
 import type { Facts } from '../../core/domain/memory.js';
+import { readText } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
@@ -40,13 +41,12 @@ export function inputsOf(
   undated = false,
 ): Inputs {
   const inputs = new Map<string, Input>();
-  for (const [name, value] of Object.entries(facts)) {
-    if (isBlank(value) || !category.allows(name)) continue;
-    const age = ageOf(value, now);
-    inputs.set(
-      factKey(name),
-      age === undefined ? { name, value } : { name, value: age, ageAt: undated ? 'import' : 'case' },
-    );
+  for (const [name, given] of Object.entries(facts)) {
+    if (isBlank(given) || !category.allows(name)) continue;
+    const age = ageOf(given, now);
+    // Older releases stored "$40,000" and "false" as text.
+    const value = age ?? (typeof given === 'string' ? readText(given) : given) ?? given;
+    inputs.set(factKey(name), { name, value, ...(age !== undefined && { ageAt: undated ? 'import' : 'case' }) });
   }
   for (const link of category.links ?? []) inputs.delete(factKey(link));
   // Of a list, the value with the most adverse outcomes speaks.

@@ -2,11 +2,13 @@ import type { LeftOut } from '../../core/domain/assessment.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { factsWhere } from '../../memory/fact-filter.js';
-import type { Example, Inputs, Work } from '../../risk/model.js';
+import type { Example, Inputs, Model, Work } from '../../risk/model.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from '../../risk/screening.js';
 import { LEAST_CASES } from '../../search/signals/fact-weights.js';
 import { factsOf } from '../../search/text/query.js';
 import type { Fit } from './fits.js';
+
+const STALE = 'is a date, and the imported cases have no time to count its age to. Import them again with their dates';
 
 /** What neither the estimate nor the precedents may learn from a scope's history. */
 export interface Screened {
@@ -52,11 +54,21 @@ export function* withoutInAll(examples: readonly Example[], leftOut: readonly Le
   return kept;
 }
 
+export function clashing({ fact, direction, at }: Model['clashes'][number]): LeftOut {
+  const cure = 'If some of its values are codes, list them in risk.special. Otherwise check risk.directions';
+  return {
+    fact,
+    why: `goes against its direction "${direction}" around ${at}, so that part of it is left out. ${cure}`,
+  };
+}
+
 /** All that an estimate names. A case's own protected attributes were never stored, so its fit cannot know of them. */
-export function leftOutOf({ leftOut, model }: Fit, protectedFacts: readonly string[] = []): LeftOut[] {
+export function leftOutOf({ leftOut, stale, model }: Fit, protectedFacts: readonly string[] = []): LeftOut[] {
   const all = [
     ...leftOut,
     ...(model?.identifiers ?? []).map((fact) => ({ fact, why: `${IDENTIFIER}, or seldom has the same value twice` })),
+    ...stale.map((fact) => ({ fact, why: STALE })),
+    ...(model?.clashes ?? []).map(clashing),
     ...protectedFacts.map((fact) => ({ fact, why: PROTECTED })),
   ];
   return [...new Map(all.map((each) => [factKey(each.fact), { ...each }])).values()];

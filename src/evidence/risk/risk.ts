@@ -55,7 +55,7 @@ export const risks: Source<GivenRisk, Outlook> = {
     const linked = readings.links as LinksRead | undefined;
     // Without its links, a case would be scored as if they were all new.
     if (!fit?.model || !query.facts || (category.links?.length && !linked)) return {};
-    const now = linked?.now ?? query.until ?? runtime.now();
+    const now = linked?.now ?? query.at ?? query.until ?? runtime.now();
     const inputs = without(inputsOf(query.facts, category, linked?.linked, now), fit.leftOut);
     const mismatch = mismatchIn(fit.model, inputs);
     if (mismatch) {
