@@ -15,7 +15,7 @@ export interface Answer extends Finalized {
 /** A result is read up to this size, and its start is stored. */
 const MOST_RESULT_BYTES = LIMITS.responseBytes * 16;
 
-/** Stands for a decision that is no word. A decision category would take a run with none for an acceptance. */
+/** Stands for a decision that is no word, so that a decision category flags it as unknown. */
 const UNREADABLE = 'unreadable';
 
 /** Never throws: the executor has returned, and nothing after that may cost the caller the result. */
@@ -31,23 +31,13 @@ export async function answerOf<T>(
   } catch (error) {
     issues.push({ code: 'finalize_failed', message: storableMessage(attempt, error) });
   }
-  const answer = byFieldName(attempt, result);
-  return { ...answer, issues: [...issues, ...answer.issues] };
-}
-
-function byFieldName(attempt: Attempt, result: unknown): Answer {
-  let read: Omit<Finalized, 'response'> = {};
   try {
-    read = readDecision(result);
-    return storable(attempt, { ...read, response: toJson('The result', result, MOST_RESULT_BYTES) });
+    const response = toJson('The result', result, MOST_RESULT_BYTES);
+    const answer = storable(attempt, { ...readDecision(result), response });
+    return { ...answer, issues: [...issues, ...answer.issues] };
   } catch (error) {
     attempt.report({ part: 'response', reason: `The result was not stored. ${messageOf(error)}` });
-    const isWord = typeof read.decision === 'string' && read.decision.length <= LIMITS.idLength;
-    return {
-      response: '',
-      ...(read.decision !== undefined && { decision: isWord ? read.decision : UNREADABLE }),
-      issues: [],
-    };
+    return { response: '', issues };
   }
 }
 

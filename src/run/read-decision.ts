@@ -15,7 +15,7 @@ export function readDecision(result: unknown, names: FieldNames = {}): Omit<Fina
   const decisions = values(names.decision, 'decision', 'verdict');
   const reasons = values(names.reasons, 'reasons', 'reason').find(isGiven);
   return {
-    // An empty decision is passed on too, since a case with no decision at all counts as accepted.
+    // An empty decision is passed on too, for a decision category to flag.
     decision: (decisions.find(isGiven) ?? decisions[0]) as string,
     confidenceScore: values(names.confidence, 'confidenceScore', 'confidence_score', 'confidence').find(
       isGiven,

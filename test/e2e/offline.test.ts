@@ -15,6 +15,15 @@ test('a sound applicant is approved as low risk, by a model labelled as offline'
   expect(reflection.issues).toEqual([]);
 });
 
+test("a decline gives no point in the applicant's favour as a reason", async () => {
+  const { decideCredit } = await loadFlows();
+  const { result } = await decideCredit({ facts: { ...sound, liabilities: 90000, months: 48 } });
+  expect(result).toMatchObject({
+    approval_decision: 'decline',
+    key_factors: ['debt is over 60% of income', 'the term is long'],
+  });
+});
+
 test('one applicant is precedent for the next', async () => {
   const { decideCredit } = await loadFlows();
   const first = await decideCredit({ facts: sound, subjectId: 'a' });
