@@ -63,12 +63,14 @@ describe('names', () => {
   it.each(
     `sex SEX gender applicant_age applicantAge CODE_GENDER applicant.sex DAYS_BIRTH date-of-birth DATEOFBIRTH dob age_years
     person_age ageGroup account_holder_age age_at_loan_start is_female derived_race applicant_ethnicity_1 religion
-    MaritalStatus NAME_FAMILY_STATUS marriage nationality has_disability foreign_worker sex_and_status`.split(/\s+/),
+    MaritalStatus NAME_FAMILY_STATUS marriage nationality has_disability skin_color foreign_worker sex_and_status`.split(
+      /\s+/,
+    ),
   )('%s is protected', (name) => expect(isProtectedAttribute(name)).toBe(true));
 
   it.each(
     `account_age_days accountAgeDays vehicle_age vehicle.age OWN_CAR_AGE age_of_oldest_account credit_history_age average
-    mortgage trace_id agent wage usage grace_period essex foreign_transaction card_disabled vehicle_color`.split(/\s+/),
+    mortgage trace_id agent wage usage grace_period essex foreign_transaction card_disabled colour`.split(/\s+/),
   )('%s is not', (name) => expect(isProtectedAttribute(name)).toBe(false));
 
   it('tells a person from a thing in an answer', () => {

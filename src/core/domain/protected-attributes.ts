@@ -24,7 +24,7 @@ const ATTRIBUTES: { title: string; name: RegExp; mention: RegExp }[] = [
   },
   {
     title: 'race',
-    name: / (?:race|racial|ethnic\w*|hispanic|caste|skin colou?r) |^ (?:applicant |borrower )?colou?r $/,
+    name: / (?:race|racial|ethnic\w*|hispanic|caste|(?:skin|applicant|borrower) colou?r) /,
     mention: / (?:race|racial|ethnic\w*) /,
   },
   { title: 'religion', name: / (?:religio\w+|creed|faith(?<!(?:good|bad) faith)) /, mention: / religio\w+ / },
