@@ -1,32 +1,26 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Case, CaseRow, ReadCasesOptions } from './case.js';
 import { Conventions, type Reading } from './conventions.js';
 import { exportedColumns, unexported } from './own-export.js';
-import { Refinements } from './refinements.js';
 import { Renaming } from './renaming.js';
-import { badRow, type Field, type RawRow } from './rows.js';
+import { badRow, type Field, type Paths, type RawRow } from './rows.js';
 
-/** `former` is the case that release 0.1.0 made of the row, where that differs. A store may hold it. */
-export type ReadRow = CaseRow & { former?: Case };
+/** A row with its values as written: `cells` under the file's own names, and `renamed` under the case's. */
+export type ReadRow = CaseRow & { cells?: Field[]; renamed?: Field[]; paths?: Paths; former?: Case };
 
 /** Makes cases of a file's rows, once it has learnt from them all. */
 export class CaseReader {
-  readonly #values: Refinements;
+  readonly #values: Conventions;
   readonly #renaming: Renaming;
-  /** For the rows' `formerFields`. */
-  readonly #formerValues: Conventions;
   readonly #exported?: string[];
 
   constructor({ decimal, dateOrder, columns }: ReadCasesOptions, header: readonly string[] = []) {
-    this.#values = new Refinements(decimal, dateOrder);
+    this.#values = new Conventions(decimal, dateOrder);
     this.#renaming = new Renaming(columns);
-    this.#formerValues = new Conventions(decimal, dateOrder);
     this.#exported = exportedColumns(header);
   }
 
   learn(row: RawRow): void {
     if ('fields' in row) for (const field of this.#renaming.apply(row.fields)) this.#values.learn(field);
-    for (const field of row.formerFields ?? []) this.#formerValues.learn(field);
   }
 
   check(path: string): void {
@@ -34,16 +28,15 @@ export class CaseReader {
   }
 
   read(row: RawRow): ReadRow {
-    const { line, formerFields } = row;
-    const fields = this.#renaming.apply('error' in row ? (row.refusedFields ?? []) : row.fields);
-    const plain = fields.map((field) => this.#values.conventions.read(field));
-    const refined = fields.map((field, i) => this.#values.refine(field, plain[i] as Reading));
-    const current = 'error' in row ? { line, error: row.error } : this.#restored(toCase(line, fields, refined));
-    const untouched = 'case' in current && !this.#exported && refined.every((reading, i) => reading === plain[i]);
-    if (!formerFields && (untouched || fields.length === 0)) return current;
-    const readings = formerFields?.map((field) => this.#formerValues.read(field)) ?? plain;
-    const former = toCase(line, formerFields ?? fields, readings);
-    return 'error' in former || isDeepStrictEqual(former, current) ? current : { ...current, former: former.case };
+    if ('error' in row) return row;
+    const fields = this.#renaming.apply(row.fields);
+    const readings = fields.map((field) => this.#values.read(field));
+    return {
+      ...this.#restored(toCase(row.line, fields, readings)),
+      cells: row.fields,
+      renamed: fields,
+      paths: row.paths,
+    };
   }
 
   #restored(row: CaseRow): CaseRow {

@@ -13,7 +13,7 @@ export interface Case {
   facts: Facts;
 }
 
-/** `line` is the line of the file on which the row starts, counted from 1. */
+/** `line` is the line of the file, or the row of the sheet, on which the row starts, counted from 1. */
 export type CaseRow = { line: number; case: Case } | { line: number; error: HindsightError };
 
 export interface ReadCasesOptions {
@@ -25,6 +25,8 @@ export interface ReadCasesOptions {
   separator?: string;
   /** The file's encoding, such as `windows-1252` or `utf-16le`. By default, UTF-8. */
   encoding?: string;
+  /** The name of the sheet to read, in a workbook that has several. */
+  sheet?: string;
   /** Reads columns under other names, as in `{ id: 'Loan No', outcome: 'Status' }`. */
   columns?: Record<string, string | undefined>;
   /** Told the number of rows, before the first is yielded. */

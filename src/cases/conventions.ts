@@ -1,93 +1,96 @@
-import { type DateOrder, readDate } from './dates.js';
-import { isNoNumber } from './missing.js';
-import { DECIMALS, type Decimal, isIdentifier, type NumberReadings, readNumber } from './numbers.js';
+import { type DateOrder, readDate, readDayNumber, readFactDate } from '../core/input/dates.js';
+import { readText } from '../core/input/fact-value.js';
+import { DECIMALS, type Decimal, isIdentifier, readNumber } from '../core/input/numbers.js';
+import { type Quantity, readQuantity } from '../core/input/quantities.js';
+import { isDash, isNoNumber, isNull } from './missing.js';
 import { type Field, KNOWN_COLUMNS, MAX_COLUMNS, quoted } from './rows.js';
 
 type Style = Decimal | DateOrder;
 type Column = {
   styles: Set<Style>;
-  numbers?: boolean;
+  /** It has numbers or dates, among which "n/a" is no word. */
+  measured?: boolean;
   identifiers?: boolean;
-  currency?: string;
-  mixedCurrencies?: boolean;
+  unit?: string;
+  mixedUnits?: boolean;
+  plus?: boolean;
+  /** It has a number that is no date, so one such as 45366 is no day either. */
+  notDays?: boolean;
 };
 /** No value means that the cell only says that its value is missing. */
 export type Reading = { value?: Field[1] } | { problem: string };
 
 const ORDERS = ['dmy', 'mdy'] as const;
+const DATE_COLUMNS: ReadonlySet<string> = new Set(['at', 'outcome_at', 'outcome_date']);
 
-/**
- * How one file writes its numbers and dates, learnt from the cells that can be read in one way only. Import knows the
- * rows that release 0.1.0 stored by this reading, so a new spelling belongs in `Refinements`.
- */
+/** What only a whole file can tell: how it writes numbers and dates, learnt from the cells that read in one way only. */
 export class Conventions {
   readonly #columns = new Map<string, Column>();
-  readonly #styles = new Set<Style>();
-  readonly #hints = new Set<Style>();
   readonly #given: Set<Style>;
+  /** Evidence from other columns, strongest first: plain numbers and dates, quantities, and signs such as "$". */
+  readonly #plainStyles = new Set<Style>();
+  readonly #quantityStyles = new Set<Style>();
+  readonly #hints = new Set<Style>();
 
   constructor(...given: (Style | undefined)[]) {
     this.#given = new Set(given.filter((style) => style !== undefined));
   }
 
   learn([name, cell]: Field): void {
-    if (isLabel(name)) return;
     const column: Column = this.#columns.get(name) ?? { styles: new Set() };
     // JSON Lines can bring new names in every row, and memory has to stay level.
     if (this.#columns.size < MAX_COLUMNS) this.#columns.set(name, column);
-    column.numbers ||= typeof cell === 'number';
-    if (typeof cell !== 'string') return;
+    const text = String(cell);
+    column.plus ||= /^[+＋]+$/.test(text);
+    if (isLabel(name)) return;
+    const date = dateIn(name, text);
+    if (date) column.measured = true;
+    if (date) addOnlyStyle(date, ORDERS, column.styles, this.#plainStyles);
+    else if (DATE_COLUMNS.has(name)) column.notDays ||= /^[\d.,]+$/.test(text) && !readDayNumber(text);
+    else if (typeof cell === 'number') column.measured = true;
+    else if (typeof cell === 'string') this.#learnNumber(column, cell);
+  }
+
+  #learnNumber(column: Column, cell: string): void {
     column.identifiers ||= isIdentifier(cell);
-    const number = name === 'at' ? undefined : readNumber(cell);
-    if (number) column.numbers = true;
-    if (number?.hint) this.#hints.add(number.hint);
-    if (number?.currency) {
-      column.currency ??= number.currency;
-      column.mixedCurrencies ||= column.currency !== number.currency;
-    }
-    const style = number ? onlyStyle(number, DECIMALS) : onlyStyle(readDate(cell, name === 'at') ?? {}, ORDERS);
-    if (style) {
-      column.styles.add(style);
-      this.#styles.add(style);
-    }
+    const amount = amountIn(cell);
+    if (!amount || amount.doubtful) return;
+    const { unit, readings } = amount;
+    column.measured = true;
+    column.unit ||= unit;
+    column.mixedUnits ||= unit !== '' && unit !== column.unit;
+    if (readings.hint) this.#hints.add(readings.hint);
+    addOnlyStyle(
+      readings,
+      DECIMALS,
+      column.styles,
+      readings.currency === '¤' ? this.#quantityStyles : this.#plainStyles,
+    );
   }
 
   read([name, cell]: Field): Reading {
     if (typeof cell === 'number' && !Number.isFinite(cell)) return { problem: `${name} is too large for a number.` };
-    if (Array.isArray(cell) && KNOWN_COLUMNS.has(name)) return { problem: `${name} is a list. Give it one value.` };
-    if (name === 'at') return this.#date(name, String(cell));
-    if (isLabel(name)) return { value: typeof cell === 'object' ? cell : String(cell) };
-    if (typeof cell !== 'string') return { value: cell };
-    if (/^(?:true|false)$/i.test(cell)) return { value: cell.length === 4 };
-    const number = readNumber(cell);
+    if (Array.isArray(cell)) {
+      return KNOWN_COLUMNS.has(name) ? { problem: `${name} is a list. Give it one value.` } : { value: cell };
+    }
     const column = this.#columns.get(name);
-    if (!number) return column?.numbers && isNoNumber(cell) ? {} : this.#date(name, cell);
-    if (number.currency ? column?.mixedCurrencies : column?.identifiers && /^\d+$/.test(cell)) return { value: cell };
-    return this.#settle(name, cell, number, DECIMALS, '--decimal');
-  }
-
-  hasCurrency(name: string): boolean {
-    return this.#columns.get(name)?.currency !== undefined;
-  }
-
-  /** Settles a number with the marks that further cells of its column, and of the file, have shown. */
-  settleNumber(
-    name: string,
-    cell: string,
-    number: NumberReadings,
-    inColumn: Set<Decimal>,
-    inFile: Set<Decimal>,
-  ): Reading {
-    const column = new Set([...(this.#columns.get(name)?.styles ?? []), ...inColumn]);
-    return this.#settle(name, cell, number, DECIMALS, '--decimal', [column, new Set([...this.#styles, ...inFile])]);
-  }
-
-  #date(name: string, cell: string): Reading {
-    const date = readDate(cell, name === 'at');
-    if (date) return this.#settle(name, cell, date, ORDERS, '--date-order');
-    if (name !== 'at') return { value: cell };
-    const problem = /^\d{5}(?:[.,]\d+)?$/.test(cell) ? "looks like a spreadsheet's day number" : 'is not a date';
-    return { problem: `at ${quoted(cell)} ${problem}. Write it as 2024-03-31 or 2024-03-31T14:30:00Z.` };
+    const text = String(cell);
+    // Beside "+", a dash is a value: some credit files label their two classes so.
+    if (isDash(text) && name !== 'id' && !column?.plus) return {};
+    if (isLabel(name)) return name.endsWith('_id') && isNull(text) ? {} : { value: text };
+    if (column?.measured && name !== 'at' && isNoNumber(text)) return {};
+    const date = dateIn(name, text);
+    if (date) return this.#settle(name, text, date, ORDERS, '--date-order');
+    const day = DATE_COLUMNS.has(name) && !column?.notDays ? readDayNumber(text) : undefined;
+    if (day) return { value: day };
+    if (name === 'at')
+      return { problem: `at ${quoted(text)} is not a date. Write it as 2024-03-31 or 2024-03-31T14:30:00Z.` };
+    if (typeof cell !== 'string') return { value: cell };
+    const amount = amountIn(cell);
+    if (!amount) return { value: readText(cell) };
+    const isText = amount.unit ? column?.mixedUnits : column?.identifiers && /^\d+$/.test(cell);
+    if (isText || (amount.doubtful && amount.unit !== column?.unit)) return { value: cell };
+    return this.#settle(name, cell, amount.readings, DECIMALS, '--decimal');
   }
 
   #settle<S extends Style>(
@@ -96,11 +99,17 @@ export class Conventions {
     readings: Partial<Record<S, string | number>>,
     [first, second]: readonly [S, S],
     flag: string,
-    seen: (Set<Style> | undefined)[] = [this.#columns.get(name)?.styles, this.#styles],
   ): Reading {
     const [a, b] = [readings[first], readings[second]];
     if (a === undefined || b === undefined || a === b) return { value: a ?? b ?? cell };
-    const witness = [this.#given, ...seen, this.#hints].find((styles) => styles?.has(first) || styles?.has(second));
+    const evidence = [
+      this.#given,
+      this.#columns.get(name)?.styles,
+      this.#plainStyles,
+      this.#quantityStyles,
+      this.#hints,
+    ];
+    const witness = evidence.find((styles) => styles?.has(first) || styles?.has(second));
     if (witness && witness.has(first) !== witness.has(second)) return { value: witness.has(first) ? a : b };
     const choices = `${flag} "${first}" for ${a}, or ${flag} "${second}" for ${b}`;
     return { problem: `${name} ${quoted(cell)} is ambiguous, and the other rows do not settle it. Pass ${choices}.` };
@@ -108,14 +117,25 @@ export class Conventions {
 }
 
 /** A column whose cells are text, whatever they look like. */
-export function isLabel(name: string): boolean {
+function isLabel(name: string): boolean {
   return (name !== 'at' && KNOWN_COLUMNS.has(name)) || name === 'decision' || name.endsWith('_id');
 }
 
-export function onlyStyle<S extends Style>(
+function dateIn(name: string, cell: string): ReturnType<typeof readDate> {
+  return DATE_COLUMNS.has(name) ? readDate(cell, true) : readFactDate(name, cell);
+}
+
+/** A plain number's unit is empty. */
+function amountIn(cell: string): Quantity | undefined {
+  const readings = readNumber(cell);
+  return readings ? { unit: readings.currency ?? '', readings, doubtful: false } : readQuantity(cell);
+}
+
+function addOnlyStyle<S extends Style>(
   readings: Partial<Record<S, unknown>>,
   [a, b]: readonly [S, S],
-): S | undefined {
+  ...sets: Set<Style>[]
+): void {
   if ((readings[a] === undefined) === (readings[b] === undefined)) return;
-  return readings[a] === undefined ? b : a;
+  for (const styles of sets) styles.add(readings[a] === undefined ? b : a);
 }

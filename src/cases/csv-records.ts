@@ -1,114 +1,80 @@
+import { CsvError, parse } from 'csv-parse/sync';
 import type { Line } from './lines.js';
-import { type BadRow, badRow, MAX_COLUMNS, MAX_ROW_BYTES, oversizedRow } from './rows.js';
+import { type BadRow, badRow, MAX_COLUMNS, MAX_ROW_BYTES, oversizedRow, type TableRecord, type Width } from './rows.js';
 
-export type CsvRecord = { line: number; cells: string[] };
-/** How many cells a row may have. */
-export type Width = { min: number; max: number };
-type Span = { line: number; text: string };
-type Scan = { cells: number; state: 'closed' | 'open' | 'broken' };
+/** A record's cells; or, if the text ends inside a quoted cell, how many cells come before that; or a stray quote. */
+type Parsed = string[] | number | 'stray quote';
 
 const STRAY_QUOTE = 'a quote is not closed at the end of its cell. Close it, and double any quote inside a cell ("").';
 
 /**
- * Lines as records of trimmed cells. csv-parse cannot resume after a stray quote, which swallows the rows below it, so
- * the records' bounds are found here, and it is handed whole records only.
+ * Lines as records of trimmed cells. csv-parse is handed one record at a time: in a stream it cannot resume after a
+ * quote that is never closed, which would swallow the rows below.
  */
 export async function* csvRecords(
   batches: AsyncIterable<Line[]> | Iterable<Line[]>,
   separator: string,
   width: Width = { min: 1, max: MAX_COLUMNS },
-): AsyncGenerator<(CsvRecord | BadRow)[]> {
-  const { parse, CsvError } = await import('csv-parse/sync');
-  const options = { delimiter: separator, record_delimiter: '\n', trim: true, relax_quotes: true };
-
-  function parseAll(texts: string[]): (string[] | undefined)[] {
-    try {
-      const records = parse(texts.join('\n'), { ...options, relax_column_count: true });
-      if (records.length === texts.length) return records;
-    } catch (error) {
-      if (!(error instanceof CsvError)) throw error;
-    }
-    return texts.length === 1 ? [undefined] : texts.flatMap((text) => parseAll([text]));
-  }
-
-  function toRecords(spans: (Span | BadRow)[]): (CsvRecord | BadRow)[] {
-    const parsed = parseAll(spans.flatMap((span) => ('text' in span && span.text.includes('"') ? [span.text] : [])));
-    let next = 0;
-    return spans.map((span) => {
-      if ('error' in span) return span;
-      const cells = span.text.includes('"') ? parsed[next++] : span.text.split(separator);
-      return cells ? { line: span.line, cells: cells.map((cell) => cell.trim()) } : badRow(span.line, STRAY_QUOTE);
-    });
-  }
-
+): AsyncGenerator<(TableRecord | BadRow)[]> {
   let waiting: Line[] = [];
-  for await (const batch of batches) {
-    const { spans, rest } = findSpans(waiting.concat(batch), separator, width, false);
-    waiting = rest;
-    yield toRecords(spans);
+
+  function* take(lines: Line[], last: boolean): Generator<TableRecord | BadRow> {
+    let first = 0;
+    while (first < lines.length) {
+      const found = recordAt(lines, first, separator, width);
+      if (!found && !last) break;
+      yield found?.record ?? badRow((lines[first] as Line).line, STRAY_QUOTE);
+      first += found?.lines ?? 1;
+    }
+    waiting = lines.slice(first);
   }
-  yield toRecords(findSpans(waiting, separator, width, true).spans);
+
+  for await (const batch of batches) yield [...take(waiting.concat(batch), false)];
+  yield [...take(waiting, true)];
 }
 
-/** A quote that is never closed costs its own line only: the lines below it are read afresh. */
-function findSpans(
+/** The record that starts at a line, and how many lines it takes. Nothing, if the lines end inside it. */
+function recordAt(
   lines: Line[],
+  first: number,
   separator: string,
   width: Width,
-  last: boolean,
-): { spans: (Span | BadRow)[]; rest: Line[] } {
-  const spans: (Span | BadRow)[] = [];
-  // This bounds how often a line is scanned again, however many empty columns trail the header.
-  const lastCell = Math.min(width.max, MAX_COLUMNS);
-  for (let first = 0; first < lines.length; first++) {
-    let { line, text, bytes } = lines[first] as Line;
-    if (text === undefined) spans.push(oversizedRow(line));
-    else if (!text.includes('"')) spans.push({ line, text });
-    else {
-      let end = first;
-      let scan = scanLine(text, separator, { cells: 1, state: 'closed' });
-      while (scan.state === 'open' && scan.cells <= lastCell && bytes <= MAX_ROW_BYTES) {
-        const next = lines[++end];
-        if (!next && !last) return { spans, rest: lines.slice(first) };
-        if (!next) break;
-        bytes += next.bytes + 1;
-        text += `\n${next.text}`;
-        scan = scanLine(next.text ?? '', separator, scan);
-      }
-      const fits = end === first || (scan.cells >= width.min && scan.cells <= width.max);
-      if (bytes > MAX_ROW_BYTES) {
-        spans.push(
-          badRow(line, 'a quoted cell runs past the limit of 1 MiB a row. Close its quote.', 'limit_exceeded'),
-        );
-      } else if (scan.state === 'closed' && fits) {
-        spans.push({ line, text });
-        first = end;
-      } else if (scan.state === 'closed') {
-        // These lines may be one cell's text, which must never be read as rows.
-        const problem = `the row runs to line ${lines[end]?.line} and has ${scan.cells} cells, and the header ${width.min}.`;
-        spans.push(badRow(line, `${problem} Check its cells and quotes.`));
-        first = end;
-      } else spans.push(badRow(line, STRAY_QUOTE));
+): { record: TableRecord | BadRow; lines: number } | undefined {
+  let { line, text, bytes } = lines[first] as Line;
+  if (text === undefined) return { record: oversizedRow(line), lines: 1 };
+  let parsed = parseRecord(text, separator);
+  let end = first;
+  // Counting the cells bounds how often a line is read again, after each stray quote above it.
+  for (let before = 0; typeof parsed === 'number' && before < Math.min(width.max, MAX_COLUMNS); ) {
+    const next = lines[++end];
+    if (!next) return;
+    bytes += next.bytes + 1;
+    if (bytes > MAX_ROW_BYTES) {
+      const problem = 'a quoted cell runs past the limit of 1 MiB a row. Close its quote.';
+      return { record: badRow(line, problem, 'limit_exceeded'), lines: 1 };
     }
+    text += `\n${next.text}`;
+    before += parsed;
+    parsed = next.text?.replaceAll('""', '').includes('"') ? parseRecord(`"${next.text}`, separator) : 0;
   }
-  return { spans, rest: [] };
+  if (end > first && Array.isArray(parsed)) parsed = parseRecord(text, separator);
+  if (!Array.isArray(parsed)) return { record: badRow(line, STRAY_QUOTE), lines: 1 };
+  const cells = parsed.map((cell) => cell.trim());
+  const fits = end === first || (cells.length >= width.min && cells.length <= width.max);
+  if (fits) return { record: { line, cells }, lines: end - first + 1 };
+  // These lines may be one cell's text, which must never be read as rows.
+  const problem = `the row runs to line ${lines[end]?.line} and has ${cells.length} cells, and the header ${width.min}.`;
+  return { record: badRow(line, `${problem} Check its cells and quotes.`), lines: end - first + 1 };
 }
 
-function scanLine(text: string, separator: string, before: Scan): Scan {
-  let { cells } = before;
-  let place: 'start' | 'bare' | 'quoted' | 'after' = before.state === 'open' ? 'quoted' : 'start';
-  for (let at = 0; at < text.length; at++) {
-    const char = text.charAt(at);
-    if (place === 'quoted') {
-      if (char === '"' && text[at + 1] === '"') at++;
-      else if (char === '"') place = 'after';
-    } else if (char === separator) {
-      cells++;
-      place = 'start';
-    } else if (place !== 'bare' && char.trim()) {
-      if (place === 'after') return { cells, state: 'broken' };
-      place = char === '"' ? 'quoted' : 'bare';
-    }
+function parseRecord(text: string, delimiter: string, relax_quotes = false): Parsed {
+  if (!text.includes('"')) return text.split(delimiter);
+  try {
+    return parse(text, { delimiter, record_delimiter: '\n', trim: true, relax_quotes })[0] ?? [];
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    if (error.code === 'CSV_QUOTE_NOT_CLOSED') return error.index as number;
+    // The quote in `5" disk` is text. Relaxed from the start, csv-parse would also let `"x"y` through.
+    return error.code === 'INVALID_OPENING_QUOTE' && !relax_quotes ? parseRecord(text, delimiter, true) : 'stray quote';
   }
-  return { cells, state: place === 'quoted' ? 'open' : 'closed' };
 }

@@ -1,3 +1,4 @@
+import { flatName } from '../core/input/fact-names.js';
 import { type Line, readLines, type TextFile } from './lines.js';
 import { badRow, columnName, type Field, MAX_COLUMNS, oversizedRow, quoted, type RawRow } from './rows.js';
 
@@ -22,27 +23,34 @@ function toRow({ line, text }: Line): RawRow | undefined {
   if (!isObject(row)) return badRow(line, `${quoted(text)} is not a JSON object. Write one object on each line.`);
 
   const fields = new Map<string, Field[1]>();
+  const paths = new Map<string, string[]>();
   // Nested objects are flattened. The loop also visits what it appends.
-  const objects = [{ object: row, prefix: '', depth: 1 }];
-  for (const { object, prefix, depth } of objects) {
+  const objects = [{ object: row, parents: [] as string[], depth: 1 }];
+  for (const { object, parents, depth } of objects) {
     for (const [key, value] of Object.entries(object)) {
-      const name = prefix + (/^[a-z]+$/.test(key) ? key : columnName(key) || 'unnamed');
+      const path = [...parents, key];
+      const name = parents.length > 0 ? flatName(path) : columnName(key) || 'unnamed';
       if (depth > MAX_DEPTH || fields.size >= MAX_COLUMNS || name.length > MAX_NAME_LENGTH) {
         const limits = `${MAX_COLUMNS} fields, ${MAX_DEPTH} levels or ${MAX_NAME_LENGTH} characters in a name`;
         return badRow(line, `the row is past the limit of ${limits}. Simplify it.`, 'limit_exceeded');
       }
-      if (isObject(value) && name === 'facts') objects.push({ object: value, prefix: '', depth: depth + 1 });
+      if (isObject(value) && name === 'facts') objects.push({ object: value, parents, depth: depth + 1 });
       else if (isObject(value) || (Array.isArray(value) && value.some((item) => item && typeof item === 'object'))) {
-        objects.push({ object: { ...value }, prefix: `${name}_`, depth: depth + 1 });
+        objects.push({ object: { ...value }, parents: path, depth: depth + 1 });
       } else {
         const field = toValue(value);
         if (field === undefined) continue;
         if (fields.has(name)) return badRow(line, `two fields are named ${quoted(name)}. Rename one.`);
         fields.set(name, field);
+        if (parents.length > 0 || key.includes('.'))
+          paths.set(
+            name,
+            path.flatMap((each) => each.split('.')),
+          );
       }
     }
   }
-  return fields.size > 0 ? { line, fields: [...fields] } : undefined;
+  return fields.size > 0 ? { line, fields: [...fields], paths } : undefined;
 }
 
 /** JSON.parse would round a long identifier that was written as a number. */

@@ -1,8 +1,8 @@
-import type { CsvRecord } from './csv-records.js';
-import { readDate } from './dates.js';
+import { readDate } from '../core/input/dates.js';
+import { readNumber } from '../core/input/numbers.js';
+import { readQuantity } from '../core/input/quantities.js';
 import { isDash, isNoNumber } from './missing.js';
-import { readNumber } from './numbers.js';
-import { readQuantity } from './quantities.js';
+import type { TableRecord } from './rows.js';
 
 /** What a case may well hold in a column of numbers. */
 const NOT_KNOWN = /^(?:none|unknown|missing|pending|tbd|nil|[^\p{L}\p{N}]+)$/iu;
@@ -11,7 +11,7 @@ const NOT_KNOWN = /^(?:none|unknown|missing|pending|tbd|nil|[^\p{L}\p{N}]+)$/iu;
  * Whether the first row under a header names the columns again: it has a word of its own over every column of numbers,
  * and nothing that the rows below have. One such column is too little, unless the row is `named` as a header.
  */
-export function isSecondHeader({ cells }: CsvRecord, below: readonly CsvRecord[], named: boolean): boolean {
+export function isSecondHeader({ cells }: TableRecord, below: readonly TableRecord[], named: boolean): boolean {
   if (cells.some((cell, index) => cell && (isValue(cell) || below.some((row) => row.cells[index] === cell)))) {
     return false;
   }

@@ -164,7 +164,7 @@ describe('an unusable file', () => {
     ['has no readable header', 'name,"city\nAda,Oslo\nBo,Rome'],
     ['is not UTF-8 text (line 3)', Buffer.from('id,text\na,b\nc,café', 'latin1')],
     ['is not UTF-8 text (line 1)', Buffer.from('id,text\na,b', 'utf16le')],
-    ['two columns are named "loan_amount"', 'Loan Amount,loan_amount\n1,2'],
+    ['two columns are named "outcome"', 'Outcome,outcome\nrepaid,defaulted'],
     ['is one JSON document', '[{"id":1}]'],
   ])('throws when it %s', async (problem, content) => {
     await expect(read(content)).rejects.toMatchObject({

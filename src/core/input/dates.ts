@@ -1,3 +1,5 @@
+import { wordsOfName } from './fact-names.js';
+
 export type DateOrder = 'dmy' | 'mdy';
 /** What a cell means under each order that it can be read with: an ISO day, or an ISO time in UTC. */
 export type DateReadings = Partial<Record<DateOrder, string>>;
@@ -7,11 +9,24 @@ const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const TIME =
   /(?:t|,? |,? at )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(?:z|utc|gmt)? ?(?:([+-])(\d\d?):?([0-5]\d)?)?$/;
 const DAY = /^(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]+)(\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?([-/., ]+)(\d{1,4})$/;
+const DATE_WORDS: ReadonlySet<string> = new Set([
+  'date',
+  'dt',
+  'd',
+  'at',
+  'on',
+  'month',
+  'period',
+  'vintage',
+  'opened',
+]);
+/** A spreadsheet's number for 1 January 1970. */
+const UNIX_DAY = 25569;
 const MONTH_SPELLINGS: readonly RegExp[] = [
-  /^(?<month>[a-z]{3,9})[-/., ]*(?<year>\d{4})$/,
-  /^(?<year>\d{4})[-/., ]*(?<month>[a-z]{3,9})\.?$/,
-  /^(?<month>\d\d?) ?[-/.] ?(?<year>\d{4})$/,
-  /^(?<year>\d{4})(?: ?[-/] ?|-?m|\.(?=\d\d))(?<month>\d\d?)$/,
+  /^(?<month>[a-z]{3,9})[-/., ]*(?<year>(?:19|20)\d\d)$/,
+  /^(?<year>(?:19|20)\d\d)[-/., ]*(?<month>[a-z]{3,9})\.?$/,
+  /^(?<month>\d\d?) ?[-/.] ?(?<year>(?:19|20)\d\d)$/,
+  /^(?<year>(?:19|20)\d\d)(?: ?[-/] ?|-?m|\.?(?=\d\d))(?<month>\d\d?)$/,
   // "Dec-11" is a spreadsheet's format for a month. "Dec 11" and "11-Dec" are as likely days without a year.
   /^(?<month>[a-z]{3,9})(?:-|\.? ?['’])(?<year>\d\d)$/,
 ];
@@ -21,7 +36,10 @@ const MONTH_SPELLINGS: readonly RegExp[] = [
  * Only a cell that must be a date is `certain`: elsewhere "1.2.24" or "20240102" is as likely a version or a code.
  */
 export function readDate(cell: string, certain: boolean): DateReadings | undefined {
-  if (cell.length > 60 || !(certain || /\d{4}/.test(cell))) return;
+  if (cell.length > 60 || !(certain || /\d{4}|[a-z]{3}\W+\d\d$/i.test(cell))) return;
+  if (!certain && /^[-+]?\d*[.,]?\d*$/.test(cell)) return;
+  const month = readMonth(cell);
+  if (month) return { dmy: month, mdy: month };
   if (certain && /^\d{10}(?:\d{3}|\.\d+)?$/.test(cell)) {
     const iso = new Date(Number(cell) * (/^\d{13}$/.test(cell) ? 1 : 1000)).toISOString();
     return { dmy: iso, mdy: iso };
@@ -42,8 +60,27 @@ export function readDate(cell: string, certain: boolean): DateReadings | undefin
   return dmy || mdy ? { dmy, mdy } : undefined;
 }
 
+/** A fact's date. Digits such as 202003, and a day such as 1/2/24, count only under a name such as `open_date`. */
+export function readFactDate(name: string, text: string): DateReadings | undefined {
+  const doubtful = /^(?:(?:19|20)\d{4}(?:\d\d)?|\d\d?[-/.]\d\d?[-/.]\d\d)$/.test(text);
+  return readDate(text, doubtful && namesDate(name));
+}
+
+/** `issue_month` names a date, and `spend_last_month` an amount. */
+function namesDate(name: string): boolean {
+  const words = wordsOfName(name);
+  return words.includes('date') || (words.length <= 2 && DATE_WORDS.has(words.at(-1) ?? ''));
+}
+
+/** A spreadsheet's day number, from 1982 to 2064. Days that are counted from 1960 or 1970 are smaller. */
+export function readDayNumber(cell: string): string | undefined {
+  if (!/^[345]\d{4}(?:[.,]\d+)?$/.test(cell)) return;
+  const seconds = Math.round((Number(cell.replace(',', '.')) - UNIX_DAY) * 86_400);
+  return new Date(seconds * 1000).toISOString().replace('T00:00:00.000Z', '');
+}
+
 /** The first day of a month that is written without a day. */
-export function readMonth(cell: string): string | undefined {
+function readMonth(cell: string): string | undefined {
   if (cell.length > 20) return;
   const text = cell
     .normalize('NFKC')
@@ -54,8 +91,8 @@ export function readMonth(cell: string): string | undefined {
 }
 
 function toIso(y: string, m: string, d: string, time: RegExpExecArray | null): string | undefined {
-  // POSIX's rule for a two-digit year.
-  const year = y.length === 2 ? Number(y) + (Number(y) < 69 ? 2000 : 1900) : Number(y);
+  // Credit histories and birthdays reach further back than any loan runs ahead.
+  const year = y.length === 2 ? Number(y) + (Number(y) < 50 ? 2000 : 1900) : Number(y);
   const month = /\d/.test(m) ? Number(m) - 1 : MONTHS.findIndex((name) => name.startsWith(m));
   const date = new Date(Date.UTC(year, month, Number(d)));
   if (year < 1000 || date.getUTCMonth() !== month || date.getUTCDate() !== Number(d)) return;

@@ -1,0 +1,65 @@
+import { Unzip, UnzipInflate } from 'fflate';
+import { HindsightError } from '../core/errors.js';
+import { readChunks } from './lines.js';
+
+const MAX_BYTES = 64 * 1024 * 1024;
+const MAX_PARTS = 1000;
+const MAX_CELLS = 5_000_000;
+/** Deflate packs about 1,000 to 1 at most, so a chunk this small never unpacks far past the limit. */
+const CHUNK_BYTES = 8 * 1024;
+
+/** The XML files of a workbook, within the limits. The sizes that a zip file declares may be false, so they are counted. */
+export async function unpackWorkbook(path: string): Promise<Map<string, Buffer>> {
+  const parts = new Map<string, Uint8Array[]>();
+  const unfinished = new Set<string>();
+  let packed = 0;
+  let unpacked = 0;
+  const zip = new Unzip((file) => {
+    if (!/\.xml(?:\.rels)?$/.test(file.name)) return;
+    const chunks: Uint8Array[] = [];
+    parts.set(file.name, chunks);
+    unfinished.add(file.name);
+    file.ondata = (error, chunk, last): void => {
+      if (error) throw error;
+      unpacked += chunk.length;
+      chunks.push(chunk);
+      if (last) unfinished.delete(file.name);
+    };
+    file.start();
+  });
+  zip.register(UnzipInflate);
+  for await (const chunk of readChunks(path, CHUNK_BYTES)) {
+    zip.push(chunk);
+    packed += chunk.length;
+    if (Math.max(packed, unpacked) > MAX_BYTES) throw tooLarge(path, '64 MiB, unpacked');
+    if (parts.size > MAX_PARTS) throw tooLarge(path, '1,000 parts');
+  }
+  zip.push(new Uint8Array(), true);
+  if (unfinished.size > 0) throw new Error('it is cut short');
+
+  const files = new Map([...parts].map(([name, chunks]) => [name, Buffer.concat(chunks)]));
+  const cells = [...files.values()].reduce((sum, xml) => sum + countCells(xml.toString('latin1')), 0);
+  if (cells > MAX_CELLS) throw tooLarge(path, '5,000,000 cells, with the empty ones between them');
+  return files;
+}
+
+/** The library fills a sheet's whole rectangle, so one far cell in a tiny file could take gigabytes. */
+function countCells(xml: string): number {
+  if (!xml.includes('sheetData')) return 0;
+  let rows = 0;
+  let columns = 0;
+  for (const [, letters = '', digits] of xml.matchAll(/\sr\s*=\s*["']([^\d"'<>]*)([^"'<>]*)["']\s*[^/]/g)) {
+    rows = Math.max(rows, Number(digits) || 0);
+    columns = Math.max(
+      columns,
+      [...letters].reduce((column, letter) => column * 26 + letter.charCodeAt(0) - 64, 0),
+    );
+  }
+  // An empty row costs about as much memory as four cells.
+  return rows * Math.max(columns, 4);
+}
+
+function tooLarge(path: string, limit: string): HindsightError {
+  const message = `${path} is past a workbook's limit of ${limit}. Save the sheet as CSV, which can be of any length.`;
+  return new HindsightError('limit_exceeded', message);
+}
