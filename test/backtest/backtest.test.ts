@@ -11,7 +11,7 @@ async function outcomesSeen(cases, options, decision = 'approve') {
   const seen = {};
   await backtest({
     rows: rowsOf(cases.map((each) => ({ ...each, outcome: `end_${each.id}` }))),
-    settings: { adverseOutcomes: ['end_a'] },
+    settings: { adverseOutcomes: ['end_a'], goodOutcomes: [...'bcdefgh'].map((id) => `end_${id}`) },
     ...options,
     async decide(context, run) {
       const found = JSON.stringify([context, run]).match(/(?<=end_)\w/g) ?? [];
@@ -121,4 +121,17 @@ test('says why when every row is refused', async () => {
   await expect(backtest({ rows, settings, decide: approve })).rejects.toThrow(
     'Every row was refused. Line 2: at "soon"',
   );
+});
+
+test('refuses an undeclared label, scores no open one, and skips an undeclared decision', async () => {
+  const rows = rowsOf(['bad', 'good', 'Current', 'good'].map((outcome) => ({ outcome })));
+  await expect(backtest({ rows, settings, lag: 0, decide: approve })).rejects.toThrow(/mean: Current\. .*--open/);
+  const report = await backtest({
+    rows,
+    settings: { ...settings, openOutcomes: ['current'] },
+    lag: 0,
+    decide: async (_, { facts }) => ({ decision: facts.n === 3 ? 'not approved' : 'approve' }),
+  });
+  expect(report.costOfAlways).toEqual({ accepting: 0.5, declining: 0.5 });
+  expect(report.skipped).toEqual([{ line: 5, reason: expect.stringMatching(/"not approved".*adverseDecisions/) }]);
 });

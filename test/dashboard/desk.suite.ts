@@ -64,6 +64,19 @@ describe('the desk', () => {
     expect(await page('incidents')).toMatch(/No incident is open.*Closed lately.*the desk/s);
   });
 
+  it('refuses what happened where the category has not declared it', async () => {
+    const hindsight = createHindsight({ store: open(), categories: { credit: { adverseOutcomes: ['defaulted'] } } });
+    const { runId } = await hindsight.run({ category: 'credit', request: 'A loan' }, async () => ({
+      decision: 'approve',
+    }));
+    const { url } = await desk(hindsight);
+    const send = (label: string) => post(`${url}verdict?of=credit&id=${runId}`, { correct: 'false', by: 'ann', label });
+    const refused = await send('went bust');
+    expect([refused.status, await refused.text()]).toEqual([400, expect.stringContaining('goodOutcomes')]);
+    expect((await hindsight.audit.explain({ runId })).outcome).toBeUndefined();
+    expect((await send('Defaulted')).status).toBe(303);
+  });
+
   it('counts opposite verdicts that two processes record at once as the one that stands', async () => {
     const database = create();
     const [one, other] = [0, 1].map(() => createHindsight({ store: database.open(), deadlineMs: 30_000 }));

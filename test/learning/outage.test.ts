@@ -27,3 +27,19 @@ it('counts a verdict on a memory that an outage hid, once it is delivered again'
   expect((await hindsight.recordOutcome(verdict)).stored).toBe('repeated');
   expect((await hindsight.calibration({ category })).verdicts).toBe(1);
 });
+
+it('stores once an outcome that is sent three times at once in an outage', async () => {
+  const primary = memoryStore();
+  const { hindsight, decide, peek } = learner(withFallback(primary, memoryStore()));
+  await decide({ runId: 'a' });
+  await peek();
+  primary.fault = down;
+  const receipts = await Promise.all(
+    [1, 2, 3].map(() => hindsight.recordOutcome({ category, id: 'a', label: 'late' })),
+  );
+  expect(receipts.map(({ stored }) => stored).sort()).toEqual(['outbox', 'repeated', 'repeated']);
+  primary.fault = undefined;
+  await hindsight.flush();
+  expect((await hindsight.audit.explain({ runId: 'a' }))?.outcomes).toHaveLength(1);
+  expect((await hindsight.audit.verify({})).problems).toEqual([]);
+});

@@ -104,7 +104,8 @@ it("measures drift, proxies and the estimate's record as a plain count of the sa
     modelRight: against.filter(({ bad }) => !bad).length,
     estimateRight: against.filter(({ bad }) => bad).length,
   });
-  expect(risk.overruled.declined).toMatchObject({ runs: against.length, modelRight: 0, estimateRight: 0 });
+  const spared = runs.filter(({ decision, p }) => decision === 'decline' && Math.fround(p) <= risk.overruled.cutOff);
+  expect(risk.overruled.declined).toMatchObject({ runs: spared.length, modelRight: 0, estimateRight: 0 });
 });
 
 it('refuses a wrong period, and a report from part of the runs', async () => {
