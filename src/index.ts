@@ -12,6 +12,7 @@ export type { CategoryOptions } from './core/domain/category.js';
 export type {
   Facts,
   Memory,
+  NestedFacts,
   Note,
   Outcome,
   RecalledMemory,
@@ -35,6 +36,7 @@ export {
 export { createHindsight, type Hindsight } from './instance/instance.js';
 export { createRouter } from './instance/router.js';
 export type { HindsightOptions } from './instance/settings.js';
+export type { TypedHindsight } from './instance/typed.js';
 export type { Calibration } from './learning/calibration.js';
 export type { Lesson } from './learning/lesson-book.js';
 export type { Monitoring } from './monitoring/report.js';

@@ -28,6 +28,8 @@ export interface Decision
   runId: string;
   /** The time of the case, where the run gave one. `at` is always when it was decided. */
   caseAt?: string;
+  /** The keys that led to each nested fact. */
+  factPaths?: string[][];
   recalled: Pick<RecalledMemory, 'id' | 'score' | 'signals'>[];
   /** What the run's context was built from, beside the memories. */
   learned?: {

@@ -1,8 +1,9 @@
 import type { CategoryOptions } from './domain/category.js';
-import type { Facts, Memory, Scope } from './domain/memory.js';
-import { type CheckedScope, checkScope } from './domain/scope.js';
+import type { Memory, Scope } from './domain/memory.js';
+import { type CheckedScope, checkNearMiss, checkScope } from './domain/scope.js';
 import { HindsightError } from './errors.js';
 import type { Emit } from './events.js';
+import type { Fact } from './input/facts.js';
 import type { Embeddings } from './ports/embedder.js';
 import type { AttachedServer } from './ports/recall-server.js';
 import type { Reranker } from './ports/reranker.js';
@@ -10,12 +11,12 @@ import type { Durability, OnDegraded, Start, Store, Write } from './ports/store.
 import type { RecordEvent, StoredRecord } from './records/record.js';
 
 export interface Category extends CategoryOptions {
-  /** Whether the category keeps a fact of this name. */
+  /** Whether the category keeps a fact of this name. For a nested one, pass its keys with dots between. */
   allows(fact: string): boolean;
   /** Whether it leaves a fact out only because that is a protected attribute. */
   protects(fact: string): boolean;
   /** The allowed facts of a new case. Reports a protected attribute, and a listed name that has matched nothing. */
-  admit(facts: Facts): Facts;
+  admit(facts: Fact[]): Fact[];
   /** A text without the excluded, protected and monitored facts that it spells out as fields. */
   scrub(text: string): string;
 }
@@ -89,6 +90,7 @@ export interface Runtime {
 /** The scope of a call that writes a memory. */
 export function writingScope(runtime: Runtime, given: Scope): CheckedScope {
   const scope = checkScope(given);
+  checkNearMiss(scope.category, runtime.categories.keys());
   if (scope.userId === undefined && runtime.category(scope.category).private) {
     throw new HindsightError(
       'user_required',

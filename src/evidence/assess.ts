@@ -1,5 +1,5 @@
 import { checkBlind, checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type { Facts, Scope } from '../core/domain/memory.js';
+import type { NestedFacts, Scope } from '../core/domain/memory.js';
 import { checkNearMiss } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
 import { checkId, checkObject, checkSubjects, checkTime, optional } from '../core/input/arguments.js';
@@ -12,7 +12,7 @@ import type { Source } from './source.js';
 import { consult, type Given } from './sources.js';
 
 export interface AssessQuery extends Scope {
-  facts: Facts;
+  facts: NestedFacts;
   request?: string;
   subjectId?: string | string[];
   /** For a case that is stored: it is then none of its own links' earlier cases. */

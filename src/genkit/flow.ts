@@ -1,14 +1,15 @@
 import { type ActionContext, type Flow, type Genkit, UserFacingError, z } from 'genkit';
 import { parseSchema } from 'genkit/schema';
-import type { RecalledMemory } from '../core/domain/memory.js';
+import type { Facts, RecalledMemory } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
 import { activeRun } from '../core/tracing.js';
+import type { Hindsight } from '../instance/instance.js';
+import type { DeclaredBy, GivenFacts, NoOthers, RunFacts } from '../instance/typed.js';
 import { readDecision } from '../run/read-decision.js';
 import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun, RecordsTurns } from '../run/types.js';
 import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { instanceOf, pluginOptions } from './instance.js';
-import type { HindsightPluginOptions } from './options.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
 
 const OF_CASE = [
@@ -50,16 +51,12 @@ export interface HindsightFlowConfig<
   O extends z.ZodTypeAny,
   S extends z.ZodTypeAny,
   M extends boolean,
-> extends CaseOf<z.output<I>>,
-    Pick<HindsightPluginOptions, 'hindsight'> {
-  name: string;
+> extends Omit<CaseOf<z.output<I>>, 'facts'> {
   /** A string when absent. */
   inputSchema?: I;
   /** Of the handler's value, which the flow returns as `result`. */
   outputSchema?: O;
   streamSchema?: S;
-  /** The flow's name when absent. */
-  category?: string;
   /** Uses the tenant's shared memory, whoever is signed in. */
   shared?: boolean;
   /** Adds `memories` to the flow's output. Shared ones are other people's cases. */
@@ -68,7 +65,24 @@ export interface HindsightFlowConfig<
   finalize?: Finalize<z.output<O>>;
 }
 
-export interface FlowRun<Chunk> extends PreparedRun {
+/** The options by which the instance's category types the flow's facts. */
+interface TypedBy<Instance, Name, Category, Input, Returned> {
+  /** The plugin's instance when absent. */
+  hindsight?: Instance;
+  name: Name;
+  /** The flow's name when absent. */
+  category?: Category;
+  facts?: FactsOption<GivenFacts<DeclaredBy<Instance>, Either<Category, Name>>, Input, Returned>;
+}
+
+type FactsOption<Given, Input, Returned> =
+  Given | ((input: Input) => (Returned & NoInfer<Given & NoOthers<Returned, Given>>) | undefined);
+
+type FlowFacts<Instance, Name, Category> = RunFacts<DeclaredBy<Instance>, Either<Category, Name>>;
+
+type Either<Category, Name> = [Category] extends [never] ? Name : Category;
+
+export interface FlowRun<Chunk, F = Facts> extends PreparedRun<F> {
   /** What was recalled, ready for a prompt. Empty when there is nothing to say. */
   context: string;
   /** Genkit's own context, with `auth`. */
@@ -81,9 +95,9 @@ export type HindsightFlowOutput<T, M extends boolean = false> = Receipt & { resu
     ? { memories: RecalledMemory[] }
     : unknown);
 
-type Handler<I extends z.ZodTypeAny, S extends z.ZodTypeAny, T> = (
+type Handler<I extends z.ZodTypeAny, S extends z.ZodTypeAny, T, F> = (
   input: z.output<I>,
-  run: FlowRun<z.output<S>> & RecordsTurns,
+  run: FlowRun<z.output<S>, F> & RecordsTurns,
 ) => T | Promise<T>;
 
 /** The schema's type where there is one, and otherwise the handler's. */
@@ -125,11 +139,17 @@ export function defineHindsightFlow<
   O extends z.ZodTypeAny = z.ZodTypeAny,
   S extends z.ZodTypeAny = z.ZodTypeAny,
   M extends boolean = false,
+  Instance extends Hindsight = Hindsight,
+  Name extends string = string,
+  Category extends string = never,
+  Returned = unknown,
 >(
   ai: Genkit,
-  config: HindsightFlowConfig<I, O, S, M>,
+  config: HindsightFlowConfig<I, O, S, M> & TypedBy<Instance, Name, Category, z.output<I>, Returned>,
   // A conditional type, so that TypeScript has the schema's literals in hand when it reads what the handler returns.
-  handler: unknown extends z.output<O> ? Handler<I, S, T> : Handler<I, S, z.output<O>>,
+  handler: unknown extends z.output<O>
+    ? Handler<I, S, T, FlowFacts<Instance, Name, Category>>
+    : Handler<I, S, z.output<O>, FlowFacts<Instance, Name, Category>>,
 ): Flow<z.ZodType<z.input<I>>, z.ZodType<HindsightFlowOutput<Result<O, T>, M>>, S> {
   checkFunction('ai.defineFlow', ai?.defineFlow);
   checkKeys('defineHindsightFlow', config, [...OF_FLOW, ...OF_CASE]);
@@ -148,7 +168,7 @@ export function defineHindsightFlow<
     // Genkit keeps these on the callback, and every call that does not stream has the same callback.
     const { context: actionContext = {}, abortSignal, sendChunk, streamingRequested } = side;
     const input = await parsed(inputSchema, sent);
-    const given = caseOf(config, input);
+    const given = caseOf(config as CaseOf<typeof input>, input);
     let previous: PreparedRun['previous'];
     const run = await instanceOf(options).run(
       {
@@ -161,7 +181,15 @@ export function defineHindsightFlow<
       },
       async (context, prepared) => {
         previous = prepared.previous;
-        const result = await handler(input, { ...prepared, context, actionContext, sendChunk, streamingRequested });
+        const facts = prepared.facts as FlowFacts<Instance, Name, Category>;
+        const result = await handler(input, {
+          ...prepared,
+          facts,
+          context,
+          actionContext,
+          sendChunk,
+          streamingRequested,
+        });
         // Genkit would refuse it only after it had become a precedent.
         parseSchema(result, { schema: config.outputSchema });
         return result;

@@ -1,4 +1,5 @@
 import { z } from 'genkit';
+import type { NestedFacts } from '../core/domain/memory.js';
 import { checkKeys, invalid } from '../core/input/arguments.js';
 import { ScopeSchema } from './caller.js';
 
@@ -8,7 +9,7 @@ const FieldsSchema = z.object({
   reasons: z.string().optional(),
 });
 
-export const FactsSchema = z.record(z.union([z.string(), z.number(), z.boolean(), z.null(), z.array(z.string())]));
+export const FactsSchema = z.record(z.custom<NestedFacts[string]>());
 
 export const MemoryOptionsSchema = ScopeSchema.extend({
   request: z.string().optional().describe('What to recall by, and to remember. The latest user message when absent.'),
@@ -30,11 +31,12 @@ export const MemoryOptionsSchema = ScopeSchema.extend({
   fields: FieldsSchema.optional().describe('Other names for these fields of structured output.'),
 });
 
-export type MemoryOptions = z.infer<typeof MemoryOptionsSchema>;
+/** `hindsight` is the id of an instance that was given in the call. */
+export type MemoryOptions = z.infer<typeof MemoryOptionsSchema> & { hindsight?: string };
 
 /** Genkit shows a middleware's schema, and never applies it. The run checks the values that it takes. */
 export function checkMemoryOptions(options: MemoryOptions | undefined): MemoryOptions {
-  checkKeys('memory', options, Object.keys(MemoryOptionsSchema.shape));
+  checkKeys('memory', options, [...Object.keys(MemoryOptionsSchema.shape), 'hindsight']);
   const { role = 'system', fields = {} } = options as MemoryOptions;
   if (role !== 'system' && role !== 'user') throw invalid('role', '"system" or "user"', role);
   checkKeys('fields', fields, Object.keys(FieldsSchema.shape));

@@ -6,10 +6,12 @@ import {
   Message,
 } from 'genkit';
 import { activeRun } from '../core/tracing.js';
+import type { Hindsight } from '../instance/instance.js';
+import type { DeclaredBy, GivenFacts } from '../instance/typed.js';
 import { readDecision } from '../run/read-decision.js';
 import type { Finalized, PreparedRun, RecordsTurns } from '../run/types.js';
 import { contextOf, horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
-import { instanceOf } from './instance.js';
+import { idOfInstance, instanceOf, instanceWithId } from './instance.js';
 import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './memory-options.js';
 import { mediaIn, requestIn, turnsIn, withContext } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
@@ -35,7 +37,7 @@ function finalized({ message }: GenerateResponseData, { output }: Request, field
 }
 
 function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0]): GenerateMiddlewareDef {
-  const { shared: _shared, role = 'system', fields, ...options } = checkMemoryOptions(config);
+  const { shared: _shared, hindsight: instanceId, role = 'system', fields, ...options } = checkMemoryOptions(config);
   // Genkit makes these hooks anew for each call. The turn's number would not do: a resumed call has turn 0 twice.
   let current: { context: string; turns?: Turns; run: RecordsTurns; recorded: number } | undefined;
 
@@ -73,7 +75,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
       };
 
       try {
-        const run = await instanceOf(pluginConfig).run(
+        const run = await (instanceId === undefined ? instanceOf(pluginConfig) : instanceWithId(instanceId)).run(
           {
             ...options,
             ...horizonOf(options),
@@ -111,8 +113,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
   };
 }
 
-/** Middleware that makes a `generate` call one run, however many turns it takes. */
-export const memory: Memory = generateMiddleware(
+const middleware: Memory = generateMiddleware(
   {
     name: 'hindsight/memory',
     description: 'Shows the model similar past cases, then reflects on its answer and remembers it.',
@@ -120,3 +121,19 @@ export const memory: Memory = generateMiddleware(
   },
   hooks,
 );
+
+type TypedMemory = <Instance extends Hindsight = Hindsight, Name extends string = string>(
+  options: Omit<MemoryOptions, 'hindsight' | 'category' | 'facts'> & {
+    /** The plugin's instance when absent. Its category's schema types `facts`. */
+    hindsight?: Instance;
+    category: Name;
+    facts?: GivenFacts<DeclaredBy<Instance>, Name>;
+  },
+) => ReturnType<Memory>;
+
+/** Middleware that makes a `generate` call one run, however many turns it takes. */
+export const memory = new Proxy(middleware, {
+  // Genkit writes the options into its traces, so the instance travels as an id.
+  apply: (configure, _this, [options]): ReturnType<Memory> =>
+    configure(options?.hindsight ? { ...options, hindsight: idOfInstance(options.hindsight) } : options),
+}) as TypedMemory & Pick<Memory, keyof Memory>;

@@ -7,6 +7,7 @@ import type { Runtime } from '../core/runtime.js';
 import { activeRun } from '../core/tracing.js';
 import { assess } from '../evidence/assess.js';
 import { runtimeBehind } from '../instance/instance.js';
+import { withSchema } from '../memory/case-facts.js';
 import { recall } from '../memory/recall.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { retain } from '../memory/retain.js';
@@ -81,7 +82,9 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
       if (run?.heldOut || runtime.category(scope.category).shadow) return { degraded: [] };
       const { policyVersion: _policyVersion, ...horizon } = run?.horizon ?? {};
-      return assess(runtime, { ...horizon, ...scope, subjectId: run?.subjectId, facts });
+      const query = { ...horizon, ...scope, subjectId: run?.subjectId, facts };
+      // The model has not seen the excluded facts, which the schema may require.
+      return withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed));
     },
   );
 

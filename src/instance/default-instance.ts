@@ -1,9 +1,11 @@
 import type { RecalledMemory, RecallQuery, Reflection } from '../core/domain/memory.js';
 import type { Runtime } from '../core/runtime.js';
+import { withSchema } from '../memory/case-facts.js';
 import { finalizeInteraction, retrieveMemories } from '../run/steps.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, Interaction } from '../run/types.js';
 import { type Hindsight, instanceOn } from './instance.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
+import type { TypedHindsight, TypedOptions } from './typed.js';
 
 let configured: { runtime: Runtime; instance: Hindsight } | undefined;
 
@@ -18,8 +20,10 @@ export function defaultInstance(): Hindsight {
 }
 
 /** Sets the instance that `runWithHindsight` and its steps use, and returns it. An earlier one stays open. */
-export function configureHindsight(options: HindsightOptions = {}): Hindsight {
-  return configure(options).instance;
+export function configureHindsight<Schemas, const Words>(
+  options: TypedOptions<Schemas, Words> = {},
+): TypedHindsight<{ schemas: Schemas; words: Words }> {
+  return configure(options as HindsightOptions).instance as TypedHindsight<{ schemas: Schemas; words: Words }>;
 }
 
 /** Recalls the past cases that matter, hands them to the executor, reflects on its result and stores both. */
@@ -35,12 +39,14 @@ export async function runWithHindsight<T>(
 export async function retrieveRelevantMemories(
   query: RecallQuery & Partial<HindsightFlowOptions>,
 ): Promise<RecalledMemory[]> {
-  return retrieveMemories((configured ?? configure({})).runtime, query);
+  const { runtime } = configured ?? configure({});
+  return withSchema(runtime, query, 'search', (conformed) => retrieveMemories(runtime, conformed));
 }
 
 /** The wrapper's last step: reflects on a response and stores it. */
 export async function finalizeHindsightInteraction(
   interaction: Interaction,
 ): Promise<{ reflection: Reflection; runId: string }> {
-  return finalizeInteraction((configured ?? configure({})).runtime, interaction);
+  const { runtime } = configured ?? configure({});
+  return withSchema(runtime, interaction, 'case', (conformed) => finalizeInteraction(runtime, conformed));
 }

@@ -28,6 +28,7 @@ import {
   recordOutcome,
   recordOutcomes,
 } from '../learning/outcomes.js';
+import { withSchema } from '../memory/case-facts.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { type Reembedded, type ReembedQuery, reembed } from '../memory/reembed.js';
 import { retain, retainMany } from '../memory/retain.js';
@@ -41,6 +42,7 @@ import { run } from '../run/wrapper.js';
 import { type Audit, auditOn } from './audit.js';
 import { remove } from './remove.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
+import type { TypedHindsight, TypedOptions } from './typed.js';
 
 export interface Hindsight {
   /** `runWithHindsight`, on this instance. */
@@ -100,8 +102,10 @@ export function runtimeBehind(hindsight: Hindsight): Runtime {
   return runtime;
 }
 
-export function createHindsight(options: HindsightOptions = {}): Hindsight {
-  return instanceOn(runtimeOf(options));
+export function createHindsight<Schemas, const Words>(
+  options: TypedOptions<Schemas, Words> = {},
+): TypedHindsight<{ schemas: Schemas; words: Words }> {
+  return instanceOn(runtimeOf(options as HindsightOptions)) as TypedHindsight<{ schemas: Schemas; words: Words }>;
 }
 
 export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): Hindsight {
@@ -120,24 +124,26 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       checkNearMiss(Object(query).category, runtime.categories.keys());
       return call(query as Query);
     };
+  const searching = <Query extends Scope, Result>(call: (query: Query) => Promise<Result>): typeof call =>
+    inCategory((query: Query) => withSchema(runtime, query, 'search', call));
   const [values, reports, lessons] = [corrections(runtime, report), incidents(runtime, report), lessonBook(runtime)];
   const hindsight: Hindsight = {
     run: <T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>) =>
-      run(runtime, options, executor, finalize),
+      withSchema(runtime, options, 'case', (conformed) => run(runtime, conformed, executor, finalize)),
     retain: (note: Note) => retain(runtime, note),
     retainMany: (notes: readonly Note[]) => retainMany(runtime, notes),
-    recall: inCategory(async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
+    recall: searching(async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
       checkOptions('recall', given, [...QUERY_OPTIONS, 'limit']);
       const query = checkServable(runtime, checkQuery(runtime, given));
       const category = runtime.category(query.category);
       return (await screenedRecall({ runtime, query, category, report, readOnly: true })).memories;
     }),
-    baseRate: inCategory(async (given: RecallQuery): Promise<BaseRate | undefined> => {
+    baseRate: searching(async (given: RecallQuery): Promise<BaseRate | undefined> => {
       checkOptions('baseRate', given, QUERY_OPTIONS);
       const query = { ...checkQuery(runtime, given), limit: 0 };
       return (await consultOne(baseRates, runtime, query, report)).given?.baseRate;
     }),
-    assess: (query: AssessQuery) => assess(runtime, query),
+    assess: (query: AssessQuery) => withSchema(runtime, query, 'case', (conformed) => assess(runtime, conformed)),
     reembed: inCategory((query: ReembedQuery = {}) => reembed(runtime, query, report)),
     recordOutcome: (outcome: OutcomeReport) => recordOutcome(runtime, outcome),
     recordOutcomes: (outcomes: readonly OutcomeReport[]) => recordOutcomes(runtime, outcomes),

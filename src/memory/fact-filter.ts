@@ -2,12 +2,23 @@ import type { CategoryOptions } from '../core/domain/category.js';
 import { riskOptionsOf } from '../core/domain/category.js';
 import type { Facts } from '../core/domain/memory.js';
 import { isProtectedAttribute } from '../core/domain/protected-attributes.js';
+import { HindsightError } from '../core/errors.js';
+import type { Fact } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import type { Category } from '../core/runtime.js';
 
 /** "Foreign Worker", "foreignWorker" and "foreign_worker" are one name. */
 export function folded(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+}
+
+/** Each name by which a setting can hide a fact: "applicant", "sex" or "applicant.sex" for `applicant.sex`. */
+export function namesIn(path: string): string[] {
+  const keys = path.split('.').map(folded);
+  if (keys.length === 1) return keys;
+  const runsFrom = (start: number): string[] =>
+    keys.slice(start, start + LIMITS.factsDepth).map((_, i) => keys.slice(start, start + i + 1).join(''));
+  return [keys.join(''), ...keys.flatMap((_, start) => runsFrom(start))];
 }
 
 /** The start of a field: `"age":` as in JSON, even inside a JSON string; `'age':`; or `age:` and `age=`. */
@@ -47,28 +58,40 @@ export function factFilter(
     ...Object.keys({ ...directions, ...reasons }),
   ];
   if (!decides && !includeFacts && named.length === 0)
-    return { allows: () => true, protects: () => false, admit: (facts: Facts) => facts, scrub: (text: string) => text };
+    return {
+      allows: () => true,
+      protects: () => false,
+      admit: (facts: Fact[]) => facts,
+      scrub: (text: string) => text,
+    };
   const included = includeFacts && new Set(includeFacts.map(folded));
   const excluded = new Set(hidden.map(folded));
   const allowed = new Set(allowFacts.map(folded));
-  const isListed = (name: string): boolean => !excluded.has(folded(name)) && (included?.has(folded(name)) ?? true);
+  const isListed = (name: string): boolean =>
+    !namesIn(name).some((each) => excluded.has(each)) && (included?.has(folded(name)) ?? true);
   const isProtected = (name: string): boolean => decides && isProtectedAttribute(name) && !allowed.has(folded(name));
   const protects = (name: string): boolean => isProtected(name) && isListed(name);
   const allows = (name: string): boolean => isListed(name) && !isProtected(name);
   const reported = new Set<string>();
   const unchecked = new Set([...(includeFacts ?? []), ...named]);
-  const admit = (facts: Facts): Facts => {
-    const names = unchecked.size > 0 ? Object.keys(facts).map(folded) : [];
-    if (names.length > 0) {
-      for (const name of unchecked) if (!names.includes(folded(name))) report(name, 'unmatched_fact');
+  const admit = (facts: Fact[]): Fact[] => {
+    const parent = facts.find(({ path }) => path.length > 1 && included?.has(folded(path[0] ?? '')))?.path;
+    if (parent) {
+      const message = `includeFacts names "${parent[0]}", which holds other facts. Name each, as in "${parent.join('.')}".`;
+      throw new HindsightError('invalid_argument', message);
+    }
+    if (unchecked.size > 0 && facts.length > 0) {
+      const parts = facts.flatMap(({ path }) => namesIn(path.join('.')).filter((part) => excluded.has(part)));
+      const names = new Set([...facts.map(({ name }) => folded(name)), ...parts]);
+      for (const name of unchecked) if (!names.has(folded(name))) report(name, 'unmatched_fact');
       unchecked.clear();
     }
-    for (const name of Object.keys(facts).filter(protects)) {
-      if (reported.has(folded(name)) || reported.size >= LIMITS.facts) continue;
+    for (const { name, path } of facts) {
+      if (!protects(path.join('.')) || reported.has(folded(name)) || reported.size >= LIMITS.facts) continue;
       reported.add(folded(name));
       report(name, 'protected_fact');
     }
-    return factsWhere(facts, allows);
+    return facts.filter(({ path }) => allows(path.join('.')));
   };
   const isHidden = (name: string): boolean => excluded.has(folded(name)) || isProtected(name);
   const scrub = (text: string): string => (decides || excluded.size > 0 ? withoutFields(text, isHidden) : text);

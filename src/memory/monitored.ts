@@ -1,8 +1,10 @@
 import type { CategoryOptions } from '../core/domain/category.js';
 import type { Facts, FactValue } from '../core/domain/memory.js';
+import { readText } from '../core/input/fact-value.js';
+import { type Fact, factsByName } from '../core/input/facts.js';
 import type { Monitored, StoredRecord } from '../core/records/record.js';
 import { featureOf } from '../search/text/features.js';
-import { folded } from './fact-filter.js';
+import { folded, namesIn } from './fact-filter.js';
 
 const LONGEST_GROUP = 60;
 
@@ -20,8 +22,9 @@ export function groupLabel(fact: string, group = ''): number {
 export function groupOf(value: FactValue | undefined, bands: true | number[]): string | undefined {
   const text = [value ?? ''].flat().join(', ').trim().toLowerCase().slice(0, LONGEST_GROUP);
   if (bands === true || text === '') return text || undefined;
-  const above = bands.findIndex((edge) => Number(text) < edge);
-  if (Number.isNaN(Number(text))) return undefined;
+  const number = typeof value === 'number' ? value : Number(readText(text));
+  if (Number.isNaN(number)) return undefined;
+  const above = bands.findIndex((edge) => number < edge);
   if (above <= 0) return above === 0 ? `under ${bands[0]}` : `${bands.at(-1)} and over`;
   return `${bands[above - 1]} to under ${bands[above]}`;
 }
@@ -30,10 +33,16 @@ export function monitoredValue(facts: Facts | undefined, fact: string): FactValu
   return Object.entries(facts ?? {}).find(([name]) => folded(name) === folded(fact))?.[1];
 }
 
-export function groupsOf(facts: Facts, { monitorFacts }: CategoryOptions): Monitored['groups'] {
+/** "sex" also finds `applicant.sex`: the first, where there are several. */
+function nestedValue(facts: readonly Fact[], fact: string): FactValue | undefined {
+  const name = folded(fact);
+  return facts.find((each) => folded(each.name).endsWith(name) && namesIn(each.path.join('.')).includes(name))?.value;
+}
+
+export function groupsOf(facts: readonly Fact[], { monitorFacts }: CategoryOptions): Monitored['groups'] {
   const groups = Object.entries(monitorFacts ?? {}).map(([fact, bands]) => [
     fact,
-    groupOf(monitoredValue(facts, fact), bands),
+    groupOf(monitoredValue(factsByName(facts), fact) ?? nestedValue(facts, fact), bands),
   ]);
   return monitorFacts && Object.fromEntries(groups.filter(([, group]) => group !== undefined));
 }

@@ -10,9 +10,10 @@ import {
   invalid,
   optional,
 } from '../core/input/arguments.js';
-import { checkFacts } from '../core/input/facts.js';
+import { flattenFacts } from '../core/input/facts.js';
 import { checkMetadata } from '../core/input/json.js';
 import { type Redactor, type Runtime, writingScope } from '../core/runtime.js';
+import { storedFacts } from './case-facts.js';
 import { type CheckedOutcome, checkOutcome } from './outcome-event.js';
 
 export interface CheckedNote {
@@ -41,10 +42,10 @@ export function checkCase(
 ): Pick<Memory, 'tenantId' | 'userId' | 'category' | 'facts' | 'subjectId' | 'caseId' | 'metadata'> {
   const scope = writingScope(runtime, given);
   const redact = runtime.redactor(scope.tenantId);
-  const facts = optional('facts', given.facts, checkFacts);
+  const facts = optional('facts', given.facts, flattenFacts);
   return {
     ...scope,
-    facts: facts && redact(runtime.category(scope.category).admit(facts)),
+    facts: facts && storedFacts(facts, runtime.category(scope.category), redact),
     subjectId: optional('subjectId', given.subjectId, checkSubjects),
     caseId: optional('caseId', given.caseId, checkId),
     metadata: redact(optional('metadata', given.metadata, checkMetadata)),

@@ -1,4 +1,4 @@
-import type { ListingQuery, RecallQuery } from '../core/domain/memory.js';
+import type { Facts, ListingQuery, RecallQuery, Where } from '../core/domain/memory.js';
 import { type CheckedScope, checkScope } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import {
@@ -10,13 +10,16 @@ import {
   optional,
   wholeNumber,
 } from '../core/input/arguments.js';
-import { checkFacts } from '../core/input/facts.js';
+import { factsByName, flattenFacts } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import type { Category, Runtime } from '../core/runtime.js';
+import { protectedAmong, storedFacts } from './case-facts.js';
 
 const DEFAULT_LIMIT = 4;
 
-export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request' | 'facts' | 'where'> {
+export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request'> {
+  facts?: Facts;
+  where?: Where;
   limit: number;
   since?: number;
   until?: number;
@@ -48,14 +51,14 @@ export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery):
   checkObject('The query', query);
   const scope = checkScope(query);
   const category = runtime.category(scope.category);
-  const facts = optional('facts', query.facts, checkFacts);
+  const facts = optional('facts', query.facts, flattenFacts);
   const redact = runtime.redactor(scope.tenantId);
   const where = query.where === undefined ? undefined : checkWhere(query.where, category);
   return {
     ...scope,
     request: redact(checkText('request', where && query.request === undefined ? '' : query.request)),
-    facts: facts && redact(category.admit(facts)),
-    protectedFacts: facts && Object.keys(facts).filter(category.protects),
+    facts: facts && storedFacts(facts, category, redact),
+    protectedFacts: facts && protectedAmong(facts, category),
     where: where && { ...where, facts: redact(where.facts) },
     limit: checkLimit(query.limit),
     since: optional('since', query.since, checkTime),
@@ -63,10 +66,10 @@ export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery):
   };
 }
 
-function checkWhere(where: NonNullable<RecallQuery['where']>, category: Category): RecallQuery['where'] {
+function checkWhere(where: NonNullable<RecallQuery['where']>, category: Category): Where {
   checkKeys('where', where, ['kind', 'subjectId', 'threadId', 'facts', 'outcome']);
-  const facts = optional('where.facts', where.facts, checkFacts);
-  const excluded = Object.keys(facts ?? {}).find((name) => !category.allows(name));
+  const facts = optional('where.facts', where.facts, flattenFacts);
+  const excluded = facts?.map(({ path }) => path.join('.')).find((name) => !category.allows(name));
   if (excluded !== undefined) {
     throw new HindsightError(
       'invalid_argument',
@@ -78,6 +81,6 @@ function checkWhere(where: NonNullable<RecallQuery['where']>, category: Category
     subjectId: optional('where.subjectId', where.subjectId, checkId),
     threadId: optional('where.threadId', where.threadId, checkId),
     outcome: optional('where.outcome', where.outcome, checkId),
-    facts,
+    facts: facts && factsByName(facts),
   };
 }

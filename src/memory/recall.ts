@@ -1,8 +1,9 @@
 import { type CategoryOptions, sameLabel } from '../core/domain/category.js';
-import type { Memory, RecalledMemory, RecallQuery } from '../core/domain/memory.js';
+import type { FactValue, Memory, RecalledMemory, Where } from '../core/domain/memory.js';
 import { hasFacts, isReplaced } from '../core/domain/memory.js';
 import { partitionOf, visibleScopes } from '../core/domain/scope.js';
 import { isDecisionCategory, vocabulary } from '../core/domain/vocabulary.js';
+import { formsOf } from '../core/input/fact-value.js';
 import { factKey } from '../core/input/facts.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { CandidateQuery, Reading } from '../core/ports/search.js';
@@ -164,10 +165,12 @@ function meaningOf({ embedderId, vector, baseline }: Embedding): CandidateQuery[
   return { space: spaceOf(embedderId, vector.length), vector: unitVector(vector), baseline };
 }
 
-export function passes(
-  memory: Memory,
-  { kind, threadId, subjectId, facts = {}, outcome }: NonNullable<RecallQuery['where']>,
-): boolean {
+/** 100 and "100" are one value. */
+function isAmong(wanted: FactValue, own: FactValue): boolean {
+  return [wanted].flat().every((value) => formsOf(value).some((form) => [own].flat().includes(form)));
+}
+
+export function passes(memory: Memory, { kind, threadId, subjectId, facts = {}, outcome }: Where): boolean {
   const has = (own: unknown, wanted: unknown): boolean =>
     wanted === undefined || [wanted].flat().every((value) => [own].flat().includes(value));
   return (
@@ -176,7 +179,7 @@ export function passes(
     has(memory.threadId, threadId) &&
     has(memory.subjectId, subjectId) &&
     Object.entries(facts).every(([name, value]) =>
-      Object.entries(memory.facts ?? {}).some(([own, fact]) => factKey(own) === factKey(name) && has(fact, value)),
+      Object.entries(memory.facts ?? {}).some(([own, fact]) => factKey(own) === factKey(name) && isAmong(value, fact)),
     )
   );
 }

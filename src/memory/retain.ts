@@ -14,6 +14,7 @@ import { isLive, type StoredRecord } from '../core/records/record.js';
 import { nextRevision, reserveRevisions } from '../core/records/revision.js';
 import { listingTenants } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
+import { withSchema } from './case-facts.js';
 import { type CheckedNote, checkNote } from './note.js';
 import { checkHeir, eventsWith, outcomeEvent } from './outcome-event.js';
 import { memoryOf, memoryRecord, NOTE_CLAIM, withEmbedding } from './records.js';
@@ -28,14 +29,16 @@ type Put = { op: 'put'; record: StoredRecord & { body: string } };
 /** What a note needs to know of the record that it replaces. */
 type Replaced = Pick<StoredRecord, 'revision' | 'events'>;
 
-function checkGiven(runtime: Runtime, note: Note): CheckedNote {
+function checkGiven(runtime: Runtime, note: Note): CheckedNote | Promise<CheckedNote> {
   checkOptions('retain', note, NOTE_OPTIONS);
   if (note.outcome !== undefined) checkOptions('outcome', note.outcome, [...OUTCOME_OPTIONS, 'presumed']);
-  return checkNote(runtime, note);
+  return withSchema(runtime, note, 'note', (conformed) => checkNote(runtime, conformed));
 }
 
 export async function retain(runtime: Runtime, note: Note): Promise<Memory> {
-  const [memory] = await write(runtime, [checkGiven(runtime, note)]);
+  const checked = checkGiven(runtime, note);
+  // With no schema to wait for, the write begins within the call, and so before any later one.
+  const [memory] = await write(runtime, [checked instanceof Promise ? await checked : checked]);
   return memory as Memory;
 }
 
@@ -49,7 +52,8 @@ export async function retainMany(runtime: Runtime, notes: readonly Note[]): Prom
   for (const [i, note] of [...notes].entries()) {
     if (i > 0 && i % CHECKED_AT_ONCE === 0) await nextTurn();
     try {
-      checked.push(checkGiven(runtime, note));
+      const each = checkGiven(runtime, note);
+      checked.push(each instanceof Promise ? await each : each);
     } catch (cause) {
       throw cause instanceof HindsightError ? new HindsightError(cause.code, `notes[${i}]: ${cause.message}`) : cause;
     }

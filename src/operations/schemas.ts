@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { NestedFacts } from '../core/domain/memory.js';
 
 // These give the shapes. Sizes and ranges are checked once, by the methods behind them.
 
@@ -8,8 +9,8 @@ export const time = (description: string): z.ZodOptional<z.ZodString> => text(`$
 export const CATEGORY = z.string().describe('The kind of case, such as "credit". Nothing crosses categories.');
 export const SCOPE = { category: CATEGORY, userId: text('Whose private memory to use, beside what is shared.') };
 export const FACTS = z
-  .record(z.union([z.string(), z.number(), z.boolean(), z.null(), z.array(z.string())]))
-  .describe('The fields of the case, such as {"income": 41000}.');
+  .record(z.custom<NestedFacts[string]>())
+  .describe('The fields of the case, such as {"income": 41000}. They may be nested.');
 export const ABOUT = {
   subjectId: z
     .union([z.string(), z.array(z.string())])

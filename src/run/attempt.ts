@@ -7,7 +7,7 @@ import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { checkBoolean, checkId, checkTime, invalid, optional } from '../core/input/arguments.js';
-import { checkFacts } from '../core/input/facts.js';
+import { flattenFacts, without } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import { tokensOf } from '../core/input/quotation.js';
 import type { Embedding } from '../core/ports/embedder.js';
@@ -19,7 +19,7 @@ import type { Redactor, Runtime, UnderWay } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 import { activeRun, during, traceId } from '../core/tracing.js';
 import type { Given } from '../evidence/sources.js';
-import { factsWhere } from '../memory/fact-filter.js';
+import { protectedAmong } from '../memory/case-facts.js';
 import { groupsOf } from '../memory/monitored.js';
 import { checkCase, redactedText } from '../memory/note.js';
 import { checkHeir } from '../memory/outcome-event.js';
@@ -37,8 +37,10 @@ export class Attempt {
   /** What the run's memory and its decision record both say of the case. */
   readonly case: ReturnType<typeof checkCase> & { request: string; policyVersion?: string; inputs?: string };
   readonly transcript: Transcript;
-  /** For the executor: the allowed facts, not redacted. */
+  /** For the executor: the allowed facts as they were given, not redacted. */
   private readonly facts: Facts;
+  /** Where the nested ones stood, so that a replay can put them back. */
+  readonly factPaths?: string[][];
   readonly monitored: Monitored;
   readonly redact: Redactor;
   readonly traceId?: string;
@@ -74,9 +76,12 @@ export class Attempt {
     const common = checkCase(runtime, options);
     this.redact = runtime.redactor(common.tenantId);
     const category = runtime.category(common.category);
-    const facts = optional('facts', options.facts, checkFacts) ?? {};
-    this.facts = factsWhere(facts, category.allows);
-    this.protectedFacts = Object.keys(facts).filter(category.protects);
+    const facts = optional('facts', options.facts, flattenFacts) ?? [];
+    const dropped = facts.filter(({ path }) => !category.allows(path.join('.')));
+    const nested = facts.filter((fact) => fact.path.length > 1 && !dropped.includes(fact));
+    this.facts = without(options.facts ?? {}, dropped) as Facts;
+    this.factPaths = nested.length > 0 ? this.redact(nested.map(({ path }) => path)) : undefined;
+    this.protectedFacts = protectedAmong(facts, category);
     this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();
     this.named = options.runId !== undefined;
     this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
@@ -89,7 +94,7 @@ export class Attempt {
     };
     // A look-up from inside a run belongs to that run's arm.
     const isLookUp = options.readOnly === true && activeRun()?.heldOut === false;
-    const groups = groupsOf(options.facts ?? {}, category);
+    const groups = groupsOf(facts, category);
     this.monitored = {
       groups: groups && this.redact(groups),
       arm: isLookUp ? undefined : armOf(this.case, this.runId, category.holdout),

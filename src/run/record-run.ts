@@ -104,6 +104,7 @@ function entryOf(
     caseAt: caseTime(attempt),
     ...shown,
     ...attempt.transcript.stored,
+    ...(attempt.factPaths && { factPaths: attempt.factPaths }),
     ...(calls.length > 0 && { calls }),
     traceId,
     degraded,

@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
-import type { RecalledMemory } from '../core/domain/memory.js';
+import type { Facts, RecalledMemory } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, visibleScopes } from '../core/domain/scope.js';
 import { checkFunction, checkKeys, optional } from '../core/input/arguments.js';
+import { flatName } from '../core/input/fact-names.js';
+import { nest } from '../core/input/facts.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { SOURCES } from '../evidence/sources.js';
@@ -42,6 +44,12 @@ async function memoriesOf({ store, category }: Runtime, run: Explanation): Promi
   return found.flat();
 }
 
+/** Stored facts in the shape that the run was given them. */
+function reshaped(facts: Facts, paths: readonly string[][] = []): Facts {
+  const byName = new Map(paths.map((path) => [flatName(path), path]));
+  return nest(Object.entries(facts).map(([name, value]) => [byName.get(name) ?? [name], value])) as Facts;
+}
+
 export async function replay<T>(
   runtime: Runtime,
   query: ExplainQuery,
@@ -70,7 +78,7 @@ export async function replay<T>(
   const previous = memories.find(({ id }) => id === recorded.previous);
   const restored = shadow ? [] : SOURCES.map(({ restore }) => restore?.(recorded.learned ?? {}));
   const result = await attempt.execute(
-    (given, run) => executor(given, { ...run, facts, request }),
+    (given, run) => executor(given, { ...run, facts: reshaped(facts, recorded.factPaths), request }),
     context,
     Object.assign({ memories, previous }, ...restored),
   );

@@ -1,5 +1,5 @@
 import { SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type { Facts, RecalledMemory, Reflection, Scope, Turn } from '../core/domain/memory.js';
+import type { Facts, NestedFacts, RecalledMemory, Reflection, Scope, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation } from '../core/events.js';
 import type { Durability } from '../core/ports/store.js';
@@ -9,7 +9,7 @@ export interface HindsightFlowOptions extends Scope {
   request: string;
   metadata?: Record<string, unknown>;
   /** The case's fields: income, amount, country. */
-  facts?: Facts;
+  facts?: NestedFacts;
   /** Whom the case is about, for erasure and look-up. */
   subjectId?: string | string[];
   /** The caller's own key, such as a loan number. A case can have several runs. */
@@ -42,10 +42,10 @@ export const RUN_OPTIONS = [
   ...'at asOf blind readOnly traceId signal'.split(' '),
 ];
 
-export interface PreparedRun extends Given {
+export interface PreparedRun<F = Facts> extends Given {
   runId: string;
-  /** The run's facts that its category allows. Build the prompt from these. */
-  facts: Facts;
+  /** The run's facts that its category allows, in the shape that was given. Build the prompt from these. */
+  facts: F;
   signal?: AbortSignal;
   /** Adds a model call to the decision record. The Genkit middleware does this by itself. */
   recordCall(call: ModelCall): void;
@@ -82,7 +82,7 @@ export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   degraded: Degradation[];
 }
 
-export type Executor<T> = (context: string, run: PreparedRun & RecordsTurns) => Promise<T>;
+export type Executor<T, F = Facts> = (context: string, run: PreparedRun<F> & RecordsTurns) => Promise<T>;
 
 export type Finalize<T> = (result: T, context: string) => Finalized | Promise<Finalized>;
 

@@ -4,12 +4,14 @@ import type { Corpus } from './index/corpus.js';
 import { RUN } from './text/features.js';
 
 /** 1 where a row is known, is recent enough and has every required label. */
-export function allowedBy(corpus: Corpus, { required, since }: CandidateQuery): Uint8Array {
+export function allowedBy(corpus: Corpus, { required, alternatives, since }: CandidateQuery): Uint8Array {
   if (required.length === 0 && since === undefined) return corpus.known;
   const allowed = corpus.flags();
   allowed.set(corpus.known);
   for (const label of required) {
-    for (const { base, block, from, to } of corpus.postings(label)) {
+    for (const { base, block, from, to } of (alternatives?.[label] ?? [label]).flatMap((each) =>
+      corpus.postings(each),
+    )) {
       for (let i = from; i < to; i++) allowed[base + block.rows[i]!]! |= 2;
     }
     for (let position = 0; position < corpus.size; position++) allowed[position] = Number(allowed[position] === 3);

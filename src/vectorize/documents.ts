@@ -1,5 +1,6 @@
 import type { MemoryItemInput } from '@vectorize-io/hindsight-client';
 import type { Memory, RecallQuery } from '../core/domain/memory.js';
+import { formsOf } from '../core/input/fact-value.js';
 import { factKey } from '../core/input/facts.js';
 import { digest } from '../core/records/digest.js';
 import type { StoredRecord } from '../core/records/record.js';
@@ -22,11 +23,13 @@ export function filterTags({
 /** A memory's copy. The revision tells a hit on this text from a hit on one that it replaced. */
 export function documentOf(record: StoredRecord & { body: string }): MemoryItemInput {
   const memory = memoryOf(record);
+  // A filter may say 100 or "100".
+  const forms = Object.entries(memory.facts ?? {}).map(([name, fact]) => [name, [fact].flat().flatMap(formsOf)]);
   return {
     document_id: record.key,
     content: memory.text.toWellFormed(),
     timestamp: memory.at,
     metadata: { revision: record.revision },
-    tags: filterTags(memory),
+    tags: filterTags({ ...memory, facts: Object.fromEntries(forms) }),
   };
 }

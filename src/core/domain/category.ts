@@ -11,6 +11,7 @@ import {
   invalid,
   wholeNumber,
 } from '../input/arguments.js';
+import { checkSchema, type FactsSchema } from '../input/fact-schema.js';
 import { factKey } from '../input/facts.js';
 import { LIMITS, overLimit } from '../input/limits.js';
 import { checkVocabulary, normalizeWord } from './vocabulary.js';
@@ -26,7 +27,9 @@ interface RiskOptions {
   special?: Record<string, number[]>;
 }
 
-export interface CategoryOptions {
+export interface CategoryOptions<Schema = FactsSchema> {
+  /** The schema that each case's facts must fit. It also types the instance's calls. */
+  facts?: Schema & FactsSchema;
   /** A run with less confidence is flagged. 0.55 when absent. */
   confidenceThreshold?: number;
   /** Words and phrases that flag a response as hedging. They replace the built-in ones. */
@@ -146,6 +149,7 @@ function checkMonitorFacts(name: string, value: unknown): CategoryOptions['monit
 }
 
 const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown) => CategoryOptions[Name] } = {
+  facts: checkSchema,
   confidenceThreshold: checkShare,
   hedgeWords: checkIds,
   excludeFacts: checkIds,

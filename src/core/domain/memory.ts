@@ -8,8 +8,15 @@ export interface Scope {
 
 export type FactValue = string | number | boolean | null | string[];
 
-/** A case's fields, such as income, amount and country. */
+/** A case's fields as they are stored, such as income, amount and country. */
 export type Facts = Record<string, FactValue>;
+
+type GivenValue = FactValue | undefined | bigint | Date | { toDate(): Date } | NestedFacts | readonly GivenValue[];
+
+/** Facts as a caller may give them. `{ applicant: { income } }` is stored as `applicant_income`. */
+export interface NestedFacts {
+  [name: string]: GivenValue;
+}
 
 /** Who stands behind a memory: a model said it, a person said it, or an outcome confirmed it. */
 export type Trust = 'model' | 'person' | 'confirmed';
@@ -32,7 +39,7 @@ export interface Note extends Scope {
   text: string;
   /** "note" when absent. A run leaves "interaction". */
   kind?: string;
-  facts?: Facts;
+  facts?: NestedFacts;
   /** "person" when absent. */
   trust?: Trust;
   decision?: string;
@@ -62,6 +69,7 @@ export interface Reflection {
 
 export interface Memory extends Note {
   id: string;
+  facts?: Facts;
   tenantId: string;
   kind: string;
   trust: Trust;
@@ -105,19 +113,22 @@ export interface RecalledMemory extends Memory {
 export interface RecallQuery extends Scope {
   request: string;
   /** Ranks by likeness. */
-  facts?: Facts;
+  facts?: NestedFacts;
   /** Exact filters, applied before the limit. */
-  where?: { kind?: string; subjectId?: string; threadId?: string; facts?: Facts; outcome?: string };
+  where?: { kind?: string; subjectId?: string; threadId?: string; facts?: NestedFacts; outcome?: string };
   limit?: number;
   since?: Date | string;
   /** Only what was known by then, outcomes included. */
   asOf?: Date | string;
 }
 
+/** The filters of a query that has been checked. */
+export type Where = Omit<NonNullable<RecallQuery['where']>, 'facts'> & { facts?: Facts };
+
 /** With filters and no request, recall lists the newest memories that pass them. */
 export type ListingQuery = Omit<RecallQuery, 'request'> & Required<Pick<RecallQuery, 'where'>> & { request?: string };
 
-export function hasFacts(facts: Facts = {}): boolean {
+export function hasFacts(facts: NestedFacts = {}): boolean {
   return Object.values(facts).some((value) => value !== null);
 }
 

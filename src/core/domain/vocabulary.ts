@@ -7,7 +7,9 @@ export type LabelMeaning = 'adverse' | 'good' | 'open' | 'unknown';
 /** `refer` leaves the case to a person. `unknown` is neither accepted nor refused. */
 export type DecisionMeaning = 'accept' | 'refer' | 'adverse' | 'unknown';
 
-const GOOD_OUTCOMES = ['repaid', 'paid', 'fully paid', 'genuine', 'legitimate', 'good'];
+export type DefaultGoodOutcome = (typeof GOOD_OUTCOMES)[number];
+
+const GOOD_OUTCOMES = ['repaid', 'paid', 'fully paid', 'genuine', 'legitimate', 'good'] as const;
 const ACCEPT_DECISIONS = 'approve approved accept accepted allow allowed clear cleared'.split(' ');
 const REFER_DECISIONS = 'review reviewed refer referred escalate escalated'.split(' ');
 const ADVERSE_DECISIONS = 'decline declined deny denied reject rejected refuse refused block blocked'.split(' ');
@@ -37,7 +39,7 @@ export function vocabulary(category: CategoryOptions): Vocabulary {
   const made: Vocabulary = {
     labels: withDefaults(
       { adverse: adverseOutcomes, good: goodOutcomes, open: openOutcomes },
-      { adverse: [], good: GOOD_OUTCOMES, open: [] },
+      { adverse: [], good: [...GOOD_OUTCOMES], open: [] },
     ),
     decisions: withDefaults(
       { accept: acceptDecisions, refer: referDecisions, adverse: adverseDecisions },

@@ -1,4 +1,4 @@
-import type { Facts, FactValue } from '../domain/memory.js';
+import type { Facts, FactValue, NestedFacts } from '../domain/memory.js';
 import { HindsightError } from '../errors.js';
 import { checkId, checkObject, checkTime, invalid } from './arguments.js';
 import { flatName } from './fact-names.js';
@@ -53,7 +53,7 @@ export function flattenFacts(label: string, given: unknown): Fact[] {
 }
 
 /** An object, or a list that holds one. Any other list is one value. */
-export function isNested(value: unknown): value is object & { length?: never } {
+function isNested(value: unknown): value is object & { length?: never } {
   const isObject = (part: unknown): boolean => typeof part === 'object' && part !== null;
   return Array.isArray(value) ? value.some(isObject) : isObject(value);
 }
@@ -118,6 +118,32 @@ function tooLarge(label: string): Error {
   return overLimit(label, inKib(LIMITS.factsBytes), 'Long text belongs in the request or the note.');
 }
 
-export function checkFacts(label: string, given: unknown): Facts {
-  return factsByName(flattenFacts(label, given));
+/** The object that has each value at its path. */
+export function nest(values: readonly (readonly [path: readonly string[], value: unknown])[]): NestedFacts {
+  const byKey = new Map<string, [string[], unknown][]>();
+  for (const [[key = '', ...rest], value] of values) {
+    if (value !== undefined) byKey.set(key, [...(byKey.get(key) ?? []), [rest, value]]);
+  }
+  const entries = [...byKey].map(([key, parts]) => {
+    const inner = parts.filter(([rest]) => rest.length > 0);
+    if (inner.length === 0) return [key, parts[0]?.[1]];
+    const object = nest(inner);
+    return [key, Object.keys(object).every((name, i) => name === String(i)) ? Object.values(object) : object];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** A copy of facts that have been checked, in their own shape and with their own values, less those in `dropped`. */
+export function without(facts: object, dropped: readonly Fact[]): NestedFacts {
+  const paths = new Set(dropped.map(({ path }) => JSON.stringify(path)));
+  const parents = new Set(dropped.flatMap(({ path }) => path.map((_, depth) => JSON.stringify(path.slice(0, depth)))));
+  const copy = (value: unknown, path: string[]): unknown => {
+    if (paths.has(JSON.stringify(path))) return undefined;
+    if (path.length > 0 && !Array.isArray(value) && !isPlainObject(value)) return value;
+    const parts = Object.entries(value as object).map(([key, part]) => [key, copy(part, [...path, key])]);
+    const kept = parts.filter(([, part]) => part !== undefined);
+    if (kept.length === 0 && parents.has(JSON.stringify(path))) return undefined;
+    return Array.isArray(value) ? kept.map(([, part]) => part) : Object.fromEntries(kept);
+  };
+  return (copy(facts, []) ?? {}) as NestedFacts;
 }

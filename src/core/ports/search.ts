@@ -16,6 +16,8 @@ export interface CandidateQuery {
   facts: { feature: number; weight: number; value?: number; exactly?: number }[];
   /** Labels that a candidate must have. */
   required: number[];
+  /** For a required label: the labels of which any will do. */
+  alternatives?: Record<number, number[]>;
   /** The key of a record that is never a candidate. */
   except?: string;
   since?: number;

@@ -1,4 +1,5 @@
 import type { Facts } from '../../core/domain/memory.js';
+import { isPlaceholder } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import type { UnderWay } from '../../core/runtime.js';
 import { identityOf, SUBJECT_COLUMN } from '../../search/text/features.js';
@@ -23,7 +24,7 @@ export function factIn(facts: Facts | undefined, name = ''): Facts[string] | und
 
 export function valuesOf(facts: Facts | undefined, link: string): string[] {
   const values = [factIn(facts, link) ?? []].flat().map((value) => String(value).trim());
-  return [...new Set(values.filter((value) => value !== ''))].slice(0, MOST_VALUES);
+  return [...new Set(values.filter((value) => !isPlaceholder(value)))].slice(0, MOST_VALUES);
 }
 
 /** `unstored` are earlier cases that the index lacks. */
@@ -62,7 +63,7 @@ export function amountIn(facts: Facts | undefined, amountFact?: string): number 
 
 function identityIn({ facts, subjectId = [] }: UnderWay, fact: string): number {
   const value = fact === SUBJECT_COLUMN ? [subjectId].flat()[0] : factIn(facts, fact);
-  return (typeof value === 'string' && value.trim() !== '') || typeof value === 'number'
+  return (typeof value === 'string' || typeof value === 'number') && !isPlaceholder(String(value))
     ? identityOf(value)
     : Number.NaN;
 }

@@ -1,7 +1,7 @@
 import type { Counted } from '../../search/census.js';
 import type { Block } from '../../search/index/block.js';
 import type { PartitionIndex } from '../../search/index/partition-index.js';
-import { columnFeature, SUBJECT_COLUMN, sizeFeature, UNDATED } from '../../search/text/features.js';
+import { columnFeature, identityOf, SUBJECT_COLUMN, sizeFeature, UNDATED } from '../../search/text/features.js';
 
 /** A block with how its rows stood. `gone` is 1 for a row that a later one has replaced. */
 export interface Page extends Pick<Counted, 'block' | 'outcomes'> {
@@ -34,12 +34,20 @@ export interface Columns {
 
 type Named = { links: readonly string[]; amountFact?: string };
 
+/** The usual placeholders that an index can hold: -1 as a number, and any in an entry of an earlier release. */
+const NO_IDS = new Set(
+  [-1, 'unknown', 'n/a', 'none', 'null', '-', '0.0.0.0', '00000000-0000-0000-0000-000000000000'].map(identityOf),
+);
+
 const kept = new WeakMap<Block, Named & { columns: Columns }>();
 
 export function columnsOf(block: Block, { links, amountFact }: Named): Columns {
   const known = kept.get(block);
   if (known?.links === links && known.amountFact === amountFact) return known.columns;
-  const identitiesOf = (fact: string): Float32Array => valuesIn(block, sizeFeature(fact), columnFeature(fact));
+  const identitiesOf = (fact: string): Float32Array =>
+    valuesIn(block, sizeFeature(fact), columnFeature(fact)).map((identity) =>
+      NO_IDS.has(identity) ? Number.NaN : identity,
+    );
   const columns = {
     undated: block.rowsWith(UNDATED).length > 0 ? Uint8Array.from(valuesIn(block, UNDATED)) : undefined,
     amounts: amountFact === undefined ? undefined : valuesIn(block, sizeFeature(amountFact)),

@@ -7,6 +7,7 @@ import { whole } from '../../core/records/pages.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
+import { rereadFacts } from '../../memory/case-facts.js';
 import { outcomeRulesOf } from '../../memory/recall.js';
 import type { Example, Work } from '../../risk/model.js';
 import type { EndedCase } from '../../risk/screening.js';
@@ -85,8 +86,9 @@ export async function examplesOf(
   const examples: Examples['examples'] = [];
   function* read(some: readonly Sampled[], memories: readonly (Memory | undefined)[]): Work<void> {
     for (const [i, { page, row, adverse, weight }] of some.entries()) {
-      const { facts, undated, request } = memories[i] ?? {};
-      if (!facts || !hasFacts(facts)) continue;
+      const { facts: stored, undated, request } = memories[i] ?? {};
+      if (!stored || !hasFacts(stored)) continue;
+      const facts = rereadFacts(stored, category);
       const { at, tick, caseId } = page.block;
       const moment = { now: at[row]!, until: at[row]!, tick: tick[row]!, caseId: caseId[row]! };
       const linked = undated ? [] : linkedOf(history, rings, facts, moment);

@@ -1,5 +1,6 @@
 import type { Facts, Memory } from '../../core/domain/memory.js';
 import { hasFacts } from '../../core/domain/memory.js';
+import { isPlaceholder } from '../../core/input/fact-value.js';
 import type { EntryVector, SearchEntry } from '../../core/records/record.js';
 import { type Analysis, analyse } from './analyse.js';
 import { statementIn } from './changes.js';
@@ -51,7 +52,8 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
 
   addFacts(counts, memory.facts ?? {});
   const [subject] = [memory.subjectId ?? []].flat();
-  if (subject !== undefined && memory.facts) counts.set(columnFeature(SUBJECT_COLUMN), identityOf(subject));
+  if (subject !== undefined && memory.facts && !isPlaceholder(subject))
+    counts.set(columnFeature(SUBJECT_COLUMN), identityOf(subject));
 
   const features = [...counts.keys()];
   const values = [...counts.values()];
@@ -132,7 +134,7 @@ export function likenessLabel(name: string, value: string | boolean): number {
 function addFacts(features: Map<number, number>, facts: Facts): void {
   for (const [name, fact] of Object.entries(facts)) {
     if (
-      (typeof fact === 'string' && fact.trim() !== '') ||
+      (typeof fact === 'string' && !isPlaceholder(fact)) ||
       (typeof fact === 'number' && Number.isInteger(fact) && Math.abs(fact) >= LARGE_NUMBER)
     )
       features.set(columnFeature(name), identityOf(fact));

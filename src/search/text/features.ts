@@ -1,4 +1,5 @@
 import type { FactValue } from '../../core/domain/memory.js';
+import { formsOf } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 
 /** Hashes of different kinds start from different seeds, so that the word "fraud" is not the kind "fraud". */
@@ -70,8 +71,18 @@ export function decisionLabel(decision: string): number {
 
 /** The label of a fact with exactly this value. In the form that likeness compares, it is a category. */
 export function factLabel(name: string, value: Exclude<FactValue, string[]>): number {
+  return keyedLabel(factKey(name), value);
+}
+
+/** Every label that an equal fact may be stored under. Earlier releases kept "100" as text, and the dots in a name. */
+export function equalLabels(name: string, value: Exclude<FactValue, string[]>): number[] {
+  const keys = new Set([factKey(name), name.split('.').map(factKey).join('.')]);
+  return [...keys].flatMap((key) => formsOf(value).map((form) => keyedLabel(key, form)));
+}
+
+function keyedLabel(key: string, value: Exclude<FactValue, string[]>): number {
   const isCategory = typeof value === 'boolean' || (typeof value === 'string' && value === value.trim().toLowerCase());
-  return featureOf(isCategory ? 'category' : 'fact', `${factKey(name)}\0${typeof value}\0${value}`);
+  return featureOf(isCategory ? 'category' : 'fact', `${key}\0${typeof value}\0${value}`);
 }
 
 /** The feature that holds the size of a numeric fact. */

@@ -1,9 +1,9 @@
-import type { Facts, RecallQuery } from '../../core/domain/memory.js';
+import type { Facts, Where } from '../../core/domain/memory.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import { type Analysis, analyse, type Word } from './analyse.js';
 import { datesIn } from './dates.js';
 import { likenessLabel, sameFactsLabel } from './entry.js';
-import { factLabel, featureOf, sizeFeature, sizeOf } from './features.js';
+import { equalLabels, factLabel, featureOf, sizeFeature, sizeOf } from './features.js';
 import { marksIn, spellingsOf } from './spellings.js';
 import { VAGUE_TERMS } from './stop-words.js';
 
@@ -19,7 +19,10 @@ const FOLLOW_UP = {
 };
 const LENDING = { turns: 3, words: 12 };
 
-type Analysed = Pick<CandidateQuery, 'words' | 'numbers' | 'periods' | 'facts' | 'sameFacts' | 'required'>;
+type Analysed = Pick<
+  CandidateQuery,
+  'words' | 'numbers' | 'periods' | 'facts' | 'sameFacts' | 'required' | 'alternatives'
+>;
 
 /** Turns a request, its facts and its filters into the features that the index knows. */
 export function analyseQuery(
@@ -28,7 +31,7 @@ export function analyseQuery(
     facts = {},
     where = {},
     earlier = [],
-  }: Pick<RecallQuery, 'request' | 'facts' | 'where'> & { earlier?: readonly string[] },
+  }: { request: string; facts?: Facts; where?: Where; earlier?: readonly string[] },
   now = Date.now(),
 ): Analysed {
   const whole = analyse(request);
@@ -49,7 +52,7 @@ export function analyseQuery(
     periods,
     facts: factsOf(facts),
     sameFacts: sameFactsLabel(facts),
-    required: labelsOf(where),
+    ...filtersOf(where),
   };
 }
 
@@ -99,10 +102,13 @@ export function factsOf(facts: Facts): Analysed['facts'] {
   });
 }
 
-function labelsOf({ kind, subjectId, threadId, facts = {} }: NonNullable<RecallQuery['where']>): number[] {
-  const labels = Object.entries(facts).flatMap(([name, fact]) => [fact].flat().map((value) => factLabel(name, value)));
+function filtersOf({ kind, subjectId, threadId, facts = {} }: Where): Pick<Analysed, 'required' | 'alternatives'> {
+  const equals = Object.entries(facts).flatMap(([name, fact]) =>
+    [fact].flat().map((value) => [factLabel(name, value), equalLabels(name, value)] as const),
+  );
+  const labels = equals.map(([label]) => label);
   if (kind !== undefined) labels.push(featureOf('kind', kind));
   if (subjectId !== undefined) labels.push(featureOf('subject', subjectId));
   if (threadId !== undefined) labels.push(featureOf('thread', threadId));
-  return labels;
+  return { required: labels, alternatives: Object.fromEntries(equals) };
 }

@@ -118,7 +118,9 @@ export class ServerSearch {
   private async headsOf(partition: string, query: CandidateQuery, picks: readonly string[]): Promise<string | null> {
     const { since = Number.NEGATIVE_INFINITY, until = Number.POSITIVE_INFINITY, required } = query;
     const table = `${this.database.schema}.records`;
-    const filter = required.length > 0 ? `terms @> '{${termsIn(partition, required)}}'` : 'terms IS NOT NULL';
+    const anyOf = (label: number): string =>
+      `terms && '{${termsIn(partition, query.alternatives?.[label] ?? [label])}}'`;
+    const filter = required.map(anyOf).join(' AND ') || 'terms IS NOT NULL';
     const keys = picks.map(
       (pick) => `(SELECT key FROM ${table} WHERE part = $1 AND at BETWEEN $2 AND $3 AND ${filter} AND ${pick})`,
     );

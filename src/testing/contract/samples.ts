@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Memory, RecallQuery } from '../../core/domain/memory.js';
+import type { Facts, Memory, Where } from '../../core/domain/memory.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Erasure, Store } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
@@ -50,8 +50,9 @@ export function query(request: string, { facts, where, ...rest }: QueryOptions =
   return { ...analysed, partitions: [PARTITION], now: NOW, limit: 10, copies: 10, ...rest };
 }
 
-type QueryOptions = Pick<RecallQuery, 'facts' | 'where'> &
-  Partial<Pick<CandidateQuery, 'partitions' | 'meaning' | 'except' | 'since' | 'until' | 'limit' | 'copies'>>;
+type QueryOptions = { facts?: Facts; where?: Where } & Partial<
+  Pick<CandidateQuery, 'partitions' | 'meaning' | 'except' | 'since' | 'until' | 'limit' | 'copies'>
+>;
 
 export function event(at: number): RecordEvent {
   return { id: nextRevision(), at, body: JSON.stringify({ at }) };

@@ -1,0 +1,52 @@
+import type { CategoryOptions } from '../core/domain/category.js';
+import type { Facts, FactValue } from '../core/domain/memory.js';
+import { conform } from '../core/input/fact-schema.js';
+import { readFact, readText } from '../core/input/fact-value.js';
+import { type Fact, factKey, factsByName } from '../core/input/facts.js';
+import type { Category, Redactor, Runtime } from '../core/runtime.js';
+
+/** The facts that a category keeps of a case. They are redacted first, so that a redaction hook sees digits as text. */
+export function storedFacts(facts: Fact[], category: Category, redact: Redactor): Facts {
+  const kept = Object.entries(redact(factsByName(category.admit(facts))));
+  return Object.fromEntries(
+    kept.map(([name, value]) => [name, staysText(name, value, category) ? value : readFact(name, value)]),
+  );
+}
+
+export function protectedAmong(facts: readonly Fact[], { protects }: Category): string[] {
+  return facts.filter(({ path }) => protects(path.join('.'))).map(({ name }) => name);
+}
+
+/** Earlier releases stored "100" as text. This gives such facts as they would be stored today. */
+export function rereadFacts(facts: Facts, category: CategoryOptions): Facts {
+  const reread = (name: string, value: FactValue): FactValue =>
+    staysText(name, value, category) || (typeof value === 'string' && readText(value) === undefined)
+      ? value
+      : readFact(name, value);
+  return Object.fromEntries(Object.entries(facts).map(([name, value]) => [name, reread(name, value)]));
+}
+
+/** A schema has said what each fact is. A link is an id, so "1.10" and "1.1" are two. */
+function staysText(name: string, value: FactValue, { facts: schema, links = [] }: CategoryOptions): boolean {
+  if (typeof value !== 'string') return false;
+  if (schema) return true;
+  return links.some((link) => factKey(link) === factKey(name)) && String(readText(value)) !== value;
+}
+
+/** What a call's facts are: a whole case, which must have any that are required; a note, which may have none; or a search. */
+type Use = 'case' | 'note' | 'search';
+
+/** Makes the call with what the category's schema makes of its facts. With no schema it is made at once. */
+export function withSchema<Given extends { category: string; facts?: unknown; readOnly?: boolean }, Result>(
+  runtime: Runtime,
+  given: Given,
+  use: Use,
+  call: (given: Given) => Result,
+): Result | Promise<Awaited<Result>> {
+  const schema = runtime.categories.get(given?.category)?.facts;
+  if (!schema || (given.facts === undefined && (use !== 'case' || given.readOnly))) return call(given);
+  const { facts: unchecked = {}, ...rest } = given;
+  return conform(schema, unchecked, use === 'search').then(
+    (facts) => call({ ...rest, facts } as Given) as Awaited<Result>,
+  );
+}
