@@ -25,13 +25,13 @@ export async function runBacktest(
   if (!flow.backtest)
     throw new Error(`${flow.name} neither accepts nor declines, so it has no backtest. Use credit or fraud.`);
   const { answer, request, adverseOutcome } = flow.backtest;
-  const { decimal, dateOrder, separator, encoding, lag, outcomeDate, revealDeclined } = flags;
+  const { decimal, dateOrder, separator, encoding, sheet, lag, outcomeDate, revealDeclined } = flags;
   const bar = flags.json ? undefined : new SingleBar({ noTTYOutput: true, linewrap: true });
   let started = false;
   // The context of every call in this process. It keeps a replay out of the router's log.
   ai.registry.context = { hindsight: { readOnly: true } };
   return backtest({
-    rows: readCases(path, { decimal, dateOrder, separator, encoding }),
+    rows: readCases(path, { decimal, dateOrder, separator, encoding, sheet }),
     decide: (context, run) =>
       answer(run.request, context, run).catch((cause: unknown) => {
         throw new Error(explain(cause), { cause });

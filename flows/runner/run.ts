@@ -104,9 +104,9 @@ async function replay(app: App, [flow]: ReferenceFlow[], options: StartOptions):
 
 function load(
   flow: ReferenceFlow,
-  { input, decimal, dateOrder, separator, encoding, links }: StartOptions,
+  { input, decimal, dateOrder, separator, encoding, sheet, links }: StartOptions,
 ): Promise<Row[]> {
-  if (input !== undefined) return readRows(input, { decimal, dateOrder, separator, encoding }, true, links);
+  if (input !== undefined) return readRows(input, { decimal, dateOrder, separator, encoding, sheet }, true, links);
   return readRows(fileURLToPath(new URL(`../cases/${flow.name}.jsonl`, import.meta.url)), {});
 }
 

@@ -19,7 +19,7 @@ export type LinkFlags = Pick<CategoryOptions, 'links' | 'amountFact'>;
 
 export interface FileFlags
   extends LinkFlags,
-    Pick<ReadCasesOptions, 'decimal' | 'dateOrder' | 'separator' | 'encoding'>,
+    Pick<ReadCasesOptions, 'decimal' | 'dateOrder' | 'separator' | 'encoding' | 'sheet'>,
     Pick<CategoryOptions, 'excludeFacts' | 'includeFacts'>,
     Partial<Record<'id' | 'text' | 'at' | 'outcome' | 'outcomeDate' | 'subject' | 'decision', string>> {}
 
@@ -78,6 +78,7 @@ export function withLinkFlags(parent: Command): Command {
 export function withFileFlags(parent: Command): Command {
   return withLinkFlags(parent)
     .optionsGroup('Reading the file:')
+    .option('--sheet <name>', 'the sheet, in a workbook that has several')
     .option('--id <column>', "the case's own key (default: id)")
     .option('--text <column>', 'the request or description (default: text)')
     .option('--at <column>', "the case's date (default: at)")
@@ -94,9 +95,9 @@ export function withFileFlags(parent: Command): Command {
 }
 
 export function readingOf(flags: FileFlags): ReadCasesOptions {
-  const { decimal, dateOrder, separator, encoding, id, text, at, outcome, decision } = flags;
+  const { decimal, dateOrder, separator, encoding, sheet, id, text, at, outcome, decision } = flags;
   const columns = { id, text, at, outcome, decision, subject_id: flags.subject, outcome_at: flags.outcomeDate };
-  return { decimal, dateOrder, separator, encoding, columns };
+  return { decimal, dateOrder, separator, encoding, sheet, columns };
 }
 
 /** A flag can narrow what the app's settings admit, and never widen it. */

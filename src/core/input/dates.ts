@@ -9,17 +9,9 @@ const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const TIME =
   /(?:t|,? |,? at )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(?:z|utc|gmt)? ?(?:([+-])(\d\d?):?([0-5]\d)?)?$/;
 const DAY = /^(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]+)(\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?([-/., ]+)(\d{1,4})$/;
-const DATE_WORDS: ReadonlySet<string> = new Set([
-  'date',
-  'dt',
-  'd',
-  'at',
-  'on',
-  'month',
-  'period',
-  'vintage',
-  'opened',
-]);
+/** `issue_month` names a date, but `income_month` an amount. */
+const DATE_NAME =
+  /(?:^|_)(?:date|dt|vintage|yyyymm)(?:_|$)|_(?:at|on|d)$|^(?:(?:issue|orig|appl|open|start|report|year)[a-z]*_)?(?:month|period|opened)$/;
 /** A spreadsheet's number for 1 January 1970. */
 const UNIX_DAY = 25569;
 const MONTH_SPELLINGS: readonly RegExp[] = [
@@ -63,13 +55,7 @@ export function readDate(cell: string, certain: boolean): DateReadings | undefin
 /** A fact's date. Digits such as 202003, and a day such as 1/2/24, count only under a name such as `open_date`. */
 export function readFactDate(name: string, text: string): DateReadings | undefined {
   const doubtful = /^(?:(?:19|20)\d{4}(?:\d\d)?|\d\d?[-/.]\d\d?[-/.]\d\d)$/.test(text);
-  return readDate(text, doubtful && namesDate(name));
-}
-
-/** `issue_month` names a date, and `spend_last_month` an amount. */
-function namesDate(name: string): boolean {
-  const words = wordsOfName(name);
-  return words.includes('date') || (words.length <= 2 && DATE_WORDS.has(words.at(-1) ?? ''));
+  return readDate(text, doubtful && DATE_NAME.test(wordsOfName(name).join('_')));
 }
 
 /** A spreadsheet's day number, from 1982 to 2064. Days that are counted from 1960 or 1970 are smaller. */

@@ -1,12 +1,13 @@
 import type { FactValue } from '../domain/memory.js';
 import { HindsightError } from '../errors.js';
+import { readFactDate } from './dates.js';
 import { wordsOfName } from './fact-names.js';
 import { type NumberReadings, readNumber } from './numbers.js';
 import { readQuantity } from './quantities.js';
 
 const NO_ID_WORDS =
   'unknown|unk|na|none|null|nil|nan|undefined|missing|empty|blank|notavailable|notapplicable|notset|notprovided|unavailable|unspecified|anonymous|redacted';
-const NO_ID = new RegExp(`^(?:0*|${NO_ID_WORDS})$`);
+const NO_ID = new RegExp(`^(?:0{2,}|${NO_ID_WORDS})?$`);
 
 /** Text that says "no id": "unknown", "N/A", "-", 0.0.0.0, the all-zero UUID and the like. */
 export function isPlaceholder(text: string): boolean {
@@ -36,6 +37,9 @@ export function readFact(name: string, value: FactValue): FactValue {
   if (typeof value === 'object' || typeof value === 'boolean') return value;
   // Merchant 200 is not twice merchant 100.
   if (/id$/i.test(name) && wordsOfName(name).at(-1) === 'id') return String(value);
+  const date = /^\d{4}-\d\d-\d\d/.test(String(value)) ? undefined : readFactDate(name, String(value).trim());
+  // ISO text is kept as it is, and so is a date that reads both ways, such as 01/02/2024.
+  if (date && (!date.dmy || !date.mdy || date.dmy === date.mdy)) return date.dmy ?? date.mdy ?? value;
   const read = typeof value === 'string' ? readText(value) : value;
   if (read !== undefined) return read;
   throw new HindsightError(
