@@ -7,7 +7,7 @@ import type { Recollection } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
 import type { Reader } from '../search/rank.js';
 import type { Section } from './briefing.js';
-import type { Fit } from './risk/fits.js';
+import type { Fit } from './risk/fit.js';
 
 /** The case that evidence is wanted for. */
 export interface Inquiry {

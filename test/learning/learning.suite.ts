@@ -135,7 +135,7 @@ describe('outcomes', () => {
 
 describe('precedents', () => {
   it('ranks a match on a fact that predicts the outcome over a match on noise, once that is known', async () => {
-    const { hindsight, history, now } = learner(open(), adverse);
+    const { hindsight, history, now } = learner(open(), { ...adverse, allowFacts: ['home'] });
     const past = await history(36, (i) => ({ facts: loan(i).facts }));
     await history(1, () => ({ id: 'predictive', facts: { home: 'own', paint: 'green' } }));
     await history(1, () => ({ id: 'noise', facts: { home: 'boat', paint: 'red' } }));

@@ -9,7 +9,7 @@ import type { Quality, Term } from '../../risk/model.js';
 import { IDENTIFIER } from '../../risk/screening.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 import { consult } from '../sources.js';
-import type { Fit } from './fits.js';
+import type { Fit } from './fit.js';
 import { directionsOf } from './inputs.js';
 import { leftOutOf } from './left-out.js';
 import { fitFor, type Outlook, outlookReader } from './risk.js';

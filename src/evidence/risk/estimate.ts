@@ -5,7 +5,7 @@ import type { Category } from '../../core/runtime.js';
 import { isUnusual } from '../../risk/familiarity.js';
 import { type Inputs, logistic, type Model, type Term } from '../../risk/model.js';
 import { score } from '../../risk/score.js';
-import type { Fit } from './fits.js';
+import type { Fit } from './fit.js';
 import { reasonOf, TELLING } from './reasons.js';
 
 const MOST_REASONS = 4;

@@ -11,11 +11,12 @@ import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { fitModel } from '../../risk/fit.js';
-import type { Model, Work } from '../../risk/model.js';
+import type { Work } from '../../risk/model.js';
 import { withoutStaleAges } from './ages.js';
 import { examplesOf, type Source } from './examples.js';
+import type { Fit } from './fit.js';
 import { codesOf, directionsOf } from './inputs.js';
-import { clashing, type Screened, screened, withoutInAll } from './left-out.js';
+import { clashing, screened, withoutInAll } from './left-out.js';
 import { changesBetween, isEnough, type Standing } from './standing.js';
 
 /** Fitting gives the event loop back after this long. */
@@ -27,22 +28,6 @@ const CORRECTED = 0.3;
 const FITS_PER_SCOPE = 3;
 /** Changes with the method, so that a stored fit of another release is made again. */
 const METHOD = 3;
-
-export interface Fit extends Screened {
-  /** Absent where too few of the outcomes had facts, and under `risk: false`. */
-  model?: Model;
-  /** The dates that it could not read as ages. */
-  stale: string[];
-  version: string;
-  /** The share of the outcomes that were adverse. */
-  overall: number;
-  standing: Standing;
-  through: number;
-  /** By the real clock. */
-  madeAt: number;
-  /** The revision of the tenant's latest erasure, as the fit began. */
-  epoch: string;
-}
 
 /** The scope's outcomes as a query finds them. */
 export interface Present extends Standing {

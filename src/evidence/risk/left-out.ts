@@ -6,16 +6,9 @@ import type { Example, Inputs, Model, Work } from '../../risk/model.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from '../../risk/screening.js';
 import { LEAST_CASES } from '../../search/signals/fact-weights.js';
 import { factsOf } from '../../search/text/query.js';
-import type { Fit } from './fits.js';
+import type { Fit, Screened } from './fit.js';
 
 const STALE = 'is a date, and the imported cases have no time to count its age to. Import them again with their dates';
-
-/** What neither the estimate nor the precedents may learn from a scope's history. */
-export interface Screened {
-  leftOut: LeftOut[];
-  /** How search knows those facts, and the stored ones that the category no longer keeps. */
-  ignored: number[];
-}
 
 export function* screened(cases: readonly EndedCase[], category: Category): Work<Screened> {
   const found = (yield* screening(cases, category)).filter(({ fact, leftOut }) => leftOut || !category.allows(fact));

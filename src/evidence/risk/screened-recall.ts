@@ -4,7 +4,8 @@ import type { Embedding } from '../../core/ports/embedder.js';
 import { type Recollection, recall } from '../../memory/recall.js';
 import type { Reader } from '../../search/rank.js';
 import type { Inquiry } from '../source.js';
-import { type Fit, fitsOf } from './fits.js';
+import type { Fit } from './fit.js';
+import { fitsOf } from './fits.js';
 import { fitFor, type Outlook, outlookReader } from './risk.js';
 
 export interface ScreenedRecollection extends Recollection {
