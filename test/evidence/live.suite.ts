@@ -123,7 +123,6 @@ describe('where only bad endings are reported', () => {
       id: `p${i}`,
       at,
       facts: { amount: 100 + i },
-      confidenceScore: 0.9,
       outcome: i % 10 === 0 ? lost : undefined,
     }));
     await made.history(1, () => ({ id: 'declined', at, facts: { amount: 150.5 }, decision: 'decline' }));
