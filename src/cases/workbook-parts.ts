@@ -48,12 +48,12 @@ function countCells(xml: string): number {
   if (!xml.includes('sheetData')) return 0;
   let rows = 0;
   let columns = 0;
-  for (const [, letters = '', digits] of xml.matchAll(/\sr\s*=\s*["']([^\d"'<>]*)([^"'<>]*)["']\s*[^/]/g)) {
-    rows = Math.max(rows, Number(digits) || 0);
-    columns = Math.max(
-      columns,
-      [...letters].reduce((column, letter) => column * 26 + letter.charCodeAt(0) - 64, 0),
-    );
+  // A cell that closes itself has a style at most, and takes no room.
+  for (const [tag, kind] of xml.matchAll(/<(?:\w+:)?(row\b|c(?=\s[^<>]*[^/<>]>))[^<>]*/g)) {
+    const [, letters = '', digits] = /\sr\s*=\s*["']([^\d"']*)([^"']*)/.exec(tag) ?? [];
+    const column = [...letters.slice(0, 9)].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0);
+    rows = Math.max(rows + Number(kind === 'row'), Number(digits) || 0);
+    columns = Math.max(columns, column);
   }
   // An empty row costs about as much memory as four cells.
   return rows * Math.max(columns, 4);

@@ -50,6 +50,18 @@ describe('a file as people save it', () => {
     });
   });
 
+  test('names a column without a name by its place, and numbers a repeated name', async () => {
+    const { cases } = await read(',Unnamed: 0,due,Due,due_2\n0,1,2,3,4');
+    expect(cases[0].facts).toEqual({ column_1: 0, column_2: 1, due: 2, due_3: 3, due_2: 4 });
+  });
+
+  test('skips headings and sentences of totals in a wide table', async () => {
+    const { lines } = await read(
+      'Notes on offer\nid,term,rate,grade\n1, 36 months,13.5%,A\n\nLoans outside the policy\n2, 60 months,9%,B\nTotal amount funded: 64',
+    );
+    expect(lines).toEqual([3, 6]);
+  });
+
   test('flattens JSON objects, and keeps long numbers and prototypes whole', async () => {
     const { cases } = await read(
       '{"id":12345678901234567890,"home":{"city":"Oslo"},"tags":["a",1],"x":null,"__proto__":{"a":1}}',

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { ReadCasesOptions } from '../../src/cases/case.js';
+import { readFact } from '../../src/core/input/fact-value.js';
 import { caseFolder } from './files.js';
 
 const { read } = caseFolder();
@@ -88,6 +89,7 @@ describe('months', () => {
     '12/2011',
     '12.2011',
     '2011M12',
+    '201112',
     'Dec-11',
     "Dec '11",
   ])('reads %s as the first of the month', async (cell) => {
@@ -96,8 +98,29 @@ describe('months', () => {
     expect(cases[0].facts.outcome_at).toBe('2011-12-01');
   });
 
-  test.each(['Dec 11', '11-Dec', '12/11', '2011-13', 'Foo-2011'])('refuses %s', async (cell) => {
+  test.each(['Dec 11', '11-Dec', '12/11', '2011-13', '201113', 'Foo-2011'])('refuses %s', async (cell) => {
     expect((await read(`id;at\na;${cell}`)).lines).toEqual(['2 invalid_row']);
+  });
+});
+
+describe('dates among the facts', () => {
+  test.each([
+    ['earliest_cr_line', 'Dec-2015', '2015-12-01'],
+    ['earliest_cr_line', 'Jan-65', '1965-01-01'],
+    ['opened', '2020-03', '2020-03-01'],
+    ['open_date', '20200301', '2020-03-01'],
+    ['issue_month', '202003', '2020-03-01'],
+    ['income_month', '202003', 202003],
+    ['amount', '2020.03', 2020.03],
+    ['version', '1.2.24', '1.2.24'],
+    ['emp_length', '10+ years', '10+ years'],
+  ])('reads %s %s as %j, in a file and in a run', async (name, cell, value) => {
+    expect([...(await column([cell], name)), readFact(name, cell)]).toEqual([value, value]);
+  });
+
+  test("reads a spreadsheet's day numbers, unless the column counts something else", async () => {
+    expect(await column(['45366', '45366.5'], 'outcome_at')).toEqual(['2024-03-15', '2024-03-15T12:00:00.000Z']);
+    expect((await read('id,at\na,45366\nb,86400')).lines).toEqual(['2 invalid_row', '3 invalid_row']);
   });
 });
 
