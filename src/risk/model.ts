@@ -5,6 +5,8 @@ export interface Input {
   value: FactValue;
   /** For a figure from a link's history. */
   link?: string;
+  /** The keys of rising figures whose effect this one may take back, and no more. */
+  fades?: string[];
   /** For a date, whose value is then its age in days: whether that is counted to the case, or only to its import. */
   ageAt?: 'case' | 'import';
 }

@@ -18,6 +18,15 @@ export interface Scored {
 export function score({ baseline, terms, pairs, twins }: Model, inputs: Inputs): Scored {
   const bins = terms.map((term) => binOf(term, inputs));
   const effects = terms.map((term, i) => term.effects[bins[i]!]!);
+  for (const [i, { key, effects: own }] of terms.entries()) {
+    const fades = inputs.get(key)?.fades;
+    if (!fades) continue;
+    const raised = terms.reduce(
+      (sum, term, j) => sum + (fades.includes(term.key) ? effects[j]! - term.effects[1]! : 0),
+      0,
+    );
+    effects[i] = Math.max(effects[i]!, own[0]! - raised);
+  }
   const supported = terms.map(({ against, inFavour }, i) =>
     (effects[i]! > 0 ? against : inFavour).includes(bins[i]!) ? effects[i]! : 0,
   );

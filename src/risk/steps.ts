@@ -42,7 +42,7 @@ export function byNumber(direction: Direction | undefined, codes: number): Step 
     for (let bin = end; bin < all.length; bin++) all[bin] = RATE * newton(slopes[bin]!, curves[bin]!, PRIOR.number);
     const [sums, into] = [{ slopes: slopes.subarray(0, end), curves: curves.subarray(0, end) }, all.subarray(0, end)];
     smooth(sums, into);
-    const cut = bestCut(sums);
+    const cut = bestCut(sums, direction);
     for (let bin = 1; bin < into.length; bin++)
       into[bin] = RATE * ((1 - CUT_SHARE) * into[bin]! + CUT_SHARE * (bin < cut.at ? cut.below : cut.above));
     into[0] = RATE * newton(sums.slopes[0]!, sums.curves[0]!, PRIOR.number);
@@ -50,7 +50,8 @@ export function byNumber(direction: Direction | undefined, codes: number): Step 
   };
 }
 
-function bestCut({ slopes, curves }: Sums): { at: number; below: number; above: number } {
+/** A cut against the direction would only be undone, and take the place of one that counts. */
+function bestCut({ slopes, curves }: Sums, direction?: Direction): { at: number; below: number; above: number } {
   const [slope, curve] = [total(slopes, 1), total(curves, 1)];
   const best = { gain: 0, at: 0, below: 0, above: 0 };
   for (let at = 2, left = 0, weight = 0; at < slopes.length; at++) {
@@ -58,8 +59,8 @@ function bestCut({ slopes, curves }: Sums): { at: number; below: number; above: 
     weight += curves[at - 1]!;
     const gain = left ** 2 / (weight + PRIOR.cut) + (slope - left) ** 2 / (curve - weight + PRIOR.cut);
     if (gain <= best.gain) continue;
-    [best.gain, best.at] = [gain, at];
-    [best.below, best.above] = [newton(left, weight, PRIOR.cut), newton(slope - left, curve - weight, PRIOR.cut)];
+    const [below, above] = [newton(left, weight, PRIOR.cut), newton(slope - left, curve - weight, PRIOR.cut)];
+    if (direction !== (above > below ? 'down' : 'up')) Object.assign(best, { gain, at, below, above });
   }
   return best;
 }

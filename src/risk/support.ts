@@ -3,7 +3,7 @@ import { type Book, type Boosted, type Column, FOLDS } from './boosting.js';
 import { type Binning, type Direction, logistic, type Term } from './model.js';
 import { SIDE } from './steps.js';
 
-/** In standard errors: for a term, for one bin of a term that is sure, and for the best of many bins or cuts. */
+/** In standard errors: for a shape or a pair, for one bin of a term that is certain, and for the best of many tries. */
 const SURE = 3;
 const LIKELY = 2;
 const CERTAIN = 4;
@@ -37,7 +37,7 @@ export function supportOf(book: Book, boosted: Boosted, binning: Binning, column
     const own = cells.filter((cell) => cell.bin === bin);
     if (isAmount(binning, bin)) return hasShape ? Math.sign(meanOf(own, ({ effect }) => effect - usual)) : 0;
     const { certainty, size } = trendOf(cells, (cell) => Number(cell.bin === bin));
-    const needed = whole >= SURE ? LIKELY : Math.abs(size) >= LARGE ? bestByChance : CERTAIN;
+    const needed = whole >= CERTAIN ? LIKELY : whole >= SURE || Math.abs(size) >= LARGE ? bestByChance : CERTAIN;
     return Math.abs(certainty) >= needed ? Math.sign(certainty) : 0;
   };
   const signs = Array.from({ length: column.size }, (_, bin) => signOf(bin));

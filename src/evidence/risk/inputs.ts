@@ -14,17 +14,25 @@ const OVER_USUAL = 'amount over the usual';
 /** For each different other, so that a device earns no trust by going through cards. It never raises the risk. */
 const GOOD_RECORD = 'good outcomes for each other';
 
-/** None of these falls as a link gains a case, a card or a bad outcome, and none may lower the risk as it grows. */
-const WARNING_SIGNS: Record<string, (link: Linked, now: number) => number> = {
-  'cases in an hour': ({ cases }: Linked): number => cases.hour,
-  'cases in a day': ({ cases }: Linked): number => cases.day,
-  'cases in a week': ({ cases }: Linked): number => cases.week,
-  'cases in a month': ({ cases }: Linked): number => cases.month,
+const STREAK_AGE = 'days since it turned bad';
+
+type Figures = Record<string, (link: Linked, now: number) => number>;
+
+const BAD_RECORD: Figures = {
   'bad outcomes in a row': streakOf,
   'share bad of the latest 10': ({ latestKnown }: Linked): number =>
     latestKnown.slice(0, 10).filter(({ ending }) => ending === 2).length / Math.min(10, latestKnown.length || 1),
   'recency of a bad case': ({ lastAdverseAt }: Linked, now: number): number =>
     1 / (1 + Math.max(0, now - lastAdverseAt) / DAY_MS),
+};
+
+/** None of these falls as a link gains a case, a card or a bad outcome, and none may lower the risk as it grows. */
+const WARNING_SIGNS: Figures = {
+  'cases in an hour': ({ cases }: Linked): number => cases.hour,
+  'cases in a day': ({ cases }: Linked): number => cases.day,
+  'cases in a week': ({ cases }: Linked): number => cases.week,
+  'cases in a month': ({ cases }: Linked): number => cases.month,
+  ...BAD_RECORD,
   'most different others': mostOthers,
   'others bad elsewhere': ({ rings }: Linked): number => Math.max(0, ...rings.map((ring) => ring.adverseElsewhere)),
 };
@@ -51,10 +59,15 @@ export function inputsOf(
   for (const link of category.links ?? []) inputs.delete(factKey(link));
   // Of a list, the value with the most adverse outcomes speaks.
   for (const link of linked.toSorted((a, b) => a.adverse - b.adverse)) {
-    const set = (name: string, value: number): void => {
-      if (!Number.isNaN(value)) inputs.set(figureKey(link.fact, name), { name, value, link: link.fact });
+    const set = (name: string, value: number, fades?: string[]): void => {
+      if (!Number.isNaN(value)) inputs.set(figureKey(link.fact, name), { name, value, link: link.fact, fades });
     };
     for (const [name, figure] of Object.entries(WARNING_SIGNS)) set(name, figure(link, now));
+    set(
+      STREAK_AGE,
+      streakAge(link, now),
+      Object.keys(BAD_RECORD).map((name) => figureKey(link.fact, name)),
+    );
     set(GOOD_RECORD, Math.min(link.known - link.adverse, link.latest.length) / Math.max(1, mostOthers(link)));
     if (link.usualAmount && link.usualAmount > 0)
       set(OVER_USUAL, amountIn(facts, category.amountFact) / link.usualAmount);
@@ -65,6 +78,13 @@ export function inputsOf(
 /** With a space, which no fact's key has. */
 function figureKey(link: string, figure: string): string {
   return `${factKey(link)} ${figure}`;
+}
+
+/** A break-in at an honest terminal may be over by now. What has never had a good outcome does not recover. */
+function streakAge(link: Linked, now: number): number {
+  const began = link.latestKnown[streakOf(link) - 1]?.at;
+  if (began === undefined) return Number.NaN;
+  return link.known > link.adverse && Number.isFinite(began) ? (now - began) / DAY_MS : 0;
 }
 
 function mostOthers({ rings }: Linked): number {
@@ -79,7 +99,7 @@ export function directionsOf(category: Category): Map<string, Direction> {
   const ofAmount = directions.get(factKey(amountFact));
   for (const link of links) {
     for (const sign of Object.keys(WARNING_SIGNS)) directions.set(figureKey(link, sign), 'up');
-    directions.set(figureKey(link, GOOD_RECORD), 'down');
+    for (const figure of [GOOD_RECORD, STREAK_AGE]) directions.set(figureKey(link, figure), 'down');
     if (ofAmount) directions.set(figureKey(link, OVER_USUAL), ofAmount);
   }
   return directions;
