@@ -42,6 +42,10 @@ const command = new Command('npm start --')
   .addOption(ofBacktest('--lag <n>', 'how late outcomes are known: days, or cases if undated').argParser(Number))
   .addOption(ofBacktest('--outcome-date <column>', 'the column that says when each outcome was known'))
   .addOption(ofBacktest('--adverse <labels>', 'the bad outcomes (default: defaulted, or fraud)').argParser(addNames))
+  .addOption(
+    ofBacktest('--good <labels>', 'the good outcomes (default: repaid, genuine and the like)').argParser(addNames),
+  )
+  .addOption(ofBacktest('--open <labels>', 'the labels that are no ending yet').argParser(addNames))
   .addOption(ofBacktest('--reveal-declined', 'let memory learn the outcomes of declined cases too'))
   .addOption(ofBacktest('--review-as <decision>', 'what a review counts as').choices(['declined', 'accepted']))
   .addOption(ofBacktest('--cost-bad <n>', 'the cost of accepting a bad case (default: 1)').argParser(Number))

@@ -10,6 +10,8 @@ export interface BacktestFlags {
   lag?: number;
   outcomeDate?: string;
   adverse?: string[];
+  good?: string[];
+  open?: string[];
   revealDeclined?: boolean;
   reviewAs?: 'declined' | 'accepted';
   costBad?: number;
@@ -37,7 +39,12 @@ export async function runBacktest(
         throw new Error(explain(cause), { cause });
       }),
     request,
-    settings: { ...settingsOf(flow.category, flags), adverseOutcomes: flags.adverse ?? [adverseOutcome] },
+    settings: {
+      ...settingsOf(flow.category, flags),
+      adverseOutcomes: flags.adverse ?? [adverseOutcome],
+      goodOutcomes: flags.good,
+      openOutcomes: flags.open,
+    },
     lag,
     outcomeDate,
     revealDeclined,
