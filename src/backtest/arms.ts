@@ -3,6 +3,7 @@ import { sameLabel } from '../core/domain/category.js';
 import { decisionMeaning, howToDeclareDecision, normalizeWord } from '../core/domain/vocabulary.js';
 import { messageOf } from '../core/errors.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../core/input/arguments.js';
+import { rowForSchema } from '../core/input/fact-cells.js';
 import { fitsOf } from '../evidence/risk/fits.js';
 import { createHindsight, type Hindsight, runtimeBehind } from '../instance/instance.js';
 import type { Finalized } from '../run/types.js';
@@ -91,10 +92,12 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Trial
 async function decideOn(
   hindsight: Hindsight,
   plan: Plan,
-  { case: { id, at, text, facts }, subjectId }: Step,
+  { case: { id, at, text, facts: columns }, subjectId }: Step,
   how: { runId: string; readOnly?: boolean },
 ): Promise<Call> {
   const request = text || plan.request;
+  const { facts: schema, allows } = runtimeBehind(hindsight).category(CATEGORY);
+  const facts = schema ? await rowForSchema(schema, columns, {}, (column) => !allows(column)) : columns;
   const { result, degraded } = await hindsight.run(
     { ...how, category: CATEGORY, request, facts, subjectId, caseId: id },
     async (context, run) => checkAnswer(await plan.decide(context, { ...run, id, at, request })),

@@ -29,7 +29,7 @@ interface RiskOptions {
 
 export interface CategoryOptions<Schema = FactsSchema> {
   /** The schema that each case's facts must fit. It also types the instance's calls. */
-  facts?: Schema & FactsSchema;
+  facts?: Schema extends FactsSchema ? Schema : FactsSchema;
   /** A run with less confidence is flagged. 0.55 when absent. */
   confidenceThreshold?: number;
   /** Words and phrases that flag a response as hedging. They replace the built-in ones. */

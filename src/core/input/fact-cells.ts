@@ -17,7 +17,12 @@ interface Column {
  * A row of a file as its category's schema wants it. `facts` are the row's columns as they were read without the schema,
  * and `cells` their text as it was written. A column that the schema lacks is refused, unless it `isDropped` anyway.
  */
-export async function factsFromCells(
+export async function factsFromCells(...row: Parameters<typeof rowForSchema>): Promise<NestedFacts> {
+  return conform(row[0], await rowForSchema(...row));
+}
+
+/** The same row before the schema has judged or changed it, for a call that will apply the schema itself. */
+export async function rowForSchema(
   schema: FactsSchema,
   facts: Facts,
   cells: Readonly<Record<string, unknown>> = {},
@@ -42,7 +47,7 @@ export async function factsFromCells(
       else continue;
       hasMore = true;
     }
-    if (!hasMore) return conform(schema, row);
+    if (!hasMore) return row;
   }
 }
 
