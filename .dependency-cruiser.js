@@ -48,7 +48,7 @@ const imports = {
   http: ['core'],
   operations: ['core', 'memory', 'monitoring', 'run', 'instance'],
   servers: ['core', 'http', 'instance', 'operations'],
-  transfer: ['core', 'cases', 'stores', 'memory', 'learning', 'audit'],
+  transfer: ['core', 'cases', 'risk', 'stores', 'memory', 'learning', 'audit'],
   cli: [
     'core',
     'monitoring',

@@ -5,7 +5,7 @@ import { Renaming } from './renaming.js';
 import { badRow, type Field, type Paths, type RawRow } from './rows.js';
 
 /** A row with its values as written: `cells` under the file's own names, and `renamed` under the case's. */
-export type ReadRow = CaseRow & { cells?: Field[]; renamed?: Field[]; paths?: Paths; former?: Case };
+export type ReadRow = CaseRow & { cells?: Field[]; renamed?: Field[]; paths?: Paths };
 
 /** Makes cases of a file's rows, once it has learnt from them all. */
 export class CaseReader {

@@ -53,7 +53,3 @@ function checkOptions({ decimal, dateOrder, separator, sheet }: ReadCasesOptions
     throw new HindsightError('invalid_argument', `${flag} must be ${allowed}, not ${quoted(value)}.`);
   }
 }
-
-export async function* readRows(path: string, options: ReadCasesOptions): AsyncIterable<ReadRow> {
-  yield* (await openCases(path, options)).rows();
-}

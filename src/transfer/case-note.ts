@@ -1,24 +1,33 @@
-import { stringify } from 'safe-stable-stringify';
 import type { Case } from '../cases/case.js';
-import { isFact, subjectOf } from '../cases/rows.js';
-import type { FactValue, Note, Outcome, Scope } from '../core/domain/memory.js';
+import type { ReadRow } from '../cases/case-reader.js';
+import { type Field, isFact, KNOWN_COLUMNS, subjectOf } from '../cases/rows.js';
+import type { Facts, FactValue, Note, Outcome, Scope } from '../core/domain/memory.js';
 import { NO_TEXT } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import { digest } from '../core/records/digest.js';
+import type { Category } from '../core/runtime.js';
+import { DAY_MS } from '../core/time.js';
 
 const VERDICTS = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
 
-/** What a row asks for: a case to store, or an outcome for one that is stored. */
-export type Entry = { note: Note & { id: string } } | { id: string; outcome: Outcome };
+/** A row that could be read. */
+export type FileRow = Extract<ReadRow, { case: Case }>;
 
-/** `isCase` is for a row that is known to be a case, though its cells only say that values are missing. */
+/** What a row asks for: a case to store, or an outcome for one that is stored. */
+export type Entry = { note: Note & { facts?: Facts } } | { id: string; outcome: Outcome };
+
+export interface EntryOptions {
+  outcomesOnly?: boolean;
+  /** How many days after its case an outcome with no date became known. */
+  lag?: number;
+}
+
+/** Nothing for a late outcome that is only a dash, since none is known yet. */
 export function entryOf(
-  row: Case,
+  { case: row, renamed = [] }: FileRow,
   scope: Scope,
-  outcomesOnly = false,
-  links?: readonly string[],
-  isCase = false,
-): Entry {
+  { links }: Category,
+  { outcomesOnly, lag }: EntryOptions,
+): Entry | undefined {
   const { id, text, at, outcome: label } = row;
   const { decision, correct, outcome_at: knownAt = row.facts.outcome_date } = row.facts;
   if (row.facts.private_to !== undefined) {
@@ -33,8 +42,16 @@ export function entryOf(
       ? undefined
       : { label, correct: verdictOf(correct), at: knownAt?.toString() };
 
-  if (outcomesOnly || (!isCase && text === undefined && facts.length === 0 && decision === undefined)) {
+  const isFactCell = ([name]: Field): boolean => !KNOWN_COLUMNS.has(name) && isFact(name, links);
+  // A case whose facts are all dashes is still a case.
+  const isCase =
+    text !== undefined ||
+    facts.length > 0 ||
+    decision !== undefined ||
+    ((id ?? label) !== undefined && renamed.some(isFactCell));
+  if (outcomesOnly || !isCase) {
     if (id !== undefined && outcome) return { id, outcome: { ...outcome, at: outcome.at ?? at } };
+    if (id !== undefined && renamed.some(([name]) => name === 'outcome')) return undefined;
     throw new HindsightError(
       'invalid_row',
       outcomesOnly
@@ -45,8 +62,7 @@ export function entryOf(
   return {
     note: {
       ...scope,
-      // Its content names a row without an id, so that importing it again finds it.
-      id: id ?? `row-${digest(stringify(row))}`,
+      id,
       caseId: row.caseId ?? id,
       // Subjects span categories, and loan 42 is not customer 42.
       subjectId: subjectOf(row.facts) ?? (id && `${scope.category}:${id}`),
@@ -55,9 +71,16 @@ export function entryOf(
       decision: decision?.toString().normalize('NFKC'),
       at,
       ...(at === undefined && { undated: true }),
-      outcome,
+      outcome: outcome && { ...outcome, at: outcome.at ?? lagged(at, lag) },
     },
   };
+}
+
+/** An outcome that is in the file is known by now, whatever the lag. */
+function lagged(at: string | undefined, days: number | undefined): string | undefined {
+  if (at === undefined || days === undefined) return undefined;
+  const knownAt = Date.parse(at) + days * DAY_MS;
+  return knownAt <= Date.now() ? new Date(knownAt).toISOString() : undefined;
 }
 
 function verdictOf(cell: FactValue | undefined): boolean | undefined {

@@ -1,30 +1,34 @@
 import { stringify } from 'safe-stable-stringify';
-import type { Case } from '../cases/case.js';
 import type { ReadRow } from '../cases/case-reader.js';
-import type { Memory, Note } from '../core/domain/memory.js';
+import { subjectOf } from '../cases/rows.js';
+import type { Facts, Memory, NestedFacts, Note } from '../core/domain/memory.js';
 import { type CheckedScope, memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
+import { factsFromCells } from '../core/input/fact-cells.js';
 import { isRemote } from '../core/ports/forwarding.js';
 import { erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
-import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
-import { type Runtime, writingScope } from '../core/runtime.js';
+import { bodyOf, isLive } from '../core/records/record.js';
+import type { Runtime } from '../core/runtime.js';
+import { factsWhere, folded } from '../memory/fact-filter.js';
 import { type CheckedNote, checkNote } from '../memory/note.js';
 import { NOTE_CLAIM } from '../memory/records.js';
 import { retainImported } from '../memory/retain.js';
-import { type Entry, entryOf } from './case-note.js';
-import { type Former, formerEntries } from './former-entries.js';
+import { type EntryOptions, entryOf, type FileRow } from './case-note.js';
 import { groupsOf } from './groups.js';
 import { hasOutcome, importOutcome } from './late-outcome.js';
+import { type Parts, plain, readings } from './older-rows.js';
+import { type RowName, RowNames } from './row-names.js';
 
-export interface CaseImport {
-  scope: { tenantId?: string; category: string };
+export interface CaseImport extends EntryOptions {
+  scope: CheckedScope;
+  parts: Parts;
+  /** The names of the file's columns, and those of them that only number its rows. */
+  columns: readonly string[];
+  rowNumbers: readonly string[];
   dryRun?: boolean;
   /** Lets a row overwrite the stored case of its id. */
   replace?: boolean;
-  outcomesOnly?: boolean;
-  /** Called once the file has proved usable, so that an unusable one opens no store. */
-  onStart?(): Promise<void>;
   onBadRow(line: number, message: string): void;
   onRows(count: number): void;
 }
@@ -32,21 +36,23 @@ export interface CaseImport {
 /** Each row is counted once. */
 export type Imported = Record<'rows' | 'added' | 'replaced' | 'outcomes' | 'unchanged' | 'erased' | 'bad', number>;
 
-type Pending = CheckedNote & { line: number; note: Note; former?: Note };
+type Pending = CheckedNote & { row: FileRow; note: Note };
 
 /** A local store syncs each group to its disk, and has no limit on a transaction. */
 const LOCAL_GROUP = 1000;
 const ROW_FAULTS = ['invalid_row', 'invalid_argument', 'limit_exceeded', 'not_found'] as const;
 
 export async function importCases(runtime: Runtime, rows: AsyncIterable<ReadRow>, job: CaseImport): Promise<Imported> {
-  const run = new Import(runtime, writingScope(runtime, job.scope), job);
+  const run = new Import(runtime, job);
+  const names = new RowNames(runtime, job);
   for await (const group of groupsOf(
     rows,
     (row) => ('case' in row ? (row.case.text?.length ?? 0) : 0),
     isRemote(runtime.store) ? undefined : LOCAL_GROUP,
   )) {
-    if (run.counts.rows === 0) await job.onStart?.();
-    await run.takeAll(group);
+    const named = await names.of(group.filter((row) => 'case' in row));
+    for (const row of group) await run.take(row, named.get(row));
+    await run.flush();
     job.onRows(group.length);
   }
   return run.counts;
@@ -65,76 +71,62 @@ class Import {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly scope: CheckedScope,
     private readonly job: CaseImport,
   ) {}
 
-  async takeAll(rows: ReadRow[]): Promise<void> {
-    const formers = await formerEntries(this.runtime.store, this.scope, rows, (row) => this.entryOf(row));
-    for (const row of rows) await this.take(row, formers.get(row));
-    await this.flush();
-  }
-
-  private async take(row: ReadRow, former?: Former): Promise<void> {
+  async take(row: ReadRow, name?: RowName): Promise<void> {
     this.counts.rows++;
-    const found = await this.pendingOf(row, former).catch((error: unknown) => {
+    if ('error' in row) return this.refuse(row.line, row.error.message);
+    const found = await this.pendingOf(row, name).catch((error: unknown) => {
       if (!hasCode(error, ...ROW_FAULTS)) throw error;
-      return `Line ${row.line}: ${error.message}`;
+      this.refuse(row.line, `Line ${row.line}: ${error.message}`);
     });
-    if (found === undefined) return;
-    if (typeof found !== 'string') {
-      const key = memoryKey(this.scope, found.memory.id);
-      if (this.pending.has(key)) await this.flush();
-      this.pending.set(key, found);
-    } else if (former?.record && !isLive(former.record)) this.counts.erased++;
-    else if (former?.record && 'note' in former.entry && this.holds(former.record, former.entry.note)) {
-      this.counts.unchanged++;
-    } else this.refuse(row.line, found);
+    if (!found) return;
+    const key = memoryKey(this.job.scope, found.memory.id);
+    if (this.pending.has(key)) await this.flush();
+    this.pending.set(key, found);
   }
 
-  /** A case to store, or why the row is bad. A late outcome is dealt with here. */
-  private async pendingOf(row: ReadRow, former?: Former): Promise<Pending | string | undefined> {
-    const formerNote = former && 'note' in former.entry ? former.entry.note : undefined;
-    const formerOutcome = former && 'outcome' in former.entry ? former.entry : undefined;
-    if (formerOutcome && 'case' in row && (row.case.outcome ?? row.case.facts.correct) === undefined) {
-      // The late outcome is a dash, so none is known yet.
-      this.counts.unchanged++;
-      return;
-    }
-    // A case whose facts are all dashes is still a case, and a late outcome does not need the cell at fault.
-    const isCase = formerNote !== undefined && 'case' in row && (row.case.id ?? row.case.outcome) !== undefined;
-    const entry = 'case' in row ? this.entryOf(row.case, isCase) : (formerOutcome ?? row.error.message);
-    if (typeof entry === 'string') return entry;
-    if ('note' in entry) {
-      const note = former?.record && formerNote ? { ...entry.note, id: formerNote.id } : entry.note;
-      return { ...checkNote(this.runtime, note), line: row.line, note, former: formerNote };
-    }
-    if (this.pending.has(memoryKey(this.scope, entry.id))) await this.flush();
-    this.counts[await importOutcome(this.runtime, this.scope, entry, this.job.dryRun)]++;
-  }
-
-  private entryOf(row: Case, isCase?: boolean): Entry {
-    return entryOf(row, this.scope, this.job.outcomesOnly, this.runtime.category(this.scope.category).links, isCase);
-  }
-
-  /** Whether the record is the note, as release 0.1.0 would have stored it. */
-  private holds(record: StoredRecord, note: Note): boolean {
-    try {
-      return isLive(record) && isSame(bodyOf<Memory>(record), note, checkNote(this.runtime, note).memory);
-    } catch (error) {
-      if (hasCode(error, ...ROW_FAULTS)) return false;
-      throw error;
+  /** A case to store. A late outcome is dealt with here. */
+  private async pendingOf(row: FileRow, name?: RowName): Promise<Pending | undefined> {
+    const { scope, dryRun } = this.job;
+    const entry = entryOf(row, scope, this.runtime.category(scope.category), this.job);
+    if (!entry) this.counts.unchanged++;
+    else if ('note' in entry) {
+      const { id, subjectId, facts } = entry.note;
+      const note = {
+        ...entry.note,
+        id: name?.id ?? id,
+        subjectId: subjectOf(row.case.facts) ?? name?.subjectId ?? subjectId,
+        facts: facts && (await this.keptFacts(facts, row)),
+      };
+      return { ...checkNote(this.runtime, note), row, note };
+    } else {
+      if (this.pending.has(memoryKey(scope, entry.id))) await this.flush();
+      this.counts[await importOutcome(this.runtime, scope, entry, dryRun)]++;
     }
   }
 
-  private async flush(): Promise<void> {
+  private async keptFacts(all: Facts, { renamed = [], paths }: FileRow): Promise<NestedFacts> {
+    const { facts: schema, allows } = this.runtime.category(this.job.scope.category);
+    const { rowNumbers } = this.job;
+    const isDropped = (name: string): boolean =>
+      rowNumbers.includes(name) || !allows(paths?.get(name)?.join('.') ?? name);
+    if (schema) return factsFromCells(schema, all, Object.fromEntries(renamed), isDropped);
+    // The category drops a flat fact by itself, and tells of a setting that names none.
+    const isDroppedHere = (name: string): boolean => (paths?.has(name) ? isDropped(name) : rowNumbers.includes(name));
+    return paths || rowNumbers.length > 0 ? factsWhere(all, (name) => !isDroppedHere(name)) : all;
+  }
+
+  async flush(): Promise<void> {
     const store = whole(this.runtime.store);
     const [keys, rows] = [[...this.pending.keys()], [...this.pending.values()]];
     this.pending.clear();
     const people = rows.map(({ memory }) => ({ owners: ownersOf(memory) }));
     const [stored, erasures] = await Promise.all([store.get(keys), erasuresOf(store, people)]);
     const notes: CheckedNote[] = [];
-    for (const [i, { line, note, memory, outcome, former }] of rows.entries()) {
+    for (const [i, pending] of rows.entries()) {
+      const { row, note, memory, outcome } = pending;
       const record = stored[i];
       // Only a case that is dated after an erasure can be news of its person.
       const isErased = erasures.some(
@@ -146,35 +138,54 @@ class Import {
         notes.push({ memory, outcome, named: false });
         this.counts.added++;
       } else if (record.claim !== NOTE_CLAIM) {
-        this.refuse(line, `Line ${line}: its id is a run's. To give the run an outcome, pass --outcomes.`);
+        this.refuse(row.line, `Line ${row.line}: its id is a run's. To give the run an outcome, pass --outcomes.`);
       } else {
-        const before = bodyOf<Memory>(record);
-        const at = note.at === undefined ? before.at : memory.at;
         const fresh = outcome && !hasOutcome(record, outcome) ? note.outcome : undefined;
-        if (isSame(before, note, memory)) {
-          if (fresh) this.write(notes, { ...note, at }, 'outcomes');
-          else this.counts.unchanged++;
-        } else if (this.job.replace) this.write(notes, { ...note, at, outcome: fresh }, 'replaced');
-        else if (former && this.holds(record, former)) {
-          if (fresh) this.write(notes, { ...former, at: before.at, outcome: fresh }, 'outcomes');
-          else this.counts.unchanged++;
-        } else {
-          const cure = 'Give it another id, or pass --replace.';
-          this.refuse(line, `Line ${line}: an earlier row or import has its id, with other content. ${cure}`);
-        }
+        notes.push(...this.update(bodyOf<Memory>(record), pending, fresh));
       }
     }
     if (this.job.dryRun || notes.length === 0) return;
     await retainImported(this.runtime, notes).catch((cause: unknown) => {
       if (!(cause instanceof HindsightError)) throw cause;
-      const message = `The import stopped at line ${rows[0]?.line}, and can be run again. ${cause.message}`;
+      const message = `The import stopped at line ${rows[0]?.row.line}, and can be run again. ${cause.message}`;
       throw new HindsightError(cause.code, message, { cause });
     });
   }
 
-  private write(notes: CheckedNote[], note: Note, kind: keyof Imported): void {
-    notes.push(checkNote(this.runtime, note));
-    this.counts[kind]++;
+  /** What to write for a row whose case is stored. */
+  private update(stored: Memory, { row, note, memory }: Pending, outcome: Note['outcome']): CheckedNote[] {
+    const isNamedByCells = memory.id !== row.case.id;
+    // Without its subject, `forget` would no longer find the case.
+    const subjectId =
+      (isNamedByCells && subjectOf(row.case.facts) === undefined && stored.subjectId) || memory.subjectId;
+    const now = { ...memory, subjectId };
+    const counted = (kind: keyof Imported, write?: Note): CheckedNote[] => {
+      this.counts[kind]++;
+      return write ? [checkNote(this.runtime, { ...write, subjectId, at: note.at ?? stored.at, outcome })] : [];
+    };
+    const hasSameFacts = !this.job.replace && this.isOlderReading(stored, row, memory);
+    if (isSame(stored, note, hasSameFacts ? { ...now, facts: stored.facts } : now)) {
+      return outcome ? counted('outcomes', note) : counted('unchanged');
+    }
+    // The cells are the same, so only the flags have changed.
+    if (this.job.replace || isNamedByCells) return counted('replaced', note);
+    const cure = 'Give it another id, or pass --replace.';
+    this.refuse(row.line, `Line ${row.line}: an earlier row or import has its id, with other content. ${cure}`);
+    return [];
+  }
+
+  /** Whether the stored facts differ only as an older release kept them: as they were written, or with what is now left out. */
+  private isOlderReading({ facts: stored = {} }: Memory, row: FileRow, { facts = {} }: Memory): boolean {
+    if (stringify(stored) === stringify(facts)) return true;
+    const { scope, parts } = this.job;
+    const { allows, protects } = this.runtime.category(scope.category);
+    const values = readings(row, parts, this.runtime.redactor(scope.tenantId));
+    const storedNames = new Set(Object.keys(stored).map(folded));
+    const mayStay = (name: string): boolean => (allows(name) || protects(name)) && !Object.values(parts).includes(name);
+    return (
+      Object.keys(facts).every((name) => storedNames.has(folded(name))) &&
+      Object.entries(stored).every(([name, value]) => mayStay(name) && values.get(folded(name))?.includes(plain(value)))
+    );
   }
 
   private refuse(line: number, message: string): void {

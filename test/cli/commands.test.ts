@@ -78,6 +78,7 @@ it("backtests by base rate, or with the user's decider, which never sees the old
   const { file } = workspace();
   const rows = Array.from({ length: 80 }, (_, i) => (i % 2 ? 'casino,no,defaulted' : 'school,yes,repaid'));
   const args = ['backtest', file('a.csv', `purpose,decision,outcome\n${rows.join('\n')}`), '--adverse', 'defaulted'];
+  args.push('--allow-facts', 'purpose');
   const { json } = await cli(...args, '--lag', '0', '--json');
   expect([json.withoutMemory.accuracy, json.withMemory.accuracy > 0.7]).toEqual([0.5, true]);
   const decider = file('d.mjs', 'export default (_, run) => ({ decision: Object.keys(run.facts).join() })');

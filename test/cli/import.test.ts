@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { stringify } from 'safe-stable-stringify';
 import { expect, it } from 'vitest';
+import { z } from 'zod';
 import type { Case } from '../../src/cases/case.js';
 import type { Facts } from '../../src/core/domain/memory.js';
 import { digest } from '../../src/core/records/digest.js';
@@ -115,18 +116,20 @@ it("does not take a case's id for a customer's", async () => {
   expect((await run('forget', '--subject', 'credit:42')).json.erased).toBe(1);
 });
 
-/** A store as release 0.1.0 filled it, from the cases that it read in a file. */
+/** A store as an older release filled it, from the cases that it read in a file. */
 async function filledBefore(store: string, cases: Case[]): Promise<void> {
-  const notes = cases.map(({ id, outcome, facts }) => ({
+  const notes = cases.map(({ id, outcome, facts: { subject_id: subject, ...facts } }) => ({
     category: 'credit',
-    id: id ?? `row-${digest(stringify({ outcome, facts }))}`,
+    id: id ?? `row-${digest(stringify({ outcome, facts, subject }))}`,
     caseId: id,
-    subjectId: id && `credit:${id}`,
+    subjectId: subject ?? (id && `credit:${id}`),
     text: 'Case',
     facts,
     outcome: outcome ? { label: outcome } : undefined,
   }));
-  await using(store, (h) => Promise.all(notes.map((note) => h.retain(note))));
+  // A schema keeps text as it is given, as that release did.
+  const categories = { credit: { facts: z.record(z.string(), z.any()) } };
+  await using(store, (h) => Promise.all(notes.map((note) => h.retain(note))), { categories });
 }
 
 it.each<[string, string, Case[], Facts]>([
@@ -138,7 +141,6 @@ it.each<[string, string, Case[], Facts]>([
   ],
   ['no ids', 'use,n\n83.70%,NGN 5', [{ facts: { use: '83.70%', n: 'NGN 5' } }], { use: 83.7, n: 5 }],
   ['a dash', 'device_id,n\n-,5', [{ facts: { device_id: '-', n: 5 } }], { n: 5 }],
-  ['two headers', ',X1\nID,LIMIT\n1,200', [{ facts: { column_1: 1, x1: 200 } }], { limit: 200 }],
 ])('knows a file with %s that release 0.1.0 stored, and mends it with --replace', async (_, content, cases, facts) => {
   const { run, file, store } = workspace();
   await filledBefore(store, cases);
@@ -161,11 +163,49 @@ it('tells a row that release 0.1.0 stored from a changed one, and gives it a new
   expect(json).toMatchObject({ outcomes: 1, bad: 1, badRows: [{ line: 3 }] });
 });
 
-it('accepts an ambiguous amount only where it is stored as text already', async () => {
+const BOOK = 'loan,customer,amount,sex,result\nL1,ann,5,f,repaid\nL2,bob,6,m,defaulted\nL3,cy,7,f,repaid\n';
+
+it('counts equal rows with no id, once however often and in whatever order they come', async () => {
   const { run, file, store } = workspace();
-  await filledBefore(store, [{ id: '1', facts: { n: 'NGN 4,100' } }]);
-  const { json } = await run('import', file('a.csv', 'id;n\n1;NGN 4,100\n2;NGN 4,100'), '--category', 'credit');
-  expect(json).toMatchObject({ unchanged: 1, badRows: [{ line: 3, message: expect.stringContaining('--decimal') }] });
+  const imported = async (rows) =>
+    (await run('import', file('a.csv', `n,outcome\n${rows}`), '--category', 'credit')).json;
+  await filledBefore(store, [{ outcome: 'bad', facts: { n: 5 } }]);
+  expect(await imported('5,bad\n5,bad\n6,good\n5,bad')).toMatchObject({ added: 3, unchanged: 1 });
+  expect(await imported('6.0,good\n5,bad\n5,bad\n5,bad')).toMatchObject({ added: 0, unchanged: 4 });
+});
+
+it.each(['this release', 'an older one'])('corrects an import that %s made of rows with no id', async (release) => {
+  const { run, file, store } = workspace();
+  const imported = async (...flags) =>
+    (await run('import', file('a.csv', BOOK), '--category', 'credit', ...flags)).json;
+  const rows = BOOK.trim()
+    .split('\n')
+    .slice(1)
+    .map((row) => row.split(','));
+  const cases = rows.map(([loan, subject_id, amount, sex, result]) => ({
+    facts: { loan, subject_id, amount: +amount, sex, result },
+  }));
+  await (release === 'this release' ? imported('--subject', 'customer') : filledBefore(store, cases));
+  await run('forget', '--subject', 'cy');
+
+  const flags = ['--outcome', 'result', '--exclude-facts', 'sex,customer'];
+  expect(await imported(...flags)).toMatchObject({ added: 0, replaced: 2, erased: 1 });
+  expect(await imported(...flags)).toMatchObject({ added: 0, unchanged: 2, erased: 1 });
+  const found = await using(store, (h) => h.recall({ category: 'credit', where: { outcome: 'defaulted' } }));
+  expect(found.map(({ facts, subjectId }) => [facts, subjectId])).toEqual([[{ loan: 'L2', amount: 6 }, 'bob']]);
+  expect(await imported(...flags, '--id', 'loan', '--subject', 'customer')).toMatchObject({
+    added: 0,
+    replaced: 2,
+    erased: 1,
+  });
+  expect((await memories(store)).map(({ caseId }) => caseId).sort()).toEqual(['L1', 'L2']);
+});
+
+it('knows a case that was stored with a protected attribute', async () => {
+  const { run, file } = workspace();
+  const args = ['import', file('a.csv', BOOK), '--category', 'credit', '--id', 'loan', '--outcome', 'result'];
+  await run(...args);
+  expect((await run(...args, '--adverse', 'defaulted')).json).toMatchObject({ unchanged: 3, bad: 0 });
 });
 
 it('stores a case whose facts are dashes, and takes a dash for no late outcome', async () => {

@@ -2,30 +2,21 @@ import { type Command, Option } from 'commander';
 import { backtest } from '../../backtest/backtest.js';
 import { describeBacktest } from '../../backtest/describe.js';
 import type { BacktestAnswer, Decide } from '../../backtest/options.js';
-import { readCases } from '../../cases/read-cases.js';
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { hasFacts } from '../../core/domain/memory.js';
+import { checkScope } from '../../core/domain/scope.js';
 import { vocabulary } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
-import {
-  amount,
-  command,
-  type FileFlags,
-  names,
-  narrowed,
-  readingOf,
-  type StoreFlags,
-  withFileFlags,
-} from '../flags.js';
+import { factFilter } from '../../memory/fact-filter.js';
+import { type MeaningFlags, readingSettings, withMeaningFlags } from '../category.js';
+import { checkFile, stop } from '../file-check.js';
+import { amount, command, type FileFlags, narrowed, type StoreFlags, withFileFlags } from '../flags.js';
 import { defaultExport, loadConfig } from '../modules.js';
 import type { Terminal } from '../terminal.js';
 
-interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags {
+interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags, MeaningFlags {
   category?: string;
   decider?: string;
-  adverse?: string[];
-  good?: string[];
-  open?: string[];
   lag?: number;
   revealDeclined?: boolean;
   reviewAs?: 'declined' | 'accepted';
@@ -35,27 +26,31 @@ interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags {
 
 export function addBacktest(program: Command, terminal: Terminal): void {
   withFileFlags(
-    command(program, 'backtest <file>', 'Replay past cases with and without memory. It opens no store.', [
-      'backtest loans.csv --adverse defaulted --lag 180',
-      'backtest loans.csv --decider decide.js --config hindsight.config.js --category credit --outcome-date closed',
-    ])
+    withMeaningFlags(
+      command(program, 'backtest <file>', 'Replay past cases with and without memory. It opens no store.', [
+        'backtest loans.csv --adverse defaulted --lag 180',
+        'backtest loans.csv --decider decide.js --config hindsight.config.js --category credit --outcome-date closed',
+      ]),
+    )
       .option('--decider <file>', 'a module whose default export decides a case (default: the risk estimate)')
       .option('--store <store>', 'taken as by every command, and left untouched: a replay has a store of its own')
       .option('--category <name>', 'the category in --config whose settings apply')
-      .option('--adverse <labels>', "the bad outcomes (default: the category's adverseOutcomes)", names)
-      .option('--good <labels>', "the good outcomes (default: the category's goodOutcomes)", names)
-      .option('--open <labels>', "the labels that are no ending yet (default: the category's openOutcomes)", names)
       .option('--lag <n>', 'how late outcomes are known: days, or cases if undated', amount)
       .option('--reveal-declined', 'let memory learn the outcomes of declined cases too')
       .addOption(new Option('--review-as <decision>', 'what a review counts as').choices(['declined', 'accepted']))
       .option('--cost-bad <n>', 'the cost of accepting a bad case', amount, 1)
       .option('--cost-good <n>', 'the cost of declining a good case', amount, 1),
   ).action(async (file: string, flags: Flags): Promise<void> => {
-    const settings = await settingsOf(flags);
+    const given = await settingsOf(flags);
+    const category = { ...given, ...factFilter(given, () => undefined) };
+    const checked = await checkFile(terminal, file, flags, category, { scope: checkScope({ category: 'backtest' }) });
+    if (checked.problems.length > 0) return stop(terminal, flags, checked, checked.problems, 'Nothing was replayed.');
+    const { rowNumbers: excludeFacts } = checked;
+    const settings = excludeFacts.length > 0 ? { ...given, ...narrowed(given, { excludeFacts }) } : given;
     const decide = flags.decider === undefined ? byRisk(settings, flags) : await deciderIn(flags.decider);
     const report = await terminal.withProgress('cases', ({ setTotal, advance }) =>
       backtest({
-        rows: readCases(file, readingOf(flags)),
+        rows: checked.file.rows(),
         decide,
         settings,
         lag: flags.lag,
@@ -93,10 +88,8 @@ async function settingsOf(flags: Flags): Promise<CategoryOptions & { adverseOutc
     const message = `--category must name a category of --config. It has: ${known.join(', ') || 'none'}.`;
     throw new HindsightError('invalid_argument', message);
   }
-  const settings = narrowed(name === undefined ? {} : categories[name], flags);
-  const adverseOutcomes = flags.adverse ?? settings.adverseOutcomes;
-  const { good: goodOutcomes = settings.goodOutcomes, open: openOutcomes = settings.openOutcomes } = flags;
-  if (adverseOutcomes) return { ...settings, adverseOutcomes, goodOutcomes, openOutcomes };
+  const { adverseOutcomes, ...settings } = readingSettings(name === undefined ? {} : categories[name], flags);
+  if (adverseOutcomes) return { ...settings, adverseOutcomes };
   throw new HindsightError('invalid_argument', 'Say which outcomes are bad, as in --adverse defaulted.');
 }
 
