@@ -45,8 +45,8 @@ export function judge(reading: Reading, decisions: readonly string[]): Judgement
   const safety = Math.min(to, Math.max(from, total));
   findings.sort((a, b) => Math.abs(b.points) - Math.abs(a.points));
   const weightiest = (some: typeof findings): string[] => some.slice(0, 4).map(({ reason }) => reason);
-  const adverseReasons = weightiest(findings.filter(({ points }) => points < 0));
-  // A point in the applicant's favour is no reason for a refusal.
+  // Neither a point in the applicant's favour nor how other people fared is a reason for a refusal.
+  const adverseReasons = weightiest(findings.filter((finding) => finding.points < 0 && rules.includes(finding)));
   const points = band === BANDS.length - 1 ? adverseReasons : weightiest(findings);
   const reasons = [...(thin ? ['the evidence is insufficient'] : []), ...points];
   return {
@@ -56,7 +56,7 @@ export function judge(reading: Reading, decisions: readonly string[]): Judgement
     confidence: thin ? 0.4 : Math.min(95, 50 + Math.abs(safety - 50)) / 100,
     reasons,
     adverseReasons,
-    explanation: `Offline baseline: ${reasons.slice(0, 2).join('; ')}.${basis}`,
+    explanation: `Offline baseline: ${reasons.slice(0, 2).join('; ') || 'no fact of the case stands out'}.${basis}`,
   };
 }
 
