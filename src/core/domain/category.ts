@@ -14,7 +14,7 @@ import {
 import { checkSchema, type FactsSchema } from '../input/fact-schema.js';
 import { factKey } from '../input/facts.js';
 import { LIMITS, overLimit } from '../input/limits.js';
-import { checkVocabulary, normalizeWord } from './vocabulary.js';
+import { checkVocabulary, normalizeWord, type VocabularyOptions } from './vocabulary.js';
 
 export const DEFAULT_CONFIDENCE_THRESHOLD = 0.55;
 
@@ -27,7 +27,7 @@ interface RiskOptions {
   special?: Record<string, number[]>;
 }
 
-export interface CategoryOptions<Schema = FactsSchema> {
+export interface CategoryOptions<Schema = FactsSchema> extends VocabularyOptions {
   /** The schema that each case's facts must fit. It also types the instance's calls. */
   facts?: Schema extends FactsSchema ? Schema : FactsSchema;
   /** A run with less confidence is flagged. 0.55 when absent. */
@@ -44,12 +44,6 @@ export interface CategoryOptions<Schema = FactsSchema> {
   freeText?: boolean;
   /** A memory older than this is out of recall. It stays in the store. */
   expireAfterDays?: number;
-  /** The outcome labels that are bad news, such as "defaulted". They turn the risk estimate on. */
-  adverseOutcomes?: string[];
-  /** The labels that are good news. When absent: repaid, paid, fully paid, genuine, legitimate, good and `matures.as`. */
-  goodOutcomes?: string[];
-  /** The labels that are news and no ending yet, such as "current". */
-  openOutcomes?: string[];
   /** Lets in a fact that looks like a protected attribute, or that predicts the outcome too well to be true. */
   allowFacts?: string[];
   /** False turns the risk estimate off. */
@@ -58,16 +52,8 @@ export interface CategoryOptions<Schema = FactsSchema> {
   links?: string[];
   /** The fact that has a case's amount, for each link's usual amount. */
   amountFact?: string;
-  /** An accepted case with no news after so many days counts as having ended `as` this label. */
-  matures?: { afterDays: number; as: string };
-  /** Takes a verdict from the label: an accepted case that ended adversely was wrong, and any other was right. */
+  /** Takes a verdict from the label: an accepted case that ended adversely was wrong, and one that ended well was right. */
   judgeByOutcome?: boolean;
-  /** The decisions that let a case through. When absent: approve, accept, allow, clear, and their past forms. */
-  acceptDecisions?: string[];
-  /** The decisions that leave a case to a person. When absent: review, refer, escalate, and their past forms. */
-  referDecisions?: string[];
-  /** The decisions that turn a case down. When absent: decline, deny, reject, refuse, block, and their past forms. */
-  adverseDecisions?: string[];
   /** Flags an adverse decision with no specific reason. On when `excludeFacts` or `adverseDecisions` is set. */
   requireReasons?: boolean;
   /** Records what would be recalled, and gives the executor none of it. */

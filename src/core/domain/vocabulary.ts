@@ -1,5 +1,22 @@
 import { HindsightError } from '../errors.js';
-import type { CategoryOptions } from './category.js';
+
+/** The settings by which a category says what its labels and decisions mean. */
+export interface VocabularyOptions {
+  /** The outcome labels that are bad news, such as "defaulted". They turn the risk estimate on. */
+  adverseOutcomes?: string[];
+  /** The labels that are good news. When absent: repaid, paid, fully paid, genuine, legitimate, good and `matures.as`. */
+  goodOutcomes?: string[];
+  /** The labels that are news and no ending yet, such as "current". */
+  openOutcomes?: string[];
+  /** An accepted case with no news after so many days counts as having ended `as` this label. */
+  matures?: { afterDays: number; as: string };
+  /** The decisions that let a case through. When absent: approve, accept, allow, clear, and their past forms. */
+  acceptDecisions?: string[];
+  /** The decisions that leave a case to a person. When absent: review, refer, escalate, and their past forms. */
+  referDecisions?: string[];
+  /** The decisions that turn a case down. When absent: decline, deny, reject, refuse, block, and their past forms. */
+  adverseDecisions?: string[];
+}
 
 /** `open` is news with no ending yet, such as "current". `unknown` is a label that the category has not declared. */
 export type LabelMeaning = 'adverse' | 'good' | 'open' | 'unknown';
@@ -20,7 +37,7 @@ export interface Vocabulary {
   decisions: Record<Exclude<DecisionMeaning, 'unknown'>, readonly string[]>;
 }
 
-const vocabularies = new WeakMap<CategoryOptions, Vocabulary>();
+const vocabularies = new WeakMap<VocabularyOptions, Vocabulary>();
 
 /** "Approve" and "approve " are one word. Stored indexes depend on this. */
 export function normalizeWord(word: string): string {
@@ -28,11 +45,11 @@ export function normalizeWord(word: string): string {
 }
 
 /** A category that names its adverse outcomes. The safe defaults apply to these. */
-export function isDecisionCategory({ adverseOutcomes }: CategoryOptions): boolean {
+export function isDecisionCategory({ adverseOutcomes }: VocabularyOptions): boolean {
   return Boolean(adverseOutcomes?.length);
 }
 
-export function vocabulary(category: CategoryOptions): Vocabulary {
+export function vocabulary(category: VocabularyOptions): Vocabulary {
   const cached = vocabularies.get(category);
   if (cached) return cached;
   const { adverseOutcomes, goodOutcomes, openOutcomes, acceptDecisions, referDecisions, adverseDecisions } = category;
@@ -53,28 +70,28 @@ export function vocabulary(category: CategoryOptions): Vocabulary {
   return made;
 }
 
-export function labelMeaning(category: CategoryOptions, label: string): LabelMeaning {
+export function labelMeaning(category: VocabularyOptions, label: string): LabelMeaning {
   return meaning(vocabulary(category).labels, label);
 }
 
-export function decisionMeaning(category: CategoryOptions, decision: string): DecisionMeaning {
+export function decisionMeaning(category: VocabularyOptions, decision: string): DecisionMeaning {
   return meaning(vocabulary(category).decisions, decision);
 }
 
 /** The cure for a label that is in none of a category's lists. */
-export function howToDeclareLabel(category: CategoryOptions): string {
+export function howToDeclareLabel(category: VocabularyOptions): string {
   const { adverse, good, open } = vocabulary(category).labels;
   return `Add it to adverseOutcomes (${listed(adverse)}), goodOutcomes (${listed(good)}) or, if it is no ending yet, openOutcomes (${listed(open)}).`;
 }
 
 /** The cure for a decision that is in none of a category's lists. */
-export function howToDeclareDecision(category: CategoryOptions): string {
+export function howToDeclareDecision(category: VocabularyOptions): string {
   const { accept, refer, adverse } = vocabulary(category).decisions;
   return `Add it to acceptDecisions (${listed(accept)}), referDecisions (${listed(refer)}) or adverseDecisions (${listed(adverse)}).`;
 }
 
 /** A decision category takes only the labels that it has declared. */
-export function checkLabel(category: CategoryOptions, label: string): void {
+export function checkLabel(category: VocabularyOptions, label: string): void {
   if (!isDecisionCategory(category) || labelMeaning(category, label) !== 'unknown') return;
   throw new HindsightError(
     'invalid_argument',
@@ -83,7 +100,7 @@ export function checkLabel(category: CategoryOptions, label: string): void {
 }
 
 /** Refuses settings that give one word two meanings. */
-export function checkVocabulary(name: string, category: CategoryOptions): void {
+export function checkVocabulary(name: string, category: VocabularyOptions): void {
   for (const settings of [
     ['adverseOutcomes', 'goodOutcomes', 'openOutcomes'],
     ['acceptDecisions', 'referDecisions', 'adverseDecisions'],
