@@ -33,10 +33,9 @@ export {
   retrieveRelevantMemories,
   runWithHindsight,
 } from './instance/default-instance.js';
-export { createHindsight, type Hindsight } from './instance/instance.js';
+export { createHindsight, type Hindsight, type TypedHindsight } from './instance/instance.js';
 export { createRouter } from './instance/router.js';
 export type { HindsightOptions } from './instance/settings.js';
-export type { TypedHindsight } from './instance/typed.js';
 export type { Calibration } from './learning/calibration.js';
 export type { Lesson } from './learning/lesson-book.js';
 export type { Monitoring } from './monitoring/report.js';

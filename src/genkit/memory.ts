@@ -136,4 +136,4 @@ export const memory = new Proxy(middleware, {
   // Genkit writes the options into its traces, so the instance travels as an id.
   apply: (configure, _this, [options]): ReturnType<Memory> =>
     configure(options?.hindsight ? { ...options, hindsight: idOfInstance(options.hindsight) } : options),
-}) as TypedMemory & Pick<Memory, keyof Memory>;
+}) as TypedMemory & Memory;

@@ -3,9 +3,9 @@ import type { Runtime } from '../core/runtime.js';
 import { withSchema } from '../memory/case-facts.js';
 import { finalizeInteraction, retrieveMemories } from '../run/steps.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, Interaction } from '../run/types.js';
-import { type Hindsight, instanceOn } from './instance.js';
+import { type Hindsight, instanceOn, type TypedHindsight } from './instance.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
-import type { TypedHindsight, TypedOptions } from './typed.js';
+import type { TypedOptions } from './typed.js';
 
 let configured: { runtime: Runtime; instance: Hindsight } | undefined;
 
@@ -21,9 +21,11 @@ export function defaultInstance(): Hindsight {
 
 /** Sets the instance that `runWithHindsight` and its steps use, and returns it. An earlier one stays open. */
 export function configureHindsight<Schemas, const Words>(
-  options: TypedOptions<Schemas, Words> = {},
-): TypedHindsight<{ schemas: Schemas; words: Words }> {
-  return configure(options as HindsightOptions).instance as TypedHindsight<{ schemas: Schemas; words: Words }>;
+  options: TypedOptions<Schemas, Words>,
+): TypedHindsight<{ schemas: Schemas; words: Words }>;
+export function configureHindsight(options?: HindsightOptions): Hindsight;
+export function configureHindsight(options: object = {}): Hindsight {
+  return configure(options).instance;
 }
 
 /** Recalls the past cases that matter, hands them to the executor, reflects on its result and stores both. */

@@ -42,7 +42,7 @@ import { run } from '../run/wrapper.js';
 import { type Audit, auditOn } from './audit.js';
 import { remove } from './remove.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
-import type { TypedHindsight, TypedOptions } from './typed.js';
+import type { Declared, TypedCalls, TypedOptions } from './typed.js';
 
 export interface Hindsight {
   /** `runWithHindsight`, on this instance. */
@@ -94,6 +94,11 @@ export interface Hindsight {
 
 const QUERY_OPTIONS = [...SCOPE_OPTIONS, 'request', 'facts', 'where', 'since', 'asOf'];
 
+/** An instance whose calls are typed by its categories. It can be passed wherever a `Hindsight` is taken. */
+export interface TypedHindsight<D extends Declared>
+  extends Omit<Hindsight, keyof TypedCalls<Declared>>,
+    TypedCalls<D> {}
+
 const runtimes = new WeakMap<Hindsight, Runtime>();
 
 export function runtimeBehind(hindsight: Hindsight): Runtime {
@@ -103,9 +108,11 @@ export function runtimeBehind(hindsight: Hindsight): Runtime {
 }
 
 export function createHindsight<Schemas, const Words>(
-  options: TypedOptions<Schemas, Words> = {},
-): TypedHindsight<{ schemas: Schemas; words: Words }> {
-  return instanceOn(runtimeOf(options as HindsightOptions)) as TypedHindsight<{ schemas: Schemas; words: Words }>;
+  options: TypedOptions<Schemas, Words>,
+): TypedHindsight<{ schemas: Schemas; words: Words }>;
+export function createHindsight(options?: HindsightOptions): Hindsight;
+export function createHindsight(options: object = {}): Hindsight {
+  return instanceOn(runtimeOf(options));
 }
 
 export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): Hindsight {

@@ -5,7 +5,6 @@ import type { FactsSchema } from '../core/input/fact-schema.js';
 import type { Assessment, AssessQuery } from '../evidence/assess.js';
 import type { OutcomeReceipt, OutcomeReport } from '../learning/outcomes.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../run/types.js';
-import type { Hindsight } from './instance.js';
 import type { HindsightOptions } from './settings.js';
 
 /** The settings whose exact words the types follow. */
@@ -20,7 +19,7 @@ type Categories<Schemas, Words> = { [Name in keyof Schemas]: CategoryOptions<Sch
 };
 
 export type TypedOptions<Schemas, Words> = Omit<HindsightOptions, 'categories'> & {
-  categories?: Categories<Schemas, Words>;
+  categories: Categories<Schemas, Words>;
 };
 
 /** What an instance's types know of its categories. */
@@ -101,9 +100,8 @@ type TypedReport<D extends Declared, Name, Label extends string> = Omit<OutcomeR
   label?: KnownLabel<D, Name, Label> | null;
 };
 
-/** An instance whose calls are typed by its categories. It can be passed wherever a `Hindsight` is taken. */
-export interface TypedHindsight<D extends Declared>
-  extends Omit<Hindsight, 'run' | 'assess' | 'retain' | 'recordOutcome'> {
+/** The calls that an instance's categories type. */
+export interface TypedCalls<D extends Declared> {
   /** For the compiler alone. It is never set. */
   readonly '~declared'?: D;
   /** `runWithHindsight`, on this instance. */

@@ -12,7 +12,7 @@ describe('a wrong argument', () => {
     ...[undefined, null, 42, { text: 'loan' }].map((value): [string, unknown] => ['request', value]),
     ['subjectId', ['ann', '']],
     ['facts', { income: Number.NaN }],
-    ['facts', { address: { city: 'Bonn' } }],
+    ['facts', { address: new Map() }],
     ['limit', -1],
     ['limit', '4'],
     ['asOf', '03/04/2025'],

@@ -11,12 +11,10 @@ export type FactValue = string | number | boolean | null | string[];
 /** A case's fields as they are stored, such as income, amount and country. */
 export type Facts = Record<string, FactValue>;
 
-type GivenValue = FactValue | undefined | bigint | Date | { toDate(): Date } | NestedFacts | readonly GivenValue[];
+type GivenValue = FactValue | undefined | bigint | Date | { toDate(): Date } | NestedFacts;
 
 /** Facts as a caller may give them. `{ applicant: { income } }` is stored as `applicant_income`. */
-export interface NestedFacts {
-  [name: string]: GivenValue;
-}
+export type NestedFacts = { [name: string]: GivenValue | readonly GivenValue[] };
 
 /** Who stands behind a memory: a model said it, a person said it, or an outcome confirmed it. */
 export type Trust = 'model' | 'person' | 'confirmed';

@@ -1,7 +1,6 @@
 import { DAY_MS } from '../../core/time.js';
 import { UNLABELLED } from '../../search/block-outcomes.js';
-import { likenessLabel } from '../../search/text/entry.js';
-import { factLabel, featureOf, SUBJECT_COLUMN } from '../../search/text/features.js';
+import { featureOf, SUBJECT_COLUMN, storedLabels } from '../../search/text/features.js';
 import { type Columns, columnsOf, type Page } from './pages.js';
 import { Seen } from './seen.js';
 
@@ -161,7 +160,8 @@ export class LinkHistory {
 export function labelsOf(fact: string, value: string): number[] {
   const isNumber = String(Number(value)) === value;
   const typed = isNumber ? Number(value) : { true: true, false: false }[value];
-  return [likenessLabel(fact, value), ...(isNumber || typeof typed === 'boolean' ? [factLabel(fact, typed!)] : [])];
+  const forms = [value.trim().toLowerCase(), ...(isNumber || typeof typed === 'boolean' ? [typed!] : [])];
+  return forms.flatMap((form) => storedLabels(fact, form));
 }
 
 export function count(past: Pick<Past, 'total' | 'cases' | 'firstAt'>, at: number, now: number): void {

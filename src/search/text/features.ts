@@ -74,10 +74,14 @@ export function factLabel(name: string, value: Exclude<FactValue, string[]>): nu
   return keyedLabel(factKey(name), value);
 }
 
-/** Every label that an equal fact may be stored under. Earlier releases kept "100" as text, and the dots in a name. */
+/** The labels that this fact may be stored under. Earlier releases kept the dots in a name. */
+export function storedLabels(name: string, value: Exclude<FactValue, string[]>): number[] {
+  return [...new Set([factKey(name), name.split('.').map(factKey).join('.')])].map((key) => keyedLabel(key, value));
+}
+
+/** Those of every equal value too: 100 and "100". */
 export function equalLabels(name: string, value: Exclude<FactValue, string[]>): number[] {
-  const keys = new Set([factKey(name), name.split('.').map(factKey).join('.')]);
-  return [...keys].flatMap((key) => formsOf(value).map((form) => keyedLabel(key, form)));
+  return formsOf(value).flatMap((form) => storedLabels(name, form));
 }
 
 function keyedLabel(key: string, value: Exclude<FactValue, string[]>): number {
