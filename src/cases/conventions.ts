@@ -41,6 +41,10 @@ export class Conventions {
     // JSON Lines can bring new names in every row, and memory has to stay level.
     if (this.#columns.size < MAX_COLUMNS) this.#columns.set(name, column);
     const text = String(cell);
+    if (isPlainCount(name, text)) {
+      column.measured = true;
+      return;
+    }
     column.plus ||= /^[+＋]+$/.test(text);
     if (isLabel(name)) return;
     const date = dateIn(name, text);
@@ -75,6 +79,7 @@ export class Conventions {
     }
     const column = this.#columns.get(name);
     const text = String(cell);
+    if (isPlainCount(name, text) && !column?.identifiers) return { value: Number(text) };
     // Beside "+", a dash is a value: some credit files label their two classes so.
     if (isDash(text) && name !== 'id' && !column?.plus) return {};
     if (isLabel(name)) return name.endsWith('_id') && isNull(text) ? {} : { value: text };
@@ -119,6 +124,11 @@ export class Conventions {
 /** A column whose cells are text, whatever they look like. */
 function isLabel(name: string): boolean {
   return (name !== 'at' && KNOWN_COLUMNS.has(name)) || name === 'decision' || name.endsWith('_id');
+}
+
+/** Most cells are such, and need none of the slower rules. */
+function isPlainCount(name: string, cell: string): boolean {
+  return /^(?:0|[1-9]\d{0,4})$/.test(cell) && !isLabel(name) && !DATE_COLUMNS.has(name);
 }
 
 function dateIn(name: string, cell: string): ReturnType<typeof readDate> {

@@ -4,7 +4,7 @@ import { badRow, columnName, type Field, MAX_COLUMNS, oversizedRow, quoted, type
 
 const MAX_DEPTH = 8;
 const MAX_NAME_LENGTH = 1000;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?(?:\d[\d.eE+-]*|Infinity)|NaN/g;
 
 export async function* jsonRows(file: TextFile): AsyncGenerator<RawRow[]> {
   for await (const lines of readLines(file)) yield lines.flatMap((line) => toRow(line) ?? []);
@@ -15,7 +15,7 @@ function toRow({ line, text }: Line): RawRow | undefined {
   if (!text.trim()) return;
   let row: unknown;
   try {
-    row = parseKeepingDigits(text.trim());
+    row = parseLine(text.trim());
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     return badRow(line, `${quoted(text)} is not valid JSON. Write one whole object on each line.`);
@@ -53,11 +53,15 @@ function toRow({ line, text }: Line): RawRow | undefined {
   return fields.size > 0 ? { line, fields: [...fields], paths } : undefined;
 }
 
-/** JSON.parse would round a long identifier that was written as a number. */
-function parseKeepingDigits(text: string): unknown {
-  const row: unknown = JSON.parse(text);
-  if (!/\d{15}/.test(text)) return row;
-  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{15,}$/.test(token) ? `"${token}"` : token)));
+/** JSON.parse would round a long identifier that was written as a number, and refuse Python's NaN for a missing one. */
+function parseLine(text: string): unknown {
+  if (!/\d{15}|NaN|Infinity/.test(text)) return JSON.parse(text);
+  return JSON.parse(
+    text.replace(STRING_OR_NUMBER, (token) => {
+      if (/^(?:NaN|-?Infinity)$/.test(token)) return 'null';
+      return /^-?\d{15,}$/.test(token) ? `"${token}"` : token;
+    }),
+  );
 }
 
 function toValue(value: unknown): Field[1] | undefined {

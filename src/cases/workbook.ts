@@ -1,5 +1,5 @@
 import { zipSync } from 'fflate';
-import readXlsxFile from 'read-excel-file/node';
+import readXlsxFile from 'read-excel-file/universal';
 import { HindsightError } from '../core/errors.js';
 import { quoted, type TableRecord, unusable } from './rows.js';
 import { unpackWorkbook } from './workbook-parts.js';
@@ -37,8 +37,9 @@ async function readSheets(path: string): Promise<Sheet[]> {
   // LibreOffice writes "true", and the library knows only "1": each date would be four years early.
   parts.set('xl/workbook.xml', Buffer.from(workbook.toString().replace(/date1904=["']true["']/, 'date1904="1"')));
   markPercentages(parts);
+  // The library takes only a zip file. Made anew, it holds nothing that was not counted.
   const checked = zipSync(Object.fromEntries(parts), { level: 0 });
-  const sheets = await readXlsxFile(Buffer.from(checked.buffer, checked.byteOffset, checked.length), { parseNumber });
+  const sheets = await readXlsxFile(checked.buffer as ArrayBuffer, { parseNumber });
   return (sheets as Sheet[]).filter(({ data }) => data?.length > 0);
 }
 

@@ -62,6 +62,11 @@ describe('a file as people save it', () => {
     expect(lines).toEqual([3, 6]);
   });
 
+  test("leaves out Python's NaN and Infinity in JSON Lines", async () => {
+    const { cases } = await read('{"a":NaN,"b":-Infinity,"c":"NaN at night","d":1}');
+    expect(cases).toEqual([{ facts: { c: 'NaN at night', d: 1 } }]);
+  });
+
   test('flattens JSON objects, and keeps long numbers and prototypes whole', async () => {
     const { cases } = await read(
       '{"id":12345678901234567890,"home":{"city":"Oslo"},"tags":["a",1],"x":null,"__proto__":{"a":1}}',
