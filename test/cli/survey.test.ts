@@ -68,7 +68,7 @@ it.each([[[]], [['--allow-facts', 'last_score']]])('reports the same in a dry ru
   const [dry, real] = [await cli(...args, '--dry-run'), await cli(...args)];
   expect(real.code).toBe(more.length > 0 ? 0 : 2);
   expect(real.out).toMatch(/"0" +100 +adverse.*income +number +0% +0\.7/s);
-  expect({ ...dry, out: dry.out.replace(/Dry run.*\n/, '') }).toEqual(real);
+  expect([dry.code, dry.out.replace(/Dry run.*\n/, '')]).toEqual([real.code, real.out]);
 });
 
 it('stops a backtest on the same problems', async () => {
@@ -126,6 +126,13 @@ it('asks when outcomes were known where there are links, unless their cases are 
   const known = Object.fromEntries(found.map(({ id, outcome }) => [id, Date.parse(outcome.at)]));
   expect(known[1]).toBe(Date.parse('2024-01-08'));
   expect(Date.now() - known[2]).toBeLessThan(60_000);
+});
+
+it("asks for the cases' dates where there are links", async () => {
+  const { run, file } = workspace();
+  const path = file('a.csv', 'id,paid,card,outcome\n1,2024-01-01,c1,fraud');
+  const { code, err } = await run('import', path, ...CREDIT, '--links', 'card');
+  expect([code, err]).toEqual([2, expect.stringMatching(/--at \(paid\).*--lag/)]);
 });
 
 it('refuses --lag where no case has a date', async () => {

@@ -151,11 +151,18 @@ async function fromCases(terminal: Terminal, file: string, flags: Flags): Promis
 }
 
 /** A link's history has only the outcomes that were known at the time, so one that is dated today teaches nothing. */
-function dateProblems({ cases, dated, undatedOutcomes }: FileSurvey, { lag }: Flags): string[] {
+function dateProblems({ cases, columns, dated, undatedOutcomes }: FileSurvey, { lag }: Flags): string[] {
   if (lag !== undefined && cases > 0 && !dated) {
     return ["--lag counts from each case's date, and no row has one. Name its column with --at, or leave out --lag."];
   }
-  if (undatedOutcomes === 0 || !dated) return [];
+  if (undatedOutcomes === 0) return [];
+  if (!dated) {
+    const dates = columns.filter(({ type }) => type === 'date').map(({ fact }) => fact);
+    if (dates.length === 0) return [];
+    return [
+      `No case has a date, which the history of the links needs. Name its column with --at (${dates.join(' or ')}), and pass --outcome-date COLUMN or --lag DAYS for when the outcomes were known. If no column is the case's date, leave those out with --exclude-facts.`,
+    ];
+  }
   return [
     `${undatedOutcomes} outcomes have no date, so the history of the links would miss them. Pass --outcome-date COLUMN, or --lag DAYS for how long after a case its outcome is usually known.`,
   ];
