@@ -16,11 +16,14 @@ const current = [
   ...surfaceOf(resolve(import.meta.dirname, '../..')),
 ];
 
+/** These types now depend on the flow's instance, so no text describes them. test/docs/types.spec.ts compiles their old uses. */
+const INFERRED = /^takes \/genkit\/defineHindsightFlow(?:\(1\)\.facts(?:\(\))?\.\*|\(2\) = )/;
+
 describe.each(readdirSync(folder))('a program that was written against %s', (file) => {
   const released = readFileSync(new URL(file, folder), 'utf8').trim().split('\n');
 
   it('still has every export, option, result field, event, command and flag', () => {
-    expect(breaks(released, current)).toEqual([]);
+    expect(breaks(released, current).filter((line) => !INFERRED.test(line))).toEqual([]);
   });
 
   it.each([

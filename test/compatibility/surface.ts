@@ -36,6 +36,9 @@ export function surfaceOf(root: string): string[] {
 
   // `shared` has the fields of every member of a union. Nobody needs one that only a new member has.
   function walk(type, path, way, depth, shared?) {
+    // A type parameter also stands for its default and its bound.
+    if (type.isTypeParameter() && depth < 6)
+      for (const each of [type.getDefault(), type.getConstraint()]) if (each) walk(each, path, way, depth + 1);
     if (type.isUnion() || type.flags & LEAF) {
       const objects = type.isUnion() ? type.types.filter((each) => each.flags & ts.TypeFlags.Object) : [];
       const isTagged = objects.length > 1 && objects.every((each) => each.getProperty('type'));
@@ -49,7 +52,7 @@ export function surfaceOf(root: string): string[] {
         // An optional field has a line of its own, and `false` comes with `true`.
         if (each.flags & ts.TypeFlags.Undefined || each === checker.getFalseType()) continue;
         if (each.flags & LEAF) lines.add(`${way} ${path} = ${checker.typeToString(each)}`);
-        else walk(each, path, way, depth, common);
+        if (!(each.flags & LEAF) || (each !== type && each.isTypeParameter())) walk(each, path, way, depth, common);
       }
       return;
     }
@@ -60,7 +63,7 @@ export function surfaceOf(root: string): string[] {
     }
     // Whoever is given `A & B` is given an `A`.
     for (const part of way === 'gives' && type.isIntersection() ? type.types : [])
-      if (names.has(part.symbol)) walk(part, path, way, depth);
+      if (names.has(part.symbol) || part.symbol?.name === 'GenerateMiddleware') walk(part, path, way, depth);
     const name = names.get(type.symbol);
     if (name && name !== path) {
       lines.add(`${way} ${path} = ${name}`);
@@ -86,10 +89,16 @@ export function surfaceOf(root: string): string[] {
       );
     }
     if (type.getStringIndexType()) walk(type.getStringIndexType(), `${path}.*`, way, depth);
-    for (const call of [...type.getCallSignatures(), ...type.getConstructSignatures()]) {
+    const calls = [...type.getCallSignatures(), ...type.getConstructSignatures()];
+    for (const call of calls) {
       const opposite = way === 'gives' ? 'takes' : 'gives';
       call.parameters.forEach((each, i) => {
-        member(each, `${path}(${i})`, opposite, i >= call.minArgumentCount);
+        member(
+          each,
+          `${path}(${i})`,
+          opposite,
+          calls.some(({ minArgumentCount }) => i >= minArgumentCount),
+        );
       });
       walk(call.getReturnType(), `${path}()`, way, depth);
     }

@@ -41,6 +41,7 @@ const RIGHT = {
   'an instance with no settings': `await createHindsight().run<string>({ category: 'a', request, facts: { x: 1 } }, go);`,
   'the middleware': `await ai.generate({ prompt: request, use: [memory({ hindsight: h, category: 'credit', facts: { applicant } }), memory({ category: 'a', facts: { x: 1 } })] });`,
   'a flow': `defineHindsightFlow(ai, { hindsight: h, name: 'credit', inputSchema: Loan, request, facts: (loan) => loan }, (_, run) => run.facts.applicant.income);`,
+  'a flow with plain facts': `declare const plain: Facts; for (const facts of [plain, () => plain]) defineHindsightFlow(ai, { hindsight, name: 'a', facts }, go);`,
   'a flow with no instance': `defineHindsightFlow(ai, { name: 'credit', facts: (text) => ({ size: text.length, a: { b: 1 } }) }, (_, run): Facts => run.facts);`,
 };
 
