@@ -181,12 +181,12 @@ it('keeps a number a number among blanks, and gives no wording of the lender for
     800,
     (random, i) => {
       const income = i % 4 === 0 ? ['', 'n/a', []][i % 3] : random() * 100;
-      return ended({ income }, random() < (typeof income !== 'number' || income < 30 ? 0.7 : 0.05));
+      return ended({ income, months: 12 }, random() < (typeof income !== 'number' || income < 30 ? 0.7 : 0.05));
     },
     { risk },
   );
   expect((await riskOf({ income: 10 })).reasons).toEqual(['Income is too low']);
-  expect((await riskOf({ income: null })).reasons).toEqual(['income was not given']);
+  expect((await riskOf({ income: null, months: 12 })).reasons).toEqual(['income was not given']);
   expect(await riskOf({ income: 'plenty' })).toBeUndefined();
 });
 
