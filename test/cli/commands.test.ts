@@ -81,8 +81,9 @@ it("backtests by base rate, or with the user's decider, which never sees the old
   args.push('--allow-facts', 'purpose');
   const { json } = await cli(...args, '--lag', '0', '--json');
   expect([json.withoutMemory.accuracy, json.withMemory.accuracy > 0.7]).toEqual([0.5, true]);
-  const decider = file('d.mjs', 'export default (_, run) => ({ decision: Object.keys(run.facts).join() })');
-  expect((await cli(...args, '--lag', '0', '--decider', decider)).out).toMatch(/purpose +80 +80/);
+  const decision = "Object.keys(run.facts).join() === 'purpose' ? 'approve' : 'decline'";
+  const decider = file('d.mjs', `export default (_, run) => ({ decision: ${decision} })`);
+  expect((await cli(...args, '--lag', '0', '--decider', decider)).out).toMatch(/approve +80 +80/);
 });
 
 it('as a process, exits with its code even when the config holds something open', async () => {
