@@ -27,7 +27,7 @@ export async function answerOf<T>(
 ): Promise<Answer> {
   const issues: Issue[] = [];
   try {
-    if (finalize) return storable(attempt, await finalize(result, context));
+    if (finalize) return storable(attempt, withUsualNames(await finalize(result, context)));
   } catch (error) {
     issues.push({ code: 'finalize_failed', message: storableMessage(attempt, error) });
   }
@@ -39,6 +39,12 @@ export async function answerOf<T>(
     attempt.report({ part: 'response', reason: `The result was not stored. ${messageOf(error)}` });
     return { response: '', issues };
   }
+}
+
+/** So that `confidence` or `reason` is read from what `finalize` returns, as it is from a result. */
+function withUsualNames(finalized: Finalized): Finalized {
+  const { response, metadata } = checkObject('What finalize returns', finalized);
+  return { response, metadata, ...readDecision(finalized) } as Finalized;
 }
 
 /** Throws only where there is no response. A wrong field beside it is left out, with an issue. */

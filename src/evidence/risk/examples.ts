@@ -25,6 +25,8 @@ import { type Standing, standingOf } from './standing.js';
 /** The most cases that a fit reads. Of those that ended well it reads `good`, or so many for each adverse one. */
 const MOST = { cases: 30_000, good: 12_000, goodForEach: 8, ofASample: 8000, listed: 150_000 };
 const RECORDS_PER_READ = 200;
+/** A preview has up to so many cases of each ending. */
+const PREVIEWED = 200;
 /** A blind case is scored by a fit without its tenth of all cases. */
 export const BLIND_PARTS = 10;
 
@@ -57,11 +59,15 @@ export interface Examples {
   through: number;
 }
 
-/** The scope's cases that have ended, oldest first, each with its links as they stood when it happened. */
+/**
+ * The scope's cases that have ended, oldest first, each with its links as they stood when it happened.
+ * Where there are many, `preview` gets a few of them before the rest are read.
+ */
 export async function examplesOf(
   runtime: Runtime,
   source: Source,
   pace: <T>(work: Work<T>) => Promise<T>,
+  preview?: (cases: EndedCase[]) => Promise<void>,
 ): Promise<Examples> {
   const category = runtime.category(source.category);
   const now = source.until ?? runtime.now();
@@ -83,8 +89,8 @@ export async function examplesOf(
         );
   const chosen = sampled(matured(ended, category.matures && now - category.matures.afterDays * DAY_MS));
 
-  const examples: Examples['examples'] = [];
-  function* read(some: readonly Sampled[], memories: readonly (Memory | undefined)[]): Work<void> {
+  function* read(some: readonly Sampled[], memories: readonly (Memory | undefined)[]): Work<Examples['examples']> {
+    const examples: Examples['examples'] = [];
     for (const [i, { page, row, adverse, weight }] of some.entries()) {
       const { facts: stored, undated, request } = memories[i] ?? {};
       if (!stored || !hasFacts(stored)) continue;
@@ -96,18 +102,29 @@ export async function examplesOf(
       examples.push({ inputs, adverse, weight, facts, at: moment.now, live: request !== undefined });
       yield;
     }
+    return examples;
   }
-  for (let from = 0; from < chosen.length; from += RECORDS_PER_READ) {
-    const some = chosen.slice(from, from + RECORDS_PER_READ);
-    const records = await whole(runtime.store).get(some.map(({ page, row }) => page.block.keyAt(row)));
-    await pace(
-      read(
-        some,
-        records.map((record) => (isLive(record) ? bodyOf<Memory>(record) : undefined)),
-      ),
-    );
+  async function fetched(all: readonly Sampled[]): Promise<Examples['examples']> {
+    const examples: Examples['examples'] = [];
+    for (let from = 0; from < all.length; from += RECORDS_PER_READ) {
+      const some = all.slice(from, from + RECORDS_PER_READ);
+      const records = await whole(runtime.store).get(some.map(({ page, row }) => page.block.keyAt(row)));
+      const memories = records.map((record) => (isLive(record) ? bodyOf<Memory>(record) : undefined));
+      examples.push(...(await pace(read(some, memories))));
+    }
+    return examples;
   }
-  return { examples, standing, through };
+  if (preview && chosen.length > 4 * PREVIEWED) await preview(await fetched(fewOf(chosen)));
+  return { examples: await fetched(chosen), standing, through };
+}
+
+/** Evenly through time, for each ending. */
+function fewOf(chosen: readonly Sampled[]): Sampled[] {
+  return [true, false].flatMap((ending) =>
+    chosen
+      .filter(({ adverse }) => adverse === ending)
+      .filter((_, i, { length }) => i % Math.ceil(length / PREVIEWED) === 0),
+  );
 }
 
 async function snapshotOf(runtime: Runtime, source: Source, now: number): Promise<Snapshot> {

@@ -12,9 +12,10 @@ import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { fitModel } from '../../risk/fit.js';
 import type { Work } from '../../risk/model.js';
+import type { EndedCase } from '../../risk/screening.js';
 import { withoutStaleAges } from './ages.js';
 import { examplesOf, type Source } from './examples.js';
-import type { Fit } from './fit.js';
+import type { Fit, Screened } from './fit.js';
 import { codesOf, directionsOf } from './inputs.js';
 import { clashing, screened, withoutInAll } from './left-out.js';
 import { changesBetween, isEnough, type Standing } from './standing.js';
@@ -39,6 +40,8 @@ interface Held {
   /** Newest first. */
   fits: Fit[];
   job?: { done: Promise<Fit>; startedAt: number };
+  /** What the fit that is being made has found so far. */
+  screened?: Screened;
   /** The fit that the store is known to have, and the revision of its record. */
   stored?: Fit;
   revision?: string;
@@ -85,6 +88,11 @@ export class Fits {
     return held?.fits[0] ?? held?.stored;
   }
 
+  /** What to leave out while the scope's first fit is still being made. */
+  screenedSoFar(source: Source): Screened | undefined {
+    return this.held.get(this.keyOf(source))?.screened;
+  }
+
   async epochOf({ tenantId }: Source): Promise<string> {
     return (await this.runtime.store.get([derivedTag(tenantId)]))[0]?.revision ?? '';
   }
@@ -115,6 +123,7 @@ export class Fits {
       })
       .finally(() => {
         held.job = undefined;
+        held.screened = undefined;
       });
     held.job = { done, startedAt: performance.now() };
     return { ...held.job, isOwn: true };
@@ -164,11 +173,21 @@ export class Fits {
   }
 
   private async make(source: Source, epoch: string): Promise<Fit> {
-    const { examples: all, standing, through } = await examplesOf(this.runtime, source, this.pace);
+    const held = this.heldFor(source);
     const category = this.runtime.category(source.category);
+    const preview = async (cases: EndedCase[]): Promise<void> => {
+      held.screened = await this.pace(screened(cases, category));
+    };
+    const isFirst = !this.patient && !held.fits.some((each) => each.epoch === epoch) && held.stored?.epoch !== epoch;
+    const {
+      examples: all,
+      standing,
+      through,
+    } = await examplesOf(this.runtime, source, this.pace, isFirst ? preview : undefined);
     // A backtest's runs take their facts from a file that was written afterwards.
     const cases = this.patient ? all.map((each) => ({ ...each, live: false })) : all;
     const { leftOut, ignored } = await this.pace(screened(cases, category));
+    held.screened = { leftOut, ignored };
     const { examples, stale } = await this.pace(withoutStaleAges(await this.pace(withoutInAll(all, leftOut))));
     const adverse = examples.filter((each) => each.adverse);
     const weightOf = (some: typeof examples): number => some.reduce((sum, { weight }) => sum + weight, 0);

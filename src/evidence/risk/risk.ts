@@ -12,7 +12,7 @@ import type { LinksRead } from '../links/links.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 import { estimate } from './estimate.js';
 import { BLIND_PARTS, type Source as Cases } from './examples.js';
-import type { Fit } from './fit.js';
+import type { Fit, Screened } from './fit.js';
 import { fitsOf, type Present, staleness } from './fits.js';
 import { inputsOf } from './inputs.js';
 import { leftOutOf, without } from './left-out.js';
@@ -135,6 +135,13 @@ async function current(inquiry: Inquiry, source: Cases, present: Present, epoch:
     if (isDone) continue;
     if (!known && isWanted(inquiry))
       report({ part: 'risk', reason: 'The risk estimate is still being fitted. Later runs will have it.' });
-    return known;
+    const soFar = fits.screenedSoFar(source);
+    return known ?? (soFar && unfinished(soFar, present, epoch));
   }
+}
+
+/** A fit with no model yet, which still keeps what it has found out of the precedents. */
+function unfinished(screened: Screened, standing: Present, epoch: string): Fit {
+  const overall = standing.adverse / standing.cases;
+  return { ...screened, stale: [], version: '', overall, standing, through: 0, madeAt: Date.now(), epoch };
 }

@@ -1,0 +1,17 @@
+import { expect, test } from 'vitest';
+import { createHindsight } from '../../src/index.js';
+import { memoryStore } from '../../src/testing/index.js';
+
+test('what finalize returns is read by the same field names as a result', async () => {
+  const hindsight = createHindsight({ store: memoryStore() });
+  const finalized = { response: 'No.', decision: 'decline', confidence: 0.1, reason: 'Low income' };
+  const { reflection } = await hindsight.run(
+    { category: 'credit', request: 'A loan' },
+    async () => 1,
+    () => finalized,
+  );
+  expect(reflection.issues.map(({ code }) => code)).toEqual(['low_confidence']);
+  const [memory] = await hindsight.recall({ category: 'credit', request: 'A loan' });
+  expect(memory).toMatchObject({ confidenceScore: 0.1, reasons: ['Low income'] });
+  await hindsight.close();
+});
