@@ -69,8 +69,9 @@ export function inputsOf(
       Object.keys(BAD_RECORD).map((name) => figureKey(link.fact, name)),
     );
     set(GOOD_RECORD, Math.min(link.known - link.adverse, link.latest.length) / Math.max(1, mostOthers(link)));
-    if (link.usualAmount && link.usualAmount > 0)
-      set(OVER_USUAL, amountIn(facts, category.amountFact) / link.usualAmount);
+    const amount = amountIn(facts, category.amountFact);
+    // A first amount counts as usual. Were it missing, it would stand for "new", and any second case would lower the risk.
+    set(OVER_USUAL, amount / (link.usualAmount && link.usualAmount > 0 ? link.usualAmount : amount));
   }
   return inputs;
 }
