@@ -23,7 +23,7 @@ const LOOKED_AT = 50;
 const MOST_KINDS = 60;
 const MOST_FACTS = 1000;
 const UNNAMED = /^(?:|unnamed\d*|(?:column|col|field)\d+|row(?:id|no|num|number)?|index|idx)$/;
-const ISO_DATE = /^\d{4}-\d\d-\d\d(?:$|[t ]\d)/;
+const ISO_DATE = /^\d{4}-\d\d(?:-\d\d)?(?:$|[t ]\d)/;
 
 /** A case that has ended. */
 export interface EndedCase {

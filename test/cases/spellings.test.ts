@@ -107,7 +107,7 @@ describe('dates among the facts', () => {
   test.each([
     ['earliest_cr_line', 'Dec-2015', '2015-12-01'],
     ['earliest_cr_line', 'Jan-65', '1965-01-01'],
-    ['opened', '2020-03', '2020-03-01'],
+    ['opened', '2020-03', '2020-03'],
     ['open_date', '20200301', '2020-03-01'],
     ['issue_month', '202003', '2020-03-01'],
     ['income_month', '202003', 202003],

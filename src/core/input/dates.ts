@@ -54,6 +54,8 @@ export function readDate(cell: string, certain: boolean): DateReadings | undefin
 
 /** A fact's date. Digits such as 202003, and a day such as 1/2/24, count only under a name such as `open_date`. */
 export function readFactDate(name: string, text: string): DateReadings | undefined {
+  // An ISO month is kept as it is, since a program may compare a period that it reads back with its own.
+  if (/^\d{4}-\d\d$/.test(text) && readMonth(text)) return { dmy: text, mdy: text };
   const doubtful = /^(?:(?:19|20)\d{4}(?:\d\d)?|\d\d?[-/.]\d\d?[-/.]\d\d)$/.test(text);
   return readDate(text, doubtful && DATE_NAME.test(wordsOfName(name).join('_')));
 }
