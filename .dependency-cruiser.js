@@ -31,7 +31,7 @@ const imports = {
     'monitoring',
     'run',
   ],
-  backtest: ['core', 'cases', 'evidence', 'run', 'instance', 'testing'],
+  backtest: ['core', 'cases', 'risk', 'evidence', 'run', 'instance', 'testing'],
   dashboard: [
     'core',
     'http',
@@ -127,7 +127,7 @@ export default {
         dependencyTypesNot: ['npm-peer'],
         // scripts/build.ts puts these inside the package.
         pathNot:
-          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|@modelcontextprotocol|zod[^/]*|commander|cli-progress|csv-[^/]+|@types)/',
+          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|@modelcontextprotocol|zod[^/]*|commander|cli-progress|csv-[^/]+|read-excel-file|fflate|@types)/',
       },
     ),
     rule(
