@@ -11,5 +11,9 @@ export const STORES = {
     setupFiles: 'test/databases/needs-emulator.ts',
     also: 'test/**/*.emulator.test.ts',
   },
-  postgres: { service: 'test/postgres/start.ts', also: 'test/**/*.postgres.test.ts' },
+  postgres: {
+    service: 'test/postgres/start.ts',
+    setupFiles: 'test/databases/needs-secret.ts',
+    also: 'test/**/*.postgres.test.ts',
+  },
 };
