@@ -30,7 +30,8 @@ export class HindsightError extends Error {
   constructor(code: HindsightErrorCode, message: string, options: { cause?: unknown; result?: unknown } = {}) {
     super(message, 'cause' in options ? { cause: options.cause } : undefined);
     this.code = code;
-    if ('result' in options) Object.assign(this, { result: options.result });
+    // Not enumerable, so that it stays out of logs and out of an error that is sent to a client as JSON.
+    if ('result' in options) Object.defineProperty(this, 'result', { value: options.result });
   }
 }
 

@@ -13,6 +13,7 @@ import {
   optional,
 } from '../core/input/arguments.js';
 import { cutTo, LIMITS } from '../core/input/limits.js';
+import type { Durability } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import { brief, textOf } from '../evidence/briefing.js';
 import { precedentSection } from '../evidence/precedents/precedents.js';
@@ -26,7 +27,7 @@ import { gather } from './gather.js';
 import { finished } from './observed.js';
 import { recordSuccess } from './record-run.js';
 import { type HindsightFlowOptions, type Interaction, RUN_OPTIONS } from './types.js';
-import { enforceAudit, reflectionOf } from './wrapper.js';
+import { enforceAudit, reflectionOf, requiresAudit } from './wrapper.js';
 
 const OF_ANSWER = ['response', 'confidenceScore', 'decision', 'reasons', 'context', 'memories', 'calls'];
 
@@ -80,7 +81,10 @@ export async function finalizeInteraction(
   const reflection = reflectionOf(attempt, answer, gathered);
   const finalized = { reflection, runId: attempt.runId };
   if (attempt.readOnly) return finalized;
-  const stored = await recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous);
+  const writing = recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous);
+  const stored = await (requiresAudit(attempt)
+    ? attempt.tolerate<Durability | 'none'>('write', writing, 'none')
+    : writing);
   finished(attempt, { decision: answer.decision, reflection, stored });
   enforceAudit(attempt, stored, finalized);
   return finalized;

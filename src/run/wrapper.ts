@@ -98,13 +98,19 @@ export function reflectionOf(
   );
 }
 
+/** On by default in a decision category. */
+export function requiresAudit({ runtime, case: own }: Attempt): boolean {
+  const { requireAudit, adverseOutcomes } = runtime.category(own.category);
+  return requireAudit ?? Boolean(adverseOutcomes?.length);
+}
+
 export function enforceAudit(attempt: Attempt, stored: HindsightFlowResult<unknown>['stored'], result: unknown): void {
   const { category } = attempt.case;
-  if (stored === 'primary' || stored === 'outbox' || !attempt.runtime.category(category).requireAudit) return;
+  if (stored === 'primary' || stored === 'outbox' || !requiresAudit(attempt)) return;
   const why = attempt.degraded.find(({ part }) => part === 'write')?.reason;
   throw new HindsightError(
     'audit_failed',
-    `The category "${category}" requires a lasting record, and run ${attempt.runId} has none. ${why} The executor's value is in this error's "result".`,
+    `The category "${category}" requires a lasting record, and run ${attempt.runId} has none. ${why} The executor's value is in this error's "result". To return such results as usual, set requireAudit: false on the category.`,
     { result },
   );
 }
