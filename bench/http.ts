@@ -26,6 +26,7 @@ export async function overHttp(): Promise<void> {
       keys,
       tenantId: '',
       rate: 1e9,
+      write: true,
     });
     const post = async (tenantId: string, route: string, body: object): Promise<Record<string, string>> => {
       const headers = { 'content-type': 'application/json', authorization: `Bearer ${tenantId.repeat(3)}` };

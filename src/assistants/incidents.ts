@@ -2,6 +2,7 @@ import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
 import { checkId, checkKeys, invalid, optional } from '../core/input/arguments.js';
 import type { OnDegraded } from '../core/ports/store.js';
+import { writesAreOff } from '../core/read-only.js';
 import { pagesOf } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { keep, type Runtime } from '../core/runtime.js';
@@ -138,7 +139,7 @@ class IncidentView {
     const { threshold, windowMinutes } = this.settings;
     const since = Math.max(this.now - windowMinutes * MINUTE_MS, status.since ?? Number.NEGATIVE_INFINITY);
     const reports = await store.list({ tag: reportsTag(problem), since, limit: threshold, order: 'newest' }, this.note);
-    if (reports.length < threshold) return undefined;
+    if (reports.length < threshold || writesAreOff()) return undefined;
     const seen = status.record?.revision;
     const record = openedRecord(problem, since, at, seen);
     try {

@@ -5,6 +5,7 @@ import { checkFunction, checkId, checkKeys, optional, wholeNumber } from '../cor
 import { toJson } from '../core/input/json.js';
 import { LIMITS } from '../core/input/limits.js';
 import type { OnDegraded } from '../core/ports/store.js';
+import { writesAreOff } from '../core/read-only.js';
 import { digest } from '../core/records/digest.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
@@ -30,7 +31,7 @@ export interface OnceAttempt<Input> {
   attempt: number;
 }
 
-/** `done`: by this call. `repeated`: by an earlier one. `pending`: another attempt holds the lease. */
+/** `done`: by this call. `repeated`: by an earlier one. `pending`: another attempt holds the lease, or writes are off. */
 export type OnceResult<Value> = { status: 'done' | 'repeated'; value: Value } | { status: 'pending' };
 export type OnceAction<Input, Value> = (attempt: OnceAttempt<Input>) => Promise<Value>;
 
@@ -54,7 +55,7 @@ export async function once<Input, Value>(
   const [seen] = await store.get([key], report);
   const before = isLive(seen) ? bodyOf<Claim<Input, Value>>(seen) : first;
   if ('finished' in before) return { status: 'repeated', value: before.value };
-  if (seen && now() < before.until) return { status: 'pending' };
+  if (writesAreOff() || (seen && now() < before.until)) return { status: 'pending' };
 
   const attempt = { input: before.input as Input, idempotencyKey: before.idempotencyKey, attempt: before.attempt + 1 };
   const record = recordOf({ ...attempt, until: now() + leaseMs }, seen?.revision);

@@ -1,6 +1,7 @@
 import { checkTenant } from '../core/domain/scope.js';
 import { checkBoolean, checkKeys, optional } from '../core/input/arguments.js';
 import type { Erasure, ErasureResult } from '../core/ports/store.js';
+import { checkWritesAreOn } from '../core/read-only.js';
 import { derivedTag } from '../core/records/derived.js';
 import { countErased, holdsIn, recordsOf } from '../core/records/erasure.js';
 import { erasureKey } from '../core/records/markers.js';
@@ -31,6 +32,7 @@ export async function forget(runtime: Runtime, person: Person & { dryRun?: boole
   const owner = ownerOf(person);
   const tenantId = checkTenant(person.tenantId);
   const dryRun = optional('dryRun', person.dryRun, checkBoolean);
+  if (!dryRun) checkWritesAreOn('forget');
   const [rules, [before]] = await Promise.all([
     rulesOf(runtime, tenantId),
     store.get([erasureKey(owner)]),
@@ -58,6 +60,7 @@ export async function sweep(
   query: { tenantId?: string } = {},
 ): Promise<{ destroyed: number; held: number }> {
   checkKeys('sweep', query, ['tenantId']);
+  checkWritesAreOn('audit.sweep');
   const { store } = runtime;
   const tenantId = checkTenant(query.tenantId);
   const terms = { ...(await rulesOf(runtime, tenantId)), late: true, now: runtime.now() };

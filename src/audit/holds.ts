@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { checkId, checkKeys, optional } from '../core/input/arguments.js';
+import { checkWritesAreOn } from '../core/read-only.js';
 import { digest } from '../core/records/digest.js';
 import { newRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
@@ -25,6 +26,7 @@ export function holdKey(tag: string): string {
 /** Placing and releasing are both entries in the trail. */
 export async function setHold({ store, now, trail }: Runtime, hold: LegalHold, active: boolean): Promise<void> {
   checkKeys('A legal hold', hold, ['tenantId', 'userId', 'subjectId', 'caseId', 'reason']);
+  checkWritesAreOn('A legal hold');
   const tenantId = checkTenant(hold.tenantId);
   const caseId = optional('caseId', hold.caseId, checkId);
   if ([hold.userId, hold.subjectId, caseId].filter((id) => id !== undefined).length !== 1) {

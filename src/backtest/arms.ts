@@ -4,6 +4,7 @@ import { decisionMeaning, howToDeclareDecision, normalizeWord } from '../core/do
 import { messageOf } from '../core/errors.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../core/input/arguments.js';
 import { rowForSchema } from '../core/input/fact-cells.js';
+import { withoutWrites } from '../core/read-only.js';
 import { fitsOf } from '../evidence/risk/fits.js';
 import { createHindsight, type Hindsight, runtimeBehind } from '../instance/instance.js';
 import type { Finalized } from '../run/types.js';
@@ -100,7 +101,7 @@ async function decideOn(
   const facts = schema ? await rowForSchema(schema, columns, {}, (column) => !allows(column)) : columns;
   const { result, degraded } = await hindsight.run(
     { ...how, category: CATEGORY, request, facts, subjectId, caseId: id },
-    async (context, run) => checkAnswer(await plan.decide(context, { ...run, id, at, request })),
+    async (context, run) => checkAnswer(await withoutWrites(() => plan.decide(context, { ...run, id, at, request }))),
     (answer): Finalized => ({ ...answer, response: answer.response ?? answer.decision }),
   );
   // Scoring a run whose memory failed would pass the failure off as "memory makes no difference".

@@ -23,7 +23,11 @@ interface Answer {
 export function reflectOn(
   answer: Answer,
   category: CategoryOptions,
-  { previous, calibration }: { previous?: Memory; calibration?: Calibration },
+  {
+    previous,
+    calibration,
+    replacedDecision,
+  }: { previous?: Memory; calibration?: Calibration; replacedDecision?: string },
 ): Reflection {
   const { confidenceScore: stated, decision } = answer;
   const issues = [...answer.issues];
@@ -47,6 +51,10 @@ export function reflectOn(
   if (decision !== undefined && stands !== undefined && !sameLabel(decision, stands)) {
     const message = `Run ${answer.runId} decided "${decision}", and run ${previous?.id} decided "${stands}" on the same case.`;
     issues.push({ code: 'inconsistent', message });
+  }
+  if (replacedDecision !== undefined && !sameLabel(decision ?? '', replacedDecision)) {
+    const message = `This retry replaces the remembered decision "${replacedDecision}". A new decision needs a new runId.`;
+    issues.push({ code: 'decision_replaced', message });
   }
   if (decision !== undefined && isDecisionCategory(category) && decisionMeaning(category, decision) === 'unknown') {
     const message = `The category does not say what the decision ${JSON.stringify(decision)} means, so it counts as neither accepted nor refused. ${howToDeclareDecision(category)}`;

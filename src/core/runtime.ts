@@ -8,6 +8,7 @@ import type { Embeddings } from './ports/embedder.js';
 import type { AttachedServer } from './ports/recall-server.js';
 import type { Reranker } from './ports/reranker.js';
 import type { Durability, OnDegraded, Start, Store, Write } from './ports/store.js';
+import { writesAreOff } from './read-only.js';
 import type { RecordEvent, StoredRecord } from './records/record.js';
 
 export interface Category extends CategoryOptions {
@@ -102,5 +103,6 @@ export function writingScope(runtime: Runtime, given: Scope): CheckedScope {
 
 /** Applies a batch whose caller has no `stored` to return, so an event tells of a disk that vanishes. */
 export async function keep({ store, emit }: Runtime, writes: readonly Write[]): Promise<void> {
+  if (writesAreOff()) return;
   if ((await store.apply(writes)) === 'volatile') emit({ type: 'volatile_write' });
 }

@@ -9,7 +9,6 @@ import type { Runtime } from './runtime.js';
 export interface ActiveRun extends Pick<Memory, 'tenantId' | 'userId' | 'subjectId' | 'category'> {
   runtime: Runtime;
   runId: string;
-  readOnly: boolean;
   heldOut?: boolean;
   /** What the run may not know, which holds for any recall inside it too. */
   horizon: { at?: Date; asOf?: Date; caseId?: string; blind?: boolean; policyVersion?: string };

@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
+import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkId, checkIds, checkKeys, invalid, optional } from '../core/input/arguments.js';
 import { ownSiteOnly, tokenOnly } from '../http/access.js';
 import { type Hindsight, runtimeBehind } from '../instance/instance.js';
@@ -12,12 +13,16 @@ import type { PerRequest, Site } from './visit.js';
 
 export interface DashboardOptions<Req extends IncomingMessage = IncomingMessage> {
   hindsight: Hindsight;
+  /** Asked on every request. Only `true` lets the visitor in. */
+  authorize: (request: Req) => boolean | Promise<boolean>;
   /** Where it is mounted, such as "/hindsight". Express says so itself. */
   basePath?: string;
   /** The names under which it is reached, such as "admin.example.com". Loopback is always allowed. */
   hosts?: string[];
-  /** The only tenant that can be seen. When absent, a visitor can see every tenant. */
+  /** The only tenant that can be seen. */
   tenantId?: PerRequest<Req>;
+  /** In place of `tenantId`: a visitor can see every tenant. */
+  allTenants?: boolean;
   /** Who is recorded as giving a verdict. When absent, the form asks. */
   reviewer?: PerRequest<Req>;
   /** Lets a visitor add, pin and retire lessons, and close incidents. When absent, verdicts are the only writes. */
@@ -28,6 +33,8 @@ export type DashboardHandler<Req extends IncomingMessage = IncomingMessage> = (
   request: Req,
   response: ServerResponse,
 ) => Promise<void>;
+
+export const DASHBOARD_OPTIONS = ['hindsight', 'authorize', 'hosts', 'tenantId', 'allTenants', 'reviewer', 'manage'];
 
 const HEADERS = secureHeaders({
   contentSecurityPolicy: {
@@ -62,9 +69,21 @@ export function handlerOf<Req extends IncomingMessage>(
   options: DashboardOptions<Req>,
   { token, machineNames, notice }: { token?: string; machineNames?: string[]; notice?: string } = {},
 ): DashboardHandler<Req> {
-  const { hindsight, tenantId, reviewer, manage } = options;
+  const { hindsight, authorize, tenantId, reviewer, manage } = options;
+  if (typeof authorize !== 'function') {
+    throw new HindsightError(
+      'invalid_argument',
+      'The dashboard shows private cases, so it needs your sign-in. Pass authorize: (request) => isStaff(request).',
+    );
+  }
   // An unset variable must not open every tenant.
   if ('tenantId' in options && typeof tenantId !== 'function') checkId('tenantId', tenantId);
+  if ((optional('allTenants', options.allTenants, checkBoolean) ?? false) === (tenantId !== undefined)) {
+    throw new HindsightError(
+      'invalid_argument',
+      'The dashboard must know whose cases to show. Pass either tenantId, such as "default", or allTenants: true.',
+    );
+  }
   if (typeof reviewer !== 'function') optional('reviewer', reviewer, checkId);
   if (typeof manage !== 'function') optional('manage', manage, checkBoolean);
   const basePath = optional('basePath', options.basePath, checkBasePath);
@@ -79,6 +98,11 @@ export function handlerOf<Req extends IncomingMessage>(
   });
   app.use(HEADERS, ownSiteOnly(checkHosts(options.hosts ?? []), machineNames));
   if (token !== undefined) app.use(tokenOnly(token));
+  app.use(async (c, next): Promise<Response | undefined> => {
+    if ((await authorize(c.env.incoming as Req)) !== true) return c.text('You may not see this. Sign in first.', 403);
+    await next();
+    return undefined;
+  });
   addRoutes(app, {
     hindsight,
     runtime: runtimeBehind(hindsight),
@@ -94,10 +118,10 @@ export function handlerOf<Req extends IncomingMessage>(
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });
 }
 
-/** A handler for Express or `node:http`. It has no sign-in of its own: mount it behind yours. */
+/** A handler for Express or `node:http`. It has no sign-in of its own, and asks `authorize` about yours. */
 export function dashboard<Req extends IncomingMessage = IncomingMessage>(
   options: DashboardOptions<Req>,
 ): DashboardHandler<Req> {
-  checkKeys('dashboard', options, ['hindsight', 'basePath', 'hosts', 'tenantId', 'reviewer', 'manage']);
+  checkKeys('dashboard', options, [...DASHBOARD_OPTIONS, 'basePath']);
   return handlerOf(options);
 }

@@ -2,11 +2,13 @@ import { HindsightError } from '../core/errors.js';
 import { checkId, checkKeys, optional, wholeNumber } from '../core/input/arguments.js';
 import { isLoopback } from '../http/access.js';
 import { listen, ownNames, SHORTEST_KEY } from '../http/listen.js';
-import { type DashboardOptions, handlerOf } from './handler.js';
+import { DASHBOARD_OPTIONS, type DashboardOptions, handlerOf } from './handler.js';
 
 const DEFAULT_PORT = 4100;
 
-export interface ServeOptions extends Omit<DashboardOptions, 'basePath'> {
+export interface ServeOptions
+  extends Omit<DashboardOptions, 'basePath' | 'authorize'>,
+    Partial<Pick<DashboardOptions, 'authorize'>> {
   /** 127.0.0.1 when absent. */
   host?: string;
   /** 4100 when absent; 0 takes any free port. */
@@ -32,16 +34,7 @@ function checkToken(host: string, token: string | undefined): void {
 
 /** Serves the dashboard on a port of its own. */
 export async function serveDashboard(options: ServeOptions): Promise<ServedDashboard> {
-  checkKeys('serveDashboard', options, [
-    'hindsight',
-    'host',
-    'port',
-    'token',
-    'hosts',
-    'tenantId',
-    'reviewer',
-    'manage',
-  ]);
+  checkKeys('serveDashboard', options, [...DASHBOARD_OPTIONS, 'host', 'port', 'token']);
   return serve(options);
 }
 
@@ -51,7 +44,9 @@ export async function serve(options: ServeOptions, notice?: string): Promise<Ser
   const port = optional('port', givenPort, wholeNumber(0, 65_535)) ?? DEFAULT_PORT;
   const token = optional('token', givenToken, checkId);
   checkToken(host, token);
-  const handler = handlerOf(shared, { token, notice, machineNames: ownNames(host) });
+  // Here the sign-in is the token, or being on this machine.
+  const open = { authorize: (): boolean => true, allTenants: shared.tenantId === undefined };
+  const handler = handlerOf({ ...open, ...shared }, { token, notice, machineNames: ownNames(host) });
   const { url, close } = await listen('The dashboard', handler, { host, port });
   return { url: token === undefined ? url : `${url}?${new URLSearchParams({ token })}`, close: () => close() };
 }

@@ -2,6 +2,7 @@ import { type ActionContext, type Genkit, z } from 'genkit';
 import type { Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
+import { writesAreOff } from '../core/read-only.js';
 import { activeRun } from '../core/tracing.js';
 import type { HindsightFlowOptions } from '../run/types.js';
 import { identityOf } from './identity.js';
@@ -62,7 +63,7 @@ export function scopeOf(context: ActionContext, given: ScopeOptions, options?: H
 
 /** Any one switch is enough, and none can undo another. */
 export function isReadOnly(context: ActionContext, options?: HindsightPluginOptions, own?: boolean): boolean {
-  const switches = [own, options?.readOnly, switchesIn(context).readOnly, activeRun()?.readOnly];
+  const switches = [own, options?.readOnly, switchesIn(context).readOnly, writesAreOff()];
   return switches.map((value) => optional('readOnly', value, checkBoolean)).includes(true);
 }
 

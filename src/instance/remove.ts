@@ -4,6 +4,7 @@ import type { Scope } from '../core/domain/memory.js';
 import { checkScope, memoryKey } from '../core/domain/scope.js';
 import { checkId } from '../core/input/arguments.js';
 import type { Write } from '../core/ports/store.js';
+import { writesAreOff } from '../core/read-only.js';
 import { derivedTag } from '../core/records/derived.js';
 import { digest } from '../core/records/digest.js';
 import { whole } from '../core/records/pages.js';
@@ -31,7 +32,7 @@ export async function remove(runtime: Runtime, given: Scope & { id: string }): P
   if (record) await keep(runtime, [{ op: 'drop', key: jobKey(key) }]);
   const drawn = await store.list({ tag: drawnFromTag(key), limit: MOST_DRAWN, order: 'oldest' });
   const gone = [record, ...drawn].filter(isLive);
-  if (gone.length === 0) return { removed: 0 };
+  if (gone.length === 0 || writesAreOff()) return { removed: 0 };
   const learned = gone.flatMap((each) => {
     const memory = memoryOf(each);
     const flag = memory.reflection?.issues.length ? flagWrites({ ...memory, reflection: undefined }, true) : [];

@@ -2,6 +2,7 @@ import { ownerOf, type Person } from '../audit/person.js';
 import { HindsightError } from '../core/errors.js';
 import { checkKeys, invalid } from '../core/input/arguments.js';
 import type { ErasureResult } from '../core/ports/store.js';
+import { checkWritesAreOn } from '../core/read-only.js';
 import { recordsOf } from '../core/records/erasure.js';
 import { erasureKey } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
@@ -46,6 +47,7 @@ export function createRouter(options: RouterOptions): Router {
 /** A router knows neither the retention periods nor the secret, so it must not erase what an instance wrote. */
 async function forgetCalls({ store, now }: Runtime, person: Person): Promise<ErasureResult> {
   checkKeys('forget', person, ['tenantId', 'userId', 'subjectId']);
+  checkWritesAreOn('forget');
   const owner = ownerOf(person);
   for await (const page of recordsOf(whole(store), owner)) {
     if (page.some((record) => isLive(record) && (record.seal || record.type === 'memory'))) {

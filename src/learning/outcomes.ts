@@ -11,6 +11,7 @@ import { reporter } from '../core/events.js';
 import { checkId, invalid, optional } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
+import { writesAreOff } from '../core/read-only.js';
 import { inBatches } from '../core/records/batches.js';
 import { applyInOrder, begun } from '../core/records/order.js';
 import { pagesOf } from '../core/records/pages.js';
@@ -36,8 +37,8 @@ export interface OutcomeReport extends Scope, Omit<Outcome, 'label' | 'correct'>
 export interface OutcomeReceipt {
   /** The memories that have the outcome. */
   ids: string[];
-  /** "repeated" when they all had it already. */
-  stored: Durability | 'repeated';
+  /** "repeated" when they all had it already, and "none" inside an evaluation or a backtest. */
+  stored: Durability | 'repeated' | 'none';
 }
 
 export type OutcomeResult = ({ ok: true } & OutcomeReceipt) | { ok: false; error: HindsightError };
@@ -81,6 +82,8 @@ async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<Ou
     runtime.category(scope.category),
     runtime.redactor(scope.tenantId),
   );
+  // Before the look-up, since the run that it names was not stored either.
+  if (writesAreOff()) return { ids: [], stored: 'none' };
   const [targets] = await Promise.all([targetsOf(runtime.store, scope, given), runtime.trail.catchUp(scope.tenantId)]);
   const last = targets.findLast(({ decision }) => decision !== undefined)?.decision;
   const reached = targets.flatMap((target) => {

@@ -2,6 +2,7 @@ import { checkTenant, memoriesTag } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
 import { checkId, checkKeys, optional } from '../core/input/arguments.js';
 import type { OnDegraded, Store, Write } from '../core/ports/store.js';
+import { checkWritesAreOn } from '../core/read-only.js';
 import { inBatches } from '../core/records/batches.js';
 import { pagesOf } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
@@ -29,6 +30,7 @@ export interface Reembedded {
 /** Gives a vector to each memory, private ones included, that has none from the current embedder. */
 export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnDegraded): Promise<Reembedded> {
   checkKeys('reembed', query, ['tenantId', 'category']);
+  checkWritesAreOn('reembed');
   const tag = memoriesTag(checkTenant(query.tenantId), optional('category', query.category, checkId));
   const { store, embeddings } = runtime;
   if (!embeddings) {

@@ -8,6 +8,7 @@ import { invalid } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
 import { isRemote } from '../core/ports/forwarding.js';
 import type { Start, Write } from '../core/ports/store.js';
+import { writesAreOff } from '../core/read-only.js';
 import { inBatches } from '../core/records/batches.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
@@ -90,6 +91,8 @@ async function write(
   )) {
     if (long) await nextTurn();
     const written = batch.map(({ put, memory }) => (isImport ? memory : memoryOf(put.record)));
+    memories.push(...written);
+    if (writesAreOff()) continue;
     const plain = batch.map(({ put }) => put);
     // With no embedder to wait for, a small call is its write, and no erasure can come in between.
     const began = long?.start ?? (runtime.embeddings && (await begin(runtime.store, written.flatMap(ownersOf))));
@@ -100,7 +103,6 @@ async function write(
       applyInOrder(runtime.store, [...names, ...writes], reporter(runtime)),
     );
     if (stored === 'volatile') volatile = true;
-    memories.push(...written);
   }
   if (volatile) runtime.emit({ type: 'volatile_write' });
   return memories;

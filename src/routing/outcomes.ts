@@ -4,6 +4,7 @@ import { ownersOf } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import { checkBoolean, checkId } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
+import { writesAreOff } from '../core/read-only.js';
 import { bodyOf, isLive } from '../core/records/record.js';
 import { CALLER_OPTIONS, type Chooser, checkCaller, checkPrompt } from './chooser.js';
 import type { TierResult } from './learner.js';
@@ -74,6 +75,7 @@ export async function learn(chooser: Chooser, given: TierOutcome | readonly Tier
     .filter((outcome) => !isLogged(outcome))
     .map((outcome) => fromPrompt(chooser, outcome))
     .filter(({ category }) => !chooser.isSensitive(category));
+  if (writesAreOff()) return;
   const results: TierResult[] = [];
   for (const outcome of outcomes.filter(isLogged)) results.push(...(await fromLog(chooser, outcome)));
   for (let from = 0; from < told.length; from += EMBEDDED_AT_ONCE) {

@@ -12,9 +12,10 @@ import { LIMITS } from '../core/input/limits.js';
 import { tokensOf } from '../core/input/quotation.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { Start } from '../core/ports/store.js';
+import { withoutWrites, writesAreOff } from '../core/read-only.js';
 import { digest } from '../core/records/digest.js';
 import { begin } from '../core/records/order.js';
-import type { Monitored } from '../core/records/record.js';
+import { isLive, type Monitored } from '../core/records/record.js';
 import type { Redactor, Runtime, UnderWay } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 import { activeRun, during, traceId } from '../core/tracing.js';
@@ -24,7 +25,7 @@ import { groupsOf } from '../memory/monitored.js';
 import { checkCase, redactedText } from '../memory/note.js';
 import { checkHeir } from '../memory/outcome-event.js';
 import { checkLimit } from '../memory/recall-query.js';
-import { NOTE_CLAIM } from '../memory/records.js';
+import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
 import { armOf } from './holdout.js';
 import { Transcript } from './transcript.js';
 import type { Executor, HindsightFlowOptions } from './types.js';
@@ -60,6 +61,8 @@ export class Attempt {
   replaces?: string;
   /** The names of the facts that were left out as protected attributes. */
   readonly protectedFacts: string[];
+  /** The decision of the memory that it replaces. */
+  replacedDecision?: string;
   /** True where the memory that it replaces has outcomes. */
   hasOutcomes = false;
   /** The runs that were under way as it began. */
@@ -102,7 +105,7 @@ export class Attempt {
     this.key = memoryKey(this.case, this.runId);
     this.limit = checkLimit(options.limit);
     this.until = optional('asOf', options.asOf, checkTime);
-    this.readOnly = optional('readOnly', options.readOnly, checkBoolean) ?? false;
+    this.readOnly = optional('readOnly', options.readOnly, checkBoolean) || writesAreOff();
     this.at = optional('at', options.at, checkTime);
     if (this.at !== undefined && this.at > runtime.now() + DAY_MS)
       throw new HindsightError(
@@ -163,7 +166,6 @@ export class Attempt {
     const own = {
       runtime: this.runtime,
       runId,
-      readOnly,
       signal,
       recordCall,
       contextTokens: tokensOf(context),
@@ -171,7 +173,8 @@ export class Attempt {
       heldOut: this.monitored.arm?.heldOut,
     };
     const active = { tenantId, userId, subjectId, category, ...own };
-    return during(active, async () => executor(context, { runId, ...given, facts, signal, recordCall, recordTurn }));
+    const call = async (): Promise<T> => executor(context, { runId, ...given, facts, signal, recordCall, recordTurn });
+    return during(active, readOnly ? (): Promise<T> => withoutWrites(call) : call);
   }
 
   /** The step's value; where it fails, the run goes on with `otherwise`, and `degraded` says so. */
@@ -217,6 +220,7 @@ export class Attempt {
     const [[memory], [first]] = await this.tolerate('recall', reading, [[], []]);
     this.replaces = [memory?.revision, first?.revision].sort().findLast(Boolean);
     this.hasOutcomes = Boolean(memory?.events?.length);
+    this.replacedDecision = isLive(memory) ? memoryOf(memory).decision : undefined;
     const other = memory?.claim ?? first?.claim;
     if (memory && other === this.claim) checkHeir(memory, ownersOf(this.case), this.runId);
     if (other === undefined || other === this.claim) return;

@@ -6,7 +6,7 @@ import type { Attempt } from './attempt.js';
 export interface Gathered {
   evidence: Evidence<Partial<Given>>[];
   given: Given;
-  standards: NonNullable<Evidence<Given>['standards']>;
+  standards: NonNullable<Evidence<Given>['standards']> & { replacedDecision?: string };
 }
 
 /** The reads run side by side, so that a store that is down costs one deadline and not one each. */
@@ -39,6 +39,9 @@ export async function gather(attempt: Attempt, briefs = true): Promise<Gathered>
   return {
     evidence,
     given: Object.assign({ memories: [] }, ...evidence.map(({ given }) => given)),
-    standards: Object.assign({}, ...evidence.map(({ standards }) => standards)),
+    standards: Object.assign(
+      { replacedDecision: attempt.replacedDecision },
+      ...evidence.map(({ standards }) => standards),
+    ),
   };
 }

@@ -37,7 +37,7 @@ test('it listens on loopback, and answers only under its own names', async () =>
 
 test('a verdict from another origin, from none, or of a huge size is refused and not recorded', async () => {
   const { hindsight, outcome } = await twoTenants();
-  const url = (await listening(dashboard({ hindsight }))) + VERDICT;
+  const url = (await listening(dashboard({ authorize: () => true, allTenants: true, hindsight }))) + VERDICT;
   const form = { correct: 'true', by: 'reviewer' };
   for (const headers of [{ origin: 'https://other.example' }, { origin: 'http://127.0.0.1:1' }, { origin: 'null' }, {}])
     expect((await post(url, form, headers)).status).toBe(403);
@@ -73,6 +73,7 @@ test('a host that is not known to be loopback needs a token', async () => {
 test('mounted in Express, it shows only the signed-in tenant, and records the signed-in reviewer', async () => {
   const { hindsight, outcome } = await twoTenants();
   const handler = dashboard({
+    authorize: () => true,
     hindsight,
     tenantId: (request) => request.headers['x-tenant'],
     reviewer: async () => 'signed-in',
@@ -99,15 +100,22 @@ test('mounted in Express, it shows only the signed-in tenant, and records the si
 });
 
 test('under node:http it serves from its base path, and points to the tenants that have memories', async () => {
-  const url = await listening(dashboard({ hindsight: (await twoTenants()).hindsight, basePath: '/admin/' }));
+  const url = await listening(
+    dashboard({
+      authorize: () => true,
+      allTenants: true,
+      hindsight: (await twoTenants()).hindsight,
+      basePath: '/admin/',
+    }),
+  );
   expect(await pageAt(`${url}admin`)).toContain('href="/admin/?tenant=north"');
   expect((await fetch(`${url}admin/style.css`)).headers.get('content-type')).toContain('text/css');
 });
 
 test('an unset or misspelt tenant is an error, and does not open every tenant', async () => {
   const { hindsight } = await twoTenants();
-  expect(() => dashboard({ hindsight, tenantId: undefined })).toThrow(/tenantId must be/);
-  expect(() => dashboard({ hindsight, tenant: 'north' })).toThrow(/no option "tenant"/);
+  expect(() => dashboard({ authorize: () => true, hindsight, tenantId: undefined })).toThrow(/tenantId must be/);
+  expect(() => dashboard({ authorize: () => true, hindsight, tenant: 'north' })).toThrow(/no option "tenant"/);
 });
 
 test("another site on the dashboard's own machine is a foreign origin", async () => {
@@ -129,7 +137,9 @@ test("another site on the dashboard's own machine is a foreign origin", async ()
 });
 
 test('a form that cannot be read is a bad request, and no failure of the dashboard', async () => {
-  const url = await listening(dashboard({ hindsight: (await twoTenants()).hindsight }));
+  const url = await listening(
+    dashboard({ authorize: () => true, allTenants: true, hindsight: (await twoTenants()).hindsight }),
+  );
   const headers = { origin: new URL(url).origin, 'content-type': 'multipart/form-data; boundary=x' };
   const response = await post(url + VERDICT, { correct: 'true' }, headers);
   expect([response.status, await response.text()]).toEqual([400, expect.stringContaining('form could not be read')]);
@@ -137,11 +147,15 @@ test('a form that cannot be read is a bad request, and no failure of the dashboa
 
 test('an address in place of a host name is an error, since it could never match', async () => {
   const { hindsight } = await twoTenants();
-  expect(() => dashboard({ hindsight, hosts: ['https://admin.example'] })).toThrow(/hosts\[0\] must be a host name/);
+  expect(() =>
+    dashboard({ authorize: () => true, allTenants: true, hindsight, hosts: ['https://admin.example'] }),
+  ).toThrow(/hosts\[0\] must be a host name/);
 });
 
 test('no value of any filter makes a view fail', async () => {
-  const url = await listening(dashboard({ hindsight: (await twoTenants()).hindsight }));
+  const url = await listening(
+    dashboard({ authorize: () => true, allTenants: true, hindsight: (await twoTenants()).hindsight }),
+  );
   const values = ['<b>', '\0', '-1', '1e99', '0000-01-01', '+275760-09-13', '9999-12-31', 'e30', 'x'.repeat(600)];
   const filters = {
     '': ['tenant', 'category', 'from', 'to'],
@@ -169,13 +183,15 @@ test('lessons and incidents can be changed only where the host opts in, and unde
   const [form, path] = [{ text: 'Ask for payslips', by: 'typed' }, 'lesson?tenant=south&of=north-loans'];
   const added = async (tenantId: string) =>
     (await hindsight.lessons.list({ tenantId, category: 'north-loans' })).filter(({ source }) => source === 'person');
-  const released = await listening(dashboard({ hindsight, tenantId: 'north' }));
+  const released = await listening(dashboard({ authorize: () => true, hindsight, tenantId: 'north' }));
   expect(await pageAt(`${released}lessons`)).not.toContain('method="post"');
   for (const each of [path, 'incident?of=north-loans&kind=late'])
     expect((await post(released + each, form)).status).toBe(403);
 
   const manage = (request) => request.headers['x-role'] === 'lead';
-  const url = await listening(dashboard({ hindsight, tenantId: 'north', reviewer: 'signed-in', manage }));
+  const url = await listening(
+    dashboard({ authorize: () => true, hindsight, tenantId: 'north', reviewer: 'signed-in', manage }),
+  );
   const lead = { origin: new URL(url).origin, 'x-role': 'lead' };
   expect((await post(url + path, form)).status).toBe(403);
   for (const each of [path, 'incident', 'undo']) {

@@ -20,7 +20,7 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
   afterAll(() => browser.close());
 
   async function open(hindsight, options = {}) {
-    const url = await listening(dashboard({ hindsight, manage: true }));
+    const url = await listening(dashboard({ authorize: () => true, allTenants: true, hindsight, manage: true }));
     const page = await browser.newPage(options);
     const faults = [];
     page.on('request', (request) => request.url().startsWith(url) || faults.push(request.url()));

@@ -6,7 +6,7 @@ import { idsIn, lender, listening, pageAt, post, VIEWS } from './set-up.js';
 
 async function desk(hindsight) {
   onTestFinished(() => hindsight.close());
-  const url = await listening(dashboard({ hindsight, manage: true }));
+  const url = await listening(dashboard({ authorize: () => true, allTenants: true, hindsight, manage: true }));
   return { url, page: (view: string) => pageAt(url + view) };
 }
 

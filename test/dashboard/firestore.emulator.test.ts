@@ -13,7 +13,7 @@ test.skipIf(!hasEmulator)('no view scans a Firestore collection, or writes to on
   const notes = Array.from({ length: 900 }, (_, i) => ({ category: 'credit', text: `Loan ${i} for furniture` }));
   await hindsight.retainMany(notes);
   await hindsight.recall({ category: 'credit', request: 'furniture' });
-  const url = await listening(dashboard({ hindsight }));
+  const url = await listening(dashboard({ authorize: () => true, allTenants: true, hindsight }));
   const readsOf = async (view: string) => {
     const before = seen.reads;
     expect((await fetch(url + view)).status).toBe(200);

@@ -33,7 +33,9 @@ test("routing adds up over the whole period, with real plugins' costs, a timeout
   later.clock.ms += 1000;
   for (let i = 0; i < 26; i++) await later.ask();
 
-  const page = await pageAt(`${await listening(dashboard({ hindsight: first.hindsight }))}routing`);
+  const page = await pageAt(
+    `${await listening(dashboard({ authorize: () => true, allTenants: true, hindsight: first.hindsight }))}routing`,
+  );
   const { cost, tiers } = await first.router.report();
   expect(tiers.top.cost).toBeGreaterThan(0);
   expect(figuresIn(page)).toEqual(['28', `$${cost.toFixed(4)}`, expect.any(String), '3']);

@@ -8,7 +8,7 @@ import { figuresIn, idsIn, lender, linkIn, listening, pageAt, post, VIEWS } from
 async function served() {
   const store = memoryStore();
   const { hindsight, pass } = await lender(store);
-  const url = await listening(dashboard({ hindsight }));
+  const url = await listening(dashboard({ authorize: () => true, allTenants: true, hindsight }));
   return { store, hindsight, pass, url, page: (view: string) => pageAt(url + view) };
 }
 
@@ -83,7 +83,9 @@ test.each([
   ['nowhere', 404, 'Choose one from the menu'],
 ])('/%s names what is wrong', async (view, status, message) => {
   const response = await fetch(
-    (await listening(dashboard({ hindsight: createHindsight({ store: memoryStore() }) }))) + view,
+    (await listening(
+      dashboard({ authorize: () => true, allTenants: true, hindsight: createHindsight({ store: memoryStore() }) }),
+    )) + view,
   );
   expect([response.status, await response.text()]).toEqual([status, expect.stringContaining(message)]);
 });
@@ -94,7 +96,7 @@ test('in an outage the overview says that it is incomplete, and how much is wait
   const hindsight = createHindsight({ store: withFallback(primary, memoryStore()) });
   onTestFinished(hindsight.close);
   await hindsight.retain({ category: 'credit', text: 'Waiting' });
-  const page = await pageAt(await listening(dashboard({ hindsight })));
+  const page = await pageAt(await listening(dashboard({ authorize: () => true, allTenants: true, hindsight })));
   for (const text of ['may be incomplete', 'Store not fully readable', '1 waiting in the outbox'])
     expect(page).toContain(text);
 });
@@ -103,7 +105,7 @@ test('in an outage every view answers, and none claims that all is well', async 
   const primary = memoryStore();
   const { hindsight } = await lender(withFallback(primary, memoryStore()), 26);
   onTestFinished(hindsight.close);
-  const url = await listening(dashboard({ hindsight }));
+  const url = await listening(dashboard({ authorize: () => true, allTenants: true, hindsight }));
   await pageAt(url);
   primary.fault = () => Promise.reject(new HindsightError('store_unavailable', 'It is down.'));
   for (const view of Object.values(VIEWS)) {
@@ -117,7 +119,9 @@ test('in an outage every view answers, and none claims that all is well', async 
 test('with an embedder, a search that no case meets gives the closest in meaning', async () => {
   const hindsight = createHindsight({ store: memoryStore(), embedder: topicEmbedder() });
   await hindsight.retainMany(['An automobile', 'A puppy'].map((text, i) => ({ category: 'c', id: `n${i}`, text })));
-  const page = await pageAt(`${await listening(dashboard({ hindsight }))}memories?q=car`);
+  const page = await pageAt(
+    `${await listening(dashboard({ authorize: () => true, allTenants: true, hindsight }))}memories?q=car`,
+  );
   expect([idsIn(page), page]).toEqual([['n0'], expect.stringContaining('These are the closest')]);
 });
 
@@ -131,7 +135,7 @@ test('a full last page has no next one, and pages can be walked back', async () 
       facts: { purpose: 'car (used)' },
     })),
   );
-  const url = await listening(dashboard({ hindsight }));
+  const url = await listening(dashboard({ authorize: () => true, allTenants: true, hindsight }));
   for (const view of ['memories', 'memories?q=used+cars']) {
     const pages = [await pageAt(url + view)];
     while (linkIn(pages.at(-1), 'next')) pages.push(await pageAt(url + linkIn(pages.at(-1), 'next')));
@@ -180,7 +184,9 @@ test('precedents that were erased have no link, and those that did not fit are m
   const { hindsight } = await lender(memoryStore(), 26, { categories: { credit: { contextTokens: 200 } } });
   const { memories } = await hindsight.audit.explain({ runId: 'run-25' });
   await hindsight.forget({ subjectId: `applicant-${Number(memories[0].id.slice(4)) % 20}`.replace(/-5$/, '-none') });
-  const page = await pageAt((await listening(dashboard({ hindsight }))) + VIEWS.decision);
+  const page = await pageAt(
+    (await listening(dashboard({ authorize: () => true, allTenants: true, hindsight }))) + VIEWS.decision,
+  );
   expect(page).toContain('not shown to the model');
   for (const id of idsIn(page)) await hindsight.audit.explain({ runId: id });
   expect(page).not.toContain('[erased]"');

@@ -98,7 +98,7 @@ test('any host but loopback needs a key, and a wrong list of keys is never print
 
 test('with 50 clients at once nothing is lost or crosses a tenant, and a run left open is recorded as failed', async () => {
   withKeys();
-  const { call, stop, store } = await server();
+  const { call, stop, store } = await server('--write');
   expect((await call('recall', { category, request: 'a' })).status).toBe(401);
   await Promise.all(
     Array.from({ length: 50 }, async (_, client) => {

@@ -11,7 +11,6 @@ import type { Terminal } from '../terminal.js';
 
 /** A request waits on a server's store, as it does in an app. */
 const DEADLINE_MS = 2000;
-const WRITE = 'also offer retain and record_outcome';
 
 type McpFlags = StoreFlags & { user?: string; write?: boolean };
 type ServeFlags = StoreFlags & { host: string; port: number; hosts?: string[]; rate: number; write?: boolean };
@@ -21,7 +20,7 @@ export function addMcp(program: Command, terminal: Terminal): void {
     'mcp --store /data/hindsight.db --tenant north',
   ])
     .option('--user <id>', "add this user's private memories, and write only to those")
-    .option('--write', WRITE)
+    .option('--write', 'also offer retain and record_outcome')
     .action((flags: McpFlags) =>
       withHindsight(terminal, flags, flags.write ? 'create' : 'read', async ({ hindsight, runtime }) => {
         const caller = {
@@ -38,17 +37,14 @@ export function addMcp(program: Command, terminal: Terminal): void {
 }
 
 export function addServe(program: Command, terminal: Terminal): void {
-  storeCommand(
-    program,
-    'serve',
-    'Serve JSON and MCP over HTTP until Ctrl-C. Runs in two steps are always offered, and are stored.',
-    ['serve --config hindsight.config.mjs --write'],
-  )
+  storeCommand(program, 'serve', 'Serve JSON and MCP over HTTP until Ctrl-C.', [
+    'serve --config hindsight.config.mjs --write',
+  ])
     .option('--host <host>', 'the address to listen on; any but loopback needs HINDSIGHT_API_KEYS', '127.0.0.1')
     .option('--port <port>', 'the port; 0 takes a free one', amount, 4200)
     .option('--hosts <names>', 'other names under which it is reached (a,b,c)', names)
     .option('--rate <n>', 'the most requests of one tenant in a minute', amount, 60_000)
-    .option('--write', WRITE)
+    .option('--write', 'also offer retain, record_outcome, and runs in two steps')
     .action(async (flags: ServeFlags): Promise<void> => {
       const [{ serveApi }, { keysIn }] = await Promise.all([
         import('../../servers/api.js'),

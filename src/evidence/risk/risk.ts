@@ -3,6 +3,7 @@ import type { Risk } from '../../core/domain/assessment.js';
 import { hasFacts } from '../../core/domain/memory.js';
 import { messageOf } from '../../core/errors.js';
 import type { Reading } from '../../core/ports/search.js';
+import { writesAreOff } from '../../core/read-only.js';
 import { waitAtMost } from '../../core/time.js';
 import type { Ranking, Reader } from '../../search/rank.js';
 import { featureOf } from '../../search/text/features.js';
@@ -111,7 +112,7 @@ async function current(inquiry: Inquiry, source: Cases, present: Present, epoch:
   const fits = fitsOf(runtime);
   // A recall is as short of time as a run.
   const waits = fits.patient || (!query.run && query.limit === 0);
-  const saved = (fit: Fit): Promise<void> => (readOnly ? Promise.resolve() : fits.save(source, fit));
+  const saved = (fit: Fit): Promise<void> => (readOnly || writesAreOff() ? Promise.resolve() : fits.save(source, fit));
   for (;;) {
     const known = await fits.best(source, present, epoch);
     if (known && staleness(known, present) < 1) {

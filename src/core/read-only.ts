@@ -1,0 +1,33 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { HindsightError } from './errors.js';
+import { checkBoolean, optional } from './input/arguments.js';
+
+/** Where Genkit keeps the context of the running action. Reading it there spares this entry an import of Genkit. */
+interface WithGenkit {
+  __genkit_AsyncContext?: { getStore(key: string): { hindsight?: { readOnly?: unknown } } | undefined };
+}
+
+const readOnlyWork = new AsyncLocalStorage<true>();
+
+/** Nothing that `work` calls, on any instance, stores anything. Code inside it cannot undo that. */
+export function withoutWrites<T>(work: () => T): T {
+  return readOnlyWork.run(true, work);
+}
+
+/**
+ * True inside `withoutWrites`, and in a Genkit action whose context has `hindsight.readOnly`. Ask in the call that would
+ * write, never in a store or a timer: those also carry other callers' writes.
+ */
+export function writesAreOff(): boolean {
+  const context = (globalThis as WithGenkit).__genkit_AsyncContext?.getStore('core.auth.context');
+  return readOnlyWork.getStore() ?? optional('readOnly', context?.hindsight?.readOnly, checkBoolean) ?? false;
+}
+
+/** For an erasure or a legal hold, which must never seem done when it is not. */
+export function checkWritesAreOn(call: string): void {
+  if (!writesAreOff()) return;
+  throw new HindsightError(
+    'invalid_argument',
+    `${call} changes the store, and was called inside a read-only run, an evaluation or a backtest. Call it outside.`,
+  );
+}
