@@ -5,6 +5,7 @@ import { partitionOf, visibleScopes } from '../core/domain/scope.js';
 import { isDecisionCategory, vocabulary } from '../core/domain/vocabulary.js';
 import { formsOf } from '../core/input/fact-value.js';
 import { factKey } from '../core/input/facts.js';
+import { overLimit } from '../core/input/limits.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { CandidateQuery, Reading } from '../core/ports/search.js';
 import type { OnDegraded } from '../core/ports/store.js';
@@ -26,6 +27,9 @@ import { servedCandidates, withLead } from './served.js';
 
 /** Copies of one memory may take one place in this many. */
 const PLACES_PER_COPY = 4;
+/** A record's size is known only once it is read, so a large recall reads this many at a time. */
+const RECORDS_PER_READ = 64;
+const MOST_BYTES = 16 * 2 ** 20;
 
 export interface Recollection<R extends Reading = Reading> {
   memories: RecalledMemory[];
@@ -56,8 +60,9 @@ export async function recall<R extends Reading>(
   const readings = (found.readings ?? {}) as Recollection<R>['readings'];
   const named = Object.values(readings).flatMap((reading) => reading?.keys ?? []);
   const keys = [...new Set([...candidates.flatMap(({ key, follows }) => (follows ? [key, follows] : key)), ...named])];
-  const fetched = keys.length === 0 ? [] : await runtime.store.get(keys, report);
-  const records = new Map(keys.map((key, i) => [key, fetched[i]]));
+  const records = new Map<string, StoredRecord | undefined>();
+  const fetch = fetcherInto(records, runtime, report);
+  await fetch(keys);
 
   const read = (key: string, since = search.since): Memory | undefined => {
     const record = records.get(key);
@@ -76,9 +81,7 @@ export async function recall<R extends Reading>(
   const suspects = recalled.flatMap(({ memory, copies = [] }) =>
     !hasFacts(memory.facts) && mayDifferFromCopies(memory) ? copies : [],
   );
-  if (suspects.length > 0)
-    for (const [i, record] of (await runtime.store.get(suspects, report)).entries())
-      records.set(suspects[i] ?? '', record);
+  await fetch(suspects);
   const follows = new Map(recalled.map(({ memory, follows }) => [memory, follows]));
   const distinct = recalled.flatMap(({ memory, copies = [] }) => {
     const others = copies
@@ -94,6 +97,25 @@ export async function recall<R extends Reading>(
     : all;
   const memories = [...lead, ...rest].slice(0, query.limit);
   return { memories, readings, records, read };
+}
+
+/** Reads records into the map, and stops once they pass the limit of one recall. */
+function fetcherInto(
+  records: Map<string, StoredRecord | undefined>,
+  { store }: Runtime,
+  report: OnDegraded,
+): (keys: readonly string[]) => Promise<void> {
+  let bytes = 0;
+  return async (keys: readonly string[]): Promise<void> => {
+    for (let from = 0; from < keys.length; from += RECORDS_PER_READ) {
+      const page = keys.slice(from, from + RECORDS_PER_READ);
+      for (const [i, record] of (await store.get(page, report)).entries()) {
+        if (!records.has(page[i] ?? '')) bytes += Buffer.byteLength(record?.body ?? '');
+        records.set(page[i] ?? '', record);
+      }
+      if (bytes > MOST_BYTES) throw overLimit('What this recall found', '16 MiB', 'Use a smaller limit.');
+    }
+  };
 }
 
 function searchFor(

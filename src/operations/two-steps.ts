@@ -8,10 +8,14 @@ import { overLimit } from '../core/input/limits.js';
 import { digest } from '../core/records/digest.js';
 import type { Finalized } from '../run/types.js';
 import { type Caller, type Operation, operation, scopeFor } from './operation.js';
+import { Room, weightOf } from './room.js';
 import { ABOUT, DEGRADED, EVIDENCE, FACTS, MEMORY, METADATA, result, SCOPE, STORED, text, time } from './schemas.js';
+import { answerJson } from './size.js';
 
 const OPEN_MS = 10 * 60_000;
 const MOST_OPEN = 1000;
+/** The share of the heap for the briefings that wait for a decision. */
+const OPEN_SHARE = 1 / 6;
 const MOST_ANSWERED = 20_000;
 
 const CASE = z.strictObject({
@@ -51,6 +55,7 @@ interface Open {
 export class TwoSteps {
   /** By tenant, and then by briefing. */
   private readonly open = new Map<string, Map<string, Open>>();
+  private readonly room = new Room(OPEN_SHARE);
   private readonly answered = new LRUCache<string, { answer: string; recorded: Promise<object> }>({
     max: MOST_ANSWERED,
     ttl: OPEN_MS,
@@ -97,6 +102,12 @@ export class TwoSteps {
     this.open.set(caller.tenantId, runs);
     if (runs.size >= MOST_OPEN)
       throw overLimit('The number of briefings with no decision', `${MOST_OPEN}`, 'Send their decisions first.');
+    const claim = this.room.claim(caller.tenantId);
+    const hold = (json: string): void => {
+      if (claim.take(weightOf(json))) return;
+      throw overLimit('The size of the briefings with no decision', this.room.limit, 'Send their decisions first.');
+    };
+    hold(JSON.stringify(given));
     const briefingId = randomUUID();
     let steps!: Omit<Open, 'recorded'>;
     const decided = new Promise<Finalized>((decide, reject) => {
@@ -109,7 +120,9 @@ export class TwoSteps {
       const running = caller.hindsight.run(
         { ...given, ...scopeFor(caller, given) },
         (context, { runId, facts, memories, risk, links, baseRate }) => {
-          give({ briefingId, runId, context, facts, memories, risk, links, baseRate });
+          const briefing = { briefingId, runId, context, facts, memories, risk, links, baseRate };
+          hold(answerJson(briefing));
+          give(briefing);
           return decided;
         },
         (answer) => answer,
@@ -125,6 +138,7 @@ export class TwoSteps {
       recorded.catch(fail).finally(() => {
         clearTimeout(timer);
         runs.delete(briefingId);
+        claim.release();
       });
     });
   }

@@ -1,6 +1,5 @@
 import { getRequestListener } from '@hono/node-server';
-import { type Context, Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { HindsightError, messageOf } from '../core/errors.js';
 import { waitAtMost } from '../core/time.js';
@@ -9,12 +8,15 @@ import { listen, ownNames } from '../http/listen.js';
 import { type Hindsight, runtimeBehind } from '../instance/instance.js';
 import { operationsFor } from '../operations/index.js';
 import { type Caller, perform } from '../operations/operation.js';
+import { Room, weightOf } from '../operations/room.js';
+import { answerJson, parseRequest, REQUEST_BYTES, requestTooLarge } from '../operations/size.js';
 import { TwoSteps } from '../operations/two-steps.js';
 import { type Keys, tenantWith } from './keys.js';
 import { answerMcp } from './mcp.js';
 import { openApiOf } from './openapi.js';
 
-const BODY_BYTES = 512 * 1024;
+/** The share of the heap for the bodies of the requests that are under way. */
+const BODIES_SHARE = 1 / 16;
 /** As it stops, calls under way get this long. */
 const LAST_CALLS_MS = 10_000;
 const MINUTE_MS = 60_000;
@@ -42,7 +44,7 @@ export interface ApiOptions {
   rate: number;
 }
 
-type Env = { Variables: { caller: Caller } };
+type Env = { Variables: { caller: Caller; body: unknown } };
 
 function refuse(
   c: Context,
@@ -62,6 +64,40 @@ function rateLimit(most: number): (tenantId: string) => number {
     const minute = last && last.ends > now ? last : { ends: now + MINUTE_MS, count: 0 };
     minutes.set(tenantId, minute);
     return ++minute.count > most ? Math.ceil((minute.ends - now) / 1000) : 0;
+  };
+}
+
+/** Reads a body within the limits. Its bytes count as they arrive, and until it has been answered. */
+function readBody(): MiddlewareHandler<Env> {
+  const room = new Room(BODIES_SHARE);
+  const tooLarge = (c: Context): Response =>
+    refuse(c, 413, 'limit_exceeded', requestTooLarge().message, { Connection: 'close' });
+  const busy = (c: Context): Response =>
+    refuse(c, 429, 'rate_limited', `The requests under way are over the limit of ${room.limit}. Send fewer at once.`, {
+      'Retry-After': '1',
+    });
+  return async (c, next): Promise<Response | undefined> => {
+    if (Number(c.req.header('content-length')) > REQUEST_BYTES) return tooLarge(c);
+    const claim = room.claim(c.get('caller').tenantId);
+    try {
+      const chunks: Uint8Array[] = [];
+      let [bytes, fits] = [0, true];
+      for await (const chunk of c.req.raw.body?.values({ preventCancel: true }) ?? []) {
+        bytes += chunk.length;
+        if (bytes > REQUEST_BYTES) return tooLarge(c);
+        // With no room it still reads to the end, since a client that is cut off while it sends sees no answer.
+        fits &&= claim.take(chunk.length);
+        if (fits) chunks.push(chunk);
+      }
+      if (!fits) return busy(c);
+      const json = new TextDecoder().decode(Buffer.concat(chunks.splice(0)));
+      c.set('body', parseRequest(json));
+      if (!claim.take(weightOf(json) - bytes)) return busy(c);
+      await next();
+      return undefined;
+    } finally {
+      claim.release();
+    }
   };
 }
 
@@ -95,23 +131,14 @@ function apiOf(options: ApiOptions, runs: TwoSteps): Hono<Env> {
     await next();
     return undefined;
   });
-  app.use(
-    bodyLimit({
-      maxSize: BODY_BYTES,
-      onError: (c) => refuse(c, 413, 'limit_exceeded', `A body may have ${BODY_BYTES} bytes.`, { Connection: 'close' }),
-    }),
-  );
+  const body = readBody();
   for (const each of routes.operations) {
-    app.post(`/v1/${each.name}`, async (c) => {
-      const given = await c.req
-        .json()
-        .catch((cause: unknown) =>
-          Promise.reject(new HindsightError('invalid_argument', 'The body is not JSON.', { cause })),
-        );
-      return c.json(await perform(each, c.get('caller'), given));
+    app.post(`/v1/${each.name}`, body, async (c) => {
+      const answer = await perform(each, c.get('caller'), c.get('body'));
+      return c.body(answerJson(answer), 200, { 'Content-Type': 'application/json' });
     });
   }
-  app.post('/mcp', (c) => answerMcp(tools, c.get('caller'), c.req.raw));
+  app.post('/mcp', body, (c) => answerMcp(tools, c.get('caller'), c.req.raw, c.get('body')));
   app.all('/mcp', (c) =>
     refuse(c, 405, 'invalid_argument', 'MCP here has no stream and no session. Use POST.', { Allow: 'POST' }),
   );

@@ -9,7 +9,7 @@ const REFUSALS = {
   409: 'The id is taken.',
   413: 'The body is too large.',
   415: 'The body is not sent as application/json.',
-  429: 'Too many requests. See Retry-After.',
+  429: 'Too many requests, or too many bytes at once. See Retry-After.',
   500: 'The server failed.',
   503: 'The store is down. Try again.',
 };

@@ -4,13 +4,17 @@ import { stat } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { unreadable } from '../cases/lines.js';
 import { HindsightError } from '../core/errors.js';
+import { sizeOfJson } from '../core/input/json-size.js';
 import type { Store } from '../core/ports/store.js';
 import { FIT } from '../core/records/derived.js';
 import { checkFormat, type StoredRecord } from '../core/records/record.js';
 
 const START = '{"hindsightArchive":';
 const HEADER = `${START}1}`;
-const PAGE = 200;
+/** Few enough that a page of the largest records fits a small heap. */
+const PAGE = 50;
+/** Several times what any record has. */
+const LINE = { characters: 8 * 2 ** 20, values: 250_000 };
 
 interface Trailer {
   end: { records: number; sha256: string };
@@ -23,11 +27,13 @@ export async function* archiveOf(store: Store, onRecords: (count: number) => voi
   yield `${HEADER}\n`;
   for (let page = await store.scan({ limit: PAGE }); page.length > 0; ) {
     const kept = page.filter(({ type }) => type !== FIT);
-    const lines = kept.map((record) => `${JSON.stringify(record)}\n`).join('');
-    hash.update(lines);
+    for (const record of kept) {
+      const line = `${JSON.stringify(record)}\n`;
+      hash.update(line);
+      yield line;
+    }
     records += kept.length;
     onRecords(kept.length);
-    yield lines;
     page = page.length < PAGE ? [] : await store.scan({ after: page.at(-1)?.key, limit: PAGE });
   }
   yield `${JSON.stringify({ end: { records, sha256: hash.digest('hex') } } satisfies Trailer)}\n`;
@@ -74,6 +80,8 @@ async function* linesOf(path: string): AsyncGenerator<string> {
     lines[0] = rest + lines[0];
     rest = lines.pop() ?? '';
     for (const line of lines) yield line.replace(/\r$/, '');
+    if (rest.length > LINE.characters)
+      throw new HindsightError('invalid_file', `The archive ${path} has a line over 8 MiB. Export or copy it again.`);
   }
   yield rest;
 }
@@ -84,6 +92,7 @@ function checkHeader(path: string, header: string): void {
 }
 
 function parsed(line: string): StoredRecord | Trailer | undefined {
+  if (line.length > LINE.values && sizeOfJson(line).values > LINE.values) return undefined;
   try {
     const item = JSON.parse(line);
     const isRecord = typeof item?.key === 'string' && typeof item.format === 'number' && Array.isArray(item.owners);

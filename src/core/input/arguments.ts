@@ -31,7 +31,9 @@ export function checkObject(name: string, value: unknown): Record<string, unknow
 
 /** Refuses an option that does not exist, since a misspelt name would silently switch a safeguard off. */
 export function checkKeys(name: string, value: unknown, known: readonly string[]): void {
-  const unknown = Object.keys(checkObject(name, value)).find((key) => !known.includes(key));
+  const unknown = Object.keys(checkObject(name, value))
+    .find((key) => !known.includes(key))
+    ?.slice(0, LIMITS.idLength);
   if (unknown === undefined) return;
   const meant = optionMeant(unknown, known);
   const cure = `${meant ? `Did you mean ${meant}? ` : ''}It has: ${known.join(', ')}.`;
