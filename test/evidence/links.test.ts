@@ -13,7 +13,8 @@ it.each([true, false])(
   'says in an outage that history is unknown, never that there is none (fallback: %s)',
   async (falls) => {
     const primary = memoryStore();
-    const hindsight = createHindsight({ store: falls ? withFallback(primary, memoryStore()) : primary, categories });
+    const store = falls ? withFallback(primary, memoryStore()) : primary;
+    const hindsight = createHindsight({ store, categories: { fraud: { ...categories.fraud, requireAudit: false } } });
     const pay = () => hindsight.run({ category, request: 'Payment', facts: { terminal: 'T1' } }, async () => 'allow');
     await pay();
     primary.fault = () => Promise.reject(new Error('down'));
