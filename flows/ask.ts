@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { GenerateResponseChunk, z } from 'genkit';
 import type { Route } from 'genkitx-hindsight';
 import { quote, routed } from 'genkitx-hindsight/genkit';
@@ -41,22 +42,29 @@ export async function ask<Schema extends z.AnyZodObject>(
   const lines = Object.entries({ Request: request || undefined, ...data })
     .filter(([, value]) => value !== undefined)
     .map(([label, value]) => `${label}: ${quote(value)}`);
+  const timeUp = AbortSignal.timeout(TIMEOUT_MS);
+  const ended = new AbortController();
+  // The listener keeps Node from collecting the timeout, and ends the wait for a plugin that ignores signals.
+  const late = once(timeUp, 'abort', { signal: ended.signal }).then(() => Promise.reject(timeUp.reason));
   try {
     // Plain strings, not a template: Dotprompt would turn a marker in a variable into a new message.
-    const { output, custom } = await ai.generate({
+    const answer = ai.generate({
       system: `${task}\n\n${GROUND_RULES}`,
       prompt: [context, ...lines].filter(Boolean).join('\n'),
       output: { schema },
       config: { temperature: provider.temperature },
       use: category ? [routed({ category, prompt: request ?? '' })] : [],
-      abortSignal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
+      abortSignal: AbortSignal.any([timeUp, ...(signal ? [signal] : [])]),
       onChunk,
     });
+    const { output, custom } = await Promise.race([answer, late]);
     const route = (custom as { routing?: Route } | undefined)?.routing;
     return { ...schema.parse(output), model: route?.model ?? provider.model };
   } catch (cause) {
     const reason = cause instanceof Error ? cause.message : String(cause);
     const cure = /quota|RESOURCE_EXHAUSTED|rate.limit/i.test(reason) ? QUOTA_CURE : '';
     throw new ModelFailure(`The model gave no usable answer: ${reason}${cure}`, { cause });
+  } finally {
+    ended.abort();
   }
 }

@@ -10,7 +10,7 @@ import { defineReceipts } from './copilot/receipts.js';
 import { openDeals } from './diligence/deals.js';
 import { defineDiligence } from './diligence/index.js';
 import { chooseProvider } from './models/provider.js';
-import { DEV_USER, SAMPLES } from './samples.js';
+import { DEMO_TENANT, DEV_USER, SAMPLES } from './samples.js';
 import { demoShop } from './support/demo-shop.js';
 import { defineSupportFlow } from './support/flow.js';
 
@@ -26,17 +26,17 @@ const { ai, hindsight } = app;
 
 // Each comes bare, and with its memory, which also shows what was recalled.
 for (const [name, define] of Object.entries(FLOWS)) {
-  ai.defineFlow(
-    { name: `${name}WithHindsight`, inputSchema: name === 'aml' ? Case.merge(Run) : Case },
-    define(app).decide,
+  const { decide } = define(app);
+  ai.defineFlow({ name: `${name}WithHindsight`, inputSchema: name === 'aml' ? Case.merge(Run) : Case }, (input) =>
+    decide({ ...input, tenantId: DEMO_TENANT }),
   );
 }
 for (const define of [defineAdvisor, defineCopilot, defineReceipts]) define(app);
 defineDiligence(app, openDeals(process.env.HINDSIGHT_STORE));
-defineSupportFlow(ai, { hindsight, shops: new Map([['demo', demoShop()]]), tenantId: 'demo' });
+defineSupportFlow(ai, { hindsight, shops: new Map([[DEMO_TENANT, demoShop()]]), tenantId: DEMO_TENANT });
 
 // The private flows need someone to be signed in. A context given in the Dev UI takes this one's place.
-ai.registry.context = { auth: { uid: DEV_USER } };
+ai.registry.context = { auth: { uid: DEV_USER, tenantId: DEMO_TENANT } };
 
 // The Dev UI fills its form from the JSON Schema's defaults. Zod's `.default()` would also fill in real requests.
 for (const [name, sample] of Object.entries(SAMPLES)) {

@@ -1,3 +1,6 @@
+/** Made-up cases go here, so that they are never precedents for real ones. */
+export const DEMO_TENANT = 'demo';
+
 /** Also a customer of the demo shop. */
 export const DEV_USER = 'customer-1';
 

@@ -3,6 +3,7 @@ import { type App, CATEGORIES, createApp } from '../app.js';
 import { FLOWS, type ReferenceFlow } from '../catalog.js';
 import { OFFLINE_MODEL } from '../models/offline/plugin.js';
 import { chooseProvider } from '../models/provider.js';
+import { DEMO_TENANT } from '../samples.js';
 import { SCENARIOS } from '../scenarios/index.js';
 import { burstAndRing } from '../scenarios/links.js';
 import type { Scenario } from '../scenarios/step.js';
@@ -102,12 +103,13 @@ async function replay(app: App, [flow]: ReferenceFlow[], options: StartOptions):
   return report.skipped.length + report.notTried === 0;
 }
 
-function load(
+async function load(
   flow: ReferenceFlow,
   { input, decimal, dateOrder, separator, encoding, sheet, links }: StartOptions,
 ): Promise<Row[]> {
   if (input !== undefined) return readRows(input, { decimal, dateOrder, separator, encoding, sheet }, true, links);
-  return readRows(fileURLToPath(new URL(`../cases/${flow.name}.jsonl`, import.meta.url)), {});
+  const madeUp = await readRows(fileURLToPath(new URL(`../cases/${flow.name}.jsonl`, import.meta.url)), {});
+  return madeUp.map((row) => ('input' in row ? { ...row, input: { ...row.input, tenantId: DEMO_TENANT } } : row));
 }
 
 function printModel(model: string): void {

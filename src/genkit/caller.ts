@@ -3,6 +3,7 @@ import type { Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkFunction, checkId, checkKeys, optional } from '../core/input/arguments.js';
 import { writesAreOff } from '../core/read-only.js';
+import { anySignal } from '../core/signals.js';
 import { activeRun } from '../core/tracing.js';
 import type { HindsightFlowOptions } from '../run/types.js';
 import { identityOf } from './identity.js';
@@ -81,5 +82,5 @@ export function horizonOf(own: Horizon): Horizon {
 /** Genkit does not hand a flow's signal on to what the flow calls. */
 export function signalOf(own?: AbortSignal): AbortSignal | undefined {
   const outer = activeRun()?.signal;
-  return own && outer ? AbortSignal.any([own, outer]) : (own ?? outer);
+  return own && outer ? anySignal(own, outer) : (own ?? outer);
 }

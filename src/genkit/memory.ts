@@ -6,7 +6,7 @@ import {
   Message,
 } from 'genkit';
 import { activeRun } from '../core/tracing.js';
-import type { Hindsight } from '../instance/instance.js';
+import { type Hindsight, runtimeBehind } from '../instance/instance.js';
 import type { DeclaredBy, GivenFacts } from '../instance/typed.js';
 import { readDecision } from '../run/read-decision.js';
 import type { Finalized, PreparedRun, RecordsTurns } from '../run/types.js';
@@ -16,8 +16,10 @@ import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './m
 import { mediaIn, requestIn, turnsIn, withContext } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
 import { awaitsTools, Pause, pausedRunIn } from './pause.js';
+import { withResults } from './private-results.js';
 import { receiptOf, withCustom } from './receipt.js';
 import { ROUTED_MODEL, routed } from './routed.js';
+import { type Scrub, scrubbedRequest } from './scrubbed.js';
 import { Turns } from './turns.js';
 
 type Memory = GenerateMiddleware<typeof MemoryOptionsSchema, HindsightPluginOptions | undefined>;
@@ -39,7 +41,7 @@ function finalized({ message }: GenerateResponseData, { output }: Request, field
 function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0]): GenerateMiddlewareDef {
   const { shared: _shared, hindsight: instanceId, role = 'system', fields, ...options } = checkMemoryOptions(config);
   // Genkit makes these hooks anew for each call. The turn's number would not do: a resumed call has turn 0 twice.
-  let current: { context: string; turns?: Turns; run: RecordsTurns; recorded: number } | undefined;
+  let current: { context: string; scrub: Scrub; turns?: Turns; run: RecordsTurns; recorded: number } | undefined;
 
   const modelOf = async ({ model }: Request): Promise<string> =>
     model ?? (await ai.registry.lookupValue<{ name: string }>('defaultModel', 'defaultModel'))?.name ?? 'unknown';
@@ -50,12 +52,14 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
       const caller = contextOf(ai);
       const { messages, docs } = envelope.request;
       const request = options.request ?? requestIn(messages);
+      const hindsight = instanceId === undefined ? instanceOf(pluginConfig) : instanceWithId(instanceId);
       const signal = signalOf(ctx.abortSignal);
       let previous: PreparedRun['previous'];
 
       const execute = async (context: string, run: PreparedRun & RecordsTurns): Promise<GenerateResponseData> => {
         const turns = isRouted(envelope.request) ? undefined : new Turns();
-        current = { context, turns, run, recorded: 0 };
+        const { scrub } = runtimeBehind(hindsight).category(options.category);
+        current = { context, scrub, turns, run, recorded: 0 };
         previous = run.previous;
         let response: GenerateResponseData | undefined;
         try {
@@ -75,13 +79,13 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
       };
 
       try {
-        const run = await (instanceId === undefined ? instanceOf(pluginConfig) : instanceWithId(instanceId)).run(
+        const run = await hindsight.run(
           {
             ...options,
             ...horizonOf(options),
             ...scopeOf(caller, config as MemoryOptions, pluginConfig),
             request,
-            history: turnsIn(messages).before,
+            history: turnsIn(withResults(messages)).before,
             attachments: [...mediaIn(messages), ...(docs ?? []).map(({ content }) => JSON.stringify(content))],
             signal,
             subjectId: options.subjectId ?? activeRun()?.subjectId,
@@ -98,17 +102,18 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
       }
     },
 
-    // What is added here reaches the model alone. Added in `generate`, it would pile up in the history.
+    // What is changed here reaches the model alone. Added in `generate`, it would pile up in the history.
     model: async (request, ctx, next): Promise<GenerateResponseData> => {
       ctx.abortSignal?.throwIfAborted();
-      if (current) {
-        const { since } = turnsIn(request.messages);
-        since.slice(current.recorded).forEach(current.run.recordTurn);
-        current.recorded = since.length;
-      }
-      const informed = { ...request, messages: withContext(request.messages, current?.context ?? '', role) };
+      if (!current) return next(request, ctx);
+      const allowed = scrubbedRequest(request, current.scrub);
+      const messages = withResults(allowed.messages);
+      const { since } = turnsIn(messages);
+      since.slice(current.recorded).forEach(current.run.recordTurn);
+      current.recorded = since.length;
+      const informed = { ...allowed, messages: withContext(messages, current.context, role) };
       const ask = (): Promise<GenerateResponseData> => next(informed, ctx);
-      return current?.turns ? current.turns.take(informed, ask) : ask();
+      return current.turns ? current.turns.take(informed, ask) : ask();
     },
   };
 }

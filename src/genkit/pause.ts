@@ -4,7 +4,8 @@ import { type Receipt, withCustom } from './receipt.js';
 
 /** Ends an attempt that has no answer yet, so that it leaves a decision record and no memory. */
 export class Pause extends Error {
-  readonly response: GenerateResponseData;
+  /** Private, or the run would take the request's messages out of it, as it does with any error. */
+  readonly #response: GenerateResponseData;
 
   constructor(response: GenerateResponseData, runId: string, request: string, recalled: string[]) {
     super("Paused to wait for a tool's response.");
@@ -12,10 +13,14 @@ export class Pause extends Error {
     // The message is all that comes back with the call that resumes.
     const metadata = { ...message.metadata, hindsight: { runId, request: digest(runId, request) } };
     const reflection = { issues: [], improvements: [], needsReview: false };
-    this.response = withCustom(
+    this.#response = withCustom(
       { ...response, message: { ...message, metadata } },
       { hindsight: { runId, reflection, stored: 'none', degraded: [], recalled } satisfies Receipt },
     );
+  }
+
+  get response(): GenerateResponseData {
+    return this.#response;
   }
 }
 

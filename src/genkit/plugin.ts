@@ -6,6 +6,7 @@ import { defineEvaluators } from './evaluators.js';
 import { pluginOptions } from './instance.js';
 import { memory } from './memory.js';
 import type { HindsightPluginOptions } from './options.js';
+import { showResultsToModels } from './private-results.js';
 import { routed } from './routed.js';
 import { defineTools } from './tools.js';
 
@@ -23,6 +24,7 @@ export function hindsightPlugin(options: HindsightPluginOptions = {}): GenkitPlu
   });
   return (ai: Genkit): PluginProvider => {
     pluginOptions.set(ai, options);
+    showResultsToModels(ai);
     for (const middleware of [memory, routed].flatMap((each) => each.plugin(options).middleware?.() ?? [])) {
       ai.registry.registerValue('middleware', middleware.name, middleware);
     }

@@ -8,14 +8,17 @@ import {
 import { model } from 'genkit/plugin';
 import { checkKeys } from '../core/input/arguments.js';
 import { tokensOf } from '../core/input/quotation.js';
+import { anySignal } from '../core/signals.js';
 import { activeRun, span } from '../core/tracing.js';
 import { chooserOf } from '../instance/router.js';
 import { Cascade } from '../routing/cascade.js';
 import type { RouteQuery } from '../routing/types.js';
+import { withoutBriefings } from '../run/private-errors.js';
 import { contextOf, isReadOnly } from './caller.js';
 import { identityOf } from './identity.js';
 import { requestIn } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
+import { withResults } from './private-results.js';
 import { withCustom } from './receipt.js';
 import { asking, unableAmong } from './routed-draft.js';
 import { tokensToRead } from './usage.js';
@@ -107,11 +110,11 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
           confidenceThreshold: chooser.settings.confidenceThreshold,
         });
         const size = {
-          input: tokensToRead(request),
+          input: tokensToRead({ ...request, messages: withResults(request.messages) }),
           output: request.config?.maxOutputTokens,
           unable: await unableAmong(chooser.settings.tiers, ai.registry, request),
         };
-        const signal = AbortSignal.any([abortSignal, run?.signal].filter((each) => each !== undefined));
+        const signal = anySignal(abortSignal, run?.signal);
         const { attempts } = cascade;
         // After each turn, to be in time for the record of a run that ends before this middleware does.
         const record = (): void => {
@@ -137,7 +140,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
           return withCustom(response, { routing });
         } catch (error) {
           await cascade?.finish(false, readOnly);
-          throw error;
+          throw withoutBriefings(error);
         } finally {
           // A middleware further out may make the call again.
           [prompt, cascade] = [undefined, undefined];

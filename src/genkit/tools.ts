@@ -17,6 +17,7 @@ import { run as wrapped } from '../run/wrapper.js';
 import { isReadOnly, scopeOf, switchesIn } from './caller.js';
 import { instanceOf } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
+import { forModelAlone } from './private-results.js';
 
 const CLOSEST_NOTES = 16;
 
@@ -64,27 +65,28 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       inputSchema: z.object({ query: z.string().describe(operations.recall.input.shape.request.description ?? '') }),
       outputSchema: z.string(),
     },
-    async ({ query }, { context }) => {
+    async ({ query }, call) => {
+      const { context } = call;
       // A run's context, unlike a bare recall, keeps to the category's shadow, freeText and contextTokens.
       const asked = { ...activeRun()?.horizon, ...toolScope(context, options), request: query, readOnly: true };
       if (activeRun()?.heldOut) return 'Nothing relevant is remembered.';
       const { context: found, degraded } = await wrapped(toolRuntime(options), asked, async () => '');
-      return (
-        found || (degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.')
-      );
+      if (found) return forModelAlone(found, call);
+      return degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.';
     },
   );
 
   const { name, description, input } = operations.assess;
   ai.defineTool(
     { name: `hindsight/${name}`, description, inputSchema: input.pick({ facts: true }) },
-    async ({ facts }, { context }) => {
+    async ({ facts }, call) => {
+      const { context } = call;
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
       if (run?.heldOut || runtime.category(scope.category).shadow) return { degraded: [] };
       const { policyVersion: _policyVersion, ...horizon } = run?.horizon ?? {};
       const query = { ...horizon, ...scope, subjectId: run?.subjectId, facts };
       // The model has not seen the excluded facts, which the schema may require.
-      return withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed));
+      return forModelAlone(await withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed)), call);
     },
   );
 

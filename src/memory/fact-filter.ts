@@ -6,6 +6,7 @@ import { HindsightError } from '../core/errors.js';
 import type { Fact } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import type { Category } from '../core/runtime.js';
+import { type Hidden, withoutFields } from './hidden-fields.js';
 
 /** "Foreign Worker", "foreignWorker" and "foreign_worker" are one name. */
 export function folded(name: string): string {
@@ -21,23 +22,10 @@ export function namesIn(path: string): string[] {
   return [keys.join(''), ...keys.flatMap((_, start) => runsFrom(start))];
 }
 
-/** The start of a field: `"age":` as in JSON, even inside a JSON string; `'age':`; or `age:` and `age=`. */
-const NAME =
-  /\\?(["'])([^"'\\\n]{1,64})\\?\1\s{0,8}:\s{0,8}|(?<![\p{L}\p{N}_-])(\p{L}[\p{L}\p{N}_-]{0,63}) ?[:=] {0,8}/gu;
-/** Its value: quoted, a list, a number, up to three words that end a line or an item, or else one word. */
-const VALUE =
-  /(?:\\?(["'])[^"'\n]{0,200}\1|\[[^[\]{}]{0,400}\]|-?\d[\d./-]{0,24}(?<=\d)|\p{L}[\p{L}/-]{0,40}(?: [\p{L}-]{1,40}){0,2}(?=[,;\n]|$)|[\p{L}\p{N}_/-]{1,40})[,;]? ?/uy;
-
-function withoutFields(text: string, isHidden: (name: string) => boolean): string {
-  let [kept, from] = ['', 0];
-  for (const { 0: start, 2: quoted, 3: bare, index } of text.matchAll(NAME)) {
-    VALUE.lastIndex = index + start.length;
-    if (index < from || !isHidden(quoted ?? bare ?? '') || !VALUE.test(text)) continue;
-    kept += text.slice(from, index);
-    from = VALUE.lastIndex;
-  }
-  return kept + text.slice(from);
-}
+/** A prompt may put a person's facts under one of these, and their age is then still the person's. */
+const WRAPPER = /^(?:data|file|profile|record|report)s?$/i;
+/** A longer name in a text is no fact's, and would be slow to judge. */
+const LONGEST_NAME = 256;
 
 export function factsWhere(facts: Facts, allows: (name: string) => boolean): Facts {
   return Object.fromEntries(Object.entries(facts).filter(([name]) => allows(name)));
@@ -93,7 +81,25 @@ export function factFilter(
     }
     return facts.filter(({ path }) => allows(path.join('.')));
   };
-  const isHidden = (name: string): boolean => excluded.has(folded(name)) || isProtected(name);
-  const scrub = (text: string): string => (decides || excluded.size > 0 ? withoutFields(text, isHidden) : text);
+  // A text may hold the facts at any depth, so a setting names a field by any ending of its path.
+  const isAmong = (names: Set<string>, path: readonly string[]): boolean => {
+    if (names.size === 0) return false;
+    const keys = path
+      .flatMap((key) => key.slice(0, LONGEST_NAME).split('.'))
+      .slice(-LIMITS.factsDepth)
+      .map(folded);
+    return keys.some((_, i) => names.has(keys.slice(i).join('')));
+  };
+  const fields: Hidden = {
+    isExcluded: (path: readonly string[]) => isAmong(excluded, path),
+    isProtected: (path: readonly string[]) => {
+      const [name = '', parent = ''] = path
+        .slice(-2)
+        .map((key) => key.slice(0, LONGEST_NAME))
+        .reverse();
+      return isProtected(name) && (WRAPPER.test(parent) || isProtected(`${parent}.${name}`)) && !isAmong(allowed, path);
+    },
+  };
+  const scrub = (text: string): string => (decides || excluded.size > 0 ? withoutFields(text, fields) : text);
   return { allows, protects, admit, scrub };
 }

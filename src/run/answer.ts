@@ -4,6 +4,7 @@ import { checkId, checkObject, checkShare, invalid, optional } from '../core/inp
 import { checkMetadata, toJson } from '../core/input/json.js';
 import { cutTo, fitsIn, inKib, LIMITS } from '../core/input/limits.js';
 import type { Attempt } from './attempt.js';
+import { withoutBriefings } from './private-errors.js';
 import { readDecision } from './read-decision.js';
 import type { Finalize, Finalized } from './types.js';
 
@@ -29,7 +30,7 @@ export async function answerOf<T>(
   try {
     if (finalize) return storable(attempt, withUsualNames(await finalize(result, context)));
   } catch (error) {
-    issues.push({ code: 'finalize_failed', message: storableMessage(attempt, error) });
+    issues.push({ code: 'finalize_failed', message: storableMessage(attempt, withoutBriefings(error, [context])) });
   }
   try {
     const response = toJson('The result', result, MOST_RESULT_BYTES);

@@ -11,6 +11,7 @@ import { Attempt } from './attempt.js';
 import { briefingOf } from './brief.js';
 import { type Gathered, gather } from './gather.js';
 import { finished, timed } from './observed.js';
+import { withPrivateErrors } from './private-errors.js';
 import { recordFailure, recordSuccess } from './record-run.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
 import { RUN_OPTIONS } from './types.js';
@@ -57,7 +58,7 @@ async function stages<T>(
 
   let result: T;
   try {
-    result = await timed(attempt, 'execute', () => attempt.execute(executor, context, given));
+    result = await timed(attempt, 'execute', () => attempt.execute(withPrivateErrors(executor), context, given));
   } catch (error) {
     finished(attempt, {
       failed: true,
