@@ -69,12 +69,14 @@ async function flawOf(
 /** Puts one turn to a tier's model. */
 export function asking(turn: Turn): Ask<Answer> {
   const { registry, request, named, send } = turn;
-  return async (tier: Tier, { last, signal }): Promise<Draft<Answer>> => {
+  return async (tier: Tier, { last, signal, onStream }): Promise<Draft<Answer>> => {
     const name = tier.model;
     const chunks: GenerateResponseChunkData[] = [];
     const onChunk = (chunk: GenerateResponseChunkData): void => {
       chunks.push(chunk);
-      if (last && !signal.aborted) send?.(chunk);
+      if (!last || signal.aborted) return;
+      onStream();
+      send?.(chunk);
     };
     try {
       const model = (await registry.lookupAction(`/model/${name}`)) as unknown as ModelAction | undefined;

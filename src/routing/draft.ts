@@ -5,8 +5,8 @@ import { span } from '../core/tracing.js';
 import type { Chooser, Size } from './chooser.js';
 import type { Escalation, Tier } from './types.js';
 
-/** The longest that a timer can wait. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
+/** No higher tier can take over from the last, so it gets at least this long. */
+const LAST_TIER_MS = 5 * 60_000;
 
 /** How one request to a model ended. */
 export interface Draft<T> extends Pick<ModelCall, 'tokens' | 'estimated'> {
@@ -21,7 +21,7 @@ export interface Draft<T> extends Pick<ModelCall, 'tokens' | 'estimated'> {
 }
 
 /** Never throws. With `last`, no higher tier is left, and the answer may stream as it comes. */
-export type Ask<T> = (tier: Tier, terms: { last: boolean; signal: AbortSignal }) => Promise<Draft<T>>;
+export type Ask<T> = (tier: Tier, terms: { last: boolean; signal: AbortSignal; onStream(): void }) => Promise<Draft<T>>;
 
 interface Terms {
   runId: string;
@@ -40,11 +40,16 @@ export function draftFrom<T>(
   const work = async (): Promise<Draft<T> & { latencyMs: number }> => {
     const start = performance.now();
     const stop = new AbortController();
+    let streamed = false;
+    const onStream = (): void => {
+      streamed = true;
+    };
     // Some plugins ignore a signal, so the wait is ended here too.
     const late = (): Draft<T> => {
       stop.abort();
       return {
         flaw: 'timeout',
+        streamed,
         error: new HindsightError('model_unavailable', `${tier.model} did not answer in time. Raise timeoutMs.`),
         // The provider has had the prompt, and may bill for it.
         tokens: { input: size.input, cached: 0, output: 0, reasoning: 0 },
@@ -52,8 +57,8 @@ export function draftFrom<T>(
       };
     };
     health.trying(tier.model);
-    const asking = ask(tier, { last, signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal });
-    const draft = await within(last ? NO_TIMEOUT_MS : settings.timeoutMs, asking, late, signal);
+    const asking = ask(tier, { last, onStream, signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal });
+    const draft = await within(Math.max(settings.timeoutMs, last ? LAST_TIER_MS : 0), asking, late, signal);
     const latencyMs = performance.now() - start;
     // The caller's leaving is no fault of the model's.
     if (signal?.aborted) return { ...draft, flaw: undefined, latencyMs };

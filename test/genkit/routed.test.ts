@@ -1,6 +1,6 @@
 import { GenkitError, generateMiddleware, z } from 'genkit';
 import { routed } from 'genkitx-hindsight/genkit';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { errorWith } from '../run/set-up.js';
 import { FAST, HARD, never, pathOf, routedSetUp, TOP, Verdict } from './routed-set-up.js';
 
@@ -35,6 +35,22 @@ describe('escalation', () => {
     expect((await ask({ output, onChunk: ({ text }) => seen.push(text) })).output).toEqual(sure.output);
     expect(seen.join('')).toBe(JSON.stringify(sure.output));
     expect(pathOf(await lastCall())).toEqual([`fast ${reason}`, 'top']);
+  });
+
+  it.each([false, true])('gives up on a top tier that hangs (streaming: %s)', async (streams) => {
+    const hangs = (_request, { sendChunk }) => {
+      if (streams) sendChunk({ content: [{ text: 'Appro' }] });
+      return new Promise(() => undefined);
+    };
+    const { ask, top } = routedSetUp({ top: hangs, fast: [sure] });
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const asking = Promise.allSettled([ask({ prompt: HARD, output, onChunk: () => undefined })]);
+    await vi.waitUntil(() => top.requests.length > 0, { timeout: 20_000 });
+    await vi.advanceTimersByTimeAsync(5 * 60_000);
+    expect(await asking).toMatchObject([
+      streams ? { reason: errorWith('model_unavailable') } : { value: { output: sure.output } },
+    ]);
   });
 
   it('goes up on JSON that was cut short, though Genkit could complete it', async () => {
