@@ -7,6 +7,8 @@ export interface Input {
   link?: string;
   /** The keys of rising figures whose effect this one may take back, and no more. */
   fades?: string[];
+  /** For an age: the fit learns from its true value, but the case is scored as if it were the lowest. */
+  staysFresh?: boolean;
   /** For a date, whose value is then its age in days: whether that is counted to the case, or only to its import. */
   ageAt?: 'case' | 'import';
 }

@@ -16,7 +16,7 @@ export interface Scored {
 }
 
 export function score({ baseline, terms, pairs, twins }: Model, inputs: Inputs): Scored {
-  const bins = terms.map((term) => binOf(term, inputs));
+  const bins = terms.map((term) => (inputs.get(term.key)?.staysFresh ? 1 : binOf(term, inputs)));
   const effects = terms.map((term, i) => term.effects[bins[i]!]!);
   for (const [i, { key, effects: own }] of terms.entries()) {
     const fades = inputs.get(key)?.fades;

@@ -59,15 +59,15 @@ export function inputsOf(
   for (const link of category.links ?? []) inputs.delete(factKey(link));
   // Of a list, the value with the most adverse outcomes speaks.
   for (const link of linked.toSorted((a, b) => a.adverse - b.adverse)) {
-    const set = (name: string, value: number, fades?: string[]): void => {
-      if (!Number.isNaN(value)) inputs.set(figureKey(link.fact, name), { name, value, link: link.fact, fades });
+    const set = (name: string, value: number, more?: Partial<Input>): void => {
+      if (!Number.isNaN(value)) inputs.set(figureKey(link.fact, name), { name, value, link: link.fact, ...more });
     };
     for (const [name, figure] of Object.entries(WARNING_SIGNS)) set(name, figure(link, now));
-    set(
-      STREAK_AGE,
-      streakAge(link, now),
-      Object.keys(BAD_RECORD).map((name) => figureKey(link.fact, name)),
-    );
+    set(STREAK_AGE, streakAge(link, now), {
+      fades: Object.keys(BAD_RECORD).map((name) => figureKey(link.fact, name)),
+      // What has never had a good outcome does not recover.
+      staysFresh: link.known === link.adverse,
+    });
     set(GOOD_RECORD, Math.min(link.known - link.adverse, link.latest.length) / Math.max(1, mostOthers(link)));
     const amount = amountIn(facts, category.amountFact);
     // A first amount counts as usual. Were it missing, it would stand for "new", and any second case would lower the risk.
@@ -81,11 +81,11 @@ function figureKey(link: string, figure: string): string {
   return `${factKey(link)} ${figure}`;
 }
 
-/** A break-in at an honest terminal may be over by now. What has never had a good outcome does not recover. */
+/** A break-in at an honest terminal may be over by now. */
 function streakAge(link: Linked, now: number): number {
   const began = link.latestKnown[streakOf(link) - 1]?.at;
   if (began === undefined) return Number.NaN;
-  return link.known > link.adverse && Number.isFinite(began) ? (now - began) / DAY_MS : 0;
+  return Number.isFinite(began) ? (now - began) / DAY_MS : 0;
 }
 
 function mostOthers({ rings }: Linked): number {
