@@ -133,6 +133,15 @@ describe('a special code', () => {
     expect((await riskOf({ months_since_late: 3 })).probability).toBeCloseTo(0.6, 0.8);
   });
 
+  it('keeps its own risk as the last of 50, and one more is refused', async () => {
+    const codes = [...times(49, (i) => -100 - i), -7];
+    const withCodes = (months_since_late) =>
+      fitted(3000, late, { risk: { directions, special: { months_since_late } } });
+    const { riskOf } = await withCodes(codes);
+    expect((await riskOf({ months_since_late: -7 })).probability).toBeCloseTo(0.08, 1.3);
+    await expect(withCodes([...codes, -9])).rejects.toThrow(/months_since_late.* over the limit of 50 codes/);
+  });
+
   it('that is not declared is named as a clash with the direction', async () => {
     const { riskOf } = await fitted(3000, late, { risk: { directions } });
     expect((await riskOf({ months_since_late: 3 })).leftOut).toEqual([
@@ -169,4 +178,30 @@ it("never lowers the risk for more cards or more known fraud, though the history
     for (const n of [1, 2, 5, 10]) risks.push(await series(n));
     for (let i = 1; i < risks.length; i++) expect(risks[i]).toBeGreaterThan(risks[i - 1] - 1e-3);
   }
+});
+
+it('lets an old bad spell fade as the history shows, but not where the link has never had a good outcome', async () => {
+  const payment = (terminal, daysAgo, bad) => {
+    const at = new Date(TODAY - daysAgo * DAY);
+    const { facts, outcome } = ended({ terminal, amount: 50 }, bad);
+    return { at, facts, outcome: { ...outcome, at: new Date(at.getTime() + DAY) } };
+  };
+  // Each of 150 terminals has a payment every other day, and one spell of ten days. Some begin with theirs.
+  const { history, riskOf } = await fitted(
+    4500,
+    (random, i) => {
+      const [terminal, turn] = [i % 150, Math.floor(i / 150)];
+      const intoSpell = turn - (terminal % 2 === 0 ? 0 : terminal % 20);
+      return payment(`T${terminal}`, 70 - 2 * turn, random() < (intoSpell >= 0 && intoSpell < 5 ? 0.98 : 0.01));
+    },
+    { links: ['terminal'] },
+  );
+  const riskAfter = async (terminal, good, daysAgo) => {
+    await history(3 + good, (i) => payment(terminal, daysAgo + i, i < 3));
+    return (await riskOf({ terminal, amount: 50 })).probability;
+  };
+  const fresh = await riskAfter('fresh', 1, 2);
+  expect(fresh).toBeGreaterThan(0.6);
+  expect(await riskAfter('over', 1, 12)).toBeLessThan(0.2);
+  expect(await riskAfter('never good', 0, 12)).toBeGreaterThan(0.6);
 });

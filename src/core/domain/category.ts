@@ -102,8 +102,10 @@ function checkDirection(name: string, value: unknown): 'up' | 'down' {
 }
 
 function checkCodes(name: string, value: unknown): number[] {
-  if (Array.isArray(value) && value.every(Number.isFinite)) return [...value];
-  throw invalid(name, 'an array of numbers', value);
+  if (!Array.isArray(value) || !value.every(Number.isFinite)) throw invalid(name, 'an array of numbers', value);
+  if (value.length > LIMITS.specialCodes)
+    throw overLimit(name, `${LIMITS.specialCodes} codes`, 'Give the rare ones one shared code.');
+  return [...value];
 }
 
 function checkRisk(name: string, value: unknown): CategoryOptions['risk'] {

@@ -19,6 +19,8 @@ export const LIMITS = {
   subjects: 32,
   links: 8,
   monitorFacts: 16,
+  /** Of one fact. With the ranges of its amounts, they must fit in 256 bins. */
+  specialCodes: 50,
   /** The decisions, policy versions, labels or groups of one fact that a report tells apart. */
   groups: 50,
   calls: 64,
