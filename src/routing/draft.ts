@@ -1,5 +1,6 @@
 import type { ModelCall } from '../core/domain/model-call.js';
 import { HindsightError, messageOf } from '../core/errors.js';
+import { anySignal } from '../core/signals.js';
 import { within } from '../core/time.js';
 import { span } from '../core/tracing.js';
 import type { Chooser, Size } from './chooser.js';
@@ -57,7 +58,7 @@ export function draftFrom<T>(
       };
     };
     health.trying(tier.model);
-    const asking = ask(tier, { last, onStream, signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal });
+    const asking = ask(tier, { last, onStream, signal: anySignal(signal, stop.signal) });
     const draft = await within(Math.max(settings.timeoutMs, last ? LAST_TIER_MS : 0), asking, late, signal);
     const latencyMs = performance.now() - start;
     // The caller's leaving is no fault of the model's.
