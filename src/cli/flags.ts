@@ -36,7 +36,10 @@ export function command(program: Command, usage: string, description: string, ex
   return program
     .command(usage)
     .description(description)
-    .option('--config <file>', 'a module whose default export is the options of createHindsight')
+    .option(
+      '--config <file>',
+      'a module whose default export is the options of createHindsight (default: hindsight.config.*)',
+    )
     .option('--json', 'print the result as one JSON document')
     .addHelpText('after', ['\nExamples:', ...examples.map((line) => `  genkitx-hindsight ${line}`)].join('\n'));
 }

@@ -16,6 +16,7 @@ import { addMonitor } from './commands/monitor.js';
 import { addMcp, addServe } from './commands/servers.js';
 import { addStats } from './commands/stats.js';
 import { addVerify } from './commands/verify.js';
+import { useFoundConfig } from './find-config.js';
 import { EXIT, type Terminal, withoutPasswords } from './terminal.js';
 
 const COMMANDS = [
@@ -50,6 +51,7 @@ export async function main(args: string[], terminal: Terminal): Promise<number> 
       writeErr: (text: string) => terminal.err.write(text),
       outputError: (text: string) => terminal.warn(text.trim()),
     })
+    .hook('preAction', (_, command: Command) => useFoundConfig(command, terminal))
     .exitOverride();
   for (const add of COMMANDS) add(program, terminal);
   try {
