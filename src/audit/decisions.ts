@@ -2,7 +2,7 @@ import { checkTenant, ownersOf } from '../core/domain/scope.js';
 import { checkId, checkKeys, checkTime, optional, wholeNumber } from '../core/input/arguments.js';
 import { LIMITS } from '../core/input/limits.js';
 import { checkCursor, cursorAfter, pagesOf, whole } from '../core/records/pages.js';
-import { bodyOf, isLive, type StoredRecord, tagsOf } from '../core/records/record.js';
+import { bodyOf, isLive, peopleOf, type StoredRecord, tagsOf } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { trailTag } from './ends.js';
 import { auditedCaseTag, type Decision, decidedTag, type StoredDecision } from './entries.js';
@@ -24,7 +24,7 @@ export interface AuditQuery extends Person {
 
 /** One attempt at a run, without its context. */
 export interface DecisionRecord extends Decision {
-  /** True where an erasure of its person waits for a retention period or a legal hold to end. */
+  /** True where an erasure of its person or case waits for a retention period or a legal hold to end. */
   held: boolean;
 }
 
@@ -46,7 +46,7 @@ export function decisionOf(record: StoredRecord & { body: string }): DecisionRec
     ...decision,
     recalled: recalled.map((memory) => ({ ...memory, id: idOf(memory.id) })),
     ...(previous !== undefined && { previous: idOf(previous) }),
-    held: record.held?.some(({ owner }) => record.owners.includes(owner)) ?? false,
+    held: record.held?.some(({ owner }) => peopleOf(record).includes(owner)) ?? false,
   };
 }
 

@@ -103,6 +103,11 @@ export function erasureEntryKey({ owner, revision }: ErasureMark): string {
   return digest('erasure entry', owner, revision);
 }
 
+/** Lists the entries that vouch for a change to a record: its new owner, or its content's new digest. */
+export function adoptionTag(record: string, change: string): string {
+  return digest('adoption entry', record, change);
+}
+
 function about(
   run: Pick<Decision, 'tenantId' | 'userId' | 'subjectId' | 'caseId' | 'category'>,
   own: string[],

@@ -1,7 +1,7 @@
 import type { Store } from '../core/ports/store.js';
 import type { ErasureMark, Quote, StoredRecord } from '../core/records/record.js';
 import { UNKNOWN_OWNER } from '../core/records/record.js';
-import { erasureEntryKey } from './entries.js';
+import { adoptionTag, erasureEntryKey } from './entries.js';
 import { isMalformed, type Problem, type Problems } from './problems.js';
 import { contentDigest, hashOf, keyIdOf, ownerProof, quoteDigest } from './seal.js';
 
@@ -10,7 +10,7 @@ export class RecordCheck {
   private readonly secrets: Map<string, string>;
 
   constructor(
-    private readonly store: Pick<Store, 'get'>,
+    private readonly store: Pick<Store, 'get' | 'list'>,
     private readonly trail: string,
     secrets: readonly string[],
     private readonly allowUnsigned: boolean | undefined,
@@ -22,7 +22,7 @@ export class RecordCheck {
 
   /** Returns those that pass. */
   async records(records: readonly StoredRecord[]): Promise<StoredRecord[]> {
-    const faults = records.map((record) => this.faultOf(record));
+    const faults = await this.faultsOf(records);
     const marksOf = ({ erasedBy, quotes = [] }: StoredRecord): string[] =>
       [erasedBy, ...quotes.map((quote) => quote.erasedBy)].flatMap((mark) =>
         mark && mark.owner !== UNKNOWN_OWNER ? erasureEntryKey(mark) : [],
@@ -39,16 +39,30 @@ export class RecordCheck {
     });
   }
 
-  private faultOf(record: StoredRecord): Problem['code'] | undefined {
+  /** A case's erasure changes a record's owners or content. An entry in the trail must vouch for exactly that change. */
+  private async faultsOf(records: readonly StoredRecord[]): Promise<(Problem['code'] | undefined)[]> {
+    const faults = records.map((record) => this.faultOf(record));
+    return Promise.all(
+      records.map(async (record, i) => {
+        if (!faults[i] || this.faultOf(record, true)) return faults[i];
+        const change = record.body === null ? String(record.erasedBy?.owner) : contentDigest(record);
+        const tag = adoptionTag(record.key, change);
+        const [entry] = await this.store.list({ tag, limit: 1, order: 'oldest' });
+        return entry?.type === 'adoption' && entry.tags.includes(tag) && !this.faultOf(entry) ? undefined : faults[i];
+      }),
+    );
+  }
+
+  private faultOf(record: StoredRecord, isAdopted = false): Problem['code'] | undefined {
     try {
-      return this.againstSeal(record);
+      return this.againstSeal(record, isAdopted);
     } catch (error) {
       if (!isMalformed(error)) throw error;
       return 'edited';
     }
   }
 
-  private againstSeal(record: StoredRecord): Problem['code'] | undefined {
+  private againstSeal(record: StoredRecord, isAdopted: boolean): Problem['code'] | undefined {
     const { seal, key } = record;
     if (seal?.trail !== this.trail) return 'edited';
     const secret = seal.keyId === undefined ? undefined : this.secrets.get(seal.keyId);
@@ -60,10 +74,11 @@ export class RecordCheck {
       [mark.owner, UNKNOWN_OWNER].some((owner) => proofs.includes(ownerProof(key, owner))) &&
       (seal.keepUntil === undefined || seal.keepUntil <= this.now());
     if (record.body === null) {
-      if (!mayErase(record.erasedBy, seal.owners)) return 'blanked';
+      const owners = isAdopted ? [ownerProof(key, String(record.erasedBy?.owner))] : seal.owners;
+      if (!mayErase(record.erasedBy, owners)) return 'blanked';
       return record.quotes === undefined ? undefined : 'edited';
     }
-    if (contentDigest(record) !== seal.content) return 'edited';
+    if (contentDigest(record) !== seal.content && !isAdopted) return 'edited';
     const quoteFault = (quote: Quote): Problem['code'] | undefined => {
       if (!quote.seal) return undefined;
       if (quote.text === null) return mayErase(quote.erasedBy, quote.seal.owners) ? undefined : 'blanked';

@@ -46,22 +46,26 @@ export function hashOf({ format, key, type, at }: StoredRecord, seal: Omit<Seal,
     : createHmac('sha256', secret).update(JSON.stringify(parts)).digest('base64url');
 }
 
+/** A quotation that its owners' erasure can blank, in the record with this key. */
+export function sealedQuote(key: string, quote: Quote): Quote {
+  const salted = { ...quote, salt: randomUUID() };
+  return {
+    ...salted,
+    seal: { digest: quoteDigest(salted), owners: quote.owners.map((owner) => ownerProof(key, owner)) },
+  };
+}
+
 export function sealed(
   plain: StoredRecord,
   terms: Pick<Seal, 'trail' | 'after' | 'category' | 'keepUntil'>,
   secret?: string,
 ): StoredRecord & { seal: Seal } {
-  const proofs = (owners: readonly string[]): string[] => owners.map((owner) => ownerProof(plain.key, owner));
-  const quotes = plain.quotes?.map((quote): Quote => {
-    if (quote.owners.length === 0) return quote;
-    const salted = { ...quote, salt: randomUUID() };
-    return { ...salted, seal: { digest: quoteDigest(salted), owners: proofs(quote.owners) } };
-  });
+  const quotes = plain.quotes?.map((quote) => (quote.owners.length === 0 ? quote : sealedQuote(plain.key, quote)));
   const record = { ...plain, ...(quotes && { quotes }), tags: [terms.trail, ...plain.tags], salt: randomUUID() };
   const seal = {
     ...terms,
     content: contentDigest(record),
-    owners: proofs(record.owners),
+    owners: record.owners.map((owner) => ownerProof(plain.key, owner)),
     ...(secret !== undefined && { keyId: keyIdOf(secret) }),
   };
   return { ...record, seal: { ...seal, hash: hashOf(record, seal, secret) } };

@@ -1,10 +1,10 @@
 import { type AuditPage, type AuditQuery, listDecisions } from '../audit/decisions.js';
 import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
-import { sweep } from '../audit/forget.js';
 import { type LegalHold, setHold } from '../audit/holds.js';
 import type { Person } from '../audit/person.js';
 import { exportPerson, type PersonalRecord } from '../audit/person-export.js';
 import { asHtml, asMarkdown } from '../audit/render.js';
+import { sweep, sweepingAsItReads } from '../audit/sweep.js';
 import { type Verification, type VerifyQuery, verify } from '../audit/verify.js';
 import { checkKeys, invalid } from '../core/input/arguments.js';
 import type { Runtime } from '../core/runtime.js';
@@ -28,8 +28,9 @@ export interface Audit {
   verify(query?: VerifyQuery): Promise<Verification>;
   /** Keeps the audit records of a person or a case from being destroyed, until it is released. */
   hold(hold: LegalHold): Promise<void>;
+  /** Also destroys what the hold alone had kept from `forget`. */
   release(hold: LegalHold): Promise<void>;
-  /** Destroys what `forget` had to keep, once no retention period or hold covers it. It counts decision records. */
+  /** Destroys at once all that `forget` had to keep and that is due, as ordinary use does bit by bit. It counts decision records. */
   sweep(query?: { tenantId?: string }): Promise<{ destroyed: number; held: number }>;
 }
 
@@ -37,19 +38,22 @@ export function auditOn(runtime: Runtime): Audit {
   const explained = async (query: ExplainQuery & { format?: Format }): Promise<Explanation | string> => {
     checkKeys('audit.explain', query, ['tenantId', 'runId', 'attempt', 'format']);
     const { format } = query;
-    if (format === undefined) return explain(runtime, query);
+    if (format === undefined) return explain(sweepingAsItReads(runtime, query), query);
     if (format !== 'markdown' && format !== 'html') throw invalid('format', '"markdown" or "html"', format);
-    return (format === 'html' ? asHtml : asMarkdown)(await explain(runtime, query));
+    return (format === 'html' ? asHtml : asMarkdown)(await explain(sweepingAsItReads(runtime, query), query));
   };
   return {
-    list: (query?: AuditQuery) => listDecisions(runtime, query),
+    list: (query?: AuditQuery) => listDecisions(sweepingAsItReads(runtime, query), query),
     explain: explained as Audit['explain'],
     replay: <T>(query: ExplainQuery, executor: ReplayExecutor<T>, finalize?: Finalize<T>) =>
       replay(runtime, query, executor, finalize),
-    export: (person: Person) => exportPerson(runtime, person),
+    export: (person: Person) => exportPerson(sweepingAsItReads(runtime, person), person),
     verify: (query?: VerifyQuery) => verify(runtime, query),
     hold: (hold: LegalHold) => setHold(runtime, hold, true),
-    release: (hold: LegalHold) => setHold(runtime, hold, false),
+    release: async (hold: LegalHold): Promise<void> => {
+      await setHold(runtime, hold, false);
+      await sweep(runtime, { tenantId: hold.tenantId });
+    },
     sweep: (query?: { tenantId?: string }) => sweep(runtime, query),
   };
 }

@@ -1,4 +1,5 @@
 import type { Degradation, Emit } from '../events.js';
+import type { Adoption } from '../records/adoption.js';
 import type { RecordEvent, StoredRecord } from '../records/record.js';
 import type { CandidateQuery, Found, Tally, TallyQuery } from './search.js';
 
@@ -22,6 +23,8 @@ export type Write =
   | { op: 'append'; key: string; event: RecordEvent; seen?: string[] }
   /** Leaves a tombstone if the person owns the record, and otherwise blanks what it quotes of them. */
   | { op: 'erase'; key: string; erasure: Erasure }
+  /** Gives a record or its quotations one more owner, ahead of that owner's erasure. */
+  | ({ op: 'adopt' } & Adoption)
   /** Removes a record without a trace. With `ifRevision`, only that revision of it. */
   | { op: 'drop'; key: string; ifRevision?: string };
 

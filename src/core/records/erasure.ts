@@ -3,7 +3,7 @@ import { dropDerived } from './derived.js';
 import { digest } from './digest.js';
 import { mark } from './markers.js';
 import { pagesOf } from './pages.js';
-import { bodyOf, isLive, newRecord, quotedTag, type StoredRecord } from './record.js';
+import { bodyOf, isLive, newRecord, peopleOf, quotedTag, type StoredRecord } from './record.js';
 import { erased } from './tombstone.js';
 
 const PAGE = 100;
@@ -22,17 +22,17 @@ export async function* recordsOf(store: Pick<Store, 'list'>, owner: string): Asy
   yield* pagesOf(store, { tag: owner, limit: PAGE, order: 'oldest' });
   for await (const page of pagesOf(store, { tag: quotedTag(owner), limit: PAGE, order: 'oldest' })) {
     // Their own were counted above, but one that was written after a late erasure may still quote what was erased.
-    yield page.map((record) => (record.owners.includes(owner) ? { ...record, type: 'counted' } : record));
+    yield page.map((record) => (peopleOf(record).includes(owner) ? { ...record, type: 'counted' } : record));
   }
 }
 
 /** Adds what the erasure does to these records. */
 export function countErased(result: ErasureResult, records: readonly StoredRecord[], erasure: Erasure): void {
   for (const record of records) {
-    const { body, held = [], owners } = erased(record, erasure);
+    const { body, held = [] } = erased(record, erasure);
     if (record.type === 'memory' && body === null) result.erased++;
     if (record.type !== 'decision' || !held.some(({ owner }) => owner === erasure.owner)) continue;
-    if (owners.includes(erasure.owner)) result.held++;
+    if (peopleOf(record).includes(erasure.owner)) result.held++;
     else result.quotationsHeld = (result.quotationsHeld ?? 0) + 1;
   }
 }

@@ -1,6 +1,7 @@
 import { HindsightError } from '../errors.js';
 import { LIMITS, overLimit } from '../input/limits.js';
 import type { Write } from '../ports/store.js';
+import { withAdoption } from './adoption.js';
 import { bodyOf, checkFormat, isLive, type RecordEvent, type StoredRecord } from './record.js';
 import { erased } from './tombstone.js';
 
@@ -55,6 +56,8 @@ function applied(current: Slot, write: Write): Slot {
       return withEvents(current, [write.event]);
     case 'erase':
       return current && erased(current, write.erasure);
+    case 'adopt':
+      return current && withAdoption(current, write);
     case 'drop':
       return write.ifRevision === undefined || write.ifRevision === current?.revision ? undefined : current;
   }

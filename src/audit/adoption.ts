@@ -1,0 +1,81 @@
+// Erasure finds records by their owners, and a case is sealed as nobody's. So before a case is erased, its records and
+// their quotations get an owner that stands for it. An entry in the trail vouches for each such change to a sealed record.
+
+import { randomUUID } from 'node:crypto';
+import { memoryKey, ownersOf } from '../core/domain/scope.js';
+import type { Write } from '../core/ports/store.js';
+import { type Adoption, withAdoption } from '../core/records/adoption.js';
+import { inBatches } from '../core/records/batches.js';
+import { digest } from '../core/records/digest.js';
+import { whole } from '../core/records/pages.js';
+import { bodyOf, type Quote, type StoredRecord } from '../core/records/record.js';
+import type { AuditEntry, Runtime } from '../core/runtime.js';
+import { trailTag } from './ends.js';
+import { adoptionTag, type StoredDecision } from './entries.js';
+import { Problems } from './problems.js';
+import { RecordCheck } from './record-check.js';
+import { contentDigest, sealedQuote } from './seal.js';
+
+type Live = StoredRecord & { body: string };
+
+export interface Adopting {
+  record: StoredRecord;
+  adoption: Adoption;
+}
+
+/** Hands a decision record's quotations of the records with these keys to `owner`. Nothing where it has none. */
+export function adoptQuotations(record: Live, keys: ReadonlySet<string>, owner: string): Adoption | undefined {
+  const decision = bodyOf<StoredDecision>(record);
+  const { tenantId, category, userId, recalled, previous } = decision;
+  const { key, quotes = [] } = record;
+  const [user = ''] = ownersOf({ tenantId, userId });
+  const isTaken = (id: string | number | undefined, owners: string[] = []): boolean =>
+    typeof id === 'string' &&
+    keys.has(memoryKey({ tenantId, category, userId: owners.includes(user) ? userId : undefined }, id));
+  const isNamed = ({ source, owners }: Quote): boolean => isTaken(source, owners);
+  const wasRecalled = recalled.some(({ id }) => isTaken(id)) || quotes.some(isNamed);
+  // A context that the caller arranged is one dated quotation with no source, and may hold any recalled memory.
+  const isQuoted = (quote: Quote): boolean =>
+    isNamed(quote) ||
+    Boolean(quote.of?.some((each) => keys.has(each))) ||
+    (wasRecalled && quote.source === undefined && quote.at !== undefined);
+  const taken = [...quotes.entries()].filter(([, quote]) => quote.text !== null && isQuoted(quote));
+  if (taken.length === 0) return undefined;
+  if (taken.every(([, { owners }]) => owners.includes(owner))) return { key };
+
+  // The id moves into its quotation, to be blanked with it.
+  const hidden = (id: string | number): string | number => taken.find(([, { source }]) => source === id)?.[0] ?? id;
+  const body = {
+    ...decision,
+    recalled: recalled.map((memory) => ({ ...memory, id: hidden(memory.id) })),
+    previous: previous && hidden(previous),
+  };
+  const owned = taken.map(([i, quote]) => [i, sealedQuote(key, { ...quote, owners: [...quote.owners, owner] })]);
+  // With the old salt, the old digest could be used to test a guess at the blanked words.
+  const resealed = { from: record.salt, salt: randomUUID(), body: JSON.stringify(body) };
+  return { key, resealed: { ...resealed, quotes: Object.fromEntries(owned) } };
+}
+
+/** Stores the adoptions. A record that fails its check already gets no entry, so that `verify` goes on reporting it. */
+export async function adopt(
+  runtime: Runtime,
+  tenantId: string,
+  owner: string,
+  all: readonly Adopting[],
+): Promise<void> {
+  const { store, trail, now } = runtime;
+  const check = new RecordCheck(whole(store), trailTag(tenantId), runtime.secrets, true, new Problems(), now);
+  const entryFor = ({ record, adoption }: Adopting): AuditEntry => {
+    const change = adoption.resealed ? contentDigest(withAdoption(record, adoption)) : owner;
+    const tags = [adoptionTag(record.key, change)];
+    return { key: digest('adoption', randomUUID()), type: 'adoption', at: now(), body: {}, tags, owners: [] };
+  };
+  const due = all.filter(({ adoption }) => adoption.adopted ?? adoption.resealed);
+  // The store rewrites each record whole, so a batch is sized by that.
+  for (const batch of inBatches(due, ({ record }) => Array(3).fill({ op: 'put', record }))) {
+    const sound = await check.records(batch.map(({ record }) => record).filter(({ seal }) => seal));
+    const entries = batch.filter(({ record }) => sound.includes(record)).map(entryFor);
+    const writes = batch.map(({ adoption }): Write => ({ op: 'adopt', ...adoption }));
+    await trail.append(tenantId, entries, writes);
+  }
+}

@@ -1,0 +1,75 @@
+import { drawnFromTag, jobKey } from '../assistants/extraction/records.js';
+import { attemptsTag, auditedCaseTag, type Decision, outcomesTag } from '../audit/entries.js';
+import type { Memory } from '../core/domain/memory.js';
+import { memoriesTag } from '../core/domain/scope.js';
+import { HindsightError } from '../core/errors.js';
+import { pagesOf, whole } from '../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
+import { keyOf } from '../core/records/writes.js';
+import type { Runtime } from '../core/runtime.js';
+import { type Evidence, flagWrites } from '../learning/flags.js';
+import { verdictRemovals } from '../learning/verdicts.js';
+import { memoryOf } from '../memory/records.js';
+import { callsTag } from '../routing/log.js';
+
+type Live = StoredRecord & { body: string };
+
+/** The settings under which a memory has the most ledger entries. It may have been stored under others than today's. */
+const JUDGED = { judgeByOutcome: true, matures: { afterDays: 1, as: 'good' } };
+
+/** What is stored of a case, a run or a shared note: its memories, its audit records, and all that was made of them. */
+export async function recordsOfCase(
+  runtime: Runtime,
+  tenantId: string,
+  id: string,
+  category?: string,
+): Promise<Live[]> {
+  const store = whole(runtime.store);
+  const under = async (tags: string[], keep = (_: Live): boolean => true): Promise<Live[]> => {
+    const found: Live[] = [];
+    for (const tag of tags)
+      for await (const page of pagesOf(store, { tag, limit: 200, order: 'oldest' }))
+        found.push(...page.filter(isLive).filter(keep));
+    return found;
+  };
+  // A private note is listed by its user, who is not known here. Its own id is no case's: every user may have a "contact".
+  const memories = await under([memoriesTag(tenantId, category)], (record) => {
+    const memory = bodyOf<Memory>(record);
+    return memory.caseId === id || (memory.id === id && (memory.userId === undefined || memory.request !== undefined));
+  });
+  const decisions = await under(
+    [auditedCaseTag(tenantId, id), attemptsTag(tenantId, id)],
+    (record) =>
+      record.type === 'decision' &&
+      (category ?? bodyOf<Decision>(record).category) === bodyOf<Decision>(record).category,
+  );
+  const categories = new Set([...memories, ...decisions].map((record) => bodyOf<Memory>(record).category));
+  if (categories.size > 1) {
+    throw new HindsightError(
+      'invalid_argument',
+      `The categories ${[...categories]
+        .map((name) => JSON.stringify(name))
+        .sort()
+        .join(' and ')} each have this id, so nothing was erased. Name one as the category.`,
+    );
+  }
+
+  const runIds = new Set(decisions.map((record) => bodyOf<Decision>(record).runId));
+  const ofRuns = await under(
+    [...runIds].flatMap((runId) => [attemptsTag, outcomesTag, callsTag].map((tag) => tag(tenantId, runId))),
+  );
+  const drawn = await under(memories.map(({ key }) => drawnFromTag(key)));
+  const all = [...memories, ...drawn];
+  const learnedKeys = all.flatMap((record) => {
+    const memory = memoryOf(record);
+    const verdicts = [runtime.category(memory.category), JUDGED].flatMap((settings) =>
+      verdictRemovals(memory, record.events ?? [], settings),
+    );
+    return [jobKey(record.key), ...[...flagWrites(memory, true), ...verdicts].map(keyOf)];
+  });
+  // The runs of a case share one ledger key, which another of them may hold.
+  const learned = (await store.get([...new Set(learnedKeys)]))
+    .filter(isLive)
+    .filter((record) => all.some(({ key }) => key === bodyOf<Evidence>(record).memory));
+  return [...new Map([...all, ...ofRuns, ...learned].map((record) => [record.key, record])).values()];
+}
