@@ -71,7 +71,9 @@ async function serve(command: string, args: string[], cwd: string, url: string):
 }
 
 /** An empty server on loopback, whose data goes when it stops. Its database `postgres` has no pgvector. */
-export async function startPostgres(options: { port?: number } = {}): Promise<Postgres> {
+export async function startPostgres(
+  options: { port?: number; tls?: { cert: string; key: string } } = {},
+): Promise<Postgres> {
   const port = options.port ?? (await freePort());
   const folder = ownFolder();
   const data = join(folder, 'data');
@@ -86,6 +88,12 @@ export async function startPostgres(options: { port?: number } = {}): Promise<Po
   );
   const admin = (database: string): string => `postgres://postgres@127.0.0.1:${port}/${database}`;
   const args = ['-D', data, '-p', String(port), '-h', '127.0.0.1', '-k', ''];
+  for (const [name, text] of Object.entries(options.tls ?? {})) {
+    const file = join(folder, name);
+    writeFileSync(file, text, { mode: 0o600 });
+    if (USER) chownSync(file, USER.uid, USER.gid);
+    args.push('-c', 'ssl=on', '-c', `ssl_${name}_file=${file}`);
+  }
   const start = (): ReturnType<typeof serve> => serve(program('postgres'), args, folder, admin('postgres'));
   let end = await start();
   await run(admin('postgres'), [

@@ -12,7 +12,7 @@ export async function appOnFirestore(): Promise<App> {
     store: firestoreStore({ firestore: getFirestore(initializeApp()) }),
     // A new instance's first call also loads gRPC, fetches a token and connects.
     deadlineMs: 10_000,
-    categories: { credit: CATEGORIES.credit },
+    categories: { credit: { ...CATEGORIES.credit } },
     onEvent(event: HindsightEvent): void {
       if (event.type === 'degraded' || event.type === 'store_down') warn(`hindsight: ${event.type}`, event);
     },

@@ -1,7 +1,7 @@
 import { getRequestListener } from '@hono/node-server';
 import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { HindsightError, messageOf } from '../core/errors.js';
+import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import { waitAtMost } from '../core/time.js';
 import { bearerOf, isLoopback, ownSiteOnly } from '../http/access.js';
 import { listen, ownNames } from '../http/listen.js';
@@ -147,6 +147,9 @@ function apiOf(options: ApiOptions, runs: TwoSteps): Hono<Env> {
   );
   app.onError((error, c) => {
     const status = error instanceof HindsightError ? STATUS[error.code] : undefined;
+    // The result is the answer that this caller sent.
+    if (hasCode(error, 'audit_failed'))
+      return c.json({ error: { code: error.code, message: error.message, result: error.result } }, status);
     if (status) return refuse(c, status, (error as HindsightError).code, error.message);
     runtimeBehind(hindsight).emit({ type: 'degraded', part: 'api', reason: messageOf(error) });
     return refuse(c, 500, 'internal', 'The server failed. The cause is in its log.');

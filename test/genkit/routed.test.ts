@@ -38,15 +38,17 @@ describe('escalation', () => {
   });
 
   it.each([false, true])('gives up on a top tier that hangs (streaming: %s)', async (streams) => {
+    let asked = false;
     const hangs = (_request, { sendChunk }) => {
+      asked = true;
       if (streams) sendChunk({ content: [{ text: 'Appro' }] });
       return new Promise(() => undefined);
     };
-    const { ask, top } = routedSetUp({ top: hangs, fast: [sure] });
+    const { ask } = routedSetUp({ top: hangs, fast: [sure] });
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
     onTestFinished(() => void vi.useRealTimers());
     const asking = Promise.allSettled([ask({ prompt: HARD, output, onChunk: () => undefined })]);
-    await vi.waitUntil(() => top.requests.length > 0, { timeout: 20_000 });
+    await vi.waitUntil(() => asked, { timeout: 20_000 });
     await vi.advanceTimersByTimeAsync(5 * 60_000);
     expect(await asking).toMatchObject([
       streams ? { reason: errorWith('model_unavailable') } : { value: { output: sure.output } },

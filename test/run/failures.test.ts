@@ -105,9 +105,7 @@ describe('when every store fails', () => {
 
 describe('when the disk is one that vanishes', () => {
   it('the write is volatile, an event says so, and audit refuses it', async () => {
-    vi.stubEnv('K_SERVICE', 'decide');
-    const { decide, events } = setUp({ store: localStore({ path: scratchFile() }), ...audited });
-    vi.unstubAllEnvs();
+    const { decide, events } = setUp({ store: localStore({ path: scratchFile(), volatile: true }), ...audited });
     const { stored, runId } = await decide({ category: 'chat' });
     expect(stored).toBe('volatile');
     expect(events).toContainEqual({ type: 'volatile_write', runId });

@@ -80,5 +80,9 @@ it('does so over HTTP', async () => {
   const { briefingId } = await (await post('briefing', loan)).json();
   const response = await post('decision', { briefingId, response: 'yes' });
   expect(response.status).toBe(503);
-  expect((await response.json()).error).toEqual({ code: 'audit_failed', message: expect.any(String) });
+  expect((await response.json()).error).toEqual({
+    code: 'audit_failed',
+    message: expect.any(String),
+    result: { response: 'yes' },
+  });
 });

@@ -36,6 +36,9 @@ export function forwarding(store: Store, through: Through = (send) => send(store
     remote: store.remote,
     flush: store.flush?.bind(store),
     onDelivered: store.onDelivered?.bind(store),
+    onOutcomesDelivered: store.onOutcomesDelivered?.bind(store),
+    checkAsPrimary: store.checkAsPrimary?.bind(store),
+    address: store.address?.bind(store),
     observe: (emit: Emit) => store.observe?.(emit),
     close: () => store.close(),
   };
@@ -44,4 +47,12 @@ export function forwarding(store: Store, through: Through = (send) => send(store
 /** Whether calls may cross a network. A store with an outbox has a remote one behind it. */
 export function isRemote(store: Store): boolean {
   return Boolean(store.remote || store.flush);
+}
+
+declare module './store.js' {
+  interface Store {
+    onOutcomesDelivered?(count: (key: string, primary: Store) => Promise<void>): void;
+    checkAsPrimary?(): void;
+    address?(): string[];
+  }
 }

@@ -37,12 +37,16 @@ export async function applyInOrder(store: Store, writes: readonly Write[], repor
   const now = performance.now();
   const stored = await store.apply(await Promise.all(writes.map((write) => timed(store, write, now))));
   try {
-    const slow = writes.filter((write) => write.op === 'put' && write.began);
-    for (const erasure of await overtaking(store, slow)) await store.erase(erasure);
+    await eraseOvertaken(store, writes);
   } catch (error) {
     report({ part: 'erasure', reason: messageOf(error) });
   }
   return stored;
+}
+
+export async function eraseOvertaken(store: Store, writes: readonly Write[]): Promise<void> {
+  const slow = writes.filter((write) => write.op === 'put' && write.began);
+  for (const erasure of await overtaking(store, slow)) await store.erase(erasure);
 }
 
 /** Dates a person's record on the store's clock, for an erasure that may be waiting on another machine. */

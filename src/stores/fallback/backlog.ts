@@ -1,5 +1,6 @@
 import { messageOf } from '../../core/errors.js';
 import type { OnDegraded } from '../../core/ports/store.js';
+import { writesAreOff } from '../../core/read-only.js';
 import { within } from '../../core/time.js';
 import type { Breaker } from './breaker.js';
 import type { Delivery } from './delivery.js';
@@ -7,6 +8,7 @@ import type { Outbox } from './outbox.js';
 
 /** A write waits this share of a deadline for the outbox to empty, so that steady traffic does not keep it full. */
 const CATCH_UP_SHARE = 0.25;
+const RETRY_MS = 60_000;
 
 /** Decides when this process delivers the outbox, and how long a caller waits for that. */
 export class Backlog {
@@ -14,6 +16,7 @@ export class Backlog {
   /** A caller has waited in vain, and nothing has been sent since. */
   private stuck = false;
   private stopped = false;
+  private retryAt = 0;
 
   constructor(
     private readonly primary: Breaker,
@@ -37,10 +40,10 @@ export class Backlog {
   }
 
   /** Settles when the one delivery of this process has ended, however it ended. */
-  async send(): Promise<void> {
+  async send(retryAll = false): Promise<void> {
     if (!this.primary.circuit.up || this.stopped) return;
     this.delivering ??= this.delivery
-      .run()
+      .run(retryAll)
       .catch((error: unknown) => {
         if (this.primary.circuit.up && !this.stopped)
           this.primary.emit({ type: 'degraded', part: 'outbox', reason: messageOf(error) });
@@ -49,6 +52,13 @@ export class Backlog {
         this.delivering = undefined;
       });
     return this.delivering;
+  }
+
+  /** An empty outbox may still have outcomes that are set aside, or not yet counted. */
+  retryWhenDue(): void {
+    if (performance.now() < this.retryAt || writesAreOff()) return;
+    this.retryAt = performance.now() + RETRY_MS;
+    void this.send();
   }
 
   async catchUp(): Promise<void> {
@@ -61,7 +71,10 @@ export class Backlog {
   async flush(): Promise<void> {
     // A delivery that is under way may have begun before the store came back, or may still be clearing the mirror.
     await this.delivering;
-    if (await this.primary.recover()) await this.send();
+    if (!(await this.primary.recover())) return;
+    // Recovery starts a delivery of its own, which retries only outcomes.
+    await this.delivering;
+    await this.send(true);
   }
 
   /** Starts no more deliveries, and settles when the one under way has ended. */

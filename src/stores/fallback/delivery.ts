@@ -11,7 +11,7 @@ import { adopted } from './adoption.js';
 import type { Breaker } from './breaker.js';
 import type { Cache } from './cache.js';
 import { clearMirror } from './mirror.js';
-import type { Item, Outbox, Parcel } from './outbox.js';
+import { appendedBy, type Item, type Outbox, type Parcel } from './outbox.js';
 
 /** A store of a newer format takes the writes once this process is upgraded, so they wait. */
 function isForGood(error: unknown): error is HindsightError {
@@ -28,6 +28,8 @@ export class Delivery {
   /** When this process was asked for the erasures that wait, by their revisions. */
   readonly askedAt = new LRUCache<string, number>({ max: 10_000 });
   readonly listeners: ((records: StoredRecord[]) => void)[] = [];
+  /** Absent in a process that only routes. The outcomes then stay noted, for the next that has one. */
+  count?: (key: string, primary: Store) => Promise<void>;
 
   constructor(
     private readonly primary: Breaker,
@@ -37,8 +39,8 @@ export class Delivery {
   ) {}
 
   /** Oldest first, until the outbox is empty or the store fails. */
-  async run(): Promise<void> {
-    const { outbox, primary, cache, local } = this;
+  async run(retryAll: boolean): Promise<void> {
+    const { outbox, primary, cache, local, count: countOutcomes } = this;
     for (let items = await outbox.oldest(); items.length > 0; items = await outbox.oldest()) {
       const alone = items.findIndex(({ erasure, writes }) => erasure || writes.some(({ op }) => op === 'once'));
       const [group = []] = inBatches(items.slice(0, alone < 0 ? undefined : Math.max(1, alone)), (item) => item.writes);
@@ -50,8 +52,37 @@ export class Delivery {
       if (count > 0) primary.emit({ type: 'replayed', count });
     }
     await clearMirror(local, outbox);
+    await this.retry(retryAll);
     if (this.unscrubbed) await local.erase({ ...this.unscrubbed, late: true, only: [] });
     this.unscrubbed = undefined;
+    if (countOutcomes) await outbox.countOutcomes((key) => countOutcomes(key, primary));
+  }
+
+  /** Sends again the set-aside outcomes whose memories have arrived, and with `all`, the other set-aside writes too. */
+  private async retry(all: boolean): Promise<void> {
+    for await (const page of this.outbox.setAside()) {
+      const keys = appendedBy(page.flatMap(({ writes }) => writes));
+      const found = new Set(keys.length > 0 ? (await this.primary.get(keys)).map((record) => record?.key) : []);
+      for (const item of page) {
+        const memories = appendedBy(item.writes);
+        const isDue = memories.length > 0 ? memories.every((key) => found.has(key)) : all;
+        if (!isDue || !(await this.sendAgain(item))) continue;
+        this.cache.follow(item.writes);
+        await this.outbox.remove([item]);
+        this.primary.emit({ type: 'replayed', count: item.record.measure ?? 1 });
+      }
+    }
+  }
+
+  private async sendAgain({ writes, erasure }: Parcel): Promise<boolean> {
+    if (erasure) return (await this.sendErasure(erasure)).length === 0;
+    try {
+      await this.send(await adopted(this.primary, writes), false);
+      return true;
+    } catch (error) {
+      if (isForGood(error)) return false;
+      throw error;
+    }
   }
 
   async setAside(refused: readonly Parcel[], sent: readonly Item[] = []): Promise<void> {
@@ -98,11 +129,11 @@ export class Delivery {
   }
 
   /** Another machine may have erased someone since these writes were made, or may do so while they are on their way. */
-  private async send(writes: readonly Write[]): Promise<void> {
+  private async send(writes: readonly Write[], inOrder = true): Promise<void> {
     const { primary, local, cache } = this;
     const records = writes.flatMap((write) => ('record' in write ? write.record : []));
     // This machine's own erasures have taken what came before them in the outbox.
-    const own = (await erasuresOf(local, records)).map(({ asked }) => asked);
+    const own = inOrder ? (await erasuresOf(local, records)).map(({ asked }) => asked) : [];
     const erasing = (await overtaking(primary, writes, own)).flatMap(({ only = [], ...erasure }) =>
       only.map((key): Write => ({ op: 'erase', key, erasure })),
     );

@@ -28,8 +28,9 @@ export abstract class MergedReads {
   constructor(
     protected readonly primary: Breaker,
     protected readonly local: Store,
+    address: Store['address'],
   ) {
-    this.outbox = new Outbox(local);
+    this.outbox = new Outbox(local, address);
   }
 
   /** Whether any write is waiting. */

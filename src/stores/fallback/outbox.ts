@@ -9,6 +9,7 @@ import { erased } from '../../core/records/tombstone.js';
 
 const WAITING = digest('outbox');
 const SET_ASIDE = digest('set aside');
+const UNCOUNTED = digest('uncounted');
 const PAGE = 64;
 
 /** A batch or an erasure that the primary store lacks, and for one that it refused, why. */
@@ -16,6 +17,8 @@ export interface Parcel {
   writes: Write[];
   erasure?: Erasure;
   reason?: string;
+  /** The address of the store that it is for. */
+  to?: string[];
 }
 
 export interface Item extends Parcel {
@@ -52,9 +55,50 @@ function erasingTag(owner: string): string {
   return digest('erasing', owner);
 }
 
+/** The keys of the records that the writes add outcomes to. */
+export function appendedBy(writes: readonly Write[]): string[] {
+  return [...new Set(writes.flatMap((write) => (write.op === 'append' ? write.key : [])))];
+}
+
+export function isSameAddress(a: readonly string[], b: readonly string[]): boolean {
+  return a.every((part, i) => !part || !b[i] || part === b[i]);
+}
+
+function uncounted(memory: string): StoredRecord {
+  const revision = nextRevision();
+  const head = { key: digest('uncounted', memory), type: 'outbox', revision, at: tickOf(revision), tags: [UNCOUNTED] };
+  return newRecord(head, { memory });
+}
+
 /** The queue of writes that wait for the primary store. Its items are records of the local store. */
 export class Outbox {
-  constructor(private readonly local: Store) {}
+  constructor(
+    private readonly local: Store,
+    private readonly address?: Store['address'],
+  ) {}
+
+  /** The address of the store that the waiting writes are for. */
+  async addressee(): Promise<string[] | undefined> {
+    const last = await this.last();
+    return isLive(last) ? itemOf(last).to : undefined;
+  }
+
+  /** Those that this store refused, page by page. */
+  async *setAside(): AsyncGenerator<Item[]> {
+    for await (const page of pagesOf(this.local, { tag: SET_ASIDE, limit: PAGE, order: 'oldest' }))
+      yield page
+        .filter(isLive)
+        .map(itemOf)
+        .filter(({ to = [] }) => isSameAddress(to, this.address?.() ?? []));
+  }
+
+  /** Hands `count` each memory whose outcomes were delivered, until it has succeeded once. */
+  async countOutcomes(count: (key: string) => Promise<void>): Promise<void> {
+    for await (const page of pagesOf(this.local, { tag: UNCOUNTED, limit: PAGE, order: 'oldest' })) {
+      for (const record of page.filter(isLive)) await count(bodyOf<{ memory: string }>(record).memory);
+      await this.local.apply(page.map(({ key, revision }): Write => ({ op: 'drop', key, ifRevision: revision })));
+    }
+  }
 
   async isEmpty(): Promise<boolean> {
     return (await this.last()) === undefined;
@@ -81,7 +125,7 @@ export class Outbox {
 
   /** Queues a parcel behind those of every process, in one transaction with `alongside`. */
   async add(parcel: Parcel, alongside: readonly Write[] = []): Promise<Durability> {
-    const record = recordOf(parcel, WAITING, (await this.last())?.revision);
+    const record = recordOf({ ...parcel, to: this.address?.() }, WAITING, (await this.last())?.revision);
     const stored = await this.local.apply([...alongside, { op: 'put', record }]);
     this.measure();
     return stored === 'volatile' ? 'volatile' : 'outbox';
@@ -94,12 +138,14 @@ export class Outbox {
   /** An item that an erasure has rewritten since it was read stays, and is sent again. */
   async remove(items: readonly Item[], refused: readonly Parcel[] = []): Promise<string[]> {
     const kept = refused.map((parcel) => ({
-      ...recordOf(parcel, SET_ASIDE),
+      ...recordOf({ ...parcel, to: this.address?.() }, SET_ASIDE),
       key: digest('set aside', JSON.stringify([parcel.writes, parcel.erasure])),
     }));
     await this.local.apply([
       ...items.map(({ record }): Write => ({ op: 'drop', key: record.key, ifRevision: record.revision })),
-      ...kept.map((record): Write => ({ op: 'put', record })),
+      ...[...kept, ...appendedBy(items.flatMap(({ writes }) => writes)).map(uncounted)].map(
+        (record): Write => ({ op: 'put', record }),
+      ),
     ]);
     this.measure();
     return kept.map(({ key }) => key);

@@ -13,6 +13,8 @@ import { Delivery } from './delivery.js';
 import { eraseLocally } from './local-erasure.js';
 import { MergedReads } from './merged-reads.js';
 import { mirrorWrites, unmarked } from './mirror.js';
+import { appendedBy } from './outbox.js';
+import { ownOutbox } from './own-outbox.js';
 
 /** A store whose writes wait in `local` while `primary` is down, are readable at once, and are delivered in order. */
 export function withFallback(primary: Store, local: Store, options: { deadlineMs?: number } = {}): Store {
@@ -20,7 +22,9 @@ export function withFallback(primary: Store, local: Store, options: { deadlineMs
   checkStore('The local store', local);
   checkKeys('withFallback', options, ['deadlineMs']);
   if (primary === local) throw new HindsightError('invalid_argument', 'A store cannot be its own fallback. Pass two.');
-  return new FallbackStore(withBreaker(primary, checkDeadline(options.deadlineMs)), local);
+  primary.checkAsPrimary?.();
+  const guarded = withBreaker(primary, checkDeadline(options.deadlineMs));
+  return new FallbackStore(guarded, ownOutbox(local, primary), primary.address);
 }
 
 class FallbackStore extends MergedReads implements Store {
@@ -62,6 +66,10 @@ class FallbackStore extends MergedReads implements Store {
 
   onDelivered(listener: (records: StoredRecord[]) => void): void {
     this.delivery.listeners.push(listener);
+  }
+
+  onOutcomesDelivered(count: (key: string, primary: Store) => Promise<void>): void {
+    this.delivery.count = count;
   }
 
   clock(): Promise<number | undefined> {
@@ -128,13 +136,16 @@ class FallbackStore extends MergedReads implements Store {
     const behind = await this.backlog.exists(report);
     this.primary.circuit.probeWhenDue();
     if (behind) void this.backlog.send();
-    else if (this.primary.circuit.up) void Promise.allSettled([this.cache.followErasures(this.primary)]);
+    else if (this.primary.circuit.up) {
+      void Promise.allSettled([this.cache.followErasures(this.primary)]);
+      this.backlog.retryWhenDue();
+    }
     return behind;
   }
 
   /** The records that a batch appends to, as far as this machine knows them. */
   private async targetsOf(writes: readonly Write[]): Promise<StoredRecord[]> {
-    const keys = writes.flatMap((write) => (write.op === 'append' ? write.key : []));
+    const keys = appendedBy(writes);
     const copies = await this.local.get(keys);
     return keys.flatMap((key, i) => {
       const [cached, copy] = [this.cache.map.records.get(key), copies[i] && unmarked(copies[i])];

@@ -26,5 +26,12 @@ export function firestoreStore(options: { firestore: Firestore; collection?: str
       "`collection` is not the path of a Firestore collection. Use one such as 'hindsight' or 'apps/loans/hindsight'.",
     );
   }
-  return storeOn(new FirestoreBackend(new Layout(firestore, collection)));
+  // A client with default credentials learns its project at its first call.
+  const address = (): string[] => [
+    'Firestore',
+    Object(firestore).toJSON().projectId ?? '',
+    firestore.databaseId,
+    collection,
+  ];
+  return { ...storeOn(new FirestoreBackend(new Layout(firestore, collection))), address };
 }

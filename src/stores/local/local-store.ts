@@ -13,8 +13,9 @@ import type { Connection, Driver } from './connection.js';
 import { countRecords } from './day-sums.js';
 import { loadDriver } from './driver.js';
 import { failureOf, isLocked } from './failure.js';
+import { diskOf } from './hosts.js';
 import { Indexes } from './indexes.js';
-import { defaultLocation, isServerless, type Location } from './location.js';
+import { defaultLocation, type Location } from './location.js';
 import { listRecords, readRecords, scanRecords, writeChanges } from './record-table.js';
 import { openFile } from './schema.js';
 
@@ -26,7 +27,7 @@ const LONGEST_PAUSE_MS = 20;
 export interface LocalStoreOptions {
   /** `.hindsight/hindsight.db` when absent. */
   path?: string;
-  /** Whether the file's disk vanishes with the instance. When absent, it is true on serverless platforms. */
+  /** Whether the file's disk vanishes with the instance. `HINDSIGHT_VOLATILE` when absent. On a serverless host, a primary store needs one of them. */
   volatile?: boolean;
 }
 
@@ -43,17 +44,19 @@ export function localStore(options: LocalStoreOptions = {}): Store {
       path,
     );
   }
-  const location = { path: resolve(path), volatile: volatile ?? isServerless() };
-  return storeOn(new LocalBackend(location.path, () => location));
+  const disk = diskOf(volatile);
+  const location = { path: resolve(path), volatile: disk.volatile };
+  return { ...storeOn(new LocalBackend(location.path, () => location)), checkAsPrimary: disk.checkAsPrimary };
 }
 
 export function storeInDefaultFolder(file: string, volatile?: boolean): Store {
   const cwd = process.cwd();
-  const locate = (): Location => {
-    const location = defaultLocation(cwd, file);
-    return { ...location, volatile: volatile ?? location.volatile };
+  const disk = diskOf(volatile);
+  const locate = (): Location => defaultLocation(cwd, file, disk.volatile);
+  return {
+    ...storeOn(new LocalBackend(resolve(cwd, '.hindsight', file), locate)),
+    checkAsPrimary: disk.checkAsPrimary,
   };
-  return storeOn(new LocalBackend(resolve(cwd, '.hindsight', file), locate));
 }
 
 interface OpenFile extends Location {

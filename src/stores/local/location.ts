@@ -4,8 +4,6 @@ import { join, resolve } from 'node:path';
 import { HindsightError } from '../../core/errors.js';
 import { digest } from '../../core/records/digest.js';
 
-/** Set by Cloud Run and Cloud Functions, by AWS Lambda and by Vercel, whose disks go when an instance does. */
-const SERVERLESS = ['K_SERVICE', 'FUNCTION_TARGET', 'CLOUD_RUN_JOB', 'AWS_LAMBDA_FUNCTION_NAME', 'VERCEL'];
 const UNWRITABLE = ['EROFS', 'EACCES', 'EPERM', 'ENOENT'];
 
 export interface Location {
@@ -13,17 +11,13 @@ export interface Location {
   volatile: boolean;
 }
 
-export function isServerless(): boolean {
-  return SERVERLESS.some((name) => process.env[name]);
-}
-
 /** A file in `.hindsight/` under `cwd`; where that cannot be written, in the temporary folder, which does not last. */
-export function defaultLocation(cwd: string, file: string): Location {
+export function defaultLocation(cwd: string, file: string, volatile: boolean): Location {
   const folder = resolve(cwd, '.hindsight');
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     accessSync(folder, constants.W_OK);
-    return { path: join(folder, file), volatile: isServerless() };
+    return { path: join(folder, file), volatile };
   } catch (error) {
     if (!UNWRITABLE.includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
   }

@@ -2,6 +2,7 @@ import type { Store } from '../../core/ports/store.js';
 import { storeOn } from '../backend.js';
 import { unloaded } from '../drivers.js';
 import { PostgresBackend, type PostgresStoreOptions } from './postgres-store.js';
+import { lacksTls } from './tls.js';
 
 /** A dead connection ends within this time, and gives its place in the pool to a live one. */
 const TIMEOUT_MS = 30_000;
@@ -15,8 +16,11 @@ function optionIn({ searchParams }: URL, name: string): unknown {
 /** A store with a pool of its own, and the options in the URL's query. Without `creates`, it never migrates. */
 export async function connectPostgres(url: URL, creates: boolean): Promise<Store> {
   const pg = await loadPostgres();
+  // pg reads ssl=false as a text, which turns TLS on.
+  const connectionString = url.href.replace(/([?&]ssl=)false\b/, (_, name: string) => `${name}0`);
   const pool = new pg.Pool({
-    connectionString: url.href,
+    connectionString,
+    ...(lacksTls({ connectionString }) && { ssl: { rejectUnauthorized: true } }),
     connectionTimeoutMillis: TIMEOUT_MS,
     query_timeout: TIMEOUT_MS,
     keepAlive: true,

@@ -19,7 +19,7 @@ const CURES: [code: RegExp, ours: HindsightErrorCode, cure: string][] = [
   [
     /CERT|^(?:UNABLE_TO_VERIFY|ERR_INVALID_URL$)/,
     'store_misconfigured',
-    "Check the URL, and the server's certificate.",
+    "Check the URL, and the server's certificate. If its authority is a private one, add sslrootcert=FILE to the URL.",
   ],
   // A local server's socket is missing while it restarts, so this may pass.
   [/^ENOENT$/, 'store_unavailable', "Check the path of the certificate, or of the server's socket."],
@@ -32,8 +32,12 @@ const CURES: [code: RegExp, ours: HindsightErrorCode, cure: string][] = [
 /** Poolers and the driver give these faults of set-up no code of their own. */
 const SET_UP: [message: RegExp, cure: string][] = [
   [
-    /authentication failed|no such (?:database|user)|password must be a string|does not support SSL/i,
-    'Check the user, the password, the database and SSL.',
+    /authentication failed|no such (?:database|user)|password must be a string/i,
+    'Check the user, the password and the database.',
+  ],
+  [
+    /does not support SSL/,
+    'Turn TLS on at the server, or on a network that you trust, add sslmode=disable to the URL.',
   ],
   [/tenant(?: or |\/)user .*not found/i, "Check the pooler's region, and the user, which it wants as ROLE.PROJECT."],
   [/^unsupported startup parameter/, 'The pooler cannot pass it on. Take it out of the URL, and set it on the role.'],

@@ -21,6 +21,7 @@ import { Indexes } from './indexes.js';
 import { applyWrites, countRecords, getRecords, listRecords, scanRecords } from './record-table.js';
 import { DEFAULT_SCHEMA } from './schema.js';
 import { ServerSearch } from './server-search.js';
+import { lacksTls, targetOf } from './tls.js';
 
 const DEFAULT_CACHED_MEMORIES = 50_000;
 
@@ -41,7 +42,18 @@ export function postgresStore(options: PostgresStoreOptions): Store {
   if (typeof options.pool?.totalCount !== 'number') {
     throw new HindsightError('invalid_argument', "`pool` is not a pool. Pass { pool: new Pool(…) }, from 'pg'.");
   }
-  return storeOn(new PostgresBackend(options));
+  const { host, database } = targetOf(options.pool.options);
+  // The pool is the caller's, so it is refused rather than changed.
+  if (lacksTls(options.pool.options)) {
+    throw new HindsightError(
+      'store_misconfigured',
+      `This pool would reach ${host} in plain text. Give it ssl: true, or ssl: false on a network that you trust.`,
+    );
+  }
+  return {
+    ...storeOn(new PostgresBackend(options)),
+    address: () => ['Postgres', host, database, options.schema ?? DEFAULT_SCHEMA],
+  };
 }
 
 export class PostgresBackend implements Backend {

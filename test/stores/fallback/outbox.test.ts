@@ -155,9 +155,24 @@ describe("an erased person's words", () => {
     const flushing = hindsight.flush();
     await settle();
     await waitFor(hindsight.forget(ann));
-    expect((await waitFor(flushing)).value).toEqual({ pending: 0, setAside: 1 });
+    expect((await waitFor(flushing)).value).toEqual({ pending: 0 });
     await hindsight.close();
     expect(bytes()).not.toContain('zqsecret');
+  });
+});
+
+describe('an outbox that two stores share', () => {
+  it("neither shows nor delivers one's writes to the other", async () => {
+    const at = (name) => Object.assign(memoryStore(), { address: () => [name] });
+    const live = machine(at('live'));
+    const trial = machine(at('trial'), live.path);
+    live.primary.fault = down;
+    await live.note('a');
+    await trial.note('b');
+    await expect(trial.hindsight.flush()).rejects.toThrow('its own outbox file');
+    expect(await trial.ids()).toEqual(['b']);
+    await live.recover();
+    expect([await live.stored(), await trial.stored()]).toMatchObject([[{ id: 'a' }], [{ id: 'b' }]]);
   });
 });
 
@@ -180,6 +195,18 @@ describe('a refusal', () => {
       { reason: 'Too large.', writes: [{ op: 'put' }] },
       { reason: expect.stringContaining('No record'), writes: [{ op: 'append' }, { record: { type: 'outcome' } }] },
     ]);
+  });
+
+  it('is tried again by flush, without the words of a person who was erased since', async () => {
+    const { primary, hindsight, note, stored, recover } = machine();
+    primary.fault = down;
+    await note('a', 'boat huge');
+    await note('b', 'boat huge', 'ann');
+    primary.fault = refusing('huge');
+    expect(await hindsight.flush()).toEqual({ pending: 0, setAside: 2 });
+    await machine(primary).hindsight.forget(ann);
+    expect(await recover()).toEqual({ pending: 0 });
+    expect(await stored()).toMatchObject([{ id: 'a' }]);
   });
 
   it('of an erasure blocks nothing either', async () => {

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createHindsight, localStore } from 'genkitx-hindsight';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { createHindsight } from 'genkitx-hindsight';
+import { expect, it, onTestFinished } from 'vitest';
 import { scratchFile, scratchFolder } from '../../support/scratch.js';
 
 const note = { category: 'credit', text: 'boat loan' };
@@ -48,18 +48,4 @@ it('makes the file and its journal readable by their owner alone', async () => {
   await open({ store: join(folder, 'm.db') }).retain(note);
   const modes = readdirSync(folder).map((name) => [name, statSync(join(folder, name)).mode & 0o777]);
   expect(Object.fromEntries(modes)).toEqual({ 'm.db': 0o600, 'm.db-shm': 0o600, 'm.db-wal': 0o600 });
-});
-
-it('calls a serverless disk volatile, which requireAudit refuses unless the disk is said to last', async () => {
-  vi.stubEnv('K_SERVICE', 'decide');
-  onTestFinished(() => void vi.unstubAllEnvs());
-  const categories = { credit: { requireAudit: true } };
-  const approve = async () => 'approve';
-  expect((await open({ store: scratchFile() }).run(run, approve)).stored).toBe('volatile');
-  await expect(open({ store: scratchFile(), categories }).run(run, approve)).rejects.toMatchObject({
-    code: 'audit_failed',
-    result: 'approve',
-  });
-  const store = localStore({ path: scratchFile(), volatile: false });
-  expect((await open({ store, categories }).run(run, approve)).stored).toBe('primary');
 });
