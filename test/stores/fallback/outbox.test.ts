@@ -1,4 +1,5 @@
 import { localStore } from 'genkitx-hindsight';
+import { memoryStore } from 'genkitx-hindsight/testing';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { trailTag } from '../../../src/audit/ends.js';
 import { category, down, fakeClock, machine, refusing, settle, waitFor } from './set-up.js';
