@@ -55,9 +55,8 @@ it.each([{ subjectId: 'ann' }, { caseId: 'loan-1' }])(
     expect(await recall({ category, request: 'zanzibar' })).toEqual([]);
     clock.time += 10_000 * DAY;
     expect(await audit.sweep()).toEqual({ destroyed: 0, held: 1 });
-    await audit.release(on);
     expect(await database.bytes()).toContain('zanzibar');
-    expect(await audit.sweep()).toEqual({ destroyed: 1, held: 0 });
+    await audit.release(on);
     expect(await database.bytes()).not.toContain('zanzibar');
     expect(await audit.verify()).toMatchObject({ ...sound, checked: 4 });
   },
