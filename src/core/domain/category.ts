@@ -70,7 +70,7 @@ export interface CategoryOptions<Schema = FactsSchema> extends VocabularyOptions
   private?: boolean;
   /** A decision record is kept this long, even when its person is forgotten. */
   retainForDays?: number;
-  /** No result without a record that will last. On when `adverseOutcomes` is set. */
+  /** No result without a record that will last. On when `adverseOutcomes` is set. On when `adverseOutcomes` is set. */
   requireAudit?: boolean;
   /** An incident opens at `threshold` users (5) in `windowMinutes` (60), and ends after `quietMinutes` (240) of silence. */
   incidents?: { threshold?: number; windowMinutes?: number; quietMinutes?: number };
