@@ -10,6 +10,8 @@ export interface Case {
   /** The applicant or cardholder. Never a `userId`, which would keep the case from being precedent for others. */
   subjectId?: string;
   tenantId?: string;
+  /** When it happened, where that is not now. Links count their windows from it. */
+  at?: string;
   /** For a case from a history: hides its own recorded outcome. */
   blind?: boolean;
 }

@@ -16,7 +16,7 @@ export async function readRows(path: string, format: FileFormat, blind = false, 
       rows.push(row);
       continue;
     }
-    const { id, text, outcome, facts: columns } = row.case;
+    const { id, text, at, outcome, facts: columns } = row.case;
     const subject = SUBJECT_COLUMNS.map((name) => columns[name]).find((value) => value || value === 0);
     const facts = Object.fromEntries(
       Object.entries(columns).filter(([name]) => links.includes(name) || !SUBJECT_COLUMNS.includes(name)),
@@ -24,7 +24,7 @@ export async function readRows(path: string, format: FileFormat, blind = false, 
     rows.push({
       line: row.line,
       outcome,
-      input: { facts, text, caseId: id, subjectId: subject?.toString() ?? id, blind: blind && id !== undefined },
+      input: { facts, text, at, caseId: id, subjectId: subject?.toString() ?? id, blind: blind && id !== undefined },
     });
   }
 

@@ -20,14 +20,9 @@ async function start(options: { shops?: string; host: string; port: string; newK
   if (!/^\d+$/.test(options.port) || Number(options.port) > 65_535) throw new Error('--port must be from 0 to 65535.');
   // The demo's orders are new at each start, so it gets a new tenant as well as a new key.
   const demo = (): Tenants => new Map([[`demo-${Date.now()}`, { ...demoShop(), keyHashes: [hashOf(key)] }]]);
-  const shops = options.shops === undefined ? demo() : readTenants(options.shops);
   const provider = await chooseProvider(process.env);
-  if (options.shops !== undefined && provider.model === OFFLINE_MODEL) {
-    console.warn(
-      'warning: the offline baseline goes by keywords. It proposes a refund for any message with the word "refund", ' +
-        'and these shops will pay it, up to refundLimits. Set GEMINI_API_KEY, GROQ_API_KEY or OLLAMA_MODEL.',
-    );
-  }
+  const offline = provider.model === OFFLINE_MODEL;
+  const shops = options.shops === undefined ? demo() : readTenants(options.shops, { offline });
   const { ai, hindsight } = createApp(provider, {
     categories: CATEGORIES,
     onEvent: (event) => console.warn(JSON.stringify(event)),

@@ -48,11 +48,18 @@ export function problemsIn({ issues }: z.ZodError): string {
   return issues.map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message)).join('; ');
 }
 
-export function readTenants(path: string): Tenants {
+/** The offline baseline takes the word "refund" for a request, so `offline` lets only a shop on loopback pay. */
+export function readTenants(path: string, { offline = false } = {}): Tenants {
   const { data, error } = File.safeParse(JSON.parse(new TextDecoder().decode(readFileSync(path))));
   if (error) throw new Error(`${path}: ${problemsIn(error)}`);
   return new Map(
     Object.entries(data).map(([tenantId, { connector, ...shop }]) => {
+      const isLocal = connector.type === 'rest' && connector.url.startsWith('http://');
+      if (offline && !isLocal && Object.keys(shop.refundLimits).length > 0) {
+        throw new Error(
+          `${tenantId} would pay refunds that the offline baseline proposes by keyword. Set GEMINI_API_KEY, GROQ_API_KEY or OLLAMA_MODEL, or remove its refundLimits.`,
+        );
+      }
       const token = process.env[connector.tokenEnv] ?? '';
       const connected =
         connector.type === 'rest' ? restConnector({ ...connector, token }) : shopifyConnector({ ...connector, token });

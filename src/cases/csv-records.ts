@@ -5,6 +5,7 @@ import { type BadRow, badRow, MAX_COLUMNS, MAX_ROW_BYTES, oversizedRow, type Tab
 /** A record's cells; or, if the text ends inside a quoted cell, how many cells come before that; or a stray quote. */
 type Parsed = string[] | number | 'stray quote';
 
+const MAX_ROW_LINES = 100_000;
 const STRAY_QUOTE = 'a quote is not closed at the end of its cell. Close it, and double any quote inside a cell ("").';
 
 /**
@@ -49,8 +50,8 @@ function recordAt(
     const next = lines[++end];
     if (!next) return;
     bytes += next.bytes + 1;
-    if (bytes > MAX_ROW_BYTES) {
-      const problem = 'a quoted cell runs past the limit of 1 MiB a row. Close its quote.';
+    if (bytes > MAX_ROW_BYTES || end - first > MAX_ROW_LINES) {
+      const problem = 'a quoted cell runs past the limit of 1 MiB a row, or 100,000 lines. Close its quote.';
       return { record: badRow(line, problem, 'limit_exceeded'), lines: 1 };
     }
     text += `\n${next.text}`;

@@ -1,8 +1,10 @@
 import { flatName } from '../core/input/fact-names.js';
+import { sizeOfJson } from '../core/input/json-size.js';
 import { type Line, readLines, type TextFile } from './lines.js';
 import { badRow, columnName, type Field, MAX_COLUMNS, oversizedRow, quoted, type RawRow } from './rows.js';
 
 const MAX_DEPTH = 8;
+const MAX_VALUES = 50_000;
 const MAX_NAME_LENGTH = 1000;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?(?:\d[\d.eE+-]*|Infinity)|NaN/g;
 
@@ -13,6 +15,8 @@ export async function* jsonRows(file: TextFile): AsyncGenerator<RawRow[]> {
 function toRow({ line, text }: Line): RawRow | undefined {
   if (text === undefined) return oversizedRow(line);
   if (!text.trim()) return;
+  if (text.length > MAX_VALUES && sizeOfJson(text).values > MAX_VALUES)
+    return badRow(line, `the row is past the limit of ${MAX_VALUES} values. Shorten its lists.`, 'limit_exceeded');
   let row: unknown;
   try {
     row = parseLine(text.trim());

@@ -1,10 +1,13 @@
+import { getHeapStatistics } from 'node:v8';
 import { Unzip, UnzipInflate } from 'fflate';
 import { HindsightError } from '../core/errors.js';
 import { readChunks } from './lines.js';
 
-const MAX_BYTES = 64 * 1024 * 1024;
+/** A sheet is read whole, so a small heap lowers the limits. */
+const HEAP_MIB = getHeapStatistics().heap_size_limit / 2 ** 20;
+const MAX_MIB = Math.min(64, Math.floor(HEAP_MIB / 10));
 const MAX_PARTS = 1000;
-const MAX_CELLS = 5_000_000;
+const MAX_CELLS = Math.min(5_000_000, Math.floor(HEAP_MIB) * 5000);
 /** Deflate packs about 1,000 to 1 at most, so a chunk this small never unpacks far past the limit. */
 const CHUNK_BYTES = 8 * 1024;
 
@@ -31,7 +34,7 @@ export async function unpackWorkbook(path: string): Promise<Map<string, Buffer>>
   for await (const chunk of readChunks(path, CHUNK_BYTES)) {
     zip.push(chunk);
     packed += chunk.length;
-    if (Math.max(packed, unpacked) > MAX_BYTES) throw tooLarge(path, '64 MiB, unpacked');
+    if (Math.max(packed, unpacked) > MAX_MIB * 2 ** 20) throw tooLarge(path, `${MAX_MIB} MiB, unpacked`);
     if (parts.size > MAX_PARTS) throw tooLarge(path, '1,000 parts');
   }
   zip.push(new Uint8Array(), true);
@@ -39,7 +42,8 @@ export async function unpackWorkbook(path: string): Promise<Map<string, Buffer>>
 
   const files = new Map([...parts].map(([name, chunks]) => [name, Buffer.concat(chunks)]));
   const cells = [...files.values()].reduce((sum, xml) => sum + countCells(xml.toString('latin1')), 0);
-  if (cells > MAX_CELLS) throw tooLarge(path, '5,000,000 cells, with the empty ones between them');
+  if (cells > MAX_CELLS)
+    throw tooLarge(path, `${MAX_CELLS.toLocaleString('en')} cells, with the empty ones between them`);
   return files;
 }
 

@@ -4,6 +4,8 @@ import { again } from './navigation.js';
 import { type Content, card, hidden, type Markup, note } from './parts.js';
 import type { Visit } from './visit.js';
 
+const STORE_PARTS = ['store', 'outbox'];
+
 export interface Page {
   title: string;
   lead?: Content;
@@ -59,8 +61,8 @@ export function render(visit: Visit, { title, lead, filters, body }: Page): Mark
       html`<a href="${visit.link(path)}" aria-current="${path === visit.path ? 'page' : 'false'}">${name}</a>`,
   );
   const warnings = [...visit.degraded.values()].map(
-    ({ reason }) =>
-      html`<p class="banner warn" role="status"><strong>This page may be incomplete.</strong> ${reason}</p>`,
+    ({ part, reason }) =>
+      html`<p class="banner warn" role="status"><strong>This page may be incomplete.</strong> ${STORE_PARTS.includes(part) ? storeProblem(visit, reason) : reason}</p>`,
   );
   return html`<!doctype html>
 <html lang="en"><head>
@@ -78,12 +80,20 @@ export function render(visit: Visit, { title, lead, filters, body }: Page): Mark
 </body></html>`;
 }
 
+/** A store's message can name its address, and count other tenants' writes. */
+function storeProblem({ fixed }: Visit, message: string): string {
+  return fixed.tenantId === undefined ? message : 'The store cannot be fully read now.';
+}
+
 export function errorPage(visit: Visit, { code, message }: HindsightError): Page {
   const next = code.startsWith('store_')
     ? html`Nothing is lost. Reload in a minute. If this stays, ask whoever runs the system to check it with <code>genkitx-hindsight doctor</code>.`
     : html`Go back and change what you entered, or <a href="${visit.link('/memories')}">browse the cases</a>.`;
   return {
     title: code === 'not_found' ? 'Not found' : 'That did not work',
-    body: card('What happened', html`<p role="alert">${message}</p><p>${next}</p>`),
+    body: card(
+      'What happened',
+      html`<p role="alert">${code.startsWith('store_') ? storeProblem(visit, message) : message}</p><p>${next}</p>`,
+    ),
   };
 }

@@ -97,8 +97,11 @@ test('in an outage the overview says that it is incomplete, and how much is wait
   onTestFinished(hindsight.close);
   await hindsight.retain({ category: 'credit', text: 'Waiting' });
   const page = await pageAt(await listening(dashboard({ authorize: () => true, allTenants: true, hindsight })));
-  for (const text of ['may be incomplete', 'Store not fully readable', '1 waiting in the outbox'])
+  for (const text of ['may be incomplete', 'Store not fully readable', '1 waiting in the outbox', 'It is down.'])
     expect(page).toContain(text);
+  const oneTenants = await pageAt(await listening(dashboard({ authorize: () => true, tenantId: 'south', hindsight })));
+  expect(oneTenants).toContain('Writes waiting in the outbox');
+  expect(oneTenants).not.toMatch(/1 waiting|It is down/);
 });
 
 test('in an outage every view answers, and none claims that all is well', async () => {

@@ -1,10 +1,14 @@
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { dashboard } from 'genkitx-hindsight/dashboard';
+import { memoryStore } from 'genkitx-hindsight/testing';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { toJson } from '../../src/core/input/json.js';
 import { sizeOfJson } from '../../src/core/input/json-size.js';
 import { REQUEST_BYTES } from '../../src/operations/size.js';
 import { checkedLines } from '../../src/servers/stdio-lines.js';
 import { workspace } from '../cli/set-up.js';
+import { lender, listening } from '../dashboard/set-up.js';
 import { served } from './set-up.js';
 
 const settings = { seed: 20240315, numRuns: 200 };
@@ -83,4 +87,34 @@ test('any value in any argument of any route is served or refused, and never fai
     }),
     settings,
   );
+});
+
+test('any form that is posted to the dashboard is taken or refused, and never fails it', async () => {
+  const { hindsight } = await lender(memoryStore(), 3);
+  onTestFinished(hindsight.close);
+  const url = await listening(dashboard({ hindsight, authorize: () => true, tenantId: 'default', manage: true }));
+  const names = fc.constantFrom('act', 'case', 'case-0', 'verdict-0', 'category', 'of', 'kind', 'text', 'back');
+  const values = fc.oneof(
+    awkward,
+    fc.constantFrom('credit', 'right', '['.repeat(1000)),
+    fc.array(anyJson).map((list) => JSON.stringify(list)),
+  );
+  const paths = fc.constantFrom('verdict', 'undo', 'lesson', 'incident');
+  await fc.assert(
+    fc.asyncProperty(paths, fc.dictionary(names, values), async (path, form) => {
+      const body = new URLSearchParams({ by: 'a.smith', ...form });
+      const headers = { origin: new URL(url).origin };
+      const response = await fetch(url + path, { method: 'POST', body, headers, redirect: 'manual' });
+      expect(response.status, await response.text()).toBeLessThan(500);
+    }),
+    settings,
+  );
+});
+
+test('a large Buffer is refused before it is turned into a list', () => {
+  const file = Buffer.alloc(2000);
+  const listed = vi.spyOn(file, 'toJSON');
+  for (const value of [file, { file }, { files: [file] }, new Map([['a', file]])])
+    expect(() => toJson('metadata', value, 1024)).toThrow(/over the limit of 1 KiB/);
+  expect(listed).not.toHaveBeenCalled();
 });

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { workbook } from '../cases/workbooks.js';
 import { workspace } from '../cli/set-up.js';
 import { bundled } from '../support/bundled.js';
 
@@ -115,4 +116,19 @@ test.each([
   const { store } = workspace();
   writeFileSync(`${store}.jsonl`, `{"hindsightArchive":1}\n${content()}`);
   expect((await finished('import', `${store}.jsonl`, '--store', store)).output).toMatch(message);
+});
+
+const cell = (row: number) => `<row r="${row}"><c r="A${row}"><v>${row}</v></c></row>`;
+
+test.each([
+  ['lists.jsonl', () => `{"id":1,"a":1}\n{"a":[${'{},'.repeat(340_000)}{}]}\n`, /50000 values/],
+  ['quote.csv', () => `id,a\n1,"x${'\n'.repeat(1_200_000)}2,2\n`, /100,000 lines/],
+  ['far.xlsx', () => workbook({ A: cell(1) + cell(1_000_000) }), /cells.*Save the sheet as CSV/],
+  ['long.xlsx', () => workbook({ A: cell(1).repeat(1_200_000) }), /MiB, unpacked.*Save the sheet as CSV/],
+])('the case file %s is refused by its limit', async (name, content, message) => {
+  const { store } = workspace();
+  writeFileSync(`${store}-${name}`, content());
+  expect((await finished('import', `${store}-${name}`, '--category', category, '--store', store)).output).toMatch(
+    message,
+  );
 });

@@ -11,13 +11,20 @@ const stringify = configure({ deterministic: false, maximumDepth: LIMITS.metadat
  */
 export function toJson(name: string, value: unknown, bytes: number): string {
   let size = 0;
+  const tooLarge = (): Error => overLimit(name, inKib(bytes), 'Keep large data elsewhere, and store its id.');
+  // A Buffer becomes a list of numbers before the replacer sees it, so it is measured from its parent.
+  const isLargeBuffer = (part: unknown): boolean => ArrayBuffer.isView(part) && part.byteLength > bytes;
   const replacer = function (this: unknown, key: string, part: unknown): unknown {
     size += 1 + (typeof part === 'string' ? part.length : 0) + (Array.isArray(this) ? 0 : key.length);
-    if (size > bytes) throw overLimit(name, inKib(bytes), 'Keep large data elsewhere, and store its id.');
+    if (size > bytes) throw tooLarge();
     if (part instanceof Error) return { name: part.name, message: part.message };
-    if (part instanceof Map || part instanceof Set) return [...part];
-    return typeof part === 'bigint' ? String(part) : part;
+    if (typeof part !== 'object' || part === null) return typeof part === 'bigint' ? String(part) : part;
+    const plain = part instanceof Map || part instanceof Set ? [...part] : part;
+    const parts = Array.isArray(plain) ? plain : Object.values(plain);
+    if (size + parts.length > bytes || parts.some(isLargeBuffer)) throw tooLarge();
+    return plain;
   };
+  if (isLargeBuffer(value)) throw tooLarge();
   return stringify(value, replacer) ?? 'null';
 }
 

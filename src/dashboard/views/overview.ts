@@ -36,15 +36,17 @@ async function confidence({ runtime, tenantId }: Visit, category: string): Promi
 }
 
 /** Any read sets a waiting outbox going, and `flush` is how a store tells its size. */
-async function outbox({ site: { runtime } }: Visit): Promise<Content> {
+async function outbox({ site: { runtime }, fixed }: Visit): Promise<Content> {
   if (!runtime.store.flush) return undefined;
   const size = await within(OUTBOX_WAIT_MS, runtime.store.flush(), () => undefined);
   if (!size) return [badge('Outbox sending', 'warn'), 'Reload to see what is left.'];
   const { pending, setAside } = size;
   if (pending + setAside === 0) return badge('Outbox empty', 'good');
+  // The numbers are those of all tenants.
+  const counted = (writes: number): string => (fixed.tenantId === undefined ? count(writes) : 'Writes');
   return [
-    pending > 0 && badge(`${count(pending)} waiting in the outbox`, 'warn'),
-    setAside > 0 && badge(`${count(setAside)} refused and set aside`, 'bad'),
+    pending > 0 && badge(`${counted(pending)} waiting in the outbox`, 'warn'),
+    setAside > 0 && badge(`${counted(setAside)} refused and set aside`, 'bad'),
     html`Whoever runs the system can see why with <code>genkitx-hindsight doctor</code>.`,
   ];
 }

@@ -54,7 +54,6 @@ it('pays once across processes, and after the one that was paying is killed', as
   const here = desk(shop, { store });
   const ask = async () => (await here.say('ann', 'Refund it', refunding('1', 10))).refund;
   expect(await ask()).toBe('unconfirmed');
-  expect(server.output.stderr).toContain('warning: the offline baseline');
   server.child.kill('SIGKILL');
   await cutOff;
   shop.before = undefined;
@@ -84,6 +83,18 @@ it.each([
   vi.stubEnv('SHOP_TOKEN', 't');
   write('shops.json', [JSON.stringify(shops)]);
   expect(() => readTenants(join(cwd, 'shops.json'))).toThrow(message);
+});
+
+it('lets no real shop pay refunds that the offline baseline proposes', () => {
+  const { cwd, write } = workspace();
+  vi.stubEnv('SHOP_TOKEN', 't');
+  const connector = { type: 'rest', url: 'https://shop.example/api', tokenEnv: 'SHOP_TOKEN' };
+  const read = (refundLimits, offline) => {
+    write('shops.json', [JSON.stringify({ a: { keyHashes: [hashOf('key-a')], connector, refundLimits } })]);
+    return readTenants(join(cwd, 'shops.json'), { offline }).size;
+  };
+  expect(() => read({ USD: 50 }, true)).toThrow(/offline baseline.*Set GEMINI_API_KEY/);
+  expect([read({}, true), read({ USD: 50 }, false)]).toEqual([1, 1]);
 });
 
 it('shows the scenario before and after memory, alike on a second start', async () => {
