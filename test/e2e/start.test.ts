@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { createHindsight } from 'genkitx-hindsight';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { workspaceFor } from './launch.js';
 import { modelServer } from './model-server.js';
 
@@ -54,6 +55,16 @@ test('outcomes and excluded columns never reach the model, on a second pass eith
   expect(stdout).toContain('memory: sex_and_status, age, foreign_worker, post_code.');
   expect(stdout).toMatch(/approve +2 +1 defaulted \(50%\), 1 repaid \(50%\)/);
   expect(stderr.match(/"\w+" matches no column/g)).toEqual(['"shoe_size" matches no column']);
+});
+
+test("a file's cases keep their dates, so a year of payments is no burst", async () => {
+  const { start, write, cwd } = workspace();
+  write('payments.csv', ['id,at,card,amount', 'a,2025-01-05,K1,20', 'b,2025-06-05,K1,25']);
+  expect(await start(['--flow', 'fraud', '--input', 'payments.csv', '--store', 'own.db'])).toMatchObject({ code: 0 });
+  const hindsight = createHindsight({ store: join(cwd, 'own.db') });
+  onTestFinished(hindsight.close);
+  const runs = await hindsight.recall({ category: 'fraud', where: { kind: 'interaction' } });
+  expect(runs.map(({ at }) => at.slice(0, 10))).toEqual(['2025-06-05', '2025-01-05']);
 });
 
 test('an allow-list keeps only its columns, and cannot bring back a protected one', async () => {
