@@ -5,7 +5,7 @@ const QUOTE_OR_LINE_END = /(?<!\\)(\\*)(["'])|\n/g;
 const BRACKET_OR_QUOTE = /[[\]{}]|(?<!\\)\\{0,7}"|(?<![\p{L}\p{N}])'/gu;
 /** A number or a date, up to three words that end an item, or else one word. */
 const PLAIN =
-  /-?\d(?:[\w./:+-]*\w)?|\p{L}[\p{L}/-]{0,40}(?: [\p{L}-]{1,40}){0,2}(?=[,;|)\r\n]|$)|[^\s,;|"\\)\]}]*[^\s,;|"\\)\]}.]/uy;
+  /-?\d(?:[\w./:+-]*\w)?(?: years(?: old)?\b)?|\p{L}[\p{L}/-]{0,40}(?: [\p{L}-]{1,40}){0,2}(?=[,;|)\r\n]|$)|[^\s,;&|"\\)\]}]*[^\s,;&|"\\)\]}.]/uy;
 
 /** Where a sticky pattern's match ends, if it matches at `at`. */
 export function endOf(pattern: RegExp, text: string, at: number): number | undefined {

@@ -23,11 +23,11 @@ const TOKEN = new RegExp(
 const NEXT_MEMBER = new RegExp(`${SPACE},${SPACE}`, 'y');
 const LAST_MEMBER = new RegExp(`${SPACE}[}\\]]`, 'y');
 const LAST_COMMA = new RegExp(`,${SPACE}$`);
-const NEXT_ITEM = /[,;]? ?/y;
+const NEXT_ITEM = /[,;&]? ?/y;
 
 /** The words before a colon, as in "- **Age (years)**:". It looks backwards from the colon. */
 const LABEL =
-  /(?<=(?:(?<line>^[ \t]{0,40}(?:[-*•] )?)|)(?<label>(?:\*\*)?(?<words>(?:[\p{L}\p{N}][\p{L}\p{M}\p{N}_'’/-]{0,63}[ .]){0,7}[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]{0,63})(?: ?\([^()\n]{1,20}\))?(?:\*\*)?[ \t]{0,40}))/muy;
+  /(?<=(?:(?<line>^[ \t]{0,40}(?:[-*•] )?)|)(?<!\\)(?<label>(?:\*\*)?(?<words>(?:[\p{L}\p{N}][\p{L}\p{M}\p{N}_'’/-]{0,63}[ .]){0,7}[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]{0,63})(?: ?\([^()\n]{1,20}\))?(?:\*\*)?[ \t]{0,40}))/muy;
 /** A protected word makes a name with these, as in "marital status". With others it is a part of a sentence. */
 const LONG_NAME =
   /^\S+ (?:status|origin|worker|national|group|band|range|code|years|date|country|assistance|orientation|identity|colou?r)$|^(?:age|sex|gender|race) (?:of|in|at) |^(?:date|year|place|country) of \S+$/i;

@@ -26,6 +26,9 @@ it.each([
   ['Date of birth: March 3, 1990\r\nAge (years): 34\r\nIncome: 5', 'Income: 5'],
   ['region:\n  - north\n  - east\nincome: 5', 'income: 5'],
   ['age: 34, wants a car', 'wants a car'],
+  ['/apply?sex=f&income=5', '/apply?income=5'],
+  ['A loan, age: 34 years, nurse', 'A loan, nurse'],
+  ['He wrote "a\\nsex: f\\nb: 1" today', 'He wrote "a\\n\\nb: 1" today'],
   ['income=5 sex=female term=12', 'income=5 term=12'],
   ['A married nurse asks: may I borrow?', 'A married nurse asks: may I borrow?'],
 ])('scrubs %j', (text, left) => expect(scrub(text)).toBe(left));
