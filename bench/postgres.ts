@@ -45,7 +45,11 @@ export async function postgres({ data }: BenchOptions): Promise<void> {
   const server = await startPostgres();
   const pool = new pg.Pool({ connectionString: server.url });
   const open = (schema: string, cachedMemories?: number): Hindsight =>
-    createHindsight({ store: postgresStore({ pool, schema, cachedMemories }), deadlineMs: 60_000 });
+    createHindsight({
+      store: postgresStore({ pool, schema, cachedMemories }),
+      secret: 'the secret of this benchmark',
+      deadlineMs: 60_000,
+    });
   const idsFrom =
     (hindsight: Hindsight) =>
     async (i: number): Promise<string[]> =>

@@ -64,7 +64,14 @@ export async function adopt(
   all: readonly Adopting[],
 ): Promise<void> {
   const { store, trail, now } = runtime;
-  const check = new RecordCheck(whole(store), trailTag(tenantId), runtime.secrets, true, new Problems(), now);
+  const check = new RecordCheck(
+    whole(store),
+    trailTag(tenantId),
+    await runtime.keys.trust(),
+    true,
+    new Problems(),
+    now,
+  );
   const entryFor = ({ record, adoption }: Adopting): AuditEntry => {
     const change = adoption.resealed ? contentDigest(withAdoption(record, adoption)) : owner;
     const tags = [adoptionTag(record.key, change)];

@@ -74,7 +74,7 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
     liveUnder(store, outcomesTag(tenantId, runId)),
   ]);
   const problems = new Problems();
-  await new RecordCheck(store, trailTag(tenantId), runtime.secrets, false, problems, runtime.now).records([
+  await new RecordCheck(store, trailTag(tenantId), await runtime.keys.trust(), false, problems, runtime.now).records([
     ...all,
     ...told,
   ]);

@@ -1,23 +1,26 @@
+import type { Trust } from '../core/ports/keys.js';
 import type { Store } from '../core/ports/store.js';
 import type { ErasureMark, Quote, StoredRecord } from '../core/records/record.js';
 import { UNKNOWN_OWNER } from '../core/records/record.js';
 import { adoptionTag, erasureEntryKey } from './entries.js';
 import { isMalformed, type Problem, type Problems } from './problems.js';
-import { contentDigest, hashOf, keyIdOf, ownerProof, quoteDigest } from './seal.js';
+import { contentDigest, hashOf, keyIdOf, ownerProof, quoteDigest, sealId } from './seal.js';
 
 /** Checks records one by one, each against its own seal. */
 export class RecordCheck {
+  /** The keys of the records that have no signature to check, and passed because the keyring lists them. */
+  readonly vouched = new Set<string>();
   private readonly secrets: Map<string, string>;
 
   constructor(
     private readonly store: Pick<Store, 'get' | 'list'>,
     private readonly trail: string,
-    secrets: readonly string[],
+    private readonly trust: Trust,
     private readonly allowUnsigned: boolean | undefined,
     private readonly problems: Problems,
     private readonly now: () => number,
   ) {
-    this.secrets = new Map(secrets.map((secret) => [keyIdOf(secret), secret]));
+    this.secrets = new Map(trust.secrets.map((secret) => [keyIdOf(secret), secret]));
   }
 
   /** Returns those that pass. */
@@ -66,9 +69,11 @@ export class RecordCheck {
     const { seal, key } = record;
     if (seal?.trail !== this.trail) return 'edited';
     const secret = seal.keyId === undefined ? undefined : this.secrets.get(seal.keyId);
-    if (secret === undefined && (seal.keyId !== undefined || (this.secrets.size > 0 && !this.allowUnsigned)))
-      return 'unsigned';
-    if (hashOf(record, seal, secret) !== seal.hash) return 'edited';
+    if (secret !== undefined || !this.trust.vouchesFor(sealId(record, seal))) {
+      if (secret === undefined && (seal.keyId !== undefined || (this.secrets.size > 0 && !this.allowUnsigned)))
+        return 'unsigned';
+      if (hashOf(record, seal, secret) !== seal.hash) return 'edited';
+    } else this.vouched.add(key);
     const mayErase = (mark: ErasureMark | undefined, proofs: readonly string[]): boolean =>
       mark !== undefined &&
       [mark.owner, UNKNOWN_OWNER].some((owner) => proofs.includes(ownerProof(key, owner))) &&

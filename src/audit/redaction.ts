@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { HindsightError } from '../core/errors.js';
 import { checkBoolean, invalid } from '../core/input/arguments.js';
+import type { Keys } from '../core/ports/keys.js';
 import type { Redactor } from '../core/runtime.js';
 import { compact, DETECTORS, type Detector } from './sensitive-numbers.js';
 
@@ -8,6 +9,8 @@ import { compact, DETECTORS, type Detector } from './sensitive-numbers.js';
 export type RedactionHook = (text: string, token: (kind: string, value: string) => string) => string;
 
 type Token = Parameters<RedactionHook>[1];
+
+export const TOKEN = /\[[A-Z\d]*[\da-f]{16}\]/g;
 
 /** How much of what comes before a number is read for its label. */
 const LABEL_LENGTH = 40;
@@ -45,14 +48,18 @@ function hooked(hook: RedactionHook, text: string, token: Token): string {
 }
 
 /** For each tenant, what takes sensitive numbers out of a text or a JSON value. */
-export function redactors(setting: boolean | RedactionHook = true, secret = ''): (tenantId: string) => Redactor {
+export function redactors(
+  keys: Pick<Keys, 'token'>,
+  setting: boolean | RedactionHook = true,
+): (tenantId: string) => Redactor {
   if (typeof setting !== 'function' && !checkBoolean('redact', setting)) return (): Redactor => UNCHANGED;
   return (tenantId: string): Redactor => {
     // One word to search, so that a card has no word in common with another.
-    const token: Token = (kind, value) => {
-      const keyed = createHmac('sha256', secret).update(JSON.stringify(['token', tenantId, kind, value]));
-      return `[${compact(kind)}${keyed.digest('hex').slice(0, 16)}]`;
-    };
+    const token: Token = (kind, value) =>
+      keys.token((key) => {
+        const keyed = createHmac('sha256', key).update(JSON.stringify(['token', tenantId, kind, value]));
+        return `[${compact(kind)}${keyed.digest('hex').slice(0, 16)}]`;
+      });
     const inText = (given: string, label: string): string => {
       const detectors = /\d{3}/.test(given) ? DETECTORS : [];
       const text = detectors.reduce((so: string, detector) => replaced(so, label, detector, token), given);

@@ -55,6 +55,11 @@ export function sealedQuote(key: string, quote: Quote): Quote {
   };
 }
 
+/** Stands for all of a seal, and needs no secret. */
+export function sealId(record: StoredRecord, seal: Seal): string {
+  return `${hashOf(record, seal)}${seal.hash}`;
+}
+
 export function sealed(
   plain: StoredRecord,
   terms: Pick<Seal, 'trail' | 'after' | 'category' | 'keepUntil'>,

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { LRUCache } from 'lru-cache';
 import { hasCode, messageOf } from '../core/errors.js';
+import type { Keys } from '../core/ports/keys.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { applyInOrder } from '../core/records/order.js';
@@ -24,6 +25,9 @@ const CLOSE_AFTER_MS = 1000;
 const TURNS_PER_SEARCH = 5;
 /** A search that read this many leaves a closing even on a closed trail, so that the next starts there. */
 const WORTH_MARKING = 32;
+
+/** The entries that an erasure writes, which it may do without the store's key. */
+const ERASING = ['forgetting', 'adoption', 'closing'];
 
 interface Ends {
   /** Stored records that no later one is known to name. */
@@ -58,7 +62,7 @@ export class Trail {
   constructor(
     private readonly store: Store,
     private readonly report: OnDegraded,
-    private readonly secret?: string,
+    private readonly keys: Pick<Keys, 'signer'>,
   ) {
     store.onDelivered?.((records) => this.adopt(records));
   }
@@ -102,6 +106,9 @@ export class Trail {
     alongside: readonly Write[] = [],
     report = this.report,
   ): Promise<Durability> {
+    const erases = entries.length > 0 && entries.every(({ type }) => ERASING.includes(type));
+    const signer = this.keys.signer(erases ? 'erase' : 'write');
+    const secret = signer instanceof Promise ? await signer : signer;
     const ends = this.endsOf(trail);
     const most = entries[0]?.type === 'closing' ? MOST_READ : MOST_LINKS;
     const named: Link[] = [];
@@ -116,7 +123,7 @@ export class Trail {
         ...(retention && { category: categoryDigest(retention.category) }),
         ...(retention?.days !== undefined && { keepUntil: entry.at + retention.days * DAY_MS }),
       };
-      const record = sealed(plain, terms, this.secret);
+      const record = sealed(plain, terms, secret);
       after = [linkTo(record)];
       return { op: 'put', record, began };
     });

@@ -26,7 +26,7 @@ export interface Checkpoint {
 export interface VerifyQuery {
   tenantId?: string;
   checkpoint?: Checkpoint;
-  /** Accepts records from before the instance had a `secret`. Anyone can forge those. */
+  /** Accepts every record that has no signature. Anyone can forge those. */
   allowUnsigned?: boolean;
 }
 
@@ -38,6 +38,8 @@ export interface Verification {
   problems: Problem[];
   /** Given to a later `verify`, it proves that all that was checked here is still there, unchanged. */
   checkpoint: Checkpoint;
+  /** Records from before the store had a secret, or from a lost one. They are known to be unchanged only since `at`. */
+  vouched?: { records: number; at: string };
 }
 
 export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise<Verification> {
@@ -47,10 +49,11 @@ export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise
   const store = whole(runtime.store);
   const problems = new Problems();
   const tag = trailTag(tenantId);
+  const trust = await runtime.keys.trust();
   const check = new RecordCheck(
     store,
     tag,
-    runtime.secrets,
+    trust,
     optional('allowUnsigned', query.allowUnsigned, checkBoolean),
     problems,
     runtime.now,
@@ -96,7 +99,14 @@ export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise
   await holds.check(store, tenantId, problems);
   await checkMemories(store, tenantId, problems);
   const checkpoint = { tenantId, at: new Date(runtime.now()).toISOString(), heads: [...heads] };
-  return { ok: problems.found.length === 0, checked, problems: problems.found, checkpoint };
+  const [records, at] = [check.vouched.size, new Date(trust.vouchedAt ?? runtime.now()).toISOString()];
+  return {
+    ok: problems.found.length === 0,
+    checked,
+    problems: problems.found,
+    checkpoint,
+    ...(records > 0 && { vouched: { records, at } }),
+  };
 }
 
 function headsOf(checkpoint: Checkpoint, tenantId: string): Link[] {

@@ -5,7 +5,7 @@ import { whole } from '../core/records/pages.js';
 import { Outbox } from '../stores/fallback/outbox.js';
 import { storeInDefaultFolder } from '../stores/local/local-store.js';
 import { FOLDER, type Opened } from './open.js';
-import { secretProblem } from './signing.js';
+import { keyState, secretReport } from './signing.js';
 
 type Finding = [status: Check['status'], message: string];
 
@@ -56,11 +56,12 @@ export async function checkUp(opened: Opened, tenant?: string): Promise<Check[]>
   });
   await check('indexes', async () => (up ? indexes(opened, dimensions) : NO_STORE));
   await check('secret', async () => {
-    const problem = up && (await secretProblem(runtime, tenant));
-    if (problem) return ['failed', problem];
-    if (runtime.secrets.length > 0) return ['ok', 'Audit records are signed.'];
-    const cure = 'Set HINDSIGHT_SECRET, here and in the app, to the output of: openssl rand -hex 32';
-    return ['warning', `There is none, so whoever can write to the store can forge audit records. ${cure}`];
+    if (!up) return NO_STORE;
+    const state = await keyState(runtime, tenant);
+    if (state.refusal) return ['failed', state.refusal.message];
+    if (state.signs || typeof runtime.store.keySource === 'object') return ['ok', secretReport(state)];
+    const cure = 'Before real cases, set HINDSIGHT_SECRET to the output of: openssl rand -hex 32';
+    return ['warning', `There is none, so audit records can be forged and card numbers guessed. ${cure}`];
   });
   return checks;
 }

@@ -13,6 +13,7 @@ import { addIncidents } from './commands/incidents.js';
 import { addLessons } from './commands/lessons.js';
 import { addModelCard } from './commands/model-card.js';
 import { addMonitor } from './commands/monitor.js';
+import { addRekey } from './commands/rekey.js';
 import { addMcp, addServe } from './commands/servers.js';
 import { addStats } from './commands/stats.js';
 import { addVerify } from './commands/verify.js';
@@ -35,6 +36,7 @@ const COMMANDS = [
   addIncidents,
   addStats,
   addDoctor,
+  addRekey,
   addMcp,
   addServe,
 ];

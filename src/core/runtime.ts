@@ -5,6 +5,7 @@ import { HindsightError } from './errors.js';
 import type { Emit } from './events.js';
 import type { Fact } from './input/facts.js';
 import type { Embeddings } from './ports/embedder.js';
+import type { Keys } from './ports/keys.js';
 import type { AttachedServer } from './ports/recall-server.js';
 import type { Reranker } from './ports/reranker.js';
 import type { Durability, OnDegraded, Start, Store, Write } from './ports/store.js';
@@ -80,8 +81,7 @@ export interface Runtime {
   category(name: string): Category;
   /** Those that have settings. */
   categories: ReadonlyMap<string, Category>;
-  /** The first signs; any verifies. */
-  secrets: readonly string[];
+  keys: Keys;
   /** The writes by which a category learns from a memory's outcomes. They go in one batch with those. */
   learnFrom(memory: Memory, outcomes: readonly RecordEvent[], replaces?: boolean): Write[];
   /** The audit record of a run's outcome. */

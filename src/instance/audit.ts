@@ -1,6 +1,7 @@
 import { type AuditPage, type AuditQuery, listDecisions } from '../audit/decisions.js';
 import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
 import { type LegalHold, setHold } from '../audit/holds.js';
+import { rekey } from '../audit/keys/rekey.js';
 import type { Person } from '../audit/person.js';
 import { exportPerson, type PersonalRecord } from '../audit/person-export.js';
 import { asHtml, asMarkdown } from '../audit/render.js';
@@ -26,6 +27,8 @@ export interface Audit {
   export(person: Person): AsyncIterable<PersonalRecord>;
   /** Checks every record of a tenant's trail, and names each that was edited, removed or put in. */
   verify(query?: VerifyQuery): Promise<Verification>;
+  /** After a secret is lost: accepts every tenant's trail as it stands, under this instance's secret, and records who did. */
+  rekey(query: { by: string }): Promise<{ vouched: number }>;
   /** Keeps the audit records of a person or a case from being destroyed, until it is released. */
   hold(hold: LegalHold): Promise<void>;
   /** Also destroys what the hold alone had kept from `forget`. */
@@ -49,6 +52,7 @@ export function auditOn(runtime: Runtime): Audit {
       replay(runtime, query, executor, finalize),
     export: (person: Person) => exportPerson(sweepingAsItReads(runtime, person), person),
     verify: (query?: VerifyQuery) => verify(runtime, query),
+    rekey: (query: { by: string }) => rekey(runtime, query),
     hold: (hold: LegalHold) => setHold(runtime, hold, true),
     release: async (hold: LegalHold): Promise<void> => {
       await setHold(runtime, hold, false);

@@ -10,6 +10,7 @@ import type { ListingQuery, Memory, Note, RecalledMemory, RecallQuery, Scope } f
 import { checkNearMiss } from '../core/domain/scope.js';
 import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
+import type { KeyAccess } from '../core/ports/keys.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import { type Assessment, type AssessQuery, assess } from '../evidence/assess.js';
@@ -126,19 +127,25 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
   };
   /** Erasure, the audit trail and the dashboard go without this, so that they reach what a misspelt category holds. */
   const inCategory =
-    <Query, Result>(call: (query: Query) => Promise<Result>): ((query?: Query) => Promise<Result>) =>
+    <Query, Result>(
+      call: (query: Query) => Promise<Result>,
+      access: KeyAccess = 'read',
+    ): ((query?: Query) => Promise<Result>) =>
     async (query?: Query): Promise<Result> => {
       checkNearMiss(Object(query).category, runtime.categories.keys());
-      return call(query as Query);
+      return runtime.keys.whenReady(access, () => call(query as Query));
     };
+  const writing = async <T>(work: () => Promise<T>): Promise<T> => runtime.keys.whenReady('write', work);
+  // It waits its turn, so that it still comes after a write that was called before it.
+  const erasing = async <T>(work: () => Promise<T>): Promise<T> => runtime.keys.whenReady('read', work);
   const searching = <Query extends Scope, Result>(call: (query: Query) => Promise<Result>): typeof call =>
     inCategory((query: Query) => withSchema(runtime, query, 'search', call));
   const [values, reports, lessons] = [corrections(runtime, report), incidents(runtime, report), lessonBook(runtime)];
   const hindsight: Hindsight = {
     run: <T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>) =>
-      withSchema(runtime, options, 'case', (conformed) => run(runtime, conformed, executor, finalize)),
-    retain: (note: Note) => retain(runtime, note),
-    retainMany: (notes: readonly Note[]) => retainMany(runtime, notes),
+      withSchema(runtime, options, 'run', (conformed) => run(runtime, conformed, executor, finalize)),
+    retain: (note: Note) => writing(() => retain(runtime, note)),
+    retainMany: (notes: readonly Note[]) => writing(() => retainMany(runtime, notes)),
     recall: searching(async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
       checkOptions('recall', given, [...QUERY_OPTIONS, 'limit']);
       const query = checkServable(runtime, checkQuery(runtime, given));
@@ -155,20 +162,24 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     recordOutcome: (outcome: OutcomeReport) => recordOutcome(runtime, outcome),
     recordOutcomes: (outcomes: readonly OutcomeReport[]) => recordOutcomes(runtime, outcomes),
     reflect: inCategory((query: ReflectQuery) => reflector.reflect(query)),
-    corrections: { ...values, lookup: inCategory(values.lookup) as Corrections['lookup'] },
-    incidents: { ...reports, report: inCategory(reports.report), list: inCategory(reports.list) },
+    corrections: {
+      ...values,
+      learn: inCategory(values.learn, 'write') as Corrections['learn'],
+      lookup: inCategory(values.lookup) as Corrections['lookup'],
+    },
+    incidents: { ...reports, report: inCategory(reports.report, 'write'), list: inCategory(reports.list) },
     once: <Value, Input>(options: OnceOptions<Input>, action: OnceAction<Input, Value>) =>
       once(runtime, options, action, report),
     lessons: {
       list: inCategory(lessons.list),
-      add: inCategory(lessons.add),
-      pin: inCategory(lessons.pin),
-      retire: inCategory(lessons.retire),
+      add: inCategory(lessons.add, 'write'),
+      pin: inCategory(lessons.pin, 'write'),
+      retire: inCategory(lessons.retire, 'write'),
     },
     calibration: inCategory((query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query)),
     reviewQueue: inCategory((query?: ReviewQuery) => reviewQueue(runtime, query)),
     remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(clearCaches),
-    forget: (person: Person) => forget(runtime, person).finally(clearCaches),
+    forget: (person: Person) => erasing(() => forget(runtime, person)).finally(clearCaches),
     audit: auditOn(runtime),
     monitor: inCategory((query: MonitorQuery) => monitor(runtime, query)),
     stats: inCategory((query?: StatsQuery) => stats(runtime, query)),

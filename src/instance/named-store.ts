@@ -67,6 +67,7 @@ export function namedStore(
       `This ${scheme}:// URL names no store. Use a file's path, a postgres:// URL, firestore://PROJECT, or firestore://PROJECT/DATABASE.`,
     );
   }
+  const keySource = !isPostgres && process.env.FIRESTORE_EMULATOR_HOST ? 'emulator' : 'required';
   const { id, open } = isPostgres ? postgresAt(name, creates) : firestoreAt(rest);
-  return withFallback(lazyStore(open), outbox(`outbox-${id}.db`), { deadlineMs });
+  return withFallback(lazyStore(open, keySource), outbox(`outbox-${id}.db`), { deadlineMs });
 }

@@ -1,5 +1,6 @@
 import { Extractor } from '../assistants/extraction/extractor.js';
 import { outcomeEntry } from '../audit/entries.js';
+import { StoreKeys } from '../audit/keys/keys.js';
 import { type RedactionHook, redactors } from '../audit/redaction.js';
 import { Trail } from '../audit/trail.js';
 import { type CategoryOptions, checkCategoryOptions } from '../core/domain/category.js';
@@ -45,8 +46,8 @@ export interface HindsightOptions {
   /** How long one remote call may take; 2,000 when absent. A store made by `withFallback` has its own. */
   deadlineMs?: number;
   /**
-   * Signs audit records, and keys the tokens that stand for redacted numbers; `HINDSIGHT_SECRET` when absent. In a list,
-   * the first signs, any verifies, and the last keys the tokens.
+   * Signs audit records, and keys the tokens that stand for redacted numbers; `HINDSIGHT_SECRET` when absent, and
+   * then a local store's own key. `[newer, older]` replaces one.
    */
   secret?: string | string[];
   /** False keeps card numbers, IBANs and US social security numbers as they are. A function redacts more. */
@@ -83,22 +84,24 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
   const deadlineMs = checkDeadline(options.deadlineMs);
   if (options.server !== undefined) checkServer(options);
   const own = storeOf(options.store, deadlineMs);
+  own.checkAsPrimary?.();
   own.observe?.(emit);
   const secrets = checkSecrets(options.secret ?? (process.env.HINDSIGHT_SECRET || []));
+  const keys = new StoreKeys(own, secrets, emit);
   const clock = now ? (): number => checkTime('What now() returns', now()) : Date.now;
-  const redactor = redactors(options.redact, secrets.at(-1));
+  const redactor = redactors(keys, options.redact);
   const server = options.server?.attach(own, emit);
   const store = server?.store ?? own;
   const runtime: Runtime & Pick<HindsightOptions, 'model'> = {
     store,
     server,
     reranker: optional('reranker', options.reranker, checkReranker),
-    secrets,
+    keys,
     deadlineMs,
     underWay: new Set(),
     redactor,
     categories,
-    trail: new Trail(store, reporter({ emit }), secrets[0]),
+    trail: new Trail(store, reporter({ emit }), keys),
     auditOutcome: (...[run, outcome]: Parameters<Runtime['auditOutcome']>) =>
       outcomeEntry(run, outcome, clock(), categories.get(run.category)?.retainForDays),
     embeddings: embedder && new CachedEmbeddings(embedder, deadlineMs, store),

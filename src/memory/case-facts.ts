@@ -33,18 +33,31 @@ function staysText(name: string, value: FactValue, { facts: schema, links = [] }
   return links.some((link) => factKey(link) === factKey(name)) && String(readText(value)) !== value;
 }
 
-/** What a call's facts are: a whole case, which must have any that are required; a note, which may have none; or a search. */
-type Use = 'case' | 'note' | 'search';
+/** What a call's facts are: a whole case, in a run or not, which must have any that are required; a note, which may have none; or a search. */
+type Use = 'run' | 'case' | 'note' | 'search';
 
-/** Makes the call with what the category's schema makes of its facts. With no schema it is made at once. */
+/** Makes the call once the store's keys are known, with what the category's schema makes of its facts. */
 export function withSchema<Given extends { category: string; facts?: unknown; readOnly?: boolean }, Result>(
   runtime: Runtime,
   given: Given,
   use: Use,
   call: (given: Given) => Result,
 ): Result | Promise<Awaited<Result>> {
+  if (use === 'note') return conformed(runtime, given, use, call);
+  const access = use === 'run' && !given?.readOnly ? 'write' : 'read';
+  return runtime.keys.whenReady(access, () => conformed(runtime, given, use, call)) as Result;
+}
+
+/** With no schema, the call is made at once. */
+function conformed<Given extends { category: string; facts?: unknown; readOnly?: boolean }, Result>(
+  runtime: Runtime,
+  given: Given,
+  use: Use,
+  call: (given: Given) => Result,
+): Result | Promise<Awaited<Result>> {
   const schema = runtime.categories.get(given?.category)?.facts;
-  if (!schema || (given.facts === undefined && (use !== 'case' || given.readOnly))) return call(given);
+  if (!schema || (given.facts === undefined && (use === 'note' || use === 'search' || given.readOnly)))
+    return call(given);
   const { facts: unchecked = {}, ...rest } = given;
   return conform(schema, unchecked, use === 'search').then(
     (facts) => call({ ...rest, facts } as Given) as Awaited<Result>,

@@ -3,7 +3,7 @@ import { callsThrough } from '../core/ports/forwarding.js';
 import type { Store } from '../core/ports/store.js';
 
 /** A remote store whose driver is loaded at the first call. */
-export function lazyStore(open: () => Promise<Store>): Store {
+export function lazyStore(open: () => Promise<Store>, keySource?: Store['keySource']): Store {
   const listeners: Emit[] = [];
   let opened: Promise<Store> | undefined;
   const observed = (store: Store): Store => {
@@ -18,6 +18,7 @@ export function lazyStore(open: () => Promise<Store>): Store {
       return send(await opened);
     }),
     remote: true,
+    keySource,
     observe: (emit: Emit) => void listeners.push(emit),
     close: async (): Promise<void> => {
       const [result] = await Promise.allSettled([opened]);

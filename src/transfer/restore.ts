@@ -1,4 +1,6 @@
 import { holdKey } from '../audit/holds.js';
+import { KEYRING_KEY } from '../audit/keys/keyring.js';
+import type { Keys } from '../core/ports/keys.js';
 import type { Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
 import { recordsOf } from '../core/records/erasure.js';
@@ -18,6 +20,7 @@ export interface Survey {
   markers: Marker[];
   /** Whether any record has others derived from it. */
   feeds: boolean;
+  keyring?: Marker;
 }
 
 export interface Restored {
@@ -36,6 +39,7 @@ export async function surveyArchive(path: string): Promise<Survey> {
   const survey: Survey = { path, records: 0, markers: [], feeds: false };
   for await (const record of readArchive(path)) {
     survey.records++;
+    if (record.key === KEYRING_KEY && isLive(record)) survey.keyring = record;
     survey.feeds ||= record.feeds !== undefined;
     if (record.type === 'erasure' && isLive(record)) survey.markers.push(record);
   }
@@ -45,8 +49,8 @@ export async function surveyArchive(path: string): Promise<Survey> {
 /** Merges an archive into a store. The erasures of each side reach the records of the other. It can be run again. */
 export async function restore(
   store: Store,
-  { path, records, markers, feeds }: Survey,
-  options: { dryRun?: boolean; onRecords(count: number): void },
+  { path, records, markers, feeds, keyring }: Survey,
+  options: { dryRun?: boolean; keys?: Keys; spareKey?: string; onRecords(count: number): void },
 ): Promise<Restored> {
   const reader = whole(store);
   const groups = (): AsyncIterable<StoredRecord[]> => groupsOf(readArchive(path), ({ body }) => body?.length ?? 0);
@@ -62,6 +66,7 @@ export async function restore(
     );
   };
 
+  const keyed = !options.dryRun && (await options.keys?.takeIn(() => readArchive(path), keyring, options.spareKey));
   const derived = new Set<string>();
   for await (const group of feeds ? groups() : []) {
     const sources = group.filter((record) => record.feeds);
@@ -76,6 +81,11 @@ export async function restore(
     const [left, stored] = await Promise.all([afterErasures(group), reader.get(group.map(({ key }) => key))]);
     const changes = left.map((record, i): Write[] => {
       const current = stored[i];
+      // A store's own keyring is added to, and never replaced.
+      if (record.key === KEYRING_KEY && current) {
+        result[keyed ? 'written' : 'unchanged']++;
+        return [];
+      }
       const clashes = current?.claim !== undefined && record.claim !== undefined && current.claim !== record.claim;
       const writes = clashes || derived.has(record.key) ? [] : writesFor(record, current);
       if (clashes) result.conflicts++;

@@ -114,7 +114,8 @@ export class Extractor implements Extraction {
   }
 
   private async writesFrom(run: Memory): Promise<Write[]> {
-    const { store, embeddings, redactor } = this.runtime;
+    const { store, embeddings, redactor, keys } = this.runtime;
+    await keys.whenReady('write', () => undefined);
     const stored = await whole(store).list({
       tag: factsTag(run),
       until: Date.parse(run.at),

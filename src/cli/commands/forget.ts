@@ -6,7 +6,7 @@ import { recordsOf } from '../../core/records/erasure.js';
 import { whole } from '../../core/records/pages.js';
 import { type PersonFlags, type StoreFlags, storeCommand, withPerson } from '../flags.js';
 import { withHindsight } from '../open.js';
-import { requireSecret } from '../signing.js';
+import { requireAppSecret } from '../signing.js';
 import type { Terminal } from '../terminal.js';
 
 type Flags = StoreFlags & PersonFlags & { dryRun?: boolean; withoutConfig?: boolean };
@@ -34,7 +34,7 @@ export function addForget(program: Command, terminal: Terminal): void {
           if (!dryRun) throw new HindsightError('invalid_argument', NEEDS_CONFIG);
           terminal.warn(`warning: ${NEEDS_CONFIG}`);
         }
-        if (!dryRun) await requireSecret(runtime, flags.tenant);
+        if (!dryRun) await requireAppSecret(runtime, flags.tenant);
         const result = await hindsight.forget({ ...person, dryRun });
         const { erased, held, quotationsHeld = 0 } = result;
         terminal.result(flags, { dryRun, ...result }, [

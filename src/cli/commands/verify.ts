@@ -8,7 +8,7 @@ import { auditOn } from '../../instance/audit.js';
 import { writePrivateFile } from '../../transfer/private-file.js';
 import { type StoreFlags, storeCommand } from '../flags.js';
 import { withHindsight } from '../open.js';
-import { requireSecret } from '../signing.js';
+import { keyState } from '../signing.js';
 import type { Progress, Terminal } from '../terminal.js';
 
 type Flags = StoreFlags & { checkpoint?: string; save?: string; allowUnsigned?: boolean };
@@ -20,14 +20,15 @@ export function addVerify(program: Command, terminal: Terminal): void {
   ])
     .option('--checkpoint <file>', 'also prove that all which this checkpoint saw is still there')
     .option('--save <file>', 'write a new checkpoint if the trail verifies; it may replace --checkpoint')
-    .option('--allow-unsigned', 'accept records from before the app had a secret')
+    .option('--allow-unsigned', 'accept every record that has no signature')
     .action((flags: Flags) =>
       withHindsight(terminal, flags, 'read', async ({ runtime }) => {
         const { save, allowUnsigned } = flags;
         const checkpoint = flags.checkpoint === undefined ? undefined : await readCheckpoint(flags.checkpoint);
         const tenantId = flags.tenant ?? checkpoint?.tenantId;
         // Without the secret, a forged signature would pass.
-        if (runtime.secrets.length === 0) await requireSecret(runtime, tenantId);
+        const { refusal, isSigned } = await keyState(runtime, tenantId);
+        if (refusal && isSigned) throw refusal;
         const result = await terminal.withProgress('records read', (progress) =>
           auditOn({ ...runtime, store: counted(runtime.store, progress) }).verify({
             tenantId,
@@ -35,13 +36,16 @@ export function addVerify(program: Command, terminal: Terminal): void {
             allowUnsigned,
           }),
         );
-        const { ok, checked, problems } = result;
+        const { ok, checked, problems, vouched } = result;
         if (ok && save !== undefined) {
           const renews = flags.checkpoint !== undefined && resolve(flags.checkpoint) === resolve(save);
           await writePrivateFile(save, `${JSON.stringify(result.checkpoint)}\n`, renews);
         }
         terminal.result(flags, result, [
           ...problems.map(({ message }) => message),
+          ...(vouched
+            ? [`${vouched.records} records are from before this secret, and are unchanged since ${vouched.at}.`]
+            : []),
           `Checked ${checked} audit records: ${ok ? 'the trail verifies' : `${problems.length} problems`}.`,
         ]);
         if (checked === 0) terminal.warn('warning: this tenant has no audit records. Check --store and --tenant.');

@@ -34,6 +34,7 @@ export function forwarding(store: Store, through: Through = (send) => send(store
   return {
     ...callsThrough(through),
     remote: store.remote,
+    keySource: store.keySource,
     flush: store.flush?.bind(store),
     onDelivered: store.onDelivered?.bind(store),
     onOutcomesDelivered: store.onOutcomesDelivered?.bind(store),

@@ -105,10 +105,19 @@ export interface Count {
 /** Told when a read was answered from less than all the data. */
 export type OnDegraded = (degradation: Degradation) => void;
 
+/** The secret that a local store keeps beside its file. */
+export interface KeyFile {
+  read(): string | undefined;
+  /** Stores this key unless there is one, and returns the one that stands. */
+  make(key: string): string;
+}
+
 /** The port of every store. `genkitx-hindsight/testing` has its contract as a test suite. */
 export interface Store {
   /** True when calls cross a network and need a deadline. */
   readonly remote?: boolean;
+  /** What stands in for a secret that is not given. A store in memory has nothing here, and needs none. */
+  readonly keySource?: KeyFile | 'required' | 'emulator';
   /** Applies all the writes, in order, or none. */
   apply(writes: readonly Write[]): Promise<Durability>;
   /** One answer for each key, tombstones included. */

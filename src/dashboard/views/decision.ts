@@ -137,6 +137,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
     runsCard(visit, run),
   ]);
   const asked = card('Request', text(run.request ?? ''));
+  const { signs } = await visit.runtime.keys.state();
   const answer = card(run.error === undefined ? 'Decision and reasons' : 'Error', [
     run.decision && html`<p><strong>${run.decision}</strong></p>`,
     reasonList(run),
@@ -147,7 +148,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
     title: titleOf({ ...run, id: run.runId, text: '' }),
     lead: [
       run.verified ? badge('Record verifies', 'good') : badge('Record does not verify', 'bad'),
-      visit.runtime.secrets.length === 0 && badge('No secret: an edit could be hidden', 'warn'),
+      !signs && badge('No secret: an edit could be hidden', 'warn'),
       run.category,
       ' · ',
       time(run.at),

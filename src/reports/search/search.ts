@@ -35,7 +35,7 @@ export async function searchCases(
   const read = async (keys: string[]): Promise<Row[]> =>
     keys.length === 0 ? [] : (await runtime.store.get(keys)).filter(isLive).map(rowOf);
   // A card number is stored as its token.
-  const text = runtime.redactor(tenantId)(search.text);
+  const text = await runtime.keys.whenReady('read', () => runtime.redactor(tenantId)(search.text));
   const [owned, matches] = await Promise.all([
     rowsWithId(runtime.store, search, search.text.trim(), ['own', 'case', 'person']),
     Promise.all(categories.map((category) => matchesIn(runtime, { tenantId, userId, category }, text, search))),

@@ -20,6 +20,7 @@ export function withBreaker(store: Store, deadlineMs: number): Breaker {
     guard.call(() => send(store), method === 'scan' || method === 'erase'),
   );
   return Object.assign(guard, calls, {
+    keySource: store.keySource,
     async erase(erasure: Erasure): Promise<ErasureResult> {
       const sent = { ...erasure };
       return erase(sent).catch((error: unknown) => {

@@ -31,6 +31,8 @@ class FallbackStore extends MergedReads implements Store {
   private readonly writing = new Set<Promise<unknown>>();
   private readonly delivery = new Delivery(this.primary, this.local, this.outbox, this.cache);
   private readonly backlog = new Backlog(this.primary, this.outbox, this.delivery);
+  /** Never the outbox's: each machine has its own, and they must all sign alike. */
+  readonly keySource = this.primary.keySource;
   private closing?: Promise<void>;
 
   observe(emit: Emit): void {

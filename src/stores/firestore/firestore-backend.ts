@@ -24,6 +24,7 @@ const CLOSE_WAIT_MS = 1000;
 
 export class FirestoreBackend implements Backend {
   readonly remote = true;
+  readonly keySource = process.env.FIRESTORE_EMULATOR_HOST ? 'emulator' : 'required';
   private readonly indexes: Indexes;
   private readonly compactor: Compactor;
   private readonly nearest: NearestSearch;

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
@@ -15,6 +15,7 @@ import { loadDriver } from './driver.js';
 import { failureOf, isLocked } from './failure.js';
 import { diskOf } from './hosts.js';
 import { Indexes } from './indexes.js';
+import { ignoreInGit, keyFileOf } from './key-file.js';
 import { defaultLocation, type Location } from './location.js';
 import { listRecords, readRecords, scanRecords, writeChanges } from './record-table.js';
 import { openFile } from './schema.js';
@@ -65,6 +66,7 @@ interface OpenFile extends Location {
 }
 
 class LocalBackend implements Backend {
+  readonly keySource = keyFileOf(() => this.path);
   private file?: OpenFile;
   private driver?: Driver;
   private emit?: Emit;
@@ -184,6 +186,8 @@ class LocalBackend implements Backend {
     const location = this.locate();
     this.path = location.path;
     const connection = openFile(driver, location.path);
+    const folder = dirname(location.path);
+    if (basename(folder) === '.hindsight') ignoreInGit(folder, '*');
     return { ...location, connection, indexes: new Indexes(connection) };
   }
 }

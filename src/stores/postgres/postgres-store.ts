@@ -58,6 +58,7 @@ export function postgresStore(options: PostgresStoreOptions): Store {
 
 export class PostgresBackend implements Backend {
   readonly remote = true;
+  readonly keySource = 'required';
   private readonly pool: Pool;
   private readonly database: Database;
   private readonly indexes: Indexes;
