@@ -24,6 +24,8 @@ const SETTLING_MS = 8000;
 
 /** Wrapped runs on the Firestore emulator, or on Postgres, through outages and kills, then a count of what went wrong. */
 export async function faults({ data }: BenchOptions): Promise<void> {
+  // The workers inherit it, and the check of their trail reads it here.
+  process.env.HINDSIGHT_SECRET = 'the secret of this benchmark';
   const server = await (process.env.BENCH_STORE === 'postgres' ? postgresServer() : firestoreServer());
   const proxy = await startFaultProxy(server.host);
   await inScratchFolder(async (folder) => {
