@@ -49,11 +49,3 @@ export function forwarding(store: Store, through: Through = (send) => send(store
 export function isRemote(store: Store): boolean {
   return Boolean(store.remote || store.flush);
 }
-
-declare module './store.js' {
-  interface Store {
-    onOutcomesDelivered?(count: (key: string, primary: Store) => Promise<void>): void;
-    checkAsPrimary?(): void;
-    address?(): string[];
-  }
-}

@@ -136,6 +136,12 @@ export interface Store {
   clock?(): Promise<number | undefined>;
   /** For a store that can hold writes back: tells which records it has delivered late. */
   onDelivered?(listener: (records: StoredRecord[]) => void): void;
+  /** For a store that can hold writes back: calls `count` for each memory whose outcomes it has delivered late. */
+  onOutcomesDelivered?(count: (key: string, primary: Store) => Promise<void>): void;
+  /** Throws if the store may only serve as an outbox. */
+  checkAsPrimary?(): void;
+  /** The names that tell its database from others. One that is not known yet is empty. */
+  address?(): string[];
   /** For a store that can hold writes back. */
   flush?(): Promise<{ pending: number; setAside: number }>;
   /** For a store that has events to tell. */

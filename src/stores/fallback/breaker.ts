@@ -5,6 +5,7 @@ import type { Emit } from '../../core/events.js';
 import { callsThrough } from '../../core/ports/forwarding.js';
 import type { Durability, Erasure, ErasureResult, Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
+import { eraseOvertaken } from '../../core/records/order.js';
 import { within } from '../../core/time.js';
 import { MOST_PATIENCE, Patience } from './patience.js';
 
@@ -20,6 +21,18 @@ export function withBreaker(store: Store, deadlineMs: number): Breaker {
     guard.call(() => send(store), method === 'scan' || method === 'erase'),
   );
   return Object.assign(guard, calls, {
+    async apply(writes: readonly Write[]): Promise<Durability> {
+      let sent: Promise<Durability> | undefined;
+      const send = (): Promise<Durability> => {
+        sent = store.apply(writes);
+        return sent;
+      };
+      return guard.call(send, false).catch((error: unknown) => {
+        // One that timed out may still land, after an erasure of its person. Its caller is no longer there to check.
+        void Promise.allSettled([sent?.then(() => eraseOvertaken(store, writes))]);
+        throw error;
+      });
+    },
     keySource: store.keySource,
     async erase(erasure: Erasure): Promise<ErasureResult> {
       const sent = { ...erasure };
