@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { sweepingAsItReads } from '../audit/sweep.js';
 import { sameLabel } from '../core/domain/category.js';
 import type { Memory } from '../core/domain/memory.js';
 import type { Degradation } from '../core/events.js';
@@ -56,7 +57,7 @@ export class Visit {
     params: Params,
     readonly fixed: Visitor,
   ) {
-    this.runtime = readOnly(site.runtime, this.report);
+    this.runtime = sweepingAsItReads(readOnly(site.runtime, this.report), this);
     this.params = Object.fromEntries(Object.entries(params).filter(([, value]) => value?.trim()));
   }
 

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { PersonalRecord } from '../../audit/person-export.js';
+import { sweepAll } from '../../audit/sweep.js';
 import { checkTenant, memoriesTag } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import { archiveOf } from '../../transfer/archive.js';
@@ -23,6 +24,8 @@ export function addExport(program: Command, terminal: Terminal): void {
     .addOption(new Option('--category <name>', 'one category, in a .csv file').conflicts(['user', 'subject']))
     .action((file: string, flags: Flags) =>
       withHindsight(terminal, flags, 'read', async (opened) => {
+        // An archive must not carry off what is past its time.
+        await sweepAll(opened.runtime);
         let records = 0;
         await terminal.withProgress('records', (progress) =>
           writePrivateFile(
