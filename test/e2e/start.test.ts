@@ -57,6 +57,13 @@ test('outcomes and excluded columns never reach the model, on a second pass eith
   expect(stderr.match(/"\w+" matches no column/g)).toEqual(['"shoe_size" matches no column']);
 });
 
+test("the made-up cases are no precedents for a file's", async () => {
+  const { start, write } = workspace();
+  write('loans.csv', ['id,income,amount', 'own,95000,12000']);
+  expect(await start(['--flow', 'credit'])).toMatchObject({ code: 0 });
+  expect((await start(LOANS)).stdout).toMatch(/own.*\n +recalled +nothing/);
+});
+
 test("a file's cases keep their dates, so a year of payments is no burst", async () => {
   const { start, write, cwd } = workspace();
   write('payments.csv', ['id,at,card,amount', 'a,2025-01-05,K1,20', 'b,2025-06-05,K1,25']);
