@@ -28,6 +28,7 @@ export type { Reranker } from './core/ports/reranker.js';
 export type { Store } from './core/ports/store.js';
 export type { BaseRate } from './evidence/base-rate/endings.js';
 export {
+  buildMemoryContext,
   configureHindsight,
   finalizeHindsightInteraction,
   retrieveRelevantMemories,
@@ -40,7 +41,6 @@ export type { Calibration } from './learning/calibration.js';
 export type { Lesson } from './learning/lesson-book.js';
 export type { Monitoring } from './monitoring/report.js';
 export type { Route, Router, RouterOptions, Tier } from './routing/types.js';
-export { buildMemoryContext } from './run/steps.js';
 export type { Finalized, HindsightFlowOptions, HindsightFlowResult, PreparedRun } from './run/types.js';
 export { withFallback } from './stores/fallback/with-fallback.js';
 export { localStore } from './stores/local/local-store.js';

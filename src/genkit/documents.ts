@@ -12,9 +12,10 @@ import type { Note, RecalledMemory, Scope } from '../core/domain/memory.js';
 import { checkScope } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { checkKeys } from '../core/input/arguments.js';
-import { activeRun } from '../core/tracing.js';
+import type { Category } from '../core/runtime.js';
 import { precedentLine } from '../evidence/precedents/line.js';
 import { runtimeBehind } from '../instance/instance.js';
+import { isWithheld, memoryForModel } from '../run/model-view.js';
 import { contextOf, horizonOf, isReadOnly, ScopeSchema, scopeOf } from './caller.js';
 import { instanceOf } from './instance.js';
 import { FactsSchema } from './memory-options.js';
@@ -60,8 +61,9 @@ export const hindsightIndexer: IndexerReference<typeof ScopeSchema> = indexerRef
 });
 
 /** The text is the context's own line: it says how the case ended, and cannot act as a marker in a prompt. */
-function documentOf(memory: RecalledMemory, freeText?: boolean): DocumentData {
-  return { content: [{ text: precedentLine(memory, DOCUMENT_TOKENS, { freeText }) }], metadata: { ...memory } };
+function documentOf(memory: RecalledMemory, category: Category): DocumentData {
+  const text = precedentLine(memory, DOCUMENT_TOKENS, { freeText: category.freeText });
+  return { content: [{ text }], metadata: { ...memoryForModel(memory, category) } };
 }
 
 function noteOf({ text, metadata = {} }: Document, i: number, scope: Scope): Note {
@@ -88,11 +90,12 @@ export function defineRetrieverAndIndexer(ai: Genkit, options: HindsightPluginOp
     const { k: limit, facts, where, since } = given;
     const scope = scopeOf(contextOf(ai), given, options);
     const hindsight = instanceOf(options);
-    const { freeText, shadow } = runtimeBehind(hindsight).category(scope.category);
+    const runtime = runtimeBehind(hindsight);
     const { asOf, caseId, blind } = horizonOf(given);
     const found = await hindsight.recall({ ...scope, request: query.text, limit, facts, where, since, asOf });
-    const shown = shadow || activeRun()?.heldOut ? [] : found.filter((memory) => !blind || memory.caseId !== caseId);
-    return { documents: shown.map((memory) => documentOf(memory, freeText)) };
+    if (isWithheld(runtime, { ...scope, caseId, subjectId: where?.subjectId })) return { documents: [] };
+    const shown = found.filter((memory) => !blind || memory.caseId !== caseId);
+    return { documents: shown.map((memory) => documentOf(memory, runtime.category(scope.category))) };
   });
 
   ai.defineIndexer({ name: NAME, configSchema: ScopeSchema }, async (documents, given) => {

@@ -13,6 +13,7 @@ import { checkQuery } from '../memory/recall-query.js';
 import { retain } from '../memory/retain.js';
 import * as operations from '../operations/reading.js';
 import { retain as retaining } from '../operations/writing.js';
+import { isWithheld } from '../run/model-view.js';
 import { run as wrapped } from '../run/wrapper.js';
 import { isReadOnly, scopeOf, switchesIn } from './caller.js';
 import { instanceOf } from './instance.js';
@@ -69,7 +70,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       const { context } = call;
       // A run's context, unlike a bare recall, keeps to the category's shadow, freeText and contextTokens.
       const asked = { ...activeRun()?.horizon, ...toolScope(context, options), request: query, readOnly: true };
-      if (activeRun()?.heldOut) return 'Nothing relevant is remembered.';
+      if (isWithheld(toolRuntime(options), asked)) return 'Nothing relevant is remembered.';
       const { context: found, degraded } = await wrapped(toolRuntime(options), asked, async () => '');
       if (found) return forModelAlone(found, call);
       return degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.';
@@ -82,7 +83,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     async ({ facts }, call) => {
       const { context } = call;
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
-      if (run?.heldOut || runtime.category(scope.category).shadow) return { degraded: [] };
+      if (isWithheld(runtime, scope)) return { degraded: [] };
       const { policyVersion: _policyVersion, ...horizon } = run?.horizon ?? {};
       const query = { ...horizon, ...scope, subjectId: run?.subjectId, facts };
       // The model has not seen the excluded facts, which the schema may require.

@@ -1,7 +1,7 @@
 import type { RecalledMemory, RecallQuery, Reflection } from '../core/domain/memory.js';
 import type { Runtime } from '../core/runtime.js';
 import { withSchema } from '../memory/case-facts.js';
-import { finalizeInteraction, retrieveMemories } from '../run/steps.js';
+import { finalizeInteraction, memoryContext, retrieveMemories } from '../run/steps.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, Interaction } from '../run/types.js';
 import { type Hindsight, instanceOn, type TypedHindsight } from './instance.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
@@ -43,6 +43,11 @@ export async function retrieveRelevantMemories(
 ): Promise<RecalledMemory[]> {
   const { runtime } = configured ?? configure({});
   return withSchema(runtime, query, 'search', (conformed) => retrieveMemories(runtime, conformed));
+}
+
+/** Recalled memories as a short, dated block of text that is inert in a prompt. `freeText` is their category's when absent. */
+export function buildMemoryContext(memories: readonly RecalledMemory[], options: { freeText?: boolean } = {}): string {
+  return memoryContext(memories, options, configured?.runtime);
 }
 
 /** The wrapper's last step: reflects on a response and stores it. */

@@ -20,6 +20,7 @@ import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
 import { type CheckedOutcome, checkOutcome, eventsWith, outcomeEvent } from '../memory/outcome-event.js';
 import { caseTag, memoryOf } from '../memory/records.js';
+import { cleanerOf } from '../memory/scrubbed.js';
 import { endsWithVerdict, withoutVerdicts } from './verdicts.js';
 
 /** The scope is the one that the memory was written in. */
@@ -76,12 +77,7 @@ export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Pro
 
 async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
   const scope = checkScope(given);
-  const outcome = checkOutcome(
-    'The outcome',
-    given,
-    runtime.category(scope.category),
-    runtime.redactor(scope.tenantId),
-  );
+  const outcome = checkOutcome('The outcome', given, runtime.category(scope.category), cleanerOf(runtime, scope));
   // Before the look-up, since the run that it names was not stored either.
   if (writesAreOff()) return { ids: [], stored: 'none' };
   const [targets] = await Promise.all([targetsOf(runtime.store, scope, given), runtime.trail.catchUp(scope.tenantId)]);

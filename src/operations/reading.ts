@@ -3,6 +3,7 @@ import type { RecallQuery } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { runtimeBehind } from '../instance/instance.js';
 import { monitor as report } from '../monitoring/monitor.js';
+import { explanationForModel, isWithheld, memoryForModel } from '../run/model-view.js';
 import { operation, scopeFor } from './operation.js';
 import {
   ABOUT,
@@ -45,9 +46,11 @@ export const recall = operation({
   output: result({ memories: z.array(MEMORY) }),
   async run(caller, query): Promise<object> {
     const request = query.request ?? (query.facts && '');
-    return {
-      memories: await caller.hindsight.recall({ ...query, request, ...scopeFor(caller, query) } as RecallQuery),
-    };
+    const [scope, runtime] = [scopeFor(caller, query), runtimeBehind(caller.hindsight)];
+    const memories = await caller.hindsight.recall({ ...query, request, ...scope } as RecallQuery);
+    if (!caller.agent) return { memories };
+    if (isWithheld(runtime, { ...scope, subjectId: query.where?.subjectId })) return { memories: [] };
+    return { memories: memories.map((memory) => memoryForModel(memory, runtime.category(scope.category))) };
   },
 });
 
@@ -64,7 +67,11 @@ export const assess = operation({
     asOf,
   }),
   output: result({ ...EVIDENCE, degraded: DEGRADED }),
-  run: (caller, query): Promise<object> => caller.hindsight.assess({ ...query, ...scopeFor(caller, query) }),
+  async run(caller, query): Promise<object> {
+    const asked = { ...query, ...scopeFor(caller, query) };
+    if (caller.agent && isWithheld(runtimeBehind(caller.hindsight), asked)) return { degraded: [] };
+    return caller.hindsight.assess(asked);
+  },
 });
 
 export const explain = operation({
@@ -90,7 +97,8 @@ export const explain = operation({
       throw error instanceof HindsightError && error.code === 'not_found' ? none : error;
     });
     if (agent && (run.held || (run.userId !== undefined && run.userId !== agent.userId))) throw none;
-    return attempt === undefined ? run : hindsight.audit.explain({ tenantId, runId, attempt });
+    const asked = attempt === undefined ? run : await hindsight.audit.explain({ tenantId, runId, attempt });
+    return agent ? explanationForModel(asked, runtimeBehind(hindsight).category(asked.category)) : asked;
   },
 });
 

@@ -3,6 +3,7 @@ import { messageOf } from '../core/errors.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../core/input/arguments.js';
 import { checkMetadata, toJson } from '../core/input/json.js';
 import { cutTo, fitsIn, inKib, LIMITS } from '../core/input/limits.js';
+import { scrubbed } from '../memory/scrubbed.js';
 import type { Attempt } from './attempt.js';
 import { withoutBriefings } from './private-errors.js';
 import { readDecision } from './read-decision.js';
@@ -106,6 +107,18 @@ export function storable(attempt: Attempt, finalized: Finalized): Answer {
   };
 }
 
+/** The answer as it is stored. The checks read it before this, so that they see a reason that cites a hidden fact. */
+export function withoutHiddenFacts({ runtime, case: own }: Attempt, answer: Answer): Answer {
+  const category = runtime.category(own.category);
+  const { response, reasons, metadata } = answer;
+  return {
+    ...answer,
+    response: category.scrub(response),
+    reasons: reasons?.map(category.scrub),
+    metadata: scrubbed(metadata, category),
+  };
+}
+
 /** In whole KiB. */
 function roomForResponse(request: string): number {
   const left = LIMITS.requestAndResponseBytes - (Buffer.byteLength(JSON.stringify(request)) - 2);
@@ -119,7 +132,7 @@ function redactedStart({ redact }: Attempt, text: string, bytes: number): string
 
 export function storableMessage(attempt: Attempt, error: unknown): string {
   try {
-    return cutTo(redactedStart(attempt, messageOf(error), LIMITS.reasonBytes), LIMITS.reasonBytes);
+    return cutTo(attempt.clean(messageOf(error).slice(0, 2 * LIMITS.reasonBytes)), LIMITS.reasonBytes);
   } catch (hookFailure) {
     return messageOf(hookFailure);
   }

@@ -26,6 +26,7 @@ import { checkCase, redactedText } from '../memory/note.js';
 import { checkHeir } from '../memory/outcome-event.js';
 import { checkLimit } from '../memory/recall-query.js';
 import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
+import { cleanerOf } from '../memory/scrubbed.js';
 import { armOf } from './holdout.js';
 import { Transcript } from './transcript.js';
 import type { Executor, HindsightFlowOptions } from './types.js';
@@ -44,6 +45,8 @@ export class Attempt {
   readonly factPaths?: string[][];
   readonly monitored: Monitored;
   readonly redact: Redactor;
+  /** Redacts, and takes out hidden facts too. An answer keeps those until it has been checked for them. */
+  readonly clean: Redactor;
   readonly traceId?: string;
   /** A call that is recorded again, with more turns, replaces itself. */
   private readonly recorded = new Map<ModelCall, ModelCall>();
@@ -78,6 +81,7 @@ export class Attempt {
   ) {
     const common = checkCase(runtime, options);
     this.redact = runtime.redactor(common.tenantId);
+    this.clean = cleanerOf(runtime, common);
     const category = runtime.category(common.category);
     const facts = optional('facts', options.facts, flattenFacts) ?? [];
     const dropped = facts.filter(({ path }) => !category.allows(path.join('.')));
@@ -88,10 +92,10 @@ export class Attempt {
     this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();
     this.named = options.runId !== undefined;
     this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
-    this.transcript = new Transcript(options, this.redact, this.report);
+    this.transcript = new Transcript(options, this.clean, this.report);
     this.case = {
       ...common,
-      request: redactedText('request', options.request, this.redact),
+      request: redactedText('request', options.request, this.clean),
       policyVersion: optional('policyVersion', options.policyVersion, checkId),
       inputs: this.transcript.inputs,
     };

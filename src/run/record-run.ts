@@ -12,7 +12,7 @@ import { quoting } from '../evidence/briefing.js';
 import { SOURCES } from '../evidence/sources.js';
 import { withMonitored } from '../memory/monitored.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
-import { type Answer, storableMessage } from './answer.js';
+import { type Answer, storableMessage, withoutHiddenFacts } from './answer.js';
 import type { Attempt } from './attempt.js';
 import type { Shown } from './brief.js';
 
@@ -26,7 +26,7 @@ export async function recordSuccess(
 ): Promise<Durability> {
   const { reflection, inconsistency } = apartFrom(previous, found);
   const { runId: id, claim, case: own } = attempt;
-  const { response, confidenceScore, decision, reasons, metadata = own.metadata } = answer;
+  const { response, confidenceScore, decision, reasons, metadata = own.metadata } = withoutHiddenFacts(attempt, answer);
   const at = new Date(attempt.runtime.now()).toISOString();
   const said = {
     at,

@@ -10,7 +10,7 @@ import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { SOURCES } from '../evidence/sources.js';
 import { memorySeen } from '../memory/records.js';
-import { answerOf } from './answer.js';
+import { answerOf, withoutHiddenFacts } from './answer.js';
 import { Attempt } from './attempt.js';
 import type { Finalize, PreparedRun } from './types.js';
 
@@ -82,7 +82,7 @@ export async function replay<T>(
     context,
     Object.assign({ memories, previous }, ...restored),
   );
-  const answer = await answerOf(attempt, result, context, finalize);
+  const answer = withoutHiddenFacts(attempt, await answerOf(attempt, result, context, finalize));
   const differences = COMPARED.map((field) => ({ field, recorded: recorded[field], replayed: answer[field] }));
   return {
     result,

@@ -15,6 +15,7 @@ import {
 import { cutTo, LIMITS } from '../core/input/limits.js';
 import type { Durability } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
+import { activeRun } from '../core/tracing.js';
 import { brief, textOf } from '../evidence/briefing.js';
 import { precedentSection } from '../evidence/precedents/precedents.js';
 import { screenedRecall } from '../evidence/risk/screened-recall.js';
@@ -53,16 +54,22 @@ export async function retrieveMemories(
     blindTo: checkBlind(given.blind, optional('caseId', given.caseId, checkId)),
   };
   const category = runtime.category(query.category);
+  // The steps take no part in a holdout, since they may be given any context.
+  if (category.shadow || activeRun()?.heldOut) return [];
   return (await screenedRecall({ runtime, query, category, report: reporter(runtime), readOnly: true })).memories;
 }
 
-/** Recalled memories as a short, dated block of text that is inert in a prompt. Empty when there are none. */
-export function buildMemoryContext(memories: readonly RecalledMemory[], options: { freeText?: boolean } = {}): string {
+export function memoryContext(
+  memories: readonly RecalledMemory[],
+  options: { freeText?: boolean },
+  runtime?: Runtime,
+): string {
   checkMemories(memories);
   checkKeys('buildMemoryContext', options, ['freeText']);
-  return textOf(
-    brief([precedentSection(memories, { freeText: optional('freeText', options.freeText, checkBoolean) })]),
-  );
+  const freeText =
+    optional('freeText', options.freeText, checkBoolean) ??
+    memories.every(({ category }) => runtime?.category(category).freeText !== false);
+  return textOf(brief([precedentSection(memories, { freeText })]));
 }
 
 /** Its result has no place to say that nothing was stored, so a failed write is an error here. */
@@ -93,7 +100,7 @@ export async function finalizeInteraction(
 /** A context that the caller arranged cannot be split by source, so erasing anyone it may quote blanks all of it. */
 function shownIn(attempt: Attempt, { context, memories = [] }: Interaction): Shown {
   checkMemories(memories);
-  const whole = attempt.redact(optional('context', context, checkText) ?? '');
+  const whole = attempt.clean(optional('context', context, checkText) ?? '');
   const text = cutTo(whole, LIMITS.contextBytes);
   if (text !== whole) attempt.report({ part: 'context', reason: 'Only the start of the context was stored.' });
   const at = memories.reduce((first, memory) => Math.min(first, new Date(memory.at).getTime()), attempt.runtime.now());

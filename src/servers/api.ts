@@ -104,7 +104,7 @@ function readBody(): MiddlewareHandler<Env> {
 function apiOf(options: ApiOptions, runs: TwoSteps): Hono<Env> {
   const { hindsight, version, keys, rate } = options;
   const tools = { version, operations: operationsFor(options.write) };
-  const routes = { version, operations: [...tools.operations, ...runs.operations] };
+  const routes = { version, operations: [...tools.operations, ...(options.write ? runs.operations : [])] };
   const [document, waitOf] = [openApiOf(routes, keys.length > 0), rateLimit(rate)];
   const ownSite = ownSiteOnly(options.hosts ?? [], ownNames(options.host), false);
   const app = new Hono<Env>();
@@ -143,7 +143,12 @@ function apiOf(options: ApiOptions, runs: TwoSteps): Hono<Env> {
     refuse(c, 405, 'invalid_argument', 'MCP here has no stream and no session. Use POST.', { Allow: 'POST' }),
   );
   app.notFound((c) =>
-    refuse(c, 404, 'not_found', 'There is no such route. See /openapi.json. retain and record_outcome need --write.'),
+    refuse(
+      c,
+      404,
+      'not_found',
+      'There is no such route. See /openapi.json. retain, record_outcome, briefing and decision need --write.',
+    ),
   );
   app.onError((error, c) => {
     const status = error instanceof HindsightError ? STATUS[error.code] : undefined;
