@@ -12,6 +12,7 @@ import { SOURCES } from '../evidence/sources.js';
 import { memorySeen } from '../memory/records.js';
 import { answerOf, withoutHiddenFacts } from './answer.js';
 import { Attempt } from './attempt.js';
+import { withPrivateErrors } from './private-errors.js';
 import type { Finalize, PreparedRun } from './types.js';
 
 const COMPARED = ['decision', 'confidenceScore', 'reasons', 'response'] as const;
@@ -78,7 +79,7 @@ export async function replay<T>(
   const previous = memories.find(({ id }) => id === recorded.previous);
   const restored = shadow ? [] : SOURCES.map(({ restore }) => restore?.(recorded.learned ?? {}));
   const result = await attempt.execute(
-    (given, run) => executor(given, { ...run, facts: reshaped(facts, recorded.factPaths), request }),
+    withPrivateErrors((given, run) => executor(given, { ...run, facts: reshaped(facts, recorded.factPaths), request })),
     context,
     Object.assign({ memories, previous }, ...restored),
   );
