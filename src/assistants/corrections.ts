@@ -30,6 +30,7 @@ export function corrections(runtime: Runtime, report: OnDegraded): Corrections {
     async learn(given: Keyed & { value: unknown }): Promise<void> {
       checkKeys('corrections.learn', given, [...FIELDS, 'value']);
       const scope = writingScope(runtime, given);
+      runtime.checkNewIds({ tenantId: scope.tenantId, userId: scope.userId });
       const key = keyIn(scope, given.key);
       const value: unknown = JSON.parse(toJson('value', given.value, LIMITS.metadataBytes));
       if (value === null) throw invalid('value', 'a string or another JSON value', given.value);

@@ -66,7 +66,9 @@ export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
   return {
     async report(given: Place & { userId: string; kind: string }): Promise<Incident | undefined> {
       const problem = { ...checkPlace('incidents.report', given, 'userId', 'kind'), kind: checkKind(given.kind) };
-      return view(problem.category).report(problem, checkId('userId', given.userId));
+      const userId = checkId('userId', given.userId);
+      runtime.checkNewIds({ tenantId: problem.tenantId, userId });
+      return view(problem.category).report(problem, userId);
     },
     async list(given: Place): Promise<Incident[]> {
       const place = checkPlace('incidents.list', given);

@@ -38,7 +38,7 @@ export type OnceAction<Input, Value> = (attempt: OnceAttempt<Input>) => Promise<
 type Claim<Input, Value> = (OnceAttempt<Input> & { until: number }) | { finished: true; value: Value };
 
 export async function once<Input, Value>(
-  { store, now }: Runtime,
+  { store, now, checkNewIds }: Runtime,
   given: OnceOptions<Input>,
   action: OnceAction<Input, Value>,
   report: OnDegraded,
@@ -53,6 +53,7 @@ export async function once<Input, Value>(
     newRecord({ key, type: 'once', at: now() }, claim, after);
 
   const [seen] = await store.get([key], report);
+  if (!seen) checkNewIds({ tenantId: given.tenantId, key: given.key });
   const before = isLive(seen) ? bodyOf<Claim<Input, Value>>(seen) : first;
   if ('finished' in before) return { status: 'repeated', value: before.value };
   if (writesAreOff() || (seen && now() < before.until)) return { status: 'pending' };

@@ -51,7 +51,12 @@ export async function checkFile(
     rowNumbers: columns.filter(({ leftOut }) => decides && leftOut?.kind === 'row number').map(({ fact }) => fact),
     report: { labels, decisions, columns },
     lines: describeSurvey(survey, category),
-    problems: [...unnamed, ...surveyProblems(survey, category, 'flags'), ...mixed],
+    problems: [
+      ...(survey.refusedId ? [`${survey.refusedId} --id and --subject name other columns.`] : []),
+      ...unnamed,
+      ...surveyProblems(survey, category, 'flags'),
+      ...mixed,
+    ],
   };
 }
 

@@ -78,6 +78,8 @@ export interface Runtime {
   underWay: Set<UnderWay>;
   emit: Emit;
   redactor(tenantId: string): Redactor;
+  /** Refuses ids, by their names, that hold a number which redaction would hide. */
+  checkNewIds(ids: Record<string, string | string[] | undefined>): void;
   category(name: string): Category;
   /** Those that have settings. */
   categories: ReadonlyMap<string, Category>;

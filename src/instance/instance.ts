@@ -4,10 +4,10 @@ import { type OnceAction, type OnceOptions, type OnceResult, once } from '../ass
 import { Reflector, type ReflectQuery } from '../assistants/reflect.js';
 import type { Synthesis } from '../assistants/sentences.js';
 import { forget } from '../audit/forget.js';
-import type { Person } from '../audit/person.js';
+import { sweepSome } from '../audit/sweep.js';
 import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import type { ListingQuery, Memory, Note, RecalledMemory, RecallQuery, Scope } from '../core/domain/memory.js';
-import { checkNearMiss } from '../core/domain/scope.js';
+import { checkNearMiss, checkTenant } from '../core/domain/scope.js';
 import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
 import type { KeyAccess } from '../core/ports/keys.js';
@@ -41,6 +41,7 @@ import { type Stats, type StatsQuery, stats } from '../reports/stats.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../run/types.js';
 import { run } from '../run/wrapper.js';
 import { type Audit, auditOn } from './audit.js';
+import { type ForgetQuery, forgetCase } from './forget-case.js';
 import { remove } from './remove.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
 import type { Declared, TypedCalls, TypedOptions } from './typed.js';
@@ -80,8 +81,8 @@ export interface Hindsight {
   calibration(query: { tenantId?: string; category: string; asOf?: Date | string }): Promise<Calibration>;
   /** Flagged runs that have no outcome, oldest first, private ones included. `recordOutcome` gives the verdict. */
   reviewQueue(query?: ReviewQuery): Promise<ReviewPage>;
-  /** Erases a user or a subject, in every category of the tenant. */
-  forget(person: Person & { dryRun?: boolean }): Promise<ErasureResult>;
+  /** Erases a user or a subject, in every category of the tenant, or else one case or run. */
+  forget(query: ForgetQuery): Promise<ErasureResult>;
   audit: Audit;
   /** What a category decided in a period and how that turned out, with the holdout, drift and fairness. */
   monitor(query: MonitorQuery): Promise<Monitoring>;
@@ -179,7 +180,8 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     calibration: inCategory((query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query)),
     reviewQueue: inCategory((query?: ReviewQuery) => reviewQueue(runtime, query)),
     remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(clearCaches),
-    forget: (person: Person) => erasing(() => forget(runtime, person)).finally(clearCaches),
+    forget: (query: ForgetQuery) =>
+      erasing(() => (query?.caseId === undefined ? forget : forgetCase)(runtime, query)).finally(clearCaches),
     audit: auditOn(runtime),
     monitor: inCategory((query: MonitorQuery) => monitor(runtime, query)),
     stats: inCategory((query?: StatsQuery) => stats(runtime, query)),
@@ -199,6 +201,17 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       return runtime.store.close();
     },
   };
+  /** After a call that has reached the store, a share of the erasures that have come due. */
+  const thenSweep = <Call extends (query: never, ...rest: never[]) => Promise<unknown>>(call: Call): Call =>
+    (async (query: never, ...rest: never[]): Promise<unknown> => {
+      const result = await call(query, ...rest);
+      const { stored = 'primary' } = Object(result);
+      if (stored === 'primary') await sweepSome(runtime, checkTenant(Object(query).tenantId));
+      return result;
+    }) as Call;
+  for (const name of ['run', 'retain', 'recordOutcome', 'recall', 'assess', 'flush'] as const)
+    Object.assign(hindsight, { [name]: thenSweep(hindsight[name]) });
+  hindsight.audit.list = thenSweep(hindsight.audit.list);
   runtimes.set(hindsight, runtime);
   return hindsight;
 }

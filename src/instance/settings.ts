@@ -2,6 +2,7 @@ import { Extractor } from '../assistants/extraction/extractor.js';
 import { outcomeEntry } from '../audit/entries.js';
 import { StoreKeys } from '../audit/keys/keys.js';
 import { type RedactionHook, redactors } from '../audit/redaction.js';
+import { checkNewIds } from '../audit/sensitive-ids.js';
 import { Trail } from '../audit/trail.js';
 import { type CategoryOptions, checkCategoryOptions } from '../core/domain/category.js';
 import { HindsightError, messageOf } from '../core/errors.js';
@@ -98,6 +99,7 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     reranker: optional('reranker', options.reranker, checkReranker),
     keys,
     deadlineMs,
+    checkNewIds: options.redact === false ? (): void => undefined : checkNewIds,
     underWay: new Set(),
     redactor,
     categories,

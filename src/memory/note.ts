@@ -69,6 +69,8 @@ export function checkNote(runtime: Runtime, note: Note): CheckedNote {
     at: new Date(optional('at', note.at, checkTime) ?? runtime.now()).toISOString(),
     ...((note as Memory).undated === true && { undated: true }),
   };
+  const { tenantId, userId, subjectId, caseId, id, threadId } = memory;
+  runtime.checkNewIds({ tenantId, userId, subjectId, caseId, id, threadId });
   // The same id replaces a note anyway.
   if (memory.replaces === memory.id) memory.replaces = undefined;
   return {

@@ -16,6 +16,8 @@ export interface Operation<Input extends z.AnyZodObject = z.AnyZodObject> {
   name: string;
   description: string;
   writes?: boolean;
+  /** It is no tool, since a text that a model reads could talk it into the call. */
+  notForAgents?: boolean;
   input: Input;
   output: z.AnyZodObject;
   run(caller: Caller, input: z.infer<Input>): Promise<object>;

@@ -80,6 +80,22 @@ export const retain = operation({
   },
 });
 
+export const forget = operation({
+  name: 'forget',
+  description: 'Erases one user, subject or case for good, but for what a retention period or a legal hold keeps.',
+  writes: true,
+  notForAgents: true,
+  input: z.strictObject({
+    userId: text('The user to erase.'),
+    subjectId: text('Or the subject.'),
+    caseId: text("Or the case, by its id or a run's."),
+    category: text("The case's category, where several have its id."),
+    dryRun: z.boolean().optional().describe('Counts, and changes nothing.'),
+  }),
+  output: result({ erased: z.number(), held: z.number(), pending: z.number() }),
+  run: ({ hindsight, tenantId }, query): Promise<object> => hindsight.forget({ ...query, tenantId }),
+});
+
 export const recordOutcome = operation({
   name: 'record_outcome',
   description: 'Says how a case ended, or whether its decision was right.',

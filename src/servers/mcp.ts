@@ -22,7 +22,7 @@ export interface Offer {
 /** `calls` has the tools' work that is under way. The SDK turns an error into a result that the agent can read. */
 function serverFor({ version, operations }: Offer, caller: Caller, calls = new Set<Promise<object>>()): McpServer {
   const server = new McpServer({ name: 'genkitx-hindsight', version }, { instructions: INSTRUCTIONS });
-  for (const each of operations) {
+  for (const each of operations.filter(({ notForAgents }) => !notForAgents)) {
     const annotations = { readOnlyHint: !each.writes, openWorldHint: false };
     server.registerTool(
       each.name,

@@ -3,12 +3,12 @@ import { MAX_COLUMNS } from '../cases/rows.js';
 import { wordsOf } from '../core/domain/protected-attributes.js';
 import { type CheckedScope, memoryKey } from '../core/domain/scope.js';
 import { isDecisionCategory, labelMeaning, normalizeWord } from '../core/domain/vocabulary.js';
-import { hasCode } from '../core/errors.js';
+import { hasCode, messageOf } from '../core/errors.js';
 import { readText } from '../core/input/fact-value.js';
 import { factKey } from '../core/input/facts.js';
 import type { Store } from '../core/ports/store.js';
 import { whole } from '../core/records/pages.js';
-import type { Category } from '../core/runtime.js';
+import type { Category, Runtime } from '../core/runtime.js';
 import { type Entry, type EntryOptions, entryOf } from './case-note.js';
 import { groupsOf } from './groups.js';
 import { type Survey, type SurveyedCase, Surveyor } from './survey.js';
@@ -24,6 +24,8 @@ export interface FileSurvey extends Survey {
   /** The file's own names of its columns. */
   header: string[];
   hasOutcomes: boolean;
+  /** Why the first row whose id is a card number or the like cannot be stored. */
+  refusedId?: string;
   /** Whether any case has a date. */
   dated: boolean;
   /** Endings with no date, of cases that are not stored yet. They are counted only where the category has links. */
@@ -39,6 +41,7 @@ export interface SurveyJob extends EntryOptions {
   /** Where some of the cases may be stored already. */
   store?: Store;
   replace?: boolean;
+  checkNewIds?: Runtime['checkNewIds'];
   onRows?(count: number): void;
 }
 
@@ -52,6 +55,7 @@ export async function surveyFile(
   const seen = { dates: false, texts: false, verdicts: false };
   const header = new Set<string>();
   let undatedOutcomes = 0;
+  let refusedId: string | undefined;
   for await (const group of groupsOf(rows, (row) => ('case' in row ? (row.case.text?.length ?? 0) : 0))) {
     const undatedKeys: string[] = [];
     for (const row of group) {
@@ -67,7 +71,12 @@ export async function surveyFile(
         continue;
       }
       const { id, at, text } = row.case;
-      const { facts = {}, decision } = entry.note;
+      const { facts = {}, decision, caseId, subjectId } = entry.note;
+      try {
+        if (!refusedId) job.checkNewIds?.({ 'the id': id, 'the case id': caseId, 'the subject': subjectId });
+      } catch (error) {
+        refusedId = `Line ${row.line}: ${messageOf(error)}`;
+      }
       surveyor.addCase({ facts, paths: row.paths, decision, label, at: at === undefined ? undefined : Date.parse(at) });
       seen.dates ||= at !== undefined;
       seen.texts ||= text !== undefined;
@@ -87,6 +96,7 @@ export async function surveyFile(
     ...survey,
     header: [...header],
     hasOutcomes,
+    refusedId,
     mixedUnits: category.facts ? [] : mixedUnits(survey, surveyor.sample(), category),
     dated: seen.dates,
     undatedOutcomes,

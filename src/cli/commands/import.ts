@@ -105,7 +105,11 @@ async function fromCases(terminal: Terminal, file: string, flags: Flags): Promis
     const scope = writingScope(runtime, { tenantId: flags.tenant, category });
     const settings = runtime.category(category);
     const job = { scope, lag: flags.lag, replace: flags.replace, outcomesOnly: flags.outcomes };
-    const checked = await checkFile(terminal, file, flags, settings, { ...job, store: runtime.store });
+    const checked = await checkFile(terminal, file, flags, settings, {
+      ...job,
+      store: runtime.store,
+      checkNewIds: runtime.checkNewIds,
+    });
     const { survey, facts, rowNumbers } = checked;
     const problems = [...checked.problems, ...dateProblems(survey, flags)];
     if (problems.length > 0) return stop(terminal, flags, checked, problems, 'Nothing was stored.');
@@ -185,7 +189,7 @@ function describeSettings(category: string, settings: CategoryOptions): string[]
   if (!text) return [];
   return [
     '',
-    'Flags do not last. Put these settings in the config of your app, and pass that to commands with --config:',
+    'Flags do not last. Put these settings in hindsight.config.mjs, which your app and the commands share:',
     `  categories: { ${JSON.stringify(category)}: { ${text} } }`,
   ];
 }
