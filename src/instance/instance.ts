@@ -23,6 +23,7 @@ import type { Calibration } from '../learning/calibration.js';
 import { forgetLedgerEntries } from '../learning/ledger.js';
 import { calibration, type Lessons, lessonBook } from '../learning/lesson-book.js';
 import {
+  countDelivered,
   type OutcomeReceipt,
   type OutcomeReport,
   type OutcomeResult,
@@ -119,6 +120,7 @@ export function createHindsight(options: object = {}): Hindsight {
 
 export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): Hindsight {
   const report = reporter(runtime);
+  runtime.store.onOutcomesDelivered?.((key, primary) => countDelivered(runtime, key, primary));
   const reflector = new Reflector(runtime, report, runtime.model);
   const clearCaches = (): void => {
     runtime.embeddings?.clear();

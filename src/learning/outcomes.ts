@@ -140,11 +140,23 @@ async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promis
   }
 }
 
+/** Gives the ledger what the outcomes of a memory add. In an outage, they were recorded without sight of it or its case. */
+export async function countDelivered(runtime: Runtime, key: string, primary: Store): Promise<void> {
+  const [record] = await primary.get([key]);
+  if (!isLive(record) || record.type !== 'memory') return;
+  const [memory, target] = [memoryOf(record), targetOf(record)];
+  const direct = { ...runtime, store: primary };
+  for (const each of withSuperseded(runtime, [target, ...(await restOfCase(primary, memory, memory, [target]))])) {
+    const writes = await writesFor(direct, each);
+    if (writes.length > 0) await applyInOrder(primary, begun({ on: each.key }, writes), reporter(runtime));
+  }
+}
+
 /** The other memories of the case of one that is named by its id. They get no outcome, and a verdict may move. */
 async function restOfCase(
   store: Store,
   scope: CheckedScope,
-  { id }: OutcomeReport,
+  { id }: Pick<OutcomeReport, 'id'>,
   [target]: Target[],
 ): Promise<Target[]> {
   const caseId = id !== undefined && isLive(target?.record) ? memoryOf(target.record).caseId : undefined;
@@ -173,7 +185,7 @@ function withSuperseded(runtime: Runtime, ofOneCase: Target[]): Target[] {
   });
 }
 
-/** Even a repeat gives the ledger what it lacks: an outcome that was recorded in an outage may have gone without. */
+/** Even a repeat gives the ledger what it lacks. */
 async function writesFor(runtime: Runtime, { key, record, event, superseded }: Target): Promise<Write[]> {
   const seen = record && (record.events ?? []).map(({ id }) => id);
   const appends: Write[] = event ? [{ op: 'append', key, event, seen }] : [];
