@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
+import { sweepingAsItReads } from '../audit/sweep.js';
 import type { Facts, RecalledMemory } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, visibleScopes } from '../core/domain/scope.js';
@@ -60,7 +61,7 @@ export async function replay<T>(
   checkKeys('audit.replay', query, ['tenantId', 'runId', 'attempt']);
   checkFunction('The executor', executor);
   optional('finalize', finalize, checkFunction);
-  const recorded = await explain(runtime, query);
+  const recorded = await explain(sweepingAsItReads(runtime, query), query);
   const { tenantId, category, userId, runId, request = '', facts = {}, shadow } = recorded;
   const attempt = new Attempt(runtime, {
     tenantId,
