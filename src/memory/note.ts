@@ -15,6 +15,7 @@ import { checkMetadata } from '../core/input/json.js';
 import { type Redactor, type Runtime, writingScope } from '../core/runtime.js';
 import { storedFacts } from './case-facts.js';
 import { type CheckedOutcome, checkOutcome } from './outcome-event.js';
+import { cleanerOf } from './scrubbed.js';
 
 export interface CheckedNote {
   memory: Memory;
@@ -48,14 +49,14 @@ export function checkCase(
     facts: facts && storedFacts(facts, runtime.category(scope.category), redact),
     subjectId: optional('subjectId', given.subjectId, checkSubjects),
     caseId: optional('caseId', given.caseId, checkId),
-    metadata: redact(optional('metadata', given.metadata, checkMetadata)),
+    metadata: cleanerOf(runtime, scope)(optional('metadata', given.metadata, checkMetadata)),
   };
 }
 
 export function checkNote(runtime: Runtime, note: Note): CheckedNote {
   checkObject('The note', note);
   const common = checkCase(runtime, note);
-  const redact = runtime.redactor(common.tenantId);
+  const redact = cleanerOf(runtime, common);
   const memory: Memory = {
     id: optional('id', note.id, checkId) ?? randomUUID(),
     ...common,
