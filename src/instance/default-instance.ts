@@ -55,5 +55,5 @@ export async function finalizeHindsightInteraction(
   interaction: Interaction,
 ): Promise<{ reflection: Reflection; runId: string }> {
   const { runtime } = configured ?? configure({});
-  return withSchema(runtime, interaction, 'case', (conformed) => finalizeInteraction(runtime, conformed));
+  return withSchema(runtime, interaction, 'run', (conformed) => finalizeInteraction(runtime, conformed));
 }

@@ -68,7 +68,7 @@ export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Pro
   // Of several callers that send one outcome at once, the store takes the first. The others read again, and find it.
   for (let tries = 1; ; tries++) {
     try {
-      return await readAndRecord(runtime, given);
+      return await runtime.keys.whenReady('write', () => readAndRecord(runtime, given));
     } catch (error) {
       if (!hasCode(error, 'conflict') || tries > LIMITS.outcomesPerMemory) throw error;
     }

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { create } from '../databases/current.js';
 import { bytesOfFile } from '../databases/local.js';
 import { scratchFile } from '../support/scratch.js';
-import { category, DAY, secret, site, sound } from './site.js';
+import { category, DAY, secret, site, sound, withoutKey } from './site.js';
 
 /** An instance with an outbox, whose line to the database can be cut. */
 function machine({ database, start }: ReturnType<typeof site>) {
@@ -155,18 +155,17 @@ it('verifies after writes of an outage were refused on replay', async () => {
 });
 
 it('accepts a secret that is added or replaced, and keeps tenants apart', async () => {
-  const { start } = site(create());
+  const { start, database } = site(create());
   const newer = 'the secret that came later';
-  await start().decide('plain');
+  await site(withoutKey(database), { secret: [] }).start().decide('plain');
   await start({ secret }).decide('signed');
   const { decide, audit } = start({ secret: [newer, secret] });
   await decide('rotated');
   await decide('theirs', { tenantId: 'other' });
-  expect((await audit.verify()).problems).toMatchObject([{ code: 'unsigned', runId: 'plain' }]);
-  const verdict = await audit.verify({ allowUnsigned: true });
-  expect(verdict).toMatchObject({ ...sound, checked: 3 });
-  const lost = await start({ secret: newer }).audit.verify({ allowUnsigned: true });
-  expect(lost.problems).toMatchObject([{ code: 'unsigned', runId: 'signed' }]);
+  const verdict = await audit.verify();
+  expect(verdict).toMatchObject({ ...sound, checked: 3, vouched: { records: 1 } });
+  expect(await start({ secret: newer }).audit.verify()).toMatchObject({ ...sound, checked: 3 });
+  await expect(start({ secret }).decide('stale')).rejects.toThrow('another secret');
   expect(await audit.verify({ tenantId: 'other' })).toMatchObject({ ...sound, checked: 1 });
   await expect(audit.verify({ tenantId: 'other', checkpoint: verdict.checkpoint })).rejects.toThrow('another tenant');
 });

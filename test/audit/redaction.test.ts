@@ -7,7 +7,8 @@ const CARD = '4111 1111 1111 1111';
 const OTHER_CARD = '5555555555554444';
 const IBAN = 'GB82 WEST 1234 5698 7654 32';
 const SSN = '078-05-1120';
-const redact = redactors()('bank');
+const keyedBy = (key) => redactors({ token: (make) => make(key) });
+const redact = keyedBy('one secret')('bank');
 const kinds = (text) => redact(text).replace(/[\da-f]{16}]/g, ']');
 
 describe('what is redacted', () => {
@@ -42,7 +43,7 @@ describe('what is redacted', () => {
     const token = redact(CARD);
     expect([redact('4111-1111-1111-1111'), redact(4111111111111111)]).toEqual([token, token]);
     expect(redact({ ssn: '078051120' }).ssn).toBe(redact(SSN));
-    const others = [redact(OTHER_CARD), redactors()('shop')(CARD), redactors(true, 'a secret')('bank')(CARD)];
+    const others = [redact(OTHER_CARD), keyedBy('one secret')('shop')(CARD), keyedBy('another')('bank')(CARD)];
     expect(new Set([token, ...others]).size).toBe(4);
   });
 

@@ -10,6 +10,12 @@ export const secret = 'a secret of some length';
 export const DAY = 86_400_000;
 export const sound = { ok: true, problems: [] };
 
+/** The database as the emulator is, and as any was in 0.2.0: it neither needs a secret nor makes one. */
+export const withoutKey = (database: Database): Database => ({
+  ...database,
+  open: () => Object.assign(database.open(), { keySource: undefined }),
+});
+
 /** Instances on one database, with one clock that moves a second at each reading. */
 export function site(database: Database, shared: Options = {}) {
   const clock = { time: Date.UTC(2025, 2, 4) };

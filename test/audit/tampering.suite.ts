@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { linkTo, sealed } from '../../src/audit/seal.js';
 import type { Link, StoredRecord } from '../../src/core/records/record.js';
 import { create } from '../databases/current.js';
-import { category, secret, site, sound } from './site.js';
+import { category, secret, site, sound, withoutKey } from './site.js';
 
 const forgedKey = 'f'.repeat(32);
 const approved = (record: StoredRecord) => ({ ...record, body: record.body.replace('"decline"', '"approve"') });
@@ -19,7 +19,7 @@ function blanked({ quotes: _, ...record }: StoredRecord, erasedBy?: StoredRecord
 
 /** Runs a, b and c, each of its own subject and each quoting those before it. */
 async function threeRuns(options = {}) {
-  const at = site(create(), options);
+  const at = site(withoutKey(create()), { secret: [], ...options });
   const hindsight = at.start();
   for (const id of ['a', 'b', 'c']) await hindsight.decide(id, { subjectId: id, facts: { id } });
   const { checkpoint, ...verdict } = await hindsight.audit.verify();

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Command } from 'commander';
 import { columnName } from '../../cases/rows.js';
@@ -6,6 +7,7 @@ import { checkNearMiss } from '../../core/domain/scope.js';
 import { labelMeaning } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import { writingScope } from '../../core/runtime.js';
+import { keyFileOf } from '../../stores/local/key-file.js';
 import { isArchive } from '../../transfer/archive.js';
 import { importCases } from '../../transfer/import-cases.js';
 import { saveImportSettings } from '../../transfer/import-settings.js';
@@ -15,7 +17,7 @@ import { type MeaningFlags, withMeaningFlags, withMeanings } from '../category.j
 import { checkFile, stop } from '../file-check.js';
 import { amount, type FileFlags, narrowed, readingOf, type StoreFlags, storeCommand, withFileFlags } from '../flags.js';
 import { loadConfig } from '../modules.js';
-import { withHindsight } from '../open.js';
+import { FOLDER, withHindsight } from '../open.js';
 import { requireSecret } from '../signing.js';
 import { settingsText, surveyNotes } from '../survey-report.js';
 import type { Terminal } from '../terminal.js';
@@ -70,16 +72,20 @@ async function fromArchive(terminal: Terminal, file: string, flags: Flags): Prom
   }
   const { dryRun = false } = flags;
   const survey = await surveyArchive(file);
+  // The archive is most often of this folder's own store, on its way to another.
+  const spareKey = keyFileOf(() => join(FOLDER, 'hindsight.db')).read();
   await withHindsight(terminal, flags, dryRun ? 'preview' : 'create', async ({ runtime }) => {
     const result = await terminal.withProgress('records', ({ setTotal, advance }) => {
       setTotal(survey.records);
-      return restore(runtime.store, survey, { dryRun, onRecords: advance });
+      return restore(runtime.store, survey, { dryRun, onRecords: advance, keys: runtime.keys, spareKey });
     });
     const { records, written, unchanged, erased, conflicts } = result;
     terminal.result(flags, { dryRun, ...result }, [
       `${records} records: ${written} written, ${unchanged} there already, ${erased} of people since erased.`,
       ...(dryRun ? [DRY_RUN] : []),
     ]);
+    const { refusal } = await runtime.keys.state();
+    if (refusal && !dryRun) terminal.warn(`warning: the records can be read, but not added to. ${refusal.message}`);
     if (conflicts) {
       terminal.problem(
         `${conflicts} memories were left out: the store has others under their ids. Use an empty store.`,
@@ -115,7 +121,8 @@ async function fromCases(terminal: Terminal, file: string, flags: Flags): Promis
     if (problems.length > 0) return stop(terminal, flags, checked, problems, 'Nothing was stored.');
 
     // The secret signs the outcomes of runs, and keys the tokens of redacted numbers.
-    await requireSecret(runtime, flags.tenant);
+    if (!dryRun) await requireSecret(runtime, flags.tenant);
+    await runtime.keys.whenReady(dryRun ? 'read' : 'write', () => undefined);
     const { adverse: adverseOutcomes, good: goodOutcomes, open: openOutcomes, allowFacts, links, amountFact } = flags;
     const flagged = { adverseOutcomes, goodOutcomes, openOutcomes, allowFacts, links, amountFact };
     if (!dryRun) await saveImportSettings(runtime, scope, flagged, survey.cases > 0);
