@@ -61,7 +61,7 @@ export async function replay<T>(
   checkKeys('audit.replay', query, ['tenantId', 'runId', 'attempt']);
   checkFunction('The executor', executor);
   optional('finalize', finalize, checkFunction);
-  const recorded = await explain(sweepingAsItReads(runtime, query), query);
+  const recorded = await runtime.keys.whenReady('read', () => explain(sweepingAsItReads(runtime, query), query));
   const { tenantId, category, userId, runId, request = '', facts = {}, shadow } = recorded;
   const attempt = new Attempt(runtime, {
     tenantId,

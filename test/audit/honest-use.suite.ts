@@ -13,7 +13,7 @@ function machine({ database, start }: ReturnType<typeof site>) {
     method,
     (...given: unknown[]) => (line.up ? real[method](...given) : Promise.reject(new Error('connection reset'))),
   ]);
-  const primary: Store = { ...Object.fromEntries(calls), close: () => real.close() };
+  const primary: Store = { ...Object.fromEntries(calls), keySource: real.keySource, close: () => real.close() };
   const path = scratchFile();
   const hindsight = start({
     store: withFallback(primary, localStore({ path, volatile: false }), { deadlineMs: 50_000 }),
@@ -141,7 +141,7 @@ it.each(['before', 'after'])("erases an outcome's reason given in an outage, %s 
 });
 
 it('verifies after writes of an outage were refused on replay', async () => {
-  const at = site(create());
+  const at = site(create(), { secret });
   const [here, there] = [machine(at), at.start()];
   await there.decide('taken');
   here.cut();

@@ -97,7 +97,7 @@ it('reads, explains, exports and forgets without its key, and writes again after
   expect(await secretCheck()).toMatchObject({ status: 'failed', message: expect.stringContaining('rekey --lost') });
   await app(async (hindsight) => {
     await expect(pay(hindsight)).rejects.toThrow('rekey --lost');
-    expect(await hindsight.recall({ category, where: { decision: 'allow' } })).toHaveLength(3);
+    expect(await hindsight.recall({ category, where: { outcome: 'fraud' } })).toHaveLength(3);
     expect(await hindsight.audit.explain({ runId: 'ann' })).toMatchObject({ decision: 'allow', verified: false });
   });
   expect((await cli('export', 'backup.jsonl')).code).toBe(0);

@@ -13,7 +13,7 @@ export const sound = { ok: true, problems: [] };
 /** The database as the emulator is, and as any was in 0.2.0: it neither needs a secret nor makes one. */
 export const withoutKey = (database: Database): Database => ({
   ...database,
-  open: () => Object.assign(database.open(), { keySource: undefined }),
+  open: () => Object.assign(database.open(), { keySource: 'emulator' }),
 });
 
 /** Instances on one database, with one clock that moves a second at each reading. */

@@ -101,9 +101,11 @@ it('names the facts that it keeps, and warns when no row has an outcome', async 
   expect([mapped.out, mapped.err]).toEqual([expect.stringContaining(': annual_income, debts\n'), '']);
 });
 
+const OWN_KEY = { secret: [] };
+
 it('never publishes the private memories of a CSV export', async () => {
   const { run, path, store } = workspace();
-  await using(store, (h) => h.retain({ category: 'chat', userId: 'u1', text: 'A private matter' }));
+  await using(store, (h) => h.retain({ category: 'chat', userId: 'u1', text: 'A private matter' }), OWN_KEY);
   await run('export', path('all.csv'));
   const { json } = await run('import', path('all.csv'), '--category', 'chat');
   expect([json.added, json.badRows[0].message]).toEqual([0, expect.stringContaining('private to a user')]);
@@ -129,7 +131,7 @@ async function filledBefore(store: string, cases: Case[]): Promise<void> {
   }));
   // A schema keeps text as it is given, as that release did.
   const categories = { credit: { facts: z.record(z.string(), z.any()) } };
-  await using(store, (h) => Promise.all(notes.map((note) => h.retain(note))), { categories });
+  await using(store, (h) => Promise.all(notes.map((note) => h.retain(note))), { categories, ...OWN_KEY });
 }
 
 it.each<[string, string, Case[], Facts]>([
@@ -191,7 +193,7 @@ it.each(['this release', 'an older one'])('corrects an import that %s made of ro
   const flags = ['--outcome', 'result', '--exclude-facts', 'sex,customer'];
   expect(await imported(...flags)).toMatchObject({ added: 0, replaced: 2, erased: 1 });
   expect(await imported(...flags)).toMatchObject({ added: 0, unchanged: 2, erased: 1 });
-  const found = await using(store, (h) => h.recall({ category: 'credit', where: { outcome: 'defaulted' } }));
+  const found = await using(store, (h) => h.recall({ category: 'credit', where: { outcome: 'defaulted' } }), OWN_KEY);
   expect(found.map(({ facts, subjectId }) => [facts, subjectId])).toEqual([[{ loan: 'L2', amount: 6 }, 'bob']]);
   expect(await imported(...flags, '--id', 'loan', '--subject', 'customer')).toMatchObject({
     added: 0,

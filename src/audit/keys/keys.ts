@@ -77,6 +77,8 @@ export class StoreKeys implements Keys {
     const { ring, secrets, refusal, survey } = this.found;
     // A token under another key would say that a known card has no history.
     if (refusal) throw refusal;
+    // A wrapper that hides what its store is could be in front of a lasting one.
+    if (secrets.length === 0 && this.store.keySource === undefined) throw noSecret();
     if (this.unreachable && !ring) {
       const reason = "The store's keyring could not be read, so a card may not be matched with its history.";
       this.emit({ type: 'degraded', part: 'secret', reason });

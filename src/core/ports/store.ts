@@ -116,8 +116,8 @@ export interface KeyFile {
 export interface Store {
   /** True when calls cross a network and need a deadline. */
   readonly remote?: boolean;
-  /** What stands in for a secret that is not given. A store in memory has nothing here, and needs none. */
-  readonly keySource?: KeyFile | 'required' | 'emulator';
+  /** What stands in for a secret that is not given. The emulator and a store in memory need none. */
+  readonly keySource?: KeyFile | 'required' | 'emulator' | 'memory';
   /** Applies all the writes, in order, or none. */
   apply(writes: readonly Write[]): Promise<Durability>;
   /** One answer for each key, tombstones included. */

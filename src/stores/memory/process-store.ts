@@ -7,6 +7,7 @@ import { RecordMap } from './record-map.js';
 export function processStore(most = Number.POSITIVE_INFINITY): Store {
   const map = new RecordMap();
   return storeOn({
+    keySource: 'memory',
     apply: async (writes: readonly Write[]): Promise<Durability> => {
       map.apply(writes);
       if (map.records.size > most) {

@@ -43,9 +43,11 @@ it.each<[string, string, (sound: Buffer) => Buffer]>([
   expect(readFileSync(path).equals(bytes)).toBe(true);
 });
 
-it('makes the file and its journal readable by their owner alone', async () => {
+it('makes the file, its journal and its key readable by their owner alone', async () => {
   const folder = scratchFolder();
   await open({ store: join(folder, 'm.db') }).retain(note);
-  const modes = readdirSync(folder).map((name) => [name, statSync(join(folder, name)).mode & 0o777]);
-  expect(Object.fromEntries(modes)).toEqual({ 'm.db': 0o600, 'm.db-shm': 0o600, 'm.db-wal': 0o600 });
+  const modes = readdirSync(folder)
+    .filter((name) => name !== '.gitignore')
+    .map((name) => [name, statSync(join(folder, name)).mode & 0o777]);
+  expect(Object.fromEntries(modes)).toEqual({ 'm.db': 0o600, 'm.db-shm': 0o600, 'm.db-wal': 0o600, 'm.db.key': 0o600 });
 });
