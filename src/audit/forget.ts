@@ -1,4 +1,5 @@
 import { checkTenant } from '../core/domain/scope.js';
+import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkKeys, optional } from '../core/input/arguments.js';
 import type { Erasure, ErasureResult, Store } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
@@ -25,8 +26,16 @@ export async function rulesOf(
   return { holdsTag: tag, holds: await holdsIn(store, tag), keepDays: Object.fromEntries(periods) };
 }
 
-export async function forget(runtime: Runtime, person: Person & { dryRun?: boolean }): Promise<ErasureResult> {
-  checkKeys('forget', person, ['tenantId', 'userId', 'subjectId', 'dryRun']);
+export async function forget(
+  runtime: Runtime,
+  person: Person & { category?: string; dryRun?: boolean },
+): Promise<ErasureResult> {
+  checkKeys('forget', person, ['tenantId', 'userId', 'subjectId', 'caseId', 'category', 'dryRun']);
+  if (person.category !== undefined)
+    throw new HindsightError(
+      'invalid_argument',
+      'A person is erased in every category. Leave category out, or name a caseId.',
+    );
   const owner = ownerOf(person);
   const tenantId = checkTenant(person.tenantId);
   const dryRun = optional('dryRun', person.dryRun, checkBoolean);

@@ -64,6 +64,8 @@ test('every route answers as its document says, and the record has the context t
   expect((await ok('recall', { category, userId: 'u', request: 'xylophone' })).memories).toMatchObject([
     { id, trust: 'person' },
   ]);
+  expect(await ok('forget', { userId: 'u', dryRun: true })).toMatchObject({ erased: 1 });
+  expect(await ok('forget', { caseId: 'L-1' })).toMatchObject({ erased: 1 });
   expect([...asked].sort()).toEqual(Object.keys(document.paths).sort());
 });
 
