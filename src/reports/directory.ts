@@ -11,6 +11,8 @@ import { latestIncidents } from './incidents.js';
 
 /** Release 0.1.0 kept no list of tenants, so theirs are looked for among this many records. */
 const SAMPLE = { remote: 200, local: 2000 };
+/** Few enough that a page of the largest records fits a small heap. */
+const PAGE = 50;
 const LATEST = 50;
 const KEEP_MS = 60_000;
 const MOST_TENANTS = 1000;
@@ -26,6 +28,18 @@ function placesIn(records: readonly StoredRecord[]): Place[] {
     .map(({ tenantId, category, policyVersion }) => ({ tenantId, category, policyVersion }));
 }
 
+async function sampleOf(store: Store): Promise<Place[]> {
+  const places: Place[] = [];
+  let after: string | undefined;
+  for (let left = isRemote(store) ? SAMPLE.remote : SAMPLE.local; left > 0; left -= PAGE) {
+    const page = await store.scan({ after, limit: PAGE });
+    places.push(...placesIn(page));
+    if (page.length < PAGE) break;
+    after = page.at(-1)?.key;
+  }
+  return places;
+}
+
 /** A page can do without names. Its own reads tell of the outage. */
 function noneInOutage(error: unknown): never[] {
   if (hasCode(error, 'store_unavailable', 'store_misconfigured')) return [];
@@ -39,7 +53,7 @@ export class Directory {
 
   async tenants(store: Store): Promise<string[]> {
     const found = await Promise.all([
-      this.kept('sample', () => store.scan({ limit: isRemote(store) ? SAMPLE.remote : SAMPLE.local })),
+      this.kept('sample', () => sampleOf(store)),
       store
         .list({ tag: TENANTS, limit: MOST_TENANTS, order: 'newest' })
         .then((records) => records.filter(isLive).map(bodyOf<Place>)),
@@ -69,12 +83,14 @@ export class Directory {
   /** Those of a category's latest memories, the latest first. */
   async policies(store: Store, tenantId: string, category: string): Promise<(string | undefined)[]> {
     const tag = memoriesTag(tenantId, category);
-    const places = await this.kept(tag, () => store.list({ tag, limit: LATEST, order: 'newest' })).catch(noneInOutage);
+    const places = await this.kept(tag, () => store.list({ tag, limit: LATEST, order: 'newest' }).then(placesIn)).catch(
+      noneInOutage,
+    );
     return [...new Set(places.map(({ policyVersion }) => policyVersion))];
   }
 
-  private async kept(name: string, read: () => Promise<StoredRecord[]>): Promise<Place[]> {
-    const places = this.places.get(name) ?? placesIn(await read());
+  private async kept(name: string, read: () => Promise<Place[]>): Promise<Place[]> {
+    const places = this.places.get(name) ?? (await read());
     if (places.length > 0 && !this.places.has(name)) this.places.set(name, places);
     return places;
   }

@@ -92,7 +92,7 @@ export class Attempt {
     this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();
     this.named = options.runId !== undefined;
     this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
-    this.transcript = new Transcript(options, this.clean, this.report);
+    this.transcript = new Transcript(options, this.clean);
     this.case = {
       ...common,
       request: redactedText('request', options.request, this.clean),

@@ -1,7 +1,6 @@
 import { hasFacts, type Turn } from '../core/domain/memory.js';
 import { invalid } from '../core/input/arguments.js';
-import { cutTo, LIMITS } from '../core/input/limits.js';
-import type { OnDegraded } from '../core/ports/store.js';
+import { cutTo, LIMITS, overLimit } from '../core/input/limits.js';
 import { digest } from '../core/records/digest.js';
 import type { Redactor } from '../core/runtime.js';
 import type { HindsightFlowOptions } from './types.js';
@@ -10,18 +9,20 @@ import type { HindsightFlowOptions } from './types.js';
 const CONTEXT = /<hindsight>(?:\n|\\n).*?(?:<\/hindsight>|$)/gs;
 const LEFT_OUT = '(past cases, which are not copied here)';
 const ROLES = ['system', 'user', 'model', 'tool'];
+const TURN = '{ role, text }, with the role system, user, model or tool';
+const MOST_ATTACHMENTS = 1000;
 
-/** Release 0.1.0 ignored options of these names, so one of another shape is reported, and fails no run. */
 function listOf<T>(
   name: string,
-  value: unknown,
+  list: readonly T[] | undefined,
   fits: (each: T) => boolean,
   expected: string,
-  report: OnDegraded,
-): T[] {
-  if (Array.isArray(value) && value.every(fits)) return value;
-  if (value != null) report({ part: name, reason: `${name} was left out. It must be a list of ${expected}.` });
-  return [];
+): readonly T[] {
+  if (list === undefined) return [];
+  if (!Array.isArray(list)) throw invalid(name, 'an array', list);
+  const wrong = list.findIndex((each) => !fits(each));
+  if (wrong >= 0) throw invalid(`${name}[${wrong}]`, expected, list[wrong]);
+  return list;
 }
 
 function isTurn(turn: Turn): boolean {
@@ -41,10 +42,10 @@ export class Transcript {
   constructor(
     { history, attachments, facts }: HindsightFlowOptions,
     private readonly redact: Redactor,
-    report: OnDegraded,
   ) {
-    const all = listOf('history', history, isTurn, '{ role, text }, with the role system, user, model or tool', report);
-    const files = listOf('attachments', attachments, (each: string) => typeof each === 'string', 'strings', report);
+    const all = listOf('history', history, isTurn, TURN);
+    const files = listOf('attachments', attachments, (each: string) => typeof each === 'string', 'a string');
+    if (files.length > MOST_ATTACHMENTS) throw overLimit('attachments', `${MOST_ATTACHMENTS} files`, 'Pass fewer.');
     this.left = Math.max(0, all.length - LIMITS.turns);
     this.turns = all.slice(this.left).map((turn) => this.kept(turn));
     this.earlier = this.turns.filter(({ role }) => role === 'user').map(({ text }) => text);
@@ -55,7 +56,7 @@ export class Transcript {
 
   /** A turn from during the run, such as a tool's result. */
   add(turn: Turn): void {
-    if (!isTurn(turn)) throw invalid('The turn', '{ role, text }', turn);
+    if (!isTurn(turn)) throw invalid('The turn', TURN, turn);
     if (turn.role === 'tool') this.toolResults = digest(this.toolResults, this.hashed(turn.text));
     if (this.turns.push(this.kept(turn)) > LIMITS.turns) this.left += this.turns.splice(0, 1).length;
   }

@@ -49,7 +49,7 @@ export async function* memoriesAsCsv(
   onRows: (count: number) => void,
 ): AsyncGenerator<string> {
   async function* pages(): AsyncGenerator<Memory[]> {
-    for await (const page of pagesOf(whole(store), { tag, limit: 200, order: 'oldest' })) {
+    for await (const page of pagesOf(whole(store), { tag, limit: 50, order: 'oldest' })) {
       yield page.filter(isLive).map((record) => memoryOf(record));
     }
   }

@@ -224,9 +224,14 @@ it.each([
   expect(await hindsight.recall({ category: 'chat', where: { kind: 'note' } })).toMatchObject([{ text: left }]);
 });
 
-it('runs with a history of another shape, and says that it was left out', async () => {
-  const { degraded } = await chat().say('Hello', '', { history: [{ role: 'user', content: [] }], attachments: null });
-  expect(degraded).toMatchObject([{ part: 'history' }]);
+it.each([
+  [{ history: [{ role: 'user', content: [] }] }, /^history\[0\] must be \{ role, text \}/],
+  [{ history: new Array(1e9) }, /^history\[0\] must be/],
+  [{ history: 'Hello' }, /^history must be an array/],
+  [{ attachments: ['a.pdf', 7] }, /^attachments\[1\] must be a string/],
+  [{ attachments: Array(1001).fill('a.pdf') }, /over the limit of 1000 files/],
+])('refuses a history or attachments of another shape (%#)', async (options, message) => {
+  await expect(chat().say('Hello', '', options)).rejects.toThrow(message);
 });
 
 it.each([undefined, topicEmbedder()])(

@@ -76,7 +76,7 @@ test('open briefings are limited by their bytes, and a decision makes room', asy
   expect(await brief()).toMatchObject({ status: 200 });
 });
 
-test('large notes are taken in a burst, refused in a recall of too many, and exported whole', async () => {
+test('large notes are taken in a burst, refused in a recall of too many, shown and exported', async () => {
   const { store } = workspace();
   const post = await server(store);
   const retain = (n: number) => post('v1/retain', { category, text: long(390, n) }).then(({ status }) => status);
@@ -90,6 +90,11 @@ test('large notes are taken in a burst, refused in a recall of too many, and exp
   expect((await post('mcp', toolCall('recall', query(40)))).result.content[0].text).toMatch(/4 MiB/);
   expect((await post('mcp', toolCall('recall', query(10)))).result.structuredContent.memories).toHaveLength(10);
 
+  const pages = command('dashboard', '--port', '0', '--json', '--store', store);
+  const { url } = JSON.parse((await once(pages.stdout, 'data'))[0]);
+  for (const view of ['', 'memories', 'memories?q=loan']) expect((await fetch(url + view)).status, view).toBe(200);
+
+  expect(await finished('export', `${store}.csv`, '--store', store)).toMatchObject({ code: 0 });
   expect(await finished('export', `${store}.jsonl`, '--store', store)).toMatchObject({ code: 0 });
   expect(await finished('import', `${store}.jsonl`, '--store', `${store}.copy`)).toMatchObject({ code: 0 });
 });
