@@ -110,6 +110,8 @@ export class Attempt {
     this.limit = checkLimit(options.limit);
     this.until = optional('asOf', options.asOf, checkTime);
     this.readOnly = optional('readOnly', options.readOnly, checkBoolean) || writesAreOff();
+    const { tenantId, userId, subjectId, caseId } = common;
+    if (!this.readOnly) runtime.checkNewIds({ tenantId, userId, subjectId, caseId, runId: options.runId });
     this.at = optional('at', options.at, checkTime);
     if (this.at !== undefined && this.at > runtime.now() + DAY_MS)
       throw new HindsightError(
