@@ -147,7 +147,7 @@ function apiOf(options: ApiOptions, runs: TwoSteps): Hono<Env> {
       c,
       404,
       'not_found',
-      'There is no such route. See /openapi.json. retain, record_outcome, briefing and decision need --write.',
+      'There is no such route. See /openapi.json. retain, record_outcome, forget, briefing and decision need --write.',
     ),
   );
   app.onError((error, c) => {
