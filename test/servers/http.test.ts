@@ -70,7 +70,7 @@ test('every route answers as its document says, and the record has the context t
 });
 
 test('bad input, a foreign site, a large body and a high rate are each refused with their cause', async () => {
-  const { call, url } = await server('--rate', '8');
+  const { call, url } = await server('--write', '--rate', '8');
   const refusal = async (...given) => {
     const { status, error } = await call(...given);
     return `${status} ${error.message}`;

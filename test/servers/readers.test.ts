@@ -77,7 +77,7 @@ test('any value in any argument of any route is served or refused, and never fai
     response: '',
   };
   const fields = Object.entries(document.paths).flatMap(([path, { post }]) => {
-    const { properties, required } = post.requestBody.content['application/json'].schema;
+    const { properties, required = [] } = post.requestBody.content['application/json'].schema;
     const least = Object.fromEntries(required.map((name) => [name, valid[name]]));
     return Object.keys(properties).map((name) => ({ route: path.slice('/v1/'.length), least, name }));
   });
