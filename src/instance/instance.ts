@@ -196,6 +196,8 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       return setAside > 0 ? { pending, setAside } : { pending };
     },
     close: async (): Promise<void> => {
+      const waiting = runtime.keys.waiting();
+      if (waiting) await waiting;
       runtime.embeddings?.close();
       runtime.extraction?.close();
       fitsOf(runtime).close();

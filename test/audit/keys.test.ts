@@ -101,7 +101,7 @@ it('reads, explains, exports and forgets without its key, and writes again after
     expect(await hindsight.audit.explain({ runId: 'ann' })).toMatchObject({ decision: 'allow', verified: false });
   });
   expect((await cli('export', 'backup.jsonl')).code).toBe(0);
-  const forgotten = await cli('forget', '--subject', 'bob', '--yes', '--json');
+  const forgotten = await cli('forget', '--subject', 'bob', '--without-config', '--json');
   expect(forgotten.json).toMatchObject({ erased: 1 });
   expect(existsSync(KEY)).toBe(false);
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type HindsightError, hasCode } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import type { KeyAccess, KeyState, Keys, Trust } from '../../core/ports/keys.js';
@@ -146,6 +147,7 @@ export class StoreKeys implements Keys {
       // Without its secret, the archive is copied as it is: it can be read, and written to once the secret is there.
       if (!opens) return false;
       if (found.refusal) throw found.refusal;
+      if (!record && !signed && seen.tokens.length + seen.seals.length === 0) return false;
       const ours = found.ring ?? this.newRing(found, theirs?.secrets[0]);
       if (!ours) return false;
       const isBare = !found.ring && !found.survey?.tokens.length && !found.survey?.seals.length;
@@ -162,6 +164,10 @@ export class StoreKeys implements Keys {
       this.checked = undefined;
       return changed;
     });
+  }
+
+  waiting(): Promise<unknown> | undefined {
+    return this.checks.size > 0 ? Promise.allSettled(this.checks.values()).then(() => nextTurn()) : undefined;
   }
 
   private inTurn<T>(work: () => Promise<T>): Promise<T> {

@@ -29,6 +29,8 @@ export interface KeyState {
 export interface Keys {
   /** Does the work once the secret is checked: at once where it has been, and unchecked while the store is down. */
   whenReady<T>(access: KeyAccess, work: () => T): T | Promise<Awaited<T>>;
+  /** Where calls are waiting for the check: settles once they have begun. */
+  waiting(): Promise<unknown> | undefined;
   signer(access: KeyAccess): string | undefined | Promise<string | undefined>;
   /** The one token that the store knows a value by. Call it inside `whenReady`. */
   token(make: (key: string) => string): string;
