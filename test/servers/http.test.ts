@@ -80,8 +80,8 @@ test('bad input, a foreign site, a large body and a high rate are each refused w
   expect(await refusal('briefing', { category: '', request: 'a' })).toMatch(/^400 category/);
   expect(
     await refusal('briefing', `{"category":"c","request":"a","metadata":{"a":${'['.repeat(9e4)}${']'.repeat(9e4)}}}`),
-  ).toMatch(/^400 metadata/);
-  expect(await refusal('retain', { category, text: 'a' })).toMatch(/^404 .*--write/);
+  ).toMatch(/^400 The request is over the limit/);
+  expect(await refusal('none', { category })).toMatch(/^404 .*--write/);
   expect(await refusal('recall', {}, { 'content-type': 'text/plain' })).toMatch(/^415/);
   expect(await refusal('recall', {}, { origin: 'https://other.example' })).toMatch(/^403/);
   expect(await statusUnder('other.example', `${url}openapi.json`)).toBe(403);
