@@ -9,6 +9,7 @@ import type { DeclaredBy, GivenFacts, NoOthers, RunFacts } from '../instance/typ
 import { readDecision } from '../run/read-decision.js';
 import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun, RecordsTurns } from '../run/types.js';
 import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
+import { shareFlowRun } from './flow-run.js';
 import { instanceOf, pluginOptions } from './instance.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
 
@@ -170,17 +171,19 @@ export function defineHindsightFlow<
     const input = await parsed(inputSchema, sent);
     const given = caseOf(config as CaseOf<typeof input>, input);
     let previous: PreparedRun['previous'];
+    const runOptions = {
+      ...given,
+      ...horizonOf(given),
+      ...scopeOf(actionContext, { ...given, category, shared }, options),
+      subjectId: given.subjectId ?? activeRun()?.subjectId,
+      readOnly: isReadOnly(actionContext, options, given.readOnly),
+      signal: signalOf(abortSignal),
+    };
     const run = await instanceOf(options).run(
-      {
-        ...given,
-        ...horizonOf(given),
-        ...scopeOf(actionContext, { ...given, category, shared }, options),
-        subjectId: given.subjectId ?? activeRun()?.subjectId,
-        readOnly: isReadOnly(actionContext, options, given.readOnly),
-        signal: signalOf(abortSignal),
-      },
+      runOptions,
       async (context, prepared) => {
         previous = prepared.previous;
+        shareFlowRun({ options: runOptions, context, run: prepared });
         const facts = prepared.facts as FlowFacts<Instance, Name, Category>;
         const result = await handler(input, {
           ...prepared,

@@ -11,13 +11,14 @@ import type { DeclaredBy, GivenFacts } from '../instance/typed.js';
 import { readDecision } from '../run/read-decision.js';
 import type { Finalized, PreparedRun, RecordsTurns } from '../run/types.js';
 import { contextOf, horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
+import { flowRunFor } from './flow-run.js';
 import { idOfInstance, instanceOf, instanceWithId } from './instance.js';
 import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './memory-options.js';
 import { mediaIn, requestIn, turnsIn, withContext } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
 import { awaitsTools, Pause, pausedRunIn } from './pause.js';
 import { withResults } from './private-results.js';
-import { receiptOf, withCustom } from './receipt.js';
+import { openReceipt, receiptOf, withCustom } from './receipt.js';
 import { ROUTED_MODEL, routed } from './routed.js';
 import { type Scrub, scrubbedRequest } from './scrubbed.js';
 import { Turns } from './turns.js';
@@ -56,11 +57,10 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
       const signal = signalOf(ctx.abortSignal);
       let previous: PreparedRun['previous'];
 
-      const execute = async (context: string, run: PreparedRun & RecordsTurns): Promise<GenerateResponseData> => {
+      const generate = async (context: string, run: PreparedRun & RecordsTurns): Promise<GenerateResponseData> => {
         const turns = isRouted(envelope.request) ? undefined : new Turns();
         const { scrub } = runtimeBehind(hindsight).category(options.category);
         current = { context, scrub, turns, run, recorded: 0 };
-        previous = run.previous;
         let response: GenerateResponseData | undefined;
         try {
           response = await next(envelope, { ...ctx, abortSignal: signal });
@@ -69,6 +69,12 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
           const call = turns?.sum(await modelOf(envelope.request), response !== undefined);
           if (call) run.recordCall(call);
         }
+        return response;
+      };
+
+      const execute: typeof generate = async (context, run): Promise<GenerateResponseData> => {
+        previous = run.previous;
+        const response = await generate(context, run);
         if (!awaitsTools(response)) return response;
         throw new Pause(
           response,
@@ -78,22 +84,29 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
         );
       };
 
+      const runOptions = {
+        ...options,
+        ...horizonOf(options),
+        ...scopeOf(caller, config as MemoryOptions, pluginConfig),
+        request,
+        history: turnsIn(withResults(messages)).before,
+        attachments: [...mediaIn(messages), ...(docs ?? []).map(({ content }) => JSON.stringify(content))],
+        signal,
+        subjectId: options.subjectId ?? activeRun()?.subjectId,
+        runId: options.runId ?? pausedRunIn(messages, request),
+        readOnly: isReadOnly(caller, pluginConfig, options.readOnly),
+      };
+      const flow = flowRunFor(runtimeBehind(hindsight), runOptions);
+      if (flow) {
+        const briefed = messages.some(({ content }) => content.some(({ text }) => text?.includes(flow.context)));
+        const response = await generate(briefed ? '' : flow.context, flow.run);
+        const recalled = flow.run.memories.map(({ id }) => id);
+        return withCustom(response, { hindsight: openReceipt(flow.run.runId, recalled) });
+      }
+
       try {
-        const run = await hindsight.run(
-          {
-            ...options,
-            ...horizonOf(options),
-            ...scopeOf(caller, config as MemoryOptions, pluginConfig),
-            request,
-            history: turnsIn(withResults(messages)).before,
-            attachments: [...mediaIn(messages), ...(docs ?? []).map(({ content }) => JSON.stringify(content))],
-            signal,
-            subjectId: options.subjectId ?? activeRun()?.subjectId,
-            runId: options.runId ?? pausedRunIn(messages, request),
-            readOnly: isReadOnly(caller, pluginConfig, options.readOnly),
-          },
-          execute,
-          (response) => finalized(response, envelope.request, fields),
+        const run = await hindsight.run(runOptions, execute, (response) =>
+          finalized(response, envelope.request, fields),
         );
         return withCustom(run.result, { hindsight: receiptOf(run, previous) });
       } catch (error) {

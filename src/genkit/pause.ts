@@ -1,6 +1,6 @@
 import type { GenerateResponseData, MessageData } from 'genkit';
 import { digest } from '../core/records/digest.js';
-import { type Receipt, withCustom } from './receipt.js';
+import { openReceipt, withCustom } from './receipt.js';
 
 /** Ends an attempt that has no answer yet, so that it leaves a decision record and no memory. */
 export class Pause extends Error {
@@ -12,10 +12,9 @@ export class Pause extends Error {
     const message = response.message as MessageData;
     // The message is all that comes back with the call that resumes.
     const metadata = { ...message.metadata, hindsight: { runId, request: digest(runId, request) } };
-    const reflection = { issues: [], improvements: [], needsReview: false };
     this.#response = withCustom(
       { ...response, message: { ...message, metadata } },
-      { hindsight: { runId, reflection, stored: 'none', degraded: [], recalled } satisfies Receipt },
+      { hindsight: openReceipt(runId, recalled) },
     );
   }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { GenerateRequest, Genkit, MessageData, Part } from 'genkit';
-import { LRUCache } from 'lru-cache';
 import { noteBriefing, withoutBriefings } from '../run/private-errors.js';
+import { toolResults } from '../run/tool-results.js';
 
 /**
  * A tool's result goes into the chat's history, and from there to clients and sessions. So a tool that tells of other
@@ -9,19 +9,11 @@ import { noteBriefing, withoutBriefings } from '../run/private-errors.js';
  */
 const NOT_KEPT = 'This result is not kept in the chat. Call the tool again if you need it.';
 
-/** By their tickets, as JSON, for as long as a tool loop may take. */
-const results = new LRUCache<string, string>({
-  maxSize: 16_000_000,
-  sizeCalculation: (json: string, ticket: string): number => json.length + ticket.length,
-  ttl: 600_000,
-  ttlAutopurge: true,
-});
-
 /** `call` is the tool's second argument. Only a model's call has `metadata`: your own code gets the result itself. */
 export function forModelAlone<T>(result: T, call: object): T | string {
   if (!('metadata' in call)) return result;
   const [ticket, json] = [`${NOT_KEPT} ${randomUUID()}`, JSON.stringify(result)];
-  results.set(ticket, json);
+  toolResults.set(ticket, json);
   noteBriefing(json);
   return ticket;
 }
@@ -39,7 +31,7 @@ export function withResults(messages: MessageData[]): MessageData[] {
     const content = message.content.map((part): Part => {
       const ticket = ticketIn(part);
       if (!ticket || !part.toolResponse) return part;
-      const json = at > asked ? results.get(ticket) : undefined;
+      const json = at > asked ? toolResults.get(ticket) : undefined;
       return { ...part, toolResponse: { ...part.toolResponse, output: json ? JSON.parse(json) : NOT_KEPT } };
     });
     return { ...message, content };
@@ -56,7 +48,7 @@ async function askWithResults(model: Model, request: GenerateRequest, options?: 
   } catch (error) {
     throw withoutBriefings(
       error,
-      tickets.flatMap((ticket) => results.get(ticket) ?? []),
+      tickets.flatMap((ticket) => toolResults.get(ticket) ?? []),
     );
   }
 }

@@ -30,6 +30,12 @@ export function receiptOf(run: HindsightFlowResult<unknown>, previous?: { id: st
   return { runId, reflection, stored, degraded, recalled, ...(previous?.decision && { previous: previous.id }) };
 }
 
+/** Of a run that has not ended, and so has stored nothing yet. */
+export function openReceipt(runId: string, recalled: string[]): Receipt {
+  const reflection = { issues: [], improvements: [], needsReview: false };
+  return { runId, reflection, stored: 'none', degraded: [], recalled };
+}
+
 /** `custom` is the one field of a response that Genkit hands on and keeps out of the history. */
 export function withCustom(response: GenerateResponseData, fields: object): GenerateResponseData {
   const { custom = {} } = response;

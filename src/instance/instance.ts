@@ -39,6 +39,7 @@ import { monitor } from '../monitoring/monitor.js';
 import type { Monitoring, MonitorQuery } from '../monitoring/report.js';
 import { type ReviewPage, type ReviewQuery, reviewQueue } from '../reports/review-queue.js';
 import { type Stats, type StatsQuery, stats } from '../reports/stats.js';
+import { toolResults } from '../run/tool-results.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../run/types.js';
 import { run } from '../run/wrapper.js';
 import { type Audit, auditOn } from './audit.js';
@@ -125,6 +126,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
   const clearCaches = (): void => {
     runtime.embeddings?.clear();
     reflector.clear();
+    toolResults.clear();
     fitsOf(runtime).clear();
     forgetLedgerEntries(runtime.store);
   };

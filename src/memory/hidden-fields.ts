@@ -1,5 +1,6 @@
 import { LIMITS } from '../core/input/limits.js';
 import { endOf, valueEnds } from './field-values.js';
+import { withoutColumns, withoutElements } from './hidden-markup.js';
 
 /** Whether a field is hidden, by its path: the names of the objects around it, and then its own. */
 export interface Hidden {
@@ -63,9 +64,12 @@ function blockEnd(text: string, at: number, indent: number): number | undefined 
 
 /**
  * The text without its hidden fields: members of JSON at any depth, also inside a JSON string, and `name: value` or
- * `name=value`. Valid JSON stays valid, and the rest of the text stays as it was.
+ * `name=value`, XML elements and tables' columns. Valid JSON stays valid, and the rest of the text stays as it was.
  */
-export function withoutFields(text: string, hidden: Hidden, outer: readonly string[] = []): string {
+export function withoutFields(whole: string, hidden: Hidden, outer: readonly string[] = []): string {
+  const isHidden = (path: readonly string[]): boolean =>
+    hidden.isExcluded([...outer, ...path]) || hidden.isProtected([...outer, ...path]);
+  const text = withoutColumns(withoutElements(whole, isHidden), isHidden);
   if (!/[:=]/.test(text)) return text;
   const [tokens, valueEnd] = [new RegExp(TOKEN), valueEnds(text)];
   const kept: string[] = [];

@@ -1,14 +1,20 @@
 import { z } from 'zod';
 import type { Note, Scope } from '../core/domain/memory.js';
+import { currentOutcome, type Told } from '../core/domain/outcome.js';
 import type { CheckedScope } from '../core/domain/scope.js';
 import { checkScope, memoryKey } from '../core/domain/scope.js';
+import { labelMeaning } from '../core/domain/vocabulary.js';
 import { HindsightError } from '../core/errors.js';
 import { LIMITS } from '../core/input/limits.js';
 import { whole } from '../core/records/pages.js';
-import { isLive } from '../core/records/record.js';
+import { isLive, type StoredRecord } from '../core/records/record.js';
+import { runtimeBehind } from '../instance/instance.js';
 import { caseTag, memoryOf } from '../memory/records.js';
 import { type Caller, operation, scopeFor } from './operation.js';
 import { ABOUT, FACTS, MEMORY, METADATA, OUTCOME, result, SCOPE, STORED, text, time } from './schemas.js';
+
+/** The `by` of an agent's outcome. */
+const AGENT = /^agent(?:: |$)/;
 
 /** An agent's note must not pass for a person's word, nor take the place of one. */
 async function checkAgentsNote(
@@ -32,20 +38,43 @@ async function checkAgentsNote(
     );
 }
 
-/** A right verdict confirms a note, which would lift an agent's own words above a model's trust. */
-async function checkAgentsVerdict(
+/** An agent neither overrules a person's outcome, nor confirms a model's note, which would lift its own words' trust. */
+async function checkAgentsOutcome(
   { hindsight }: Caller,
   scope: CheckedScope,
-  { id, caseId = '' }: { id?: string; caseId?: string },
+  {
+    id,
+    caseId = '',
+    label,
+    correct,
+  }: { id?: string; caseId?: string; label?: string | null; correct?: boolean | null },
 ): Promise<void> {
   const store = whole(hindsight.store);
-  const records = await (id === undefined
+  const found = await (id === undefined
     ? store.list({ tag: caseTag(scope, caseId), limit: LIMITS.recall, order: 'newest' })
     : store.get([memoryKey(scope, id)]));
-  if (records.filter(isLive).some((record) => record.audit === undefined && memoryOf(record).trust === 'model'))
+  const records = found.filter(isLive);
+  if (correct && records.some((record) => record.audit === undefined && memoryOf(record).trust === 'model'))
     throw new HindsightError(
       'invalid_argument',
       "An agent cannot confirm a model's note. Give a label alone, or a run's id.",
+    );
+  const { category } = scope;
+  const overrules = ({ events = [] }: StoredRecord): boolean => {
+    const byPeople = events.map(({ body }) => JSON.parse(body) as Told).filter(({ by }) => !AGENT.test(by ?? ''));
+    const told = currentOutcome(byPeople);
+    // News such as "late" is there to be followed by an ending.
+    const ended =
+      told?.label !== undefined && labelMeaning(runtimeBehind(hindsight).category(category), told.label) !== 'open';
+    return (
+      (ended && label !== undefined && label !== told.label) ||
+      (told?.correct !== undefined && correct !== undefined && correct !== told.correct)
+    );
+  };
+  if (records.some(overrules))
+    throw new HindsightError(
+      'conflict',
+      'An agent cannot change an outcome that a person or a program recorded. Ask a person to record the new one.',
     );
 }
 
@@ -108,8 +137,7 @@ export const recordOutcome = operation({
   }),
   output: result({ ids: z.array(z.string()), stored: STORED }),
   async run(caller, outcome): Promise<object> {
-    if (caller.agent && outcome.correct)
-      await checkAgentsVerdict(caller, checkScope(scopeFor(caller, outcome)), outcome);
+    if (caller.agent) await checkAgentsOutcome(caller, checkScope(scopeFor(caller, outcome)), outcome);
     const by = caller.agent ? ['agent', outcome.by].filter(Boolean).join(': ') : outcome.by;
     return caller.hindsight.recordOutcome({ ...outcome, ...scopeFor(caller, outcome), by });
   },

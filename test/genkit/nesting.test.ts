@@ -1,5 +1,5 @@
 import { createHindsight } from 'genkitx-hindsight';
-import { defineHindsightFlow, hindsightRetriever, memory } from 'genkitx-hindsight/genkit';
+import { defineHindsightFlow, hindsightOf, hindsightRetriever, memory } from 'genkitx-hindsight/genkit';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { describe, expect, it } from 'vitest';
 import { CREDIT, LOAN, setUp, textOf } from './set-up.js';
@@ -52,4 +52,30 @@ it("remembers in the instance of the flow, where that is not the plugin's", asyn
 it('refuses a misspelt field from identify, which would merge tenants', async () => {
   const { ai } = setUp(undefined, { plugin: { identify: () => ({ tenantID: 'acme' }) } });
   await expect(ai.generate({ prompt: LOAN, use: [memory(CREDIT)] })).rejects.toThrow('"tenantID"');
+});
+
+describe('memory inside defineHindsightFlow', () => {
+  it.each([true, false])("joins the flow's run, and briefs once (the handler passes context: %s)", async (passes) => {
+    const { ai, model, precedent, records } = setUp();
+    await precedent();
+    const flow = defineHindsightFlow(ai, { name: 'credit', shared: true }, async (request, { context }) => {
+      const system = passes ? context : undefined;
+      return hindsightOf(await ai.generate({ system, prompt: `Decide: ${request}`, use: [memory(CREDIT)] })).runId;
+    });
+    const { runId, result } = await flow(LOAN);
+    expect(result).toBe(runId);
+    expect(await records()).toMatchObject([{ runId }]);
+    expect(textOf(model.requests[0].messages).match(/repaid early/g)).toHaveLength(1);
+  });
+
+  it.each([
+    ['request', 'Boat loan', {}],
+    ['caseId', LOAN, { caseId: 'other' }],
+    ['category', LOAN, { category: 'fraud' }],
+  ])('is a run of its own with another %s', async (_, prompt, options) => {
+    const { ai, records } = setUp();
+    const handler = async () => (await ai.generate({ prompt, use: [memory({ ...CREDIT, ...options })] })).text;
+    await defineHindsightFlow(ai, { name: 'credit', shared: true }, handler)(LOAN);
+    expect(await records()).toHaveLength(2);
+  });
 });

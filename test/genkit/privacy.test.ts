@@ -91,6 +91,19 @@ describe.each([
     );
   });
 
+  it('is gone after an erasure', async () => {
+    const turns = [{ tools: [...RECALL.tools, { name: 'confirm', input: {} }] }, 'Approved.'];
+    const { ai, model, precedent, hindsight } = setUp(turns);
+    await precedent(OTHERS);
+    const confirm = ai.defineInterrupt({ name: 'confirm', description: 'Asks a person' });
+    const call = { tools: [...tools, confirm], use, context };
+    const paused = await ai.generate({ ...call, prompt: 'Hello' });
+    await hindsight.forget({ subjectId: 'jane' });
+    const resume = { respond: confirm.respond(paused.interrupts[0], 'yes') };
+    await ai.generate({ ...call, messages: paused.messages, resume });
+    expect(all(model.requests[1].messages)).not.toContain('gambles');
+  });
+
   it('waits out of sight during an interrupt', async () => {
     const { ai, model, precedent } = setUp([{ tools: [...RECALL.tools, { name: 'confirm', input: {} }] }, 'Approved.']);
     await precedent(OTHERS);

@@ -30,6 +30,12 @@ it.each([
   ['A loan, age: 34 years, nurse', 'A loan, nurse'],
   ['He wrote "a\\nsex: f\\nb: 1" today', 'He wrote "a\\n\\nb: 1" today'],
   ['income=5 sex=female term=12', 'income=5 term=12'],
+  ['<applicant><sex kind="x">f<br></sex><income>5</income></applicant>', '<applicant><income>5</income></applicant>'],
+  ['<vehicle><age>5</age></vehicle>', '<vehicle><age>5</age></vehicle>'],
+  ['Decide:\nincome,Home address,term\n5,"1, High St",12\nThanks', 'Decide:\nincome,term\n5,12\nThanks'],
+  ['| sex | income |\n|---|---|\n| f | 5 |', '| income |\n|---|\n| 5 |'],
+  ['| Field | Value |\n|---|---|\n| **Age** | 34 |\n| Income | 5 |', '| Field | Value |\n|---|---|\n| Income | 5 |'],
+  ['Name, age, and more\nare asked, as ever, here', 'Name, age, and more\nare asked, as ever, here'],
   ['A married nurse asks: may I borrow?', 'A married nurse asks: may I borrow?'],
 ])('scrubs %j', (text, left) => expect(scrub(text)).toBe(left));
 

@@ -6,6 +6,7 @@ import { bundled } from '../support/bundled.js';
 
 const bin = await bundled(new URL('../../src/cli/bin.ts', import.meta.url));
 const [tenantId, category] = ['north', 'credit'];
+const categories = { boats: { adverseOutcomes: ['defaulted'], openOutcomes: ['late'] } };
 
 async function agent(...args: string[]) {
   const { store, config } = workspace();
@@ -13,9 +14,18 @@ async function agent(...args: string[]) {
     for (const userId of [undefined, 'u1', 'u2']) await decide(hindsight, userId ?? 'shared', { tenantId, userId });
     await decide(hindsight, 'south', { tenantId: 'south' });
     await hindsight.retain({ tenantId, category, userId: 'u1', id: 'said', text: 'Prefers email' });
+    for (const label of ['defaulted', 'late'])
+      await hindsight.retain({
+        tenantId,
+        category: 'boats',
+        userId: 'u3',
+        id: label,
+        text: 'Boat',
+        outcome: { label },
+      });
   });
   const client = new Client({ name: 'test', version: '1' });
-  const all = [bin, 'mcp', '--store', store, '--config', config(), '--tenant', tenantId, ...args];
+  const all = [bin, 'mcp', '--store', store, '--config', config({ categories }), '--tenant', tenantId, ...args];
   await client.connect(new StdioClientTransport({ command: process.execPath, args: all, env: process.env }));
   onTestFinished(() => client.close());
   const call = async (name: string, given: object) => {
@@ -61,4 +71,11 @@ test("with --write and --user, it writes that user's memory with a model's trust
   });
   expect(await call('record_outcome', { category, id: 'run-u2', label: 'repaid' })).toMatch(/No memory/);
   expect((await call('explain', { runId: 'run-u1' })).outcome).toMatchObject({ by: 'agent' });
+});
+
+test("it may correct its own outcome and follow news with an ending, but not change a person's ending", async () => {
+  const { call } = await agent('--write', '--user', 'u3');
+  const record = (id, label) => call('record_outcome', { category: 'boats', id, label });
+  for (const label of ['repaid', null]) expect(await record('defaulted', label)).toMatch(/cannot change an outcome/);
+  for (const label of ['repaid', 'defaulted']) expect(await record('late', label)).toMatchObject({ stored: 'primary' });
 });
