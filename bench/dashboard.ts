@@ -3,8 +3,8 @@ import { createHindsight, localStore, type Memory, type Store } from 'genkitx-hi
 import { serveDashboard } from 'genkitx-hindsight/dashboard';
 import type { Write } from '../src/core/ports/store.js';
 import { nextRevision } from '../src/core/records/revision.js';
-import { flagWrites } from '../src/learning/flags.js';
-import { outcomeWrites } from '../src/learning/verdicts.js';
+import { flagWrites } from '../src/memory/learning/flags.js';
+import { outcomeWrites } from '../src/memory/learning/verdicts.js';
 import { memoryRecord, NOTE_CLAIM } from '../src/memory/records.js';
 import { logWrites } from '../src/routing/log.js';
 import { inScratchFolder, median, millisecondsOf, printTable, race } from './measure.js';

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import { unitVector } from '../src/search/index/vectors.js';
-import { featureOf } from '../src/search/text/features.js';
+import { unitVector } from '../src/memory/search/index/vectors.js';
+import { featureOf } from '../src/memory/search/text/features.js';
 import { withoutReference } from './data.js';
 
 export const DIMENSIONS = 384;

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { createHindsight, type Facts, type Hindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
-import { rankingOf } from '../src/backtest/precision.js';
-import { qualityOf } from '../src/risk/quality.js';
+import { rankingOf } from '../src/analysis/backtest/precision.js';
+import { qualityOf } from '../src/evidence/risk/model/quality.js';
 import { fill, readCsv, seeded } from './data.js';
 import { type BenchOptions, inScratchFolder, mean, median, printTable, race } from './measure.js';
 

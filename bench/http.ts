@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { createHindsight } from 'genkitx-hindsight';
-import { serveApi } from '../src/servers/api.js';
+import { serveApi } from '../src/interfaces/servers/api.js';
 import { inScratchFolder, millisecondsOf, printTable } from './measure.js';
 
 const [CLIENTS, RUNS_EACH, TENANTS] = [50, 40, 5];

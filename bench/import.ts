@@ -6,8 +6,8 @@ import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { main } from '../src/cli/program.js';
-import { Terminal } from '../src/cli/terminal.js';
+import { main } from '../src/interfaces/cli/program.js';
+import { Terminal } from '../src/interfaces/cli/terminal.js';
 import { type BenchOptions, inScratchFolder, mean, printTable, race } from './measure.js';
 
 const PURPOSES = ['car', 'furniture', 'education', 'repairs', 'business'];
@@ -30,7 +30,7 @@ async function beside(release: string, folder: string, rows: number): Promise<vo
   let stores = 0;
   const importWith = (root: string) => (): Promise<unknown> =>
     promisify(execFile)(process.execPath, [
-      join(root, 'dist/cli/bin.js'),
+      join(root, 'dist/interfaces/cli/bin.js'),
       ...['import', file, '--category', 'credit', '--store', join(folder, `${stores++}.db`)],
     ]);
   const times = await race(3, { ours: importWith(join(import.meta.dirname, '..')), theirs: importWith(release) });

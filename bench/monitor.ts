@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { createHindsight, type Hindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
-import { describeMonitoring } from '../src/monitoring/describe.js';
+import { describeMonitoring } from '../src/analysis/monitoring/describe.js';
 import { fill, readCsv, seeded } from './data.js';
 import { CREDIT, type Loan, labelOf, noteOf } from './loans.js';
 import { type BenchOptions, inScratchFolder, median, printTable, race } from './measure.js';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Reranker } from 'genkitx-hindsight';
 import { createHindsight, type HindsightOptions } from 'genkitx-hindsight';
 import { localReranker } from 'genkitx-hindsight/embedders';
-import { STOP_WORDS } from '../src/search/text/stop-words.js';
+import { STOP_WORDS } from '../src/memory/search/text/stop-words.js';
 import { bm25 } from './bm25.js';
 import { banking77, readJsonLines } from './data.js';
 import { precomputedMiniLm } from './embeddings.js';

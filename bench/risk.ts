@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { type CategoryOptions, createHindsight, type Hindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
-import { qualityOf } from '../src/risk/quality.js';
+import { qualityOf } from '../src/evidence/risk/model/quality.js';
 import { fill } from './data.js';
 import { CREDIT, type Loan, labelOf, loansFrom, noteOf } from './loans.js';
 import { type BenchOptions, inScratchFolder, mean, median, millisecondsOf, printTable, race } from './measure.js';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { createHindsight, type Facts, type Finalized, type Hindsight } from 'genkitx-hindsight';
 import Database from 'libsql';
-import { STOP_WORDS } from '../src/search/text/stop-words.js';
+import { STOP_WORDS } from '../src/memory/search/text/stop-words.js';
 import { fill, type Texts, textsFrom } from './data.js';
 import { type BenchOptions, cpuMillisecondsOf, inScratchFolder, mean, median, printTable, race } from './measure.js';
 

@@ -42,7 +42,7 @@ const { metafile } = await build({
   entryPoints: built.map((path) => path.replace('dist/', 'src/').replace(/\.js$/, '.ts')),
   outdir: 'dist',
   outbase: 'src',
-  // As deep as src/cli/, whose code reads ../../package.json.
+  // As deep as src/interfaces/cli/, whose code reads ../../package.json.
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   // Entry points share their chunks, so that there is one default instance and one class of error.

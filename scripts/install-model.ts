@@ -4,11 +4,11 @@ import { existsSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { localEmbedder } from 'genkitx-hindsight/embedders';
-import { localReranker } from '../src/embedders/local-reranker.js';
+import { localReranker } from '../src/memory/embedders/local-reranker.js';
 
 const FOLDER = 'scripts/transformers';
 /** Only this folder imports the package, and `npm install` would prune a link in the root's node_modules. */
-const LINK = 'src/embedders/node_modules';
+const LINK = 'src/memory/embedders/node_modules';
 
 if (!existsSync(`${FOLDER}/node_modules/@huggingface/transformers`)) {
   // The CPU runtime is in the package; its install script would only fetch the GPU's.

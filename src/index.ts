@@ -1,12 +1,9 @@
-export type { Incident } from './assistants/incidents.js';
-export type { Synthesis } from './assistants/sentences.js';
+export { type BacktestReport, backtest } from './analysis/backtest/backtest.js';
+export { describeBacktest } from './analysis/backtest/describe.js';
+export type { Monitoring } from './analysis/monitoring/report.js';
 export type { DecisionRecord } from './audit/decisions.js';
 export type { Explanation } from './audit/explain.js';
 export type { Checkpoint, Verification } from './audit/verify.js';
-export { type BacktestReport, backtest } from './backtest/backtest.js';
-export { describeBacktest } from './backtest/describe.js';
-export type { Case, CaseRow } from './cases/case.js';
-export { readCases } from './cases/read-cases.js';
 export type { Link, Risk } from './core/domain/assessment.js';
 export type { CategoryOptions } from './core/domain/category.js';
 export type {
@@ -26,7 +23,10 @@ export type { HindsightEvent } from './core/events.js';
 export type { Embedder } from './core/ports/embedder.js';
 export type { Reranker } from './core/ports/reranker.js';
 export type { Store } from './core/ports/store.js';
+export type { Finalized, HindsightFlowOptions, HindsightFlowResult, PreparedRun } from './decide/types.js';
 export type { BaseRate } from './evidence/base-rate/endings.js';
+export type { Case, CaseRow } from './files/reading/case.js';
+export { readCases } from './files/reading/read-cases.js';
 export {
   buildMemoryContext,
   configureHindsight,
@@ -37,10 +37,10 @@ export {
 export { createHindsight, type Hindsight, type TypedHindsight } from './instance/instance.js';
 export { createRouter } from './instance/router.js';
 export type { HindsightOptions } from './instance/settings.js';
-export type { Calibration } from './learning/calibration.js';
-export type { Lesson } from './learning/lesson-book.js';
-export type { Monitoring } from './monitoring/report.js';
+export type { Incident } from './memory/assistants/incidents.js';
+export type { Synthesis } from './memory/assistants/sentences.js';
+export type { Calibration } from './memory/learning/calibration.js';
+export type { Lesson } from './memory/learning/lesson-book.js';
 export type { Route, Router, RouterOptions, Tier } from './routing/types.js';
-export type { Finalized, HindsightFlowOptions, HindsightFlowResult, PreparedRun } from './run/types.js';
 export { withFallback } from './stores/fallback/with-fallback.js';
 export { localStore } from './stores/local/local-store.js';

@@ -2,10 +2,10 @@ import type { Memory, Reflection } from '../core/domain/memory.js';
 import type { Reading } from '../core/ports/search.js';
 import type { OnDegraded, Write } from '../core/ports/store.js';
 import type { Category, Runtime, UnderWay } from '../core/runtime.js';
-import type { Calibration } from '../learning/calibration.js';
+import type { Calibration } from '../memory/learning/calibration.js';
 import type { Recollection } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
-import type { Reader } from '../search/rank.js';
+import type { Reader } from '../memory/search/rank.js';
 import type { Section } from './briefing.js';
 import type { Fit } from './risk/fit.js';
 

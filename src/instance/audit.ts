@@ -9,8 +9,8 @@ import { sweep, sweepingAsItReads } from '../audit/sweep.js';
 import { type Verification, type VerifyQuery, verify } from '../audit/verify.js';
 import { checkKeys, invalid } from '../core/input/arguments.js';
 import type { Runtime } from '../core/runtime.js';
-import { type Replay, type ReplayExecutor, replay } from '../run/replay.js';
-import type { Finalize } from '../run/types.js';
+import { type Replay, type ReplayExecutor, replay } from '../decide/replay.js';
+import type { Finalize } from '../decide/types.js';
 
 type Format = 'markdown' | 'html';
 

@@ -1,4 +1,3 @@
-import { drawnFromTag, jobKey } from '../assistants/extraction/records.js';
 import { attemptsTag, auditedCaseTag, type Decision, outcomesTag } from '../audit/entries.js';
 import type { Memory } from '../core/domain/memory.js';
 import { memoriesTag } from '../core/domain/scope.js';
@@ -7,8 +6,9 @@ import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
-import { type Evidence, flagWrites } from '../learning/flags.js';
-import { verdictRemovals } from '../learning/verdicts.js';
+import { drawnFromTag, jobKey } from '../memory/assistants/extraction/records.js';
+import { type Evidence, flagWrites } from '../memory/learning/flags.js';
+import { verdictRemovals } from '../memory/learning/verdicts.js';
 import { memoryOf } from '../memory/records.js';
 import { callsTag } from '../routing/log.js';
 

@@ -1,8 +1,8 @@
 import type { RecalledMemory, RecallQuery, Reflection } from '../core/domain/memory.js';
 import type { Runtime } from '../core/runtime.js';
+import { finalizeInteraction, memoryContext, retrieveMemories } from '../decide/steps.js';
+import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, Interaction } from '../decide/types.js';
 import { withSchema } from '../memory/case-facts.js';
-import { finalizeInteraction, memoryContext, retrieveMemories } from '../run/steps.js';
-import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, Interaction } from '../run/types.js';
 import { type Hindsight, instanceOn, type TypedHindsight } from './instance.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
 import type { TypedOptions } from './typed.js';

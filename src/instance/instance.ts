@@ -1,8 +1,7 @@
-import { type Corrections, corrections } from '../assistants/corrections.js';
-import { type Incidents, incidents } from '../assistants/incidents.js';
-import { type OnceAction, type OnceOptions, type OnceResult, once } from '../assistants/once.js';
-import { Reflector, type ReflectQuery } from '../assistants/reflect.js';
-import type { Synthesis } from '../assistants/sentences.js';
+import { monitor } from '../analysis/monitoring/monitor.js';
+import type { Monitoring, MonitorQuery } from '../analysis/monitoring/report.js';
+import { type ReviewPage, type ReviewQuery, reviewQueue } from '../analysis/reports/review-queue.js';
+import { type Stats, type StatsQuery, stats } from '../analysis/reports/stats.js';
 import { forget } from '../audit/forget.js';
 import { sweepSome } from '../audit/sweep.js';
 import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
@@ -13,15 +12,24 @@ import { invalid } from '../core/input/arguments.js';
 import type { KeyAccess } from '../core/ports/keys.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
+import { toolResults } from '../decide/tool-results.js';
+import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../decide/types.js';
+import { run } from '../decide/wrapper.js';
 import { type Assessment, type AssessQuery, assess } from '../evidence/assess.js';
 import { baseRates } from '../evidence/base-rate/base-rate.js';
 import type { BaseRate } from '../evidence/base-rate/endings.js';
 import { fitsOf } from '../evidence/risk/fits.js';
 import { screenedRecall } from '../evidence/risk/screened-recall.js';
 import { consultOne } from '../evidence/sources.js';
-import type { Calibration } from '../learning/calibration.js';
-import { forgetLedgerEntries } from '../learning/ledger.js';
-import { calibration, type Lessons, lessonBook } from '../learning/lesson-book.js';
+import { type Corrections, corrections } from '../memory/assistants/corrections.js';
+import { type Incidents, incidents } from '../memory/assistants/incidents.js';
+import { type OnceAction, type OnceOptions, type OnceResult, once } from '../memory/assistants/once.js';
+import { Reflector, type ReflectQuery } from '../memory/assistants/reflect.js';
+import type { Synthesis } from '../memory/assistants/sentences.js';
+import { withSchema } from '../memory/case-facts.js';
+import type { Calibration } from '../memory/learning/calibration.js';
+import { forgetLedgerEntries } from '../memory/learning/ledger.js';
+import { calibration, type Lessons, lessonBook } from '../memory/learning/lesson-book.js';
 import {
   countDelivered,
   type OutcomeReceipt,
@@ -29,19 +37,11 @@ import {
   type OutcomeResult,
   recordOutcome,
   recordOutcomes,
-} from '../learning/outcomes.js';
-import { withSchema } from '../memory/case-facts.js';
+} from '../memory/learning/outcomes.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { type Reembedded, type ReembedQuery, reembed } from '../memory/reembed.js';
 import { retain, retainMany } from '../memory/retain.js';
 import { checkServable } from '../memory/served.js';
-import { monitor } from '../monitoring/monitor.js';
-import type { Monitoring, MonitorQuery } from '../monitoring/report.js';
-import { type ReviewPage, type ReviewQuery, reviewQueue } from '../reports/review-queue.js';
-import { type Stats, type StatsQuery, stats } from '../reports/stats.js';
-import { toolResults } from '../run/tool-results.js';
-import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../run/types.js';
-import { run } from '../run/wrapper.js';
 import { type Audit, auditOn } from './audit.js';
 import { type ForgetQuery, forgetCase } from './forget-case.js';
 import { remove } from './remove.js';

@@ -1,4 +1,3 @@
-import { drawnFromTag, jobKey } from '../assistants/extraction/records.js';
 import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import type { Scope } from '../core/domain/memory.js';
 import { checkScope, memoryKey } from '../core/domain/scope.js';
@@ -11,8 +10,9 @@ import { whole } from '../core/records/pages.js';
 import { isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import { keep, type Runtime } from '../core/runtime.js';
-import { flagWrites } from '../learning/flags.js';
-import { verdictRemovals } from '../learning/verdicts.js';
+import { drawnFromTag, jobKey } from '../memory/assistants/extraction/records.js';
+import { flagWrites } from '../memory/learning/flags.js';
+import { verdictRemovals } from '../memory/learning/verdicts.js';
 import { memoryOf } from '../memory/records.js';
 
 /** Far more than the model may draw from one run, over its retries. */

@@ -1,4 +1,3 @@
-import { Extractor } from '../assistants/extraction/extractor.js';
 import { outcomeEntry } from '../audit/entries.js';
 import { StoreKeys } from '../audit/keys/keys.js';
 import { type RedactionHook, redactors } from '../audit/redaction.js';
@@ -22,9 +21,10 @@ import { checkReranker, type Reranker } from '../core/ports/reranker.js';
 import type { Store } from '../core/ports/store.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { checkDeadline } from '../core/time.js';
-import { CachedEmbeddings } from '../embedders/cached-embeddings.js';
-import { outcomeWrites } from '../learning/verdicts.js';
+import { Extractor } from '../memory/assistants/extraction/extractor.js';
+import { CachedEmbeddings } from '../memory/embedders/cached-embeddings.js';
 import { factFilter } from '../memory/fact-filter.js';
+import { outcomeWrites } from '../memory/learning/verdicts.js';
 import { unhonoured } from '../memory/served.js';
 import { isGuarded, withBreaker } from '../stores/fallback/breaker.js';
 import { namedStore } from './named-store.js';

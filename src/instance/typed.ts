@@ -2,9 +2,9 @@ import type { CategoryOptions } from '../core/domain/category.js';
 import type { Facts, Memory, NestedFacts, Note, Outcome } from '../core/domain/memory.js';
 import type { DefaultGoodOutcome } from '../core/domain/vocabulary.js';
 import type { FactsSchema } from '../core/input/fact-schema.js';
+import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../decide/types.js';
 import type { Assessment, AssessQuery } from '../evidence/assess.js';
-import type { OutcomeReceipt, OutcomeReport } from '../learning/outcomes.js';
-import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../run/types.js';
+import type { OutcomeReceipt, OutcomeReport } from '../memory/learning/outcomes.js';
 import type { HindsightOptions } from './settings.js';
 
 /** The settings whose exact words the types follow. */

@@ -1,5 +1,5 @@
 import type { Memory, RecalledMemory } from '../core/domain/memory.js';
-import { marksIn } from '../search/text/spellings.js';
+import { marksIn } from './search/text/spellings.js';
 
 function marksOf({ request, text }: Pick<Memory, 'request' | 'text'>): string {
   return marksIn(request ?? text).join(' ');

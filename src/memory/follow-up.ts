@@ -3,9 +3,9 @@ import { ownersOf, partitionOf } from '../core/domain/scope.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { isFollowUp } from '../search/text/query.js';
 import type { CheckedQuery } from './recall-query.js';
 import { memoryOf } from './records.js';
+import { isFollowUp } from './search/text/query.js';
 
 /** A pause this long ends a conversation. */
 const PAUSE_MS = 30 * 60_000;

@@ -3,8 +3,8 @@ import type { Facts, FactValue } from '../core/domain/memory.js';
 import { readText } from '../core/input/fact-value.js';
 import { type Fact, factsByName } from '../core/input/facts.js';
 import type { Monitored, StoredRecord } from '../core/records/record.js';
-import { featureOf } from '../search/text/features.js';
 import { folded, namesIn } from './fact-filter.js';
+import { featureOf } from './search/text/features.js';
 
 const LONGEST_GROUP = 60;
 

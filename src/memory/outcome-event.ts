@@ -8,7 +8,7 @@ import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
 import type { RecordEvent, StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Redactor } from '../core/runtime.js';
-import { ALL_WITHDRAWN, decisionLabel, LABEL_WITHDRAWN, outcomeLabel } from '../search/text/features.js';
+import { ALL_WITHDRAWN, decisionLabel, LABEL_WITHDRAWN, outcomeLabel } from './search/text/features.js';
 
 export interface CheckedOutcome {
   body: string;

@@ -12,17 +12,17 @@ import type { OnDegraded } from '../core/ports/store.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import type { OutcomeRules } from '../search/block-outcomes.js';
-import { spaceOf, unitVector } from '../search/index/vectors.js';
-import { focused, type Reader } from '../search/rank.js';
-import { caseLabel } from '../search/text/entry.js';
-import { decisionLabel, featureOf, outcomeLabel, policyLabel } from '../search/text/features.js';
-import { analyseQuery } from '../search/text/query.js';
 import { mayDifferFromCopies, withDistinct } from './copies.js';
 import { lacksConversation, latestRequests } from './follow-up.js';
 import type { CheckedQuery } from './recall-query.js';
 import { memorySeen } from './records.js';
 import { poolFor, reranked } from './rerank.js';
+import type { OutcomeRules } from './search/block-outcomes.js';
+import { spaceOf, unitVector } from './search/index/vectors.js';
+import { focused, type Reader } from './search/rank.js';
+import { caseLabel } from './search/text/entry.js';
+import { decisionLabel, featureOf, outcomeLabel, policyLabel } from './search/text/features.js';
+import { analyseQuery } from './search/text/query.js';
 import { servedCandidates, withLead } from './served.js';
 
 /** Copies of one memory may take one place in this many. */

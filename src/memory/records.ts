@@ -6,10 +6,10 @@ import { digest } from '../core/records/digest.js';
 import type { RecordEvent } from '../core/records/record.js';
 import { bodyOf, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { Category } from '../core/runtime.js';
-import { packVector } from '../search/index/vectors.js';
-import { entryOf } from '../search/text/entry.js';
 import { factsWhere } from './fact-filter.js';
 import { eventsAbout } from './outcome-event.js';
+import { packVector } from './search/index/vectors.js';
+import { entryOf } from './search/text/entry.js';
 
 export const NOTE_CLAIM = 'note';
 

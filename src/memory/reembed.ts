@@ -8,10 +8,10 @@ import { pagesOf } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
-import { spaceOf } from '../search/index/vectors.js';
-import { entryOf } from '../search/text/entry.js';
 import { withMonitored } from './monitored.js';
 import { embeddedText, memoryOf, withEmbedding } from './records.js';
+import { spaceOf } from './search/index/vectors.js';
+import { entryOf } from './search/text/entry.js';
 
 const PAGE = 200;
 

@@ -1,4 +1,4 @@
-import { featureOf } from '../search/text/features.js';
+import { featureOf } from '../memory/search/text/features.js';
 
 /** Of a longer prompt, so many characters are read at each end. */
 const END = 1500;

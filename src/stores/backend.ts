@@ -2,9 +2,9 @@ import { forwarding } from '../core/ports/forwarding.js';
 import type { CandidateQuery, Found, TallyQuery, Unseen } from '../core/ports/search.js';
 import type { Erasure, ErasureResult, OnDegraded, Store } from '../core/ports/store.js';
 import { eraseRecords } from '../core/records/erasure.js';
-import type { PartitionIndex } from '../search/index/partition-index.js';
-import { tally } from '../search/index/tally.js';
-import { rank } from '../search/rank.js';
+import type { PartitionIndex } from '../memory/search/index/partition-index.js';
+import { tally } from '../memory/search/index/tally.js';
+import { rank } from '../memory/search/rank.js';
 
 /** In blocks. */
 const LARGE = 64;

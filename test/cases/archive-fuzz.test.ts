@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { HindsightError } from '../../src/core/errors.js';
 import { RECORD_FORMAT } from '../../src/core/records/record.js';
-import { archiveOf, readArchive } from '../../src/transfer/archive.js';
+import { archiveOf, readArchive } from '../../src/files/archive.js';
 import { caseFolder } from './files.js';
 
 const { folder } = caseFolder();

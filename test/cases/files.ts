@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
-import type { ReadCasesOptions } from '../../src/cases/case.js';
-import { readCases } from '../../src/cases/read-cases.js';
+import type { ReadCasesOptions } from '../../src/files/reading/case.js';
+import { readCases } from '../../src/files/reading/read-cases.js';
 
 export async function readPath(path: string, options?: ReadCasesOptions) {
   const rows = [];

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import type { ReadCasesOptions } from '../../src/cases/case.js';
 import { readFact } from '../../src/core/input/fact-value.js';
+import type { ReadCasesOptions } from '../../src/files/reading/case.js';
 import { caseFolder } from './files.js';
 
 const { read } = caseFolder();

@@ -7,7 +7,7 @@ import { memoryStore } from '../../src/testing/index.js';
 import { bundled } from '../support/bundled.js';
 import { cli, decide, history, recordsIn, using, workspace } from './set-up.js';
 
-const BIN = await bundled(new URL('../../src/cli/bin.ts', import.meta.url));
+const BIN = await bundled(new URL('../../src/interfaces/cli/bin.ts', import.meta.url));
 
 it.each(['stats', 'verify', 'doctor', 'dashboard', 'explain x', 'export x.jsonl', 'forget --user x'])(
   '%s on a mistyped path says so, and creates nothing',

@@ -2,9 +2,9 @@ import { readdirSync } from 'node:fs';
 import { stringify } from 'safe-stable-stringify';
 import { expect, it } from 'vitest';
 import { z } from 'zod';
-import type { Case } from '../../src/cases/case.js';
 import type { Facts } from '../../src/core/domain/memory.js';
 import { digest } from '../../src/core/records/digest.js';
+import type { Case } from '../../src/files/reading/case.js';
 import { cli, decide, recordsIn, textOf, using, workspace } from './set-up.js';
 
 const LOANS = `\ufeffLoan book

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
-import { main } from '../../src/cli/program.js';
-import { Terminal } from '../../src/cli/terminal.js';
 import { createHindsight, localStore } from '../../src/index.js';
+import { main } from '../../src/interfaces/cli/program.js';
+import { Terminal } from '../../src/interfaces/cli/terminal.js';
 import { scratchFolder } from '../support/scratch.js';
 
 export const SECRET = 'a secret of the app, long enough';

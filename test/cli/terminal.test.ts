@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { Terminal } from '../../src/cli/terminal.js';
+import { Terminal } from '../../src/interfaces/cli/terminal.js';
 
 /** What ten rows show, when each step takes two seconds. */
 async function progressOf(...steps) {

@@ -5,7 +5,7 @@ import { dashboard } from 'genkitx-hindsight/dashboard';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { madeUpDesk } from '../../src/cli/demo/desk.js';
+import { madeUpDesk } from '../../src/interfaces/cli/demo/desk.js';
 import { lender, listening, VIEWS } from './set-up.js';
 
 const executablePath = process.env.CHROMIUM ?? '/usr/bin/chromium';

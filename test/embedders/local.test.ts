@@ -7,7 +7,7 @@ import { errorWith, setUp } from '../run/set-up.js';
 import { scratchFolder } from '../support/scratch.js';
 
 const hasModel = existsSync(
-  'src/embedders/node_modules/@huggingface/transformers/.cache/Xenova/all-MiniLM-L6-v2/onnx/model.onnx',
+  'src/memory/embedders/node_modules/@huggingface/transformers/.cache/Xenova/all-MiniLM-L6-v2/onnx/model.onnx',
 );
 if (!hasModel) process.stderr.write("localEmbedder's tests are skipped. Download its model with: npm run model\n");
 
@@ -59,10 +59,15 @@ describe.skipIf(!hasModel)('localEmbedder, with the real MiniLM', () => {
 
 it('says what to install when @huggingface/transformers is missing', () => {
   const copy = scratchFolder();
-  for (const path of ['package.json', 'src/core', 'src/embedders/local-embedder.ts', 'src/embedders/transformers.ts']) {
+  for (const path of [
+    'package.json',
+    'src/core',
+    'src/memory/embedders/local-embedder.ts',
+    'src/memory/embedders/transformers.ts',
+  ]) {
     cpSync(path, join(copy, path), { recursive: true });
   }
-  const script = `import { localEmbedder } from './src/embedders/local-embedder.ts';
+  const script = `import { localEmbedder } from './src/memory/embedders/local-embedder.ts';
     await localEmbedder().load().catch(({ code, message }) => console.log(code, message));`;
   writeFileSync(join(copy, 'main.js'), script);
   const printed = execFileSync(process.execPath, ['--import=tsx', join(copy, 'main.js')], { encoding: 'utf8' });

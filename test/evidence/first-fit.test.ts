@@ -3,7 +3,7 @@ import { createHindsight } from '../../src/index.js';
 import { memoryStore } from '../../src/testing/index.js';
 
 // The fit never ends, so that every run has to give up on it.
-vi.mock('../../src/risk/fit.js', async (original) => ({
+vi.mock('../../src/evidence/risk/model/fit.js', async (original) => ({
   ...(await original<object>()),
   *fitModel() {
     for (;;) yield;

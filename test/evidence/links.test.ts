@@ -1,8 +1,8 @@
 import { createHindsight, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
-import { rankingOf } from '../../src/backtest/precision.js';
-import { RANKED_WHOLE } from '../../src/search/narrowing.js';
+import { rankingOf } from '../../src/analysis/backtest/precision.js';
+import { RANKED_WHOLE } from '../../src/memory/search/narrowing.js';
 import { times } from '../learning/set-up.js';
 import { DAY, loans, seeded } from './book.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { isIdentifier } from '../../src/core/domain/identifiers.js';
 import { citedIn, isProtectedAttribute } from '../../src/core/domain/protected-attributes.js';
-import { screenFacts } from '../../src/risk/screening.js';
+import { screenFacts } from '../../src/evidence/risk/model/screening.js';
 import { seeded } from './book.js';
 
 /** A book in which every fifth case ends badly, screened for its one fact. */

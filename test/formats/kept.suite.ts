@@ -4,7 +4,7 @@ import { brotliDecompressSync } from 'node:zlib';
 import { createHindsight, localStore } from 'genkitx-hindsight';
 import { firestoreStore } from 'genkitx-hindsight/firestore';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { restore, surveyArchive } from '../../src/transfer/restore.js';
+import { restore, surveyArchive } from '../../src/files/restore.js';
 import { open, storeName } from '../databases/current.js';
 import { behindFallback, deadlineMs } from '../databases/fallback.js';
 import { database } from '../postgres/set-up.js';

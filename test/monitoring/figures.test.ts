@@ -1,8 +1,8 @@
 import { createHindsight, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
-import { holdoutOf } from '../../src/monitoring/holdout.js';
-import { associationOf, differenceOf, ratioOf } from '../../src/monitoring/statistics.js';
+import { holdoutOf } from '../../src/analysis/monitoring/holdout.js';
+import { associationOf, differenceOf, ratioOf } from '../../src/analysis/monitoring/statistics.js';
 import { cli, using, workspace } from '../cli/set-up.js';
 import { loans, seeded } from '../evidence/book.js';
 import { category, learner, times } from '../learning/set-up.js';

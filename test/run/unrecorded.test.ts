@@ -3,7 +3,7 @@ import { configureHindsight, finalizeHindsightInteraction, localStore, withFallb
 import { defineHindsightFlow, memory } from 'genkitx-hindsight/genkit';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it, onTestFinished } from 'vitest';
-import { serveApi } from '../../src/servers/api.js';
+import { serveApi } from '../../src/interfaces/servers/api.js';
 import { scratchFile } from '../support/scratch.js';
 
 const loan = { category: 'credit', request: 'boat loan' };

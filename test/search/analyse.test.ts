@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { analyse } from '../../src/search/text/analyse.js';
+import { analyse } from '../../src/memory/search/text/analyse.js';
 
 const seeded = { seed: 1, numRuns: 300 };
 const valuesIn = (text: string) => analyse(text).numbers.map(({ value }) => value);

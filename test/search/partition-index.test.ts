@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { BLOCK_ROWS, Block, type IndexRow } from '../../src/search/index/block.js';
-import { PartitionIndex } from '../../src/search/index/partition-index.js';
-import { rank } from '../../src/search/rank.js';
+import { BLOCK_ROWS, Block, type IndexRow } from '../../src/memory/search/index/block.js';
+import { PartitionIndex } from '../../src/memory/search/index/partition-index.js';
+import { rank } from '../../src/memory/search/rank.js';
 import { NOW, query, searchable } from '../../src/testing/contract/samples.js';
 
 const words = fc.array(fc.constantFrom('boat', 'house', 'loan', 'the', 'late', 'income', '900', '94,000'), {

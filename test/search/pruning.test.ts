@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { PartitionIndex } from '../../src/search/index/partition-index.js';
-import { rank } from '../../src/search/rank.js';
+import { PartitionIndex } from '../../src/memory/search/index/partition-index.js';
+import { rank } from '../../src/memory/search/rank.js';
 import { NOW, query, searchable, times } from '../../src/testing/contract/samples.js';
 
 const WORDS = 'card loan fee refund transfer pin the my is why was not a for it'.split(' ');

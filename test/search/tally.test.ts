@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { digest } from '../../src/core/records/digest.js';
-import { PartitionIndex } from '../../src/search/index/partition-index.js';
-import { tally } from '../../src/search/index/tally.js';
+import { PartitionIndex } from '../../src/memory/search/index/partition-index.js';
+import { tally } from '../../src/memory/search/index/tally.js';
 
 const upTo = (max) => fc.integer({ min: 0, max });
 const step = fc.record({

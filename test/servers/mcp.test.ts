@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { decide, using, workspace } from '../cli/set-up.js';
 import { bundled } from '../support/bundled.js';
 
-const bin = await bundled(new URL('../../src/cli/bin.ts', import.meta.url));
+const bin = await bundled(new URL('../../src/interfaces/cli/bin.ts', import.meta.url));
 const [tenantId, category] = ['north', 'credit'];
 const categories = { boats: { adverseOutcomes: ['defaulted'], openOutcomes: ['late'] } };
 

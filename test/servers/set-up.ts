@@ -1,8 +1,8 @@
 import { PassThrough } from 'node:stream';
 import Ajv from 'ajv/dist/2020.js';
 import { expect, onTestFinished } from 'vitest';
-import { main } from '../../src/cli/program.js';
-import { Terminal } from '../../src/cli/terminal.js';
+import { main } from '../../src/interfaces/cli/program.js';
+import { Terminal } from '../../src/interfaces/cli/terminal.js';
 
 /** The `serve` command in this process. `call` holds every answer to the server's own OpenAPI document. */
 export async function served(...args: string[]) {

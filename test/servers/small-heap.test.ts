@@ -9,7 +9,7 @@ import { workspace } from '../cli/set-up.js';
 import { bundled } from '../support/bundled.js';
 
 vi.setConfig({ testTimeout: 120_000 });
-const bin = await bundled(new URL('../../src/cli/bin.ts', import.meta.url));
+const bin = await bundled(new URL('../../src/interfaces/cli/bin.ts', import.meta.url));
 const category = 'notes';
 const long = (kib: number, n = 0) => `loan ${n} ${`${'x'.repeat(1023)} `.repeat(kib)}`;
 const toolCall = (name: string, given: object, id = 1) => ({

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { PartitionIndex } from '../../src/search/index/partition-index.js';
+import { PartitionIndex } from '../../src/memory/search/index/partition-index.js';
 import { IndexCache } from '../../src/stores/index-cache.js';
 import { fakeClock, waitFor } from './fallback/set-up.js';
 

@@ -15,7 +15,7 @@ import {
 } from 'genkitx-hindsight/genkit';
 import { scriptedModel } from 'genkitx-hindsight/testing';
 import { onTestFinished } from 'vitest';
-import { serveApi } from '../../src/servers/api.js';
+import { serveApi } from '../../src/interfaces/servers/api.js';
 import { open } from '../databases/current.js';
 
 // Each Genkit adds listeners to the process.

@@ -1,4 +1,4 @@
-import type { PartitionIndex } from '../../search/index/partition-index.js';
+import type { PartitionIndex } from '../../memory/search/index/partition-index.js';
 
 /** A recall, as `search/` has analysed it. Every hash is a feature of `SearchEntry`. */
 export interface CandidateQuery {

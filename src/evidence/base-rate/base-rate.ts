@@ -1,8 +1,8 @@
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { isLive } from '../../core/records/record.js';
 import { labelOf } from '../../memory/outcome-event.js';
-import type { Reader } from '../../search/rank.js';
-import { outcomeLabel } from '../../search/text/features.js';
+import type { Reader } from '../../memory/search/rank.js';
+import { outcomeLabel } from '../../memory/search/text/features.js';
 import { firstThatFits, type Segment } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 import type { BaseRate } from './endings.js';

@@ -1,8 +1,8 @@
 import type { Reading } from '../../core/ports/search.js';
-import { KIND } from '../../search/block-outcomes.js';
-import type { Ranking, Reader } from '../../search/rank.js';
-import { kindsIn } from '../../search/rank.js';
-import { keyOf } from '../../search/shortlist.js';
+import { KIND } from '../../memory/search/block-outcomes.js';
+import type { Ranking, Reader } from '../../memory/search/rank.js';
+import { kindsIn } from '../../memory/search/rank.js';
+import { keyOf } from '../../memory/search/shortlist.js';
 import { Seen } from '../links/seen.js';
 
 /** How many of the closest cases a base rate is drawn from. */

@@ -1,5 +1,5 @@
 import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
-import { outcomeLabel } from '../../search/text/features.js';
+import { outcomeLabel } from '../../memory/search/text/features.js';
 import { type BaseRate, type Endings, MOST_LABELS } from './endings.js';
 
 const ONE_SIDED = 0.8;

@@ -1,9 +1,9 @@
 import type { Memory } from '../../core/domain/memory.js';
-import { newestWith } from '../../search/labelled.js';
-import type { Ranking } from '../../search/rank.js';
-import { byScore, type Contender } from '../../search/shortlist.js';
-import { CHANGES, statementIn } from '../../search/text/changes.js';
-import { CHANGE, EXTRACTED, featureOf, STATEMENT } from '../../search/text/features.js';
+import { newestWith } from '../../memory/search/labelled.js';
+import type { Ranking } from '../../memory/search/rank.js';
+import { byScore, type Contender } from '../../memory/search/shortlist.js';
+import { CHANGES, statementIn } from '../../memory/search/text/changes.js';
+import { CHANGE, EXTRACTED, featureOf, STATEMENT } from '../../memory/search/text/features.js';
 
 const CHANGE_FEATURES = [...CHANGES].map((term) => featureOf('word', term));
 const READ = { statements: 8, changes: 8, unmarked: 4 };

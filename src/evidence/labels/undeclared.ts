@@ -1,7 +1,7 @@
 import { howToDeclareLabel, isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
 import type { Reading } from '../../core/ports/search.js';
-import type { Ranking, Reader } from '../../search/rank.js';
+import type { Ranking, Reader } from '../../memory/search/rank.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 
 const MOST_NAMED = 5;

@@ -1,6 +1,6 @@
 import { DAY_MS } from '../../core/time.js';
-import { UNLABELLED } from '../../search/block-outcomes.js';
-import { featureOf, SUBJECT_COLUMN, storedLabels } from '../../search/text/features.js';
+import { UNLABELLED } from '../../memory/search/block-outcomes.js';
+import { featureOf, SUBJECT_COLUMN, storedLabels } from '../../memory/search/text/features.js';
 import { type Columns, columnsOf, type Page } from './pages.js';
 import { Seen } from './seen.js';
 

@@ -1,5 +1,5 @@
 import { quotation } from '../../core/input/quotation.js';
-import { SUBJECT_COLUMN } from '../../search/text/features.js';
+import { SUBJECT_COLUMN } from '../../memory/search/text/features.js';
 import type { Linked } from './linked.js';
 import type { Ring } from './rings.js';
 

@@ -2,7 +2,7 @@ import type { Facts } from '../../core/domain/memory.js';
 import { isPlaceholder } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import type { UnderWay } from '../../core/runtime.js';
-import { identityOf, SUBJECT_COLUMN } from '../../search/text/features.js';
+import { identityOf, SUBJECT_COLUMN } from '../../memory/search/text/features.js';
 import { count, keep, type LinkHistory, type Moment, othersOf, type Past } from './history.js';
 import type { Ring, Rings } from './rings.js';
 

@@ -1,7 +1,7 @@
-import type { Counted } from '../../search/census.js';
-import type { Block } from '../../search/index/block.js';
-import type { PartitionIndex } from '../../search/index/partition-index.js';
-import { columnFeature, identityOf, SUBJECT_COLUMN, sizeFeature, UNDATED } from '../../search/text/features.js';
+import type { Counted } from '../../memory/search/census.js';
+import type { Block } from '../../memory/search/index/block.js';
+import type { PartitionIndex } from '../../memory/search/index/partition-index.js';
+import { columnFeature, identityOf, SUBJECT_COLUMN, sizeFeature, UNDATED } from '../../memory/search/text/features.js';
 
 /** A block with how its rows stood. `gone` is 1 for a row that a later one has replaced. */
 export interface Page extends Pick<Counted, 'block' | 'outcomes'> {

@@ -1,4 +1,4 @@
-import type { BlockOutcomes } from '../../search/block-outcomes.js';
+import type { BlockOutcomes } from '../../memory/search/block-outcomes.js';
 import { type LinkHistory, labelsOf, type Moment, othersOf, type Past } from './history.js';
 import { columnsOf, type Page } from './pages.js';
 

@@ -1,10 +1,10 @@
 import type { Memory } from '../../core/domain/memory.js';
 import { quotation } from '../../core/input/quotation.js';
 import type { Reading } from '../../core/ports/search.js';
-import { newestWith } from '../../search/labelled.js';
-import type { Ranking, Reader } from '../../search/rank.js';
-import { keyOf } from '../../search/shortlist.js';
-import { PINNED } from '../../search/text/features.js';
+import { newestWith } from '../../memory/search/labelled.js';
+import type { Ranking, Reader } from '../../memory/search/rank.js';
+import { keyOf } from '../../memory/search/shortlist.js';
+import { PINNED } from '../../memory/search/text/features.js';
 import { type Segment, sharedOut } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 

@@ -1,8 +1,8 @@
 import type { Facts, FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import { quotation, tokensOf } from '../../core/input/quotation.js';
-import type { FactWeights } from '../../search/signals/fact-weights.js';
-import { factsOf } from '../../search/text/query.js';
+import type { FactWeights } from '../../memory/search/signals/fact-weights.js';
+import { factsOf } from '../../memory/search/text/query.js';
 
 /** A long value is cut to about this many characters before any other fact is left out. */
 const SHORT_VALUE = 60;

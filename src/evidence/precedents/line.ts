@@ -1,6 +1,6 @@
 import { type Facts, hasFacts, type Memory, type Trust } from '../../core/domain/memory.js';
 import { LABEL_TOKENS, quotation, tokensOf } from '../../core/input/quotation.js';
-import type { FactWeights } from '../../search/signals/fact-weights.js';
+import type { FactWeights } from '../../memory/search/signals/fact-weights.js';
 import { dateOf } from './dates.js';
 import { listed, listingOf } from './differences.js';
 import { freshText } from './repetition.js';

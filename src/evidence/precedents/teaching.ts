@@ -1,8 +1,8 @@
-import { KIND } from '../../search/block-outcomes.js';
-import { caseOf } from '../../search/neighbours.js';
-import { kindsIn, type Ranking } from '../../search/rank.js';
-import { byScore, type Contender } from '../../search/shortlist.js';
-import { RUN } from '../../search/text/features.js';
+import { KIND } from '../../memory/search/block-outcomes.js';
+import { caseOf } from '../../memory/search/neighbours.js';
+import { kindsIn, type Ranking } from '../../memory/search/rank.js';
+import { byScore, type Contender } from '../../memory/search/shortlist.js';
+import { RUN } from '../../memory/search/text/features.js';
 
 /** The share of the places that go to resolved cases, where there are enough. */
 const RESOLVED_SHARE = 0.75;

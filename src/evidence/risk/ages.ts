@@ -1,6 +1,6 @@
 import type { FactValue } from '../../core/domain/memory.js';
 import { DAY_MS } from '../../core/time.js';
-import type { Example, Work } from '../../risk/model.js';
+import type { Example, Work } from './model/model.js';
 
 const ISO_DATE = /^(\d{4}-\d\d(?:-\d\d)?)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
 /** An import's time stands in for its cases' where a fact's dates come within this many days of it. */

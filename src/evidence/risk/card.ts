@@ -3,15 +3,15 @@ import type { CheckedScope } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Degradation } from '../../core/events.js';
 import type { Runtime } from '../../core/runtime.js';
-import { isAmount } from '../../risk/bins.js';
-import { weightOf } from '../../risk/fit.js';
-import type { Quality, Term } from '../../risk/model.js';
-import { IDENTIFIER } from '../../risk/screening.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 import { consult } from '../sources.js';
 import type { Fit } from './fit.js';
 import { directionsOf } from './inputs.js';
 import { leftOutOf } from './left-out.js';
+import { isAmount } from './model/bins.js';
+import { weightOf } from './model/fit.js';
+import type { Quality, Term } from './model/model.js';
+import { IDENTIFIER } from './model/screening.js';
 import { fitFor, type Outlook, outlookReader } from './risk.js';
 
 /** Neighbouring bins whose effects differ by less than this are shown as one. */

@@ -2,10 +2,10 @@ import type { Risk } from '../../core/domain/assessment.js';
 import type { Facts } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
-import { isUnusual } from '../../risk/familiarity.js';
-import { type Inputs, logistic, type Model, type Term } from '../../risk/model.js';
-import { score } from '../../risk/score.js';
 import type { Fit } from './fit.js';
+import { isUnusual } from './model/familiarity.js';
+import { type Inputs, logistic, type Model, type Term } from './model/model.js';
+import { score } from './model/score.js';
 import { reasonOf, TELLING } from './reasons.js';
 
 const MOST_REASONS = 4;

@@ -9,17 +9,17 @@ import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { rereadFacts } from '../../memory/case-facts.js';
 import { outcomeRulesOf } from '../../memory/recall.js';
-import type { Example, Work } from '../../risk/model.js';
-import type { EndedCase } from '../../risk/screening.js';
-import { KIND } from '../../search/block-outcomes.js';
-import { censusOf } from '../../search/census.js';
-import type { PartitionIndex } from '../../search/index/partition-index.js';
+import { KIND } from '../../memory/search/block-outcomes.js';
+import { censusOf } from '../../memory/search/census.js';
+import type { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { LinkHistory } from '../links/history.js';
 import { linkedOf } from '../links/linked.js';
 import { linkRulesOf } from '../links/links.js';
 import { type Page, pagesIn } from '../links/pages.js';
 import { Rings } from '../links/rings.js';
 import { inputsOf } from './inputs.js';
+import type { Example, Work } from './model/model.js';
+import type { EndedCase } from './model/screening.js';
 import { type Standing, standingOf } from './standing.js';
 
 /** The most cases that a fit reads. Of those that ended well it reads `good`, or so many for each adverse one. */

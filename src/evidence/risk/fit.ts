@@ -1,5 +1,5 @@
 import type { LeftOut } from '../../core/domain/assessment.js';
-import type { Model } from '../../risk/model.js';
+import type { Model } from './model/model.js';
 import type { Standing } from './standing.js';
 
 /** What neither the estimate nor the precedents may learn from a scope's history. */

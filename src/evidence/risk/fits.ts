@@ -10,14 +10,14 @@ import { digest } from '../../core/records/digest.js';
 import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
-import { fitModel } from '../../risk/fit.js';
-import type { Work } from '../../risk/model.js';
-import type { EndedCase } from '../../risk/screening.js';
 import { withoutStaleAges } from './ages.js';
 import { examplesOf, type Source } from './examples.js';
 import type { Fit, Screened } from './fit.js';
 import { codesOf, directionsOf } from './inputs.js';
 import { clashing, screened, withoutInAll } from './left-out.js';
+import { fitModel } from './model/fit.js';
+import type { Work } from './model/model.js';
+import type { EndedCase } from './model/screening.js';
 import { changesBetween, isEnough, type Standing } from './standing.js';
 
 /** Fitting gives the event loop back after this long. */

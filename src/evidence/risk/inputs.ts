@@ -4,11 +4,11 @@ import { readText } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
-import { isBlank } from '../../risk/bins.js';
-import type { Direction, Input, Inputs } from '../../risk/model.js';
 import { streakOf } from '../links/line.js';
 import { amountIn, type Linked } from '../links/linked.js';
 import { ageOf } from './ages.js';
+import { isBlank } from './model/bins.js';
+import type { Direction, Input, Inputs } from './model/model.js';
 
 const OVER_USUAL = 'amount over the usual';
 /** For each different other, so that a device earns no trust by going through cards. It never raises the risk. */

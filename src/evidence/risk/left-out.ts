@@ -2,11 +2,11 @@ import type { LeftOut } from '../../core/domain/assessment.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { factsWhere } from '../../memory/fact-filter.js';
-import type { Example, Inputs, Model, Work } from '../../risk/model.js';
-import { type EndedCase, IDENTIFIER, PROTECTED, screening } from '../../risk/screening.js';
-import { LEAST_CASES } from '../../search/signals/fact-weights.js';
-import { factsOf } from '../../search/text/query.js';
+import { LEAST_CASES } from '../../memory/search/signals/fact-weights.js';
+import { factsOf } from '../../memory/search/text/query.js';
 import type { Fit, Screened } from './fit.js';
+import type { Example, Inputs, Model, Work } from './model/model.js';
+import { type EndedCase, IDENTIFIER, PROTECTED, screening } from './model/screening.js';
 
 const STALE = 'is a date, and the imported cases have no time to count its age to. Import them again with their dates';
 

@@ -1,5 +1,5 @@
-import { type Gap, mismatchOf } from '../../risk/familiarity.js';
-import type { Inputs, Model } from '../../risk/model.js';
+import { type Gap, mismatchOf } from './model/familiarity.js';
+import type { Inputs, Model } from './model/model.js';
 
 const MOST_NAMED = 5;
 const CAUSES: Record<Gap['cause'], string> = {

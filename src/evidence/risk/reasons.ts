@@ -2,9 +2,9 @@ import type { Risk } from '../../core/domain/assessment.js';
 import { riskOptionsOf } from '../../core/domain/category.js';
 import type { FactValue } from '../../core/domain/memory.js';
 import type { Category } from '../../core/runtime.js';
-import { isAmount, isBlank } from '../../risk/bins.js';
-import type { Term } from '../../risk/model.js';
 import { factIn } from '../links/linked.js';
+import { isAmount, isBlank } from './model/bins.js';
+import type { Term } from './model/model.js';
 
 /** A fact that raises the odds by less than about 5% is no reason. */
 export const TELLING = 0.05;

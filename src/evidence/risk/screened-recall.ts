@@ -2,7 +2,7 @@ import { hasFacts } from '../../core/domain/memory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import type { Embedding } from '../../core/ports/embedder.js';
 import { type Recollection, recall } from '../../memory/recall.js';
-import type { Reader } from '../../search/rank.js';
+import type { Reader } from '../../memory/search/rank.js';
 import type { Inquiry } from '../source.js';
 import type { Fit } from './fit.js';
 import { fitsOf } from './fits.js';

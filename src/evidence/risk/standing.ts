@@ -1,5 +1,5 @@
-import { UNLABELLED } from '../../search/block-outcomes.js';
-import { type Counted, SKETCH_SUMS, sumOf } from '../../search/census.js';
+import { UNLABELLED } from '../../memory/search/block-outcomes.js';
+import { type Counted, SKETCH_SUMS, sumOf } from '../../memory/search/census.js';
 
 /** A scope's outcomes in a few numbers, by which a fit is known to be out of date. */
 export interface Standing {

@@ -1,8 +1,8 @@
-import { KIND } from '../../search/block-outcomes.js';
-import { caseOf } from '../../search/neighbours.js';
-import { kindsIn, type Ranking } from '../../search/rank.js';
-import type { Contender } from '../../search/shortlist.js';
-import { featureOf, RUN, UNDATED } from '../../search/text/features.js';
+import { KIND } from '../../memory/search/block-outcomes.js';
+import { caseOf } from '../../memory/search/neighbours.js';
+import { kindsIn, type Ranking } from '../../memory/search/rank.js';
+import type { Contender } from '../../memory/search/shortlist.js';
+import { featureOf, RUN, UNDATED } from '../../memory/search/text/features.js';
 
 /** Of each kind that a reader would look for first: those that ended badly, those that ended, and the latest. */
 const PLACES = { adverse: 3, ended: 1, all: 5 };

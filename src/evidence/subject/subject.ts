@@ -1,8 +1,8 @@
 import type { Memory } from '../../core/domain/memory.js';
 import type { Reading } from '../../core/ports/search.js';
-import type { Ranking, Reader } from '../../search/rank.js';
-import { keyOf } from '../../search/shortlist.js';
-import type { FactWeights } from '../../search/signals/fact-weights.js';
+import type { Ranking, Reader } from '../../memory/search/rank.js';
+import { keyOf } from '../../memory/search/shortlist.js';
+import type { FactWeights } from '../../memory/search/signals/fact-weights.js';
 import { type Segment, sharedOut } from '../briefing.js';
 import { precedentLine } from '../precedents/line.js';
 import { settingOf } from '../precedents/precedents.js';

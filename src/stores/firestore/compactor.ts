@@ -1,5 +1,5 @@
 import { waitAtMost } from '../../core/time.js';
-import { Block } from '../../search/index/block.js';
+import { Block } from '../../memory/search/index/block.js';
 import { ROW_FIELDS } from './document.js';
 import type { Layout } from './layout.js';
 import { indexedDimensions, vectorFields } from './nearest.js';

@@ -1,4 +1,4 @@
-import { PartitionIndex } from '../../search/index/partition-index.js';
+import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { IndexCache } from '../index-cache.js';
 import type { Layout } from './layout.js';
 import { byTimestamp, lacksVectors, type PartitionView, readPartition, type TailRow } from './partition-view.js';

@@ -6,8 +6,8 @@ import type {
   Transaction,
 } from 'firebase-admin/firestore';
 import { checkFormat } from '../../core/records/record.js';
-import type { Block } from '../../search/index/block.js';
-import { PartitionIndex } from '../../search/index/partition-index.js';
+import type { Block } from '../../memory/search/index/block.js';
+import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { ROW_FIELDS, type Row, rowOf } from './document.js';
 import type { Layout } from './layout.js';
 import { blocksOf, joinVectors, versionsOf } from './shelves.js';

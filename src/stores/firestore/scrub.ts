@@ -1,6 +1,6 @@
 import type { QueryDocumentSnapshot } from 'firebase-admin/firestore';
-import { Block, type IndexRow } from '../../search/index/block.js';
-import { PartitionIndex } from '../../search/index/partition-index.js';
+import { Block, type IndexRow } from '../../memory/search/index/block.js';
+import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { ROW_FIELDS, rowOf } from './document.js';
 import type { Layout } from './layout.js';
 import { committed, untilWon } from './race.js';

@@ -1,6 +1,6 @@
 import type { DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import { checkFormat, RECORD_FORMAT } from '../../core/records/record.js';
-import { Block } from '../../search/index/block.js';
+import { Block } from '../../memory/search/index/block.js';
 import type { Layout } from './layout.js';
 
 /** A shelf is one document of blocks, oldest first. It takes blocks, and vectors, up to this size, and a larger one alone. */

@@ -1,5 +1,5 @@
 import type { Change } from '../../core/records/writes.js';
-import { BLOCK_ROWS, Block, type IndexRow } from '../../search/index/block.js';
+import { BLOCK_ROWS, Block, type IndexRow } from '../../memory/search/index/block.js';
 import type { Connection } from './connection.js';
 import { textIn } from './slot-table.js';
 

@@ -1,5 +1,5 @@
-import { BLOCK_ROWS } from '../../search/index/block.js';
-import { PartitionIndex } from '../../search/index/partition-index.js';
+import { BLOCK_ROWS } from '../../memory/search/index/block.js';
+import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { IndexCache } from '../index-cache.js';
 import { blocksAfter, rebuildStaleBlocks, rowsAfter, rowsInBlocks } from './block-table.js';
 import type { Connection } from './connection.js';

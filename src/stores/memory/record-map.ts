@@ -2,8 +2,8 @@ import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/po
 import { byTime } from '../../core/records/pages.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { type Change, changesOf } from '../../core/records/writes.js';
-import type { IndexRow } from '../../search/index/block.js';
-import { PartitionIndex } from '../../search/index/partition-index.js';
+import type { IndexRow } from '../../memory/search/index/block.js';
+import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 
 /** Records in this process's memory, with all that a store can answer about them. */
 export class RecordMap {

@@ -1,5 +1,5 @@
-import type { IndexRow } from '../../search/index/block.js';
-import { PartitionIndex } from '../../search/index/partition-index.js';
+import type { IndexRow } from '../../memory/search/index/block.js';
+import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { IndexCache } from '../index-cache.js';
 import type { Database } from './database.js';
 

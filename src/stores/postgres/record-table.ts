@@ -2,7 +2,7 @@ import type { QueryResult } from 'pg';
 import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
-import { featureOf } from '../../search/text/features.js';
+import { featureOf } from '../../memory/search/text/features.js';
 import type { Database } from './database.js';
 import { LOCK_CLASS } from './schema.js';
 

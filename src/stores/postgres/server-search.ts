@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type { OnDegraded } from '../../core/ports/store.js';
-import { PartitionIndex } from '../../search/index/partition-index.js';
+import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import type { Indexed } from '../backend.js';
 import type { Database } from './database.js';
 import { EndedRows } from './ended-rows.js';

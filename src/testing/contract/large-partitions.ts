@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import type { Store } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { BLOCK_ROWS } from '../../search/index/block.js';
-import { PartitionIndex } from '../../search/index/partition-index.js';
-import { rank } from '../../search/rank.js';
+import { BLOCK_ROWS } from '../../memory/search/index/block.js';
+import { PartitionIndex } from '../../memory/search/index/partition-index.js';
+import { rank } from '../../memory/search/rank.js';
 import { finds, put } from './calls.js';
 import { ANN, type Clauses, erasureOf, NOW, query, searchable, times } from './samples.js';
 

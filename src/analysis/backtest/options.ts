@@ -1,0 +1,83 @@
+import { type CategoryOptions, checkCategoryOptions } from '../../core/domain/category.js';
+import { checkAmount } from '../../core/domain/model-call.js';
+import { vocabulary } from '../../core/domain/vocabulary.js';
+import { checkBoolean, checkFunction, checkIds, checkKeys, invalid, optional } from '../../core/input/arguments.js';
+import type { Finalized, PreparedRun } from '../../decide/types.js';
+import type { Case, CaseRow } from '../../files/reading/case.js';
+
+export interface BacktestAnswer extends Partial<Finalized> {
+  decision: string;
+  /** On any scale on which higher is likelier to end badly. When absent, the decision and its confidence stand in. */
+  risk?: number;
+}
+
+/** Decides one case, whose facts are `run.facts`. It is called twice for each: without memory, then with it. */
+export type Decide = (
+  context: string,
+  run: PreparedRun & Pick<Case, 'id' | 'at'> & { request: string },
+) => Promise<BacktestAnswer>;
+
+export interface BacktestOptions {
+  rows: Iterable<CaseRow> | AsyncIterable<CaseRow>;
+  decide: Decide;
+  /** The category's settings, as in production. */
+  settings: CategoryOptions & { adverseOutcomes: string[] };
+  /** The request of a case with no `text`. */
+  request?: string;
+  /** How late an outcome is known: in days for dated cases, and in cases for undated ones. */
+  lag?: number;
+  /** Instead of `lag`: the column that says when each outcome became known. */
+  outcomeDate?: string;
+  /** Whether memory learns how declined cases ended. False when absent, since a lender never does. */
+  revealDeclined?: boolean;
+  /** The decisions that leave a case to a person. When absent, the category's `referDecisions`. */
+  undecided?: string[];
+  /** What such a case counts as; "declined" when absent. */
+  undecidedAs?: 'declined' | 'accepted';
+  /** The price of each kind of error; 1 when absent. */
+  costs?: { acceptedBad?: number; declinedGood?: number };
+  onProgress?: (done: number, total: number) => void;
+  /** Ends the replay after the current case. The report covers the cases so far. */
+  signal?: AbortSignal;
+}
+
+export type Plan = BacktestOptions &
+  Required<Pick<BacktestOptions, 'request' | 'revealDeclined' | 'undecided' | 'undecidedAs'>> & {
+    costs: { acceptedBad: number; declinedGood: number };
+  };
+
+const KEYS =
+  'rows decide settings request lag outcomeDate revealDeclined undecided undecidedAs costs onProgress signal'.split(
+    ' ',
+  );
+
+export function planOf(options: BacktestOptions): Plan {
+  checkKeys('backtest', options, KEYS);
+  const { rows, settings, outcomeDate, undecidedAs = 'declined', costs = {} } = options;
+  if (typeof rows !== 'object' || !rows || !(Symbol.iterator in rows || Symbol.asyncIterator in rows)) {
+    throw invalid('rows', 'what readCases yields', rows);
+  }
+  checkFunction('decide', options.decide);
+  optional('onProgress', options.onProgress, checkFunction);
+  checkCategoryOptions('settings', settings);
+  checkIds('settings.adverseOutcomes', settings.adverseOutcomes);
+  checkKeys('costs', costs, ['acceptedBad', 'declinedGood']);
+  if (outcomeDate !== undefined && typeof outcomeDate !== 'string') {
+    throw invalid('outcomeDate', "a column's name", outcomeDate);
+  }
+  if (undecidedAs !== 'declined' && undecidedAs !== 'accepted') {
+    throw invalid('undecidedAs', '"declined" or "accepted"', undecidedAs);
+  }
+  return {
+    ...options,
+    request: options.request ?? 'Case',
+    lag: optional('lag (--lag)', options.lag, checkAmount),
+    revealDeclined: optional('revealDeclined', options.revealDeclined, checkBoolean) ?? false,
+    undecided: optional('undecided', options.undecided, checkIds) ?? [...vocabulary(settings).decisions.refer],
+    undecidedAs,
+    costs: {
+      acceptedBad: optional('costs.acceptedBad', costs.acceptedBad, checkAmount) ?? 1,
+      declinedGood: optional('costs.declinedGood', costs.declinedGood, checkAmount) ?? 1,
+    },
+  };
+}

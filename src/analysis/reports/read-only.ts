@@ -1,0 +1,19 @@
+import { HindsightError } from '../../core/errors.js';
+import { callsThrough, isRemote } from '../../core/ports/forwarding.js';
+import type { OnDegraded, Store } from '../../core/ports/store.js';
+import type { Runtime } from '../../core/runtime.js';
+
+/**
+ * The runtime for someone who only looks. `seen` hears of every partial read. Upkeep that a read would do, such as
+ * closing a silent incident, is left to the application, which has the category's settings.
+ */
+export function readOnly(runtime: Runtime, seen: OnDegraded): Runtime {
+  const store: Store = {
+    ...callsThrough((send) => send(runtime.store, seen)),
+    remote: isRemote(runtime.store),
+    apply: async () => 'volatile',
+    erase: () => Promise.reject(new HindsightError('invalid_argument', 'A view cannot erase. Call forget.')),
+    close: async () => undefined,
+  };
+  return { ...runtime, store, emit: () => undefined };
+}

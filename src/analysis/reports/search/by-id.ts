@@ -1,0 +1,47 @@
+import { decisionOf } from '../../../audit/decisions.js';
+import { attemptsTag, auditedCaseTag } from '../../../audit/entries.js';
+import { memoryKey, ownersOf, visibleScopes } from '../../../core/domain/scope.js';
+import type { Store } from '../../../core/ports/store.js';
+import { isLive } from '../../../core/records/record.js';
+import { caseTag } from '../../../memory/records.js';
+import { type Row, rowOf } from '../memories.js';
+
+/** Of each list under an id, the latest so many records are read. */
+const MOST_READ = 500;
+
+export interface Whereabouts {
+  tenantId: string;
+  categories: readonly string[];
+  /** Adds this user's private notes. Runs are found whoever's they are. */
+  userId?: string;
+}
+
+/** The runs and notes that have an id in one of these roles, newest first. */
+export async function rowsWithId(
+  store: Store,
+  { tenantId, categories, userId }: Whereabouts,
+  id: string,
+  roles: readonly ('own' | 'case' | 'person')[],
+): Promise<Row[]> {
+  const scopes = categories.flatMap((category) => visibleScopes({ tenantId, category, userId }));
+  const tags = {
+    own: [attemptsTag(tenantId, id)],
+    case: [auditedCaseTag(tenantId, id), ...scopes.map((scope) => caseTag(scope, id))],
+    person: ownersOf({ tenantId, userId: id, subjectId: id }),
+  };
+  const lists = await Promise.all([
+    roles.includes('own') && scopes.length > 0 ? store.get(scopes.map((scope) => memoryKey(scope, id))) : [],
+    ...roles.flatMap((role) => tags[role]).map((tag) => store.list({ tag, limit: MOST_READ, order: 'newest' })),
+  ]);
+  const records = lists.flat().filter(isLive);
+  const rows = new Map(records.filter(({ type }) => type === 'memory').map((record) => [record.key, rowOf(record)]));
+  // A run of another user, or one that failed or is held, is known only by its decision record.
+  const others = new Map<string, Row>();
+  for (const record of records.filter(({ type }) => type === 'decision').reverse()) {
+    const run = decisionOf(record);
+    if (!rows.has(memoryKey(run, run.runId))) others.set(memoryKey(run, run.runId), rowOf(record));
+  }
+  const memories = others.size > 0 ? await store.get([...others.keys()]) : [];
+  for (const record of memories.filter(isLive)) others.set(record.key, rowOf(record));
+  return [...rows.values(), ...others.values()].sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+}

@@ -1,0 +1,148 @@
+import type { FactValue } from '../../../core/domain/memory.js';
+import type { Binning, Example, Inputs, Work } from './model.js';
+
+/** A text's value has a bin of its own from this many examples. */
+const LEAST_OF_A_VALUE = 8;
+const MOST_VALUES = 60;
+const MOST_ITEMS = 20;
+const LONGEST_VALUE = 100;
+const MOST_TERMS = 256;
+/** The share of a number's values that may be slips, such as an income of 1. */
+const STRAY = 0.002;
+/** Of equal size, for one number and for all together. */
+const BINS = { each: 48, all: 3000 };
+const ID_NAME = /(?:^|[\s_-])(?:id(?:$|[\s_-])|(?:no|nr|num|number|ref|reference|key|index)$)/i;
+const BLANK = /^\s*(?:|n\/?a|nan|null|-|\?)\s*$/i;
+
+/** How files and forms write a value that is not there. */
+export function isBlank(value: FactValue): boolean {
+  return value === null || (typeof value === 'string' && BLANK.test(value));
+}
+
+export function textOf(value: FactValue): string {
+  return String(value).trim().toLowerCase().slice(0, LONGEST_VALUE);
+}
+
+/** NaN for what is no number. A file may hold "12" where a program passes 12. */
+export function numberOf(value: FactValue | undefined): number {
+  if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
+  return typeof value === 'string' && /^\s*-?\d+(?:\.\d+)?\s*$/.test(value) ? Number(value) : Number.NaN;
+}
+
+export function sizeOf({ edges, values, codes = [] }: Binning): number {
+  return (edges ?? values ?? [0]).length + 2 + codes.length;
+}
+
+/** Whether a bin is a range of a number: neither a missing value, a special code nor a text. */
+export function isAmount({ edges }: Binning, bin: number): boolean {
+  return edges !== undefined && bin > 0 && bin <= edges.length + 1;
+}
+
+export function binOf({ key, edges, codes, values, item }: Binning, inputs: Inputs): number {
+  const value = inputs.get(key)?.value ?? null;
+  if (value === null) return 0;
+  if (values) return values.indexOf(textOf(value)) + 1 || values.length + 1;
+  if (!edges) return [value].flat().some((each) => textOf(each) === item) ? 2 : 1;
+  const number = numberOf(value);
+  if (Number.isNaN(number)) return 0;
+  if (codes?.includes(number)) return edges.length + 2 + codes.indexOf(number);
+  let [low, high] = [0, edges.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (edges[middle]! <= number) low = middle + 1;
+    else high = middle;
+  }
+  return low + 1;
+}
+
+/** How each input is to be cut, and the names of those that only tell cases apart. */
+export function* binningsOf(
+  examples: readonly Example[],
+  directions: ReadonlyMap<string, unknown>,
+  special: ReadonlyMap<string, number[]>,
+): Work<{ binnings: Binning[]; identifiers: string[] }> {
+  const seen = new Map<string, Binning & { count: number }>();
+  for (const [i, { inputs }] of examples.entries()) {
+    for (const [key, { name, link, ageAt }] of inputs) {
+      if (!seen.has(key)) seen.set(key, { key, name, link, isAge: ageAt && true, codes: special.get(key), count: 0 });
+      seen.get(key)!.count++;
+    }
+    if (i % 512 === 0) yield;
+  }
+  const common = [...seen.values()]
+    .filter(({ count }) => count >= LEAST_OF_A_VALUE)
+    .sort((a, b) => b.count - a.count || (a.key < b.key ? -1 : 1))
+    .slice(0, MOST_TERMS);
+  const bins = Math.min(BINS.each, Math.ceil(BINS.all / common.length), Math.ceil(examples.length / 16));
+  const found = { binnings: [] as Binning[], identifiers: [] as string[] };
+  for (const { count: _, ...input } of common) {
+    const having = examples.filter(({ inputs }) => inputs.has(input.key));
+    const values = having.map(({ inputs }) => inputs.get(input.key)!.value);
+    yield;
+    const cuts = cutsOf(input, values, (i) => having[i]!.adverse, bins, directions.has(input.key));
+    if (cuts) found.binnings.push(...cuts.map((cut) => ({ ...input, ...cut })));
+    else found.identifiers.push(input.name);
+    yield;
+  }
+  found.binnings.splice(MOST_TERMS);
+  return found;
+}
+
+/** Nothing for an identifier. */
+function cutsOf(
+  { name, link, codes }: Binning,
+  values: FactValue[],
+  isAdverse: (i: number) => boolean,
+  bins: number,
+  isDirected: boolean,
+): Partial<Binning>[] | undefined {
+  if (values.filter(Array.isArray).length * 2 > values.length)
+    return commonest(values.flatMap((list) => [...new Set([list].flat().map(textOf))]))
+      .slice(0, MOST_ITEMS)
+      .map(([item]) => ({ item, codes: undefined }));
+  const numbers = new Float64Array(values.map(numberOf));
+  const isPlain = (each: number): boolean => !Number.isNaN(each) && !codes?.includes(each);
+  const sorted = numbers.filter(isPlain).sort();
+  const hasWords =
+    commonest(values.filter((each, i) => typeof each === 'string' && Number.isNaN(numbers[i])).map(textOf)).length > 0;
+  // Such as 1 to 9 beside "10 or more".
+  const isScale = hasWords && new Set(sorted).size <= MOST_VALUES / 2;
+  if (isDirected || codes ? sorted.length === 0 : isScale || sorted.length < values.length / 2) {
+    const texts = commonest(values.map(textOf)).slice(0, MOST_VALUES);
+    const covered = texts.reduce((sum, [, count]) => sum + count, 0);
+    return covered * 2 < values.length ? undefined : [{ values: texts.map(([text]) => text), codes: undefined }];
+  }
+  const distinct = sorted.filter((each, i) => each !== sorted[i - 1]);
+  const isNumbering = sorted.every(Number.isInteger) && distinct.length > Math.min(MOST_VALUES, sorted.length * 0.9);
+  if (link === undefined && isNumbering && ID_NAME.test(name.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' '))) return undefined;
+  const adverse = numbers.filter((each, i) => isAdverse(i) && isPlain(each)).sort();
+  const edges = distinct.length <= bins ? [...distinct] : edgesOf(sorted, adverse, bins);
+  const positive = sorted.filter((each) => each > 0);
+  const smallest = positive[Math.floor(positive.length * STRAY)];
+  return [
+    { edges: edges.filter((edge) => edge > sorted[0]!), range: [sorted[0]!, sorted.at(-1)!], smallest, hasWords },
+  ];
+}
+
+function commonest(texts: readonly string[]): [string, number][] {
+  const counts = new Map<string, number>();
+  for (const text of texts) counts.set(text, (counts.get(text) ?? 0) + 1);
+  return [...counts]
+    .filter(([, count]) => count >= LEAST_OF_A_VALUE)
+    .sort((a, b) => b[1] - a[1] || (a[0] < b[0] ? -1 : 1));
+}
+
+/** Bins of equal size, cut again where rare adverse cases lie, and halved towards each end to keep the extremes apart. */
+function edgesOf(sorted: Float64Array, adverse: Float64Array, bins: number): number[] {
+  const edges = new Set<number>();
+  for (const values of adverse.length * 8 < sorted.length && adverse.length > bins ? [sorted, adverse] : [sorted]) {
+    for (let i = 1; i < bins; i++) edges.add(values[Math.floor((i * values.length) / bins)]!);
+  }
+  for (let few = 4; few * bins < sorted.length; few *= 2) edges.add(sorted[few]!).add(sorted[sorted.length - few]!);
+  // Many cases with one value, such as 0, get a bin to themselves.
+  for (const edge of [...edges, sorted[0]!]) {
+    const last = sorted.lastIndexOf(edge);
+    if (last + 1 < sorted.length && (last - sorted.indexOf(edge)) * bins > sorted.length) edges.add(sorted[last + 1]!);
+  }
+  return [...edges].sort((a, b) => a - b);
+}

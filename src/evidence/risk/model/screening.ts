@@ -1,0 +1,178 @@
+import { hasIdName, isIdentifier } from '../../../core/domain/identifiers.js';
+import type { Facts, FactValue } from '../../../core/domain/memory.js';
+import { isProtectedAttribute } from '../../../core/domain/protected-attributes.js';
+import { factKey } from '../../../core/input/facts.js';
+import { DAY_MS } from '../../../core/time.js';
+import { aucAlone, type Cell } from './alone.js';
+import { aucError } from './auc.js';
+import { isBlank, numberOf, textOf } from './bins.js';
+import type { Work } from './model.js';
+
+/** No fact that is known beforehand is expected to predict better alone. */
+const BELIEVABLE = 0.9;
+/** An AUC must pass that by so many standard errors, so that a small book's luck is no leak. */
+const SURE = 1.28;
+/** A fact that varies among adverse cases only: the least of those, as a count and a share, and the most exceptions. */
+const ONE_SIDED = { cases: 10, share: 0.05, exceptions: 0.02 };
+/** Live cases vouch for a fact from so many of each ending, where it keeps this share of its AUC above chance. */
+const VOUCHING = { each: 10, share: 0.85 };
+const LEAST_ROWS = 30;
+/** Of a fact's values, so many are looked at to see whether they are identifiers. */
+const LOOKED_AT = 50;
+/** With more different values than this, an id is no category. */
+const MOST_KINDS = 60;
+const MOST_FACTS = 1000;
+const UNNAMED = /^(?:|unnamed\d*|(?:column|col|field)\d+|row(?:id|no|num|number)?|index|idx)$/;
+const ISO_DATE = /^\d{4}-\d\d(?:-\d\d)?(?:$|[t ]\d)/;
+
+/** A case that has ended. */
+export interface EndedCase {
+  facts: Facts;
+  adverse: boolean;
+  /** When it happened, so that a date is also judged by its distance from then. */
+  at?: number;
+  /** True where a run recorded the facts before the outcome was known. */
+  live?: boolean;
+}
+
+export interface ScreenedFact {
+  fact: string;
+  type: 'number' | 'boolean' | 'date' | 'text' | 'list';
+  /** The share of the cases that have no value. */
+  missing: number;
+  /** How well it predicts alone, from 0.5 to 1. */
+  auc: number;
+  /** Present where nothing may be learned from it. `why` reads on from the fact's name. */
+  leftOut?: { kind: 'leak' | 'row number' | 'protected' | 'identifier'; why: string };
+}
+
+/** A category's settings. What they name is never left out. */
+export interface Trusted {
+  allowFacts?: readonly string[];
+  links?: readonly string[];
+  amountFact?: string;
+}
+
+export const PROTECTED = 'is a protected attribute';
+export const IDENTIFIER = 'is an identifier';
+
+/** `screening`, all at once. */
+export function screenFacts(cases: readonly EndedCase[], trusted: Trusted = {}): ScreenedFact[] {
+  const work = screening(cases, trusted);
+  for (;;) {
+    const step = work.next();
+    if (step.done) return step.value;
+  }
+}
+
+/** Looks at each fact by itself, in the order in which they first appear. */
+export function* screening(
+  cases: readonly EndedCase[],
+  { allowFacts = [], links = [], amountFact }: Trusted = {},
+): Work<ScreenedFact[]> {
+  const trusted = new Set([...allowFacts, ...links, ...(amountFact ? [amountFact] : [])].map(factKey));
+  const screened: ScreenedFact[] = [];
+  for (const [key, { fact, values }] of yield* columnsOf(cases)) {
+    const given = [...values.values()];
+    const type = typeOf(given);
+    const cells = cases.map(({ adverse, at, live }, row) => ({
+      value: comparable(values.get(row), type, at),
+      adverse,
+      live,
+    }));
+    yield;
+    const auc = aucAlone(cells);
+    yield;
+    const leftOut = trusted.has(key) ? undefined : (unfit(fact, given, auc) ?? leak(cells, auc));
+    screened.push({ fact, type, missing: 1 - given.length / cases.length, auc, ...(leftOut && { leftOut }) });
+    yield;
+  }
+  return screened;
+}
+
+/** By `factKey`: the fact's name, and its values by row. */
+function* columnsOf(cases: readonly EndedCase[]): Work<Map<string, { fact: string; values: Map<number, FactValue> }>> {
+  const columns = new Map<string, { fact: string; values: Map<number, FactValue> }>();
+  const keys = new Map<string, string>();
+  for (const [row, { facts }] of cases.entries()) {
+    for (const [fact, value] of Object.entries(facts)) {
+      if (!keys.has(fact)) keys.set(fact, factKey(fact));
+      const key = keys.get(fact)!;
+      if (!columns.has(key) && columns.size < MOST_FACTS) columns.set(key, { fact, values: new Map() });
+      if (!isBlank(value)) columns.get(key)?.values.set(row, value);
+    }
+    if (row % 128 === 0) yield;
+  }
+  return columns;
+}
+
+function typeOf(values: readonly FactValue[]): ScreenedFact['type'] {
+  const most = (test: (value: FactValue) => boolean): boolean => values.filter(test).length * 2 > values.length;
+  if (most((value) => typeof value === 'boolean')) return 'boolean';
+  if (most((value) => !Number.isNaN(numberOf(value)))) return 'number';
+  if (most(Array.isArray)) return 'list';
+  return most((value) => ISO_DATE.test(textOf(value))) ? 'date' : 'text';
+}
+
+function comparable(value: FactValue | undefined, type: ScreenedFact['type'], at = 0): Cell['value'] {
+  if (value === undefined) return null;
+  if (type === 'text' || type === 'list') return textOf(value);
+  const number = type === 'date' ? Math.round((Date.parse(String(value)) - at) / DAY_MS) : numberOf(value);
+  return Number.isNaN(number) ? textOf(value) : number;
+}
+
+/** What rules a fact out however it predicts. */
+function unfit(fact: string, values: readonly FactValue[], auc: number): ScreenedFact['leftOut'] {
+  if (isProtectedAttribute(fact)) return { kind: 'protected', why: PROTECTED };
+  const kinds = new Set(values).size;
+  if (kinds >= LEAST_ROWS && kinds === values.length && isRowNumber(fact, values.map(numberOf), auc))
+    return { kind: 'row number', why: `${IDENTIFIER}, such as a row number` };
+  const step = Math.ceil(values.length / LOOKED_AT);
+  const some = values.filter((_, i) => i % step === 0);
+  const identifies = some.filter((value) => isIdentifier(fact, value)).length * 2 > some.length;
+  const isCategory = hasIdName(fact) && kinds <= MOST_KINDS && kinds * 2 < values.length;
+  return identifies && !isCategory ? { kind: 'identifier', why: IDENTIFIER } : undefined;
+}
+
+/** Of numbers that all differ. A run of them with few gaps may be an amount, unless it starts at 0 or 1 or gives the outcome away. */
+function isRowNumber(fact: string, numbers: readonly number[], auc: number): boolean {
+  if (!numbers.every(Number.isInteger)) return false;
+  if (UNNAMED.test(factKey(fact).replace(/[^\p{L}\p{N}]/gu, ''))) return true;
+  const sorted = Float64Array.from(numbers).sort();
+  const isRun = sorted.at(-1)! - sorted[0]! < 2 * numbers.length;
+  return isRun && (sorted[0] === 0 || sorted[0] === 1 || auc > BELIEVABLE);
+}
+
+/** A fact that was written down once the outcome was known. Live cases cannot have one, so they are the test of it. */
+function leak(cells: readonly (Cell & { live?: boolean })[], overall: number): ScreenedFact['leftOut'] {
+  const [live, past] = [cells.filter((cell) => cell.live), cells.filter((cell) => !cell.live)];
+  const auc = live.length === 0 ? overall : aucAlone(past);
+  const sign =
+    auc > BELIEVABLE + SURE * aucError(BELIEVABLE, ...countsOf(past))
+      ? `predicts the outcome too well by itself (AUC ${auc.toFixed(2)})`
+      : isOneSided(past) && 'is empty or 0 on good cases, and has a value only on adverse ones';
+  if (!sign) return undefined;
+  const isVouched =
+    Math.min(...countsOf(live)) >= VOUCHING.each && aucAlone(live) - 0.5 >= VOUCHING.share * (auc - 0.5);
+  return isVouched ? undefined : { kind: 'leak', why: `${sign}, so it was probably known only afterwards` };
+}
+
+function countsOf(cells: readonly Cell[]): [adverse: number, good: number] {
+  const adverse = cells.filter((cell) => cell.adverse).length;
+  return [adverse, cells.length - adverse];
+}
+
+/**
+ * Such as an amount recovered, which only some defaults have. An amount that is always fraud above some level varies
+ * among good cases too, and a warning flag has one value, so neither is taken for this.
+ */
+function isOneSided(cells: readonly Cell[]): boolean {
+  const [adverse, good] = countsOf(cells);
+  const others = cells.filter(({ value }) => value !== null && value !== 0);
+  const [theirs, exceptions] = countsOf(others);
+  const isPlain = theirs >= Math.max(ONE_SIDED.cases, ONE_SIDED.share * adverse) && good >= LEAST_ROWS;
+  const isChance = (adverse / cells.length) ** theirs > 1e-6;
+  if (!isPlain || isChance || exceptions > ONE_SIDED.exceptions * theirs) return false;
+  const hasGaps = cells.every(({ value }) => value !== 0);
+  return new Set(others.map(({ value }) => value)).size >= (hasGaps ? 2 : ONE_SIDED.cases);
+}

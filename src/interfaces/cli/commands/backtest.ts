@@ -1,0 +1,116 @@
+import { type Command, Option } from 'commander';
+import { backtest } from '../../../analysis/backtest/backtest.js';
+import { describeBacktest } from '../../../analysis/backtest/describe.js';
+import type { BacktestAnswer, Decide } from '../../../analysis/backtest/options.js';
+import type { CategoryOptions } from '../../../core/domain/category.js';
+import { hasFacts } from '../../../core/domain/memory.js';
+import { checkScope } from '../../../core/domain/scope.js';
+import { vocabulary } from '../../../core/domain/vocabulary.js';
+import { HindsightError } from '../../../core/errors.js';
+import { factFilter } from '../../../memory/fact-filter.js';
+import { type MeaningFlags, readingSettings, withMeaningFlags } from '../category.js';
+import { checkFile, stop } from '../file-check.js';
+import { amount, command, type FileFlags, narrowed, type StoreFlags, withFileFlags } from '../flags.js';
+import { defaultExport, loadConfig } from '../modules.js';
+import type { Terminal } from '../terminal.js';
+
+interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags, MeaningFlags {
+  category?: string;
+  decider?: string;
+  lag?: number;
+  revealDeclined?: boolean;
+  reviewAs?: 'declined' | 'accepted';
+  costBad: number;
+  costGood: number;
+}
+
+export function addBacktest(program: Command, terminal: Terminal): void {
+  withFileFlags(
+    withMeaningFlags(
+      command(program, 'backtest <file>', 'Replay past cases with and without memory. It opens no store.', [
+        'backtest loans.csv --adverse defaulted --lag 180',
+        'backtest loans.csv --decider decide.js --config hindsight.config.js --category credit --outcome-date closed',
+      ]),
+    )
+      .option('--decider <file>', 'a module whose default export decides a case (default: the risk estimate)')
+      .option('--store <store>', 'taken as by every command, and left untouched: a replay has a store of its own')
+      .option('--category <name>', 'the category in --config whose settings apply')
+      .option('--lag <n>', 'how late outcomes are known: days, or cases if undated', amount)
+      .option('--reveal-declined', 'let memory learn the outcomes of declined cases too')
+      .addOption(new Option('--review-as <decision>', 'what a review counts as').choices(['declined', 'accepted']))
+      .option('--cost-bad <n>', 'the cost of accepting a bad case', amount, 1)
+      .option('--cost-good <n>', 'the cost of declining a good case', amount, 1),
+  ).action(async (file: string, flags: Flags): Promise<void> => {
+    const given = await settingsOf(flags);
+    const category = { ...given, ...factFilter(given, () => undefined) };
+    const checked = await checkFile(terminal, file, flags, category, { scope: checkScope({ category: 'backtest' }) });
+    if (checked.problems.length > 0) return stop(terminal, flags, checked, checked.problems, 'Nothing was replayed.');
+    const { rowNumbers: excludeFacts } = checked;
+    const settings = excludeFacts.length > 0 ? { ...given, ...narrowed(given, { excludeFacts }) } : given;
+    const decide = flags.decider === undefined ? byRisk(settings, flags) : await deciderIn(flags.decider);
+    const report = await terminal.withProgress('cases', ({ setTotal, advance }) =>
+      backtest({
+        rows: checked.file.rows(),
+        decide,
+        settings,
+        lag: flags.lag,
+        outcomeDate: flags.outcomeDate === undefined ? undefined : 'outcome_at',
+        revealDeclined: flags.revealDeclined,
+        undecidedAs: flags.reviewAs,
+        costs: { acceptedBad: flags.costBad, declinedGood: flags.costGood },
+        onProgress: (_done: number, total: number): void => {
+          setTotal(total);
+          advance(1);
+        },
+      }),
+    );
+    if (flags.outcomeDate !== undefined) report.method.outcomeDate = flags.outcomeDate;
+    for (const { line, reason } of report.skipped) {
+      terminal.problem(/^line \d/i.test(reason) ? reason : `Line ${line}: ${reason}`);
+    }
+    if (report.notTried) terminal.problem(`After five failures in a row, ${report.notTried} cases were not tried.`);
+    terminal.result(
+      flags,
+      { decider: flags.decider ?? (settings.risk === false ? 'base rate' : 'risk estimate'), ...report },
+      [
+        `Decider: ${flags.decider ?? 'the risk estimate, or without facts the base rate (no model; it accepts every case until it has learned)'}`,
+        ...describeBacktest(report),
+      ],
+    );
+  });
+}
+
+async function settingsOf(flags: Flags): Promise<CategoryOptions & { adverseOutcomes: string[] }> {
+  const { categories = {} } = await loadConfig(flags.config);
+  const known = Object.keys(categories);
+  const name = flags.category ?? (known.length === 1 ? known[0] : undefined);
+  if (name === undefined ? known.length > 0 : !known.includes(name)) {
+    const message = `--category must name a category of --config. It has: ${known.join(', ') || 'none'}.`;
+    throw new HindsightError('invalid_argument', message);
+  }
+  const { adverseOutcomes, ...settings } = readingSettings(name === undefined ? {} : categories[name], flags);
+  if (adverseOutcomes) return { ...settings, adverseOutcomes };
+  throw new HindsightError('invalid_argument', 'Say which outcomes are bad, as in --adverse defaulted.');
+}
+
+async function deciderIn(path: string): Promise<Decide> {
+  const decide = await defaultExport('--decider', path);
+  if (typeof decide === 'function') return decide as Decide;
+  throw new HindsightError('invalid_file', `${path} must export (context, run) => ({ decision }) as its default.`);
+}
+
+/** Declines where the estimate, or with no facts or `risk: false` the closest cases, make that the cheaper error. */
+function byRisk(settings: CategoryOptions, { costBad, costGood }: Flags): Decide {
+  const breakEven = costGood / (costBad + costGood || 1);
+  const [accept = 'accept'] = settings.acceptDecisions ?? [];
+  const [decline = 'decline'] = vocabulary(settings).decisions.adverse;
+  return async (...[, { risk: estimate, baseRate, facts }]: Parameters<Decide>): Promise<BacktestAnswer> => {
+    const closest = baseRate && (baseRate.adverse ?? 0) / baseRate.cases;
+    const risk = settings.risk === false || !hasFacts(facts) ? closest : estimate?.factors[0] && estimate.probability;
+    // Declining everyone for want of a signal would end the outcomes from which one could come.
+    if (risk === undefined) return { decision: accept, risk: estimate?.overall ?? closest ?? 0 };
+    return risk > breakEven
+      ? { decision: decline, risk, confidenceScore: risk }
+      : { decision: accept, risk, confidenceScore: 1 - risk };
+  };
+}

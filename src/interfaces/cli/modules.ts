@@ -1,0 +1,32 @@
+import { Console } from 'node:console';
+import { existsSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { HindsightError, messageOf } from '../../core/errors.js';
+import type { HindsightOptions } from '../../instance/settings.js';
+
+/** Runs the user's own module, which a flag names. */
+export async function defaultExport(flag: string, path: string): Promise<unknown> {
+  if (!existsSync(path)) throw new HindsightError('invalid_file', `${flag} ${path} does not exist. Check the path.`);
+  // What it logs as it loads, as dotenv does, would spoil JSON and MCP on standard output.
+  const { console: usual } = globalThis;
+  globalThis.console = new Console(process.stderr);
+  try {
+    if (path.endsWith('.json')) return JSON.parse(readFileSync(path, 'utf8'));
+    const { default: value } = await import(pathToFileURL(resolve(path)).href);
+    // TypeScript that was compiled to CommonJS.
+    return value?.__esModule ? value.default : value;
+  } catch (cause) {
+    const cure = /\.[cm]?ts$/.test(path) ? ' For TypeScript, set NODE_OPTIONS=--import=tsx.' : '';
+    throw new HindsightError('invalid_file', `${flag} ${path} failed to load: ${messageOf(cause)}.${cure}`, { cause });
+  } finally {
+    globalThis.console = usual;
+  }
+}
+
+export async function loadConfig(path: string | undefined): Promise<HindsightOptions> {
+  if (path === undefined) return {};
+  const config = await defaultExport('--config', path);
+  if (typeof config === 'object' && config !== null) return config;
+  throw new HindsightError('invalid_file', `${path} must have the options of createHindsight as its default export.`);
+}

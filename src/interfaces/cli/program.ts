@@ -1,0 +1,71 @@
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { HindsightError, messageOf } from '../../core/errors.js';
+import { addAssess, addRecall } from './commands/ask.js';
+import { addBacktest } from './commands/backtest.js';
+import { addDashboard } from './commands/dashboard.js';
+import { addDoctor } from './commands/doctor.js';
+import { addExplain } from './commands/explain.js';
+import { addExport } from './commands/export.js';
+import { addForget } from './commands/forget.js';
+import { addImport } from './commands/import.js';
+import { addIncidents } from './commands/incidents.js';
+import { addLessons } from './commands/lessons.js';
+import { addModelCard } from './commands/model-card.js';
+import { addMonitor } from './commands/monitor.js';
+import { addRekey } from './commands/rekey.js';
+import { addMcp, addServe } from './commands/servers.js';
+import { addStats } from './commands/stats.js';
+import { addVerify } from './commands/verify.js';
+import { useFoundConfig } from './find-config.js';
+import { EXIT, type Terminal, withoutPasswords } from './terminal.js';
+
+const COMMANDS = [
+  addDashboard,
+  addImport,
+  addExport,
+  addExplain,
+  addVerify,
+  addForget,
+  addBacktest,
+  addRecall,
+  addAssess,
+  addMonitor,
+  addModelCard,
+  addLessons,
+  addIncidents,
+  addStats,
+  addDoctor,
+  addRekey,
+  addMcp,
+  addServe,
+];
+
+/** Runs one command line, and gives its exit code. */
+export async function main(args: string[], terminal: Terminal): Promise<number> {
+  const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
+  const program = new Command('genkitx-hindsight')
+    .description('See, check, move and erase what Hindsight has stored.')
+    .version(version)
+    .addHelpText('afterAll', '\nExit codes: 0 done, 1 a problem was found or work is left, 2 could not run.')
+    .configureOutput({
+      writeOut: (text: string) => terminal.out.write(text),
+      writeErr: (text: string) => terminal.err.write(text),
+      outputError: (text: string) => terminal.warn(text.trim()),
+    })
+    .hook('preAction', (_, command: Command) => useFoundConfig(command, terminal))
+    .exitOverride();
+  for (const add of COMMANDS) add(program, terminal);
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return terminal.exitCode;
+  } catch (error) {
+    const isUsage = error instanceof CommanderError;
+    if (isUsage && error.exitCode === 0) return EXIT.done;
+    const message = withoutPasswords(messageOf(error));
+    if (!isUsage) terminal.warn(`error: ${message}`);
+    const code = error instanceof HindsightError ? error.code : isUsage ? 'invalid_argument' : 'unexpected';
+    terminal.result({ json: args.includes('--json') }, { error: { code, message } }, []);
+    return EXIT.unusable;
+  }
+}

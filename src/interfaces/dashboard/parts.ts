@@ -1,0 +1,91 @@
+import { html } from 'hono/html';
+import type { Outcome } from '../../core/domain/memory.js';
+
+/** Made only by the `html` template, which escapes every string that is put in. */
+export type Markup = ReturnType<typeof html>;
+export type Content = Markup | string | number | false | undefined | Content[];
+
+export const NONE = '–';
+
+export const count = (value: number): string => value.toLocaleString('en');
+export const percent = (share?: number | null): string =>
+  share == null ? NONE : `${(share * 100).toFixed(share > 0 && share < 0.01 ? 1 : 0)}%`;
+export const words = (code: string): string => code.replaceAll('_', ' ');
+export const shortened = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+
+/** Always four decimals, since a model call costs less than a cent, and a column must line up. */
+export function dollars(amount?: number): string {
+  return amount?.toLocaleString('en', { style: 'currency', currency: 'USD', minimumFractionDigits: 4 }) ?? NONE;
+}
+
+export function shown(value: unknown): string {
+  if (Array.isArray(value)) return value.map(shown).join(', ');
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? NONE);
+}
+
+export function time(iso: string): Markup {
+  return html`<time datetime="${iso}">${iso.slice(0, 16).replace('T', ' ')}</time>`;
+}
+
+export function badge(text: string, tone: 'good' | 'bad' | 'warn' | 'plain' = 'plain'): Markup {
+  return html`<span class="badge ${tone}">${text}</span> `;
+}
+
+export function share(value?: number): Content {
+  if (value === undefined) return NONE;
+  return html`<span class="share"><svg viewBox="0 0 40 6" aria-hidden="true"><rect width="40" height="6"/><rect class="fill" width="${40 * value}" height="6"/></svg>${percent(value)}</span>`;
+}
+
+export function outcome({ label, correct }: Outcome = {}): Content {
+  return [correct !== undefined && badge(correct ? 'right' : 'wrong', correct ? 'good' : 'bad'), label];
+}
+
+export function card(title: string, body: Content): Markup {
+  return html`<section class="card"><h2>${title}</h2>${body}</section>`;
+}
+
+export function note(text: Content): Markup {
+  return html`<p class="note">${text}</p>`;
+}
+
+export function empty(title: string, next: Content): Markup {
+  return html`<div class="empty"><p><strong>${title}</strong></p><p>${next}</p></div>`;
+}
+
+export function figures(items: [name: string, value: Content, detail?: Content][]): Markup {
+  const each = items.map(
+    ([name, value, detail]) =>
+      html`<div class="card"><dt>${name}</dt><dd class="figure">${value}</dd><dd class="note">${detail}</dd></div>`,
+  );
+  return html`<dl class="figures">${each}</dl>`;
+}
+
+/** Leaves out the fields that have no value. */
+export function fields(values: Record<string, Content>): Markup {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== false);
+  return html`<dl class="fields">${given.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
+}
+
+/** On a narrow screen each row becomes a block, and a cell shows its `data-label`. */
+export function table(head: string[], rows: Content[][]): Markup {
+  const row = (cells: Content[]): Markup =>
+    html`<tr>${cells.map((cell, i) => html`<td data-label="${head[i]}"><div>${cell}</div></td>`)}</tr>`;
+  return html`<table><thead><tr>${head.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead><tbody>${rows.map(row)}</tbody></table>`;
+}
+
+export function input(label: string, name: string, value?: string, type = 'text'): Markup {
+  return html`<label>${label}<input type="${type}" name="${name}" value="${value}"></label>`;
+}
+
+export function hidden(name: string, value?: string): Content {
+  return value !== undefined && html`<input type="hidden" name="${name}" value="${value}">`;
+}
+
+export function banner(tone: 'good' | 'bad' | 'warn', content: Content): Markup {
+  return html`<div class="banner ${tone}" role="${tone === 'bad' ? 'alert' : 'status'}">${content}</div>`;
+}
+
+export function pair(...cards: Content[]): Content {
+  return cards.some(Boolean) && html`<div class="pair">${cards}</div>`;
+}

@@ -1,0 +1,223 @@
+import { html } from 'hono/html';
+import { type Row, rowOf } from '../../../analysis/reports/memories.js';
+import { rowsWithId } from '../../../analysis/reports/search/by-id.js';
+import { type Explanation, explain } from '../../../audit/explain.js';
+import type { Link, Risk } from '../../../core/domain/assessment.js';
+import { memoryKey, visibleScopes } from '../../../core/domain/scope.js';
+import { HindsightError, hasCode } from '../../../core/errors.js';
+import { checkId } from '../../../core/input/arguments.js';
+import { isLive } from '../../../core/records/record.js';
+import { caseTable, type nameOf } from '../cases.js';
+import type { Page } from '../layout.js';
+import {
+  badge,
+  banner,
+  type Content,
+  card,
+  fields,
+  figures,
+  NONE,
+  note,
+  outcome,
+  pair,
+  percent,
+  shortened,
+  table,
+  time,
+} from '../parts.js';
+import type { Visit } from '../visit.js';
+import { current, receiptBanner } from '../writes/receipts.js';
+import { verdictForm } from '../writes/verdict-form.js';
+import { factsCard, linksCard, precedentsCard, riskCard } from './decision-evidence.js';
+import { callsCard, contextCard, issueList, reasonList, text, valuesCard } from './decision-parts.js';
+
+const MOST_RUNS = 50;
+
+function titleOf(row: Parameters<typeof nameOf>[0]): string {
+  return `Case ${shortened(row.caseId ?? row.id, 80)}`;
+}
+
+function searchLinks(visit: Visit, ids?: string | string[]): Content {
+  return ids && [ids].flat().map((q) => html`<a href="${visit.link('/memories', { q })}">${q}</a> `);
+}
+
+async function runsCard(
+  visit: Visit,
+  { caseId, category, userId }: Pick<Row, 'caseId' | 'category' | 'userId'>,
+): Promise<Content> {
+  const where = { tenantId: visit.tenantId, categories: [category], userId };
+  const rows = caseId === undefined ? [] : await rowsWithId(visit.runtime.store, where, caseId, ['case']);
+  const more = rows.length > MOST_RUNS && note(['The rest are under ', searchLinks(visit, caseId)]);
+  return rows.length > 1 && card('All runs and notes of this case', [caseTable(visit, rows.slice(0, MOST_RUNS)), more]);
+}
+
+async function notePage(visit: Visit, row: Row): Promise<Page> {
+  const { id, kind, category, userId, subjectId, trust, outcome: ended } = row;
+  const about = {
+    Decision: row.decision,
+    Outcome: ended && outcome(ended),
+    Reason: ended?.reason,
+    'Said by': ended?.by,
+  };
+  const record = {
+    Id: id,
+    Kind: kind,
+    Subject: searchLinks(visit, subjectId),
+    User: userId,
+    Trust: trust,
+    Replaced: row.replacedAt && time(row.replacedAt),
+    'Drawn from': searchLinks(visit, row.source),
+  };
+  return {
+    title: titleOf(row),
+    lead: [
+      badge('Not sealed'),
+      category,
+      ' · ',
+      time(row.at),
+      ' · Imported or stored as a note. Notes are not sealed, so a change to one would not show.',
+    ],
+    body: [
+      await receiptBanner(visit),
+      pair(factsCard(visit, row), card('Record', [text(row.text), fields({ ...about, ...record })])),
+      await runsCard(visit, row),
+      valuesCard('Metadata', row.metadata),
+    ],
+  };
+}
+
+async function outcomesCard(visit: Visit, run: Explanation): Promise<Content> {
+  const rows = run.outcomes.map((each) => [
+    [outcome(each), ' ', each.withdrawn?.map((what) => badge(`${what === 'label' ? 'label' : 'verdict'} withdrawn`))],
+    time(each.at),
+    each.by ?? NONE,
+    each.reason ?? NONE,
+  ]);
+  const row = await current(visit, { ...run, id: run.runId });
+  // A verdict judges the run's memory, which is its latest success.
+  const isJudged = row && run.error === undefined && !run.held && row.at === run.at;
+  return card('Outcome', [
+    rows.length > 0
+      ? table(['Outcome', 'Known', 'By', 'Reason'], rows)
+      : note('Nothing is known yet of how this turned out.'),
+    isJudged && verdictForm(visit, row),
+  ]);
+}
+
+function recordCard(visit: Visit, run: Explanation): Content {
+  const attempts = run.attempts.map((_, i) => {
+    const href = visit.caseLink({ ...run, id: run.runId }, { attempt: String(i + 1) });
+    return i + 1 === run.attempt ? `${i + 1} (shown) ` : html`<a href="${href}">Attempt ${i + 1}</a> `;
+  });
+  return card('Record', [
+    fields({
+      Run: run.runId,
+      Case: run.caseId,
+      Subject: searchLinks(visit, run.subjectId),
+      User: run.userId,
+      'Policy version': run.policyVersion,
+      Trace: run.traceId,
+      Attempts: attempts.length > 1 && attempts,
+      Held: run.held && 'Erasure was asked for, and waits for a retention period or a legal hold.',
+      Degraded: run.degraded.length > 0 && run.degraded.map(({ part, reason }) => html`<p>${part}: ${reason}</p>`),
+    }),
+    note(
+      html`This page checks this run, its outcomes and its memory. <code>genkitx-hindsight verify</code> checks the whole trail.`,
+    ),
+  ]);
+}
+
+async function runPage(visit: Visit, run: Explanation): Promise<Page> {
+  const calibrated = run.reflection?.calibratedConfidence;
+  const risk = run.learned?.risk as Risk | undefined;
+  const [receipt, precedents, outcomes, runs] = await Promise.all([
+    receiptBanner(visit),
+    precedentsCard(visit, run),
+    outcomesCard(visit, run),
+    runsCard(visit, run),
+  ]);
+  const asked = card('Request', text(run.request ?? ''));
+  const { signs } = await visit.runtime.keys.state();
+  const answer = card(run.error === undefined ? 'Decision and reasons' : 'Error', [
+    run.decision && html`<p><strong>${run.decision}</strong></p>`,
+    reasonList(run),
+    text(run.error ?? run.response ?? ''),
+    issueList(run),
+  ]);
+  return {
+    title: titleOf({ ...run, id: run.runId, text: '' }),
+    lead: [
+      run.verified ? badge('Record verifies', 'good') : badge('Record does not verify', 'bad'),
+      !signs && badge('No secret: an edit could be hidden', 'warn'),
+      run.category,
+      ' · ',
+      time(run.at),
+    ],
+    body: [
+      receipt,
+      run.problems.map(({ message }) =>
+        banner('bad', `${message} Do not rely on this page, and tell whoever runs the system.`),
+      ),
+      figures([
+        [
+          'Decision',
+          run.error === undefined ? (run.decision ?? NONE) : 'failed',
+          run.heldOut && 'Held out: decided without memory',
+        ],
+        ['Risk', percent(risk?.probability), risk && `${percent(risk.overall)} overall`],
+        [
+          'Confidence',
+          percent(run.confidenceScore),
+          calibrated !== undefined && `Such answers prove right ${percent(calibrated)} of the time`,
+        ],
+        ['Outcome', run.outcome ? outcome(run.outcome) : NONE],
+      ]),
+      pair(
+        factsCard(visit, run, run.learned?.links as Link[] | undefined),
+        html`<div class="stack">${asked}${answer}</div>`,
+      ),
+      riskCard(run),
+      linksCard(visit, run),
+      precedents,
+      outcomes,
+      runs,
+      run.turns &&
+        card(
+          'Earlier turns and tools',
+          table(
+            ['Text', 'From'],
+            run.turns.map((turn) => [text(turn.text), turn.role]),
+          ),
+        ),
+      contextCard(run),
+      callsCard(run),
+      pair(recordCard(visit, run), valuesCard('Metadata', run.metadata)),
+    ],
+  };
+}
+
+/** The id is a note's, a run's or a case's. A precedent may be the user's own or shared. */
+export async function decision(visit: Visit): Promise<Page> {
+  const { runtime, tenantId, params } = visit;
+  const [id, category, userId] = [checkId('The id', params.id), params.category, params.user];
+  const attempt = params.attempt === undefined ? undefined : Number(params.attempt);
+  const pageOf = async (runId: string): Promise<Page> =>
+    runPage(visit, await explain(runtime, { tenantId, runId, attempt }));
+  const scopes = category === undefined ? [] : visibleScopes({ tenantId, category, userId });
+  const record = (await runtime.store.get(scopes.map((scope) => memoryKey(scope, id)))).find(isLive);
+  if (record && !record.audit) return notePage(visit, rowOf(record));
+  try {
+    return await pageOf(id);
+  } catch (error) {
+    if (!hasCode(error, 'not_found')) throw error;
+  }
+  const where = { tenantId, userId, categories: category === undefined ? visit.knownCategories : [category] };
+  const rows = await rowsWithId(runtime.store, where, id, ['own', 'case']);
+  const run = rows.find(({ request }) => request !== undefined);
+  if (run) return pageOf(run.id);
+  if (rows[0]) return notePage(visit, rows[0]);
+  throw new HindsightError(
+    'not_found',
+    `There is no record of a run, a note or a case “${id}”. Try it in the search box.`,
+  );
+}

@@ -1,0 +1,179 @@
+import { html } from 'hono/html';
+import type { Monitoring } from '../../../analysis/monitoring/report.js';
+import { listMemories, type MemoryFilter, tagFor } from '../../../analysis/reports/memories.js';
+import { confidenceTrend } from '../../../analysis/reports/trend.js';
+import { within } from '../../../core/time.js';
+import { calibration } from '../../../memory/learning/lesson-book.js';
+import { caseTable } from '../cases.js';
+import { calibrationChart, trendChart } from '../charts/plots.js';
+import { categoryInput, type Page } from '../layout.js';
+import { again, dateInputs, dateRange } from '../navigation.js';
+import { badge, type Content, card, count, figures, note, pair, percent, table } from '../parts.js';
+import type { Visit } from '../visit.js';
+import { openIncidents } from './incidents.js';
+import { noMemories } from './memories.js';
+import { concernsIn, monitoringCards, unlessOutage } from './monitoring.js';
+
+const OUTBOX_WAIT_MS = 1000;
+
+/** Reports are made for this many of the largest categories. */
+const MOST_REPORTED = 12;
+
+async function accuracy(visit: Visit, category: string): Promise<Content> {
+  const bins = (await calibration(visit.runtime, { tenantId: visit.tenantId, category })).bins.filter(
+    ({ verdicts }) => verdicts > 0,
+  );
+  const legend = note('Stated across, proved right upwards. Dots under the line were overconfident.');
+  return bins.length > 0 && card('Stated confidence and real accuracy', [legend, calibrationChart(bins)]);
+}
+
+async function confidence({ runtime, tenantId }: Visit, category: string): Promise<Content> {
+  const trend = await confidenceTrend(runtime.store, tenantId, category);
+  const isStated = trend.some((period) => period.confidence !== undefined);
+  return (
+    isStated && card('Confidence over time', [note('The mean stated confidence in each period.'), trendChart(trend)])
+  );
+}
+
+/** Any read sets a waiting outbox going, and `flush` is how a store tells its size. */
+async function outbox({ site: { runtime }, fixed }: Visit): Promise<Content> {
+  if (!runtime.store.flush) return undefined;
+  const size = await within(OUTBOX_WAIT_MS, runtime.store.flush(), () => undefined);
+  if (!size) return [badge('Outbox sending', 'warn'), 'Reload to see what is left.'];
+  const { pending, setAside } = size;
+  if (pending + setAside === 0) return badge('Outbox empty', 'good');
+  // The numbers are those of all tenants.
+  const counted = (writes: number): string => (fixed.tenantId === undefined ? count(writes) : 'Writes');
+  return [
+    pending > 0 && badge(`${counted(pending)} waiting in the outbox`, 'warn'),
+    setAside > 0 && badge(`${counted(setAside)} refused and set aside`, 'bad'),
+    html`Whoever runs the system can see why with <code>genkitx-hindsight doctor</code>.`,
+  ];
+}
+
+type Reported = Monitoring & { category: string };
+
+function sum(counts: Record<string, number>): number {
+  return Object.values(counts).reduce((total, each) => total + each, 0);
+}
+
+function headline(reports: readonly Reported[], toReview: Content, memories: number): Content {
+  const total = (of: (report: Reported) => number): number => reports.reduce((all, report) => all + of(report), 0);
+  const [runs, decided, known] = [
+    total(({ runs }) => runs),
+    total(({ decisions }) => sum(decisions)),
+    total(({ outcomes }) => sum(outcomes)),
+  ];
+  const accepted = total(({ decisions, acceptanceRate = 0 }) => acceptanceRate * sum(decisions));
+  const rated = total(({ outcomes, adverseRate }) => (adverseRate === undefined ? 0 : sum(outcomes)));
+  const adverse = total(({ outcomes, adverseRate = 0 }) => adverseRate * sum(outcomes));
+  return figures([
+    [
+      'Decisions',
+      count(decided),
+      `In ${count(runs)} runs, beside ${count(Math.max(0, memories - runs))} imported cases and notes`,
+    ],
+    ['Accepted', percent(decided > 0 ? accepted / decided : undefined), `${count(Math.round(accepted))} of them`],
+    [
+      'Ended badly',
+      percent(rated > 0 ? adverse / rated : undefined),
+      rated > 0
+        ? `${count(Math.round(adverse))} of ${count(rated)} known outcomes`
+        : `${count(known)} outcomes are known`,
+    ],
+    ['Awaiting review', toReview, 'Flagged, with no outcome yet'],
+  ]);
+}
+
+function categoryRow(visit: Visit, { category, runs, decisions, outcomes }: Reported): Content[] {
+  const { from, to } = visit.params;
+  const linked = (name: string, counts: Record<string, number>): Content =>
+    Object.entries(counts).map(
+      ([label, cases]) =>
+        html`<a class="fact" href="${visit.link('/memories', { category, from, to, q: `${name}=${label}` })}">${count(cases)} ${label}</a> `,
+    );
+  return [
+    html`<a href="${again(visit, { category })}">${category}</a>`,
+    count(runs),
+    linked('decision', decisions),
+    linked('outcome', outcomes),
+  ];
+}
+
+function concernsCard(visit: Visit, reports: readonly Reported[], failed: number, incidents: number): Content {
+  const { from, to } = visit.params;
+  const items = [
+    incidents > 0 && html`<a href="${visit.link('/incidents')}">Open incidents: ${count(incidents)}.</a>`,
+    failed > 0 &&
+      html`<a href="${visit.link('/memories', { from, to, flag: 'failed' })}">Failed runs: ${count(failed)}.</a>`,
+    ...reports.flatMap((report) => concernsIn(report).map((text) => `${report.category}: ${text}`)),
+  ].filter(Boolean);
+  const quiet = visit.degraded.has('store')
+    ? 'That cannot be told while the store is down.'
+    : 'No incident is open, no run failed, and nothing that is monitored stands out.';
+  return card(
+    'Is anything wrong?',
+    items.length > 0 ? html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>` : note(quiet),
+  );
+}
+
+export async function overview(visit: Visit): Promise<Page> {
+  const { runtime, site, tenantId, category, categories } = visit;
+  const range = dateRange(visit.params);
+  const counted = async (flag?: MemoryFilter['flag'], period = range): Promise<number> =>
+    (await runtime.store.count({ ...period, tag: tagFor({ tenantId, category, flag }) })).records;
+  const reported = async (each: string): Promise<Reported[]> => {
+    const report = await site.watch.report(runtime, { tenantId, category: each, ...range }).catch(unlessOutage);
+    if (!report) visit.report({ part: 'report', reason: 'Decisions are not counted until the store has every write.' });
+    return report ? [{ ...report, category: each }] : [];
+  };
+  const [found, memories, queued, failed, incidents, latest, waiting] = await Promise.all([
+    Promise.all(categories.slice(0, MOST_REPORTED).map(reported)),
+    counted(),
+    counted('review', {}),
+    counted('failed'),
+    openIncidents(visit),
+    listMemories(runtime.store, { ...range, tenantId, category, limit: 5, order: 'newest' }),
+    outbox(visit),
+  ]);
+  const reports = found.flat().sort((a, b) => b.runs - a.runs);
+  const [first] = reports;
+  const charts =
+    first &&
+    (
+      await Promise.all([
+        monitoringCards(visit, first.category, first),
+        confidence(visit, first.category),
+        accuracy(visit, first.category),
+      ])
+    ).flat();
+  const isDown = visit.degraded.has('store');
+  const others = categories
+    .slice(MOST_REPORTED)
+    .map((each) => html` <a href="${again(visit, { category: each })}">${each}</a>`);
+  return {
+    title: 'Overview',
+    lead: [isDown ? badge('Store not fully readable', 'bad') : badge('Store answering', 'good'), waiting],
+    filters: [categoryInput(visit), dateInputs(visit)],
+    body: [
+      !visit.degraded.has('report') &&
+        headline(reports, html`<a href="${visit.link('/review')}">${count(queued)}</a>`, memories),
+      pair(
+        reports.length > 0 &&
+          card('What was decided, and how it turned out', [
+            table(
+              ['Category', 'Runs', 'Decisions', 'Outcomes'],
+              reports.map((report) => categoryRow(visit, report)),
+            ),
+            others.length > 0 && note(['Not counted here:', others]),
+          ]),
+        concernsCard(visit, reports, failed, incidents.length),
+      ),
+      reports.length > 1 &&
+        charts?.some(Boolean) &&
+        note(html`The charts are of <strong>${first?.category}</strong>. Choose another category above for its own.`),
+      charts && pair(...charts),
+      latest.items.length > 0 ? card('Latest cases', caseTable(visit, latest.items)) : noMemories(visit),
+    ],
+  };
+}

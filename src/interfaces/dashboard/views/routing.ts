@@ -1,0 +1,124 @@
+import { discover } from '../../../analysis/reports/discovery.js';
+import { pageOf } from '../../../analysis/reports/paging.js';
+import { bodyOf, isLive } from '../../../core/records/record.js';
+import { attemptsTag, callsTag, escalatedTag, reportOn } from '../../../routing/log.js';
+import type { LoggedCall, RoutingReport } from '../../../routing/types.js';
+import type { Page } from '../layout.js';
+import { cursorOf, dateInputs, dateRange, pager } from '../navigation.js';
+import {
+  badge,
+  type Content,
+  card,
+  count,
+  dollars,
+  empty,
+  figures,
+  NONE,
+  note,
+  pair,
+  percent,
+  share,
+  table,
+  time,
+  words,
+} from '../parts.js';
+import type { Visit } from '../visit.js';
+
+const PAGE = 25;
+const MOST_TIERS = 50;
+
+function attemptsIn(parts: RoutingReport['tiers']): number {
+  return Object.values(parts).reduce((sum, { attempts }) => sum + attempts, 0);
+}
+
+function breakdown(name: string, parts: RoutingReport['tiers']): Content {
+  const all = attemptsIn(parts);
+  const rows = Object.entries(parts)
+    .filter(([, { attempts }]) => attempts > 0)
+    .map(([part, { attempts, cost }]) => [words(part), count(attempts), share(attempts / all), dollars(cost)]);
+  const cost = Object.values(parts).reduce((sum, part) => sum + part.cost, 0);
+  const total = ['All', count(all), share(1), dollars(cost)];
+  return all > 0 ? table([name, 'Attempts', 'Share', 'Cost'], [...rows, total]) : note('None in this period.');
+}
+
+function callRow(call: LoggedCall): Content[] {
+  const path = call.attempts.map(({ tier, model, escalation, success }) =>
+    badge(`${tier ?? model}${escalation ? `: ${words(escalation)}` : ''}`, success ? 'good' : 'warn'),
+  );
+  return [
+    path,
+    time(call.at),
+    call.category ?? NONE,
+    call.complexity.toLowerCase(),
+    words(call.reason),
+    dollars(call.cost),
+    dollars(call.topTierCost - call.cost),
+  ];
+}
+
+function tiersOf({ attempts }: LoggedCall): string[] {
+  return attempts.flatMap(({ tier }) => tier ?? []);
+}
+
+export async function routing(visit: Visit): Promise<Page> {
+  const [{ store }, { tenantId }, range] = [visit.runtime, visit, dateRange(visit.params)];
+  const listed = await pageOf(
+    store,
+    { ...range, tag: callsTag(tenantId), limit: PAGE, order: 'newest' },
+    cursorOf(visit),
+  );
+  const calls = listed.items.filter(isLive).map(bodyOf<LoggedCall>);
+  const named = {
+    ...range,
+    tag: attemptsTag(tenantId),
+    spelledUnder: callsTag(tenantId),
+    tagOf: (tier: string): string => attemptsTag(tenantId, 'tier', tier),
+    namesIn: (record: Parameters<typeof bodyOf>[0]): string[] => tiersOf(bodyOf(record)),
+  };
+  const tiers = await discover(store, named, calls.flatMap(tiersOf), MOST_TIERS);
+  const [since, until] = [range.since, range.until].map((at) => (at === undefined ? at : new Date(at)));
+  const [report, { records: escalated }] = await Promise.all([
+    reportOn(store, [...tiers.keys()].sort(), { tenantId, since, until }),
+    store.count({ ...range, tag: escalatedTag(tenantId) }),
+  ]);
+  const page = {
+    title: 'Routing',
+    lead: 'Calls that the router placed, in every category.',
+    filters: dateInputs(visit),
+  };
+  if (report.calls === 0)
+    return {
+      ...page,
+      body: empty(
+        'No routed calls',
+        'Widen the dates. Calls show here only where the router was set up to keep its log in this store.',
+      ),
+    };
+  const attempts = attemptsIn(report.tiers);
+  const steps = Math.max(0, attempts - report.calls);
+  const failed = Math.max(0, report.calls - (attempts - attemptsIn(report.escalations)));
+  const saved =
+    report.topTierCost > 0 &&
+    `${percent(report.saving / report.topTierCost)} of ${dollars(report.topTierCost)} on the top tier`;
+  return {
+    ...page,
+    body: [
+      figures([
+        ['Calls', count(report.calls), `${count(report.calls - failed)} answered, ${count(failed)} failed`],
+        ['Cost', dollars(report.cost), 'With the answers that were not taken'],
+        ['Saving', dollars(report.saving), saved],
+        // Release 0.1.0 did not mark the calls that escalated.
+        ['Steps to another tier', count(steps), escalated > 0 && `In ${count(escalated)} calls that escalated`],
+      ]),
+      pair(
+        card('By tier', breakdown('Tier', report.tiers)),
+        card('Answers that were not taken', breakdown('Reason', report.escalations)),
+      ),
+      card(
+        'Calls, newest first',
+        table(['Tiers tried', 'Time', 'Category', 'Complexity', 'Chosen by', 'Cost', 'Saving'], calls.map(callRow)),
+      ),
+      pager(visit, listed),
+    ],
+  };
+}

@@ -1,0 +1,108 @@
+import {
+  type Document,
+  type DocumentData,
+  type Genkit,
+  type IndexerReference,
+  indexerRef,
+  type RetrieverReference,
+  retrieverRef,
+  z,
+} from 'genkit';
+import type { Note, RecalledMemory, Scope } from '../../core/domain/memory.js';
+import { checkScope } from '../../core/domain/scope.js';
+import { HindsightError } from '../../core/errors.js';
+import { checkKeys } from '../../core/input/arguments.js';
+import type { Category } from '../../core/runtime.js';
+import { isWithheld, memoryForModel } from '../../decide/model-view.js';
+import { precedentLine } from '../../evidence/precedents/line.js';
+import { runtimeBehind } from '../../instance/instance.js';
+import { contextOf, horizonOf, isReadOnly, ScopeSchema, scopeOf } from './caller.js';
+import { instanceOf } from './instance.js';
+import { FactsSchema } from './memory-options.js';
+import type { HindsightPluginOptions } from './options.js';
+
+const NAME = 'hindsight/memories';
+const DOCUMENT_TOKENS = 1000;
+const NOTE_FIELDS = [
+  'id',
+  'kind',
+  'facts',
+  'trust',
+  'decision',
+  'subjectId',
+  'caseId',
+  'threadId',
+  'at',
+  'outcome',
+  'pinned',
+];
+
+const id = z.string().optional();
+const QuerySchema = ScopeSchema.extend({
+  k: z.number().int().optional().describe('How many memories to recall.'),
+  facts: FactsSchema.optional().describe('Ranks by likeness.'),
+  where: z.object({ kind: id, subjectId: id, threadId: id, outcome: id, facts: FactsSchema.optional() }).optional(),
+  since: z.string().optional(),
+  asOf: z.string().optional(),
+});
+
+/** Genkit knows a reference by its `info`. */
+const info = { label: 'Hindsight memories' };
+
+export const hindsightRetriever: RetrieverReference<typeof QuerySchema> = retrieverRef({
+  name: NAME,
+  configSchema: QuerySchema,
+  info,
+});
+export const hindsightIndexer: IndexerReference<typeof ScopeSchema> = indexerRef({
+  name: NAME,
+  configSchema: ScopeSchema,
+  info,
+});
+
+/** The text is the context's own line: it says how the case ended, and cannot act as a marker in a prompt. */
+function documentOf(memory: RecalledMemory, category: Category): DocumentData {
+  const text = precedentLine(memory, DOCUMENT_TOKENS, { freeText: category.freeText });
+  return { content: [{ text }], metadata: { ...memoryForModel(memory, category) } };
+}
+
+function noteOf({ text, metadata = {} }: Document, i: number, scope: Scope): Note {
+  const refuse = (why: string): Error => new HindsightError('invalid_argument', `documents[${i}] ${why}`);
+  if (text.trim() === '') throw refuse('has no text. Only text can be remembered.');
+  const { tenantId, userId, category, ...rest } = metadata;
+  const meant: Record<string, unknown> = { ...checkScope(scope) };
+  for (const [name, value] of Object.entries({ tenantId, userId, category })) {
+    if (value !== undefined && value !== meant[name]) throw refuse(`names another ${name}. Index it in its own scope.`);
+  }
+  const fields = Object.entries(rest).filter(([name]) => NOTE_FIELDS.includes(name));
+  const others = Object.entries(rest).filter(([name]) => !NOTE_FIELDS.includes(name));
+  return {
+    ...Object.fromEntries(fields),
+    ...(others.length > 0 && { metadata: Object.fromEntries(others) }),
+    ...scope,
+    text,
+  };
+}
+
+export function defineRetrieverAndIndexer(ai: Genkit, options: HindsightPluginOptions): void {
+  ai.defineRetriever({ name: NAME, configSchema: QuerySchema }, async (query, given) => {
+    checkKeys("The retriever's options", given, Object.keys(QuerySchema.shape));
+    const { k: limit, facts, where, since } = given;
+    const scope = scopeOf(contextOf(ai), given, options);
+    const hindsight = instanceOf(options);
+    const runtime = runtimeBehind(hindsight);
+    const { asOf, caseId, blind } = horizonOf(given);
+    const found = await hindsight.recall({ ...scope, request: query.text, limit, facts, where, since, asOf });
+    if (isWithheld(runtime, { ...scope, caseId, subjectId: where?.subjectId })) return { documents: [] };
+    const shown = found.filter((memory) => !blind || memory.caseId !== caseId);
+    return { documents: shown.map((memory) => documentOf(memory, runtime.category(scope.category))) };
+  });
+
+  ai.defineIndexer({ name: NAME, configSchema: ScopeSchema }, async (documents, given) => {
+    checkKeys("The indexer's options", given, Object.keys(ScopeSchema.shape));
+    const context = contextOf(ai);
+    const scope = scopeOf(context, given, options);
+    const notes = documents.map((document, i) => noteOf(document, i, scope));
+    if (!isReadOnly(context, options)) await instanceOf(options).retainMany(notes);
+  });
+}

@@ -1,0 +1,102 @@
+import { type Genkit, Message, z } from 'genkit';
+import { type BaseEvalDataPoint, EvalStatusEnum, type Score } from 'genkit/evaluator';
+import { extractJson } from 'genkit/extract';
+import type { Reflection } from '../../core/domain/memory.js';
+import { checkKeys } from '../../core/input/arguments.js';
+import { reflectOn } from '../../decide/checks/reflection.js';
+import { readDecision } from '../../decide/read-decision.js';
+import type { Finalized } from '../../decide/types.js';
+import { contextOf, type ScopeOptions, ScopeSchema, scopeOf } from './caller.js';
+import { instanceOf } from './instance.js';
+import type { HindsightPluginOptions } from './options.js';
+import { type Receipt, receiptOf } from './receipt.js';
+
+const ThresholdSchema = z.object({ threshold: z.number().min(0).max(1).optional() });
+
+/** An output is a flow's value, a whole `generate` response, or a model's own JSON. */
+function read(output: unknown): { answer: Finalized; receipt?: Receipt } {
+  const given = Object(output);
+  const ofFlow = given.runId && given.reflection;
+  const said = ofFlow ? given.result : given.message?.content ? new Message(given.message).text : output;
+  const answer = { response: '', ...readDecision(typeof said === 'string' ? extractJson(said) : said) };
+  return { answer, receipt: ofFlow ? given : given.custom?.hindsight };
+}
+
+function unknown(reasoning: string): Score {
+  return { status: EvalStatusEnum.UNKNOWN, details: { reasoning } };
+}
+
+function judged({ issues }: Reflection, codes: string[], passed: string): Score {
+  const issue = issues.find(({ code }) => codes.includes(code));
+  return {
+    status: issue ? EvalStatusEnum.FAIL : EvalStatusEnum.PASS,
+    details: { reasoning: issue?.message ?? passed },
+  };
+}
+
+function confidence({ output }: BaseEvalDataPoint, confidenceThreshold?: number): Score {
+  const { answer, receipt } = read(output);
+  const score = answer.confidenceScore;
+  if (typeof score !== 'number' || !(score >= 0 && score <= 1)) {
+    return { status: EvalStatusEnum.FAIL, details: { reasoning: 'The output states no confidence from 0 to 1.' } };
+  }
+  const reflection =
+    (confidenceThreshold === undefined && receipt?.reflection) ||
+    reflectOn(
+      { ...answer, reasons: undefined, decision: undefined, runId: '', issues: [] },
+      { confidenceThreshold },
+      {},
+    );
+  return { score, ...judged(reflection, ['low_confidence', 'overconfident'], `Confidence was ${score}.`) };
+}
+
+export function defineEvaluators(ai: Genkit, options: HindsightPluginOptions): void {
+  const lookUp = async (input: unknown, answer: Finalized, scope: ScopeOptions): Promise<Receipt> => {
+    const { request = input, facts } = Object(input);
+    const asked = { ...scopeOf(contextOf(ai), scope, options), request, facts, readOnly: true };
+    const run = await instanceOf(options).run(
+      asked,
+      async (_context, { previous }) => previous,
+      () => answer,
+    );
+    return receiptOf(run, run.result);
+  };
+
+  const consistency = async ({ input, output }: BaseEvalDataPoint, scope?: ScopeOptions): Promise<Score> => {
+    if (scope) checkKeys("The evaluator's options", scope, Object.keys(ScopeSchema.shape));
+    const { answer, receipt: own } = read(output);
+    const receipt = own ?? (scope && (await lookUp(input, answer, scope)));
+    if (!receipt)
+      return unknown('The output is not that of a run. Give the evaluator a category to look the case up in.');
+    const verdict = judged(
+      receipt.reflection,
+      ['inconsistent'],
+      `It contradicts no standing decision of run ${receipt.previous}.`,
+    );
+    if (verdict.status === EvalStatusEnum.FAIL) return { score: 0, ...verdict };
+    if (answer.decision === undefined) return unknown('The output has no decision.');
+    return receipt.previous ? { score: 1, ...verdict } : unknown('This case has no earlier decision.');
+  };
+
+  ai.defineEvaluator(
+    {
+      name: 'hindsight/consistency',
+      displayName: 'Consistency',
+      definition: 'Whether the decision agrees with the latest one on the same case, unless that proved wrong.',
+      isBilled: false,
+      configSchema: ScopeSchema.optional(),
+    },
+    async (point, scope) => ({ testCaseId: point.testCaseId, evaluation: await consistency(point, scope) }),
+  );
+
+  ai.defineEvaluator(
+    {
+      name: 'hindsight/confidence',
+      displayName: 'Confidence',
+      definition: 'The stated confidence. It fails under the threshold, or where such answers have often proved wrong.',
+      isBilled: false,
+      configSchema: ThresholdSchema.optional(),
+    },
+    async (point, given) => ({ testCaseId: point.testCaseId, evaluation: confidence(point, given?.threshold) }),
+  );
+}

@@ -1,0 +1,204 @@
+import { type ActionContext, type Flow, type Genkit, UserFacingError, z } from 'genkit';
+import { parseSchema } from 'genkit/schema';
+import type { Facts, RecalledMemory } from '../../core/domain/memory.js';
+import { HindsightError } from '../../core/errors.js';
+import { checkFunction, checkId, checkKeys, optional } from '../../core/input/arguments.js';
+import { activeRun } from '../../core/tracing.js';
+import { readDecision } from '../../decide/read-decision.js';
+import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun, RecordsTurns } from '../../decide/types.js';
+import type { Hindsight } from '../../instance/instance.js';
+import type { DeclaredBy, GivenFacts, NoOthers, RunFacts } from '../../instance/typed.js';
+import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
+import { shareFlowRun } from './flow-run.js';
+import { instanceOf, pluginOptions } from './instance.js';
+import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
+
+const OF_CASE = [
+  'request',
+  'facts',
+  'subjectId',
+  'caseId',
+  'runId',
+  'policyVersion',
+  'metadata',
+  'history',
+  'attachments',
+  'limit',
+  'at',
+  'asOf',
+  'blind',
+  'readOnly',
+  'tenantId',
+  'userId',
+] as const;
+const OF_FLOW = [
+  'name',
+  'inputSchema',
+  'outputSchema',
+  'streamSchema',
+  'category',
+  'shared',
+  'returnMemories',
+  'finalize',
+  'hindsight',
+];
+
+type Case = Partial<Pick<HindsightFlowOptions, (typeof OF_CASE)[number]>>;
+/** Each is a value, or a function of the flow's input. */
+type CaseOf<Input> = { [Name in keyof Case]?: Case[Name] | ((input: Input) => Case[Name]) };
+
+export interface HindsightFlowConfig<
+  I extends z.ZodTypeAny,
+  O extends z.ZodTypeAny,
+  S extends z.ZodTypeAny,
+  M extends boolean,
+> extends Omit<CaseOf<z.output<I>>, 'facts'> {
+  /** A string when absent. */
+  inputSchema?: I;
+  /** Of the handler's value, which the flow returns as `result`. */
+  outputSchema?: O;
+  streamSchema?: S;
+  /** Uses the tenant's shared memory, whoever is signed in. */
+  shared?: boolean;
+  /** Adds `memories` to the flow's output. Shared ones are other people's cases. */
+  returnMemories?: M;
+  /** When absent, decision, confidence and reasons are read from the result by name. */
+  finalize?: Finalize<z.output<O>>;
+}
+
+/** The options by which the instance's category types the flow's facts. */
+interface TypedBy<Instance, Name, Category, Input, Returned> {
+  /** The plugin's instance when absent. */
+  hindsight?: Instance;
+  name: Name;
+  /** The flow's name when absent. */
+  category?: Category;
+  facts?: FactsOption<GivenFacts<DeclaredBy<Instance>, Either<Category, Name>>, Input, Returned>;
+}
+
+type FactsOption<Given, Input, Returned> =
+  Given | ((input: Input) => (Returned & NoInfer<Given & NoOthers<Returned, Given>>) | undefined);
+
+type FlowFacts<Instance, Name, Category> = RunFacts<DeclaredBy<Instance>, Either<Category, Name>>;
+
+type Either<Category, Name> = [Category] extends [never] ? Name : Category;
+
+export interface FlowRun<Chunk, F = Facts> extends PreparedRun<F> {
+  /** What was recalled, ready for a prompt. Empty when there is nothing to say. */
+  context: string;
+  /** Genkit's own context, with `auth`. */
+  actionContext: ActionContext;
+  sendChunk(chunk: Chunk): void;
+  streamingRequested: boolean;
+}
+
+export type HindsightFlowOutput<T, M extends boolean = false> = Receipt & { result: T } & (M extends true
+    ? { memories: RecalledMemory[] }
+    : unknown);
+
+type Handler<I extends z.ZodTypeAny, S extends z.ZodTypeAny, T, F> = (
+  input: z.output<I>,
+  run: FlowRun<z.output<S>, F> & RecordsTurns,
+) => T | Promise<T>;
+
+/** The schema's type where there is one, and otherwise the handler's. */
+type Result<O extends z.ZodTypeAny, T> = unknown extends z.output<O> ? T : z.output<O>;
+
+function byConvention(result: unknown): Finalized {
+  return typeof result === 'string'
+    ? { response: result }
+    : { response: JSON.stringify(result) ?? '', ...readDecision(result) };
+}
+
+/** Genkit checks an input against JSON Schema only, which has no `.refine()` and fills in no `.default()`. */
+async function parsed<I extends z.ZodTypeAny>(schema: I, input: unknown): Promise<z.output<I>> {
+  const { success, data, error } = await schema.safeParseAsync(input);
+  if (success) return data;
+  const problems = error.issues.map(({ path, message }) => `${path.join('.') || 'input'}: ${message}`);
+  throw new UserFacingError('INVALID_ARGUMENT', problems.join('; '));
+}
+
+function caseOf<Input>(config: CaseOf<Input>, input: Input): Case & { request: string } {
+  const entries = OF_CASE.map((name) => [
+    name,
+    typeof config[name] === 'function' ? config[name](input) : config[name],
+  ]);
+  const given: Case = Object.fromEntries(entries);
+  // Never the whole input as JSON, which would store the facts that a category excludes.
+  const request = given.request ?? (typeof input === 'string' ? input : Object(input).request);
+  if (request !== undefined) return { ...given, request };
+  throw new HindsightError(
+    'invalid_argument',
+    'The input is not a string and has no "request" field. Give the flow request: (input) => text.',
+  );
+}
+
+/** `ai.defineFlow`, with each call a run: recalled for, reflected on and remembered. */
+export function defineHindsightFlow<
+  T,
+  I extends z.ZodTypeAny = z.ZodString,
+  O extends z.ZodTypeAny = z.ZodTypeAny,
+  S extends z.ZodTypeAny = z.ZodTypeAny,
+  M extends boolean = false,
+  Instance extends Hindsight = Hindsight,
+  Name extends string = string,
+  Category extends string = never,
+  Returned = unknown,
+>(
+  ai: Genkit,
+  config: HindsightFlowConfig<I, O, S, M> & TypedBy<Instance, Name, Category, z.output<I>, Returned>,
+  // A conditional type, so that TypeScript has the schema's literals in hand when it reads what the handler returns.
+  handler: unknown extends z.output<O>
+    ? Handler<I, S, T, FlowFacts<Instance, Name, Category>>
+    : Handler<I, S, z.output<O>, FlowFacts<Instance, Name, Category>>,
+): Flow<z.ZodType<z.input<I>>, z.ZodType<HindsightFlowOutput<Result<O, T>, M>>, S> {
+  checkFunction('ai.defineFlow', ai?.defineFlow);
+  checkKeys('defineHindsightFlow', config, [...OF_FLOW, ...OF_CASE]);
+  checkFunction('The handler', handler);
+  optional('finalize', config.finalize, checkFunction);
+  const name = checkId('name', config.name);
+  const { category = name, shared, streamSchema, returnMemories, finalize = byConvention } = config;
+  const inputSchema: z.ZodTypeAny = config.inputSchema ?? z.string();
+  const outputSchema: z.ZodTypeAny = ReceiptSchema.extend({
+    result: config.outputSchema ?? z.unknown(),
+    ...(returnMemories && { memories: z.array(z.record(z.unknown())) }),
+  });
+  const options = { ...pluginOptions.get(ai), ...(config.hindsight && { hindsight: config.hindsight }) };
+
+  return ai.defineFlow({ name, inputSchema, outputSchema, streamSchema }, async (sent, side) => {
+    // Genkit keeps these on the callback, and every call that does not stream has the same callback.
+    const { context: actionContext = {}, abortSignal, sendChunk, streamingRequested } = side;
+    const input = await parsed(inputSchema, sent);
+    const given = caseOf(config as CaseOf<typeof input>, input);
+    let previous: PreparedRun['previous'];
+    const runOptions = {
+      ...given,
+      ...horizonOf(given),
+      ...scopeOf(actionContext, { ...given, category, shared }, options),
+      subjectId: given.subjectId ?? activeRun()?.subjectId,
+      readOnly: isReadOnly(actionContext, options, given.readOnly),
+      signal: signalOf(abortSignal),
+    };
+    const run = await instanceOf(options).run(
+      runOptions,
+      async (context, prepared) => {
+        previous = prepared.previous;
+        shareFlowRun({ options: runOptions, context, run: prepared });
+        const facts = prepared.facts as FlowFacts<Instance, Name, Category>;
+        const result = await handler(input, {
+          ...prepared,
+          facts,
+          context,
+          actionContext,
+          sendChunk,
+          streamingRequested,
+        });
+        // Genkit would refuse it only after it had become a precedent.
+        parseSchema(result, { schema: config.outputSchema });
+        return result;
+      },
+      finalize,
+    );
+    return { result: run.result, ...receiptOf(run, previous), ...(returnMemories && { memories: run.memories }) };
+  });
+}

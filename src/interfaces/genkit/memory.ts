@@ -1,0 +1,157 @@
+import {
+  type GenerateMiddleware,
+  type GenerateMiddlewareDef,
+  type GenerateResponseData,
+  generateMiddleware,
+  Message,
+} from 'genkit';
+import { activeRun } from '../../core/tracing.js';
+import { readDecision } from '../../decide/read-decision.js';
+import type { Finalized, PreparedRun, RecordsTurns } from '../../decide/types.js';
+import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
+import type { DeclaredBy, GivenFacts } from '../../instance/typed.js';
+import { contextOf, horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
+import { flowRunFor } from './flow-run.js';
+import { idOfInstance, instanceOf, instanceWithId } from './instance.js';
+import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './memory-options.js';
+import { mediaIn, requestIn, turnsIn, withContext } from './messages.js';
+import type { HindsightPluginOptions } from './options.js';
+import { awaitsTools, Pause, pausedRunIn } from './pause.js';
+import { withResults } from './private-results.js';
+import { openReceipt, receiptOf, withCustom } from './receipt.js';
+import { ROUTED_MODEL, routed } from './routed.js';
+import { type Scrub, scrubbedRequest } from './scrubbed.js';
+import { Turns } from './turns.js';
+
+type Memory = GenerateMiddleware<typeof MemoryOptionsSchema, HindsightPluginOptions | undefined>;
+type Request = Parameters<NonNullable<GenerateMiddlewareDef['generate']>>[0]['request'];
+
+/** A router records its own attempts. Later in `use`, it has not yet put its name in the request. */
+function isRouted({ model, use }: Request): boolean {
+  return model === ROUTED_MODEL || (use ?? []).some(({ name }) => name === routed.name);
+}
+
+function finalized({ message }: GenerateResponseData, { output }: Request, fields: MemoryOptions['fields']): Finalized {
+  const answer = new Message(message ?? { role: 'model', content: [] });
+  const response = answer.text || (answer.data == null ? '' : JSON.stringify(answer.data));
+  if (output?.format === 'enum') return { response, decision: response.replace(/['"]/g, '').trim() };
+  const structured = (output?.format ?? (output?.jsonSchema && 'json')) === 'json';
+  return { response, ...(structured && readDecision(answer.output, fields)) };
+}
+
+function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0]): GenerateMiddlewareDef {
+  const { shared: _shared, hindsight: instanceId, role = 'system', fields, ...options } = checkMemoryOptions(config);
+  // Genkit makes these hooks anew for each call. The turn's number would not do: a resumed call has turn 0 twice.
+  let current: { context: string; scrub: Scrub; turns?: Turns; run: RecordsTurns; recorded: number } | undefined;
+
+  const modelOf = async ({ model }: Request): Promise<string> =>
+    model ?? (await ai.registry.lookupValue<{ name: string }>('defaultModel', 'defaultModel'))?.name ?? 'unknown';
+
+  return {
+    generate: async (envelope, ctx, next): Promise<GenerateResponseData> => {
+      if (current) return next(envelope, ctx);
+      const caller = contextOf(ai);
+      const { messages, docs } = envelope.request;
+      const request = options.request ?? requestIn(messages);
+      const hindsight = instanceId === undefined ? instanceOf(pluginConfig) : instanceWithId(instanceId);
+      const signal = signalOf(ctx.abortSignal);
+      let previous: PreparedRun['previous'];
+
+      const generate = async (context: string, run: PreparedRun & RecordsTurns): Promise<GenerateResponseData> => {
+        const turns = isRouted(envelope.request) ? undefined : new Turns();
+        const { scrub } = runtimeBehind(hindsight).category(options.category);
+        current = { context, scrub, turns, run, recorded: 0 };
+        let response: GenerateResponseData | undefined;
+        try {
+          response = await next(envelope, { ...ctx, abortSignal: signal });
+        } finally {
+          current = undefined;
+          const call = turns?.sum(await modelOf(envelope.request), response !== undefined);
+          if (call) run.recordCall(call);
+        }
+        return response;
+      };
+
+      const execute: typeof generate = async (context, run): Promise<GenerateResponseData> => {
+        previous = run.previous;
+        const response = await generate(context, run);
+        if (!awaitsTools(response)) return response;
+        throw new Pause(
+          response,
+          run.runId,
+          request,
+          run.memories.map(({ id }) => id),
+        );
+      };
+
+      const runOptions = {
+        ...options,
+        ...horizonOf(options),
+        ...scopeOf(caller, config as MemoryOptions, pluginConfig),
+        request,
+        history: turnsIn(withResults(messages)).before,
+        attachments: [...mediaIn(messages), ...(docs ?? []).map(({ content }) => JSON.stringify(content))],
+        signal,
+        subjectId: options.subjectId ?? activeRun()?.subjectId,
+        runId: options.runId ?? pausedRunIn(messages, request),
+        readOnly: isReadOnly(caller, pluginConfig, options.readOnly),
+      };
+      const flow = flowRunFor(runtimeBehind(hindsight), runOptions);
+      if (flow) {
+        const briefed = messages.some(({ content }) => content.some(({ text }) => text?.includes(flow.context)));
+        const response = await generate(briefed ? '' : flow.context, flow.run);
+        const recalled = flow.run.memories.map(({ id }) => id);
+        return withCustom(response, { hindsight: openReceipt(flow.run.runId, recalled) });
+      }
+
+      try {
+        const run = await hindsight.run(runOptions, execute, (response) =>
+          finalized(response, envelope.request, fields),
+        );
+        return withCustom(run.result, { hindsight: receiptOf(run, previous) });
+      } catch (error) {
+        if (error instanceof Pause) return error.response;
+        throw error;
+      }
+    },
+
+    // What is changed here reaches the model alone. Added in `generate`, it would pile up in the history.
+    model: async (request, ctx, next): Promise<GenerateResponseData> => {
+      ctx.abortSignal?.throwIfAborted();
+      if (!current) return next(request, ctx);
+      const allowed = scrubbedRequest(request, current.scrub);
+      const messages = withResults(allowed.messages);
+      const { since } = turnsIn(messages);
+      since.slice(current.recorded).forEach(current.run.recordTurn);
+      current.recorded = since.length;
+      const informed = { ...allowed, messages: withContext(messages, current.context, role) };
+      const ask = (): Promise<GenerateResponseData> => next(informed, ctx);
+      return current.turns ? current.turns.take(informed, ask) : ask();
+    },
+  };
+}
+
+const middleware: Memory = generateMiddleware(
+  {
+    name: 'hindsight/memory',
+    description: 'Shows the model similar past cases, then reflects on its answer and remembers it.',
+    configSchema: MemoryOptionsSchema,
+  },
+  hooks,
+);
+
+type TypedMemory = <Instance extends Hindsight = Hindsight, Name extends string = string>(
+  options: Omit<MemoryOptions, 'hindsight' | 'category' | 'facts'> & {
+    /** The plugin's instance when absent. Its category's schema types `facts`. */
+    hindsight?: Instance;
+    category: Name;
+    facts?: GivenFacts<DeclaredBy<Instance>, Name>;
+  },
+) => ReturnType<Memory>;
+
+/** Middleware that makes a `generate` call one run, however many turns it takes. */
+export const memory = new Proxy(middleware, {
+  // Genkit writes the options into its traces, so the instance travels as an id.
+  apply: (configure, _this, [options]): ReturnType<Memory> =>
+    configure(options?.hindsight ? { ...options, hindsight: idOfInstance(options.hindsight) } : options),
+}) as TypedMemory & Memory;

@@ -1,0 +1,58 @@
+import type { MessageData, Part } from 'genkit';
+import type { Turn } from '../../core/domain/memory.js';
+
+function textOf({ text, data, toolRequest, toolResponse }: Part): string {
+  if (toolRequest) return `${toolRequest.name}(${JSON.stringify(toolRequest.input) ?? ''})`;
+  if (toolResponse) return `${toolResponse.name}: ${JSON.stringify(toolResponse.output)}`;
+  return text ?? (data === undefined ? '' : JSON.stringify(data));
+}
+
+/** Without the format instructions and documents that Genkit adds. Parts that would run together get a space between. */
+function said({ content }: MessageData): string {
+  return content
+    .filter(({ metadata }) => metadata?.purpose !== 'output' && metadata?.purpose !== 'context')
+    .map(textOf)
+    .filter((text) => text !== '')
+    .map((text, i, all) => (i === 0 || /\s/.test(`${all[i - 1]?.at(-1)}${text[0]}`) ? text : ` ${text}`))
+    .join('');
+}
+
+function lastAsked(messages: readonly MessageData[]): number {
+  return messages.findLastIndex(({ role }) => role === 'user');
+}
+
+/** The latest user message. */
+export function requestIn(messages: readonly MessageData[]): string {
+  const message = messages[lastAsked(messages)];
+  return message ? said(message) : '';
+}
+
+/** The messages before that one, and those since: the turns of a tool loop. */
+export function turnsIn(messages: readonly MessageData[]): { before: Turn[]; since: Turn[] } {
+  const turns = (some: readonly MessageData[]): Turn[] =>
+    some.map((message) => ({ role: message.role, text: said(message) })).filter(({ text }) => text !== '');
+  const at = lastAsked(messages);
+  return {
+    before: turns(messages.slice(0, at < 0 ? undefined : at)),
+    since: at < 0 ? [] : turns(messages.slice(at + 1)),
+  };
+}
+
+export function mediaIn(messages: readonly { content: readonly Part[] }[]): string[] {
+  return messages.flatMap(({ content }) => content.flatMap(({ media }) => media?.url ?? []));
+}
+
+/** A copy with the context in it. It joins a message where it can: some providers take only one system message. */
+export function withContext(messages: MessageData[], context: string, role: 'system' | 'user'): MessageData[] {
+  if (context === '') return messages;
+  const has = (message: MessageData): boolean => message.role === role;
+  const at = role === 'system' ? messages.findIndex(has) : messages.findLastIndex(has);
+  const message = messages[at];
+  if (!message)
+    return messages.toSpliced(role === 'system' ? 0 : messages.length, 0, { role, content: [{ text: context }] });
+  const content =
+    role === 'system'
+      ? [...message.content, { text: `\n\n${context}` }]
+      : [{ text: `${context}\n\n` }, ...message.content];
+  return messages.with(at, { ...message, content });
+}

@@ -1,0 +1,54 @@
+import { type GenerateResponseData, z } from 'genkit';
+import { HindsightError } from '../../core/errors.js';
+import type { HindsightFlowResult } from '../../decide/types.js';
+
+/** What a caller learns of a run. It has no other case's words, since a response travels to clients and traces. */
+export interface Receipt extends Pick<HindsightFlowResult<unknown>, 'runId' | 'reflection' | 'stored' | 'degraded'> {
+  /** The ids of the memories that were recalled. */
+  recalled: string[];
+  /** The id of the latest run on the same case, if that made a decision. */
+  previous?: string;
+}
+
+export const ReceiptSchema = z.object({
+  runId: z.string(),
+  reflection: z.object({
+    issues: z.array(z.object({ code: z.string(), message: z.string() })),
+    improvements: z.array(z.string()),
+    needsReview: z.boolean(),
+    calibratedConfidence: z.number().optional(),
+  }),
+  stored: z.string(),
+  degraded: z.array(z.object({ part: z.string(), reason: z.string() })),
+  recalled: z.array(z.string()),
+  previous: z.string().optional(),
+});
+
+export function receiptOf(run: HindsightFlowResult<unknown>, previous?: { id: string; decision?: string }): Receipt {
+  const { runId, reflection, stored, degraded, memories } = run;
+  const recalled = memories.map(({ id }) => id);
+  return { runId, reflection, stored, degraded, recalled, ...(previous?.decision && { previous: previous.id }) };
+}
+
+/** Of a run that has not ended, and so has stored nothing yet. */
+export function openReceipt(runId: string, recalled: string[]): Receipt {
+  const reflection = { issues: [], improvements: [], needsReview: false };
+  return { runId, reflection, stored: 'none', degraded: [], recalled };
+}
+
+/** `custom` is the one field of a response that Genkit hands on and keeps out of the history. */
+export function withCustom(response: GenerateResponseData, fields: object): GenerateResponseData {
+  const { custom = {} } = response;
+  const provider = typeof custom === 'object' && !Array.isArray(custom) ? custom : { provider: custom };
+  return { ...response, custom: { ...provider, ...fields } };
+}
+
+/** The run behind a response that was generated with `memory`. */
+export function hindsightOf(response: { custom?: unknown }): Receipt {
+  const receipt = (response?.custom as { hindsight?: Receipt } | undefined)?.hindsight;
+  if (receipt) return receipt;
+  throw new HindsightError(
+    'invalid_argument',
+    'This is not the response of a call with memory. Await the call, and put memory({ category }) in its "use".',
+  );
+}

@@ -1,0 +1,122 @@
+import { type ActionContext, type Genkit, z } from 'genkit';
+import type { Scope } from '../../core/domain/memory.js';
+import { HindsightError } from '../../core/errors.js';
+import { reporter } from '../../core/events.js';
+import { digest } from '../../core/records/digest.js';
+import type { Runtime } from '../../core/runtime.js';
+import { activeRun } from '../../core/tracing.js';
+import { isWithheld } from '../../decide/model-view.js';
+import { run as wrapped } from '../../decide/wrapper.js';
+import { assess } from '../../evidence/assess.js';
+import { runtimeBehind } from '../../instance/instance.js';
+import { withSchema } from '../../memory/case-facts.js';
+import { recall } from '../../memory/recall.js';
+import { checkQuery } from '../../memory/recall-query.js';
+import { retain } from '../../memory/retain.js';
+import * as operations from '../operations/reading.js';
+import { retain as retaining } from '../operations/writing.js';
+import { isReadOnly, scopeOf, switchesIn } from './caller.js';
+import { instanceOf } from './instance.js';
+import type { HindsightPluginOptions } from './options.js';
+import { forModelAlone } from './private-results.js';
+
+const CLOSEST_NOTES = 16;
+
+/** A tool's input is the model's, and has no say in this. */
+function toolScope(context: ActionContext, options: HindsightPluginOptions): Scope {
+  const { category, shared } = switchesIn(context);
+  if (category !== undefined) return scopeOf(context, { category, shared }, options);
+  const run = activeRun();
+  if (run) return { tenantId: run.tenantId, userId: run.userId, category: run.category };
+  throw new HindsightError(
+    'invalid_argument',
+    'The memory tools have no category. Add memory({ category }) to the call, or set context.hindsight.category.',
+  );
+}
+
+/** A flow can have an instance of its own, and its `forget` must reach what the model stored. */
+function toolRuntime(options: HindsightPluginOptions): Runtime {
+  return activeRun()?.runtime ?? runtimeBehind(instanceOf(options));
+}
+
+/** A model sees no ids, so it names a note by its text. In a shared scope it may replace only what a model wrote. */
+async function noteSaying(runtime: Runtime, scope: Scope, text: string): Promise<string | undefined> {
+  const query = checkQuery(runtime, { ...scope, request: text, limit: CLOSEST_NOTES });
+  const plain = (each: string): string =>
+    each
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}]+/gu, ' ')
+      .trim();
+  const notes = (await recall(runtime, query, reporter(runtime))).memories.filter(
+    ({ request, userId, trust }) =>
+      request === undefined && userId === scope.userId && (userId !== undefined || trust === 'model'),
+  );
+  const [equal, holding] = [
+    notes.filter((note) => plain(note.text) === plain(query.request)),
+    notes.filter((note) => plain(note.text).includes(plain(query.request))),
+  ];
+  return (equal[0] ?? (holding.length === 1 ? holding[0] : undefined))?.id;
+}
+
+export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
+  ai.defineTool(
+    {
+      name: 'hindsight/recall',
+      description: operations.recall.description,
+      inputSchema: z.object({ query: z.string().describe(operations.recall.input.shape.request.description ?? '') }),
+      outputSchema: z.string(),
+    },
+    async ({ query }, call) => {
+      const { context } = call;
+      // A run's context, unlike a bare recall, keeps to the category's shadow, freeText and contextTokens.
+      const asked = { ...activeRun()?.horizon, ...toolScope(context, options), request: query, readOnly: true };
+      if (isWithheld(toolRuntime(options), asked)) return 'Nothing relevant is remembered.';
+      const { context: found, degraded } = await wrapped(toolRuntime(options), asked, async () => '');
+      if (found) return forModelAlone(found, call);
+      return degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.';
+    },
+  );
+
+  const { name, description, input } = operations.assess;
+  ai.defineTool(
+    { name: `hindsight/${name}`, description, inputSchema: input.pick({ facts: true }) },
+    async ({ facts }, call) => {
+      const { context } = call;
+      const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
+      if (isWithheld(runtime, scope)) return { degraded: [] };
+      const { policyVersion: _policyVersion, ...horizon } = run?.horizon ?? {};
+      const query = { ...horizon, ...scope, subjectId: run?.subjectId, facts };
+      // The model has not seen the excluded facts, which the schema may require.
+      return forModelAlone(await withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed)), call);
+    },
+  );
+
+  ai.defineTool(
+    {
+      name: 'hindsight/remember',
+      description: retaining.description,
+      inputSchema: z.object({
+        text: retaining.input.shape.text,
+        replaces: z.string().optional().describe('The text of an earlier note that this one makes out of date.'),
+      }),
+      outputSchema: z.object({ stored: z.boolean(), replaced: z.boolean().optional() }),
+    },
+    async ({ text, replaces }, { context }) => {
+      const scope = toolScope(context, options);
+      if (isReadOnly(context, options)) return { stored: false };
+      const run = activeRun();
+      // So that a retry of the run replaces its note.
+      const id = run && digest('remember', run.runId, text);
+      const older = replaces ? await noteSaying(toolRuntime(options), scope, replaces) : undefined;
+      await retain(toolRuntime(options), {
+        ...scope,
+        id,
+        text,
+        trust: 'model',
+        subjectId: run?.subjectId,
+        replaces: older,
+      });
+      return { stored: true, ...(replaces && { replaced: older !== undefined }) };
+    },
+  );
+}

@@ -1,0 +1,38 @@
+import type { GenerateRequest, GenerateResponseData, MessageData } from 'genkit';
+import type { ModelCall } from '../../core/domain/model-call.js';
+import { tokensOf } from '../../core/input/quotation.js';
+
+/** About what providers charge for an image; its bytes say nothing of that. */
+const MEDIA_TOKENS = 1000;
+
+function tokensIn(messages: readonly Pick<MessageData, 'content'>[]): number {
+  const parts = messages.flatMap(({ content }) => content);
+  return Math.ceil(
+    parts.reduce((sum, part) => sum + (part.media ? MEDIA_TOKENS : tokensOf(part.text ?? JSON.stringify(part))), 0),
+  );
+}
+
+/** An estimate of all that a model will read. */
+export function tokensToRead({ messages, docs = [], tools = [] }: GenerateRequest): number {
+  return tokensIn([...messages, ...docs]) + (tools.length > 0 ? Math.ceil(tokensOf(JSON.stringify(tools))) : 0);
+}
+
+/** The tokens of one turn. */
+export function usageOf(
+  request: GenerateRequest,
+  response: GenerateResponseData,
+): Required<Pick<ModelCall, 'tokens'>> & Pick<ModelCall, 'estimated'> {
+  const { inputTokens = 0, outputTokens = 0, thoughtsTokens, cachedContentTokens } = response.usage ?? {};
+  if (inputTokens + outputTokens === 0) {
+    const output = tokensIn(response.message ? [response.message] : []);
+    return { tokens: { input: tokensToRead(request), cached: 0, output, reasoning: 0 }, estimated: true };
+  }
+  // Gemini counts reasoning beside its output. OpenAI's protocol counts it within, and its plugin passes it on only raw.
+  const raw = (response.raw as { usage?: Record<string, Record<string, number> | undefined> } | undefined)?.usage;
+  const within = raw?.completion_tokens_details?.reasoning_tokens;
+  const cached = cachedContentTokens ?? raw?.prompt_tokens_details?.cached_tokens ?? 0;
+  const output = Math.max(0, outputTokens - (within ?? 0));
+  return {
+    tokens: { input: Math.max(0, inputTokens - cached), cached, output, reasoning: within ?? thoughtsTokens ?? 0 },
+  };
+}

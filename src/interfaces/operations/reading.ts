@@ -1,0 +1,126 @@
+import { z } from 'zod';
+import { monitor as report } from '../../analysis/monitoring/monitor.js';
+import type { RecallQuery } from '../../core/domain/memory.js';
+import { HindsightError } from '../../core/errors.js';
+import { explanationForModel, isWithheld, memoryForModel } from '../../decide/model-view.js';
+import { runtimeBehind } from '../../instance/instance.js';
+import { operation, scopeFor } from './operation.js';
+import {
+  ABOUT,
+  CATEGORY,
+  COUNTS,
+  DEGRADED,
+  ENDING,
+  EVIDENCE,
+  FACTS,
+  MEMORY,
+  result,
+  SCOPE,
+  text,
+  time,
+} from './schemas.js';
+
+const asOf = time('Use only what was known by then');
+
+export const recall = operation({
+  name: 'recall',
+  description: 'Looks up past cases and notes that resemble a query, and how they ended.',
+  input: z.strictObject({
+    ...SCOPE,
+    request: text('What to look for, in plain words.'),
+    facts: FACTS.optional(),
+    where: z
+      .strictObject({
+        kind: text('"note" or "interaction".'),
+        subjectId: text('Whom it is about.'),
+        threadId: text('Its thread.'),
+        facts: FACTS.optional(),
+        outcome: text('How it ended.'),
+      })
+      .optional()
+      .describe('Exact filters. With these alone, the newest that pass are listed.'),
+    limit: z.number().int().optional().describe('How many to return; 4 when absent.'),
+    since: time('Leave out what is older'),
+    asOf,
+  }),
+  output: result({ memories: z.array(MEMORY) }),
+  async run(caller, query): Promise<object> {
+    const request = query.request ?? (query.facts && '');
+    const [scope, runtime] = [scopeFor(caller, query), runtimeBehind(caller.hindsight)];
+    const memories = await caller.hindsight.recall({ ...query, request, ...scope } as RecallQuery);
+    if (!caller.agent) return { memories };
+    if (isWithheld(runtime, { ...scope, subjectId: query.where?.subjectId })) return { memories: [] };
+    return { memories: memories.map((memory) => memoryForModel(memory, runtime.category(scope.category))) };
+  },
+});
+
+export const assess = operation({
+  name: 'assess',
+  description: "Estimates a case's risk from past outcomes, with the facts behind it and the history of its links.",
+  input: z.strictObject({
+    ...SCOPE,
+    facts: FACTS,
+    request: text('The case in words.'),
+    ...ABOUT,
+    blind: z.boolean().optional().describe('Hide the outcomes of this caseId.'),
+    at: time('The time of the case, where that is not now'),
+    asOf,
+  }),
+  output: result({ ...EVIDENCE, degraded: DEGRADED }),
+  async run(caller, query): Promise<object> {
+    const asked = { ...query, ...scopeFor(caller, query) };
+    if (caller.agent && isWithheld(runtimeBehind(caller.hindsight), asked)) return { degraded: [] };
+    return caller.hindsight.assess(asked);
+  },
+});
+
+export const explain = operation({
+  name: 'explain',
+  description: 'Shows what one run was asked and shown, what it decided, and how that ended.',
+  input: z.strictObject({
+    runId: z.string().describe("The run's id."),
+    attempt: z.number().int().optional().describe('From 1. The latest success when absent.'),
+  }),
+  output: result({
+    runId: z.string(),
+    category: z.string(),
+    at: z.string(),
+    context: z.string(),
+    decision: z.string().optional(),
+    outcome: ENDING.optional(),
+    verified: z.boolean(),
+  }),
+  async run({ hindsight, tenantId, agent }, { runId, attempt }): Promise<object> {
+    // Another user's run must look like none at all, whatever attempt is asked for.
+    const none = new HindsightError('not_found', `There is no record of a run "${runId}".`);
+    const run = await hindsight.audit.explain({ tenantId, runId }).catch((error: unknown) => {
+      throw error instanceof HindsightError && error.code === 'not_found' ? none : error;
+    });
+    if (agent && (run.held || (run.userId !== undefined && run.userId !== agent.userId))) throw none;
+    const asked = attempt === undefined ? run : await hindsight.audit.explain({ tenantId, runId, attempt });
+    return agent ? explanationForModel(asked, runtimeBehind(hindsight).category(asked.category)) : asked;
+  },
+});
+
+export const monitor = operation({
+  name: 'monitor',
+  description: 'Reports on decisions, outcomes, the holdout, drift and fairness in a period.',
+  input: z.strictObject({
+    category: CATEGORY,
+    since: time('The start of the period. Drift is measured against what came before'),
+    until: time('Its end'),
+    by: z.enum(['day', 'week', 'month']).optional().describe('The length of a row. One that suits when absent.'),
+  }),
+  output: result({
+    runs: z.number(),
+    decisions: COUNTS,
+    outcomes: COUNTS,
+    drift: z.array(result({ fact: z.string(), psi: z.number() })),
+    groups: z.array(
+      result({ fact: z.string(), value: z.string(), runs: z.number(), accepted: z.number(), ratio: z.number() }),
+    ),
+    holdout: result({}).optional(),
+  }),
+  run: ({ hindsight, tenantId, agent }, query): Promise<object> =>
+    report(runtimeBehind(hindsight), { ...query, tenantId }, agent !== undefined),
+});

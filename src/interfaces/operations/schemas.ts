@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import type { NestedFacts } from '../../core/domain/memory.js';
+
+// These give the shapes. Sizes and ranges are checked once, by the methods behind them.
+
+export const text = (description: string): z.ZodOptional<z.ZodString> => z.string().optional().describe(description);
+export const time = (description: string): z.ZodOptional<z.ZodString> => text(`${description}, in ISO 8601.`);
+
+export const CATEGORY = z.string().describe('The kind of case, such as "credit". Nothing crosses categories.');
+export const SCOPE = { category: CATEGORY, userId: text('Whose private memory to use, beside what is shared.') };
+export const FACTS = z
+  .record(z.custom<NestedFacts[string]>())
+  .describe('The fields of the case, such as {"income": 41000}. They may be nested.');
+export const ABOUT = {
+  subjectId: z
+    .union([z.string(), z.array(z.string())])
+    .optional()
+    .describe('Whom the case is about.'),
+  caseId: text('Your own key for the case, such as a loan number.'),
+};
+export const METADATA = z.record(z.unknown()).optional().describe('Anything else to keep with it.');
+export const OUTCOME = {
+  label: z.string().nullable().optional().describe('What happened, such as "repaid". null withdraws a label.'),
+  correct: z.boolean().nullable().optional().describe('Whether the decision was right. null withdraws a verdict.'),
+  reason: text('Why.'),
+  by: text('Who says so.'),
+  at: time('When it became known'),
+};
+
+/** Results may gain fields, so each names those that a client can count on, and lets others through. */
+export function result(shape: z.ZodRawShape): z.AnyZodObject {
+  return z.object(shape).passthrough() as z.AnyZodObject;
+}
+
+const maybe = <T extends z.ZodTypeAny>(schema: T): z.ZodOptional<T> => schema.optional();
+export const COUNTS = z.record(z.number());
+export const STORED = z
+  .enum(['primary', 'outbox', 'volatile', 'none', 'repeated'])
+  .describe('"primary" and "outbox" last.');
+export const DEGRADED = z.array(result({ part: z.string(), reason: z.string() })).describe('Empty when all went well.');
+export const ENDING = result({ label: maybe(z.string()), correct: maybe(z.boolean()), at: z.string() });
+export const MEMORY = result({
+  id: z.string(),
+  category: z.string(),
+  kind: z.string(),
+  text: z.string(),
+  trust: z.enum(['model', 'person', 'confirmed']),
+  at: z.string(),
+  facts: maybe(FACTS),
+  decision: maybe(z.string()),
+  outcome: maybe(ENDING),
+  score: maybe(z.number()),
+});
+export const EVIDENCE = {
+  risk: maybe(
+    result({
+      probability: z.number(),
+      overall: z.number(),
+      baseline: z.number(),
+      cases: z.number(),
+      factors: z.array(result({ fact: z.string(), value: z.unknown(), effect: z.number() })),
+      reasons: z.array(z.string()),
+      version: z.string(),
+    }),
+  ),
+  links: maybe(
+    z.array(result({ fact: z.string(), value: z.string(), cases: COUNTS, known: z.number(), adverse: z.number() })),
+  ),
+  baseRate: maybe(result({})),
+};

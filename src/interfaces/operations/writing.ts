@@ -1,0 +1,144 @@
+import { z } from 'zod';
+import type { Note, Scope } from '../../core/domain/memory.js';
+import { currentOutcome, type Told } from '../../core/domain/outcome.js';
+import type { CheckedScope } from '../../core/domain/scope.js';
+import { checkScope, memoryKey } from '../../core/domain/scope.js';
+import { labelMeaning } from '../../core/domain/vocabulary.js';
+import { HindsightError } from '../../core/errors.js';
+import { LIMITS } from '../../core/input/limits.js';
+import { whole } from '../../core/records/pages.js';
+import { isLive, type StoredRecord } from '../../core/records/record.js';
+import { runtimeBehind } from '../../instance/instance.js';
+import { caseTag, memoryOf } from '../../memory/records.js';
+import { type Caller, operation, scopeFor } from './operation.js';
+import { ABOUT, FACTS, MEMORY, METADATA, OUTCOME, result, SCOPE, STORED, text, time } from './schemas.js';
+
+/** The `by` of an agent's outcome. */
+const AGENT = /^agent(?:: |$)/;
+
+/** An agent's note must not pass for a person's word, nor take the place of one. */
+async function checkAgentsNote(
+  { hindsight }: Caller,
+  scope: Scope,
+  note: Pick<Note, 'id' | 'replaces' | 'pinned'> & { outcome?: unknown },
+): Promise<void> {
+  if (note.pinned || note.outcome)
+    throw new HindsightError(
+      'invalid_argument',
+      'An agent can neither pin a note nor give it an outcome. Leave those out.',
+    );
+  const keys = [note.id, note.replaces].flatMap((id) => (id === undefined ? [] : memoryKey(checkScope(scope), id)));
+  const older = (await whole(hindsight.store).get(keys)).filter(isLive).map((record) => memoryOf(record));
+  if (
+    older.some(({ trust, request, pinned, outcome }) => trust !== 'model' || request !== undefined || pinned || outcome)
+  )
+    throw new HindsightError(
+      'conflict',
+      "An agent can replace only a model's note that is not pinned and has no outcome. Store a new one.",
+    );
+}
+
+/** An agent neither overrules a person's outcome, nor confirms a model's note, which would lift its own words' trust. */
+async function checkAgentsOutcome(
+  { hindsight }: Caller,
+  scope: CheckedScope,
+  {
+    id,
+    caseId = '',
+    label,
+    correct,
+  }: { id?: string; caseId?: string; label?: string | null; correct?: boolean | null },
+): Promise<void> {
+  const store = whole(hindsight.store);
+  const found = await (id === undefined
+    ? store.list({ tag: caseTag(scope, caseId), limit: LIMITS.recall, order: 'newest' })
+    : store.get([memoryKey(scope, id)]));
+  const records = found.filter(isLive);
+  if (correct && records.some((record) => record.audit === undefined && memoryOf(record).trust === 'model'))
+    throw new HindsightError(
+      'invalid_argument',
+      "An agent cannot confirm a model's note. Give a label alone, or a run's id.",
+    );
+  const { category } = scope;
+  const overrules = ({ events = [] }: StoredRecord): boolean => {
+    const byPeople = events.map(({ body }) => JSON.parse(body) as Told).filter(({ by }) => !AGENT.test(by ?? ''));
+    const told = currentOutcome(byPeople);
+    // News such as "late" is there to be followed by an ending.
+    const ended =
+      told?.label !== undefined && labelMeaning(runtimeBehind(hindsight).category(category), told.label) !== 'open';
+    return (
+      (ended && label !== undefined && label !== told.label) ||
+      (told?.correct !== undefined && correct !== undefined && correct !== told.correct)
+    );
+  };
+  if (records.some(overrules))
+    throw new HindsightError(
+      'conflict',
+      'An agent cannot change an outcome that a person or a program recorded. Ask a person to record the new one.',
+    );
+}
+
+export const retain = operation({
+  name: 'retain',
+  description: 'Stores one fact that will matter in later conversations or cases.',
+  writes: true,
+  input: z.strictObject({
+    ...SCOPE,
+    text: z.string().min(1).describe('The fact, as a sentence that stands alone.'),
+    id: text('The same id again replaces the note.'),
+    replaces: text('The id of an older note that this one makes out of date.'),
+    kind: text('"note" when absent.'),
+    facts: FACTS.optional(),
+    decision: text('What was decided.'),
+    ...ABOUT,
+    threadId: text('Joins the notes of one conversation.'),
+    metadata: METADATA,
+    at: time('When it happened'),
+    trust: z
+      .enum(['model', 'person', 'confirmed'])
+      .optional()
+      .describe('Who stands behind it. An agent\'s is always "model".'),
+    pinned: z.boolean().optional().describe('Shows it to every run. Not for an agent.'),
+    outcome: z.strictObject(OUTCOME).optional().describe('How the case ended. Not for an agent.'),
+  }),
+  output: MEMORY,
+  async run(caller, note): Promise<object> {
+    const scope = scopeFor(caller, note);
+    if (caller.agent) await checkAgentsNote(caller, scope, note);
+    return caller.hindsight.retain({ ...note, ...scope, ...(caller.agent && { trust: 'model' }) } as Note);
+  },
+});
+
+export const forget = operation({
+  name: 'forget',
+  description: 'Erases one user, subject or case for good, but for what a retention period or a legal hold keeps.',
+  writes: true,
+  notForAgents: true,
+  input: z.strictObject({
+    userId: text('The user to erase.'),
+    subjectId: text('Or the subject.'),
+    caseId: text("Or the case, by its id or a run's."),
+    category: text("The case's category, where several have its id."),
+    dryRun: z.boolean().optional().describe('Counts, and changes nothing.'),
+  }),
+  output: result({ erased: z.number(), held: z.number(), pending: z.number() }),
+  run: ({ hindsight, tenantId }, query): Promise<object> => hindsight.forget({ ...query, tenantId }),
+});
+
+export const recordOutcome = operation({
+  name: 'record_outcome',
+  description: 'Says how a case ended, or whether its decision was right.',
+  writes: true,
+  input: z.strictObject({
+    ...SCOPE,
+    id: text("A run's or a note's id."),
+    caseId: text('Instead of id: every memory of the case.'),
+    ...OUTCOME,
+  }),
+  output: result({ ids: z.array(z.string()), stored: STORED }),
+  async run(caller, outcome): Promise<object> {
+    if (caller.agent) await checkAgentsOutcome(caller, checkScope(scopeFor(caller, outcome)), outcome);
+    const by = caller.agent ? ['agent', outcome.by].filter(Boolean).join(': ') : outcome.by;
+    return caller.hindsight.recordOutcome({ ...outcome, ...scopeFor(caller, outcome), by });
+  },
+});

@@ -1,0 +1,26 @@
+import { HindsightError } from '../../core/errors.js';
+import { checkId } from '../../core/input/arguments.js';
+import { isSecret } from '../http/access.js';
+import { SHORTEST_KEY } from '../http/listen.js';
+
+export type Keys = readonly { tenantId: string; key: string }[];
+
+/** Reads "north=KEY,south=KEY". No message repeats any of it, since a mistake may put a key in a tenant's place. */
+export function keysIn(list = ''): Keys {
+  const keys = list
+    .split(',')
+    .filter((entry) => entry.trim() !== '')
+    .map((entry, i) => {
+      const [, tenantId, key = ''] = /^\s*([^=]+)=(\S+)\s*$/.exec(entry) ?? [];
+      if (key.length >= SHORTEST_KEY) return { tenantId: checkId('A tenant', tenantId), key };
+      const message = `Entry ${i + 1} of HINDSIGHT_API_KEYS must be TENANT=KEY, with a key of ${SHORTEST_KEY} characters or more. Make one with: openssl rand -hex 32`;
+      throw new HindsightError('invalid_argument', message);
+    });
+  if (new Set(keys.map(({ key }) => key)).size === keys.length) return keys;
+  throw new HindsightError('invalid_argument', 'HINDSIGHT_API_KEYS has one key twice. Give each tenant its own.');
+}
+
+/** It compares with every key, so the time says nothing of which one matched. */
+export function tenantWith(keys: Keys, given = ''): string | undefined {
+  return keys.filter(({ key }) => isSecret(given, key))[0]?.tenantId;
+}

@@ -1,0 +1,49 @@
+import type { Scope } from '../../core/domain/memory.js';
+import { type CheckedScope, checkScope, ownersOf, visibleScopes } from '../../core/domain/scope.js';
+import { checkId, checkKeys, invalid } from '../../core/input/arguments.js';
+import { toJson } from '../../core/input/json.js';
+import { LIMITS } from '../../core/input/limits.js';
+import type { OnDegraded } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
+import { keep, type Runtime, writingScope } from '../../core/runtime.js';
+
+type Keyed = Scope & { key: string };
+
+export interface Corrections {
+  /** Keeps any JSON value, in place of the key's last one. Keys ignore letter case and outer spaces. */
+  learn(correction: Keyed & { value: unknown }): Promise<void>;
+  /** The user's own value, or else the shared one. */
+  lookup<Value = string>(query: Keyed): Promise<Value | undefined>;
+}
+
+const FIELDS = ['tenantId', 'category', 'userId', 'key'];
+
+function keyIn({ tenantId, category, userId }: CheckedScope, key: unknown): string {
+  // By way of upper case, "Straße" meets "STRASSE".
+  const folded = checkId('key', key).trim().toLowerCase().toUpperCase().normalize('NFC');
+  return digest('correction', tenantId, category, userId, folded);
+}
+
+export function corrections(runtime: Runtime, report: OnDegraded): Corrections {
+  return {
+    async learn(given: Keyed & { value: unknown }): Promise<void> {
+      checkKeys('corrections.learn', given, [...FIELDS, 'value']);
+      const scope = writingScope(runtime, given);
+      runtime.checkNewIds({ tenantId: scope.tenantId, userId: scope.userId });
+      const key = keyIn(scope, given.key);
+      const value: unknown = JSON.parse(toJson('value', given.value, LIMITS.metadataBytes));
+      if (value === null) throw invalid('value', 'a string or another JSON value', given.value);
+      const body = { ...scope, ...runtime.redactor(scope.tenantId)({ key: given.key, value }) };
+      const [before] = await runtime.store.get([key], report);
+      const head = { key, type: 'correction', at: runtime.now(), owners: ownersOf(scope) };
+      await keep(runtime, [{ op: 'put', record: newRecord(head, body, before?.revision) }]);
+    },
+    async lookup<Value>(query: Keyed): Promise<Value | undefined> {
+      checkKeys('corrections.lookup', query, FIELDS);
+      const keys = visibleScopes(checkScope(query)).map((scope) => keyIn(scope, query.key));
+      const found = (await runtime.store.get(keys, report)).find(isLive);
+      return found && bodyOf<{ value: Value }>(found).value;
+    },
+  };
+}

@@ -1,0 +1,75 @@
+import { ownersOf } from '../../core/domain/scope.js';
+import { digest } from '../../core/records/digest.js';
+import { newRecord, type StoredRecord } from '../../core/records/record.js';
+import { justAfter } from '../../core/records/revision.js';
+
+export interface Problem {
+  tenantId: string;
+  category: string;
+  kind: string;
+}
+
+/** All that is shared of a problem. It is written when an incident opens and when it closes. */
+export interface IncidentState {
+  kind: string;
+  /** Reports count from this time. */
+  since: number;
+  /** Absent once it has closed. */
+  openedAt?: number;
+  /** Absent in the records of release 0.1.0. */
+  category?: string;
+  /** Who closed it, where they gave a name. */
+  by?: string;
+}
+
+export function stateKey({ tenantId, category, kind }: Problem): string {
+  return digest('incident', tenantId, category, kind);
+}
+
+export function openTag({ tenantId, category }: Omit<Problem, 'kind'>): string {
+  return digest('open incidents', tenantId, category);
+}
+
+/** Lists the incidents of every category, open and closed. */
+export function incidentsTag(tenantId: string): string {
+  return digest('incidents', tenantId);
+}
+
+export function reportsTag({ tenantId, category, kind }: Problem): string {
+  return digest('incident reports', tenantId, category, kind);
+}
+
+/** A user has one record for each kind, so to count records is to count distinct users. */
+export function reportKey(problem: Problem, userId: string): string {
+  return digest(reportsTag(problem), userId);
+}
+
+export function reportRecord(problem: Problem, userId: string, at: number, seen?: string): StoredRecord {
+  const head = { key: reportKey(problem, userId), type: 'incident-report', at, tags: [reportsTag(problem)] };
+  return newRecord({ ...head, owners: ownersOf({ tenantId: problem.tenantId, userId }) }, { userId }, seen);
+}
+
+export function openedRecord(problem: Problem, since: number, openedAt: number, seen?: string): StoredRecord {
+  const head = {
+    key: stateKey(problem),
+    type: 'incident',
+    at: openedAt,
+    tags: [openTag(problem), incidentsTag(problem.tenantId)],
+  };
+  return newRecord(
+    head,
+    { kind: problem.kind, category: problem.category, since, openedAt } satisfies IncidentState,
+    seen,
+  );
+}
+
+/** Its revision is next to the opening's, so a close that arrives late cannot end a later incident. */
+export function closedRecord(
+  { tenantId, category, kind }: Problem,
+  opened: StoredRecord,
+  at: number,
+  by?: string,
+): StoredRecord {
+  const body = JSON.stringify({ kind, category, since: at + 1, by } satisfies IncidentState);
+  return { ...opened, revision: justAfter(opened.revision), at, body, tags: [incidentsTag(tenantId)] };
+}

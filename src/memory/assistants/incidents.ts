@@ -1,0 +1,189 @@
+import { checkTenant } from '../../core/domain/scope.js';
+import { HindsightError, hasCode } from '../../core/errors.js';
+import { checkId, checkKeys, invalid, optional } from '../../core/input/arguments.js';
+import type { OnDegraded } from '../../core/ports/store.js';
+import { writesAreOff } from '../../core/read-only.js';
+import { pagesOf } from '../../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
+import { keep, type Runtime } from '../../core/runtime.js';
+import {
+  closedRecord,
+  type IncidentState,
+  openedRecord,
+  openTag,
+  type Problem,
+  reportKey,
+  reportRecord,
+  reportsTag,
+  stateKey,
+} from './incident-records.js';
+
+const DEFAULTS = { threshold: 5, windowMinutes: 60, quietMinutes: 240 };
+const MINUTE_MS = 60_000;
+const PAGE = 100;
+const KIND = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.:/-]{0,63}$/u;
+
+export interface Incident {
+  kind: string;
+  /** Distinct users, from the window in which it opened until now. */
+  users: number;
+  /** ISO 8601, in UTC. */
+  openedAt: string;
+  lastReportAt: string;
+}
+
+type Place = { tenantId?: string; category: string };
+
+export interface Incidents {
+  /** Counts a user towards a kind of problem, and returns that kind's incident if one is open. */
+  report(report: Place & { userId: string; kind: string }): Promise<Incident | undefined>;
+  /** The open incidents, newest first. */
+  list(place: Place): Promise<Incident[]>;
+  /** False where none was open. */
+  close(incident: Place & { kind: string; by?: string }): Promise<boolean>;
+}
+
+interface Status {
+  record?: StoredRecord;
+  since?: number;
+  open?: { record: StoredRecord; openedAt: number; lastAt: number };
+}
+
+function checkPlace(name: string, given: Place, ...more: string[]): Required<Place> {
+  checkKeys(name, given, ['tenantId', 'category', ...more]);
+  return { tenantId: checkTenant(given.tenantId), category: checkId('category', given.category) };
+}
+
+function checkKind(given: unknown): string {
+  const kind = checkId('kind', given).trim().toLowerCase().normalize('NFC');
+  if (!KIND.test(kind)) throw invalid('kind', 'a code of up to 64 characters, such as "late_delivery"', given);
+  return kind;
+}
+
+export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
+  // Each call has its own view, which remembers whether its reads were whole.
+  const view = (category: string): IncidentView => new IncidentView(runtime, category, degraded);
+  return {
+    async report(given: Place & { userId: string; kind: string }): Promise<Incident | undefined> {
+      const problem = { ...checkPlace('incidents.report', given, 'userId', 'kind'), kind: checkKind(given.kind) };
+      const userId = checkId('userId', given.userId);
+      runtime.checkNewIds({ tenantId: problem.tenantId, userId });
+      return view(problem.category).report(problem, userId);
+    },
+    async list(given: Place): Promise<Incident[]> {
+      const place = checkPlace('incidents.list', given);
+      return view(place.category).list(place);
+    },
+    async close(given: Place & { kind: string; by?: string }): Promise<boolean> {
+      const problem = { ...checkPlace('incidents.close', given, 'kind', 'by'), kind: checkKind(given.kind) };
+      return view(problem.category).close(problem, optional('by', given.by, checkId));
+    },
+  };
+}
+
+class IncidentView {
+  private readonly now: number;
+  private readonly settings: typeof DEFAULTS;
+  private readonly note: OnDegraded;
+  private partial = false;
+
+  constructor(
+    private readonly runtime: Runtime,
+    category: string,
+    degraded: OnDegraded,
+  ) {
+    this.now = runtime.now();
+    this.settings = { ...DEFAULTS, ...runtime.category(category).incidents };
+    this.note = (degradation): void => {
+      if (!this.partial) degraded(degradation);
+      this.partial = true;
+    };
+  }
+
+  async report(problem: Problem, userId: string): Promise<Incident | undefined> {
+    const [state, own] = await this.runtime.store.get([stateKey(problem), reportKey(problem, userId)], this.note);
+    // Silence is settled first, or this report would revive an incident that has ended.
+    const status = await this.statusOf(problem, state);
+    const at = Math.max(this.now, status.since ?? this.now);
+    await keep(this.runtime, [{ op: 'put', record: reportRecord(problem, userId, at, own?.revision) }]);
+    return status.open ? this.described(problem, status, at) : this.openIfDue(problem, status, at);
+  }
+
+  async list(place: Required<Place>): Promise<Incident[]> {
+    const open: Incident[] = [];
+    for await (const page of pagesOf(
+      this.runtime.store,
+      { tag: openTag(place), limit: PAGE, order: 'newest' },
+      this.note,
+    )) {
+      const found = page.filter(isLive).map(async (record) => {
+        const problem = { ...place, kind: bodyOf<IncidentState>(record).kind };
+        return (await this.described(problem, await this.statusOf(problem, record))) ?? [];
+      });
+      open.push(...(await Promise.all(found)).flat());
+    }
+    return open;
+  }
+
+  async close(problem: Problem, by?: string): Promise<boolean> {
+    const { open } = await this.read(problem);
+    const record = open && closedRecord(problem, open.record, Math.max(this.now, open.lastAt), by);
+    if (record) await keep(this.runtime, [{ op: 'put', record }]);
+    else if (this.partial) {
+      throw new HindsightError('store_unavailable', 'The incident could not be read. Close it when the store is up.');
+    }
+    return open !== undefined;
+  }
+
+  /** Every report lists after it writes, so the last of any that race sees them all. */
+  private async openIfDue(problem: Problem, status: Status, at: number): Promise<Incident | undefined> {
+    const { store, emit } = this.runtime;
+    const { threshold, windowMinutes } = this.settings;
+    const since = Math.max(this.now - windowMinutes * MINUTE_MS, status.since ?? Number.NEGATIVE_INFINITY);
+    const reports = await store.list({ tag: reportsTag(problem), since, limit: threshold, order: 'newest' }, this.note);
+    if (reports.length < threshold || writesAreOff()) return undefined;
+    const seen = status.record?.revision;
+    const record = openedRecord(problem, since, at, seen);
+    try {
+      await store.apply([{ op: 'put', record, ifRevision: seen ?? null }]);
+    } catch (error) {
+      if (hasCode(error, 'conflict')) return this.described(problem, await this.read(problem));
+      if (!hasCode(error, 'store_unavailable')) throw error;
+      this.note({ part: 'incidents', reason: 'The report is kept. No incident opens while the store is down.' });
+      return undefined;
+    }
+    emit({ type: 'incident_opened', ...problem, users: threshold });
+    return this.described(problem, { since, open: { record, openedAt: at, lastAt: at } });
+  }
+
+  private async read(problem: Problem): Promise<Status> {
+    const [record] = await this.runtime.store.get([stateKey(problem)], this.note);
+    return this.statusOf(problem, record);
+  }
+
+  /** Closes an incident that has fallen silent. */
+  private async statusOf(problem: Problem, record: StoredRecord | undefined): Promise<Status> {
+    if (!isLive(record)) return { record };
+    const { since, openedAt } = bodyOf<IncidentState>(record);
+    if (openedAt === undefined) return { record, since };
+    const [last] = await this.runtime.store.list({ tag: reportsTag(problem), limit: 1, order: 'newest' }, this.note);
+    const lastAt = Math.max(openedAt, last?.at ?? openedAt);
+    const endsAt = lastAt + this.settings.quietMinutes * MINUTE_MS;
+    // In an outage, silence cannot be told from reports that are out of reach.
+    if (this.now < endsAt || this.partial) return { record, since, open: { record, openedAt, lastAt } };
+    const closed = closedRecord(problem, record, endsAt - 1);
+    await keep(this.runtime, [{ op: 'put', record: closed }]);
+    return { record: closed, since: endsAt };
+  }
+
+  private async described(problem: Problem, { since, open }: Status, at?: number): Promise<Incident | undefined> {
+    if (!open) return undefined;
+    const { records } = await this.runtime.store.count({ tag: reportsTag(problem), since }, this.note);
+    return {
+      kind: problem.kind,
+      users: this.partial ? Math.max(records, this.settings.threshold) : records,
+      openedAt: new Date(open.openedAt).toISOString(),
+      lastReportAt: new Date(Math.max(open.lastAt, at ?? open.lastAt)).toISOString(),
+    };
+  }
+}

@@ -1,0 +1,58 @@
+import type { Memory } from '../../core/domain/memory.js';
+import { isReplaced } from '../../core/domain/memory.js';
+import { memoriesTag, ownersOf, partitionOf } from '../../core/domain/scope.js';
+import type { OnDegraded } from '../../core/ports/store.js';
+import { pagesOf } from '../../core/records/pages.js';
+import { isLive } from '../../core/records/record.js';
+import type { Runtime } from '../../core/runtime.js';
+import { pinnedNotes } from '../../evidence/pinned/pinned.js';
+import { consultOne } from '../../evidence/sources.js';
+import { passes, sinceOf } from '../recall.js';
+import type { CheckedQuery } from '../recall-query.js';
+import { memorySeen } from '../records.js';
+import { analyse } from '../search/text/analyse.js';
+import { VAGUE_TERMS } from '../search/text/stop-words.js';
+
+const PAGE = 40;
+const MOST_PAGES = 10;
+const GENERIC = new Set(
+  analyse(`customer user client person applicant shopper profile summary summarise summarize overview describe known
+  remember memory history background everything information brief briefly short write far recent latest`).words.map(
+    ({ term }) => term,
+  ),
+);
+
+/** True for a question that names no subject, such as "What do we know about this customer?". */
+export function asksForProfile(question: string): boolean {
+  return analyse(question).words.every(({ term, telling }) => !telling || VAGUE_TERMS.has(term) || GENERIC.has(term));
+}
+
+/** The scope's own pinned memories, then its latest. What is shared says nothing of one user. */
+export async function profileMemories(runtime: Runtime, query: CheckedQuery, report: OnDegraded): Promise<Memory[]> {
+  const [{ section }, latest] = await Promise.all([
+    consultOne(pinnedNotes, runtime, { ...query, limit: 0 }, report, Promise.resolve(undefined)),
+    latestIn(runtime, query, report),
+  ]);
+  const own = [...(section?.covers ?? []).filter(({ userId }) => userId === query.userId), ...latest];
+  return [...new Map(own.map((memory) => [memory.id, memory])).values()];
+}
+
+async function latestIn(runtime: Runtime, query: CheckedQuery, report: OnDegraded): Promise<Memory[]> {
+  const { tenantId, category, where = {}, until, limit } = query;
+  const [settings, now] = [runtime.category(category), until ?? runtime.now()];
+  const since = sinceOf(query, settings, now);
+  const [tag = memoriesTag(tenantId, category)] = ownersOf({ ...query, subjectId: where.subjectId });
+  const partition = partitionOf(query);
+  const latest: Memory[] = [];
+  let pages = 0;
+  for await (const page of pagesOf(runtime.store, { tag, since, until, limit: PAGE, order: 'newest' }, report)) {
+    const own = page.filter(isLive).filter((record) => record.type === 'memory' && record.partition === partition);
+    latest.push(
+      ...own
+        .map((record) => memorySeen(record, settings, { until, now }))
+        .filter((memory) => passes(memory, where) && !isReplaced(memory, now)),
+    );
+    if (latest.length >= limit || ++pages === MOST_PAGES) break;
+  }
+  return latest.slice(0, limit);
+}

@@ -1,0 +1,73 @@
+import type { Memory } from '../../core/domain/memory.js';
+import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
+import { analyse } from '../search/text/analyse.js';
+
+export interface Synthesis {
+  /** Markdown. Empty when nothing is remembered. */
+  text: string;
+  /** The ids of the memories that it rests on. */
+  sources: string[];
+}
+
+const MOST_POINTS = 6;
+const SENTENCES_EACH = 2;
+const SENTENCE_TOKENS = 50;
+const CHARACTERS_READ = 20_000;
+
+/** Leaves no link, image, HTML or code. */
+export function unlinked(text: string): string {
+  return text.replace(/[\\`[\]<]|:(?=\/\/)|(?<=www)\.|@/gi, '\\$&');
+}
+
+function plain(text: string, tokens: number): string {
+  return unlinked(JSON.parse(quotation(text.trim(), tokens)) as string).replace(/[*_~&]/g, '\\$&');
+}
+
+function termsOf(text: string): Set<string> {
+  return new Set(analyse(text).words.flatMap(({ term, telling }) => (telling ? term : [])));
+}
+
+/** The sentence closest to the question, and the one after it, which tends to give the reason. */
+function passageOf(text: string, asked: ReadonlySet<string>): string {
+  const sentences = text
+    .slice(0, CHARACTERS_READ)
+    .split(/(?<=[.!?])\s|(?<=[。！？])|\n/)
+    .filter((each) => each.trim());
+  const scores = sentences.map((sentence) => [...termsOf(sentence)].filter((term) => asked.has(term)).length);
+  const from = Math.max(0, Math.min(scores.indexOf(Math.max(...scores)), sentences.length - SENTENCES_EACH));
+  return sentences
+    .slice(from, from + SENTENCES_EACH)
+    .map((sentence) => plain(sentence, SENTENCE_TOKENS))
+    .join(' ');
+}
+
+function pointOf(
+  { text, request, response = '', trust, decision, outcome }: Memory,
+  asked: ReadonlySet<string>,
+  freeText: boolean,
+): string {
+  const said = (words: string): string => `${trust === 'model' ? 'A model said: ' : ''}${passageOf(words, asked)}`;
+  return [
+    outcome?.correct === false && '**Proved wrong.**',
+    freeText && (request === undefined ? said(text) : `${passageOf(request, asked)} — ${said(response)}`),
+    decision !== undefined && `Decision: ${plain(decision, LABEL_TOKENS)}.`,
+    outcome?.label !== undefined && `Outcome: ${plain(outcome.label, LABEL_TOKENS)}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** A dated list of the memories' own sentences, with no repeats. */
+export function selectSentences(memories: readonly Memory[], question: string, freeText: boolean): Synthesis {
+  const asked = termsOf(question);
+  const points = new Map<string, Memory>();
+  for (const memory of memories) {
+    const point = pointOf(memory, asked, freeText);
+    if (point !== '' && !points.has(point)) points.set(point, memory);
+    if (points.size === MOST_POINTS) break;
+  }
+  return {
+    text: Array.from(points, ([point, { at }]) => `- ${at.slice(0, 10)}: ${point}`).join('\n'),
+    sources: [...new Set(Array.from(points.values(), ({ id }) => id))],
+  };
+}

@@ -1,0 +1,43 @@
+import { checkId, checkKeys, optional } from '../../core/input/arguments.js';
+import type { Reranker } from '../../core/ports/reranker.js';
+import { inPasses, onFirstUse } from './transformers.js';
+
+const DEFAULT_MODEL = 'cross-encoder/ms-marco-MiniLM-L6-v2';
+/** Few, since a pass holds the event loop. */
+const TEXTS_PER_PASS = 2;
+const MOST_TOKENS = 256;
+
+type Tokenizer = (
+  requests: string[],
+  options: { text_pair: string[]; padding: true; truncation: true; max_length: number },
+) => object;
+type Model = (inputs: object) => Promise<{ logits: { data: Float32Array } }>;
+
+interface Transformers {
+  AutoTokenizer: { from_pretrained(model: string): Promise<Tokenizer> };
+  AutoModelForSequenceClassification: { from_pretrained(model: string, options: { dtype: 'fp32' }): Promise<Model> };
+}
+
+/** A cross-encoder in this process: an ONNX model with one output, by its name on the Hugging Face hub or its folder. */
+export function localReranker(options: { model?: string } = {}): Reranker & { load(): Promise<void> } {
+  checkKeys('localReranker', options, ['model']);
+  const name = optional('model', options.model, checkId) ?? DEFAULT_MODEL;
+  const parts = onFirstUse('localReranker', name, async (library: Transformers) => ({
+    tokenize: await library.AutoTokenizer.from_pretrained(name),
+    model: await library.AutoModelForSequenceClassification.from_pretrained(name, { dtype: 'fp32' }),
+  }));
+  return {
+    id: `local/${name}`,
+    load: async (): Promise<void> => void (await parts()),
+    async score(request: string, texts: string[]): Promise<number[]> {
+      const { tokenize, model } = await parts();
+      return inPasses(texts, TEXTS_PER_PASS, async (pass) => {
+        const inputs = tokenize(
+          pass.map(() => request),
+          { text_pair: pass, padding: true, truncation: true, max_length: MOST_TOKENS },
+        );
+        return [...(await model(inputs)).logits.data];
+      });
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import type { Memory } from '../../core/domain/memory.js';
+import { memoryKey, ownersOf } from '../../core/domain/scope.js';
+import type { Write } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import { counter, ledgerRecord, ledgerRemoval } from './counters.js';
+
+/** What the ledger says of the memory behind an entry. It is shared, so of a private one it has only the key. */
+export interface Evidence {
+  memory: string;
+  id?: string;
+}
+
+export function evidenceOf(memory: Memory): Evidence {
+  return { memory: memoryKey(memory, memory.id), ...(memory.userId === undefined && { id: memory.id }) };
+}
+
+export function flagsTag(tenantId: string, category?: string): string {
+  return digest('flags', tenantId, category);
+}
+
+export function queueTag(tenantId: string, category?: string): string {
+  return digest('review queue', tenantId, category);
+}
+
+/**
+ * Flags a run whose reflection found an issue, and queues it for review until it has an outcome. A retry that finds no
+ * issue takes the earlier flag away.
+ */
+export function flagWrites(run: Memory, mayBeRetry: boolean): Write[] {
+  const { tenantId, category, policyVersion, reflection, outcome } = run;
+  const key = digest('flag', memoryKey(run, run.id));
+  if (!reflection?.issues.length) return mayBeRetry ? [ledgerRemoval(run, key, 'flag')] : [];
+  const lists = reflection.needsReview && !outcome ? [flagsTag, queueTag] : [flagsTag];
+  const tags = lists.flatMap((tagOf) => [tagOf(tenantId), tagOf(tenantId, category)]);
+  const amounts = new Map(reflection.issues.map(({ code }) => [counter('issue', policyVersion, code), 1]));
+  const head = { key, type: 'flag', at: Date.parse(run.at), tags, owners: ownersOf(run) };
+  return [{ op: 'put', record: ledgerRecord(run, head, evidenceOf(run), amounts) }];
+}

@@ -1,0 +1,124 @@
+import { randomUUID } from 'node:crypto';
+import { checkTenant } from '../../core/domain/scope.js';
+import { HindsightError } from '../../core/errors.js';
+import { checkBoolean, checkId, checkKeys, checkTime, optional } from '../../core/input/arguments.js';
+import { overLimit } from '../../core/input/limits.js';
+import { keep, type Runtime } from '../../core/runtime.js';
+import type { Calibration } from './calibration.js';
+import type { LedgerScope } from './counters.js';
+import type { Evidence } from './flags.js';
+import { learnedIn } from './learned.js';
+import { type Edit, editWrite, type LessonStatus, type RatedLesson } from './lessons.js';
+
+const MOST_ADDED = 20;
+
+/** Lessons are shared in a category, and belong to one policy version. */
+export interface LessonScope {
+  tenantId?: string;
+  category: string;
+  policyVersion?: string;
+}
+
+export interface Lesson {
+  id: string;
+  text: string;
+  source: RatedLesson['source'];
+  status: LessonStatus;
+  /** How many runs gave rise to it, and the ids of the latest that are not private. */
+  evidence: { count: number; ids: string[] };
+  /** How many runs that read it proved right, and how many wrong. */
+  helped: number;
+  didNotHelp: number;
+  /** Who last added, pinned or retired it, where they gave a name. */
+  by?: string;
+}
+
+export interface Lessons {
+  list(scope: LessonScope & { asOf?: Date | string }): Promise<Lesson[]>;
+  /** A pinned lesson reaches every context, and never retires by itself. */
+  add(lesson: LessonScope & { text: string; pinned?: boolean; by?: string }): Promise<Lesson>;
+  pin(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
+  retire(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
+}
+
+type Checked = LedgerScope & { policyVersion?: string; until?: number; by?: string };
+
+function check(name: string, given: LessonScope & { asOf?: unknown; by?: unknown }, ...more: string[]): Checked {
+  checkKeys(name, given, ['tenantId', 'category', 'policyVersion', ...more]);
+  return {
+    tenantId: checkTenant(given.tenantId),
+    category: checkId('category', given.category),
+    policyVersion: optional('policyVersion', given.policyVersion, checkId),
+    by: optional('by', given.by, checkId),
+    until: optional('asOf', given.asOf, checkTime),
+  };
+}
+
+async function list(runtime: Runtime, scope: Checked): Promise<Lesson[]> {
+  const { lessons, ledger } = await learnedIn(runtime, scope);
+  return Promise.all(
+    lessons.map(async ({ id, text, why = '', source, status, tally, helped, didNotHelp, by }): Promise<Lesson> => {
+      const entries = source === 'person' ? [] : await ledger.entries<Evidence>(tally);
+      const evidence = {
+        count: source === 'person' ? 0 : tally.sum,
+        ids: entries.filter((entry) => ledger.stands(entry)).flatMap(({ body }) => body.id ?? []),
+      };
+      return { id, text: text + why, source, status, evidence, helped, didNotHelp, ...(by !== undefined && { by }) };
+    }),
+  );
+}
+
+async function edit(runtime: Runtime, scope: Checked, lesson: Lesson, status: LessonStatus): Promise<Lesson> {
+  const said: Edit = {
+    id: lesson.id,
+    status,
+    policyVersion: scope.policyVersion,
+    by: scope.by,
+    ...(lesson.source === 'person' && { text: lesson.text }),
+  };
+  await keep(runtime, [editWrite(scope, said, runtime.now())]);
+  const { by: _earlier, ...rest } = lesson;
+  return { ...rest, status, ...(scope.by !== undefined && { by: scope.by }) };
+}
+
+export function lessonBook(runtime: Runtime): Lessons {
+  const setStatus =
+    (status: LessonStatus): Lessons['pin'] =>
+    async (given): Promise<Lesson> => {
+      const scope = check('The lesson', given, 'id', 'by');
+      const id = checkId('id', given.id);
+      const lesson = (await list(runtime, scope)).find((each) => each.id === id);
+      if (lesson) return edit(runtime, scope, lesson, status);
+      throw new HindsightError(
+        'not_found',
+        `The category "${scope.category}" has no lesson "${id}" under this policyVersion. List them first.`,
+      );
+    };
+  const add: Lessons['add'] = async (given) => {
+    const scope = check('The lesson', given, 'text', 'pinned', 'by');
+    const text = runtime.redactor(scope.tenantId)(checkId('text', given.text));
+    const status = optional('pinned', given.pinned, checkBoolean) ? 'pinned' : 'active';
+    const added = (await list(runtime, scope)).filter((each) => each.source === 'person' && each.status !== 'retired');
+    if (added.length >= MOST_ADDED)
+      throw overLimit('The number of added lessons', String(MOST_ADDED), 'Retire one first.');
+    const fresh: Lesson = {
+      id: randomUUID(),
+      text,
+      source: 'person',
+      status,
+      evidence: { count: 0, ids: [] },
+      helped: 0,
+      didNotHelp: 0,
+    };
+    return edit(runtime, scope, added.find((each) => each.text === text) ?? fresh, status);
+  };
+  const listed: Lessons['list'] = async (given) => list(runtime, check('lessons.list', given, 'asOf'));
+  return { list: listed, add, pin: setStatus('pinned'), retire: setStatus('retired') };
+}
+
+export async function calibration(
+  runtime: Runtime,
+  given: Omit<LessonScope, 'policyVersion'> & { asOf?: Date | string },
+): Promise<Calibration> {
+  return structuredClone((await learnedIn(runtime, check('calibration', given, 'asOf'))).calibration);
+}

@@ -1,0 +1,282 @@
+import { checkOptions, OUTCOME_OPTIONS, SCOPE_OPTIONS } from '../../core/domain/call-options.js';
+import { sameLabel } from '../../core/domain/category.js';
+import type { Outcome, Scope } from '../../core/domain/memory.js';
+import type { Told } from '../../core/domain/outcome.js';
+import { withoutReason } from '../../core/domain/outcome.js';
+import { type CheckedScope, checkNearMiss, checkScope, memoryKey } from '../../core/domain/scope.js';
+import { normalizeWord } from '../../core/domain/vocabulary.js';
+import { HindsightError, hasCode, messageOf } from '../../core/errors.js';
+import type { Degradation } from '../../core/events.js';
+import { reporter } from '../../core/events.js';
+import { checkId, invalid, optional } from '../../core/input/arguments.js';
+import { LIMITS, overLimit } from '../../core/input/limits.js';
+import type { Durability, OnDegraded, Store, Write } from '../../core/ports/store.js';
+import { writesAreOff } from '../../core/read-only.js';
+import { inBatches } from '../../core/records/batches.js';
+import { applyInOrder, begun } from '../../core/records/order.js';
+import { pagesOf } from '../../core/records/pages.js';
+import { isLive, type RecordEvent, type StoredRecord, UNKNOWN_OWNER } from '../../core/records/record.js';
+import { keyOf } from '../../core/records/writes.js';
+import type { Runtime } from '../../core/runtime.js';
+import { type CheckedOutcome, checkOutcome, eventsWith, outcomeEvent } from '../outcome-event.js';
+import { caseTag, memoryOf } from '../records.js';
+import { cleanerOf } from '../scrubbed.js';
+import { endsWithVerdict, withoutVerdicts } from './verdicts.js';
+
+/** The scope is the one that the memory was written in. */
+export interface OutcomeReport extends Scope, Omit<Outcome, 'label' | 'correct'> {
+  /** What really happened. `null` withdraws a label that was given by mistake. */
+  label?: string | null;
+  /** Whether the decision was right. `null` withdraws the verdict. */
+  correct?: boolean | null;
+  /** A run's or a note's id. */
+  id?: string;
+  /** Instead of `id`: every memory of the case. */
+  caseId?: string;
+}
+
+export interface OutcomeReceipt {
+  /** The memories that have the outcome. */
+  ids: string[];
+  /** "repeated" when they all had it already, and "none" inside an evaluation or a backtest. */
+  stored: Durability | 'repeated' | 'none';
+}
+
+export type OutcomeResult = ({ ok: true } & OutcomeReceipt) | { ok: false; error: HindsightError };
+
+const SIDE_BY_SIDE = 16;
+
+interface Target {
+  id: string;
+  key: string;
+  record?: StoredRecord;
+  decision?: string;
+  /** The outcome that it is about to get. */
+  event?: RecordEvent;
+  /** True where a later memory of its case has a verdict on the same decision, which counts for both. */
+  superseded?: boolean;
+}
+
+export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
+  checkOptions('recordOutcome', given, [...SCOPE_OPTIONS, 'id', 'caseId', ...OUTCOME_OPTIONS]);
+  checkNearMiss(given.category, runtime.categories.keys());
+  return attachOutcome(runtime, given);
+}
+
+/** For a caller that has the category from the store, where it may be a misspelt one. */
+export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
+  // Of several callers that send one outcome at once, the store takes the first. The others read again, and find it.
+  for (let tries = 1; ; tries++) {
+    try {
+      return await runtime.keys.whenReady('write', () => readAndRecord(runtime, given));
+    } catch (error) {
+      if (!hasCode(error, 'conflict') || tries > LIMITS.outcomesPerMemory) throw error;
+    }
+  }
+}
+
+async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
+  const scope = checkScope(given);
+  const outcome = checkOutcome('The outcome', given, runtime.category(scope.category), cleanerOf(runtime, scope));
+  // Before the look-up, since the run that it names was not stored either.
+  if (writesAreOff()) return { ids: [], stored: 'none' };
+  const [targets] = await Promise.all([targetsOf(runtime.store, scope, given), runtime.trail.catchUp(scope.tenantId)]);
+  const last = targets.findLast(({ decision }) => decision !== undefined)?.decision;
+  const reached = targets.flatMap((target) => {
+    const judged = last === undefined || (target.decision !== undefined && sameLabel(target.decision, last));
+    const own = judged ? outcome : labelAlone(outcome);
+    return own ? { ...target, event: outcomeEvent(own, runtime.now(), target.record, target.decision) } : [];
+  });
+  const affected = withSuperseded(runtime, [...reached, ...(await restOfCase(runtime.store, scope, given, targets))]);
+  const changes = await Promise.all(
+    affected.map(async (target) => {
+      const { id, key, record, event } = target;
+      // A memory that cannot be read in an outage may be a run's.
+      const run = isLive(record) ? record.audit && memoryOf(record) : { ...scope, id };
+      const entry = run && event && runtime.auditOutcome(run, record ? event : withoutReason(event));
+      const began = { on: key };
+      return {
+        writes: begun(began, await writesFor(runtime, target)),
+        entries: entry ? { ...entry, began, owners: record ? entry.owners : [...entry.owners, UNKNOWN_OWNER] } : [],
+      };
+    }),
+  );
+  let stored: OutcomeReceipt['stored'] = 'repeated';
+  for (const batch of inBatches(changes, ({ writes }) => writes)) {
+    const writes = batch.flatMap((change) => change.writes);
+    if (writes.length === 0) continue;
+    const durability = await runtime.trail.append(
+      scope.tenantId,
+      batch.flatMap(({ entries }) => entries),
+      writes,
+    );
+    if (stored === 'repeated' || stored === 'primary' || durability === 'volatile') stored = durability;
+  }
+  if (stored === 'primary')
+    await settleRaces(
+      runtime,
+      affected.filter((_, i) => changes[i]?.writes.some(({ op }) => op !== 'append')),
+    );
+  if (stored === 'volatile') runtime.emit({ type: 'volatile_write' });
+  return { ids: reached.map(({ id }) => id), stored: reached.some(({ event }) => event) ? stored : 'repeated' };
+}
+
+/**
+ * Two callers that judge one memory at once each write the ledger as if they were alone. Whichever reads last here sees
+ * both verdicts, and writes it again. Should that fail, the outcome is stored all the same, and the next one mends it.
+ */
+async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promise<void> {
+  if (targets.length === 0) return;
+  try {
+    const records = await runtime.store.get(targets.map(({ key }) => key));
+    for (const [i, target] of targets.entries()) {
+      const record = records[i];
+      if ((record?.events?.length ?? 0) <= (target.record?.events?.length ?? 0) + 1) continue;
+      const writes = await writesFor(runtime, { ...target, record, event: undefined });
+      if (writes.length > 0) await applyInOrder(runtime.store, begun({ on: target.key }, writes), reporter(runtime));
+    }
+  } catch (error) {
+    reporter(runtime)({ part: 'lessons', reason: messageOf(error) });
+  }
+}
+
+/** Gives the ledger what the outcomes of a memory add. In an outage, they were recorded without sight of it or its case. */
+export async function countDelivered(runtime: Runtime, key: string, primary: Store): Promise<void> {
+  const [record] = await primary.get([key]);
+  if (!isLive(record) || record.type !== 'memory') return;
+  const [memory, target] = [memoryOf(record), targetOf(record)];
+  const direct = { ...runtime, store: primary };
+  for (const each of withSuperseded(runtime, [target, ...(await restOfCase(primary, memory, memory, [target]))])) {
+    const writes = await writesFor(direct, each);
+    if (writes.length > 0) await applyInOrder(primary, begun({ on: each.key }, writes), reporter(runtime));
+  }
+}
+
+/** The other memories of the case of one that is named by its id. They get no outcome, and a verdict may move. */
+async function restOfCase(
+  store: Store,
+  scope: CheckedScope,
+  { id }: Pick<OutcomeReport, 'id'>,
+  [target]: Target[],
+): Promise<Target[]> {
+  const caseId = id !== undefined && isLive(target?.record) ? memoryOf(target.record).caseId : undefined;
+  if (caseId === undefined) return [];
+  const records = await recordsOfCase(store, caseTag(scope, caseId));
+  return records
+    .filter(isLive)
+    .filter(({ key }) => key !== target?.key)
+    .map(targetOf);
+}
+
+/** A case that was decided the same way twice has one verdict in the ledger: that of the later decision. */
+function withSuperseded(runtime: Runtime, ofOneCase: Target[]): Target[] {
+  if (ofOneCase.length < 2) return ofOneCase;
+  const order = ({ record: a }: Target, { record: b }: Target): number =>
+    (b?.at ?? 0) - (a?.at ?? 0) || ((a?.revision ?? '') < (b?.revision ?? '') ? 1 : -1);
+  const judged = new Set<string | undefined>();
+  return ofOneCase.toSorted(order).map((target) => {
+    const { record, event, decision } = target;
+    if (!isLive(record)) return target;
+    const word = decision && normalizeWord(decision);
+    if (judged.has(word)) return { ...target, superseded: true };
+    const memory = memoryOf(record);
+    if (endsWithVerdict(memory, eventsWith(record, event), runtime.category(memory.category))) judged.add(word);
+    return target;
+  });
+}
+
+/** Even a repeat gives the ledger what it lacks. */
+async function writesFor(runtime: Runtime, { key, record, event, superseded }: Target): Promise<Write[]> {
+  const seen = record && (record.events ?? []).map(({ id }) => id);
+  const appends: Write[] = event ? [{ op: 'append', key, event, seen }] : [];
+  if (!isLive(record)) return appends;
+  const events = eventsWith(record, event);
+  const memory = memoryOf({ ...record, events });
+  const own = runtime.learnFrom(memory, events);
+  const learned = superseded ? withoutVerdicts(memory, own) : own;
+  const stored = record.events?.length && learned.length > 0 ? await runtime.store.get(learned.map(keyOf)) : [];
+  // An entry that is written again moves ahead of others of its date, which would change what `asOf` shows.
+  const fresh = learned.filter((write, i) => !('record' in write) || contentOf(write.record) !== contentOf(stored[i]));
+  return [...appends, ...fresh];
+}
+
+function contentOf(record: StoredRecord | undefined): string {
+  return JSON.stringify([record?.at, record?.body, record?.tags, record?.entry?.features, record?.entry?.values]);
+}
+
+/** A row that fails stops no other. Rows for one id or case are recorded in their order. */
+export async function recordOutcomes(runtime: Runtime, rows: readonly OutcomeReport[]): Promise<OutcomeResult[]> {
+  if (!Array.isArray(rows)) throw invalid('outcomes', 'an array', rows);
+  if (rows.length > LIMITS.batch)
+    throw overLimit('The batch', `${LIMITS.batch} outcomes`, 'Pass them in several calls.');
+  const results: OutcomeResult[] = [];
+  const attempt = (row: OutcomeReport): Promise<OutcomeResult> =>
+    recordOutcome(runtime, row).then(
+      (receipt): OutcomeResult => ({ ok: true, ...receipt }),
+      (error: unknown): OutcomeResult => {
+        if (error instanceof HindsightError) return { ok: false, error };
+        throw error;
+      },
+    );
+  let group = new Map<unknown, OutcomeReport>();
+  const send = async (): Promise<void> => {
+    results.push(...(await Promise.all([...group.values()].map(attempt))));
+    group = new Map();
+  };
+  for (const [i, row] of rows.entries()) {
+    const name = row?.id ?? row?.caseId;
+    // An id and a caseId may name one memory, so they never go side by side.
+    const otherKind = (row?.id === undefined) !== (rows[i - 1]?.id === undefined);
+    if (group.size === SIDE_BY_SIDE || group.has(name) || otherKind) await send();
+    group.set(name, row);
+  }
+  await send();
+  return results;
+}
+
+/** `correct` judges a case's last decision, and says nothing of a different one or of a note with none. */
+function labelAlone({ body, at }: CheckedOutcome): CheckedOutcome | undefined {
+  const outcome = JSON.parse(body) as Told;
+  return outcome.label === undefined && !outcome.withdrawn?.includes('label')
+    ? undefined
+    : { body: JSON.stringify({ ...outcome, correct: undefined }), at };
+}
+
+/** Oldest first. */
+async function targetsOf(store: Store, scope: CheckedScope, given: OutcomeReport): Promise<Target[]> {
+  const id = optional('id', given.id, checkId);
+  const caseId = optional('caseId', given.caseId, checkId);
+  if ((id === undefined) === (caseId === undefined)) {
+    throw new HindsightError('invalid_argument', 'An outcome needs either an id or a caseId, and not both.');
+  }
+  let outage: Degradation | undefined;
+  const report: OnDegraded = (degradation) => {
+    if (degradation.part === 'store') outage = degradation;
+  };
+  const records =
+    id === undefined
+      ? await recordsOfCase(store, caseTag(scope, caseId ?? ''), report)
+      : await store.get([memoryKey(scope, id)], report);
+  const targets = records.filter(isLive).map(targetOf);
+  if (targets.length > 0) return targets;
+  // An id gives the key, so the outcome can wait in the outbox. Should the id prove unknown, it is set aside.
+  if (outage && id !== undefined && !records[0]) return [{ id, key: memoryKey(scope, id) }];
+  const what = id === undefined ? `the caseId "${caseId}"` : `the id "${id}"`;
+  if (outage)
+    throw new HindsightError('store_unavailable', `${outage.reason} None of them has ${what}. Try again later.`);
+  throw new HindsightError(
+    'not_found',
+    `No memory in the category "${scope.category}" has ${what}. Pass the tenantId, category and userId that it was written with.`,
+  );
+}
+
+function targetOf(record: StoredRecord & { body: string }): Target {
+  const { id, decision } = memoryOf(record);
+  return { id, key: record.key, record, decision };
+}
+
+async function recordsOfCase(store: Store, tag: string, report?: OnDegraded): Promise<StoredRecord[]> {
+  const records: StoredRecord[] = [];
+  for await (const page of pagesOf(store, { tag, limit: 100, order: 'oldest' }, report)) records.push(...page);
+  return records;
+}

@@ -1,0 +1,155 @@
+import type { CategoryOptions } from '../../core/domain/category.js';
+import type { Memory, Outcome } from '../../core/domain/memory.js';
+import { currentOutcome, inferredOutcome, maturityOf } from '../../core/domain/outcome.js';
+import { memoryKey, ownersOf } from '../../core/domain/scope.js';
+import { normalizeWord } from '../../core/domain/vocabulary.js';
+import type { Write } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import type { RecordEvent } from '../../core/records/record.js';
+import { caseTag, toldOf } from '../records.js';
+import { binOf } from './calibration.js';
+import { counter, ledgerRecord, ledgerRemoval, whenWrong } from './counters.js';
+import { type Evidence, evidenceOf, flagWrites } from './flags.js';
+
+/** A longer value is free text, and no pattern. */
+const LONGEST_VALUE = 60;
+const MOST_PATTERNS = 40;
+
+/** The fields beside the evidence are a shared memory's only. */
+export interface Verdict extends Evidence {
+  policyVersion?: string;
+  decision?: string;
+  patterns?: [name: string, value: string | boolean][];
+  reason?: string;
+}
+
+/**
+ * What a memory's outcomes add to the ledger. Each verdict is an entry that also takes back the one before it, so the
+ * sums are right at any date. Its key is its place in that order, so a repeated delivery counts once.
+ */
+export function outcomeWrites(
+  memory: Memory,
+  events: readonly RecordEvent[],
+  category: CategoryOptions = {},
+  replaces = false,
+): Write[] {
+  const verdicts = verdictsOf(memory, events, category);
+  const keyOf = (i: number): string => verdictKey(memory, i);
+  const waitingKey = waitingKeyOf(memory, category);
+  if (waitingKey !== undefined && events.length === 0 && verdicts.length > 0)
+    return entriesOf(memory, verdicts, () => waitingKey);
+  // What it replaces may have been waiting to mature.
+  const mayWait = replaces && category.matures && category.judgeByOutcome;
+  const stale = [mayWait && keyOf(verdicts.length), waitingKey].flatMap((key) =>
+    key ? ledgerRemoval(memory, key, 'verdict') : [],
+  );
+  const flags = events.length > 0 && memory.reflection?.needsReview ? flagWrites(memory, false) : [];
+  return [...entriesOf(memory, verdicts, keyOf), ...stale, ...flags];
+}
+
+/** Takes all of those entries out again. A race may have left one for each outcome. */
+export function verdictRemovals(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Write[] {
+  const length = Math.max(events.length, verdictsOf(memory, events, category).length);
+  const keys = [...Array.from({ length }, (_, i) => verdictKey(memory, i)), waitingKeyOf(memory, category)];
+  return keys.flatMap((key) => (key ? ledgerRemoval(memory, key, 'verdict') : []));
+}
+
+/** Whether a verdict stands on a memory, or will once it matures. */
+export function endsWithVerdict(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): boolean {
+  return verdictsOf(memory, events, category).at(-1)?.correct !== undefined;
+}
+
+/** A memory's writes to the ledger, with a removal in the place of each verdict. */
+export function withoutVerdicts(memory: Memory, writes: readonly Write[]): Write[] {
+  return writes.map((write) =>
+    write.op === 'put' && write.record.type === 'verdict' ? ledgerRemoval(memory, write.record.key, 'verdict') : write,
+  );
+}
+
+/** The runs of a case share one key for the verdict that waits to mature, so that its last decision counts, once. */
+function waitingKeyOf(memory: Memory, { matures, judgeByOutcome }: CategoryOptions): string | undefined {
+  const { caseId, request, decision } = memory;
+  if (!matures || !judgeByOutcome || caseId === undefined || request === undefined || decision === undefined)
+    return undefined;
+  return digest('waiting verdict', caseTag(memory, caseId));
+}
+
+function verdictKey(memory: Memory, place: number): string {
+  return digest('verdict', memoryKey(memory, memory.id), place);
+}
+
+interface Step extends Pick<Outcome, 'correct' | 'reason'> {
+  at: number;
+}
+
+/** Each verdict that was given, and each change in the one that stands. That of a maturing case lies in the future. */
+function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Step[] {
+  const mayJudge = category.judgeByOutcome || events.some(({ correct }) => correct !== undefined);
+  const told = mayJudge ? toldOf(memory, events) : [];
+  const moments: (Step & { known: number })[] = told.map((each, i) => ({
+    ...each,
+    at: Date.parse(each.at),
+    known: i + 1,
+  }));
+  const maturity = category.judgeByOutcome ? maturityOf(memory, category) : undefined;
+  if (maturity !== undefined) {
+    const known = moments.filter(({ at }) => at <= maturity).length;
+    moments.splice(known, 0, { at: maturity, known });
+  }
+  const steps: Step[] = [];
+  for (const { at, known, correct: given, reason } of moments) {
+    const { correct } = inferredOutcome(memory, currentOutcome(told.slice(0, known)), category, at) ?? {};
+    if (given !== undefined || correct !== steps.at(-1)?.correct) steps.push({ at, correct, reason });
+  }
+  return steps;
+}
+
+function entriesOf(memory: Memory, verdicts: readonly Step[], keyOf: (place: number) => string): Write[] {
+  if (verdicts.length === 0) return [];
+  const { userId, policyVersion, confidenceScore, lessons = [] } = memory;
+  const decision = memory.decision && normalizeWord(memory.decision);
+  const shared = userId === undefined && decision !== undefined;
+  const patterns = shared ? patternsOf(memory) : [];
+  const counters = [
+    counter('verdict', policyVersion),
+    ...(confidenceScore === undefined ? [] : [counter('confidence', undefined, binOf(confidenceScore))]),
+    ...(shared ? [counter('decision', policyVersion, decision)] : []),
+    ...patterns.map((pattern) => counter('pattern', policyVersion, decision, ...pattern)),
+    ...lessons.map((id) => counter('shown', policyVersion, id)),
+  ];
+  let inForce = 0;
+  return verdicts.map(({ at, reason, correct }, i): Write => {
+    const amounts = new Map<number, number>();
+    const add = (right: boolean | undefined, amount: number): void => {
+      if (right === undefined) return;
+      for (const each of right ? counters : counters.map(whenWrong))
+        amounts.set(each, (amounts.get(each) ?? 0) + amount);
+    };
+    add(correct, 1);
+    if (i > 0) add(verdicts[i - 1]?.correct, -1);
+    if (correct !== verdicts[inForce]?.correct) {
+      amounts.set(counter('withdrawn', undefined, keyOf(inForce)), 1);
+      inForce = i;
+    }
+    const verdict: Verdict = { ...evidenceOf(memory), ...(shared && { policyVersion, decision, patterns, reason }) };
+    const head = {
+      key: keyOf(i),
+      type: 'verdict',
+      at: Math.max(at, Date.parse(memory.at)),
+      tags: [],
+      owners: ownersOf(memory),
+    };
+    return { op: 'put', record: ledgerRecord(memory, head, verdict, amounts) };
+  });
+}
+
+function patternsOf({ facts = {} }: Memory): NonNullable<Verdict['patterns']> {
+  return Object.entries(facts)
+    .flatMap(
+      ([name, value]): NonNullable<Verdict['patterns']> =>
+        typeof value === 'boolean' || (typeof value === 'string' && value.length <= LONGEST_VALUE)
+          ? [[name, value]]
+          : [],
+    )
+    .slice(0, MOST_PATTERNS);
+}

@@ -1,0 +1,236 @@
+import type { StoredRecord } from '../../../core/records/record.js';
+import { tickOf } from '../../../core/records/revision.js';
+import { REPLACED } from '../text/features.js';
+import { SKETCH_WORDS } from '../text/sketch.js';
+import { viewsOf } from './bits.js';
+import { invert } from './inversion.js';
+import { dimensionsOf, Vectors } from './vectors.js';
+
+/** What the index takes from a record. A row with no entry removes its key. */
+export type IndexRow = Pick<StoredRecord, 'key' | 'at' | 'revision' | 'entry' | 'events'>;
+
+/** Over all rows of a block. The times are NaN if a row removes its key. */
+interface Totals {
+  earliest: number;
+  latest: number;
+  length: number;
+}
+
+export const BLOCK_ROWS = 1024;
+/** The most that a block's bytes, or its vectors' bytes, may take: each fits in one Firestore document. */
+const MOST_BYTES = 900_000;
+const SEEK_REACH = 32;
+const NO_ROWS = new Uint16Array(0);
+const HEADER_BYTES = 16;
+const KEY_BYTES = 16;
+const ROW_BYTES = 73;
+const FEATURE_BYTES = 8;
+const POSTING_BYTES = 6;
+const OUTCOME_BYTES = 15;
+
+/**
+ * An inverted index of up to `BLOCK_ROWS` rows that never changes. Its arrays are views of one buffer, so a store can
+ * keep the bytes and a new process can search them without parsing anything. `SearchEntry` explains the columns.
+ */
+export class Block {
+  readonly size: number;
+  /** NaN in a row that removes its key. */
+  readonly at: Float64Array;
+  /** Orders rows with one `at`. */
+  readonly tick: Float64Array;
+  readonly keys: Uint32Array;
+  readonly thread: Uint32Array;
+  readonly speaker: Uint32Array;
+  readonly asks: Uint8Array;
+  readonly signature: Uint32Array;
+  readonly stance: Uint32Array;
+  readonly caseId: Uint32Array;
+  readonly sketch: Int32Array;
+  readonly length: Float32Array;
+  /** Sorted. The postings of `features[i]` are those from `starts[i]` to `starts[i + 1]` in `rows` and `values`. */
+  readonly features: Uint32Array;
+  readonly starts: Uint32Array;
+  readonly values: Float32Array;
+  readonly rows: Uint16Array;
+  /** Every row's outcomes, oldest first within a row. `correct` is 1, -1 or, when not stated, 0. */
+  readonly outcomes: { at: Float64Array; label: Uint32Array; row: Uint16Array; correct: Int8Array };
+
+  private anyThread?: boolean;
+  private summed?: Totals;
+  private ended?: [row: number, at: number][];
+
+  private constructor(
+    readonly buffer: ArrayBuffer,
+    readonly vectors?: Vectors,
+  ) {
+    const [size = 0, features = 0, postings = 0, outcomes = 0] = new Uint32Array(buffer, 0, 4);
+    const next = viewsOf(buffer, HEADER_BYTES);
+    this.size = size;
+    this.at = next(Float64Array, size);
+    this.tick = next(Float64Array, size);
+    const at = next(Float64Array, outcomes);
+    const label = next(Uint32Array, outcomes);
+    this.keys = next(Uint32Array, size * 4);
+    this.thread = next(Uint32Array, size);
+    this.speaker = next(Uint32Array, size);
+    this.signature = next(Uint32Array, size);
+    this.stance = next(Uint32Array, size);
+    this.caseId = next(Uint32Array, size);
+    this.sketch = next(Int32Array, size * SKETCH_WORDS);
+    this.length = next(Float32Array, size);
+    this.features = next(Uint32Array, features);
+    this.starts = next(Uint32Array, features + 1);
+    this.values = next(Float32Array, postings);
+    this.rows = next(Uint16Array, postings);
+    this.outcomes = { at, label, row: next(Uint16Array, outcomes), correct: next(Int8Array, outcomes) };
+    this.asks = next(Uint8Array, size);
+  }
+
+  /** From what `bytes` and `vectorBytes` gave. A block without its vectors is found by everything but meaning. */
+  static fromBytes(bytes: Uint8Array, vectorBytes?: Uint8Array | null): Block {
+    return new Block(ownBuffer(bytes), vectorBytes ? new Vectors(ownBuffer(vectorBytes)) : undefined);
+  }
+
+  /** As few blocks as hold the rows, in order. A block has the vectors of one embedder only. */
+  static of(rows: readonly IndexRow[]): Block[] {
+    const blocks: Block[] = [];
+    let from = 0;
+    let bytes = 0;
+    let space: number | undefined;
+    let vectorBytes = 0;
+    rows.forEach(({ entry, events = [] }, i) => {
+      const own =
+        ROW_BYTES + (entry?.features.length ?? 0) * (FEATURE_BYTES + POSTING_BYTES) + events.length * OUTCOME_BYTES;
+      const vector = entry?.vector;
+      const otherSpace = vector && space !== undefined && vector.space !== space;
+      if (vector) vectorBytes = Vectors.bytesPerRow(dimensionsOf(vector));
+      const full = i - from === BLOCK_ROWS || Math.max(bytes + own, (i - from + 1) * vectorBytes) > MOST_BYTES;
+      if (i > from && (full || otherSpace)) {
+        blocks.push(Block.build(rows.slice(from, i)));
+        from = i;
+        bytes = 0;
+        space = undefined;
+        if (!vector) vectorBytes = 0;
+      }
+      space ??= vector?.space;
+      bytes += own;
+    });
+    if (from < rows.length) blocks.push(Block.build(rows.slice(from)));
+    return blocks;
+  }
+
+  private static build(rows: readonly IndexRow[]): Block {
+    const inversion = invert(rows.map(({ entry }) => entry));
+    const outcomes = rows.reduce((sum, { events }) => sum + (events?.length ?? 0), 0);
+    const counts = [rows.length, inversion.features.length, inversion.rows.length, outcomes];
+    const sizes = [ROW_BYTES, FEATURE_BYTES, POSTING_BYTES, OUTCOME_BYTES];
+    const buffer = new ArrayBuffer(counts.reduce((sum, count, i) => sum + count * sizes[i]!, HEADER_BYTES + 4));
+    new Uint32Array(buffer, 0, 4).set(counts);
+    const block = new Block(buffer, Vectors.of(rows.map(({ entry }) => entry?.vector)));
+    block.features.set(inversion.features);
+    block.starts.set(inversion.starts);
+    block.rows.set(inversion.rows);
+    block.values.set(inversion.values);
+    const keys = Buffer.from(buffer, block.keys.byteOffset, block.keys.byteLength);
+    let outcome = 0;
+    rows.forEach(({ key, at, revision, entry, events = [] }, row) => {
+      keys.write(key, row * KEY_BYTES, KEY_BYTES, 'hex');
+      block.at[row] = entry ? at : Number.NaN;
+      block.tick[row] = tickOf(revision);
+      for (const event of events) {
+        block.outcomes.at[outcome] = event.at;
+        block.outcomes.label[outcome] = event.label ?? 0;
+        block.outcomes.correct[outcome] = Number(event.correct === true) - Number(event.correct === false);
+        block.outcomes.row[outcome++] = row;
+      }
+      if (!entry) return;
+      block.thread[row] = entry.turn?.thread ?? 0;
+      block.speaker[row] = entry.turn?.speaker ?? 0;
+      block.asks[row] = Number(entry.turn?.asks ?? false);
+      block.signature[row] = entry.signature;
+      block.stance[row] = entry.stance;
+      block.caseId[row] = entry.caseId ?? 0;
+      block.sketch.set(entry.sketch, row * SKETCH_WORDS);
+      block.length[row] = entry.length;
+    });
+    return block;
+  }
+
+  get threaded(): boolean {
+    this.anyThread ??= this.thread.some((thread) => thread !== 0);
+    return this.anyThread;
+  }
+
+  get totals(): Totals {
+    this.summed ??= totalsOf(this);
+    return this.summed;
+  }
+
+  /** The rows whose memories another has replaced, and when. */
+  get endings(): readonly [row: number, at: number][] {
+    if (this.ended) return this.ended;
+    const [high, low] = [REPLACED.high, REPLACED.low].map((feature) =>
+      this.values.subarray(this.starts[this.seek(feature)]),
+    );
+    this.ended = Array.from(this.rowsWith(REPLACED.high), (row, i) => [row, high![i]! * REPLACED.unit + low![i]!]);
+    return this.ended;
+  }
+
+  get byteLength(): number {
+    return this.buffer.byteLength + (this.vectors?.buffer.byteLength ?? 0);
+  }
+
+  bytes(): Buffer {
+    return Buffer.from(this.buffer);
+  }
+
+  vectorBytes(): Buffer | null {
+    return this.vectors ? Buffer.from(this.vectors.buffer) : null;
+  }
+
+  keyAt(row: number): string {
+    return Buffer.from(this.buffer, this.keys.byteOffset + row * KEY_BYTES, KEY_BYTES).toString('hex');
+  }
+
+  has(row: number, feature: number): boolean {
+    return this.rowsWith(feature).includes(row);
+  }
+
+  rowsWith(feature: number): Uint16Array {
+    const i = this.seek(feature);
+    return this.features[i] === feature ? this.rows.subarray(this.starts[i], this.starts[i + 1]) : NO_ROWS;
+  }
+
+  /** The place of the first feature that is not below this one. */
+  seek(feature: number): number {
+    const { features } = this;
+    // Hashes are spread evenly, so the place is nearly always close to this guess, and fewer cache lines are read.
+    const guess = Math.floor((feature / 2 ** 32) * features.length);
+    let low = guess > SEEK_REACH && features[guess - SEEK_REACH]! < feature ? guess - SEEK_REACH : 0;
+    let high = guess + SEEK_REACH;
+    if (high >= features.length || features[high]! < feature) high = features.length;
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (features[middle]! < feature) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
+
+function totalsOf({ at, length: lengths, size }: Block): Totals {
+  let earliest = Number.POSITIVE_INFINITY;
+  let latest = Number.NEGATIVE_INFINITY;
+  let length = 0;
+  for (let row = 0; row < size; row++) {
+    earliest = Math.min(earliest, at[row]!);
+    latest = Math.max(latest, at[row]!);
+    length += lengths[row]!;
+  }
+  return { earliest, latest, length };
+}
+
+/** Typed views need an aligned start, so bytes that share their buffer are copied. */
+function ownBuffer(bytes: Uint8Array): ArrayBuffer {
+  return bytes.byteLength === bytes.buffer.byteLength ? (bytes.buffer as ArrayBuffer) : new Uint8Array(bytes).buffer;
+}

@@ -1,0 +1,87 @@
+import type { CandidateQuery } from '../../../core/ports/search.js';
+import { DAY_MS } from '../../../core/time.js';
+import { replaceForeignDates, type Written } from './foreign-dates.js';
+
+type Period = CandidateQuery['periods'][number];
+
+const NEAR_MS = 6 * DAY_MS;
+const SLOWER_AFTER = 5;
+const MOST_PERIODS = 8;
+/** A date with no year may be in any of this many, counting back. */
+const YEARS_BACK = 4;
+const MONTHS = 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ');
+const MONTH =
+  '(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)';
+const DAY = String.raw`(\d{1,2})(?:st|nd|rd|th)?\b`;
+const YEAR = String.raw`((?:19|20)\d\d)\b`;
+const NAMED = new RegExp(
+  [
+    String.raw`\b${YEAR}-(\d\d)-(\d\d)(?!\d)`,
+    String.raw`\b(in |during |since |of |last )?(?:${DAY} (?:of )?)?${MONTH}\b(?: ${DAY})?(?:,? ?${YEAR})?`,
+    String.raw`\b(?:in|during) ${YEAR}`,
+    String.raw`\b(today|yesterday|(?:last|this) (?:week|month|year))\b`,
+  ].join('|'),
+  'gi',
+);
+
+function days(year: number, month: number, first: number, count: number): Period {
+  return { from: Date.UTC(year, month, first), to: Date.UTC(year, month, first + count) };
+}
+
+function months(year: number, first: number, count: number): Period {
+  return { from: Date.UTC(year, first), to: Date.UTC(year, first + count) };
+}
+
+function relative(phrase: string, now: Date): Period {
+  const [year, month, day] = [now.getUTCFullYear(), now.getUTCMonth(), now.getUTCDate()];
+  const back = Number(/^(?:last|yesterday)/.test(phrase));
+  if (phrase.endsWith('week')) return days(year, month, day - ((now.getUTCDay() + 6) % 7) - 7 * back, 7);
+  if (phrase.endsWith('month')) return months(year, month - back, 1);
+  return phrase.endsWith('year') ? months(year - back, 0, 12) : days(year, month, day - back, 1);
+}
+
+function periodsOf(match: RegExpMatchArray, now: Date): Period[] {
+  const [, isoYear, isoMonth, isoDay, preposition, dayBefore, name, dayAfter, year, yearAlone, phrase] = match;
+  if (isoYear) return [days(Number(isoYear), Number(isoMonth) - 1, Number(isoDay), 1)];
+  if (yearAlone) return [months(Number(yearAlone), 0, 12)];
+  if (phrase) return [relative(phrase.toLowerCase(), now)];
+  const day = dayBefore ?? dayAfter;
+  // On its own, "may" or "march" is a verb.
+  if (!preposition && !day && !year) return [];
+  const month = MONTHS.indexOf(name!.slice(0, 3).toLowerCase());
+  const years = year ? [Number(year)] : Array.from({ length: YEARS_BACK }, (_, i) => now.getUTCFullYear() - i);
+  return years.map((each) => (day ? days(each, month, Number(day), 1) : months(each, month, 1)));
+}
+
+/** The periods, in UTC, that a request names in words or in ISO 8601, and the request without them. */
+export function datesIn(request: string, now: number): { periods: Period[]; rest: string } {
+  const periods: Period[] = [];
+  const rest = request.replace(NAMED, (...match: string[]) => {
+    const named = periods.length < MOST_PERIODS ? periodsOf(match as RegExpMatchArray, new Date(now)) : [];
+    periods.push(...named);
+    return named.length > 0 ? ' ' : match[0]!;
+  });
+  const foreign = (text: string, { year, month, day }: Written): string => {
+    if (periods.length >= MOST_PERIODS) return text;
+    const years = year ? [year] : Array.from({ length: YEARS_BACK }, (_, i) => new Date(now).getUTCFullYear() - i);
+    periods.push(
+      ...years.map((each) =>
+        month === undefined ? months(each, 0, 12) : day ? days(each, month, day, 1) : months(each, month, 1),
+      ),
+    );
+    return ' ';
+  };
+  return { periods, rest: replaceForeignDates(rest, foreign) };
+}
+
+/** True if no time in the span has any nearness to the periods. */
+export function isFarFrom(periods: readonly Period[], span: { earliest: number; latest: number }): boolean {
+  return periods.every(({ from, to }) => from - span.latest > NEAR_MS || (span.earliest - to) / SLOWER_AFTER > NEAR_MS);
+}
+
+/** 1 inside a period. It fades slowly after one, since people tell of things days later, and quickly before. */
+export function nearnessTo(periods: readonly Period[], at: number): number {
+  let nearest = Number.POSITIVE_INFINITY;
+  for (const { from, to } of periods) nearest = Math.min(nearest, Math.max(0, from - at, (at - to) / SLOWER_AFTER));
+  return nearest > NEAR_MS ? 0 : 0.5 ** (nearest / DAY_MS);
+}

@@ -1,0 +1,147 @@
+import type { Facts, Memory } from '../../../core/domain/memory.js';
+import { hasFacts } from '../../../core/domain/memory.js';
+import { isPlaceholder } from '../../../core/input/fact-value.js';
+import type { EntryVector, SearchEntry } from '../../../core/records/record.js';
+import { type Analysis, analyse } from './analyse.js';
+import { statementIn } from './changes.js';
+import {
+  ANY_NUMBER,
+  CHANGE,
+  columnFeature,
+  DECIDED,
+  decisionLabel,
+  EXTRACTED,
+  factLabel,
+  featureOf,
+  identityOf,
+  LARGE_NUMBER,
+  PINNED,
+  policyLabel,
+  REPLACED,
+  RUN,
+  STATEMENT,
+  SUBJECT_COLUMN,
+  sizeFeature,
+  sizeOf,
+  UNDATED,
+} from './features.js';
+import { sketchOf } from './sketch.js';
+import { marksIn } from './spellings.js';
+
+/** Past this many different words, the rest of a text is stored and not searched. */
+const MOST_TERMS = 8000;
+
+/** What search keeps of a memory. */
+export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
+  const asked = analyse(memory.request ?? memory.text);
+  const words = memory.response ? [...asked.words, ...analyse(memory.response).words] : asked.words;
+  const counts = new Map<number, number>();
+  for (const { term } of words) {
+    const feature = featureOf('word', term);
+    const count = counts.get(feature) ?? 0;
+    if (count > 0 || counts.size < MOST_TERMS) counts.set(feature, count + 1);
+  }
+  const marks = marksIn(memory.request ?? memory.text);
+  for (const mark of marks) counts.set(featureOf('word', mark), 1);
+  const thread = memory.threadId === undefined ? 0 : featureOf('thread', memory.threadId);
+  for (const label of labelsOf(memory)) counts.set(label, 1);
+  if (thread !== 0) counts.set(thread, 1);
+  const stated =
+    memory.userId === undefined || memory.source !== undefined ? undefined : statementIn(memory.request ?? memory.text);
+  if (stated) counts.set(stated.isNews ? CHANGE : STATEMENT, 1);
+
+  addFacts(counts, memory.facts ?? {});
+  const [subject] = [memory.subjectId ?? []].flat();
+  if (subject !== undefined && memory.facts && !isPlaceholder(subject))
+    counts.set(columnFeature(SUBJECT_COLUMN), identityOf(subject));
+
+  const features = [...counts.keys()];
+  const values = [...counts.values()];
+  for (const { name, value } of asked.numbers) {
+    features.push(featureOf('number', name), ANY_NUMBER);
+    values.push(sizeOf(value), sizeOf(value));
+  }
+  // A text with no words, such as one emoji, is told from others by its characters.
+  const said = asked.words.map(({ term }) => term).join(' ') || memory.text;
+  const stance = `${canonicalFacts(memory.facts)}\0${memory.decision ?? ''}`;
+  const wording = asked.words.filter(({ term }) => !/^\d/.test(term));
+  const entry = {
+    features,
+    values,
+    length: words.length,
+    signature: featureOf('signature', `${said}${marks.join('')}\0${stance}`),
+    stance: featureOf('signature', stance),
+    sketch: sketchOf(wording.map(({ term }) => featureOf('word', term))),
+    ...(thread !== 0 && { turn: turnOf(thread, memory.text, asked) }),
+    ...(memory.caseId !== undefined && { caseId: featureOf('case', memory.caseId) }),
+    ...(vector && { vector }),
+  };
+  return memory.replacedAt === undefined ? entry : withEnding(entry, memory.replacedAt);
+}
+
+/** The entry of a memory that leaves recall at this time. */
+export function withEnding(entry: SearchEntry, at: string): SearchEntry {
+  const high = Math.floor(Date.parse(at) / REPLACED.unit);
+  const values = [...entry.values, high, Date.parse(at) - high * REPLACED.unit];
+  return { ...entry, features: [...entry.features, REPLACED.high, REPLACED.low], values };
+}
+
+function labelsOf(memory: Memory): number[] {
+  const { kind, subjectId = [], facts, request, policyVersion, decision, pinned } = memory;
+  const labels = [featureOf('kind', kind), ...[subjectId].flat().map((subject) => featureOf('subject', subject))];
+  const same = sameFactsLabel(facts);
+  if (same !== undefined) labels.push(same);
+  if (request !== undefined) labels.push(RUN, policyLabel(policyVersion), caseLabel(memory, policyVersion));
+  if (decision !== undefined) labels.push(DECIDED, decisionLabel(decision));
+  if (memory.undated) labels.push(UNDATED);
+  if (memory.source !== undefined) labels.push(EXTRACTED);
+  return pinned ? [...labels, PINNED] : labels;
+}
+
+type Asked = Pick<Memory, 'facts' | 'request' | 'inputs'>;
+
+/** What makes two runs the same case: their facts, or where they have none their request, and what else the model got. */
+export function caseText({ facts = {}, request, inputs }: Asked): string {
+  return (hasFacts(facts) ? canonicalFacts(facts) : `request ${request}`) + (inputs === undefined ? '' : `\0${inputs}`);
+}
+
+export function caseLabel(run: Asked, policyVersion = ''): number {
+  return featureOf('case', `${policyVersion}\0${caseText(run)}`);
+}
+
+export function sameFactsLabel(facts: Facts = {}): number | undefined {
+  return hasFacts(facts) ? featureOf('fact', canonicalFacts(facts)) : undefined;
+}
+
+function turnOf(thread: number, text: string, { words: [first] }: Analysis): SearchEntry['turn'] {
+  const speaker = first && /^[^\n:：]{1,40}(?:: |：)/.test(text) ? featureOf('word', first.term) : 0;
+  return { thread, speaker, asks: /[?？؟]/.test(text) };
+}
+
+/** One text for equal facts, whatever their order. A fact that is null is one that is missing. */
+function canonicalFacts(facts: Facts = {}): string {
+  const names = Object.keys(facts)
+    .filter((name) => facts[name] !== null)
+    .sort();
+  return JSON.stringify(names.map((name) => [name, facts[name]]));
+}
+
+/** Likeness ignores the letter case and outer spaces of a value; a filter does not. */
+export function likenessLabel(name: string, value: string | boolean): number {
+  return factLabel(name, typeof value === 'string' ? value.trim().toLowerCase() : value);
+}
+
+function addFacts(features: Map<number, number>, facts: Facts): void {
+  for (const [name, fact] of Object.entries(facts)) {
+    if (
+      (typeof fact === 'string' && !isPlaceholder(fact)) ||
+      (typeof fact === 'number' && Number.isInteger(fact) && Math.abs(fact) >= LARGE_NUMBER)
+    )
+      features.set(columnFeature(name), identityOf(fact));
+    for (const value of Array.isArray(fact) ? fact : [fact]) {
+      features.set(factLabel(name, value), 1);
+      if (typeof value === 'number') features.set(sizeFeature(name), sizeOf(value));
+      else if (typeof value === 'string') features.set(likenessLabel(name, value), 1);
+    }
+  }
+}

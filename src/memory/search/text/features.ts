@@ -1,0 +1,123 @@
+import type { FactValue } from '../../../core/domain/memory.js';
+import { formsOf } from '../../../core/input/fact-value.js';
+import { factKey } from '../../../core/input/facts.js';
+
+/** Hashes of different kinds start from different seeds, so that the word "fraud" is not the kind "fraud". */
+const SEEDS = {
+  word: 1,
+  number: 2,
+  fact: 3,
+  size: 4,
+  kind: 5,
+  subject: 6,
+  thread: 7,
+  signature: 8,
+  space: 9,
+  outcome: 10,
+  category: 11,
+  case: 12,
+  policy: 13,
+  decision: 14,
+  mark: 15,
+  ledger: 16,
+  column: 17,
+  group: 18,
+};
+
+/** The hashes of facts have ranges of their own, at the end, so that a block's facts can be read off in one run. */
+export const FIRST_CATEGORY = 0xe000_0000;
+export const FIRST_SIZE = 0xf000_0000;
+
+/** A 32-bit hash (FNV-1a). It is stored, so it can change only with the record format. */
+export function featureOf(kind: keyof typeof SEEDS, text: string): number {
+  let hash = Math.imul(0x811c9dc5 ^ SEEDS[kind], 0x01000193);
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  if (kind === 'category' || kind === 'size') return (kind === 'size' ? FIRST_SIZE : FIRST_CATEGORY) + (hash >>> 4);
+  return (hash >>> 0) % FIRST_CATEGORY;
+}
+
+export const ANY_NUMBER = featureOf('number', '*');
+
+/** Labels of every run, of every memory with a decision, and of every pinned note. */
+export const RUN = featureOf('mark', 'run');
+export const DECIDED = featureOf('mark', 'decided');
+export const PINNED = featureOf('mark', 'pinned');
+
+export const UNDATED = featureOf('mark', 'undated');
+/** The label of a fact that a model drew from a user's words. */
+export const EXTRACTED = featureOf('mark', 'extracted');
+/** The labels of a user's own words that state something, and of those that tell of a change. */
+export const STATEMENT = featureOf('mark', 'statement');
+export const CHANGE = featureOf('mark', 'change');
+/** The two features of a memory that has been replaced, whose values give the time: a Float32 holds only 24 bits of it. */
+export const REPLACED = {
+  high: featureOf('mark', 'replaced, high'),
+  low: featureOf('mark', 'replaced, low'),
+  unit: 2 ** 24,
+};
+/** The labels of outcomes that take back the label before them, or the verdict too. */
+export const LABEL_WITHDRAWN = featureOf('mark', 'label withdrawn');
+export const ALL_WITHDRAWN = featureOf('mark', 'outcome withdrawn');
+/** The stance of a memory with no facts and no decision: words, and no case. */
+export const WORDS_ALONE = featureOf('signature', '[]\0');
+
+export function policyLabel(policyVersion = ''): number {
+  return featureOf('policy', policyVersion);
+}
+
+export function decisionLabel(decision: string): number {
+  return featureOf('decision', decision.trim().toLowerCase());
+}
+
+/** The label of a fact with exactly this value. In the form that likeness compares, it is a category. */
+export function factLabel(name: string, value: Exclude<FactValue, string[]>): number {
+  return keyedLabel(factKey(name), value);
+}
+
+/** The labels that this fact may be stored under. Earlier releases kept the dots in a name. */
+export function storedLabels(name: string, value: Exclude<FactValue, string[]>): number[] {
+  return [...new Set([factKey(name), name.split('.').map(factKey).join('.')])].map((key) => keyedLabel(key, value));
+}
+
+/** Those of every equal value too: 100 and "100". */
+export function equalLabels(name: string, value: Exclude<FactValue, string[]>): number[] {
+  return formsOf(value).flatMap((form) => storedLabels(name, form));
+}
+
+function keyedLabel(key: string, value: Exclude<FactValue, string[]>): number {
+  const isCategory = typeof value === 'boolean' || (typeof value === 'string' && value === value.trim().toLowerCase());
+  return featureOf(isCategory ? 'category' : 'fact', `${key}\0${typeof value}\0${value}`);
+}
+
+/** The feature that holds the size of a numeric fact. */
+export function sizeFeature(name: string): number {
+  return featureOf('size', factKey(name));
+}
+
+/** The feature whose value tells a fact's values apart, so that a row's value can be looked up by the fact's name. */
+export function columnFeature(name: string): number {
+  return featureOf('column', factKey(name));
+}
+
+/** The name of the column of a memory's first subject. No fact can have it. */
+export const SUBJECT_COLUMN = '';
+
+/** Below this, whole numbers all have sizes of their own, and need no column. */
+export const LARGE_NUMBER = 100_000;
+
+/** A number that a Float32 holds exactly, and that is equal for equal values: 29 bits of a hash, or a small number's size. */
+export function identityOf(value: string | number): number {
+  if (String(Number(value)) === String(value) && Math.abs(Number(value)) < LARGE_NUMBER) return sizeOf(Number(value));
+  const hash = featureOf('column', String(value).trim().toLowerCase());
+  return (2 ** 23 + (hash & 0x7fffff)) * 2 ** ((hash >>> 23) & 63);
+}
+
+/** Numbers are compared on a scale that is logarithmic, as sums of money need, and still defined at and below zero. */
+export function sizeOf(value: number): number {
+  return Math.fround(Math.asinh(value));
+}
+
+/** "Defaulted" and "defaulted " are one outcome. */
+export function outcomeLabel(label: string): number {
+  return featureOf('outcome', label.trim().toLowerCase());
+}

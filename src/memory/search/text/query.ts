@@ -1,0 +1,114 @@
+import type { Facts, Where } from '../../../core/domain/memory.js';
+import type { CandidateQuery } from '../../../core/ports/search.js';
+import { type Analysis, analyse, type Word } from './analyse.js';
+import { datesIn } from './dates.js';
+import { likenessLabel, sameFactsLabel } from './entry.js';
+import { equalLabels, factLabel, featureOf, sizeFeature, sizeOf } from './features.js';
+import { marksIn, spellingsOf } from './spellings.js';
+import { VAGUE_TERMS } from './stop-words.js';
+
+const STOP_WORD_WEIGHT = 0.3;
+const IDENTIFIER_WEIGHT = 2;
+/** A longer request is searched by its first words, and as many identifiers from the rest. */
+const MOST_WORDS = 512;
+const MOST_NUMBERS = 6;
+const FOLLOW_UP = {
+  length: 200,
+  words: 2,
+  cue: /^\W*(?:and|but|so|then|also|ok|okay|why)\b|\b(?:it|that|this|them|those|ones?)\b/i,
+};
+const LENDING = { turns: 3, words: 12 };
+
+type Analysed = Pick<
+  CandidateQuery,
+  'words' | 'numbers' | 'periods' | 'facts' | 'sameFacts' | 'required' | 'alternatives'
+>;
+
+/** Turns a request, its facts and its filters into the features that the index knows. */
+export function analyseQuery(
+  {
+    request,
+    facts = {},
+    where = {},
+    earlier = [],
+  }: { request: string; facts?: Facts; where?: Where; earlier?: readonly string[] },
+  now = Date.now(),
+): Analysed {
+  const whole = analyse(request);
+  const { periods, rest } = datesIn(request, now);
+  // The day and the year of a date are neither amounts nor identifiers.
+  const { words, numbers } = periods.length > 0 && whole.numbers.length > 0 ? analyse(rest) : whole;
+  const identifiers = new Set(words.map(({ term }) => term).filter((term) => term.length >= 4 && /\d/.test(term)));
+  const marks = marksIn(request).map((mark) => ({
+    feature: featureOf('word', mark),
+    weight: 1,
+    telling: 'no' as const,
+  }));
+  return {
+    words: withEarlier([...wordsOf(whole.words, identifiers), ...marks], earlier, isFollowUp(request)),
+    numbers: numbers
+      .slice(0, MOST_NUMBERS)
+      .map(({ name, value }) => ({ feature: featureOf('number', name), value: sizeOf(value) })),
+    periods,
+    facts: factsOf(facts),
+    sameFacts: sameFactsLabel(facts),
+    ...filtersOf(where),
+  };
+}
+
+function wordsOf(words: Analysis['words'], identifiers: ReadonlySet<string>): Analysed['words'] {
+  const isIdentifier = ({ term }: Word): boolean => identifiers.has(term);
+  const distinct = [...new Map(words.map((word) => [word.term, word])).values()];
+  const tells = ({ term, telling }: Word): boolean => telling && !VAGUE_TERMS.has(term);
+  const allTell = !distinct.some(tells);
+  const further = distinct.slice(MOST_WORDS).filter(isIdentifier).slice(0, MOST_WORDS);
+  return [...distinct.slice(0, MOST_WORDS), ...further].map((word) => ({
+    feature: featureOf('word', word.term),
+    weight: isIdentifier(word) ? IDENTIFIER_WEIGHT : word.telling ? 1 : STOP_WORD_WEIGHT,
+    telling: isIdentifier(word) ? 'alone' : allTell || tells(word) ? 'yes' : 'no',
+    spellings: (): number[] => spellingsOf(word.token ?? '').map((term) => featureOf('word', term)),
+  }));
+}
+
+/** Whether a request leans on what was said before it: "And what do you recommend?", "How much is that?" */
+export function isFollowUp(request: string): boolean {
+  if (request.length > FOLLOW_UP.length) return false;
+  const own = analyse(request).words.filter(({ term, telling }) => telling && !VAGUE_TERMS.has(term)).length;
+  return own === 0 || (own <= FOLLOW_UP.words && FOLLOW_UP.cue.test(request));
+}
+
+/** The user's last turns lend their words, the latest most. A request that stands alone takes little from them. */
+function withEarlier(own: Analysed['words'], earlier: readonly string[], leans: boolean): Analysed['words'] {
+  const words = new Map(own.map((word) => [word.feature, word]));
+  let weight = leans ? 1 : 0.35;
+  for (const turn of earlier.slice(-LENDING.turns).reverse()) {
+    const lent = wordsOf(analyse(turn).words, new Set()).filter(
+      ({ telling, weight }) => telling === 'yes' && weight === 1,
+    );
+    for (const word of lent.slice(0, LENDING.words))
+      if (!words.has(word.feature)) words.set(word.feature, { ...word, weight });
+    if (!isFollowUp(turn)) weight /= 3;
+  }
+  return earlier.length === 0 ? own : [...words.values()];
+}
+
+export function factsOf(facts: Facts): Analysed['facts'] {
+  return Object.entries(facts).flatMap(([name, fact]): Analysed['facts'] => {
+    if (fact === null) return [];
+    if (typeof fact === 'number')
+      return [{ feature: sizeFeature(name), weight: 1, value: sizeOf(fact), exactly: factLabel(name, fact) }];
+    const values = [fact].flat();
+    return values.map((value) => ({ feature: likenessLabel(name, value), weight: 1 / values.length }));
+  });
+}
+
+function filtersOf({ kind, subjectId, threadId, facts = {} }: Where): Pick<Analysed, 'required' | 'alternatives'> {
+  const equals = Object.entries(facts).flatMap(([name, fact]) =>
+    [fact].flat().map((value) => [factLabel(name, value), equalLabels(name, value)] as const),
+  );
+  const labels = equals.map(([label]) => label);
+  if (kind !== undefined) labels.push(featureOf('kind', kind));
+  if (subjectId !== undefined) labels.push(featureOf('subject', subjectId));
+  if (threadId !== undefined) labels.push(featureOf('thread', threadId));
+  return { required: labels, alternatives: Object.fromEntries(equals) };
+}

@@ -1,0 +1,116 @@
+import { HindsightError, hasCode } from '../../core/errors.js';
+import type { Emit } from '../../core/events.js';
+import type { Store, Write } from '../../core/ports/store.js';
+import { digest } from '../../core/records/digest.js';
+import { pagesOf } from '../../core/records/pages.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
+import { memoryOf } from '../records.js';
+import { type Connection, checkAddress, wrongAddress } from './connection.js';
+import { documentOf } from './documents.js';
+import { type Pointer, type Queue, wholly } from './queue.js';
+
+/** The server may have a language model read each memory before it answers. */
+export const SEND_MS = 120_000;
+const PAGE = 20;
+
+type Live = StoredRecord & { body: string };
+
+/** The server refuses a blank text, as that of a memory with facts alone. */
+function hasText(record: StoredRecord | undefined): record is Live {
+  return isLive(record) && memoryOf(record).text.trim() !== '';
+}
+
+/** Brings the server's copies into line with the store. Done twice, that has the effect of once. */
+export class Copies {
+  constructor(
+    private readonly store: Store,
+    private readonly queue: Queue,
+    private readonly connection: Connection,
+    private readonly emit: Emit,
+    /** Awaited before each call that changes the server. */
+    private readonly keepTurn: () => Promise<void>,
+  ) {}
+
+  async update(pointers: readonly Pointer[]): Promise<void> {
+    // The server takes a document once in a batch.
+    const unique = [...new Map(pointers.map((pointer) => [pointer.key, pointer])).values()];
+    if (unique.length === 0) return;
+    const records = await this.store.get(
+      unique.map(({ key }) => key),
+      wholly,
+    );
+    for (const pointer of unique.filter((_, i) => !hasText(records[i]))) await this.remove(pointer);
+    const live = records.filter(hasText);
+    for (const partition of new Set(live.flatMap((record) => record.partition ?? []))) {
+      await this.send(
+        partition,
+        live.filter((record) => record.partition === partition),
+      );
+    }
+  }
+
+  /** A tombstone no longer says whose it was, so a person's copies are found by their receipts. */
+  async updateAllOf(owner: string): Promise<void> {
+    for await (const page of pagesOf(this.store, { tag: this.digestOf(owner), limit: PAGE, order: 'oldest' }, wholly)) {
+      const pointers = page.filter(isLive).map((receipt) => bodyOf<Pointer>(receipt));
+      const records = await this.store.get(
+        pointers.map(({ key }) => key),
+        wholly,
+      );
+      for (const pointer of pointers.filter((_, i) => !isLive(records[i]))) await this.remove(pointer);
+    }
+  }
+
+  private async send(partition: string, records: readonly Live[]): Promise<void> {
+    await this.keepTurn();
+    // The receipts come first, since a call that fails may still have left a copy.
+    await this.store.apply(
+      records.flatMap(({ key, owners, at }): Write[] => {
+        const head = { key: this.digestOf(key), at, tags: owners.map((owner) => this.digestOf(owner)), owners: [] };
+        const receipt = newRecord({ ...head, type: 'server_copy' }, { key, partition });
+        return [{ op: 'put', record: receipt }, this.queue.marking({ key, partition }, false)];
+      }),
+    );
+    try {
+      await this.connection.call(SEND_MS, async (client, signal) => {
+        const bank = this.connection.bankOf(partition);
+        if (!(await client.retainBatch(bank, records.map(documentOf), { signal })).success) throw wrongAddress();
+      });
+    } catch (error) {
+      if (!hasCode(error, 'record_refused')) throw error;
+      for (const record of records) {
+        if (records.length > 1) await this.send(partition, [record]);
+        else await this.setAside({ key: record.key, partition }, error.message);
+      }
+    }
+  }
+
+  /** A memory that the server will never take must not hold up the rest, nor leave an older text there. */
+  private async setAside(pointer: Pointer, reason: string): Promise<void> {
+    await this.remove(pointer);
+    await this.store.apply([this.queue.marking(pointer, true)]);
+    this.emit({ type: 'set_aside', key: pointer.key, reason });
+  }
+
+  private async remove(pointer: Pointer): Promise<void> {
+    const { key, partition } = pointer;
+    await this.keepTurn();
+    await this.connection.call(SEND_MS, async (client, signal) => {
+      const bank = this.connection.bankOf(partition);
+      // The client's error for a deletion has no status, so a look-up tells "gone" from "failed".
+      const [deletion] = await Promise.allSettled([client.deleteDocument(bank, key, { signal })]);
+      if (await client.getDocument(bank, key, { signal }))
+        throw deletion.status === 'rejected' ? undeleted() : wrongAddress();
+      await checkAddress(client, signal);
+    });
+    await this.store.apply([{ op: 'drop', key: this.digestOf(key) }, this.queue.marking(pointer, false)]);
+  }
+
+  private digestOf(name: string): string {
+    return digest('server copy', this.connection.bankOf(name));
+  }
+}
+
+function undeleted(): HindsightError {
+  return new HindsightError('store_unavailable', 'The Hindsight server did not delete a copy. Its log has the cause.');
+}
