@@ -1,7 +1,19 @@
 import type { Emit } from '../events.js';
 import type { OnDegraded, Store, Write } from './store.js';
 
-const METHODS = ['apply', 'get', 'list', 'scan', 'count', 'candidates', 'tally', 'erase', 'clock'] as const;
+const METHODS = [
+  'apply',
+  'get',
+  'list',
+  'scan',
+  'count',
+  'cases',
+  'countCases',
+  'candidates',
+  'tally',
+  'erase',
+  'clock',
+] as const;
 
 type Calls = Pick<Store, (typeof METHODS)[number]>;
 

@@ -1,6 +1,7 @@
 import type { Degradation, Emit } from '../events.js';
 import type { Adoption } from '../records/adoption.js';
 import type { RecordEvent, StoredRecord } from '../records/record.js';
+import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from './cases.js';
 import type { CandidateQuery, Found, Tally, TallyQuery } from './search.js';
 
 /** Where a write is. Only the first two last. */
@@ -126,6 +127,9 @@ export interface Store {
   /** Every record, tombstones included, in key order. It fails rather than answer from less than all the data. */
   scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]>;
   count(range: TagRange, report?: OnDegraded): Promise<Count>;
+  /** The rows of the memories that pass a filter, exactly. It fails rather than answer from less than all the data. */
+  cases(query: CaseQuery, report?: OnDegraded): Promise<CaseRow[]>;
+  countCases(query: CaseCountQuery, report?: OnDegraded): Promise<CaseCount[]>;
   /** Like every read, it sees each write that any process has had acknowledged. */
   candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found>;
   /** Adds up the search entries of a partition, feature by feature. */

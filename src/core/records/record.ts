@@ -37,6 +37,8 @@ export interface StoredRecord {
   began?: number;
   /** In a run's memory: what `monitor` counts it by. It stands outside the body, so that no recall can return it. */
   monitored?: Monitored;
+  /** In a memory: the facts that were links when it was written, so that a store can index them from the start. */
+  links?: string[];
   /** In a run's memory: the key of its decision record. */
   audit?: string;
   /** The rest is an audit record's. */

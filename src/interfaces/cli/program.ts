@@ -43,7 +43,7 @@ const COMMANDS = [
 
 /** Runs one command line, and gives its exit code. */
 export async function main(args: string[], terminal: Terminal): Promise<number> {
-  const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
+  const { version } = createRequire(import.meta.url)('genkitx-hindsight/package.json') as { version: string };
   const program = new Command('genkitx-hindsight')
     .description('See, check, move and erase what Hindsight has stored.')
     .version(version)

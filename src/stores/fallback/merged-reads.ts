@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { HindsightError, isRefusal, messageOf } from '../../core/errors.js';
+import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import type { CandidateQuery, Found, Reading, Tally, TallyQuery } from '../../core/ports/search.js';
 import type { Count, ListQuery, OnDegraded, ScanQuery, Store, TagRange } from '../../core/ports/store.js';
 import { erasuresOf } from '../../core/records/markers.js';
@@ -46,11 +47,26 @@ export abstract class MergedReads {
   }
 
   async scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]> {
-    if (!(await this.behind(report))) return this.primary.scan(query, report);
+    await this.refuseWhileBehind(report);
+    return this.primary.scan(query, report);
+  }
+
+  private async refuseWhileBehind(report?: OnDegraded): Promise<void> {
+    if (!(await this.behind(report))) return;
     throw new HindsightError(
       'store_unavailable',
       'Writes are waiting in the outbox, so the primary store lacks records. Call flush() once it is up, and try again.',
     );
+  }
+
+  async cases(query: CaseQuery, report?: OnDegraded): Promise<CaseRow[]> {
+    await this.refuseWhileBehind(report);
+    return this.primary.cases(query, report);
+  }
+
+  async countCases(query: CaseCountQuery, report?: OnDegraded): Promise<CaseCount[]> {
+    await this.refuseWhileBehind(report);
+    return this.primary.countCases(query, report);
   }
 
   async list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {

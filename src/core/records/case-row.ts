@@ -1,0 +1,33 @@
+import type { CheckedScope } from '../domain/scope.js';
+import { normalizeWord } from '../domain/vocabulary.js';
+import { factKey } from '../input/facts.js';
+import type { CaseRow, OutcomeState } from '../ports/cases.js';
+import { digest } from './digest.js';
+
+export function caseKey({ tenantId, category }: Omit<CheckedScope, 'userId'>, caseId: string): string {
+  return digest('case row', tenantId, category, caseId);
+}
+
+/** One text for a value however it was written: "C17" and "c17 ", or 4316 and "4316". */
+export function comparableValue(value: string | number | boolean): string {
+  return normalizeWord(String(value));
+}
+
+/** The digest under which a category's rows with this value of a fact are indexed. */
+export function valueKey(category: string, fact: string, value: string | number | boolean): string {
+  return digest('value', category, factKey(fact), comparableValue(value));
+}
+
+/** How a row stood at a time. */
+export function outcomeAt({ outcomes }: CaseRow, time = Number.POSITIVE_INFINITY): OutcomeState | undefined {
+  return outcomes.findLast(({ at }) => at <= time);
+}
+
+/** Of a case's rows, the one whose label was told last stands for it, or with no label the latest. */
+export function standsBefore(a: CaseRow, b: CaseRow, time?: number): boolean {
+  const labelledAt = (row: CaseRow): number => {
+    const outcome = outcomeAt(row, time);
+    return outcome?.label === undefined ? -Number.MAX_VALUE : outcome.at;
+  };
+  return (labelledAt(a) - labelledAt(b) || a.at - b.at || (a.revision > b.revision ? 1 : -1)) > 0;
+}
