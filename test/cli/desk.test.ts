@@ -2,12 +2,12 @@ import { expect, test } from 'vitest';
 import { cli, decide, using, workspace } from './set-up.js';
 
 test('lessons are added, pinned and retired, and incidents closed, under a name', async () => {
-  const { store, run } = workspace();
+  const { store, run, config } = workspace();
   await using(store, async (hindsight) => {
     for (let user = 0; user < 5; user++)
       await hindsight.incidents.report({ category: 'credit', userId: `u${user}`, kind: 'late' });
   });
-  const inCredit = (...args) => run(...args, '--category', 'credit');
+  const inCredit = (...args) => run(...args, '--category', 'credit', '--config', config());
   const { id } = (await inCredit('lessons', 'add', 'Ask for payslips', '--by', 'one')).json;
   expect((await inCredit('lessons', 'pin', id, '--by', 'two')).json).toMatchObject({ status: 'pinned', by: 'two' });
   await inCredit('lessons', 'retire', id, '--by', 'three');

@@ -122,7 +122,7 @@ it.each([
   'Decide: {"income":41000,"Age":58,"job":"nurse"}',
   'Decide\nincome: 41000\nage: 58\njob: nurse',
   JSON.stringify('{"age": "58", "income": 41000, "job": "nurse"}'),
-])('leaves an excluded fact out of a recalled %j, and keeps it in the record', async (request) => {
+])('leaves an excluded fact out of a recalled %j, and out of the record', async (request) => {
   const { decide, hindsight } = chat({ categories: { credit: { excludeFacts: ['age'] } } });
   const { runId } = await decide({ request }, { decision: 'approve' });
   const { context, reflection } = await decide({ request }, { decision: 'refer' });
@@ -131,7 +131,8 @@ it.each([
     true,
     'inconsistent',
   ]);
-  expect((await hindsight.audit.explain({ runId })).request).toBe(request);
+  const recorded = (await hindsight.audit.explain({ runId })).request;
+  expect([/age|58/i.test(recorded), /41000.*nurse/s.test(recorded)]).toEqual([false, true]);
 });
 
 describe('extraction', () => {

@@ -147,8 +147,15 @@ describe('on a simulated clock, with a deadline of 1,000 ms', () => {
   });
 
   it.each(['run', 'recall'])('a silent store and a silent embedder overlap in a %s', async (call) => {
-    const store = Object.assign(memoryStore(), { remote: true, fault: never });
-    const { decide, recalledIds } = setUp({ store, embedder: { id: 'silent', embed: never }, deadlineMs: 1000 });
+    const store = Object.assign(memoryStore(), { remote: true });
+    const { hindsight, decide, recalledIds } = setUp({
+      store,
+      embedder: { id: 'silent', embed: never },
+      deadlineMs: 1000,
+    });
+    // An instance's first call reads the store's keyring before anything else.
+    await timed(hindsight.stats());
+    store.fault = never;
     expect((await timed(Promise.allSettled([call === 'run' ? decide() : recalledIds()]))).ms).toBe(1250);
   });
 });

@@ -56,7 +56,8 @@ export async function withHindsight<T>(
   const hindsight = instanceOn(runtime);
   try {
     const result = await work({ hindsight, runtime, config, ...where });
-    if (access === 'write' || access === 'create') {
+    const isUnmade = where.name !== undefined && isPath(where.name) && !existsSync(where.name);
+    if ((access === 'write' || access === 'create') && !isUnmade) {
       const { pending } = await hindsight.flush();
       if (pending) terminal.problem(`${pending} writes wait in the outbox. Run doctor here once the store is up.`);
     }
