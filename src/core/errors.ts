@@ -18,6 +18,7 @@ export type HindsightErrorCode =
   | 'store_full'
   | 'store_damaged'
   | 'store_closed'
+  | 'migration_needed'
   | 'newer_format';
 
 /** Every error that the package raises. `code` is stable; the message names the cause and the cure. */

@@ -13,6 +13,7 @@ const METHODS = [
   'tally',
   'erase',
   'clock',
+  'migrate',
 ] as const;
 
 type Calls = Pick<Store, (typeof METHODS)[number]>;

@@ -106,6 +106,14 @@ export interface Count {
 /** Told when a read was answered from less than all the data. */
 export type OnDegraded = (degradation: Degradation) => void;
 
+/** In memories. */
+export interface MigrationProgress {
+  done: number;
+  total: number;
+}
+
+export type OnMigrationProgress = (progress: MigrationProgress) => void;
+
 /** The secret that a local store keeps beside its file. */
 export interface KeyFile {
   read(): string | undefined;
@@ -136,6 +144,8 @@ export interface Store {
   tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]>;
   /** Erases a person from every record, and from whatever the store derived from those. */
   erase(erasure: Erasure): Promise<ErasureResult>;
+  /** Brings what earlier releases stored to the current format, however large it is. It resumes where it was stopped. */
+  migrate?(onProgress?: OnMigrationProgress): Promise<MigrationProgress | undefined>;
   /** Its own time, in milliseconds since 1970. */
   clock?(): Promise<number | undefined>;
   /** For a store that can hold writes back: tells which records it has delivered late. */
