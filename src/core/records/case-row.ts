@@ -31,3 +31,13 @@ export function standsBefore(a: CaseRow, b: CaseRow, time?: number): boolean {
   };
   return (labelledAt(a) - labelledAt(b) || a.at - b.at || (a.revision > b.revision ? 1 : -1)) > 0;
 }
+
+/** The row that stands for each case, in the order in which the cases first appear. */
+export function oneRowPerCase<Row extends CaseRow>(rows: Iterable<Row>, time?: number): Row[] {
+  const standing = new Map<string, Row>();
+  for (const row of rows) {
+    const other = standing.get(row.caseKey);
+    if (!other || standsBefore(row, other, time)) standing.set(row.caseKey, row);
+  }
+  return [...standing.values()];
+}
