@@ -6,7 +6,7 @@ const imports = {
   memory: ['core', 'evidence'],
   evidence: ['core', 'memory'],
   audit: ['core'],
-  routing: ['core', 'memory/search/text'],
+  routing: ['core', 'memory/search/(text|index/vectors.ts)'],
   decide: ['core', 'memory', 'evidence', 'audit'],
   analysis: ['core', 'memory', 'evidence', 'audit', 'decide', 'files/reading', 'instance', 'testing'],
   files: ['core', 'stores', 'memory', 'evidence/risk/model', 'audit'],
@@ -74,7 +74,7 @@ export default {
         dependencyTypesNot: ['npm-peer'],
         // scripts/build.ts puts these inside the package.
         pathNot:
-          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|@modelcontextprotocol|zod[^/]*|commander|cli-progress|csv-[^/]+|read-excel-file|fflate|@types)/',
+          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|@modelcontextprotocol|zod[^/]*|commander|cli-progress|csv-[^/]+|read-excel-file|fflate|escalade|@types)/',
       },
     ),
     rule(
