@@ -1,5 +1,5 @@
 import type { Memory, Reflection } from '../core/domain/memory.js';
-import type { Reading } from '../core/ports/search.js';
+import type { Reading, Wanted } from '../core/ports/search.js';
 import type { OnDegraded, Write } from '../core/ports/store.js';
 import type { Category, Runtime, UnderWay } from '../core/runtime.js';
 import type { Calibration } from '../memory/learning/calibration.js';
@@ -21,7 +21,7 @@ export interface Inquiry {
 }
 
 /** The one search that all sources share, with what one source's reader found in it, and the scope's risk model. */
-export type Retrieval<R extends Reading> = Promise<Recollection & { reading?: R; fit?: Fit }>;
+export type Retrieval<R extends Reading = Reading> = Promise<Recollection & { reading?: R; fit?: Fit }>;
 
 /** What one source has to say of a case. */
 export interface Evidence<Given> {
@@ -42,6 +42,8 @@ export interface Evidence<Given> {
 /** One kind of evidence. The run sees to the budget, `shadow`, erasure and failure, for all sources alike. */
 export interface Source<Given = object, R extends Reading = Reading> {
   name: string;
+  /** What it needs of the search that all sources share. */
+  wants?(inquiry: Inquiry): Wanted | undefined;
   reader?(inquiry: Inquiry): Reader<R> | undefined;
   /** Called while the search is under way, so that its own reads run beside that. */
   gather(inquiry: Inquiry, retrieval: Retrieval<R>): Promise<Evidence<Given>>;

@@ -44,7 +44,12 @@ export function consult<G>(
     const own = reader?.(inquiry);
     return own ? [[name, own] as const] : [];
   });
-  const recalling = screenedRecall(inquiry, Object.fromEntries(readers), embedding);
+  const wants = Object.assign({}, ...sources.map((source) => source.wants?.(inquiry)));
+  const recalling = screenedRecall(
+    { ...inquiry, query: { ...inquiry.query, wants } },
+    Object.fromEntries(readers),
+    embedding,
+  );
   return sources.map(async ({ name, gather }) => {
     const retrieval = recalling.then((found) => ({ ...found, reading: found.readings[name] }));
     // A source that does not need the search stands when that fails, and the others tell of the failure.

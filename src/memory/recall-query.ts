@@ -12,6 +12,7 @@ import {
 } from '../core/input/arguments.js';
 import { factsByName, flattenFacts } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
+import type { Wanted } from '../core/ports/search.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { protectedAmong, storedFacts } from './case-facts.js';
 
@@ -41,6 +42,7 @@ export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request'>
   protectedFacts?: string[];
   /** The features of facts that play no part in likeness. */
   ignored?: number[];
+  wants?: Wanted;
 }
 
 export function checkLimit(limit: unknown): number {

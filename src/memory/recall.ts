@@ -7,13 +7,14 @@ import { formsOf } from '../core/input/fact-value.js';
 import { factKey } from '../core/input/facts.js';
 import { overLimit } from '../core/input/limits.js';
 import type { Embedding } from '../core/ports/embedder.js';
-import type { CandidateQuery, Reading } from '../core/ports/search.js';
+import type { CandidateQuery, Found, OutcomeCounts, Reading } from '../core/ports/search.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 import { mayDifferFromCopies, withDistinct } from './copies.js';
 import { lacksConversation, latestRequests } from './follow-up.js';
+import { countOutcomes } from './outcome-counts.js';
 import type { CheckedQuery } from './recall-query.js';
 import { memorySeen } from './records.js';
 import { poolFor, reranked } from './rerank.js';
@@ -34,6 +35,9 @@ const MOST_BYTES = 16 * 2 ** 20;
 export interface Recollection<R extends Reading = Reading> {
   memories: RecalledMemory[];
   readings: Record<string, R | undefined>;
+  found: Found;
+  /** How all the cases of each visible partition stand, the shared one last. Nothing in an outage. */
+  counts(): Promise<OutcomeCounts[] | undefined>;
   /** The candidates' records, and those that a reading names. */
   records: ReadonlyMap<string, StoredRecord | undefined>;
   /** One of those as the query may see it, if it may. */
@@ -96,7 +100,9 @@ export async function recall<R extends Reading>(
     ? await reranked(runtime, query, all, (memory) => read(follows.get(memory) ?? ''), report)
     : all;
   const memories = [...lead, ...rest].slice(0, query.limit);
-  return { memories, readings, records, read };
+  const counts = async (): Promise<OutcomeCounts[] | undefined> =>
+    found.counts ?? countOutcomes(runtime.store, category, query, search).catch(() => undefined);
+  return { memories, readings, found, counts, records, read };
 }
 
 /** Reads records into the map, and stops once they pass the limit of one recall. */
@@ -126,7 +132,7 @@ function searchFor(
   embedding?: Embedding,
   pool?: number,
 ): CandidateQuery {
-  const { limit, until, except, run, blindTo } = query;
+  const { limit, until, except, run, blindTo, wants = {} } = query;
   const analysed = analyseQuery(query, now);
   const ignored = new Set(query.ignored);
   return {
@@ -139,6 +145,7 @@ function searchFor(
     until,
     now,
     limit,
+    wants,
     whole: category.links && category.links.length > 0,
     copies: Math.ceil(limit / PLACES_PER_COPY),
     ...focused(
@@ -154,6 +161,7 @@ function searchFor(
       },
       now,
       hasFacts(query.facts),
+      wants,
     ),
   };
 }

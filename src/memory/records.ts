@@ -4,12 +4,11 @@ import { type CheckedScope, memoriesTag, memoryKey, ownersOf, partitionOf } from
 import type { Embedding } from '../core/ports/embedder.js';
 import { digest } from '../core/records/digest.js';
 import type { RecordEvent } from '../core/records/record.js';
-import { bodyOf, newRecord, type StoredRecord } from '../core/records/record.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { Category } from '../core/runtime.js';
 import { factsWhere } from './fact-filter.js';
 import { eventsAbout } from './outcome-event.js';
-import { packVector } from './search/index/vectors.js';
-import { entryOf } from './search/text/entry.js';
+import { entryOf, isCurrent, packVector } from './search/index.js';
 
 export const NOTE_CLAIM = 'note';
 
@@ -30,6 +29,12 @@ export function memoryRecord(memory: Memory, revision: string, claim: string): S
   const found = { owners: ownersOf(memory), partition: partitionOf(memory), entry: entryOf(memory) };
   const body = { ...memory, text: memory.request === undefined ? memory.text : undefined, outcome: undefined };
   return newRecord({ ...head, ...found, ...(confidenceScore !== undefined && { measure: confidenceScore }) }, body);
+}
+
+/** A memory that an earlier release stored, with the search entry that this one would give it. Any other record as it is. */
+export function withCurrentEntry<R extends StoredRecord>(record: R): R {
+  if (record.type !== 'memory' || !isLive(record) || !record.entry || isCurrent(record.entry)) return record;
+  return { ...record, entry: entryOf(memoryOf(record), record.entry.vector) };
 }
 
 /** A run is found by what was asked, so that one embedding serves its recall and its memory. */

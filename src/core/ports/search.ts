@@ -29,6 +29,8 @@ export interface CandidateQuery {
   copies: number;
   /** The label of memories with exactly the request's facts. */
   sameFacts?: number;
+  /** What the caller wants beside the candidates. */
+  wants?: Wanted;
   /** From a store that ranks a sample of a partition, so that words keep their true rarity. */
   unseen?: Unseen[];
   /** True where no sample will do. */
@@ -41,6 +43,12 @@ export interface CandidateQuery {
   prepare?(indexes: readonly PartitionIndex[], query: CandidateQuery): Promise<void>;
   /** Takes the place of the plain ranking. This is how a feature reads an index, so that no store knows of it. */
   ranker?(indexes: readonly PartitionIndex[], query: CandidateQuery): Found;
+}
+
+/** Each of these fills the field of `Found` with the same name. */
+export interface Wanted {
+  counts?: boolean;
+  decisions?: boolean;
 }
 
 /** For a query whose `ranker` only reads the indexes. */
@@ -73,6 +81,27 @@ export interface Reading {
   exact?: boolean;
 }
 
+/** The cases that ended with one label. `young` ones could not have matured yet, and `presumed` ones did. */
+export type EndedCount = { label: string } & Record<'cases' | 'young' | 'presumed', number>;
+
+/** How all the cases of one partition stand. */
+export interface OutcomeCounts {
+  ended: EndedCount[];
+  /** Cases that went through, or may have, and have not ended. */
+  open: number;
+  /** Stored labels that the category has not declared. */
+  undeclared: string[];
+  /** Changes with any outcome. Absent where the database did the counting. */
+  state?: number;
+}
+
+/** How the facts bear on an adverse ending. By feature, the log odds move by `slope * (value - centre)`. */
+export interface Weights {
+  /** Names the outcomes that they were learned from. */
+  version: string;
+  effects: Record<number, { slope: number; centre: number }>;
+}
+
 export interface Found {
   /** Best first. */
   candidates: Candidate[];
@@ -82,6 +111,11 @@ export interface Found {
   isPool?: boolean;
   /** The cases that have a label, of those with another row that would otherwise have matured. */
   endedCases?: ReadonlySet<number>;
+  /** By partition. Absent where only a sample was ranked. */
+  counts?: OutcomeCounts[];
+  /** Whether any memory in view has a decision. */
+  hasDecisions?: boolean;
+  weights?: Weights;
   readings?: Record<string, Reading | undefined>;
 }
 

@@ -113,6 +113,8 @@ export interface Quote {
 
 /** What search knows of a memory: hashes and numbers, and none of its words. */
 export interface SearchEntry {
+  /** Of the text analysis that made it. Absent before format 2. */
+  version?: number;
   /** Unsigned 32-bit hashes of words, labels and fact names, each with the value at the same place in `values`. */
   features: number[];
   values: number[];

@@ -1,8 +1,8 @@
 import type { Facts, FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import { quotation, tokensOf } from '../../core/input/quotation.js';
-import type { FactWeights } from '../../memory/search/signals/fact-weights.js';
-import { factsOf } from '../../memory/search/text/query.js';
+import type { Weights } from '../../core/ports/search.js';
+import { factEffect } from '../../memory/search/index.js';
 
 /** A long value is cut to about this many characters before any other fact is left out. */
 const SHORT_VALUE = 60;
@@ -15,7 +15,7 @@ export interface Listing {
 }
 
 /** How a past case differs from this one. One that has few of its facts is listed in full. */
-export function listingOf(past: Facts = {}, own: Facts = {}, weights?: FactWeights): Listing {
+export function listingOf(past: Facts = {}, own: Facts = {}, weights?: Weights): Listing {
   const [theirs, ours] = [byKey(past), byKey(own)];
   const lacking = [...ours].filter(([key]) => !theirs.has(key));
   const compares = lacking.length * 2 < ours.size;
@@ -69,10 +69,8 @@ function plain(value: FactValue): string {
 }
 
 /** How far the difference moves the odds. Among facts that say nothing of those, a small change of a number is last. */
-function tellingOf(name: string, value: FactValue, other: FactValue, weights?: FactWeights): number {
-  const effect = (fact: FactValue): number =>
-    factsOf({ [name]: fact }).reduce((sum, each) => sum + (weights?.effectOf(each.feature, each.value) ?? 0), 0);
+function tellingOf(name: string, value: FactValue, other: FactValue, weights?: Weights): number {
   const areNumbers = typeof value === 'number' && typeof other === 'number';
   const change = areNumbers ? Math.abs(value - other) / (Math.abs(value) + Math.abs(other)) : 1;
-  return Math.abs(effect(value) - effect(other)) + change / 1000;
+  return Math.abs(factEffect(weights, name, value) - factEffect(weights, name, other)) + change / 1000;
 }

@@ -1,6 +1,6 @@
 import { type Facts, hasFacts, type Memory, type Trust } from '../../core/domain/memory.js';
 import { LABEL_TOKENS, quotation, tokensOf } from '../../core/input/quotation.js';
-import type { FactWeights } from '../../memory/search/signals/fact-weights.js';
+import type { Weights } from '../../core/ports/search.js';
 import { dateOf } from './dates.js';
 import { listed, listingOf } from './differences.js';
 import { freshText } from './repetition.js';
@@ -14,7 +14,7 @@ export interface Setting {
   request?: string;
   facts?: Facts;
   now?: number;
-  weights?: FactWeights;
+  weights?: Weights;
   /** Whether a fact of a past case teaches nothing, or is not this case's business. */
   hides?(name: string, memory: Memory): boolean;
   /** The memories that are shown with it. */

@@ -4,10 +4,9 @@ import type { Memory, RecalledMemory } from '../../core/domain/memory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { factKey } from '../../core/input/facts.js';
 import { LIMITS } from '../../core/input/limits.js';
-import type { Reading } from '../../core/ports/search.js';
+import type { Reading, Weights } from '../../core/ports/search.js';
 import type { Ranking, Reader } from '../../memory/search/rank.js';
 import { type Contender, keyOf } from '../../memory/search/shortlist.js';
-import type { FactWeights } from '../../memory/search/signals/fact-weights.js';
 import { caseText } from '../../memory/search/text/entry.js';
 import { type Section, type Segment, sharedOut } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
@@ -25,11 +24,7 @@ export interface GivenPrecedents {
 }
 
 /** Its key is that of the latest run of the same case. */
-interface Ranked extends Reading {
-  weights?: FactWeights;
-  /** Names the outcomes that those were learned from. */
-  state?: string;
-}
+type Ranked = Reading;
 
 export function precedentSection(memories: readonly Memory[], setting: Setting): Section {
   const lines = (tokens: number, covered: readonly Memory[]): Segment[] =>
@@ -52,7 +47,7 @@ export function precedentSection(memories: readonly Memory[], setting: Setting):
 export function settingOf(
   { runtime, query, category }: Inquiry,
   others: readonly Memory[],
-  weights?: FactWeights,
+  weights?: Weights,
 ): Setting {
   const { request, facts, until: now = runtime.now() } = query;
   return {
@@ -90,16 +85,12 @@ export const precedents: Source<GivenPrecedents, Ranked> = {
     neighbours: query.limit > 0 ? CLOSEST : 0,
     choose: (ranking: Ranking, best: Contender[]): Contender[] =>
       teaching(ranking, best, ownCases(ranking, subjectLabels(query.subjectId), query.at).shown),
-    read: ({ lead, weights }: Ranking): Ranked => ({
-      keys: lead ? [keyOf(lead)] : [],
-      weights,
-      state: weights && `${weights.cases}-${weights.state.toString(16)}`,
-    }),
+    read: ({ lead }: Ranking): Ranked => ({ keys: lead ? [keyOf(lead)] : [] }),
   }),
 
   async gather(inquiry: Inquiry, retrieval: Retrieval<Ranked>): Promise<Evidence<GivenPrecedents>> {
     const { query } = inquiry;
-    const { memories, reading, read, fit } = await retrieval;
+    const { memories, found, reading, read, fit } = await retrieval;
     const lead = reading?.keys[0] === undefined ? undefined : read(reading.keys[0]);
     const isSame =
       lead &&
@@ -109,12 +100,12 @@ export const precedents: Source<GivenPrecedents, Ranked> = {
     const previous = isSame ? { ...lead, score, signals } : undefined;
     return {
       section: precedentSection(memories, {
-        ...settingOf(inquiry, memories, reading?.weights),
+        ...settingOf(inquiry, memories, found.weights),
         hides: hiding(inquiry, fit?.leftOut),
       }),
       given: { memories, previous: structuredClone(previous) },
       standards: { previous },
-      learned: { weights: reading?.state },
+      learned: { weights: found.weights?.version },
     };
   },
 };

@@ -37,7 +37,7 @@ export const subjectCases: Source<object, Own> = {
     const isOwn = ({ subjectId }: Memory): boolean => [subjectId].flat().some((each) => subjects.includes(each));
     const covers = (reading?.keys.flatMap((key) => read(key) ?? []) ?? []).filter(isOwn);
     if (!reading || covers.length === 0) return {};
-    const setting = settingOf(inquiry, covers, reading.weights);
+    const setting = settingOf(inquiry, covers, reading.weights?.plain);
     const bad = inquiry.category.adverseOutcomes ? `, of which ${reading.adverse} ended badly` : '';
     const total = reading.cases > covers.length + 1 ? ` (${reading.cases} in all${bad})` : '';
     const lines = (tokens: number): Segment[] =>

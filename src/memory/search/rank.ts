@@ -1,4 +1,4 @@
-import type { CandidateQuery, Found, Reading } from '../../core/ports/search.js';
+import type { CandidateQuery, Found, Reading, Wanted } from '../../core/ports/search.js';
 import { bestBlocks, unseenIn } from './best-blocks.js';
 import type { OutcomeRules } from './block-outcomes.js';
 import { type Counted, censusOf, prepareCensus } from './census.js';
@@ -17,6 +17,7 @@ import { keyOf } from './shortlist.js';
 import { FactWeights } from './signals/fact-weights.js';
 import { Signals } from './signals/signals.js';
 import { turnBefore } from './signals/threads.js';
+import { DECIDED } from './text/features.js';
 
 /** The shortlist has this many places more than the limit, for what moves up past near-duplicates. */
 const SPARE = 12;
@@ -82,16 +83,17 @@ export function focused(
   focus: Focus,
   now: number,
   hasFacts: boolean,
+  wants: Wanted,
 ): Pick<CandidateQuery, 'labels' | 'ended' | 'prepare' | 'ranker'> {
   const readers = Object.values(focus.readers ?? {});
   const labels = readers.flatMap((reader) => reader.labels ?? []);
   const { outcome, matures } = focus;
   const matured = matures && (outcome ?? matures.label) === matures.label ? now - matures.afterMs : undefined;
   const wantsEnded =
-    outcome !== undefined || readers.some(({ neighbours, ended }) => ended || (hasFacts && neighbours));
+    outcome !== undefined || wants.counts || readers.some(({ neighbours, ended }) => ended || (hasFacts && neighbours));
   return {
     ...(wantsEnded && { ended: { label: outcome, matured } }),
-    labels: focus.lead === undefined ? labels : [focus.lead, ...labels],
+    labels: [...(focus.lead === undefined ? [] : [focus.lead]), ...labels, ...(wants.decisions ? [DECIDED] : [])],
     async prepare(indexes: readonly PartitionIndex[], { until = Number.MAX_VALUE }: CandidateQuery): Promise<void> {
       for (const index of indexes) await prepareCensus(index, focus, until, now);
       for (const { prepare } of readers) await prepare?.(indexes, (index) => censusOf(index, focus, until, now));
@@ -200,6 +202,8 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
     isPool,
     lead: lead && keyOf(lead),
     endedCases: outcomes.endedCases,
+    weights: weights?.plain,
+    hasDecisions: query.wants?.decisions && corpus.postings(DECIDED).length > 0,
     readings: Object.fromEntries(readers.map(([name, reader]) => [name, reader.read(ranking)])),
   };
 }

@@ -1,8 +1,10 @@
-import type { CandidateQuery } from '../../../core/ports/search.js';
+import type { FactValue } from '../../../core/domain/memory.js';
+import type { CandidateQuery, Weights } from '../../../core/ports/search.js';
 import type { Block } from '../index/block.js';
 import type { Corpus } from '../index/corpus.js';
 import type { Outcomes } from '../outcomes.js';
 import { FIRST_CATEGORY, FIRST_SIZE } from '../text/features.js';
+import { factsOf } from '../text/query.js';
 
 /** Every estimate is drawn towards "no effect" as if by this many ordinary cases. */
 const PRIOR_CASES = 20;
@@ -42,6 +44,7 @@ export class FactWeights {
   private readonly lastsUntil = performance.now() + LAG.ms;
   /** How many outcomes it was learned from. */
   readonly cases: number;
+  readonly plain: Weights;
 
   /** Nothing while there is too little to learn from. */
   static of(
@@ -90,6 +93,7 @@ export class FactWeights {
       variance += (effect.strength ** 2 * each.cases) / ended;
     }
     this.spread = Math.sqrt(variance) + 1e-6;
+    this.plain = { version: `${this.cases}-${state.toString(16)}`, effects: Object.fromEntries(this.effects) };
   }
 
   /** The request's facts, each weighted by how much it says of the outcome. */
@@ -131,6 +135,14 @@ export class FactWeights {
     this.risks.set(block, risks);
     return risks;
   }
+}
+
+/** How far one fact moves the log odds of an adverse ending. */
+export function factEffect(weights: Weights | undefined, name: string, fact: FactValue): number {
+  return factsOf({ [name]: fact }).reduce((sum, { feature, value = 1 }) => {
+    const { slope = 0, centre = 0 } = weights?.effects[feature] ?? {};
+    return sum + slope * (value - centre);
+  }, 0);
 }
 
 function addSums(sums: Map<number, Sums>, block: Block, endings: Uint8Array): void {

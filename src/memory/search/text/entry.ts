@@ -31,6 +31,13 @@ import { marksIn } from './spellings.js';
 /** Past this many different words, the rest of a text is stored and not searched. */
 const MOST_TERMS = 8000;
 
+/** Goes up whenever a memory would get another entry. */
+const VERSION = 2;
+
+export function isCurrent({ version }: SearchEntry): boolean {
+  return version === VERSION;
+}
+
 /** What search keeps of a memory. */
 export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   const asked = analyse(memory.request ?? memory.text);
@@ -66,6 +73,7 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   const stance = `${canonicalFacts(memory.facts)}\0${memory.decision ?? ''}`;
   const wording = asked.words.filter(({ term }) => !/^\d/.test(term));
   const entry = {
+    version: VERSION,
     features,
     values,
     length: words.length,

@@ -102,6 +102,11 @@ export function factsOf(facts: Facts): Analysed['facts'] {
   });
 }
 
+/** The features by which these facts count in likeness, for a query's `ignored`. */
+export function factFeatures(facts: Facts): number[] {
+  return factsOf(facts).map(({ feature }) => feature);
+}
+
 function filtersOf({ kind, subjectId, threadId, facts = {} }: Where): Pick<Analysed, 'required' | 'alternatives'> {
   const equals = Object.entries(facts).flatMap(([name, fact]) =>
     [fact].flat().map((value) => [factLabel(name, value), equalLabels(name, value)] as const),
