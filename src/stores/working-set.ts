@@ -1,5 +1,6 @@
 import type { StoredRecord } from '../core/records/record.js';
 import type { IndexRow } from '../memory/search/index/block.js';
+import type { Bounds } from '../memory/search/index/partition-index.js';
 import { FIRST_SIZE, featureOf, PINNED } from '../memory/search/text/features.js';
 
 /** A partition with up to this many rows is ranked whole. Tests lower it. */
@@ -10,16 +11,6 @@ const SHARES = { newest: 0.35, sample: 0.25, ended: 0.2, pinned: 0.02 };
 
 /** The term of every row that has an outcome. */
 const ENDED = featureOf('mark', 'ended');
-
-/** Which rows of a partition a working set is sure to hold, however they ended. */
-export interface Bounds {
-  /** Every row with a later time. */
-  after: number;
-  /** Every row whose `draw` is lower. */
-  share: number;
-  /** About how many rows it lacks. */
-  leftOut: number;
-}
 
 /** Asks a database for the newest rows of a partition that meet all of these conditions. */
 export interface Lookup {

@@ -1,6 +1,16 @@
 import { BLOCK_ROWS, Block, type IndexRow } from './block.js';
 import { KeyTable } from './key-table.js';
 
+/** Which rows of a partition a working set is sure to hold, however they ended. */
+export interface Bounds {
+  /** Every row with a later time. */
+  after: number;
+  /** This share of all rows, from the lowest key up. */
+  share: number;
+  /** About how many rows it lacks. */
+  leftOut: number;
+}
+
 /**
  * The searchable rows of one partition. A store feeds it in the order of its writes: first the blocks that it has
  * kept, then rows as they come. A later row of a key replaces the earlier one.
@@ -12,6 +22,10 @@ export class PartitionIndex {
   size = 0;
   /** Those positions, in the order in which they were replaced. */
   readonly replacements: number[] = [];
+  /** Present where it is a working set, and lacks some rows of its partition. */
+  bounds?: Bounds;
+  /** The index that a store keeps, of which this may be a view. Caches are keyed by it. */
+  readonly base: PartitionIndex = this;
   private readonly keys = new KeyTable();
   /** The rows of the last small blocks, which are rebuilt as larger ones while they pile up. */
   private readonly open: (readonly IndexRow[])[] = [];
@@ -45,6 +59,32 @@ export class PartitionIndex {
     );
     for (const block of kept) this.place(block);
     this.blocks.push(...kept);
+  }
+
+  /** A view for one search, which also has those of the rows that the index lacks. It is valid until the index changes. */
+  with(rows: readonly IndexRow[], bounds: Bounds): PartitionIndex {
+    const added = rows.filter(({ key }) => this.positionOf(key) < 0);
+    const positions = new Map(added.map(({ key }, i) => [key, this.size + i]));
+    const replaced = new Uint8Array(this.size + added.length);
+    replaced.set(this.replaced.subarray(0, this.size));
+    return Object.create(this, {
+      bounds: { value: bounds },
+      blocks: { value: [...this.blocks, ...Block.of(added)] },
+      size: { value: replaced.length },
+      replaced: { value: replaced },
+      closedBlocks: { value: this.closedBlocks },
+      positionOf: { value: (key: string): number => positions.get(key) ?? this.positionOf(key) },
+    });
+  }
+
+  /** False for a row that a working set may hold only because it has an outcome, and that would skew a rate. */
+  isSampled({ at, keys }: Block, row: number): boolean {
+    if (!this.bounds || at[row]! > this.bounds.after) return true;
+    return new DataView(keys.buffer, keys.byteOffset).getUint32(row * 16) < this.bounds.share * 2 ** 32;
+  }
+
+  get currentRows(): number {
+    return this.size - this.replacedRows;
   }
 
   /** So many of the first blocks will never be merged again. */
