@@ -2,7 +2,7 @@
 const imports = {
   // For one type: the store port hands a partition's index to a ranker.
   core: ['memory/search/index'],
-  stores: ['core', 'memory/search', 'memory/outcome-event.ts'],
+  stores: ['core', 'memory/search', 'memory/outcome-event.ts', 'memory/learning/upgrade.ts'],
   memory: ['core', 'evidence'],
   evidence: ['core', 'memory'],
   audit: ['core'],

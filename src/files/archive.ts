@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { HindsightError } from '../core/errors.js';
 import { sizeOfJson } from '../core/input/json-size.js';
 import type { Store } from '../core/ports/store.js';
-import { FIT } from '../core/records/derived.js';
+import { FIT, SUMMARY } from '../core/records/derived.js';
 import { checkFormat, type StoredRecord } from '../core/records/record.js';
 import { unreadable } from './reading/lines.js';
 
@@ -26,7 +26,7 @@ export async function* archiveOf(store: Store, onRecords: (count: number) => voi
   let records = 0;
   yield `${HEADER}\n`;
   for (let page = await store.scan({ limit: PAGE }); page.length > 0; ) {
-    const kept = page.filter(({ type }) => type !== FIT);
+    const kept = page.filter(({ type }) => type !== FIT && type !== SUMMARY);
     for (const record of kept) {
       const line = `${JSON.stringify(record)}\n`;
       hash.update(line);

@@ -8,6 +8,7 @@ import { erasureIn, erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { erased } from '../core/records/tombstone.js';
+import { isOldEntry, upgradeEntries } from '../memory/learning/upgrade.js';
 import { erasureOf } from '../stores/fallback/outbox.js';
 import { readArchive } from './archive.js';
 import { groupsOf } from './groups.js';
@@ -77,6 +78,7 @@ export async function restore(
   if (!options.dryRun) for (const marker of markers) await carryOut(store, marker);
 
   const result = { records, written: 0, unchanged: 0, erased: 0, conflicts: 0 };
+  const oldEntries: string[] = [];
   for await (const group of groups()) {
     const [left, stored] = await Promise.all([afterErasures(group), reader.get(group.map(({ key }) => key))]);
     const changes = left.map((record, i): Write[] => {
@@ -95,8 +97,11 @@ export async function restore(
     });
     const due = options.dryRun ? [] : changes.filter((writes) => writes.length > 0);
     for (const batch of inBatches(due, (writes) => writes)) await store.apply(batch.flat());
+    if (!options.dryRun) oldEntries.push(...group.filter(isOldEntry).map(({ key }) => key));
     options.onRecords(group.length);
   }
+  // Last, because an entry's memory may come after it.
+  while (oldEntries.length > 0) await upgradeEntries(store, await reader.get(oldEntries.splice(-100)));
   return result;
 }
 

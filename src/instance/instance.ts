@@ -28,7 +28,7 @@ import { Reflector, type ReflectQuery } from '../memory/assistants/reflect.js';
 import type { Synthesis } from '../memory/assistants/sentences.js';
 import { withSchema } from '../memory/case-facts.js';
 import type { Calibration } from '../memory/learning/calibration.js';
-import { forgetLedgerEntries } from '../memory/learning/ledger.js';
+import { forgetQuotedLessons } from '../memory/learning/learned.js';
 import { calibration, type Lessons, lessonBook } from '../memory/learning/lesson-book.js';
 import {
   countDelivered,
@@ -128,7 +128,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     reflector.clear();
     toolResults.clear();
     fitsOf(runtime).clear();
-    forgetLedgerEntries(runtime.store);
+    forgetQuotedLessons(runtime.store);
   };
   /** Erasure, the audit trail and the dashboard go without this, so that they reach what a misspelt category holds. */
   const inCategory =

@@ -39,8 +39,9 @@ export async function remove(runtime: Runtime, given: Scope & { id: string }): P
     return [...flag, ...verdictRemovals(memory, each.events ?? [], runtime.category(scope.category))];
   });
   await keep(runtime, [...gone.map(tombstone), ...learned]);
-  // Nobody owns anything under this name. The erasure clears the store's journal and indexes, and any fit to the case.
-  const derived = record?.entry && isLive(record) && memoryOf(record).facts ? derivedTag(scope.tenantId) : undefined;
+  // Nobody owns anything under this name. The erasure clears the store's journal and indexes, and what was derived from it.
+  const isLearnedFrom = learned.length > 0 || (isLive(record) && memoryOf(record).facts);
+  const derived = isLearnedFrom ? derivedTag(scope.tenantId) : undefined;
   await runtime.store.erase({ owner: digest('removed', key), revision: nextRevision(), at: runtime.now(), derived });
   return { removed: gone.length };
 }

@@ -30,10 +30,10 @@ export const lessons: Source<object, Deciding> = {
     }),
   }),
   async gather(
-    { runtime, query, category, report }: Inquiry,
+    { runtime, query, category, report, readOnly }: Inquiry,
     retrieval: Retrieval<Deciding>,
   ): Promise<Evidence<object>> {
-    const learned = await learnedIn(runtime, { ...query, ...query.run }, report);
+    const learned = await learnedIn(runtime, { ...query, ...query.run }, { report, readOnly, mayLag: true });
     const now = query.until ?? runtime.now();
     const [searched] = await Promise.allSettled([retrieval]);
     const decides = hasFacts(query.facts) || searched.status === 'rejected' || searched.value.reading?.decides;

@@ -1,4 +1,4 @@
-const BINS = 10;
+export const BINS = 10;
 /** Fewer verdicts than this say too little to overrule a stated confidence. */
 const ENOUGH_VERDICTS = 30;
 /** A bin is drawn towards its stated confidence as if by this many verdicts. */
@@ -26,9 +26,8 @@ export function binOf(confidence: number): number {
 }
 
 /** Isotonic regression over the bins that have verdicts. An empty bin is held between its neighbours. */
-export function calibrationOf(countsOf: (bin: number) => { right: number; wrong: number }): Calibration {
-  const bins = Array.from({ length: BINS }, (_, bin): CalibrationBin => {
-    const { right, wrong } = countsOf(bin);
+export function calibrationOf(scores: readonly { right: number; wrong: number }[]): Calibration {
+  const bins = scores.map(({ right, wrong }, bin): CalibrationBin => {
     return { from: bin / BINS, to: (bin + 1) / BINS, verdicts: right + wrong, right, accuracy: (bin + 0.5) / BINS };
   });
   const pools: { members: CalibrationBin[]; weight: number; right: number }[] = [];

@@ -1,28 +1,33 @@
 import { quotation } from '../../core/input/quotation.js';
-import type { Tally } from '../../core/ports/search.js';
 import { digest } from '../../core/records/digest.js';
-import type { Category } from '../../core/runtime.js';
-import { counter, LEAST_WRONG_PATTERN, whenWrong } from './counters.js';
+import type { Counter } from './counters.js';
 import { IMPROVEMENTS } from './improvements.js';
-import type { Ledger } from './ledger.js';
-import type { Verdict } from './verdicts.js';
+import type { Entry, Ledger, Score } from './ledger.js';
 
-const LEAST_WRONG = { decision: 2, pattern: LEAST_WRONG_PATTERN };
-/** Only so many of each kind are looked into, those with the surest share of errors first. */
-const MOST_EXAMINED = 6;
+const LEAST_WRONG = { decision: 2, pattern: 3 };
+/** Candidates come from this many of the latest wrong verdicts, set against as many of the latest verdicts of any kind. */
+const SAMPLE = 250;
+/** Of each kind, this many candidates are counted over all history, and half as many may become lessons. */
+const MOST_COUNTED = 12;
 /** A fact makes a lesson when its errors are this many standard deviations above its decision's. */
 const SURE = 2;
 const NAME_TOKENS = 20;
 const REASON_TOKENS = 40;
+const EVIDENCE_IDS = 3;
 
-/** A lesson that the ledger's sums give rise to, before its record of use and any person's say. */
+/** A lesson that the ledger's counts give rise to, before its record of use and any person's say. */
 export interface Finding {
   id: string;
   source: 'reflection' | 'outcomes' | 'person';
   text: string;
   /** A sentence that quotes the reason given for one outcome. */
   why?: string;
-  tally: Tally;
+  /** The counter of the runs that gave rise to it. */
+  counter?: Counter;
+  /** How many those are, and the ids of the latest that are not private. */
+  evidence: { count: number; ids: string[] };
+  /** When its latest evidence became known. */
+  at: number;
   /** The lesson is shown only to cases with this fact. */
   when?: [name: string, value: string | boolean];
   /** How often the decision that it warns of has been right: the mark that it has to beat. */
@@ -33,85 +38,102 @@ export interface Finding {
   of?: string[];
 }
 
-function shareWrong({ right, wrong }: { right: number; wrong: number }): number {
+/** A decision, or a decision on cases with one fact. */
+interface Candidate extends Score, Pick<Finding, 'when'> {
+  counter: Counter;
+  decision: string;
+}
+
+function shareWrong({ right, wrong }: Score): number {
   return wrong / (right + wrong);
 }
 
-export function reflectionFindings(ledger: Ledger, policyVersion: string | undefined): Finding[] {
-  return Object.entries(IMPROVEMENTS)
-    .map(
-      ([id, text]): Finding => ({
-        id,
-        source: 'reflection',
-        text,
-        tally: ledger.of(counter('issue', policyVersion, id)),
-        owners: [],
-      }),
-    )
-    .filter(({ tally }) => tally.sum > 0);
+/** The highest share of errors first, where few verdicts count for less. */
+function worstFirst(a: Score, b: Score): number {
+  return b.wrong / (b.wrong + b.right + 10) - a.wrong / (a.wrong + a.right + 10);
 }
 
+function evidenceFrom(counter: Counter, count: number, latest: Entry[]): Pick<Finding, 'counter' | 'evidence' | 'at'> {
+  const ids = latest.slice(0, EVIDENCE_IDS).flatMap(({ body }) => body.id ?? []);
+  return { counter, evidence: { count, ids }, at: latest[0]?.at ?? 0 };
+}
+
+export async function reflectionFindings(ledger: Ledger, policyVersion: string | undefined): Promise<Finding[]> {
+  const findings = Object.entries(IMPROVEMENTS).map(async ([id, text]): Promise<Finding[]> => {
+    const counter: Counter = ['issue', policyVersion, id];
+    const count = await ledger.count(counter);
+    if (count === 0) return [];
+    const latest = await ledger.latest(counter, EVIDENCE_IDS);
+    return [{ id, source: 'reflection', text, ...evidenceFrom(counter, count, latest), owners: [] }];
+  });
+  return (await Promise.all(findings)).flat();
+}
+
+/** `all` is the score of every verdict under the policy. */
 export async function outcomeFindings(
   ledger: Ledger,
   policyVersion: string | undefined,
-  category: Category,
+  all: Score,
 ): Promise<Finding[]> {
-  const [decisions, patterns] = await Promise.all([
-    examined(ledger, 'decision', policyVersion),
-    examined(ledger, 'pattern', policyVersion),
+  if (all.wrong < LEAST_WRONG.decision) return [];
+  const counter: Counter = ['verdict', policyVersion];
+  const [wrong, recent] = await Promise.all([ledger.latest(counter, SAMPLE, 'wrong'), ledger.latest(counter, SAMPLE)]);
+  const candidates = candidatesFrom(wrong, recent);
+  const [patterns, decisions] = await Promise.all([
+    worst(ledger, candidates, 'pattern'),
+    worst(ledger, candidates, 'decision'),
   ]);
-  const findings: Finding[] = [];
-  for (const { tally, verdict, owners, key } of [...patterns, ...decisions]) {
-    const { decision = '', reason } = verdict;
-    const score = ledger.score(tally.feature - 1);
-    const cases = score.right + score.wrong;
-    const when = verdict.patterns?.find(
-      (pattern) => counter('pattern', policyVersion, decision, ...pattern) === tally.feature - 1,
-    );
-    const usual = shareWrong(ledger.score(counter('decision', policyVersion, decision)));
-    const stands = (shareWrong(score) - usual) * Math.sqrt(cases / (usual * (1 - usual))) >= SURE;
-    if (when && !(stands && category.allows(when[0]))) continue;
-    const where = when ? ` where ${quotation(when.join('='), NAME_TOKENS)}` : '';
-    const why =
-      reason && category.freeText !== false ? ` The latest reason given: ${quotation(reason, REASON_TOKENS)}.` : '';
-    findings.push({
-      id: `wrong-${digest(decision, when?.join('=')).slice(0, 8)}`,
-      source: 'outcomes',
-      text: `Deciding ${quotation(decision, NAME_TOKENS)}${where} proved wrong in ${score.wrong} of ${cases} judged cases.`,
-      why,
-      tally,
-      when,
-      accuracy: 1 - shareWrong(score),
-      ...(when || why ? { owners, of: [key] } : { owners: [] }),
-    });
-  }
-  if (decisions.length > 0) return findings;
+  const standOut = patterns.filter((pattern) => {
+    const usual = shareWrong(decisions.find(({ decision }) => decision === pattern.decision) ?? pattern);
+    return (shareWrong(pattern) - usual) * Math.sqrt((pattern.right + pattern.wrong) / (usual * (1 - usual))) >= SURE;
+  });
+  const chosen = [standOut, decisions].flatMap((kind) => kind.slice(0, MOST_COUNTED / 2));
+  if (chosen.length > 0) return Promise.all(chosen.map((candidate) => warning(ledger, candidate)));
   // Private runs, and runs with no decision, give the ledger nothing but counts.
-  const all = counter('verdict', policyVersion);
-  const { right, wrong } = ledger.score(all);
-  if (wrong < LEAST_WRONG.decision) return findings;
-  const text = `Answers proved wrong in ${wrong} of ${right + wrong} judged cases. Check the facts before you commit.`;
-  return [...findings, { id: 'wrong', source: 'outcomes', text, tally: ledger.of(whenWrong(all)), owners: [] }];
+  const text = `Answers proved wrong in ${all.wrong} of ${all.right + all.wrong} judged cases. Check the facts before you commit.`;
+  return [{ id: 'wrong', source: 'outcomes', text, ...evidenceFrom(counter, all.wrong, wrong), owners: [] }];
 }
 
-async function examined(
-  ledger: Ledger,
-  kind: keyof typeof LEAST_WRONG,
-  policyVersion: string | undefined,
-): Promise<{ tally: Tally; verdict: Verdict; owners: string[]; key: string }[]> {
-  const sureness = ({ feature, sum }: Tally): number => sum / (sum + ledger.of(feature - 1).sum + 10);
-  const repeated = ledger
-    .in(kind, policyVersion)
-    .filter(({ feature, sum }) => feature === whenWrong(feature) && sum >= LEAST_WRONG[kind])
-    .sort((a, b) => sureness(b) - sureness(a) || a.feature - b.feature)
-    .slice(0, MOST_EXAMINED);
-  const found = await Promise.all(repeated.map((tally) => ledger.entries<Verdict>(tally)));
-  return repeated.flatMap((tally, i) => {
-    const entries = (found[i] ?? []).filter(({ body }) => body.policyVersion === policyVersion);
-    const inForce = entries.find((entry) => ledger.stands(entry));
-    const entry = inForce ?? entries[0];
-    return entry
-      ? { tally, verdict: { ...entry.body, reason: inForce?.body.reason }, owners: entry.owners, key: entry.key }
-      : [];
-  });
+/** The decisions and facts of the wrong verdicts, worst first, with their scores among these entries alone. */
+function candidatesFrom(wrong: readonly Entry[], recent: readonly Entry[]): Candidate[] {
+  const candidates = new Map<string, Candidate>();
+  const wrongMemories = new Set(wrong.map(({ body }) => body.memory));
+  for (const { body } of [...wrong, ...recent.filter((entry) => !wrongMemories.has(entry.body.memory))]) {
+    const { policyVersion, decision, patterns = [] } = body;
+    if (decision === undefined) continue;
+    for (const when of [undefined, ...patterns]) {
+      const counter: Counter = [when ? 'pattern' : 'decision', policyVersion, decision, ...(when ?? [])];
+      const name = JSON.stringify(counter);
+      const candidate = candidates.get(name) ?? { counter, decision, when, right: 0, wrong: 0 };
+      candidate[wrongMemories.has(body.memory) ? 'wrong' : 'right']++;
+      if (candidate.wrong > 0) candidates.set(name, candidate);
+    }
+  }
+  return [...candidates.values()].sort(worstFirst);
+}
+
+/** The first candidates of one kind, with their exact scores. */
+async function worst(ledger: Ledger, candidates: Candidate[], kind: keyof typeof LEAST_WRONG): Promise<Candidate[]> {
+  const counted = candidates
+    .filter(({ counter, when, wrong }) => counter[0] === kind && (!when || wrong >= LEAST_WRONG.pattern))
+    .slice(0, MOST_COUNTED)
+    .map(async (candidate) => ({ ...candidate, ...(await ledger.score(candidate.counter)) }));
+  return (await Promise.all(counted)).filter(({ wrong }) => wrong >= LEAST_WRONG[kind]).sort(worstFirst);
+}
+
+async function warning(ledger: Ledger, { counter, decision, when, right, wrong }: Candidate): Promise<Finding> {
+  const latest = await ledger.latest(counter, EVIDENCE_IDS, 'wrong');
+  const [last] = latest;
+  const where = when ? ` where ${quotation(when.join('='), NAME_TOKENS)}` : '';
+  const why = last?.body.reason ? ` The latest reason given: ${quotation(last.body.reason, REASON_TOKENS)}.` : '';
+  return {
+    id: `wrong-${digest(decision, when?.join('=')).slice(0, 8)}`,
+    source: 'outcomes',
+    text: `Deciding ${quotation(decision, NAME_TOKENS)}${where} proved wrong in ${wrong} of ${right + wrong} judged cases.`,
+    why,
+    ...evidenceFrom(counter, wrong, latest),
+    when,
+    accuracy: 1 - shareWrong({ right, wrong }),
+    ...(last && (when || why) ? { owners: last.owners, of: [last.key] } : { owners: [] }),
+  };
 }

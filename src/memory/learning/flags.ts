@@ -2,7 +2,7 @@ import type { Memory } from '../../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../../core/domain/scope.js';
 import type { Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import { counter, ledgerRecord, ledgerRemoval } from './counters.js';
+import { counterTag, ledgerOf, ledgerRecord, ledgerRemoval } from './counters.js';
 
 /** What the ledger says of the memory behind an entry. It is shared, so of a private one it has only the key. */
 export interface Evidence {
@@ -27,12 +27,17 @@ export function queueTag(tenantId: string, category?: string): string {
  * issue takes the earlier flag away.
  */
 export function flagWrites(run: Memory, mayBeRetry: boolean): Write[] {
-  const { tenantId, category, policyVersion, reflection, outcome } = run;
+  const { tenantId, category, reflection, outcome } = run;
   const key = digest('flag', memoryKey(run, run.id));
-  if (!reflection?.issues.length) return mayBeRetry ? [ledgerRemoval(run, key, 'flag')] : [];
+  if (!reflection?.issues.length) return mayBeRetry ? [ledgerRemoval(key, 'flag')] : [];
   const lists = reflection.needsReview && !outcome ? [flagsTag, queueTag] : [flagsTag];
   const tags = lists.flatMap((tagOf) => [tagOf(tenantId), tagOf(tenantId, category)]);
-  const amounts = new Map(reflection.issues.map(({ code }) => [counter('issue', policyVersion, code), 1]));
-  const head = { key, type: 'flag', at: Date.parse(run.at), tags, owners: ownersOf(run) };
-  return [{ op: 'put', record: ledgerRecord(run, head, evidenceOf(run), amounts) }];
+  const ledger = ledgerOf(run);
+  const head = { key, type: 'flag', at: Date.parse(run.at), owners: ownersOf(run) };
+  const record = ledgerRecord(ledger, { ...head, tags: [...tags, ...issueTags(ledger, run)] }, evidenceOf(run));
+  return [{ op: 'put', record }];
+}
+
+export function issueTags(ledger: string, { policyVersion, reflection }: Partial<Memory>): string[] {
+  return reflection?.issues.map(({ code }) => counterTag(ledger, ['issue', policyVersion, code])) ?? [];
 }

@@ -1,108 +1,63 @@
-import { LRUCache } from 'lru-cache';
-import type { Tally } from '../../core/ports/search.js';
-import type { OnDegraded, Store } from '../../core/ports/store.js';
-import { bodyOf, isLive } from '../../core/records/record.js';
-import {
-  type CounterKind,
-  counter,
-  groupOf,
-  isWorthReading,
-  type LedgerScope,
-  ledgerOf,
-  whenWrong,
-} from './counters.js';
+import type { Count, OnDegraded, Store, TagRange } from '../../core/ports/store.js';
+import { pagesOf } from '../../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
+import { type Counter, counterTag } from './counters.js';
+import type { Verdict } from './verdicts.js';
 
-const CACHED_CHARACTERS = 2_000_000;
-
-export interface Entry<Body> {
-  key: string;
-  body: Body;
-  owners: string[];
-  at: number;
+export interface Score {
+  right: number;
+  wrong: number;
 }
 
-/** By key and write, so that an entry is never stale. The sums name only entries that have not been erased. */
-const caches = new WeakMap<Store, LRUCache<string, Entry<unknown>>>();
-const indexed = new WeakMap<readonly Tally[], Map<number, Tally>>();
+export type Entry<Body = Verdict> = Omit<StoredRecord, 'body'> & { body: Body };
 
-export function forgetLedgerEntries(store: Store): void {
-  caches.delete(store);
+/** What `Store.count` would say of these records. */
+export function countOf(records: readonly StoredRecord[]): Count {
+  const measures = records.flatMap(({ measure }) => measure ?? []);
+  return { records: records.length, measured: measures.length, sum: measures.reduce((a, b) => a + b, 0) };
 }
 
-/** A category's ledger as it stood at one time. */
+/** Exact questions about a category's ledger, up to one time. The database answers, unless `all` has every entry. */
 export class Ledger {
-  private readonly byFeature: Map<number, Tally>;
-  /** Replaced by an erasure, which in an outage leaves the sums as they were. */
-  readonly cache: LRUCache<string, Entry<unknown>>;
-  /** False once an entry could not be read. */
-  complete = true;
-
-  static async open(
-    store: Store,
-    scope: LedgerScope & { until?: number; now?: number },
-    report?: OnDegraded,
-  ): Promise<Ledger> {
-    return new Ledger(
-      store,
-      await store.tally(
-        { partition: ledgerOf(scope), until: scope.until, now: scope.now, sieve: isWorthReading },
-        report,
-      ),
-      report,
-    );
-  }
-
-  private constructor(
+  constructor(
     private readonly store: Store,
-    /** The same array for as long as the ledger does not change. */
-    readonly tallies: readonly Tally[],
+    private readonly range: TagRange,
     private readonly report?: OnDegraded,
-  ) {
-    this.byFeature = indexed.get(tallies) ?? new Map(tallies.map((tally) => [tally.feature, tally]));
-    indexed.set(tallies, this.byFeature);
-    this.cache = caches.get(store) ?? new LRUCache({ maxSize: CACHED_CHARACTERS });
-    caches.set(store, this.cache);
+    /** Newest first. */
+    private readonly all?: readonly StoredRecord[],
+  ) {}
+
+  async count(counter: Counter, only?: 'wrong'): Promise<number> {
+    const tag = counterTag(this.range.tag, counter, only);
+    const { records, measured } = this.all
+      ? countOf(this.all.filter(({ tags }) => tags.includes(tag)))
+      : await this.store.count({ ...this.range, tag }, this.report);
+    const reversals = records - measured;
+    return measured - reversals;
   }
 
-  of(feature: number): Tally {
-    return this.byFeature.get(feature) ?? { feature, sum: 0, latest: [] };
+  async score(counter: Counter): Promise<Score> {
+    const judged = await this.count(counter);
+    const wrong = judged > 0 ? await this.count(counter, 'wrong') : 0;
+    return { right: Math.max(0, judged - wrong), wrong };
   }
 
-  score(feature: number): { right: number; wrong: number } {
-    return { right: this.of(feature).sum, wrong: this.of(whenWrong(feature)).sum };
-  }
-
-  in(kind: CounterKind, policyVersion?: string): Tally[] {
-    const group = groupOf(counter(kind, policyVersion));
-    return this.tallies.filter(({ feature }) => groupOf(feature) === group);
-  }
-
-  /** False for a verdict that a later one has reversed. */
-  stands({ key }: { key: string }): boolean {
-    return this.of(counter('withdrawn', undefined, key)).sum === 0;
-  }
-
-  /** The latest entries of a tally, newest first. */
-  async entries<Body>({ latest }: Tally, most = latest.length): Promise<Entry<Body>[]> {
-    const { cache } = this;
-    const wanted = latest.slice(0, most).map(({ key, tick }) => ({ key, name: `${key} ${tick}` }));
-    const missing = wanted.filter(({ name }) => !cache.has(name));
-    const records =
-      missing.length === 0
-        ? []
-        : await this.store.get(
-            missing.map(({ key }) => key),
-            this.report,
-          );
-    records.forEach((record, i) => {
-      if (!record) this.complete = false;
-      if (!isLive(record)) return;
-      cache.set(
-        missing[i]?.name ?? '',
-        { key: record.key, body: bodyOf(record), owners: record.owners, at: record.at },
-        { size: record.body.length + 200 },
-      );
-    });
-    return wanted.flatMap(({ name }) => (cache.get(name) as Entry<Body> | undefined) ?? []);
+  /** A counter's latest entries that have not been reversed, newest first. */
+  async latest<Body = Verdict>(counter: Counter, most: number, only?: 'wrong'): Promise<Entry<Body>[]> {
+    const tag = counterTag(this.range.tag, counter, only);
+    const pages = this.all
+      ? [this.all.filter(({ tags }) => tags.includes(tag))]
+      : pagesOf(this.store, { ...this.range, tag, order: 'newest', limit: Math.min(most, 250) }, this.report);
+    const entries: Entry<Body>[] = [];
+    const seen = new Set<string>();
+    for await (const page of pages) {
+      for (const record of page.filter(isLive)) {
+        const body = bodyOf<Body & { memory?: string }>(record);
+        if (record.measure !== undefined && !seen.has(body.memory ?? record.key)) entries.push({ ...record, body });
+        if (entries.length === most) return entries;
+        seen.add(body.memory ?? record.key);
+      }
+    }
+    return entries;
   }
 }

@@ -5,10 +5,9 @@ import { checkBoolean, checkId, checkKeys, checkTime, optional } from '../../cor
 import { overLimit } from '../../core/input/limits.js';
 import { keep, type Runtime } from '../../core/runtime.js';
 import type { Calibration } from './calibration.js';
-import type { LedgerScope } from './counters.js';
-import type { Evidence } from './flags.js';
-import { learnedIn } from './learned.js';
-import { type Edit, editWrite, type LessonStatus, type RatedLesson } from './lessons.js';
+import { type LedgerScope, ledgerOf } from './counters.js';
+import { learnedIn, summaryRemoval } from './learned.js';
+import { type Edit, editRecord, type LessonStatus, type RatedLesson } from './lessons.js';
 
 const MOST_ADDED = 20;
 
@@ -55,17 +54,11 @@ function check(name: string, given: LessonScope & { asOf?: unknown; by?: unknown
 }
 
 async function list(runtime: Runtime, scope: Checked): Promise<Lesson[]> {
-  const { lessons, ledger } = await learnedIn(runtime, scope);
-  return Promise.all(
-    lessons.map(async ({ id, text, why = '', source, status, tally, helped, didNotHelp, by }): Promise<Lesson> => {
-      const entries = source === 'person' ? [] : await ledger.entries<Evidence>(tally);
-      const evidence = {
-        count: source === 'person' ? 0 : tally.sum,
-        ids: entries.filter((entry) => ledger.stands(entry)).flatMap(({ body }) => body.id ?? []),
-      };
-      return { id, text: text + why, source, status, evidence, helped, didNotHelp, ...(by !== undefined && { by }) };
-    }),
-  );
+  const { lessons } = await learnedIn(runtime, scope);
+  return lessons.map(({ id, text, why = '', source, status, evidence, helped, didNotHelp, by }): Lesson => {
+    const lesson = { id, text: text + why, source, status, evidence: structuredClone(evidence), helped, didNotHelp };
+    return by === undefined ? lesson : { ...lesson, by };
+  });
 }
 
 async function edit(runtime: Runtime, scope: Checked, lesson: Lesson, status: LessonStatus): Promise<Lesson> {
@@ -76,7 +69,10 @@ async function edit(runtime: Runtime, scope: Checked, lesson: Lesson, status: Le
     by: scope.by,
     ...(lesson.source === 'person' && { text: lesson.text }),
   };
-  await keep(runtime, [editWrite(scope, said, runtime.now())]);
+  await keep(runtime, [
+    { op: 'put', record: editRecord(ledgerOf(scope), said, runtime.now()) },
+    ...summaryRemoval(scope),
+  ]);
   const { by: _earlier, ...rest } = lesson;
   return { ...rest, status, ...(scope.by !== undefined && { by: scope.by }) };
 }

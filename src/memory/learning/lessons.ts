@@ -1,9 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Tally } from '../../core/ports/search.js';
-import type { Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import type { Category } from '../../core/runtime.js';
-import { counter, type LedgerScope, ledgerRecord } from './counters.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { counterTag, ledgerRecord } from './counters.js';
 import { type Finding, outcomeFindings, reflectionFindings } from './findings.js';
 import type { Ledger } from './ledger.js';
 
@@ -27,59 +25,42 @@ export interface RatedLesson extends Finding {
   /** Verdicts on the runs that read it. */
   helped: number;
   didNotHelp: number;
-  /** When its latest evidence became known. */
-  at: number;
   /** Who last added, pinned or retired it, where they gave a name. */
   by?: string;
 }
 
-export function editWrite(scope: LedgerScope, edit: Edit, at: number): Write {
-  const head = { key: digest('lesson', randomUUID()), type: 'lesson', at, tags: [], owners: [] };
-  return {
-    op: 'put',
-    record: ledgerRecord(scope, head, edit, new Map([[counter('edit', edit.policyVersion, edit.id), 1]])),
-  };
+export function editRecord(ledger: string, edit: Edit, at: number): StoredRecord {
+  const tags = [counterTag(ledger, ['edit', edit.policyVersion])];
+  return ledgerRecord(ledger, { key: digest('lesson', randomUUID()), type: 'lesson', at, tags, owners: [] }, edit);
 }
 
 /** Every lesson under a policy: the pinned, then those from people, from reflections and from outcomes. */
-export async function lessonsOf(
-  ledger: Ledger,
-  policyVersion: string | undefined,
-  category: Category,
-): Promise<RatedLesson[]> {
-  const [edits, fromOutcomes] = await Promise.all([
-    editsOf(ledger, policyVersion),
-    outcomeFindings(ledger, policyVersion, category),
+export async function lessonsOf(ledger: Ledger, policyVersion: string | undefined): Promise<RatedLesson[]> {
+  const [edits, fromReflections, all] = await Promise.all([
+    latestEdits(ledger, policyVersion),
+    reflectionFindings(ledger, policyVersion),
+    ledger.score(['verdict', policyVersion]),
   ]);
-  const added = edits.flatMap(({ id, text, tally }): Finding[] =>
-    text === undefined ? [] : [{ id, source: 'person', text, tally, owners: [] }],
+  const added = edits.flatMap(({ id, text, at }): Finding[] =>
+    text === undefined ? [] : [{ id, source: 'person', text, evidence: { count: 0, ids: [] }, at, owners: [] }],
   );
-  const all = ledger.score(counter('verdict', policyVersion));
-  const lessons = [...added, ...reflectionFindings(ledger, policyVersion), ...fromOutcomes].map(
-    (finding): RatedLesson => {
-      const { right: helped, wrong: didNotHelp } = ledger.score(counter('shown', policyVersion, finding.id));
-      const tried = helped + didNotHelp;
-      // With few runs that did not read it, the mark is near a half.
-      const without = finding.accuracy ?? (all.right - helped + 2) / (all.right + all.wrong - tried + 4);
-      const fails = tried >= FAIR_TRIAL && didNotHelp > 0 && helped / tried <= without;
-      const { status: said = 'active', by } = edits.find(({ id }) => id === finding.id) ?? {};
-      return {
-        ...finding,
-        status: said === 'active' && fails ? 'retired' : said,
-        helped,
-        didNotHelp,
-        by,
-        at: finding.tally.latest[0]?.at ?? 0,
-      };
-    },
-  );
-  return lessons.sort((a, b) => Number(b.status === 'pinned') - Number(a.status === 'pinned'));
+  const findings = [...added, ...fromReflections, ...(await outcomeFindings(ledger, policyVersion, all))];
+  const lessons = findings.map(async (finding): Promise<RatedLesson> => {
+    const { right: helped, wrong: didNotHelp } = await ledger.score(['shown', policyVersion, finding.id]);
+    const tried = helped + didNotHelp;
+    // With few runs that did not read it, the mark is near a half.
+    const without = finding.accuracy ?? (all.right - helped + 2) / (all.right + all.wrong - tried + 4);
+    const fails = tried >= FAIR_TRIAL && didNotHelp > 0 && helped / tried <= without;
+    const { status: said = 'active', by } = edits.find(({ id }) => id === finding.id) ?? {};
+    return { ...finding, status: said === 'active' && fails ? 'retired' : said, helped, didNotHelp, by };
+  });
+  return (await Promise.all(lessons)).sort((a, b) => Number(b.status === 'pinned') - Number(a.status === 'pinned'));
 }
 
-async function editsOf(ledger: Ledger, policyVersion: string | undefined): Promise<(Edit & { tally: Tally })[]> {
-  const tallies = ledger.in('edit', policyVersion).sort((a, b) => (b.latest[0]?.tick ?? 0) - (a.latest[0]?.tick ?? 0));
-  const edits = await Promise.all(
-    tallies.map(async (tally) => (await ledger.entries<Edit>(tally, 1)).map(({ body }) => ({ ...body, tally }))),
-  );
-  return edits.flat().filter((edit) => edit.policyVersion === policyVersion);
+/** One for each lesson, newest first. */
+async function latestEdits(ledger: Ledger, policyVersion: string | undefined): Promise<(Edit & { at: number })[]> {
+  const edits = new Map<string, Edit & { at: number }>();
+  for (const { body, at } of await ledger.latest<Edit>(['edit', policyVersion], Number.POSITIVE_INFINITY))
+    if (!edits.has(body.id)) edits.set(body.id, { ...body, at });
+  return [...edits.values()];
 }

@@ -193,7 +193,7 @@ async function writesFor(runtime: Runtime, { key, record, event, superseded }: T
   const events = eventsWith(record, event);
   const memory = memoryOf({ ...record, events });
   const own = runtime.learnFrom(memory, events);
-  const learned = superseded ? withoutVerdicts(memory, own) : own;
+  const learned = superseded ? withoutVerdicts(own) : own;
   const stored = record.events?.length && learned.length > 0 ? await runtime.store.get(learned.map(keyOf)) : [];
   // An entry that is written again moves ahead of others of its date, which would change what `asOf` shows.
   const fresh = learned.filter((write, i) => !('record' in write) || contentOf(write.record) !== contentOf(stored[i]));
@@ -201,7 +201,7 @@ async function writesFor(runtime: Runtime, { key, record, event, superseded }: T
 }
 
 function contentOf(record: StoredRecord | undefined): string {
-  return JSON.stringify([record?.at, record?.body, record?.tags, record?.entry?.features, record?.entry?.values]);
+  return JSON.stringify([record?.at, record?.body, record?.tags, record?.measure]);
 }
 
 /** A row that fails stops no other. Rows for one id or case are recorded in their order. */

@@ -5,10 +5,10 @@ import { memoryKey, ownersOf } from '../../core/domain/scope.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import type { Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import type { RecordEvent } from '../../core/records/record.js';
+import type { RecordEvent, StoredRecord } from '../../core/records/record.js';
 import { caseTag, toldOf } from '../records.js';
 import { binOf } from './calibration.js';
-import { counter, ledgerRecord, ledgerRemoval, whenWrong } from './counters.js';
+import { type Counter, counterTag, ledgerOf, ledgerRecord, ledgerRemoval } from './counters.js';
 import { type Evidence, evidenceOf, flagWrites } from './flags.js';
 
 /** A longer value is free text, and no pattern. */
@@ -24,8 +24,8 @@ export interface Verdict extends Evidence {
 }
 
 /**
- * What a memory's outcomes add to the ledger. Each verdict is an entry that also takes back the one before it, so the
- * sums are right at any date. Its key is its place in that order, so a repeated delivery counts once.
+ * What a memory's outcomes add to the ledger. Each verdict is an entry with its change from the one before, so the
+ * counts are right at any date. Its key is its place in that order, so a repeated delivery counts once.
  */
 export function outcomeWrites(
   memory: Memory,
@@ -41,7 +41,7 @@ export function outcomeWrites(
   // What it replaces may have been waiting to mature.
   const mayWait = replaces && category.matures && category.judgeByOutcome;
   const stale = [mayWait && keyOf(verdicts.length), waitingKey].flatMap((key) =>
-    key ? ledgerRemoval(memory, key, 'verdict') : [],
+    key ? ledgerRemoval(key, 'verdict') : [],
   );
   const flags = events.length > 0 && memory.reflection?.needsReview ? flagWrites(memory, false) : [];
   return [...entriesOf(memory, verdicts, keyOf), ...stale, ...flags];
@@ -51,7 +51,7 @@ export function outcomeWrites(
 export function verdictRemovals(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Write[] {
   const length = Math.max(events.length, verdictsOf(memory, events, category).length);
   const keys = [...Array.from({ length }, (_, i) => verdictKey(memory, i)), waitingKeyOf(memory, category)];
-  return keys.flatMap((key) => (key ? ledgerRemoval(memory, key, 'verdict') : []));
+  return keys.flatMap((key) => (key ? ledgerRemoval(key, 'verdict') : []));
 }
 
 /** Whether a verdict stands on a memory, or will once it matures. */
@@ -60,9 +60,9 @@ export function endsWithVerdict(memory: Memory, events: readonly RecordEvent[], 
 }
 
 /** A memory's writes to the ledger, with a removal in the place of each verdict. */
-export function withoutVerdicts(memory: Memory, writes: readonly Write[]): Write[] {
+export function withoutVerdicts(writes: readonly Write[]): Write[] {
   return writes.map((write) =>
-    write.op === 'put' && write.record.type === 'verdict' ? ledgerRemoval(memory, write.record.key, 'verdict') : write,
+    write.op === 'put' && write.record.type === 'verdict' ? ledgerRemoval(write.record.key, 'verdict') : write,
   );
 }
 
@@ -105,42 +105,45 @@ function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: Ca
 }
 
 function entriesOf(memory: Memory, verdicts: readonly Step[], keyOf: (place: number) => string): Write[] {
-  if (verdicts.length === 0) return [];
-  const { userId, policyVersion, confidenceScore, lessons = [] } = memory;
+  const { userId, policyVersion } = memory;
   const decision = memory.decision && normalizeWord(memory.decision);
-  const shared = userId === undefined && decision !== undefined;
-  const patterns = shared ? patternsOf(memory) : [];
-  const counters = [
-    counter('verdict', policyVersion),
-    ...(confidenceScore === undefined ? [] : [counter('confidence', undefined, binOf(confidenceScore))]),
-    ...(shared ? [counter('decision', policyVersion, decision)] : []),
-    ...patterns.map((pattern) => counter('pattern', policyVersion, decision, ...pattern)),
-    ...lessons.map((id) => counter('shown', policyVersion, id)),
-  ];
-  let inForce = 0;
+  const isShared = userId === undefined && decision !== undefined;
   return verdicts.map(({ at, reason, correct }, i): Write => {
-    const amounts = new Map<number, number>();
-    const add = (right: boolean | undefined, amount: number): void => {
-      if (right === undefined) return;
-      for (const each of right ? counters : counters.map(whenWrong))
-        amounts.set(each, (amounts.get(each) ?? 0) + amount);
+    const before = verdicts[i - 1]?.correct;
+    const change = {
+      judged: Number(correct !== undefined) - Number(before !== undefined),
+      wrong: Number(correct === false) - Number(before === false),
     };
-    add(correct, 1);
-    if (i > 0) add(verdicts[i - 1]?.correct, -1);
-    if (correct !== verdicts[inForce]?.correct) {
-      amounts.set(counter('withdrawn', undefined, keyOf(inForce)), 1);
-      inForce = i;
-    }
-    const verdict: Verdict = { ...evidenceOf(memory), ...(shared && { policyVersion, decision, patterns, reason }) };
-    const head = {
-      key: keyOf(i),
-      type: 'verdict',
-      at: Math.max(at, Date.parse(memory.at)),
-      tags: [],
-      owners: ownersOf(memory),
-    };
-    return { op: 'put', record: ledgerRecord(memory, head, verdict, amounts) };
+    const shared = isShared && { policyVersion, decision, patterns: patternsOf(memory), reason };
+    const head = { key: keyOf(i), at: Math.max(at, Date.parse(memory.at)), owners: ownersOf(memory) };
+    const record = verdictRecord(ledgerOf(memory), head, { ...evidenceOf(memory), ...shared }, memory, change);
+    return { op: 'put', record };
   });
+}
+
+/** `change` is what the entry adds to the numbers of judged and of wrong cases. The two never have opposite signs. */
+export function verdictRecord(
+  ledger: string,
+  head: Pick<StoredRecord, 'key' | 'at' | 'owners'>,
+  verdict: Verdict,
+  { policyVersion = verdict.policyVersion, confidenceScore, lessons = [] }: Partial<Memory>,
+  change: { judged: number; wrong: number },
+): StoredRecord {
+  const { decision, patterns = [] } = verdict;
+  const counters: Counter[] = [
+    ['verdict', policyVersion],
+    ...lessons.map((id): Counter => ['shown', policyVersion, id]),
+  ];
+  if (confidenceScore !== undefined) counters.push(['confidence', undefined, binOf(confidenceScore)]);
+  if (decision !== undefined) {
+    counters.push(['decision', policyVersion, decision]);
+    for (const pattern of patterns) counters.push(['pattern', policyVersion, decision, ...pattern]);
+  }
+  const tags = [
+    ...(change.judged === 0 ? [] : counters.map((counter) => counterTag(ledger, counter))),
+    ...(change.wrong === 0 ? [] : counters.map((counter) => counterTag(ledger, counter, 'wrong'))),
+  ];
+  return ledgerRecord(ledger, { ...head, type: 'verdict', tags }, verdict, change.judged + change.wrong < 0);
 }
 
 function patternsOf({ facts = {} }: Memory): NonNullable<Verdict['patterns']> {

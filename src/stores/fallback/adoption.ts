@@ -1,6 +1,7 @@
 import type { Store, Write } from '../../core/ports/store.js';
 import { isLive, type StoredRecord, UNKNOWN_OWNER } from '../../core/records/record.js';
 import { erased } from '../../core/records/tombstone.js';
+import { withUpgradedEntries } from '../../memory/learning/upgrade.js';
 
 /** The batch, with each record of an unknown owner now bound to the people and holds of the run that it is about. */
 export async function adopted(primary: Store, writes: readonly Write[]): Promise<Write[]> {
@@ -12,7 +13,7 @@ export async function adopted(primary: Store, writes: readonly Write[]): Promise
     return { ...record, adopted: { owners: memory.owners, tags } };
   };
   return Promise.all(
-    writes.map(async (write) => {
+    (await withUpgradedEntries(primary, writes)).map(async (write) => {
       if (write.op !== 'put' || !write.record.owners.includes(UNKNOWN_OWNER)) return write;
       return write.began && 'on' in write.began
         ? { ...write, record: await adopt(write.record, write.began.on) }
