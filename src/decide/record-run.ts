@@ -6,11 +6,10 @@ import type { Durability, Write } from '../core/ports/store.js';
 import { begun } from '../core/records/order.js';
 import type { Quote } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
-import { listingTenants } from '../core/records/tenants.js';
+import { listingNames } from '../core/records/tenants.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { quoting } from '../evidence/briefing.js';
 import { SOURCES } from '../evidence/sources.js';
-import { withMonitored } from '../memory/monitored.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
 import { type Answer, storableMessage, withoutHiddenFacts } from './answer.js';
 import type { Attempt } from './attempt.js';
@@ -51,14 +50,12 @@ export async function recordSuccess(
   };
   const entry = entryOf(attempt, shown, said, inconsistency);
   const monitored = { ...attempt.monitored, risk: (shown.learned?.risk as Risk | undefined)?.probability };
-  const record = withEmbedding(
-    withMonitored(memoryRecord(memory, nextRevision(), claim), monitored),
-    attempt.embedding,
-  );
+  const isMonitored = Object.values(monitored).some((value) => value !== undefined);
+  const record = withEmbedding(memoryRecord(memory, nextRevision(), claim), attempt.embedding);
   const { extraction } = attempt.runtime;
   const jobs = extraction?.jobFor(memory) ?? [];
   const stored = await write(attempt, entry, [
-    { op: 'put', record: { ...record, audit: entry.key } },
+    { op: 'put', record: { ...record, ...(isMonitored && { monitored }), audit: entry.key } },
     ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
     ...(attempt.hasOutcomes ? [] : attempt.runtime.learnFrom(memory, [], attempt.replaces !== undefined)),
     ...jobs,
@@ -117,7 +114,7 @@ function entryOf(
 async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Promise<Durability> {
   const { runtime, runId, report, began, case: scope } = attempt;
   try {
-    const stored = await listingTenants(runtime.store, [scope.tenantId], (names) =>
+    const stored = await listingNames(runtime.store, [scope], (names) =>
       runtime.trail.append(scope.tenantId, [{ ...entry, began }], [...names, ...begun(began, writes)], report),
     );
     if (stored === 'outbox') report({ part: 'store', reason: 'The record waits in the outbox for the primary store.' });

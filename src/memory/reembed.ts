@@ -8,7 +8,6 @@ import { pagesOf } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
-import { withMonitored } from './monitored.js';
 import { embeddedText, memoryOf, withEmbedding } from './records.js';
 import { spaceOf } from './search/index/vectors.js';
 import { entryOf } from './search/text/entry.js';
@@ -59,7 +58,7 @@ export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnD
       if (!found[i]) return [];
       // The least step, so that a write or an erasure that still waits in some outbox stays the newer.
       const next = { ...record, revision: justAfter(record.revision), entry: entryOf(memory) };
-      return [{ op: 'put', record: withEmbedding(withMonitored(next), found[i]), ifRevision: record.revision }];
+      return [{ op: 'put', record: withEmbedding(next, found[i]), ifRevision: record.revision }];
     });
     totals.failed += lacking.length - writes.length;
     for (const batch of inBatches(writes, (write) => [write])) totals.embedded += await applyUnchanged(store, batch);

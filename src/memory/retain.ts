@@ -13,7 +13,7 @@ import { inBatches } from '../core/records/batches.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import { nextRevision, reserveRevisions } from '../core/records/revision.js';
-import { listingTenants } from '../core/records/tenants.js';
+import { listingNames } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
 import { withSchema } from './case-facts.js';
 import { type CheckedNote, checkNote } from './note.js';
@@ -98,8 +98,7 @@ async function write(
     const began = long?.start ?? (runtime.embeddings && (await begin(runtime.store, written.flatMap(ownersOf))));
     const puts = runtime.embeddings ? await embedded(runtime, plain, written) : plain;
     const writes = begun(began, [...puts, ...batch.flatMap(({ learned }) => learned)]);
-    const tenants = written.map(({ tenantId }) => tenantId);
-    const stored = await listingTenants(runtime.store, tenants, (names) =>
+    const stored = await listingNames(runtime.store, written, (names) =>
       applyInOrder(runtime.store, [...names, ...writes], reporter(runtime)),
     );
     if (stored === 'volatile') volatile = true;

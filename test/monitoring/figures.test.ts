@@ -34,15 +34,14 @@ it.each([
 ])('covers a true difference of %d about 95% of the time, with %i runs for each subject', (truth, each) => {
   const random = seeded(17);
   const covered = times(1000, () => {
-    const subjects = times(300, (i) => ({ arm: (random() < 0.2 ? -1 : 1) * (i + 2), luck: random() }));
-    const runs = subjects.flatMap((subject) => times(each, () => subject));
-    const right = Float64Array.from(runs, ({ arm, luck }) =>
-      Number((random() < 0.8 ? luck : random()) < 0.7 + (arm > 0 ? truth : 0)),
+    const subjects = times(300, (unit) => ({ heldOut: random() < 0.2, unit, luck: random() }));
+    const runs = subjects.flatMap(({ heldOut, unit, luck }) =>
+      times(each, () => {
+        const right = (random() < 0.8 ? luck : random()) < 0.7 + (heldOut ? 0 : truth);
+        return { heldOut, unit, rows: 1, cases: 1, right };
+      }),
     );
-    const { low, high } = holdoutOf(
-      Float64Array.from(runs, ({ arm }) => arm),
-      { right, accepted: right, adverse: right },
-    ).difference;
+    const { low, high } = holdoutOf(runs, runs).difference;
     return low <= truth && truth <= high;
   }).filter(Boolean).length;
   expect(covered).toBeGreaterThan(930);
@@ -98,13 +97,13 @@ it("measures drift, proxies and the estimate's record as a plain count of the sa
     known: accepted.length,
     auc: expect.closeTo(pairs.reduce((a, b) => a + b) / pairs.length, 4),
   });
-  const against = accepted.filter(({ p }) => Math.fround(p) > risk.overruled.cutOff);
+  const against = accepted.filter(({ p }) => p > risk.overruled.cutOff);
   expect(risk.overruled.accepted).toEqual({
     runs: against.length,
     modelRight: against.filter(({ bad }) => !bad).length,
     estimateRight: against.filter(({ bad }) => bad).length,
   });
-  const spared = runs.filter(({ decision, p }) => decision === 'decline' && Math.fround(p) <= risk.overruled.cutOff);
+  const spared = runs.filter(({ decision, p }) => decision === 'decline' && p <= risk.overruled.cutOff);
   expect(risk.overruled.declined).toMatchObject({ runs: spared.length, modelRight: 0, estimateRight: 0 });
 });
 

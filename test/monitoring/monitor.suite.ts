@@ -1,4 +1,5 @@
-import { describe, expect, it } from 'vitest';
+import { createHindsight } from 'genkitx-hindsight';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { create } from '../databases/current.js';
 import { loans } from '../evidence/book.js';
 import { category, learner } from '../learning/set-up.js';
@@ -108,5 +109,32 @@ describe('a report', () => {
       31, 21,
     ]);
     expect((await decide({ subjectId: runId.replace('r', 's') })).heldOut).toBe(true);
+  });
+});
+
+describe('maturity in a report', () => {
+  it('is reckoned to the millisecond, and a case with two runs ends once', async () => {
+    let now = Date.UTC(2025, 0, 1, 9);
+    const credit = { adverseOutcomes: ['defaulted'], risk: false, matures: { afterDays: 30, as: 'repaid' } };
+    const hindsight = createHindsight({ store: create().open(), now: () => new Date(now), categories: { credit } });
+    onTestFinished(() => hindsight.close());
+    for (const [hours, caseId] of [
+      [0, 'a'],
+      [1, 'b'],
+      [2, 'twice'],
+      [4, 'c'],
+      [5, 'twice'],
+      [72, 'd'],
+    ]) {
+      now = Date.UTC(2025, 0, 1, 9 + hours);
+      await hindsight.run({ category, caseId, request: 'A loan' }, async () => ({ decision: 'approve' }));
+    }
+    const outcomesAt = async (time) => {
+      now = time;
+      return (await hindsight.monitor({ category })).outcomes;
+    };
+    expect(await outcomesAt(Date.UTC(2025, 0, 31, 13) - 1)).toEqual({ repaid: 2 });
+    expect(await outcomesAt(Date.UTC(2025, 0, 31, 13))).toEqual({ repaid: 3 });
+    expect(await outcomesAt(Date.UTC(2025, 5, 1))).toEqual({ repaid: 5 });
   });
 });

@@ -7,12 +7,11 @@ const MOST_LISTED = 10;
 /** A report as lines of plain text. A part with nothing measured is left out. */
 export function describeMonitoring(report: Monitoring): string[] {
   if (report.runs === 0) return ['There is no run in this period.'];
-  const { periods, policies, drift, risk, groups, proxies, holdout, privateLeftOut } = report;
+  const { periods, policies, drift, risk, groups, proxies, holdout } = report;
   const part = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
   return [
     totalsLine(report),
-    ...(privateLeftOut ? [`${privateLeftOut} older private memories were not read. Ask for a shorter period.`] : []),
     ...part(
       'By period',
       periods.map((each) => `${each.from.slice(0, 10)}  ${totalsLine(each)}`),

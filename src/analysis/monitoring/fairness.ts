@@ -1,14 +1,12 @@
 import { LIMITS } from '../../core/input/limits.js';
-import type { Store } from '../../core/ports/store.js';
+import type { CaseRow } from '../../core/ports/cases.js';
 import { folded } from '../../memory/fact-filter.js';
-import { groupLabel, groupOf, monitoredValue } from '../../memory/monitored.js';
-import { likenessLabel } from '../../memory/search/text/entry.js';
-import { factLabel, sizeFeature } from '../../memory/search/text/features.js';
-import type { Binned } from './drift.js';
+import { groupOf, monitoredValue } from '../../memory/monitored.js';
+import { type RunCount, type SampledRun, shareOf } from './counts.js';
+import type { BinnedFact } from './drift.js';
 import type { Group, Monitoring } from './report.js';
-import type { Rows } from './rows.js';
-import { type Example, type Measures, type Named, named, OTHERS } from './runs.js';
-import { associationOf, ratioOf, type Share } from './statistics.js';
+import { associationOf, countsOf, groupBy, ratioOf } from './statistics.js';
+import { groupCounts, OTHERS } from './totals.js';
 
 /** A total of fewer runs than this could point at a person. */
 export const LEAST_GROUP = 10;
@@ -16,53 +14,30 @@ const FOUR_FIFTHS = 0.8;
 /** The least Cramér's V of a proxy, and the fewest runs that it is reckoned from. */
 const PROXY = { strength: 0.2, runs: 100 };
 
-/** Each run's group. A run from before the fact was monitored may have it among its facts, as some examples show. */
-export async function groupsIn(
-  store: Pick<Store, 'get'>,
-  rows: Rows,
-  [fact, bands]: [string, true | number[]],
-  examples: readonly Example[],
-): Promise<Named> {
-  const has = rows.among([[groupLabel(fact)]]);
-  const nameOf = ({ monitored }: Example): string | undefined =>
-    Object.entries(monitored?.groups ?? {}).find(([name]) => folded(name) === folded(fact))?.[1];
-  const found = await named(
-    store,
-    rows,
-    (place) => has[place] === 1,
-    nameOf,
-    (name, ...marking) => rows.mark(groupLabel(fact, name), ...marking),
-  );
-  const put = (place: number, group: string | undefined): void => {
-    if (group === undefined || (found.names.length >= LIMITS.groups && !found.names.includes(group))) return;
-    found.places[place] = found.names.indexOf(group) + 1 || found.names.push(group);
-  };
-  // The index keeps a number to about six digits.
-  if (bands !== true)
-    rows.each(sizeFeature(fact), (place, size) => put(place, groupOf(Number(Math.sinh(size).toPrecision(6)), bands)));
-  for (const value of new Set(examples.map(({ facts }) => monitoredValue(facts, fact) ?? null))) {
-    if (typeof value === 'object') continue;
-    const group = groupOf(value, bands);
-    rows.each(typeof value === 'number' ? factLabel(fact, value) : likenessLabel(fact, value), (place) =>
-      put(place, group),
-    );
-  }
-  return found;
+type MonitoredFact = [fact: string, bands: true | number[]];
+
+/** A run from before the fact was monitored has no group stored, but may have the value among its facts. */
+function groupName(
+  { groups, facts }: Pick<CaseRow, 'groups' | 'facts'>,
+  [fact, bands]: MonitoredFact,
+): string | undefined {
+  return storedGroup(groups, fact) ?? groupOf(monitoredValue(facts, fact), bands);
 }
 
-export function groupTotals(fact: string, { names, places }: Named, { accepted, adverse }: Measures): Group[] {
-  const sharesOf = (values: Float64Array): Share[] => {
-    const shares = names.map((): Share => [0, 0]);
-    for (let run = 0; run < places.length; run++) {
-      if (places[run] === 0 || Number.isNaN(values[run])) continue;
-      shares[places[run]! - 1]![0] += values[run]!;
-      shares[places[run]! - 1]![1]++;
-    }
-    return shares;
-  };
-  const ended = sharesOf(adverse);
-  const shown = sharesOf(accepted)
-    .map((share, i) => ({ value: names[i]!, share, ended: ended[i]! }))
+function storedGroup(groups: CaseRow['groups'], fact: string): string | undefined {
+  return Object.entries(groups ?? {}).find(([name]) => folded(name) === folded(fact))?.[1];
+}
+
+/** From the counts by stored group, and from the sampled runs that have none stored. */
+export function groupTotals(
+  monitored: MonitoredFact,
+  counts: readonly RunCount[],
+  sample: readonly SampledRun[],
+): Group[] {
+  const [fact] = monitored;
+  const older = sample.filter(({ groups }) => storedGroup(groups, fact) === undefined);
+  const shown = groupCounts([...counts, ...older], (count) => groupName(count, monitored))
+    .map(([value, own]) => ({ value, share: shareOf(own, 'accepted'), ended: shareOf(own, 'adverse') }))
     .filter(({ value, share }) => share[1] >= LEAST_GROUP && value !== OTHERS)
     .sort((a, b) => b.share[0] / b.share[1] - a.share[0] / a.share[1] || b.share[1] - a.share[1]);
   return shown.map(({ value, share, ended: [bad, known] }, i) => {
@@ -83,18 +58,23 @@ export function groupTotals(fact: string, { names, places }: Named, { accepted, 
 }
 
 export function proxiesOf(
-  of: string,
-  { names, places }: Named,
-  facts: readonly Binned[],
-  rows: Rows,
+  monitored: MonitoredFact,
+  sample: readonly CaseRow[],
+  facts: readonly BinnedFact[],
 ): Monitoring['proxies'] {
-  if (places.filter(Boolean).length < PROXY.runs) return [];
+  const byGroup = groupBy(sample.keys(), (run) => groupName(sample[run]!, monitored));
+  byGroup.delete(undefined);
+  const members = [...byGroup.values()].sort((a, b) => b.length - a.length).slice(0, LIMITS.groups);
+  if (members.flat().length < PROXY.runs) return [];
   return facts
-    .map(({ fact, size, binsOf }) => {
-      const table = names.map(() => new Array<number>(size).fill(0));
-      const bins = binsOf(rows);
-      for (let run = 0; run < bins.length; run++) if (places[run] !== 0) table[places[run]! - 1]![bins[run]!]!++;
-      return { fact, of, strength: associationOf(table) };
+    .map(({ fact, size, bins }) => {
+      const table = members.map((runs) =>
+        countsOf(
+          runs.map((run) => bins[run]!),
+          size,
+        ),
+      );
+      return { fact, of: monitored[0], strength: associationOf(table) };
     })
     .filter(({ strength }) => strength >= PROXY.strength);
 }

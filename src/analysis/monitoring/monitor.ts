@@ -1,28 +1,23 @@
-import { checkScope } from '../../core/domain/scope.js';
+import { type CheckedScope, checkScope, memoriesTag, partitionOf } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import { checkKeys, checkTime, invalid, optional } from '../../core/input/arguments.js';
-import { whole } from '../../core/records/pages.js';
+import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { Store } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
-import { ARM } from '../../memory/monitored.js';
-import { binnedFacts, driftOf } from './drift.js';
-import { groupsIn, groupTotals, proxiesOf } from './fairness.js';
+import { countRuns, sampledRuns } from './counts.js';
+import { binFacts, driftOf } from './drift.js';
+import { groupTotals, proxiesOf } from './fairness.js';
 import { holdoutOf } from './holdout.js';
 import type { Monitoring, MonitorQuery } from './report.js';
 import { riskWatchOf } from './risk-watch.js';
-import { decisionsOf, examplesAt, measuresOf, outcomesOf, policiesOf } from './runs.js';
-import { type Period, rowsOf } from './scope.js';
-import { periodsOf, totalsBy } from './totals.js';
+import { countRows, sampleRows } from './sample.js';
+import { groupCounts, periodTotals, totalsOf } from './totals.js';
 
-/** Drift, proxies and the estimate's record are reckoned from about this many rows of each side. Counts are exact. */
-const SAMPLED_ROWS = 10_000;
-/** So many records of each side are read for the names and values of facts. */
-const EXAMPLES = 150;
-
-function checkPeriod(query: MonitorQuery): Period {
+function checkPeriod(query: MonitorQuery): CheckedScope & Pick<CaseFilter, 'since' | 'until'> {
   checkKeys('monitor', query, ['tenantId', 'category', 'since', 'until', 'by']);
-  const since = optional('since', query.since, checkTime) ?? Number.MIN_SAFE_INTEGER;
-  const until = optional('until', query.until, checkTime) ?? Number.MAX_SAFE_INTEGER;
-  if (since > until) throw new HindsightError('invalid_argument', 'since is later than until. Swap them.');
+  const [since, until] = [optional('since', query.since, checkTime), optional('until', query.until, checkTime)];
+  if (since !== undefined && until !== undefined && since > until)
+    throw new HindsightError('invalid_argument', 'since is later than until. Swap them.');
   if (![undefined, 'day', 'week', 'month'].includes(query.by))
     throw invalid('by', '"day", "week" or "month"', query.by);
   return { ...checkScope(query), since, until };
@@ -30,48 +25,46 @@ function checkPeriod(query: MonitorQuery): Period {
 
 /** What a category decided in a period, how that turned out, and what has shifted. */
 export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly = false): Promise<Monitoring> {
-  const period = checkPeriod(query);
-  const [category, store] = [runtime.category(period.category), whole(runtime.store)];
-  const { runs, before, privateLeftOut } = await rowsOf(runtime, period, sharedOnly);
-  const [some, reference] = [runs.sample(SAMPLED_ROWS), before.sample(SAMPLED_ROWS)];
-  const [decisions, outcomes, policies, examples] = await Promise.all([
-    decisionsOf(store, runs),
-    outcomesOf(store, runs, category),
-    policiesOf(store, runs),
-    examplesAt(store, runs.length > 0 ? [...runs.someKeys(EXAMPLES), ...before.someKeys(EXAMPLES)] : []),
-  ]);
-  const columns = { ...measuresOf(runs, category), decisions, outcomes };
-  const [[, totals] = [0, { runs: 0, decisions: {}, outcomes: {} }]] = totalsBy(new Uint8Array(runs.length), columns);
-  const times = runs.read(({ block }) => block.at);
-
-  const groups: Monitoring['groups'] = [];
-  const proxies: Monitoring['proxies'] = [];
+  const { since, until, ...scope } = checkPeriod(query);
+  const [{ store }, category, now] = [runtime, runtime.category(scope.category), runtime.now()];
+  const filter: CaseFilter = {
+    category: memoriesTag(scope.tenantId, scope.category),
+    partitions: sharedOnly ? [partitionOf(scope)] : undefined,
+    kinds: ['run'],
+    since,
+    until,
+  };
   const monitored = Object.entries(category.monitorFacts ?? {});
-  const facts = monitored.length > 0 ? binnedFacts(examples, some, category) : [];
-  for (const each of monitored) {
-    const members = await groupsIn(store, runs, each, examples);
-    groups.push(...groupTotals(each[0], members, columns));
-    proxies.push(
-      ...proxiesOf(each[0], some === runs ? members : await groupsIn(store, some, each, examples), facts, some),
-    );
-  }
-  const risk = riskWatchOf(some, reference, some === runs ? columns : measuresOf(some, category));
-  const holdout = holdoutOf(runs.valuesOf(ARM), columns);
+  const [counts, byGroup] = await Promise.all([
+    countRuns(store, { ...filter, by: ['day', 'policy', 'heldOut'] }, category, now),
+    monitored.length > 0 ? countRuns(store, { ...filter, by: ['groups'] }, category, now) : [],
+  ]);
+  const totals = totalsOf(counts);
+  const [rows, before] = await Promise.all([
+    sampleRows(store, filter, totals.runs),
+    totals.runs > 0 ? sampleBefore(store, filter) : [],
+  ]);
+  const sample = sampledRuns(rows, category, now);
+  const facts = monitored.length > 0 ? binFacts(sample, category) : [];
+  const [risk, holdout] = [riskWatchOf(sample, before), holdoutOf(counts, sample)];
   return {
     ...totals,
-    periods: totalsBy(periodsOf(times, query.by), columns).map(([from, own]) => ({
-      from: new Date(from).toISOString(),
-      ...own,
+    periods: periodTotals(counts, query.by),
+    policies: groupCounts(counts, ({ policy = '' }) => policy).map(([policy, own]) => ({
+      policyVersion: policy || undefined,
+      ...totalsOf(own),
     })),
-    policies: totalsBy(policies.places, columns).map(([place, own]) => ({
-      policyVersion: policies.names[place - 1] || undefined,
-      ...own,
-    })),
-    drift: driftOf(binnedFacts(examples, reference, category), reference, some),
-    groups,
-    proxies: proxies.sort((a, b) => b.strength - a.strength),
+    drift: driftOf(before, sample, category),
+    groups: monitored.flatMap((fact) => groupTotals(fact, byGroup, sample)),
+    proxies: monitored.flatMap((fact) => proxiesOf(fact, sample, facts)).sort((a, b) => b.strength - a.strength),
     ...(risk && { risk }),
     ...(holdout && { holdout }),
-    ...(privateLeftOut > 0 && { privateLeftOut }),
   };
+}
+
+/** What drift is measured against: the runs and imported cases from before the period. */
+async function sampleBefore(store: Store, { since, ...period }: CaseFilter): Promise<CaseRow[]> {
+  if (since === undefined) return [];
+  const filter: CaseFilter = { ...period, kinds: ['run', 'case'], until: since - 1 };
+  return sampleRows(store, filter, await countRows(store, filter));
 }

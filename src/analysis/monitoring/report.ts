@@ -83,6 +83,4 @@ export interface Monitoring extends Totals {
   /** The facts that give a monitored fact away, by Cramér's V. Strongest first. */
   proxies: { fact: string; of: string; strength: number }[];
   holdout?: Holdout;
-  /** Present where the period has more private memories than a report reads. */
-  privateLeftOut?: number;
 }

@@ -48,8 +48,8 @@ export function psiOf(before: readonly number[], after: readonly number[]): numb
 }
 
 /** The deciles of some numbers, without repeats. A bin includes its upper edge. */
-export function decilesOf(numbers: Float64Array): number[] {
-  const sorted = numbers.filter((each) => !Number.isNaN(each)).sort();
+export function decilesOf(numbers: readonly number[]): number[] {
+  const sorted = numbers.filter((each) => !Number.isNaN(each)).sort((a, b) => a - b);
   const edges = Array.from(
     { length: sorted.length > 0 ? 9 : 0 },
     (_, i) => sorted[Math.ceil(((i + 1) * sorted.length) / 10) - 1]!,
@@ -81,4 +81,15 @@ export function associationOf(table: readonly number[][]): number {
     sum(table.flatMap((row, i) => row.map((count, j) => count && count ** 2 / (rows[i]! * columns[j]!)))) - 1;
   const size = Math.min(...[r, c].map((k) => k - 1 - (k - 1) ** 2 / (n - 1)));
   return Math.sqrt(Math.max(0, squared - ((r - 1) * (c - 1)) / (n - 1)) / size);
+}
+
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    if (group.push(item) === 1) groups.set(key, group);
+  }
+  return groups;
 }

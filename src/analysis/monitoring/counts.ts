@@ -1,0 +1,87 @@
+import { groupEnding, maturedUntil } from '../../core/domain/ending.js';
+import { decisionMeaning, isDecisionCategory } from '../../core/domain/vocabulary.js';
+import type { CaseCount, CaseCountQuery, CaseGroup, CaseRow } from '../../core/ports/cases.js';
+import type { Store } from '../../core/ports/store.js';
+import { oneRowPerCase, outcomeAt } from '../../core/records/case-row.js';
+import type { Category } from '../../core/runtime.js';
+import { DAY_MS } from '../../core/time.js';
+import type { Share } from './statistics.js';
+
+/** Runs that were decided alike and ended alike. Each measure is absent where it does not apply or is not known. */
+export interface RunCount extends CaseCount {
+  accepted?: boolean;
+  adverse?: boolean;
+  right?: boolean;
+}
+
+export type Measure = 'accepted' | 'adverse' | 'right';
+
+/** One run of a sample, as a count of one. */
+export type SampledRun = RunCount & CaseRow;
+
+const OUTCOME_COLUMNS = ['decision', 'label', 'correct'] as const;
+
+/** The exact counts of a period's runs, by decision and outcome, and by the columns in `query.by`. */
+export async function countRuns(
+  store: Store,
+  query: CaseCountQuery,
+  category: Category,
+  now: number,
+): Promise<RunCount[]> {
+  const by = [...(query.by ?? []), ...OUTCOME_COLUMNS];
+  const name = (group: CaseGroup): string => JSON.stringify(by.map((column) => group[column]));
+  const { since = Number.MIN_SAFE_INTEGER, until = Number.MAX_SAFE_INTEGER } = query;
+  const cutOff = maturedUntil(category, now);
+  // The runs too young to have matured are counted again. By day, that is needed only on the day of the cut-off.
+  const youngUntil = by.includes('day') ? Math.min(until, (Math.floor(cutOff / DAY_MS) + 1) * DAY_MS - 1) : until;
+  const [counts, young] = await Promise.all([
+    store.countCases({ ...query, by }),
+    since <= cutOff && cutOff < youngUntil
+      ? store.countCases({ ...query, by, since: cutOff + 1, until: youngUntil })
+      : [],
+  ]);
+  const youngCounts = new Map(young.map((count) => [name(count), count]));
+  return counts.flatMap((count) => {
+    const isAllYoung = since > cutOff || (count.day ?? cutOff) > cutOff;
+    const { rows = 0, cases = 0 } = isAllYoung ? count : (youngCounts.get(name(count)) ?? {});
+    return [
+      withMeasures({ ...count, rows: count.rows - rows, cases: Math.max(0, count.cases - cases) }, category, true),
+      withMeasures({ ...count, rows, cases: Math.min(count.cases, cases) }, category, false),
+    ].filter((part) => part.rows > 0);
+  });
+}
+
+export function sampledRuns(rows: readonly CaseRow[], category: Category, now: number): SampledRun[] {
+  // Two users' equal caseIds are different cases.
+  const standing = oneRowPerCase(rows.map((row) => ({ ...row, caseKey: row.partition + row.caseKey })));
+  const keys = new Set(standing.map(({ key }) => key));
+  return rows.map((row) => {
+    const { label, correct } = outcomeAt(row) ?? {};
+    const count = { ...row, label, correct, rows: 1, cases: Number(keys.has(row.key)) };
+    return withMeasures(count, category, row.at <= maturedUntil(category, now));
+  });
+}
+
+/** Acceptance is a share of runs. An outcome counts once for its case. */
+export function shareOf(counts: readonly RunCount[], measure: Measure): Share {
+  const share: Share = [0, 0];
+  for (const count of counts) {
+    const size = measure === 'accepted' ? count.rows : count.cases;
+    if (count[measure]) share[0] += size;
+    if (count[measure] !== undefined) share[1] += size;
+  }
+  return share;
+}
+
+function withMeasures<Count extends CaseCount>(
+  count: Count,
+  category: Category,
+  isOldEnough: boolean,
+): Count & RunCount {
+  const meaning = count.decision === undefined ? 'unknown' : decisionMeaning(category, count.decision);
+  const accepted = meaning === 'unknown' ? undefined : meaning === 'accept';
+  const ending = groupEnding(category, { ...count, kind: 'run' }, isOldEnough);
+  const adverse = isDecisionCategory(category) ? ending?.adverse : undefined;
+  const byOutcome = category.judgeByOutcome && accepted && adverse !== undefined ? !adverse : undefined;
+  return { ...count, label: count.label ?? ending?.label, accepted, adverse, right: count.correct ?? byOutcome };
+}
