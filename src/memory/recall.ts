@@ -12,7 +12,6 @@ import type { OnDegraded } from '../core/ports/store.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import { mayDifferFromCopies, withDistinct } from './copies.js';
 import { lacksConversation, latestRequests } from './follow-up.js';
 import { countOutcomes } from './outcome-counts.js';
 import type { CheckedQuery } from './recall-query.js';
@@ -82,18 +81,8 @@ export async function recall<R extends Reading>(
     const memory = read(candidate.key);
     return memory ? { ...candidate, memory: { ...memory, score: candidate.score, signals: candidate.signals } } : [];
   });
-  const suspects = recalled.flatMap(({ memory, copies = [] }) =>
-    !hasFacts(memory.facts) && mayDifferFromCopies(memory) ? copies : [],
-  );
-  await fetch(suspects);
   const follows = new Map(recalled.map(({ memory, follows }) => [memory, follows]));
-  const distinct = recalled.flatMap(({ memory, copies = [] }) => {
-    const others = copies
-      .filter((key) => !candidates.some((each) => each.key === key))
-      .flatMap((key) => read(key) ?? []);
-    return others.length > 0 ? withDistinct(memory, others, query.request) : memory;
-  });
-  const all = [...new Map(distinct.map((memory) => [`${memory.userId} ${memory.id}`, memory])).values()];
+  const all = recalled.map(({ memory }) => memory);
   // The same case, decided before, stays first.
   const lead = all.splice(0, Number(found.lead !== undefined && recalled[0]?.key === found.lead));
   const rest = found.isPool

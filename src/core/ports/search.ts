@@ -5,7 +5,7 @@ export interface CandidateQuery {
   /** Searched as one collection: a category's shared memories, and one user's private ones. */
   partitions: string[];
   /** A word that is not telling helps to order memories but makes none relevant. An identifier tells `alone`. */
-  words: { feature: number; weight: number; telling: 'no' | 'yes' | 'alone'; spellings?(): number[] }[];
+  words: { feature: number; weight: number; telling: 'no' | 'yes' | 'alone' }[];
   /** The request's embedding, of length 1. Unrelated texts have a cosine of about `baseline`. */
   meaning?: { space: number; vector: Float32Array; baseline: number };
   /** Dates that the request names; `to` is not included. */
@@ -25,7 +25,7 @@ export interface CandidateQuery {
   /** The moment from which recency is reckoned. */
   now: number;
   limit: number;
-  /** How many candidates may have one signature. */
+  /** How many candidates may be copies of one memory. */
   copies: number;
   /** The label of memories with exactly the request's facts. */
   sameFacts?: number;
@@ -65,8 +65,6 @@ export interface Candidate {
   key: string;
   score: number;
   signals: Record<string, number>;
-  /** The keys of a few rows that the index takes for copies of it. */
-  copies?: string[];
   /** In a pool for a reranker: the key of the turn before it in its thread. */
   follows?: string;
 }
@@ -116,6 +114,8 @@ export interface Found {
   /** Whether any memory in view has a decision. */
   hasDecisions?: boolean;
   weights?: Weights;
+  /** True where only part of the scope was ranked. */
+  sampled?: boolean;
   readings?: Record<string, Reading | undefined>;
 }
 

@@ -111,7 +111,7 @@ export interface Quote {
   erasedBy?: ErasureMark;
 }
 
-/** What search knows of a memory: hashes and numbers, and none of its words. */
+/** What search knows of a memory: hashes and numbers, and none of its text. */
 export interface SearchEntry {
   /** Of the text analysis that made it. Absent before format 2. */
   version?: number;
@@ -120,8 +120,15 @@ export interface SearchEntry {
   values: number[];
   /** How many words the text has. */
   length: number;
-  /** Equal for memories that say the same thing. */
-  signature: number;
+  /** A full digest of the text, the facts and the decision. Memories that share it are copies. */
+  fingerprint?: string;
+  /** A full digest of the memory's `caseId`, as in its `CaseRow`. */
+  caseKey?: string;
+  /** In lower case. */
+  decision?: string;
+  /** Of a run: its `policyVersion`, or "". */
+  policy?: string;
+  signature?: number;
   /** Equal for memories with the same facts and decision. Only those can be near-duplicates. */
   stance: number;
   /** Close for memories with nearly the same words. */

@@ -9,9 +9,14 @@ export function tickOf(revision: string): number {
   return Number.parseInt(revision.slice(0, TICK_DIGITS), 36);
 }
 
+/** The lowest revision of a microsecond. */
+export function revisionAt(tick: number): string {
+  return tick.toString(36).padStart(TICK_DIGITS, '0');
+}
+
 /** Sorts after `revision`, and before every stamp of a later microsecond. */
 export function justAfter(revision: string): string {
-  return (tickOf(revision) + 1).toString(36).padStart(TICK_DIGITS, '0').padEnd(revision.length, '0');
+  return revisionAt(tickOf(revision) + 1).padEnd(revision.length, '0');
 }
 
 /**
@@ -21,7 +26,7 @@ export function justAfter(revision: string): string {
  */
 export function nextRevision(seen?: string): string {
   lastTick = Math.max(Date.now() * 1000, lastTick + 1, seen === undefined ? 0 : tickOf(seen) + 1);
-  return lastTick.toString(36).padStart(TICK_DIGITS, '0') + WRITER;
+  return revisionAt(lastTick) + WRITER;
 }
 
 /**
@@ -32,7 +37,7 @@ export function reserveRevisions(count: number): (seen?: string) => string {
   let tick = tickOf(nextRevision());
   lastTick += count;
   return (seen?: string): string => {
-    const own = (++tick).toString(36).padStart(TICK_DIGITS, '0') + WRITER;
+    const own = revisionAt(++tick) + WRITER;
     return seen === undefined || seen < own || seen.endsWith(WRITER) ? own : nextRevision(seen);
   };
 }

@@ -3,7 +3,7 @@ import { BLOCK_ROWS, type Block } from './index/block.js';
 import type { PartitionIndex } from './index/partition-index.js';
 import { whereaboutsOf } from './index/whereabouts.js';
 import { wordingOf } from './shortlist.js';
-import { FIXED, perWordOf, RESPELLED_UNDER, rarityOf } from './signals/words.js';
+import { FIXED, perWordOf, rarityOf } from './signals/words.js';
 
 /** So many postings are read, from the newest block back. In older blocks, only those of rare words are. */
 const POSTINGS = 40_000;
@@ -35,12 +35,9 @@ function lengthOf(blocks: Iterable<Block>): number {
 }
 
 function termsOf(index: PartitionIndex, { words }: CandidateQuery): Term[] {
-  const terms = words.flatMap(({ feature, weight, telling, spellings }): Term[] => {
-    const own = whereaboutsOf(index, feature);
-    const others = telling !== 'no' && own.rows < RESPELLED_UNDER ? (spellings?.() ?? []) : [];
-    return [own, ...others.map((other) => whereaboutsOf(index, other))].flatMap(({ bounds, rows }) =>
-      rows > 0 ? { bounds, rows, weight: weight * rarityOf(Math.min(rows, index.size), index.size) } : [],
-    );
+  const terms = words.flatMap(({ feature, weight }): Term[] => {
+    const { bounds, rows } = whereaboutsOf(index, feature);
+    return rows > 0 ? [{ bounds, rows, weight: weight * rarityOf(Math.min(rows, index.size), index.size) }] : [];
   });
   return terms.sort((a, b) => b.weight - a.weight);
 }

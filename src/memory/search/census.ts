@@ -145,7 +145,8 @@ function counted(head: Pick<Counted, 'block' | 'offset' | 'outcomes' | 'span'>, 
     counts.latest = Math.max(counts.latest, block.at[row]!);
     counts.rows++;
     if (outcomes.labels[row]! <= UNLABELLED) continue;
-    const bits = Math.imul(block.keys[row * 4]! ^ block.signature[row]! ^ outcomes.labels[row]!, 0x9e3779b1) >>> 16;
+    const bits =
+      Math.imul(block.keys[row * 4]! ^ block.fingerprints[row * 4]! ^ outcomes.labels[row]!, 0x9e3779b1) >>> 16;
     for (let i = 0; i < SKETCH_SUMS; i++) sketch[i]! += ((bits >> i) & 1) * 2 - 1;
   }
   for (const row of outcomes.undeclared)
@@ -171,7 +172,7 @@ export function count(counts: Counts, part: Counted, row: number, sign: 1 | -1):
   sums.cases += sign;
   sums.young += sign * outcomes.young[row]!;
   sums.presumed += sign * outcomes.presumed[row]!;
-  sums.state = (sums.state + sign * (block.keys[row * 4]! ^ block.signature[row]!)) | 0;
+  sums.state = (sums.state + sign * (block.keys[row * 4]! ^ block.fingerprints[row * 4]!)) | 0;
   return true;
 }
 

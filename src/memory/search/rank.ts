@@ -1,4 +1,4 @@
-import type { CandidateQuery, Found, Reading, Wanted } from '../../core/ports/search.js';
+import type { CandidateQuery, Found, Reading, Unseen, Wanted } from '../../core/ports/search.js';
 import { bestBlocks, unseenIn } from './best-blocks.js';
 import type { OutcomeRules } from './block-outcomes.js';
 import { type Counted, censusOf, prepareCensus } from './census.js';
@@ -74,7 +74,20 @@ export interface Focus extends OutcomeRules {
   readers?: Record<string, Reader>;
 }
 
-export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery): Found {
+/** Says that an index holds only part of its partition. */
+export interface Sample {
+  /** The rows that it leaves out, so that words keep their true rarity. */
+  unseen?: Unseen;
+  /** False for a row that is held only because it has an outcome. Where cases mature, such rows would skew a rate. */
+  isRated?(block: Block, row: number): boolean;
+}
+
+export function rank(
+  indexes: readonly PartitionIndex[],
+  asked: CandidateQuery,
+  samples: readonly (Sample | undefined)[] = [],
+): Found {
+  const query = { ...asked, unseen: [...(asked.unseen ?? []), ...samples.flatMap((each) => each?.unseen ?? [])] };
   return query.ranker ? query.ranker(indexes, query) : rankWith({}, indexes, query);
 }
 
@@ -149,7 +162,6 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
     nearCopies: limit + SPARE / 2,
     settled: outcomes.labels,
     sharedFrom,
-    copiesOf: new Map(),
   };
   const signals = new Signals(
     corpus,
@@ -193,10 +205,6 @@ function rankWith(focus: Focus, indexes: readonly PartitionIndex[], query: Candi
       key: keyOf(each),
       score: each.score,
       signals: signals.of(each),
-      copies: variety.copiesOf
-        .get(each.block.signature[each.row]!)
-        ?.filter(({ position }) => position !== each.position)
-        .map(keyOf),
       ...(isPool && { follows: turnBefore(corpus, each) }),
     })),
     isPool,

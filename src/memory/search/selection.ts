@@ -19,7 +19,7 @@ export function select(
   first?: Contender,
 ): Contender[] {
   const isCopy = (a: Contender, b: Contender): boolean =>
-    a.position === b.position || (areNear(a, b, variety) && a.block.signature[a.row] === b.block.signature[b.row]);
+    a.position === b.position || (areNear(a, b, variety) && a.block.isCopy(a.row, b.block, b.row));
   const waiting = contenders
     .filter((contender) => !first || !isCopy(contender, first))
     .map((contender) => ({ ...contender }));

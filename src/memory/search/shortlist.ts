@@ -18,23 +18,18 @@ export interface Variety {
   settled: Uint32Array | Uint8Array;
   /** The first position of the shared partition. A user's own run is no copy of a shared one, whose answer may differ. */
   sharedFrom: number;
-  /** By signature: the first few rows that were turned away as copies. */
-  copiesOf: Map<number, Contender[]>;
 }
 
 /** Writes the rows of a part that may reach `floor`, in order, with their scores. Returns how many they are. */
 export type Scorer = (part: Part, floor: number, rows: Uint16Array, scores: Float32Array) => number;
 
-/** A contender that was turned away for its copies, or for its near-duplicates whatever their signatures. */
+/** A contender that was turned away for its copies, or for its near-duplicates. */
 interface Refusal {
   contender: Contender;
   reason: 'copies' | 'nearCopies';
-  /** How many more like it are looked at before it holds. */
-  patience: number;
 }
 
 const REFUSAL_BITS = 10;
-const COPIES_KEPT = 3;
 /** What a `Scorer` writes to. */
 const FUSED = { rows: new Uint16Array(BLOCK_ROWS), scores: new Float32Array(BLOCK_ROWS) };
 
@@ -73,28 +68,17 @@ export function shortlist(corpus: Corpus, scorer: Scorer, size: number, variety:
       const row = rows[i]!;
       const slot = wordingOf(block, row) >>> (32 - REFUSAL_BITS);
       const refusal = refusals.get(slot);
-      if (refusal && variety.settled[base + row] === 0 && covers(refusal, block, row, score) && --refusal.patience < 0)
-        continue;
+      if (refusal && variety.settled[base + row] === 0 && covers(refusal, block, row, score)) continue;
       const contender = { position: base + row, block, row, score };
       if (best.length === size && byScore(contender, best[size - 1]!) >= 0) continue;
       const reason = offer(best, contender, variety);
-      if (reason)
-        refusals.set(slot, { contender, reason, patience: reason === 'copies' ? setAside(contender, variety) : 0 });
+      if (reason) refusals.set(slot, { contender, reason });
       else if (refusals.size > 0) refusals.clear();
       if (best.length > size) best.pop();
       if (best.length === size) floor = best[size - 1]!.score;
     }
   }
   return best;
-}
-
-/** Returns how many more such copies would be kept. */
-function setAside(copy: Contender, { copiesOf }: Variety): number {
-  const signature = copy.block.signature[copy.row]!;
-  const kept = copiesOf.get(signature) ?? [];
-  if (kept.length < COPIES_KEPT && !kept.some(({ position }) => position === copy.position))
-    copiesOf.set(signature, [...kept, copy]);
-  return COPIES_KEPT - kept.length - 1;
 }
 
 /** A hash that is equal for rows with the same facts, decision and words, whatever their numbers. */
@@ -108,7 +92,7 @@ export function wordingOf({ sketch, stance }: Block, row: number): number {
 function covers({ contender: refused, reason }: Refusal, block: Block, row: number, score: number): boolean {
   const other = refused.block;
   if (block.stance[row] !== other.stance[refused.row]) return false;
-  if (reason === 'copies' && block.signature[row] !== other.signature[refused.row]) return false;
+  if (reason === 'copies' && !block.isCopy(row, other, refused.row)) return false;
   for (let i = 0; i < SKETCH_WORDS; i++) {
     if (block.sketch[row * SKETCH_WORDS + i] !== other.sketch[refused.row * SKETCH_WORDS + i]) return false;
   }
@@ -119,7 +103,6 @@ function covers({ contender: refused, reason }: Refusal, block: Block, row: numb
 
 /** Puts a contender in its place, or tells why not. */
 function offer(best: Contender[], contender: Contender, variety: Variety): Refusal['reason'] | undefined {
-  const signature = contender.block.signature[contender.row];
   let place = 0;
   let copies = 0;
   let nearCopies = 0;
@@ -131,14 +114,14 @@ function offer(best: Contender[], contender: Contender, variety: Variety): Refus
     if (!areNear(other, contender, variety)) continue;
     weakestNearCopy = i;
     nearCopies++;
-    if (other.block.signature[other.row] === signature) {
+    if (other.block.isCopy(other.row, contender.block, contender.row)) {
       weakestCopy = i;
       copies++;
     }
     if (place > i && nearCopies >= variety.nearCopies) return 'nearCopies';
     if (place > i && copies >= variety.copies) return 'copies';
   }
-  if (copies >= variety.copies) for (const weakest of best.splice(weakestCopy, 1)) setAside(weakest, variety);
+  if (copies >= variety.copies) best.splice(weakestCopy, 1);
   else if (nearCopies >= variety.nearCopies) best.splice(weakestNearCopy, 1);
   best.splice(place, 0, contender);
   return undefined;

@@ -1,5 +1,7 @@
-import type { StoredRecord } from '../../../core/records/record.js';
-import { tickOf } from '../../../core/records/revision.js';
+import type { Told } from '../../../core/domain/outcome.js';
+import { normalizeWord } from '../../../core/domain/vocabulary.js';
+import type { RecordEvent, SearchEntry, StoredRecord } from '../../../core/records/record.js';
+import { revisionAt, tickOf } from '../../../core/records/revision.js';
 import { REPLACED } from '../text/features.js';
 import { SKETCH_WORDS } from '../text/sketch.js';
 import { viewsOf } from './bits.js';
@@ -21,12 +23,17 @@ export const BLOCK_ROWS = 1024;
 const MOST_BYTES = 900_000;
 const SEEK_REACH = 32;
 const NO_ROWS = new Uint16Array(0);
-const HEADER_BYTES = 16;
+const HEADER_BYTES = 24;
 const KEY_BYTES = 16;
-const ROW_BYTES = 73;
+const ROW_BYTES = 105;
 const FEATURE_BYTES = 8;
 const POSTING_BYTES = 6;
-const OUTCOME_BYTES = 15;
+const OUTCOME_BYTES = 19;
+/** The most that one character of a name takes in JSON. */
+const NAME_BYTES = 6;
+
+/** In place of a name: an outcome that takes back the label before it, or the verdict too. */
+export const WITHDRAWN = { label: -1, all: -2 };
 
 /**
  * An inverted index of up to `BLOCK_ROWS` rows that never changes. Its arrays are views of one buffer, so a store can
@@ -42,7 +49,13 @@ export class Block {
   readonly thread: Uint32Array;
   readonly speaker: Uint32Array;
   readonly asks: Uint8Array;
-  readonly signature: Uint32Array;
+  /** Four numbers for each row, as in `keys`. A case key is all zeros where the memory has none. */
+  readonly fingerprints: Uint32Array;
+  readonly caseKeys: Uint32Array;
+  /** Each decision, policy and outcome label once. Columns refer to them by place, and to place 0 for none. */
+  readonly names: readonly (string | null)[];
+  readonly decision: Uint16Array;
+  readonly policy: Uint16Array;
   readonly stance: Uint32Array;
   readonly caseId: Uint32Array;
   readonly sketch: Int32Array;
@@ -53,7 +66,7 @@ export class Block {
   readonly values: Float32Array;
   readonly rows: Uint16Array;
   /** Every row's outcomes, oldest first within a row. `correct` is 1, -1 or, when not stated, 0. */
-  readonly outcomes: { at: Float64Array; label: Uint32Array; row: Uint16Array; correct: Int8Array };
+  readonly outcomes: { at: Float64Array; label: Uint32Array; name: Int32Array; row: Uint16Array; correct: Int8Array };
 
   private anyThread?: boolean;
   private summed?: Totals;
@@ -63,17 +76,19 @@ export class Block {
     readonly buffer: ArrayBuffer,
     readonly vectors?: Vectors,
   ) {
-    const [size = 0, features = 0, postings = 0, outcomes = 0] = new Uint32Array(buffer, 0, 4);
+    const [size = 0, features = 0, postings = 0, outcomes = 0, names = 0] = new Uint32Array(buffer, 0, 5);
     const next = viewsOf(buffer, HEADER_BYTES);
     this.size = size;
     this.at = next(Float64Array, size);
     this.tick = next(Float64Array, size);
     const at = next(Float64Array, outcomes);
     const label = next(Uint32Array, outcomes);
+    const name = next(Int32Array, outcomes);
     this.keys = next(Uint32Array, size * 4);
+    this.fingerprints = next(Uint32Array, size * 4);
+    this.caseKeys = next(Uint32Array, size * 4);
     this.thread = next(Uint32Array, size);
     this.speaker = next(Uint32Array, size);
-    this.signature = next(Uint32Array, size);
     this.stance = next(Uint32Array, size);
     this.caseId = next(Uint32Array, size);
     this.sketch = next(Int32Array, size * SKETCH_WORDS);
@@ -82,8 +97,11 @@ export class Block {
     this.starts = next(Uint32Array, features + 1);
     this.values = next(Float32Array, postings);
     this.rows = next(Uint16Array, postings);
-    this.outcomes = { at, label, row: next(Uint16Array, outcomes), correct: next(Int8Array, outcomes) };
+    this.decision = next(Uint16Array, size);
+    this.policy = next(Uint16Array, size);
+    this.outcomes = { at, label, name, row: next(Uint16Array, outcomes), correct: next(Int8Array, outcomes) };
     this.asks = next(Uint8Array, size);
+    this.names = JSON.parse(Buffer.from(buffer, buffer.byteLength - names).toString());
   }
 
   /** From what `bytes` and `vectorBytes` gave. A block without its vectors is found by everything but meaning. */
@@ -100,7 +118,10 @@ export class Block {
     let vectorBytes = 0;
     rows.forEach(({ entry, events = [] }, i) => {
       const own =
-        ROW_BYTES + (entry?.features.length ?? 0) * (FEATURE_BYTES + POSTING_BYTES) + events.length * OUTCOME_BYTES;
+        ROW_BYTES +
+        (entry?.features.length ?? 0) * (FEATURE_BYTES + POSTING_BYTES) +
+        ((entry?.decision?.length ?? 0) + (entry?.policy?.length ?? 0)) * NAME_BYTES +
+        events.reduce((sum, { body }) => sum + OUTCOME_BYTES + Buffer.byteLength(body), 0);
       const vector = entry?.vector;
       const otherSpace = vector && space !== undefined && vector.space !== space;
       if (vector) vectorBytes = Vectors.bytesPerRow(dimensionsOf(vector));
@@ -123,18 +144,32 @@ export class Block {
     const inversion = invert(rows.map(({ entry }) => entry));
     const outcomes = rows.reduce((sum, { events }) => sum + (events?.length ?? 0), 0);
     const counts = [rows.length, inversion.features.length, inversion.rows.length, outcomes];
+    const places = new Map<string | undefined, number>([[undefined, 0]]);
+    const placeOf = (name?: string): number => places.get(name) ?? places.set(name, places.size).size - 1;
+    const decisions = rows.map(({ entry }) => placeOf(entry?.decision));
+    const policies = rows.map(({ entry }) => placeOf(entry?.policy));
+    const labels = rows.flatMap(({ events = [] }) => events.map((event) => labelPlace(event, placeOf)));
+    const names = Buffer.from(JSON.stringify([...places.keys()]));
     const sizes = [ROW_BYTES, FEATURE_BYTES, POSTING_BYTES, OUTCOME_BYTES];
-    const buffer = new ArrayBuffer(counts.reduce((sum, count, i) => sum + count * sizes[i]!, HEADER_BYTES + 4));
-    new Uint32Array(buffer, 0, 4).set(counts);
+    const buffer = new ArrayBuffer(
+      counts.reduce((sum, count, i) => sum + count * sizes[i]!, HEADER_BYTES + 4 + names.length),
+    );
+    new Uint32Array(buffer, 0, 5).set([...counts, names.length]);
+    names.copy(new Uint8Array(buffer), buffer.byteLength - names.length);
     const block = new Block(buffer, Vectors.of(rows.map(({ entry }) => entry?.vector)));
     block.features.set(inversion.features);
     block.starts.set(inversion.starts);
     block.rows.set(inversion.rows);
     block.values.set(inversion.values);
-    const keys = Buffer.from(buffer, block.keys.byteOffset, block.keys.byteLength);
+    block.decision.set(decisions);
+    block.policy.set(policies);
+    block.outcomes.name.set(labels);
+    const bytes = Buffer.from(buffer);
+    const write = (column: Uint32Array, row: number, digest = ''): number =>
+      bytes.write(digest, column.byteOffset + row * KEY_BYTES, KEY_BYTES, 'hex');
     let outcome = 0;
     rows.forEach(({ key, at, revision, entry, events = [] }, row) => {
-      keys.write(key, row * KEY_BYTES, KEY_BYTES, 'hex');
+      write(block.keys, row, key);
       block.at[row] = entry ? at : Number.NaN;
       block.tick[row] = tickOf(revision);
       for (const event of events) {
@@ -147,7 +182,8 @@ export class Block {
       block.thread[row] = entry.turn?.thread ?? 0;
       block.speaker[row] = entry.turn?.speaker ?? 0;
       block.asks[row] = Number(entry.turn?.asks ?? false);
-      block.signature[row] = entry.signature;
+      write(block.fingerprints, row, entry.fingerprint ?? key);
+      write(block.caseKeys, row, entry.caseKey);
       block.stance[row] = entry.stance;
       block.caseId[row] = entry.caseId ?? 0;
       block.sketch.set(entry.sketch, row * SKETCH_WORDS);
@@ -189,7 +225,69 @@ export class Block {
   }
 
   keyAt(row: number): string {
-    return Buffer.from(this.buffer, this.keys.byteOffset + row * KEY_BYTES, KEY_BYTES).toString('hex');
+    return this.digestAt(this.keys, row);
+  }
+
+  hasCaseKey(row: number): boolean {
+    const { caseKeys } = this;
+    return (caseKeys[row * 4]! | caseKeys[row * 4 + 1]! | caseKeys[row * 4 + 2]! | caseKeys[row * 4 + 3]!) !== 0;
+  }
+
+  /** Equal for the rows of one case. */
+  caseAt(row: number): string {
+    return this.digestAt(this.hasCaseKey(row) ? this.caseKeys : this.keys, row);
+  }
+
+  isCopy(row: number, other: Block, otherRow: number): boolean {
+    for (let i = 0; i < 4; i++)
+      if (this.fingerprints[row * 4 + i] !== other.fingerprints[otherRow * 4 + i]) return false;
+    return true;
+  }
+
+  /** Rows from which `of` would build this block again. */
+  toRows(): IndexRow[] {
+    const rows = Array.from(this.at, (at, row): IndexRow => {
+      const head = { key: this.keyAt(row), at, revision: revisionAt(this.tick[row]!) };
+      return Number.isNaN(at) ? head : { ...head, entry: this.entryAt(row) };
+    });
+    this.features.forEach((feature, f) => {
+      for (let i = this.starts[f]!; i < this.starts[f + 1]!; i++) {
+        const { features, values } = rows[this.rows[i]!]!.entry!;
+        features.push(feature);
+        values.push(this.values[i]!);
+      }
+    });
+    const { outcomes, names } = this;
+    outcomes.row.forEach((row, i) => {
+      const [place, verdict] = [outcomes.name[i]!, outcomes.correct[i]!];
+      const withdrawn = place === WITHDRAWN.all ? ['label', 'correct'] : ['label'];
+      const body = JSON.stringify(place < 0 ? { withdrawn } : { label: names[place] ?? undefined });
+      const event = { id: '', at: outcomes.at[i]!, body, label: outcomes.label[i] || undefined };
+      rows[row]!.events = [...(rows[row]!.events ?? []), verdict === 0 ? event : { ...event, correct: verdict > 0 }];
+    });
+    return rows;
+  }
+
+  /** With no features yet. */
+  private entryAt(row: number): SearchEntry {
+    const thread = this.thread[row]!;
+    return {
+      features: [],
+      values: [],
+      length: this.length[row]!,
+      fingerprint: this.digestAt(this.fingerprints, row),
+      caseKey: this.hasCaseKey(row) ? this.caseAt(row) : undefined,
+      decision: this.names[this.decision[row]!] ?? undefined,
+      policy: this.names[this.policy[row]!] ?? undefined,
+      stance: this.stance[row]!,
+      sketch: [...this.sketch.subarray(row * SKETCH_WORDS, (row + 1) * SKETCH_WORDS)],
+      turn: thread === 0 ? undefined : { thread, speaker: this.speaker[row]!, asks: this.asks[row] === 1 },
+      vector: this.vectors?.at(row),
+    };
+  }
+
+  private digestAt(column: Uint32Array, row: number): string {
+    return Buffer.from(this.buffer, column.byteOffset + row * KEY_BYTES, KEY_BYTES).toString('hex');
   }
 
   has(row: number, feature: number): boolean {
@@ -216,6 +314,13 @@ export class Block {
     }
     return low;
   }
+}
+
+function labelPlace(event: RecordEvent, placeOf: (name?: string) => number): number {
+  if (event.label === undefined) return 0;
+  const { label, withdrawn } = JSON.parse(event.body) as Told;
+  if (withdrawn?.includes('label')) return withdrawn.includes('correct') ? WITHDRAWN.all : WITHDRAWN.label;
+  return placeOf(label && normalizeWord(label));
 }
 
 function totalsOf({ at, length: lengths, size }: Block): Totals {

@@ -81,6 +81,12 @@ export class Vectors {
     return vectors;
   }
 
+  at(row: number): EntryVector | undefined {
+    const { space, dimensions, values } = this;
+    const bytes = Buffer.from(this.buffer, values.byteOffset + row * dimensions, dimensions).toString('base64');
+    return this.scales[row] === 0 ? undefined : { space, scale: this.scales[row]!, bytes };
+  }
+
   cosine(row: number, unit: Float32Array): number {
     const { values, dimensions } = this;
     const start = row * dimensions;

@@ -14,8 +14,6 @@ const SHORT_REQUEST = 12;
 /** The evidence that makes a memory relevant. */
 export const ENOUGH = 2;
 
-/** A word in fewer rows than this is also looked for in its other spellings. */
-export const RESPELLED_UNDER = 50;
 /** With more rows than this to complete in a block, it is quicker to complete them all. */
 const FEW_ROWS = 24;
 
@@ -52,10 +50,8 @@ export function wordSignal(
   const scores = corpus.column();
   const knownRows = unseen.reduce((sum, { rows }) => sum + rows, corpus.knownRows);
   const knownLength = unseen.reduce((sum, { length }) => sum + length, corpus.knownLength);
-  const terms = words.map(({ feature, weight, telling, spellings }) => {
+  const terms = words.map(({ feature, weight, telling }) => {
     const postings = corpus.postings(feature);
-    if (spellings && telling !== 'no' && corpus.frequency(postings) < RESPELLED_UNDER)
-      postings.push(...spellings().flatMap((other) => corpus.postings(other)));
     const counted = unseen.reduce(
       (sum, { frequencies }) => sum + (frequencies.get(feature) ?? 0),
       corpus.frequency(postings),

@@ -1,10 +1,9 @@
 import { stem } from 'porter2';
+import { fold } from './fold.js';
 import { STOP_WORDS } from './stop-words.js';
 
 export interface Word {
   term: string;
-  /** As it was written, before stemming. Absent in a number and a stop word. */
-  token?: string;
   /** False for a stop word. */
   telling: boolean;
 }
@@ -27,10 +26,6 @@ const TOKEN = new RegExp(
   String.raw`${DATE}|(${NUMBER})(k|m|bn| ?(?:thousand|million|billion))?(?=${CURRENCY}?(?![\p{L}\p{N}])|\p{sc=Han})|[\p{L}\p{N}][\p{L}\p{N}\p{M}]{0,255}`,
   'gu',
 );
-/** French, Swedish and others group digits with these. A plain space may just as well part two numbers. */
-const GROUPING_SPACE = /(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))/g;
-/** No script needs more, and `normalize` takes quadratic time over a run of them. */
-const HEAPED_MARKS = /([\p{M}\uff9e\uff9f]{8})[\p{M}\uff9e\uff9f]+/gu;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 const MULTIPLIERS: Record<string, number> = { k: 1e3, m: 1e6, bn: 1e9, thousand: 1e3, million: 1e6, billion: 1e9 };
 
@@ -66,20 +61,6 @@ export function analyse(text: string): Analysis {
   return { words, numbers };
 }
 
-/** Lower case, with no accents on Latin, Greek or Cyrillic letters, and with "didn't" as "did not". */
-function fold(text: string): string {
-  return text
-    .replace(GROUPING_SPACE, "'")
-    .replace(HEAPED_MARKS, '$1')
-    .normalize('NFKD')
-    .replace(/[\u0300-\u036f]/g, '')
-    .normalize('NFC')
-    .toLowerCase()
-    .replace(/\b(?:can['’]t|cannot)\b/g, 'can not')
-    .replace(/\bwon['’]t\b/g, 'will not')
-    .replace(/n['’]t\b/g, ' not');
-}
-
 /** `Intl.Segmenter` is slow, so it gets only the scripts that are written without spaces. */
 function breakWords(token: string): string[] {
   // Korean joins particles to a word, and most of its stems have two syllables.
@@ -92,7 +73,7 @@ function breakWords(token: string): string[] {
 function wordOf(token: string): Word {
   if (STOP_WORDS.has(token)) return { term: token, telling: false };
   const isPlainWord = token.length <= LONGEST_TERM && /^[a-z]+$/.test(token);
-  return { term: isPlainWord ? stem(token) : token, token, telling: true };
+  return { term: isPlainWord ? stem(token) : token, telling: true };
 }
 
 /** Reads "94,000", "1.234,56" and "0.125". Before three digits, a comma groups, and a lone full stop does so only in "95.000". */

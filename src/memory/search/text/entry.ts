@@ -1,6 +1,9 @@
 import type { Facts, Memory } from '../../../core/domain/memory.js';
 import { hasFacts } from '../../../core/domain/memory.js';
+import { normalizeWord } from '../../../core/domain/vocabulary.js';
 import { isPlaceholder } from '../../../core/input/fact-value.js';
+import { caseKey } from '../../../core/records/case-row.js';
+import { digest } from '../../../core/records/digest.js';
 import type { EntryVector, SearchEntry } from '../../../core/records/record.js';
 import { type Analysis, analyse } from './analyse.js';
 import { statementIn } from './changes.js';
@@ -25,8 +28,8 @@ import {
   sizeOf,
   UNDATED,
 } from './features.js';
+import { signsIn } from './signs.js';
 import { sketchOf } from './sketch.js';
-import { marksIn } from './spellings.js';
 
 /** Past this many different words, the rest of a text is stored and not searched. */
 const MOST_TERMS = 8000;
@@ -48,8 +51,7 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     const count = counts.get(feature) ?? 0;
     if (count > 0 || counts.size < MOST_TERMS) counts.set(feature, count + 1);
   }
-  const marks = marksIn(memory.request ?? memory.text);
-  for (const mark of marks) counts.set(featureOf('word', mark), 1);
+  for (const sign of signsIn(memory.request ?? memory.text)) counts.set(featureOf('word', sign), 1);
   const thread = memory.threadId === undefined ? 0 : featureOf('thread', memory.threadId);
   for (const label of labelsOf(memory)) counts.set(label, 1);
   if (thread !== 0) counts.set(thread, 1);
@@ -68,8 +70,6 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     features.push(featureOf('number', name), ANY_NUMBER);
     values.push(sizeOf(value), sizeOf(value));
   }
-  // A text with no words, such as one emoji, is told from others by its characters.
-  const said = asked.words.map(({ term }) => term).join(' ') || memory.text;
   const stance = `${canonicalFacts(memory.facts)}\0${memory.decision ?? ''}`;
   const wording = asked.words.filter(({ term }) => !/^\d/.test(term));
   const entry = {
@@ -77,11 +77,16 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     features,
     values,
     length: words.length,
-    signature: featureOf('signature', `${said}${marks.join('')}\0${stance}`),
+    fingerprint: digest((memory.request ?? memory.text).trim().replace(/\s+/g, ' '), stance),
     stance: featureOf('signature', stance),
     sketch: sketchOf(wording.map(({ term }) => featureOf('word', term))),
     ...(thread !== 0 && { turn: turnOf(thread, memory.text, asked) }),
-    ...(memory.caseId !== undefined && { caseId: featureOf('case', memory.caseId) }),
+    ...(memory.caseId !== undefined && {
+      caseId: featureOf('case', memory.caseId),
+      caseKey: caseKey(memory, memory.caseId),
+    }),
+    ...(memory.decision !== undefined && { decision: normalizeWord(memory.decision) }),
+    ...(memory.request !== undefined && { policy: memory.policyVersion ?? '' }),
     ...(vector && { vector }),
   };
   return memory.replacedAt === undefined ? entry : withEnding(entry, memory.replacedAt);

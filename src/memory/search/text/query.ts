@@ -4,7 +4,7 @@ import { type Analysis, analyse, type Word } from './analyse.js';
 import { datesIn } from './dates.js';
 import { likenessLabel, sameFactsLabel } from './entry.js';
 import { equalLabels, factLabel, featureOf, sizeFeature, sizeOf } from './features.js';
-import { marksIn, spellingsOf } from './spellings.js';
+import { signsIn } from './signs.js';
 import { VAGUE_TERMS } from './stop-words.js';
 
 const STOP_WORD_WEIGHT = 0.3;
@@ -39,13 +39,13 @@ export function analyseQuery(
   // The day and the year of a date are neither amounts nor identifiers.
   const { words, numbers } = periods.length > 0 && whole.numbers.length > 0 ? analyse(rest) : whole;
   const identifiers = new Set(words.map(({ term }) => term).filter((term) => term.length >= 4 && /\d/.test(term)));
-  const marks = marksIn(request).map((mark) => ({
-    feature: featureOf('word', mark),
+  const signs = signsIn(request).map((sign) => ({
+    feature: featureOf('word', sign),
     weight: 1,
     telling: 'no' as const,
   }));
   return {
-    words: withEarlier([...wordsOf(whole.words, identifiers), ...marks], earlier, isFollowUp(request)),
+    words: withEarlier([...wordsOf(whole.words, identifiers), ...signs], earlier, isFollowUp(request)),
     numbers: numbers
       .slice(0, MOST_NUMBERS)
       .map(({ name, value }) => ({ feature: featureOf('number', name), value: sizeOf(value) })),
@@ -66,7 +66,6 @@ function wordsOf(words: Analysis['words'], identifiers: ReadonlySet<string>): An
     feature: featureOf('word', word.term),
     weight: isIdentifier(word) ? IDENTIFIER_WEIGHT : word.telling ? 1 : STOP_WORD_WEIGHT,
     telling: isIdentifier(word) ? 'alone' : allTell || tells(word) ? 'yes' : 'no',
-    spellings: (): number[] => spellingsOf(word.token ?? '').map((term) => featureOf('word', term)),
   }));
 }
 
