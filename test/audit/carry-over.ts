@@ -24,7 +24,7 @@ export function inEmptyFolder() {
 /** Each leaves three frauds on one card in the default store. */
 export const ORIGINS = {
   'that 0.2.0 wrote with no secret': async () => {
-    const packed = readFileSync(new URL('../formats/no-secret/store.db.br', import.meta.url));
+    const packed = readFileSync(new URL('../formats/0.2.0/no-secret/store.db.br', import.meta.url));
     mkdirSync('.hindsight');
     writeFileSync(STORE, brotliDecompressSync(packed));
   },

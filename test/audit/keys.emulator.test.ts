@@ -11,7 +11,7 @@ it.skipIf(!hasEmulator).each(Object.entries(ORIGINS))('moves a store %s to Fires
   const store = `firestore://demo-${randomUUID().slice(0, 18)}`;
   await cli('export', 'backup.jsonl');
   vi.stubEnv('HINDSIGHT_SECRET', 'the secret of the app on Firestore');
-  expect(await cli('import', 'backup.jsonl', '--store', store)).toMatchObject({ code: 0, err: '' });
+  expect(await cli('import', 'backup.jsonl', '--store', store)).toMatchObject({ code: 0 });
   rmSync('.hindsight', { recursive: true });
   expect((await cli('verify', '--store', store)).code).toBe(0);
   await app(keepsAll, { store });

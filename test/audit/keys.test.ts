@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { HindsightError, localStore, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { trailTag } from '../../src/audit/ends.js';
 import { KEYRING_KEY } from '../../src/audit/keys/keyring.js';
 import { redactors } from '../../src/audit/redaction.js';
 import { sealed } from '../../src/audit/seal.js';
@@ -54,7 +55,9 @@ describe.each(Object.entries(ORIGINS))('a store %s', (_, write) => {
 
   it('names an unsigned record that is put in later, even if the keyring is removed too', async () => {
     await app(keepsAll, { secret: first });
-    const { seal, ...old } = (await recordsIn(STORE)).find(({ type }) => type === 'outcome');
+    const { seal, ...old } = (await recordsIn(STORE)).find(
+      ({ type, tags }) => type === 'outcome' && tags.includes(trailTag('default')),
+    );
     const forged = sealed({ ...old, tags: [], key: 'f'.repeat(32) }, { trail: seal.trail, after: [] });
     const store = localStore({ path: STORE });
     for (const write of [
