@@ -1,14 +1,12 @@
-import { execFile } from 'node:child_process';
 import { createWriteStream, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { promisify } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { main } from '../src/interfaces/cli/program.js';
 import { Terminal } from '../src/interfaces/cli/terminal.js';
-import { type BenchOptions, inScratchFolder, mean, printTable, race } from './measure.js';
+import { type BenchOptions, inScratchFolder, printTable } from './measure.js';
 
 const PURPOSES = ['car', 'furniture', 'education', 'repairs', 'business'];
 const SAMPLE_EVERY_MS = 2000;
@@ -23,23 +21,8 @@ function* loans(rows: number): Generator<string> {
   }
 }
 
-/** Both built commands, each in a process of its own, in turns. The first round is a warm-up. */
-async function beside(release: string, folder: string, rows: number): Promise<void> {
-  const file = join(folder, 'loans.csv');
-  await pipeline(loans(rows), createWriteStream(file));
-  let stores = 0;
-  const importWith = (root: string) => (): Promise<unknown> =>
-    promisify(execFile)(process.execPath, [
-      join(root, 'dist/interfaces/cli/bin.js'),
-      ...['import', file, '--category', 'credit', '--store', join(folder, `${stores++}.db`)],
-    ]);
-  const times = await race(3, { ours: importWith(join(import.meta.dirname, '..')), theirs: importWith(release) });
-  const [ours, theirs] = [mean(times.ours) / 1000, mean(times.theirs) / 1000];
-  printTable('Beside the release', [{ rows, seconds: ours, "the release's": theirs, 'times as fast': theirs / ours }]);
-}
-
 /** The `import` command on a file and on a tenth of it, each into an empty local store. */
-export async function importing({ rows = 1_000_000, release }: BenchOptions): Promise<void> {
+export async function importing({ rows = 1_000_000 }: BenchOptions): Promise<void> {
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc') as () => void;
   const table: Record<string, number>[] = [];
@@ -73,5 +56,4 @@ export async function importing({ rows = 1_000_000, release }: BenchOptions): Pr
     });
   }
   printTable('Importing past cases', table);
-  if (release) await inScratchFolder((folder) => beside(release, folder, Math.ceil(rows / 10)));
 }

@@ -7,7 +7,6 @@ type Benchmark = (options: BenchOptions) => Promise<void>;
 const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   run: async () => (await import('./wrapped-run.js')).wrappedRun,
   load: async () => (await import('./load.js')).load,
-  release: async () => (await import('./release.js')).againstRelease,
   speed: async () => (await import('./speed/index.js')).speed,
   million: async () => (await import('./speed/index.js')).million,
   'scale-text': async () => (await import('./speed/scale.js')).scaleOfText,
@@ -38,7 +37,6 @@ await program
   .name('npm run bench --')
   .addArgument(new Argument('[names...]', 'the benchmarks to run').choices(Object.keys(BENCHMARKS)).default(BY_DEFAULT))
   .option('--data <folder>', 'the folder of the public data sets (see docs/benchmarks.md)')
-  .option('--release <folder>', 'a built checkout of a release, for the release, live and import benchmarks')
   .option('--rows <count>', 'the larger size in the import and scale benchmarks (default: 1000000)', Number)
   .action(async (names: string[], options: BenchOptions): Promise<void> => {
     console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`);

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { createHindsight, type Facts, type Finalized, type Hindsight, type Note } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
+import { qualityOf } from '../src/evidence/risk/model/quality.js';
 import { fill, seeded } from './data.js';
 import { CREDIT, type Loan, loansFrom, noteOf } from './loans.js';
 import { type BenchOptions, inScratchFolder, mean, median, printTable, race } from './measure.js';
@@ -13,12 +14,6 @@ const ROUNDS = 1000;
 const RUNS_PER_OUTCOME = 20;
 const { category, request } = CREDIT;
 
-/** The chance that a loan which defaulted has the higher risk of a pair; a tie counts a half. */
-function aucOf(scored: readonly { risk: number; defaulted: boolean }[]): number {
-  const [bad, good] = [scored.filter((each) => each.defaulted), scored.filter((each) => !each.defaulted)];
-  return mean(bad.map((a) => mean(good.map((b) => (Math.sign(a.risk - b.risk) + 1) / 2))));
-}
-
 async function precedentAuc(loans: readonly Loan[]): Promise<number> {
   const aucs: number[] = [];
   for (let fold = 0; fold < FOLDS; fold++) {
@@ -27,9 +22,10 @@ async function precedentAuc(loans: readonly Loan[]): Promise<number> {
     const scored = [];
     for (const { facts, defaulted } of loans.filter((_, i) => i % FOLDS === fold)) {
       const precedents = await hindsight.recall({ category, request, facts, limit: PRECEDENTS });
-      scored.push({ defaulted, risk: mean(precedents.map(({ outcome }) => Number(outcome?.label === 'defaulted'))) });
+      const probability = mean(precedents.map(({ outcome }) => Number(outcome?.label === 'defaulted')));
+      scored.push({ probability, adverse: defaulted, weight: 1 });
     }
-    aucs.push(aucOf(scored));
+    aucs.push(qualityOf(scored).auc);
   }
   return mean(aucs);
 }

@@ -1,5 +1,4 @@
-import { join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { join } from 'node:path';
 import {
   createHindsight,
   type Hindsight,
@@ -17,7 +16,6 @@ const RETURNING = 50;
 const HOUR_MS = 3_600_000;
 
 type Run = HindsightFlowResult<string>;
-type Open = (name: string) => Hindsight;
 
 function decide(hindsight: Hindsight, { facts }: Loan, more: Partial<HindsightFlowOptions>): Promise<Run> {
   return hindsight.run(
@@ -39,8 +37,7 @@ function bothEndingsIn(runs: readonly Run[]): number {
   );
 }
 
-async function liveUse(open: Open, loans: readonly Loan[]): Promise<Record<string, number>> {
-  const hindsight = open('live.db');
+async function liveUse(hindsight: Hindsight, loans: readonly Loan[]): Promise<Record<string, number>> {
   await hindsight.retainMany(
     loans.slice(0, IMPORTED).map((loan, i) => ({ ...noteOf(loan), id: `i${i}`, subjectId: `s${i}` })),
   );
@@ -70,8 +67,7 @@ async function liveUse(open: Open, loans: readonly Loan[]): Promise<Record<strin
   };
 }
 
-async function tokensOf(open: Open, loans: readonly Loan[]): Promise<number> {
-  const hindsight = open('tokens.db');
+async function tokensOf(hindsight: Hindsight, loans: readonly Loan[]): Promise<number> {
   await hindsight.retainMany(loans.filter((_, i) => i % 5 > 0).map(noteOf));
   const lengths: number[] = [];
   for (const loan of loans.filter((_, i) => i % 5 === 0))
@@ -80,27 +76,16 @@ async function tokensOf(open: Open, loans: readonly Loan[]): Promise<number> {
   return mean(lengths) / 4;
 }
 
-/** What a context holds when outcomes come late; with --release, beside that release. */
-export async function live({ data, release }: BenchOptions): Promise<void> {
-  const sides: [string, typeof createHindsight][] = [['this tree', createHindsight]];
-  if (release)
-    sides.push(['the release', (await import(pathToFileURL(resolve(release, 'dist/index.js')).href)).createHindsight]);
-  const rows = [];
-  for (const [side, create] of sides) {
-    const row = await inScratchFolder(async (folder) => {
-      let hours = 0;
-      const now = (): Date => new Date(Date.UTC(2025, 0, 1) + HOUR_MS * hours++);
-      const categories = { credit: { adverseOutcomes: ['defaulted'] } };
-      const open = (name: string): Hindsight => create({ store: join(folder, name), now, categories });
-      const used = await liveUse(open, loansFrom(data, 'taiwan-cards.csv'));
-      const plain = (name: string): Hindsight => create({ store: join(folder, name), categories });
-      return {
-        side,
-        ...used,
-        'tokens on german-credit.csv': await tokensOf(plain, loansFrom(data, 'german-credit.csv')),
-      };
-    });
-    rows.push(row);
-  }
-  printTable('Live use', rows);
+/** What a context holds when outcomes come late. */
+export async function live({ data }: BenchOptions): Promise<void> {
+  await inScratchFolder(async (folder) => {
+    let hours = 0;
+    const now = (): Date => new Date(Date.UTC(2025, 0, 1) + HOUR_MS * hours++);
+    const categories = { credit: { adverseOutcomes: ['defaulted'] } };
+    const hourly = createHindsight({ store: join(folder, 'live.db'), now, categories });
+    const used = await liveUse(hourly, loansFrom(data, 'taiwan-cards.csv'));
+    const plain = createHindsight({ store: join(folder, 'tokens.db'), categories });
+    const tokens = await tokensOf(plain, loansFrom(data, 'german-credit.csv'));
+    printTable('Live use', [{ ...used, 'tokens on german-credit.csv': tokens }]);
+  });
 }

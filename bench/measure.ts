@@ -6,8 +6,6 @@ export interface BenchOptions {
   /** The folder of the public data sets; see docs/benchmarks.md. */
   data?: string;
   rows?: number;
-  /** A built checkout of a release. */
-  release?: string;
 }
 
 export function percentile(values: readonly number[], share: number): number {
