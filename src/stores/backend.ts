@@ -1,22 +1,30 @@
 import type { CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../core/ports/cases.js';
 import { forwarding } from '../core/ports/forwarding.js';
 import type { CandidateQuery, Found, TallyQuery, Unseen } from '../core/ports/search.js';
-import type { Erasure, ErasureResult, OnDegraded, Store } from '../core/ports/store.js';
+import type { Erasure, ErasureResult, ListQuery, OnDegraded, Store } from '../core/ports/store.js';
 import { eraseRecords } from '../core/records/erasure.js';
 import { pagesOf } from '../core/records/pages.js';
+import type { StoredRecord } from '../core/records/record.js';
+import type { IndexRow } from '../memory/search/index/block.js';
 import type { PartitionIndex } from '../memory/search/index/partition-index.js';
 import { tally } from '../memory/search/index/tally.js';
 import { rank } from '../memory/search/rank.js';
 import { countCases, selectCases } from './case-queries.js';
 import { caseRow } from './case-row.js';
+import { estimateTotals, exactMatches, type Reach, unseenPart } from './exact-matches.js';
+import { distinctRows, type Lookup, WORKING_SET } from './working-set.js';
 
-/** In blocks. */
-const LARGE = 64;
+const OLDER_ROWS = 1000;
 
 export interface Indexed {
   index: PartitionIndex;
-  /** Where the index is a sample: the rows that it leaves out. */
-  unseen?: Unseen;
+}
+
+/** The best matches that a database finds by itself. */
+export interface Closest {
+  rows: IndexRow[];
+  /** Of the whole partition, where the database has counted them. */
+  totals?: Unseen;
 }
 
 type CaseCalls = 'cases' | 'countCases';
@@ -25,23 +33,31 @@ type CaseCalls = 'cases' | 'countCases';
 export interface Backend
   extends Omit<Store, 'candidates' | 'tally' | 'erase' | CaseCalls>,
     Partial<Pick<Store, CaseCalls>> {
-  /** With every write that was acknowledged before the call. Only for a `query` may it be a sample. */
+  /** A partition, or its working set, with every write that was acknowledged before the call. */
   indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Indexed>;
-  /** Called after an erasure, to clear what it has derived from the records. */
-  scrub?(): Promise<void>;
+  /** Finds rows that a working set lacks. */
+  lookUp?(partition: string, lookup: Lookup): Promise<IndexRow[]>;
+  closest?(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Closest>;
+  readonly reach?: Partial<Reach>;
+  /** Called after an erasure, to clear what it has derived from the records of these partitions. */
+  scrub?(partitions: ReadonlySet<string>): Promise<void>;
 }
 
 /** Ranking, tallies and erasure, which are the same on every backend. */
 export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
+  // The calls that a backend lacks are replaced below.
+  const calls = forwarding(backend as unknown as Store);
   return {
-    // The three calls that a backend lacks are replaced below.
-    ...forwarding(backend as unknown as Store),
+    ...calls,
     backend,
     async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
-      const found = await Promise.all(query.partitions.map((each) => backend.indexOf(each, query, report)));
-      const indexes = found.map(({ index }) => index);
-      if (indexes.some(({ blocks }) => blocks.length > LARGE)) await query.prepare?.(indexes, query);
-      return rank(indexes, { ...query, unseen: found.flatMap(({ unseen }) => unseen ?? []) });
+      const found = await Promise.all(query.partitions.map((each) => searchable(backend, each, query, report)));
+      const indexes = found.map(({ index }) => index());
+      const samples = indexes.map((index, i) => {
+        const totals = found[i]?.totals;
+        return totals && { unseen: unseenPart(index, totals), isRated: index.isSampled.bind(index) };
+      });
+      return rank(indexes, query, samples);
     },
     cases: async (query: CaseQuery, report?: OnDegraded) =>
       backend.cases?.(query, report) ?? selectCases(await scanCases(backend, query), query),
@@ -49,9 +65,37 @@ export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
       backend.countCases?.(query, report) ?? countCases(await scanCases(backend, query), query),
     tally: async (query: TallyQuery) => tally((await backend.indexOf(query.partition)).index, query),
     async erase(erasure: Erasure): Promise<ErasureResult> {
+      const partitions = new Set<string>();
+      const list = async (query: ListQuery): Promise<StoredRecord[]> => {
+        const page = await backend.list(query);
+        for (const { partition } of page) if (partition) partitions.add(partition);
+        return page;
+      };
       // One that is cut short has still erased some records.
-      return eraseRecords(backend, erasure).finally(() => backend.scrub?.());
+      return eraseRecords({ ...calls, list }, erasure).finally(() => backend.scrub?.(partitions));
     },
+  };
+}
+
+/** What the ranker gets of a partition: all of it, or its working set and the older rows that the query points to. */
+async function searchable(
+  backend: Backend,
+  partition: string,
+  query: CandidateQuery,
+  report?: OnDegraded,
+): Promise<{ index: () => PartitionIndex; totals?: Unseen }> {
+  const { index } = await backend.indexOf(partition, query, report);
+  if (!index.bounds) return { index: () => index };
+  const lookUp = async (lookup: Lookup): Promise<IndexRow[]> => (await backend.lookUp?.(partition, lookup)) ?? [];
+  const reach = { size: WORKING_SET.rows, most: OLDER_ROWS, ...backend.reach };
+  const [{ rows, bounds }, closest] = await Promise.all([
+    exactMatches(index, index.bounds, query, lookUp, reach),
+    backend.closest?.(partition, query, report),
+  ]);
+  return {
+    // Other calls may add to the working set until the ranking begins.
+    index: () => index.with(distinctRows([...rows, ...(closest?.rows ?? [])]), bounds),
+    totals: closest?.totals ?? estimateTotals(index, bounds, query),
   };
 }
 

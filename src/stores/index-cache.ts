@@ -1,18 +1,19 @@
 import { LRUCache } from 'lru-cache';
 import { waitAtMost } from '../core/time.js';
-import type { Indexed } from './backend.js';
+import type { PartitionIndex } from '../memory/search/index/partition-index.js';
 
-const MOST_BYTES = 512 * 2 ** 20;
+/** About twenty full working sets, which leaves room in an instance of 256 MiB. */
+export const CACHE_BYTES = 64 * 2 ** 20;
 const MOST_PARTITIONS = 4096;
 
 /** The indexes of the partitions that this process has searched lately, each with what tells how current it is. */
-export class IndexCache<Held extends Indexed> {
-  readonly held = new LRUCache<string, Held>({ max: MOST_PARTITIONS, maxSize: MOST_BYTES });
+export class IndexCache<Held extends { index: PartitionIndex }> {
+  readonly held = new LRUCache<string, Held>({ max: MOST_PARTITIONS, maxSize: CACHE_BYTES });
   readonly reading = new Map<string, { now: Promise<Held>; since: number; next?: Promise<Held> }>();
 
   hold(partition: string, held: Held, moreBytes = 0): Held {
-    // A partition past the whole budget still stays, or every recall would load it again.
-    this.held.set(partition, held, { size: Math.min(held.index.bytes + moreBytes, MOST_BYTES * 0.9) | 0 });
+    // A partition past the budget still stays, or every recall would load it again.
+    this.held.set(partition, held, { size: Math.min(held.index.bytes + moreBytes, CACHE_BYTES * 0.75) | 0 });
     return held;
   }
 

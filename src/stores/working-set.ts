@@ -1,6 +1,8 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { CandidateQuery } from '../core/ports/search.js';
 import type { StoredRecord } from '../core/records/record.js';
-import type { IndexRow } from '../memory/search/index/block.js';
-import type { Bounds } from '../memory/search/index/partition-index.js';
+import { BLOCK_ROWS, type IndexRow } from '../memory/search/index/block.js';
+import { type Bounds, PartitionIndex } from '../memory/search/index/partition-index.js';
 import { FIRST_SIZE, featureOf, PINNED } from '../memory/search/text/features.js';
 
 /** A partition with up to this many rows is ranked whole. Tests lower it. */
@@ -54,6 +56,15 @@ export function wantedTerms(partition: string, { terms = [], outcome }: Lookup):
   return (outcome === undefined ? terms : [...terms, [outcome]]).map((list) => partitionTerms(partition, list));
 }
 
+/** A query's filters, as the terms of a lookup. */
+export function requiredTerms({ required, alternatives }: CandidateQuery): number[][] {
+  return required.map((label) => alternatives?.[label] ?? [label]);
+}
+
+export function isTextQuery({ facts, words, meaning }: CandidateQuery): boolean {
+  return facts.length === 0 && (words.length > 0 || meaning !== undefined);
+}
+
 /** Answers a lookup from rows in memory. */
 export function selectRows<Row extends IndexRow>(rows: readonly Row[], lookup: Lookup): Row[] {
   const { terms = [], outcome, since = -Infinity, until = Infinity, drawBelow, limit } = lookup;
@@ -86,25 +97,49 @@ export function pinnedRoom(size: number): number {
   return Math.floor(size * SHARES.pinned);
 }
 
-/**
- * The working set of a partition with `total` rows: the newest, a uniform sample of all, the newest older ones that have
- * an outcome, and pinned notes. Where `lookUp` itself sees only a working set, `before` has the bounds of that.
- */
-export async function chooseWorkingSet(
-  size: number,
-  total: number,
-  lookUp: LookUp,
-  before?: Bounds,
-): Promise<{ rows: IndexRow[]; bounds: Bounds }> {
-  const room = (part: keyof typeof SHARES): number => Math.floor(size * SHARES[part]);
-  const share = Math.min(before?.share ?? 1, room('sample') / total);
-  const newest = await lookUp({ limit: room('newest') });
-  const after = Math.max(before?.after ?? -Infinity, oldestTime(newest));
-  const older = await Promise.all([
-    lookUp({ drawBelow: share, limit: size }),
-    lookUp({ outcome: ENDED, until: after, limit: room('ended') }),
-    lookUp({ terms: [[PINNED]], limit: room('pinned') }),
-  ]);
-  const rows = distinctRows([newest, ...older].flat());
-  return { rows, bounds: { after, share, leftOut: Math.max(0, total - rows.length) } };
+/** The newest rows, with which a working set begins. */
+function newestPart(size: number): Lookup {
+  return { limit: Math.floor(size * SHARES.newest) };
+}
+
+/** The rest of it: a uniform sample of all rows, the newest older ones that have an outcome, and pinned notes. */
+function olderParts(size: number, { after, share }: Bounds): Lookup[] {
+  return [
+    { drawBelow: share, limit: size },
+    { outcome: ENDED, until: after, limit: Math.floor(size * SHARES.ended) },
+    { terms: [[PINNED]], limit: pinnedRoom(size) },
+  ];
+}
+
+function boundsFor(size: number, total: number, newest: readonly IndexRow[], before?: Bounds): Bounds {
+  return {
+    after: Math.max(before?.after ?? -Infinity, oldestTime(newest)),
+    share: Math.min(before?.share ?? 1, (size * SHARES.sample) / total),
+    leftOut: 0,
+  };
+}
+
+/** The working set of some current rows. Where they are a working set already, `before` has its bounds. */
+export function evict(all: readonly IndexRow[], size: number, before?: Bounds): { rows: IndexRow[]; bounds: Bounds } {
+  const total = all.length + (before?.leftOut ?? 0);
+  const newest = selectRows(all, newestPart(size));
+  const bounds = boundsFor(size, total, newest, before);
+  const rows = distinctRows([newest, ...olderParts(size, bounds).map((part) => selectRows(all, part))].flat());
+  return { rows, bounds: { ...bounds, leftOut: total - rows.length } };
+}
+
+/** From a database: all of a partition's `total` rows where they are no more than `size`, and otherwise its working set. */
+export async function loadWorkingSet(size: number, total: number, lookUp: LookUp): Promise<PartitionIndex> {
+  const newest = await lookUp(total > size ? newestPart(size) : { limit: 2 ** 28 });
+  const bounds = total > size ? boundsFor(size, total, newest) : undefined;
+  const rows = distinctRows(
+    [newest, ...(await Promise.all(bounds ? olderParts(size, bounds).map(lookUp) : []))].flat(),
+  );
+  const index = new PartitionIndex();
+  index.bounds = bounds && { ...bounds, leftOut: Math.max(0, total - rows.length) };
+  for (let from = 0; from < rows.length; from += BLOCK_ROWS) {
+    if (from > 0) await nextTurn();
+    index.add(rows.slice(from, from + BLOCK_ROWS));
+  }
+  return index;
 }

@@ -1,6 +1,8 @@
 import type { Change } from '../../core/records/writes.js';
 import { BLOCK_ROWS, Block, type IndexRow } from '../../memory/search/index/block.js';
+import { WORKING_SET } from '../working-set.js';
 import type { Connection } from './connection.js';
+import { addEntries } from './entry-table.js';
 import { textIn } from './slot-table.js';
 
 const LATEST = Number.MAX_SAFE_INTEGER;
@@ -33,8 +35,22 @@ export function blocksAfter(
   return { blocks: rows.map(([, bytes, vectors]) => Block.fromBytes(bytes, vectors)), seq: rows.at(-1)?.[0] ?? seq };
 }
 
-export function rowsInBlocks(connection: Connection, partition: string): number {
-  return connection.row<[number]>('SELECT total(size) FROM blocks WHERE part = ?', partition)?.[0] ?? 0;
+/** The rows and bytes of a partition's blocks, and the last write that is in one. */
+export function blockTotals(
+  connection: Connection,
+  partition: string,
+): Record<'rows' | 'bytes' | 'seq' | 'generation', number> {
+  const [rows = 0, bytes = 0, seq = 0, generation = 0] =
+    connection.row<number[]>(
+      `SELECT total(size), total(length(bytes)), coalesce(max(last_seq), 0),
+       coalesce((SELECT generation FROM generations WHERE part = ?1), 0) FROM blocks WHERE part = ?1`,
+      partition,
+    ) ?? [];
+  return { rows, bytes, seq, generation };
+}
+
+export function hasMoreRows(connection: Connection, partition: string, than: number): boolean {
+  return connection.row('SELECT 1 FROM records WHERE part = ? LIMIT 1 OFFSET ?', partition, than) !== undefined;
 }
 
 /** Keeps the blocks true to a batch, inside its transaction. */
@@ -71,7 +87,8 @@ export function rebuildStaleBlocks(connection: Connection, partition: string): v
   }
 }
 
-function compact(connection: Connection, partition: string): void {
+/** Puts a partition's latest writes in blocks, and in the tables of entries. */
+export function compact(connection: Connection, partition: string): void {
   for (;;) {
     const [compacted = 0, waiting = 0] =
       connection.row<[number, number]>(
@@ -79,8 +96,10 @@ function compact(connection: Connection, partition: string): void {
          FROM (SELECT coalesce(max(last_seq), 0) AS compacted FROM blocks WHERE part = ?1)`,
         partition,
       ) ?? [];
-    if (waiting < BLOCK_ROWS) return;
-    keep(connection, partition, rowsAfter(connection, partition, compacted).rows);
+    if (waiting < Math.min(BLOCK_ROWS, WORKING_SET.rows / 10)) return;
+    const { rows } = rowsAfter(connection, partition, compacted);
+    keep(connection, partition, rows);
+    addEntries(connection, partition, rows);
   }
 }
 

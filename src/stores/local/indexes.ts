@@ -1,8 +1,13 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { CandidateQuery } from '../../core/ports/search.js';
 import { BLOCK_ROWS } from '../../memory/search/index/block.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
-import { IndexCache } from '../index-cache.js';
-import { blocksAfter, rebuildStaleBlocks, rowsAfter, rowsInBlocks } from './block-table.js';
+import { FIRST_CATEGORY } from '../../memory/search/text/features.js';
+import { CACHE_BYTES, IndexCache } from '../index-cache.js';
+import { isTextQuery, loadWorkingSet, WORKING_SET } from '../working-set.js';
+import { blocksAfter, blockTotals, hasMoreRows, rebuildStaleBlocks, rowsAfter } from './block-table.js';
 import type { Connection } from './connection.js';
+import { countEntries, lookUp } from './entry-table.js';
 import { isLocked } from './failure.js';
 
 const BLOCKS_AT_ONCE = 16;
@@ -14,62 +19,90 @@ interface Followed {
   generation: number;
 }
 
+/** Runs work on the file, and waits for another process's lock where it must. */
+type Using = <T>(work: (connection: Connection) => T) => Promise<T>;
+
 /** Brings a partition's index up to date from the file, when it is asked for. */
-export class Indexes {
-  private readonly cache = new IndexCache<Followed>();
+export class Indexes extends IndexCache<Followed> {
+  constructor(private readonly using: Using) {
+    super();
+  }
 
-  private readonly loading = new Map<string, Followed>();
+  /** Text is searched in all of a partition's blocks, which ranks it exactly. Cases are searched in a working set. */
+  async indexOf(partition: string, query?: CandidateQuery): Promise<Followed> {
+    const [all, held] = [`${partition} all`, this.held.get(partition)?.index];
+    const wantsAll =
+      !query ||
+      query.whole ||
+      (isTextQuery(query) &&
+        (this.held.has(all) ||
+          (!(held && !held.bounds) && (await this.using((file) => isLargeText(file, partition))))));
+    const name = wantsAll ? all : partition;
+    return this.inTurn(name, () => this.read(name, partition, Boolean(wantsAll)));
+  }
 
-  constructor(private readonly connection: Connection) {}
-
-  /** Nothing while a large index is still being loaded, a slice at each call, so that the event loop can turn between. */
-  indexOf(partition: string): Followed | undefined {
-    const known = this.cache.held.get(partition);
-    if (known) {
-      const { generation, rows } = rowsAfter(this.connection, partition, known.seq);
-      if (generation === known.generation && rows.length === 0) return known;
-      // Far behind, the blocks that others have made are the quicker way.
-      if (generation === known.generation && rows.length < BLOCK_ROWS) {
-        known.index.add(rows);
-        return this.hold(partition, { ...known, seq: rows.at(-1)?.seq ?? known.seq });
+  private async read(name: string, partition: string, isAll: boolean): Promise<Followed> {
+    const known = this.held.get(name);
+    const fits = isAll || (known?.index.currentRows ?? 0) <= WORKING_SET.rows;
+    // Far behind, the blocks that others have made are the quicker way.
+    let followed = known && fits && (await this.using((file) => follow(file, partition, known, 1)));
+    while (!followed) {
+      const isSmall = isAll || !(await this.using((file) => hasMoreRows(file, partition, WORKING_SET.rows)));
+      const loaded = await (isSmall ? this.loadBlocks(partition) : this.loadWorkingSet(partition));
+      followed = await this.using((file) => follow(file, partition, loaded, Infinity));
+    }
+    if (!followed.index.wasteful) return followed === known ? known : this.hold(name, followed);
+    this.held.delete(name);
+    await this.using((file) => {
+      try {
+        file.transaction(() => rebuildStaleBlocks(file, partition));
+      } catch (error) {
+        // A read waits for no writer. The next one tries again.
+        if (!isLocked(error)) throw error;
       }
-    }
-    this.cache.held.delete(partition);
-    const loaded = this.load(partition);
-    return loaded && this.hold(partition, loaded);
-  }
-
-  private load(partition: string): Followed | undefined {
-    const { connection } = this;
-    const { generation } = rowsAfter(connection, partition, 0, 0);
-    // Where a record has left the partition since the first slice, the load starts again.
-    const begun = this.loading.get(partition);
-    const { index, seq: from } = begun?.generation === generation ? begun : { index: new PartitionIndex(), seq: 0 };
-    let { blocks, seq } = blocksAfter(connection, partition, from, BLOCKS_AT_ONCE);
-    const hasMore = blocks.length === BLOCKS_AT_ONCE;
-    index.adopt(blocks, hasMore && from === 0 ? rowsInBlocks(connection, partition) + BLOCK_ROWS : 0);
-    this.loading.delete(partition);
-    if (hasMore) {
-      this.loading.set(partition, { index, seq, generation });
-      return undefined;
-    }
-    for (;;) {
-      const { rows } = rowsAfter(this.connection, partition, seq);
-      index.add(rows);
-      seq = rows.at(-1)?.seq ?? seq;
-      if (rows.length < BLOCK_ROWS) return { index, seq, generation };
-    }
-  }
-
-  private hold(partition: string, followed: Followed): Followed {
-    if (!followed.index.wasteful) return this.cache.hold(partition, followed);
-    this.cache.held.delete(partition);
-    try {
-      this.connection.transaction(() => rebuildStaleBlocks(this.connection, partition));
-    } catch (error) {
-      // A read waits for no writer. The next one tries again.
-      if (!isLocked(error)) throw error;
-    }
+    });
     return followed;
   }
+
+  /** A slice at a time, so that the event loop can turn between. */
+  private async loadBlocks(partition: string): Promise<Followed> {
+    const { generation, rows } = await this.using((file) => blockTotals(file, partition));
+    const index = new PartitionIndex();
+    for (let seq = 0; ; await nextTurn()) {
+      const slice = await this.using((file) => blocksAfter(file, partition, seq, BLOCKS_AT_ONCE));
+      index.adopt(slice.blocks, rows);
+      seq = slice.seq;
+      if (slice.blocks.length < BLOCKS_AT_ONCE) return { index, seq, generation };
+    }
+  }
+
+  private async loadWorkingSet(partition: string): Promise<Followed> {
+    const { generation, seq } = await this.using((file) => blockTotals(file, partition));
+    const total = await this.using((file) => countEntries(file, partition));
+    const index = await loadWorkingSet(WORKING_SET.rows, total, (lookup) =>
+      this.using((file) => lookUp(file, partition, lookup)),
+    );
+    return { index, seq, generation };
+  }
+}
+
+/** Adds the later writes to an index. Nothing where they fill more than `pages`, or a record has left the partition. */
+function follow(file: Connection, partition: string, known: Followed, pages: number): Followed | undefined {
+  for (let [followed, page] = [known, 0]; page < pages; page++) {
+    const { generation, rows } = rowsAfter(file, partition, followed.seq);
+    if (generation !== known.generation) break;
+    known.index.add(rows);
+    if (rows.length > 0) followed = { ...known, seq: rows.at(-1)?.seq };
+    if (rows.length < BLOCK_ROWS) return followed;
+  }
+  return undefined;
+}
+
+/** A partition of cases whose blocks outgrow the cache is not loaded for one request without facts. */
+function isLargeText(file: Connection, partition: string): boolean {
+  if (!hasMoreRows(file, partition, WORKING_SET.rows)) return false;
+  const { bytes, seq } = blockTotals(file, partition);
+  if (bytes <= CACHE_BYTES / 2) return true;
+  const [newest] = blocksAfter(file, partition, seq - 1, 1).blocks;
+  return !newest || newest.rows.length - (newest.starts[newest.seek(FIRST_CATEGORY)] ?? 0) < newest.size;
 }

@@ -1,17 +1,21 @@
 import { basename, dirname, resolve } from 'node:path';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkBoolean, checkKeys, invalid, optional } from '../../core/input/arguments.js';
+import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Count, Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { steadyClock } from '../../core/records/store-time.js';
 import { changesOf, keyOf } from '../../core/records/writes.js';
+import type { IndexRow } from '../../memory/search/index/block.js';
 import { type Backend, type Indexed, storeOn } from '../backend.js';
+import type { Lookup } from '../working-set.js';
 import { maintainBlocks } from './block-table.js';
 import type { Connection, Driver } from './connection.js';
 import { countRecords } from './day-sums.js';
 import { loadDriver } from './driver.js';
+import { lookUp, removeEntries } from './entry-table.js';
 import { failureOf, isLocked } from './failure.js';
 import { diskOf } from './hosts.js';
 import { Indexes } from './indexes.js';
@@ -62,11 +66,11 @@ export function storeInDefaultFolder(file: string, volatile?: boolean): Store {
 
 interface OpenFile extends Location {
   connection: Connection;
-  indexes: Indexes;
 }
 
 class LocalBackend implements Backend {
   readonly keySource = keyFileOf(() => this.path);
+  private readonly indexes = new Indexes((work) => this.using(({ connection }) => work(connection)));
   private file?: OpenFile;
   private driver?: Driver;
   private emit?: Emit;
@@ -84,6 +88,10 @@ class LocalBackend implements Backend {
       connection.transaction(() => {
         const stored = readRecords(connection, writes.map(keyOf));
         const changes = changesOf(writes, (key) => stored.get(key));
+        removeEntries(
+          connection,
+          changes.flatMap(({ before }) => before ?? []),
+        );
         writeChanges(connection, changes);
         maintainBlocks(connection, changes);
         return volatile ? 'volatile' : 'primary';
@@ -110,12 +118,12 @@ class LocalBackend implements Backend {
     return this.using(({ connection }) => countRecords(connection, range));
   }
 
-  async indexOf(partition: string): Promise<Indexed> {
-    for (;;) {
-      const indexed = await this.using(({ indexes }) => indexes.indexOf(partition));
-      if (indexed) return indexed;
-      await nextTurn();
-    }
+  indexOf(partition: string, query?: CandidateQuery): Promise<Indexed> {
+    return this.indexes.indexOf(partition, query);
+  }
+
+  lookUp(partition: string, lookup: Lookup): Promise<IndexRow[]> {
+    return this.using(({ connection }) => lookUp(connection, partition, lookup));
   }
 
   async close(): Promise<void> {
@@ -125,6 +133,7 @@ class LocalBackend implements Backend {
     this.closed = true;
     clearInterval(this.scrubbing);
     this.file = undefined;
+    this.indexes.held.clear();
     if (!file) return;
     try {
       // libsql closes only once its statements are collected. This leaves the file whole now, and waits for nobody.
@@ -188,6 +197,6 @@ class LocalBackend implements Backend {
     const connection = openFile(driver, location.path);
     const folder = dirname(location.path);
     if (basename(folder) === '.hindsight') ignoreInGit(folder, '*');
-    return { ...location, connection, indexes: new Indexes(connection) };
+    return { ...location, connection };
   }
 }

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { HindsightError } from '../../core/errors.js';
 import { Connection, type Driver } from './connection.js';
 import { DAY_SUMS_SCHEMA } from './day-sums.js';
+import { ENTRIES_SCHEMA } from './entry-table.js';
 import { damaged } from './failure.js';
 
 /** "HIND", in the file's header. */
@@ -34,6 +35,7 @@ const SCHEMA = `
   -- Raised when a record leaves a partition without a tombstone, so that processes load its index again.
   CREATE TABLE generations (part TEXT PRIMARY KEY, generation INTEGER NOT NULL) WITHOUT ROWID;
   ${DAY_SUMS_SCHEMA}
+  ${ENTRIES_SCHEMA}
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FILE_FORMAT};
 `;

@@ -1,6 +1,8 @@
+import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
 import { steadyClock } from '../../core/records/store-time.js';
 import { storeOn } from '../backend.js';
+import type { Lookup } from '../working-set.js';
 import { RecordMap } from './record-map.js';
 
 /** A store that ends with the process. Past `most` records, it drops those that were used longest ago. */
@@ -23,7 +25,8 @@ export function processStore(most = Number.POSITIVE_INFINITY): Store {
     list: async (query: ListQuery) => map.list(query),
     scan: async (query: ScanQuery) => map.scan(query),
     count: async (range: TagRange) => map.count(range),
-    indexOf: async (partition: string) => ({ index: map.indexOf(partition) }),
+    indexOf: async (partition: string, query?: CandidateQuery) => ({ index: map.indexFor(partition, query) }),
+    lookUp: async (partition: string, lookup: Lookup) => map.lookUp(partition, lookup),
     clock: steadyClock,
     close: async () => undefined,
   });

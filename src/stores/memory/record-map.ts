@@ -1,9 +1,11 @@
+import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
 import { byTime } from '../../core/records/pages.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { type Change, changesOf } from '../../core/records/writes.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
+import { evict, isTextQuery, type Lookup, selectRows, WORKING_SET } from '../working-set.js';
 
 /** Records in this process's memory, with all that a store can answer about them. */
 export class RecordMap {
@@ -13,6 +15,7 @@ export class RecordMap {
   private readonly groups = new Map<string, Set<string>>();
   /** Built at the first search of a partition. */
   private readonly indexes = new Map<string, PartitionIndex>();
+  private readonly workingSets = new Map<string, PartitionIndex>();
 
   apply(writes: readonly Write[]): Change[] {
     const changes = changesOf(writes, (key) => this.records.get(key));
@@ -53,9 +56,39 @@ export class RecordMap {
 
   private reindex(partition: string | undefined, row: IndexRow): void {
     if (partition === undefined) return;
-    const index = this.indexes.get(partition);
-    index?.add([row]);
-    if (index?.wasteful || !this.groups.has(partition)) this.indexes.delete(partition);
+    for (const kept of [this.indexes, this.workingSets]) {
+      const index = kept.get(partition);
+      index?.add([row]);
+      const isOverfull = kept === this.workingSets && (index?.currentRows ?? 0) > WORKING_SET.rows;
+      if (isOverfull || index?.wasteful || !this.groups.has(partition)) kept.delete(partition);
+    }
+  }
+
+  /** Text is searched in all of a partition, and cases in a working set. */
+  indexFor(partition: string, query?: CandidateQuery): PartitionIndex {
+    const total = this.groups.get(partition)?.size ?? 0;
+    if (total <= WORKING_SET.rows || !query || query.whole || isTextQuery(query)) return this.indexOf(partition);
+    let index = this.workingSets.get(partition);
+    if (!index) {
+      const { rows, bounds } = evict(this.members(partition), WORKING_SET.rows);
+      index = Object.assign(new PartitionIndex(), { bounds });
+      index.add(rows);
+      this.workingSets.set(partition, index);
+    }
+    return index;
+  }
+
+  lookUp(partition: string, lookup: Lookup): StoredRecord[] {
+    const [terms] = lookup.terms ?? [];
+    if (!terms) return selectRows(this.members(partition), lookup);
+    const keys = this.indexOf(partition).blocks.flatMap((block) =>
+      terms.flatMap((term) => Array.from(block.rowsWith(term), (row) => block.keyAt(row))),
+    );
+    const records = [...new Set(keys)].flatMap((key) => this.records.get(key) ?? []);
+    return selectRows(
+      records.filter((record) => record.partition === partition),
+      lookup,
+    );
   }
 
   indexOf(partition: string): PartitionIndex {

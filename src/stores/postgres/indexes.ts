@@ -1,15 +1,18 @@
 import type { IndexRow } from '../../memory/search/index/block.js';
-import { PartitionIndex } from '../../memory/search/index/partition-index.js';
+import type { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { IndexCache } from '../index-cache.js';
+import { distinctRows, type Lookup, loadWorkingSet, wantedTerms } from '../working-set.js';
 import type { Database } from './database.js';
 
-const PAGE = 4096;
+/** A process that is further behind than this loads its index again. */
+const MOST_CHANGES = 4096;
+/** A lookup for no more rows than this is one for rare terms. */
+const FEW_ROWS = 50;
 
 interface Followed {
   index: PartitionIndex;
-  /** The snapshot that the index is true to: it lacks the transactions that were open then, and all from `next` on. */
-  open: string[];
-  next: string;
+  /** The `pg_snapshot` that the index is true to. */
+  snapshot: string;
 }
 
 interface Changes {
@@ -18,14 +21,39 @@ interface Changes {
   departed: string[] | null;
 }
 
-export function rowsIn(heads: string | null): IndexRow[] {
-  const rows = JSON.parse(`[${heads ?? ''}]`) as IndexRow[];
-  return rows.sort((a, b) => Number(a.revision > b.revision) - Number(a.revision < b.revision));
+/** The rows whose `head` a query selects. */
+export async function selectHeads(database: Database, sql: string, ...values: unknown[]): Promise<IndexRow[]> {
+  return (await database.rows<{ head: string }>(sql, ...values)).map(({ head }) => JSON.parse(head) as IndexRow);
 }
 
-function followedAt(snapshot: string, index: PartitionIndex): Followed {
+/** The SQL conditions of a lookup, for a partition in $1 and its times in $2 and $3. They hold numbers only. */
+export function conditions(partition: string, lookup: Lookup): string {
+  const { drawBelow = 1 } = lookup;
+  return [
+    'part = $1 AND at BETWEEN $2 AND $3 AND words IS NOT NULL',
+    ...wantedTerms(partition, lookup).map((list) => `terms && '{${list}}'`),
+    ...(drawBelow < 1
+      ? [
+          `key < '${Math.ceil(drawBelow * 2 ** 32)
+            .toString(16)
+            .padStart(8, '0')}'`,
+        ]
+      : []),
+  ].join(' AND ');
+}
+
+export function lookUp(database: Database, partition: string, lookup: Lookup): Promise<IndexRow[]> {
+  const { since = -Infinity, until = Infinity, terms = [], drawBelow, limit } = lookup;
+  // "+ 0" keeps the planner from walking the whole partition by time in search of a few rows.
+  const order = (terms.length > 0 && limit <= FEW_ROWS) || drawBelow !== undefined ? 'at + 0' : 'at';
+  const sql = `SELECT head FROM ${database.schema}.records WHERE ${conditions(partition, lookup)} ORDER BY ${order} DESC LIMIT $4`;
+  return selectHeads(database, sql, partition, since, until, limit);
+}
+
+/** The first transaction that a snapshot has not seen begin, and the earlier ones that were still open. */
+function unseenBy(snapshot: string): { next: string; open: string[] } {
   const [, next = '', open = ''] = snapshot.split(':');
-  return { index, next, open: open.split(',').filter(Boolean) };
+  return { next, open: open.split(',').filter(Boolean) };
 }
 
 /** Brings a partition's index up to date from the database, when it is asked for. */
@@ -34,53 +62,45 @@ export class Indexes extends IndexCache<Followed> {
     super();
   }
 
-  indexOf(partition: string): Promise<Followed> {
-    return this.inTurn(partition, () => this.read(partition));
+  indexOf(partition: string, size: number): Promise<Followed> {
+    const name = size === Infinity ? `${partition} all` : partition;
+    const read = async (): Promise<Followed> => {
+      const known = this.held.get(name);
+      const isUsable = known && known.index.currentRows <= size && !known.index.wasteful;
+      const followed = isUsable && (await this.follow(partition, known));
+      return this.hold(name, followed || (await this.load(partition, size)));
+    };
+    return this.inTurn(name, read);
   }
 
-  /** A page at a time. What is written meanwhile is read afterwards, as a change since the first page's snapshot. */
-  private async load(partition: string): Promise<Followed> {
-    const sql = `SELECT pg_current_snapshot()::text AS snapshot, string_agg(head, ',') AS heads, max(at) AS last
-      FROM (SELECT head, at FROM ${this.database.schema}.records WHERE part = $1 AND at > $2 ORDER BY at FETCH FIRST ${PAGE} ROWS WITH TIES) page`;
-    let followed: Followed | undefined;
-    for (let after = Number.NEGATIVE_INFINITY; ; ) {
-      const [page] = await this.database.rows<Changes & { last: number }>(sql, partition, after);
-      const { snapshot, heads, last } = page as Changes & { last: number };
-      const rows = rowsIn(heads);
-      followed ??= followedAt(snapshot, new PartitionIndex());
-      followed.index.add(rows);
-      if (rows.length < PAGE) return followed;
-      after = last;
-    }
+  /** What is written meanwhile is read by the next call, as a change since the snapshot. */
+  private async load(partition: string, size: number): Promise<Followed> {
+    const { database } = this;
+    const sql = `SELECT pg_current_snapshot()::text AS snapshot, count(words)::integer AS total FROM ${database.schema}.records WHERE part = $1`;
+    const [{ snapshot = '', total = 0 } = {}] = await database.rows<{ snapshot: string; total: number }>(
+      sql,
+      partition,
+    );
+    return { snapshot, index: await loadWorkingSet(size, total, (lookup) => lookUp(database, partition, lookup)) };
   }
 
   /** A serial number would not do: transactions commit in another order than they take their numbers. */
-  private async read(partition: string): Promise<Followed> {
+  private async follow(partition: string, known: Followed): Promise<Followed | undefined> {
     const { database } = this;
-    const known = this.held.get(partition) ?? (await this.load(partition));
+    const { next, open } = unseenBy(known.snapshot);
     // The upper bound is for rows restored from another server, whose numbers mean nothing here.
     const unseen = (table: string, column: string): string => `(
       SELECT ${column} FROM ${database.schema}.${table} WHERE part = $1 AND written >= $2 AND written < pg_snapshot_xmax(pg_current_snapshot())
-      ${known.open.length ? `UNION ALL SELECT ${column} FROM ${database.schema}.${table} WHERE part = $1 AND written = ANY($3)` : ''}) unseen`;
-    const sql = `(SELECT string_agg(head, ',') FROM ${unseen('records', 'head')}) AS heads, (SELECT array_agg(key) FROM ${unseen('departures', 'key')}) AS departed`;
-    const values = [known.next, ...(known.open.length > 0 ? [known.open] : [])];
-    const [changes] = await database.rows<Changes>(
-      `SELECT pg_current_snapshot()::text AS snapshot, ${sql}`,
-      partition,
-      ...values,
-    );
+      ${open.length ? `UNION ALL SELECT ${column} FROM ${database.schema}.${table} WHERE part = $1 AND written = ANY($3)` : ''} LIMIT ${MOST_CHANGES}) unseen`;
+    const sql = `SELECT pg_current_snapshot()::text AS snapshot, (SELECT string_agg(head, ',') FROM ${unseen('records', 'head')}) AS heads,
+      (SELECT array_agg(key) FROM ${unseen('departures', 'key')}) AS departed`;
+    const [changes] = await database.rows<Changes>(sql, partition, next, ...(open.length > 0 ? [open] : []));
     const { snapshot, heads, departed } = changes as Changes;
-    const rows = rowsIn(heads);
-    const present = new Set(rows.map(({ key }) => key));
-    const gone = [...new Set(departed)]
-      .filter((key) => !present.has(key))
-      .map((key): IndexRow => ({ key, at: 0, revision: '0' }));
-    const index = known.index;
-    index.add([...gone, ...rows]);
-    const followed = followedAt(snapshot, index);
+    const rows = distinctRows(JSON.parse(`[${heads ?? ''}]`) as IndexRow[]);
+    const gone = (departed ?? []).map((key): IndexRow => ({ key, at: 0, revision: '0' }));
     // Numbers go back only on another server, as after a failover that lost writes.
-    if (!index.wasteful && BigInt(followed.next) >= BigInt(known.next)) return this.hold(partition, followed);
-    this.held.delete(partition);
-    return followed;
+    if (gone.length + rows.length >= MOST_CHANGES || BigInt(unseenBy(snapshot).next) < BigInt(next)) return undefined;
+    known.index.add([...gone, ...rows]);
+    return { index: known.index, snapshot };
   }
 }

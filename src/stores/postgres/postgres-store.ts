@@ -14,16 +14,17 @@ import type {
   Write,
 } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { type Backend, type Indexed, storeOn } from '../backend.js';
+import type { IndexRow } from '../../memory/search/index/block.js';
+import { type Backend, type Closest, type Indexed, storeOn } from '../backend.js';
+import type { Reach } from '../exact-matches.js';
+import { type Lookup, WORKING_SET } from '../working-set.js';
 import { Database } from './database.js';
 import { failureOf } from './failure.js';
-import { Indexes } from './indexes.js';
+import { Indexes, lookUp } from './indexes.js';
 import { applyWrites, countRecords, getRecords, listRecords, scanRecords } from './record-table.js';
 import { DEFAULT_SCHEMA } from './schema.js';
 import { ServerSearch } from './server-search.js';
 import { lacksTls, targetOf } from './tls.js';
-
-const DEFAULT_CACHED_MEMORIES = 50_000;
 
 export interface PostgresStoreOptions {
   /** Yours, and never ended by the store. */
@@ -32,7 +33,7 @@ export interface PostgresStoreOptions {
   schema?: string;
   /** False never changes the schema, and leaves that to a DBA. */
   migrate?: boolean;
-  /** A scope with up to this many memories (50,000) is ranked whole, in the process. In a larger one, Postgres picks the candidates. */
+  /** A scope with up to this many memories (11,000) is ranked whole. Of a larger one, a process holds a working set of this size. */
   cachedMemories?: number;
 }
 
@@ -63,7 +64,7 @@ export class PostgresBackend implements Backend {
   private readonly database: Database;
   private readonly indexes: Indexes;
   private readonly server: ServerSearch;
-  private readonly cachedMemories: number;
+  private readonly cachedMemories?: number;
   private emit?: Emit;
   private closed = false;
 
@@ -75,8 +76,7 @@ export class PostgresBackend implements Backend {
     this.database = new Database(pool, schema, optional('migrate', migrate, checkBoolean) ?? true);
     this.indexes = new Indexes(this.database);
     this.server = new ServerSearch(this.database);
-    this.cachedMemories =
-      optional('cachedMemories', cachedMemories, wholeNumber(0, 200_000)) ?? DEFAULT_CACHED_MEMORIES;
+    this.cachedMemories = optional('cachedMemories', cachedMemories, wholeNumber(0, 200_000));
     pool.on('error', this.onIdleError);
   }
 
@@ -101,15 +101,24 @@ export class PostgresBackend implements Backend {
     return countRecords(this.open(), range);
   }
 
-  async indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Indexed> {
+  get reach(): Partial<Reach> {
+    return { size: this.cachedMemories ?? WORKING_SET.rows };
+  }
+
+  async indexOf(partition: string, query?: CandidateQuery): Promise<Indexed> {
     this.open();
-    const { indexes, server } = this;
-    if (!query || query.whole) return indexes.indexOf(partition);
-    const held = indexes.held.get(partition)?.index;
-    const size = held ? held.size - held.replacedRows : (await server.totalsOf(partition)).rows;
-    if (size <= this.cachedMemories) return indexes.indexOf(partition);
-    indexes.held.delete(partition);
-    return server.sample(partition, query, report);
+    return this.indexes.indexOf(
+      partition,
+      !query || query.whole ? Infinity : (this.cachedMemories ?? WORKING_SET.rows),
+    );
+  }
+
+  async lookUp(partition: string, lookup: Lookup): Promise<IndexRow[]> {
+    return lookUp(this.open(), partition, lookup);
+  }
+
+  closest(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Closest> {
+    return this.server.closest(partition, query, report);
   }
 
   async clock(): Promise<number | undefined> {
@@ -117,8 +126,8 @@ export class PostgresBackend implements Backend {
     return (await this.open().rows<{ time: number }>(sql))[0]?.time;
   }
 
-  async scrub(): Promise<void> {
-    this.indexes.held.clear();
+  async scrub(partitions: ReadonlySet<string>): Promise<void> {
+    for (const partition of partitions) this.indexes.held.delete(partition);
   }
 
   observe(emit: Emit): void {

@@ -1,15 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type { OnDegraded } from '../../core/ports/store.js';
-import { PartitionIndex } from '../../memory/search/index/partition-index.js';
-import type { Indexed } from '../backend.js';
+import type { IndexRow } from '../../memory/search/index/block.js';
+import type { Closest } from '../backend.js';
+import { partitionTerms, requiredTerms } from '../working-set.js';
 import type { Database } from './database.js';
-import { EndedRows } from './ended-rows.js';
-import { rowsIn } from './indexes.js';
-import { termsIn } from './record-table.js';
+import { conditions, selectHeads } from './indexes.js';
 
-/** How many rows each signal may bring, beside the query's limit. */
-const ROWS = { words: 100, meaning: 100, label: 12, facts: 2000 };
+/** How many rows the words bring, and the meaning, beside the query's limit. */
+const ROWS = 100;
 /** The rarest words of a request find its candidates, up to about this many postings. */
 const POSTINGS = 5000;
 const MOST_WORDS = 64;
@@ -17,7 +16,7 @@ const MOST_WORDS = 64;
 const COMMON = 200;
 const COUNTS_LAST_MS = 60_000;
 
-/** Has Postgres's indexes pick a bounded set of candidates, in a partition that is too large to hold in the process. */
+/** Has Postgres find the best matches of a request's words and meaning, among rows that a working set lacks. */
 export class ServerSearch {
   private readonly totals = new LRUCache<string, { rows: number; length: number }>({
     max: 10_000,
@@ -25,27 +24,19 @@ export class ServerSearch {
   });
   private readonly frequencies = new LRUCache<number, number>({ max: 100_000, ttl: COUNTS_LAST_MS });
 
-  private readonly endedRows: EndedRows;
+  constructor(private readonly database: Database) {}
 
-  constructor(private readonly database: Database) {
-    this.endedRows = new EndedRows(database);
+  async closest(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Closest> {
+    const [byWords, byMeaning] = await Promise.all([
+      query.facts.length === 0 && query.words.length > 0 ? this.byWords(partition, query) : undefined,
+      this.byMeaning(partition, query, report),
+    ]);
+    return { ...byWords, rows: [...(byWords?.rows ?? []), ...byMeaning] };
   }
 
-  async totalsOf(partition: string): Promise<{ rows: number; length: number }> {
-    const known = this.totals.get(partition);
-    if (known) return known;
-    const sql = `SELECT count(words)::float8 AS rows, coalesce(sum(words::float8), 0) AS length FROM ${this.database.schema}.records WHERE part = $1`;
-    const [totals = { rows: 0, length: 0 }] = await this.database.rows<{ rows: number; length: number }>(
-      sql,
-      partition,
-    );
-    if (totals.rows >= COMMON) this.totals.set(partition, totals);
-    return totals;
-  }
-
-  async sample(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Indexed> {
+  private async byWords(partition: string, query: CandidateQuery): Promise<Closest> {
     const words = query.words.slice(0, MOST_WORDS);
-    const terms = termsIn(
+    const terms = partitionTerms(
       partition,
       words.map(({ feature }) => feature),
     );
@@ -67,65 +58,47 @@ export class ServerSearch {
       .filter(({ count }) => count > 0)
       .map(({ term, weight }) => `CASE WHEN ${term} = ANY(terms) THEN ${weight}::float8 ELSE 0 END`)
       .join(' + ');
-    const { facts, required, sameFacts, meaning, limit } = query;
-    const labels = [sameFacts, ...(query.labels ?? [])].filter((label) => label !== undefined);
-    const picks = [
-      ...(rare.length > 0
-        ? [
-            `terms && '{${rare.map(({ term }) => term)}}' ORDER BY (${score}) / (1.36 + words * ${0.44 / (totals.length / totals.rows || 1)}::float8) DESC, at DESC LIMIT ${ROWS.words + limit}`,
-          ]
-        : []),
-      // "+ 0" keeps the planner from walking the whole partition by time in search of a rare label.
-      ...termsIn(partition, labels).map((term) => `terms @> '{${term}}' ORDER BY at + 0 DESC LIMIT ${ROWS.label}`),
-      ...(facts.length > 0 || (required.length > 0 && words.length === 0)
-        ? [`true ORDER BY at DESC LIMIT ${ROWS.facts}`]
-        : []),
-      ...(query.ended ? [await this.endedRows.pick(partition, query, totals.rows)] : []),
-      ...(meaning ? this.nearest(meaning, limit, report) : []),
-    ];
-    const index = new PartitionIndex();
-    const rows = rowsIn(picks.length > 0 ? await this.headsOf(partition, query, picks) : null);
-    index.add(rows);
-    const sampled = (feature: number): number => rows.filter(({ entry }) => entry?.features.includes(feature)).length;
-    const unseen = {
-      rows: Math.max(0, totals.rows - rows.length),
-      length: Math.max(
-        0,
-        rows.reduce((left, { entry }) => left - (entry?.length ?? 0), totals.length),
-      ),
-      frequencies: new Map(words.map(({ feature }, i) => [feature, Math.max(0, (counts[i] ?? 0) - sampled(feature))])),
+    const best = `terms && '{${rare.map(({ term }) => term)}}' ORDER BY (${score}) / (1.36 + words * ${0.44 / (totals.length / totals.rows || 1)}::float8) DESC, at DESC`;
+    return {
+      rows: rare.length > 0 ? await this.select(partition, query, best) : [],
+      totals: { ...totals, frequencies: new Map(words.map(({ feature }, i) => [feature, counts[i] ?? 0])) },
     };
-    return { index, unseen };
   }
 
-  private nearest(
-    { space, vector }: NonNullable<CandidateQuery['meaning']>,
-    limit: number,
-    report?: OnDegraded,
-  ): string[] {
-    const from = this.database.vectorSchema;
+  private async byMeaning(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<IndexRow[]> {
+    if (!query.meaning) return [];
+    const [{ space, vector }, from] = [query.meaning, this.database.vectorSchema];
     if (from)
-      return [
-        `space = ${space} ORDER BY embedding::${from}.vector OPERATOR(${from}.<=>) '[${vector}]' LIMIT ${ROWS.meaning + limit}`,
-      ];
+      return this.select(
+        partition,
+        query,
+        `space = ${space} ORDER BY embedding::${from}.vector OPERATOR(${from}.<=>) '[${vector}]'`,
+      );
     const reason =
-      'This category is too large to search by meaning without pgvector, so only its words found candidates. Run CREATE EXTENSION vector, and restart.';
+      'This category is too large to search all of it by meaning without pgvector, so older memories were found by their words alone. Run CREATE EXTENSION vector, and restart.';
     report?.({ part: 'recall', reason });
     return [];
   }
 
-  /** Each pick is a condition with its order and limit, and holds numbers only. */
-  private async headsOf(partition: string, query: CandidateQuery, picks: readonly string[]): Promise<string | null> {
-    const { since = Number.NEGATIVE_INFINITY, until = Number.POSITIVE_INFINITY, required } = query;
-    const table = `${this.database.schema}.records`;
-    const anyOf = (label: number): string =>
-      `terms && '{${termsIn(partition, query.alternatives?.[label] ?? [label])}}'`;
-    const filter = required.map(anyOf).join(' AND ') || 'terms IS NOT NULL';
-    const keys = picks.map(
-      (pick) => `(SELECT key FROM ${table} WHERE part = $1 AND at BETWEEN $2 AND $3 AND ${filter} AND ${pick})`,
+  /** `best` is a condition with its order, and holds numbers only. */
+  private select(partition: string, query: CandidateQuery, best: string): Promise<IndexRow[]> {
+    const { since = -Infinity, until = Infinity } = query;
+    const limit = ROWS + query.limit;
+    const filter = conditions(partition, { terms: requiredTerms(query), limit });
+    const sql = `SELECT head FROM ${this.database.schema}.records WHERE ${filter} AND ${best} LIMIT $4`;
+    return selectHeads(this.database, sql, partition, since, until, limit);
+  }
+
+  private async totalsOf(partition: string): Promise<{ rows: number; length: number }> {
+    const known = this.totals.get(partition);
+    if (known) return known;
+    const sql = `SELECT count(words)::float8 AS rows, coalesce(sum(words::float8), 0) AS length FROM ${this.database.schema}.records WHERE part = $1`;
+    const [totals = { rows: 0, length: 0 }] = await this.database.rows<{ rows: number; length: number }>(
+      sql,
+      partition,
     );
-    const sql = `SELECT string_agg(head, ',') AS heads FROM ${table} WHERE key = ANY(ARRAY(${keys.join(' UNION ')}))`;
-    return (await this.database.rows<{ heads: string | null }>(sql, partition, since, until))[0]?.heads ?? null;
+    if (totals.rows >= COMMON) this.totals.set(partition, totals);
+    return totals;
   }
 
   private async frequenciesOf(terms: readonly number[]): Promise<number[]> {
