@@ -1,13 +1,12 @@
 import type { CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../core/ports/cases.js';
 import { forwarding } from '../core/ports/forwarding.js';
-import type { CandidateQuery, Found, TallyQuery, Unseen } from '../core/ports/search.js';
+import type { CandidateQuery, Found, Unseen } from '../core/ports/search.js';
 import type { Erasure, ErasureResult, ListQuery, OnDegraded, Store } from '../core/ports/store.js';
 import { eraseRecords } from '../core/records/erasure.js';
 import { pagesOf } from '../core/records/pages.js';
 import type { StoredRecord } from '../core/records/record.js';
 import type { IndexRow } from '../memory/search/index/block.js';
 import type { PartitionIndex } from '../memory/search/index/partition-index.js';
-import { tally } from '../memory/search/index/tally.js';
 import { rank } from '../memory/search/rank.js';
 import { countCases, selectCases } from './case-queries.js';
 import { caseRow } from './case-row.js';
@@ -30,9 +29,7 @@ export interface Closest {
 type CaseCalls = 'cases' | 'countCases';
 
 /** What a database supplies: records, and a partition's index. */
-export interface Backend
-  extends Omit<Store, 'candidates' | 'tally' | 'erase' | CaseCalls>,
-    Partial<Pick<Store, CaseCalls>> {
+export interface Backend extends Omit<Store, 'candidates' | 'erase' | CaseCalls>, Partial<Pick<Store, CaseCalls>> {
   /** A partition, or its working set, with every write that was acknowledged before the call. */
   indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Indexed>;
   /** Finds rows that a working set lacks. */
@@ -43,7 +40,7 @@ export interface Backend
   scrub?(partitions: ReadonlySet<string>): Promise<void>;
 }
 
-/** Ranking, tallies and erasure, which are the same on every backend. */
+/** Ranking and erasure, which are the same on every backend. */
 export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
   // The calls that a backend lacks are replaced below.
   const calls = forwarding(backend as unknown as Store);
@@ -63,7 +60,6 @@ export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
       backend.cases?.(query, report) ?? selectCases(await scanCases(backend, query), query),
     countCases: async (query: CaseCountQuery, report?: OnDegraded) =>
       backend.countCases?.(query, report) ?? countCases(await scanCases(backend, query), query),
-    tally: async (query: TallyQuery) => tally((await backend.indexOf(query.partition)).index, query),
     async erase(erasure: Erasure): Promise<ErasureResult> {
       const partitions = new Set<string>();
       const list = async (query: ListQuery): Promise<StoredRecord[]> => {

@@ -7,7 +7,6 @@ import { largePartitionClauses } from './contract/large-partitions.js';
 import { listClauses } from './contract/lists.js';
 import { recordClauses } from './contract/records.js';
 import type { Clauses } from './contract/samples.js';
-import { tallyClauses } from './contract/tally.js';
 
 /** The two functions that Vitest, Jest, Mocha and `node:test` all have. */
 interface TestRunner {
@@ -22,7 +21,6 @@ const CONTRACT: Record<string, Clauses> = {
   'lists and counts': listClauses,
   erasure: erasureClauses,
   candidates: candidateClauses,
-  tally: tallyClauses,
   'large partitions': largePartitionClauses,
 };
 

@@ -9,7 +9,7 @@ import { category, DAY, secret, site, sound, withoutKey } from './site.js';
 function machine({ database, start }: ReturnType<typeof site>) {
   const line = { up: true };
   const real = database.open();
-  const calls = ['apply', 'get', 'list', 'scan', 'count', 'candidates', 'tally', 'erase'].map((method) => [
+  const calls = ['apply', 'get', 'list', 'scan', 'count', 'candidates', 'erase'].map((method) => [
     method,
     (...given: unknown[]) => (line.up ? real[method](...given) : Promise.reject(new Error('connection reset'))),
   ]);

@@ -75,7 +75,6 @@ async function agreesWithModel(fresh: () => { open: Opener; database?: Database 
           list: gate(store.list),
           count: gate(store.count),
           candidates: gate(store.candidates),
-          tally: gate(store.tally),
           erase: gate(store.erase),
           close: () => store.close(),
         };

@@ -10,7 +10,6 @@ const METHODS = [
   'cases',
   'countCases',
   'candidates',
-  'tally',
   'erase',
   'clock',
   'migrate',

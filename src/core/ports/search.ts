@@ -118,19 +118,3 @@ export interface Found {
   sampled?: boolean;
   readings?: Record<string, Reading | undefined>;
 }
-
-export interface TallyQuery {
-  partition: string;
-  until?: number;
-  /** With no `until`: the present, where entries may be dated ahead. */
-  now?: number;
-  /** Whether a feature is wanted, by its own sum and that of the feature that differs in the last bit. All when absent. */
-  sieve?(feature: number, sumOf: (feature: number) => number): boolean;
-}
-
-/** The sum of one feature's values in a partition, and the latest few records that added to it. */
-export interface Tally {
-  feature: number;
-  sum: number;
-  latest: { key: string; at: number; tick: number }[];
-}

@@ -2,7 +2,7 @@ import type { Degradation, Emit } from '../events.js';
 import type { Adoption } from '../records/adoption.js';
 import type { RecordEvent, StoredRecord } from '../records/record.js';
 import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from './cases.js';
-import type { CandidateQuery, Found, Tally, TallyQuery } from './search.js';
+import type { CandidateQuery, Found } from './search.js';
 
 /** Where a write is. Only the first two last. */
 export type Durability = 'primary' | 'outbox' | 'volatile';
@@ -140,8 +140,6 @@ export interface Store {
   countCases(query: CaseCountQuery, report?: OnDegraded): Promise<CaseCount[]>;
   /** Like every read, it sees each write that any process has had acknowledged. */
   candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found>;
-  /** Adds up the search entries of a partition, feature by feature. */
-  tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]>;
   /** Erases a person from every record, and from whatever the store derived from those. */
   erase(erasure: Erasure): Promise<ErasureResult>;
   /** Brings what earlier releases stored to the current format, however large it is. It resumes where it was stopped. */

@@ -1,14 +1,12 @@
-import { LRUCache } from 'lru-cache';
 import { HindsightError, isRefusal, messageOf } from '../../core/errors.js';
 import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
-import type { CandidateQuery, Found, Reading, Tally, TallyQuery } from '../../core/ports/search.js';
+import type { CandidateQuery, Found, Reading } from '../../core/ports/search.js';
 import type { Count, ListQuery, OnDegraded, ScanQuery, Store, TagRange } from '../../core/ports/store.js';
 import { erasuresOf } from '../../core/records/markers.js';
 import { byTime } from '../../core/records/pages.js';
 import { isLive, type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { erased } from '../../core/records/tombstone.js';
 import { merged } from '../../core/records/writes.js';
-import { sumOfTallies } from '../../memory/search/index/tally.js';
 import { rank } from '../../memory/search/rank.js';
 import type { Breaker } from './breaker.js';
 import { Cache } from './cache.js';
@@ -24,7 +22,6 @@ type Slot = StoredRecord | undefined;
 export abstract class MergedReads {
   protected readonly cache = new Cache();
   protected readonly outbox: Outbox;
-  private readonly lastTallies = new LRUCache<string, readonly Tally[]>({ max: 256 });
 
   constructor(
     protected readonly primary: Breaker,
@@ -106,15 +103,6 @@ export abstract class MergedReads {
     // The cache is no fair sample, so a figure over all rows comes from the primary store or not at all.
     const overAll = readingsIn(remote, true).filter(([, reading]) => !reading?.exact);
     return { ...cached, readings: Object.fromEntries([...readingsIn(cached, false), ...overAll]) };
-  }
-
-  /** While the outbox is being delivered, an entry that has just been sent may be counted twice. */
-  async tally(query: TallyQuery, report?: OnDegraded): Promise<readonly Tally[]> {
-    const waiting = (await this.behind(report)) ? await this.local.tally({ ...query, sieve: undefined }) : [];
-    const remote = await this.ask(this.primary.tally(query, report), report);
-    const name = `${query.partition} ${query.until}`;
-    if (remote) this.lastTallies.set(name, remote);
-    return sumOfTallies(this.lastTallies.get(name) ?? [], waiting);
   }
 
   private async ask<T>(answer: Promise<T>, report?: OnDegraded): Promise<T | undefined> {

@@ -19,7 +19,6 @@ const SEEDS = {
   policy: 13,
   decision: 14,
   mark: 15,
-  ledger: 16,
   column: 17,
   group: 18,
 };
