@@ -92,7 +92,7 @@ function follow(file: Connection, partition: string, known: Followed, pages: num
     const { generation, rows } = rowsAfter(file, partition, followed.seq);
     if (generation !== known.generation) break;
     known.index.add(rows);
-    if (rows.length > 0) followed = { ...known, seq: rows.at(-1)?.seq };
+    if (rows.length > 0) followed = { ...known, seq: rows.at(-1)?.seq ?? 0 };
     if (rows.length < BLOCK_ROWS) return followed;
   }
   return undefined;
