@@ -1,9 +1,5 @@
-import { isDeepStrictEqual } from 'node:util';
 import { HindsightError } from '../core/errors.js';
 import type { MigrationProgress, OnMigrationProgress } from '../core/ports/store.js';
-import { isLive, type StoredRecord } from '../core/records/record.js';
-import { memoryOf } from '../memory/records.js';
-import { entryOf } from '../memory/search/text/entry.js';
 
 /** A remote store with more memories than this to migrate waits for the `migrate` command. */
 export const MIGRATED_ON_OPEN = 2000;
@@ -38,11 +34,4 @@ export async function migrateIfSmall(migration: Migration, store: string): Promi
     );
   }
   await runMigration(migration);
-}
-
-/** A memory's record with its search entry as this release derives it. The same object where nothing changes. */
-export function reindexed(record: StoredRecord): StoredRecord {
-  if (!isLive(record) || record.type !== 'memory' || !record.entry) return record;
-  const entry = entryOf(memoryOf(record), record.entry.vector);
-  return isDeepStrictEqual(entry, record.entry) ? record : { ...record, entry };
 }

@@ -88,16 +88,17 @@ export function rebuildStaleBlocks(connection: Connection, partition: string): v
 }
 
 /** Puts a partition's latest writes in blocks, and in the tables of entries. */
-export function compact(connection: Connection, partition: string): void {
+export function compact(connection: Connection, partition: string, lastSeq = LATEST): void {
   for (;;) {
     const [compacted = 0, waiting = 0] =
       connection.row<[number, number]>(
-        `SELECT compacted, (SELECT count(*) FROM records WHERE part = ?1 AND seq > compacted)
+        `SELECT compacted, (SELECT count(*) FROM records WHERE part = ?1 AND seq > compacted AND seq <= ?2)
          FROM (SELECT coalesce(max(last_seq), 0) AS compacted FROM blocks WHERE part = ?1)`,
         partition,
+        lastSeq,
       ) ?? [];
     if (waiting < Math.min(BLOCK_ROWS, WORKING_SET.rows / 10)) return;
-    const { rows } = rowsAfter(connection, partition, compacted);
+    const { rows } = rowsAfter(connection, partition, compacted, lastSeq);
     keep(connection, partition, rows);
     addEntries(connection, partition, rows);
   }

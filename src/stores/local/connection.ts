@@ -4,6 +4,9 @@ export type Driver = typeof Database;
 
 type Parameter = string | number | Buffer | null;
 
+/** Runs work on the open file. It waits for another process's lock, unless it is told not to. */
+export type Using = <T>(work: (connection: Connection) => T, waits?: boolean) => Promise<T>;
+
 /** One SQLite connection, with its statements prepared once. */
 export class Connection {
   private readonly database: Database.Database;

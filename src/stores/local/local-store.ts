@@ -3,15 +3,29 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkBoolean, checkKeys, invalid, optional } from '../../core/input/arguments.js';
+import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
-import type { Count, Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
+import type {
+  Count,
+  Durability,
+  ListQuery,
+  MigrationProgress,
+  OnMigrationProgress,
+  ScanQuery,
+  Store,
+  TagRange,
+  Write,
+} from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { steadyClock } from '../../core/records/store-time.js';
 import { changesOf, keyOf } from '../../core/records/writes.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { type Backend, type Indexed, storeOn } from '../backend.js';
+import { runMigration } from '../migration.js';
+import { SqlCases } from '../sql/sql-cases.js';
 import type { Lookup } from '../working-set.js';
 import { maintainBlocks } from './block-table.js';
+import { sqliteDatabase } from './case-table.js';
 import type { Connection, Driver } from './connection.js';
 import { countRecords } from './day-sums.js';
 import { loadDriver } from './driver.js';
@@ -21,6 +35,7 @@ import { diskOf } from './hosts.js';
 import { Indexes } from './indexes.js';
 import { ignoreInGit, keyFileOf } from './key-file.js';
 import { defaultLocation, type Location } from './location.js';
+import { localMigration } from './migration.js';
 import { listRecords, readRecords, scanRecords, writeChanges } from './record-table.js';
 import { openFile } from './schema.js';
 
@@ -71,6 +86,12 @@ interface OpenFile extends Location {
 class LocalBackend implements Backend {
   readonly keySource = keyFileOf(() => this.path);
   private readonly indexes = new Indexes((work) => this.using(({ connection }) => work(connection)));
+  private readonly tables = new SqlCases(
+    sqliteDatabase((work, waits) => this.using(({ connection }) => work(connection), waits)),
+  );
+  private readonly migration = localMigration((work) => this.whenUnlocked(({ connection }) => work(connection)));
+  private migrating?: Promise<unknown>;
+  private isMigrated = false;
   private file?: OpenFile;
   private driver?: Driver;
   private emit?: Emit;
@@ -84,7 +105,14 @@ class LocalBackend implements Backend {
   ) {}
 
   async apply(writes: readonly Write[]): Promise<Durability> {
-    const writing = this.using<Durability>(({ connection, volatile }) =>
+    const writing = this.write(writes);
+    this.writing.add(writing);
+    return writing.finally(() => this.writing.delete(writing));
+  }
+
+  private async write(writes: readonly Write[]): Promise<Durability> {
+    await this.tables.startLinks(writes);
+    return this.using<Durability>(({ connection, volatile }) =>
       connection.transaction(() => {
         const stored = readRecords(connection, writes.map(keyOf));
         const changes = changesOf(writes, (key) => stored.get(key));
@@ -97,8 +125,6 @@ class LocalBackend implements Backend {
         return volatile ? 'volatile' : 'primary';
       }),
     );
-    this.writing.add(writing);
-    return writing.finally(() => this.writing.delete(writing));
   }
 
   async get(keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
@@ -112,6 +138,18 @@ class LocalBackend implements Backend {
 
   async scan(query: ScanQuery): Promise<StoredRecord[]> {
     return this.using(({ connection }) => scanRecords(connection, query));
+  }
+
+  async cases(query: CaseQuery): Promise<CaseRow[]> {
+    return this.tables.cases(query);
+  }
+
+  async countCases(query: CaseCountQuery): Promise<CaseCount[]> {
+    return this.tables.countCases(query);
+  }
+
+  async migrate(onProgress?: OnMigrationProgress): Promise<MigrationProgress> {
+    return runMigration(this.migration, onProgress);
   }
 
   async count(range: TagRange): Promise<Count> {
@@ -175,8 +213,19 @@ class LocalBackend implements Backend {
     return true;
   }
 
+  private async using<T>(work: (file: OpenFile) => T, waits?: boolean): Promise<T> {
+    if (!this.isMigrated) {
+      this.migrating ??= runMigration(this.migration).finally(() => {
+        this.migrating = undefined;
+      });
+      await this.migrating;
+      this.isMigrated = true;
+    }
+    return this.whenUnlocked(work, waits);
+  }
+
   /** Work that meets another process's lock has changed nothing, and is tried again from a timer. */
-  private async using<T>(work: (file: OpenFile) => T): Promise<T> {
+  private async whenUnlocked<T>(work: (file: OpenFile) => T, waits = true): Promise<T> {
     this.driver ??= await loadDriver();
     const deadline = performance.now() + LOCK_WAIT_MS;
     for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
@@ -185,7 +234,7 @@ class LocalBackend implements Backend {
         this.file ??= this.open(this.driver);
         return work(this.file);
       } catch (error) {
-        if (!isLocked(error) || performance.now() > deadline) throw failureOf(this.path, error);
+        if (!waits || !isLocked(error) || performance.now() > deadline) throw failureOf(this.path, error);
       }
       await sleep(Math.random() * pause);
     }

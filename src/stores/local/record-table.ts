@@ -1,6 +1,7 @@
 import type { ListQuery, ScanQuery } from '../../core/ports/store.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
 import type { Change } from '../../core/records/writes.js';
+import { CaseTable } from './case-table.js';
 import type { Connection } from './connection.js';
 import { sumPastDays } from './day-sums.js';
 import { clearSlot, fillSlots, textIn } from './slot-table.js';
@@ -34,24 +35,29 @@ function recordsIn(page: string): StoredRecord[] {
   return (JSON.parse(page) as [string, string | null][]).map(([head, body]) => recordOf(head, body));
 }
 
-function deleteRecord(connection: Connection, before: StoredRecord): void {
-  const { key } = before;
+function deleteRecord(connection: Connection, cases: CaseTable, before: StoredRecord): void {
+  const [seq = 0, ...slots] =
+    connection.row<[number, number, number | null]>(
+      'SELECT seq, head_slot, body_slot FROM records WHERE key = ?',
+      before.key,
+    ) ?? [];
+  cases.delete(seq, before);
   connection.run(
-    'DELETE FROM tags WHERE tag IN (SELECT value FROM json_each(?)) AND at = ? AND revision = ? AND seq = (SELECT seq FROM records WHERE key = ?)',
-    ...[JSON.stringify(tagsOf(before)), before.at, before.revision, key],
+    'DELETE FROM tags WHERE tag IN (SELECT value FROM json_each(?)) AND at = ? AND revision = ? AND seq = ?',
+    ...[JSON.stringify(tagsOf(before)), before.at, before.revision, seq],
   );
-  const slots = connection.row<(number | null)[]>('SELECT head_slot, body_slot FROM records WHERE key = ?', key);
-  for (const slot of slots ?? []) if (slot !== null) clearSlot(connection, slot);
-  connection.run('DELETE FROM records WHERE key = ?', key);
+  for (const slot of slots) if (slot !== null) clearSlot(connection, slot);
+  connection.run('DELETE FROM records WHERE seq = ?', seq);
 }
 
-const INSERT_RECORDS = `INSERT INTO records (key, part, head_slot, body_slot)
-  SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?)`;
+const INSERT_RECORDS = `INSERT INTO records (key, part, head_slot, body_slot, format)
+  SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, 2 FROM json_each(?)`;
 const INSERT_TAGS = `INSERT INTO tags (tag, at, revision, seq, measure)
   SELECT tag.value, own.value ->> 0, own.value ->> 1, ?1 + own.key, own.value ->> 2 FROM json_each(?2) AS own, json_each(own.value, '$[3]') AS tag`;
 
 export function writeChanges(connection: Connection, changes: readonly Change[]): void {
-  for (const { before } of changes) if (before) deleteRecord(connection, before);
+  const cases = new CaseTable(connection);
+  for (const { before } of changes) if (before) deleteRecord(connection, cases, before);
   const records = changes.flatMap(({ after }) => after ?? []);
   if (records.length === 0) return;
   const texts = records.flatMap(({ body, ...head }) =>
@@ -73,6 +79,7 @@ export function writeChanges(connection: Connection, changes: readonly Change[])
     JSON.stringify(records.map(({ at, revision, measure }, i) => [at, revision, measure, tags[i]])),
   );
   for (const [i, own] of tags.entries()) sumPastDays(connection, first + i, own);
+  cases.insert(records.map((record, i) => [first + i, record]));
 }
 
 function pageSql(onwards: '>' | '<', end: '<=' | '>=', direction: 'ASC' | 'DESC'): string {

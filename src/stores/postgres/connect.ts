@@ -13,7 +13,7 @@ function optionIn({ searchParams }: URL, name: string): unknown {
   return text !== undefined && /^(?:true|false|0|[1-9]\d*)$/.test(text) ? JSON.parse(text) : text;
 }
 
-/** A store with a pool of its own, and the options in the URL's query. Without `creates`, it never migrates. */
+/** A store with a pool of its own, and the options in the URL's query. Without `creates`, it makes no schema. */
 export async function connectPostgres(url: URL, creates: boolean): Promise<Store> {
   const pg = await loadPostgres();
   // pg reads ssl=false as a text, which turns TLS on.
@@ -29,10 +29,10 @@ export async function connectPostgres(url: URL, creates: boolean): Promise<Store
   const options = {
     pool,
     schema: url.searchParams.get('schema') ?? undefined,
-    migrate: creates && optionIn(url, 'migrate'),
+    migrate: optionIn(url, 'migrate'),
     cachedMemories: optionIn(url, 'cachedMemories'),
   };
-  return storeOn(new PostgresBackend(options as PostgresStoreOptions, true));
+  return storeOn(new PostgresBackend(options as PostgresStoreOptions, true, creates));
 }
 
 /** The import stands inside a `try`, which is how webpack, Turbopack and esbuild know that a package may be absent. */

@@ -1,6 +1,9 @@
 import type { Pool, PoolClient, QueryResultRow } from 'pg';
 import { HindsightError } from '../../core/errors.js';
+import type { MigrationProgress, OnMigrationProgress } from '../../core/ports/store.js';
+import { type Migration, migrateIfSmall, runMigration } from '../migration.js';
 import { failureOf } from './failure.js';
+import { postgresMigration } from './migration.js';
 import { postgresMigrations, quotedSchema, SCHEMA_VERSION } from './schema.js';
 
 /**
@@ -16,7 +19,8 @@ export class Database {
   constructor(
     private readonly pool: Pool,
     private readonly name: string,
-    private readonly migrates: boolean,
+    /** What it may do to the schema. */
+    private readonly may: { create: boolean; upgrade: boolean },
   ) {
     this.schema = quotedSchema(name);
   }
@@ -26,12 +30,22 @@ export class Database {
   }
 
   async using<T>(work: (client: PoolClient) => Promise<T>): Promise<T> {
-    this.ready ??= this.borrowing((client) => this.prepare(client)).catch((error: unknown) => {
+    this.ready ??= this.open().catch((error: unknown) => {
       this.ready = undefined;
       throw error;
     });
     await this.ready;
     return this.borrowing(work);
+  }
+
+  async migrate(onProgress?: OnMigrationProgress): Promise<MigrationProgress> {
+    const migration = await this.borrowing((client) => this.prepare(client));
+    return migration ? runMigration(migration, onProgress) : { done: 0, total: 0 };
+  }
+
+  private async open(): Promise<void> {
+    const migration = await this.borrowing((client) => this.prepare(client));
+    if (migration) await migrateIfSmall(migration, `The schema ${this.schema}`);
   }
 
   private async borrowing<T>(work: (client: PoolClient) => Promise<T>): Promise<T> {
@@ -46,8 +60,9 @@ export class Database {
       try {
         return await work(client);
       } catch (error) {
-        // It may be inside a transaction, and must then not go back to the pool.
-        if (!(error instanceof HindsightError)) broken = true;
+        // It must not go back to the pool inside a transaction.
+        if (error instanceof HindsightError) await client.query('ROLLBACK').catch(onError);
+        else broken = true;
         throw error;
       } finally {
         client.release(broken);
@@ -58,8 +73,8 @@ export class Database {
     }
   }
 
-  /** A schema that is up to date needs no right to change it. */
-  private async prepare(client: PoolClient): Promise<void> {
+  /** Makes a missing schema, and returns what an older one needs. One that is up to date needs no right to change it. */
+  private async prepare(client: PoolClient): Promise<Migration | undefined> {
     const { rows } = await client.query<{ made: boolean; vector: string | null }>(
       `SELECT to_regclass($1) IS NOT NULL AS made, (SELECT extnamespace::regnamespace::text FROM pg_extension
        WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE')) AS vector`,
@@ -74,13 +89,24 @@ export class Database {
         `The schema ${this.schema} has version ${version}, and this release reads versions up to ${SCHEMA_VERSION}. Upgrade genkitx-hindsight.`,
       );
     }
-    if (version === SCHEMA_VERSION) return;
-    if (!this.migrates) {
+    const upgrade = version < SCHEMA_VERSION ? postgresMigrations({ schema: this.name }) : undefined;
+    const migration = postgresMigration((work) => this.borrowing(work), this.schema, upgrade);
+    if (!upgrade) return (await client.query(`SELECT FROM ${this.schema}.unmigrated`)).rowCount ? migration : undefined;
+    if (version > 0 && this.may.upgrade) return migration;
+    if (version > 0) {
       throw new HindsightError(
-        'store_misconfigured',
-        `The database has no store of this version in the schema ${this.schema}. Check both names. An import or the application makes it, as does the SQL of postgresMigrations().`,
+        'migration_needed',
+        `The schema ${this.schema} has an earlier format, and migrate is false. Have the SQL of postgresMigrations() run, and then "npx genkitx-hindsight migrate".`,
       );
     }
-    await client.query(postgresMigrations({ schema: this.name }));
+    if (!this.may.create) {
+      throw new HindsightError(
+        'store_misconfigured',
+        `The database has no store in the schema ${this.schema}. Check both names. An import or the application makes it, as does the SQL of postgresMigrations().`,
+      );
+    }
+    await client.query(upgrade);
+    // An earlier release may have made the schema first.
+    return this.prepare(client);
   }
 }

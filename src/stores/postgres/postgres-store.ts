@@ -2,12 +2,15 @@ import type { Pool } from 'pg';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkBoolean, checkKeys, optional, wholeNumber } from '../../core/input/arguments.js';
+import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type {
   Count,
   Durability,
   ListQuery,
+  MigrationProgress,
   OnDegraded,
+  OnMigrationProgress,
   ScanQuery,
   Store,
   TagRange,
@@ -17,7 +20,9 @@ import type { StoredRecord } from '../../core/records/record.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { type Backend, type Closest, type Indexed, storeOn } from '../backend.js';
 import type { Reach } from '../exact-matches.js';
+import { SqlCases } from '../sql/sql-cases.js';
 import { type Lookup, WORKING_SET } from '../working-set.js';
+import { postgresDatabase } from './case-table.js';
 import { Database } from './database.js';
 import { failureOf } from './failure.js';
 import { Indexes, lookUp } from './indexes.js';
@@ -62,6 +67,7 @@ export class PostgresBackend implements Backend {
   readonly keySource = 'required';
   private readonly pool: Pool;
   private readonly database: Database;
+  private readonly tables: SqlCases;
   private readonly indexes: Indexes;
   private readonly server: ServerSearch;
   private readonly cachedMemories?: number;
@@ -71,9 +77,12 @@ export class PostgresBackend implements Backend {
   constructor(
     { pool, schema = DEFAULT_SCHEMA, migrate, cachedMemories }: PostgresStoreOptions,
     private readonly ownsPool = false,
+    creates = true,
   ) {
     this.pool = pool;
-    this.database = new Database(pool, schema, optional('migrate', migrate, checkBoolean) ?? true);
+    const upgrade = optional('migrate', migrate, checkBoolean) ?? true;
+    this.database = new Database(pool, schema, { create: creates && upgrade, upgrade });
+    this.tables = new SqlCases(postgresDatabase(this.database));
     this.indexes = new Indexes(this.database);
     this.server = new ServerSearch(this.database);
     this.cachedMemories = optional('cachedMemories', cachedMemories, wholeNumber(0, 200_000));
@@ -81,7 +90,9 @@ export class PostgresBackend implements Backend {
   }
 
   async apply(writes: readonly Write[]): Promise<Durability> {
-    await applyWrites(this.open(), writes);
+    const database = this.open();
+    await this.tables.startLinks(writes);
+    await applyWrites(database, writes);
     return 'primary';
   }
 
@@ -95,6 +106,20 @@ export class PostgresBackend implements Backend {
 
   async scan(query: ScanQuery): Promise<StoredRecord[]> {
     return scanRecords(this.open(), query);
+  }
+
+  async cases(query: CaseQuery): Promise<CaseRow[]> {
+    this.open();
+    return this.tables.cases(query);
+  }
+
+  async countCases(query: CaseCountQuery): Promise<CaseCount[]> {
+    this.open();
+    return this.tables.countCases(query);
+  }
+
+  async migrate(onProgress?: OnMigrationProgress): Promise<MigrationProgress> {
+    return this.open().migrate(onProgress);
   }
 
   async count(range: TagRange): Promise<Count> {

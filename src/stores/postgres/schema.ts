@@ -36,6 +36,49 @@ const MIGRATIONS: readonly ((schema: string) => string)[] = [
       part text COLLATE "C", key text COLLATE "C", written xid8 NOT NULL DEFAULT pg_current_xact_id(),
       PRIMARY KEY (part, written, key)
     );`,
+  (schema: string): string => `
+    -- One row for each live memory. Times are milliseconds since 1970, and text is escaped as in JSON.
+    CREATE TABLE ${schema}.cases (
+      key text COLLATE "C" PRIMARY KEY, revision text COLLATE "C" NOT NULL, tenant text, category text,
+      -- Digests: of the two names above, of the shared or private scope, of the caseId, and of the subjects.
+      category_key text COLLATE "C" NOT NULL, part text COLLATE "C" NOT NULL, case_key text COLLATE "C" NOT NULL, subjects text NOT NULL,
+      kind text NOT NULL, at double precision NOT NULL, undated boolean NOT NULL,
+      decision text, decided_by text, policy text, confidence double precision, risk double precision,
+      held_out boolean, unit double precision,
+      -- The outcome that stands today, and a hash of the one label that it has ever had, or '*'.
+      label text, correct boolean, outcome_at double precision, label_hint text COLLATE "C",
+      -- JSON: every outcome that it has had, its monitored groups, and its facts.
+      outcomes text, monitored text, facts text
+    );
+    ALTER TABLE ${schema}.cases ALTER monitored SET STATISTICS 0, ALTER facts SET STATISTICS 0;
+    CREATE INDEX cases_by_time ON ${schema}.cases (category_key, at, revision);
+    CREATE INDEX cases_by_part ON ${schema}.cases (part, at, revision);
+    CREATE INDEX cases_by_case ON ${schema}.cases (case_key, at DESC);
+    CREATE INDEX cases_by_label ON ${schema}.cases (category_key, label_hint, at, revision) WHERE label_hint IS NOT NULL;
+    -- One row for each value of a case's indexed facts, as a digest, and with no fact for each of its subjects.
+    CREATE TABLE ${schema}.case_links (
+      value text COLLATE "C", at double precision, revision text COLLATE "C", key text COLLATE "C", fact text, label_hint text COLLATE "C",
+      PRIMARY KEY (value, at, revision, key)
+    );
+    CREATE INDEX links_by_label ON ${schema}.case_links (value, label_hint, at, revision, key) WHERE label_hint IS NOT NULL;
+    -- Until it is done, a fact may lack links for the cases after last_case.
+    CREATE TABLE ${schema}.indexed_facts (
+      category_key text COLLATE "C", fact text, done boolean NOT NULL DEFAULT false, last_case text, PRIMARY KEY (category_key, fact)
+    );
+    -- A cache of large counts, by spans of time. Any row can be deleted.
+    CREATE TABLE ${schema}.case_counts (
+      scope text COLLATE "C", until double precision, query text COLLATE "C", since double precision NOT NULL, token text NOT NULL,
+      counts text, first_at double precision, last_at double precision, last_outcome_at double precision,
+      PRIMARY KEY (scope, until, query)
+    );
+    -- A process of format 1 that is still running would write records without these rows. This is how its writes begin.
+    CREATE FUNCTION ${schema}.refuse_format_1() RETURNS trigger LANGUAGE plpgsql
+      AS 'BEGIN RAISE ''This store now has format 2. Upgrade genkitx-hindsight''; END';
+    CREATE TRIGGER refuse_format_1 BEFORE INSERT ON ${schema}.records FOR EACH STATEMENT
+      WHEN (current_query() ~ '^WITH[[:space:]]+dropped AS') EXECUTE FUNCTION ${schema}.refuse_format_1();
+    -- It has a row while the records after this key are still to be migrated.
+    CREATE TABLE ${schema}.unmigrated (after_key text COLLATE "C" PRIMARY KEY);
+    INSERT INTO ${schema}.unmigrated SELECT '' WHERE EXISTS (SELECT FROM ${schema}.records);`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -1,0 +1,71 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { StoredRecord } from '../../core/records/record.js';
+import { nameWrites } from '../../core/records/tenants.js';
+import { changesOf, keyOf } from '../../core/records/writes.js';
+import { isOldEntry, memoryKeyOf, upgradedEntry } from '../../memory/learning/upgrade.js';
+import { withCurrentEntry } from '../../memory/records.js';
+import type { Migration } from '../migration.js';
+import { compact } from './block-table.js';
+import { CaseTable } from './case-table.js';
+import type { Connection, Using } from './connection.js';
+import { readRecords, writeChanges } from './record-table.js';
+import { clearSlot, fillSlots, textIn } from './slot-table.js';
+
+const BATCH = 500;
+const CURSOR = 'SELECT after_seq FROM unmigrated';
+const REMAINING = 'FROM unmigrated CROSS JOIN records WHERE seq > after_seq AND seq <= last_seq';
+
+/** Every process finishes this before it does anything else with the file, so they all help and none writes meanwhile. */
+export function localMigration(using: Using): Migration {
+  const cursor = (connection: Connection): number | undefined => connection.row<[number]>(CURSOR)?.[0];
+  return {
+    remaining: () => using((connection) => connection.row<[number]>(`SELECT count(*) ${REMAINING}`)?.[0] ?? 0),
+    async step(): Promise<number | undefined> {
+      const before = await using(cursor);
+      if (before === undefined) return undefined;
+      await nextTurn();
+      // The wait for the lock starts again while another process makes progress.
+      return using((connection) =>
+        cursor(connection) === before ? connection.transaction(() => migrateBatch(connection)) : 0,
+      );
+    },
+  };
+}
+
+function migrateBatch(connection: Connection): number {
+  const sql = `SELECT seq, head_slot, ${textIn('head_slot')}, ${textIn('body_slot')} ${REMAINING} ORDER BY seq LIMIT ${BATCH}`;
+  const batch = connection
+    .rows<[number, number, string, string | null]>(sql)
+    .map(([seq, slot, head, body]) => ({ seq, slot, record: { ...JSON.parse(head), body } as StoredRecord }));
+  const last = batch.at(-1)?.seq;
+  if (last === undefined) {
+    connection.run('DELETE FROM unmigrated');
+    return 0;
+  }
+  // A memory keeps its place in the order of writes.
+  const memories = batch.filter(({ record }) => record.type === 'memory');
+  for (const { slot } of memories) clearSlot(connection, slot);
+  const heads = memories.map(({ record }) => JSON.stringify({ ...withCurrentEntry(record), body: undefined }));
+  const slots = fillSlots(connection, heads);
+  connection.run(
+    'UPDATE records SET head_slot = value ->> 1 FROM json_each(?) WHERE seq = value ->> 0',
+    JSON.stringify(memories.map(({ seq }, i) => [seq, slots[i]])),
+  );
+  new CaseTable(connection).insert(memories.map(({ seq, record }) => [seq, record]));
+  for (const partition of new Set(memories.flatMap(({ record }) => record.partition ?? [])))
+    compact(connection, partition, last);
+
+  const records = batch.map(({ record }) => record);
+  const [ledger, names] = [records.filter(isOldEntry), nameWrites(records)];
+  const stored = readRecords(connection, [...ledger.map(memoryKeyOf), ...names.map(keyOf)]);
+  writeChanges(connection, [
+    ...ledger.map((before) => ({
+      key: before.key,
+      before,
+      after: upgradedEntry(before, stored.get(memoryKeyOf(before))),
+    })),
+    ...changesOf(names, (key) => stored.get(key)),
+  ]);
+  connection.run('UPDATE unmigrated SET after_seq = ?', last);
+  return batch.length;
+}

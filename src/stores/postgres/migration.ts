@@ -1,0 +1,60 @@
+import type { PoolClient } from 'pg';
+import { nameWrites } from '../../core/records/tenants.js';
+import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
+import { isOldEntry, memoryKeyOf, upgradedEntry } from '../../memory/learning/upgrade.js';
+import { withCurrentEntry } from '../../memory/records.js';
+import type { Migration } from '../migration.js';
+import { BEGIN, byKey, type Row, recordOf, writeChanges } from './writes.js';
+
+const BATCH = 500;
+
+/**
+ * Nothing else writes until this is done: earlier releases are refused by the schema, and this one helps or waits.
+ * `upgrade` is the SQL that the schema still needs. It is run only once the migration goes ahead.
+ */
+export function postgresMigration(
+  borrow: <T>(work: (client: PoolClient) => Promise<T>) => Promise<T>,
+  schema: string,
+  upgrade?: string,
+): Migration {
+  let pending = upgrade;
+  return {
+    remaining: (most?: number) =>
+      borrow(async (client) => {
+        const after = pending ? "''" : `(SELECT after_key FROM ${schema}.unmigrated)`;
+        const sql = `SELECT count(*) FROM (SELECT FROM ${schema}.records WHERE key > ${after} LIMIT $1) remaining`;
+        return Number((await client.query(sql, [most])).rows[0]?.count);
+      }),
+    step: () =>
+      borrow(async (client) => {
+        if (pending) await client.query(pending);
+        pending = undefined;
+        await client.query(BEGIN);
+        const taken = await migrateBatch(client, schema);
+        await client.query('COMMIT');
+        return taken;
+      }),
+  };
+}
+
+async function migrateBatch(client: PoolClient, schema: string): Promise<number | undefined> {
+  const [cursor] = (await client.query(`SELECT after_key FROM ${schema}.unmigrated FOR UPDATE`)).rows;
+  if (!cursor) return undefined;
+  const read = async (where: string, value: unknown): Promise<Row[]> =>
+    (await client.query<Row>(`SELECT head, body FROM ${schema}.records WHERE ${where}`, [value])).rows;
+  const records = (await read(`key > $1 ORDER BY key LIMIT ${BATCH}`, cursor.after_key)).map(recordOf);
+  const names = nameWrites(records);
+  const stored = byKey(
+    await read('key = ANY($1)', [...records.filter(isOldEntry).map(memoryKeyOf), ...names.map(keyOf)]),
+  );
+  const changes = records.flatMap((record): Change[] => {
+    // No process follows these partitions now, so a record that leaves one needs no row in `departures`.
+    const change = { key: record.key, before: { ...record, partition: undefined } };
+    if (isOldEntry(record)) return [{ ...change, after: upgradedEntry(record, stored.get(memoryKeyOf(record))) }];
+    return record.type === 'memory' ? [{ ...change, after: withCurrentEntry(record) }] : [];
+  });
+  await writeChanges(client, schema, [...changes, ...changesOf(names, (key) => stored.get(key))], () => []);
+  if (records.length < BATCH) await client.query(`DELETE FROM ${schema}.unmigrated`);
+  else await client.query(`UPDATE ${schema}.unmigrated SET after_key = $1`, [records.at(-1)?.key]);
+  return records.length;
+}

@@ -1,0 +1,146 @@
+import type { Memory } from '../../core/domain/memory.js';
+import { factKey } from '../../core/input/facts.js';
+import type { CaseRow, OutcomeState } from '../../core/ports/cases.js';
+import { valueKey } from '../../core/records/case-row.js';
+import { commonDigest } from '../../core/records/digest.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { caseRow } from '../case-row.js';
+import type { Dialect } from './database.js';
+
+/** The `label_hint` of a case that has had more than one label. */
+export const SEVERAL_LABELS = '*';
+
+/** By a category's digest: the facts whose values have rows in `case_links`. */
+export type IndexedFacts = (category: string) => readonly string[];
+
+export interface TableRows {
+  row: Record<string, string | number | boolean | undefined>;
+  links: Record<string, string | number | undefined>[];
+  /** For `staleCountsSql`: everything under which the case is counted. */
+  counted: { scope: string; at: number; case_key: string }[];
+}
+
+/** Text columns hold no NUL and no half of a surrogate pair, so these are escaped as in JSON. */
+export function toColumn<T extends string | undefined>(text: T): T {
+  return (text && JSON.stringify(text).slice(1, -1)) as T;
+}
+
+export function fromColumn(text: unknown): string | undefined {
+  if (typeof text !== 'string') return undefined;
+  return text.includes('\\') ? (JSON.parse(`"${text}"`) as string) : text;
+}
+
+/** Chooses candidates for a label, as of any time. The label itself then decides. */
+export function labelHint(label: string): string {
+  return commonDigest('label', label).slice(0, 8);
+}
+
+/** A memory's rows in `cases` and `case_links`. Other records have none. */
+export function tableRows(record: StoredRecord | undefined, indexed: IndexedFacts): TableRows | undefined {
+  const row = caseRow(record);
+  if (!row) return undefined;
+  const { key, revision, at, category, outcomes } = row;
+  const memory = JSON.parse(record?.body ?? '') as Memory;
+  const [label, other] = new Set(outcomes.flatMap((state) => state.label ?? []));
+  const hint = other === undefined ? label && labelHint(label) : SEVERAL_LABELS;
+  const links = [...linkedValues(row, indexed(category))];
+  const latest = outcomes.at(-1);
+  return {
+    row: {
+      key,
+      revision,
+      tenant: toColumn(memory.tenantId),
+      category: toColumn(memory.category),
+      category_key: category,
+      part: row.partition,
+      case_key: row.caseKey,
+      kind: row.kind,
+      at,
+      undated: row.undated,
+      subjects: row.subjects.join(),
+      decision: toColumn(row.decision),
+      decided_by: row.decidedBy,
+      policy: toColumn(row.policy),
+      confidence: row.confidence,
+      risk: row.risk,
+      held_out: row.heldOut,
+      unit: row.unit,
+      monitored: JSON.stringify(row.groups),
+      label: toColumn(latest?.label),
+      correct: latest?.correct,
+      outcome_at: latest?.at,
+      outcomes: latest && JSON.stringify(outcomes.map((state) => ({ ...state, label: toColumn(state.label) }))),
+      label_hint: hint,
+      facts: JSON.stringify(row.facts),
+    },
+    links: links.map(([value, fact]) => ({ value, at, revision, key, fact, label_hint: hint })),
+    counted: [category, ...links.map(([value]) => value)].map((scope) => ({ scope, at, case_key: row.caseKey })),
+  };
+}
+
+/** The digest of each linked value, with its fact. A subject has no fact. */
+function linkedValues(
+  { category, subjects, facts = {} }: CaseRow,
+  indexed: readonly string[],
+): Map<string, string | undefined> {
+  const values = new Map<string, string | undefined>(subjects.map((subject) => [subject, undefined]));
+  for (const [name, fact] of indexed.length === 0 ? [] : Object.entries(facts)) {
+    const column = toColumn(factKey(name));
+    if (!indexed.includes(column)) continue;
+    for (const value of [fact ?? []].flat()) values.set(valueKey(category, name, value), column);
+  }
+  return values;
+}
+
+export function selectedColumns({ exact, groups, facts }: Dialect, withFacts: boolean): Record<keyof CaseRow, string> {
+  return {
+    key: 'c.key',
+    revision: 'c.revision',
+    category: 'c.category_key',
+    partition: 'c.part',
+    caseKey: 'c.case_key',
+    kind: 'c.kind',
+    at: 'c.at',
+    undated: 'c.undated',
+    subjects: 'c.subjects',
+    decision: 'c.decision',
+    decidedBy: 'c.decided_by',
+    policy: 'c.policy',
+    confidence: exact('c.confidence'),
+    risk: exact('c.risk'),
+    heldOut: 'c.held_out',
+    unit: 'c.unit',
+    groups,
+    outcomes: 'c.outcomes',
+    facts: withFacts ? facts : 'NULL',
+  };
+}
+
+const fromJson = (text: unknown): unknown => JSON.parse(text as string);
+
+const READERS: Record<string, (value: unknown) => unknown> = {
+  undated: Boolean,
+  heldOut: Boolean,
+  correct: Boolean,
+  confidence: Number,
+  risk: Number,
+  day: Number,
+  rows: Number,
+  cases: Number,
+  decision: fromColumn,
+  policy: fromColumn,
+  label: fromColumn,
+  groups: fromJson,
+  facts: fromJson,
+  subjects: (text: unknown) => (text === '' ? [] : String(text).split(',')),
+  outcomes: (text: unknown) =>
+    (fromJson(text) as OutcomeState[]).map(({ label, ...state }) => ({ ...state, label: fromColumn(label) })),
+};
+
+/** Selected columns as the port has them, without the nulls. */
+export function readColumns<T>(selected: Record<string, unknown>): T {
+  const read: Record<string, unknown> = {};
+  for (const [name, value] of Object.entries(selected))
+    if (value !== null) read[name] = READERS[name]?.(value) ?? value;
+  return read as T;
+}

@@ -1,0 +1,34 @@
+export type SqlValue = string | number | boolean | readonly string[];
+
+/** The little SQL that SQLite and Postgres spell differently. In it, `c` is a row of `cases`. */
+export interface Dialect {
+  /** What goes before a table's name. */
+  schema: string;
+  /** The column by which `case_links` refers to `cases`. */
+  id: 'seq' | 'key';
+  /** The JSON of the facts of `c`, and of its monitored groups. */
+  facts: string;
+  groups: string;
+  /** A floating-point column with all its digits. */
+  exact(column: string): string;
+  isIn(expression: string, list: string): string;
+  /** A field of the last state in `outcomes` that was known at a time. */
+  outcomeAt(outcomes: string, field: string, time: string): string;
+}
+
+/** What the shared queries need of a database. Parameters are `$1`, `$2` and so on. */
+export interface SqlDatabase {
+  dialect: Dialect;
+  /** `SELECT columns rest`, with each expression under its name. */
+  select<Name extends string>(
+    columns: Record<Name, string>,
+    rest: string,
+    values: SqlValue[],
+  ): Promise<Record<Name, unknown>[]>;
+  /** Commits one statement. With `waits` false, it need not wait for a lock. */
+  run(sql: string, values: SqlValue[], waits?: boolean): Promise<void>;
+  /** Resolves when every write that began before the call has ended. */
+  awaitWriters(): Promise<void>;
+  /** Adds the links that these records lack, with no write to them in between. */
+  addLinks(keys: string[]): Promise<void>;
+}

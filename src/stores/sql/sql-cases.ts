@@ -1,0 +1,93 @@
+import { factKey } from '../../core/input/facts.js';
+import type { CaseCount, CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { Write } from '../../core/ports/store.js';
+import { caseRow } from '../case-row.js';
+import { toColumn } from './case-columns.js';
+import { selectCases } from './case-queries.js';
+import { countCases } from './count-cache.js';
+import type { SqlDatabase, SqlValue } from './database.js';
+
+const PAGE = 500;
+
+/**
+ * Answers exact questions from the tables of SQLite or Postgres. A fact is indexed from the first time that it is asked
+ * for or written as a link: by every write from then on, and here for the cases that came before.
+ */
+export class SqlCases {
+  /** By category and fact. */
+  private readonly started = new Set<string>();
+  private readonly indexing = new Map<string, Promise<void>>();
+
+  constructor(private readonly database: SqlDatabase) {}
+
+  async cases(query: CaseQuery): Promise<CaseRow[]> {
+    await this.indexFact(query);
+    return selectCases(this.database, query);
+  }
+
+  async countCases(query: CaseCountQuery): Promise<CaseCount[]> {
+    await this.indexFact(query);
+    return countCases(this.database, query);
+  }
+
+  /** Called before a batch. A write does not wait for more than a page of earlier cases. */
+  async startLinks(writes: readonly Write[]): Promise<void> {
+    for (const write of writes) {
+      if (!('record' in write) || !write.record.links) continue;
+      const category = caseRow(write.record)?.category;
+      for (const fact of write.record.links.map((name) => toColumn(factKey(name)))) {
+        if (category === undefined || this.started.has(category + fact)) continue;
+        await this.catchUp(category, fact, 1);
+      }
+    }
+  }
+
+  private async indexFact({ category, fact: asked }: CaseFilter): Promise<void> {
+    if (!asked) return;
+    const fact = toColumn(factKey(asked.name));
+    const name = category + fact;
+    // A question about an empty category writes nothing.
+    if (!this.indexing.has(name) && (await this.page(category, undefined, 1)).length === 0) return;
+    const indexing = this.indexing.get(name) ?? this.catchUp(category, fact, Number.POSITIVE_INFINITY);
+    this.indexing.set(name, indexing);
+    await indexing.catch((error: unknown) => {
+      this.indexing.delete(name);
+      throw error;
+    });
+  }
+
+  /** Any number of processes may do this at once, and be killed at any point. */
+  private async catchUp(category: string, fact: string, mostPages: number): Promise<void> {
+    const { database } = this;
+    const table = `${database.dialect.schema}indexed_facts`;
+    const [where, key] = ['WHERE category_key = $1 AND fact = $2', [category, fact]];
+    const [state] = await database.select({ done: 'done', after: 'last_case' }, `FROM ${table} ${where}`, key);
+    if (!state)
+      await database.run(`INSERT INTO ${table} (category_key, fact) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key);
+    this.started.add(category + fact);
+    if (state?.done) return;
+    // A write that is under way may not know of the fact.
+    await database.awaitWriters();
+    let after = typeof state?.after === 'string' ? (JSON.parse(state.after) as SqlValue[]) : undefined;
+    for (let pages = 0, done = false; !done && pages < mostPages; pages++) {
+      const page = await this.page(category, after, PAGE);
+      if (page.length > 0) await database.addLinks(page.map(({ key }) => String(key)));
+      after = page.slice(-1).flatMap(({ at, revision, id }) => [at, revision, id] as SqlValue[]);
+      done = page.length < PAGE;
+      await database.run(`UPDATE ${table} SET done = $3, last_case = $4 ${where} AND NOT done`, [
+        ...key,
+        done,
+        JSON.stringify(after),
+      ]);
+    }
+  }
+
+  private page(category: string, after: SqlValue[] | undefined, limit: number): Promise<Record<string, unknown>[]> {
+    const { schema, id } = this.database.dialect;
+    return this.database.select(
+      { key: 'key', at: 'at', revision: 'revision', id },
+      `FROM ${schema}cases WHERE category_key = $1 ${after ? `AND (at, revision, ${id}) > ($2, $3, $4)` : ''} ORDER BY at, revision, ${id} LIMIT ${limit}`,
+      [category, ...(after ?? [])],
+    );
+  }
+}
