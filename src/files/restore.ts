@@ -7,6 +7,7 @@ import { recordsOf } from '../core/records/erasure.js';
 import { erasureIn, erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
+import { nameWrites } from '../core/records/tenants.js';
 import { erased } from '../core/records/tombstone.js';
 import { isOldEntry, upgradeEntries } from '../memory/learning/upgrade.js';
 import { erasureOf } from '../stores/fallback/outbox.js';
@@ -78,6 +79,7 @@ export async function restore(
   if (!options.dryRun) for (const marker of markers) await carryOut(store, marker);
 
   const result = { records, written: 0, unchanged: 0, erased: 0, conflicts: 0 };
+  const names = new Map<string, Write>();
   const oldEntries: string[] = [];
   for await (const group of groups()) {
     const [left, stored] = await Promise.all([afterErasures(group), reader.get(group.map(({ key }) => key))]);
@@ -98,8 +100,11 @@ export async function restore(
     const due = options.dryRun ? [] : changes.filter((writes) => writes.length > 0);
     for (const batch of inBatches(due, (writes) => writes)) await store.apply(batch.flat());
     if (!options.dryRun) oldEntries.push(...group.filter(isOldEntry).map(({ key }) => key));
+    for (const write of options.dryRun ? [] : nameWrites(left)) names.set(write.record.key, write);
     options.onRecords(group.length);
   }
+  // An archive of an earlier release has no list of its categories.
+  for (const batch of inBatches([...names.values()], (write) => [write])) await store.apply(batch);
   // Last, because an entry's memory may come after it.
   while (oldEntries.length > 0) await upgradeEntries(store, await reader.get(oldEntries.splice(-100)));
   return result;

@@ -64,6 +64,46 @@ describe('the desk', () => {
     expect(await page('incidents')).toMatch(/No incident is open.*Closed lately.*the desk/s);
   });
 
+  it('keeps apart two cases with one id in two categories', async () => {
+    const hindsight = createHindsight({ store: open(), deadlineMs: 30_000 });
+    for (const [category, runId] of [
+      ['credit', 'loan-1'],
+      ['credit', 'loan-2'],
+      ['fraud', 'payment'],
+    ])
+      await hindsight.run({ category, runId, caseId: '1001', request: runId }, async () => ({ decision: 'approve' }));
+    const { page } = await desk(hindsight);
+    for (const view of ['decision?category=credit&id=loan-2', 'decision?category=credit&id=1001']) {
+      expect(await page(view)).toMatch(/All runs and notes of this case.*loan-1/s);
+      expect(await page(view)).not.toContain('id=payment');
+    }
+    expect(idsIn(await page('memories?q=1001'))).toHaveLength(3);
+  });
+
+  it('finds an old case by a rare value or word, and says where it stopped short', async () => {
+    const hindsight = createHindsight({ store: open(), deadlineMs: 30_000, categories: { c: { links: ['device'] } } });
+    const note = (i) => ({
+      category: 'c',
+      id: `n${i}`,
+      at: new Date(i * 1000),
+      text: 'Payment',
+      facts: { device: `d-${i}`, price: i },
+    });
+    const oldest = {
+      ...note(0),
+      text: 'Payment for a kayak',
+      facts: { device: 'x-9', price: 7500, shop: 'Oak, Ash and Elm' },
+    };
+    await hindsight.retainMany([oldest, ...Array.from({ length: 1010 }, (_, i) => note(i + 1))]);
+    const { page } = await desk(hindsight);
+    const search = (q: string) => page(`memories?${new URLSearchParams({ q })}`);
+    for (const q of ['X-9', 'kayak', 'price 7,500', 'shop=oak, ash and elm', 'kayak, device=x-9']) {
+      const found = await search(q);
+      expect([idsIn(found), found.includes('1 case found')], q).toEqual([['n0'], true]);
+    }
+    expect(await search('payment')).toMatch(/At least [\d,]+ cases found/);
+  });
+
   it('refuses what happened where the category has not declared it', async () => {
     const hindsight = createHindsight({ store: open(), categories: { credit: { adverseOutcomes: ['defaulted'] } } });
     const { runId } = await hindsight.run({ category: 'credit', request: 'A loan' }, async () => ({

@@ -1,97 +1,52 @@
-import { LRUCache } from 'lru-cache';
-import type { Memory } from '../../core/domain/memory.js';
 import { memoriesTag } from '../../core/domain/scope.js';
 import { hasCode } from '../../core/errors.js';
-import { isRemote } from '../../core/ports/forwarding.js';
 import type { Store } from '../../core/ports/store.js';
-import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
-import { TENANTS } from '../../core/records/tenants.js';
-import { discover } from './discovery.js';
+import { bodyOf, isLive } from '../../core/records/record.js';
+import { categoriesTag, type Names, TENANTS } from '../../core/records/tenants.js';
 import { latestIncidents } from './incidents.js';
 
-/** Release 0.1.0 kept no list of tenants, so theirs are looked for among this many records. */
-const SAMPLE = { remote: 200, local: 2000 };
-/** Few enough that a page of the largest records fits a small heap. */
-const PAGE = 50;
 const LATEST = 50;
-const KEEP_MS = 60_000;
 const MOST_TENANTS = 1000;
 export const MOST_CATEGORIES = 50;
 
-type Place = Pick<Memory, 'tenantId' | 'category' | 'policyVersion'>;
-
-function placesIn(records: readonly StoredRecord[]): Place[] {
-  return records
-    .filter(isLive)
-    .filter(({ type }) => type === 'memory' || type === 'decision')
-    .map((record) => bodyOf<Place>(record))
-    .map(({ tenantId, category, policyVersion }) => ({ tenantId, category, policyVersion }));
+export async function listTenants(store: Store): Promise<string[]> {
+  const lists = await Promise.all([
+    listNames(store, TENANTS, MOST_TENANTS),
+    listNames(store, categoriesTag('default'), 1),
+  ]).catch(noneInOutage);
+  return [...new Set(lists.flat().map(({ tenantId }) => tenantId))].sort();
 }
 
-async function sampleOf(store: Store): Promise<Place[]> {
-  const places: Place[] = [];
-  let after: string | undefined;
-  for (let left = isRemote(store) ? SAMPLE.remote : SAMPLE.local; left > 0; left -= PAGE) {
-    const page = await store.scan({ after, limit: PAGE });
-    places.push(...placesIn(page));
-    if (page.length < PAGE) break;
-    after = page.at(-1)?.key;
-  }
-  return places;
+/** Those with memories, the largest first, and then those with only incidents. */
+export async function listCategories(store: Store, tenantId: string): Promise<string[]> {
+  const withMemories = async (): Promise<{ category: string }[]> => {
+    const names = await listNames(store, categoriesTag(tenantId), MOST_CATEGORIES);
+    const counted = await Promise.all(
+      names.map(async ({ category }) => ({
+        category,
+        ...(await store.count({ tag: memoriesTag(tenantId, category) })),
+      })),
+    );
+    return counted.filter(({ records }) => records > 0).sort((a, b) => b.records - a.records);
+  };
+  const lists = await Promise.all([withMemories(), latestIncidents(store, tenantId)]).catch(noneInOutage);
+  return [...new Set(lists.flat().flatMap(({ category }) => category ?? []))];
+}
+
+/** Those of a category's latest memories, the latest first. */
+export async function listPolicies(store: Store, tenantId: string, category: string): Promise<(string | undefined)[]> {
+  const rows = await store
+    .cases({ category: memoriesTag(tenantId, category), order: 'newest', limit: LATEST })
+    .catch(noneInOutage);
+  return [...new Set(rows.map(({ policy }) => policy))];
+}
+
+async function listNames(store: Store, tag: string, limit: number): Promise<Names[]> {
+  return (await store.list({ tag, limit, order: 'newest' })).filter(isLive).map(bodyOf<Names>);
 }
 
 /** A page can do without names. Its own reads tell of the outage. */
 function noneInOutage(error: unknown): never[] {
   if (hasCode(error, 'store_unavailable', 'store_misconfigured')) return [];
   throw error;
-}
-
-/** The names in a store, which its indexes have only as digests. */
-export class Directory {
-  private readonly places = new LRUCache<string, Place[]>({ max: 256, ttl: KEEP_MS });
-  private readonly known = new LRUCache<string, string[]>({ max: 256 });
-
-  async tenants(store: Store): Promise<string[]> {
-    const found = await Promise.all([
-      this.kept('sample', () => sampleOf(store)),
-      store
-        .list({ tag: TENANTS, limit: MOST_TENANTS, order: 'newest' })
-        .then((records) => records.filter(isLive).map(bodyOf<Place>)),
-      store.list({ tag: memoriesTag('default'), limit: 1, order: 'newest' }).then(placesIn),
-    ]).catch(noneInOutage);
-    return [...new Set(found.flat().map(({ tenantId }) => tenantId))].sort();
-  }
-
-  /** Those with memories, the largest first, and then those with only incidents. */
-  async categories(store: Store, tenantId: string): Promise<string[]> {
-    const tag = memoriesTag(tenantId);
-    const named = {
-      tag,
-      spelledUnder: tag,
-      tagOf: (category: string): string => memoriesTag(tenantId, category),
-      namesIn: (record: StoredRecord): string[] => placesIn([record]).map(({ category }) => category),
-    };
-    const [counts = [], incidents = []] = await Promise.all([
-      discover(store, named, this.known.get(tag) ?? [], MOST_CATEGORIES),
-      latestIncidents(store, tenantId),
-    ]).catch(noneInOutage);
-    const names = [...counts].sort((a, b) => b[1] - a[1]).map(([name]) => name);
-    this.known.set(tag, names);
-    return [...new Set([...names, ...incidents.flatMap(({ category }) => category ?? [])])];
-  }
-
-  /** Those of a category's latest memories, the latest first. */
-  async policies(store: Store, tenantId: string, category: string): Promise<(string | undefined)[]> {
-    const tag = memoriesTag(tenantId, category);
-    const places = await this.kept(tag, () => store.list({ tag, limit: LATEST, order: 'newest' }).then(placesIn)).catch(
-      noneInOutage,
-    );
-    return [...new Set(places.map(({ policyVersion }) => policyVersion))];
-  }
-
-  private async kept(name: string, read: () => Promise<Place[]>): Promise<Place[]> {
-    const places = this.places.get(name) ?? (await read());
-    if (places.length > 0 && !this.places.has(name)) this.places.set(name, places);
-    return places;
-  }
 }

@@ -1,4 +1,4 @@
-import { Directory } from '../../analysis/reports/directory.js';
+import { listCategories } from '../../analysis/reports/directory.js';
 import { checkScope, checkTenant } from '../../core/domain/scope.js';
 import type { Runtime } from '../../core/runtime.js';
 import { importSettings, lacking } from '../../files/import-settings.js';
@@ -17,7 +17,7 @@ export interface CategoryReport {
 /** Holds each of a tenant's stored categories against the config. */
 export async function checkCategories(runtime: Runtime, tenant?: string): Promise<CategoryReport[]> {
   const tenantId = checkTenant(tenant);
-  const stored = await new Directory().categories(runtime.store, tenantId);
+  const stored = await listCategories(runtime.store, tenantId);
   const reports: CategoryReport[] = [];
   for (const category of new Set([...runtime.categories.keys(), ...stored])) {
     const [scope, settings] = [checkScope({ tenantId, category }), runtime.category(category)];

@@ -2,7 +2,6 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
-import { Directory } from '../../analysis/reports/directory.js';
 import { Watch } from '../../analysis/reports/watch.js';
 import { HindsightError } from '../../core/errors.js';
 import { checkBoolean, checkId, checkIds, checkKeys, invalid, optional } from '../../core/input/arguments.js';
@@ -111,7 +110,6 @@ export function handlerOf<Req extends IncomingMessage>(
     reviewer: reviewer as PerRequest<IncomingMessage> | undefined,
     manage: manage as Site['manage'],
     notice,
-    directory: new Directory(),
     watch: new Watch(),
   });
   // By default the adapter replaces the global Request and Response, which belong to the host's process.

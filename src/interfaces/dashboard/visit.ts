@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { Directory } from '../../analysis/reports/directory.js';
+import { listCategories, listTenants } from '../../analysis/reports/directory.js';
 import { readOnly } from '../../analysis/reports/read-only.js';
 import type { Watch } from '../../analysis/reports/watch.js';
 import { sweepingAsItReads } from '../../audit/sweep.js';
@@ -23,7 +23,6 @@ export interface Site {
   manage?: boolean | ((request: IncomingMessage) => boolean | Promise<boolean>);
   /** Stands at the top of every page. */
   notice?: string;
-  directory: Directory;
   watch: Watch;
 }
 
@@ -77,10 +76,10 @@ export class Visit {
   }
 
   async readNames(): Promise<void> {
-    const [{ directory }, { store }] = [this.site, this.runtime];
+    const { store } = this.runtime;
     optional('The category', this.params.category, checkId);
-    if (this.fixed.tenantId === undefined) this.tenants = await directory.tenants(store);
-    this.knownCategories = await directory.categories(store, checkId('The tenant', this.tenantId));
+    if (this.fixed.tenantId === undefined) this.tenants = await listTenants(store);
+    this.knownCategories = await listCategories(store, checkId('The tenant', this.tenantId));
   }
 
   /** The address of a view, in this visit's tenant and category. */

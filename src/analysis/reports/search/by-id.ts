@@ -11,7 +11,10 @@ const MOST_READ = 500;
 
 export interface Whereabouts {
   tenantId: string;
+  /** Where notes are looked for. */
   categories: readonly string[];
+  /** Leaves out the runs of any other. */
+  category?: string;
   /** Adds this user's private notes. Runs are found whoever's they are. */
   userId?: string;
 }
@@ -19,7 +22,7 @@ export interface Whereabouts {
 /** The runs and notes that have an id in one of these roles, newest first. */
 export async function rowsWithId(
   store: Store,
-  { tenantId, categories, userId }: Whereabouts,
+  { tenantId, categories, category: only, userId }: Whereabouts,
   id: string,
   roles: readonly ('own' | 'case' | 'person')[],
 ): Promise<Row[]> {
@@ -43,5 +46,8 @@ export async function rowsWithId(
   }
   const memories = others.size > 0 ? await store.get([...others.keys()]) : [];
   for (const record of memories.filter(isLive)) others.set(record.key, rowOf(record));
-  return [...rows.values(), ...others.values()].sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+  // The trail lists an id across the tenant, and in another category it is another case.
+  return [...rows.values(), ...others.values()]
+    .filter(({ category }) => category === (only ?? category))
+    .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
 }

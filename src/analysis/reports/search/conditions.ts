@@ -1,82 +1,137 @@
+import type { Facts } from '../../../core/domain/memory.js';
 import { factKey } from '../../../core/input/facts.js';
-import { analyse } from '../../../memory/search/text/analyse.js';
-import { likenessLabel } from '../../../memory/search/text/entry.js';
-import { decisionLabel, factLabel, featureOf, outcomeLabel } from '../../../memory/search/text/features.js';
-import { termsOf, type Vocabulary } from './vocabulary.js';
+import type { CaseFilter } from '../../../core/ports/cases.js';
+import { comparableValue } from '../../../core/records/case-row.js';
+import { analyse } from '../../../memory/search/index.js';
 
-/** Met by a row that has any of the features, or all of the words, or that ended with one of the labels. */
+type Value = string | number | boolean;
+
+/** What a search looks at in a case. A row has no `text`. */
+export interface Searchable {
+  facts?: Facts;
+  decision?: string;
+  label?: string;
+  text?: string;
+}
+
 export interface Condition {
-  features: number[];
-  words: number[];
-  outcomes: number[];
+  /** Between them, these find the rows that meet it by a fact, a decision or an outcome. */
+  filters: Pick<CaseFilter, 'fact' | 'decisions' | 'labels'>[];
+  /** False for `name=value`, which a case's text cannot meet. */
+  isFreeText: boolean;
+  isMetBy(searched: Searchable): boolean;
 }
 
-/** What stands between two commas of a search. Where no row meets it `whole`, a row must meet each of its `parts`. */
-export interface Clause {
-  whole: Condition;
-  parts: Condition[];
+/** Turns what was typed into conditions, by the names and values in a few of a category's cases. */
+export class SearchParser {
+  private readonly examples = new Map<string, Set<Value>>();
+  private readonly stems = new Map<string, string[]>();
+
+  constructor(
+    cases: readonly Searchable[],
+    private readonly links: readonly string[],
+  ) {
+    for (const [name, value] of cases.flatMap(factValues))
+      this.examples.set(name, (this.examples.get(name) ?? new Set()).add(value));
+  }
+
+  condition(clause: string): Condition {
+    const [, name = '', value = ''] = /^([^=:]+)[=:](.*)$/s.exec(clause) ?? [];
+    const key = factKey(name);
+    if (key === 'decision') return exactly({ decisions: wordForms(value) });
+    if (key === 'outcome') return exactly({ labels: wordForms(value) });
+    const isKnown = [...this.examples.keys()].some((known) => factKey(known) === key);
+    // With "=", a name that none of the examples has is tried too.
+    if (isKnown || (key !== '' && clause[name.length] === '='))
+      return exactly({ fact: { name: name.trim(), values: valueForms(value) } });
+    return this.freeText(clause.trim());
+  }
+
+  /** One condition for each word of a clause that is neither a stop word nor part of a fact's name. */
+  wordByWord(clause: string): Condition[] {
+    const names = new Set([...this.examples.keys()].flatMap((name) => this.termsOf(name)));
+    return clause
+      .split(/\s+/)
+      .filter((word) => analyse(word).words.some(({ term, telling }) => telling && !names.has(term)))
+      .map((word) => this.freeText(word));
+  }
+
+  /** "24 months" is met by the value 24 of a fact whose name has "month", and "car" by the value "used car". */
+  private freeText(text: string): Condition {
+    const { words, numbers } = analyse(text);
+    const telling = words.filter((word) => word.telling);
+    const terms = (telling.length > 0 ? telling : words).map(({ term }) => term);
+    const hasTerms = (own: readonly string[]): boolean => terms.length > 0 && terms.every((term) => own.includes(term));
+    const isMeant = ([name, value]: [string, Value]): boolean => {
+      const own = typeof value === 'number' ? [String(Math.abs(value))] : this.termsOf(String(value));
+      return own.some((term) => terms.includes(term)) && hasTerms([...own, ...this.termsOf(name)]);
+    };
+    const facts = [...new Set([...this.examples.keys(), ...this.links])].flatMap((name) => {
+      const seen = [...(this.examples.get(name) ?? [])];
+      // A link's value, or a number beside its fact's name, is tried even where no example has it.
+      const typed = [
+        ...(this.links.includes(name) ? [text] : []),
+        ...(terms.length > 1 ? numbers.map(({ value }) => value) : []),
+      ];
+      const values = [...new Set([...seen, ...typed])].filter((value) => isMeant([name, value]));
+      return values.length > 0 ? { fact: { name, values: values.map(String) } } : [];
+    });
+    const forms = wordForms(text);
+    return {
+      filters: [{ decisions: forms }, { labels: forms }, ...facts],
+      isFreeText: true,
+      isMetBy: (searched: Searchable): boolean =>
+        [searched.decision, searched.label].some((word) => isAmong(forms, word)) ||
+        factValues(searched).some(isMeant) ||
+        hasTerms(analyse(searched.text ?? '').words.map(({ term }) => term)),
+    };
+  }
+
+  /** The stems of a name's or a value's words: "usedCar", "used_car" and "car (used)" have the same. */
+  private termsOf(text: string): string[] {
+    const terms =
+      this.stems.get(text) ?? analyse(text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' ')).words.map(({ term }) => term);
+    this.stems.set(text, terms);
+    return terms;
+  }
 }
 
-/** A comma between digits belongs to a number. */
-export function clausesOf(search: string, vocabulary: Vocabulary): Clause[] {
-  const exact = named(search, vocabulary);
-  const texts = exact && search.split(/[=:]/).length === 2 ? [search] : [];
-  const clauses = search.split(/,(?!\d{3}\b)/).filter((text) => text.trim() !== '');
-  // A link's value may itself hold a comma.
-  const isOneValue = texts.length > 0 && exact?.features.some((feature) => vocabulary.values.has(feature));
-  return (isOneValue ? texts : clauses).map((text): Clause => {
-    const whole = named(text, vocabulary);
-    if (whole) return { whole, parts: [] };
-    const words = text.trim().split(/\s+/);
-    const isName = (word: string): boolean =>
-      [...vocabulary.names.values()].some((terms) => hasAll(terms, termsOf(word)));
-    const telling = words.filter((word) => analyse(word).words.some((each) => each.telling) && !isName(word));
-    const parts = words.length > 1 ? telling.map((word) => free(word, vocabulary)) : [];
-    return { whole: free(text.trim(), vocabulary), parts };
-  });
+/** What stands between the commas of a search. A comma between digits belongs to a number. */
+export function splitClauses(search: string): string[] {
+  return search.split(/,(?!\d{3}\b)/).flatMap((clause) => clause.trim() || []);
 }
 
-function hasAll(terms: readonly string[], wanted: readonly string[]): boolean {
-  return wanted.length > 0 && wanted.every((term) => terms.includes(term));
+function exactly(filter: Condition['filters'][number]): Condition {
+  const { fact, decisions = [], labels = [] } = filter;
+  const isWanted = ([name, value]: [string, Value]): boolean =>
+    fact !== undefined && isAmong(fact.values, value) && factKey(name) === factKey(fact.name);
+  return {
+    filters: [filter],
+    isFreeText: false,
+    isMetBy: (searched: Searchable): boolean =>
+      isAmong(decisions, searched.decision) || isAmong(labels, searched.label) || factValues(searched).some(isWanted),
+  };
+}
+
+function factValues({ facts = {} }: Searchable): [string, Value][] {
+  return Object.entries(facts).flatMap(([name, fact]) =>
+    [fact ?? []].flat().map((value): [string, Value] => [name, value]),
+  );
+}
+
+function isAmong(forms: readonly (string | null)[], value?: Value): boolean {
+  return value !== undefined && forms.includes(comparableValue(value));
 }
 
 /** "declined" finds "decline", and the other way round. */
-function forms(label: string): string[] {
-  const text = label.trim().toLowerCase();
-  return [text, `${text}d`, `${text}ed`, text.replace(/d$/, ''), text.replace(/ed$/, ''), text.replace(/ied$/, 'y')];
+function wordForms(word: string): string[] {
+  const text = comparableValue(word);
+  const stems = [text.replace(/d$/, ''), text.replace(/ed$/, ''), text.replace(/ied$/, 'y')];
+  return [...new Set([text, `${text}d`, `${text}ed`, ...stems])];
 }
 
-function labelsOf(name: string, value: string): number[] {
-  const text = value.trim().toLowerCase();
-  const number = /^-?\d[\d,]*(\.\d+)?$/.test(text) ? [factLabel(name, Number(text.replaceAll(',', '')))] : [];
-  const flag = text === 'true' || text === 'false' ? [likenessLabel(name, text === 'true')] : [];
-  return [likenessLabel(name, text), ...number, ...flag];
-}
-
-/** "purpose=car", "decision: decline" or "outcome=repaid". */
-function named(text: string, { names }: Vocabulary): Condition | undefined {
-  const [, name = '', value = ''] = /^([^=:]+)[=:](.*)$/s.exec(text) ?? [];
-  const key = factKey(name);
-  if (key === 'decision') return { features: forms(value).map(decisionLabel), words: [], outcomes: [] };
-  if (key === 'outcome') return { features: [], words: [], outcomes: forms(value).map(outcomeLabel) };
-  const isKnown = [...names.keys()].some((each) => factKey(each) === key);
-  // With "=", even a name that is too rare to have been learned is tried.
-  if (!isKnown && (key === '' || text[name.length] !== '=')) return undefined;
-  return { features: labelsOf(name, value), words: [], outcomes: [] };
-}
-
-function free(text: string, { names, values }: Vocabulary): Condition {
-  const { words, numbers } = analyse(text);
-  const telling = words.some((word) => word.telling) ? words.filter((word) => word.telling) : words;
-  const terms = telling.map(({ term }) => term);
-  const features = [...forms(text).map(decisionLabel), ...[...names.keys()].flatMap((name) => labelsOf(name, text))];
-  for (const [label, value] of values) {
-    const isNamed = terms.some((term) => value.terms.includes(term));
-    if (isNamed && hasAll([...value.terms, ...(names.get(value.name) ?? [])], terms)) features.push(label);
-  }
-  // "24 months" is the number 24 in a fact whose name has "month".
-  const [number] = numbers.length === 1 ? numbers : [];
-  const rest = terms.filter((term) => term !== String(Math.abs(number?.value ?? Number.NaN)));
-  for (const [name, own] of number ? names : []) if (hasAll(own, rest)) features.push(factLabel(name, number!.value));
-  return { features, words: terms.map((term) => featureOf('word', term)), outcomes: forms(text).map(outcomeLabel) };
+/** "1,500" also finds the number 1500. */
+function valueForms(value: string): string[] {
+  const text = comparableValue(value);
+  return /^-?\d[\d,]*(\.\d+)?$/.test(text) ? [...new Set([text, String(Number(text.replaceAll(',', '')))])] : [text];
 }

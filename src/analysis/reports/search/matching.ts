@@ -1,76 +1,112 @@
-import { LRUCache } from 'lru-cache';
-import type { Memory } from '../../../core/domain/memory.js';
-import { type CheckedScope, partitionOf, visibleScopes } from '../../../core/domain/scope.js';
-import { digest } from '../../../core/records/digest.js';
-import { bodyOf, isLive } from '../../../core/records/record.js';
+import { type CheckedScope, memoriesTag, memoryKey, partitionOf, visibleScopes } from '../../../core/domain/scope.js';
+import type { CaseFilter, CaseRow } from '../../../core/ports/cases.js';
+import type { Store } from '../../../core/ports/store.js';
+import { outcomeAt } from '../../../core/records/case-row.js';
+import { byTime } from '../../../core/records/pages.js';
+import { isLive, type StoredRecord } from '../../../core/records/record.js';
 import type { Runtime } from '../../../core/runtime.js';
-import { ledgerOf } from '../../../memory/learning/counters.js';
-import { outcomeRulesOf } from '../../../memory/recall.js';
-import { type Counted, censusOf } from '../../../memory/search/census.js';
-import type { PartitionIndex } from '../../../memory/search/index/partition-index.js';
-import { currentRows, type Hit, readIndexes } from '../indexes.js';
-import type { MemoryFilter } from '../memories.js';
-import { type Condition, clausesOf } from './conditions.js';
-import { Vocabulary } from './vocabulary.js';
+import { countRows, sampleSize } from '../../monitoring/sample.js';
+import { fits, listMemories, type MemoryFilter, rowOf } from '../memories.js';
+import { type Condition, type Searchable, SearchParser, splitClauses } from './conditions.js';
 
-/** They are only ever turned into hashes, so no page can show a word of an erased case from here. */
-const vocabularies = new LRUCache<string, Vocabulary>({ max: 32, ttl: 600_000 });
+/** The names and values of a category's facts are learned from this many of its latest cases. */
+const EXAMPLES = 200;
+const RECORDS_PER_READ = 50;
 
-/** Every row of one category that meets all of a search, and the filters. Nothing where its index cannot be read. */
-export async function matchesIn(
+export interface Matches {
+  hits: Pick<StoredRecord, 'key' | 'at' | 'revision'>[];
+  /** True where a limit cut the search short, so that there may be more. */
+  isPartial: boolean;
+}
+
+/** A condition, with those of its filters that find something, and how many rows they find. */
+type Counted = Condition & { rows: number };
+
+/**
+ * The cases of one category that meet all of a search. The database lists those that meet its rarest part, and their
+ * stored values decide the rest. `closest` gives the keys that recall finds, for words in the text of any older case.
+ */
+export async function findMatches(
   runtime: Runtime,
   scope: CheckedScope,
-  search: string,
-  { since = Number.NEGATIVE_INFINITY, until = Number.POSITIVE_INFINITY, flag }: MemoryFilter,
-): Promise<Hit[] | undefined> {
+  search: MemoryFilter & { text: string },
+  closest: () => Promise<string[]>,
+): Promise<Matches> {
+  const { store } = runtime;
   const partitions = visibleScopes(scope).map(partitionOf);
-  const vocabulary = vocabularies.get(partitions.join()) ?? new Vocabulary();
-  vocabularies.set(partitions.join(), vocabulary);
-  const wanted = await readIndexes(runtime, partitions, (indexes) => vocabulary.wanted(indexes));
-  if (!wanted) return undefined;
-  const examples = wanted.keys.length > 0 ? await runtime.store.get(wanted.keys) : [];
-  wanted.learn(examples.filter(isLive).map((record) => bodyOf<Memory>(record).facts));
-  const flagged = flag && (await readIndexes(runtime, [ledgerOf(scope)], ledgerKeys));
-  const rules = outcomeRulesOf(runtime.category(scope.category));
-  return readIndexes(runtime, partitions, (indexes): Hit[] => {
-    const blocks = indexes.flatMap((index) => censusOf(index, rules, Number.MAX_VALUE, runtime.now()));
-    const current = indexes.flatMap(currentRows);
-    const required = clausesOf(search, vocabulary).flatMap(({ whole, parts }): Uint8Array[][] => {
-      const met = blocks.map((each) => meeting(each, whole));
-      if (parts.length === 0 || met.some((rows) => rows.includes(1))) return [met];
-      return parts.map((part) => blocks.map((each) => meeting(each, part)));
-    });
-    const hits: Hit[] = [];
-    for (const [i, { block, outcomes }] of blocks.entries()) {
-      const [first, ...others] = required.map((rows) => rows[i]!);
-      for (let row = first?.indexOf(1) ?? -1; row >= 0; row = first!.indexOf(1, row + 1)) {
-        if (others.some((rows) => rows[row] === 0) || !current[i]!.has(row)) continue;
-        if (block.at[row]! < since || block.at[row]! > until) continue;
-        if (flag === 'review' && outcomes.labelAt(row) !== 0 && outcomes.presumed[row] === 0) continue;
-        if (!flag || flagged?.has(digest('flag', block.keyAt(row)))) hits.push({ block, row });
-      }
-    }
-    return hits;
+  const range: CaseFilter = {
+    category: memoriesTag(scope.tenantId, scope.category),
+    partitions,
+    since: search.since,
+    until: search.until,
+  };
+  const examples = await store.cases({
+    ...range,
+    kinds: ['run', 'case'],
+    order: 'newest',
+    limit: EXAMPLES,
+    withFacts: true,
   });
+  const parser = new SearchParser(examples, runtime.category(scope.category).links ?? []);
+  const conditions = await countedConditions(store, range, parser, search.text);
+  if (conditions.length === 0 || conditions.some(({ rows, isFreeText }) => rows === 0 && !isFreeText))
+    return { hits: [], isPartial: false };
+  const meetsAll = (searched: Searchable): boolean => conditions.every(({ isMetBy }) => isMetBy(searched));
+
+  const [rarest] = conditions.filter(({ rows }) => rows > 0).sort((a, b) => a.rows - b.rows);
+  const [mostRows, mostRecords] = [sampleSize(store), sampleSize(store) / 10];
+  const limit = rarest ? mostRows : mostRecords;
+  const lists = await Promise.all(
+    (rarest?.filters ?? [{}]).map((filter) =>
+      store.cases({ ...range, ...filter, order: 'newest', limit, withFacts: true }),
+    ),
+  );
+  const rows = lists.flat().sort((a, b) => byTime(b, a));
+  const isHit = (row: CaseRow): boolean => !search.flag && meetsAll({ ...row, label: outcomeAt(row)?.label });
+  const hits = new Map<string, Matches['hits'][number]>(rows.filter(isHit).map((row) => [row.key, row]));
+
+  // A flag, or a word in the text, shows only in the record.
+  const hasFreeText = conditions.some(({ isFreeText }) => isFreeText);
+  const unsure = search.flag || hasFreeText ? rows.filter(({ key }) => !hits.has(key)) : [];
+  const flagged =
+    search.flag && (await listMemories(store, { ...search, ...scope, order: 'newest', limit: mostRecords }));
+  const candidates = [
+    ...unsure.slice(0, mostRecords).map(({ key }) => key),
+    ...(flagged?.items.map((row) => memoryKey(row, row.id)) ?? []),
+    ...(hasFreeText ? await closest() : []),
+  ];
+  const keys = [...new Set(candidates)].filter((key) => !hits.has(key));
+  for (let from = 0; from < keys.length; from += RECORDS_PER_READ) {
+    for (const record of (await store.get(keys.slice(from, from + RECORDS_PER_READ))).filter(isLive)) {
+      const [row, { key, at, revision, partition = '' }] = [rowOf(record), record];
+      if (partitions.includes(partition) && fits(row, search) && meetsAll({ ...row, label: row.outcome?.label }))
+        hits.set(key, { key, at, revision });
+    }
+  }
+  const isCut = lists.some((list) => list.length === limit) || unsure.length > mostRecords;
+  return { hits: [...hits.values()], isPartial: isCut && (!flagged || flagged.next !== undefined) };
 }
 
-function ledgerKeys(indexes: readonly PartitionIndex[]): Set<string> {
-  const keys = new Set<string>();
-  for (const { block, has } of indexes.flatMap(currentRows))
-    for (let row = 0; row < block.size; row++) if (has(row)) keys.add(block.keyAt(row));
-  return keys;
-}
-
-/** 1 for each row of a block that meets the condition. */
-function meeting({ block, outcomes, ended }: Counted, { features, words, outcomes: labels }: Condition): Uint8Array {
-  const met = new Uint8Array(block.size);
-  const [rarest, ...others] = words.map((word) => block.rowsWith(word)).sort((a, b) => a.length - b.length);
-  const seen = new Uint16Array(rarest?.length ? block.size : 0);
-  for (const rows of seen.length > 0 ? others : []) for (const row of rows) seen[row]!++;
-  for (const row of rarest ?? []) if (seen[row] === others.length) met[row] = 1;
-  for (const feature of features) for (const row of block.rowsWith(feature)) met[row] = 1;
-  for (const label of labels.filter((each) => ended.has(each)))
-    for (let row = 0; row < block.size; row++) if (outcomes.labels[row] === label) met[row] = 1;
-  for (const [row, label] of outcomes.news) if (labels.includes(label)) met[row] = 1;
-  return met;
+async function countedConditions(
+  store: Store,
+  range: CaseFilter,
+  parser: SearchParser,
+  text: string,
+): Promise<Counted[]> {
+  const counted = async (condition: Condition): Promise<Counted> => {
+    const counts = await Promise.all(condition.filters.map((filter) => countRows(store, { ...range, ...filter })));
+    const filters = condition.filters.filter((_, i) => counts[i]! > 0);
+    return { ...condition, filters, rows: counts.reduce((sum, count) => sum + count, 0) };
+  };
+  const clauses = splitClauses(text);
+  // The value of `name=value` may itself hold a comma.
+  const whole = clauses.length > 1 && text.split(/[=:]/).length === 2 && parser.condition(text);
+  const single = whole && !whole.isFreeText && (await counted(whole));
+  if (single && single.rows > 0) return [single];
+  const conditions = clauses.map(async (clause): Promise<Counted[]> => {
+    const condition = await counted(parser.condition(clause));
+    const words = condition.isFreeText && condition.rows === 0 && /\s/.test(clause) ? parser.wordByWord(clause) : [];
+    return words.length > 0 ? Promise.all(words.map(counted)) : [condition];
+  });
+  return (await Promise.all(conditions)).flat();
 }

@@ -45,7 +45,7 @@ async function runsCard(
   visit: Visit,
   { caseId, category, userId }: Pick<Row, 'caseId' | 'category' | 'userId'>,
 ): Promise<Content> {
-  const where = { tenantId: visit.tenantId, categories: [category], userId };
+  const where = { tenantId: visit.tenantId, categories: [category], category, userId };
   const rows = caseId === undefined ? [] : await rowsWithId(visit.runtime.store, where, caseId, ['case']);
   const more = rows.length > MOST_RUNS && note(['The rest are under ', searchLinks(visit, caseId)]);
   return rows.length > 1 && card('All runs and notes of this case', [caseTable(visit, rows.slice(0, MOST_RUNS)), more]);
@@ -211,7 +211,7 @@ export async function decision(visit: Visit): Promise<Page> {
   } catch (error) {
     if (!hasCode(error, 'not_found')) throw error;
   }
-  const where = { tenantId, userId, categories: category === undefined ? visit.knownCategories : [category] };
+  const where = { tenantId, userId, category, categories: category === undefined ? visit.knownCategories : [category] };
   const rows = await rowsWithId(runtime.store, where, id, ['own', 'case']);
   const run = rows.find(({ request }) => request !== undefined);
   if (run) return pageOf(run.id);

@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { listPolicies } from '../../../analysis/reports/directory.js';
 import { evidenceFor, lessonsInUse } from '../../../analysis/reports/lessons.js';
 import { checkId } from '../../../core/input/arguments.js';
 import type { Reach } from '../../../memory/learning/reach.js';
@@ -19,17 +20,9 @@ const REACH: Record<Reach, string> = {
 };
 const SOURCES = { person: 'staff', reflection: 'flags', outcomes: 'outcomes' };
 
-async function policiesOf(
-  { site, runtime, tenantId, params }: Visit,
-  category: string,
-): Promise<(string | undefined)[]> {
+async function policiesOf({ runtime, tenantId, params }: Visit, category: string): Promise<(string | undefined)[]> {
   if (params.policy !== undefined) return [params.policy];
-  return [
-    ...new Set([
-      ...(await site.directory.policies(runtime.store, tenantId, category)).slice(0, MOST_POLICIES),
-      undefined,
-    ]),
-  ];
+  return [...new Set([...(await listPolicies(runtime.store, tenantId, category)).slice(0, MOST_POLICIES), undefined])];
 }
 
 async function lessonsCard(visit: Visit, of: string, policy: string | undefined, isCurrent: boolean): Promise<Content> {

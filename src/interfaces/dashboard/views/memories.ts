@@ -36,20 +36,21 @@ async function searched(visit: Visit, filter: MemoryFilter, text: string): Promi
   const { runtime, categories, params } = visit;
   const stretch = stretchOf(visit, PAGE);
   const search = { ...filter, text: short('The search', text), categories, userId: params.user };
-  const { by, total, rows } = await searchCases(runtime, search, stretch, visit.report);
+  const { by, total, isPartial, rows } = await searchCases(runtime, search, stretch, visit.report);
   const whose =
     params.user === undefined
       ? 'Words and facts are looked for in shared cases only. Name a user to add their private ones.'
       : `Words and facts are looked for in shared cases, and in the private ones of ${params.user}.`;
   const title = {
     id: `${cases(total)} with this id`,
-    match: `${cases(total)} found, newest first`,
-    closeness: 'No case has all of that. These are the closest',
+    match: `${isPartial ? 'At least ' : ''}${cases(total)} found, newest first`,
+    closeness: `No ${isPartial ? 'recent ' : ''}case has all of that. These are the closest`,
   }[by];
   const hint =
     'Try an id, fewer words, or facts between commas, as in “used car, 24 months, declined” or “device=d-17”.';
   return [
     by !== 'id' && note(whose),
+    isPartial && note('Not every case could be read. Narrow the search, or set earlier dates, for the rest.'),
     total > 0 ? card(title, caseTable(visit, rows)) : empty('Nothing matches', hint),
     numberedPager(visit, stretch, total),
     coverage(visit),

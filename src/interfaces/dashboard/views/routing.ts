@@ -1,5 +1,6 @@
-import { discover } from '../../../analysis/reports/discovery.js';
 import { pageOf } from '../../../analysis/reports/paging.js';
+import type { Count, Store, TagRange } from '../../../core/ports/store.js';
+import { pagesOf } from '../../../core/records/pages.js';
 import { bodyOf, isLive } from '../../../core/records/record.js';
 import { attemptsTag, callsTag, escalatedTag, reportOn } from '../../../routing/log.js';
 import type { LoggedCall, RoutingReport } from '../../../routing/types.js';
@@ -25,7 +26,7 @@ import {
 import type { Visit } from '../visit.js';
 
 const PAGE = 25;
-const MOST_TIERS = 50;
+const MOST_READ = 500;
 
 function attemptsIn(parts: RoutingReport['tiers']): number {
   return Object.values(parts).reduce((sum, { attempts }) => sum + attempts, 0);
@@ -56,8 +57,31 @@ function callRow(call: LoggedCall): Content[] {
   ];
 }
 
-function tiersOf({ attempts }: LoggedCall): string[] {
-  return attempts.flatMap(({ tier }) => tier ?? []);
+/** The tiers that the latest calls name. Reading stops once those account for every attempt. */
+async function tierTotals(
+  store: Store,
+  tenantId: string,
+  range: Omit<TagRange, 'tag'>,
+): Promise<RoutingReport['tiers']> {
+  const counted = (...tier: [] | ['tier', string]): Promise<Count> =>
+    store.count({ ...range, tag: attemptsTag(tenantId, ...tier) });
+  const all = await counted();
+  const tiers = new Map<string, RoutingReport['tiers'][string]>();
+  const others = { attempts: all.records, cost: all.sum };
+  let read = 0;
+  for await (const page of pagesOf(store, { ...range, tag: callsTag(tenantId), limit: PAGE, order: 'newest' })) {
+    for (const { tier } of page.filter(isLive).flatMap((record) => bodyOf<LoggedCall>(record).attempts)) {
+      if (tier === undefined || tiers.has(tier)) continue;
+      const { records, sum } = await counted('tier', tier);
+      tiers.set(tier, { attempts: records, cost: sum });
+      others.attempts -= records;
+      others.cost -= sum;
+    }
+    read += page.length;
+    if (others.attempts <= 0 || read >= MOST_READ) break;
+  }
+  const named = [...tiers].sort(([a], [b]) => a.localeCompare(b));
+  return Object.fromEntries(others.attempts > 0 ? [...named, ['(others)', others]] : named);
 }
 
 export async function routing(visit: Visit): Promise<Page> {
@@ -68,17 +92,10 @@ export async function routing(visit: Visit): Promise<Page> {
     cursorOf(visit),
   );
   const calls = listed.items.filter(isLive).map(bodyOf<LoggedCall>);
-  const named = {
-    ...range,
-    tag: attemptsTag(tenantId),
-    spelledUnder: callsTag(tenantId),
-    tagOf: (tier: string): string => attemptsTag(tenantId, 'tier', tier),
-    namesIn: (record: Parameters<typeof bodyOf>[0]): string[] => tiersOf(bodyOf(record)),
-  };
-  const tiers = await discover(store, named, calls.flatMap(tiersOf), MOST_TIERS);
   const [since, until] = [range.since, range.until].map((at) => (at === undefined ? at : new Date(at)));
-  const [report, { records: escalated }] = await Promise.all([
-    reportOn(store, [...tiers.keys()].sort(), { tenantId, since, until }),
+  const [tiers, report, { records: escalated }] = await Promise.all([
+    tierTotals(store, tenantId, range),
+    reportOn(store, [], { tenantId, since, until }),
     store.count({ ...range, tag: escalatedTag(tenantId) }),
   ]);
   const page = {
@@ -94,7 +111,7 @@ export async function routing(visit: Visit): Promise<Page> {
         'Widen the dates. Calls show here only where the router was set up to keep its log in this store.',
       ),
     };
-  const attempts = attemptsIn(report.tiers);
+  const attempts = attemptsIn(tiers);
   const steps = Math.max(0, attempts - report.calls);
   const failed = Math.max(0, report.calls - (attempts - attemptsIn(report.escalations)));
   const saved =
@@ -111,7 +128,7 @@ export async function routing(visit: Visit): Promise<Page> {
         ['Steps to another tier', count(steps), escalated > 0 && `In ${count(escalated)} calls that escalated`],
       ]),
       pair(
-        card('By tier', breakdown('Tier', report.tiers)),
+        card('By tier', breakdown('Tier', tiers)),
         card('Answers that were not taken', breakdown('Reason', report.escalations)),
       ),
       card(
