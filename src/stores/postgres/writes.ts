@@ -155,8 +155,9 @@ export async function writeChanges(
   if (counted.length > 0) {
     const changed = `json_to_recordset($${values.push(JSON.stringify(counted))}) changed (scope text, at float8, case_key text)`;
     // Locked in one order, so that two batches cannot deadlock.
-    steps.push(`uncounted AS (DELETE FROM ${schema}.case_counts WHERE (scope, until, query) IN (SELECT scope, until, query
-      FROM ${schema}.case_counts WHERE (scope, until, query) IN (${staleCountsSql(schema, changed)}) ORDER BY 1, 2, 3 FOR UPDATE))`);
+    steps.push(`uncounted AS (DELETE FROM ${schema}.case_counts WHERE EXISTS (SELECT FROM ${schema}.case_counts)
+      AND (scope, until, query) IN (SELECT scope, until, query
+      FROM ${schema}.case_counts WHERE (scope, until, query) IN (${staleCountsSql(`${schema}.`, changed)}) ORDER BY 1, 2, 3 FOR UPDATE))`);
   }
   if (steps.length > 0) await client.query(`WITH ${steps.join(',\n')} SELECT`, values);
 }
