@@ -11,6 +11,7 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   million: async () => (await import('./speed/index.js')).million,
   'scale-text': async () => (await import('./speed/scale.js')).scaleOfText,
   'scale-cases': async () => (await import('./speed/scale.js')).scaleOfCases,
+  'scale-postgres': async () => (await import('./speed/scale.js')).scaleOnPostgres,
   quality: async () => (await import('./quality.js')).quality,
   mem0: async () => (await import('./mem0.js')).mem0,
   vectorize: async () => (await import('./vectorize.js')).vectorize,

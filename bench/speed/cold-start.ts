@@ -14,17 +14,18 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** Under node_modules, from where the package's dependencies resolve. */
 const BUILT = join(ROOT, 'node_modules', '.cache', 'hindsight-bench');
 
-function build(): string {
+/** Compiles a script of this folder, and returns its path. */
+export function build(name: string): string {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
   const flags = ['--noCheck', '--target', 'es2023', '--module', 'nodenext', '--types', 'node', '--rootDir', '.'];
-  execFileSync(process.execPath, [tsc, ...flags, '--outDir', BUILT, 'bench/speed/first-recall.ts'], { cwd: ROOT });
+  execFileSync(process.execPath, [tsc, ...flags, '--outDir', BUILT, `bench/speed/${name}.ts`], { cwd: ROOT });
   writeFileSync(join(BUILT, 'package.json'), '{"type":"module"}');
-  return join(BUILT, 'bench', 'speed', 'first-recall.js');
+  return join(BUILT, 'bench', 'speed', `${name}.js`);
 }
 
 /** A new process on the filled store in `folder`, in turns with one on an empty store whose file exists. */
 export async function coldStart(folder: string, size: number, query: (i: number) => RecallQuery): Promise<void> {
-  const script = build();
+  const script = build('first-recall');
   const start = (store: string, from: number, count = 1): FirstRecall => {
     const queries = Array.from({ length: count }, (_, i) => query(from + i));
     const order = JSON.stringify({ store: fileIn(store), queries });
