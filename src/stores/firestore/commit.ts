@@ -3,6 +3,7 @@ import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/
 import type { Write } from '../../core/ports/store.js';
 import { isLive, RECORD_FORMAT, type StoredRecord } from '../../core/records/record.js';
 import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
+import { stageCases } from './case-writes.js';
 import { fieldsOf, recordOf } from './document.js';
 import type { Layout } from './layout.js';
 import { committed, untilWon } from './race.js';
@@ -15,9 +16,7 @@ export async function applyWrites(layout: Layout, writes: readonly Write[]): Pro
   if (writes.length === 0) return [];
   if (writes.every(expectsNewKey)) {
     const changes = changesOf(writes, () => undefined);
-    const batch = layout.firestore.batch();
-    for (const change of changes) stage(layout, batch, change);
-    if (await committed(batch)) return partitionsOf(changes);
+    if (await committed(await stageChanges(layout, changes, new Map()))) return partitionsOf(changes);
   }
 
   let groups: Change[][] = [];
@@ -27,10 +26,9 @@ export async function applyWrites(layout: Layout, writes: readonly Write[]): Pro
     groups = writes.every(({ op }) => op === 'erase' || op === 'drop') ? inCommits(changes) : [changes];
     if (changes.length === 0) return true;
     const batch = layout.firestore.batch();
-    for (const change of groups[0] ?? []) stage(layout, batch, change, snapshots.get(change.key));
-    for (const { key } of changes) snapshots.delete(key);
-    for (const snapshot of snapshots.values()) requireUnchanged(batch, snapshot);
-    return committed(batch);
+    const changed = new Set(changes.map(({ key }) => key));
+    for (const snapshot of snapshots.values()) if (!changed.has(snapshot.id)) requireUnchanged(batch, snapshot);
+    return committed(await stageChanges(layout, groups[0] ?? [], snapshots, batch));
   });
   for (const group of groups.slice(1)) {
     const keys = new Set(group.map(({ key }) => key));
@@ -40,6 +38,20 @@ export async function applyWrites(layout: Layout, writes: readonly Write[]): Pro
     );
   }
   return partitionsOf(groups.flat());
+}
+
+/** Adds to a batch the records' documents and all that is derived from them. `more` are further fields for each. */
+export async function stageChanges(
+  layout: Layout,
+  changes: readonly Change[],
+  snapshots: ReadonlyMap<string, DocumentSnapshot>,
+  batch = layout.firestore.batch(),
+  more: DocumentData = {},
+): Promise<WriteBatch> {
+  const derived = await stageCases(layout, batch, changes, snapshots);
+  for (const change of changes)
+    stage(layout, batch, change, { ...derived.get(change.key), ...more }, snapshots.get(change.key));
+  return batch;
 }
 
 function expectsNewKey(write: Write): boolean {
@@ -77,8 +89,13 @@ function requireUnchanged(batch: WriteBatch, snapshot: DocumentSnapshot): void {
   else batch.update(snapshot.ref, { at: snapshot.get('at') }, { lastUpdateTime: snapshot.updateTime });
 }
 
-function stage(layout: Layout, batch: WriteBatch, change: Change, snapshot?: DocumentSnapshot): void {
-  const { FieldValue } = layout.sdk;
+function stage(
+  layout: Layout,
+  batch: WriteBatch,
+  change: Change,
+  derived: DocumentData,
+  snapshot?: DocumentSnapshot,
+): void {
   const { key, before, after } = change;
   const ref = layout.records.doc(key);
   const former: string | undefined = before?.partition ?? snapshot?.get('unsealed');
@@ -95,6 +112,7 @@ function stage(layout: Layout, batch: WriteBatch, change: Change, snapshot?: Doc
   if (partition !== undefined) Object.assign(fields, tailMark(layout, partition));
   // In the tombstone's own commit, so that an erasure which is cut short still finds the blocks.
   if (!isLive(after) && snapshot?.get('shelves')) fields.scrub = true;
+  Object.assign(fields, derived);
   if (snapshot?.exists && partition !== former) {
     // A document is in one tail at a time, so the partition that a record leaves gets a document of its own.
     batch.delete(layout.records.doc(`${key}-${partition}`));
@@ -112,10 +130,17 @@ function stage(layout: Layout, batch: WriteBatch, change: Change, snapshot?: Doc
   if (before && after && after.entry === before.entry) kept.push('features', 'values');
   // Vector search finds only compacted versions; the next compaction gives the record its vector again.
   Object.assign(fields, { space: undefined, embedding: undefined });
-  const updates = Object.entries(fields)
-    .filter(([name]) => !kept.includes(name))
-    .map(([name, value]) => [name, value === undefined ? FieldValue.delete() : value]);
-  batch.update(ref, Object.fromEntries(updates), unchanged);
+  for (const name of kept) delete fields[name];
+  batch.update(ref, asUpdate(layout, fields), unchanged);
+}
+
+/** An update removes the fields that are `undefined`. */
+export function asUpdate({ sdk }: Layout, fields: DocumentData): DocumentData {
+  const updates = Object.entries(fields).map(([name, value]) => [
+    name,
+    value === undefined ? sdk.FieldValue.delete() : value,
+  ]);
+  return Object.fromEntries(updates);
 }
 
 /** What stays of a record that is dropped or has left a partition, so that other processes take it out of their indexes. */

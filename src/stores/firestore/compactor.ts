@@ -80,7 +80,9 @@ export class Compactor {
 
 async function oldestRows(layout: Layout, partition: string): Promise<TailRow[]> {
   const tail = layout.tail(partition).orderBy('written').limit(MOST_ROWS);
-  return (await tail.select(...ROW_FIELDS, 'written', 'nonce').get()).docs.map(tailRowOf);
+  const { docs } = await tail.select(...ROW_FIELDS, 'written', 'nonce').get();
+  // A migration has yet to reach those with a `type`.
+  return docs.filter((doc) => !doc.get('type')).map(tailRowOf);
 }
 
 /**

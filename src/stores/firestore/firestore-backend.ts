@@ -1,17 +1,33 @@
-import { HindsightError } from '../../core/errors.js';
+import { HindsightError, hasCode } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
+import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
-import type { Count, Durability, ListQuery, OnDegraded, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
+import type {
+  Count,
+  Durability,
+  ListQuery,
+  MigrationProgress,
+  OnDegraded,
+  OnMigrationProgress,
+  ScanQuery,
+  TagRange,
+  Write,
+} from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { waitAtMost } from '../../core/time.js';
 import type { Backend } from '../backend.js';
+import { type Migration, migrateIfSmall, runMigration } from '../migration.js';
+import { CaseCounter } from './case-counts.js';
+import { readCases } from './case-reads.js';
 import { applyWrites } from './commit.js';
 import { Compactor, TAIL_ROWS } from './compactor.js';
 import { loadCredentials } from './credentials.js';
 import { recordOf } from './document.js';
+import { dropEmptyDocuments } from './empty-documents.js';
 import { failureOf } from './failure.js';
 import { Indexes, type Viewed } from './indexes.js';
 import type { Layout } from './layout.js';
+import { firestoreMigration, unmigrated } from './migration.js';
 import { NearestSearch } from './nearest.js';
 import { lacksVectors, MOST_SHELVES, MOST_TAIL_ROWS } from './partition-view.js';
 import { type FailedQuery, tryQueries } from './query-shapes.js';
@@ -21,6 +37,8 @@ import { countRecords, listRecords } from './tag-queries.js';
 
 export const DEFAULT_COLLECTION = 'hindsight';
 const CLOSE_WAIT_MS = 1000;
+/** Release 0.2.0 may go on adding records for a while after an upgrade. */
+const RECHECK_MS = 60_000;
 
 export class FirestoreBackend implements Backend {
   readonly remote = true;
@@ -28,8 +46,11 @@ export class FirestoreBackend implements Backend {
   private readonly indexes: Indexes;
   private readonly compactor: Compactor;
   private readonly nearest: NearestSearch;
+  private readonly counter: CaseCounter;
+  private readonly migration: Migration;
   private readonly calls = new Set<Promise<unknown>>();
   private emit: Emit | undefined;
+  private caughtUp?: { at: number; done: Promise<void> };
   private credentialsLoaded = false;
   private closed = false;
 
@@ -49,10 +70,12 @@ export class FirestoreBackend implements Backend {
         if (!this.closed) this.emit?.({ type: 'degraded', part: 'sealing', reason: failureOf(error, 'write').message });
       },
     );
+    this.counter = new CaseCounter(layout);
+    this.migration = firestoreMigration(layout, this.compactor);
   }
 
   apply(writes: readonly Write[]): Promise<Durability> {
-    return this.call<Durability>('write', async () => {
+    return this.migrated<Durability>('write', async () => {
       await this.compactor.afterWrite(await applyWrites(this.layout, writes));
       return 'primary';
     });
@@ -66,7 +89,7 @@ export class FirestoreBackend implements Backend {
   }
 
   list(query: ListQuery): Promise<StoredRecord[]> {
-    return this.call('read', () => listRecords(this.layout, query));
+    return this.migrated('read', () => listRecords(this.layout, query));
   }
 
   scan(query: ScanQuery): Promise<StoredRecord[]> {
@@ -74,11 +97,23 @@ export class FirestoreBackend implements Backend {
   }
 
   count(range: TagRange): Promise<Count> {
-    return this.call('read', () => countRecords(this.layout, range));
+    return this.migrated('read', () => countRecords(this.layout, range));
+  }
+
+  cases(query: CaseQuery): Promise<CaseRow[]> {
+    return this.migrated('read', () => readCases(this.layout, query));
+  }
+
+  countCases(query: CaseCountQuery): Promise<CaseCount[]> {
+    return this.migrated('read', () => this.counter.count(query));
+  }
+
+  migrate(onProgress?: OnMigrationProgress): Promise<MigrationProgress> {
+    return this.call('write', () => runMigration(this.migration, onProgress));
   }
 
   indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Viewed> {
-    return this.call('read', async () => {
+    return this.migrated('read', async () => {
       if (!query) return this.indexes.current(partition, false);
       const viewed = await this.indexFor(partition, query);
       // Writers that die or freeze as they compact leave a long tail, and may never write again.
@@ -96,7 +131,10 @@ export class FirestoreBackend implements Backend {
   }
 
   scrub(): Promise<void> {
-    return this.call('write', () => scrubBlocks(this.layout).finally(() => this.indexes.held.clear()));
+    return this.migrated('write', async () => {
+      await dropEmptyDocuments(this.layout);
+      await scrubBlocks(this.layout).finally(() => this.indexes.held.clear());
+    });
   }
 
   tryQueries(dimensions?: number): Promise<FailedQuery[]> {
@@ -125,6 +163,33 @@ export class FirestoreBackend implements Backend {
       if (near) return { view, index: near };
     }
     return this.indexes.current(partition, true);
+  }
+
+  /** A call that needs every document in the current format. */
+  private migrated<T>(during: 'read' | 'write', work: () => Promise<T>): Promise<T> {
+    return this.call(during, async () => {
+      await this.catchUp(RECHECK_MS);
+      return work().catch(async (error: unknown) => {
+        if (!hasCode(error, 'migration_needed')) throw error;
+        await this.catchUp(0);
+        return work();
+      });
+    });
+  }
+
+  /** Migrates what is there to migrate, unless that was done within so long. */
+  private catchUp(withinMs: number): Promise<void> {
+    if (this.caughtUp && performance.now() - this.caughtUp.at < withinMs) return this.caughtUp.done;
+    const check = async (): Promise<void> => {
+      if (!(await unmigrated(this.layout).select().limit(1).get()).empty)
+        await migrateIfSmall(this.migration, 'This Firestore store');
+    };
+    const done = check().catch((error: unknown) => {
+      this.caughtUp = undefined;
+      throw error;
+    });
+    this.caughtUp = { at: performance.now(), done };
+    return done;
   }
 
   private async call<T>(during: 'read' | 'write', work: () => Promise<T>): Promise<T> {

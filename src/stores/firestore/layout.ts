@@ -1,8 +1,44 @@
 import type * as Sdk from 'firebase-admin/firestore';
+import { HindsightError } from '../../core/errors.js';
 
-/** Where the store's documents are. The inner names are fixed, so one index file serves any `collection`. */
+/** The version of the layout below. Release 0.2.0 refuses a document that is marked with it. */
+export const LAYOUT_FORMAT = 2;
+/** The most values that Firestore takes in one `in` or `array-contains-any`. */
+export const MOST_DISJUNCTIONS = 30;
+
+/**
+ * Every collection, field and index of the store. All are under `COLLECTION/store`, with fixed names, so that one
+ * `firestore.indexes.json` serves any `collection`. No field has an index but those named here.
+ */
 export class Layout {
+  /**
+   * One document for each record, by its key.
+   *
+   * - The record: `at`, `revision`, `body`, `events`, `measure`, `tags`, `rest`.
+   *   Indexes: (tags, at), (tags, at, measure), (tags, at, revision) in both directions.
+   * - A memory's case row: `row`; `keys`, the digests of its category, case, subjects and fact values; `label`; `cell`,
+   *   its group in counts; `sum` and `pages`, the documents that count it and hold copies of it.
+   *   Indexes: (keys, at, revision), (keys, label, at, revision), (keys, cell, at).
+   * - A memory's search entry: `features`, `values`, `terms`; `space` and `embedding`; `unsealed`, `written` and `nonce`
+   *   while it is in the tail; `shelf` and `shelves` once it is in a block; `scrub` while a block holds it though erased.
+   *   Indexes: (terms, at), (space, embedding), (unsealed, written) in both directions, (unsealed, nonce), (scrub).
+   * - `type`, which only format 1 wrote: the document is still to be migrated. Index: (type, at).
+   */
   readonly records: Sdk.CollectionReference;
+  /**
+   * Copies of case rows, many to a document, for each category, subject and linked value: `lists`, `rows` by key,
+   * `size`, `bytes`, the bounds `first` and `last`, and in a chain's first page `latest`.
+   * Indexes: (lists, last, first), (lists, first, last), (size).
+   */
+  readonly pages: Sdk.CollectionReference;
+  /**
+   * How many rows a cell has on one day, in shards: `category`, `cell`, `group`, `day`, `rows`.
+   * Indexes: (category, cell), (cell, day, rows), (rows).
+   */
+  readonly sums: Sdk.CollectionReference;
+  /** One document for each `caseId` in a partition: `keys`, its rows, of which the first stands for the case. */
+  readonly cases: Sdk.CollectionReference;
+  /** One document for each partition, which lists the versions of its `hindsightShelves`: the search index's blocks. */
   readonly partitions: Sdk.CollectionReference;
   /** From the client's own copy of the SDK: it rejects the sentinels of any other copy. */
   readonly sdk: Pick<typeof Sdk, 'FieldValue' | 'FieldPath' | 'AggregateField'>;
@@ -13,6 +49,9 @@ export class Layout {
   ) {
     const root = firestore.collection(collection).doc('store');
     this.records = root.collection('hindsightRecords');
+    this.pages = root.collection('hindsightPages');
+    this.sums = root.collection('hindsightSums');
+    this.cases = root.collection('hindsightCases');
     this.partitions = root.collection('hindsightPartitions');
     this.sdk = firestore.constructor as unknown as typeof Sdk;
   }
@@ -31,9 +70,17 @@ export class Layout {
     return this.records.where('unsealed', '==', partition);
   }
 
-  async readRecords(keys: readonly string[], fieldMask?: string[]): Promise<Map<string, Sdk.DocumentSnapshot>> {
-    if (keys.length === 0) return new Map();
-    const refs = [...new Set(keys)].map((key) => this.records.doc(key));
+  readRecords(keys: readonly string[], fieldMask?: string[]): Promise<Map<string, Sdk.DocumentSnapshot>> {
+    return this.read(this.records, keys, fieldMask);
+  }
+
+  async read(
+    collection: Sdk.CollectionReference,
+    ids: readonly string[],
+    fieldMask?: string[],
+  ): Promise<Map<string, Sdk.DocumentSnapshot>> {
+    if (ids.length === 0) return new Map();
+    const refs = [...new Set(ids)].map((id) => collection.doc(id));
     const snapshots = await this.firestore.getAll(...refs, fieldMask ? { fieldMask } : {});
     return new Map(snapshots.map((snapshot) => [snapshot.id, snapshot]));
   }
@@ -42,4 +89,16 @@ export class Layout {
   asOf<T>(readTime: Sdk.Timestamp, read: (view: Sdk.Transaction) => Promise<T>): Promise<T> {
     return this.firestore.runTransaction(read, { readOnly: true, readTime });
   }
+}
+
+/** Thrown on meeting what release 0.2.0 has written since the store was migrated. The backend catches up, and retries. */
+export function formatOneFound(): HindsightError {
+  return new HindsightError(
+    'migration_needed',
+    'Release 0.2.0 is still writing to this Firestore store. Upgrade it, and run "npx genkitx-hindsight migrate".',
+  );
+}
+
+export function inChunks<T>(items: readonly T[], size = MOST_DISJUNCTIONS): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
 }

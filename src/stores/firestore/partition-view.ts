@@ -9,7 +9,7 @@ import { checkFormat } from '../../core/records/record.js';
 import type { Block } from '../../memory/search/index/block.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { ROW_FIELDS, type Row, rowOf } from './document.js';
-import type { Layout } from './layout.js';
+import { formatOneFound, type Layout } from './layout.js';
 import { blocksOf, joinVectors, versionsOf } from './shelves.js';
 
 /** The most that a process loads of one partition, newest first. */
@@ -112,6 +112,7 @@ async function tailAfter(layout: Layout, view: Transaction, partition: string, a
 
 export function tailRowOf(doc: QueryDocumentSnapshot): TailRow {
   const data = doc.data();
+  if (data.type) throw formatOneFound();
   const row = rowOf(data);
   checkFormat(row);
   return { row, document: { ref: doc.ref, updateTime: doc.updateTime }, written: data.written, nonce: data.nonce };

@@ -1,6 +1,10 @@
 import { digest } from '../../core/records/digest.js';
+import { nextCell, sumOfDays } from './case-counts.js';
+import { newestFirst, pagesWithin, recordsWith } from './case-reads.js';
+import { emptyDocuments } from './empty-documents.js';
 import { failureOf } from './failure.js';
 import type { Layout } from './layout.js';
+import { unmigrated } from './migration.js';
 import { countRecords, listRecords, measuresOf } from './tag-queries.js';
 
 export interface FailedQuery {
@@ -16,6 +20,7 @@ const VECTOR_SEARCH = 'vector search';
 export async function tryQueries(layout: Layout, dimensions?: number): Promise<FailedQuery[]> {
   const tag = digest('probe');
   const tail = layout.tail(tag).limit(1);
+  const keyed = recordsWith(layout, [tag], {});
   const shapes: Record<string, () => Promise<unknown>> = {
     'oldest first': () => listRecords(layout, { tag, limit: 1, order: 'oldest' }),
     'newest first': () => listRecords(layout, { tag, limit: 1, order: 'newest' }),
@@ -29,6 +34,19 @@ export async function tryQueries(layout: Layout, dimensions?: number): Promise<F
         .aggregate({ sum: layout.sdk.AggregateField.sum('nonce') })
         .get(),
     scrub: () => layout.records.orderBy('scrub').limit(1).get(),
+    terms: () => layout.records.where('terms', 'array-contains', 0).orderBy('at', 'desc').limit(1).get(),
+    'cases by key': () => newestFirst(keyed).limit(1).get(),
+    'cases by label': () =>
+      newestFirst(keyed.where('label', '==', tag))
+        .limit(1)
+        .get(),
+    'count of cases': () => keyed.where('cell', '==', tag).count().get(),
+    'oldest pages': () => pagesWithin(layout, [tag], 'oldest').get(),
+    'newest pages': () => pagesWithin(layout, [tag], 'newest').get(),
+    cells: () => nextCell(layout, tag, '', '~').get(),
+    'daily sums': () => sumOfDays(layout, [tag], 0, 1).get(),
+    'empty documents': () => Promise.all(emptyDocuments(layout).map((empty) => empty.limit(1).get())),
+    migration: () => unmigrated(layout).select().limit(1).get(),
   };
   if (dimensions !== undefined) {
     const queryVector = Array.from({ length: dimensions }, () => 1);

@@ -1,7 +1,7 @@
 import type { DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
-import { checkFormat, RECORD_FORMAT } from '../../core/records/record.js';
+import { checkFormat } from '../../core/records/record.js';
 import { Block } from '../../memory/search/index/block.js';
-import type { Layout } from './layout.js';
+import { formatOneFound, LAYOUT_FORMAT, type Layout } from './layout.js';
 
 /** A shelf is one document of blocks, oldest first. It takes blocks, and vectors, up to this size, and a larger one alone. */
 const SHELF_BYTES = 768 * 1024;
@@ -9,7 +9,9 @@ const SHELF_BYTES = 768 * 1024;
 /** A partition's head lists the version of each of its shelves, oldest shelf first. */
 export function versionsOf(head: DocumentSnapshot): number[] {
   if (!head.exists) return [];
-  checkFormat({ format: head.get('format'), key: head.ref.path });
+  const format: number = head.get('format');
+  if (format > LAYOUT_FORMAT) checkFormat({ format, key: head.ref.path });
+  if (format < LAYOUT_FORMAT || head.get('old') > 0) throw formatOneFound();
   return head.get('versions');
 }
 
@@ -46,7 +48,7 @@ export function shelving(layout: Layout, head: DocumentSnapshot, shelves: Readon
     if (vectors.some(Boolean)) batch.set(layout.shelfVectors(head.id, number), { vectors });
     else batch.delete(layout.shelfVectors(head.id, number));
   }
-  const fields = { format: RECORD_FORMAT, versions };
+  const fields = { format: LAYOUT_FORMAT, versions };
   return head.exists
     ? batch.update(head.ref, fields, { lastUpdateTime: head.updateTime })
     : batch.create(head.ref, fields);

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Timestamp } from 'firebase-admin/firestore';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import indexFile from '../../../firestore.indexes.json' with { type: 'json' };
+import { memoriesTag } from '../../../src/core/domain/scope.js';
 import type { Store, Write } from '../../../src/core/ports/store.js';
 import { digest } from '../../../src/core/records/digest.js';
 import type { StoredRecord } from '../../../src/core/records/record.js';
@@ -69,11 +70,13 @@ function database() {
 afterEach(() => vi.restoreAllMocks());
 
 describe.skipIf(!hasEmulator)('the Firestore store', () => {
-  it('writes new records in one commit, with no reads and no shared document', async () => {
+  it('writes new records in one commit, with a page and a sum, after reading only that page', async () => {
     sealOnlyInBulk();
     const { store, seen } = database().instance();
+    await store.count({ tag: TAG });
+    seen.reads = 0;
     await store.apply([...puts(loans(1)), { op: 'create', record: record('decision') }]);
-    expect([seen.reads, seen.commits.map(({ writes }) => writes.length)]).toEqual([0, [2]]);
+    expect([seen.reads, seen.commits.map(({ writes }) => writes.length)]).toEqual([1, [4]]);
   });
 
   it('keeps fields that a later release adds', async () => {
@@ -242,7 +245,7 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     for (const [i, row] of rows.entries()) {
       batch.set(layout.shelf(PARTITION, i), { blocks: Block.of([row]).map((block) => block.bytes()) });
     }
-    await batch.set(layout.partitions.doc(PARTITION), { format: 1, versions: rows.map(() => 1) }).commit();
+    await batch.set(layout.partitions.doc(PARTITION), { format: 2, versions: rows.map(() => 1) }).commit();
     const report = vi.fn();
     const { candidates: all } = await instance().store.candidates(query('loan', { limit: 1000 }), report);
     expect(new Set(all.map(({ key }) => key))).toEqual(new Set(rows.slice(5).map(({ key }) => key)));
@@ -319,7 +322,15 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
       await store.list({ ...range, limit: 1, order: 'oldest', after: record('a') });
       await store.list({ ...range, limit: 1, order: 'newest' });
     }
+    const [category, fact] = [memoriesTag(undefined), { name: 'card', values: ['c1'] }];
+    for (const filter of [{}, { fact }, { labels: ['fraud'] }, { caseKeys: [TAG], since: 1 }]) {
+      for (const order of ['oldest', 'newest']) await store.cases({ category, ...filter, order, limit: 5 });
+      await store.countCases({ category, ...filter, since: 1 });
+    }
     await store.erase(erasureOf(ANN));
+    // What doctor tries must need the same indexes.
+    const doctor = database().instance();
+    await (doctor.store as Wire).backend.tryQueries(384);
 
     const shipped = [
       ...indexFile.indexes,
@@ -334,7 +345,8 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
         ),
       ].join(),
     );
-    expect(new Set(seen.queries.map(indexFor))).toEqual(new Set(shipped));
+    expect(new Set(doctor.seen.queries.map(indexFor))).toEqual(new Set(shipped));
+    expect(shipped).toEqual(expect.arrayContaining(seen.queries.map(indexFor)));
   });
 });
 
@@ -346,9 +358,10 @@ function indexFor({ query, aggregations }: Wire) {
   const fields = new Map<string, string>();
   const add = ({ fieldPath }: Wire, mode: string) => fields.has(fieldPath) || fields.set(fieldPath, mode);
   for (const { field, op } of filters) {
-    if (op === 'EQUAL' || op === 'ARRAY_CONTAINS') add(field, op === 'EQUAL' ? 'ASCENDING' : 'CONTAINS');
+    if (op.startsWith('ARRAY_CONTAINS')) add(field, 'CONTAINS');
+    if (op === 'EQUAL' || op === 'IN') add(field, 'ASCENDING');
   }
-  for (const { field, direction } of query.orderBy ?? []) add(field, direction);
+  for (const { field, direction } of query.orderBy ?? []) if (field.fieldPath !== '__name__') add(field, direction);
   for (const { field } of [...filters, ...aggregations.flatMap(({ sum }: Wire) => sum ?? [])]) add(field, 'ASCENDING');
   const { vectorField, queryVector } = query.findNearest ?? {};
   if (vectorField) add(vectorField, queryVector.mapValue.fields.value.arrayValue.values.length);

@@ -1,0 +1,78 @@
+import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import { outcomeAt, valueKey } from '../../core/records/case-row.js';
+import { digest } from '../../core/records/digest.js';
+
+/** A longer row is stored in part, and read from its record where the rest is needed. */
+const ROW_BYTES = 2048;
+
+export type Place = Pick<CaseRow, 'at' | 'revision'>;
+
+/** A row as documents hold it. */
+export type PackedRow = (CaseRow & { lacks?: 'facts' }) | (Place & Pick<CaseRow, 'key' | 'undated'> & { lacks: 'all' });
+
+/** The rows that are counted together. */
+export interface Cell extends Pick<CaseRow, 'partition' | 'kind' | 'undated' | 'decision'> {
+  label?: string;
+  correct?: boolean;
+  /** False where another row of the partition stands for the case. */
+  stands: boolean;
+}
+
+export function packRow(row: CaseRow): string {
+  const { key, at, revision, undated } = row;
+  for (const form of [row, { ...row, facts: undefined, lacks: 'facts' }]) {
+    const text = JSON.stringify(form);
+    if (Buffer.byteLength(text) <= ROW_BYTES) return text;
+  }
+  return JSON.stringify({ key, at, revision, undated, lacks: 'all' });
+}
+
+/** Text that sorts as `at`, then `revision`, do. */
+export function sortKey({ at, revision }: Place): string {
+  const shifted = BigInt(Math.floor(Math.min(Math.max(at, -1e16), 1e16))) + 10n ** 16n;
+  return `${String(shifted).padStart(17, '0')}${revision}`;
+}
+
+/** The digests of a row's fact values, or of those of the named facts. */
+export function valueKeys({ category, facts = {} }: CaseRow, only?: (name: string) => boolean): string[] {
+  return Object.entries(facts)
+    .filter(([name]) => only?.(name) ?? true)
+    .flatMap(([name, values]) => [values ?? []].flat().map((value) => valueKey(category, name, value)));
+}
+
+export function subjectKeys({ category, subjects = [] }: Pick<CaseFilter, 'category' | 'subjects'>): string[] {
+  return subjects.map((subject) => digest('subject rows', category, subject));
+}
+
+/** Undated rows have keys of their own, so that a query can ask for either sort without another index. */
+export function datedKeys(keys: readonly string[], undated: boolean | undefined): string[] {
+  const prefixes = undated === undefined ? ['', 'u'] : [undated ? 'u' : ''];
+  return [...new Set(keys)].flatMap((key) => prefixes.map((prefix) => prefix + key));
+}
+
+export function rowKeys(row: CaseRow): string[] {
+  return datedKeys([row.category, row.caseKey, ...subjectKeys(row), ...valueKeys(row)], row.undated);
+}
+
+/** The narrowest keys that a filter names. Each row that passes it has one of them. */
+export function filterKeys(filter: CaseFilter): string[] {
+  const { category, caseKeys, fact, subjects, undated } = filter;
+  const values = fact?.values.map((value) => valueKey(category, fact.name, value));
+  return datedKeys(caseKeys ?? values ?? (subjects ? subjectKeys(filter) : [category]), undated);
+}
+
+/** An index keeps only the start of a long text, so it gets a digest. */
+export function labelKey(label: string): string {
+  return digest('label', label);
+}
+
+export function rowCell(row: CaseRow, stands: boolean): Cell {
+  const { partition, kind, undated, decision } = row;
+  const { label, correct } = outcomeAt(row) ?? {};
+  return { partition, kind, undated, decision, label, correct, stands };
+}
+
+/** It begins with the partition, so that a range finds a partition's cells. */
+export function cellKey(cell: Cell): string {
+  return `${cell.partition}-${digest('cell', JSON.stringify(cell))}`;
+}

@@ -1,0 +1,113 @@
+import { randomInt } from 'node:crypto';
+import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
+import type { CaseRow } from '../../core/ports/cases.js';
+import { outcomeAt, standsBefore } from '../../core/records/case-row.js';
+import { digest } from '../../core/records/digest.js';
+import type { Change } from '../../core/records/writes.js';
+import { DAY_MS } from '../../core/time.js';
+import { caseRow } from '../case-row.js';
+import { cellKey, labelKey, packRow, rowCell, rowKeys } from './case-fields.js';
+import { type RowChange, stagePages } from './case-pages.js';
+import { recordOf } from './document.js';
+import type { Layout } from './layout.js';
+
+/** Commits spread over so many sums and pages of a category. */
+const SHARDS = 16;
+/** Of a case's rows, so many are kept in line to stand for it. */
+const MOST_IN_LINE = 20;
+const NO_ROW = { row: undefined, keys: undefined, label: undefined, cell: undefined, sum: undefined, pages: undefined };
+
+/** Stages the pages, sums and cases that the changes affect. Returns, by key, the fields for the records' documents. */
+export async function stageCases(
+  layout: Layout,
+  batch: WriteBatch,
+  changes: readonly Change[],
+  snapshots: ReadonlyMap<string, DocumentSnapshot>,
+): Promise<Map<string, DocumentData>> {
+  const changed = changes.flatMap(({ key, before, after }): RowChange[] => {
+    const snapshot = snapshots.get(key);
+    const [was, row] = [snapshot?.get('row') ? caseRow(before) : undefined, caseRow(after)];
+    return JSON.stringify(was) === JSON.stringify(row) ? [] : [{ key, record: after, was, row, snapshot }];
+  });
+  const shard = randomInt(SHARDS);
+  const [pages, { yielding, others }] = await Promise.all([
+    stagePages(layout, batch, changed, shard),
+    stageStanding(layout, batch, changed),
+  ]);
+
+  const sums = new Map<string, { change: number; fields?: DocumentData }>();
+  const add = (id: string, change: number, fields = sums.get(id)?.fields): unknown =>
+    sums.set(id, { change: change + (sums.get(id)?.change ?? 0), fields });
+  /** A row leaves the very shard that it entered, so that a sum which no row is left in is zero, and can go. */
+  const recount = ({ row, snapshot }: Pick<RowChange, 'row' | 'snapshot'>): DocumentData => {
+    const group = row && rowCell(row, !yielding.has(row.key));
+    const [cell, day] = [group && cellKey(group), row && Math.floor(row.at / DAY_MS) * DAY_MS];
+    const former: string | undefined = snapshot?.get('sum');
+    if (former?.startsWith(`${cell}_${day}_`)) return { cell, sum: former };
+    if (former) add(former, -1);
+    if (!row) return {};
+    const sum = `${cell}_${day}_${shard}`;
+    add(sum, 1, { category: row.category, cell, day, group: JSON.stringify(group) });
+    return { cell, sum };
+  };
+
+  const fields = new Map<string, DocumentData>();
+  for (const change of changed) {
+    const { key, row } = change;
+    const label = row && outcomeAt(row)?.label;
+    const own = row && {
+      row: packRow(row),
+      keys: rowKeys(row),
+      label: label && labelKey(label),
+      pages: pages.get(key),
+    };
+    fields.set(key, { ...NO_ROW, ...own, ...recount(change) });
+  }
+  const written = new Set(changes.map(({ key }) => key));
+  for (const other of others) {
+    const counted = recount(other);
+    if (written.has(other.row.key)) fields.set(other.row.key, counted);
+    else if (counted.sum !== other.snapshot.get('sum')) batch.update(other.snapshot.ref, counted);
+  }
+  for (const [id, { change, fields }] of sums) {
+    const rows = layout.sdk.FieldValue.increment(change);
+    if (change !== 0) batch.set(layout.sums.doc(id), { ...fields, rows }, { merge: true });
+  }
+  return fields;
+}
+
+interface Standing {
+  /** The keys of the rows for whose case another row stands. */
+  yielding: Set<string>;
+  /** The unchanged rows of the cases that changed. */
+  others: { row: CaseRow; snapshot: DocumentSnapshot }[];
+}
+
+/** Each change to a case's rows rewrites the case's document on a condition, so writers of one case take turns. */
+async function stageStanding(layout: Layout, batch: WriteBatch, changed: readonly RowChange[]): Promise<Standing> {
+  const hasCaseId = (row: CaseRow | undefined): row is CaseRow => row !== undefined && row.caseKey !== row.key;
+  const caseId = ({ partition, caseKey }: CaseRow): string => digest('case', partition, caseKey);
+  const ids = changed.flatMap(({ was, row }) => [was, row].filter(hasCaseId).map(caseId));
+  const cases = await layout.read(layout.cases, ids);
+  const changedKeys = new Set(changed.map(({ key }) => key));
+  const listed = [...cases.values()].flatMap((each): string[] => each.get('keys') ?? []);
+  const snapshots = await layout.readRecords(listed.filter((key) => !changedKeys.has(key)));
+  const others = [...snapshots.values()].flatMap((snapshot) => {
+    const row = caseRow(recordOf(snapshot));
+    return row ? [{ row, snapshot }] : [];
+  });
+
+  const lines = new Map<string, CaseRow[]>(ids.map((id) => [id, []]));
+  for (const { row } of [...changed, ...others]) if (hasCaseId(row)) lines.get(caseId(row))?.push(row);
+  const yielding = new Set<string>();
+  for (const [id, { ref, exists, updateTime: lastUpdateTime }] of cases) {
+    const line = (lines.get(id) ?? []).sort((a, b) => (standsBefore(a, b) ? -1 : 1)).map(({ key }) => key);
+    for (const key of line.slice(1)) yielding.add(key);
+    // Firestore keeps the update time of a document that a write leaves as it was.
+    const fields = { keys: line.slice(0, MOST_IN_LINE), nonce: randomInt(2 ** 32) };
+    if (line.length === 0) batch.delete(ref, exists ? { lastUpdateTime } : { exists });
+    else if (exists) batch.update(ref, fields, { lastUpdateTime });
+    else batch.create(ref, fields);
+  }
+  return { yielding, others };
+}

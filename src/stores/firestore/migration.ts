@@ -1,0 +1,92 @@
+import type { DocumentSnapshot, Query } from 'firebase-admin/firestore';
+import { inBatches } from '../../core/records/batches.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { nameWrites } from '../../core/records/tenants.js';
+import { isOldEntry, memoryKeyOf, upgradedEntry } from '../../memory/learning/upgrade.js';
+import { withCurrentEntry } from '../../memory/records.js';
+import type { Migration } from '../migration.js';
+import { applyWrites, asUpdate, stageChanges } from './commit.js';
+import type { Compactor } from './compactor.js';
+import { fieldsOf, recordOf } from './document.js';
+import { LAYOUT_FORMAT, type Layout } from './layout.js';
+import { committed, untilWon } from './race.js';
+
+const BATCH = 200;
+const OLD_TYPES = ['memory', 'trace', 'flag', 'verdict', 'lesson', 'decision'];
+const NO_BLOCKS = { shelf: undefined, shelves: undefined, scrub: undefined };
+
+/**
+ * Only format 1 gave a document a `type`, and the commit that migrates a document removes it. So there is no cursor to
+ * lose, any number of processes can migrate at once, and what release 0.2.0 adds later is found the same way.
+ */
+export function firestoreMigration(layout: Layout, compactor: Compactor): Migration {
+  return {
+    async remaining(most?: number): Promise<number> {
+      const memories = unmigrated(layout, ['memory']);
+      return (await (most ? memories.limit(most) : memories).count().get()).data().count;
+    },
+    async step(): Promise<number | undefined> {
+      let taken: StoredRecord[] | undefined;
+      await untilWon(async () => {
+        const { docs } = await unmigrated(layout).limit(BATCH).get();
+        const [batch] = inBatches(docs, (doc) => [recordOf(doc) ?? []].flat().map((record) => ({ op: 'put', record })));
+        taken = batch?.flatMap((doc) => recordOf(doc) ?? []);
+        return !batch || migrateDocuments(layout, batch);
+      });
+      const memories = taken?.filter(({ type }) => type === 'memory');
+      const partitions = new Set(memories?.flatMap(({ partition }) => partition ?? []));
+      await Promise.all([...partitions].map((partition) => compactor.start(partition)));
+      return memories?.length;
+    },
+  };
+}
+
+/** Oldest first, so that pages and blocks fill in the order of time. */
+export function unmigrated({ records }: Layout, types = OLD_TYPES): Query {
+  return records.where('type', 'in', types).orderBy('at');
+}
+
+/** False where another writer changed one of them first. */
+async function migrateDocuments(layout: Layout, docs: readonly DocumentSnapshot[]): Promise<boolean> {
+  const partitions = docs.flatMap((doc): string[] => [doc.get('unsealed') ?? [], doc.get('shelves') ?? []].flat());
+  await Promise.all(
+    [...new Set(partitions.map((each) => each.replace(/\/\d+$/, '')))].map((id) => dropOldShelves(layout, id)),
+  );
+  const records = docs.flatMap((doc) => recordOf(doc) ?? []);
+  await applyWrites(layout, nameWrites(records));
+  const about = await layout.readRecords(records.filter(isOldEntry).map(memoryKeyOf));
+
+  const batch = layout.firestore.batch();
+  for (const doc of docs) {
+    const [record, unchanged] = [recordOf(doc), { lastUpdateTime: doc.updateTime }];
+    if (!record || record.type === 'trace') batch.delete(doc.ref, unchanged);
+    else if (record.type !== 'memory') {
+      const upgraded = isOldEntry(record) && fieldsOf(upgradedEntry(record, recordOf(about.get(memoryKeyOf(record)))));
+      batch.update(
+        doc.ref,
+        asUpdate(layout, { ...upgraded, ...NO_BLOCKS, type: undefined, unsealed: undefined }),
+        unchanged,
+      );
+    }
+  }
+  const changes = records
+    .filter(({ type }) => type === 'memory')
+    .map((record) => ({ key: record.key, before: record, after: withCurrentEntry(record) }));
+  return committed(await stageChanges(layout, changes, new Map(docs.map((doc) => [doc.id, doc])), batch, NO_BLOCKS));
+}
+
+/** The first commit makes release 0.2.0 refuse the partition. `old` counts the shelves that are still to go. */
+async function dropOldShelves(layout: Layout, partition: string): Promise<void> {
+  for (let left = 1; left > 0; ) {
+    await untilWon(async () => {
+      const head = await layout.partitions.doc(partition).get();
+      const old: number = (head.get('format') < LAYOUT_FORMAT ? head.get('versions').length : head.get('old')) ?? 0;
+      left = Math.max(old - 1, 0);
+      if (old === 0) return true;
+      const batch = layout.firestore.batch();
+      batch.delete(layout.shelf(partition, left)).delete(layout.shelfVectors(partition, left));
+      batch.update(head.ref, { format: LAYOUT_FORMAT, versions: [], old: left }, { lastUpdateTime: head.updateTime });
+      return committed(batch);
+    });
+  }
+}
