@@ -52,12 +52,18 @@ export async function recordSuccess(
   const monitored = { ...attempt.monitored, risk: (shown.learned?.risk as Risk | undefined)?.probability };
   const isMonitored = Object.values(monitored).some((value) => value !== undefined);
   const record = withEmbedding(memoryRecord(memory, nextRevision(), claim), attempt.embedding);
+  // A case that is decided again after its outcome has its verdict already, and must not mature into a second.
+  const hasEnded =
+    own.caseId !== undefined &&
+    previous?.caseId === own.caseId &&
+    previous.outcome?.label !== undefined &&
+    !previous.outcome.presumed;
   const { extraction } = attempt.runtime;
   const jobs = extraction?.jobFor(memory) ?? [];
   const stored = await write(attempt, entry, [
     { op: 'put', record: { ...record, ...(isMonitored && { monitored }), audit: entry.key } },
     ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
-    ...(attempt.hasOutcomes ? [] : attempt.runtime.learnFrom(memory, [], attempt.replaces !== undefined)),
+    ...(attempt.hasOutcomes || hasEnded ? [] : attempt.runtime.learnFrom(memory, [], attempt.replaces !== undefined)),
     ...jobs,
   ]);
   extraction?.start(jobs);

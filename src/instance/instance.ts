@@ -123,12 +123,12 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
   const report = reporter(runtime);
   runtime.store.onOutcomesDelivered?.((key, primary) => countDelivered(runtime, key, primary));
   const reflector = new Reflector(runtime, report, runtime.model);
-  const clearCaches = (): void => {
+  const clearCaches = (scope?: { tenantId?: string }): void => {
     runtime.embeddings?.clear();
     reflector.clear();
     toolResults.clear();
     fitsOf(runtime).clear();
-    forgetQuotedLessons(runtime.store);
+    forgetQuotedLessons(runtime.store, scope?.tenantId);
   };
   /** Erasure, the audit trail and the dashboard go without this, so that they reach what a misspelt category holds. */
   const inCategory =
@@ -183,9 +183,11 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     },
     calibration: inCategory((query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query)),
     reviewQueue: inCategory((query?: ReviewQuery) => reviewQueue(runtime, query)),
-    remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(clearCaches),
+    remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(() => clearCaches(memory)),
     forget: (query: ForgetQuery) =>
-      erasing(() => (query?.caseId === undefined ? forget : forgetCase)(runtime, query)).finally(clearCaches),
+      erasing(() => (query?.caseId === undefined ? forget : forgetCase)(runtime, query)).finally(() =>
+        clearCaches(query),
+      ),
     audit: auditOn(runtime),
     monitor: inCategory((query: MonitorQuery) => monitor(runtime, query)),
     stats: inCategory((query?: StatsQuery) => stats(runtime, query)),

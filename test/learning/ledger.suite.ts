@@ -91,6 +91,17 @@ describe('the ledger', () => {
     expect((await lessons({ asOf })).at(-1)?.text).toContain('4 of 259 judged');
   });
 
+  it('gives no second verdict to a case that is decided again after it has ended', async () => {
+    const settings = { adverseOutcomes: ['fraud'], judgeByOutcome: true, matures: { afterDays: 30, as: 'genuine' } };
+    const { hindsight, decide } = learner(open(), settings);
+    const run = () => decide({ caseId: 'P1', facts: { amount: 5 } }, { confidenceScore: 0.9 });
+    await run();
+    await hindsight.recordOutcome({ category, caseId: 'P1', label: 'fraud' });
+    await run();
+    const { bins } = await hindsight.calibration({ category, asOf: '2025-06-01' });
+    expect(bins[9]).toMatchObject({ verdicts: 1, right: 0 });
+  });
+
   it('counts a case that was decided twice once', async () => {
     const { hindsight, decide, lessons } = learner(open());
     await hindsight.lessons.add({ category, text: 'Ask for payslips.' });

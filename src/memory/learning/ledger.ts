@@ -1,8 +1,11 @@
 import type { Count, OnDegraded, Store, TagRange } from '../../core/ports/store.js';
-import { pagesOf } from '../../core/records/pages.js';
+import { byTime, pagesOf } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { type Counter, counterTag } from './counters.js';
 import type { Verdict } from './verdicts.js';
+
+/** A ledger of up to this many entries is checked by every run, and counted in the process. */
+export const SMALL = 250;
 
 export interface Score {
   right: number;
@@ -15,6 +18,29 @@ export type Entry<Body = Verdict> = Omit<StoredRecord, 'body'> & { body: Body };
 export function countOf(records: readonly StoredRecord[]): Count {
   const measures = records.flatMap(({ measure }) => measure ?? []);
   return { records: records.length, measured: measures.length, sum: measures.reduce((a, b) => a + b, 0) };
+}
+
+export function isSame(a: Count, b: Count): boolean {
+  return a.records === b.records && a.measured === b.measured && a.sum === b.sum;
+}
+
+/** A small ledger. Only what follows the known entries is read, if that makes up the count. An outage gives no count. */
+export async function allEntries(
+  store: Store,
+  range: TagRange,
+  count: Count | undefined,
+  known: StoredRecord[] = [],
+  report?: OnDegraded,
+): Promise<StoredRecord[]> {
+  const withKnown = (more: StoredRecord[]): StoredRecord[] =>
+    [...new Map([...known, ...more].map((entry) => [entry.key, entry])).values()].sort((a, b) => byTime(b, a));
+  if (count?.records === 0) return [];
+  if (count && known.length > 0 && count.records > known.length) {
+    const entries = withKnown(await store.list({ ...range, order: 'oldest', after: known[0], limit: SMALL }, report));
+    if (isSame(countOf(entries), count)) return entries;
+  }
+  const listed = await store.list({ ...range, order: 'newest', limit: SMALL }, report);
+  return count ? listed : withKnown(listed);
 }
 
 /** Exact questions about a category's ledger, up to one time. The database answers, unless `all` has every entry. */

@@ -6,8 +6,9 @@ import { overLimit } from '../../core/input/limits.js';
 import { keep, type Runtime } from '../../core/runtime.js';
 import type { Calibration } from './calibration.js';
 import { type LedgerScope, ledgerOf } from './counters.js';
-import { learnedIn, summaryRemoval } from './learned.js';
+import { learnedIn } from './learned.js';
 import { type Edit, editRecord, type LessonStatus, type RatedLesson } from './lessons.js';
+import { summaryRemoval } from './summary.js';
 
 const MOST_ADDED = 20;
 
