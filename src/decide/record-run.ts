@@ -51,7 +51,10 @@ export async function recordSuccess(
   const entry = entryOf(attempt, shown, said, inconsistency);
   const monitored = { ...attempt.monitored, risk: (shown.learned?.risk as Risk | undefined)?.probability };
   const isMonitored = Object.values(monitored).some((value) => value !== undefined);
-  const record = withEmbedding(memoryRecord(memory, nextRevision(), claim), attempt.embedding);
+  const record = withEmbedding(
+    memoryRecord(memory, nextRevision(), claim, attempt.runtime.category(memory.category).links),
+    attempt.embedding,
+  );
   // A case that is decided again after its outcome has its verdict already, and must not mature into a second.
   const hasEnded =
     own.caseId !== undefined &&

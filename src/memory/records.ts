@@ -21,14 +21,23 @@ export function runText(request: string, response: string): string {
 }
 
 /** A run's text is its request and response, which are stored once. Outcomes are the record's events. */
-export function memoryRecord(memory: Memory, revision: string, claim: string): StoredRecord & { body: string } {
+export function memoryRecord(
+  memory: Memory,
+  revision: string,
+  claim: string,
+  links: string[] = [],
+): StoredRecord & { body: string } {
   const { tenantId, category, caseId, confidenceScore } = memory;
   const tags = [memoriesTag(tenantId), memoriesTag(tenantId, category)];
   if (caseId !== undefined) tags.push(caseTag(memory, caseId));
   const head = { key: memoryKey(memory, memory.id), type: 'memory', revision, claim, at: Date.parse(memory.at), tags };
   const found = { owners: ownersOf(memory), partition: partitionOf(memory), entry: entryOf(memory) };
   const body = { ...memory, text: memory.request === undefined ? memory.text : undefined, outcome: undefined };
-  return newRecord({ ...head, ...found, ...(confidenceScore !== undefined && { measure: confidenceScore }) }, body);
+  const optional = {
+    ...(confidenceScore !== undefined && { measure: confidenceScore }),
+    ...(links.length > 0 && { links }),
+  };
+  return newRecord({ ...head, ...found, ...optional }, body);
 }
 
 /** A memory that an earlier release stored, with the search entry that this one would give it. Any other record as it is. */

@@ -124,7 +124,12 @@ function* putsOf(
   const named = new Set(notes.map(({ memory }) => memory.replaces));
   for (const { memory, outcome } of notes) {
     const before = replaced.get(memoryKey(memory, memory.id));
-    const record = memoryRecord(memory, revisionAfter(before?.revision), NOTE_CLAIM);
+    const record = memoryRecord(
+      memory,
+      revisionAfter(before?.revision),
+      NOTE_CLAIM,
+      runtime.category(memory.category).links,
+    );
     const event = outcome && outcomeEvent(outcome, runtime.now(), before, memory.decision);
     const events = eventsWith(before, event);
     const ended =

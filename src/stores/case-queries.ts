@@ -20,8 +20,9 @@ export function countCases(rows: readonly CaseRow[], query: CaseCountQuery): Cas
   const matching = rows.filter((row) => matches(row, query));
   const standing = new Map<string, CaseRow>();
   for (const row of matching) {
-    const other = standing.get(row.caseKey);
-    if (!other || standsBefore(row, other, knownBy)) standing.set(row.caseKey, row);
+    // Two users' equal caseIds are two cases.
+    const other = standing.get(row.partition + row.caseKey);
+    if (!other || standsBefore(row, other, knownBy)) standing.set(row.partition + row.caseKey, row);
   }
   const counts = new Map<string, CaseCount>(by.length === 0 ? [['{}', { rows: 0, cases: 0 }]] : []);
   for (const row of matching) {
@@ -30,7 +31,7 @@ export function countCases(rows: readonly CaseRow[], query: CaseCountQuery): Cas
     const name = JSON.stringify(group);
     const count = counts.get(name) ?? { ...group, rows: 0, cases: 0 };
     count.rows++;
-    if (standing.get(row.caseKey) === row) count.cases++;
+    if (standing.get(row.partition + row.caseKey) === row) count.cases++;
     counts.set(name, count);
   }
   return [...counts.values()];

@@ -1,5 +1,6 @@
 import type { Store } from '../core/ports/store.js';
 import { candidateClauses } from './contract/candidates.js';
+import { caseClauses } from './contract/cases.js';
 import { conditionClauses } from './contract/conditions.js';
 import { erasureClauses } from './contract/erasure.js';
 import { eventClauses } from './contract/events.js';
@@ -19,6 +20,7 @@ const CONTRACT: Record<string, Clauses> = {
   'conditions and counters': conditionClauses,
   events: eventClauses,
   'lists and counts': listClauses,
+  cases: caseClauses,
   erasure: erasureClauses,
   candidates: candidateClauses,
   'large partitions': largePartitionClauses,
