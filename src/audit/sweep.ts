@@ -13,6 +13,7 @@ import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, heldTag, isLive, type StoredRecord } from '../core/records/record.js';
 import { TENANTS } from '../core/records/tenants.js';
 import { erased } from '../core/records/tombstone.js';
+import { dropAbandonedRuns } from '../core/records/under-way.js';
 import type { Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 import { trailTag } from './ends.js';
@@ -74,6 +75,7 @@ export async function sweep(
     }
   }
   await carryOut(runtime, due);
+  await dropAbandonedRuns(runtime.store, tenantId, runtime.now());
   return counts;
 }
 
@@ -93,6 +95,8 @@ export async function sweepSome(runtime: Runtime, tenantId: string): Promise<voi
   if (now < next || writesAreOff()) return;
   tenants.set(tenantId, { next: now + PAUSE_MS });
   const step = async (): Promise<void> => {
+    if (!after && [...runtime.categories.values()].some(({ links }) => links))
+      await dropAbandonedRuns(runtime.store, tenantId, now);
     const query = { tag: heldTag(trailTag(tenantId)), limit: SMALL_PAGE, order: 'oldest', after } as const;
     const page = await runtime.store.list(query);
     const due = await dueErasures(runtime, tenantId, page);

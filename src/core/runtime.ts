@@ -47,11 +47,6 @@ export interface AuditTrail {
 /** A copy of a text or a JSON value, with a token in the place of each sensitive number. */
 export type Redactor = <T>(value: T) => T;
 
-export interface UnderWay extends CheckedScope, Pick<Memory, 'facts' | 'caseId' | 'subjectId'> {
-  key: string;
-  at: number;
-}
-
 /** Draws facts from runs, after their responses have gone. */
 export interface Extraction {
   /** The job for a run's batch, if its category wants one. */
@@ -74,8 +69,6 @@ export interface Runtime {
   /** Milliseconds. */
   now(): number;
   deadlineMs: number;
-  /** The runs of this instance that have begun and are not yet stored. */
-  underWay: Set<UnderWay>;
   emit: Emit;
   redactor(tenantId: string): Redactor;
   /** Refuses ids, by their names, that hold a number which redaction would hide. */

@@ -16,9 +16,11 @@ import { withoutWrites, writesAreOff } from '../core/read-only.js';
 import { digest } from '../core/records/digest.js';
 import { begin } from '../core/records/order.js';
 import { isLive, type Monitored } from '../core/records/record.js';
-import type { Redactor, Runtime, UnderWay } from '../core/runtime.js';
+import type { Redactor, Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 import { activeRun, during, traceId } from '../core/tracing.js';
+import type { StoredFigures } from '../evidence/links/figures.js';
+import { type Announcement, announce } from '../evidence/links/under-way.js';
 import type { Given } from '../evidence/sources.js';
 import { protectedAmong } from '../memory/case-facts.js';
 import { groupsOf } from '../memory/monitored.js';
@@ -68,8 +70,9 @@ export class Attempt {
   replacedDecision?: string;
   /** True where the memory that it replaces has outcomes. */
   hasOutcomes = false;
-  /** The runs that were under way as it began. */
-  ahead: UnderWay[] = [];
+  /** Until a batch that withdraws it is stored. */
+  announcement?: Announcement;
+  linkFigures?: StoredFigures;
   /** What it knew of erasures as it began. */
   began?: Start;
   /** The request's, once it has come. */
@@ -188,8 +191,8 @@ export class Attempt {
     try {
       return await step;
     } catch (error) {
-      // No run could ever be stored, which is better told before a model is paid for.
-      if (part === 'recall' && hasCode(error, 'missing_dependency')) throw error;
+      // No run could be stored or see its history, which is better told before a model is paid for.
+      if (part === 'recall' && hasCode(error, 'missing_dependency', 'migration_needed')) throw error;
       this.report({ part, reason: messageOf(error) });
       return otherwise;
     }
@@ -203,14 +206,16 @@ export class Attempt {
     return this.runtime.embeddings?.ofRequest(this.case.request, this.report, this.readOnly ? undefined : keep);
   }
 
-  /** Lets later runs count this one among a link's cases before it is stored. Returns what takes it out again. */
-  enter(): () => void {
-    const { runtime, key, case: own } = this;
-    if (!runtime.category(own.category).links) return (): void => undefined;
-    this.ahead = [...runtime.underWay];
-    const entry = { ...own, key, at: this.at ?? runtime.now() };
-    if (!this.readOnly) runtime.underWay.add(entry);
-    return (): void => void runtime.underWay.delete(entry);
+  /** Lets later runs, in any process, count this one among a link's cases before it is stored. */
+  announce(): void {
+    if (!this.readOnly) this.announcement = announce(this.runtime, this.case, this.key, this.at);
+  }
+
+  /** For a run that ends with nothing stored. Where this fails too, the announcement expires. */
+  async withdraw(): Promise<void> {
+    const { runtime, announcement } = this;
+    if (announcement && (await announcement.stored))
+      await Promise.allSettled([runtime.store.apply([announcement.withdrawal])]);
   }
 
   async begin(): Promise<void> {

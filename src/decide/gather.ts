@@ -11,7 +11,7 @@ export interface Gathered {
 
 /** The reads run side by side, so that a store that is down costs one deadline and not one each. */
 export async function gather(attempt: Attempt, briefs = true): Promise<Gathered> {
-  const { runtime, report, until, blindTo, ahead, readOnly, case: own } = attempt;
+  const { runtime, report, until, blindTo, announcement, readOnly, case: own } = attempt;
   const limit = briefs ? attempt.limit : 0;
   const except = attempt.named ? attempt.key : undefined;
   const query = {
@@ -27,7 +27,7 @@ export async function gather(attempt: Attempt, briefs = true): Promise<Gathered>
   };
   const beginning = attempt.begin();
   const embedding = limit > 0 || !attempt.readOnly ? attempt.embed() : Promise.resolve(undefined);
-  const inquiry = { runtime, query, category: runtime.category(own.category), report, ahead, readOnly };
+  const inquiry = { runtime, query, category: runtime.category(own.category), report, announcement, readOnly };
   const asked = consult(briefs ? SOURCES : STANDARDS, inquiry, embedding);
   const [evidence] = await Promise.all([
     Promise.all(asked.map((each) => attempt.tolerate('recall', each, {}))),
@@ -36,6 +36,7 @@ export async function gather(attempt: Attempt, briefs = true): Promise<Gathered>
     embedding,
     beginning,
   ]);
+  attempt.linkFigures = evidence.find(({ linkFigures }) => linkFigures)?.linkFigures;
   return {
     evidence,
     given: Object.assign({ memories: [] }, ...evidence.map(({ given }) => given)),

@@ -30,11 +30,11 @@ export async function run<T>(
   checkFunction('The executor', executor);
   if (finalize !== undefined) checkFunction('finalize', finalize);
   attempt.signal?.throwIfAborted();
-  const leave = attempt.enter();
+  attempt.announce();
   try {
     return await stages(attempt, executor, finalize);
   } finally {
-    leave();
+    await attempt.withdraw();
   }
 }
 

@@ -49,7 +49,7 @@ export async function assess(runtime: Runtime, given: AssessQuery): Promise<Asse
     degraded.push(degradation);
     runtime.emit({ type: 'degraded', ...degradation });
   };
-  const inquiry = { runtime, query, category: runtime.category(query.category), report, ahead: [...runtime.underWay] };
+  const inquiry = { runtime, query, category: runtime.category(query.category), report };
   const sources: Source<Partial<Given>>[] = [links, risks, baseRates];
   const evidence = await Promise.all(consult(sources, inquiry, Promise.resolve(undefined)));
   return Object.assign({ degraded }, ...evidence.map(({ given }) => given));

@@ -1,12 +1,14 @@
 import type { Memory, Reflection } from '../core/domain/memory.js';
 import type { Reading, Wanted } from '../core/ports/search.js';
 import type { OnDegraded, Write } from '../core/ports/store.js';
-import type { Category, Runtime, UnderWay } from '../core/runtime.js';
+import type { Category, Runtime } from '../core/runtime.js';
 import type { Calibration } from '../memory/learning/calibration.js';
 import type { Recollection } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
 import type { Reader } from '../memory/search/rank.js';
 import type { Section } from './briefing.js';
+import type { StoredFigures } from './links/figures.js';
+import type { Announcement } from './links/under-way.js';
 import type { Fit } from './risk/fit.js';
 
 /** The case that evidence is wanted for. */
@@ -15,8 +17,8 @@ export interface Inquiry {
   query: CheckedQuery;
   category: Category;
   report: OnDegraded;
-  /** The runs of this process that began earlier, and may not be stored yet. */
-  ahead?: readonly UnderWay[];
+  /** Of a run that others count among their links' cases. */
+  announcement?: Announcement;
   readOnly?: boolean;
 }
 
@@ -37,6 +39,8 @@ export interface Evidence<Given> {
   learned?: object;
   /** The ids of the lessons in its section. The record names those that the executor got to read. */
   lessons?: string[];
+  /** Kept with the run's memory. */
+  linkFigures?: StoredFigures;
 }
 
 /** One kind of evidence. The run sees to the budget, `shadow`, erasure and failure, for all sources alike. */

@@ -100,7 +100,6 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     keys,
     deadlineMs,
     checkNewIds: options.redact === false ? (): void => undefined : checkNewIds,
-    underWay: new Set(),
     redactor,
     categories,
     trail: new Trail(store, reporter({ emit }), keys),

@@ -76,6 +76,8 @@ export interface CaseQuery extends CaseFilter {
   after?: Pick<CaseRow, 'at' | 'revision'>;
   /** The facts to return with each row: some by name, or all. */
   withFacts?: string[] | true;
+  /** In an outage, the rows that this machine has will do. The caller is told, as by `list`. */
+  allowPartial?: boolean;
 }
 
 /** What rows can be grouped by. `day` is the start of the day of `at`, in UTC. */

@@ -1,189 +1,156 @@
-import { DAY_MS } from '../../core/time.js';
-import { UNLABELLED } from '../../memory/search/block-outcomes.js';
-import { featureOf, SUBJECT_COLUMN, storedLabels } from '../../memory/search/text/features.js';
-import { type Columns, columnsOf, type Page } from './pages.js';
-import { Seen } from './seen.js';
+import { vocabulary } from '../../core/domain/vocabulary.js';
+import type { CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import { caseKey } from '../../core/records/case-row.js';
+import { byTime } from '../../core/records/pages.js';
+import { type EarlierCases, earlierCases } from '../earlier-cases.js';
+import type { Inquiry } from '../source.js';
+import { countCases, countOutcomes, maturedFilters, maturesBadly } from './busy.js';
+import {
+  CLOCK_SKEW_MS,
+  type EarlierCase,
+  earlierCase,
+  LATEST_KNOWN,
+  type LinkFigures,
+  mergeRuns,
+  summarise,
+  type Totals,
+  WINDOWS,
+} from './figures.js';
+import { isElsewhere, type Ring, ringMember, ringsAround, SUBJECT } from './rings.js';
+import { runsUnderWay } from './under-way.js';
+import { type LinkValue, linkFacts } from './values.js';
 
-export const WINDOWS = { hour: DAY_MS / 24, day: DAY_MS, week: 7 * DAY_MS, month: 30 * DAY_MS };
-/** The usual amount and a ring's members are read off this many of a value's latest cases. */
-const LATEST = 40;
-const LATEST_KNOWN = 20;
+/** So many of a value's newest rows are read. The database counts those of a busier one. */
+export const NEWEST_ROWS = 500;
 
-/** What counts as earlier. */
-export interface Moment {
-  /** The time from which windows are reckoned back. */
-  now: number;
-  /** Cases after `until`, or at it and from `tick` on, are later. So are outcomes after it. */
-  until: number;
-  tick: number;
-  /** The case's own time, where that is before `until`. Dated cases after it are later, and outcomes still count. */
-  caseAt?: number;
-  /** The hash of the case itself, or 0. */
-  caseId: number;
-}
+export type Linked = LinkFigures & LinkValue;
 
-export interface Rules {
-  links: readonly string[];
-  amountFact?: string;
-  /** The labels that are bad news. */
-  bad: readonly number[];
-  /** Older cases have expired. */
-  since?: number;
-}
-
-/** An earlier case. Its `ending` is 0 while unknown, 1 if good and 2 if adverse. */
-export interface Earlier {
-  at: number;
-  ending: number;
-  amount: number;
-  /** By `othersOf`: its `identityOf` that fact, or NaN. */
-  others: number[];
-}
-
-/** The earlier cases of one value. */
-export interface Past {
-  total: number;
-  cases: Record<keyof typeof WINDOWS, number>;
-  known: number;
-  adverse: number;
-  firstAt: number;
-  lastAdverseAt: number;
-  /** Each newest first. */
-  latest: Earlier[];
-  latestKnown: Pick<Earlier, 'at' | 'ending'>[];
-}
-
-interface Postings {
-  page: Page;
-  rows: Uint16Array;
-  columns: Columns;
-}
-
-const seen = new Seen();
-
-/** The facts whose different values are counted for a link: the other links, or where it is alone, the subject. */
-export function othersOf({ links }: Pick<Rules, 'links'>, fact: string): string[] {
-  return links.length > 1 ? links.filter((link) => link !== fact) : [SUBJECT_COLUMN];
-}
-
-/** Reads the history of linked values off the index, as it stood at any moment. */
+/** Reads from the store the history of the values that one case names. It throws rather than answer from part of it. */
 export class LinkHistory {
-  private readonly postings = new Map<string, Postings[]>();
+  /** The time from which velocity is counted back. */
+  readonly now: number;
+  private readonly earlier: EarlierCases;
+  /** A case is not among its own earlier cases, and nor is a retry's first attempt. */
+  private readonly ownKeys: string[];
 
-  constructor(
-    readonly pages: readonly Page[],
-    readonly rules: Rules,
-  ) {}
+  constructor(private readonly inquiry: Inquiry) {
+    const { query } = inquiry;
+    this.earlier = earlierCases(inquiry);
+    this.now = query.at ?? this.earlier.clock.now;
+    this.ownKeys = [query.caseId && caseKey(query, query.caseId), query.except].filter((key) => key !== undefined);
+  }
 
-  /** A case counts once, whatever its runs. */
-  pastOf(fact: string, value: string, moment: Moment): Past {
-    const cases = { hour: 0, day: 0, week: 0, month: 0 };
-    const past: Past = {
-      total: 0,
-      cases,
-      known: 0,
-      adverse: 0,
-      firstAt: Infinity,
-      lastAdverseAt: -Infinity,
-      latest: [],
-      latestKnown: [],
-    };
-    const { latest, latestKnown } = past;
-    const others = othersOf(this.rules, fact);
-    const postings = this.postingsOf(fact, value);
-    seen.reset(postings.reduce((sum, { rows }) => sum + rows.length, 0));
-    for (const { page, rows, columns } of postings) {
-      const { at: times, caseId } = page.block;
-      if (page.block.totals.earliest > moment.until) continue;
-      for (let i = rows.length - 1; i >= 0; i--) {
-        const row = rows[i]!;
-        if (!this.isEarlier(page, row, moment)) continue;
-        const ending = this.endingOf(page, row, moment);
-        const before = caseId[row] === 0 ? 0 : seen.raise(caseId[row]!, ending + 1);
-        // An import's date says nothing of when a case happened.
-        const at = columns.undated?.[row] === 1 ? -Infinity : times[row]!;
-        if (before === 0) count(past, at, moment.now);
-        if (before === 0 && isAmong(latest, at)) {
-          const amount = columns.amounts ? Math.sinh(columns.amounts[row]!) : Number.NaN;
-          keep(latest, { at, ending, amount, others: others.map((other) => columns.identities.get(other)![row]!) });
+  async of(link: LinkValue): Promise<Linked> {
+    const filters = this.earlier.filters.map((each) => ({ ...each, fact: { name: link.fact, values: [link.value] } }));
+    // In this order, a run that ends in between is seen twice, and never missed.
+    const underWay = await this.underWay(link);
+    const pages = await Promise.all(filters.map((filter) => this.newest(filter, NEWEST_ROWS)));
+    const busy = pages.some(({ length }) => length === NEWEST_ROWS) && (await this.readBusy(filters, pages.flat()));
+    const rows = busy ? busy.rows : pages.flat();
+    const cases = this.asCases(
+      rows.filter((row) => this.isAnother(row)),
+      underWay.filter(({ caseKey }) => !rows.some((row) => row.caseKey === caseKey)),
+    );
+    const figures = summarise(cases, { now: this.now }, this.inquiry.category.amountFact);
+    if (busy) addDifference(figures, busy.totals, summarise(this.asCases(rows), { now: this.now }));
+    const others = ringsAround(this.inquiry.category, link.fact, cases).map(async (ring) => ({
+      fact: ring.fact,
+      count: ring.members.length,
+      adverseElsewhere: await this.adverseElsewhere(ring, link),
+    }));
+    return { ...link, ...figures, others: await Promise.all(others) };
+  }
+
+  private async underWay(link: LinkValue): Promise<EarlierCase[]> {
+    const { runtime, query, announcement } = this.inquiry;
+    const [{ partitions = [], until = Number.POSITIVE_INFINITY } = {}] = this.earlier.filters;
+    return (await runsUnderWay(runtime, query, link, announcement))
+      .filter((run) => partitions.includes(run.partition) && run.at <= until && this.isAnother(run))
+      .map((run) => ({ ...run, knownAt: Number.POSITIVE_INFINITY, adverse: false, labelled: false }));
+  }
+
+  /** The totals of a busy value, and its newest rows with those older ones that its figures depend on. */
+  private async readBusy(filters: CaseFilter[], newest: CaseRow[]): Promise<{ rows: CaseRow[]; totals: Totals }> {
+    const { runtime, category } = this.inquiry;
+    const { now } = this.earlier.clock;
+    const dated = { ...(filters[0] as CaseFilter), undated: false };
+    const held = summarise(this.asCases(newest), { now: this.now });
+    const totals = { total: 0, known: 0, adverse: 0, velocity: held.velocity };
+    const rows = [...newest];
+    const read = async (filter: CaseFilter, limit: number): Promise<unknown> =>
+      rows.push(...(await this.newest(filter, limit)));
+    await Promise.all([
+      ...filters.map(async (filter) => {
+        const counts = await countOutcomes(runtime.store, category, filter, now);
+        for (const name of ['total', 'known', 'adverse'] as const) totals[name] += counts[name];
+      }),
+      ...WINDOW_NAMES.map(async (window) => {
+        const since = Math.max(this.now - WINDOWS[window], dated.since ?? Number.NEGATIVE_INFINITY);
+        if (newest.some(({ at, undated }) => at < since && !undated)) return;
+        const until = Math.min(this.now + CLOCK_SKEW_MS, dated.until ?? Number.POSITIVE_INFINITY);
+        totals.velocity[window] = await countCases(runtime.store, { ...dated, since, until });
+      }),
+      ...filters.map((filter) => this.ownKeys.length > 0 && read({ ...filter, caseKeys: this.ownKeys }, NEWEST_ROWS)),
+      // An import with no dates is newest by its own date alone.
+      filters.length === 1 && newest.some(({ undated }) => undated) && read(dated, NEWEST_ROWS),
+    ]);
+    const { adverse, good } = vocabulary(category).labels;
+    const ended = [{ ...dated, labels: [...adverse, ...good] }, ...maturedFilters(category, dated, now)];
+    await Promise.all([
+      totals.adverse > 0 && held.lastAdverseAt === undefined && read({ ...dated, labels: [...adverse] }, 1),
+      ...(totals.adverse > 0 && held.known < LATEST_KNOWN ? ended : []).map((filter) => read(filter, LATEST_KNOWN)),
+    ]);
+    return { rows, totals };
+  }
+
+  /** How many of a ring's members ended badly on a case without the link's value. */
+  private async adverseElsewhere({ fact, members }: Ring, link: LinkValue): Promise<number> {
+    const { category } = this.inquiry;
+    const labels = [...vocabulary(category).labels.adverse, ...(maturesBadly(category) ? [null] : [])];
+    const clean = new Set(members);
+    for (const filter of labels.length > 0 ? this.earlier.filters : []) {
+      // One row settles a member, so the pages start small and leave the settled ones out.
+      for (let limit = 4, after: CaseRow | undefined; clean.size > 0; limit = Math.min(2 * limit, NEWEST_ROWS)) {
+        const among = fact === SUBJECT ? { subjects: [...clean] } : { fact: { name: fact, values: [...clean] } };
+        const rows = await this.newest({ ...filter, ...among, labels }, limit, after);
+        for (const row of rows.filter((each) => this.isAnother(each))) {
+          const other = earlierCase(category, row, this.earlier.clock);
+          if (other.adverse && isElsewhere(other, link)) clean.delete(ringMember(other, fact) ?? '');
         }
-        if (ending === 0 || before > ending) continue;
-        if (before <= 1) past.known++;
-        if (before <= 1 && isAmong(latestKnown, at, LATEST_KNOWN)) keep(latestKnown, { at, ending }, LATEST_KNOWN);
-        if (ending !== 2) continue;
-        past.adverse++;
-        past.lastAdverseAt = Math.max(past.lastAdverseAt, at);
+        if (rows.length < limit) break;
+        after = rows.at(-1);
       }
     }
-    return past;
+    return members.length - clean.size;
   }
 
-  /** Whether the latest `pastOf` counted this case. */
-  hasCounted(caseId: string): boolean {
-    return seen.raise(featureOf('case', caseId), 0) !== 0;
+  private newest(filter: CaseFilter, limit: number, last?: CaseRow): Promise<CaseRow[]> {
+    const { runtime, category } = this.inquiry;
+    const after: CaseQuery['after'] = last && { at: last.at, revision: last.revision };
+    return runtime.store.cases({ ...filter, order: 'newest', limit, after, withFacts: linkFacts(category) });
   }
 
-  isEarlier({ block, gone }: Page, row: number, { until, tick, caseId, caseAt = until }: Moment): boolean {
-    const at = block.at[row]!;
-    if (at > caseAt && columnsOf(block, this.rules).undated?.[row] !== 1) return false;
-    if (gone[row] === 1 || at < (this.rules.since ?? at) || (caseId !== 0 && block.caseId[row] === caseId))
-      return false;
-    return at < until || (at === until && block.tick[row]! < tick);
+  private isAnother({ key, caseKey }: Pick<CaseRow, 'key' | 'caseKey'>): boolean {
+    return !this.ownKeys.includes(caseKey) && !this.ownKeys.includes(key);
   }
 
-  endingOf({ outcomes }: Page, row: number, { until }: Pick<Moment, 'until'>): number {
-    const label = outcomes.labels[row]!;
-    if (label <= UNLABELLED || outcomes.since[row]! > until) return 0;
-    return this.rules.bad.includes(label) ? 2 : 1;
-  }
-
-  /** Newest block first. */
-  private postingsOf(fact: string, value: string): Postings[] {
-    const name = `${fact}\0${value}`;
-    let found = this.postings.get(name);
-    if (found) return found;
-    const labels = labelsOf(fact, value);
-    found = [];
-    for (let i = this.pages.length - 1; i >= 0; i--) {
-      const page = this.pages[i]!;
-      for (const label of labels) {
-        const rows = page.block.rowsWith(label);
-        if (rows.length > 0) found.push({ page, rows, columns: columnsOf(page.block, this.rules) });
-      }
+  /** Oldest first, each case once. */
+  private asCases(rows: readonly CaseRow[], underWay: readonly EarlierCase[] = []): EarlierCase[] {
+    const runs = rows.toSorted(byTime).map((row) => earlierCase(this.inquiry.category, row, this.earlier.clock));
+    const cases = new Map<string, EarlierCase>();
+    for (const run of [...runs, ...underWay]) {
+      const before = cases.get(run.caseKey);
+      cases.set(run.caseKey, before ? mergeRuns(before, run) : run);
     }
-    this.postings.set(name, found);
-    return found;
+    return [...cases.values()].sort((a, b) => Number(a.at > b.at) - Number(a.at < b.at));
   }
 }
 
-/** A file's reader makes 4316 a number, where a program may pass "4316". */
-export function labelsOf(fact: string, value: string): number[] {
-  const isNumber = String(Number(value)) === value;
-  const typed = isNumber ? Number(value) : { true: true, false: false }[value];
-  const forms = [value.trim().toLowerCase(), ...(isNumber || typeof typed === 'boolean' ? [typed!] : [])];
-  return forms.flatMap((form) => storedLabels(fact, form));
-}
+const WINDOW_NAMES = Object.keys(WINDOWS) as (keyof typeof WINDOWS)[];
 
-export function count(past: Pick<Past, 'total' | 'cases' | 'firstAt'>, at: number, now: number): void {
-  const { cases } = past;
-  const age = now - at;
-  past.total++;
-  if (at < past.firstAt) past.firstAt = at;
-  // Another machine's clock may be a little ahead.
-  if (age > WINDOWS.month || age < -WINDOWS.hour) return;
-  cases.month++;
-  if (age <= WINDOWS.week) cases.week++;
-  if (age <= WINDOWS.day) cases.day++;
-  if (age <= WINDOWS.hour) cases.hour++;
-}
-
-function isAmong(newest: readonly { at: number }[], at: number, most = LATEST): boolean {
-  return newest.length < most || at > newest[most - 1]!.at;
-}
-
-/** Puts an item in its place among the newest. */
-export function keep<T extends { at: number }>(newest: T[], item: T, most = LATEST): void {
-  let place = newest.length;
-  for (; place > 0 && newest[place - 1]!.at < item.at; place--) if (place < most) newest[place] = newest[place - 1]!;
-  if (place < most) newest[place] = item;
+/** Adds the cases that the database counted and that were not read. */
+function addDifference(figures: Totals, counted: Totals, read: Totals): void {
+  for (const name of ['total', 'known', 'adverse'] as const) figures[name] += Math.max(0, counted[name] - read[name]);
+  for (const window of WINDOW_NAMES)
+    figures.velocity[window] += Math.max(0, counted.velocity[window] - read.velocity[window]);
 }

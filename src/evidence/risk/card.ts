@@ -12,7 +12,7 @@ import { isAmount } from './model/bins.js';
 import { weightOf } from './model/fit.js';
 import type { Quality, Term } from './model/model.js';
 import { IDENTIFIER } from './model/screening.js';
-import { fitFor, type Outlook, outlookReader } from './risk.js';
+import { fitFor } from './risk.js';
 
 /** Neighbouring bins whose effects differ by less than this are shown as one. */
 const ALIKE = 0.08;
@@ -49,11 +49,11 @@ export async function modelCard(
   runtime: Runtime,
   scope: CheckedScope & { until?: number },
 ): Promise<ModelCard | undefined> {
-  const fitted: Source<Fit, Outlook> = {
+  const fitted: Source<Fit> = {
     name: 'risk',
-    reader: () => outlookReader,
-    gather: async (inquiry: Inquiry, retrieval: Retrieval<Outlook>): Promise<Evidence<Fit>> => ({
-      given: await fitFor(inquiry, retrieval),
+    wants: () => ({ counts: true }),
+    gather: async (inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<Fit>> => ({
+      given: await fitFor(inquiry, (await retrieval).counts()),
     }),
   };
   const refuse = ({ reason }: Degradation): never => {

@@ -1,6 +1,6 @@
 import type { LeftOut } from '../../core/domain/assessment.js';
 import type { Model } from './model/model.js';
-import type { Standing } from './standing.js';
+import type { OutcomeSummary } from './outcome-summary.js';
 
 /** What neither the estimate nor the precedents may learn from a scope's history. */
 export interface Screened {
@@ -18,7 +18,7 @@ export interface Fit extends Screened {
   version: string;
   /** The share of the outcomes that were adverse. */
   overall: number;
-  standing: Standing;
+  standing: OutcomeSummary;
   through: number;
   /** By the real clock. */
   madeAt: number;

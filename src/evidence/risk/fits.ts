@@ -11,30 +11,22 @@ import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { withoutStaleAges } from './ages.js';
-import { examplesOf, type Source } from './examples.js';
+import { readExamples, type Source } from './examples.js';
 import type { Fit, Screened } from './fit.js';
 import { codesOf, directionsOf } from './inputs.js';
 import { clashing, screened, withoutInAll } from './left-out.js';
 import { fitModel } from './model/fit.js';
 import type { Work } from './model/model.js';
 import type { EndedCase } from './model/screening.js';
-import { changesBetween, isEnough, type Standing } from './standing.js';
+import { isEnough, type OutcomeSummary } from './outcome-summary.js';
 
 /** Fitting gives the event loop back after this long. */
 const SLICE_MS = 4;
 /** A fit is made again once the number of outcomes, or of adverse ones, has moved by this share. */
 const DRIFT = 0.05;
-/** Or once about this share of the rows differ, as after a bad import was put right. */
-const CORRECTED = 0.3;
 const FITS_PER_SCOPE = 3;
 /** Changes with the method, so that a stored fit of another release is made again. */
 const METHOD = 3;
-
-/** The scope's outcomes as a query finds them. */
-export interface Present extends Standing {
-  /** From a store that shows only the latest outcomes: when each became known. */
-  latest?: number[];
-}
 
 interface Held {
   /** Newest first. */
@@ -55,14 +47,11 @@ export function fitsOf(runtime: Runtime): Fits {
 }
 
 /** How far the outcomes have moved since a fit, where 1 is far enough for another. */
-export function staleness({ standing, through, madeAt }: Fit, present: Present): number {
+export function staleness({ standing, madeAt }: Fit, present: OutcomeSummary): number {
+  if (present.state !== undefined && present.state === standing.state) return 0;
   const moved = (now: number, then: number): number => Math.abs(now - then) / Math.max(2, DRIFT * then);
-  const { latest } = present;
-  const corrected = changesBetween(present, standing) / Math.max(10, CORRECTED * standing.cases);
-  const drift = latest
-    ? latest.filter((at) => at > through).length / (DRIFT * Math.max(latest.length, standing.cases))
-    : Math.max(moved(present.cases, standing.cases), moved(present.adverse, standing.adverse), corrected);
-  if (present.state === standing.state) return 0;
+  const drift = Math.max(moved(present.cases, standing.cases), moved(present.adverse, standing.adverse));
+  // Corrections can cancel out in the counts.
   return Date.now() - madeAt > DAY_MS ? Math.max(1, drift) : drift;
 }
 
@@ -98,7 +87,7 @@ export class Fits {
   }
 
   /** The most up to date of the fits that have seen no erased person and no later outcome. */
-  async best(source: Source, present: Present, epoch: string): Promise<Fit | undefined> {
+  async best(source: Source, present: OutcomeSummary, epoch: string): Promise<Fit | undefined> {
     const held = this.heldFor(source);
     const pick = (): Fit | undefined =>
       [...held.fits, ...(held.stored ? [held.stored] : [])]
@@ -113,10 +102,10 @@ export class Fits {
   }
 
   /** The fit that is being made for the scope, or a new one. `isOwn` says which. */
-  start(source: Source, epoch: string): NonNullable<Held['job']> & { isOwn: boolean } {
+  start(source: Source, present: OutcomeSummary, epoch: string): NonNullable<Held['job']> & { isOwn: boolean } {
     const held = this.heldFor(source);
     if (held.job) return { ...held.job, isOwn: false };
-    const done = this.make(source, epoch)
+    const done = this.make(source, present, epoch)
       .then((made) => {
         held.fits = [made, ...held.fits.filter((each) => each.epoch === epoch)].slice(0, FITS_PER_SCOPE);
         return made;
@@ -144,8 +133,8 @@ export class Fits {
     if ((await this.epochOf(source)) !== made.epoch) await store.apply([{ op: 'drop', key: record.key }]);
   }
 
-  /** Lets work go on behind the caller's back. Its failure is an event. */
-  behind(work: Promise<unknown>): Promise<void> {
+  /** A failure of the work is told as an event. */
+  runInBackground(work: Promise<unknown>): Promise<void> {
     const settled = work.then(
       () => undefined,
       (error: unknown): void => {
@@ -172,18 +161,19 @@ export class Fits {
     this.closed = true;
   }
 
-  private async make(source: Source, epoch: string): Promise<Fit> {
+  private async make(source: Source, standing: OutcomeSummary, epoch: string): Promise<Fit> {
     const held = this.heldFor(source);
     const category = this.runtime.category(source.category);
     const preview = async (cases: EndedCase[]): Promise<void> => {
       held.screened = await this.pace(screened(cases, category));
     };
     const isFirst = !this.patient && !held.fits.some((each) => each.epoch === epoch) && held.stored?.epoch !== epoch;
-    const {
-      examples: all,
-      standing,
-      through,
-    } = await examplesOf(this.runtime, source, this.pace, isFirst ? preview : undefined);
+    const { examples: all, through } = await readExamples(
+      this.runtime,
+      source,
+      this.pace,
+      isFirst ? preview : undefined,
+    );
     // A backtest's runs take their facts from a file that was written afterwards.
     const cases = this.patient ? all.map((each) => ({ ...each, live: false })) : all;
     const { leftOut, ignored } = await this.pace(screened(cases, category));

@@ -4,8 +4,8 @@ import { readText } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
-import { streakOf } from '../links/line.js';
-import { amountIn, type Linked } from '../links/linked.js';
+import type { LinkFigures } from '../links/figures.js';
+import { amountIn } from '../links/values.js';
 import { ageOf } from './ages.js';
 import { isBlank } from './model/bins.js';
 import type { Direction, Input, Inputs } from './model/model.js';
@@ -16,25 +16,25 @@ const GOOD_RECORD = 'good outcomes for each other';
 
 const STREAK_AGE = 'days since it turned bad';
 
-type Figures = Record<string, (link: Linked, now: number) => number>;
+type Figures = Record<string, (link: LinkFigures, now: number) => number>;
 
 const BAD_RECORD: Figures = {
-  'bad outcomes in a row': streakOf,
-  'share bad of the latest 10': ({ latestKnown }: Linked): number =>
-    latestKnown.slice(0, 10).filter(({ ending }) => ending === 2).length / Math.min(10, latestKnown.length || 1),
-  'recency of a bad case': ({ lastAdverseAt }: Linked, now: number): number =>
-    1 / (1 + Math.max(0, now - lastAdverseAt) / DAY_MS),
+  'bad outcomes in a row': ({ streak }: LinkFigures): number => streak,
+  'share bad of the latest 10': ({ recentAdverseShare }: LinkFigures): number => recentAdverseShare,
+  'recency of a bad case': ({ lastAdverseAt }: LinkFigures, now: number): number =>
+    lastAdverseAt === undefined ? 0 : 1 / (1 + Math.max(0, now - lastAdverseAt) / DAY_MS),
 };
 
 /** None of these falls as a link gains a case, a card or a bad outcome, and none may lower the risk as it grows. */
 const WARNING_SIGNS: Figures = {
-  'cases in an hour': ({ cases }: Linked): number => cases.hour,
-  'cases in a day': ({ cases }: Linked): number => cases.day,
-  'cases in a week': ({ cases }: Linked): number => cases.week,
-  'cases in a month': ({ cases }: Linked): number => cases.month,
+  'cases in an hour': ({ velocity }: LinkFigures): number => velocity.hour,
+  'cases in a day': ({ velocity }: LinkFigures): number => velocity.day,
+  'cases in a week': ({ velocity }: LinkFigures): number => velocity.week,
+  'cases in a month': ({ velocity }: LinkFigures): number => velocity.month,
   ...BAD_RECORD,
   'most different others': mostOthers,
-  'others bad elsewhere': ({ rings }: Linked): number => Math.max(0, ...rings.map((ring) => ring.adverseElsewhere)),
+  'others bad elsewhere': ({ others }: LinkFigures): number =>
+    Math.max(0, ...others.map((ring) => ring.adverseElsewhere)),
 };
 
 /**
@@ -44,7 +44,7 @@ const WARNING_SIGNS: Figures = {
 export function inputsOf(
   facts: Facts,
   category: Category,
-  linked: readonly Linked[] = [],
+  linked: readonly LinkFigures[] = [],
   now = 0,
   undated = false,
 ): Inputs {
@@ -68,7 +68,7 @@ export function inputsOf(
       // What has never had a good outcome does not recover.
       staysFresh: link.known === link.adverse,
     });
-    set(GOOD_RECORD, Math.min(link.known - link.adverse, link.latest.length) / Math.max(1, mostOthers(link)));
+    set(GOOD_RECORD, Math.min(link.known - link.adverse, link.latest) / Math.max(1, mostOthers(link)));
     const amount = amountIn(facts, category.amountFact);
     // A first amount counts as usual. Were it missing, it would stand for "new", and any second case would lower the risk.
     set(OVER_USUAL, amount / (link.usualAmount && link.usualAmount > 0 ? link.usualAmount : amount));
@@ -82,14 +82,12 @@ function figureKey(link: string, figure: string): string {
 }
 
 /** A break-in at an honest terminal may be over by now. */
-function streakAge(link: Linked, now: number): number {
-  const began = link.latestKnown[streakOf(link) - 1]?.at;
-  if (began === undefined) return Number.NaN;
-  return Number.isFinite(began) ? (now - began) / DAY_MS : 0;
+function streakAge({ streak, streakBeganAt }: LinkFigures, now: number): number {
+  return streak === 0 ? Number.NaN : (now - (streakBeganAt ?? now)) / DAY_MS;
 }
 
-function mostOthers({ rings }: Linked): number {
-  return Math.max(0, ...rings.map(({ count }) => count));
+function mostOthers({ others }: LinkFigures): number {
+  return Math.max(0, ...others.map(({ count }) => count));
 }
 
 /** By the key of an input. The amount's direction also holds against each link's usual amount. */

@@ -2,7 +2,7 @@ import type { Risk } from '../../core/domain/assessment.js';
 import { riskOptionsOf } from '../../core/domain/category.js';
 import type { FactValue } from '../../core/domain/memory.js';
 import type { Category } from '../../core/runtime.js';
-import { factIn } from '../links/linked.js';
+import { factIn } from '../links/values.js';
 import { isAmount, isBlank } from './model/bins.js';
 import type { Term } from './model/model.js';
 

@@ -6,7 +6,7 @@ import type { Reader } from '../../memory/search/rank.js';
 import type { Inquiry } from '../source.js';
 import type { Fit } from './fit.js';
 import { fitsOf } from './fits.js';
-import { fitFor, type Outlook, outlookReader } from './risk.js';
+import { fitFor } from './risk.js';
 
 export interface ScreenedRecollection extends Recollection {
   fit?: Fit;
@@ -23,16 +23,16 @@ export async function screenedRecall(
 ): Promise<ScreenedRecollection> {
   const { runtime, query, category, report } = inquiry;
   const compares = query.limit > 0 || Object.values(readers).some(({ neighbours }) => neighbours);
-  if (!isDecisionCategory(category) || !hasFacts(query.facts) || !(compares || readers.risk))
+  if (!isDecisionCategory(category) || !hasFacts(query.facts) || !(compares || query.wants?.counts))
     return recall(runtime, query, report, readers, embedding);
 
   const search = (ignored: number[]): Promise<Recollection> =>
-    recall(runtime, { ...query, ignored }, report, { ...readers, risk: outlookReader }, embedding);
+    recall(runtime, { ...query, ignored, wants: { ...query.wants, counts: true } }, report, readers, embedding);
   const assumed = fitsOf(runtime).latest(query)?.ignored ?? [];
   const first = search(assumed);
   const fit = await fitFor(
     inquiry,
-    first.then((found) => ({ ...found, reading: found.readings.risk as Outlook | undefined })),
+    first.then(({ counts }) => counts()),
   );
   const ignored = fit?.ignored ?? [];
   return { ...(await (compares && ignored.join() !== assumed.join() ? search(ignored) : first)), fit };

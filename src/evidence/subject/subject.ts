@@ -1,45 +1,36 @@
-import type { Memory } from '../../core/domain/memory.js';
-import type { Reading } from '../../core/ports/search.js';
-import type { Ranking, Reader } from '../../memory/search/rank.js';
-import { keyOf } from '../../memory/search/shortlist.js';
-import type { FactWeights } from '../../memory/search/signals/fact-weights.js';
+import { isReplaced } from '../../core/domain/memory.js';
+import { isLive } from '../../core/records/record.js';
+import { memorySeen } from '../../memory/records.js';
 import { type Segment, sharedOut } from '../briefing.js';
 import { precedentLine } from '../precedents/line.js';
 import { settingOf } from '../precedents/precedents.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import { type OwnCases, ownCases, subjectLabels } from './own-cases.js';
+import { subjectRows } from './subject-rows.js';
 
 const LEAST_TOKENS_EACH = 45;
 
-interface Own extends Reading, Omit<OwnCases, 'shown'> {
-  weights?: FactWeights;
-}
-
 /** The subject's own earlier cases, however unlike this one they are. */
-export const subjectCases: Source<object, Own> = {
+export const subjectCases: Source = {
   name: 'subject',
 
-  reader({ query }: Inquiry): Reader<Own> | undefined {
-    const labels = subjectLabels(query.subjectId);
-    const read = (ranking: Ranking): Own => {
-      const { shown, ...counts } = ownCases(ranking, labels, query.at);
-      // The same case, decided before, heads the precedents.
-      const others = shown.filter(({ position }) => position !== ranking.lead?.position);
-      return { keys: others.map(keyOf), ...counts, weights: ranking.weights };
-    };
-    return labels.length > 0 && query.limit > 0 ? { labels, read } : undefined;
-  },
-
-  async gather(inquiry: Inquiry, retrieval: Retrieval<Own>): Promise<Evidence<object>> {
-    const { reading, read } = await retrieval;
-    const subjects = [inquiry.query.subjectId].flat();
-    // The index knows a subject only by a hash.
-    const isOwn = ({ subjectId }: Memory): boolean => [subjectId].flat().some((each) => subjects.includes(each));
-    const covers = (reading?.keys.flatMap((key) => read(key) ?? []) ?? []).filter(isOwn);
-    if (!reading || covers.length === 0) return {};
-    const setting = settingOf(inquiry, covers, reading.weights?.plain);
-    const bad = inquiry.category.adverseOutcomes ? `, of which ${reading.adverse} ended badly` : '';
-    const total = reading.cases > covers.length + 1 ? ` (${reading.cases} in all${bad})` : '';
+  async gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<object>> {
+    const { runtime, query, category, report } = inquiry;
+    if ([query.subjectId ?? []].flat().length === 0 || query.limit === 0) return {};
+    const [{ shown, totals }, { found, records }] = await Promise.all([subjectRows(inquiry), retrieval]);
+    // The same case, decided before, heads the precedents.
+    const keys = shown.map(({ key }) => key).filter((key) => key !== found.lead);
+    const unread = keys.filter((key) => !records.has(key));
+    const fetched = unread.length > 0 ? await runtime.store.get(unread, report) : [];
+    const now = query.until ?? runtime.now();
+    const covers = keys
+      .map((key) => records.get(key) ?? fetched[unread.indexOf(key)])
+      .filter(isLive)
+      .map((record) => memorySeen(record, category, { ...query, now }))
+      .filter((memory) => !isReplaced(memory, now));
+    if (covers.length === 0) return {};
+    const setting = settingOf(inquiry, covers, found.weights);
+    const bad = category.adverseOutcomes ? `, of which ${totals?.adverse} ended badly` : '';
+    const total = totals && totals.cases > covers.length + 1 ? ` (${totals.cases} in all${bad})` : '';
     const lines = (tokens: number): Segment[] =>
       sharedOut(
         covers.slice(0, Math.max(0, Math.floor(tokens / LEAST_TOKENS_EACH))),

@@ -1,4 +1,4 @@
-import { HindsightError, isRefusal, messageOf } from '../../core/errors.js';
+import { HindsightError, hasCode, isRefusal, messageOf } from '../../core/errors.js';
 import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import type { CandidateQuery, Found, Reading } from '../../core/ports/search.js';
 import type { Count, ListQuery, OnDegraded, ScanQuery, Store, TagRange } from '../../core/ports/store.js';
@@ -57,8 +57,17 @@ export abstract class MergedReads {
   }
 
   async cases(query: CaseQuery, report?: OnDegraded): Promise<CaseRow[]> {
-    await this.refuseWhileBehind(report);
-    return this.primary.cases(query, report);
+    if (!query.allowPartial) {
+      await this.refuseWhileBehind(report);
+      return this.primary.cases(query, report);
+    }
+    const waiting = (await this.behind(report)) ? await this.local.cases(query) : [];
+    const remote = await this.ask(this.primary.cases(query, report), report);
+    const rows = [...(remote ?? this.cache.map.cases(query.category).select(query)), ...waiting];
+    const direction = query.order === 'oldest' ? 1 : -1;
+    return [...new Map(rows.map((row) => [row.key, row])).values()]
+      .sort((a, b) => direction * byTime(a, b))
+      .slice(0, query.limit);
   }
 
   async countCases(query: CaseCountQuery, report?: OnDegraded): Promise<CaseCount[]> {
@@ -109,7 +118,7 @@ export abstract class MergedReads {
     try {
       return await answer;
     } catch (error) {
-      if (isRefusal(error)) throw error;
+      if (isRefusal(error) || hasCode(error, 'migration_needed')) throw error;
       report?.({ part: 'store', reason: `${messageOf(error)} Only recent and waiting records were read.` });
       return undefined;
     }

@@ -1,3 +1,4 @@
+import type { CaseCountQuery, CaseQuery } from '../../core/ports/cases.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Durability, ListQuery, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
 import { steadyClock } from '../../core/records/store-time.js';
@@ -25,6 +26,8 @@ export function processStore(most = Number.POSITIVE_INFINITY): Store {
     list: async (query: ListQuery) => map.list(query),
     scan: async (query: ScanQuery) => map.scan(query),
     count: async (range: TagRange) => map.count(range),
+    cases: async (query: CaseQuery) => map.cases(query.category).select(query),
+    countCases: async (query: CaseCountQuery) => map.cases(query.category).count(query),
     indexOf: async (partition: string, query?: CandidateQuery) => ({ index: map.indexFor(partition, query) }),
     lookUp: async (partition: string, lookup: Lookup) => map.lookUp(partition, lookup),
     clock: steadyClock,

@@ -5,7 +5,9 @@ import { type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { type Change, changesOf } from '../../core/records/writes.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
+import { caseRow } from '../case-row.js';
 import { evict, isTextQuery, type Lookup, selectRows, WORKING_SET } from '../working-set.js';
+import { CaseIndex } from './case-index.js';
 
 /** Records in this process's memory, with all that a store can answer about them. */
 export class RecordMap {
@@ -16,12 +18,16 @@ export class RecordMap {
   /** Built at the first search of a partition. */
   private readonly indexes = new Map<string, PartitionIndex>();
   private readonly workingSets = new Map<string, PartitionIndex>();
+  /** By category. Built at its first query. */
+  private readonly caseIndexes = new Map<string, CaseIndex>();
 
   apply(writes: readonly Write[]): Change[] {
     const changes = changesOf(writes, (key) => this.records.get(key));
     for (const { key, before, after } of changes) {
       if (before) this.remove(before);
       if (after) this.insert(after);
+      for (const tag of before?.tags ?? []) this.caseIndexes.get(tag)?.set(key, undefined);
+      for (const tag of after?.tags ?? []) this.caseIndexes.get(tag)?.set(key, caseRow(after));
       if (before && before.partition !== after?.partition)
         this.reindex(before.partition, { key, at: 0, revision: '0' });
       if (after) this.reindex(after.partition, after);
@@ -52,6 +58,16 @@ export class RecordMap {
     const records = this.within(range);
     const measures = records.flatMap(({ measure }) => measure ?? []);
     return { records: records.length, measured: measures.length, sum: measures.reduce((sum, each) => sum + each, 0) };
+  }
+
+  cases(category: string): CaseIndex {
+    let index = this.caseIndexes.get(category);
+    if (!index) {
+      index = new CaseIndex();
+      for (const record of this.members(`#${category}`)) index.set(record.key, caseRow(record));
+      if (this.groups.has(`#${category}`)) this.caseIndexes.set(category, index);
+    }
+    return index;
   }
 
   private reindex(partition: string | undefined, row: IndexRow): void {

@@ -4,7 +4,7 @@ import { HindsightError } from '../../../core/errors.js';
 import { checkTime, optional } from '../../../core/input/arguments.js';
 import { percent } from '../../../evidence/base-rate/line.js';
 import { type ModelCard, modelCard } from '../../../evidence/risk/card.js';
-import { LEAST } from '../../../evidence/risk/standing.js';
+import { LEAST } from '../../../evidence/risk/outcome-summary.js';
 import { type CategoryFlags, withCategory, withCategoryFlags } from '../category.js';
 import { storeCommand } from '../flags.js';
 import type { Terminal } from '../terminal.js';

@@ -1,0 +1,30 @@
+import type { Facts } from '../domain/memory.js';
+import type { Store, Write } from '../ports/store.js';
+import { digest } from './digest.js';
+import { pagesOf } from './pages.js';
+
+/** A run that has not ended after this long is taken to have died. A briefing over HTTP stays open for ten minutes. */
+export const UNDER_WAY_MS = 15 * 60_000;
+
+/** The body of the record by which every process counts a run among its links' cases, until the run is stored. */
+export interface RunUnderWay {
+  /** These four are as its case row will have them. */
+  key: string;
+  caseKey: string;
+  partition: string;
+  at: number;
+  subject?: string;
+  /** Its links and its amount. */
+  facts: Facts;
+}
+
+export function underWayTag(tenantId: string): string {
+  return digest('under way', tenantId);
+}
+
+/** Drops the records that dead runs have left. */
+export async function dropAbandonedRuns(store: Store, tenantId: string, now: number): Promise<void> {
+  const query = { tag: underWayTag(tenantId), until: now - UNDER_WAY_MS, limit: 100, order: 'oldest' } as const;
+  for await (const page of pagesOf(store, query))
+    await store.apply(page.map(({ key }): Write => ({ op: 'drop', key })));
+}

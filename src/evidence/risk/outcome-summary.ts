@@ -1,0 +1,30 @@
+import { labelMeaning, type VocabularyOptions } from '../../core/domain/vocabulary.js';
+import type { OutcomeCounts } from '../../core/ports/search.js';
+
+/** A scope's outcomes in a few numbers, by which a fit is known to be out of date. */
+export interface OutcomeSummary {
+  cases: number;
+  adverse: number;
+  open: number;
+  /** Changes whenever any outcome does. Absent in a scope so large that the database did the counting. */
+  state?: number;
+}
+
+/** The least that an estimate is made from: in all, and of each ending. */
+export const LEAST = { cases: 30, each: 5 };
+
+export function summariseOutcomes(category: VocabularyOptions, partitions: readonly OutcomeCounts[]): OutcomeSummary {
+  const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
+  const ended = partitions.flatMap((each) => each.ended);
+  const states = partitions.flatMap(({ state }) => state ?? []);
+  return {
+    cases: sum(ended.map(({ cases }) => cases)),
+    adverse: sum(ended.map(({ label, cases }) => (labelMeaning(category, label) === 'adverse' ? cases : 0))),
+    open: sum(partitions.map(({ open }) => open)),
+    state: states.length === partitions.length ? sum(states) : undefined,
+  };
+}
+
+export function isEnough({ cases, adverse }: Pick<OutcomeSummary, 'cases' | 'adverse'>): boolean {
+  return cases >= LEAST.cases && Math.min(adverse, cases - adverse) >= LEAST.each;
+}
