@@ -7,9 +7,10 @@ import type { Durability, Erasure, ErasureResult, Store, Write } from '../../cor
 import { digest } from '../../core/records/digest.js';
 import { eraseOvertaken } from '../../core/records/order.js';
 import { within } from '../../core/time.js';
-import { MOST_PATIENCE, Patience } from './patience.js';
 
 const PROBE_KEY = digest('probe');
+/** The timeout of a scan, an erasure or a batch from the outbox, in deadlines. Any other call has one. */
+const LONG_CALL_DEADLINES = 60;
 const STILL_WORKING = Symbol('still working');
 
 /** A store with a deadline on every call, behind a circuit. */
@@ -34,6 +35,7 @@ export function withBreaker(store: Store, deadlineMs: number): Breaker {
       });
     },
     keySource: store.keySource,
+    migrate: store.migrate?.bind(store),
     async erase(erasure: Erasure): Promise<ErasureResult> {
       const sent = { ...erasure };
       return erase(sent).catch((error: unknown) => {
@@ -64,14 +66,13 @@ class Guard {
   private readonly listeners: Emit[] = [];
   /** A wrong set-up is told once, not at every call. */
   private readonly told = new Set<string>();
-  private readonly patience: Patience;
+  private readonly inFlight = new Set<{ sentAt: number; queueMoved: boolean }>();
   private recovering?: Promise<boolean>;
 
   constructor(
     private readonly store: Store,
     readonly deadlineMs: number,
   ) {
-    this.patience = new Patience(deadlineMs, this.closing.signal);
     setMaxListeners(0, this.closing.signal);
   }
 
@@ -86,7 +87,7 @@ class Guard {
 
   async call<T>(work: () => Promise<T>, long: boolean): Promise<T> {
     if (this.closing.signal.aborted) throw closed();
-    return this.circuit.run(() => this.classified(() => (long ? this.patiently(work()) : this.timed(work()))));
+    return this.circuit.run(() => this.classified(() => (long ? this.timedWhileProbing(work()) : this.timed(work()))));
   }
 
   /** For a batch that nobody waits on, and that a deadline could keep out for ever. */
@@ -137,25 +138,37 @@ class Guard {
     }
   }
 
-  private timed<T>(work: Promise<T>, recoverIfLate = true): Promise<T> {
+  /** A call that waits in the driver's queue is not late while the calls that were sent before or with it are answered. */
+  private async timed<T>(work: Promise<T>, recoverIfLate = true): Promise<T> {
     const late = (): never => {
       if (this.closing.signal.aborted) throw closed();
       // An answer that comes after all was a slow connection, not an outage; a late error may name the real cause.
       if (recoverIfLate) void Promise.allSettled([this.classified(() => work).then(() => this.recover())]);
       throw this.timedOut(this.deadlineMs);
     };
-    return this.patience.wait(work, late);
+    const call = { sentAt: Date.now(), queueMoved: false };
+    const restart = (): boolean => {
+      const { queueMoved } = call;
+      call.queueMoved = false;
+      return queueMoved;
+    };
+    this.inFlight.add(call);
+    const answer = await within(this.deadlineMs, work, late, this.closing.signal, restart).finally(() =>
+      this.inFlight.delete(call),
+    );
+    for (const other of this.inFlight) other.queueMoved ||= call.sentAt <= other.sentAt + this.deadlineMs / 2;
+    return answer;
   }
 
   /** For long work, which may go on while the store still answers probes. */
-  private async patiently<T>(work: Promise<T>): Promise<T> {
-    for (let waited = 0; waited < MOST_PATIENCE; waited++) {
+  private async timedWhileProbing<T>(work: Promise<T>): Promise<T> {
+    for (let waited = 0; waited < LONG_CALL_DEADLINES; waited++) {
       const pause = waited === 0 ? this.deadlineMs / 10 : this.deadlineMs;
       const result = await within<T | symbol>(pause, work, () => STILL_WORKING, this.closing.signal);
       if (result !== STILL_WORKING) return result as T;
       await Promise.race([work, this.probe()]);
     }
-    throw this.timedOut(this.deadlineMs * MOST_PATIENCE);
+    throw this.timedOut(this.deadlineMs * LONG_CALL_DEADLINES);
   }
 
   private timedOut(ms: number): HindsightError {

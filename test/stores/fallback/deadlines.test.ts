@@ -88,6 +88,21 @@ describe('a primary store that stops answering', () => {
   });
 });
 
+it('does not count the time in which the process was frozen', async () => {
+  vi.useRealTimers();
+  let answer;
+  const call = within(
+    200,
+    new Promise((resolve) => {
+      answer = resolve;
+    }),
+    () => 'late',
+  );
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
+  setTimeout(answer, 1, 'answered');
+  expect(await call).toBe('answered');
+});
+
 it('keeps nothing in memory for a call that has met its deadline', async () => {
   const { signal } = new AbortController();
   await within(DEADLINE, Promise.resolve(), () => undefined, signal);
