@@ -1,6 +1,6 @@
 import { createHmac, hash, randomUUID } from 'node:crypto';
 import { digest } from '../core/records/digest.js';
-import type { Link, Quote, Seal, StoredRecord } from '../core/records/record.js';
+import type { Quote, RecordPointer, Seal, StoredRecord } from '../core/records/record.js';
 
 /** Names a secret without giving it away, so that a record says which one it needs. */
 export function keyIdOf(secret: string): string {
@@ -76,6 +76,6 @@ export function sealed(
   return { ...record, seal: { ...seal, hash: hashOf(record, seal, secret) } };
 }
 
-export function linkTo({ key, seal }: StoredRecord & { seal: Seal }): Link {
+export function linkTo({ key, seal }: StoredRecord & { seal: Seal }): RecordPointer {
   return [key, seal.hash];
 }

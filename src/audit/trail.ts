@@ -8,7 +8,7 @@ import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.j
 import { digest } from '../core/records/digest.js';
 import { applyInOrder } from '../core/records/order.js';
 import { pagesOf } from '../core/records/pages.js';
-import { type Link, newRecord, type StoredRecord } from '../core/records/record.js';
+import { newRecord, type RecordPointer, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 import { closingsTag, endsAmong, LATENESS_MS, MOST_READ, stillInReach, trailTag, unchecked } from './ends.js';
@@ -111,7 +111,7 @@ export class Trail {
     const secret = signer instanceof Promise ? await signer : signer;
     const ends = this.endsOf(trail);
     const most = entries[0]?.type === 'closing' ? MOST_READ : MOST_LINKS;
-    const named: Link[] = [];
+    const named: RecordPointer[] = [];
     for (const head of ends.heads) if (named.push(head) === most) break;
     const { adopted } = ends;
     let after = named;

@@ -3,7 +3,7 @@ import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { checkBoolean, checkKeys, invalid, optional } from '../core/input/arguments.js';
 import { whole } from '../core/records/pages.js';
-import type { Link, StoredRecord } from '../core/records/record.js';
+import type { RecordPointer, StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { checkedPages, isListed } from './checked-pages.js';
 import { trailTag } from './ends.js';
@@ -20,7 +20,7 @@ const REMEMBERED = 5000;
 export interface Checkpoint {
   tenantId: string;
   at: string;
-  heads: Link[];
+  heads: RecordPointer[];
 }
 
 export interface VerifyQuery {
@@ -65,7 +65,7 @@ export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise
   const holds = new HoldCheck();
   let checked = 0;
 
-  const follow = async (links: readonly { link: Link; from?: StoredRecord }[]): Promise<void> => {
+  const follow = async (links: readonly { link: RecordPointer; from?: StoredRecord }[]): Promise<void> => {
     const unknown = [...new Set(links.map(({ link: [key] }) => key).filter((key) => !hashes.has(key)))];
     const found = new Map((await store.get(unknown)).map((record, i) => [unknown[i], record]));
     for (const {
@@ -109,7 +109,7 @@ export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise
   };
 }
 
-function headsOf(checkpoint: Checkpoint, tenantId: string): Link[] {
+function headsOf(checkpoint: Checkpoint, tenantId: string): RecordPointer[] {
   const isLink = (link: unknown): boolean =>
     Array.isArray(link) && /^[\da-f]{32}$/.test(link[0]) && typeof link[1] === 'string';
   if (!Array.isArray(checkpoint?.heads) || !checkpoint.heads.every(isLink))

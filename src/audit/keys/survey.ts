@@ -1,5 +1,5 @@
 import type { Store } from '../../core/ports/store.js';
-import type { Link, Seal, StoredRecord } from '../../core/records/record.js';
+import type { RecordPointer, Seal, StoredRecord } from '../../core/records/record.js';
 import { TOKEN } from '../redaction.js';
 import { hashOf, keyIdOf, sealId } from '../seal.js';
 import type { Contents } from './inventory.js';
@@ -34,7 +34,7 @@ export async function survey(
 ): Promise<Survey> {
   const byId = new Map(secrets.map((secret) => [keyIdOf(secret), secret]));
   const tokens = new Set<string>();
-  const unsigned = new Map<string, { id: string; after: Link[] }>();
+  const unsigned = new Map<string, { id: string; after: RecordPointer[] }>();
   const named = new Set<string>();
   let latest: StoredRecord | undefined;
   let signed = 0;

@@ -23,7 +23,7 @@ export interface StoreCall {
   writes?: readonly Write[];
 }
 
-/** Stands in the way of a call. `send` makes it on a store, where `seen` then hears of a partial answer too. */
+/** Intercepts a store call. `send` makes the call on a store, and tells `seen` too if the answer is partial. */
 type Through = <T>(send: (to: Calls, seen?: OnDegraded) => Promise<T>, call: StoreCall) => Promise<T>;
 
 /** The calls of a store, each made by way of `through`. */

@@ -57,7 +57,7 @@ async function timed(store: Store, write: Write, now: number): Promise<Write> {
   return write;
 }
 
-/** What erasures still have to take of these writes. Those that `follows` names came before all of them. */
+/** The erasures that raced with these writes, and must still be applied to them. Those in `follows` came before them. */
 export async function overtaking(store: Reader, writes: readonly Write[], follows: string[] = []): Promise<Erasure[]> {
   const written = writes.filter((write): write is Write & Written => 'record' in write);
   const records = written.map(({ record }) => record);

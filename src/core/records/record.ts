@@ -63,14 +63,14 @@ export interface Monitored {
 /** The owner of an outcome that was recorded while its memory could not be read. */
 export const UNKNOWN_OWNER = digest('unknown owner');
 
-/** An earlier audit record. */
-export type Link = [key: string, hash: string];
+/** Points to an earlier audit record. */
+export type RecordPointer = [key: string, hash: string];
 
 /** What an audit record keeps even when it is erased. It holds digests only. */
 export interface Seal {
   /** The tag of the tenant's trail. */
   trail: string;
-  after: Link[];
+  after: RecordPointer[];
   content: string;
   owners: string[];
   category?: string;

@@ -3,7 +3,7 @@ import type { CategoryOptions } from '../../core/domain/category.js';
 import { checkNearMiss } from '../../core/domain/scope.js';
 import { normalizeWord, vocabulary } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
-import { type FileFlags, type LinkFlags, names, narrowed, type StoreFlags, withLinkFlags } from './flags.js';
+import { type FileFlags, type LinkFlags, names, type StoreFlags, withFactFlags, withLinkFlags } from './flags.js';
 import { loadConfig } from './modules.js';
 import { type Opened, withHindsight } from './open.js';
 import type { Terminal } from './terminal.js';
@@ -45,7 +45,7 @@ export function withMeanings(settings: CategoryOptions, flags: MeaningFlags): Ca
 
 /** For a command that stores nothing. There, `--adverse` replaces the category's list. */
 export function readingSettings(own: CategoryOptions = {}, flags: MeaningFlags & FileFlags): CategoryOptions {
-  return narrowed(withMeanings(flags.adverse ? { ...own, adverseOutcomes: [] } : own, flags), flags);
+  return withFactFlags(withMeanings(flags.adverse ? { ...own, adverseOutcomes: [] } : own, flags), flags);
 }
 
 /** Opens the store to read one category, with the config's settings for it and the flags laid over those. */

@@ -104,7 +104,7 @@ export function readingOf(flags: FileFlags): ReadCasesOptions {
 }
 
 /** A flag can narrow what the app's settings admit, and never widen it. */
-export function narrowed(
+export function withFactFlags(
   settings: CategoryOptions = {},
   { excludeFacts, includeFacts, links, amountFact }: FileFlags,
 ): CategoryOptions {

@@ -71,8 +71,9 @@ export interface Twins {
   terms: number[];
   /** In base64, for each example: its bin in each of those terms, then 1 if it ended adversely. */
   rows: string;
-  /** A twin's say falls by 1/e over this distance, and the terms' own estimate counts as `prior` twins. */
+  /** Bandwidth of the nearest-neighbour kernel. */
   reach: number;
+  /** The weight of the model's own estimate, in neighbours. */
   prior: number;
 }
 

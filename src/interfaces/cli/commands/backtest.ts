@@ -10,7 +10,7 @@ import { HindsightError } from '../../../core/errors.js';
 import { factFilter } from '../../../memory/fact-filter.js';
 import { type MeaningFlags, readingSettings, withMeaningFlags } from '../category.js';
 import { checkFile, stop } from '../file-check.js';
-import { amount, command, type FileFlags, narrowed, type StoreFlags, withFileFlags } from '../flags.js';
+import { amount, command, type FileFlags, type StoreFlags, withFactFlags, withFileFlags } from '../flags.js';
 import { defaultExport, loadConfig } from '../modules.js';
 import type { Terminal } from '../terminal.js';
 
@@ -46,7 +46,7 @@ export function addBacktest(program: Command, terminal: Terminal): void {
     const checked = await checkFile(terminal, file, flags, category, { scope: checkScope({ category: 'backtest' }) });
     if (checked.problems.length > 0) return stop(terminal, flags, checked, checked.problems, 'Nothing was replayed.');
     const { rowNumbers: excludeFacts } = checked;
-    const settings = excludeFacts.length > 0 ? { ...given, ...narrowed(given, { excludeFacts }) } : given;
+    const settings = excludeFacts.length > 0 ? { ...given, ...withFactFlags(given, { excludeFacts }) } : given;
     const decide = flags.decider === undefined ? byRisk(settings, flags) : await deciderIn(flags.decider);
     const report = await terminal.withProgress('cases', ({ setTotal, advance }) =>
       backtest({

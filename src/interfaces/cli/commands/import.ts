@@ -15,7 +15,15 @@ import type { FileSurvey } from '../../../files/survey-file.js';
 import { keyFileOf } from '../../../stores/local/key-file.js';
 import { type MeaningFlags, withMeaningFlags, withMeanings } from '../category.js';
 import { checkFile, stop } from '../file-check.js';
-import { amount, type FileFlags, narrowed, readingOf, type StoreFlags, storeCommand, withFileFlags } from '../flags.js';
+import {
+  amount,
+  type FileFlags,
+  readingOf,
+  type StoreFlags,
+  storeCommand,
+  withFactFlags,
+  withFileFlags,
+} from '../flags.js';
 import { loadConfig } from '../modules.js';
 import { FOLDER, withHindsight } from '../open.js';
 import { requireSecret } from '../signing.js';
@@ -105,7 +113,7 @@ async function fromCases(terminal: Terminal, file: string, flags: Flags): Promis
     terminal.warn(`warning: the config has no category "${category}", so none of its settings apply.`);
   }
   const own = config.categories?.[category] ?? {};
-  const categories = { ...config.categories, [category]: narrowed(withMeanings(own, flags), flags) };
+  const categories = { ...config.categories, [category]: withFactFlags(withMeanings(own, flags), flags) };
   const opening = { ...flags, settings: { ...config, categories } };
   await withHindsight(terminal, opening, dryRun ? 'preview' : 'create', async ({ runtime }) => {
     const scope = writingScope(runtime, { tenantId: flags.tenant, category });
