@@ -71,6 +71,8 @@ export async function replay<T>(
     request,
     readOnly: true,
     caseId: recorded.caseId,
+    subjectId: recorded.subjectId,
+    policyVersion: recorded.policyVersion,
     at: recorded.caseAt,
     blind: recorded.learned?.blind,
     asOf: recorded.learned?.asOf ?? recorded.at,

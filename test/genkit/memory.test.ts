@@ -3,6 +3,7 @@ import { configureHindsight, createRouter } from 'genkitx-hindsight';
 import { hindsightOf, memory, routed } from 'genkitx-hindsight/genkit';
 import { memoryStore, scriptedModel } from 'genkitx-hindsight/testing';
 import { describe, expect, it } from 'vitest';
+import { activeRun } from '../../src/core/tracing.js';
 import { APPROVE, CREDIT, LOAN, MARKERS, setUp, textOf, Verdict } from './set-up.js';
 
 const use = [memory(CREDIT)];
@@ -208,6 +209,17 @@ describe('a call inside a run', () => {
     );
     expect(hindsightOf(result).stored).toBe('none');
     expect(await records()).toHaveLength(1);
+  });
+
+  it("gives a replay's tools the run's policy and subject", async () => {
+    const { hindsight } = setUp();
+    const credit = { category: 'credit', request: LOAN };
+    const look = async () => ({ subjectId: activeRun().subjectId, policyVersion: activeRun().horizon.policyVersion });
+    const run = await hindsight.run({ ...credit, policyVersion: 'v2', subjectId: 'a-1' }, look);
+    expect((await hindsight.audit.replay({ runId: run.runId }, look)).result).toEqual({
+      subjectId: 'a-1',
+      policyVersion: 'v2',
+    });
   });
 
   it("has the run's tenant, user and subject", async () => {
