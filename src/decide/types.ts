@@ -40,7 +40,7 @@ export const RUN_OPTIONS = [
   ...SCOPE_OPTIONS,
   ...'request metadata facts subjectId caseId runId policyVersion history attachments limit'.split(' '),
   ...'at asOf blind readOnly traceId signal'.split(' '),
-];
+] as (keyof HindsightFlowOptions)[];
 
 export interface PreparedRun<F = Facts> extends Given {
   runId: string;

@@ -16,9 +16,9 @@ import type { Category } from '../../core/runtime.js';
 import { isWithheld, memoryForModel } from '../../decide/model-view.js';
 import { precedentLine } from '../../evidence/precedents/line.js';
 import { runtimeBehind } from '../../instance/instance.js';
+import { FACTS } from '../operations/schemas.js';
 import { contextOf, horizonOf, isReadOnly, ScopeSchema, scopeOf } from './caller.js';
 import { instanceOf } from './instance.js';
-import { FactsSchema } from './memory-options.js';
 import type { HindsightPluginOptions } from './options.js';
 
 const NAME = 'hindsight/memories';
@@ -40,8 +40,8 @@ const NOTE_FIELDS = [
 const id = z.string().optional();
 const QuerySchema = ScopeSchema.extend({
   k: z.number().int().optional().describe('How many memories to recall.'),
-  facts: FactsSchema.optional().describe('Ranks by likeness.'),
-  where: z.object({ kind: id, subjectId: id, threadId: id, outcome: id, facts: FactsSchema.optional() }).optional(),
+  facts: FACTS.optional().describe('Ranks by likeness.'),
+  where: z.object({ kind: id, subjectId: id, threadId: id, outcome: id, facts: FACTS.optional() }).optional(),
   since: z.string().optional(),
   asOf: z.string().optional(),
 });

@@ -6,6 +6,7 @@ import { checkFunction, checkId, checkKeys, optional } from '../../core/input/ar
 import { activeRun } from '../../core/tracing.js';
 import { readDecision } from '../../decide/read-decision.js';
 import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun, RecordsTurns } from '../../decide/types.js';
+import { RUN_OPTIONS } from '../../decide/types.js';
 import type { Hindsight } from '../../instance/instance.js';
 import type { DeclaredBy, GivenFacts, NoOthers, RunFacts } from '../../instance/typed.js';
 import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
@@ -13,24 +14,9 @@ import { shareFlowRun } from './flow-run.js';
 import { instanceOf, pluginOptions } from './instance.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
 
-const OF_CASE = [
-  'request',
-  'facts',
-  'subjectId',
-  'caseId',
-  'runId',
-  'policyVersion',
-  'metadata',
-  'history',
-  'attachments',
-  'limit',
-  'at',
-  'asOf',
-  'blind',
-  'readOnly',
-  'tenantId',
-  'userId',
-] as const;
+/** The run's options that a flow sets by itself. */
+const AUTOMATIC = ['category', 'traceId', 'signal'] as const;
+const OF_CASE = RUN_OPTIONS.filter((name): name is keyof Case => !AUTOMATIC.some((each) => each === name));
 const OF_FLOW = [
   'name',
   'inputSchema',
@@ -43,7 +29,7 @@ const OF_FLOW = [
   'hindsight',
 ];
 
-type Case = Partial<Pick<HindsightFlowOptions, (typeof OF_CASE)[number]>>;
+type Case = Partial<Omit<HindsightFlowOptions, (typeof AUTOMATIC)[number]>>;
 /** Each is a value, or a function of the flow's input. */
 type CaseOf<Input> = { [Name in keyof Case]?: Case[Name] | ((input: Input) => Case[Name]) };
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { NestedFacts } from '../../core/domain/memory.js';
+import type { NestedFacts, Scope } from '../../core/domain/memory.js';
+import type { HindsightFlowOptions } from '../../decide/types.js';
 
 // These give the shapes. Sizes and ranges are checked once, by the methods behind them.
 
@@ -19,6 +20,23 @@ export const ABOUT = {
   caseId: text('Your own key for the case, such as a loan number.'),
 };
 export const METADATA = z.record(z.unknown()).optional().describe('Anything else to keep with it.');
+/** A run's options, for every server, tool and middleware. The compiler refuses one that is missing here. */
+export const RUN = z.object({
+  request: z.string().describe('What is to be decided, in words.'),
+  facts: FACTS.optional(),
+  ...ABOUT,
+  runId: text('Unique in the tenant. The same id again is a retry.'),
+  policyVersion: text("A new one ends the old policy's precedents and lessons."),
+  metadata: METADATA,
+  history: z.array(z.strictObject({ role: z.enum(['system', 'user', 'model', 'tool']), text: z.string() })).optional(),
+  attachments: z.array(z.string()).optional().describe('The URL or checksum of each file that the model is given.'),
+  limit: z.number().int().optional().describe('How many memories to recall; 4 when absent.'),
+  at: time('The time of the case, where that is not now'),
+  asOf: time('Use only what was known by then'),
+  blind: z.boolean().optional().describe('Hide the outcomes of this caseId.'),
+  readOnly: z.boolean().optional().describe('Recall, but write nothing.'),
+  traceId: text('Kept in the decision record.'),
+} satisfies Record<Exclude<keyof HindsightFlowOptions, keyof Scope | 'signal'>, z.ZodTypeAny>);
 export const OUTCOME = {
   label: z.string().nullable().optional().describe('What happened, such as "repaid". null withdraws a label.'),
   correct: z.boolean().nullable().optional().describe('Whether the decision was right. null withdraws a verdict.'),

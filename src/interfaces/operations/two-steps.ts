@@ -9,7 +9,7 @@ import { digest } from '../../core/records/digest.js';
 import type { Finalized } from '../../decide/types.js';
 import { type Caller, type Operation, operation, scopeFor } from './operation.js';
 import { Room, weightOf } from './room.js';
-import { ABOUT, DEGRADED, EVIDENCE, FACTS, MEMORY, METADATA, result, SCOPE, STORED, text, time } from './schemas.js';
+import { DEGRADED, EVIDENCE, FACTS, MEMORY, METADATA, RUN, result, SCOPE, STORED, text } from './schemas.js';
 import { answerJson } from './size.js';
 
 const OPEN_MS = 10 * 60_000;
@@ -18,21 +18,7 @@ const MOST_OPEN = 1000;
 const OPEN_SHARE = 1 / 6;
 const MOST_ANSWERED = 20_000;
 
-const CASE = z.strictObject({
-  ...SCOPE,
-  request: z.string().describe('What is to be decided, in words.'),
-  facts: FACTS.optional(),
-  ...ABOUT,
-  runId: text('Unique in the tenant. The same id again is a retry.'),
-  policyVersion: text("A new one ends the old policy's precedents and lessons."),
-  metadata: METADATA,
-  history: z.array(z.strictObject({ role: z.enum(['system', 'user', 'model', 'tool']), text: z.string() })).optional(),
-  attachments: z.array(z.string()).optional().describe('The URL or checksum of each file that the model is given.'),
-  limit: z.number().int().optional().describe('How many memories to recall; 4 when absent.'),
-  at: time('The time of the case, where that is not now'),
-  asOf: time('Use only what was known by then'),
-  traceId: text('Kept in the decision record.'),
-});
+const CASE = RUN.omit({ blind: true, readOnly: true }).extend(SCOPE).strict();
 const ANSWER = z.strictObject({
   briefingId: z.string().describe('From the briefing.'),
   response: z.string().describe('What the model answered.'),
