@@ -33,6 +33,7 @@ export function localDatabase(): Database {
   const unlist = async (key: string) => void run(`DELETE FROM tags WHERE ${ITS_TAGS}`, key);
   const remove = async (key: string) => {
     await unlist(key);
+    run('DELETE FROM cases WHERE key = ?', key);
     run('DELETE FROM records WHERE key = ?', key);
   };
   return {
@@ -44,7 +45,7 @@ export function localDatabase(): Database {
     put: async ({ body, ...head }) => {
       await remove(head.key);
       const slots = [slot(JSON.stringify(head)), body === null ? null : slot(body)];
-      const seq = run('INSERT INTO records VALUES (NULL, ?, ?, ?, ?)', head.key, head.partition ?? null, ...slots);
+      const seq = run('INSERT INTO records VALUES (NULL, ?, ?, ?, ?, 2)', head.key, head.partition ?? null, ...slots);
       for (const tag of [...head.tags, ...head.owners])
         run('INSERT INTO tags VALUES (?, ?, ?, ?, NULL)', tag, head.at, head.revision, seq);
     },

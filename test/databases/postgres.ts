@@ -7,6 +7,7 @@ export function postgresDatabase(): Database {
   const unlist = async (key) => void (await sql('DELETE FROM @tags WHERE key = $1', key));
   const remove = async (key) => {
     await unlist(key);
+    await sql('DELETE FROM @cases WHERE key = $1', key);
     await sql('DELETE FROM @records WHERE key = $1', key);
   };
   return {
@@ -32,7 +33,11 @@ export function postgresDatabase(): Database {
     // Live rows only: old versions stay in the server's files until it vacuums.
     bytes: async () =>
       JSON.stringify(
-        await Promise.all(['records', 'tags', 'departures'].map((table) => sql(`SELECT * FROM @${table}`))),
+        await Promise.all(
+          ['records', 'tags', 'departures', 'cases', 'case_links', 'case_counts'].map((table) =>
+            sql(`SELECT * FROM @${table}`),
+          ),
+        ),
       ),
   };
 }
