@@ -7,7 +7,7 @@ import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
 import { drawnFromTag, jobKey } from '../memory/assistants/extraction/records.js';
-import { type Evidence, flagWrites } from '../memory/learning/flags.js';
+import { flagWrites, type MemoryReference } from '../memory/learning/flags.js';
 import { verdictRemovals } from '../memory/learning/verdicts.js';
 import { memoryOf } from '../memory/records.js';
 import { callsTag } from '../routing/log.js';
@@ -70,6 +70,6 @@ export async function recordsOfCase(
   // The runs of a case share one ledger key, which another of them may hold.
   const learned = (await store.get([...new Set(learnedKeys)]))
     .filter(isLive)
-    .filter((record) => all.some(({ key }) => key === bodyOf<Evidence>(record).memory));
+    .filter((record) => all.some(({ key }) => key === bodyOf<MemoryReference>(record).memory));
   return [...new Map([...all, ...ofRuns, ...learned].map((record) => [record.key, record])).values()];
 }

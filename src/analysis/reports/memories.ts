@@ -4,7 +4,7 @@ import type { Memory } from '../../core/domain/memory.js';
 import { memoriesTag } from '../../core/domain/scope.js';
 import type { ListQuery, Store } from '../../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
-import { type Evidence, flagsTag, queueTag } from '../../memory/learning/flags.js';
+import { flagsTag, type MemoryReference, queueTag } from '../../memory/learning/flags.js';
 import { memoryOf } from '../../memory/records.js';
 import { type Cursor, type Paged, pageOf } from './paging.js';
 
@@ -67,7 +67,8 @@ export async function listMemories(
   const { since, until, limit, order } = query;
   const page = await pageOf(store, { tag: tagFor(query), since, until, limit, order }, cursor);
   const flags = page.items.filter(isLive).filter(({ type }) => type === 'flag');
-  const records = flags.length > 0 ? await store.get(flags.map((each) => bodyOf<Evidence>(each).memory)) : page.items;
+  const records =
+    flags.length > 0 ? await store.get(flags.map((each) => bodyOf<MemoryReference>(each).memory)) : page.items;
   return {
     ...page,
     items: records

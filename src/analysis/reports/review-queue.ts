@@ -5,7 +5,7 @@ import { LIMITS } from '../../core/input/limits.js';
 import { checkCursor, cursorAfter } from '../../core/records/pages.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
-import { type Evidence, queueTag } from '../../memory/learning/flags.js';
+import { type MemoryReference, queueTag } from '../../memory/learning/flags.js';
 import { memoryOf } from '../../memory/records.js';
 
 export interface ReviewQuery {
@@ -28,7 +28,7 @@ export async function reviewQueue({ store }: Runtime, query: ReviewQuery = {}): 
   const tag = queueTag(checkTenant(query.tenantId), optional('category', query.category, checkId));
   const limit = optional('limit', query.limit, wholeNumber(1, LIMITS.recall)) ?? 50;
   const flags = await store.list({ tag, limit, order: 'oldest', after: optional('after', query.after, checkCursor) });
-  const records = await store.get(flags.filter(isLive).map((flag) => bodyOf<Evidence>(flag).memory));
+  const records = await store.get(flags.filter(isLive).map((flag) => bodyOf<MemoryReference>(flag).memory));
   // An outcome that was recorded in an outage may not have taken its run off the list.
   const runs = records
     .filter(isLive)

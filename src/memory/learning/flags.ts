@@ -5,12 +5,12 @@ import { digest } from '../../core/records/digest.js';
 import { counterTag, ledgerOf, ledgerRecord, ledgerRemoval } from './counters.js';
 
 /** What the ledger says of the memory behind an entry. It is shared, so of a private one it has only the key. */
-export interface Evidence {
+export interface MemoryReference {
   memory: string;
   id?: string;
 }
 
-export function evidenceOf(memory: Memory): Evidence {
+export function referenceTo(memory: Memory): MemoryReference {
   return { memory: memoryKey(memory, memory.id), ...(memory.userId === undefined && { id: memory.id }) };
 }
 
@@ -34,7 +34,7 @@ export function flagWrites(run: Memory, mayBeRetry: boolean): Write[] {
   const tags = lists.flatMap((tagOf) => [tagOf(tenantId), tagOf(tenantId, category)]);
   const ledger = ledgerOf(run);
   const head = { key, type: 'flag', at: Date.parse(run.at), owners: ownersOf(run) };
-  const record = ledgerRecord(ledger, { ...head, tags: [...tags, ...issueTags(ledger, run)] }, evidenceOf(run));
+  const record = ledgerRecord(ledger, { ...head, tags: [...tags, ...issueTags(ledger, run)] }, referenceTo(run));
   return [{ op: 'put', record }];
 }
 

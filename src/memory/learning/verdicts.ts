@@ -9,14 +9,14 @@ import type { RecordEvent, StoredRecord } from '../../core/records/record.js';
 import { caseTag, toldOf } from '../records.js';
 import { binOf } from './calibration.js';
 import { type Counter, counterTag, ledgerOf, ledgerRecord, ledgerRemoval } from './counters.js';
-import { type Evidence, evidenceOf, flagWrites } from './flags.js';
+import { flagWrites, type MemoryReference, referenceTo } from './flags.js';
 
 /** A longer value is free text, and no pattern. */
 const LONGEST_VALUE = 60;
 const MOST_PATTERNS = 40;
 
 /** The fields beside the evidence are a shared memory's only. */
-export interface Verdict extends Evidence {
+export interface Verdict extends MemoryReference {
   policyVersion?: string;
   decision?: string;
   patterns?: [name: string, value: string | boolean][];
@@ -116,7 +116,7 @@ function entriesOf(memory: Memory, verdicts: readonly Step[], keyOf: (place: num
     };
     const shared = isShared && { policyVersion, decision, patterns: patternsOf(memory), reason };
     const head = { key: keyOf(i), at: Math.max(at, Date.parse(memory.at)), owners: ownersOf(memory) };
-    const record = verdictRecord(ledgerOf(memory), head, { ...evidenceOf(memory), ...shared }, memory, change);
+    const record = verdictRecord(ledgerOf(memory), head, { ...referenceTo(memory), ...shared }, memory, change);
     return { op: 'put', record };
   });
 }
