@@ -61,10 +61,14 @@ export async function recordSuccess(
     previous?.caseId === own.caseId &&
     previous.outcome?.label !== undefined &&
     !previous.outcome.presumed;
+  const { linkFigures } = attempt;
   const { extraction } = attempt.runtime;
   const jobs = extraction?.jobFor(memory) ?? [];
   const stored = await write(attempt, entry, [
-    { op: 'put', record: { ...record, ...(isMonitored && { monitored }), audit: entry.key } },
+    {
+      op: 'put',
+      record: { ...record, ...(isMonitored && { monitored }), ...(linkFigures && { linkFigures }), audit: entry.key },
+    },
     ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
     ...(attempt.hasOutcomes || hasEnded ? [] : attempt.runtime.learnFrom(memory, [], attempt.replaces !== undefined)),
     ...jobs,
@@ -121,11 +125,13 @@ function entryOf(
 }
 
 async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Promise<Durability> {
-  const { runtime, runId, report, began, case: scope } = attempt;
+  const { runtime, runId, report, began, announcement, case: scope } = attempt;
+  const batch = [...begun(began, writes), ...(announcement ? [announcement.withdrawal] : [])];
   try {
     const stored = await listingNames(runtime.store, [scope], (names) =>
-      runtime.trail.append(scope.tenantId, [{ ...entry, began }], [...names, ...begun(began, writes)], report),
+      runtime.trail.append(scope.tenantId, [{ ...entry, began }], [...names, ...batch], report),
     );
+    attempt.announcement = undefined;
     if (stored === 'outbox') report({ part: 'store', reason: 'The record waits in the outbox for the primary store.' });
     if (stored === 'volatile') {
       report({

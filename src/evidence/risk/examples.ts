@@ -109,7 +109,7 @@ async function readCases(runtime: Runtime, source: Source, chosen: TrainingCase[
       if (!isLive(record)) return;
       const { facts, undated = false, request } = bodyOf<Memory>(record);
       if (!facts || !hasFacts(facts)) return;
-      const stored = (record as { linkFigures?: StoredFigures }).linkFigures;
+      const stored = record.linkFigures as StoredFigures | undefined;
       const kept = stored?.settings === settings ? stored.links : undefined;
       const links = undated || !category.links?.length ? [] : kept;
       const live = request !== undefined;
