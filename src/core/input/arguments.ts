@@ -1,8 +1,8 @@
 import { HindsightError } from '../errors.js';
+import { parseIso } from './dates.js';
 import { fitsIn, inKib, LIMITS, overLimit } from './limits.js';
 import { optionMeant } from './spelling.js';
 
-const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
 const LAST_YEAR = 9999;
 
 /** Describes a wrong value without quoting it, since it may be someone's words. */
@@ -104,15 +104,10 @@ export function wholeNumber(least: number, most: number): (name: string, value: 
 
 /** Milliseconds. Text must be ISO 8601, and is UTC unless it says otherwise, so that every machine reads it alike. */
 export function checkTime(name: string, value: unknown): number {
-  const time = value instanceof Date ? value.getTime() : typeof value === 'string' ? parseIso(value) : Number.NaN;
+  const iso = typeof value === 'string' ? parseIso(value) : undefined;
+  const time = value instanceof Date ? value.getTime() : iso && iso.precision !== 'month' ? iso.time : Number.NaN;
   const year = new Date(time).getUTCFullYear();
   if (!(year >= 0 && year <= LAST_YEAR))
     throw invalid(name, 'a valid Date, or ISO 8601 text such as "2026-03-01"', value);
   return time;
-}
-
-function parseIso(text: string): number {
-  const [, day = '', time = '00:00', zone = 'Z'] = ISO_DATE.exec(text) ?? [];
-  // Date.parse would turn 30 February into a day in March.
-  return new Date(day).toJSON()?.startsWith(day) ? Date.parse(`${day}T${time}${zone}`) : Number.NaN;
 }

@@ -4,6 +4,7 @@ export type DateOrder = 'dmy' | 'mdy';
 /** What a cell means under each order that it can be read with: an ISO day, or an ISO time in UTC. */
 export type DateReadings = Partial<Record<DateOrder, string>>;
 
+const ISO = /^(\d{4}-\d\d)(?:(-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?)?$/;
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const TIME =
@@ -22,6 +23,16 @@ const MONTH_SPELLINGS: readonly RegExp[] = [
   // "Dec-11" is a spreadsheet's format for a month. "Dec 11" and "11-Dec" are as likely days without a year.
   /^(?<month>[a-z]{3,9})(?:-|\.? ?['’])(?<year>\d\d)$/,
 ];
+
+/** An ISO 8601 month, day or time, in milliseconds. It is in UTC unless it names a zone. */
+export function parseIso(text: string): { time: number; precision: 'month' | 'day' | 'time' } | undefined {
+  const [, month, day, clock, zone = 'Z'] = ISO.exec(text) ?? [];
+  const date = `${month}${day ?? '-01'}`;
+  // Date.parse would turn 30 February into a day in March.
+  if (!month || !new Date(date).toJSON()?.startsWith(date)) return;
+  const time = Date.parse(`${date}T${clock ?? '00:00'}${zone}`);
+  return Number.isNaN(time) ? undefined : { time, precision: clock ? 'time' : day ? 'day' : 'month' };
+}
 
 /**
  * Reads the spellings itself, because Date.parse guesses the order and uses the machine's time zone.

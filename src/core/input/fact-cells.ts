@@ -1,4 +1,5 @@
 import type { Facts, NestedFacts } from '../domain/memory.js';
+import { parseIso } from './dates.js';
 import { conform, type FactsSchema, pathOf, valueAt } from './fact-schema.js';
 import { readText } from './fact-value.js';
 import { factKey, nest } from './facts.js';
@@ -55,7 +56,8 @@ function readingsOf(value: Facts[string], cell: unknown): unknown[] {
   if (typeof value === 'object') return Array.isArray(value) ? [value, value.map(readText)] : [value];
   const text = typeof cell === 'string' ? cell : String(value);
   const number = /^\d{1,15}$/.test(text) ? Number(text) : readText(text);
-  const date = /^\d{4}-\d\d-\d\d/.test(String(value)) ? new Date(String(value)) : undefined;
+  const iso = parseIso(String(value));
+  const date = iso && new Date(iso.time);
   const others = [text, number, FLAGS.get(text.toLowerCase()), date, [text]];
   // The first comes again, so that a refusal is about the cell as it was read.
   return [...new Set([value, ...others.filter((other) => other !== undefined)]), value];

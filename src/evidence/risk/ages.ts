@@ -1,17 +1,17 @@
 import type { FactValue } from '../../core/domain/memory.js';
+import { parseIso } from '../../core/input/dates.js';
 import { DAY_MS } from '../../core/time.js';
 import type { Example, Work } from './model/model.js';
 
-const ISO_DATE = /^(\d{4}-\d\d(?:-\d\d)?)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
 /** An import's time stands in for its cases' where a fact's dates come within this many days of it. */
 const FRESH_DAYS = 31;
 
 /** The days from an ISO date to `now`: whole ones, unless it has a time. With no zone it is in UTC. */
 export function ageOf(value: FactValue, now: number): number | undefined {
-  const [, day, time, zone = 'Z'] = (typeof value === 'string' && ISO_DATE.exec(value.trim())) || [];
-  const age = day ? (now - Date.parse(`${day}T${time ?? '00:00'}${zone}`)) / DAY_MS : Number.NaN;
-  if (Number.isNaN(age)) return undefined;
-  return time ? age : Math.floor(age);
+  const date = typeof value === 'string' ? parseIso(value.trim()) : undefined;
+  if (!date) return undefined;
+  const age = (now - date.time) / DAY_MS;
+  return date.precision === 'time' ? age : Math.floor(age);
 }
 
 /** In an old file with no time for its cases, every account looks old. Such ages are taken out, and their facts named. */

@@ -1,6 +1,7 @@
 import { hasIdName, isIdentifier } from '../../../core/domain/identifiers.js';
 import type { Facts, FactValue } from '../../../core/domain/memory.js';
 import { isProtectedAttribute } from '../../../core/domain/protected-attributes.js';
+import { parseIso } from '../../../core/input/dates.js';
 import { factKey } from '../../../core/input/facts.js';
 import { DAY_MS } from '../../../core/time.js';
 import { aucAlone, type Cell } from './alone.js';
@@ -23,7 +24,6 @@ const LOOKED_AT = 50;
 const MOST_KINDS = 60;
 const MOST_FACTS = 1000;
 const UNNAMED = /^(?:|unnamed\d*|(?:column|col|field)\d+|row(?:id|no|num|number)?|index|idx)$/;
-const ISO_DATE = /^\d{4}-\d\d(?:-\d\d)?(?:$|[t ]\d)/;
 
 /** A case that has ended. */
 export interface EndedCase {
@@ -106,18 +106,22 @@ function* columnsOf(cases: readonly EndedCase[]): Work<Map<string, { fact: strin
   return columns;
 }
 
+function timeOf(value: FactValue): number {
+  return parseIso(String(value).trim())?.time ?? Number.NaN;
+}
+
 function typeOf(values: readonly FactValue[]): ScreenedFact['type'] {
   const most = (test: (value: FactValue) => boolean): boolean => values.filter(test).length * 2 > values.length;
   if (most((value) => typeof value === 'boolean')) return 'boolean';
   if (most((value) => !Number.isNaN(numberOf(value)))) return 'number';
   if (most(Array.isArray)) return 'list';
-  return most((value) => ISO_DATE.test(textOf(value))) ? 'date' : 'text';
+  return most((value) => !Number.isNaN(timeOf(value))) ? 'date' : 'text';
 }
 
 function comparable(value: FactValue | undefined, type: ScreenedFact['type'], at = 0): Cell['value'] {
   if (value === undefined) return null;
   if (type === 'text' || type === 'list') return textOf(value);
-  const number = type === 'date' ? Math.round((Date.parse(String(value)) - at) / DAY_MS) : numberOf(value);
+  const number = type === 'date' ? Math.round((timeOf(value) - at) / DAY_MS) : numberOf(value);
   return Number.isNaN(number) ? textOf(value) : number;
 }
 

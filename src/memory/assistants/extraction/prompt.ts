@@ -1,4 +1,5 @@
 import type { Memory } from '../../../core/domain/memory.js';
+import { parseIso } from '../../../core/input/dates.js';
 import { quotation } from '../../../core/input/quotation.js';
 
 const MOST_CHANGES = 8;
@@ -67,7 +68,7 @@ export function changesIn(
     if (action === 'retire') return { older };
     if (typeof fact !== 'string' || fact.trim() === '' || fact.length > LONGEST_FACT)
       return 'an item had no short fact';
-    const isDate = typeof from === 'string' && /^\d{4}-\d\d-\d\d$/.test(from) && !Number.isNaN(Date.parse(from));
+    const isDate = typeof from === 'string' && parseIso(from)?.precision === 'day';
     return { text: fact.trim().toWellFormed(), older, from: isDate ? new Date(from).toISOString() : undefined };
   };
   const all = items.map(read);
