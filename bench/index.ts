@@ -25,6 +25,7 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   postgres: async () => (await import('./postgres.js')).postgres,
   faults: async () => (await import('./faults/index.js')).faults,
   firestore: async () => (await import('./firestore-scale.js')).firestoreScale,
+  'firestore-cases': async () => (await import('./firestore-cases.js')).firestoreCases,
   audit: async () => (await import('./audit.js')).audit,
   import: async () => (await import('./import.js')).importing,
   dashboard: async () => (await import('./dashboard.js')).dashboard,

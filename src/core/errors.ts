@@ -43,7 +43,14 @@ export function hasCode<Code extends HindsightErrorCode>(
   return error instanceof HindsightError && codes.includes(error.code as Code);
 }
 
-const REFUSALS = ['conflict', 'not_found', 'record_refused', 'limit_exceeded', 'newer_format'] as const;
+const REFUSALS = [
+  'conflict',
+  'not_found',
+  'record_refused',
+  'limit_exceeded',
+  'newer_format',
+  'migration_needed',
+] as const;
 
 /** True when the store works and turned down this one batch, so that trying again cannot help. */
 export function isRefusal(error: unknown): error is HindsightError & { code: (typeof REFUSALS)[number] } {

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { messageOf } from '../../core/errors.js';
+import { hasCode, messageOf } from '../../core/errors.js';
 import { digest } from '../../core/records/digest.js';
 import { whole } from '../../core/records/pages.js';
 import { Outbox } from '../../stores/fallback/outbox.js';
@@ -31,7 +31,10 @@ export async function checkUp(opened: Opened, tenant?: string): Promise<Check[]>
   const up = await check('store', async () => {
     await hindsight.flush();
     await whole(runtime.store).get([digest('probe')]);
-    return ['ok', `${name} answers.`];
+    // A list needs the current format. Any other fault of it is for the check of the indexes to tell.
+    const listed = runtime.store.list({ tag: digest('probe'), limit: 1, order: 'oldest' });
+    const fault = await listed.catch((error: unknown) => error);
+    return hasCode(fault, 'migration_needed') ? ['failed', fault.message] : ['ok', `${name} answers.`];
   });
   await check('outbox', async () => {
     const { pending } = await hindsight.flush();

@@ -11,6 +11,7 @@ import { addForget } from './commands/forget.js';
 import { addImport } from './commands/import.js';
 import { addIncidents } from './commands/incidents.js';
 import { addLessons } from './commands/lessons.js';
+import { addMigrate } from './commands/migrate.js';
 import { addModelCard } from './commands/model-card.js';
 import { addMonitor } from './commands/monitor.js';
 import { addRekey } from './commands/rekey.js';
@@ -36,6 +37,7 @@ const COMMANDS = [
   addIncidents,
   addStats,
   addDoctor,
+  addMigrate,
   addRekey,
   addMcp,
   addServe,

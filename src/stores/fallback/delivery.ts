@@ -13,9 +13,9 @@ import type { Cache } from './cache.js';
 import { clearMirror } from './mirror.js';
 import { appendedBy, type Item, type Outbox, type Parcel } from './outbox.js';
 
-/** A store of a newer format takes the writes once this process is upgraded, so they wait. */
+/** A store of another format takes the writes once it is migrated or this process is upgraded, so they wait. */
 function isForGood(error: unknown): error is HindsightError {
-  return isRefusal(error) && error.code !== 'newer_format';
+  return isRefusal(error) && error.code !== 'newer_format' && error.code !== 'migration_needed';
 }
 
 /**

@@ -24,7 +24,9 @@ export function withFallback(primary: Store, local: Store, options: { deadlineMs
   if (primary === local) throw new HindsightError('invalid_argument', 'A store cannot be its own fallback. Pass two.');
   primary.checkAsPrimary?.();
   const guarded = withBreaker(primary, checkDeadline(options.deadlineMs));
-  return new FallbackStore(guarded, ownOutbox(local, primary), primary.address);
+  const store = new FallbackStore(guarded, ownOutbox(local, primary), primary.address);
+  // A migration may take hours, so it has no deadline.
+  return Object.assign(store, { migrate: primary.migrate?.bind(primary) });
 }
 
 class FallbackStore extends MergedReads implements Store {
