@@ -10,8 +10,8 @@ import type { PartitionIndex } from '../memory/search/index/partition-index.js';
 import { rank } from '../memory/search/rank.js';
 import { countCases, selectCases } from './case-queries.js';
 import { caseRow } from './case-row.js';
-import { estimateTotals, exactMatches, type Reach, unseenPart } from './exact-matches.js';
-import { distinctRows, type Lookup, WORKING_SET } from './working-set.js';
+import { estimateTotals, exactMatches, unseenPart } from './exact-matches.js';
+import { distinctRows, type Lookup } from './working-set.js';
 
 const OLDER_ROWS = 1000;
 
@@ -35,7 +35,8 @@ export interface Backend extends Omit<Store, 'candidates' | 'erase' | CaseCalls>
   /** Finds rows that a working set lacks. */
   lookUp?(partition: string, lookup: Lookup): Promise<IndexRow[]>;
   closest?(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Closest>;
-  readonly reach?: Partial<Reach>;
+  /** How many of those a filter or a span of time may bring, where 1,000 would cost too much. */
+  readonly olderRows?: number;
   /** Called after an erasure, to clear what it has derived from the records of these partitions. */
   scrub?(partitions: ReadonlySet<string>): Promise<void>;
 }
@@ -83,9 +84,8 @@ async function searchable(
   const { index } = await backend.indexOf(partition, query, report);
   if (!index.bounds) return { index: () => index };
   const lookUp = async (lookup: Lookup): Promise<IndexRow[]> => (await backend.lookUp?.(partition, lookup)) ?? [];
-  const reach = { size: WORKING_SET.rows, most: OLDER_ROWS, ...backend.reach };
   const [{ rows, bounds }, closest] = await Promise.all([
-    exactMatches(index, index.bounds, query, lookUp, reach),
+    exactMatches(index, index.bounds, query, lookUp, backend.olderRows ?? OLDER_ROWS),
     backend.closest?.(partition, query, report),
   ]);
   return {

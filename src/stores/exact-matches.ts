@@ -12,13 +12,6 @@ const RARE = 3;
 const TERMS = { together: 30, apart: 6 };
 const MOST_PERIODS = 2;
 
-export interface Reach {
-  /** The size of a full working set. */
-  size: number;
-  /** How many older rows a filter or a span of time may bring. */
-  most: number;
-}
-
 /** The rows of a working set that have one term of each list and lie in a span of time. Replaced rows count too. */
 function countRows(
   { blocks }: PartitionIndex,
@@ -58,13 +51,14 @@ function rarestFirst(index: PartitionIndex, terms: readonly number[], most: numb
 /**
  * The rows that a query points to, whatever their age: those that pass its filters or lie in its span of time, those
  * with its labels, and those with its rare words and values. They come with the bounds that hold once they are added.
+ * A filter or a span of time brings at `most` so many.
  */
 export async function exactMatches(
   index: PartitionIndex,
   bounds: Bounds,
   query: CandidateQuery,
   lookUp: LookUp,
-  { size, most }: Reach,
+  most: number,
 ): Promise<{ rows: IndexRow[]; bounds: Bounds }> {
   const { since, until = Infinity, sameFacts, facts, words, periods, limit } = query;
   const older = { since, until: Math.min(until, bounds.after) };
@@ -82,13 +76,13 @@ export async function exactMatches(
   };
 
   const labels = [...new Set([sameFacts ?? [], query.labels ?? []].flat())].filter((label) =>
-    label === PINNED ? pinnedRoom(size) === 0 || until !== Infinity : recent([[label]]) < ROWS.label,
+    label === PINNED ? pinnedRoom(bounds.size) < ROWS.label || until !== Infinity : recent([[label]]) < ROWS.label,
   );
   const telling = words.filter(({ telling }) => telling !== 'no').map(({ feature }) => feature);
   const values = facts.filter(({ value }) => value === undefined).map(({ feature }) => feature);
   const outcome = query.ended?.label;
   const [inScope, ...others] = await Promise.all([
-    recent(filter) <= size / 4 ? lookUp({ ...older, terms: filter, limit: most }) : undefined,
+    recent(filter) <= bounds.size / 4 ? lookUp({ ...older, terms: filter, limit: most }) : undefined,
     outcome === undefined ? [] : lookUp({ ...older, terms: filter, outcome, limit: most }),
     withAny(labels.slice(0, TERMS.together), [], ROWS.label, TERMS.together),
     facts.length > 0

@@ -11,7 +11,8 @@ export const WORKING_SET = { rows: 11_000 };
 /** The parts of a larger partition's working set, as shares of that size. The rest is room for new writes. */
 const SHARES = { newest: 0.35, sample: 0.25, ended: 0.2, pinned: 0.02 };
 
-/** The term of every row that has an outcome. */
+/** The terms of every row, and of every row that has an outcome. */
+export const EVERY_ROW = featureOf('mark', 'row');
 const ENDED = featureOf('mark', 'ended');
 
 /** Asks a database for the newest rows of a partition that meet all of these conditions. */
@@ -43,7 +44,7 @@ export function partitionTerms(partition: string, features: readonly number[]): 
 function rowTerms({ entry, events = [] }: IndexRow): number[] {
   if (!entry) return [];
   const outcomes = events.flatMap(({ label }) => (label ? [ENDED, label] : ENDED));
-  return [...new Set([...entry.features.filter((feature) => feature < FIRST_SIZE), ...outcomes])];
+  return [...new Set([...entry.features.filter((feature) => feature < FIRST_SIZE), ...outcomes, EVERY_ROW])];
 }
 
 /** The hashes by which a database finds a record for a `Lookup`. They are stored, and change only with the format. */
@@ -103,7 +104,7 @@ function newestPart(size: number): Lookup {
 }
 
 /** The rest of it: a uniform sample of all rows, the newest older ones that have an outcome, and pinned notes. */
-function olderParts(size: number, { after, share }: Bounds): Lookup[] {
+function olderParts({ size, after, share }: Bounds): Lookup[] {
   return [
     { drawBelow: share, limit: size },
     { outcome: ENDED, until: after, limit: Math.floor(size * SHARES.ended) },
@@ -113,6 +114,7 @@ function olderParts(size: number, { after, share }: Bounds): Lookup[] {
 
 function boundsFor(size: number, total: number, newest: readonly IndexRow[], before?: Bounds): Bounds {
   return {
+    size,
     after: Math.max(before?.after ?? -Infinity, oldestTime(newest)),
     share: Math.min(before?.share ?? 1, (size * SHARES.sample) / total),
     leftOut: 0,
@@ -124,7 +126,7 @@ export function evict(all: readonly IndexRow[], size: number, before?: Bounds): 
   const total = all.length + (before?.leftOut ?? 0);
   const newest = selectRows(all, newestPart(size));
   const bounds = boundsFor(size, total, newest, before);
-  const rows = distinctRows([newest, ...olderParts(size, bounds).map((part) => selectRows(all, part))].flat());
+  const rows = distinctRows([newest, ...olderParts(bounds).map((part) => selectRows(all, part))].flat());
   return { rows, bounds: { ...bounds, leftOut: total - rows.length } };
 }
 
@@ -132,9 +134,7 @@ export function evict(all: readonly IndexRow[], size: number, before?: Bounds): 
 export async function loadWorkingSet(size: number, total: number, lookUp: LookUp): Promise<PartitionIndex> {
   const newest = await lookUp(total > size ? newestPart(size) : { limit: 2 ** 28 });
   const bounds = total > size ? boundsFor(size, total, newest) : undefined;
-  const rows = distinctRows(
-    [newest, ...(await Promise.all(bounds ? olderParts(size, bounds).map(lookUp) : []))].flat(),
-  );
+  const rows = distinctRows([newest, ...(await Promise.all(bounds ? olderParts(bounds).map(lookUp) : []))].flat());
   const index = new PartitionIndex();
   index.bounds = bounds && { ...bounds, leftOut: Math.max(0, total - rows.length) };
   for (let from = 0; from < rows.length; from += BLOCK_ROWS) {

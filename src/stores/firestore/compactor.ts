@@ -1,11 +1,21 @@
 import { waitAtMost } from '../../core/time.js';
 import { Block } from '../../memory/search/index/block.js';
+import { WORKING_SET } from '../working-set.js';
 import { ROW_FIELDS } from './document.js';
 import type { Layout } from './layout.js';
 import { indexedDimensions, vectorFields } from './nearest.js';
 import { type TailRow, tailRowOf } from './partition-view.js';
 import { committed } from './race.js';
-import { fitsShelf, readShelf, shelving, versionsOf } from './shelves.js';
+import {
+  currentRows,
+  fullnessOf,
+  onShelves,
+  readShelf,
+  readShelves,
+  reshelve,
+  shelving,
+  versionsOf,
+} from './shelves.js';
 
 /** A tail of this length is compacted. */
 export const TAIL_ROWS = 64;
@@ -21,12 +31,16 @@ const WAIT_MS = 500;
 /** After this a compaction is taken to hang on a dead connection, and another may start. */
 const STUCK_MS = 10_000;
 
+function tailRows(): number {
+  return Math.min(TAIL_ROWS, WORKING_SET.rows / 10);
+}
+
 interface Compaction {
   done: Promise<void>;
   progress: { at: number; again: boolean };
 }
 
-/** Moves records from the tails into blocks. A compaction that fails or loses a race leaves them for the next one. */
+/** Moves records from the tails to the shelves, and evicts from those once they are full. A compaction that fails or loses a race leaves them for the next one. */
 export class Compactor {
   private readonly running = new Map<string, Compaction>();
 
@@ -69,11 +83,11 @@ export class Compactor {
     while (progress.again) {
       Object.assign(progress, { at: performance.now(), again: false });
       const { count } = (await this.layout.tail(partition).orderBy('written', 'desc').count().get()).data();
-      if (count < TAIL_ROWS) continue;
+      if (count < tailRows()) continue;
       const compacted =
         (await compact(this.layout, partition, await this.heldTail(partition))) ||
         (await compact(this.layout, partition, await oldestRows(this.layout, partition)));
-      if (compacted > 0 && count - compacted >= TAIL_ROWS) progress.again = true;
+      if (compacted > 0 && count - compacted >= tailRows()) progress.again = true;
     }
   }
 }
@@ -90,7 +104,7 @@ async function oldestRows(layout: Layout, partition: string): Promise<TailRow[]>
  * block holds only versions that were current as it was written, and a later block or the tail is always newer.
  */
 async function compact(layout: Layout, partition: string, tail: readonly TailRow[]): Promise<number> {
-  if (tail.length < TAIL_ROWS) return 0;
+  if (tail.length < tailRows()) return 0;
   const head = await layout.partitions.doc(partition).get();
   const last = versionsOf(head).length - 1;
   const open = last < 0 ? [] : await readShelf(layout, partition, last);
@@ -103,31 +117,28 @@ async function compact(layout: Layout, partition: string, tail: readonly TailRow
       return dimensions <= MOST_DIMENSIONS;
     });
 
-  const shelves = new Map<number, Block[]>();
-  const shelfOfRow: number[] = [];
-  let number = Math.max(last, 0);
-  let blocks: Block[] = open;
-  for (const block of Block.of(rows)) {
-    if (blocks.length > 0 && !fitsShelf([...blocks, block])) {
-      if (shelves.size === MOST_SHELVES) break;
-      number++;
-      blocks = [];
-    }
-    blocks.push(block);
-    shelves.set(number, blocks);
-    shelfOfRow.push(...Array<number>(block.size).fill(number));
-  }
+  const shelves = onShelves([...open, ...Block.of(rows)]).slice(0, MOST_SHELVES);
+  const added = shelves.flat().slice(open.length);
+  const moved = tail.slice(
+    0,
+    added.reduce((sum, { size }) => sum + size, 0),
+  );
+  const fullness = (head.get('fullness') ?? 0) + fullnessOf(added);
 
   const { FieldValue } = layout.sdk;
-  const batch = shelving(layout, head, shelves);
-  for (const [i, { row, document }] of tail.slice(0, shelfOfRow.length).entries()) {
-    const shelf = `${partition}/${shelfOfRow[i]}`;
-    const compacted = { unsealed: FieldValue.delete(), shelf, shelves: FieldValue.arrayUnion(shelf) };
+  const batch = shelving(layout, head, Math.max(last, 0), shelves, { fullness });
+  for (const { row, document } of moved) {
+    const compacted = { unsealed: FieldValue.delete(), shelves: FieldValue.arrayUnion(partition) };
     batch.update(
       document.ref,
       { ...compacted, ...vectorFields(layout, partition, row) },
       { lastUpdateTime: document.updateTime },
     );
   }
-  return (await committed(batch)) ? shelfOfRow.length : 0;
+  if (!(await committed(batch))) return 0;
+  if (fullness > 1) {
+    const full = await head.ref.get();
+    await reshelve(layout, full, currentRows(await readShelves(layout, full)));
+  }
+  return moved.length;
 }

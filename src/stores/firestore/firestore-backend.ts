@@ -7,7 +7,6 @@ import type {
   Durability,
   ListQuery,
   MigrationProgress,
-  OnDegraded,
   OnMigrationProgress,
   ScanQuery,
   TagRange,
@@ -15,8 +14,10 @@ import type {
 } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { waitAtMost } from '../../core/time.js';
-import type { Backend } from '../backend.js';
+import type { IndexRow } from '../../memory/search/index/block.js';
+import type { Backend, Closest } from '../backend.js';
 import { type Migration, migrateIfSmall, runMigration } from '../migration.js';
+import type { Lookup } from '../working-set.js';
 import { CaseCounter } from './case-counts.js';
 import { readCases } from './case-reads.js';
 import { applyWrites } from './commit.js';
@@ -27,9 +28,10 @@ import { dropEmptyDocuments } from './empty-documents.js';
 import { failureOf } from './failure.js';
 import { Indexes, type Viewed } from './indexes.js';
 import type { Layout } from './layout.js';
+import { lookUp } from './look-up.js';
 import { firestoreMigration, unmigrated } from './migration.js';
 import { NearestSearch } from './nearest.js';
-import { lacksVectors, MOST_SHELVES, MOST_TAIL_ROWS } from './partition-view.js';
+import { lacksVectors } from './partition-view.js';
 import { type FailedQuery, tryQueries } from './query-shapes.js';
 import { scanRecords } from './scan.js';
 import { scrubBlocks } from './scrub.js';
@@ -42,6 +44,7 @@ const RECHECK_MS = 60_000;
 
 export class FirestoreBackend implements Backend {
   readonly remote = true;
+  readonly olderRows = 200;
   readonly keySource = process.env.FIRESTORE_EMULATOR_HOST ? 'emulator' : 'required';
   private readonly indexes: Indexes;
   private readonly compactor: Compactor;
@@ -112,28 +115,34 @@ export class FirestoreBackend implements Backend {
     return this.call('write', () => runMigration(this.migration, onProgress));
   }
 
-  indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Viewed> {
+  indexOf(partition: string, query?: CandidateQuery): Promise<Viewed> {
     return this.migrated('read', async () => {
       if (!query) return this.indexes.current(partition, false);
       const viewed = await this.indexFor(partition, query);
       // Writers that die or freeze as they compact leave a long tail, and may never write again.
       if (viewed.view.tail.size >= 3 * TAIL_ROWS && !this.closed) void this.compactor.start(partition);
-      if (viewed.view.partial) {
-        const reason = `Older memories were not searched: a process loads a category's newest ${MOST_SHELVES} index documents and ${MOST_TAIL_ROWS} records beyond those. Split the category.`;
-        report?.({ part: 'recall', reason });
-      }
       return viewed;
     });
+  }
+
+  lookUp(partition: string, lookup: Lookup): Promise<IndexRow[]> {
+    return this.call('read', () => lookUp(this.layout, partition, lookup));
+  }
+
+  closest(partition: string, query: CandidateQuery): Promise<Closest> {
+    return this.call('read', async () => ({ rows: await this.nearest.closest(partition, query) }));
   }
 
   clock(): Promise<number> {
     return this.call('read', async () => (await this.layout.records.doc('clock').get()).readTime.toMillis());
   }
 
-  scrub(): Promise<void> {
+  scrub(partitions: ReadonlySet<string>): Promise<void> {
     return this.migrated('write', async () => {
       await dropEmptyDocuments(this.layout);
-      await scrubBlocks(this.layout).finally(() => this.indexes.held.clear());
+      await scrubBlocks(this.layout).finally(() => {
+        for (const partition of partitions) this.indexes.held.delete(partition);
+      });
     });
   }
 

@@ -50,6 +50,7 @@ export class Indexes extends IndexCache<Viewed> {
       ({ row, nonce }) => !grows || held.view.tail.get(row.key)?.nonce !== nonce,
     );
     index.add(fresh.map(({ row }) => row));
+    index.bounds = view.bounds;
     return this.hold(partition, { view, index }, tailBytes(view));
   }
 }

@@ -20,7 +20,7 @@ export class Layout {
    *   its group in counts; `sum` and `pages`, the documents that count it and hold copies of it.
    *   Indexes: (keys, at, revision), (keys, label, at, revision), (keys, cell, at).
    * - A memory's search entry: `features`, `values`, `terms`; `space` and `embedding`; `unsealed`, `written` and `nonce`
-   *   while it is in the tail; `shelf` and `shelves` once it is in a block; `scrub` while a block holds it though erased.
+   *   while it is in the tail; `shelves` once it is in a block; `scrub` while a block holds it though erased.
    *   Indexes: (terms, at), (space, embedding), (unsealed, written) in both directions, (unsealed, nonce), (scrub).
    * - `type`, which only format 1 wrote: the document is still to be migrated. Index: (type, at).
    */

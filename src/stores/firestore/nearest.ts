@@ -7,7 +7,7 @@ import { Block } from '../../memory/search/index/block.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { dimensionsOf, Vectors } from '../../memory/search/index/vectors.js';
 import { rank } from '../../memory/search/rank.js';
-import type { Row } from './document.js';
+import { ROW_FIELDS, type Row, rowOf } from './document.js';
 import { STATUS, statusOf } from './failure.js';
 import type { Layout } from './layout.js';
 
@@ -17,23 +17,24 @@ const MOST_RESULTS = 1000;
 /** For each place in the answer, so many records are fetched for their meaning, and for their other signals. */
 const NEAREST_PER_PLACE = 8;
 const OTHERS_PER_PLACE = 4;
-const FIELDS = ['revision', 'rest'];
 
-/** How many numbers a row puts in the vector index. */
+/** How many numbers a row puts in the vector index. The start of a longer vector still finds its candidates. */
 export function indexedDimensions({ entry }: Row): number {
-  const dimensions = entry?.vector ? dimensionsOf(entry.vector) : 0;
-  return dimensions > MOST_DIMENSIONS ? 0 : dimensions;
+  return entry?.vector ? Math.min(dimensionsOf(entry.vector), MOST_DIMENSIONS) : 0;
 }
 
 /** The fields that vector search reads, which a record gets as it is compacted. */
 export function vectorFields({ sdk }: Layout, partition: string, row: Row): DocumentData {
   const vector = row.entry?.vector;
-  if (!vector || indexedDimensions(row) === 0) return {};
+  if (!vector) return {};
   const values = Array.from(new Int8Array(Buffer.from(vector.bytes, 'base64')), (value) => value * vector.scale);
-  return { space: spaceIn(partition, vector.space), embedding: sdk.FieldValue.vector(values) };
+  return {
+    space: spaceIn(partition, vector.space),
+    embedding: sdk.FieldValue.vector(values.slice(0, MOST_DIMENSIONS)),
+  };
 }
 
-/** Firestore's own vector search, which spares a process the download of a partition's vectors. */
+/** Firestore's own vector search, which finds rows outside the working set and spares a new process its vectors. */
 export class NearestSearch {
   /** The dimensions for which the database has no vector index. */
   private readonly unindexed = new Set<number>();
@@ -49,6 +50,13 @@ export class NearestSearch {
     return meaning.vector.length <= MOST_DIMENSIONS && !this.unindexed.has(meaning.vector.length);
   }
 
+  /** It is billed by the partition's size, so a case with facts, which are what make cases alike, goes without. */
+  async closest(partition: string, { meaning, facts, limit }: CandidateQuery): Promise<Row[]> {
+    if (!meaning || facts.length > 0 || limit === 0) return [];
+    const docs = await this.search(partition, meaning, Math.min(limit * NEAREST_PER_PLACE, MOST_RESULTS));
+    return (docs ?? []).map((doc) => rowOf(doc.data() ?? {}));
+  }
+
   /** `index` with the vectors of this query's contenders, or nothing when the query needs all the vectors. */
   async indexFor(partition: string, index: PartitionIndex, query: CandidateQuery): Promise<PartitionIndex | undefined> {
     const { meaning, since = -Infinity, until = Infinity, limit } = query;
@@ -59,18 +67,20 @@ export class NearestSearch {
     const others = rank([index], { ...query, meaning: undefined, limit: limit * OTHERS_PER_PLACE })
       .candidates.map(({ key }) => key)
       .filter((key) => !found.has(key));
-    const fetched = await this.layout.readRecords(others, FIELDS);
+    const fetched = await this.layout.readRecords(others, ROW_FIELDS);
     return withVectorsOf([...nearest, ...fetched.values()], index, meaning.space);
   }
 
   private async search(
     partition: string,
-    { space, vector }: NonNullable<CandidateQuery['meaning']>,
+    { space, vector: whole }: NonNullable<CandidateQuery['meaning']>,
     limit: number,
   ): Promise<DocumentSnapshot[] | undefined> {
+    const vector = whole.subarray(0, MOST_DIMENSIONS);
+    if (this.unindexed.has(vector.length)) return undefined;
     const search = this.layout.records
       .where('space', '==', spaceIn(partition, space))
-      .select(...FIELDS)
+      .select(...ROW_FIELDS)
       .findNearest({ vectorField: 'embedding', queryVector: [...vector], limit, distanceMeasure: 'DOT_PRODUCT' });
     try {
       return (await search.get()).docs;
@@ -101,12 +111,12 @@ function withVectorsOf(docs: readonly DocumentSnapshot[], index: PartitionIndex,
     const vectors = block.vectors ? undefined : Vectors.of(rows);
     return vectors ? Block.fromBytes(block.bytes(), new Uint8Array(vectors.buffer)) : block;
   });
-  return new PartitionIndex(blocks);
+  return Object.assign(new PartitionIndex(blocks), { bounds: index.bounds });
 }
 
 function adviceFor({ firestore, records }: Layout, dimensions: number): string {
   return [
-    `Firestore has no vector index of ${dimensions} dimensions, so a new process downloads all vectors before its first recall. Run:`,
+    `Firestore has no vector index of ${dimensions} dimensions, so a new process downloads vectors before its first recall, and a large category's older memories are found by their words alone. Run:`,
     `gcloud firestore indexes composite create --database='${firestore.databaseId}' --collection-group=${records.id}`,
     '--query-scope=COLLECTION --field-config=order=ASCENDING,field-path=space',
     `--field-config=field-path=embedding,vector-config='{"dimension":"${dimensions}","flat":"{}"}'`,

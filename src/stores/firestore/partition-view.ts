@@ -7,14 +7,14 @@ import type {
 } from 'firebase-admin/firestore';
 import { checkFormat } from '../../core/records/record.js';
 import type { Block } from '../../memory/search/index/block.js';
-import { PartitionIndex } from '../../memory/search/index/partition-index.js';
+import { type Bounds, PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { ROW_FIELDS, type Row, rowOf } from './document.js';
 import { formatOneFound, type Layout } from './layout.js';
 import { blocksOf, joinVectors, versionsOf } from './shelves.js';
 
-/** The most that a process loads of one partition, newest first. */
-export const MOST_SHELVES = 128;
-export const MOST_TAIL_ROWS = 2000;
+/** Of a longer tail, as during an import, a process loads the latest writes. Lookups find the rest. */
+const MOST_TAIL_ROWS = 2000;
+const SURE_OF_NONE: Bounds = { size: 0, after: Number.MAX_SAFE_INTEGER, share: 0, leftOut: 0 };
 /** How many rows back a late commit is looked for, before the whole tail is read. */
 const LOOK_BACK = 12;
 
@@ -38,8 +38,7 @@ export interface PartitionView {
   /** By number, oldest first. */
   shelves: ReadonlyMap<number, Shelf>;
   tail: ReadonlyMap<string, TailRow>;
-  /** True when a bound left something out. */
-  partial: boolean;
+  bounds?: Bounds;
 }
 
 /** The partition as it is now. It fetches only what `known` lacks. */
@@ -50,8 +49,7 @@ export async function readPartition(
   known?: PartitionView,
 ): Promise<PartitionView> {
   const head = await layout.partitions.doc(partition).get();
-  const versions = versionsOf(head);
-  const wanted = [...versions.entries()].slice(-MOST_SHELVES);
+  const wanted = [...versionsOf(head).entries()];
   const stale = wanted.filter(([number, version]) => known?.shelves.get(number)?.version !== version);
   const bare = wanted.filter(
     (shelf) => withVectors && (stale.includes(shelf) || !known?.shelves.get(shelf[0])?.withVectors),
@@ -90,8 +88,8 @@ export async function readPartition(
     const incomplete = (): boolean => expected !== undefined && sumOf(tail) !== expected.data().sum;
     if (incomplete() && stamps.length > LOOK_BACK) tail = byKey([...kept, ...(await readTail(stamps.at(-LOOK_BACK)))]);
     if (incomplete() || tail.size > MOST_TAIL_ROWS) tail = byKey(await readTail());
-    const partial = versions.length > MOST_SHELVES || tail.size === MOST_TAIL_ROWS;
-    return { readTime: head.readTime, shelves, tail, partial };
+    const bounds = tail.size === MOST_TAIL_ROWS ? SURE_OF_NONE : head.get('bounds');
+    return { readTime: head.readTime, shelves, tail, bounds };
   });
 }
 

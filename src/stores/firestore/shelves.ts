@@ -1,12 +1,21 @@
 import type { DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import { checkFormat } from '../../core/records/record.js';
-import { Block } from '../../memory/search/index/block.js';
+import { Block, type IndexRow } from '../../memory/search/index/block.js';
+import type { Bounds } from '../../memory/search/index/partition-index.js';
+import { evict, WORKING_SET } from '../working-set.js';
 import { formatOneFound, LAYOUT_FORMAT, type Layout } from './layout.js';
+import { committed } from './race.js';
 
-/** A shelf is one document of blocks, oldest first. It takes blocks, and vectors, up to this size, and a larger one alone. */
+// A partition's shelves hold its working set. A shelf is one document of blocks, oldest first, and the partition's own
+// document (its head) has each shelf's version, how full they are together, and the working set's bounds.
+
+/** A shelf takes blocks, and vectors, up to this size, and a larger one alone. */
 const SHELF_BYTES = 768 * 1024;
+/** All shelves together: what a new process downloads, and vectors that still fit in one commit with that. */
+const MOST_BYTES = { blocks: 2_700_000, vectors: 5_000_000 };
+/** Shelves that are fuller than this once they are rewritten would soon be rewritten again, so rows are evicted. */
+const ROOMY = 0.92;
 
-/** A partition's head lists the version of each of its shelves, oldest shelf first. */
 export function versionsOf(head: DocumentSnapshot): number[] {
   if (!head.exists) return [];
   const format: number = head.get('format');
@@ -28,28 +37,85 @@ export function joinVectors(blocks: readonly Block[], vectors: DocumentSnapshot 
 export async function readShelf(layout: Layout, partition: string, number: number): Promise<Block[]> {
   const refs = [layout.shelf(partition, number), layout.shelfVectors(partition, number)];
   const [shelf, vectors] = await layout.firestore.getAll(...refs);
-  return joinVectors(shelf ? blocksOf(shelf) : [], vectors);
+  return joinVectors(shelf?.exists ? blocksOf(shelf) : [], vectors);
 }
 
-export function fitsShelf(blocks: readonly Block[]): boolean {
-  const own = blocks.reduce((sum, block) => sum + block.bytes().length, 0);
-  const vectors = blocks.reduce((sum, block) => sum + (block.vectorBytes()?.length ?? 0), 0);
-  return Math.max(own, vectors) <= SHELF_BYTES;
+export async function readShelves(layout: Layout, head: DocumentSnapshot): Promise<Block[]> {
+  const read = (_: number, number: number): Promise<Block[]> => readShelf(layout, head.id, number);
+  return (await Promise.all(versionsOf(head).map(read))).flat();
 }
 
-/** A batch that writes shelves, and fails if any shelf of the partition has changed since `head` was read. */
-export function shelving(layout: Layout, head: DocumentSnapshot, shelves: ReadonlyMap<number, Block[]>): WriteBatch {
+/** The last version of each row, unless that removes it. */
+export function currentRows(blocks: readonly Block[]): IndexRow[] {
+  const rows = new Map(blocks.flatMap((block) => block.toRows()).map((row) => [row.key, row]));
+  return [...rows.values()].filter(({ entry }) => entry);
+}
+
+function sizeOf(blocks: readonly Block[]): { rows: number; own: number; vectors: number } {
+  const sum = (of: (block: Block) => number): number => blocks.reduce((total, block) => total + of(block), 0);
+  return {
+    rows: sum(({ size }) => size),
+    own: sum((block) => block.bytes().length),
+    vectors: sum((block) => block.vectorBytes()?.length ?? 0),
+  };
+}
+
+/** The share of a working set that these blocks take, in rows or in bytes. */
+export function fullnessOf(blocks: readonly Block[]): number {
+  const { rows, own, vectors } = sizeOf(blocks);
+  return Math.max(rows / WORKING_SET.rows, own / MOST_BYTES.blocks, vectors / MOST_BYTES.vectors);
+}
+
+/** Fills shelves with blocks, in order. */
+export function onShelves(blocks: readonly Block[]): Block[][] {
+  const shelves: Block[][] = [];
+  for (const block of blocks) {
+    const { own, vectors } = sizeOf([...(shelves.at(-1) ?? []), block]);
+    if (shelves.length === 0 || Math.max(own, vectors) > SHELF_BYTES) shelves.push([]);
+    shelves.at(-1)?.push(block);
+  }
+  return shelves;
+}
+
+/** A batch that replaces all shelves from number `first` on, and fails if any has changed since `head` was read. */
+export function shelving(
+  layout: Layout,
+  head: DocumentSnapshot,
+  first: number,
+  shelves: readonly Block[][],
+  state: { fullness: number; bounds?: Bounds },
+): WriteBatch {
   const batch = layout.firestore.batch();
-  const versions = versionsOf(head);
-  for (const [number, blocks] of shelves) {
-    versions[number] = (versions[number] ?? 0) + 1;
-    batch.set(layout.shelf(head.id, number), { blocks: blocks.map((block) => block.bytes()) });
-    const vectors = blocks.map((block) => block.vectorBytes());
-    if (vectors.some(Boolean)) batch.set(layout.shelfVectors(head.id, number), { vectors });
+  const before = versionsOf(head);
+  const version = Math.max(0, ...before) + 1;
+  for (let number = first; number < Math.max(before.length, first + shelves.length); number++) {
+    const blocks = shelves[number - first];
+    if (blocks) batch.set(layout.shelf(head.id, number), { blocks: blocks.map((block) => block.bytes()) });
+    else batch.delete(layout.shelf(head.id, number));
+    const vectors = blocks?.map((block) => block.vectorBytes());
+    if (vectors?.some(Boolean)) batch.set(layout.shelfVectors(head.id, number), { vectors });
     else batch.delete(layout.shelfVectors(head.id, number));
   }
-  const fields = { format: LAYOUT_FORMAT, versions };
+  const fields = {
+    format: LAYOUT_FORMAT,
+    versions: [...before.slice(0, first), ...shelves.map(() => version)],
+    ...state,
+  };
   return head.exists
     ? batch.update(head.ref, fields, { lastUpdateTime: head.updateTime })
     : batch.create(head.ref, fields);
+}
+
+/** Replaces the shelves by these rows, or by as many as a working set keeps. False where it lost a race. */
+export function reshelve(layout: Layout, head: DocumentSnapshot, all: readonly IndexRow[]): Promise<boolean> {
+  let kept: { rows: readonly IndexRow[]; bounds?: Bounds } = { rows: all, bounds: head.get('bounds') };
+  let blocks = Block.of(all);
+  // The rows that stay may be larger than those that go, and a second round then takes more.
+  for (let size = Infinity; fullnessOf(blocks) > ROOMY; blocks = Block.of(kept.rows)) {
+    size = Math.min(size * ROOMY, Math.floor(kept.rows.length / fullnessOf(blocks)));
+    kept = evict(kept.rows, size, kept.bounds);
+  }
+  const state = { fullness: fullnessOf(blocks), ...(kept.bounds && { bounds: kept.bounds }) };
+  // The first shelf stays even when it is empty, so that a version is never used twice.
+  return committed(shelving(layout, head, 0, blocks.length > 0 ? onShelves(blocks) : [[]], state));
 }

@@ -19,7 +19,6 @@ import type {
 import type { StoredRecord } from '../../core/records/record.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { type Backend, type Closest, type Indexed, storeOn } from '../backend.js';
-import type { Reach } from '../exact-matches.js';
 import { SqlCases } from '../sql/sql-cases.js';
 import { type Lookup, WORKING_SET } from '../working-set.js';
 import { postgresDatabase } from './case-table.js';
@@ -124,10 +123,6 @@ export class PostgresBackend implements Backend {
 
   async count(range: TagRange): Promise<Count> {
     return countRecords(this.open(), range);
-  }
-
-  get reach(): Partial<Reach> {
-    return { size: this.cachedMemories ?? WORKING_SET.rows };
   }
 
   async indexOf(partition: string, query?: CandidateQuery): Promise<Indexed> {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Timestamp } from 'firebase-admin/firestore';
-import { afterEach, describe, expect, it, vi } from 'vitest';
+import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import indexFile from '../../../firestore.indexes.json' with { type: 'json' };
 import { memoriesTag } from '../../../src/core/domain/scope.js';
 import type { Store, Write } from '../../../src/core/ports/store.js';
@@ -13,7 +13,7 @@ import { Compactor } from '../../../src/stores/firestore/compactor.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
 import { Layout } from '../../../src/stores/firestore/layout.js';
 import { NearestSearch } from '../../../src/stores/firestore/nearest.js';
-import { MOST_SHELVES } from '../../../src/stores/firestore/partition-view.js';
+import { WORKING_SET } from '../../../src/stores/working-set.js';
 import {
   ANN,
   embedded,
@@ -238,18 +238,25 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     ).rejects.toMatchObject({ code: 'record_refused' });
   });
 
-  it('loads only the newest shelves of a huge partition, and says so', async () => {
-    const { instance, layout } = database();
-    const rows = loans(MOST_SHELVES + 5);
-    const batch = layout.firestore.batch();
-    for (const [i, row] of rows.entries()) {
-      batch.set(layout.shelf(PARTITION, i), { blocks: Block.of([row]).map((block) => block.bytes()) });
+  it('keeps a bounded working set on its shelves, and reads little more than that for an old row', async () => {
+    const { rows: usual } = WORKING_SET;
+    WORKING_SET.rows = 300;
+    onTestFinished(() => void Object.assign(WORKING_SET, { rows: usual }));
+    const { instance, write, blocks } = database();
+    const rows = loans(1200).map((loan, at) => ({ ...loan, at }));
+    for (let from = 0; from < rows.length; from += 100) {
+      await write(puts(rows.slice(from, from + 100)));
+      expect((await blocks()).reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(300);
     }
-    await batch.set(layout.partitions.doc(PARTITION), { format: 2, versions: rows.map(() => 1) }).commit();
+    const { store, seen } = instance();
     const report = vi.fn();
-    const { candidates: all } = await instance().store.candidates(query('loan', { limit: 1000 }), report);
-    expect(new Set(all.map(({ key }) => key))).toEqual(new Set(rows.slice(5).map(({ key }) => key)));
-    expect(report).toHaveBeenCalledWith({ part: 'recall', reason: expect.stringContaining('Older memories') });
+    for (const i of [0, 1, 2, 3]) {
+      seen.reads = 0;
+      const [best] = (await store.candidates(query(`income ${1000 + i}`), report)).candidates;
+      expect(best.key).toBe(rows[i].key);
+      expect(seen.reads).toBeLessThanOrEqual(5);
+    }
+    expect(report).not.toHaveBeenCalled();
   });
 
   it('finds by meaning with one vector search, then in the process, and erases a vector everywhere', async () => {

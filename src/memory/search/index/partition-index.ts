@@ -3,6 +3,8 @@ import { KeyTable } from './key-table.js';
 
 /** Which rows of a partition a working set is sure to hold, however they ended. */
 export interface Bounds {
+  /** The most rows that it was chosen to hold. */
+  size: number;
   /** Every row with a later time. */
   after: number;
   /** This share of all rows, from the lowest key up. */
