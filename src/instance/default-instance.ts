@@ -28,7 +28,19 @@ export function configureHindsight(options: object = {}): Hindsight {
   return configure(options).instance;
 }
 
-/** Recalls the past cases that matter, hands them to the executor, reflects on its result and stores both. */
+/**
+ * Recalls the past cases that matter, hands them to the executor, reflects on its result and stores both.
+ *
+ * @example
+ * ```ts
+ * import { runWithHindsight } from 'genkitx-hindsight';
+ *
+ * const request = 'Car loan for a baker';
+ * const { result, runId } = await runWithHindsight({ category: 'credit', request }, async (context) => {
+ *   return (await ai.generate({ system: context, prompt: request })).text;
+ * });
+ * ```
+ */
 export async function runWithHindsight<T>(
   options: HindsightFlowOptions,
   executor: Executor<T>,

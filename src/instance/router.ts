@@ -21,7 +21,20 @@ const MOST_RECORDS_IN_PROCESS = 100_000;
 
 const choosers = new WeakMap<Router, Chooser>();
 
-/** Sends each call to the cheapest model that is good enough. It needs no memory, and may share memory's store. */
+/**
+ * Sends each call to the cheapest model that is good enough. It needs no memory, and may share memory's store.
+ *
+ * @example
+ * ```ts
+ * import { createRouter } from 'genkitx-hindsight';
+ *
+ * const tiers = [
+ *   { name: 'fast', model: 'googleai/gemini-flash-latest', price: { input: 0.3, output: 2.5 } },
+ *   { name: 'top', model: 'googleai/gemini-pro-latest', price: { input: 1.25, output: 10 } },
+ * ];
+ * const { tier } = await createRouter({ tiers }).choose({ category: 'chat', prompt: 'When do you open?' });
+ * ```
+ */
 export function createRouter(options: RouterOptions): Router {
   const settings = settingsOf(options);
   const { store = processStore(MOST_RECORDS_IN_PROCESS), deadlineMs, now, onEvent } = options;

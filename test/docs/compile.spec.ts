@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from 'vitest';
 import { compile } from './compile.js';
-import { pages, read, snippetsOf } from './snippets.js';
+import { examples, examplesIn, pages, read, snippetsOf } from './snippets.js';
 
 const BROKEN = `# A page with a fault in each snippet
 
@@ -33,12 +33,21 @@ let errors;
 const errorsOf = (page) => errors.filter((error) => error.startsWith(`${page}:`));
 
 beforeAll(() => {
-  errors = compile([...pages.flatMap((page) => snippetsOf(page)), ...snippetsOf('broken.md', BROKEN)]);
+  errors = compile([
+    ...pages.flatMap((page) => snippetsOf(page)),
+    ...examples.flatMap(examplesIn),
+    ...snippetsOf('broken.md', BROKEN),
+  ]);
 });
 
 it.each(pages)('compiles every snippet of %s', (page) => {
   expect(snippetsOf(page)).toHaveLength(read(page).match(/```(ts|typescript|diff)\b/g)?.length ?? 0);
   expect(errorsOf(page)).toEqual([]);
+});
+
+it.each(examples)('compiles every example of %s', (file) => {
+  expect(examplesIn(file)).toHaveLength(read(file).match(/@example/g).length);
+  expect(errorsOf(file)).toEqual([]);
 });
 
 it('gives the free names real types', () => {

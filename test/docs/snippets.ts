@@ -13,6 +13,13 @@ export const pages = [
 
 export const read = (page) => readFileSync(join(root, page), 'utf8');
 
+/** The source files with an `@example`. */
+export const examples = readdirSync(join(root, 'src'), { recursive: true })
+  .map((name) => `src/${name}`)
+  .filter((file) => file.endsWith('.ts') && read(file).includes('@example'));
+
+export const examplesIn = (file) => snippetsOf(file, read(file).replace(/^ \* ?/gm, ''));
+
 const FENCE = /^ *(`{3,}|~{3,}) *(\w*).*\n([\s\S]*?)^ *\1 *$/gm;
 
 /** One side of a diff. The other side's lines are left blank, so that line numbers hold. */

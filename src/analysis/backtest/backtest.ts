@@ -35,7 +35,21 @@ export interface BacktestReport {
   costOfAlways: { accepting?: number; declining?: number };
 }
 
-/** Replays past cases in time order, with and without memory, on a store of its own that is then dropped. */
+/**
+ * Replays past cases in time order, with and without memory, on a store of its own that is then dropped.
+ *
+ * @example
+ * ```ts
+ * import { backtest, describeBacktest, readCases } from 'genkitx-hindsight';
+ *
+ * const report = await backtest({
+ *   rows: readCases('loans.csv'),
+ *   settings: { adverseOutcomes: ['defaulted'] },
+ *   decide: async (_context, { risk }) => ({ decision: risk && risk.probability < 0.3 ? 'approve' : 'decline' }),
+ * });
+ * console.log(describeBacktest(report));
+ * ```
+ */
 export async function backtest(options: BacktestOptions): Promise<BacktestReport> {
   const plan = planOf(options);
   const { lag, revealDeclined, undecidedAs, costs } = plan;

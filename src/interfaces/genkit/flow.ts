@@ -119,7 +119,18 @@ function caseOf<Input>(config: CaseOf<Input>, input: Input): Case & { request: s
   );
 }
 
-/** `ai.defineFlow`, with each call a run: recalled for, reflected on and remembered. */
+/**
+ * `ai.defineFlow`, with each call a run: recalled for, reflected on and remembered.
+ *
+ * @example
+ * ```ts
+ * import { defineHindsightFlow } from 'genkitx-hindsight/genkit';
+ *
+ * const support = defineHindsightFlow(ai, { name: 'support' }, async (prompt, { context }) => {
+ *   return (await ai.generate({ system: context, prompt })).text;
+ * });
+ * ```
+ */
 export function defineHindsightFlow<
   T,
   I extends z.ZodTypeAny = z.ZodString,

@@ -149,7 +149,17 @@ type TypedMemory = <Instance extends Hindsight = Hindsight, Name extends string 
   },
 ) => ReturnType<Memory>;
 
-/** Middleware that makes a `generate` call one run, however many turns it takes. */
+/**
+ * Middleware that makes a `generate` call one run, however many turns it takes.
+ *
+ * @example
+ * ```ts
+ * import { hindsightOf, memory } from 'genkitx-hindsight/genkit';
+ *
+ * const response = await ai.generate({ prompt: 'Car loan for a baker', use: [memory({ category: 'credit', shared: true })] });
+ * await hindsight.recordOutcome({ category: 'credit', id: hindsightOf(response).runId, label: 'repaid' });
+ * ```
+ */
 export const memory = new Proxy(middleware, {
   // Genkit writes the options into its traces, so the instance travels as an id.
   apply: (configure, _this, [options]): ReturnType<Memory> =>

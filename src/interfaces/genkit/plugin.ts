@@ -10,7 +10,17 @@ import { showResultsToModels } from './private-results.js';
 import { routed } from './routed.js';
 import { defineTools } from './tools.js';
 
-/** Registers the middleware, the retriever, the indexer, the tools and the evaluators, all under "hindsight/". */
+/**
+ * Registers the middleware, the retriever, the indexer, the tools and the evaluators, all under "hindsight/".
+ *
+ * @example
+ * ```ts
+ * import { genkit } from 'genkit';
+ * import { hindsightPlugin } from 'genkitx-hindsight/genkit';
+ *
+ * const ai = genkit({ plugins: [hindsightPlugin({ hindsight })] });
+ * ```
+ */
 export function hindsightPlugin(options: HindsightPluginOptions = {}): GenkitPlugin {
   checkKeys('hindsightPlugin', options, ['hindsight', 'router', 'identify', 'readOnly']);
   if (options.hindsight !== undefined) checkFunction('hindsight.run', options.hindsight?.run);

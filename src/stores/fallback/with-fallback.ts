@@ -16,7 +16,18 @@ import { mirrorWrites, unmarked } from './mirror.js';
 import { appendedBy } from './outbox.js';
 import { ownOutbox } from './own-outbox.js';
 
-/** A store whose writes wait in `local` while `primary` is down, are readable at once, and are delivered in order. */
+/**
+ * A store whose writes wait in `local` while `primary` is down, are readable at once, and are delivered in order.
+ *
+ * @example
+ * ```ts
+ * import { getFirestore } from 'firebase-admin/firestore';
+ * import { localStore, withFallback } from 'genkitx-hindsight';
+ * import { firestoreStore } from 'genkitx-hindsight/firestore';
+ *
+ * const store = withFallback(firestoreStore({ firestore: getFirestore() }), localStore({ path: 'outbox.db' }));
+ * ```
+ */
 export function withFallback(primary: Store, local: Store, options: { deadlineMs?: number } = {}): Store {
   checkStore('The primary store', primary);
   checkStore('The local store', local);
