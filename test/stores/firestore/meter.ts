@@ -32,7 +32,7 @@ export function meter(firestore: Firestore) {
     return stream.on('data', (response: Wire) => {
       if (response.document && found++ > 0) seen.reads++;
       const { alias } = aggregation?.aggregations.find(({ count }: Wire) => count) ?? {};
-      const counted = Number(response.result?.aggregateFields[alias]?.integerValue ?? 0);
+      const counted = Number(response.result?.aggregateFields?.[alias]?.integerValue ?? 0);
       seen.reads += Math.max(0, Math.ceil(counted / 1000) - 1);
     });
   };
