@@ -8,7 +8,11 @@ const refusal = (make) =>
     .catch(({ message }) => message);
 
 const events = [];
-const hindsight = createHindsight({ store: 'postgres://app@127.0.0.1:1/app', onEvent: (event) => events.push(event) });
+const hindsight = createHindsight({
+  store: 'postgres://app@127.0.0.1:1/app',
+  secret: 'a secret for this test',
+  onEvent: (event) => events.push(event),
+});
 await hindsight.retain({ category: 'credit', text: 'Car loan' });
 await hindsight.close();
 
