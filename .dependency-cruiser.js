@@ -1,12 +1,11 @@
 /** The rooms of src/, and what each may import of the others. A new room can import nothing until it is listed. */
 const imports = {
-  // For one type: the store port hands a partition's index to a ranker.
-  core: ['memory/search/index'],
-  stores: ['core', 'memory/search', 'memory/outcome-event.ts', 'memory/learning/upgrade.ts'],
+  core: [],
+  stores: ['core', 'memory/search', 'memory/outcome-event.ts', 'memory/records.ts', 'memory/learning/upgrade.ts'],
   memory: ['core', 'evidence'],
   evidence: ['core', 'memory'],
   audit: ['core'],
-  routing: ['core', 'memory/search/(text|index/vectors.ts)'],
+  routing: ['core', 'memory/search/(text|index.ts)'],
   decide: ['core', 'memory', 'evidence', 'audit'],
   analysis: ['core', 'memory', 'evidence', 'audit', 'decide', 'files/reading', 'instance', 'testing'],
   files: ['core', 'stores', 'memory', 'evidence/risk/model', 'audit'],
@@ -46,6 +45,12 @@ export default {
       'search-stands-alone',
       { path: '^src/memory/search/' },
       { path: '^src/', pathNot: '^src/(core|memory/search)/' },
+    ),
+    rule(
+      'only-stores-know-the-index',
+      // Routing is held to text analysis by its layer's rule, and `testing` has the stores' contract.
+      { path: '^src/', pathNot: '^src/(memory/search|stores|testing|routing)/' },
+      { path: '^src/memory/search/', pathNot: '^src/memory/search/index\\.ts$' },
     ),
     rule('only-assistants-read-evidence', { path: '^src/memory/(?!assistants/)' }, { path: '^src/evidence/' }),
     rule(

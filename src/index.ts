@@ -24,7 +24,7 @@ export type { Embedder } from './core/ports/embedder.js';
 export type { Reranker } from './core/ports/reranker.js';
 export type { Store } from './core/ports/store.js';
 export type { Finalized, HindsightFlowOptions, HindsightFlowResult, PreparedRun } from './decide/types.js';
-export type { BaseRate } from './evidence/base-rate/endings.js';
+export type { BaseRate } from './evidence/base-rate/line.js';
 export type { Case, CaseRow } from './files/reading/case.js';
 export { readCases } from './files/reading/read-cases.js';
 export {

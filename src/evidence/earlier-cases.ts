@@ -1,7 +1,7 @@
 import type { Clock } from '../core/domain/ending.js';
 import { memoriesTag, partitionOf, visibleScopes } from '../core/domain/scope.js';
 import type { CaseFilter } from '../core/ports/cases.js';
-import { sinceOf } from '../memory/recall.js';
+import { earliestTime } from '../memory/search/index.js';
 import type { Inquiry } from './source.js';
 
 /** The stored cases that count as earlier than the one that evidence is wanted for. */
@@ -17,7 +17,7 @@ export function earlierCases({ runtime, query, category }: Inquiry): EarlierCase
   const visible = {
     category: memoriesTag(query.tenantId, query.category),
     partitions: visibleScopes(query).map(partitionOf),
-    since: sinceOf(query, category, now),
+    since: earliestTime(query, category, now),
     until,
     knownBy: until,
   };

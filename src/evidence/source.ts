@@ -1,11 +1,10 @@
 import type { Memory, Reflection } from '../core/domain/memory.js';
-import type { Reading, Wanted } from '../core/ports/search.js';
+import type { Wanted } from '../core/ports/search.js';
 import type { OnDegraded, Write } from '../core/ports/store.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import type { Calibration } from '../memory/learning/calibration.js';
 import type { Recollection } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
-import type { Reader } from '../memory/search/rank.js';
 import type { Section } from './briefing.js';
 import type { StoredFigures } from './links/figures.js';
 import type { Announcement } from './links/under-way.js';
@@ -22,8 +21,8 @@ export interface Inquiry {
   readOnly?: boolean;
 }
 
-/** The one search that all sources share, with what one source's reader found in it, and the scope's risk model. */
-export type Retrieval<R extends Reading = Reading> = Promise<Recollection & { reading?: R; fit?: Fit }>;
+/** The one search that all sources share, and the scope's risk model. */
+export type Retrieval = Promise<Recollection & { fit?: Fit }>;
 
 /** What one source has to say of a case. */
 export interface Evidence<Given> {
@@ -44,13 +43,12 @@ export interface Evidence<Given> {
 }
 
 /** One kind of evidence. The run sees to the budget, `shadow`, erasure and failure, for all sources alike. */
-export interface Source<Given = object, R extends Reading = Reading> {
+export interface Source<Given = object> {
   name: string;
   /** What it needs of the search that all sources share. */
   wants?(inquiry: Inquiry): Wanted | undefined;
-  reader?(inquiry: Inquiry): Reader<R> | undefined;
   /** Called while the search is under way, so that its own reads run beside that. */
-  gather(inquiry: Inquiry, retrieval: Retrieval<R>): Promise<Evidence<Given>>;
+  gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<Given>>;
   /** What the executor was given, from what `gather` put in the decision record. */
   restore?(learned: Record<string, unknown>): Given;
   /** Writes for the run's batch. `named` is true where the run may be a retry. */

@@ -40,22 +40,11 @@ export function consult<G>(
   inquiry: Inquiry,
   embedding?: Promise<Embedding | undefined>,
 ): Promise<Evidence<G>>[] {
-  const readers = sources.flatMap(({ name, reader }) => {
-    const own = reader?.(inquiry);
-    return own ? [[name, own] as const] : [];
-  });
   const wants = Object.assign({}, ...sources.map((source) => source.wants?.(inquiry)));
-  const recalling = screenedRecall(
-    { ...inquiry, query: { ...inquiry.query, wants } },
-    Object.fromEntries(readers),
-    embedding,
-  );
-  return sources.map(async ({ name, gather }) => {
-    const retrieval = recalling.then((found) => ({ ...found, reading: found.readings[name] }));
-    // A source that does not need the search stands when that fails, and the others tell of the failure.
-    void Promise.allSettled([retrieval]);
-    return gather(inquiry, retrieval);
-  });
+  const retrieval = screenedRecall({ ...inquiry, query: { ...inquiry.query, wants } }, embedding);
+  // A source that does not need the search stands when that fails, and the others tell of the failure.
+  void Promise.allSettled([retrieval]);
+  return sources.map(async ({ gather }) => gather(inquiry, retrieval));
 }
 
 /** One source's evidence, outside a run. */

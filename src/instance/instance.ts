@@ -17,7 +17,7 @@ import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } fr
 import { run } from '../decide/wrapper.js';
 import { type Assessment, type AssessQuery, assess } from '../evidence/assess.js';
 import { baseRates } from '../evidence/base-rate/base-rate.js';
-import type { BaseRate } from '../evidence/base-rate/endings.js';
+import type { BaseRate } from '../evidence/base-rate/line.js';
 import { fitsOf } from '../evidence/risk/fits.js';
 import { screenedRecall } from '../evidence/risk/screened-recall.js';
 import { consultOne } from '../evidence/sources.js';

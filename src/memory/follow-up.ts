@@ -5,7 +5,7 @@ import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import type { CheckedQuery } from './recall-query.js';
 import { memoryOf } from './records.js';
-import { isFollowUp } from './search/text/query.js';
+import { isFollowUp } from './search/index.js';
 
 /** A pause this long ends a conversation. */
 const PAUSE_MS = 30 * 60_000;

@@ -1,10 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { groupEnding, maturedUntil, wasAccepted } from '../core/domain/ending.js';
 import { type CheckedScope, memoriesTag } from '../core/domain/scope.js';
-import { decisionMeaning, labelMeaning, type VocabularyOptions } from '../core/domain/vocabulary.js';
+import {
+  decisionMeaning,
+  isDecisionCategory,
+  labelMeaning,
+  type VocabularyOptions,
+} from '../core/domain/vocabulary.js';
 import type { CaseCount, CaseFilter } from '../core/ports/cases.js';
 import type { CandidateQuery, EndedCount, OutcomeCounts } from '../core/ports/search.js';
 import type { Store } from '../core/ports/store.js';
+import { DAY_MS } from '../core/time.js';
 
 /** Only a scope that is too large to hold is counted here, and a minute changes little of that. */
 const CACHE = { max: 1000, ttl: 60_000 };
@@ -14,16 +20,17 @@ const caches = new WeakMap<Store, LRUCache<string, Promise<OutcomeCounts>>>();
 /** How the cases in each of a query's partitions have ended, as the database counts them. */
 export function countOutcomes(
   store: Store,
-  category: VocabularyOptions,
   scope: CheckedScope,
-  { partitions, since, until, now }: CandidateQuery,
+  { partitions, vocabulary: category = {}, expiredBefore, until: asOf, now }: CandidateQuery,
 ): Promise<OutcomeCounts[]> {
   const cache = caches.get(store) ?? new LRUCache<string, Promise<OutcomeCounts>>(CACHE);
   caches.set(store, cache);
   const tag = memoriesTag(scope.tenantId, scope.category);
+  // Whole days are what a store counts cheaply, and what the calls of a backtest can share.
+  const until = asOf && endOfDayBefore(asOf);
+  const since = expiredBefore && Math.ceil(expiredBefore / DAY_MS) * DAY_MS;
   const counts = partitions.map((partition) => {
-    // An expiry moves `since` with the clock, so the name has it only to the minute.
-    const name = JSON.stringify([partition, Math.floor((since ?? 0) / CACHE.ttl), until, category]);
+    const name = JSON.stringify([partition, since, until, category]);
     const cached = cache.get(name);
     if (cached) return cached;
     const filter = { category: tag, partitions: [partition], since, until, knownBy: until };
@@ -43,7 +50,7 @@ async function count(
 ): Promise<OutcomeCounts> {
   const ask = (period: Partial<CaseFilter>): Promise<CaseCount[]> =>
     store.countCases({ ...filter, ...period, by: ['kind', 'decision', 'label', 'correct'] });
-  const cutoff = maturedUntil(category, now);
+  const cutoff = endOfDayBefore(maturedUntil(category, now));
   const [old, young] = await Promise.all(
     category.matures
       ? [ask({ until: cutoff }), ask({ since: Math.max(cutoff + 1, filter.since ?? cutoff) })]
@@ -56,7 +63,12 @@ async function count(
     const isYoung = young?.includes(group) ?? false;
     const ending = groupEnding(category, group, !isYoung);
     if (!ending) {
-      if (group.label !== undefined && labelMeaning(category, group.label) === 'unknown') undeclared.add(group.label);
+      if (
+        group.label !== undefined &&
+        isDecisionCategory(category) &&
+        labelMeaning(category, group.label) === 'unknown'
+      )
+        undeclared.add(group.label);
       if (mayHaveGoneThrough(category, group)) open += group.cases;
       continue;
     }
@@ -67,6 +79,10 @@ async function count(
     ended.set(ending.label, sum);
   }
   return { ended: [...ended.values()], open, undeclared: [...undeclared] };
+}
+
+function endOfDayBefore(time: number): number {
+  return Math.floor(time / DAY_MS) * DAY_MS - 1;
 }
 
 function mayHaveGoneThrough(category: VocabularyOptions, group: CaseCount): boolean {

@@ -8,7 +8,7 @@ import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
 import type { RecordEvent, StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Redactor } from '../core/runtime.js';
-import { ALL_WITHDRAWN, decisionLabel, LABEL_WITHDRAWN, outcomeLabel } from './search/text/features.js';
+import { decisionLabel, eventLabel } from './search/index.js';
 
 export interface CheckedOutcome {
   body: string;
@@ -54,13 +54,13 @@ export function outcomeEvent(
       ? latest?.body === body && judges(latest, decision)
       : events.some((e) => e.body === body && e.at === at);
   if (repeated) return undefined;
-  const { label, correct, withdrawn } = JSON.parse(body) as Told;
+  const told = JSON.parse(body) as Told;
+  const [label, correct] = [eventLabel(told), told.correct];
   return {
     id: nextRevision(latest?.id),
     at: at ?? now,
     body,
-    ...(label !== undefined && { label: outcomeLabel(label) }),
-    ...(withdrawn?.includes('label') && { label: withdrawn.includes('correct') ? ALL_WITHDRAWN : LABEL_WITHDRAWN }),
+    ...(label !== undefined && { label }),
     ...(correct !== undefined && { correct }),
     ...(correct !== undefined && decision !== undefined && { judged: decisionLabel(decision) }),
   };

@@ -1,5 +1,5 @@
-import type { Facts, ListingQuery, RecallQuery, Where } from '../core/domain/memory.js';
-import { type CheckedScope, checkScope } from '../core/domain/scope.js';
+import type { ListingQuery, RecallQuery, Where } from '../core/domain/memory.js';
+import { checkScope } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import {
   checkId,
@@ -12,37 +12,17 @@ import {
 } from '../core/input/arguments.js';
 import { factsByName, flattenFacts } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
-import type { Wanted } from '../core/ports/search.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { protectedAmong, storedFacts } from './case-facts.js';
+import type { SearchRequest } from './search/index.js';
 
 const DEFAULT_LIMIT = 4;
 
-export interface CheckedQuery extends CheckedScope, Pick<RecallQuery, 'request'> {
-  facts?: Facts;
-  where?: Where;
-  limit: number;
-  since?: number;
-  until?: number;
-  /** The time of the case, where that is not now. Unlike `until`, it hides nothing that is known. */
-  at?: number;
-  /** The key of the run that asks, which never recalls itself. */
-  except?: string;
-  /** What the user said before the request, oldest first, and a digest of all else that the model is given. */
-  earlier?: string[];
-  inputs?: string;
-  /** Present when a run asks. */
-  run?: { policyVersion?: string };
-  /** Whom the case is about, and the caller's key for it. */
-  subjectId?: string | string[];
+export interface CheckedQuery extends SearchRequest {
+  /** The caller's key for the case. */
   caseId?: string;
-  /** The case whose outcomes stay hidden. */
-  blindTo?: string;
   /** The names of the protected attributes that were taken out of `facts`. */
   protectedFacts?: string[];
-  /** The features of facts that play no part in likeness. */
-  ignored?: number[];
-  wants?: Wanted;
 }
 
 export function checkLimit(limit: unknown): number {

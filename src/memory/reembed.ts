@@ -9,8 +9,7 @@ import { isLive } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
 import { embeddedText, memoryOf, withEmbedding } from './records.js';
-import { spaceOf } from './search/index/vectors.js';
-import { entryOf } from './search/text/entry.js';
+import { entryOf, spaceOf } from './search/index.js';
 
 const PAGE = 200;
 

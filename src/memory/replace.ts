@@ -5,7 +5,7 @@ import type { Store, Write } from '../core/ports/store.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
-import { withEnding } from './search/text/entry.js';
+import { withEnding } from './search/index.js';
 
 /** The record as one that leaves recall at `at`. Its revision is the very next, so an erasure or a rewrite of it stands. */
 export function replacedWrites(record: StoredRecord | undefined, at: string): Write[] {

@@ -4,7 +4,7 @@ import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import { within } from '../core/time.js';
 import type { CheckedQuery } from './recall-query.js';
-import { isFollowUp } from './search/text/query.js';
+import { isFollowUp } from './search/index.js';
 
 const POOL = 24;
 /** The reranker's part in the order. Both scores are first put in standard deviations of their pool. */

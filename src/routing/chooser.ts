@@ -7,7 +7,7 @@ import { checkId, checkObject, checkSubjects, invalid, optional } from '../core/
 import { tokensOf } from '../core/input/quotation.js';
 import type { Runtime } from '../core/runtime.js';
 import { within } from '../core/time.js';
-import { unitVector } from '../memory/search/index/vectors.js';
+import { unitVector } from '../memory/search/index.js';
 import { type Account, accountOf, Spending } from './budget.js';
 import { Health } from './health.js';
 import { Learner } from './learner.js';

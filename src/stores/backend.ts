@@ -1,10 +1,11 @@
 import type { CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../core/ports/cases.js';
 import { forwarding } from '../core/ports/forwarding.js';
 import type { CandidateQuery, Found, Unseen } from '../core/ports/search.js';
-import type { Erasure, ErasureResult, ListQuery, OnDegraded, Store } from '../core/ports/store.js';
+import type { Erasure, ErasureResult, ListQuery, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { eraseRecords } from '../core/records/erasure.js';
 import { pagesOf } from '../core/records/pages.js';
 import type { StoredRecord } from '../core/records/record.js';
+import { withCurrentEntry } from '../memory/records.js';
 import type { IndexRow } from '../memory/search/index/block.js';
 import type { PartitionIndex } from '../memory/search/index/partition-index.js';
 import { rank } from '../memory/search/rank.js';
@@ -48,14 +49,16 @@ export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
   return {
     ...calls,
     backend,
+    // An old archive or outbox brings the search entries of its own release.
+    apply: async (writes: readonly Write[]) =>
+      calls.apply(
+        writes.map((write) => ('record' in write ? { ...write, record: withCurrentEntry(write.record) } : write)),
+      ),
     async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
       const found = await Promise.all(query.partitions.map((each) => searchable(backend, each, query, report)));
       const indexes = found.map(({ index }) => index());
-      const samples = indexes.map((index, i) => {
-        const totals = found[i]?.totals;
-        return totals && { unseen: unseenPart(index, totals), isRated: index.isSampled.bind(index) };
-      });
-      return rank(indexes, query, samples);
+      const unseen = indexes.flatMap((index, i) => (found[i]?.totals ? unseenPart(index, found[i].totals) : []));
+      return rank(indexes, query, unseen);
     },
     cases: async (query: CaseQuery, report?: OnDegraded) =>
       backend.cases?.(query, report) ?? selectCases(await scanCases(backend, query), query),

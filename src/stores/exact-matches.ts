@@ -1,7 +1,7 @@
 import type { CandidateQuery, Unseen } from '../core/ports/search.js';
 import type { IndexRow } from '../memory/search/index/block.js';
 import type { Bounds, PartitionIndex } from '../memory/search/index/partition-index.js';
-import { PINNED } from '../memory/search/text/features.js';
+import { outcomeLabel, PINNED } from '../memory/search/text/features.js';
 import { distinctRows, type LookUp, type Lookup, oldestTime, pinnedRoom, requiredTerms } from './working-set.js';
 
 /** How many old rows a label brings, and a request's rare words and values. */
@@ -80,7 +80,7 @@ export async function exactMatches(
   );
   const telling = words.filter(({ telling }) => telling !== 'no').map(({ feature }) => feature);
   const values = facts.filter(({ value }) => value === undefined).map(({ feature }) => feature);
-  const outcome = query.ended?.label;
+  const outcome = query.outcome === undefined ? undefined : outcomeLabel(query.outcome);
   const [inScope, ...others] = await Promise.all([
     recent(filter) <= bounds.size / 4 ? lookUp({ ...older, terms: filter, limit: most }) : undefined,
     outcome === undefined ? [] : lookUp({ ...older, terms: filter, outcome, limit: most }),

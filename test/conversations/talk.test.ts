@@ -1,6 +1,5 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { describe, expect, it, vi } from 'vitest';
-import { memoryRecord } from '../../src/memory/records.js';
 import { topicEmbedder } from '../embedders/topics.js';
 import { errorWith, setUp } from '../run/set-up.js';
 
@@ -61,22 +60,13 @@ it('recalls a follow-up by the turns before it, given or not, and a new subject 
   expect(await first('And what do you recommend?')).toBe(tractor.id);
 });
 
-describe.each(['this release', 'release 0.1.0'])('in an index of %s', (release) => {
-  it.each([
-    ['Credit grade A+', 'Credit grade A-'],
-    ['The balance is 500', 'The balance is -500'],
-  ])('"%s" and "%s" are both found, the exact one first', async (...pair) => {
-    const { note, texts, store } = chat();
-    for (const text of pair) {
-      const memory = await note(text);
-      const [record] = (await store.scan({ limit: 10 })).filter(({ body }) => body?.includes(memory.id));
-      // That release indexed a text as if it had no signs.
-      const { entry } = memoryRecord({ ...memory, text: text.replace(/[-+]/, '') }, record.revision, 'note');
-      if (release !== 'this release')
-        await store.apply([{ op: 'put', record: { ...record, entry, revision: `${record.revision}z` } }]);
-    }
-    expect([await texts(pair[0]), await texts(pair[1])]).toEqual([pair, pair.toReversed()]);
-  });
+it.each([
+  ['Credit grade A+', 'Credit grade A-'],
+  ['The balance is 500', 'The balance is -500'],
+])('"%s" and "%s" are both found, the exact one first', async (...pair) => {
+  const { note, texts } = chat();
+  for (const text of pair) await note(text);
+  expect([await texts(pair[0]), await texts(pair[1])]).toEqual([pair, pair.toReversed()]);
 });
 
 it("keeps a user's own run beside a shared one with the same request", async () => {

@@ -2,7 +2,7 @@ import { createHindsight, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
 import { rankingOf } from '../../src/analysis/backtest/precision.js';
-import { RANKED_WHOLE } from '../../src/memory/search/narrowing.js';
+import { WORKING_SET } from '../../src/stores/working-set.js';
 import { times } from '../learning/set-up.js';
 import { DAY, loans, seeded } from './book.js';
 
@@ -73,7 +73,12 @@ it("finds a near twin, the subject's default and a pinned note far back in a sco
     store: memoryStore(),
     categories: { fraud: { adverseOutcomes: ['defaulted'], risk: false } },
   });
-  const book = loans(RANKED_WHOLE + 1000).map((loan, i) => ({ category, ...loan, id: `L${i}`, at: new Date(i * DAY) }));
+  const book = loans(WORKING_SET.rows + 1000).map((loan, i) => ({
+    category,
+    ...loan,
+    id: `L${i}`,
+    at: new Date(i * DAY),
+  }));
   Object.assign(book[5].facts, { purpose: 'marina', amount: 777_777 });
   Object.assign(book[2000], { subjectId: 's1', outcome: { label: 'defaulted' } });
   Object.assign(book[4000], { text: 'Mind the flood plain', pinned: true });

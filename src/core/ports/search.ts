@@ -1,58 +1,83 @@
-import type { PartitionIndex } from '../../memory/search/index/partition-index.js';
+import type { VocabularyOptions } from '../domain/vocabulary.js';
 
-/** A recall, as `search/` has analysed it. Every hash is a feature of `SearchEntry`. */
+/** A recall, as plain data. A feature or label is a hash that a `SearchEntry` may have. */
 export interface CandidateQuery {
-  /** Searched as one collection: a category's shared memories, and one user's private ones. */
+  /** Searched as one collection: one user's private memories, if any, and then the category's shared ones. */
   partitions: string[];
   /** A word that is not telling helps to order memories but makes none relevant. An identifier tells `alone`. */
   words: { feature: number; weight: number; telling: 'no' | 'yes' | 'alone' }[];
   /** The request's embedding, of length 1. Unrelated texts have a cosine of about `baseline`. */
-  meaning?: { space: number; vector: Float32Array; baseline: number };
+  meaning?: { space: number; vector: number[]; baseline: number };
   /** Dates that the request names; `to` is not included. */
   periods: { from: number; to: number }[];
   /** Numbers in the request's text, under the word that names each. */
   numbers: { feature: number; value: number }[];
-  /** A fact with a `value` counts by nearness, and one without by match. `exactly` is the label of that very number. */
-  facts: { feature: number; weight: number; value?: number; exactly?: number }[];
+  /** A fact with a `value` counts by nearness, and one without by match. */
+  facts: { feature: number; weight: number; value?: number }[];
+  /** The label of memories with exactly the request's facts. */
+  sameFacts?: number;
+  /** The features of facts that must get no weight. */
+  ignored?: number[];
+
   /** Labels that a candidate must have. */
   required: number[];
   /** For a required label: the labels of which any will do. */
   alternatives?: Record<number, number[]>;
+  /** The outcome that a candidate must have, in lower case. */
+  outcome?: string;
+  /** Runs under any other policy are no candidates. "" stands for none. */
+  policy?: string;
   /** The key of a record that is never a candidate. */
   except?: string;
+  /** Matches that stored values have shown to be collisions. The ranker passes over them. */
+  falseMatches?: FalseMatch[];
   since?: number;
   until?: number;
-  /** The moment from which recency is reckoned. */
+  /** The moment from which recency and maturity are reckoned. */
   now: number;
+
+  /** What the category's labels and decisions mean. */
+  vocabulary?: VocabularyOptions;
+  /** The outcomes of older cases count for nothing. */
+  expiredBefore?: number;
+  /** The `caseKey` of a case whose outcomes are left out. */
+  blindTo?: string;
+
   limit: number;
   /** How many candidates may be copies of one memory. */
   copies: number;
-  /** The label of memories with exactly the request's facts. */
-  sameFacts?: number;
-  /** What the caller wants beside the candidates. */
+  /** How many candidates a reranker wants. Where precedents are chosen by their outcomes, it gets none. */
+  pool?: number;
+  /** The label of the same case. Its newest row comes first. */
+  lead?: number;
+  /** The labels of the people whom the case is about. One of their cases from before `caseAt` is a precedent. */
+  subjects?: number[];
+  caseAt?: number;
   wants?: Wanted;
-  /** From a store that ranks a sample of a partition, so that words keep their true rarity. */
-  unseen?: Unseen[];
-  /** True where no sample will do. */
-  whole?: boolean;
-  /** Labels whose newest rows such a sample must include. */
+
+  /** Labels whose newest rows must be ranked, even where only a sample is. */
   labels?: number[];
-  /** It must also include the newest rows that have an outcome, or this one, or are from before `matured`. */
-  ended?: { label?: number; matured?: number; most?: number };
-  /** Lets `ranker` do its first work on a large index in slices. */
-  prepare?(indexes: readonly PartitionIndex[], query: CandidateQuery): Promise<void>;
-  /** Takes the place of the plain ranking. This is how a feature reads an index, so that no store knows of it. */
-  ranker?(indexes: readonly PartitionIndex[], query: CandidateQuery): Found;
 }
 
-/** Each of these fills the field of `Found` with the same name. */
+/** What a caller wants of a search beside the best matches. Most fill the field or list of `Found` with their name. */
 export interface Wanted {
+  /** Chooses the candidates for what their outcomes teach. */
+  precedents?: boolean;
+  neighbours?: boolean;
   counts?: boolean;
   decisions?: boolean;
+  pinned?: boolean;
+  extracted?: boolean;
+  statements?: boolean;
+  /** The most memories that a user may have for all of them to be listed. */
+  history?: number;
 }
 
-/** For a query whose `ranker` only reads the indexes. */
-export const NO_SEARCH = { words: [], periods: [], numbers: [], facts: [], required: [], limit: 0, copies: 0 };
+/** A record that has a hash, and not the value that a query means by it. */
+export interface FalseMatch {
+  key: string;
+  feature: number;
+}
 
 /** The rows that a sample leaves out: how many, their words in all, and how many have each word of the query. */
 export interface Unseen {
@@ -69,16 +94,6 @@ export interface Candidate {
   follows?: string;
 }
 
-/** What a `ranker` found beside the candidates. */
-export interface Reading {
-  /** The records that it rests on. */
-  keys: string[];
-  /** True for a figure over all rows, which a cache of recent ones must not stand in for. */
-  overAll?: boolean;
-  /** True for one that would be wrong without the writes that wait in an outbox. */
-  exact?: boolean;
-}
-
 /** The cases that ended with one label. `young` ones could not have matured yet, and `presumed` ones did. */
 export type EndedCount = { label: string } & Record<'cases' | 'young' | 'presumed', number>;
 
@@ -93,6 +108,15 @@ export interface OutcomeCounts {
   state?: number;
 }
 
+/** How the closest cases with a known outcome ended. */
+export interface NeighbourCounts {
+  /** The commonest first. */
+  ended: { label: string; cases: number }[];
+  /** Cases that are as close and have no outcome. */
+  declined: number;
+  open: number;
+}
+
 /** How the facts bear on an adverse ending. By feature, the log odds move by `slope * (value - centre)`. */
 export interface Weights {
   /** Names the outcomes that they were learned from. */
@@ -100,21 +124,26 @@ export interface Weights {
   effects: Record<number, { slope: number; centre: number }>;
 }
 
+/** The result of a search, as plain data. */
 export interface Found {
   /** Best first. */
   candidates: Candidate[];
-  /** The key of a row that comes first whoever ranks the rest. */
+  /** The key of the latest run of the same case, which comes first whoever ranks the rest. */
   lead?: string;
   /** True where there are more candidates than were asked for, as a pool for a reranker. */
   isPool?: boolean;
-  /** The cases that have a label, of those with another row that would otherwise have matured. */
-  endedCases?: ReadonlySet<number>;
-  /** By partition. Absent where only a sample was ranked. */
+  /** The keys of pinned notes, and of the user's own memories. With a `history` there are no `statements`. */
+  lists?: Partial<Record<'pinned' | 'extracted' | 'statements' | 'history', string[]>>;
+  /** Of all those keys, the ones that do not mature, since another memory of their case has news. */
+  overtaken?: string[];
+  /** True where only part of the scope was ranked. There are then no `counts`. */
+  sampled?: boolean;
+  /** By partition. */
   counts?: OutcomeCounts[];
+  /** The same without the case that the query is blind to. */
+  blindCounts?: OutcomeCounts[];
+  neighbours?: NeighbourCounts;
   /** Whether any memory in view has a decision. */
   hasDecisions?: boolean;
   weights?: Weights;
-  /** True where only part of the scope was ranked. */
-  sampled?: boolean;
-  readings?: Record<string, Reading | undefined>;
 }

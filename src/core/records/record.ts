@@ -130,15 +130,12 @@ export interface SearchEntry {
   decision?: string;
   /** Of a run: its `policyVersion`, or "". */
   policy?: string;
-  signature?: number;
   /** Equal for memories with the same facts and decision. Only those can be near-duplicates. */
   stance: number;
   /** Close for memories with nearly the same words. */
   sketch: number[];
   /** For a memory in a thread: its label, the word before the colon in "Agent: …", and whether it asks something. */
   turn?: { thread: number; speaker: number; asks: boolean };
-  /** A hash of the memory's `caseId`. */
-  caseId?: number;
   vector?: EntryVector;
 }
 

@@ -2,7 +2,7 @@ import type { CategoryOptions } from '../../core/domain/category.js';
 import type { Reflection } from '../../core/domain/memory.js';
 import { citedIn, wordsOf } from '../../core/domain/protected-attributes.js';
 import { decisionMeaning, isDecisionCategory } from '../../core/domain/vocabulary.js';
-import { analyse } from '../../memory/search/text/analyse.js';
+import { analyse } from '../../memory/search/index.js';
 
 /** A reason made of these alone names a standard or a score, and nothing about the applicant. */
 const GENERAL_WORDS = `internal standard policy criteria criterion requirement guideline threshold cutoff cut off minimum

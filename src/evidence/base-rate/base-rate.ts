@@ -1,13 +1,8 @@
-import type { CategoryOptions } from '../../core/domain/category.js';
-import { isLive } from '../../core/records/record.js';
-import { labelOf } from '../../memory/outcome-event.js';
-import type { Reader } from '../../memory/search/rank.js';
-import { outcomeLabel } from '../../memory/search/text/features.js';
+import { isDecisionCategory, labelMeaning, type VocabularyOptions } from '../../core/domain/vocabulary.js';
+import type { NeighbourCounts, OutcomeCounts, Wanted } from '../../core/ports/search.js';
 import { firstThatFits, type Segment } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import type { BaseRate } from './endings.js';
-import { type Endings, endingsReader } from './endings.js';
-import { baseRateLines } from './line.js';
+import { type BaseRate, baseRateLines, MOST_LABELS, type Overall, sumOfCases } from './line.js';
 
 const LEAST_CASES = 5;
 
@@ -15,15 +10,17 @@ export interface GivenBaseRate {
   baseRate?: BaseRate;
 }
 
-export const baseRates: Source<GivenBaseRate, Endings> = {
+/** How the closest cases with a known outcome ended, beside how all cases did. */
+export const baseRates: Source<GivenBaseRate> = {
   name: 'baseRate',
-  reader: ({ query }: Inquiry): Reader<Endings> | undefined =>
-    query.run && query.limit === 0 ? undefined : endingsReader,
-  async gather({ category }: Inquiry, retrieval: Retrieval<Endings>): Promise<Evidence<GivenBaseRate>> {
-    const found = await retrieval;
-    const baseRate = baseRateOf(found, category);
-    if (!baseRate || !found.reading) return {};
-    const wordings = baseRateLines(baseRate, found.reading.scope, category.adverseOutcomes);
+  wants: ({ query }: Inquiry): Wanted => ({ neighbours: !query.run || query.limit > 0 }),
+  async gather({ category }: Inquiry, retrieval: Retrieval): Promise<Evidence<GivenBaseRate>> {
+    const { found, counts } = await retrieval;
+    if (!found.neighbours || sumOfCases(found.neighbours.ended) < LEAST_CASES) return {};
+    const all = found.blindCounts ?? (await counts());
+    if (!all) return {};
+    const baseRate = baseRateFrom(found.neighbours, category);
+    const wordings = baseRateLines(baseRate, overall(all, category), category.adverseOutcomes);
     return {
       section: { share: 1, lines: (tokens: number): Segment[] => firstThatFits(tokens, ...wordings) },
       given: { baseRate },
@@ -33,27 +30,24 @@ export const baseRates: Source<GivenBaseRate, Endings> = {
   restore: ({ baseRate }: GivenBaseRate): GivenBaseRate => ({ baseRate }),
 };
 
-function baseRateOf(
-  { reading, records }: Awaited<Retrieval<Endings>>,
-  { adverseOutcomes, matures }: CategoryOptions,
-): BaseRate | undefined {
-  const cases = reading?.endings.reduce((sum, ending) => sum + ending.cases, 0) ?? 0;
-  if (!reading || cases < LEAST_CASES) return undefined;
-  const { endings, declined, open } = reading;
-  const adverse = adverseOutcomes?.map(outcomeLabel);
-  const outcomes = endings.flatMap(({ label, cases, example }): [string, number][] => {
-    if (matures && label === outcomeLabel(matures.as)) return [[matures.as.trim().toLowerCase(), cases]];
-    const record = records.get(example);
-    const event = isLive(record) ? record.events?.find((each) => each.label === label) : undefined;
-    return event ? [[labelOf(event), cases]] : [];
-  });
+function baseRateFrom({ ended, declined, open }: NeighbourCounts, category: VocabularyOptions): BaseRate {
+  const adverse = ended.filter(({ label }) => labelMeaning(category, label) === 'adverse');
   return {
-    cases,
-    outcomes: Object.fromEntries(outcomes),
-    ...(adverse && {
-      adverse: endings.reduce((sum, { label, cases }) => sum + (adverse.includes(label) ? cases : 0), 0),
-    }),
+    cases: sumOfCases(ended),
+    outcomes: Object.fromEntries(ended.slice(0, MOST_LABELS).map(({ label, cases }) => [label, cases])),
+    ...(isDecisionCategory(category) && { adverse: sumOfCases(adverse) }),
     declined,
     open,
+  };
+}
+
+/** Where most good endings are presumed, a case too young to mature can only have ended badly, so it is left out. */
+function overall(counts: readonly OutcomeCounts[], category: VocabularyOptions): Overall {
+  const ended = counts.flatMap((each) => each.ended);
+  const good = ended.filter(({ label }) => labelMeaning(category, label) !== 'adverse');
+  const skipsYoung = ended.reduce((sum, { presumed }) => sum + presumed, 0) * 2 > sumOfCases(good);
+  return {
+    ended: ended.map(({ label, cases, young }) => ({ label, cases: skipsYoung ? cases - young : cases })),
+    open: counts.reduce((sum, { open }) => sum + open, 0),
   };
 }

@@ -1,8 +1,29 @@
+import { normalizeWord } from '../../core/domain/vocabulary.js';
 import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
-import { outcomeLabel } from '../../memory/search/text/features.js';
-import { type BaseRate, type Endings, MOST_LABELS } from './endings.js';
+import type { NeighbourCounts } from '../../core/ports/search.js';
 
+/** Labels past this many are counted and not named. */
+export const MOST_LABELS = 4;
 const ONE_SIDED = 0.8;
+
+/** How the closest cases with a known outcome ended. */
+export interface BaseRate {
+  cases: number;
+  /** By label, in lower case. */
+  outcomes: Record<string, number>;
+  /** How many ended in one of the category's `adverseOutcomes`; absent where it names none. */
+  adverse?: number;
+  /** Cases that are as close and have no outcome, so that the rate says nothing of them. */
+  declined: number;
+  open: number;
+}
+
+/** Of all the scope's cases: how many ended with each label, and how many went through and have none. */
+export type Overall = Pick<NeighbourCounts, 'ended' | 'open'>;
+
+export function sumOfCases(counts: readonly { cases: number }[]): number {
+  return counts.reduce((sum, { cases }) => sum + cases, 0);
+}
 
 export function percent(share: number): string {
   return `${Number((100 * share).toPrecision(2))}%`;
@@ -21,11 +42,7 @@ export function namedLabels(labels: readonly string[]): string {
 }
 
 /** The base rate in words, in full and then in short. */
-export function baseRateLines(
-  rate: BaseRate,
-  scope: Endings['scope'],
-  adverseOutcomes: readonly string[] = [],
-): string[] {
+export function baseRateLines(rate: BaseRate, scope: Overall, adverseOutcomes: readonly string[] = []): string[] {
   const { cases, outcomes, adverse, declined, open } = rate;
   const counted: [labels: readonly string[], count: number][] =
     adverse === undefined
@@ -34,9 +51,8 @@ export function baseRateLines(
   const [first, ...others] = counted.sort(([, a], [, b]) => a - b);
   if (!first) return [];
   const [labels, count] = first;
-  const sum = (counts: Iterable<number>): number => [...counts].reduce((total, each) => total + each, 0);
-  const known = sum(scope.ended.values());
-  const alike = sum([...new Set(labels.map(outcomeLabel))].map((label) => scope.ended.get(label) ?? 0));
+  const known = sumOfCases(scope.ended);
+  const alike = sumOfCases(scope.ended.filter(({ label }) => labels.map(normalizeWord).includes(label)));
 
   if ((alike === known && scope.open > 0) || isOneSided(alike, known, scope.open)) {
     const start = `Base rate: ${count} of the ${cases + open} closest cases are known to have ended ${namedLabels(labels)}; overall, ${percent(alike / (known + scope.open))} of ${known + scope.open}.`;

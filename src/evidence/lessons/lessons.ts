@@ -1,42 +1,29 @@
 import type { Facts } from '../../core/domain/memory.js';
 import { hasFacts } from '../../core/domain/memory.js';
 import { quotation, tokensOf } from '../../core/input/quotation.js';
-import type { Reading } from '../../core/ports/search.js';
+import type { Wanted } from '../../core/ports/search.js';
 import { flagWrites } from '../../memory/learning/flags.js';
 import { IMPROVEMENTS_IN_TALK } from '../../memory/learning/improvements.js';
 import { learnedIn } from '../../memory/learning/learned.js';
 import type { RatedLesson } from '../../memory/learning/lessons.js';
 import { lessonsRead } from '../../memory/learning/reach.js';
-import type { Ranking, Reader } from '../../memory/search/rank.js';
-import { DECIDED } from '../../memory/search/text/features.js';
 import type { Segment } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 
 const TEXT_TOKENS = 130;
 
-/** False where no memory in view has a decision. */
-interface Deciding extends Reading {
-  decides: boolean;
-}
-
 /** What the category has learned from flags and verdicts. A run adds its own flag to that. */
-export const lessons: Source<object, Deciding> = {
+export const lessons: Source = {
   name: 'lessons',
-  reader: (): Reader<Deciding> => ({
-    labels: [DECIDED],
-    read: ({ corpus }: Ranking): Deciding => ({
-      keys: [],
-      decides: corpus.parts.some(({ block }) => block.rowsWith(DECIDED).length > 0),
-    }),
-  }),
+  wants: (): Wanted => ({ decisions: true }),
   async gather(
     { runtime, query, category, report, readOnly }: Inquiry,
-    retrieval: Retrieval<Deciding>,
+    retrieval: Retrieval,
   ): Promise<Evidence<object>> {
     const learned = await learnedIn(runtime, { ...query, ...query.run }, { report, readOnly, mayLag: true });
     const now = query.until ?? runtime.now();
     const [searched] = await Promise.allSettled([retrieval]);
-    const decides = hasFacts(query.facts) || searched.status === 'rejected' || searched.value.reading?.decides;
+    const decides = hasFacts(query.facts) || searched.status === 'rejected' || searched.value.found.hasDecisions;
     const worded = learned.lessons.map((lesson) =>
       decides ? lesson : { ...lesson, text: IMPROVEMENTS_IN_TALK[lesson.id] ?? lesson.text },
     );

@@ -4,16 +4,11 @@ import type { Memory, RecalledMemory } from '../../core/domain/memory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { factKey } from '../../core/input/facts.js';
 import { LIMITS } from '../../core/input/limits.js';
-import type { Reading, Weights } from '../../core/ports/search.js';
-import type { Ranking, Reader } from '../../memory/search/rank.js';
-import { type Contender, keyOf } from '../../memory/search/shortlist.js';
-import { caseText } from '../../memory/search/text/entry.js';
+import type { Wanted, Weights } from '../../core/ports/search.js';
 import { type Section, type Segment, sharedOut } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import { ownCases, subjectLabels } from '../subject/own-cases.js';
 import type { Setting } from './line.js';
 import { precedentLine } from './line.js';
-import { CLOSEST, teaching } from './teaching.js';
 
 /** With less room than this for each, fewer memories are shown. */
 const LEAST_TOKENS_EACH = 60;
@@ -22,9 +17,6 @@ export interface GivenPrecedents {
   /** The latest run with the same facts and policy; with no facts, with the same request. */
   previous?: RecalledMemory;
 }
-
-/** Its key is that of the latest run of the same case. */
-type Ranked = Reading;
 
 export function precedentSection(memories: readonly Memory[], setting: Setting): Section {
   const lines = (tokens: number, covered: readonly Memory[]): Segment[] =>
@@ -78,26 +70,16 @@ function hiding({ query, category }: Inquiry, leftOut: readonly LeftOut[] = []):
 }
 
 /** The past cases that have most to teach about this one. */
-export const precedents: Source<GivenPrecedents, Ranked> = {
+export const precedents: Source<GivenPrecedents> = {
   name: 'precedents',
 
-  reader: ({ query }: Inquiry): Reader<Ranked> => ({
-    neighbours: query.limit > 0 ? CLOSEST : 0,
-    choose: (ranking: Ranking, best: Contender[]): Contender[] =>
-      teaching(ranking, best, ownCases(ranking, subjectLabels(query.subjectId), query.at).shown),
-    read: ({ lead }: Ranking): Ranked => ({ keys: lead ? [keyOf(lead)] : [] }),
-  }),
+  wants: (): Wanted => ({ precedents: true }),
 
-  async gather(inquiry: Inquiry, retrieval: Retrieval<Ranked>): Promise<Evidence<GivenPrecedents>> {
-    const { query } = inquiry;
-    const { memories, found, reading, read, fit } = await retrieval;
-    const lead = reading?.keys[0] === undefined ? undefined : read(reading.keys[0]);
-    const isSame =
-      lead &&
-      lead.policyVersion === query.run?.policyVersion &&
-      caseText(lead) === caseText({ ...query, request: inquiry.category.scrub(query.request) });
+  async gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<GivenPrecedents>> {
+    const { memories, found, read, fit } = await retrieval;
+    const lead = found.lead === undefined ? undefined : read(found.lead);
     const { score = 0, signals = {} } = memories[0] ?? {};
-    const previous = isSame ? { ...lead, score, signals } : undefined;
+    const previous = lead && { ...lead, score, signals };
     return {
       section: precedentSection(memories, {
         ...settingOf(inquiry, memories, found.weights),

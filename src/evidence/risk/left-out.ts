@@ -2,8 +2,7 @@ import type { LeftOut } from '../../core/domain/assessment.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { factsWhere } from '../../memory/fact-filter.js';
-import { LEAST_CASES } from '../../memory/search/signals/fact-weights.js';
-import { factsOf } from '../../memory/search/text/query.js';
+import { factFeatures, LEAST_CASES } from '../../memory/search/index.js';
 import type { Fit, Screened } from './fit.js';
 import type { Example, Inputs, Model, Work } from './model/model.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from './model/screening.js';
@@ -19,7 +18,7 @@ export function* screened(cases: readonly EndedCase[], category: Category): Work
   const keys = new Set(unlike.map(({ fact }) => factKey(fact)));
   const counts = new Map<number, number>();
   for (const { facts } of keys.size > 0 ? cases : []) {
-    for (const { feature } of factsOf(factsWhere(facts, (name) => keys.has(factKey(name)))))
+    for (const feature of factFeatures(factsWhere(facts, (name) => keys.has(factKey(name)))))
       counts.set(feature, (counts.get(feature) ?? 0) + 1);
     yield;
   }

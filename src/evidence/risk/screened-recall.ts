@@ -2,7 +2,6 @@ import { hasFacts } from '../../core/domain/memory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import type { Embedding } from '../../core/ports/embedder.js';
 import { type Recollection, recall } from '../../memory/recall.js';
-import type { Reader } from '../../memory/search/rank.js';
 import type { Inquiry } from '../source.js';
 import type { Fit } from './fit.js';
 import { fitsOf } from './fits.js';
@@ -18,16 +17,15 @@ export interface ScreenedRecollection extends Recollection {
  */
 export async function screenedRecall(
   inquiry: Inquiry,
-  readers: Record<string, Reader> = {},
   embedding?: Promise<Embedding | undefined>,
 ): Promise<ScreenedRecollection> {
   const { runtime, query, category, report } = inquiry;
-  const compares = query.limit > 0 || Object.values(readers).some(({ neighbours }) => neighbours);
+  const compares = query.limit > 0 || query.wants?.neighbours;
   if (!isDecisionCategory(category) || !hasFacts(query.facts) || !(compares || query.wants?.counts))
-    return recall(runtime, query, report, readers, embedding);
+    return recall(runtime, query, report, embedding);
 
   const search = (ignored: number[]): Promise<Recollection> =>
-    recall(runtime, { ...query, ignored, wants: { ...query.wants, counts: true } }, report, readers, embedding);
+    recall(runtime, { ...query, ignored, wants: { ...query.wants, counts: true } }, report, embedding);
   const assumed = fitsOf(runtime).latest(query)?.ignored ?? [];
   const first = search(assumed);
   const fit = await fitFor(

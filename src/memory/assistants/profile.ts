@@ -7,11 +7,9 @@ import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { pinnedNotes } from '../../evidence/pinned/pinned.js';
 import { consultOne } from '../../evidence/sources.js';
-import { passes, sinceOf } from '../recall.js';
 import type { CheckedQuery } from '../recall-query.js';
 import { memorySeen } from '../records.js';
-import { analyse } from '../search/text/analyse.js';
-import { VAGUE_TERMS } from '../search/text/stop-words.js';
+import { analyse, earliestTime, passes, VAGUE_TERMS } from '../search/index.js';
 
 const PAGE = 40;
 const MOST_PAGES = 10;
@@ -40,7 +38,7 @@ export async function profileMemories(runtime: Runtime, query: CheckedQuery, rep
 async function latestIn(runtime: Runtime, query: CheckedQuery, report: OnDegraded): Promise<Memory[]> {
   const { tenantId, category, where = {}, until, limit } = query;
   const [settings, now] = [runtime.category(category), until ?? runtime.now()];
-  const since = sinceOf(query, settings, now);
+  const since = earliestTime(query, settings, now);
   const [tag = memoriesTag(tenantId, category)] = ownersOf({ ...query, subjectId: where.subjectId });
   const partition = partitionOf(query);
   const latest: Memory[] = [];

@@ -8,8 +8,9 @@ import { digest } from '../../core/records/digest.js';
 import type { Runtime } from '../../core/runtime.js';
 import { checkDeadline } from '../../core/time.js';
 import { factsWhere } from '../fact-filter.js';
-import { recall, sinceOf } from '../recall.js';
+import { recall } from '../recall.js';
 import { checkQuery } from '../recall-query.js';
+import { earliestTime } from '../search/index.js';
 import { checkServable, unhonoured } from '../served.js';
 import { asksForProfile, profileMemories } from './profile.js';
 import { type Synthesis, selectSentences } from './sentences.js';
@@ -53,7 +54,7 @@ export class Reflector {
     if (runtime.server && model) throw unhonoured('model');
     if (runtime.server && !isProfile) {
       if (!freeText) throw unhonoured('a category with freeText: false in reflect');
-      const since = sinceOf(query, runtime.category(query.category), runtime.now());
+      const since = earliestTime(query, runtime.category(query.category), runtime.now());
       const { request, where, limit } = query;
       const partitions = visibleScopes(query).map(partitionOf);
       try {

@@ -1,6 +1,6 @@
 import type { Memory } from '../../core/domain/memory.js';
 import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
-import { analyse } from '../search/text/analyse.js';
+import { analyse } from '../search/index.js';
 
 export interface Synthesis {
   /** Markdown. Empty when nothing is remembered. */

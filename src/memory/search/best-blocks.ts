@@ -4,7 +4,12 @@ import type { PartitionIndex } from './index/partition-index.js';
 import { whereaboutsOf } from './index/whereabouts.js';
 import { wordingOf } from './shortlist.js';
 import { FIXED, perWordOf, rarityOf } from './signals/words.js';
+import { PINNED } from './text/features.js';
 
+/** An index with up to this many rows is ranked whole. */
+const RANKED_WHOLE = 40_000;
+/** How many of the newest blocks with a wanted label are ranked. */
+const LABELLED_BLOCKS = { pinned: 12, other: 5 };
 /** So many postings are read, from the newest block back. In older blocks, only those of rare words are. */
 const POSTINGS = 40_000;
 const RARE = 2000;
@@ -27,6 +32,22 @@ interface Leader {
 
 const partial = new Float32Array(BLOCK_ROWS);
 const touched = new Uint16Array(BLOCK_ROWS);
+
+/**
+ * The blocks that are worth ranking for a request of words alone, in a large index: those with its best matches,
+ * and the newest with each wanted label. Nothing where all are: a filter, a date or a meaning may point anywhere.
+ */
+export function selectBlocks(index: PartitionIndex, query: CandidateQuery, limit: number): Set<Block> | undefined {
+  const { facts, required, periods, meaning, until, outcome, labels = [] } = query;
+  if (index.currentRows <= RANKED_WHOLE || meaning || until !== undefined || outcome !== undefined) return undefined;
+  if (facts.length + required.length + periods.length > 0) return undefined;
+  const labelled = labels.flatMap((label) => {
+    const { bounds } = whereaboutsOf(index, label);
+    const most = LABELLED_BLOCKS[label === PINNED ? 'pinned' : 'other'];
+    return index.blocks.filter((_, place) => bounds[2 * place + 1]! > 0).slice(-most);
+  });
+  return new Set([...bestBlocks(index, query, limit), ...labelled]);
+}
 
 function lengthOf(blocks: Iterable<Block>): number {
   let length = 0;

@@ -1,123 +1,88 @@
-import type { Block } from './index/block.js';
-import { ALL_WITHDRAWN, DECIDED, LABEL_WITHDRAWN, PINNED, RUN, WORDS_ALONE } from './text/features.js';
-
-/** The label of an outcome that says whether the decision was right, and not what happened. */
-export const UNLABELLED = 1;
+import { groupEnding, maturedUntil } from '../../core/domain/ending.js';
+import { decisionMeaning, type VocabularyOptions } from '../../core/domain/vocabulary.js';
+import { type Block, WITHDRAWN } from './index/block.js';
+import { PINNED, RUN, WORDS_ALONE } from './text/features.js';
 
 /** What a row is, apart from how it ended. `unknown` is a case whose decision is undeclared, or a run with none. */
 export const KIND = { words: 0, accepted: 1, undecided: 2, declined: 3, unknown: 4 } as const;
+const KIND_BY_DECISION = {
+  accept: KIND.accepted,
+  refer: KIND.undecided,
+  adverse: KIND.declined,
+  unknown: KIND.unknown,
+};
 
-/** A category's vocabulary, as the hashes that the index has. */
-export interface OutcomeRules {
-  /** The labels that are bad news. */
-  adverse?: number[];
-  /** The only labels that end a case. When absent, any label does that is not `open`. */
-  endings?: number[];
-  open?: number[];
-  decisions?: Record<'accept' | 'refer' | 'adverse', number[]>;
-  /** Older cases have expired. */
-  expiresAfterMs?: number;
-  matures?: { afterMs: number; label: number };
-}
+/** `judged` has a verdict and no ending. `presumed` has matured: it ended for want of news. */
+export const STATUS = { open: 0, judged: 1, ended: 2, presumed: 3 } as const;
 
-/** How the rows of one block stood at one time, whether or not a later row has replaced them. */
+/** The times from `from` to just before `to`. */
+type Period = { from: number; to: number };
+
+/** How each row of one block stood at one time. */
 export class BlockOutcomes {
-  /** The label that each row had ended with, or 0. */
-  readonly labels: Uint32Array;
-  /** By row: a label that stood and is no ending, since it is open or undeclared. Such a case does not mature. */
-  readonly news = new Map<number, number>();
-  /** The rows whose news is undeclared. */
-  readonly undeclared: number[] = [];
-  /** When that became known. */
-  readonly since: Float64Array;
-  /** 1 where it stands only for want of news. */
-  readonly presumed: Uint8Array;
-  /** 1 where a case has a label, and is too young to have matured without one. */
-  readonly young: Uint8Array;
   readonly kinds: Uint8Array;
-  /** The verdict that was given: 1, -1 or 0. */
-  readonly verdicts: Int8Array;
-  /** It stood so for any `until`, and any `now`, from the first of a pair to just before the second. */
-  readonly lasts: Record<'until' | 'now', [number, number]> = {
-    until: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
-    now: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
-  };
+  readonly status: Uint8Array;
+  /** The label that stood, whether or not it is an ending. */
+  readonly labels: (string | undefined)[];
+  private readonly validUntils: Period = { from: Number.NEGATIVE_INFINITY, to: Number.POSITIVE_INFINITY };
+  private readonly validCutoffs: Period = { from: Number.NEGATIVE_INFINITY, to: Number.POSITIVE_INFINITY };
 
-  constructor(block: Block, { endings, open = [], decisions, matures }: OutcomeRules, until: number, now: number) {
-    this.labels = new Uint32Array(block.size);
-    this.since = new Float64Array(block.size);
-    this.presumed = new Uint8Array(block.size);
-    this.young = new Uint8Array(block.size);
-    this.kinds = kindsOf(block, decisions);
-    const verdicts = this.readTold(block, until);
-    this.verdicts = verdicts;
+  /** It counts the outcomes that were known by `until`, and reckons maturity at `now`. */
+  constructor(
+    block: Block,
+    private readonly vocabulary: VocabularyOptions,
+    until: number,
+    now: number,
+  ) {
+    this.kinds = kindsOf(block, vocabulary);
+    this.status = new Uint8Array(block.size);
+    this.labels = new Array<string | undefined>(block.size).fill(undefined);
+    const verdicts = this.readOutcomes(block, until);
+    const cutoff = maturedUntil(vocabulary, now);
     for (let row = 0; row < block.size; row++) {
-      const maturity = block.at[row]! + (matures?.afterMs ?? 0);
-      const label = this.labels[row]!;
-      if (label !== 0 && (endings ? !endings.includes(label) : open.includes(label))) {
-        this.news.set(row, label);
-        if (!open.includes(label)) this.undeclared.push(row);
-        this.labels[row] = verdicts[row] === 0 ? 0 : UNLABELLED;
-        continue;
-      }
-      if (label !== 0) {
-        if (matures && !this.hasCome('now', maturity, now)) this.young[row] = 1;
-        continue;
-      }
-      if (matures && this.kinds[row] === KIND.accepted && verdicts[row]! >= 0 && this.hasCome('now', maturity, now)) {
-        this.labels[row] = matures.label;
-        this.since[row] = maturity;
-        this.presumed[row] = 1;
-      } else if (verdicts[row] !== 0) this.labels[row] = UNLABELLED;
+      const [label, verdict] = [this.labels[row], verdicts[row]!];
+      const mayMature = label === undefined && this.kinds[row] === KIND.accepted;
+      const isOldEnough = mayMature && isReached(this.validCutoffs, block.at[row]!, cutoff);
+      const ending = groupEnding(vocabulary, { kind: 'case', label, correct: verdict >= 0 }, isOldEnough);
+      if (ending) this.labels[row] = ending.label;
+      if (ending) this.status[row] = ending.presumed ? STATUS.presumed : STATUS.ended;
+      else if (verdict !== 0) this.status[row] = STATUS.judged;
     }
   }
 
-  /** The label that stood for a row, whether or not it is an ending. */
-  labelAt(row: number): number {
-    return this.news.get(row) ?? this.labels[row]!;
+  /** Whether the rows stand the same at these times. */
+  isValidAt(until: number, now: number): boolean {
+    const contains = ({ from, to }: Period, time: number): boolean => from <= time && time < to;
+    return contains(this.validUntils, until) && contains(this.validCutoffs, maturedUntil(this.vocabulary, now));
   }
 
-  holdsAt(until: number, now: number): boolean {
-    const { until: told, now: matured } = this.lasts;
-    return told[0] <= until && until < told[1] && matured[0] <= now && now < matured[1];
-  }
-
-  /** Returns the verdicts. */
-  private readTold({ outcomes: { at, row, label, correct }, size }: Block, until: number): Int8Array {
+  /** Fills `labels`, and returns the verdicts: 1, -1, or 0 for none. */
+  private readOutcomes({ outcomes: { at, row, label, correct }, names, size }: Block, until: number): Int8Array {
     const verdicts = new Int8Array(size);
     for (let i = 0; i < at.length; i++) {
-      if (!this.hasCome('until', at[i]!, until)) continue;
-      const told = label[i]!;
-      if (correct[i] !== 0 || told === 0 || told === ALL_WITHDRAWN) verdicts[row[i]!] = correct[i]!;
-      if (told === 0) continue;
-      const standing = told === LABEL_WITHDRAWN || told === ALL_WITHDRAWN ? 0 : told;
-      if (standing !== this.labels[row[i]!]) this.since[row[i]!] = at[i]!;
-      this.labels[row[i]!] = standing;
+      if (!isReached(this.validUntils, at[i]!, until)) continue;
+      const place = label[i]!;
+      if (correct[i] !== 0 || place === 0 || place === WITHDRAWN.all) verdicts[row[i]!] = correct[i]!;
+      if (place !== 0) this.labels[row[i]!] = names[place] ?? undefined;
     }
     return verdicts;
   }
-
-  private hasCome(clock: 'until' | 'now', moment: number, time: number): boolean {
-    const lasts = this.lasts[clock];
-    if (moment <= time) lasts[0] = Math.max(lasts[0], moment);
-    else lasts[1] = Math.min(lasts[1], moment);
-    return moment <= time;
-  }
 }
 
-function kindsOf(block: Block, decisions: OutcomeRules['decisions']): Uint8Array {
+/** Whether `time` has reached `moment`. Narrows `valid` to the times that give the same answer. */
+function isReached(valid: Period, moment: number, time: number): boolean {
+  if (moment <= time) valid.from = Math.max(valid.from, moment);
+  else valid.to = Math.min(valid.to, moment);
+  return moment <= time;
+}
+
+function kindsOf(block: Block, vocabulary: VocabularyOptions): Uint8Array {
   const kinds = new Uint8Array(block.size);
   for (let row = 0; row < block.size; row++)
     if (block.stance[row] !== WORDS_ALONE && !Number.isNaN(block.at[row])) kinds[row] = KIND.accepted;
   for (const row of block.rowsWith(RUN)) if (kinds[row] === KIND.accepted) kinds[row] = KIND.unknown;
-  const marks = [
-    [[DECIDED], KIND.unknown],
-    [decisions?.accept ?? [], KIND.accepted],
-    [decisions?.refer ?? [], KIND.undecided],
-    [decisions?.adverse ?? [], KIND.declined],
-    [[PINNED], KIND.words],
-  ] as const;
-  for (const [labels, kind] of marks)
-    for (const label of labels) for (const row of block.rowsWith(label)) kinds[row] = kind;
+  const byName = block.names.map((name) => KIND_BY_DECISION[decisionMeaning(vocabulary, name ?? '')]);
+  for (let row = 0; row < block.size; row++) if (block.decision[row] !== 0) kinds[row] = byName[block.decision[row]!]!;
+  for (const row of block.rowsWith(PINNED)) kinds[row] = KIND.words;
   return kinds;
 }

@@ -1,8 +1,13 @@
 // All that the rest of the package may use of search. Only the stores know the index itself.
+
+export { candidateQuery, earliestTime, type SearchRequest } from './candidate-query.js';
+export { falseMatches, passes, probeFor } from './collisions.js';
 export { packVector, spaceOf, unitVector } from './index/vectors.js';
+export { keysIn } from './rank.js';
 export { factEffect, LEAST_CASES } from './signals/fact-weights.js';
 export { analyse } from './text/analyse.js';
 export { statementIn } from './text/changes.js';
-export { caseText, entryOf, isCurrent, withEnding } from './text/entry.js';
+export { entryOf, isCurrent, withEnding } from './text/entry.js';
+export { decisionLabel, eventLabel } from './text/features.js';
 export { factFeatures, isFollowUp } from './text/query.js';
 export { VAGUE_TERMS } from './text/stop-words.js';

@@ -1,5 +1,7 @@
+import type { NeighbourCounts } from '../../core/ports/search.js';
 import { KIND } from './block-outcomes.js';
 import type { Corpus, Part } from './index/corpus.js';
+import { ENDING, type Outcomes } from './outcomes.js';
 import { byScore, type Contender } from './shortlist.js';
 
 /** The closest cases among the rows that are not 0 in `among`. A case counts once, whatever its runs. */
@@ -12,6 +14,7 @@ export class Neighbours {
 
   constructor(
     private readonly corpus: Corpus,
+    private readonly outcomes: Outcomes,
     private readonly size: number,
     private readonly among: Uint8Array,
   ) {
@@ -37,29 +40,33 @@ export class Neighbours {
     const cases = new Set<number>();
     this.kept = this.kept
       .sort(byScore)
-      .filter((each) => cases.size < size && cases.size < cases.add(caseOf(each)).size);
+      .filter((each) => cases.size < size && cases.size < cases.add(this.outcomes.caseOf(each.position)).size);
     if (this.kept.length === size) this.floor = this.kept[size - 1]!.score;
     return this.kept;
   }
 
-  /** How many cases are as close and are not among them, by their `KIND`. None counts twice. */
-  others(kindsIn: (part: Part) => Uint8Array): number[] {
-    const counted = new Set(this.closest().map(caseOf));
-    const { scores, floor, among } = this;
-    const counts = Object.values(KIND).map(() => 0);
+  /** How they ended, and how many other cases are as close and have not. */
+  summary(): NeighbourCounts {
+    const { outcomes, scores } = this;
+    const closest = this.closest();
+    const labels = closest.map((each) => outcomes.labelOf(each) ?? '');
+    const ended = [...new Set(labels)].map((label) => ({
+      label,
+      cases: labels.filter((each) => each === label).length,
+    }));
+    const counted = new Set(closest.map(({ position }) => outcomes.caseOf(position)));
+    const others = { declined: 0, open: 0 };
     // Newest first, so that a case counts by its last decision.
-    for (const part of this.corpus.parts.toReversed()) {
-      const [{ base, block }, kinds] = [part, kindsIn(part)];
+    for (const { base, block } of this.corpus.parts.toReversed()) {
+      const { kinds } = outcomes.inBlock(block);
       for (let row = block.size - 1; row >= 0; row--) {
-        if (scores[base + row]! < floor || among[base + row] !== 0 || kinds[row] === KIND.words) continue;
-        const id = block.caseId[row]!;
-        if (id === 0 || counted.size < counted.add(id).size) counts[kinds[row]!]!++;
+        const position = base + row;
+        if (scores[position]! < this.floor || outcomes.endings[position] !== ENDING.none) continue;
+        if (kinds[row] === KIND.words || counted.has(outcomes.caseOf(position))) continue;
+        counted.add(outcomes.caseOf(position));
+        others[kinds[row] === KIND.declined ? 'declined' : 'open']++;
       }
     }
-    return counts;
+    return { ended: ended.sort((a, b) => b.cases - a.cases), ...others };
   }
-}
-
-export function caseOf({ position, block, row }: Omit<Contender, 'score'>): number {
-  return block.caseId[row] || -1 - position;
 }

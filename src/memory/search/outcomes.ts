@@ -1,129 +1,204 @@
-import { KIND, type OutcomeRules, UNLABELLED } from './block-outcomes.js';
-import { type Counted, count, sumOf } from './census.js';
-import type { Corpus } from './index/corpus.js';
+import { maturedUntil } from '../../core/domain/ending.js';
+import { isDecisionCategory, labelMeaning, type VocabularyOptions, vocabulary } from '../../core/domain/vocabulary.js';
+import type { CandidateQuery, EndedCount, OutcomeCounts } from '../../core/ports/search.js';
+import { BlockOutcomes, KIND, STATUS } from './block-outcomes.js';
+import type { Block } from './index/block.js';
+import type { Corpus, Row } from './index/corpus.js';
+import { casesWithSeveralRows, rowsOfCase } from './same-case.js';
+
+/** The values of `Outcomes.endings`. */
+export const ENDING = { none: 0, good: 1, adverse: 2 } as const;
+
+/** With the vocabulary that they were read by, as JSON. */
+const cache = new WeakMap<Block, { settings: string; outcomes: BlockOutcomes }>();
 
 /** The outcomes that a query may see. The arrays are by position in its corpus. */
-export interface Outcomes {
-  /** The label that stood for each row, or 0. */
-  labels: Uint32Array;
-  /** 1 where a known row ended well, 2 where it ended adversely, and otherwise 0. */
-  endings: Uint8Array;
-  /** `endings` without the cases that would skew a rate: where good news is mostly presumed, young ones can only be bad. */
-  rated: Uint8Array;
-  /** The labels that are bad news. */
-  bad: readonly number[];
-  /** The rest is of the whole scope. `byLabel` counts the `rated` cases. */
-  byLabel: ReadonlyMap<number, number>;
-  cases: number;
-  adverse: number;
-  open: number;
-  judged: number;
-  /** Changes whenever the rows that have ended, or their endings, do. */
-  state: number;
-  /** The cases whose unlabelled rows do not mature, since another row has a label. */
-  endedCases?: Set<number>;
-}
+export class Outcomes {
+  /** 1 where a row has an ending or a verdict. */
+  readonly resolved: Uint8Array;
+  readonly endings: Uint8Array;
+  /** `endings` without the rows that would skew a rate. */
+  readonly rated: Uint8Array;
+  /** The positions of rows that do not mature, since another row of their case has news. */
+  readonly overtaken = new Set<number>();
+  ended = 0;
+  judged = 0;
+  /** The ended rows that fact weights learn from. `state` changes whenever they or their endings do. */
+  readonly training = { cases: 0, adverse: 0, state: 0 };
 
-/** `census` has each block of each index of the corpus. `blindTo` is the hash of a case whose outcomes are left out. */
-export function outcomesOf(
-  corpus: Corpus,
-  census: readonly Counted[][],
-  { adverse: named = [], matures, blindTo }: OutcomeRules & { blindTo?: number },
-): Outcomes {
-  const counts = sumOf(census);
-  if (counts.ended.size + counts.judged === 0) {
-    const none = { bad: named, byLabel: new Map(), cases: 0, adverse: 0, open: counts.open, judged: 0, state: 0 };
-    return {
-      labels: corpus.zeros(Uint32Array),
-      endings: corpus.zeros(Uint8Array),
-      rated: corpus.zeros(Uint8Array),
-      ...none,
-    };
+  private readonly vocabulary: VocabularyOptions;
+  private readonly settings: string;
+  private readonly since: number;
+  /** The positions of the rows of the case that the query is blind to. */
+  private readonly blind = new Set<number>();
+  private readonly repeated: Row[][] = [];
+  private readonly firstRows = new Map<number, number>();
+
+  constructor(
+    private readonly corpus: Corpus,
+    private readonly query: CandidateQuery,
+  ) {
+    this.vocabulary = query.vocabulary ?? {};
+    this.settings = JSON.stringify(this.vocabulary);
+    this.since = query.expiredBefore ?? Number.NEGATIVE_INFINITY;
+    const hasAny = this.vocabulary.matures || corpus.parts.some(({ block }) => block.outcomes.at.length > 0);
+    this.resolved = hasAny ? corpus.flags() : corpus.zeros(Uint8Array);
+    this.endings = hasAny ? corpus.flags() : this.resolved;
+    this.rated = this.endings;
+    if (!hasAny) return;
+
+    for (const { position } of query.blindTo ? rowsOfCase(corpus, query.blindTo) : []) this.blind.add(position);
+    this.repeated = casesWithSeveralRows(corpus);
+    for (const rows of this.repeated) {
+      for (const { position } of rows) this.firstRows.set(position, rows[0]!.position);
+      if (this.vocabulary.matures) this.findOvertaken(rows);
+    }
+    const { presumed, firstLabel } = this.markResolved();
+    // Where no label is named as adverse, one is set against the rest. With two labels it makes no difference which.
+    const named = vocabulary(this.vocabulary).labels.adverse;
+    const adverse = this.markAdverse(named.length > 0 ? named : [firstLabel]);
+    if (this.vocabulary.matures)
+      this.rated = this.unbiased(presumed * 2 > this.ended - (named.length > 0 ? adverse : 0));
   }
 
-  const labels = corpus.integers();
-  const parts = corpus.parts.map(({ base, partition, place }) => ({ base, ...census[partition]![place]! }));
-  for (const { base, outcomes } of parts) labels.set(outcomes.labels, base);
-  const hide = (part: (typeof parts)[number], row: number): void => {
-    if (labels[part.base + row] !== 0) count(counts, part, row, -1);
-    labels[part.base + row] = 0;
-  };
-  for (const part of parts) {
-    const { base, block } = part;
-    if (corpus.except >= base && corpus.except < base + block.size) hide(part, corpus.except - base);
-    if (blindTo === undefined) continue;
-    for (let row = block.caseId.indexOf(blindTo); row >= 0; row = block.caseId.indexOf(blindTo, row + 1))
-      if (corpus.known[base + row] === 1) hide(part, row);
-  }
-  const endedCases = matures && toldOtherwise(corpus, parts, matures.label);
-  for (const part of endedCases?.size ? parts : []) {
-    const { base, block, outcomes } = part;
-    for (let row = 0; row < block.size; row++)
-      if (outcomes.presumed[row]! & corpus.known[base + row]! && endedCases?.has(block.caseId[row]!)) hide(part, row);
+  inBlock(block: Block): BlockOutcomes {
+    const { settings, corpus, query } = this;
+    const cached = cache.get(block);
+    if (cached?.settings === settings && cached.outcomes.isValidAt(corpus.until, query.now)) return cached.outcomes;
+    const outcomes = new BlockOutcomes(block, this.vocabulary, corpus.until, query.now);
+    cache.set(block, { settings, outcomes });
+    return outcomes;
   }
 
-  const present = [...counts.ended].filter(([, { cases }]) => cases > 0);
-  // Where no label is named, one is set against the rest. With two labels it makes no difference which.
-  const bad = named.length > 0 ? named : [present.reduce((lowest, [label]) => Math.min(lowest, label), 2 ** 32)];
-  const totals = { cases: 0, adverse: 0, state: 0 };
-  for (const [label, { cases, state }] of present) {
-    totals.cases += cases;
-    if (bad.includes(label)) totals.adverse += cases;
-    totals.state = (totals.state + Math.imul(state, bad.includes(label) ? 5 : 3)) >>> 0;
+  /** The label that stood for a row, whether or not it is an ending. */
+  labelOf({ block, row, position }: Row): string | undefined {
+    return this.isHidden(position) ? undefined : this.inBlock(block).labels[row];
   }
-  const { open, judged } = counts;
-  const skips = present.reduce((sum, [, { presumed }]) => sum + presumed, 0) * 2 > totals.cases - totals.adverse;
-  const byLabel = new Map(present.map(([label, { cases, young }]) => [label, skips ? cases - young : cases]));
-  const endings = endingsOf(corpus, labels, bad);
-  const rated = skips ? corpus.flags() : endings;
-  for (const {
-    base,
-    outcomes: { young },
-  } of skips ? parts : [])
-    for (let row = 0; row < young.length; row++) if (young[row] === 0) rated[base + row] = endings[base + row]!;
-  return { labels, endings, rated, bad, byLabel, ...totals, open, judged, endedCases };
-}
 
-/** The cases of which a row has another label than no news would give it, or was later not accepted. */
-function toldOtherwise(
-  { known }: Corpus,
-  parts: readonly (Counted & { base: number })[],
-  presumed: number,
-): Set<number> {
-  const cases = new Set<number>();
-  for (const { base, block, outcomes } of parts) {
-    for (const row of block.outcomes.row) {
-      const label = outcomes.labelAt(row);
-      if (label > UNLABELLED && label !== presumed && known[base + row] === 1) cases.add(block.caseId[row]!);
+  /** A number that is equal for the rows of one case. */
+  caseOf(position: number): number {
+    return this.firstRows.get(position) ?? position;
+  }
+
+  /** By partition. A case counts once: by an adverse row, or else by one that ended, or else by its latest. */
+  counts(): OutcomeCounts[] {
+    const { corpus, endings, since } = this;
+    const counted = corpus.flags();
+    counted.set(corpus.known);
+    const tick = ({ block, row }: Row): number => block.tick[row]!;
+    for (const rows of this.repeated) {
+      const best = rows.toSorted((a, b) => endings[b.position]! - endings[a.position]! || tick(b) - tick(a));
+      for (const { position } of best.slice(1)) counted[position] = 0;
+    }
+    const cutoff = this.vocabulary.matures ? maturedUntil(this.vocabulary, this.query.now) : Number.POSITIVE_INFINITY;
+    return this.query.partitions.map((_, partition) => {
+      const [ended, news] = [new Map<string, EndedCount>(), new Set<string>()];
+      let [open, state] = [0, 0];
+      for (const { block, base } of corpus.parts.filter((part) => part.partition === partition)) {
+        const { kinds, status, labels } = this.inBlock(block);
+        for (let row = 0; row < block.size; row++) {
+          if (counted[base + row] === 0 || block.at[row]! < since) continue;
+          const label = labels[row];
+          if (label === undefined || status[row]! < STATUS.ended) {
+            if (label !== undefined) news.add(label);
+            if (kinds[row] === KIND.accepted || kinds[row] === KIND.unknown) open++;
+          }
+          if (label === undefined || endings[base + row] === ENDING.none) continue;
+          if (!ended.has(label)) ended.set(label, { label, cases: 0, young: 0, presumed: 0 });
+          const count = ended.get(label)!;
+          count.cases++;
+          count.young += Number(block.at[row]! > cutoff);
+          count.presumed += Number(status[row] === STATUS.presumed);
+          state = (state + stateOf(block, row, endings[base + row]!)) | 0;
+        }
+      }
+      const isUndeclared = (label: string): boolean =>
+        isDecisionCategory(this.vocabulary) && labelMeaning(this.vocabulary, label) === 'unknown';
+      return { ended: [...ended.values()], open, undeclared: [...news].filter(isUndeclared), state };
+    });
+  }
+
+  /** True for a row whose label or maturity does not count. */
+  isHidden(position: number): boolean {
+    return this.blind.size + this.overtaken.size > 0 && (this.blind.has(position) || this.overtaken.has(position));
+  }
+
+  /** No news is not good news where another row of the case has another label, or a later one did not accept it. */
+  private findOvertaken(rows: readonly Row[]): void {
+    const labels = new Set(rows.flatMap(({ block, row }) => this.inBlock(block).labels[row] ?? []));
+    const refusedAt = rows.reduce(
+      (latest, { block, row }) =>
+        this.inBlock(block).kinds[row]! > KIND.accepted ? Math.max(latest, block.tick[row]!) : latest,
+      0,
+    );
+    for (const { block, row, position } of rows) {
+      const isPresumed = this.inBlock(block).status[row] === STATUS.presumed;
+      if (isPresumed && (labels.size > 1 || block.tick[row]! < refusedAt)) this.overtaken.add(position);
     }
   }
-  const refusedAt = new Map<number, number>();
-  for (const {
-    base,
-    block,
-    outcomes: { kinds },
-  } of parts) {
-    for (let row = 0; row < block.size; row++) {
-      if (kinds[row]! > KIND.accepted && known[base + row] === 1)
-        refusedAt.set(block.caseId[row]!, Math.max(block.tick[row]!, refusedAt.get(block.caseId[row]!) ?? 0));
+
+  /** Marks every ending as good. Returns how many are presumed, and the first of their labels in alphabetical order. */
+  private markResolved(): { presumed: number; firstLabel: string } {
+    const { corpus, resolved, endings, since } = this;
+    let [presumed, firstLabel] = [0, ''];
+    for (const { block, base } of corpus.parts) {
+      const { status, labels } = this.inBlock(block);
+      for (let row = 0; row < block.size; row++) {
+        const position = base + row;
+        if (status[row] === STATUS.open || corpus.known[position] === 0) continue;
+        if (block.at[row]! < since || this.isHidden(position)) continue;
+        resolved[position] = 1;
+        if (status[row] === STATUS.judged) this.judged++;
+        else {
+          endings[position] = ENDING.good;
+          this.ended++;
+          presumed += Number(status[row] === STATUS.presumed);
+          if (firstLabel === '' || (labels[row] !== firstLabel && labels[row]! < firstLabel)) firstLabel = labels[row]!;
+        }
+      }
     }
+    return { presumed, firstLabel };
   }
-  for (const { base, block, outcomes } of refusedAt.size > 0 ? parts : []) {
-    for (let row = 0; row < block.size; row++) {
-      if (outcomes.presumed[row]! & known[base + row]! && block.tick[row]! < (refusedAt.get(block.caseId[row]!) ?? 0))
-        cases.add(block.caseId[row]!);
+
+  /** Returns how many rows ended with one of the labels. */
+  private markAdverse(bad: readonly string[]): number {
+    const { endings, training } = this;
+    let adverse = 0;
+    for (const { block, base, isExtra } of this.corpus.parts) {
+      const { labels } = this.inBlock(block);
+      for (let row = 0; row < block.size; row++) {
+        if (endings[base + row] === ENDING.none) continue;
+        const isAdverse = bad.includes(labels[row]!);
+        if (isAdverse) endings[base + row] = ENDING.adverse;
+        adverse += Number(isAdverse);
+        if (isExtra) continue;
+        training.cases++;
+        training.adverse += Number(isAdverse);
+        training.state = (training.state + stateOf(block, row, endings[base + row]!)) >>> 0;
+      }
     }
+    return adverse;
   }
-  cases.delete(0);
-  return cases;
+
+  /**
+   * Good news is often presumed, and bad news is always written. So the rate leaves out the rows that a working set
+   * holds only for their outcome and, where most good endings are presumed, those too young to have matured.
+   */
+  private unbiased(skipsYoung: boolean): Uint8Array {
+    const rated = this.corpus.flags();
+    const cutoff = skipsYoung ? maturedUntil(this.vocabulary, this.query.now) : Number.POSITIVE_INFINITY;
+    for (const { block, base, index } of this.corpus.parts) {
+      for (let row = 0; row < block.size; row++) {
+        const ending = this.endings[base + row]!;
+        if (ending !== ENDING.none && block.at[row]! <= cutoff && index.isSampled(block, row))
+          rated[base + row] = ending;
+      }
+    }
+    return rated;
+  }
 }
 
-function endingsOf(corpus: Corpus, labels: Uint32Array, bad: readonly number[]): Uint8Array {
-  const [endings, { known }, [first], several] = [corpus.flags(), corpus, bad, bad.length > 1];
-  for (let position = 0; position < endings.length; position++) {
-    const label = labels[position]!;
-    if (label > UNLABELLED && known[position] === 1)
-      endings[position] = label === first || (several && bad.includes(label)) ? 2 : 1;
-  }
-  return endings;
+/** One row's share of a checksum over ended rows. */
+function stateOf(block: Block, row: number, ending: number): number {
+  return Math.imul(block.keys[row * 4]! ^ block.fingerprints[row * 4]!, 2 * ending + 1);
 }

@@ -1,12 +1,9 @@
 import { BLOCK_ROWS, type Block } from './index/block.js';
-import type { Corpus, Part } from './index/corpus.js';
+import type { Corpus, Part, Row } from './index/corpus.js';
 import { RUN } from './text/features.js';
 import { SKETCH_WORDS, sketchesNear } from './text/sketch.js';
 
-export interface Contender {
-  position: number;
-  block: Block;
-  row: number;
+export interface Contender extends Row {
   score: number;
 }
 
@@ -15,7 +12,7 @@ export interface Variety {
   copies: number;
   nearCopies: number;
   /** Not 0 where a row has an outcome: such a row is evidence of its own, and no one's copy. */
-  settled: Uint32Array | Uint8Array;
+  settled: Uint8Array;
   /** The first position of the shared partition. A user's own run is no copy of a shared one, whose answer may differ. */
   sharedFrom: number;
 }
@@ -33,12 +30,16 @@ const REFUSAL_BITS = 10;
 /** What a `Scorer` writes to. */
 const FUSED = { rows: new Uint16Array(BLOCK_ROWS), scores: new Float32Array(BLOCK_ROWS) };
 
-export function keyOf({ block, row }: Pick<Contender, 'block' | 'row'>): string {
+export function keyOf({ block, row }: Row): string {
   return block.keyAt(row);
 }
 
 export function byScore(a: Contender, b: Contender): number {
-  return b.score - a.score || b.block.at[b.row]! - a.block.at[a.row]! || b.block.tick[b.row]! - a.block.tick[a.row]!;
+  return b.score - a.score || newestFirst(a, b);
+}
+
+export function newestFirst(a: Row, b: Row): number {
+  return b.block.at[b.row]! - a.block.at[a.row]! || b.block.tick[b.row]! - a.block.tick[a.row]!;
 }
 
 export function areNear(a: Contender, b: Contender, { settled, sharedFrom }: Variety): boolean {

@@ -1,13 +1,13 @@
 import { HindsightError, hasCode, isRefusal, messageOf } from '../../core/errors.js';
 import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
-import type { CandidateQuery, Found, Reading } from '../../core/ports/search.js';
+import type { CandidateQuery, Found } from '../../core/ports/search.js';
 import type { Count, ListQuery, OnDegraded, ScanQuery, Store, TagRange } from '../../core/ports/store.js';
 import { erasuresOf } from '../../core/records/markers.js';
 import { byTime } from '../../core/records/pages.js';
 import { isLive, type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { erased } from '../../core/records/tombstone.js';
 import { merged } from '../../core/records/writes.js';
-import { rank } from '../../memory/search/rank.js';
+import { keysIn, rank } from '../../memory/search/rank.js';
 import type { Breaker } from './breaker.js';
 import { Cache } from './cache.js';
 import { unmarked } from './mirror.js';
@@ -108,10 +108,9 @@ export abstract class MergedReads {
     const keys = [...new Set([...waiting, ...(remote ? keysIn(remote) : [])])];
     if (keys.length > 0) await this.get(keys, report);
     const indexes = query.partitions.map((partition) => this.cache.map.indexOf(partition));
-    const cached = rank(indexes, query);
     // The cache is no fair sample, so a figure over all rows comes from the primary store or not at all.
-    const overAll = readingsIn(remote, true).filter(([, reading]) => !reading?.exact);
-    return { ...cached, readings: Object.fromEntries([...readingsIn(cached, false), ...overAll]) };
+    const { neighbours, counts, blindCounts, sampled } = remote ?? {};
+    return { ...rank(indexes, query), neighbours, counts, blindCounts, sampled };
   }
 
   private async ask<T>(answer: Promise<T>, report?: OnDegraded): Promise<T | undefined> {
@@ -141,13 +140,4 @@ export abstract class MergedReads {
       return !isLive(left) && copy.revision >= record.revision ? copy : merged(left, copy);
     });
   }
-}
-
-function readingsIn(found: Found | undefined, overAll: boolean): [string, Reading | undefined][] {
-  return Object.entries(found?.readings ?? {}).filter(([, reading]) => Boolean(reading?.overAll) === overAll);
-}
-
-function keysIn(found: Found): string[] {
-  const picked = readingsIn(found, false).flatMap(([, reading]) => reading?.keys ?? []);
-  return [...found.candidates.map(({ key }) => key), ...picked];
 }

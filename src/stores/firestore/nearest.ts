@@ -76,7 +76,7 @@ export class NearestSearch {
     { space, vector: whole }: NonNullable<CandidateQuery['meaning']>,
     limit: number,
   ): Promise<DocumentSnapshot[] | undefined> {
-    const vector = whole.subarray(0, MOST_DIMENSIONS);
+    const vector = whole.slice(0, MOST_DIMENSIONS);
     if (this.unindexed.has(vector.length)) return undefined;
     const search = this.layout.records
       .where('space', '==', spaceIn(partition, space))

@@ -33,7 +33,6 @@ export class Indexes extends IndexCache<Followed> {
     const [all, held] = [`${partition} all`, this.held.get(partition)?.index];
     const wantsAll =
       !query ||
-      query.whole ||
       (isTextQuery(query) &&
         (this.held.has(all) ||
           (!(held && !held.bounds) && (await this.using((file) => isLargeText(file, partition))))));

@@ -127,10 +127,7 @@ export class PostgresBackend implements Backend {
 
   async indexOf(partition: string, query?: CandidateQuery): Promise<Indexed> {
     this.open();
-    return this.indexes.indexOf(
-      partition,
-      !query || query.whole ? Infinity : (this.cachedMemories ?? WORKING_SET.rows),
-    );
+    return this.indexes.indexOf(partition, !query ? Infinity : (this.cachedMemories ?? WORKING_SET.rows));
   }
 
   async lookUp(partition: string, lookup: Lookup): Promise<IndexRow[]> {

@@ -42,7 +42,7 @@ export function embedded(record: StoredRecord, vector: number[], embedder = 'con
 }
 
 export function meaning(vector: number[], embedder = 'contract'): CandidateQuery['meaning'] {
-  return { space: spaceOf(embedder, vector.length), vector: unitVector(vector), baseline: 0.1 };
+  return { space: spaceOf(embedder, vector.length), vector: [...unitVector(vector)], baseline: 0.1 };
 }
 
 export function query(request: string, { facts, where, ...rest }: QueryOptions = {}): CandidateQuery {

@@ -2,7 +2,7 @@ import type { Told } from '../../../core/domain/outcome.js';
 import { normalizeWord } from '../../../core/domain/vocabulary.js';
 import type { RecordEvent, SearchEntry, StoredRecord } from '../../../core/records/record.js';
 import { revisionAt, tickOf } from '../../../core/records/revision.js';
-import { REPLACED } from '../text/features.js';
+import { eventLabel, REPLACED } from '../text/features.js';
 import { SKETCH_WORDS } from '../text/sketch.js';
 import { viewsOf } from './bits.js';
 import { invert } from './inversion.js';
@@ -25,10 +25,10 @@ const SEEK_REACH = 32;
 const NO_ROWS = new Uint16Array(0);
 const HEADER_BYTES = 24;
 const KEY_BYTES = 16;
-const ROW_BYTES = 105;
+const ROW_BYTES = 101;
 const FEATURE_BYTES = 8;
 const POSTING_BYTES = 6;
-const OUTCOME_BYTES = 19;
+const OUTCOME_BYTES = 15;
 /** The most that one character of a name takes in JSON. */
 const NAME_BYTES = 6;
 
@@ -57,7 +57,6 @@ export class Block {
   readonly decision: Uint16Array;
   readonly policy: Uint16Array;
   readonly stance: Uint32Array;
-  readonly caseId: Uint32Array;
   readonly sketch: Int32Array;
   readonly length: Float32Array;
   /** Sorted. The postings of `features[i]` are those from `starts[i]` to `starts[i + 1]` in `rows` and `values`. */
@@ -66,7 +65,7 @@ export class Block {
   readonly values: Float32Array;
   readonly rows: Uint16Array;
   /** Every row's outcomes, oldest first within a row. `correct` is 1, -1 or, when not stated, 0. */
-  readonly outcomes: { at: Float64Array; label: Uint32Array; name: Int32Array; row: Uint16Array; correct: Int8Array };
+  readonly outcomes: { at: Float64Array; label: Int32Array; row: Uint16Array; correct: Int8Array };
 
   private anyThread?: boolean;
   private summed?: Totals;
@@ -82,15 +81,13 @@ export class Block {
     this.at = next(Float64Array, size);
     this.tick = next(Float64Array, size);
     const at = next(Float64Array, outcomes);
-    const label = next(Uint32Array, outcomes);
-    const name = next(Int32Array, outcomes);
+    const label = next(Int32Array, outcomes);
     this.keys = next(Uint32Array, size * 4);
     this.fingerprints = next(Uint32Array, size * 4);
     this.caseKeys = next(Uint32Array, size * 4);
     this.thread = next(Uint32Array, size);
     this.speaker = next(Uint32Array, size);
     this.stance = next(Uint32Array, size);
-    this.caseId = next(Uint32Array, size);
     this.sketch = next(Int32Array, size * SKETCH_WORDS);
     this.length = next(Float32Array, size);
     this.features = next(Uint32Array, features);
@@ -99,7 +96,7 @@ export class Block {
     this.rows = next(Uint16Array, postings);
     this.decision = next(Uint16Array, size);
     this.policy = next(Uint16Array, size);
-    this.outcomes = { at, label, name, row: next(Uint16Array, outcomes), correct: next(Int8Array, outcomes) };
+    this.outcomes = { at, label, row: next(Uint16Array, outcomes), correct: next(Int8Array, outcomes) };
     this.asks = next(Uint8Array, size);
     this.names = JSON.parse(Buffer.from(buffer, buffer.byteLength - names).toString());
   }
@@ -163,7 +160,7 @@ export class Block {
     block.values.set(inversion.values);
     block.decision.set(decisions);
     block.policy.set(policies);
-    block.outcomes.name.set(labels);
+    block.outcomes.label.set(labels);
     const bytes = Buffer.from(buffer);
     const write = (column: Uint32Array, row: number, digest = ''): number =>
       bytes.write(digest, column.byteOffset + row * KEY_BYTES, KEY_BYTES, 'hex');
@@ -174,7 +171,6 @@ export class Block {
       block.tick[row] = tickOf(revision);
       for (const event of events) {
         block.outcomes.at[outcome] = event.at;
-        block.outcomes.label[outcome] = event.label ?? 0;
         block.outcomes.correct[outcome] = Number(event.correct === true) - Number(event.correct === false);
         block.outcomes.row[outcome++] = row;
       }
@@ -185,7 +181,6 @@ export class Block {
       write(block.fingerprints, row, entry.fingerprint ?? key);
       write(block.caseKeys, row, entry.caseKey);
       block.stance[row] = entry.stance;
-      block.caseId[row] = entry.caseId ?? 0;
       block.sketch.set(entry.sketch, row * SKETCH_WORDS);
       block.length[row] = entry.length;
     });
@@ -259,10 +254,10 @@ export class Block {
     });
     const { outcomes, names } = this;
     outcomes.row.forEach((row, i) => {
-      const [place, verdict] = [outcomes.name[i]!, outcomes.correct[i]!];
-      const withdrawn = place === WITHDRAWN.all ? ['label', 'correct'] : ['label'];
-      const body = JSON.stringify(place < 0 ? { withdrawn } : { label: names[place] ?? undefined });
-      const event = { id: '', at: outcomes.at[i]!, body, label: outcomes.label[i] || undefined };
+      const [place, verdict] = [outcomes.label[i]!, outcomes.correct[i]!];
+      const withdrawn: Told['withdrawn'] = place === WITHDRAWN.all ? ['label', 'correct'] : ['label'];
+      const told = place < 0 ? { withdrawn } : { label: names[place] ?? undefined };
+      const event = { id: '', at: outcomes.at[i]!, body: JSON.stringify(told), label: eventLabel(told) };
       rows[row]!.events = [...(rows[row]!.events ?? []), verdict === 0 ? event : { ...event, correct: verdict > 0 }];
     });
     return rows;

@@ -8,9 +8,17 @@ export interface Part {
   block: Block;
   /** True if every row is known. */
   whole: boolean;
-  /** Which of the query's partitions it is from, and which of that index's blocks it is. */
+  /** Which of the query's partitions it is from, and that partition's index. */
   partition: number;
-  place: number;
+  index: PartitionIndex;
+  /** True for a block of old rows that a store looked up for this query alone. */
+  isExtra: boolean;
+}
+
+export interface Row {
+  position: number;
+  block: Block;
+  row: number;
 }
 
 /** The postings of one feature in one block. A posting's position in the corpus is `base + rows[i]`. */
@@ -33,33 +41,37 @@ export class Corpus {
   /** 1 where a row is current and was known in time. */
   readonly known: Uint8Array;
   readonly until: number;
-  /** True where some blocks are left out. */
-  readonly isNarrowed: boolean;
+  /** The first position of the last partition, which is the shared one. */
+  readonly sharedFrom: number;
   /** Stands for these partitions, as a key under which to keep what is learned from them. */
   readonly home: object;
-  /** The position of the asking run's earlier attempt, where that would be known; otherwise -1. */
-  except = -1;
   knownRows = 0;
   knownLength = 0;
   private taken = 0;
 
+  /** By feature: the positions of rows that have it only by a collision. */
+  private readonly falseMatches = new Map<number, Set<number>>();
+  /** Where each part begins in its own index. */
+  private readonly offsets: number[] = [];
+
   /** `only` has, for an index that is not searched whole, the blocks that are. */
   constructor(
     indexes: readonly PartitionIndex[],
-    query: Pick<CandidateQuery, 'until' | 'except'> & { now?: number },
+    query: Pick<CandidateQuery, 'until' | 'except' | 'falseMatches' | 'now'>,
     only: readonly (ReadonlySet<Block> | undefined)[] = [],
   ) {
     const sizeOf = (blocks: ReadonlySet<Block>): number => [...blocks].reduce((sum, { size }) => sum + size, 0);
-    this.size = indexes.reduce((sum, index, i) => sum + (only[i] ? sizeOf(only[i]) : index.size), 0);
-    this.isNarrowed = only.some(Boolean);
+    const sizes = indexes.map((index, i) => (only[i] ? sizeOf(only[i]) : index.size));
+    this.size = sizes.reduce((sum, size) => sum + size, 0);
+    this.sharedFrom = this.size - (sizes.at(-1) ?? 0);
     this.until = query.until ?? Number.MAX_VALUE;
-    this.home = indexes.find((index) => index.blocks.some(({ outcomes }) => outcomes.at.length > 0)) ?? this;
+    this.home = indexes.find((index) => index.blocks.some(({ outcomes }) => outcomes.at.length > 0))?.base ?? this;
     this.known = this.flags();
     let base = 0;
     for (const [partition, index] of indexes.entries()) {
       const except = query.except === undefined ? -1 : index.positionOf(query.except);
       let end = 0;
-      for (const [place, block] of index.blocks.entries()) {
+      for (const block of index.blocks) {
         const offset = end;
         end += block.size;
         if (only[partition]?.has(block) === false) continue;
@@ -69,15 +81,25 @@ export class Corpus {
         const replaced = index.replacedRows > 0 && Buffer.from(index.replaced.buffer, offset, block.size);
         for (let row = replaced ? replaced.indexOf(1) : -1; replaced && row !== -1; row = replaced.indexOf(1, row + 1))
           this.dismiss(block, base, row);
-        this.dismissEnded(block, base, query.until ?? query.now ?? Number.MAX_VALUE);
-        if (except >= offset && except < end && this.known[base + except - offset] === 1) {
-          this.except = base + except - offset;
-          this.dismiss(block, base, except - offset);
-        }
-        this.parts.push({ block, base, whole: this.knownRows - before === block.size, partition, place });
+        this.dismissEnded(block, base, query.until ?? query.now);
+        if (except >= offset && except < end) this.dismiss(block, base, except - offset);
+        const whole = this.knownRows - before === block.size;
+        this.parts.push({ block, base, whole, partition, index, isExtra: offset >= index.base.size });
+        this.offsets.push(offset);
         base += block.size;
       }
     }
+    for (const { key, feature } of query.falseMatches ?? [])
+      this.falseMatches.set(feature, (this.falseMatches.get(feature) ?? new Set<number>()).add(this.positionOf(key)));
+  }
+
+  /** The position of a record's current row, or -1. */
+  positionOf(key: string): number {
+    for (const [i, { index, block, base }] of this.parts.entries()) {
+      const row = index.positionOf(key) - this.offsets[i]!;
+      if (row >= 0 && row < block.size) return base + row;
+    }
+    return -1;
   }
 
   /** A zeroed number for each position, valid until the next corpus is made. */
@@ -101,10 +123,18 @@ export class Corpus {
 
   postings(feature: number): Postings[] {
     const found: Postings[] = [];
+    const skipped = this.falseMatches.get(feature);
     for (const { block, base, whole } of this.parts) {
       const i = block.seek(feature);
       if (i === block.features.length || block.features[i] !== feature) continue;
-      found.push({ base, block, whole, from: block.starts[i]!, to: block.starts[i + 1]! });
+      let from = block.starts[i]!;
+      const to = block.starts[i + 1]!;
+      for (let posting = from; skipped && posting < to; posting++) {
+        if (!skipped.has(base + block.rows[posting]!)) continue;
+        if (posting > from) found.push({ base, block, whole, from, to: posting });
+        from = posting + 1;
+      }
+      if (from < to) found.push({ base, block, whole, from, to });
     }
     return found;
   }

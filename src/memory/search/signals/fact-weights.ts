@@ -47,13 +47,8 @@ export class FactWeights {
   readonly plain: Weights;
 
   /** Nothing while there is too little to learn from. */
-  static of(
-    corpus: Corpus,
-    outcomes: Outcomes,
-    isBlind: boolean,
-    ignored: readonly number[] = [],
-  ): FactWeights | undefined {
-    const { cases, adverse, state } = outcomes;
+  static of(corpus: Corpus, outcomes: Outcomes, { blindTo, ignored = [] }: CandidateQuery): FactWeights | undefined {
+    const { cases, adverse, state } = outcomes.training;
     if (Math.min(adverse, cases - adverse) < LEAST_CASES) return undefined;
     const last = models.get(corpus.home);
     const known = last?.ignored.join() === ignored.join() ? last : undefined;
@@ -61,7 +56,7 @@ export class FactWeights {
     const isRecent =
       known && cases > LAG.from && more > 0 && more < cases * LAG.share && performance.now() < known.lastsUntil;
     const model =
-      known && (known.state === state || (isRecent && !isBlind))
+      known && (known.state === state || (isRecent && blindTo === undefined))
         ? known
         : new FactWeights(corpus, outcomes, state, ignored);
     models.set(corpus.home, model);
@@ -74,16 +69,14 @@ export class FactWeights {
     readonly state: number,
     private readonly ignored: readonly number[],
   ) {
-    this.cases = outcomes.cases;
-    const counts = [0, 0, 0];
-    for (const ending of outcomes.endings) counts[ending]!++;
-    const ended = counts[1]! + counts[2]!;
-    const share = counts[2]! / ended;
+    const { cases: ended, adverse } = outcomes.training;
+    this.cases = ended;
+    const share = adverse / ended;
     const sums = new Map<number, Sums>();
-    const parts = corpus.parts.filter(({ block, base }) =>
-      outcomes.endings.subarray(base, base + block.size).some(Boolean),
-    );
-    for (const { block, base } of parts) addSums(sums, block, outcomes.endings.subarray(base));
+    for (const { block, base, isExtra } of corpus.parts) {
+      const endings = outcomes.endings.subarray(base, base + block.size);
+      if (!isExtra && endings.some(Boolean)) addSums(sums, block, endings);
+    }
     for (const feature of ignored) sums.delete(feature);
     let variance = 0;
     for (const [feature, each] of [...sums].filter(([, { cases }]) => cases >= LEAST_CASES).sort(([a], [b]) => a - b)) {
@@ -105,7 +98,7 @@ export class FactWeights {
   }
 
   /** A fact's share of the log odds. A category's value is 1. */
-  effectOf(feature: number, value = 1): number {
+  private effectOf(feature: number, value = 1): number {
     const { slope = 0, centre = 0 } = this.effects.get(feature) ?? {};
     return slope * (value - centre);
   }

@@ -23,6 +23,7 @@ export function meaningSignal(
   const parts = corpus.parts.flatMap(({ block: { vectors }, base }) =>
     vectors?.space === space && vectors.dimensions === vector.length ? { vectors, base } : [],
   );
+  const unit = Float32Array.from(vector);
   const signs = new Int32Array(Math.ceil(vector.length / 32));
   writeSigns(vector, signs, 0);
   // How many signs agree, plus one; 0 where a row is not compared.
@@ -37,7 +38,7 @@ export function meaningSignal(
     for (let row = vectors.scales.length - 1; row >= 0; row--) {
       const agreed = agreement[base + row]!;
       if (agreed < least || (agreed === least && places-- <= 0)) continue;
-      scores[base + row] = Math.min(1, Math.max(0, (vectors.cosine(row, vector) - baseline) / (1 - baseline)));
+      scores[base + row] = Math.min(1, Math.max(0, (vectors.cosine(row, unit) - baseline) / (1 - baseline)));
     }
   }
   return scores;

@@ -1,4 +1,4 @@
-import type { CandidateQuery } from '../../../core/ports/search.js';
+import type { CandidateQuery, Unseen } from '../../../core/ports/search.js';
 import type { Corpus, Part } from '../index/corpus.js';
 import type { Neighbours } from '../neighbours.js';
 import { type Contender, shortlist, type Variety } from '../shortlist.js';
@@ -45,7 +45,7 @@ export class Signals {
 
   constructor(
     private readonly corpus: Corpus,
-    private readonly query: CandidateQuery,
+    private readonly query: CandidateQuery & { unseen: Unseen[] },
     /** The rows that pass the filters, and those of them that may be candidates. */
     private readonly rows: { inScope: Uint8Array; allowed: Uint8Array; filtered: boolean },
     private readonly variety: Variety,

@@ -1,4 +1,4 @@
-import type { CandidateQuery } from '../../../core/ports/search.js';
+import type { CandidateQuery, Unseen } from '../../../core/ports/search.js';
 import type { Corpus, Postings } from '../index/corpus.js';
 
 const SATURATION = 0.8;
@@ -44,7 +44,7 @@ export function rarityOf(frequency: number, rows: number): number {
 /** BM25 for each position, as a share of what a full match would score. Adds to the `evidence` of each match. */
 export function wordSignal(
   corpus: Corpus,
-  { words, unseen = [] }: Pick<CandidateQuery, 'words' | 'unseen'>,
+  { words, unseen }: Pick<CandidateQuery, 'words'> & { unseen: Unseen[] },
   evidence: Uint8Array,
 ): WordSignal {
   const scores = corpus.column();

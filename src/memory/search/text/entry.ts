@@ -1,7 +1,6 @@
 import type { Facts, Memory } from '../../../core/domain/memory.js';
 import { hasFacts } from '../../../core/domain/memory.js';
 import { normalizeWord } from '../../../core/domain/vocabulary.js';
-import { isPlaceholder } from '../../../core/input/fact-value.js';
 import { caseKey } from '../../../core/records/case-row.js';
 import { digest } from '../../../core/records/digest.js';
 import type { EntryVector, SearchEntry } from '../../../core/records/record.js';
@@ -10,20 +9,14 @@ import { statementIn } from './changes.js';
 import {
   ANY_NUMBER,
   CHANGE,
-  columnFeature,
   DECIDED,
-  decisionLabel,
   EXTRACTED,
   factLabel,
   featureOf,
-  identityOf,
-  LARGE_NUMBER,
   PINNED,
-  policyLabel,
   REPLACED,
   RUN,
   STATEMENT,
-  SUBJECT_COLUMN,
   sizeFeature,
   sizeOf,
   UNDATED,
@@ -37,8 +30,8 @@ const MOST_TERMS = 8000;
 /** Goes up whenever a memory would get another entry. */
 const VERSION = 2;
 
-export function isCurrent({ version }: SearchEntry): boolean {
-  return version === VERSION;
+export function isCurrent({ version = 1 }: SearchEntry): boolean {
+  return version >= VERSION;
 }
 
 /** What search keeps of a memory. */
@@ -60,9 +53,6 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   if (stated) counts.set(stated.isNews ? CHANGE : STATEMENT, 1);
 
   addFacts(counts, memory.facts ?? {});
-  const [subject] = [memory.subjectId ?? []].flat();
-  if (subject !== undefined && memory.facts && !isPlaceholder(subject))
-    counts.set(columnFeature(SUBJECT_COLUMN), identityOf(subject));
 
   const features = [...counts.keys()];
   const values = [...counts.values()];
@@ -82,7 +72,6 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     sketch: sketchOf(wording.map(({ term }) => featureOf('word', term))),
     ...(thread !== 0 && { turn: turnOf(thread, memory.text, asked) }),
     ...(memory.caseId !== undefined && {
-      caseId: featureOf('case', memory.caseId),
       caseKey: caseKey(memory, memory.caseId),
     }),
     ...(memory.decision !== undefined && { decision: normalizeWord(memory.decision) }),
@@ -104,8 +93,8 @@ function labelsOf(memory: Memory): number[] {
   const labels = [featureOf('kind', kind), ...[subjectId].flat().map((subject) => featureOf('subject', subject))];
   const same = sameFactsLabel(facts);
   if (same !== undefined) labels.push(same);
-  if (request !== undefined) labels.push(RUN, policyLabel(policyVersion), caseLabel(memory, policyVersion));
-  if (decision !== undefined) labels.push(DECIDED, decisionLabel(decision));
+  if (request !== undefined) labels.push(RUN, caseLabel(memory, policyVersion));
+  if (decision !== undefined) labels.push(DECIDED);
   if (memory.undated) labels.push(UNDATED);
   if (memory.source !== undefined) labels.push(EXTRACTED);
   return pinned ? [...labels, PINNED] : labels;
@@ -146,11 +135,6 @@ export function likenessLabel(name: string, value: string | boolean): number {
 
 function addFacts(features: Map<number, number>, facts: Facts): void {
   for (const [name, fact] of Object.entries(facts)) {
-    if (
-      (typeof fact === 'string' && !isPlaceholder(fact)) ||
-      (typeof fact === 'number' && Number.isInteger(fact) && Math.abs(fact) >= LARGE_NUMBER)
-    )
-      features.set(columnFeature(name), identityOf(fact));
     for (const value of Array.isArray(fact) ? fact : [fact]) {
       features.set(factLabel(name, value), 1);
       if (typeof value === 'number') features.set(sizeFeature(name), sizeOf(value));

@@ -1,4 +1,5 @@
 import type { FactValue } from '../../../core/domain/memory.js';
+import type { Told } from '../../../core/domain/outcome.js';
 import { formsOf } from '../../../core/input/fact-value.js';
 import { factKey } from '../../../core/input/facts.js';
 
@@ -16,11 +17,8 @@ const SEEDS = {
   outcome: 10,
   category: 11,
   case: 12,
-  policy: 13,
   decision: 14,
   mark: 15,
-  column: 17,
-  group: 18,
 };
 
 /** The hashes of facts have ranges of their own, at the end, so that a block's facts can be read off in one run. */
@@ -54,15 +52,8 @@ export const REPLACED = {
   low: featureOf('mark', 'replaced, low'),
   unit: 2 ** 24,
 };
-/** The labels of outcomes that take back the label before them, or the verdict too. */
-export const LABEL_WITHDRAWN = featureOf('mark', 'label withdrawn');
-export const ALL_WITHDRAWN = featureOf('mark', 'outcome withdrawn');
 /** The stance of a memory with no facts and no decision: words, and no case. */
 export const WORDS_ALONE = featureOf('signature', '[]\0');
-
-export function policyLabel(policyVersion = ''): number {
-  return featureOf('policy', policyVersion);
-}
 
 export function decisionLabel(decision: string): number {
   return featureOf('decision', decision.trim().toLowerCase());
@@ -70,45 +61,18 @@ export function decisionLabel(decision: string): number {
 
 /** The label of a fact with exactly this value. In the form that likeness compares, it is a category. */
 export function factLabel(name: string, value: Exclude<FactValue, string[]>): number {
-  return keyedLabel(factKey(name), value);
-}
-
-/** The labels that this fact may be stored under. Earlier releases kept the dots in a name. */
-export function storedLabels(name: string, value: Exclude<FactValue, string[]>): number[] {
-  return [...new Set([factKey(name), name.split('.').map(factKey).join('.')])].map((key) => keyedLabel(key, value));
+  const isCategory = typeof value === 'boolean' || (typeof value === 'string' && value === value.trim().toLowerCase());
+  return featureOf(isCategory ? 'category' : 'fact', `${factKey(name)}\0${typeof value}\0${value}`);
 }
 
 /** Those of every equal value too: 100 and "100". */
 export function equalLabels(name: string, value: Exclude<FactValue, string[]>): number[] {
-  return formsOf(value).flatMap((form) => storedLabels(name, form));
-}
-
-function keyedLabel(key: string, value: Exclude<FactValue, string[]>): number {
-  const isCategory = typeof value === 'boolean' || (typeof value === 'string' && value === value.trim().toLowerCase());
-  return featureOf(isCategory ? 'category' : 'fact', `${key}\0${typeof value}\0${value}`);
+  return formsOf(value).map((form) => factLabel(name, form));
 }
 
 /** The feature that holds the size of a numeric fact. */
 export function sizeFeature(name: string): number {
   return featureOf('size', factKey(name));
-}
-
-/** The feature whose value tells a fact's values apart, so that a row's value can be looked up by the fact's name. */
-export function columnFeature(name: string): number {
-  return featureOf('column', factKey(name));
-}
-
-/** The name of the column of a memory's first subject. No fact can have it. */
-export const SUBJECT_COLUMN = '';
-
-/** Below this, whole numbers all have sizes of their own, and need no column. */
-export const LARGE_NUMBER = 100_000;
-
-/** A number that a Float32 holds exactly, and that is equal for equal values: 29 bits of a hash, or a small number's size. */
-export function identityOf(value: string | number): number {
-  if (String(Number(value)) === String(value) && Math.abs(Number(value)) < LARGE_NUMBER) return sizeOf(Number(value));
-  const hash = featureOf('column', String(value).trim().toLowerCase());
-  return (2 ** 23 + (hash & 0x7fffff)) * 2 ** ((hash >>> 23) & 63);
 }
 
 /** Numbers are compared on a scale that is logarithmic, as sums of money need, and still defined at and below zero. */
@@ -119,4 +83,10 @@ export function sizeOf(value: number): number {
 /** "Defaulted" and "defaulted " are one outcome. */
 export function outcomeLabel(label: string): number {
   return featureOf('outcome', label.trim().toLowerCase());
+}
+
+/** The hash by which a database finds an outcome that gives a label or takes one back. */
+export function eventLabel({ label, withdrawn }: Told): number | undefined {
+  if (!withdrawn?.includes('label')) return label === undefined ? undefined : outcomeLabel(label);
+  return featureOf('mark', withdrawn.includes('correct') ? 'outcome withdrawn' : 'label withdrawn');
 }

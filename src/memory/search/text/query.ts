@@ -94,8 +94,7 @@ function withEarlier(own: Analysed['words'], earlier: readonly string[], leans: 
 export function factsOf(facts: Facts): Analysed['facts'] {
   return Object.entries(facts).flatMap(([name, fact]): Analysed['facts'] => {
     if (fact === null) return [];
-    if (typeof fact === 'number')
-      return [{ feature: sizeFeature(name), weight: 1, value: sizeOf(fact), exactly: factLabel(name, fact) }];
+    if (typeof fact === 'number') return [{ feature: sizeFeature(name), weight: 1, value: sizeOf(fact) }];
     const values = [fact].flat();
     return values.map((value) => ({ feature: likenessLabel(name, value), weight: 1 / values.length }));
   });

@@ -1,0 +1,94 @@
+import { sameLabel } from '../../core/domain/category.js';
+import type { FactValue, Memory, Where } from '../../core/domain/memory.js';
+import { normalizeWord } from '../../core/domain/vocabulary.js';
+import { formsOf } from '../../core/input/fact-value.js';
+import { factKey } from '../../core/input/facts.js';
+import type { CandidateQuery, FalseMatch } from '../../core/ports/search.js';
+import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
+import type { SearchRequest } from './candidate-query.js';
+import { caseLabel, caseText, likenessLabel, sameFactsLabel } from './text/entry.js';
+import { equalLabels, featureOf } from './text/features.js';
+
+/** How many rows one probe brings. */
+const PROBED = 200;
+
+/** What a hash of a request stands for. */
+type Check = [features: number[], holds: (memory: Memory) => boolean];
+
+/** The records that have one of a request's hashes, and not the value that it stands for. */
+export function falseMatches(asked: SearchRequest, records: readonly (StoredRecord | undefined)[]): FalseMatch[] {
+  const checks = checksFor(asked);
+  return (checks.length > 0 ? records : []).filter(isLive).flatMap((record) => {
+    const memory = bodyOf<Memory>(record);
+    return checks.flatMap(([features, holds]) => {
+      const matched = features.filter((feature) => record.entry?.features.includes(feature));
+      return matched.length === 0 || holds(memory) ? [] : matched.map((feature) => ({ key: record.key, feature }));
+    });
+  });
+}
+
+/** Asks for more of the rows with a hash that has proved ambiguous, so that they can all be checked at once. */
+export function probeFor(query: CandidateQuery, feature: number): CandidateQuery {
+  const { partitions, since, until, now, falseMatches } = query;
+  const unranked = { words: [], periods: [], numbers: [], facts: [], limit: PROBED, copies: PROBED };
+  return { ...unranked, partitions, since, until, now, falseMatches, required: [feature] };
+}
+
+function checksFor(asked: SearchRequest): Check[] {
+  const { facts = {}, where = {}, run } = asked;
+  const filter = (kind: 'kind' | 'subject' | 'thread', value: string | undefined, condition: Where): Check[] =>
+    value === undefined ? [] : [[[featureOf(kind, value)], (memory: Memory): boolean => passes(memory, condition)]];
+  const checks = [
+    ...filter('kind', where.kind, { kind: where.kind }),
+    ...filter('thread', where.threadId, { threadId: where.threadId }),
+    ...[where.subjectId, asked.subjectId].flat().flatMap((subjectId) => filter('subject', subjectId, { subjectId })),
+  ];
+  for (const [name, fact] of Object.entries(where.facts ?? {})) {
+    for (const value of [fact].flat())
+      checks.push([
+        equalLabels(name, value),
+        (memory: Memory): boolean => passes(memory, { facts: { [name]: value } }),
+      ]);
+  }
+  for (const [name, fact] of Object.entries(facts)) {
+    for (const value of [fact].flat()) {
+      if (value === null || typeof value === 'number') continue;
+      const isAlike = (own: unknown): boolean => normalizeWord(String(own)) === normalizeWord(String(value));
+      checks.push([
+        [likenessLabel(name, value)],
+        (memory: Memory): boolean => valuesOf(memory, name).flat().some(isAlike),
+      ]);
+    }
+  }
+  const sameFacts = sameFactsLabel(facts);
+  if (sameFacts !== undefined)
+    checks.push([[sameFacts], (memory: Memory): boolean => caseText({ facts: memory.facts }) === caseText({ facts })]);
+  if (run) {
+    const isSameCase = (memory: Memory): boolean =>
+      (memory.policyVersion ?? '') === (run.policyVersion ?? '') && caseText(memory) === caseText(asked);
+    checks.push([[caseLabel(asked, run.policyVersion)], isSameCase]);
+  }
+  return checks;
+}
+
+function valuesOf({ facts = {} }: Memory, name: string): FactValue[] {
+  const key = factKey(name);
+  return Object.keys(facts)
+    .filter((own) => own === name || factKey(own) === key)
+    .map((own) => facts[own] ?? null);
+}
+
+/** Whether a memory passes a filter, by its stored values. */
+export function passes(memory: Memory, { kind, threadId, subjectId, facts = {}, outcome }: Where): boolean {
+  const has = (own: unknown, wanted: unknown): boolean => wanted === undefined || [own].flat().includes(wanted);
+  // 100 and "100" are one value.
+  const includes = (own: FactValue, wanted: FactValue): boolean =>
+    [wanted].flat().every((value) => formsOf(value).some((form) => has(own, form)));
+  return (
+    (outcome === undefined || sameLabel(memory.outcome?.label ?? '', outcome)) &&
+    has(memory.kind, kind) &&
+    has(memory.threadId, threadId) &&
+    has(memory.subjectId, subjectId) &&
+    Object.entries(facts).every(([name, wanted]) => valuesOf(memory, name).some((own) => includes(own, wanted)))
+  );
+}
