@@ -113,8 +113,10 @@ export class Delivery {
       return [];
     } catch (error) {
       if (!isForGood(error)) throw error;
-      // A batch of notes alone is one only for speed. Any other batch is all or nothing.
-      const notes = writes.every((write) => write.op === 'put' && write.record.type === 'memory');
+      // A batch of notes, with the names of their categories, is one only for speed. Any other batch is all or nothing.
+      const notes = writes.every(
+        (write) => 'record' in write && ['memory', 'tenant', 'category'].includes(write.record.type),
+      );
       const parts = parcels.length === 1 && notes ? writes.map((write): Parcel => ({ writes: [write] })) : parcels;
       if (parts.length === 1) {
         // What was decided still happened, and later records of the trail name these.

@@ -1,5 +1,6 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { listCategories } from '../../../src/analysis/reports/directory.js';
 import { storeName } from '../../databases/current.js';
 import { behindFallback, deadlineMs } from '../../databases/fallback.js';
 import { fixture } from '../fixture.js';
@@ -12,6 +13,9 @@ function instanceOn(store) {
 }
 
 async function takesNewWrites(hindsight, before, checkpoint) {
+  expect(await listCategories(hindsight.store, tenantId)).toEqual(
+    expect.arrayContaining([credit.category, payments.category]),
+  );
   const facts = { card: 'C1', terminal: 'T0', amount: 30 };
   const [card] = before.links[0];
   expect(await pay(hindsight, 'new', facts)).toMatchObject({

@@ -60,7 +60,7 @@ describe('replay', () => {
     };
     expect(await hindsight.flush()).toEqual({ pending: 0 });
     await hindsight.flush();
-    expect(sent).toEqual(['memory', 'append', 'forgetting', 'erase', 'memory', 'append']);
+    expect(sent).toEqual(['category', 'memory', 'append', 'forgetting', 'erase', 'memory', 'append']);
     expect(Object.fromEntries((await stored()).map(({ id, outcome }) => [id, outcome?.label]))).toEqual({
       a: 'repaid',
       b: undefined,
