@@ -92,7 +92,7 @@ async function cost(folder: string): Promise<Record<string, number>> {
   };
 }
 
-export async function fraudMemory({ data }: BenchOptions): Promise<void> {
-  printTable('A run and its outcome, in ms', [await inScratchFolder(cost)]);
+export async function fraudMemory({ data, timing = true }: BenchOptions): Promise<void> {
+  if (timing) printTable('A run and its outcome, in ms', [await inScratchFolder(cost)]);
   if (data) printTable('Card payments', [await detection(readCsv<Payment>(data, 'card-payments.csv'))]);
 }

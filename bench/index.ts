@@ -40,6 +40,7 @@ await program
   .addArgument(new Argument('[names...]', 'the benchmarks to run').choices(Object.keys(BENCHMARKS)).default(BY_DEFAULT))
   .option('--data <folder>', 'the folder of the public data sets (see docs/benchmarks.md)')
   .option('--rows <count>', 'the larger size in the import and scale benchmarks (default: 1000000)', Number)
+  .option('--no-timing', 'in the fraud benchmark, measure detection alone')
   .action(async (names: string[], options: BenchOptions): Promise<void> => {
     console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`);
     for (const name of names) await (await BENCHMARKS[name]!())(options);

@@ -6,6 +6,8 @@ export interface BenchOptions {
   /** The folder of the public data sets; see docs/benchmarks.md. */
   data?: string;
   rows?: number;
+  /** False where only quality is to be measured. */
+  timing?: boolean;
 }
 
 export function percentile(values: readonly number[], share: number): number {
