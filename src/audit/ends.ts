@@ -1,6 +1,6 @@
 import type { Store } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 
 /** A record may land this long after its time, so a look begins that much before the last one ended. */
@@ -39,11 +39,7 @@ export async function unchecked(
   const from = Math.min(Math.max(upTo, lookedTo ?? upTo), own.at(-1) ?? Number.MAX_SAFE_INTEGER);
   const range = { tag: trail, since: Math.max(from - LATENESS_MS, Number.MIN_SAFE_INTEGER) };
   if ((await store.count(range)).records === own.filter((at) => at >= range.since).length) return [];
-  const records: StoredRecord[] = [];
-  for await (const page of pagesOf(reader, { ...range, limit: 200, order: 'newest' })) {
-    if (records.push(...page) >= MOST_READ) break;
-  }
-  return records;
+  return listAll(reader, { ...range, limit: 200, order: 'newest', most: MOST_READ });
 }
 
 /** Those of the times that a later look may still reach. */

@@ -5,7 +5,7 @@ import { checkTenant, memoryKey } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { checkId, optional, wholeNumber } from '../core/input/arguments.js';
 import type { Store } from '../core/ports/store.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { type DecisionRecord, decisionOf, ERASED } from './decisions.js';
@@ -41,9 +41,7 @@ export interface Explanation extends Omit<DecisionRecord, 'recalled'> {
 }
 
 async function liveUnder(store: Pick<Store, 'list'>, tag: string): Promise<(StoredRecord & { body: string })[]> {
-  const records: StoredRecord[] = [];
-  for await (const page of pagesOf(store, { tag, limit: 100, order: 'oldest' })) records.push(...page);
-  return records.filter(isLive);
+  return (await listAll(store, { tag, limit: 100, order: 'oldest' })).filter(isLive);
 }
 
 /** In an outage two runs can take one id. Both are in the trail, and the id belongs to the one whose memory was kept. */

@@ -3,7 +3,7 @@ import { type ActiveRun, activeRun } from '../core/tracing.js';
 
 const LEFT_OUT = '(past cases left out)';
 /** A whole context or its start, however often it has been escaped. */
-const CONTEXT = /<hindsight>(?:\s*\n|\\+n).*?(?:<\/hindsight>|$)/gs;
+export const CONTEXT = /<hindsight>(?:\s*\n|\\+n).*?(?:<\/hindsight>|$)/gs;
 /** An escape, which is no part of a word, or a word. Where a script has no spaces, each character is one. */
 const WORD = /\\+(?:u[\da-f]{4}|[nrt])?|([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[\p{L}\p{M}\p{N}]+)/gu;
 /** So many words in a row that are also in a briefing are a quotation of it. */

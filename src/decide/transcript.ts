@@ -3,10 +3,10 @@ import { invalid } from '../core/input/arguments.js';
 import { cutTo, LIMITS, overLimit } from '../core/input/limits.js';
 import { digest } from '../core/records/digest.js';
 import type { Redactor } from '../core/runtime.js';
+import { CONTEXT } from './private-errors.js';
 import type { HindsightFlowOptions } from './types.js';
 
 /** A context, as the recall tool returns one, quotes other people. Their erasure could not reach a copy here. */
-const CONTEXT = /<hindsight>(?:\n|\\n).*?(?:<\/hindsight>|$)/gs;
 const LEFT_OUT = '(past cases, which are not copied here)';
 const ROLES = ['system', 'user', 'model', 'tool'];
 const TURN = '{ role, text }, with the role system, user, model or tool';

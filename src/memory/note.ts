@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Memory, Note, Trust } from '../core/domain/memory.js';
+import type { Memory, Note } from '../core/domain/memory.js';
 import {
   checkBoolean,
   checkId,
@@ -7,7 +7,7 @@ import {
   checkSubjects,
   checkText,
   checkTime,
-  invalid,
+  oneOf,
   optional,
 } from '../core/input/arguments.js';
 import { flattenFacts } from '../core/input/facts.js';
@@ -22,11 +22,6 @@ export interface CheckedNote {
   outcome?: CheckedOutcome;
   /** True when the caller chose the id, which may then be taken. */
   named: boolean;
-}
-
-function checkTrust(name: string, value: unknown): Trust {
-  if (value === 'model' || value === 'person' || value === 'confirmed') return value;
-  throw invalid(name, '"model", "person" or "confirmed"', value);
 }
 
 /** Tokens are longer than what they stand for, so the limit holds for both. */
@@ -62,7 +57,7 @@ export function checkNote(runtime: Runtime, note: Note): CheckedNote {
     ...common,
     text: redactedText('text', note.text, redact),
     kind: optional('kind', note.kind, checkId) ?? 'note',
-    trust: optional('trust', note.trust, checkTrust) ?? 'person',
+    trust: optional('trust', note.trust, oneOf('model', 'person', 'confirmed')) ?? 'person',
     decision: optional('decision', note.decision, checkId),
     threadId: optional('threadId', note.threadId, checkId),
     pinned: optional('pinned', note.pinned, checkBoolean),

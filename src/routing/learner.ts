@@ -3,8 +3,8 @@ import type { Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
 import { digest } from '../core/records/digest.js';
 import { ERASURES } from '../core/records/markers.js';
-import { pagesOf, whole } from '../core/records/pages.js';
-import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
+import { listAll, whole } from '../core/records/pages.js';
+import { bodyOf, isLive, newRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import { type Aims, type Example, type Policy, policyFrom } from './policy.js';
 import { fromBase64, type PackedTraits, packed, type Traits, toBase64, unpacked } from './traits.js';
@@ -134,10 +134,7 @@ export class Learner {
   private async train(tag: string, seen: number, replaces?: string): Promise<void> {
     const store = whole(this.store);
     const [lastErasure] = await store.list({ tag: ERASURES, limit: 1, order: 'newest' });
-    const records: StoredRecord[] = [];
-    for await (const page of pagesOf(store, { tag, limit: 2000, order: 'newest' })) {
-      if (records.push(...page) >= MOST_EXAMPLES) break;
-    }
+    const records = await listAll(store, { tag, limit: 2000, order: 'newest', most: MOST_EXAMPLES });
     const examples = records
       .filter(isLive)
       .reverse()

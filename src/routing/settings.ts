@@ -8,7 +8,9 @@ import {
   checkKeys,
   checkObject,
   checkShare,
+  fields,
   invalid,
+  oneOf,
   optional,
   wholeNumber,
 } from '../core/input/arguments.js';
@@ -30,20 +32,17 @@ export interface Settings
   budgetOf(tenantId: string): Budget | undefined;
 }
 
-function checkTier(name: string, value: unknown): Tier {
-  checkKeys(name, value, ['name', 'model', 'price', 'contextWindow', 'config']);
-  const tier = value as Tier;
-  checkKeys(`${name}.price`, tier.price, ['input', 'output', 'cached', 'reasoning']);
-  for (const kind of ['input', 'output'] as const) checkAmount(`${name}.price.${kind}`, tier.price[kind]);
-  for (const kind of ['cached', 'reasoning'] as const) optional(`${name}.price.${kind}`, tier.price[kind], checkAmount);
-  return {
-    name: checkId(`${name}.name`, tier.name),
-    model: checkId(`${name}.model`, tier.model),
-    price: { ...tier.price },
-    contextWindow: optional(`${name}.contextWindow`, tier.contextWindow, wholeNumber(1, 1e9)),
-    config: optional(`${name}.config`, tier.config, checkObject),
-  };
-}
+const PRICE = { input: checkAmount, output: checkAmount, cached: checkAmount, reasoning: checkAmount };
+const checkTier = fields(
+  {
+    name: checkId,
+    model: checkId,
+    price: fields(PRICE, ['input', 'output']),
+    contextWindow: wholeNumber(1, 1e9),
+    config: checkObject,
+  },
+  ['name', 'model', 'price'],
+);
 
 function checkTiers(given: unknown): Tier[] {
   if (!Array.isArray(given) || given.length === 0 || given.length > MOST_TIERS)
@@ -65,12 +64,8 @@ function checkTiers(given: unknown): Tier[] {
 }
 
 function checkBudget(name: string, value: unknown): Budget {
-  checkKeys(name, value, ['usd', 'period', 'whenSpent']);
-  const { usd, period, whenSpent = 'refuse' } = value as Budget;
-  if (!['hour', 'day', 'month'].includes(period)) throw invalid(`${name}.period`, '"hour", "day" or "month"', period);
-  if (!['refuse', 'cheapest'].includes(whenSpent))
-    throw invalid(`${name}.whenSpent`, '"refuse" or "cheapest"', whenSpent);
-  return { usd: checkAmount(`${name}.usd`, usd), period, whenSpent };
+  const checks = { usd: checkAmount, period: oneOf('hour', 'day', 'month'), whenSpent: oneOf('refuse', 'cheapest') };
+  return { whenSpent: 'refuse', ...fields(checks, ['usd', 'period'])(name, value) };
 }
 
 export function settingsOf(options: RouterOptions): Settings {

@@ -1,7 +1,16 @@
 import { type CategoryOptions, checkCategoryOptions } from '../../core/domain/category.js';
 import { checkAmount } from '../../core/domain/model-call.js';
 import { vocabulary } from '../../core/domain/vocabulary.js';
-import { checkBoolean, checkFunction, checkIds, checkKeys, invalid, optional } from '../../core/input/arguments.js';
+import {
+  checkBoolean,
+  checkFunction,
+  checkIds,
+  checkKeys,
+  fields,
+  invalid,
+  oneOf,
+  optional,
+} from '../../core/input/arguments.js';
 import type { Finalized, PreparedRun } from '../../decide/types.js';
 import type { Case, CaseRow } from '../../files/reading/case.js';
 
@@ -51,9 +60,11 @@ const KEYS =
     ' ',
   );
 
+const checkCosts = fields({ acceptedBad: checkAmount, declinedGood: checkAmount });
+
 export function planOf(options: BacktestOptions): Plan {
   checkKeys('backtest', options, KEYS);
-  const { rows, settings, outcomeDate, undecidedAs = 'declined', costs = {} } = options;
+  const { rows, settings, outcomeDate, costs = {} } = options;
   if (typeof rows !== 'object' || !rows || !(Symbol.iterator in rows || Symbol.asyncIterator in rows)) {
     throw invalid('rows', 'what readCases yields', rows);
   }
@@ -61,12 +72,8 @@ export function planOf(options: BacktestOptions): Plan {
   optional('onProgress', options.onProgress, checkFunction);
   checkCategoryOptions('settings', settings);
   checkIds('settings.adverseOutcomes', settings.adverseOutcomes);
-  checkKeys('costs', costs, ['acceptedBad', 'declinedGood']);
   if (outcomeDate !== undefined && typeof outcomeDate !== 'string') {
     throw invalid('outcomeDate', "a column's name", outcomeDate);
-  }
-  if (undecidedAs !== 'declined' && undecidedAs !== 'accepted') {
-    throw invalid('undecidedAs', '"declined" or "accepted"', undecidedAs);
   }
   return {
     ...options,
@@ -74,10 +81,7 @@ export function planOf(options: BacktestOptions): Plan {
     lag: optional('lag (--lag)', options.lag, checkAmount),
     revealDeclined: optional('revealDeclined', options.revealDeclined, checkBoolean) ?? false,
     undecided: optional('undecided', options.undecided, checkIds) ?? [...vocabulary(settings).decisions.refer],
-    undecidedAs,
-    costs: {
-      acceptedBad: optional('costs.acceptedBad', costs.acceptedBad, checkAmount) ?? 1,
-      declinedGood: optional('costs.declinedGood', costs.declinedGood, checkAmount) ?? 1,
-    },
+    undecidedAs: optional('undecidedAs', options.undecidedAs, oneOf('declined', 'accepted')) ?? 'declined',
+    costs: { acceptedBad: 1, declinedGood: 1, ...checkCosts('costs', costs) },
   };
 }

@@ -1,6 +1,6 @@
 import { type CheckedScope, checkScope, memoriesTag, partitionOf } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
-import { checkKeys, checkTime, invalid, optional } from '../../core/input/arguments.js';
+import { checkKeys, checkTime, oneOf, optional } from '../../core/input/arguments.js';
 import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
@@ -18,8 +18,7 @@ function checkPeriod(query: MonitorQuery): CheckedScope & Pick<CaseFilter, 'sinc
   const [since, until] = [optional('since', query.since, checkTime), optional('until', query.until, checkTime)];
   if (since !== undefined && until !== undefined && since > until)
     throw new HindsightError('invalid_argument', 'since is later than until. Swap them.');
-  if (![undefined, 'day', 'week', 'month'].includes(query.by))
-    throw invalid('by', '"day", "week" or "month"', query.by);
+  optional('by', query.by, oneOf('day', 'week', 'month'));
   return { ...checkScope(query), since, until };
 }
 

@@ -4,11 +4,11 @@ import {
   checkBoolean,
   checkId,
   checkIds,
-  checkKeys,
   checkObject,
   checkShare,
   fields,
   invalid,
+  oneOf,
   wholeNumber,
 } from '../input/arguments.js';
 import { checkSchema, type FactsSchema } from '../input/fact-schema.js';
@@ -83,22 +83,11 @@ const checkIncidents = fields({
   quietMinutes: checkMinutes,
 });
 
-function checkMatures(name: string, value: unknown): CategoryOptions['matures'] {
-  checkKeys(name, value, ['afterDays', 'as']);
-  const { afterDays, as } = checkObject(name, value);
-  return { afterDays: wholeNumber(1, 36_500)(`${name}.afterDays`, afterDays), as: checkId(`${name}.as`, as) };
-}
-
 function byFact<T>(check: Check<T>): Check<Record<string, T>> {
   return (name: string, value: unknown): Record<string, T> =>
     Object.fromEntries(
       Object.entries(checkObject(name, value)).map(([fact, each]) => [fact, check(`${name}.${fact}`, each)]),
     );
-}
-
-function checkDirection(name: string, value: unknown): 'up' | 'down' {
-  if (value === 'up' || value === 'down') return value;
-  throw invalid(name, '"up" or "down"', value);
 }
 
 function checkCodes(name: string, value: unknown): number[] {
@@ -110,7 +99,7 @@ function checkCodes(name: string, value: unknown): number[] {
 
 function checkRisk(name: string, value: unknown): CategoryOptions['risk'] {
   if (typeof value === 'boolean') return value && {};
-  return fields({ directions: byFact(checkDirection), reasons: byFact(checkId), special: byFact(checkCodes) })(
+  return fields({ directions: byFact(oneOf('up', 'down')), reasons: byFact(checkId), special: byFact(checkCodes) })(
     name,
     value,
   );
@@ -152,7 +141,7 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   risk: checkRisk,
   links: checkLinks,
   amountFact: checkId,
-  matures: checkMatures,
+  matures: fields({ afterDays: wholeNumber(1, 36_500), as: checkId }, ['afterDays', 'as']),
   judgeByOutcome: checkBoolean,
   acceptDecisions: checkIds,
   referDecisions: checkIds,

@@ -40,12 +40,28 @@ export function checkKeys(name: string, value: unknown, known: readonly string[]
   throw new HindsightError('invalid_argument', `${name} has no option "${unknown}". ${cure}`);
 }
 
-/** The check of a group of settings, from the check of each. It gives a copy without those that are `undefined`. */
-export function fields<T>(checks: { [Name in keyof T]: Check<T[Name]> }): Check<Partial<T>> {
-  return (name: string, value: unknown): Partial<T> => {
+/**
+ * The check of a group of settings, from the check of each. It gives a copy without those that are `undefined`, and
+ * refuses that only for the `required` ones.
+ */
+export function fields<T, Required extends keyof T = never>(
+  checks: { [Name in keyof T]: Check<T[Name]> },
+  required: readonly Required[] = [],
+): Check<Partial<T> & Pick<T, Required>> {
+  return (name: string, value: unknown) => {
     checkKeys(name, value, Object.keys(checks));
-    const given = Object.entries(value as object).filter(([, each]) => each !== undefined);
-    return Object.fromEntries(given.map(([key, each]) => [key, checks[key as keyof T](`${name}.${key}`, each)])) as T;
+    const given = value as T;
+    const keys = (Object.keys(checks) as (Required & string)[]).filter(
+      (key) => given[key] !== undefined || required.includes(key),
+    );
+    return Object.fromEntries(keys.map((key) => [key, checks[key](`${name}.${key}`, given[key])])) as T;
+  };
+}
+
+export function oneOf<const T extends string>(...allowed: T[]): Check<T> {
+  return (name: string, value: unknown): T => {
+    if (allowed.includes(value as T)) return value as T;
+    throw invalid(name, `"${allowed.slice(0, -1).join('", "')}" or "${allowed.at(-1)}"`, value);
   };
 }
 

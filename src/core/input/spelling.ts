@@ -6,6 +6,14 @@ function words(name: string): string[] {
   return parted.toLowerCase().match(/[\p{L}\p{M}]+|\p{N}+/gu) ?? [];
 }
 
+/** Lower-case letters and digits, with one space between words, for comparing what a model quotes with its source. */
+export function plainWords(text: string): string {
+  return text
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, ' ')
+    .trim();
+}
+
 function isPlural(word: string, singular: string): boolean {
   return singular.length > 2 && [`${singular}s`, `${singular}es`, singular.replace(/y$/, 'ies')].includes(word);
 }

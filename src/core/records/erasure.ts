@@ -2,7 +2,7 @@ import type { Erasure, ErasureResult, Store, Write } from '../ports/store.js';
 import { dropDerived } from './derived.js';
 import { digest } from './digest.js';
 import { mark } from './markers.js';
-import { pagesOf } from './pages.js';
+import { listAll, pagesOf } from './pages.js';
 import { bodyOf, isLive, newRecord, peopleOf, quotedTag, type StoredRecord } from './record.js';
 import { erased } from './tombstone.js';
 
@@ -10,11 +10,8 @@ const PAGE = 100;
 
 /** The tags that are under a legal hold now. */
 export async function holdsIn(store: Pick<Store, 'list'>, holdsTag: string): Promise<string[]> {
-  const tags: string[] = [];
-  for await (const page of pagesOf(store, { tag: holdsTag, limit: 500, order: 'oldest' })) {
-    tags.push(...page.filter(isLive).map((hold) => bodyOf<{ tag: string }>(hold).tag));
-  }
-  return tags;
+  const holds = await listAll(store, { tag: holdsTag, limit: 500, order: 'oldest' });
+  return holds.filter(isLive).map((hold) => bodyOf<{ tag: string }>(hold).tag);
 }
 
 /** A person's records, and then the others that quote them. */

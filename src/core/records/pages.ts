@@ -19,6 +19,17 @@ export async function* pagesOf(
   }
 }
 
+/** Those pages as one list. It ends with the page that reaches `most` records. */
+export async function listAll(
+  store: Pick<Store, 'list'>,
+  { most = Number.POSITIVE_INFINITY, ...query }: ListQuery & { most?: number },
+  report?: OnDegraded,
+): Promise<StoredRecord[]> {
+  const records: StoredRecord[] = [];
+  for await (const page of pagesOf(store, query, report)) if (records.push(...page) >= most) break;
+  return records;
+}
+
 /** The order of `list`, oldest first. */
 export function byTime(a: Pick<StoredRecord, 'at' | 'revision'>, b: Pick<StoredRecord, 'at' | 'revision'>): number {
   return a.at - b.at || Number(a.revision > b.revision) - Number(a.revision < b.revision);

@@ -1,5 +1,5 @@
 import { z } from 'genkit';
-import { checkKeys, invalid } from '../../core/input/arguments.js';
+import { checkKeys, oneOf } from '../../core/input/arguments.js';
 import { RUN } from '../operations/schemas.js';
 import { ScopeSchema } from './caller.js';
 
@@ -23,7 +23,7 @@ export type MemoryOptions = z.infer<typeof MemoryOptionsSchema> & { hindsight?: 
 export function checkMemoryOptions(options: MemoryOptions | undefined): MemoryOptions {
   checkKeys('memory', options, [...Object.keys(MemoryOptionsSchema.shape), 'hindsight']);
   const { role = 'system', fields = {} } = options as MemoryOptions;
-  if (role !== 'system' && role !== 'user') throw invalid('role', '"system" or "user"', role);
+  oneOf('system', 'user')('role', role);
   checkKeys('fields', fields, Object.keys(FieldsSchema.shape));
   return options as MemoryOptions;
 }

@@ -2,6 +2,7 @@ import { type ActionContext, type Genkit, z } from 'genkit';
 import type { Scope } from '../../core/domain/memory.js';
 import { HindsightError } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
+import { plainWords } from '../../core/input/spelling.js';
 import { digest } from '../../core/records/digest.js';
 import type { Runtime } from '../../core/runtime.js';
 import { activeRun } from '../../core/tracing.js';
@@ -42,18 +43,13 @@ function toolRuntime(options: HindsightPluginOptions): Runtime {
 /** A model sees no ids, so it names a note by its text. In a shared scope it may replace only what a model wrote. */
 async function noteSaying(runtime: Runtime, scope: Scope, text: string): Promise<string | undefined> {
   const query = checkQuery(runtime, { ...scope, request: text, limit: CLOSEST_NOTES });
-  const plain = (each: string): string =>
-    each
-      .toLowerCase()
-      .replace(/[^\p{L}\p{N}]+/gu, ' ')
-      .trim();
   const notes = (await recall(runtime, query, reporter(runtime))).memories.filter(
     ({ request, userId, trust }) =>
       request === undefined && userId === scope.userId && (userId !== undefined || trust === 'model'),
   );
   const [equal, holding] = [
-    notes.filter((note) => plain(note.text) === plain(query.request)),
-    notes.filter((note) => plain(note.text).includes(plain(query.request))),
+    notes.filter((note) => plainWords(note.text) === plainWords(query.request)),
+    notes.filter((note) => plainWords(note.text).includes(plainWords(query.request))),
   ];
   return (equal[0] ?? (holding.length === 1 ? holding[0] : undefined))?.id;
 }

@@ -14,7 +14,7 @@ import type { Durability, OnDegraded, Store, Write } from '../../core/ports/stor
 import { writesAreOff } from '../../core/read-only.js';
 import { inBatches } from '../../core/records/batches.js';
 import { applyInOrder, begun } from '../../core/records/order.js';
-import { pagesOf } from '../../core/records/pages.js';
+import { listAll } from '../../core/records/pages.js';
 import { isLive, type RecordEvent, type StoredRecord, UNKNOWN_OWNER } from '../../core/records/record.js';
 import { keyOf } from '../../core/records/writes.js';
 import type { Runtime } from '../../core/runtime.js';
@@ -161,7 +161,7 @@ async function restOfCase(
 ): Promise<Target[]> {
   const caseId = id !== undefined && isLive(target?.record) ? memoryOf(target.record).caseId : undefined;
   if (caseId === undefined) return [];
-  const records = await recordsOfCase(store, caseTag(scope, caseId));
+  const records = await listAll(store, { tag: caseTag(scope, caseId), limit: 100, order: 'oldest' });
   return records
     .filter(isLive)
     .filter(({ key }) => key !== target?.key)
@@ -255,7 +255,7 @@ async function targetsOf(store: Store, scope: CheckedScope, given: OutcomeReport
   };
   const records =
     id === undefined
-      ? await recordsOfCase(store, caseTag(scope, caseId ?? ''), report)
+      ? await listAll(store, { tag: caseTag(scope, caseId ?? ''), limit: 100, order: 'oldest' }, report)
       : await store.get([memoryKey(scope, id)], report);
   const targets = records.filter(isLive).map(targetOf);
   if (targets.length > 0) return targets;
@@ -273,10 +273,4 @@ async function targetsOf(store: Store, scope: CheckedScope, given: OutcomeReport
 function targetOf(record: StoredRecord & { body: string }): Target {
   const { id, decision } = memoryOf(record);
   return { id, key: record.key, record, decision };
-}
-
-async function recordsOfCase(store: Store, tag: string, report?: OnDegraded): Promise<StoredRecord[]> {
-  const records: StoredRecord[] = [];
-  for await (const page of pagesOf(store, { tag, limit: 100, order: 'oldest' }, report)) records.push(...page);
-  return records;
 }

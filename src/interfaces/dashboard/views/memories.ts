@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import { listMemories, type MemoryFilter, tagFor } from '../../../analysis/reports/memories.js';
 import { searchCases } from '../../../analysis/reports/search/search.js';
-import { invalid, optional } from '../../../core/input/arguments.js';
+import { oneOf, optional } from '../../../core/input/arguments.js';
 import { caseTable } from '../cases.js';
 import { categoryInput, type Page } from '../layout.js';
 import { coverage, cursorOf, dateInputs, dateRange, numberedPager, pager, stretchOf } from '../navigation.js';
@@ -21,11 +21,6 @@ export function noMemories(visit: Visit): Markup {
     'They appear once a flow has decided one, or past cases have been imported.',
     links.length > 0 && [' This store has other tenants:', links],
   ]);
-}
-
-function checkFlag(name: string, value: unknown): MemoryFilter['flag'] {
-  if (value === 'flagged' || value === 'review' || value === 'failed') return value;
-  throw invalid(name, '"flagged", "review" or "failed"', value);
 }
 
 function cases(total: number): string {
@@ -73,7 +68,12 @@ async function listed(visit: Visit, filter: MemoryFilter): Promise<Content> {
 
 export async function memories(visit: Visit): Promise<Page> {
   const { tenantId, category, params } = visit;
-  const filter = { tenantId, category, flag: optional('The flag', params.flag, checkFlag), ...dateRange(params) };
+  const filter = {
+    tenantId,
+    category,
+    flag: optional('The flag', params.flag, oneOf('flagged', 'review', 'failed')),
+    ...dateRange(params),
+  };
   const flags = Object.entries(FLAG_NAMES).map(
     ([value, name]) => html`<option value="${value}" ${value === params.flag && 'selected'}>${name}</option>`,
   );

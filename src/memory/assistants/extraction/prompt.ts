@@ -1,6 +1,7 @@
 import type { Memory } from '../../../core/domain/memory.js';
 import { parseIso } from '../../../core/input/dates.js';
 import { quotation } from '../../../core/input/quotation.js';
+import { plainWords } from '../../../core/input/spelling.js';
 
 const MOST_CHANGES = 8;
 const LONGEST_FACT = 300;
@@ -32,13 +33,6 @@ export function promptFor(said: string, at: string, known: readonly Memory[]): s
   ].join('\n');
 }
 
-function plain(text: string): string {
-  return text
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}]+/gu, ' ')
-    .trim();
-}
-
 function itemsIn(reply: unknown): unknown[] | undefined {
   if (typeof reply !== 'string' || reply.length > LONGEST_REPLY) return undefined;
   try {
@@ -62,7 +56,7 @@ export function changesIn(
     const older = action === 'add' ? undefined : known[Number(number) - 1];
     if (i >= MOST_CHANGES) return `it had over ${MOST_CHANGES} items`;
     if (action !== 'add' && action !== 'replace' && action !== 'retire') return 'an item had no known action';
-    if (typeof quote !== 'string' || plain(quote) === '' || !plain(said).includes(plain(quote)))
+    if (typeof quote !== 'string' || plainWords(quote) === '' || !plainWords(said).includes(plainWords(quote)))
       return 'an item quoted nothing that the user wrote';
     if (action !== 'add' && !older) return 'an item named no known fact';
     if (action === 'retire') return { older };
@@ -72,7 +66,7 @@ export function changesIn(
     return { text: fact.trim().toWellFormed(), older, from: isDate ? new Date(from).toISOString() : undefined };
   };
   const all = items.map(read);
-  const isNew = ({ text }: Change): boolean => !known.some((fact) => plain(fact.text) === plain(text ?? ''));
+  const isNew = ({ text }: Change): boolean => !known.some((fact) => plainWords(fact.text) === plainWords(text ?? ''));
   return {
     changes: all.filter((each) => typeof each !== 'string').filter(isNew),
     dropped: [...new Set(all.filter((each) => typeof each === 'string'))],
