@@ -40,7 +40,8 @@ it('counts a burst across processes before any run is stored, and forgets the ru
   expect(await total()).toBe(20);
   lead = UNDER_WAY_MS + 1000;
   expect(await total()).toBe(0);
-  // The next run removes them for good.
+  // The hourly sweep removes them for good.
+  lead = 2 * 3_600_000;
   await hindsight.run(payment, async () => 'allow');
   lead = 0;
   expect(await total()).toBe(1);
