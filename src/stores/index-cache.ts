@@ -19,16 +19,16 @@ export class IndexCache<Held extends { index: PartitionIndex }> {
 
   /**
    * A read that is under way may predate the caller's own write, so all who come during it share the one after. A read
-   * that takes over `patienceMs` may hang, and is not waited for.
+   * that takes over `timeoutMs` may hang, and is not waited for.
    */
-  inTurn(partition: string, read: () => Promise<Held>, patienceMs?: number): Promise<Held> {
+  inTurn(partition: string, read: () => Promise<Held>, timeoutMs?: number): Promise<Held> {
     const under = this.reading.get(partition);
-    const left = (under?.since ?? 0) + (patienceMs ?? Number.POSITIVE_INFINITY) - performance.now();
+    const left = (under?.since ?? 0) + (timeoutMs ?? Number.POSITIVE_INFINITY) - performance.now();
     if (under && left > 0) {
-      under.next ??= (patienceMs ? waitAtMost(left, under.now) : Promise.allSettled([under.now])).then(() => {
+      under.next ??= (timeoutMs ? waitAtMost(left, under.now) : Promise.allSettled([under.now])).then(() => {
         // A timer can fire early, and this read would then wait for itself.
         if (this.reading.get(partition) === under) this.reading.delete(partition);
-        return this.inTurn(partition, read, patienceMs);
+        return this.inTurn(partition, read, timeoutMs);
       });
       return under.next;
     }

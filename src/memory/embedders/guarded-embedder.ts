@@ -7,7 +7,7 @@ import { within } from '../../core/time.js';
 const PROBE_TEXT = 'hello';
 const TEXTS_PER_DEADLINE = 4;
 /** A load may take this many deadlines, and so may a call while the embedder answers others. */
-const MOST_PATIENCE = 60;
+const LONGEST_WAIT_IN_DEADLINES = 60;
 const MOST_DIMENSIONS = 4096;
 const WAITING = Symbol('waiting');
 
@@ -69,7 +69,7 @@ export class GuardedEmbedder {
     if (this.embedder.load) await this.loaded();
     const work = this.answer(texts, asQuery);
     const allowed = this.deadlineMs * Math.ceil(texts.length / TEXTS_PER_DEADLINE);
-    for (let waited = 0; waited < MOST_PATIENCE; waited++) {
+    for (let waited = 0; waited < LONGEST_WAIT_IN_DEADLINES; waited++) {
       const before = this.answeredAt;
       const ms = waited === 0 ? allowed : this.deadlineMs;
       const vectors = await within<unknown[] | typeof WAITING>(ms, work, () => WAITING, this.closing);
@@ -92,7 +92,7 @@ export class GuardedEmbedder {
   }
 
   private loaded(): Promise<void> {
-    const ms = this.deadlineMs * MOST_PATIENCE;
+    const ms = this.deadlineMs * LONGEST_WAIT_IN_DEADLINES;
     const late = (): never => {
       throw new Error(`Its model did not load in ${ms} ms. Await its load() first, or raise deadlineMs.`);
     };

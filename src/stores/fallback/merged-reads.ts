@@ -32,10 +32,10 @@ export abstract class MergedReads {
   }
 
   /** Whether any write is waiting. */
-  protected abstract behind(report?: OnDegraded): Promise<boolean>;
+  protected abstract hasWaitingWrites(report?: OnDegraded): Promise<boolean>;
 
   async get(keys: readonly string[], report?: OnDegraded): Promise<Slot[]> {
-    const waiting = (await this.behind(report)) ? await this.local.get(keys) : undefined;
+    const waiting = (await this.hasWaitingWrites(report)) ? await this.local.get(keys) : undefined;
     const remote = await this.ask(this.primary.get(keys, report), report);
     const found = remote ?? keys.map((key) => this.cache.map.records.get(key));
     const records = remote && !waiting ? remote : await this.overlay(found, waiting ?? (await this.local.get(keys)));
@@ -49,7 +49,7 @@ export abstract class MergedReads {
   }
 
   private async refuseWhileBehind(report?: OnDegraded): Promise<void> {
-    if (!(await this.behind(report))) return;
+    if (!(await this.hasWaitingWrites(report))) return;
     throw new HindsightError(
       'store_unavailable',
       'Writes are waiting in the outbox, so the primary store lacks records. Call flush() once it is up, and try again.',
@@ -61,7 +61,7 @@ export abstract class MergedReads {
       await this.refuseWhileBehind(report);
       return this.primary.cases(query, report);
     }
-    const waiting = (await this.behind(report)) ? await this.local.cases(query) : [];
+    const waiting = (await this.hasWaitingWrites(report)) ? await this.local.cases(query) : [];
     const remote = await this.ask(this.primary.cases(query, report), report);
     const rows = [...(remote ?? this.cache.map.cases(query.category).select(query)), ...waiting];
     const direction = query.order === 'oldest' ? 1 : -1;
@@ -76,7 +76,7 @@ export abstract class MergedReads {
   }
 
   async list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {
-    const waiting = (await this.behind(report)) ? await this.local.list(query) : undefined;
+    const waiting = (await this.hasWaitingWrites(report)) ? await this.local.list(query) : undefined;
     const remote = await this.ask(this.primary.list(query, report), report);
     this.cache.remember(remote ?? []);
     if (remote && !waiting) return remote;
@@ -96,12 +96,12 @@ export abstract class MergedReads {
 
   /** Waiting writes are counted once they reach the primary store; in an outage, they are all that can be counted. */
   async count(range: TagRange, report?: OnDegraded): Promise<Count> {
-    await this.behind(report);
+    await this.hasWaitingWrites(report);
     return (await this.ask(this.primary.count(range, report), report)) ?? this.local.count(range);
   }
 
   async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
-    const waiting = (await this.behind(report)) ? keysIn(await this.local.candidates(query)) : [];
+    const waiting = (await this.hasWaitingWrites(report)) ? keysIn(await this.local.candidates(query)) : [];
     const remote = await this.ask(this.primary.candidates(query, report), report);
     if (remote && waiting.length === 0) return remote;
     // Scores from different collections do not compare, so the best of each meet in the cache and are ranked there.

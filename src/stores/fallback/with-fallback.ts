@@ -65,7 +65,7 @@ class FallbackStore extends MergedReads implements Store {
   }
 
   async erase(erasure: Erasure): Promise<ErasureResult> {
-    if (await this.behind()) await this.backlog.catchUp();
+    if (await this.hasWaitingWrites()) await this.backlog.catchUp();
     const result = await this.direct(() => this.primary.erase(erasure));
     if (!result) {
       if (!erasure.late) this.delivery.askedAt.set(erasure.revision, performance.now());
@@ -109,7 +109,7 @@ class FallbackStore extends MergedReads implements Store {
   }
 
   private async write(writes: readonly Write[]): Promise<Durability> {
-    if (await this.behind()) await this.backlog.catchUp();
+    if (await this.hasWaitingWrites()) await this.backlog.catchUp();
     try {
       const stored = await this.direct(async () => this.primary.apply(await adopted(this.primary, writes)));
       if (stored) return stored;
@@ -146,7 +146,7 @@ class FallbackStore extends MergedReads implements Store {
   }
 
   /** Whether writes are waiting. Every call asks, and so every call moves recovery on. */
-  protected async behind(report?: OnDegraded): Promise<boolean> {
+  protected async hasWaitingWrites(report?: OnDegraded): Promise<boolean> {
     if (this.closing) throw closed();
     const behind = await this.backlog.exists(report);
     this.primary.circuit.probeWhenDue();
