@@ -27,7 +27,10 @@ describe('migrations', () => {
   it('run once when many instances start together', async () => {
     const { open, pool, schema } = database();
     await Promise.all(Array.from({ length: 8 }, (_, i) => instance(open()).retain({ category, text: `loan ${i}` })));
-    expect((await pool.query(`SELECT version FROM ${schema}.migrations`)).rows).toEqual([{ version: 1 }]);
+    expect((await pool.query(`SELECT version FROM ${schema}.migrations`)).rows).toEqual([
+      { version: 1 },
+      { version: 2 },
+    ]);
     expect((await instance(open()).stats()).memories).toBe(8);
   });
 

@@ -102,7 +102,7 @@ export class Database {
     if (!this.may.create) {
       throw new HindsightError(
         'store_misconfigured',
-        `The database has no store in the schema ${this.schema}. Check both names. An import or the application makes it, as does the SQL of postgresMigrations().`,
+        `The database has no store of this version in the schema ${this.schema}. Check both names. An import or the application makes it, as does the SQL of postgresMigrations().`,
       );
     }
     await client.query(upgrade);

@@ -14,6 +14,7 @@ const LOCKS = 4096;
 export const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'";
 
 const RECORD_COLUMNS = 'head, body, at, part, terms, words, space, embedding';
+const TAG_KEY = 'tag, at, revision, key';
 const LINK_KEY = 'value, at, revision, key';
 const CASE_COLUMNS = `revision, tenant, category, category_key, part, case_key, kind, at, undated, subjects, decision, decided_by,
   policy, confidence, risk, held_out, unit, monitored, label, correct, outcome_at, outcomes, label_hint, facts`;
@@ -98,7 +99,7 @@ function without(rows: readonly object[], others: readonly object[], columns?: s
   return rows.filter((row) => !known.has(JSON.stringify(row, columns)));
 }
 
-/** Writes a batch in one statement, which names only the tables that the batch changes. */
+/** Writes a batch in one statement. Its steps run in no set order, so none removes a row that another inserts. */
 export async function writeChanges(
   client: PoolClient,
   schema: string,
@@ -124,7 +125,7 @@ export async function writeChanges(
   const insert = (table: string, columns: string, rows: readonly object[], conflict = ''): void =>
     step(table, rows, (given, name) => `INSERT INTO ${name} (${columns}) SELECT ${columns} FROM ${given} ${conflict}`);
   const replacing = (key: string, columns: string): string =>
-    `ON CONFLICT (${key}) DO UPDATE SET (${columns}) = (${columns.replace(/\w+/g, 'EXCLUDED.$&')})`;
+    `ON CONFLICT (${key}) DO UPDATE SET (${columns}) = ROW(${columns.replace(/\w+/g, 'EXCLUDED.$&')})`;
 
   const [before, after] = [rowsOf(changes, 'before', indexed), rowsOf(changes, 'after', indexed)];
   const left = changes.filter(({ before, after }) => before?.partition && before.partition !== after?.partition);
@@ -145,8 +146,8 @@ export async function writeChanges(
     'part, key',
     left.map(({ key, before }) => ({ key, part: before?.partition })),
   );
-  remove('tags', 'tag, at, revision, key', without(before.tags, after.tags));
-  insert('tags', 'tag, at, revision, key, measure', without(after.tags, before.tags));
+  remove('tags', TAG_KEY, without(before.tags, after.tags, TAG_KEY.split(', ')));
+  insert('tags', `${TAG_KEY}, measure`, without(after.tags, before.tags), replacing(TAG_KEY, 'measure'));
   remove('cases', 'key', without(before.rows, after.rows, ['key']));
   insert('cases', `key, ${CASE_COLUMNS}`, after.rows, replacing('key', CASE_COLUMNS));
   remove('case_links', LINK_KEY, without(before.links, after.links, LINK_KEY.split(', ')));

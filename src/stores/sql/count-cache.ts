@@ -12,6 +12,9 @@ import type { SqlDatabase } from './database.js';
 const LINK_SPAN = 400;
 const CATEGORY_SPAN = 4000;
 
+/** The spans that this process is counting now, which its other counts wait for. */
+const filling = new Map<string, Promise<void>>();
+
 interface Span extends TimeRange {
   token: string;
   /** JSON. Null until the span has been counted. */
@@ -117,9 +120,10 @@ class CountCache {
   private async cut({ since, until }: TimeRange): Promise<TimeRange[]> {
     const statement = new CaseStatement(this.database.dialect, this.question);
     const entries = statement.entries(indexPath(this.question), { since, until });
+    // The plus sign keeps the order from choosing another index.
     const cuts = await this.database.select(
       { at: 'at' },
-      `FROM (SELECT at, row_number() OVER (ORDER BY at) AS n FROM ${entries}) numbered WHERE n % ${this.link ? LINK_SPAN : CATEGORY_SPAN} = 0 ORDER BY at`,
+      `FROM (SELECT at, row_number() OVER (ORDER BY +at) AS n FROM ${entries}) numbered WHERE n % ${this.link ? LINK_SPAN : CATEGORY_SPAN} = 0 ORDER BY at`,
       statement.values,
     );
     const spans: TimeRange[] = [];
@@ -135,23 +139,34 @@ class CountCache {
 
   /** A span is stored empty and counted afterwards, so that a write either is in its count or finds it and deletes it. */
   private async add(missing: TimeRange[]): Promise<void> {
-    const { database, question, table } = this;
+    const { database, table } = this;
     const token = randomUUID();
     for (const { since, until } of missing) {
       const sql = `INSERT INTO ${table} (scope, query, since, until, token) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`;
       await database.run(sql, [...this.key, since, until, token], false);
     }
-    const empty = (await this.read()).filter(({ counts }) => counts === null);
-    for (const span of empty) {
-      await database.awaitWriters();
-      const counts = JSON.stringify(await countRange(database, question, span));
-      const statement = new CaseStatement(database.dialect, { category: question.category });
-      const [scope, query] = this.key.map((part) => statement.bind(part));
-      const sql = `UPDATE ${table} SET counts = ${statement.bind(counts)}, (first_at, last_at, last_outcome_at) = (
-          SELECT min(at), max(at), max(outcome_at) FROM ${database.dialect.schema}cases
-          WHERE case_key IN (SELECT c.case_key FROM ${statement.matching(indexPath(question), span)}))
-        WHERE scope = ${scope} AND query = ${query} AND until = ${statement.bind(span.until)} AND token = ${statement.bind(span.token)}`;
-      await database.run(sql, statement.values, false);
+    for (const span of await this.read()) {
+      if (span.counts !== null) continue;
+      const name = `${span.token} ${span.until}`;
+      if (!filling.has(name))
+        filling.set(
+          name,
+          this.fill(span).finally(() => filling.delete(name)),
+        );
+      await filling.get(name);
     }
+  }
+
+  private async fill(span: Span): Promise<void> {
+    const { database, question } = this;
+    await database.awaitWriters();
+    const counts = JSON.stringify(await countRange(database, question, span));
+    const statement = new CaseStatement(database.dialect, { category: question.category });
+    const [scope, query] = this.key.map((part) => statement.bind(part));
+    const sql = `UPDATE ${this.table} SET counts = ${statement.bind(counts)}, (first_at, last_at, last_outcome_at) = (
+        SELECT min(at), max(at), max(outcome_at) FROM ${database.dialect.schema}cases
+        WHERE case_key IN (SELECT c.case_key FROM ${statement.matching(indexPath(question), span)}))
+      WHERE scope = ${scope} AND query = ${query} AND until = ${statement.bind(span.until)} AND token = ${statement.bind(span.token)}`;
+    await database.run(sql, statement.values, false);
   }
 }
