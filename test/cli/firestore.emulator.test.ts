@@ -16,6 +16,7 @@ it.skipIf(!hasEmulator)(
     const { checks } = (await remote('doctor')).json;
     expect(checks.find(({ name }) => name === 'indexes').message).toContain('Every query shape runs');
     expect(existsSync('.hindsight')).toBe(false);
+    expect((await remote('migrate')).json).toEqual({ migrated: 0 });
 
     await history(store);
     await run('verify', '--config', config(), '--save', path('checkpoint.json'));

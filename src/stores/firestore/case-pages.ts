@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import type { Memory } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
@@ -66,7 +67,7 @@ export async function stagePages(
   const waiting = new Map<string, Chain & { rows: CaseRow[] }>();
   for (const { key, record, was, row, snapshot, joins } of changed) {
     // An outcome changes neither a row's place nor its facts, so the row stays in its pages.
-    const stays = row !== undefined && was?.revision === row.revision;
+    const stays = row && isDeepStrictEqual({ ...was, outcomes: [] }, { ...row, outcomes: [] });
     const held: string[] = snapshot?.get('pages') ?? [];
     pagesByKey.set(key, stays ? held : []);
     for (const id of joins ? [] : held) {

@@ -1,7 +1,7 @@
 import type { Query, QueryDocumentSnapshot, QuerySnapshot, Timestamp } from 'firebase-admin/firestore';
 import type { CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import { byTime } from '../../core/records/pages.js';
-import { matches, selectCases } from '../case-queries.js';
+import { keepFacts, matches, selectCases } from '../case-queries.js';
 import { caseRow } from '../case-row.js';
 import { datedKeys, filterKeys, labelKey, type PackedRow, type Place, sortKey } from './case-fields.js';
 import { fillPages } from './case-pages.js';
@@ -18,7 +18,8 @@ export async function readCases(layout: Layout, query: CaseQuery): Promise<CaseR
   const { caseKeys, fact, subjects, order, limit } = query;
   const keys = filterKeys(query);
   if (limit === 0 || keys.length === 0 || query.partitions?.length === 0) return [];
-  const isIndexed = caseKeys || keys.length > MOST_DISJUNCTIONS || (order === 'newest' && indexedLabels(query));
+  const isIndexed =
+    caseKeys || keys.length > MOST_DISJUNCTIONS || (order === 'newest' && limit < Infinity && indexedLabels(query));
   if (isIndexed) return readDocuments(layout, query);
   if (fact || subjects) {
     const rows = await readPages(layout, keys, query);
@@ -86,7 +87,8 @@ export async function readPages(
       inRange.set(key, { at, revision });
       fresh.push(row);
     }
-    for (const row of await completed(layout, fresh, query)) if (matches(row, query)) passing.push(row);
+    for (const row of await completed(layout, fresh, query))
+      if (matches(row, query)) passing.push(query.fact ? row : keepFacts(row, query.withFacts));
     if (fetched.size < size) found = selectCases(passing, query);
     else if (passing.length >= limit) {
       // No page that is still unread reaches past the last one's bound.

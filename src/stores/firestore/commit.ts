@@ -5,7 +5,7 @@ import { isLive, RECORD_FORMAT, type StoredRecord } from '../../core/records/rec
 import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
 import { stageCases } from './case-writes.js';
 import { fieldsOf, recordOf } from './document.js';
-import type { Layout } from './layout.js';
+import { formatOneFound, type Layout } from './layout.js';
 import { committed, untilWon } from './race.js';
 
 /** Firestore takes 10 MiB in a commit, and counts the documents that it removes. */
@@ -22,6 +22,7 @@ export async function applyWrites(layout: Layout, writes: readonly Write[]): Pro
   let groups: Change[][] = [];
   await untilWon(async () => {
     const snapshots = await layout.readRecords(writes.map(keyOf));
+    if ([...snapshots.values()].some((snapshot) => snapshot.get('type') === 'memory')) throw formatOneFound();
     const changes = changesOf(writes, (key) => recordOf(snapshots.get(key)));
     groups = writes.every(({ op }) => op === 'erase' || op === 'drop') ? inCommits(changes) : [changes];
     if (changes.length === 0) return true;

@@ -3,8 +3,8 @@ import { HindsightError } from '../../core/errors.js';
 
 /** The version of the layout below. Release 0.2.0 refuses a document that is marked with it. */
 export const LAYOUT_FORMAT = 2;
-/** The most values that Firestore takes in one `in` or `array-contains-any`. */
-export const MOST_DISJUNCTIONS = 30;
+/** Firestore takes 30 alternatives in a query, but only 100 filters and orders in all, and each alternative has up to 4. */
+export const MOST_DISJUNCTIONS = 24;
 
 /**
  * Every collection, field and index of the store. All are under `COLLECTION/store`, with fixed names, so that one
