@@ -14,12 +14,13 @@ import { clearSlot, fillSlots, textIn } from './slot-table.js';
 const BATCH = 500;
 const CURSOR = 'SELECT after_seq FROM unmigrated';
 const REMAINING = 'FROM unmigrated CROSS JOIN records WHERE seq > after_seq AND seq <= last_seq';
+const MEMORIES = `SELECT count(*) ${REMAINING} AND part IS NOT NULL AND ${textIn('head_slot')} ->> 'type' = 'memory'`;
 
 /** Every process finishes this before it does anything else with the file, so they all help and none writes meanwhile. */
 export function localMigration(using: Using): Migration {
   const cursor = (connection: Connection): number | undefined => connection.row<[number]>(CURSOR)?.[0];
   return {
-    remaining: () => using((connection) => connection.row<[number]>(`SELECT count(*) ${REMAINING}`)?.[0] ?? 0),
+    remaining: () => using((connection) => connection.row<[number]>(MEMORIES)?.[0] ?? 0),
     async step(): Promise<number | undefined> {
       const before = await using(cursor);
       if (before === undefined) return undefined;
@@ -67,5 +68,5 @@ function migrateBatch(connection: Connection): number {
     ...changesOf(names, (key) => stored.get(key)),
   ]);
   connection.run('UPDATE unmigrated SET after_seq = ?', last);
-  return batch.length;
+  return memories.length;
 }

@@ -7,6 +7,8 @@ import type { Migration } from '../migration.js';
 import { BEGIN, byKey, type Row, recordOf, writeChanges } from './writes.js';
 
 const BATCH = 500;
+/** A head is JSON, in which users' text has its quotation marks escaped. */
+const hasType = (type: string): string => `head LIKE '%"type":"${type}"%'`;
 
 /**
  * Nothing else writes until this is done: earlier releases are refused by the schema, and this one helps or waits.
@@ -22,7 +24,7 @@ export function postgresMigration(
     remaining: (most?: number) =>
       borrow(async (client) => {
         const after = pending ? "''" : `(SELECT after_key FROM ${schema}.unmigrated)`;
-        const sql = `SELECT count(*) FROM (SELECT FROM ${schema}.records WHERE key > ${after} LIMIT $1) remaining`;
+        const sql = `SELECT count(*) FROM (SELECT FROM ${schema}.records WHERE key > ${after} AND ${hasType('memory')} LIMIT $1) remaining`;
         return Number((await client.query(sql, [most])).rows[0]?.count);
       }),
     step: () =>
@@ -42,7 +44,12 @@ async function migrateBatch(client: PoolClient, schema: string): Promise<number 
   if (!cursor) return undefined;
   const read = async (where: string, value: unknown): Promise<Row[]> =>
     (await client.query<Row>(`SELECT head, body FROM ${schema}.records WHERE ${where}`, [value])).rows;
-  const records = (await read(`key > $1 ORDER BY key LIMIT ${BATCH}`, cursor.after_key)).map(recordOf);
+  const records = (
+    await read(
+      `key > $1 AND (part IS NOT NULL OR ${hasType('decision')}) ORDER BY key LIMIT ${BATCH}`,
+      cursor.after_key,
+    )
+  ).map(recordOf);
   const names = nameWrites(records);
   const stored = byKey(
     await read('key = ANY($1)', [...records.filter(isOldEntry).map(memoryKeyOf), ...names.map(keyOf)]),
@@ -56,5 +63,5 @@ async function migrateBatch(client: PoolClient, schema: string): Promise<number 
   await writeChanges(client, schema, [...changes, ...changesOf(names, (key) => stored.get(key))], () => []);
   if (records.length < BATCH) await client.query(`DELETE FROM ${schema}.unmigrated`);
   else await client.query(`UPDATE ${schema}.unmigrated SET after_key = $1`, [records.at(-1)?.key]);
-  return records.length;
+  return records.filter(({ type }) => type === 'memory').length;
 }
