@@ -203,7 +203,8 @@ export class Attempt {
     const keep = (embedding?: Embedding): void => {
       this.embedding = embedding;
     };
-    return this.runtime.embeddings?.ofRequest(this.case.request, this.report, this.readOnly ? undefined : keep);
+    const { tenantId, request: text } = this.case;
+    return this.runtime.embeddings?.ofRequest({ tenantId, text }, this.report, this.readOnly ? undefined : keep);
   }
 
   /** Lets later runs, in any process, count this one among a link's cases before it is stored. */

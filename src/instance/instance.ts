@@ -12,7 +12,7 @@ import { invalid } from '../core/input/arguments.js';
 import type { KeyAccess } from '../core/ports/keys.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
-import { toolResults } from '../decide/tool-results.js';
+import { forgetToolResults } from '../decide/tool-results.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../decide/types.js';
 import { run } from '../decide/wrapper.js';
 import { type Assessment, type AssessQuery, assess } from '../evidence/assess.js';
@@ -124,11 +124,12 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
   runtime.store.onOutcomesDelivered?.((key, primary) => countDelivered(runtime, key, primary));
   const reflector = new Reflector(runtime, report, runtime.model);
   const clearCaches = (scope?: { tenantId?: string }): void => {
-    runtime.embeddings?.clear();
-    reflector.clear();
-    toolResults.clear();
-    fitsOf(runtime).clear();
-    forgetQuotedLessons(runtime.store, scope?.tenantId);
+    const tenantId = scope?.tenantId ?? 'default';
+    runtime.embeddings?.clear(tenantId);
+    reflector.clear(tenantId);
+    forgetToolResults(tenantId);
+    fitsOf(runtime).clear(tenantId);
+    forgetQuotedLessons(runtime.store, tenantId);
   };
   /** Erasure, the audit trail and the dashboard go without this, so that they reach what a misspelt category holds. */
   const inCategory =

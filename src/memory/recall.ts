@@ -43,7 +43,8 @@ export async function recall(
   const query = lacksConversation(asked) ? { ...asked, earlier: await latestRequests(runtime, asked, report) } : asked;
   const category = runtime.category(query.category);
   const search = candidateQuery(query, category, {
-    embedding: await (embedding ?? runtime.embeddings?.ofRequest(query.request, report)),
+    embedding: await (embedding ??
+      runtime.embeddings?.ofRequest({ tenantId: query.tenantId, text: query.request }, report)),
     now: query.until ?? runtime.now(),
     pool: poolFor(runtime, query),
   });

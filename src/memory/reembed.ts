@@ -51,7 +51,7 @@ export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnD
       .filter(({ entry }) => entry?.vector?.space !== space)
       .map((record) => ({ record, memory: memoryOf(record) }))
       .filter(({ memory }) => embeddedText(memory).trim() !== '');
-    const texts = lacking.map(({ memory }) => embeddedText(memory));
+    const texts = lacking.map(({ memory }) => ({ tenantId: memory.tenantId, text: embeddedText(memory) }));
     const found = await embeddings.ofTexts(texts, report);
     const writes = lacking.flatMap(({ record, memory }, i): Write[] => {
       if (!found[i]) return [];

@@ -109,8 +109,7 @@ async function write(
 
 /** The puts have their revisions already, so a slow embedding cannot put an earlier note over a later one. */
 async function embedded(runtime: Runtime, puts: Put[], memories: Memory[]): Promise<Put[]> {
-  const texts = memories.map(({ text }) => text);
-  const found = await runtime.embeddings?.ofTexts(texts, reporter(runtime));
+  const found = await runtime.embeddings?.ofTexts(memories, reporter(runtime));
   return puts.map((put, i) => ({ ...put, record: withEmbedding(put.record, found?.[i]) }));
 }
 

@@ -1,16 +1,12 @@
-import type { CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../core/ports/cases.js';
 import { forwarding } from '../core/ports/forwarding.js';
 import type { CandidateQuery, Found, Unseen } from '../core/ports/search.js';
 import type { Erasure, ErasureResult, ListQuery, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { eraseRecords } from '../core/records/erasure.js';
-import { pagesOf } from '../core/records/pages.js';
 import type { StoredRecord } from '../core/records/record.js';
 import { withCurrentEntry } from '../memory/records.js';
 import type { IndexRow } from '../memory/search/index/block.js';
 import type { PartitionIndex } from '../memory/search/index/partition-index.js';
 import { rank } from '../memory/search/rank.js';
-import { countCases, selectCases } from './case-queries.js';
-import { caseRow } from './case-row.js';
 import { estimateTotals, exactMatches, unseenPart } from './exact-matches.js';
 import { distinctRows, type Lookup } from './working-set.js';
 
@@ -27,14 +23,12 @@ export interface Closest {
   totals?: Unseen;
 }
 
-type CaseCalls = 'cases' | 'countCases';
-
 /** What a database supplies: records, and a partition's index. */
-export interface Backend extends Omit<Store, 'candidates' | 'erase' | CaseCalls>, Partial<Pick<Store, CaseCalls>> {
+export interface Backend extends Omit<Store, 'candidates' | 'erase'> {
   /** A partition, or its working set, with every write that was acknowledged before the call. */
-  indexOf(partition: string, query?: CandidateQuery, report?: OnDegraded): Promise<Indexed>;
+  indexOf(partition: string, query: CandidateQuery): Promise<Indexed>;
   /** Finds rows that a working set lacks. */
-  lookUp?(partition: string, lookup: Lookup): Promise<IndexRow[]>;
+  lookUp(partition: string, lookup: Lookup): Promise<IndexRow[]>;
   closest?(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Closest>;
   /** How many of those a filter or a span of time may bring, where 1,000 would cost too much. */
   readonly olderRows?: number;
@@ -60,10 +54,6 @@ export function storeOn<B extends Backend>(backend: B): Store & { backend: B } {
       const unseen = indexes.flatMap((index, i) => (found[i]?.totals ? unseenPart(index, found[i].totals) : []));
       return rank(indexes, query, unseen);
     },
-    cases: async (query: CaseQuery, report?: OnDegraded) =>
-      backend.cases?.(query, report) ?? selectCases(await scanCases(backend, query), query),
-    countCases: async (query: CaseCountQuery, report?: OnDegraded) =>
-      backend.countCases?.(query, report) ?? countCases(await scanCases(backend, query), query),
     async erase(erasure: Erasure): Promise<ErasureResult> {
       const partitions = new Set<string>();
       const list = async (query: ListQuery): Promise<StoredRecord[]> => {
@@ -84,11 +74,11 @@ async function searchable(
   query: CandidateQuery,
   report?: OnDegraded,
 ): Promise<{ index: () => PartitionIndex; totals?: Unseen }> {
-  const { index } = await backend.indexOf(partition, query, report);
+  const { index } = await backend.indexOf(partition, query);
   if (!index.bounds) return { index: () => index };
-  const lookUp = async (lookup: Lookup): Promise<IndexRow[]> => (await backend.lookUp?.(partition, lookup)) ?? [];
+  const lookUp = (lookup: Lookup): Promise<IndexRow[]> => backend.lookUp(partition, lookup);
   const [{ rows, bounds }, closest] = await Promise.all([
-    exactMatches(index, index.bounds, query, lookUp, backend.olderRows ?? OLDER_ROWS),
+    exactMatches(index, index.bounds, query, lookUp, Math.max(backend.olderRows ?? OLDER_ROWS, query.limit)),
     backend.closest?.(partition, query, report),
   ]);
   return {
@@ -96,12 +86,4 @@ async function searchable(
     index: () => index.with(distinctRows([...rows, ...(closest?.rows ?? [])]), bounds),
     totals: closest?.totals ?? estimateTotals(index, bounds, query),
   };
-}
-
-/** For a backend with no index of its own for cases. */
-async function scanCases(backend: Backend, { category, since, until }: CaseFilter): Promise<CaseRow[]> {
-  const rows: CaseRow[] = [];
-  for await (const page of pagesOf(backend, { tag: category, since, until, limit: 1000, order: 'oldest' }))
-    rows.push(...page.flatMap((record) => caseRow(record) ?? []));
-  return rows;
 }

@@ -2,7 +2,15 @@ import type { CandidateQuery, Unseen } from '../core/ports/search.js';
 import type { IndexRow } from '../memory/search/index/block.js';
 import type { Bounds, PartitionIndex } from '../memory/search/index/partition-index.js';
 import { outcomeLabel, PINNED } from '../memory/search/text/features.js';
-import { distinctRows, type LookUp, type Lookup, oldestTime, pinnedRoom, requiredTerms } from './working-set.js';
+import {
+  distinctRows,
+  isTextQuery,
+  type LookUp,
+  type Lookup,
+  oldestTime,
+  pinnedRoom,
+  requiredTerms,
+} from './working-set.js';
 
 /** How many old rows a label brings, and a request's rare words and values. */
 const ROWS = { label: 12, word: 12, value: 6 };
@@ -81,8 +89,10 @@ export async function exactMatches(
   const telling = words.filter(({ telling }) => telling !== 'no').map(({ feature }) => feature);
   const values = facts.filter(({ value }) => value === undefined).map(({ feature }) => feature);
   const outcome = query.outcome === undefined ? undefined : outcomeLabel(query.outcome);
+  // Words and a meaning find their own matches.
+  const needsScope = filter.length + facts.length > 0 || until !== Infinity || !isTextQuery(query);
   const [inScope, ...others] = await Promise.all([
-    recent(filter) <= bounds.size / 4 ? lookUp({ ...older, terms: filter, limit: most }) : undefined,
+    needsScope && recent(filter) <= bounds.size / 4 ? lookUp({ ...older, terms: filter, limit: most }) : undefined,
     outcome === undefined ? [] : lookUp({ ...older, terms: filter, outcome, limit: most }),
     withAny(labels.slice(0, TERMS.together), [], ROWS.label, TERMS.together),
     facts.length > 0

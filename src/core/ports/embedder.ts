@@ -20,16 +20,25 @@ export interface Embedding {
   vector: Float32Array;
 }
 
+export interface TenantText {
+  tenantId: string;
+  text: string;
+}
+
 /** An embedder, as features use it. A text that is blank, or that failed and was reported, has no embedding. */
 export interface Embeddings {
   /** For texts to be stored. It waits for a model to load. */
-  ofTexts(texts: readonly string[], report: OnDegraded): Promise<(Embedding | undefined)[]>;
+  ofTexts(texts: readonly TenantText[], report: OnDegraded): Promise<(Embedding | undefined)[]>;
   /** For a request that someone waits on: one deadline at most. `keep` is given the embedding to store, even late. */
-  ofRequest(text: string, report: OnDegraded, keep?: (embedding?: Embedding) => void): Promise<Embedding | undefined>;
+  ofRequest(
+    text: TenantText,
+    report: OnDegraded,
+    keep?: (embedding?: Embedding) => void,
+  ): Promise<Embedding | undefined>;
   /** An embedding of no importance, asked for even during an outage. Throws `embedder_failed`. */
   sample(): Promise<Embedding>;
-  /** Drops whatever was derived from earlier texts. */
-  clear(): void;
+  /** Drops whatever was derived from a tenant's earlier texts. */
+  clear(tenantId: string): void;
   /** Stops waiting for the embedder. */
   close(): void;
 }

@@ -29,6 +29,7 @@ const FITS_PER_SCOPE = 3;
 const METHOD = 3;
 
 interface Held {
+  tenantId: string;
   /** Newest first. */
   fits: Fit[];
   job?: { done: Promise<Fit>; startedAt: number };
@@ -153,8 +154,8 @@ export class Fits {
     await Promise.all(this.working);
   }
 
-  clear(): void {
-    this.held.clear();
+  clear(tenantId: string): void {
+    for (const [key, held] of [...this.held]) if (held.tenantId === tenantId) this.held.delete(key);
   }
 
   close(): void {
@@ -216,7 +217,7 @@ export class Fits {
 
   private heldFor(source: Source): Held {
     const key = this.keyOf(source);
-    if (!this.held.has(key)) this.held.set(key, { fits: [] });
+    if (!this.held.has(key)) this.held.set(key, { tenantId: source.tenantId, fits: [] });
     return this.held.get(key) as Held;
   }
 

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { GenerateRequest, Genkit, MessageData, Part } from 'genkit';
+import { checkTenant } from '../../core/domain/scope.js';
 import { noteBriefing, withoutBriefings } from '../../decide/private-errors.js';
 import { toolResults } from '../../decide/tool-results.js';
 
@@ -10,10 +11,10 @@ import { toolResults } from '../../decide/tool-results.js';
 const NOT_KEPT = 'This result is not kept in the chat. Call the tool again if you need it.';
 
 /** `call` is the tool's second argument. Only a model's call has `metadata`: your own code gets the result itself. */
-export function forModelAlone<T>(result: T, call: object): T | string {
+export function forModelAlone<T>(result: T, call: object, scope: { tenantId?: string }): T | string {
   if (!('metadata' in call)) return result;
   const [ticket, json] = [`${NOT_KEPT} ${randomUUID()}`, JSON.stringify(result)];
-  toolResults.set(ticket, json);
+  toolResults.set(ticket, { tenantId: checkTenant(scope.tenantId), json });
   noteBriefing(json);
   return ticket;
 }
@@ -31,7 +32,7 @@ export function withResults(messages: MessageData[]): MessageData[] {
     const content = message.content.map((part): Part => {
       const ticket = ticketIn(part);
       if (!ticket || !part.toolResponse) return part;
-      const json = at > asked ? toolResults.get(ticket) : undefined;
+      const json = at > asked ? toolResults.get(ticket)?.json : undefined;
       return { ...part, toolResponse: { ...part.toolResponse, output: json ? JSON.parse(json) : NOT_KEPT } };
     });
     return { ...message, content };
@@ -48,7 +49,7 @@ async function askWithResults(model: Model, request: GenerateRequest, options?: 
   } catch (error) {
     throw withoutBriefings(
       error,
-      tickets.flatMap((ticket) => toolResults.get(ticket) ?? []),
+      tickets.flatMap((ticket) => toolResults.get(ticket)?.json ?? []),
     );
   }
 }

@@ -68,7 +68,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       const asked = { ...activeRun()?.horizon, ...toolScope(context, options), request: query, readOnly: true };
       if (isWithheld(toolRuntime(options), asked)) return 'Nothing relevant is remembered.';
       const { context: found, degraded } = await wrapped(toolRuntime(options), asked, async () => '');
-      if (found) return forModelAlone(found, call);
+      if (found) return forModelAlone(found, call, asked);
       return degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.';
     },
   );
@@ -83,7 +83,11 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       const { policyVersion: _policyVersion, ...horizon } = run?.horizon ?? {};
       const query = { ...horizon, ...scope, subjectId: run?.subjectId, facts };
       // The model has not seen the excluded facts, which the schema may require.
-      return forModelAlone(await withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed)), call);
+      return forModelAlone(
+        await withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed)),
+        call,
+        scope,
+      );
     },
   );
 

@@ -6,6 +6,7 @@ import { checkFunction, checkKeys, checkText, optional } from '../../core/input/
 import type { OnDegraded } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import type { Runtime } from '../../core/runtime.js';
+import { dropTenant, tenantKey } from '../../core/tenant-cache.js';
 import { checkDeadline } from '../../core/time.js';
 import { factsWhere } from '../fact-filter.js';
 import { recall } from '../recall.js';
@@ -73,7 +74,10 @@ export class Reflector {
     if (!this.modelIds.has(model)) this.modelIds.set(model, this.modelsSeen++);
     const prompt = promptFor(memories, query.request, freeText);
     // The prompt is made afresh from the store, so any process's write that bears on the answer changes this key.
-    const key = digest(partitionOf(query), this.modelIds.get(model), prompt, ...memories.map(({ id }) => id));
+    const key = tenantKey(
+      query.tenantId,
+      digest(partitionOf(query), this.modelIds.get(model), prompt, ...memories.map(({ id }) => id)),
+    );
     const answer = this.answers.get(key) ?? synthesise(model, prompt, memories, deadlineMs);
     this.answers.set(key, answer);
     try {
@@ -85,7 +89,7 @@ export class Reflector {
     }
   }
 
-  clear(): void {
-    this.answers.clear();
+  clear(tenantId: string): void {
+    dropTenant(this.answers, tenantId);
   }
 }

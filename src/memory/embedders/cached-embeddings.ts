@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { HindsightError, messageOf } from '../../core/errors.js';
 import { cutTo } from '../../core/input/limits.js';
-import type { Embedder, Embedding, Embeddings } from '../../core/ports/embedder.js';
+import type { Embedder, Embedding, Embeddings, TenantText } from '../../core/ports/embedder.js';
 import type { OnDegraded, Store } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
+import { dropTenant, tenantKey } from '../../core/tenant-cache.js';
 import { within } from '../../core/time.js';
 import { type Attempted, GuardedEmbedder } from './guarded-embedder.js';
 
@@ -29,11 +30,15 @@ export class CachedEmbeddings implements Embeddings {
     this.guarded = new GuardedEmbedder(embedder, deadlineMs, this.closing.signal);
   }
 
-  ofTexts(texts: readonly string[], report: OnDegraded): Promise<(Embedding | undefined)[]> {
+  ofTexts(texts: readonly TenantText[], report: OnDegraded): Promise<(Embedding | undefined)[]> {
     return this.watchingStore(this.embed(texts, report));
   }
 
-  ofRequest(text: string, report: OnDegraded, keep?: (embedding?: Embedding) => void): Promise<Embedding | undefined> {
+  ofRequest(
+    text: TenantText,
+    report: OnDegraded,
+    keep?: (embedding?: Embedding) => void,
+  ): Promise<Embedding | undefined> {
     let waiting = true;
     const one = async (asQuery: boolean): Promise<Embedding | undefined> =>
       (await this.embed([text], (degradation) => waiting && report(degradation), asQuery))[0];
@@ -57,17 +62,17 @@ export class CachedEmbeddings implements Embeddings {
     }
   }
 
-  clear(): void {
-    this.cache.clear();
+  clear(tenantId: string): void {
+    dropTenant(this.cache, tenantId);
   }
 
   close(): void {
-    this.clear();
+    this.cache.clear();
     this.closing.abort();
   }
 
   private async embed(
-    texts: readonly string[],
+    texts: readonly TenantText[],
     report: OnDegraded,
     asQuery = false,
   ): Promise<(Embedding | undefined)[]> {
@@ -85,15 +90,15 @@ export class CachedEmbeddings implements Embeddings {
     return { embedderId: this.embedder.id, baseline: this.embedder.baseline ?? 0, vector };
   }
 
-  private attemptsAt(texts: readonly string[], asQuery: boolean): (Promise<Attempted> | undefined)[] {
+  private attemptsAt(texts: readonly TenantText[], asQuery: boolean): (Promise<Attempted> | undefined)[] {
     let batch: string[] = [];
     let answers: Promise<Attempted[]> = Promise.resolve([]);
     // A batch is given several deadlines, so one text goes ahead to an embedder that may be dead.
     let size = this.guarded.lively ? TEXTS_PER_CALL : 1;
-    return texts.map((whole) => {
+    return texts.map(({ tenantId, text: whole }) => {
       const text = cutTo(whole, EMBEDDED_BYTES);
       if (text.trim() === '') return undefined;
-      const key = digest(text, String(asQuery));
+      const key = tenantKey(tenantId, digest(text, String(asQuery)));
       const cached = this.cache.get(key);
       if (cached) return cached;
       if (batch.length === 0) {

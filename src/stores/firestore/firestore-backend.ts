@@ -115,9 +115,8 @@ export class FirestoreBackend implements Backend {
     return this.call('write', () => runMigration(this.migration, onProgress));
   }
 
-  indexOf(partition: string, query?: CandidateQuery): Promise<Viewed> {
+  indexOf(partition: string, query: CandidateQuery): Promise<Viewed> {
     return this.migrated('read', async () => {
-      if (!query) return this.indexes.current(partition, false);
       const viewed = await this.indexFor(partition, query);
       // Writers that die or freeze as they compact leave a long tail, and may never write again.
       if (viewed.view.tail.size >= 3 * TAIL_ROWS && !this.closed) void this.compactor.start(partition);

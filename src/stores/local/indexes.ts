@@ -29,15 +29,13 @@ export class Indexes extends IndexCache<Followed> {
   }
 
   /** Text is searched in all of a partition's blocks, which ranks it exactly. Cases are searched in a working set. */
-  async indexOf(partition: string, query?: CandidateQuery): Promise<Followed> {
+  async indexOf(partition: string, query: CandidateQuery): Promise<Followed> {
     const [all, held] = [`${partition} all`, this.held.get(partition)?.index];
     const wantsAll =
-      !query ||
-      (isTextQuery(query) &&
-        (this.held.has(all) ||
-          (!(held && !held.bounds) && (await this.using((file) => isLargeText(file, partition))))));
+      isTextQuery(query) &&
+      (this.held.has(all) || (!(held && !held.bounds) && (await this.using((file) => isLargeText(file, partition)))));
     const name = wantsAll ? all : partition;
-    return this.inTurn(name, () => this.read(name, partition, Boolean(wantsAll)));
+    return this.inTurn(name, () => this.read(name, partition, wantsAll));
   }
 
   private async read(name: string, partition: string, isAll: boolean): Promise<Followed> {

@@ -156,7 +156,7 @@ class LocalBackend implements Backend {
     return this.using(({ connection }) => countRecords(connection, range));
   }
 
-  indexOf(partition: string, query?: CandidateQuery): Promise<Indexed> {
+  indexOf(partition: string, query: CandidateQuery): Promise<Indexed> {
     return this.indexes.indexOf(partition, query);
   }
 

@@ -28,7 +28,7 @@ export function processStore(most = Number.POSITIVE_INFINITY): Store {
     count: async (range: TagRange) => map.count(range),
     cases: async (query: CaseQuery) => map.cases(query.category).select(query),
     countCases: async (query: CaseCountQuery) => map.cases(query.category).count(query),
-    indexOf: async (partition: string, query?: CandidateQuery) => ({ index: map.indexFor(partition, query) }),
+    indexOf: async (partition: string, query: CandidateQuery) => ({ index: map.indexFor(partition, query) }),
     lookUp: async (partition: string, lookup: Lookup) => map.lookUp(partition, lookup),
     clock: steadyClock,
     close: async () => undefined,

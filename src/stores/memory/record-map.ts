@@ -81,9 +81,9 @@ export class RecordMap {
   }
 
   /** Text is searched in all of a partition, and cases in a working set. */
-  indexFor(partition: string, query?: CandidateQuery): PartitionIndex {
+  indexFor(partition: string, query: CandidateQuery): PartitionIndex {
     const total = this.groups.get(partition)?.size ?? 0;
-    if (total <= WORKING_SET.rows || !query || isTextQuery(query)) return this.indexOf(partition);
+    if (total <= WORKING_SET.rows || isTextQuery(query)) return this.indexOf(partition);
     let index = this.workingSets.get(partition);
     if (!index) {
       const { rows, bounds } = evict(this.members(partition), WORKING_SET.rows);

@@ -63,14 +63,13 @@ export class Indexes extends IndexCache<Followed> {
   }
 
   indexOf(partition: string, size: number): Promise<Followed> {
-    const name = size === Infinity ? `${partition} all` : partition;
     const read = async (): Promise<Followed> => {
-      const known = this.held.get(name);
+      const known = this.held.get(partition);
       const isUsable = known && known.index.currentRows <= size && !known.index.wasteful;
       const followed = isUsable && (await this.follow(partition, known));
-      return this.hold(name, followed || (await this.load(partition, size)));
+      return this.hold(partition, followed || (await this.load(partition, size)));
     };
-    return this.inTurn(name, read);
+    return this.inTurn(partition, read);
   }
 
   /** What is written meanwhile is read by the next call, as a change since the snapshot. */

@@ -125,9 +125,9 @@ export class PostgresBackend implements Backend {
     return countRecords(this.open(), range);
   }
 
-  async indexOf(partition: string, query?: CandidateQuery): Promise<Indexed> {
+  async indexOf(partition: string): Promise<Indexed> {
     this.open();
-    return this.indexes.indexOf(partition, !query ? Infinity : (this.cachedMemories ?? WORKING_SET.rows));
+    return this.indexes.indexOf(partition, this.cachedMemories ?? WORKING_SET.rows);
   }
 
   async lookUp(partition: string, lookup: Lookup): Promise<IndexRow[]> {

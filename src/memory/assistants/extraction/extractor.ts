@@ -140,7 +140,7 @@ export class Extractor implements Extraction {
     const before = await whole(store).get(drawn.map(({ key }) => key));
     const facts = drawn.filter((_, i) => before[i] === undefined);
     const vectors = await embeddings?.ofTexts(
-      facts.map((fact) => memoryOf(fact).text),
+      facts.map((fact) => memoryOf(fact)),
       reporter(this.runtime),
     );
     return [
