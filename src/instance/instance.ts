@@ -111,6 +111,17 @@ export function runtimeBehind(hindsight: Hindsight): Runtime {
   return runtime;
 }
 
+/**
+ * An instance with its own store and settings.
+ *
+ * @example
+ * ```ts
+ * import { createHindsight } from 'genkitx-hindsight';
+ *
+ * const hindsight = createHindsight({ categories: { credit: { adverseOutcomes: ['defaulted'] } } });
+ * const { risk } = await hindsight.assess({ category: 'credit', facts: { income: 41_000 } });
+ * ```
+ */
 export function createHindsight<Schemas, const Words>(
   options: TypedOptions<Schemas, Words>,
 ): TypedHindsight<{ schemas: Schemas; words: Words }>;
