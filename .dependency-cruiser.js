@@ -11,7 +11,7 @@ const imports = {
   files: ['core', 'stores', 'memory', 'evidence/risk/model', 'audit'],
   instance: ['core', 'stores', 'memory', 'evidence', 'audit', 'routing', 'decide', 'analysis/(monitoring|reports)'],
   interfaces: ['core', 'stores', 'memory', 'evidence', 'audit', 'routing', 'decide', 'analysis', 'files', 'instance'],
-  testing: ['core', 'stores', 'memory/search'],
+  testing: ['core', 'stores', 'memory/search', 'memory/records.ts'],
 };
 
 /** The only folder of src/ that may import each package. */

@@ -28,8 +28,8 @@ function setUp(settings = {}, store = open()) {
     recall: (query) => hindsight.recall({ category, request: '', ...query }),
     async run(options) {
       let given;
-      await hindsight.run({ category, request: 'Loan', ...options }, async (_, run) => {
-        given = run;
+      await hindsight.run({ category, request: 'Loan', ...options }, async (context, run) => {
+        given = { ...run, context };
         return 'Done';
       });
       return given;
@@ -110,14 +110,14 @@ it('asks the database about maturity and the overall rate where only a working s
   onTestFinished(() => void Object.assign(WORKING_SET, { rows }));
   WORKING_SET.rows = 100;
   const { keep, recall, run } = setUp({ adverseOutcomes: ['defaulted'], matures, risk: false });
-  const old = { at: '2024-01-01', facts: { income: 1 } };
+  const old = { at: '2024-01-01', facts: { boat: 'yacht' } };
   await keep([
-    { ...old, id: 'news', caseId: 'a', outcome: { label: 'defaulted' } },
-    { ...old, id: 'overtaken', caseId: 'a', text: 'Yacht' },
-    { ...old, id: 'matured', caseId: 'b', text: 'Yacht too' },
+    { ...old, id: 'news', caseId: 'a', facts: { income: 1 }, outcome: { label: 'defaulted' } },
+    { ...old, id: 'overtaken', caseId: 'a' },
+    { ...old, id: 'matured', caseId: 'b', text: 'Another loan' },
     ...times(398, (i) => ({ facts: { income: i }, ...(i < 99 && { outcome: { label: 'defaulted' } }) })),
   ]);
-  const found = await recall({ request: 'yacht' });
+  const found = await recall({ facts: old.facts });
   expect(Object.fromEntries(found.map(({ id, outcome }) => [id, outcome?.label]))).toEqual({
     overtaken: undefined,
     matured: 'repaid',

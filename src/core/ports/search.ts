@@ -104,8 +104,8 @@ export interface OutcomeCounts {
   open: number;
   /** Stored labels that the category has not declared. */
   undeclared: string[];
-  /** Changes with any outcome. Absent where the database did the counting. */
-  state?: number;
+  /** A count sketch: each ended case adds 1 or -1 at a place given by its hash. Absent where the database counted. */
+  sketch?: number[];
 }
 
 /** How the closest cases with a known outcome ended. */

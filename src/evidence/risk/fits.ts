@@ -18,12 +18,14 @@ import { clashing, screened, withoutInAll } from './left-out.js';
 import { fitModel } from './model/fit.js';
 import type { Work } from './model/model.js';
 import type { EndedCase } from './model/screening.js';
-import { isEnough, type OutcomeSummary } from './outcome-summary.js';
+import { changesBetween, isEnough, type OutcomeSummary } from './outcome-summary.js';
 
 /** Fitting gives the event loop back after this long. */
 const SLICE_MS = 4;
 /** A fit is made again once the number of outcomes, or of adverse ones, has moved by this share. */
 const DRIFT = 0.05;
+/** Or once about this share of the cases differ, as after a bad import was put right. */
+const CORRECTED = 0.3;
 const FITS_PER_SCOPE = 3;
 /** Changes with the method, so that a stored fit of another release is made again. */
 const METHOD = 3;
@@ -49,10 +51,11 @@ export function fitsOf(runtime: Runtime): Fits {
 
 /** How far the outcomes have moved since a fit, where 1 is far enough for another. */
 export function staleness({ standing, madeAt }: Fit, present: OutcomeSummary): number {
-  if (present.state !== undefined && present.state === standing.state) return 0;
+  const changes = changesBetween(present, standing);
+  const corrected = (changes ?? 0) / Math.max(10, CORRECTED * standing.cases);
   const moved = (now: number, then: number): number => Math.abs(now - then) / Math.max(2, DRIFT * then);
-  const drift = Math.max(moved(present.cases, standing.cases), moved(present.adverse, standing.adverse));
-  // Corrections can cancel out in the counts.
+  const drift = Math.max(moved(present.cases, standing.cases), moved(present.adverse, standing.adverse), corrected);
+  if (changes === 0 && drift === 0) return 0;
   return Date.now() - madeAt > DAY_MS ? Math.max(1, drift) : drift;
 }
 

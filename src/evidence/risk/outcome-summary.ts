@@ -6,8 +6,8 @@ export interface OutcomeSummary {
   cases: number;
   adverse: number;
   open: number;
-  /** Changes whenever any outcome does. Absent in a scope so large that the database did the counting. */
-  state?: number;
+  /** See `OutcomeCounts`. Absent in a scope so large that the database did the counting. */
+  sketch?: number[];
 }
 
 /** The least that an estimate is made from: in all, and of each ending. */
@@ -16,13 +16,18 @@ export const LEAST = { cases: 30, each: 5 };
 export function summariseOutcomes(category: VocabularyOptions, partitions: readonly OutcomeCounts[]): OutcomeSummary {
   const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
   const ended = partitions.flatMap((each) => each.ended);
-  const states = partitions.flatMap(({ state }) => state ?? []);
+  const sketches = partitions.flatMap(({ sketch }) => (sketch ? [sketch] : []));
   return {
     cases: sum(ended.map(({ cases }) => cases)),
     adverse: sum(ended.map(({ label, cases }) => (labelMeaning(category, label) === 'adverse' ? cases : 0))),
     open: sum(partitions.map(({ open }) => open)),
-    state: states.length === partitions.length ? sum(states) : undefined,
+    sketch: sketches[0]?.map((_, place) => sum(sketches.map((sketch) => sketch[place] ?? 0))),
   };
+}
+
+/** About how many ended cases one summary has and the other lacks, if that is known. A corrected case counts twice. */
+export function changesBetween({ sketch: a }: OutcomeSummary, { sketch: b }: OutcomeSummary): number | undefined {
+  return b && a?.reduce((sum, each, place) => sum + (each - (b[place] ?? 0)) ** 2, 0);
 }
 
 export function isEnough({ cases, adverse }: Pick<OutcomeSummary, 'cases' | 'adverse'>): boolean {

@@ -9,6 +9,8 @@ import { casesWithSeveralRows, rowsOfCase } from './same-case.js';
 /** The values of `Outcomes.endings`. */
 export const ENDING = { none: 0, good: 1, adverse: 2 } as const;
 
+const SKETCH_PLACES = 64;
+
 /** With the vocabulary that they were read by, as JSON. */
 const cache = new WeakMap<Block, { settings: string; outcomes: BlockOutcomes }>();
 
@@ -93,7 +95,8 @@ export class Outcomes {
     const cutoff = this.vocabulary.matures ? maturedUntil(this.vocabulary, this.query.now) : Number.POSITIVE_INFINITY;
     return this.query.partitions.map((_, partition) => {
       const [ended, news] = [new Map<string, EndedCount>(), new Set<string>()];
-      let [open, state] = [0, 0];
+      const sketch = new Array<number>(SKETCH_PLACES).fill(0);
+      let open = 0;
       for (const { block, base } of corpus.parts.filter((part) => part.partition === partition)) {
         const { kinds, status, labels } = this.inBlock(block);
         for (let row = 0; row < block.size; row++) {
@@ -109,12 +112,13 @@ export class Outcomes {
           count.cases++;
           count.young += Number(block.at[row]! > cutoff);
           count.presumed += Number(status[row] === STATUS.presumed);
-          state = (state + stateOf(block, row, endings[base + row]!)) | 0;
+          const hash = rowHash(block, row, endings[base + row]!);
+          sketch[(hash >>> 16) % SKETCH_PLACES]! += hash < 0 ? -1 : 1;
         }
       }
       const isUndeclared = (label: string): boolean =>
         isDecisionCategory(this.vocabulary) && labelMeaning(this.vocabulary, label) === 'unknown';
-      return { ended: [...ended.values()], open, undeclared: [...news].filter(isUndeclared), state };
+      return { ended: [...ended.values()], open, undeclared: [...news].filter(isUndeclared), sketch };
     });
   }
 
@@ -174,7 +178,7 @@ export class Outcomes {
         if (isExtra) continue;
         training.cases++;
         training.adverse += Number(isAdverse);
-        training.state = (training.state + stateOf(block, row, endings[base + row]!)) >>> 0;
+        training.state = (training.state + rowHash(block, row, endings[base + row]!)) >>> 0;
       }
     }
     return adverse;
@@ -198,7 +202,7 @@ export class Outcomes {
   }
 }
 
-/** One row's share of a checksum over ended rows. */
-function stateOf(block: Block, row: number, ending: number): number {
+/** Changes with a row's facts and with its ending. */
+function rowHash(block: Block, row: number, ending: number): number {
   return Math.imul(block.keys[row * 4]! ^ block.fingerprints[row * 4]!, 2 * ending + 1);
 }
