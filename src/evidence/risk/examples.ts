@@ -21,7 +21,7 @@ const RECORDS_PER_READ = 200;
 const PREVIEWED = 200;
 
 /** Whose cases a fit learns from: a `userId` adds that user's own to the shared ones. */
-export interface Source extends CheckedScope {
+export interface TrainingScope extends CheckedScope {
   until?: number;
   /** The part of the cases that is left out. */
   blind?: number;
@@ -51,7 +51,7 @@ type Pace = <T>(work: Work<T>) => Promise<T>;
  */
 export async function readExamples(
   runtime: Runtime,
-  source: Source,
+  source: TrainingScope,
   pace: Pace,
   preview?: (cases: EndedCase[]) => Promise<void>,
 ): Promise<Examples> {
@@ -97,7 +97,12 @@ export async function readExamples(
   return { examples: await pace(mapInSteps(cases, asExample)), through: training.through };
 }
 
-async function readCases(runtime: Runtime, source: Source, chosen: TrainingCase[], pace: Pace): Promise<ReadCase[]> {
+async function readCases(
+  runtime: Runtime,
+  source: TrainingScope,
+  chosen: TrainingCase[],
+  pace: Pace,
+): Promise<ReadCase[]> {
   const category = runtime.category(source.category);
   const settings = linkSettings(category);
   const cases: ReadCase[] = [];

@@ -11,7 +11,7 @@ import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { withoutStaleAges } from './ages.js';
-import { readExamples, type Source } from './examples.js';
+import { readExamples, type TrainingScope } from './examples.js';
 import type { Fit, Screened } from './fit.js';
 import { codesOf, directionsOf } from './inputs.js';
 import { clashing, screened, withoutInAll } from './left-out.js';
@@ -71,27 +71,27 @@ export class Fits {
   constructor(private readonly runtime: Runtime) {}
 
   /** Whether some fit of the scope is at hand, so that `epochOf` is worth reading beside the search. */
-  knows(source: Source): boolean {
+  knows(source: TrainingScope): boolean {
     return this.held.has(this.keyOf(source));
   }
 
   /** The fit of the scope's shared cases that was last made or read, up to date or not. */
-  latest({ tenantId, category }: Source): Fit | undefined {
+  latest({ tenantId, category }: TrainingScope): Fit | undefined {
     const held = this.held.get(this.keyOf({ tenantId, category }));
     return held?.fits[0] ?? held?.stored;
   }
 
   /** What to leave out while the scope's first fit is still being made. */
-  screenedSoFar(source: Source): Screened | undefined {
+  screenedSoFar(source: TrainingScope): Screened | undefined {
     return this.held.get(this.keyOf(source))?.screened;
   }
 
-  async epochOf({ tenantId }: Source): Promise<string> {
+  async epochOf({ tenantId }: TrainingScope): Promise<string> {
     return (await this.runtime.store.get([derivedTag(tenantId)]))[0]?.revision ?? '';
   }
 
   /** The most up to date of the fits that have seen no erased person and no later outcome. */
-  async best(source: Source, present: OutcomeSummary, epoch: string): Promise<Fit | undefined> {
+  async best(source: TrainingScope, present: OutcomeSummary, epoch: string): Promise<Fit | undefined> {
     const held = this.heldFor(source);
     const pick = (): Fit | undefined =>
       [...held.fits, ...(held.stored ? [held.stored] : [])]
@@ -106,7 +106,7 @@ export class Fits {
   }
 
   /** The fit that is being made for the scope, or a new one. `isOwn` says which. */
-  start(source: Source, present: OutcomeSummary, epoch: string): NonNullable<Held['job']> & { isOwn: boolean } {
+  start(source: TrainingScope, present: OutcomeSummary, epoch: string): NonNullable<Held['job']> & { isOwn: boolean } {
     const held = this.heldFor(source);
     if (held.job) return { ...held.job, isOwn: false };
     const done = this.make(source, present, epoch)
@@ -123,7 +123,7 @@ export class Fits {
   }
 
   /** Keeps a fit of the present for other processes. */
-  async save(source: Source, made: Fit): Promise<void> {
+  async save(source: TrainingScope, made: Fit): Promise<void> {
     const held = this.heldFor(source);
     if (held.stored === made || source.until !== undefined || source.blind !== undefined) return;
     held.stored = made;
@@ -165,7 +165,7 @@ export class Fits {
     this.closed = true;
   }
 
-  private async make(source: Source, standing: OutcomeSummary, epoch: string): Promise<Fit> {
+  private async make(source: TrainingScope, standing: OutcomeSummary, epoch: string): Promise<Fit> {
     const held = this.heldFor(source);
     const category = this.runtime.category(source.category);
     const preview = async (cases: EndedCase[]): Promise<void> => {
@@ -218,14 +218,14 @@ export class Fits {
     }
   };
 
-  private heldFor(source: Source): Held {
+  private heldFor(source: TrainingScope): Held {
     const key = this.keyOf(source);
     if (!this.held.has(key)) this.held.set(key, { tenantId: source.tenantId, fits: [] });
     return this.held.get(key) as Held;
   }
 
   /** Other settings make another model. */
-  private keyOf({ tenantId, category, userId, blind }: Source): string {
+  private keyOf({ tenantId, category, userId, blind }: TrainingScope): string {
     const { risk, includeFacts, excludeFacts, ...more } = this.runtime.category(category);
     const learning = [
       Object.keys(more.monitorFacts ?? {}),

@@ -11,7 +11,7 @@ import { firstThatFits, type Segment } from '../briefing.js';
 import { readLinks } from '../links/links.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 import { estimate } from './estimate.js';
-import type { Source as Cases } from './examples.js';
+import type { TrainingScope } from './examples.js';
 import type { Fit, Screened } from './fit.js';
 import { fitsOf, staleness } from './fits.js';
 import { inputsOf } from './inputs.js';
@@ -96,7 +96,7 @@ export async function fitFor(
 
 async function current(
   inquiry: Inquiry,
-  source: Cases,
+  source: TrainingScope,
   present: OutcomeSummary,
   epoch: string,
 ): Promise<Fit | undefined> {
