@@ -41,9 +41,9 @@ export async function firestoreCases({ data, rows = 100_000 }: BenchOptions): Pr
   try {
     const projectId = `demo-${randomUUID().slice(0, 18)}`;
     const small = Math.round(rows / 10);
-    const table = [await costs(emulator.host, projectId, payment, 0, small)];
-    table.push(await costs(emulator.host, projectId, payment, small + 3 * RUNS, rows));
-    printTable("Firestore's emulator, card payments with two links and an estimate", table);
+    const title = "Firestore's emulator, card payments with two links and an estimate";
+    printTable(title, [await costs(emulator.host, projectId, payment, 0, small)]);
+    printTable(title, [await costs(emulator.host, projectId, payment, small + 3 * RUNS, rows)]);
   } finally {
     await emulator.stop?.();
   }

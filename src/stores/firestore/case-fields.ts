@@ -66,6 +66,10 @@ export function labelKey(label: string): string {
   return digest('label', label);
 }
 
+export function labelList(category: string, label: string): string {
+  return digest('label rows', category, label);
+}
+
 export function rowCell(row: CaseRow, stands: boolean): Cell {
   const { partition, kind, undated, decision } = row;
   const { label, correct } = outcomeAt(row) ?? {};

@@ -1,11 +1,13 @@
+import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import type { Memory } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { CaseRow } from '../../core/ports/cases.js';
+import { outcomeAt } from '../../core/records/case-row.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { DAY_MS } from '../../core/time.js';
-import { datedKeys, packRow, sortKey, subjectKeys, valueKeys } from './case-fields.js';
+import { datedKeys, labelList, packRow, sortKey, subjectKeys, valueKeys } from './case-fields.js';
 import type { Layout } from './layout.js';
 
 /** A page takes rows until it has had so many bytes, and at most `ROWS_AT_ONCE` of a commit. That keeps it under 1 MiB. */
@@ -50,7 +52,7 @@ interface PageEdit {
   latest?: number;
 }
 
-/** Stages each row's copies in the pages of its category, subjects and linked values. Returns the pages' ids by key. */
+/** Stages each row's copies in the pages of its category, label, subjects and linked values. Returns the pages' ids by key. */
 export async function stagePages(
   layout: Layout,
   batch: WriteBatch,
@@ -66,17 +68,20 @@ export async function stagePages(
   const pagesByKey = new Map<string, string[]>();
   const waiting = new Map<string, Chain & { rows: CaseRow[] }>();
   for (const { key, record, was, row, snapshot, joins } of changed) {
-    // An outcome changes neither a row's place nor its facts, so the row stays in its pages.
+    // An outcome changes neither a row's place nor its facts, so the row stays in all its pages but its label's.
     const stays = row && isDeepStrictEqual({ ...was, outcomes: [] }, { ...row, outcomes: [] });
+    const [before, after] = [was, row].map((each) => (joins ? undefined : listOfLabel(each)));
     const held: string[] = snapshot?.get('pages') ?? [];
-    pagesByKey.set(key, stays ? held : []);
+    const kept = stays ? held.filter((id) => before === after || !id.startsWith(`${before}_`)) : [];
+    pagesByKey.set(key, kept);
     for (const id of joins ? [] : held) {
-      edit(id).rows.set(key, stays ? row : undefined);
-      if (!stays) edit(id).size--;
+      edit(id).rows.set(key, kept.includes(id) ? row : undefined);
+      if (!kept.includes(id)) edit(id).size--;
     }
     if (!row) continue;
     const chains = !stays && isLive(record) ? chainsFor(record, row, shard) : [];
-    for (const chain of joins ? [valueChain(joins)] : chains) {
+    const joined = joins ?? (stays && before === after ? undefined : after);
+    for (const chain of joined ? [...chains, valueChain(joined)] : chains) {
       if (!waiting.has(chain.id)) waiting.set(chain.id, { ...chain, rows: [] });
       waiting.get(chain.id)?.rows.push(row);
     }
@@ -127,6 +132,11 @@ export async function fillPages(layout: Layout, value: string, docs: readonly Do
   await batch.commit();
 }
 
+function listOfLabel(row: CaseRow | undefined): string | undefined {
+  const label = row && outcomeAt(row)?.label;
+  return row && label !== undefined ? labelList(row.category, label) : undefined;
+}
+
 function valueChain(id: string): Chain {
   return { id, lists: [id], sharded: false };
 }
@@ -148,7 +158,7 @@ function stagePage({ pages, sdk }: Layout, batch: WriteBatch, id: string, edit: 
   const texts = new Map([...rows].map(([key, row]) => [key, row && packRow(row)]));
   const bytes = added?.rows.reduce((sum, { key }) => sum + Buffer.byteLength(texts.get(key) ?? ''), 0) ?? 0;
   const bounds = added ? widerBounds(added.page, added.rows) : {};
-  const fields: DocumentData = { ...bounds, ...(latest && { latest }) };
+  const fields: DocumentData = { ...bounds, nonce: randomInt(2 ** 32), ...(latest && { latest }) };
   if (added && !added.page.exists) {
     batch.create(pages.doc(id), { ...fields, lists: added.lists, rows: Object.fromEntries(texts), size, bytes });
     return;

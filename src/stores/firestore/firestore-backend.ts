@@ -27,6 +27,7 @@ import { recordOf } from './document.js';
 import { dropEmptyDocuments } from './empty-documents.js';
 import { failureOf } from './failure.js';
 import { Indexes, type Viewed } from './indexes.js';
+import { LabelPages } from './label-pages.js';
 import type { Layout } from './layout.js';
 import { lookUp } from './look-up.js';
 import { firestoreMigration, unmigrated } from './migration.js';
@@ -50,6 +51,7 @@ export class FirestoreBackend implements Backend {
   private readonly compactor: Compactor;
   private readonly nearest: NearestSearch;
   private readonly counter: CaseCounter;
+  private readonly labelPages: LabelPages;
   private readonly migration: Migration;
   private readonly calls = new Set<Promise<unknown>>();
   private emit: Emit | undefined;
@@ -73,6 +75,7 @@ export class FirestoreBackend implements Backend {
         if (!this.closed) this.emit?.({ type: 'degraded', part: 'sealing', reason: failureOf(error, 'write').message });
       },
     );
+    this.labelPages = new LabelPages(layout);
     this.counter = new CaseCounter(layout);
     this.migration = firestoreMigration(layout, this.compactor);
   }
@@ -104,7 +107,7 @@ export class FirestoreBackend implements Backend {
   }
 
   cases(query: CaseQuery): Promise<CaseRow[]> {
-    return this.migrated('read', () => readCases(this.layout, query));
+    return this.migrated('read', async () => (await this.labelPages.cases(query)) ?? readCases(this.layout, query));
   }
 
   countCases(query: CaseCountQuery): Promise<CaseCount[]> {

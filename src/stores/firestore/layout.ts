@@ -26,9 +26,9 @@ export class Layout {
    */
   readonly records: Sdk.CollectionReference;
   /**
-   * Copies of case rows, many to a document, for each category, subject and linked value: `lists`, `rows` by key,
-   * `size`, `bytes`, the bounds `first` and `last`, and in a chain's first page `latest`.
-   * Indexes: (lists, last, first), (lists, first, last), (size).
+   * Copies of case rows, many to a document, for each category, label, subject and linked value: `lists`, `rows` by key,
+   * `size`, `bytes`, `nonce`, the bounds `first` and `last`, and in a chain's first page `latest`.
+   * Indexes: (lists, last, first), (lists, first, last), (lists, nonce), (size).
    */
   readonly pages: Sdk.CollectionReference;
   /**

@@ -3,6 +3,7 @@ import { nextCell, sumOfDays } from './case-counts.js';
 import { newestFirst, pagesWithin, recordsWith } from './case-reads.js';
 import { emptyDocuments } from './empty-documents.js';
 import { failureOf } from './failure.js';
+import { pageChecksum } from './label-pages.js';
 import type { Layout } from './layout.js';
 import { unmigrated } from './migration.js';
 import { countRecords, listRecords, measuresOf } from './tag-queries.js';
@@ -43,6 +44,7 @@ export async function tryQueries(layout: Layout, dimensions?: number): Promise<F
     'count of cases': () => keyed.where('cell', '==', tag).count().get(),
     'oldest pages': () => pagesWithin(layout, [tag], 'oldest').get(),
     'newest pages': () => pagesWithin(layout, [tag], 'newest').get(),
+    'sum of pages': () => pageChecksum(layout, tag).get(),
     cells: () => nextCell(layout, tag, '', '~').get(),
     'daily sums': () => sumOfDays(layout, [tag], 0, 1).get(),
     'empty documents': () => Promise.all(emptyDocuments(layout).map((empty) => empty.limit(1).get())),

@@ -86,6 +86,26 @@ describe.skipIf(!hasEmulator)('exact questions on Firestore', () => {
     expect(await reads(history('terminal', 'busy'))).toBeLessThan(4);
   });
 
+  it('answers a ring in one read, until a case gains or loses its label', async () => {
+    const { put, reads, store } = database();
+    await put(times(60, (i) => payment(i)));
+    const ring = {
+      ...history('card', ''),
+      fact: { name: 'card', values: times(40, (i) => `c${i}`) },
+      labels: ['fraud'],
+    };
+    expect([await reads(ring), await reads(ring)]).toEqual([2, 1]);
+    const amounts = async () => (await store.cases({ ...ring, withFacts: true })).map(({ facts }) => facts.amount);
+    expect(await amounts()).toEqual([50, 40, 20, 10]);
+    await store.apply([
+      { op: 'append', key: payment(1).key, event: outcome('fraud') },
+      { op: 'append', key: payment(3).key, event: outcome('fraud') },
+      { op: 'append', key: payment(20).key, event: outcome('genuine') },
+      { op: 'drop', key: payment(40).key },
+    ]);
+    expect(await amounts()).toEqual([50, 10, 3, 1]);
+  });
+
   it('answers for rows that are too wide for a page', async () => {
     const { put, reads } = database();
     const wide = payment(1, { facts: { terminal: 'busy', note: 'x'.repeat(3000) } });
