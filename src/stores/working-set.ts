@@ -8,8 +8,8 @@ import { FIRST_SIZE, featureOf, PINNED } from '../memory/search/text/features.js
 /** A partition with up to this many rows is ranked whole. Tests lower it. */
 export const WORKING_SET = { rows: 11_000 };
 
-/** The parts of a larger partition's working set, as shares of that size. The rest is room for new writes. */
-const SHARES = { newest: 0.35, sample: 0.25, ended: 0.2, pinned: 0.02 };
+/** A larger partition's working set and its parts, as shares of that size. A sample fills what the parts leave. */
+const SHARES = { all: 0.85, newest: 0.35, ended: 0.2, pinned: 0.02 };
 
 /** The terms of every row, and of every row that has an outcome. */
 export const EVERY_ROW = featureOf('mark', 'row');
@@ -98,45 +98,47 @@ export function pinnedRoom(size: number): number {
   return Math.floor(size * SHARES.pinned);
 }
 
-/** The newest rows, with which a working set begins. */
-function newestPart(size: number): Lookup {
-  return { limit: Math.floor(size * SHARES.newest) };
+/**
+ * Chooses the working set of a partition with `total` rows: the newest, the newest older ones that have an outcome, pinned
+ * notes, and a uniform sample of all. It yields each lookup and is given its rows, from memory or from a database.
+ */
+function* choose(size: number, total: number, before?: Bounds): Generator<Lookup, Chosen, IndexRow[]> {
+  const newest = yield { limit: Math.floor(size * SHARES.newest) };
+  const after = Math.max(before?.after ?? -Infinity, oldestTime(newest));
+  const ended = yield { outcome: ENDED, until: after, limit: Math.floor(size * SHARES.ended) };
+  const pinned = yield { terms: [[PINNED]], limit: pinnedRoom(size) };
+  const taken = newest.length + ended.length + pinned.length;
+  const share = Math.min(before?.share ?? 1, (size * SHARES.all - taken) / Math.max(1, total - taken));
+  const rows = distinctRows([newest, ended, pinned, yield { drawBelow: share, limit: size }].flat());
+  return { rows, bounds: { size, after, share, leftOut: Math.max(0, total - rows.length) } };
 }
 
-/** The rest of it: a uniform sample of all rows, the newest older ones that have an outcome, and pinned notes. */
-function olderParts({ size, after, share }: Bounds): Lookup[] {
-  return [
-    { drawBelow: share, limit: size },
-    { outcome: ENDED, until: after, limit: Math.floor(size * SHARES.ended) },
-    { terms: [[PINNED]], limit: pinnedRoom(size) },
-  ];
-}
-
-function boundsFor(size: number, total: number, newest: readonly IndexRow[], before?: Bounds): Bounds {
-  return {
-    size,
-    after: Math.max(before?.after ?? -Infinity, oldestTime(newest)),
-    share: Math.min(before?.share ?? 1, (size * SHARES.sample) / total),
-    leftOut: 0,
-  };
+interface Chosen {
+  rows: IndexRow[];
+  bounds?: Bounds;
 }
 
 /** The working set of some current rows. Where they are a working set already, `before` has its bounds. */
-export function evict(all: readonly IndexRow[], size: number, before?: Bounds): { rows: IndexRow[]; bounds: Bounds } {
-  const total = all.length + (before?.leftOut ?? 0);
-  const newest = selectRows(all, newestPart(size));
-  const bounds = boundsFor(size, total, newest, before);
-  const rows = distinctRows([newest, ...olderParts(bounds).map((part) => selectRows(all, part))].flat());
-  return { rows, bounds: { ...bounds, leftOut: total - rows.length } };
+export function evict(all: readonly IndexRow[], size: number, before?: Bounds): Chosen {
+  const steps = choose(size, all.length + (before?.leftOut ?? 0), before);
+  let step = steps.next();
+  while (!step.done) step = steps.next(selectRows(all, step.value));
+  return step.value;
+}
+
+async function chooseFrom(lookUp: LookUp, size: number, total: number): Promise<Chosen> {
+  if (total <= size) return { rows: distinctRows(await lookUp({ limit: 2 ** 28 })) };
+  const steps = choose(size, total);
+  let step = steps.next();
+  while (!step.done) step = steps.next(await lookUp(step.value));
+  return step.value;
 }
 
 /** From a database: all of a partition's `total` rows where they are no more than `size`, and otherwise its working set. */
 export async function loadWorkingSet(size: number, total: number, lookUp: LookUp): Promise<PartitionIndex> {
-  const newest = await lookUp(total > size ? newestPart(size) : { limit: 2 ** 28 });
-  const bounds = total > size ? boundsFor(size, total, newest) : undefined;
-  const rows = distinctRows([newest, ...(await Promise.all(bounds ? olderParts(bounds).map(lookUp) : []))].flat());
+  const { rows, bounds } = await chooseFrom(lookUp, size, total);
   const index = new PartitionIndex();
-  index.bounds = bounds && { ...bounds, leftOut: Math.max(0, total - rows.length) };
+  index.bounds = bounds;
   for (let from = 0; from < rows.length; from += BLOCK_ROWS) {
     if (from > 0) await nextTurn();
     index.add(rows.slice(from, from + BLOCK_ROWS));
