@@ -38,6 +38,7 @@ import {
   recordOutcome,
   recordOutcomes,
 } from '../memory/learning/outcomes.js';
+import { noteChanges } from '../memory/outcome-counts.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { type Reembedded, type ReembedQuery, reembed } from '../memory/reembed.js';
 import { retain, retainMany } from '../memory/retain.js';
@@ -141,7 +142,13 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     forgetToolResults(tenantId);
     fitsOf(runtime).clear(tenantId);
     forgetQuotedLessons(runtime.store, tenantId);
+    noteChanges(runtime.store, tenantId, Number.POSITIVE_INFINITY);
   };
+  const changing = <T>(changes: readonly { tenantId?: string }[], write: Promise<T>): Promise<T> =>
+    write.then((result) => {
+      for (const change of changes) noteChanges(runtime.store, change?.tenantId);
+      return result;
+    });
   /** Erasure, the audit trail and the dashboard go without this, so that they reach what a misspelt category holds. */
   const inCategory =
     <Query, Result>(
@@ -161,8 +168,16 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
   const hindsight: Hindsight = {
     run: <T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>) =>
       withSchema(runtime, options, 'run', (conformed) => run(runtime, conformed, executor, finalize)),
-    retain: (note: Note) => writing(() => retain(runtime, note)),
-    retainMany: (notes: readonly Note[]) => writing(() => retainMany(runtime, notes)),
+    retain: (note: Note) =>
+      changing(
+        [note],
+        writing(() => retain(runtime, note)),
+      ),
+    retainMany: (notes: readonly Note[]) =>
+      changing(
+        notes,
+        writing(() => retainMany(runtime, notes)),
+      ),
     recall: searching(async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
       checkOptions('recall', given, [...QUERY_OPTIONS, 'limit']);
       const query = checkServable(runtime, checkQuery(runtime, given));
@@ -176,8 +191,8 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     }),
     assess: (query: AssessQuery) => withSchema(runtime, query, 'case', (conformed) => assess(runtime, conformed)),
     reembed: inCategory((query: ReembedQuery = {}) => reembed(runtime, query, report)),
-    recordOutcome: (outcome: OutcomeReport) => recordOutcome(runtime, outcome),
-    recordOutcomes: (outcomes: readonly OutcomeReport[]) => recordOutcomes(runtime, outcomes),
+    recordOutcome: (outcome: OutcomeReport) => changing([outcome], recordOutcome(runtime, outcome)),
+    recordOutcomes: (outcomes: readonly OutcomeReport[]) => changing(outcomes, recordOutcomes(runtime, outcomes)),
     reflect: inCategory((query: ReflectQuery) => reflector.reflect(query)),
     corrections: {
       ...values,

@@ -14,8 +14,22 @@ import { DAY_MS } from '../core/time.js';
 
 /** Only a scope that is too large to hold is counted here, and a minute changes little of that. */
 const CACHE = { max: 1000, ttl: 60_000 };
+/** They are counted again sooner once this process has made changes to such a share of the cases. */
+const TOLERATED_SHARE = 0.01;
 
-const caches = new WeakMap<Store, LRUCache<string, Promise<OutcomeCounts>>>();
+interface Cached {
+  tenantId: string;
+  counts: Promise<OutcomeCounts>;
+  /** How many more changes it may miss. */
+  tolerance: number;
+}
+
+const caches = new WeakMap<Store, LRUCache<string, Cached>>();
+
+/** Tells the cache that so many of a tenant's cases or outcomes have changed. */
+export function noteChanges(store: Store, tenantId = 'default', changes = 1): void {
+  for (const cached of caches.get(store)?.values() ?? []) if (cached.tenantId === tenantId) cached.tolerance -= changes;
+}
 
 /** How the cases in each of a query's partitions have ended, as the database counts them. */
 export function countOutcomes(
@@ -23,21 +37,27 @@ export function countOutcomes(
   scope: CheckedScope,
   { partitions, vocabulary: category = {}, expiredBefore, until: asOf, now }: CandidateQuery,
 ): Promise<OutcomeCounts[]> {
-  const cache = caches.get(store) ?? new LRUCache<string, Promise<OutcomeCounts>>(CACHE);
+  const cache = caches.get(store) ?? new LRUCache<string, Cached>(CACHE);
   caches.set(store, cache);
   const tag = memoriesTag(scope.tenantId, scope.category);
   // Whole days are what a store counts cheaply, and what the calls of a backtest can share.
   const until = asOf && endOfDayBefore(asOf);
   const since = expiredBefore && Math.ceil(expiredBefore / DAY_MS) * DAY_MS;
+  const cutoff = endOfDayBefore(maturedUntil(category, now));
   const counts = partitions.map((partition) => {
-    const name = JSON.stringify([partition, since, until, category]);
+    const name = JSON.stringify([partition, since, until, cutoff, category]);
     const cached = cache.get(name);
-    if (cached) return cached;
+    if (cached && cached.tolerance >= 0) return cached.counts;
     const filter = { category: tag, partitions: [partition], since, until, knownBy: until };
-    const counting = count(store, filter, category, now);
-    cache.set(name, counting);
-    counting.catch(() => cache.delete(name));
-    return counting;
+    const fresh = { tenantId: scope.tenantId, counts: count(store, filter, category, cutoff), tolerance: 0 };
+    cache.set(name, fresh);
+    fresh.counts.then(
+      ({ ended, open }) => {
+        fresh.tolerance += TOLERATED_SHARE * ended.reduce((sum, { cases }) => sum + cases, open);
+      },
+      () => cache.delete(name),
+    );
+    return fresh.counts;
   });
   return Promise.all(counts);
 }
@@ -46,11 +66,10 @@ async function count(
   store: Store,
   filter: CaseFilter,
   category: VocabularyOptions,
-  now: number,
+  cutoff: number,
 ): Promise<OutcomeCounts> {
   const ask = (period: Partial<CaseFilter>): Promise<CaseCount[]> =>
     store.countCases({ ...filter, ...period, by: ['kind', 'decision', 'label', 'correct'] });
-  const cutoff = endOfDayBefore(maturedUntil(category, now));
   const [old, young] = await Promise.all(
     category.matures
       ? [ask({ until: cutoff }), ask({ since: Math.max(cutoff + 1, filter.since ?? cutoff) })]

@@ -1,5 +1,6 @@
 import { HindsightError } from '../core/errors.js';
 import type { MigrationProgress, OnMigrationProgress } from '../core/ports/store.js';
+import { catchingUp } from './catching-up.js';
 
 /** A remote store with more memories than this to migrate waits for the `migrate` command. */
 export const MIGRATED_ON_OPEN = 2000;
@@ -33,5 +34,5 @@ export async function migrateIfSmall(migration: Migration, store: string): Promi
       `${store} has an earlier format, and is too large to migrate as it opens. Run "npx genkitx-hindsight migrate" once.`,
     );
   }
-  await runMigration(migration);
+  await catchingUp(runMigration(migration));
 }

@@ -49,6 +49,20 @@ describe('replaces and remove', () => {
     expect(await texts('drives')).toEqual(['Drives a bus']);
   });
 
+  it("still counts a replaced case's outcome among all cases, and not among the closest", async () => {
+    const { hindsight } = chat(create(), { categories: { loans: { adverseOutcomes: ['defaulted'] } } });
+    const loan = { category: 'loans', text: 'Car loan', facts: { purpose: 'car' } };
+    for (let i = 0; i < 6; i++) {
+      await hindsight.retain({ ...loan, id: `old${i}`, outcome: { label: 'defaulted' } });
+      await hindsight.retain({ ...loan, replaces: `old${i}`, outcome: { label: 'repaid' } });
+    }
+    const { context } = await hindsight.run(
+      { category: 'loans', request: loan.text, facts: loan.facts },
+      async () => '',
+    );
+    expect(context).toMatch(/0 of the 6 closest.*overall, 50% of 12/);
+  });
+
   it("never reaches another scope's memory", async () => {
     const { hindsight, texts } = chat();
     await hindsight.retain({ category: 'chat', id: 'shared', text: 'The fee is 20' });

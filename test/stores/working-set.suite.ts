@@ -122,6 +122,22 @@ it('does not let written defaults outweigh the loans that matured in silence', a
   expect(rate.adverse / rate.cases).toBeLessThan(0.25);
 });
 
+it('counts the whole scope again after an import of outcomes, and after an erasure', async () => {
+  const ended = (label, subjectId) => ({
+    subjectId,
+    facts: { purpose: 'car', income: 30_000 },
+    outcome: { label, at: day(50) },
+  });
+  const { reader } = await buried([...times(10, () => ended('repaid')), ended('defaulted', 'ann')], { risk: false });
+  const asked = { category, request: 'Car loan', facts: { purpose: 'car', income: 30_010 }, readOnly: true };
+  const overall = async () => (await reader.run(asked, async () => '')).context.match(/overall, (.*)/)[1];
+  expect(await overall()).toMatch(/^9.1% of 11/);
+  await reader.forget({ subjectId: 'ann' });
+  expect(await overall()).toMatch(/^0% of 10/);
+  await reader.recordOutcomes(times(10, (i) => ({ category, id: `f${i}`, label: 'defaulted' })));
+  expect(await overall()).toMatch(/^50% of 20/);
+});
+
 it('follows changes to old memories, and forgets erased ones', async () => {
   const facts = { card: 'c1', income: 5 };
   const { writer, reader, start } = await buried([

@@ -86,7 +86,7 @@ export class Outcomes {
   counts(): OutcomeCounts[] {
     const { corpus, endings, since } = this;
     const counted = corpus.flags();
-    counted.set(corpus.known);
+    counted.set(corpus.counted);
     const tick = ({ block, row }: Row): number => block.tick[row]!;
     for (const rows of this.repeated) {
       const best = rows.toSorted((a, b) => endings[b.position]! - endings[a.position]! || tick(b) - tick(a));
@@ -149,7 +149,7 @@ export class Outcomes {
       const { status, labels } = this.inBlock(block);
       for (let row = 0; row < block.size; row++) {
         const position = base + row;
-        if (status[row] === STATUS.open || corpus.known[position] === 0) continue;
+        if (status[row] === STATUS.open || corpus.counted[position] === 0) continue;
         if (block.at[row]! < since || this.isHidden(position)) continue;
         resolved[position] = 1;
         if (status[row] === STATUS.judged) this.judged++;

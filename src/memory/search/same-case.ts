@@ -8,10 +8,10 @@ function startOf({ caseKeys }: Block, row: number): number {
   return caseKeys[row * 4]! % starts.length;
 }
 
-function forEachKeyed({ parts, known }: Corpus, visit: (block: Block, row: number, position: number) => void): void {
+function forEachKeyed({ parts, counted }: Corpus, visit: (block: Block, row: number, position: number) => void): void {
   for (const { block, base } of parts) {
     for (let row = 0; row < block.size; row++)
-      if (known[base + row] === 1 && block.hasCaseKey(row)) visit(block, row, base + row);
+      if (counted[base + row] === 1 && block.hasCaseKey(row)) visit(block, row, base + row);
   }
 }
 

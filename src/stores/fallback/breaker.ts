@@ -7,6 +7,7 @@ import type { Durability, Erasure, ErasureResult, Store, Write } from '../../cor
 import { digest } from '../../core/records/digest.js';
 import { eraseOvertaken } from '../../core/records/order.js';
 import { within } from '../../core/time.js';
+import { isCatchingUp } from '../catching-up.js';
 
 const PROBE_KEY = digest('probe');
 /** The timeout of a scan, an erasure or a batch from the outbox, in deadlines. Any other call has one. */
@@ -150,7 +151,7 @@ class Guard {
     const restart = (): boolean => {
       const { queueMoved } = call;
       call.queueMoved = false;
-      return queueMoved;
+      return queueMoved || isCatchingUp();
     };
     this.inFlight.add(call);
     const answer = await within(this.deadlineMs, work, late, this.closing.signal, restart).finally(() =>

@@ -2,12 +2,14 @@ import { factKey } from '../../core/input/facts.js';
 import type { CaseCount, CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import type { Write } from '../../core/ports/store.js';
 import { caseRow } from '../case-row.js';
+import { catchingUp } from '../catching-up.js';
 import { toColumn } from './case-columns.js';
 import { selectCases } from './case-queries.js';
 import { countCases } from './count-cache.js';
 import type { SqlDatabase, SqlValue } from './database.js';
 
 const PAGE = 500;
+const OF_FACT = 'WHERE category_key = $1 AND fact = $2';
 
 /**
  * Answers exact questions from the tables of SQLite or Postgres. A fact is indexed from the first time that it is asked
@@ -60,25 +62,27 @@ export class SqlCases {
   private async catchUp(category: string, fact: string, mostPages: number): Promise<void> {
     const { database } = this;
     const table = `${database.dialect.schema}indexed_facts`;
-    const [where, key] = ['WHERE category_key = $1 AND fact = $2', [category, fact]];
-    const [state] = await database.select({ done: 'done', after: 'last_case' }, `FROM ${table} ${where}`, key);
+    const key = [category, fact];
+    const [state] = await database.select({ done: 'done', after: 'last_case' }, `FROM ${table} ${OF_FACT}`, key);
     if (!state)
       await database.run(`INSERT INTO ${table} (category_key, fact) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key);
     this.started.add(category + fact);
     if (state?.done) return;
+    const after = typeof state?.after === 'string' ? (JSON.parse(state.after) as SqlValue[]) : undefined;
+    await catchingUp(this.linkEarlierCases(category, fact, mostPages, after));
+  }
+
+  private async linkEarlierCases(category: string, fact: string, mostPages: number, from?: SqlValue[]): Promise<void> {
+    const { database } = this;
+    const save = `UPDATE ${database.dialect.schema}indexed_facts SET done = $3, last_case = $4 ${OF_FACT} AND NOT done`;
     // A write that is under way may not know of the fact.
     await database.awaitWriters();
-    let after = typeof state?.after === 'string' ? (JSON.parse(state.after) as SqlValue[]) : undefined;
-    for (let pages = 0, done = false; !done && pages < mostPages; pages++) {
+    for (let pages = 0, after = from, done = false; !done && pages < mostPages; pages++) {
       const page = await this.page(category, after, PAGE);
       if (page.length > 0) await database.addLinks(page.map(({ key }) => String(key)));
       after = page.slice(-1).flatMap(({ at, revision, id }) => [at, revision, id] as SqlValue[]);
       done = page.length < PAGE;
-      await database.run(`UPDATE ${table} SET done = $3, last_case = $4 ${where} AND NOT done`, [
-        ...key,
-        done,
-        JSON.stringify(after),
-      ]);
+      await database.run(save, [category, fact, done, JSON.stringify(after)]);
     }
   }
 

@@ -4,9 +4,35 @@ import { createHindsight, HindsightError } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { within } from '../../../src/core/time.js';
+import { migrateIfSmall } from '../../../src/stores/migration.js';
 import { category, DEADLINE, down, fakeClock, machine, never, settle, waitFor } from './set-up.js';
 
 beforeEach(fakeClock);
+
+describe('a primary store that migrates as it opens', () => {
+  function migrating(step) {
+    const made = machine();
+    const opened = migrateIfSmall({ remaining: async () => 1, step }, 'The store');
+    made.primary.fault = () => opened;
+    return made;
+  }
+
+  it('is waited for, so that a run has its history', async () => {
+    const { run, types } = migrating(() => new Promise((resolve) => setTimeout(resolve, 5 * DEADLINE)));
+    expect((await waitFor(run())).value).toMatchObject({ stored: 'primary', degraded: [] });
+    expect(types()).toEqual([]);
+  });
+
+  it('is taken for down where the migration hangs', async () => {
+    let end;
+    const { run } = migrating(() => new Promise((resolve) => (end = resolve)));
+    const running = run();
+    await vi.advanceTimersByTimeAsync(30_000);
+    expect((await waitFor(running)).value.stored).toBe('outbox');
+    end();
+    await settle();
+  });
+});
 
 describe('a primary store that stops answering', () => {
   it.each([undefined, 'named'])('costs the first run one deadline and later runs none (runId %s)', async (runId) => {

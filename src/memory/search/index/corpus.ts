@@ -40,6 +40,8 @@ export class Corpus {
   readonly parts: Part[] = [];
   /** 1 where a row is current and was known in time. */
   readonly known: Uint8Array;
+  /** `known`, and the memories that another has replaced: they leave recall, and their outcomes still count. */
+  readonly counted: Uint8Array;
   readonly until: number;
   /** The first position of the last partition, which is the shared one. */
   readonly sharedFrom: number;
@@ -67,6 +69,7 @@ export class Corpus {
     this.until = query.until ?? Number.MAX_VALUE;
     this.home = indexes.find((index) => index.blocks.some(({ outcomes }) => outcomes.at.length > 0))?.base ?? this;
     this.known = this.flags();
+    this.counted = this.flags();
     let base = 0;
     for (const [partition, index] of indexes.entries()) {
       const except = query.except === undefined ? -1 : index.positionOf(query.except);
@@ -81,8 +84,9 @@ export class Corpus {
         const replaced = index.replacedRows > 0 && Buffer.from(index.replaced.buffer, offset, block.size);
         for (let row = replaced ? replaced.indexOf(1) : -1; replaced && row !== -1; row = replaced.indexOf(1, row + 1))
           this.dismiss(block, base, row);
-        this.dismissEnded(block, base, query.until ?? query.now);
         if (except >= offset && except < end) this.dismiss(block, base, except - offset);
+        this.counted.set(this.known.subarray(base, base + block.size), base);
+        this.dismissEnded(block, base, query.until ?? query.now);
         const whole = this.knownRows - before === block.size;
         this.parts.push({ block, base, whole, partition, index, isExtra: offset >= index.base.size });
         this.offsets.push(offset);
