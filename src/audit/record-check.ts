@@ -1,7 +1,6 @@
 import type { Trust } from '../core/ports/keys.js';
 import type { Store } from '../core/ports/store.js';
-import type { ErasureMark, Quote, StoredRecord } from '../core/records/record.js';
-import { UNKNOWN_OWNER } from '../core/records/record.js';
+import { type ErasureMark, type Quote, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
 import { adoptionTag, erasureEntryKey } from './entries.js';
 import { isMalformed, type Problem, type Problems } from './problems.js';
 import { contentDigest, hashOf, keyIdOf, ownerProof, quoteDigest, sealId } from './seal.js';

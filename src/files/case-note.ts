@@ -1,5 +1,4 @@
-import type { Facts, FactValue, Note, Outcome, Scope } from '../core/domain/memory.js';
-import { NO_TEXT } from '../core/domain/memory.js';
+import { type Facts, type FactValue, NO_TEXT, type Note, type Outcome, type Scope } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import type { Category } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';

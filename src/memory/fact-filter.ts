@@ -1,5 +1,4 @@
-import type { CategoryOptions } from '../core/domain/category.js';
-import { riskOptionsOf } from '../core/domain/category.js';
+import { type CategoryOptions, riskOptionsOf } from '../core/domain/category.js';
 import type { Facts } from '../core/domain/memory.js';
 import { isProtectedAttribute } from '../core/domain/protected-attributes.js';
 import { HindsightError } from '../core/errors.js';

@@ -1,5 +1,5 @@
 import type { CategoryOptions } from '../core/domain/category.js';
-import type { Facts, FactValue } from '../core/domain/memory.js';
+import type { FactValue } from '../core/domain/memory.js';
 import { readText } from '../core/input/fact-value.js';
 import { type Fact, factsByName } from '../core/input/facts.js';
 import type { Monitored } from '../core/records/record.js';
@@ -18,8 +18,8 @@ export function groupOf(value: FactValue | undefined, bands: true | number[]): s
   return `${bands[above - 1]} to under ${bands[above]}`;
 }
 
-export function monitoredValue(facts: Facts | undefined, fact: string): FactValue | undefined {
-  return Object.entries(facts ?? {}).find(([name]) => folded(name) === folded(fact))?.[1];
+export function monitoredValue<Value>(values: Record<string, Value> | undefined, fact: string): Value | undefined {
+  return Object.entries(values ?? {}).find(([name]) => folded(name) === folded(fact))?.[1];
 }
 
 /** "sex" also finds `applicant.sex`: the first, where there are several. */

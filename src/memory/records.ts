@@ -3,8 +3,7 @@ import { currentOutcome, inferredOutcome, type Told } from '../core/domain/outco
 import { type CheckedScope, memoriesTag, memoryKey, ownersOf, partitionOf } from '../core/domain/scope.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import { digest } from '../core/records/digest.js';
-import type { RecordEvent } from '../core/records/record.js';
-import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
+import { bodyOf, isLive, newRecord, type RecordEvent, type StoredRecord } from '../core/records/record.js';
 import type { Category } from '../core/runtime.js';
 import { factsWhere } from './fact-filter.js';
 import { eventsAbout } from './outcome-event.js';

@@ -4,6 +4,7 @@ import { checkTime } from '../../core/input/arguments.js';
 import { DAY_MS } from '../../core/time.js';
 import type { Case } from '../../files/reading/case.js';
 import { isFact, subjectOf } from '../../files/reading/rows.js';
+import { folded } from '../../memory/fact-filter.js';
 import type { Plan } from './options.js';
 
 /** Undated cases are a minute apart on a made-up clock, so that a replay is the same on any day. */
@@ -119,9 +120,8 @@ function checkLabels(plan: Plan, cases: readonly Case[]): void {
 
 function dateColumn(outcomeDate: string | undefined, cases: readonly Case[]): string | undefined {
   if (outcomeDate === undefined) return undefined;
-  const plain = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
   const columns = [...new Set(cases.flatMap(({ facts }) => Object.keys(facts)))];
-  const column = columns.find((name) => plain(name) === plain(outcomeDate));
+  const column = columns.find((name) => folded(name) === folded(outcomeDate));
   if (column === undefined) throw refusal(`--outcome-date names no column. The columns are: ${columns.join(', ')}.`);
   return column;
 }

@@ -1,6 +1,5 @@
 import { LIMITS } from '../../core/input/limits.js';
 import type { CaseRow } from '../../core/ports/cases.js';
-import { folded } from '../../memory/fact-filter.js';
 import { groupOf, monitoredValue } from '../../memory/monitored.js';
 import { type RunCount, type SampledRun, shareOf } from './counts.js';
 import type { BinnedFact } from './drift.js';
@@ -21,11 +20,7 @@ function groupName(
   { groups, facts }: Pick<CaseRow, 'groups' | 'facts'>,
   [fact, bands]: MonitoredFact,
 ): string | undefined {
-  return storedGroup(groups, fact) ?? groupOf(monitoredValue(facts, fact), bands);
-}
-
-function storedGroup(groups: CaseRow['groups'], fact: string): string | undefined {
-  return Object.entries(groups ?? {}).find(([name]) => folded(name) === folded(fact))?.[1];
+  return monitoredValue(groups, fact) ?? groupOf(monitoredValue(facts, fact), bands);
 }
 
 /** From the counts by stored group, and from the sampled runs that have none stored. */
@@ -35,7 +30,7 @@ export function groupTotals(
   sample: readonly SampledRun[],
 ): Group[] {
   const [fact] = monitored;
-  const older = sample.filter(({ groups }) => storedGroup(groups, fact) === undefined);
+  const older = sample.filter(({ groups }) => monitoredValue(groups, fact) === undefined);
   const shown = groupCounts([...counts, ...older], (count) => groupName(count, monitored))
     .map(([value, own]) => ({ value, share: shareOf(own, 'accepted'), ended: shareOf(own, 'adverse') }))
     .filter(({ value, share }) => share[1] >= LEAST_GROUP && value !== OTHERS)

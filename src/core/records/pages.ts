@@ -1,7 +1,7 @@
 import { HindsightError } from '../errors.js';
 import type { Degradation } from '../events.js';
 import { invalid } from '../input/arguments.js';
-import type { ListQuery, OnDegraded, Store } from '../ports/store.js';
+import type { Count, ListQuery, OnDegraded, Store } from '../ports/store.js';
 import type { StoredRecord } from './record.js';
 
 /** Every record under a tag, a page of `query.limit` at a time. */
@@ -56,4 +56,10 @@ export function whole(store: Store): Pick<Store, 'get' | 'list'> {
     get: async (keys: readonly string[]) => (keys.length === 0 ? [] : store.get(keys, refuse)),
     list: (query: ListQuery) => store.list(query, refuse),
   };
+}
+
+/** What `Store.count` would say of these records. */
+export function countOf(records: readonly StoredRecord[]): Count {
+  const measures = records.flatMap(({ measure }) => measure ?? []);
+  return { records: records.length, measured: measures.length, sum: measures.reduce((a, b) => a + b, 0) };
 }

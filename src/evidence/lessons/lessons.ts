@@ -1,5 +1,4 @@
-import type { Facts } from '../../core/domain/memory.js';
-import { hasFacts } from '../../core/domain/memory.js';
+import { type Facts, hasFacts } from '../../core/domain/memory.js';
 import { quotation, tokensOf } from '../../core/input/quotation.js';
 import type { Wanted } from '../../core/ports/search.js';
 import { flagWrites } from '../../memory/learning/flags.js';

@@ -7,8 +7,7 @@ import { LIMITS } from '../../core/input/limits.js';
 import type { Wanted, Weights } from '../../core/ports/search.js';
 import { type Section, type Segment, sharedOut } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import type { Setting } from './line.js';
-import { precedentLine } from './line.js';
+import { precedentLine, type Setting } from './line.js';
 
 /** With less room than this for each, fewer memories are shown. */
 const LEAST_TOKENS_EACH = 60;

@@ -2,23 +2,15 @@ import { hasFacts } from '../../core/domain/memory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import type { Embedding } from '../../core/ports/embedder.js';
 import { type Recollection, recall } from '../../memory/recall.js';
-import type { Inquiry } from '../source.js';
-import type { Fit } from './fit.js';
+import type { Inquiry, Retrieval } from '../source.js';
 import { fitsOf } from './fits.js';
 import { fitFor } from './risk.js';
-
-export interface ScreenedRecollection extends Recollection {
-  fit?: Fit;
-}
 
 /**
  * A recall that takes no notice of the facts that the scope's fit leaves out. Which fit is due shows only in the search,
  * so that goes by the last one, and is made again in the rare case that the two leave out different facts.
  */
-export async function screenedRecall(
-  inquiry: Inquiry,
-  embedding?: Promise<Embedding | undefined>,
-): Promise<ScreenedRecollection> {
+export async function screenedRecall(inquiry: Inquiry, embedding?: Promise<Embedding | undefined>): Retrieval {
   const { runtime, query, category, report } = inquiry;
   const compares = query.limit > 0 || query.wants?.neighbours;
   if (!isDecisionCategory(category) || !hasFacts(query.facts) || !(compares || query.wants?.counts))

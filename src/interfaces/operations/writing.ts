@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import type { Note, Scope } from '../../core/domain/memory.js';
 import { currentOutcome, type Told } from '../../core/domain/outcome.js';
-import type { CheckedScope } from '../../core/domain/scope.js';
-import { checkScope, memoryKey } from '../../core/domain/scope.js';
+import { type CheckedScope, checkScope, memoryKey } from '../../core/domain/scope.js';
 import { labelMeaning } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import { LIMITS } from '../../core/input/limits.js';

@@ -1,5 +1,4 @@
-import type { Memory } from '../../core/domain/memory.js';
-import { isReplaced } from '../../core/domain/memory.js';
+import { isReplaced, type Memory } from '../../core/domain/memory.js';
 import { memoriesTag, ownersOf, partitionOf } from '../../core/domain/scope.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { pagesOf } from '../../core/records/pages.js';

@@ -4,10 +4,11 @@ import type { Count, OnDegraded, Store } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
 import { derivedTag } from '../../core/records/derived.js';
 import { digest } from '../../core/records/digest.js';
+import { countOf } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { ledgerOf } from './counters.js';
-import { allEntries, countOf, isSame, Ledger, SMALL } from './ledger.js';
+import { allEntries, isSame, Ledger, SMALL } from './ledger.js';
 import { type Scope, type Summary, saveSummary, summarize, summaryKey } from './summary.js';
 
 /** Up to this many entries, a new process reads them all, and no summary is stored. */

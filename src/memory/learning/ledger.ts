@@ -1,5 +1,5 @@
 import type { Count, OnDegraded, Store, TagRange } from '../../core/ports/store.js';
-import { byTime, pagesOf } from '../../core/records/pages.js';
+import { byTime, countOf, pagesOf } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { type Counter, counterTag } from './counters.js';
 import type { Verdict } from './verdicts.js';
@@ -13,12 +13,6 @@ export interface Score {
 }
 
 export type Entry<Body = Verdict> = Omit<StoredRecord, 'body'> & { body: Body };
-
-/** What `Store.count` would say of these records. */
-export function countOf(records: readonly StoredRecord[]): Count {
-  const measures = records.flatMap(({ measure }) => measure ?? []);
-  return { records: records.length, measured: measures.length, sum: measures.reduce((a, b) => a + b, 0) };
-}
 
 export function isSame(a: Count, b: Count): boolean {
   return a.records === b.records && a.measured === b.measured && a.sum === b.sum;

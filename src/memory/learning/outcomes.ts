@@ -1,13 +1,11 @@
 import { checkOptions, OUTCOME_OPTIONS, SCOPE_OPTIONS } from '../../core/domain/call-options.js';
 import { sameLabel } from '../../core/domain/category.js';
 import type { Outcome, Scope } from '../../core/domain/memory.js';
-import type { Told } from '../../core/domain/outcome.js';
-import { withoutReason } from '../../core/domain/outcome.js';
+import { type Told, withoutReason } from '../../core/domain/outcome.js';
 import { type CheckedScope, checkNearMiss, checkScope, memoryKey } from '../../core/domain/scope.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import { HindsightError, hasCode, messageOf } from '../../core/errors.js';
-import type { Degradation } from '../../core/events.js';
-import { reporter } from '../../core/events.js';
+import { type Degradation, reporter } from '../../core/events.js';
 import { checkId, invalid, optional } from '../../core/input/arguments.js';
 import { LIMITS, overLimit } from '../../core/input/limits.js';
 import type { Durability, OnDegraded, Store, Write } from '../../core/ports/store.js';

@@ -1,6 +1,6 @@
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
-import { byTime } from '../../core/records/pages.js';
+import { byTime, countOf } from '../../core/records/pages.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { type Change, changesOf } from '../../core/records/writes.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
@@ -55,9 +55,7 @@ export class RecordMap {
   }
 
   count(range: TagRange): Count {
-    const records = this.within(range);
-    const measures = records.flatMap(({ measure }) => measure ?? []);
-    return { records: records.length, measured: measures.length, sum: measures.reduce((sum, each) => sum + each, 0) };
+    return countOf(this.within(range));
   }
 
   cases(category: string): CaseIndex {

@@ -1,5 +1,4 @@
-import type { Boosted } from './boosting.js';
-import { type Book, type Column, derive, sumsOf } from './boosting.js';
+import { type Book, type Boosted, type Column, derive, sumsOf } from './boosting.js';
 import type { Pair, Term, Work } from './model.js';
 import { bestCross, byCross, SIDE } from './steps.js';
 

@@ -1,5 +1,4 @@
-import type { ScaleTime } from 'd3-scale';
-import { scaleLinear, scaleSqrt, scaleUtc } from 'd3-scale';
+import { type ScaleTime, scaleLinear, scaleSqrt, scaleUtc } from 'd3-scale';
 import { area, line } from 'd3-shape';
 import { html } from 'hono/html';
 import type { Monitoring } from '../../../analysis/monitoring/report.js';

@@ -1,8 +1,7 @@
 import { html } from 'hono/html';
 import { latestIncidents, reportsOf } from '../../../analysis/reports/incidents.js';
 import { checkId } from '../../../core/input/arguments.js';
-import type { Incident } from '../../../memory/assistants/incidents.js';
-import { incidents as incidentsOn } from '../../../memory/assistants/incidents.js';
+import { type Incident, incidents as incidentsOn } from '../../../memory/assistants/incidents.js';
 import { caseLink } from '../cases.js';
 import { categoryInput, type Page } from '../layout.js';
 import { coverage, cursorOf, pager } from '../navigation.js';

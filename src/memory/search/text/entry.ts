@@ -1,5 +1,4 @@
-import type { Facts, Memory } from '../../../core/domain/memory.js';
-import { hasFacts } from '../../../core/domain/memory.js';
+import { type Facts, hasFacts, type Memory } from '../../../core/domain/memory.js';
 import { normalizeWord } from '../../../core/domain/vocabulary.js';
 import { caseKey } from '../../../core/records/case-row.js';
 import { digest } from '../../../core/records/digest.js';
