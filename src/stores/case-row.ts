@@ -10,7 +10,9 @@ import { eventsAbout } from '../memory/outcome-event.js';
 /** The row of a live memory, with all its facts. No other record has one. */
 export function caseRow(record: StoredRecord | undefined): CaseRow | undefined {
   if (!isLive(record) || record.type !== 'memory' || record.partition === undefined) return undefined;
-  const memory = bodyOf<Memory>(record);
+  const memory = bodyOf<Memory | null>(record);
+  // A body that was tampered with must still be stored, for `verify` to name.
+  if (!memory) return undefined;
   const { key, revision, at, partition, monitored } = record;
   const { tenantId, subjectId, caseId, decision, facts } = memory;
   const isCase = !memory.pinned && (hasFacts(facts) || decision !== undefined);

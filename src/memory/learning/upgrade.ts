@@ -47,7 +47,9 @@ export async function withUpgradedEntries(store: Pick<Store, 'get'>, writes: rea
     if (write.op !== 'put' || !isOldEntry(write.record)) return write;
     const key = memoryKeyOf(write.record);
     const own = writes.flatMap((each) => (each.op === 'put' && each.record.key === key ? each.record : [])).at(-1);
-    return { ...write, record: upgradedEntry(write.record, own ?? (await store.get([key]))[0]) };
+    const memory = own ?? (await store.get([key]))[0];
+    // In an archive the memory may come later, and the restore upgrades the entry once it has.
+    return memory ? { ...write, record: upgradedEntry(write.record, memory) } : write;
   });
   return Promise.all(upgraded);
 }
