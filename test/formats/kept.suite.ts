@@ -1,4 +1,5 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { createHindsight } from 'genkitx-hindsight';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { behindFallback, deadlineMs } from '../databases/fallback.js';
@@ -7,7 +8,12 @@ import { chat, credit, DAY_MS, settings, stock, WRITTEN_AT } from './settings.js
 
 const { tenantId } = credit;
 
-describe.each(readdirSync(import.meta.dirname).filter((name) => /^local-\d/.test(name)))('the data of %s', (folder) => {
+/** A format has these once a release has written it. Until then it has only a local store, which formats.test.ts opens. */
+const released = readdirSync(import.meta.dirname).filter(
+  (name) => /^local-\d/.test(name) && existsSync(join(import.meta.dirname, name, 'archive.jsonl.br')),
+);
+
+describe.each(released)('the data of %s', (folder) => {
   const { json, copyOf, restored, asWritten } = fixture(folder);
   const checkpoint = json('checkpoint.json');
 

@@ -152,18 +152,20 @@ it('follows changes to old memories, and forgets erased ones', async () => {
   expect([await withCard(reader), await withCard(start())]).toEqual([[], []]);
 });
 
-it.skipIf(storeName === 'postgres')('finds an old memory by its meaning alone', async () => {
-  const embedder = {
-    id: 'vessels',
-    embed: async (texts) => texts.map((text) => Float32Array.of(...(/yacht|dinghy/.test(text) ? [1, 0] : [0, 1]))),
-  };
-  const { start } = await buried(times(3, (i) => ({ id: `boat${i}`, text: `dinghy ${'abc'[i]}` })));
-  const writer = start({ embedder });
-  await writer.reembed();
-  await writer.backend?.compactor?.start(partitionOf({ tenantId: 'default', category }));
-  const found = await start({ embedder }).recall({ category, request: 'yacht', limit: 12 });
-  expect(ids(found).sort()).toEqual(['boat0', 'boat1', 'boat2']);
-});
+// Postgres needs pgvector for this, and has its own test.
+if (storeName !== 'postgres')
+  it('finds an old memory by its meaning alone', async () => {
+    const embedder = {
+      id: 'vessels',
+      embed: async (texts) => texts.map((text) => Float32Array.of(...(/yacht|dinghy/.test(text) ? [1, 0] : [0, 1]))),
+    };
+    const { start } = await buried(times(3, (i) => ({ id: `boat${i}`, text: `dinghy ${'abc'[i]}` })));
+    const writer = start({ embedder });
+    await writer.reembed();
+    await writer.backend?.compactor?.start(partitionOf({ tenantId: 'default', category }));
+    const found = await start({ embedder }).recall({ category, request: 'yacht', limit: 12 });
+    expect(ids(found).sort()).toEqual(['boat0', 'boat1', 'boat2']);
+  });
 
 it("keeps another tenant's index and embeddings through an erasure", async () => {
   const embed = vi.fn(async (texts) => texts.map(() => Float32Array.of(1, 0)));

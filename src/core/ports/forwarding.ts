@@ -51,7 +51,7 @@ export function forwarding(store: Store, through: Through = (send) => send(store
     onDelivered: store.onDelivered?.bind(store),
     onOutcomesDelivered: store.onOutcomesDelivered?.bind(store),
     checkAsPrimary: store.checkAsPrimary?.bind(store),
-    address: store.address?.bind(store),
+    address: store.address,
     observe: (emit: Emit) => store.observe?.(emit),
     close: () => store.close(),
   };

@@ -153,7 +153,7 @@ export interface Store {
   /** Throws if the store may only serve as an outbox. */
   checkAsPrimary?(): void;
   /** The names that tell its database from others. One that is not known yet is empty. */
-  address?(): string[];
+  readonly address?: { names(): string[] };
   /** For a store that can hold writes back. */
   flush?(): Promise<{ pending: number; setAside: number }>;
   /** For a store that has events to tell. */

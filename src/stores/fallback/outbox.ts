@@ -89,7 +89,7 @@ export class Outbox {
       yield page
         .filter(isLive)
         .map(itemOf)
-        .filter(({ to = [] }) => isSameAddress(to, this.address?.() ?? []));
+        .filter(({ to = [] }) => isSameAddress(to, this.address?.names() ?? []));
   }
 
   /** Hands `count` each memory whose outcomes were delivered, until it has succeeded once. */
@@ -125,7 +125,7 @@ export class Outbox {
 
   /** Queues a parcel behind those of every process, in one transaction with `alongside`. */
   async add(parcel: Parcel, alongside: readonly Write[] = []): Promise<Durability> {
-    const record = recordOf({ ...parcel, to: this.address?.() }, WAITING, (await this.last())?.revision);
+    const record = recordOf({ ...parcel, to: this.address?.names() }, WAITING, (await this.last())?.revision);
     const stored = await this.local.apply([...alongside, { op: 'put', record }]);
     this.measure();
     return stored === 'volatile' ? 'volatile' : 'outbox';
@@ -138,7 +138,7 @@ export class Outbox {
   /** An item that an erasure has rewritten since it was read stays, and is sent again. */
   async remove(items: readonly Item[], refused: readonly Parcel[] = []): Promise<string[]> {
     const kept = refused.map((parcel) => ({
-      ...recordOf({ ...parcel, to: this.address?.() }, SET_ASIDE),
+      ...recordOf({ ...parcel, to: this.address?.names() }, SET_ASIDE),
       key: digest('set aside', JSON.stringify([parcel.writes, parcel.erasure])),
     }));
     await this.local.apply([

@@ -9,7 +9,7 @@ export function ownOutbox(local: Store, { address }: Store): Store {
   const outbox = new Outbox(local);
   return forwarding(local, async (send) => {
     const other = await outbox.addressee();
-    if (other && !isSameAddress(other, address())) {
+    if (other && !isSameAddress(other, address.names())) {
       throw new HindsightError(
         'store_misconfigured',
         `This outbox holds writes for another store (${other.filter(Boolean).join(', ')}). Give each primary store its own outbox file.`,

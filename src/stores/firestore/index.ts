@@ -27,11 +27,11 @@ export function firestoreStore(options: { firestore: Firestore; collection?: str
     );
   }
   // A client with default credentials learns its project at its first call.
-  const address = (): string[] => [
+  const names = (): string[] => [
     'Firestore',
     Object(firestore).toJSON().projectId ?? '',
     firestore.databaseId,
     collection,
   ];
-  return { ...storeOn(new FirestoreBackend(new Layout(firestore, collection))), address };
+  return { ...storeOn(new FirestoreBackend(new Layout(firestore, collection))), address: { names } };
 }

@@ -57,7 +57,7 @@ export function postgresStore(options: PostgresStoreOptions): Store {
   }
   return {
     ...storeOn(new PostgresBackend(options)),
-    address: () => ['Postgres', host, database, options.schema ?? DEFAULT_SCHEMA],
+    address: { names: () => ['Postgres', host, database, options.schema ?? DEFAULT_SCHEMA] },
   };
 }
 

@@ -164,7 +164,7 @@ describe("an erased person's words", () => {
 
 describe('an outbox that two stores share', () => {
   it("neither shows nor delivers one's writes to the other", async () => {
-    const at = (name) => Object.assign(memoryStore(), { address: () => [name] });
+    const at = (name) => Object.assign(memoryStore(), { address: { names: () => [name] } });
     const live = machine(at('live'));
     const trial = machine(at('trial'), live.path);
     live.primary.fault = down;

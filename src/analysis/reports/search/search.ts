@@ -12,6 +12,8 @@ import { rowsWithId, type Whereabouts } from './by-id.js';
 import { findMatches, type Matches } from './matching.js';
 
 const CLOSEST = 50;
+/** Where the memories are so large that one recall may not read that many. */
+const CLOSEST_OF_LARGE = 10;
 
 export interface Results {
   /** Where the text is nobody's id, and no case meets all of it, recall gives the closest. */
@@ -43,10 +45,12 @@ export async function searchCases(
 
   const recalls = new Map<string, Promise<RecalledMemory[]>>();
   const closest = (category: string): Promise<RecalledMemory[]> => {
-    const query = checkQuery(runtime, { tenantId, userId, category, request: search.text, limit: CLOSEST });
-    const recalled =
-      recalls.get(category) ??
-      recall(runtime, { ...query, since: search.since, until: search.until }, report).then(({ memories }) => memories);
+    const query = checkQuery(runtime, { tenantId, userId, category, request: search.text });
+    const best = async (limit: number): Promise<RecalledMemory[]> =>
+      (await recall(runtime, { ...query, limit, since: search.since, until: search.until }, report)).memories;
+    const fewer = (error: unknown): Promise<RecalledMemory[]> =>
+      hasCode(error, 'limit_exceeded') ? best(CLOSEST_OF_LARGE) : Promise.reject(error);
+    const recalled = recalls.get(category) ?? best(CLOSEST).catch(fewer);
     recalls.set(category, recalled);
     return recalled;
   };
