@@ -46,7 +46,7 @@ async function liveUse(hindsight: Hindsight, loans: readonly Loan[]): Promise<Re
     runs.push(await decide(hindsight, loans[IMPORTED + i]!, { runId: `r${i}` }));
     if (i >= LATENESS)
       await hindsight.recordOutcome({
-        ...CREDIT,
+        category: CREDIT.category,
         id: `r${i - LATENESS}`,
         label: labelOf(loans[IMPORTED + i - LATENESS]!),
       });

@@ -19,7 +19,8 @@ async function lend(hindsight: Hindsight, loan: Loan, i: number, limit?: number)
     async (_, { risk, facts }) => ((risk ? risk.probability > 0.25 : Number(facts.pay_0) > 1) ? 'decline' : 'approve'),
     (decision) => ({ decision, response: decision }),
   );
-  if (result === 'approve') await hindsight.recordOutcome({ ...CREDIT, id: runId, label: labelOf(loan) });
+  if (result === 'approve')
+    await hindsight.recordOutcome({ category: CREDIT.category, id: runId, label: labelOf(loan) });
 }
 
 async function cardHolders(folder: string): Promise<string[]> {

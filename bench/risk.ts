@@ -59,7 +59,8 @@ async function costOf(loans: readonly Loan[], folder: string): Promise<Record<st
     off: (round: number) => decide(off, 2 * round),
     on: (round: number) => decide(on, 2 * round + 1),
     outcome: (round: number) =>
-      round % 10 === 0 && off.recordOutcome({ ...CREDIT, id: `r${round}`, label: labelOf(loanAt(round)) }),
+      round % 10 === 0 &&
+      off.recordOutcome({ category: CREDIT.category, id: `r${round}`, label: labelOf(loanAt(round)) }),
   });
   await Promise.all([off, on, cold].map((each) => each.close()));
   return {
