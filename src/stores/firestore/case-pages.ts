@@ -80,8 +80,9 @@ export async function stagePages(
     }
     if (!row) continue;
     const chains = !stays && isLive(record) ? chainsFor(record, row, shard) : [];
-    const joined = joins ?? (stays && before === after ? undefined : after);
-    for (const chain of joined ? [...chains, valueChain(joined)] : chains) {
+    if (joins) chains.push(valueChain(joins));
+    if (after && !(stays && before === after)) chains.push(labelChain(after, shard));
+    for (const chain of chains) {
       if (!waiting.has(chain.id)) waiting.set(chain.id, { ...chain, rows: [] });
       waiting.get(chain.id)?.rows.push(row);
     }
@@ -139,6 +140,11 @@ function listOfLabel(row: CaseRow | undefined): string | undefined {
 
 function valueChain(id: string): Chain {
   return { id, lists: [id], sharded: false };
+}
+
+/** Most of a category's outcomes may have one label, so it is busy from the start. */
+function labelChain(list: string, shard: number): Chain {
+  return { id: `${list}_${shard % BUSY_SHARDS}`, lists: [list], sharded: true };
 }
 
 function chainsFor(record: StoredRecord & { body: string }, row: CaseRow, shard: number): Chain[] {

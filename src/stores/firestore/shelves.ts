@@ -62,8 +62,12 @@ function sizeOf(blocks: readonly Block[]): { rows: number; own: number; vectors:
 
 /** The share of a working set that these blocks take, in rows or in bytes. */
 export function fullnessOf(blocks: readonly Block[]): number {
-  const { rows, own, vectors } = sizeOf(blocks);
-  return Math.max(rows / WORKING_SET.rows, own / MOST_BYTES.blocks, vectors / MOST_BYTES.vectors);
+  return Math.max(sizeOf(blocks).rows / WORKING_SET.rows, fullnessInBytes(blocks));
+}
+
+function fullnessInBytes(blocks: readonly Block[]): number {
+  const { own, vectors } = sizeOf(blocks);
+  return Math.max(own / MOST_BYTES.blocks, vectors / MOST_BYTES.vectors);
 }
 
 /** Fills shelves with blocks, in order. */
@@ -110,10 +114,12 @@ export function shelving(
 export function reshelve(layout: Layout, head: DocumentSnapshot, all: readonly IndexRow[]): Promise<boolean> {
   let kept: { rows: readonly IndexRow[]; bounds?: Bounds } = { rows: all, bounds: head.get('bounds') };
   let blocks = Block.of(all);
-  // The rows that stay may be larger than those that go, and a second round then takes more.
-  for (let size = Infinity; fullnessOf(blocks) > ROOMY; blocks = Block.of(kept.rows)) {
-    size = Math.min(size * ROOMY, Math.floor(kept.rows.length / fullnessOf(blocks)));
+  // The rows that stay may be larger than those that go, and a second round then takes more. A sample that is
+  // a few rows too large by chance is no reason for one, which would also cut the room for ended cases.
+  for (let size = Infinity, fullness = fullnessOf(blocks); fullness > ROOMY; fullness = fullnessInBytes(blocks)) {
+    size = Math.min(size * ROOMY, Math.round(kept.rows.length / fullness));
     kept = evict(kept.rows, size, kept.bounds);
+    blocks = Block.of(kept.rows);
   }
   const state = { fullness: fullnessOf(blocks), ...(kept.bounds && { bounds: kept.bounds }) };
   // The first shelf stays even when it is empty, so that a version is never used twice.
