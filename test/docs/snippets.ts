@@ -16,7 +16,7 @@ export const read = (page) => readFileSync(join(root, page), 'utf8');
 /** The source files with an `@example`. */
 export const examples = readdirSync(join(root, 'src'), { recursive: true })
   .map((name) => `src/${name}`)
-  .filter((file) => file.endsWith('.ts') && read(file).includes('@example'));
+  .filter((file) => file.endsWith('.ts') && !file.includes('/node_modules/') && read(file).includes('@example'));
 
 export const examplesIn = (file) => snippetsOf(file, read(file).replace(/^ \* ?/gm, ''));
 
