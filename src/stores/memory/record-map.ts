@@ -9,6 +9,8 @@ import { caseRow } from '../case-row.js';
 import { evict, isTextQuery, type Lookup, selectRows, WORKING_SET } from '../working-set.js';
 import { CaseIndex } from './case-index.js';
 
+const RECORDS_AT_ONCE = 1000;
+
 /** Records in this process's memory, with all that a store can answer about them. */
 export class RecordMap {
   /** In the order of their last change. */
@@ -18,6 +20,8 @@ export class RecordMap {
   /** Built at the first search of a partition. */
   private readonly indexes = new Map<string, PartitionIndex>();
   private readonly workingSets = new Map<string, PartitionIndex>();
+  /** By partition. Cached until it changes. */
+  private readonly sorted = new Map<string, StoredRecord[]>();
   /** By category. Built at its first query. */
   private readonly caseIndexes = new Map<string, CaseIndex>();
 
@@ -70,6 +74,7 @@ export class RecordMap {
 
   private reindex(partition: string | undefined, row: IndexRow): void {
     if (partition === undefined) return;
+    this.sorted.delete(partition);
     for (const kept of [this.indexes, this.workingSets]) {
       const index = kept.get(partition);
       index?.add([row]);
@@ -94,7 +99,7 @@ export class RecordMap {
 
   lookUp(partition: string, lookup: Lookup): StoredRecord[] {
     const [terms] = lookup.terms ?? [];
-    if (!terms) return selectRows(this.members(partition), lookup);
+    if (!terms) return firstMatches(this.newestFirst(partition), lookup);
     const keys = this.indexOf(partition).blocks.flatMap((block) =>
       terms.flatMap((term) => Array.from(block.rowsWith(term), (row) => block.keyAt(row))),
     );
@@ -113,6 +118,12 @@ export class RecordMap {
       if (index.size > 0) this.indexes.set(partition, index);
     }
     return index;
+  }
+
+  private newestFirst(partition: string): StoredRecord[] {
+    const records = this.sorted.get(partition) ?? this.members(partition).sort((a, b) => b.at - a.at);
+    if (records.length > 0) this.sorted.set(partition, records);
+    return records;
   }
 
   private members(group: string): StoredRecord[] {
@@ -140,6 +151,14 @@ export class RecordMap {
       if (keys?.size === 0) this.groups.delete(group);
     }
   }
+}
+
+/** Answers a lookup from records that are in order, newest first, and reads no further than it must. */
+function firstMatches(records: readonly StoredRecord[], lookup: Lookup): StoredRecord[] {
+  const found: StoredRecord[] = [];
+  for (let from = 0; from < records.length && found.length < lookup.limit; from += RECORDS_AT_ONCE)
+    found.push(...selectRows(records.slice(from, from + RECORDS_AT_ONCE), lookup));
+  return found.slice(0, lookup.limit);
 }
 
 function groupsOf(record: StoredRecord): string[] {
