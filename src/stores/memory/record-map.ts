@@ -9,7 +9,7 @@ import { caseRow } from '../case-row.js';
 import { evict, isTextQuery, type Lookup, selectRows, WORKING_SET } from '../working-set.js';
 import { CaseIndex } from './case-index.js';
 
-const RECORDS_AT_ONCE = 1000;
+const RECORDS_AT_ONCE = 250;
 
 /** Records in this process's memory, with all that a store can answer about them. */
 export class RecordMap {
@@ -156,8 +156,11 @@ export class RecordMap {
 /** Answers a lookup from records that are in order, newest first, and reads no further than it must. */
 function firstMatches(records: readonly StoredRecord[], lookup: Lookup): StoredRecord[] {
   const found: StoredRecord[] = [];
-  for (let from = 0; from < records.length && found.length < lookup.limit; from += RECORDS_AT_ONCE)
-    found.push(...selectRows(records.slice(from, from + RECORDS_AT_ONCE), lookup));
+  for (let from = 0; from < records.length && found.length < lookup.limit; from += RECORDS_AT_ONCE) {
+    const some = records.slice(from, from + RECORDS_AT_ONCE);
+    const areAllLater = (some.at(-1)?.at ?? 0) > (lookup.until ?? Number.POSITIVE_INFINITY);
+    if (!areAllLater) found.push(...selectRows(some, lookup));
+  }
   return found.slice(0, lookup.limit);
 }
 
