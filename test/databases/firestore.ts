@@ -3,9 +3,21 @@ import { onTestFinished } from 'vitest';
 import { emulatorFirestore } from '../support/emulator.js';
 import type { Database } from './database.js';
 
+/** Opens stores on a client that ends with the test, after what they still do in the background. */
+export function storesOn(firestore, options = {}) {
+  const stores = [];
+  onTestFinished(async () => {
+    await Promise.all(stores.map((store) => store.close().then(() => store.backend.idle())));
+    await firestore.terminate();
+  });
+  return () => {
+    stores.push(firestoreStore({ firestore, ...options }));
+    return stores.at(-1);
+  };
+}
+
 export function firestoreDatabase(): Database {
   const firestore = emulatorFirestore();
-  onTestFinished(() => firestore.terminate());
   const records = firestore.collection('audited/store/hindsightRecords');
   const everything = () =>
     Promise.all(
@@ -14,7 +26,7 @@ export function firestoreDatabase(): Database {
       ),
     );
   return {
-    open: () => firestoreStore({ firestore, collection: 'audited' }),
+    open: storesOn(firestore, { collection: 'audited' }),
     records: async () =>
       (await records.get()).docs.map((doc) => {
         const { rest, at, revision, body, events } = doc.data();

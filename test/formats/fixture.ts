@@ -2,10 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
 import { localStore } from 'genkitx-hindsight';
-import { firestoreStore } from 'genkitx-hindsight/firestore';
-import { onTestFinished } from 'vitest';
 import { restore, surveyArchive } from '../../src/files/restore.js';
 import { open, storeName } from '../databases/current.js';
+import { storesOn } from '../databases/firestore.js';
 import { database } from '../postgres/set-up.js';
 import { emulatorFirestore } from '../support/emulator.js';
 import { scratchFolder } from '../support/scratch.js';
@@ -32,9 +31,9 @@ export function fixture(folder: string) {
     local: async () => localStore({ path: copyOf('store.db'), volatile: false }),
     async firestore() {
       const firestore = emulatorFirestore();
-      onTestFinished(() => firestore.terminate());
+      const openStore = storesOn(firestore);
       await loadFirestore(firestore, JSON.parse(unpacked('firestore.json')));
-      return firestoreStore({ firestore });
+      return openStore();
     },
     async postgres() {
       const { pool, schema, open } = database();

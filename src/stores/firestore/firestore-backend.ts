@@ -159,9 +159,16 @@ export class FirestoreBackend implements Backend {
   async close(): Promise<void> {
     if (this.closed) return;
     this.closed = true;
-    await waitAtMost(CLOSE_WAIT_MS, this.compactor.idle());
+    // The caller may end its own client next, and the SDK turns a call that is cut off so into an unhandled rejection.
+    await waitAtMost(CLOSE_WAIT_MS, this.release ? this.compactor.idle() : this.idle());
     this.indexes.held.clear();
-    await this.release?.(Promise.allSettled(this.calls).then(() => this.compactor.idle()));
+    await this.release?.(this.idle());
+  }
+
+  /** Settles once the calls that are under way have ended, and the compactions that they began. */
+  async idle(): Promise<void> {
+    await Promise.allSettled(this.calls);
+    await this.compactor.idle();
   }
 
   /** Vector search is billed by the partition's size each time, so it serves only the first search in a process. */
