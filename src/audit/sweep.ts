@@ -10,8 +10,8 @@ import type { Erasure, ListQuery, OnDegraded } from '../core/ports/store.js';
 import { checkWritesAreOn, writesAreOff } from '../core/read-only.js';
 import { erasuresOf } from '../core/records/markers.js';
 import { pagesOf, whole } from '../core/records/pages.js';
-import { bodyOf, heldTag, isLive, type StoredRecord } from '../core/records/record.js';
-import { TENANTS } from '../core/records/tenants.js';
+import { heldTag, type StoredRecord } from '../core/records/record.js';
+import { everyTenant } from '../core/records/tenants.js';
 import { erased } from '../core/records/tombstone.js';
 import { dropAbandonedRuns } from '../core/records/under-way.js';
 import type { Runtime } from '../core/runtime.js';
@@ -81,10 +81,8 @@ export async function sweep(
 
 /** The same for every tenant. A failure is told as an event. */
 export async function sweepAll(runtime: Runtime): Promise<void> {
-  const tenantIds = ['default'];
-  for await (const page of pagesOf(runtime.store, { tag: TENANTS, limit: PAGE, order: 'oldest' }))
-    tenantIds.push(...page.filter(isLive).map((record) => bodyOf<{ tenantId: string }>(record).tenantId));
-  for (const tenantId of tenantIds) await sweep(runtime, { tenantId }).catch(reportFailure(runtime));
+  for (const tenantId of await everyTenant(runtime.store))
+    await sweep(runtime, { tenantId }).catch(reportFailure(runtime));
 }
 
 /** A call's share: one query an hour, and a page with each call for as long as more may be due. It never throws. */

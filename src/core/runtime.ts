@@ -69,6 +69,8 @@ export interface Runtime {
   /** Milliseconds. */
   now(): number;
   deadlineMs: number;
+  /** The host may freeze or end the process after any response, so a call starts no work that it does not finish. */
+  shortLived: boolean;
   emit: Emit;
   redactor(tenantId: string): Redactor;
   /** Refuses ids, by their names, that hold a number which redaction would hide. */

@@ -45,6 +45,7 @@ import { retain, retainMany } from '../memory/retain.js';
 import { checkServable } from '../memory/served.js';
 import { type Audit, auditOn } from './audit.js';
 import { type ForgetQuery, forgetCase } from './forget-case.js';
+import { type Maintenance, maintain } from './maintain.js';
 import { remove } from './remove.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
 import type { Declared, TypedCalls, TypedOptions } from './typed.js';
@@ -92,6 +93,8 @@ export interface Hindsight {
   stats(query?: StatsQuery): Promise<Stats>;
   /** The store in use, for `createRouter({ store })`. The instance's `close` closes it. */
   readonly store: Store;
+  /** Does the upkeep that is due in every tenant and category. Schedule it where the host freezes idle instances. */
+  maintain(): Promise<Maintenance>;
   /** Sends the outbox to the primary store. `pending` writes are still to go; those `setAside` were refused for good. */
   flush(): Promise<{ pending: number; setAside?: number }>;
   close(): Promise<void>;
@@ -219,6 +222,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     monitor: inCategory((query: MonitorQuery) => monitor(runtime, query)),
     stats: inCategory((query?: StatsQuery) => stats(runtime, query)),
     store: runtime.store,
+    maintain: () => maintain(runtime),
     flush: async (): ReturnType<Hindsight['flush']> => {
       await Promise.all([runtime.trail.closeEnds(), fitsOf(runtime).idle()]);
       const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};

@@ -27,6 +27,7 @@ import { factFilter } from '../memory/fact-filter.js';
 import { outcomeWrites } from '../memory/learning/verdicts.js';
 import { unhonoured } from '../memory/served.js';
 import { isGuarded, withBreaker } from '../stores/fallback/breaker.js';
+import { isShortLived } from '../stores/local/hosts.js';
 import { namedStore } from './named-store.js';
 
 const SHORTEST_SECRET = 16;
@@ -99,6 +100,7 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     reranker: optional('reranker', options.reranker, checkReranker),
     keys,
     deadlineMs,
+    shortLived: isShortLived(),
     checkNewIds: options.redact === false ? (): void => undefined : checkNewIds,
     redactor,
     categories,

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Store, Write } from '../ports/store.js';
 import { digest } from './digest.js';
+import { listAll, whole } from './pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from './record.js';
 
 /** Every index has only digests, so names have records of their own. This lists each tenant but "default". */
@@ -14,6 +15,18 @@ export function categoriesTag(tenantId: string): string {
 export interface Names {
   tenantId: string;
   category: string;
+}
+
+async function namesUnder(store: Store, tag: string): Promise<Names[]> {
+  return (await listAll(whole(store), { tag, limit: 200, order: 'oldest' })).filter(isLive).map(bodyOf<Names>);
+}
+
+export async function everyTenant(store: Store): Promise<string[]> {
+  return ['default', ...(await namesUnder(store, TENANTS)).map(({ tenantId }) => tenantId)];
+}
+
+export function everyCategory(store: Store, tenantId: string): Promise<Names[]> {
+  return namesUnder(store, categoriesTag(tenantId));
 }
 
 type NameWrite = Extract<Write, { op: 'create' }>;

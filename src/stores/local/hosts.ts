@@ -25,6 +25,15 @@ const HOSTS: Record<string, string> = {
   RAILWAY_REPLICA_ID: 'Railway',
 };
 
+/** Those that freeze an instance between requests. On the others, a process runs until it is stopped. */
+const FREEZING = ['Cloud Functions', 'App Engine', 'Vercel', 'Netlify', 'AWS Lambda', 'Azure Functions'];
+
+/** An emulator counts, so that a program behaves on it as it will when deployed. Cloud Run's jobs are never frozen. */
+export function isShortLived({ env }: NodeJS.Process = process): boolean {
+  if (env.K_SERVICE || env.FUNCTIONS_EMULATOR === 'true') return true;
+  return Object.entries(HOSTS).some(([name, host]) => env[name] && FREEZING.includes(host));
+}
+
 /** These tools set a host's variables on a developer's own machine. */
 function isEmulated({ env }: NodeJS.Process = process): boolean {
   return (
