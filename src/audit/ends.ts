@@ -22,6 +22,12 @@ export function endsAmong(records: readonly StoredRecord[]): StoredRecord[] {
   return records.filter(({ key, seal }) => seal && !named.has(key));
 }
 
+/** The time up to which someone has looked at every writer's records. */
+export async function searchedUpTo(store: Store, trail: string): Promise<number> {
+  const [closing] = await whole(store).list({ tag: closingsTag(trail), limit: 1, order: 'newest' });
+  return isLive(closing) ? bodyOf<{ upTo: number }>(closing).upTo : Number.MIN_SAFE_INTEGER;
+}
+
 /**
  * The trail since anyone last looked all of it over, newest first. `own` has the times of what this writer has added
  * since `lookedTo`. Where nobody else has written, nothing is read.
@@ -32,14 +38,12 @@ export async function unchecked(
   lookedTo: number | undefined,
   own: readonly number[],
 ): Promise<StoredRecord[]> {
-  const reader = whole(store);
-  const [closing] = await reader.list({ tag: closingsTag(trail), limit: 1, order: 'newest' });
-  const upTo = isLive(closing) ? bodyOf<{ upTo: number }>(closing).upTo : Number.MIN_SAFE_INTEGER;
+  const upTo = await searchedUpTo(store, trail);
   // A writer whose clock is ahead must not put this one's present out of reach.
   const from = Math.min(Math.max(upTo, lookedTo ?? upTo), own.at(-1) ?? Number.MAX_SAFE_INTEGER);
   const range = { tag: trail, since: Math.max(from - LATENESS_MS, Number.MIN_SAFE_INTEGER) };
   if ((await store.count(range)).records === own.filter((at) => at >= range.since).length) return [];
-  return listAll(reader, { ...range, limit: 200, order: 'newest', most: MOST_READ });
+  return listAll(whole(store), { ...range, limit: 200, order: 'newest', most: MOST_READ });
 }
 
 /** Those of the times that a later look may still reach. */

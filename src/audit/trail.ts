@@ -7,11 +7,20 @@ import type { Keys } from '../core/ports/keys.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { applyInOrder } from '../core/records/order.js';
-import { pagesOf } from '../core/records/pages.js';
+import { pagesOf, whole } from '../core/records/pages.js';
 import { newRecord, type RecordPointer, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import { closingsTag, endsAmong, LATENESS_MS, MOST_READ, stillInReach, trailTag, unchecked } from './ends.js';
+import {
+  closingsTag,
+  endsAmong,
+  LATENESS_MS,
+  MOST_READ,
+  searchedUpTo,
+  stillInReach,
+  trailTag,
+  unchecked,
+} from './ends.js';
 import { linkTo, sealed } from './seal.js';
 
 /** An ordinary record names at most this many. A closing names the rest. */
@@ -25,6 +34,8 @@ const CLOSE_AFTER_MS = 1000;
 const TURNS_PER_SEARCH = 5;
 /** A search that read this many leaves a closing even on a closed trail, so that the next starts there. */
 const WORTH_MARKING = 32;
+/** `closeAll` reads back this far behind the last search, for the writes of a process that was frozen as it sent them. */
+const LOOK_BACK_MS = 60_000;
 
 /** The entries that an erasure writes, which it may do without the store's key. */
 const ERASING = ['forgetting', 'adoption', 'closing'];
@@ -63,6 +74,8 @@ export class Trail {
     private readonly store: Store,
     private readonly report: OnDegraded,
     private readonly keys: Pick<Keys, 'signer'>,
+    /** Then no timer closes: the next writer names the ends that it sees, and `closeAll` the rest. */
+    private readonly shortLived: boolean,
   ) {
     store.onDelivered?.((records) => this.adopt(records));
   }
@@ -150,6 +163,35 @@ export class Trail {
     await Promise.all([...this.open.keys()].map((trail) => this.closeIn(trail, isUnsearched(trail))));
   }
 
+  async closeAll(tenantId: string, now: number): Promise<number> {
+    const trail = trailTag(tenantId);
+    const ends = this.endsOf(trail);
+    const from = Math.min(await searchedUpTo(this.store, trail), now);
+    let [upTo, unmarked, closed] = [from, 0, 0];
+    const close = async (): Promise<void> => {
+      closed += ends.heads.size;
+      unmarked = 0;
+      await this.appendClosing(trail, upTo);
+    };
+    const since = Math.max(from - LOOK_BACK_MS, Number.MIN_SAFE_INTEGER);
+    for await (const page of pagesOf(whole(this.store), { tag: trail, since, limit: 200, order: 'oldest' })) {
+      see(ends, page);
+      // A writer whose clock is ahead must not put the present out of the next search's reach.
+      upTo = Math.max(upTo, Math.min(page.at(-1)?.at ?? upTo, now));
+      unmarked += page.filter(({ at }) => at > from && at <= now).length;
+      // A closing can name only so many, and a job that is cut short goes on from the last.
+      if (Math.max(unmarked, ends.heads.size) >= MOST_READ / 2) await close();
+    }
+    if (ends.heads.size > 1 || ends.adopted || unmarked >= WORTH_MARKING) await close();
+    return closed;
+  }
+
+  /** `upTo` is for one that follows a search of every writer's records. */
+  private appendClosing(trail: string, upTo?: number): Promise<Durability> {
+    const head = { key: digest('closing', randomUUID()), type: 'closing', at: this.endsOf(trail).latest, owners: [] };
+    return this.appendTo(trail, [{ ...head, tags: upTo === undefined ? [] : [closingsTag(trail)], body: { upTo } }]);
+  }
+
   /** Records from an outbox land behind every search, and their writer may be gone, so their deliverer closes them. */
   private adopt(records: readonly StoredRecord[]): void {
     for (const trail of new Set(records.flatMap(({ seal }) => seal?.trail ?? []))) {
@@ -165,7 +207,7 @@ export class Trail {
   }
 
   private schedule(): void {
-    if (this.closed || this.timer || this.open.size === 0) return;
+    if (this.closed || this.shortLived || this.timer || this.open.size === 0) return;
     this.timer = setTimeout(async () => {
       for (const [trail, turns] of [...this.open]) {
         if (turns + 1 < TURNS_PER_SEARCH) this.open.set(trail, turns + 1);
@@ -189,9 +231,7 @@ export class Trail {
     const upTo = Math.max(latest, found?.[0]?.at ?? latest);
     if (found) see(ends, found);
     if (ends.heads.size > 1 || ends.adopted || (found?.length ?? 0) >= WORTH_MARKING) {
-      const head = { key: digest('closing', randomUUID()), type: 'closing', at: ends.latest, owners: [] };
-      const closing = found ? { tags: [closingsTag(trail)], body: { upTo } } : { tags: [], body: {} };
-      if (!(await this.appendTo(trail, [{ ...head, ...closing }]).catch(tolerate))) return;
+      if (!(await this.appendClosing(trail, found && upTo).catch(tolerate))) return;
     }
     if (found) Object.assign(ends, { searchedTo: upTo, own: stillInReach(ends.own, upTo) });
   }

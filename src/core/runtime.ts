@@ -42,6 +42,8 @@ export interface AuditTrail {
   ): Promise<Durability>;
   /** Names the ends that this writer has left open. With `last`, it does no more in the background. */
   closeEnds(last?: boolean): Promise<void>;
+  /** Names the ends that any writer has left open since the last search, however many, and counts them. */
+  closeAll(tenantId: string, now: number): Promise<number>;
 }
 
 /** A copy of a text or a JSON value, with a token in the place of each sensitive number. */
@@ -51,10 +53,10 @@ export type Redactor = <T>(value: T) => T;
 export interface Extraction {
   /** The job for a run's batch, if its category wants one. */
   jobFor(run: Memory): Write[];
-  /** Starts on the jobs of a batch that has been stored. */
+  /** Starts on the jobs of a batch that has been stored, unless the host is short-lived. */
   start(jobs: readonly Write[]): void;
-  /** Does every job that waits, whoever left it. */
-  flush(): Promise<void>;
+  /** Does every job that waits, whoever left it. `failure` says why some still do. */
+  flush(): Promise<{ done: number; failure?: string }>;
   close(): void;
 }
 

@@ -92,7 +92,8 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
   const keys = new StoreKeys(own, secrets, emit);
   const clock = now ? (): number => checkTime('What now() returns', now()) : Date.now;
   const redactor = redactors(keys, options.redact);
-  const server = options.server?.attach(own, emit);
+  const shortLived = isShortLived();
+  const server = options.server?.attach(own, emit, shortLived);
   const store = server?.store ?? own;
   const runtime: Runtime & Pick<HindsightOptions, 'model'> = {
     store,
@@ -100,11 +101,11 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     reranker: optional('reranker', options.reranker, checkReranker),
     keys,
     deadlineMs,
-    shortLived: isShortLived(),
+    shortLived,
     checkNewIds: options.redact === false ? (): void => undefined : checkNewIds,
     redactor,
     categories,
-    trail: new Trail(store, reporter({ emit }), keys),
+    trail: new Trail(store, reporter({ emit }), keys, shortLived),
     auditOutcome: (...[run, outcome]: Parameters<Runtime['auditOutcome']>) =>
       outcomeEntry(run, outcome, clock(), categories.get(run.category)?.retainForDays),
     embeddings: embedder && new CachedEmbeddings(embedder, deadlineMs, store),

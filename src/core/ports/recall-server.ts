@@ -17,5 +17,5 @@ export interface AttachedServer {
 
 export interface RecallServer {
   /** Called by `createHindsight`. */
-  attach(store: Store, emit: Emit): AttachedServer;
+  attach(store: Store, emit: Emit, shortLived?: boolean): AttachedServer;
 }

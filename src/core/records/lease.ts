@@ -10,6 +10,8 @@ import { isLive, newRecord } from './record.js';
 export const LEASE_MS = 30_000;
 
 export interface Lease {
+  /** True once a renewal has found that another has taken over. */
+  isLost(): boolean;
   /** Renews the lease and stores the writes, in one batch. It is a `conflict`, and stores none, once another has taken over. */
   apply(writes: readonly Write[]): Promise<void>;
 }
@@ -29,6 +31,7 @@ export async function withLease<T>(
   if (isLive(seen) && Math.abs(Date.now() - seen.at) < LEASE_MS) return undefined;
 
   let revision = seen?.revision;
+  let isLost = false;
   let turn: Promise<unknown> = Promise.resolve();
   const apply = (writes: readonly Write[]): Promise<void> => {
     const applied = turn.then(async (): Promise<void> => {
@@ -47,9 +50,13 @@ export async function withLease<T>(
   }
 
   // A renewal or a release that fails only lets the lease expire.
-  const renewing = setInterval(() => void Promise.allSettled([apply([])]), LEASE_MS / 3).unref();
+  const renew = (): Promise<void> =>
+    apply([]).catch((error: unknown): void => {
+      isLost ||= hasCode(error, 'conflict');
+    });
+  const renewing = setInterval(renew, LEASE_MS / 3).unref();
   try {
-    return { value: await work({ apply }) };
+    return { value: await work({ apply, isLost: () => isLost }) };
   } finally {
     clearInterval(renewing);
     await turn;

@@ -22,9 +22,13 @@ export function underWayTag(tenantId: string): string {
   return digest('under way', tenantId);
 }
 
-/** Drops the records that dead runs have left. */
-export async function dropAbandonedRuns(store: Store, tenantId: string, now: number): Promise<void> {
+/** Drops the records that dead runs have left, and counts them. */
+export async function dropAbandonedRuns(store: Store, tenantId: string, now: number): Promise<number> {
   const query = { tag: underWayTag(tenantId), until: now - UNDER_WAY_MS, limit: 100, order: 'oldest' } as const;
-  for await (const page of pagesOf(store, query))
+  let dropped = 0;
+  for await (const page of pagesOf(store, query)) {
     await store.apply(page.map(({ key }): Write => ({ op: 'drop', key })));
+    dropped += page.length;
+  }
+  return dropped;
 }

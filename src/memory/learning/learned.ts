@@ -7,6 +7,7 @@ import { digest } from '../../core/records/digest.js';
 import { countOf } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
+import { DAY_MS } from '../../core/time.js';
 import { ledgerOf } from './counters.js';
 import { allEntries, isSame, Ledger, SMALL } from './ledger.js';
 import { type Scope, type Summary, saveSummary, summarize, summaryKey } from './summary.js';
@@ -37,6 +38,8 @@ interface Options {
   report?: OnDegraded;
   /** For a run, which may go by a large ledger's summary while that lacks the latest entries. */
   mayLag?: boolean;
+  /** For `maintain`, which renews a summary when a long-lived process's run would. */
+  upkeep?: boolean;
   readOnly?: boolean;
 }
 
@@ -53,12 +56,23 @@ export function forgetQuotedLessons(store: Store, tenantId = 'default'): void {
   }
 }
 
-export async function learnedIn(runtime: Runtime, scope: Scope, options: Options = {}): Promise<Learned> {
-  const cache = caches.get(runtime.store) ?? new LRUCache<string, Cached>({ max: 64 });
+function cachedFor({ store }: Runtime, scope: Scope): Cached {
+  const cache = caches.get(store) ?? new LRUCache<string, Cached>({ max: 64 });
   const name = `${summaryKey(scope)} ${scope.until}`;
   const cached = cache.get(name) ?? { tenantId: scope.tenantId, runsSinceCheck: 0 };
-  caches.set(runtime.store, cache.set(name, cached));
-  const { lessons: all, calibration } = await currentSummary(runtime, scope, cached, options);
+  caches.set(store, cache.set(name, cached));
+  return cached;
+}
+
+/** Renews the stored summary if it is due, and says whether it was. */
+export async function renewSummary(runtime: Runtime, scope: Scope, report: OnDegraded): Promise<boolean> {
+  const [cached, began] = [cachedFor(runtime, scope), Date.now()];
+  const { madeAt } = await currentSummary(runtime, scope, cached, { report, mayLag: true, upkeep: true });
+  return madeAt >= began && cached.revision !== undefined;
+}
+
+export async function learnedIn(runtime: Runtime, scope: Scope, options: Options = {}): Promise<Learned> {
+  const { lessons: all, calibration } = await currentSummary(runtime, scope, cachedFor(runtime, scope), options);
   const settings = runtime.category(scope.category);
   const lessons = all
     .filter(({ when }) => !when || settings.allows(when[0]))
@@ -70,7 +84,8 @@ export async function learnedIn(runtime: Runtime, scope: Scope, options: Options
 
 async function currentSummary(runtime: Runtime, scope: Scope, cached: Cached, options: Options): Promise<Summary> {
   const { store } = runtime;
-  const until = scope.until ?? (runtime.category(scope.category).matures && runtime.now());
+  // A job that was given no settings must not count the verdicts that are dated ahead.
+  const until = scope.until ?? (options.upkeep || runtime.category(scope.category).matures ? runtime.now() : undefined);
   const range = { tag: ledgerOf(scope), until };
   let isDown = false;
   const report: OnDegraded = (degradation) => {
@@ -86,10 +101,14 @@ async function currentSummary(runtime: Runtime, scope: Scope, cached: Cached, op
   }
   const { summary, revision } = cached;
   const size = summary?.count.records ?? 0;
-  const isFresh = revision !== undefined && Date.now() - (summary?.madeAt ?? 0) < LONGEST_LAG_MS;
+  const age = revision === undefined ? Number.POSITIVE_INFINITY : Date.now() - (summary?.madeAt ?? 0);
+  const isRun = options.mayLag && !options.upkeep;
+  // There `maintain` renews it, and a run steps in only where that has not come for a day.
+  if (summary && isRun && runtime.shortLived && size > SMALL && age < DAY_MS) return summary;
+  const isFresh = age < LONGEST_LAG_MS;
   const mayLag = options.mayLag && isFresh && size > SMALL;
   // Firestore bills a count as two reads for each 1,000 entries.
-  if (summary && mayLag && ++cached.runsSinceCheck < size / (isRemote(store) ? 20 : 1000)) return summary;
+  if (summary && mayLag && isRun && ++cached.runsSinceCheck < size / (isRemote(store) ? 20 : 1000)) return summary;
   cached.runsSinceCheck = 0;
 
   const count = await store.count(range, report);

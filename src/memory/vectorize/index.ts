@@ -39,10 +39,10 @@ export function vectorize(options: VectorizeOptions): VectorizeServer {
   const deadlineMs = checkDeadline(options.deadlineMs);
   let attached: { store: Store; queue: Queue; sender: Sender } | undefined;
   return {
-    attach(store: Store, emit: Emit): AttachedServer {
+    attach(store: Store, emit: Emit, shortLived = false): AttachedServer {
       const connection = new Connection(client, bankPrefix);
       const queue = new Queue(store, bankPrefix);
-      const sender = new Sender(store, queue, connection, emit);
+      const sender = new Sender(store, queue, connection, emit, shortLived);
       const answers = new Answers(store, queue, connection, deadlineMs);
       attached = { store, queue, sender };
       // An earlier process may have left items behind.

@@ -27,13 +27,15 @@ export class Sender {
     private readonly queue: Queue,
     private readonly connection: Connection,
     private readonly emit: Emit,
+    /** Then only `flush` sends: a sender that is frozen keeps its turn, and so holds up every erasure. */
+    private readonly shortLived: boolean,
   ) {
     this.copies = new Copies(store, queue, connection, emit, () => this.keepTurn());
   }
 
   /** Starts sending, unless a retry is already planned. */
   wake(): void {
-    if (!this.retry) void this.send();
+    if (!this.retry && !this.shortLived) void this.send();
   }
 
   /** Sends now, and settles when the outbox is empty or sending has failed. */
@@ -107,6 +109,7 @@ export class Sender {
       this.told = reason;
       this.emit({ type: 'degraded', part: 'server', reason });
     }
+    if (this.shortLived) return;
     this.retry = setTimeout(() => this.send(), this.retryMs).unref();
     this.retryMs = Math.min(this.retryMs * 2, LAST_RETRY_MS);
   }

@@ -30,6 +30,8 @@ export class Extractor implements Extraction {
   private readonly waiting = new Set<string>();
   private sweptAt?: number;
   private sweeping?: Promise<void>;
+  private done = 0;
+  private failure?: string;
   private closed = false;
 
   constructor(
@@ -43,7 +45,7 @@ export class Extractor implements Extraction {
   }
 
   start(jobs: readonly Write[]): void {
-    if (jobs.length === 0) return;
+    if (jobs.length === 0 || this.runtime.shortLived) return;
     const now = this.runtime.now();
     if (now - (this.sweptAt ?? Number.NEGATIVE_INFINITY) >= ABANDONED_MS) {
       // A new process takes all that waits, since what a user said earlier should be read first.
@@ -55,11 +57,13 @@ export class Extractor implements Extraction {
     });
   }
 
-  async flush(): Promise<void> {
+  async flush(): ReturnType<Extraction['flush']> {
+    const before = this.done;
     await this.sweeping;
     await Promise.all(this.lanes);
     await this.sweep();
     await Promise.all(this.lanes);
+    return { done: this.done - before, failure: this.failure };
   }
 
   close(): void {
@@ -68,12 +72,14 @@ export class Extractor implements Extraction {
 
   private async sweep(until?: number): Promise<void> {
     this.waiting.clear();
+    this.failure = undefined;
     try {
       for await (const page of pagesOf(this.runtime.store, { tag: JOBS, until, limit: 100, order: 'oldest' }))
         for (const job of page.filter(isLive))
           if (this.runtime.category(bodyOf<Job>(job).category).extract) this.enqueue(job);
     } catch (error) {
-      this.tell(messageOf(error));
+      this.failure = messageOf(error);
+      this.tell(this.failure);
     }
   }
 
@@ -87,7 +93,8 @@ export class Extractor implements Extraction {
       .catch((error: unknown): void => {
         if (hasCode(error, 'conflict')) return;
         this.waiting.add(user);
-        this.tell(`It will be tried again. ${messageOf(error)}`);
+        this.failure = `It will be tried again. ${messageOf(error)}`;
+        this.tell(this.failure);
       })
       .finally(() => this.queued.delete(key));
   }
@@ -110,7 +117,9 @@ export class Extractor implements Extraction {
       record: { ...job, revision: justAfter(justAfter(job.revision)) },
       ifRevision: job.revision,
     };
-    if (!this.closed) await store.apply([ended, ...writes, { op: 'drop', key: keyOf(ended) }]);
+    if (this.closed) return;
+    await store.apply([ended, ...writes, { op: 'drop', key: keyOf(ended) }]);
+    this.done++;
   }
 
   private async writesFrom(run: Memory): Promise<Write[]> {
