@@ -42,6 +42,7 @@ function unaudited(path: string): Hindsight {
   const runtime = runtimeOf({ store: path, secret });
   const trail: AuditTrail = {
     closeEnds: async () => undefined,
+    closeAll: async () => 0,
     catchUp: async () => undefined,
     append: (...[, , alongside = []]: Parameters<AuditTrail['append']>) => runtime.store.apply(alongside),
   };
