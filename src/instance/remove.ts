@@ -42,6 +42,7 @@ export async function remove(runtime: Runtime, given: Scope & { id: string }): P
   // Nobody owns anything under this name. The erasure clears the store's journal and indexes, and what was derived from it.
   const isLearnedFrom = learned.length > 0 || (isLive(record) && memoryOf(record).facts);
   const derived = isLearnedFrom ? derivedTag(scope.tenantId) : undefined;
-  await runtime.store.erase({ owner: digest('removed', key), revision: nextRevision(), at: runtime.now(), derived });
+  const erasure = { owner: digest('removed', key), revision: nextRevision(), at: runtime.now() };
+  await runtime.store.erase({ ...erasure, derived, removed: [key] });
   return { removed: gone.length };
 }

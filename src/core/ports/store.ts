@@ -44,8 +44,10 @@ export interface Erasure {
   asked?: string;
   /** Set where an erasure is applied again: records with a higher revision stay, and it leaves no marker. */
   late?: boolean;
-  /** The tag of the records that are derived from many people, which go too. */
+  /** The tag of the records that are derived from many people, which go too. It also leads to the near twins. */
   derived?: string;
+  /** The keys of memories that were removed just before, whose twins go too. */
+  removed?: string[];
   /** The keys that it is limited to. */
   only?: string[];
   /** Set by an outbox, which may deliver it twice. */

@@ -3,9 +3,9 @@ import { digest } from './digest.js';
 import { pagesOf } from './pages.js';
 import { newRecord } from './record.js';
 
-/** The type of a stored risk model. It is derived from many people, so it is dropped at any erasure and never exported. */
+/** The type of a risk model that 0.2.0 stored. It holds single cases, so it is dropped at any erasure and never exported. */
 export const FIT = 'fit';
-/** The type of a category's stored lessons and calibration, which are derived in the same way. */
+/** The type of a category's stored lessons and calibration, which go in the same way. */
 export const SUMMARY = 'summary';
 
 /** Lists a tenant's derived records. It is also the key of a record whose revision changes whenever they are dropped. */

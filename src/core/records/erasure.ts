@@ -5,6 +5,7 @@ import { mark } from './markers.js';
 import { listAll, pagesOf } from './pages.js';
 import { bodyOf, isLive, newRecord, peopleOf, quotedTag, type StoredRecord } from './record.js';
 import { erased } from './tombstone.js';
+import { eraseTwins } from './twin-rows.js';
 
 const PAGE = 100;
 
@@ -49,18 +50,27 @@ export async function eraseRecords(
   const result = { erased: 0, held: 0, pending: 0 };
   if (await isDone()) return result;
   if (!asked.late) await mark(store, { ...asked, holds });
+  const gone = [...(asked.removed ?? [])];
   for await (const page of recordsOf(store, asked.owner)) {
     if (await isDone()) return result;
     // Copied for each page, because a caller that gives up waiting marks its erasure as late.
     const erasure = { ...asked, holds };
     const derived = new Set(page.flatMap(({ feeds = [] }) => feeds));
+    const memories = page
+      .filter((record) => record.type === 'memory' && !isLive(erased(record, erasure)))
+      .map(({ key }) => key);
+    // First, because an erasure that is run again no longer finds these memories.
+    if (asked.derived) await eraseTwins(store, asked.derived, memories);
+    gone.push(...memories);
     await store.apply([
       ...page.map(({ key }): Write => ({ op: 'erase', key, erasure })),
       ...Array.from(derived, (key): Write => ({ op: 'drop', key })),
     ]);
     countErased(result, page, erasure);
   }
-  if (asked.derived && !asked.only && (!asked.late || result.erased > 0)) await dropDerived(store, asked.derived);
+  if (asked.derived && (gone.length > 0 || !(asked.only ?? asked.late))) await dropDerived(store, asked.derived);
+  // A fit may have stored its twins meanwhile. If so, other processes are told to read them again.
+  if (asked.derived && (await eraseTwins(store, asked.derived, gone))) await dropDerived(store, asked.derived);
   if (asked.waited) await store.apply([{ op: 'put', record: newRecord({ key: receipt, type: 'receipt', at: 0 }, {}) }]);
   return result;
 }

@@ -1,7 +1,9 @@
 import type { FactValue } from '../../../core/domain/memory.js';
-import type { Binning, Example, Inputs, Work } from './model.js';
+import { Amounts } from './amounts.js';
+import type { Binning, Example, Inputs, Whose, Work } from './model.js';
+import { CROWD, Crowds } from './people.js';
 
-/** A text's value has a bin of its own from this many examples. */
+/** A text's value has a bin of its own from this many examples, if they are a crowd's. */
 const LEAST_OF_A_VALUE = 8;
 const MOST_VALUES = 60;
 const MOST_ITEMS = 20;
@@ -62,15 +64,17 @@ export function* binningsOf(
   special: ReadonlyMap<string, number[]>,
 ): Work<{ binnings: Binning[]; identifiers: string[] }> {
   const seen = new Map<string, Binning & { count: number }>();
-  for (const [i, { inputs }] of examples.entries()) {
-    for (const [key, { name, link, ageAt }] of inputs) {
+  const crowds = new Crowds<string>();
+  for (const [i, example] of examples.entries()) {
+    for (const [key, { name, link, ageAt }] of example.inputs) {
       if (!seen.has(key)) seen.set(key, { key, name, link, isAge: ageAt && true, codes: special.get(key), count: 0 });
       seen.get(key)!.count++;
+      crowds.add(key, example);
     }
     if (i % 512 === 0) yield;
   }
   const common = [...seen.values()]
-    .filter(({ count }) => count >= LEAST_OF_A_VALUE)
+    .filter(({ key, count }) => count >= LEAST_OF_A_VALUE && crowds.has(key))
     .sort((a, b) => b.count - a.count || (a.key < b.key ? -1 : 1))
     .slice(0, MOST_TERMS);
   const bins = Math.min(BINS.each, Math.ceil(BINS.all / common.length), Math.ceil(examples.length / 16));
@@ -79,7 +83,7 @@ export function* binningsOf(
     const having = examples.filter(({ inputs }) => inputs.has(input.key));
     const values = having.map(({ inputs }) => inputs.get(input.key)!.value);
     yield;
-    const cuts = cutsOf(input, values, (i) => having[i]!.adverse, bins, directions.has(input.key));
+    const cuts = cutsOf(input, values, having, bins, directions.has(input.key));
     if (cuts) found.binnings.push(...cuts.map((cut) => ({ ...input, ...cut })));
     else found.identifiers.push(input.name);
     yield;
@@ -92,43 +96,51 @@ export function* binningsOf(
 function cutsOf(
   { name, link, codes }: Binning,
   values: FactValue[],
-  isAdverse: (i: number) => boolean,
+  having: readonly Example[],
   bins: number,
   isDirected: boolean,
 ): Partial<Binning>[] | undefined {
   if (values.filter(Array.isArray).length * 2 > values.length)
-    return commonest(values.flatMap((list) => [...new Set([list].flat().map(textOf))]))
+    return commonest(having, (i) => [...new Set([values[i]!].flat().map(textOf))])
       .slice(0, MOST_ITEMS)
       .map(([item]) => ({ item, codes: undefined }));
   const numbers = new Float64Array(values.map(numberOf));
   const isPlain = (each: number): boolean => !Number.isNaN(each) && !codes?.includes(each);
   const sorted = numbers.filter(isPlain).sort();
-  const hasWords =
-    commonest(values.filter((each, i) => typeof each === 'string' && Number.isNaN(numbers[i])).map(textOf)).length > 0;
+  const isWord = (i: number): boolean => typeof values[i] === 'string' && Number.isNaN(numbers[i]);
+  const hasWords = commonest(having, (i) => (isWord(i) ? [textOf(values[i]!)] : [])).length > 0;
   // Such as 1 to 9 beside "10 or more".
   const isScale = hasWords && new Set(sorted).size <= MOST_VALUES / 2;
   if (isDirected || codes ? sorted.length === 0 : isScale || sorted.length < values.length / 2) {
-    const texts = commonest(values.map(textOf)).slice(0, MOST_VALUES);
+    const texts = commonest(having, (i) => [textOf(values[i]!)]).slice(0, MOST_VALUES);
     const covered = texts.reduce((sum, [, count]) => sum + count, 0);
     return covered * 2 < values.length ? undefined : [{ values: texts.map(([text]) => text), codes: undefined }];
   }
   const distinct = sorted.filter((each, i) => each !== sorted[i - 1]);
   const isNumbering = sorted.every(Number.isInteger) && distinct.length > Math.min(MOST_VALUES, sorted.length * 0.9);
   if (link === undefined && isNumbering && ID_NAME.test(name.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' '))) return undefined;
-  const adverse = numbers.filter((each, i) => isAdverse(i) && isPlain(each)).sort();
+  const adverse = numbers.filter((each, i) => having[i]!.adverse && isPlain(each)).sort();
   const edges = distinct.length <= bins ? [...distinct] : edgesOf(sorted, adverse, bins);
-  const positive = sorted.filter((each) => each > 0);
-  const smallest = positive[Math.floor(positive.length * STRAY)];
-  return [
-    { edges: edges.filter((edge) => edge > sorted[0]!), range: [sorted[0]!, sorted.at(-1)!], smallest, hasWords },
-  ];
+  const order = Uint32Array.from(numbers.keys())
+    .filter((i) => isPlain(numbers[i]!))
+    .sort((a, b) => numbers[a]! - numbers[b]!);
+  const amounts = new Amounts(sorted, (place) => having[order[place]!]!);
+  const positive = amounts.placeOf(Number.MIN_VALUE);
+  const smallest = amounts.least(positive + Math.floor((sorted.length - positive) * STRAY));
+  const ends = [amounts.least() ?? 0, amounts.most() ?? 0];
+  return [{ edges: amounts.edges(edges), range: [Math.min(...ends), Math.max(...ends)], smallest, hasWords }];
 }
 
-function commonest(texts: readonly string[]): [string, number][] {
-  const counts = new Map<string, number>();
-  for (const text of texts) counts.set(text, (counts.get(text) ?? 0) + 1);
+function commonest(cases: readonly Whose[], textsOf: (i: number) => string[]): [string, number][] {
+  const [counts, crowds] = [new Map<string, number>(), new Crowds<string>()];
+  for (const [i, whose] of cases.entries()) {
+    for (const text of textsOf(i)) {
+      counts.set(text, (counts.get(text) ?? 0) + 1);
+      crowds.add(text, whose);
+    }
+  }
   return [...counts]
-    .filter(([, count]) => count >= LEAST_OF_A_VALUE)
+    .filter(([text, count]) => count >= LEAST_OF_A_VALUE && crowds.has(text))
     .sort((a, b) => b[1] - a[1] || (a[0] < b[0] ? -1 : 1));
 }
 
@@ -138,7 +150,7 @@ function edgesOf(sorted: Float64Array, adverse: Float64Array, bins: number): num
   for (const values of adverse.length * 8 < sorted.length && adverse.length > bins ? [sorted, adverse] : [sorted]) {
     for (let i = 1; i < bins; i++) edges.add(values[Math.floor((i * values.length) / bins)]!);
   }
-  for (let few = 4; few * bins < sorted.length; few *= 2) edges.add(sorted[few]!).add(sorted[sorted.length - few]!);
+  for (let few = CROWD; few * bins < sorted.length; few *= 2) edges.add(sorted[few]!).add(sorted[sorted.length - few]!);
   // Many cases with one value, such as 0, get a bin to themselves.
   for (const edge of [...edges, sorted[0]!]) {
     const last = sorted.lastIndexOf(edge);

@@ -1,8 +1,9 @@
 import { binOf, isAmount, numberOf } from './bins.js';
 import { weightOf } from './fit.js';
 import type { Inputs, Model, Term } from './model.js';
+import { CROWD } from './people.js';
 
-/** A number is unusual once it is this share of the range beyond all others, or this share of the smallest. */
+/** A number is unusual once it is this share of the range beyond it, or this share of the smallest. */
 const BEYOND = 0.25;
 /** So many times too large or too small, a number is more likely in another unit. */
 const OTHER_UNIT = 20;
@@ -22,7 +23,9 @@ export function isUnusual(term: Term, bin: number, inputs: Inputs): boolean {
   const { range: [least, most] = [0, 0], smallest = 0, isAge } = term;
   const number = numberOf(inputs.get(term.key)?.value);
   const isTiny = !isAge && least >= 0 && number < BEYOND * smallest && (number > 0 || least >= 1);
-  return isTiny || Math.max(least - number, number - most) > BEYOND * (most - least);
+  // The range lacks a crowd at each end, which is more of a small history's.
+  const margin = BEYOND + (10 * CROWD) / term.cases.reduce((a, b) => a + b);
+  return isTiny || Math.max(least - number, number - most) > margin * (most - least);
 }
 
 /** The case's gaps, the weightiest first, if they are most of what the model relies on. Otherwise none. */

@@ -11,6 +11,7 @@ import {
   type Work,
 } from './model.js';
 import { pairsOf } from './pairs.js';
+import { Crowds } from './people.js';
 import { qualityOf, shiftFor } from './quality.js';
 import { byNumber, byValue } from './steps.js';
 import { clashOf, isInteraction, type Support, supportOf } from './support.js';
@@ -88,9 +89,12 @@ export function* fitModel(
     supports.push(supportOf(book, boosted, binning, columns[place]!, place));
     yield;
   }
-  const terms = withoutNoise(
-    termsOf(book, binnings, columns, boosted, trust).map((term, place) => ({ ...term, ...supports[place] })),
-  );
+  const shared: Term[] = [];
+  for (const [place, term] of termsOf(book, binnings, columns, boosted, trust).entries()) {
+    shared.push(withoutThinBins({ ...term, ...supports[place] }, columns[place]!, examples));
+    yield;
+  }
+  const terms = withoutNoise(shared);
   yield;
   const pairs = candidates.map(({ terms, groups }, i) => ({
     terms,
@@ -110,7 +114,7 @@ export function* fitModel(
   const raw = heldOut(book, boosted);
   const shift = shiftFor(raw, trust, book.outcomes, book.weights);
   const scores = raw.map((score) => shift + trust * score);
-  const heard = yield* twinsOf(book, scores, terms, columns, free);
+  const heard = yield* twinsOf(book, scores, terms, columns, free, examples);
   yield;
   return { ...counts, baseline, terms, pairs, twins: heard?.twins, quality: rated(heard?.scores ?? scores.entries()) };
 }
@@ -167,6 +171,20 @@ function termsOf(
   });
 }
 
+/** A bin of a few people would tell how their cases ended, so it is left as if it were empty. */
+function withoutThinBins(term: Term, { bins }: Column, examples: readonly Example[]): Term {
+  const crowds = new Crowds<number>();
+  for (let i = 0; i < bins.length; i++) crowds.add(bins[i]!, examples[i]!);
+  const shared = (figures: number[]): number[] => figures.map((figure, bin) => (crowds.has(bin) ? figure : 0));
+  return {
+    ...term,
+    effects: shared(term.effects),
+    cases: shared(term.cases),
+    against: term.against.filter((bin) => crowds.has(bin)),
+    inFavour: term.inFavour.filter((bin) => crowds.has(bin)),
+  };
+}
+
 /** Terms that may be chance lose their effects, unless they are a real part of the model together, as many weak facts are. */
 function withoutNoise(terms: Term[]): Term[] {
   const weak = terms.filter(({ against, inFavour }) => against.length + inFavour.length === 0);
@@ -177,5 +195,6 @@ function withoutNoise(terms: Term[]): Term[] {
 
 /** The mean size of a term's effect. */
 export function weightOf({ effects, cases }: Term): number {
-  return cases.reduce((sum, count, bin) => sum + count * Math.abs(effects[bin]!), 0) / cases.reduce((a, b) => a + b);
+  const all = cases.reduce((a, b) => a + b);
+  return all && cases.reduce((sum, count, bin) => sum + count * Math.abs(effects[bin]!), 0) / all;
 }

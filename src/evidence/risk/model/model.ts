@@ -1,4 +1,5 @@
 import type { FactValue } from '../../../core/domain/memory.js';
+import type { TwinRow } from '../../../core/records/twin-rows.js';
 
 export interface Input {
   name: string;
@@ -16,8 +17,15 @@ export interface Input {
 /** What the estimate reads of a case, by `factKey`. */
 export type Inputs = ReadonlyMap<string, Input>;
 
+export interface Whose {
+  /** The key of the case's memory. */
+  key?: string;
+  /** Its subjects. A case with none counts as one person. */
+  people?: readonly string[];
+}
+
 /** A case that has ended. Its `weight` is how many cases it stands for, where only a sample is read. */
-export interface Example {
+export interface Example extends Whose {
   inputs: Inputs;
   adverse: boolean;
   weight: number;
@@ -30,7 +38,7 @@ export interface Binning {
   key: string;
   name: string;
   link?: string;
-  /** A number: bin `i + 1` starts at `edges[i - 1]`. `range` has the least and the greatest that were seen. */
+  /** A number: bin `i + 1` starts at `edges[i - 1]`. `range` holds all but a few people at each end. */
   edges?: number[];
   range?: [number, number];
   /** The smallest of its values above zero, but for a stray few. */
@@ -47,7 +55,7 @@ export interface Binning {
   item?: string;
 }
 
-/** By bin: the effect in log odds, and how many examples fell there. */
+/** By bin: the effect in log odds, and how many examples fell there. Both are 0 where that is no crowd. */
 export interface Term extends Binning {
   effects: number[];
   cases: number[];
@@ -69,8 +77,8 @@ export interface Pair {
 /** The latest examples, for a book in which a near twin says more than the terms do. */
 export interface Twins {
   terms: number[];
-  /** In base64, for each example: its bin in each of those terms, then 1 if it ended adversely. */
-  rows: string;
+  /** In base64, for each example: its bin in each of those terms, then 1 if it ended adversely. They are stored apart. */
+  rows?: TwinRow[];
   /** Bandwidth of the nearest-neighbour kernel. */
   reach: number;
   /** The weight of the model's own estimate, in neighbours. */

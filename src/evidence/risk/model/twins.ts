@@ -1,5 +1,6 @@
+import type { TwinRow } from '../../../core/records/twin-rows.js';
 import { type Book, type Column, lossOf } from './boosting.js';
-import { logistic, logit, type Term, type Twins, type Work } from './model.js';
+import { logistic, logit, type Term, type Twins, type Whose, type Work } from './model.js';
 
 const MOST_ROWS = 8000;
 const MOST_TERMS = 24;
@@ -88,7 +89,7 @@ export function withTwins(twins: Twins, terms: readonly Term[], bins: readonly n
     registers.get(twins) ??
     new Register(
       twins.terms.map((i) => terms[i]!),
-      Buffer.from(twins.rows, 'base64'),
+      Buffer.concat((twins.rows ?? []).map(([, row]) => Buffer.from(row, 'base64'))),
     );
   registers.set(twins, register);
   return updated(score, register.nearest(twins.terms.map((i) => bins[i]!)), twins);
@@ -101,6 +102,7 @@ export function* twinsOf(
   terms: readonly Term[],
   columns: readonly Column[],
   free: readonly number[],
+  examples: readonly Whose[],
 ): Work<{ twins: Twins; scores: Map<number, number> } | undefined> {
   // A sample that favours one outcome would put that outcome nearer to every case.
   if (free.length === 0 || book.weights.some((weight) => weight !== book.weights[0])) return undefined;
@@ -129,10 +131,14 @@ export function* twinsOf(
     for (const how of REACHES.flatMap((reach) => PRIORS.map((prior) => ({ reach, prior })))) {
       const heard = new Map([...tried].map(([i, neighbours]) => [i, updated(scores[i]!, neighbours, how)]));
       const loss = [...heard].reduce((sum, [i, score]) => sum + lossOf(book.outcomes[i]!, score), 0);
-      if (loss < least) [least, found] = [loss, { twins: { terms: used, rows: '', ...how }, scores: heard }];
+      if (loss < least) [least, found] = [loss, { twins: { terms: used, ...how }, scores: heard }];
       yield;
     }
     if (!found) return undefined;
   }
-  return found && { ...found, twins: { ...found.twins, rows: Buffer.from(rows).toString('base64') } };
+  const [bytes, width] = [Buffer.from(rows.buffer), used.length + 1];
+  const named = examples
+    .slice(first)
+    .map(({ key = '' }, row): TwinRow => [key, bytes.toString('base64', row * width, (row + 1) * width)]);
+  return found && { ...found, twins: { ...found.twins, rows: named } };
 }

@@ -1,0 +1,30 @@
+import type { Whose } from './model.js';
+
+/** A fit keeps no name, value or figure that fewer people share, so that an erasure has nothing to take out of it. */
+export const CROWD = 5;
+
+/** Counts people by their cases. A case with someone who was counted before adds nobody. */
+export class Headcount {
+  count = 0;
+  private readonly seen = new Set<string>();
+
+  add({ people = [] }: Whose): void {
+    if (this.count >= CROWD || people.some((person) => this.seen.has(person))) return;
+    for (const person of people) this.seen.add(person);
+    this.count++;
+  }
+}
+
+/** Finds the things, such as values or bins, that a crowd has. */
+export class Crowds<T> {
+  private readonly counts = new Map<T, Headcount>();
+
+  add(thing: T, whose: Whose): void {
+    if (!this.counts.has(thing)) this.counts.set(thing, new Headcount());
+    this.counts.get(thing)!.add(whose);
+  }
+
+  has(thing: T): boolean {
+    return (this.counts.get(thing)?.count ?? 0) >= CROWD;
+  }
+}
