@@ -7,6 +7,8 @@ export interface Case {
   /** Free text. Fact exclusion does not filter it. */
   text?: string;
   caseId?: string;
+  /** To retry a run, its id. */
+  runId?: string;
   /** The applicant or cardholder. Never a `userId`, which would keep the case from being precedent for others. */
   subjectId?: string;
   tenantId?: string;
