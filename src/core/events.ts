@@ -6,6 +6,19 @@ export interface Degradation {
   reason: string;
 }
 
+/** Runs go on to another version of a category's risk estimate, or it is pinned or unpinned. */
+export interface EstimateChange {
+  category: string;
+  cause: 'fit' | 'pin' | 'unpin';
+  /** Each is absent where there is, or was, no estimate. */
+  version?: string;
+  previous?: string;
+  /** The share of the latest `decisions` that the two versions put on different sides of the cut-off. */
+  flipped: number;
+  decisions: number;
+  by?: string;
+}
+
 export type HindsightEvent =
   /** A call went on without one of its parts. */
   | ({ type: 'degraded'; runId?: string } & Degradation)
@@ -35,6 +48,8 @@ export type HindsightEvent =
   | { type: 'write_failed'; runId: string; reason: string }
   /** Sent by the one process that opened the incident. */
   | { type: 'incident_opened'; tenantId: string; category: string; kind: string; users: number }
+  /** Sent by the one process that made the change. */
+  | ({ type: 'estimate_changed'; tenantId: string } & EstimateChange)
   /** A fact that a category's settings name has matched no fact so far. Sent once for each name. */
   | { type: 'unmatched_fact'; category: string; name: string }
   /** A decision category left a fact out as a protected attribute. Sent once for each name. */

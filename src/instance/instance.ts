@@ -44,6 +44,7 @@ import { type Reembedded, type ReembedQuery, reembed } from '../memory/reembed.j
 import { retain, retainMany } from '../memory/retain.js';
 import { checkServable } from '../memory/served.js';
 import { type Audit, auditOn } from './audit.js';
+import { type Estimates, estimatesOn } from './estimates.js';
 import { type ForgetQuery, forgetCase } from './forget-case.js';
 import { type Maintenance, maintain } from './maintain.js';
 import { remove } from './remove.js';
@@ -81,6 +82,7 @@ export interface Hindsight {
     action: OnceAction<Input, Value>,
   ): Promise<OnceResult<Value>>;
   lessons: Lessons;
+  estimates: Estimates;
   /** Stated confidence against the share of answers that proved right. */
   calibration(query: { tenantId?: string; category: string; asOf?: Date | string }): Promise<Calibration>;
   /** Flagged runs that have no outcome, oldest first, private ones included. `recordOutcome` gives the verdict. */
@@ -219,6 +221,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
         clearCaches(query),
       ),
     audit: auditOn(runtime),
+    estimates: estimatesOn(runtime),
     monitor: inCategory((query: MonitorQuery) => monitor(runtime, query)),
     stats: inCategory((query?: StatsQuery) => stats(runtime, query)),
     store: runtime.store,
@@ -235,7 +238,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       if (waiting) await waiting;
       runtime.embeddings?.close();
       runtime.extraction?.close();
-      fitsOf(runtime).close();
+      await fitsOf(runtime).close();
       await runtime.trail.closeEnds(true);
       return runtime.store.close();
     },

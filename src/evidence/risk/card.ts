@@ -5,14 +5,14 @@ import type { Degradation } from '../../core/events.js';
 import type { Runtime } from '../../core/runtime.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 import { consult } from '../sources.js';
-import type { Fit } from './fit.js';
-import { directionsOf } from './inputs.js';
+import { fitFor } from './choice.js';
+import type { Fit, Trial } from './fit.js';
 import { leftOutOf } from './left-out.js';
 import { isAmount } from './model/bins.js';
 import { weightOf } from './model/fit.js';
 import type { Quality, Term } from './model/model.js';
 import { IDENTIFIER } from './model/screening.js';
-import { fitFor } from './risk.js';
+import { knownVersion } from './versions.js';
 
 /** Neighbouring bins whose effects differ by less than this are shown as one. */
 const ALIKE = 0.08;
@@ -41,35 +41,24 @@ export interface ModelCard extends Quality {
   leftOut: LeftOut[];
   /** Those of them that only tell cases apart. */
   identifiers: string[];
+  /** How it did against the version that it challenged. */
+  trial?: Trial;
   warning: string;
 }
 
-/** Nothing while the scope has too few outcomes. */
+/** Of a stored version, or else of the fit that a run would use. Nothing while the scope has too few outcomes. */
 export async function modelCard(
   runtime: Runtime,
-  scope: CheckedScope & { until?: number },
+  { version, ...scope }: CheckedScope & { until?: number; version?: string },
 ): Promise<ModelCard | undefined> {
-  const fitted: Source<Fit> = {
-    name: 'risk',
-    wants: () => ({ counts: true }),
-    gather: async (inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<Fit>> => ({
-      given: await fitFor(inquiry, (await retrieval).counts()),
-    }),
-  };
-  const refuse = ({ reason }: Degradation): never => {
-    throw new HindsightError('store_unavailable', reason);
-  };
-  const query = { ...scope, request: '', limit: 0 };
-  const inquiry = { runtime, query, category: runtime.category(scope.category), report: refuse, readOnly: true };
-  const { given: fit } = await consult([fitted], inquiry, Promise.resolve(undefined))[0]!;
+  const fit = await (version === undefined ? fitInUse(runtime, scope) : knownVersion(runtime, scope, version));
   if (!fit?.model) return undefined;
   const { cases, adverse, baseline, terms, pairs, twins, quality } = fit.model;
   const leftOut = leftOutOf(fit);
-  const directions = directionsOf(inquiry.category);
   const shapes = terms.map((term) => ({
     fact: titleOf(term),
     weight: weightOf(term),
-    direction: directions.get(term.key),
+    direction: fit.directions.find(([key]) => key === term.key)?.[1],
     bins: binsOf(term),
   }));
   return {
@@ -85,8 +74,25 @@ export async function modelCard(
     usesTwins: twins !== undefined,
     leftOut,
     identifiers: leftOut.filter(({ why }) => why.startsWith(IDENTIFIER)).map(({ fact }) => fact),
+    trial: fit.trial,
     warning: SELECTION_WARNING,
   };
+}
+
+async function fitInUse(runtime: Runtime, scope: CheckedScope & { until?: number }): Promise<Fit | undefined> {
+  const fitted: Source<Fit> = {
+    name: 'risk',
+    wants: () => ({ counts: true }),
+    gather: async (inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<Fit>> => ({
+      given: await fitFor(inquiry, (await retrieval).counts()),
+    }),
+  };
+  const refuse = ({ reason }: Degradation): never => {
+    throw new HindsightError('store_unavailable', reason);
+  };
+  const query = { ...scope, request: '', limit: 0 };
+  const inquiry = { runtime, query, category: runtime.category(scope.category), report: refuse, readOnly: true };
+  return (await consult([fitted], inquiry, Promise.resolve(undefined))[0]!).given;
 }
 
 function titleOf({ name, link, item, isAge }: Term): string {

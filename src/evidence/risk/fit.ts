@@ -1,6 +1,18 @@
 import type { LeftOut } from '../../core/domain/assessment.js';
-import type { Model } from './model/model.js';
-import type { OutcomeSummary } from './outcome-summary.js';
+import { riskOptionsOf } from '../../core/domain/category.js';
+import { vocabulary } from '../../core/domain/vocabulary.js';
+import { digest } from '../../core/records/digest.js';
+import type { Category } from '../../core/runtime.js';
+import { DAY_MS } from '../../core/time.js';
+import type { Direction, Model } from './model/model.js';
+import { changesBetween, type OutcomeSummary } from './outcome-summary.js';
+
+/** A fit is made again once the number of outcomes, or of adverse ones, has moved by this share. */
+const DRIFT = 0.05;
+/** Or once about this share of the cases differ, as after a bad import was put right. */
+const CORRECTED = 0.3;
+/** Changes with the method, so that a stored fit of another release is made again. */
+const METHOD = 3;
 
 /** What neither the estimate nor the precedents may learn from a scope's history. */
 export interface Screened {
@@ -9,19 +21,67 @@ export interface Screened {
   ignored: number[];
 }
 
+/** The outcomes as they stood when a fit began, and that time by the real clock. */
+export interface Snapshot {
+  standing: OutcomeSummary;
+  madeAt: number;
+}
+
 /** A risk model, with the outcomes that it was made from. */
-export interface Fit extends Screened {
+export interface Fit extends Screened, Snapshot {
   /** Absent where too few of the outcomes had facts, and under `risk: false`. */
   model?: Model;
   /** The dates that it could not read as ages. */
   stale: string[];
   version: string;
+  /** See `settingsOf`. */
+  settings: string;
+  /** As they were set then, for its card. */
+  directions: [key: string, Direction][];
   /** The share of the outcomes that were adverse. */
   overall: number;
-  standing: OutcomeSummary;
   through: number;
-  /** By the real clock. */
-  madeAt: number;
   /** The revision of the tenant's latest erasure, as the fit began. */
   epoch: string;
+  /** How it did against the version that it challenged. */
+  trial?: Trial;
+}
+
+/** The mean log loss of two versions on the same held-out cases. */
+export interface Trial {
+  against: string;
+  cases: number;
+  loss: number;
+  lossAgainst: number;
+  passed: boolean;
+}
+
+/** How far the outcomes have moved since a fit, where 1 is far enough for another. */
+export function staleness({ standing, madeAt }: Snapshot, present: OutcomeSummary): number {
+  const changes = changesBetween(present, standing);
+  const corrected = (changes ?? 0) / Math.max(10, CORRECTED * standing.cases);
+  const moved = (now: number, then: number): number => Math.abs(now - then) / Math.max(2, DRIFT * then);
+  const drift = Math.max(moved(present.cases, standing.cases), moved(present.adverse, standing.adverse), corrected);
+  if (!changes && drift === 0) return 0;
+  return Date.now() - madeAt > DAY_MS ? Math.max(1, drift) : drift;
+}
+
+/** A digest of the settings that shape a model. */
+export function settingsOf(category: Category): string {
+  const { directions, special } = riskOptionsOf(category);
+  const settings = [
+    vocabulary(category),
+    category.includeFacts,
+    category.excludeFacts,
+    Object.keys(category.monitorFacts ?? {}),
+    directions,
+    special,
+    category.risk === false,
+    category.allowFacts,
+    category.matures,
+    category.links,
+    category.amountFact,
+    category.expireAfterDays,
+  ];
+  return digest(METHOD, JSON.stringify(settings));
 }

@@ -3,8 +3,8 @@ import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import type { Embedding } from '../../core/ports/embedder.js';
 import { type Recollection, recall } from '../../memory/recall.js';
 import type { Inquiry, Retrieval } from '../source.js';
+import { fitFor } from './choice.js';
 import { fitsOf } from './fits.js';
-import { fitFor } from './risk.js';
 
 /**
  * A recall that takes no notice of the facts that the scope's fit leaves out. Which fit is due shows only in the search,
@@ -18,12 +18,15 @@ export async function screenedRecall(inquiry: Inquiry, embedding?: Promise<Embed
 
   const search = (ignored: number[]): Promise<Recollection> =>
     recall(runtime, { ...query, ignored, wants: { ...query.wants, counts: true } }, report, embedding);
-  const assumed = fitsOf(runtime).latest(query)?.ignored ?? [];
+  const shared = { tenantId: query.tenantId, category: query.category };
+  const assumed = fitsOf(runtime).peek(shared)?.ignored ?? [];
   const first = search(assumed);
   const fit = await fitFor(
     inquiry,
     first.then(({ counts }) => counts()),
   );
   const ignored = fit?.ignored ?? [];
+  const held = fitsOf(runtime).peek(shared);
+  if (held && fit) held.ignored = ignored;
   return { ...(await (compares && ignored.join() !== assumed.join() ? search(ignored) : first)), fit };
 }

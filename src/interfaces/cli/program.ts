@@ -5,6 +5,7 @@ import { addAssess, addRecall } from './commands/ask.js';
 import { addBacktest } from './commands/backtest.js';
 import { addDashboard } from './commands/dashboard.js';
 import { addDoctor } from './commands/doctor.js';
+import { addEstimates } from './commands/estimates.js';
 import { addExplain } from './commands/explain.js';
 import { addExport } from './commands/export.js';
 import { addForget } from './commands/forget.js';
@@ -33,6 +34,7 @@ const COMMANDS = [
   addAssess,
   addMonitor,
   addModelCard,
+  addEstimates,
   addLessons,
   addIncidents,
   addStats,
@@ -49,6 +51,8 @@ export async function main(args: string[], terminal: Terminal): Promise<number> 
   const program = new Command('genkitx-hindsight')
     .description('See, check, move and erase what Hindsight has stored.')
     .version(version)
+    // So that a command can have a --version of its own.
+    .enablePositionalOptions()
     .addHelpText('afterAll', '\nExit codes: 0 done, 1 a problem was found or work is left, 2 could not run.')
     .configureOutput({
       writeOut: (text: string) => terminal.out.write(text),

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { checkScope } from '../../../core/domain/scope.js';
 import { HindsightError } from '../../../core/errors.js';
 import { checkTime, optional } from '../../../core/input/arguments.js';
@@ -14,14 +14,17 @@ export function addModelCard(program: Command, terminal: Terminal): void {
     storeCommand(program, 'model-card', "Print a category's risk estimate: its data, shapes and held-out quality.", [
       'model-card --category credit --adverse defaulted',
       'model-card --config hindsight.config.js --category fraud --json',
-    ]).option('--as-of <date>', 'the estimate from what was known by then'),
-  ).action((flags: CategoryFlags & { asOf?: string }) =>
-    withCategory(terminal, flags, true, async ({ runtime }) => {
+    ])
+      .option('--as-of <date>', 'the estimate from what was known by then')
+      .addOption(new Option('--version <version>', 'a stored version, as "estimates list" names it').conflicts('asOf')),
+  ).action((flags: CategoryFlags & { asOf?: string; version?: string }) =>
+    withCategory(terminal, flags, flags.version === undefined, async ({ runtime }) => {
       const scope = checkScope({ tenantId: flags.tenant, category: flags.category });
-      const isOff = runtime.category(scope.category).risk === false;
+      const { version } = flags;
+      const isOff = version === undefined && runtime.category(scope.category).risk === false;
       const card = isOff
         ? undefined
-        : await modelCard(runtime, { ...scope, until: optional('--as-of', flags.asOf, checkTime) });
+        : await modelCard(runtime, { ...scope, version, until: optional('--as-of', flags.asOf, checkTime) });
       if (card) return terminal.result(flags, card, describe(card));
       const cause = isOff
         ? 'its settings have risk: false'
@@ -29,6 +32,10 @@ export function addModelCard(program: Command, terminal: Terminal): void {
       throw new HindsightError('not_found', `The category "${scope.category}" has no risk estimate: ${cause}.`);
     }),
   );
+}
+
+function trialLine({ passed, against, cases, loss, lossAgainst }: NonNullable<ModelCard['trial']>): string {
+  return `${passed ? 'No worse' : 'Worse'} than version ${against} on ${cases} held-out cases: log loss ${loss.toFixed(3)} against ${lossAgainst.toFixed(3)}.`;
 }
 
 function describe(card: ModelCard): string[] {
@@ -46,6 +53,7 @@ function describe(card: ModelCard): string[] {
     `  AUC ${card.auc.toFixed(3)}, calibration error ${card.calibrationError.toFixed(3)}`,
     `  predicted ${card.deciles.map(({ predicted }) => percent(predicted).padStart(7)).join('')}`,
     `  observed  ${card.deciles.map(({ observed }) => percent(observed).padStart(7)).join('')}`,
+    ...listed('Trial', card.trial ? [trialLine(card.trial)] : []),
     '',
     card.shapes.length > 0
       ? `Shapes, in log odds added to ${signed(card.baseline)}, with the cases in each bin`

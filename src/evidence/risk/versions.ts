@@ -1,0 +1,80 @@
+import { type CheckedScope, ownersOf, partitionOf } from '../../core/domain/scope.js';
+import { HindsightError } from '../../core/errors.js';
+import { derivedTag } from '../../core/records/derived.js';
+import { digest } from '../../core/records/digest.js';
+import { pagesOf, whole } from '../../core/records/pages.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
+import type { Runtime } from '../../core/runtime.js';
+import { type Fit, type Snapshot, settingsOf } from './fit.js';
+import { withoutTwinRows, withTwinRows } from './stored-twins.js';
+
+/** The version that has won so far under one set of settings, and the outcomes as of its latest challenger. */
+export interface Champion extends Snapshot {
+  settings: string;
+  version: string;
+}
+
+/** Which of a scope's versions runs use. */
+export interface Head {
+  pinned?: string;
+  /** The latest last. Old and new settings each keep theirs, so that the two halves of a deployment do not take turns. */
+  champions: Champion[];
+}
+
+export interface HeadState {
+  head: Head;
+  revision?: string;
+  /** The one for this instance's settings. */
+  champion?: Champion;
+  /** The revision of the tenant's latest erasure. */
+  epoch: string;
+}
+
+const headKey = (scope: CheckedScope): string => digest('estimate head', partitionOf(scope));
+const versionsTag = (scope: CheckedScope): string => digest('estimate versions', partitionOf(scope));
+const versionKey = (scope: CheckedScope, version: string): string => digest('estimate', partitionOf(scope), version);
+
+export async function readHead(runtime: Runtime, scope: CheckedScope): Promise<HeadState> {
+  const [record, epoch] = await whole(runtime.store).get([headKey(scope), derivedTag(scope.tenantId)]);
+  const head = isLive(record) ? bodyOf<Head>(record) : { champions: [] };
+  const settings = settingsOf(runtime.category(scope.category));
+  const champion = head.champions.find((each) => each.settings === settings);
+  return { head, champion, revision: record?.revision, epoch: epoch?.revision ?? '' };
+}
+
+/** The version in use. For settings that have none, it is the one that was in use last. */
+export function activeIn({ pinned, champions }: Head, settings: string): string | undefined {
+  return pinned ?? (champions.find((each) => each.settings === settings) ?? champions.at(-1))?.version;
+}
+
+export function headRecord(scope: CheckedScope, head: Head, seen?: string): StoredRecord {
+  return newRecord({ key: headKey(scope), type: 'estimate_head', at: 0, owners: ownersOf(scope) }, head, seen);
+}
+
+export function versionRecord(scope: CheckedScope, fit: Fit, at: number): StoredRecord {
+  const [tags, body] = [[versionsTag(scope)], { ...fit, model: withoutTwinRows(fit.model) }];
+  return newRecord({ key: versionKey(scope, fit.version), type: 'estimate', at, tags, owners: ownersOf(scope) }, body);
+}
+
+export async function readVersion(runtime: Runtime, scope: CheckedScope, version?: string): Promise<Fit | undefined> {
+  const [record] = await whole(runtime.store).get(version === undefined ? [] : [versionKey(scope, version)]);
+  if (!isLive(record)) return undefined;
+  const fit = bodyOf<Fit>(record);
+  return withTwinRows(runtime, scope, fit, fit.epoch);
+}
+
+/** For a version that a caller has named. */
+export async function knownVersion(runtime: Runtime, scope: CheckedScope, version: string): Promise<Fit> {
+  const fit = await readVersion(runtime, scope, version);
+  if (fit?.model) return fit;
+  throw new HindsightError(
+    'not_found',
+    `The risk estimate of "${scope.category}" has no version "${version}". Check the tenant, and list its versions.`,
+  );
+}
+
+/** Newest first, and few at a time, since each holds a whole model. */
+export async function* versionsOf({ store }: Runtime, scope: CheckedScope): AsyncGenerator<Fit & { at: number }> {
+  for await (const page of pagesOf(whole(store), { tag: versionsTag(scope), limit: 20, order: 'newest' }))
+    for (const record of page.filter(isLive)) yield { ...bodyOf<Fit>(record), at: record.at };
+}
