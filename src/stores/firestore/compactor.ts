@@ -36,7 +36,7 @@ function tailRows(): number {
 }
 
 interface Compaction {
-  done: Promise<void>;
+  done: Promise<unknown>;
   progress: { at: number; again: boolean };
 }
 
@@ -59,7 +59,7 @@ export class Compactor {
     if (due.length > 0) await waitAtMost(WAIT_MS, Promise.all(due.map(([partition]) => this.start(partition))));
   }
 
-  start(partition: string): Promise<void> {
+  start(partition: string): Promise<unknown> {
     const running = this.running.get(partition);
     if (running && performance.now() - running.progress.at < STUCK_MS) {
       running.progress.again = true;
@@ -75,11 +75,18 @@ export class Compactor {
     return done;
   }
 
+  /** For upkeep, which is told of a failure. Gives the number of rows that it moved. */
+  async finish(partition: string): Promise<number> {
+    await this.running.get(partition)?.done;
+    return this.drain(partition, { at: performance.now(), again: true });
+  }
+
   idle(): Promise<unknown> {
     return Promise.all([...this.running.values()].map(({ done }) => done));
   }
 
-  private async drain(partition: string, progress: Compaction['progress']): Promise<void> {
+  private async drain(partition: string, progress: Compaction['progress']): Promise<number> {
+    let moved = 0;
     while (progress.again) {
       Object.assign(progress, { at: performance.now(), again: false });
       const { count } = (await this.layout.tail(partition).orderBy('written', 'desc').count().get()).data();
@@ -88,7 +95,9 @@ export class Compactor {
         (await compact(this.layout, partition, await this.heldTail(partition))) ||
         (await compact(this.layout, partition, await oldestRows(this.layout, partition)));
       if (compacted > 0 && count - compacted >= tailRows()) progress.again = true;
+      moved += compacted;
     }
+    return moved;
   }
 }
 

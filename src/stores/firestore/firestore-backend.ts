@@ -148,6 +148,12 @@ export class FirestoreBackend implements Backend {
     });
   }
 
+  async compact(partition: string): Promise<number> {
+    // What an erasure that was cut short has left.
+    await this.scrub(new Set());
+    return this.migrated('write', () => this.compactor.finish(partition));
+  }
+
   tryQueries(dimensions?: number): Promise<FailedQuery[]> {
     return this.call('read', () => tryQueries(this.layout, dimensions));
   }
