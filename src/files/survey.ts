@@ -17,7 +17,7 @@ const SAMPLE = { cases: 5000, characters: 16_000_000 };
 /** Past this many different words, a column holds no labels, and the further ones are not counted. */
 const MOST_WORDS = 1000;
 
-export interface SurveyedCase extends Omit<EndedCase, 'adverse'> {
+export interface SurveyedCase extends Omit<EndedCase<Facts>, 'adverse'> {
   label?: string;
   decision?: string;
   /** Where a nested fact was, since a setting may name any part of that. */
@@ -123,7 +123,7 @@ export class Surveyor {
    * The sampled cases in two groups by their ending, if there are two. Undeclared labels are grouped for this alone, so
    * that one report can name them and a leak. How well a fact parts two groups does not depend on which is the bad one.
    */
-  private endedCases(): EndedCase[] | undefined {
+  private endedCases(): EndedCase<Facts>[] | undefined {
     const { category, samples } = this;
     const labels = byCount(this.labels).map(([label]) => label);
     const having = (meaning: LabelMeaning): string[] =>

@@ -1,7 +1,8 @@
 import type { FactValue } from '../../core/domain/memory.js';
 import { parseIso } from '../../core/input/dates.js';
 import { DAY_MS } from '../../core/time.js';
-import type { Example, Work } from './model/model.js';
+import type { Example, Input, Work } from './model/model.js';
+import { SomeInputs } from './model/table.js';
 
 /** An import's time stands in for its cases' where a fact's dates come within this many days of it. */
 const FRESH_DAYS = 31;
@@ -15,7 +16,7 @@ export function ageOf(value: FactValue, now: number): number | undefined {
 }
 
 /** In an old file with no time for its cases, every account looks old. Such ages are taken out, and their facts named. */
-export function* withoutStaleAges(all: readonly Example[]): Work<{ examples: Example[]; stale: string[] }> {
+export function* withoutStaleAges<T extends Example>(all: readonly T[]): Work<{ examples: T[]; stale: string[] }> {
   const youngest = new Map<string, { name: string; age: number }>();
   for (const { inputs } of all) {
     for (const [key, { name, value, ageAt }] of inputs) {
@@ -25,11 +26,9 @@ export function* withoutStaleAges(all: readonly Example[]): Work<{ examples: Exa
     yield;
   }
   const stale = new Map([...youngest].filter(([, { age }]) => age > FRESH_DAYS));
-  const examples = [...all];
-  for (const [i, example] of stale.size > 0 ? all.entries() : []) {
-    const kept = [...example.inputs].filter(([key, { ageAt }]) => ageAt !== 'import' || !stale.has(key));
-    examples[i] = { ...example, inputs: new Map(kept) };
-    yield;
-  }
+  const keeps = (key: string, { ageAt }: Input): boolean => ageAt !== 'import' || !stale.has(key);
+  const examples = all.map((each) =>
+    stale.size === 0 ? each : { ...each, inputs: new SomeInputs(each.inputs, keeps) },
+  );
   return { examples, stale: [...stale.values()].map(({ name }) => name) };
 }

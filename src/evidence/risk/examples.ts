@@ -1,24 +1,32 @@
+import { rowEnding } from '../../core/domain/ending.js';
 import { type Facts, hasFacts, type Memory } from '../../core/domain/memory.js';
 import { type CheckedScope, memoriesTag, partitionOf, visibleScopes } from '../../core/domain/scope.js';
 import type { CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import { whole } from '../../core/records/pages.js';
-import { bodyOf, isLive } from '../../core/records/record.js';
+import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { rereadFacts } from '../../memory/case-facts.js';
-import type { LinkFigures, StoredFigures } from '../links/figures.js';
+import type { StoredFigures } from '../links/figures.js';
 import { linkSettings } from '../links/links.js';
 import { linkFacts } from '../links/values.js';
 import { inputsOf } from './inputs.js';
 import { LinkScan } from './link-scan.js';
 import type { Example, Work } from './model/model.js';
 import type { EndedCase } from './model/screening.js';
-import { type TrainingCase, TrainingCases } from './training-cases.js';
+import { Table } from './model/table.js';
+import { sample, type TrainingCase, TrainingCases } from './training-cases.js';
 
-const ROWS_PER_READ = 1000;
-const RECORDS_PER_READ = 200;
-/** A preview has up to so many cases of each ending. */
-const PREVIEWED = 200;
+const ROWS_PER_READ = 2000;
+const RECORDS_PER_READ = 100;
+/** How many cases are read to see how wide they are, and for a preview. */
+const LOOKED_AT = { width: 20, preview: 400 };
+/** Firestore's pages lack facts that are much longer than this, so only the chosen cases' are read, from their records. */
+const WIDE_BYTES = 1400;
+/** The examples take about so many bytes at most, so that of wide cases there are fewer. */
+const ROOM = { bytes: 32e6, forFact: 24, forLink: 170, forCharacter: 2 };
+/** So many of the latest examples have their links as their runs saw them, which costs a read for each. */
+const AS_SEEN = 300;
 
 /** Whose cases a fit learns from: a `userId` adds that user's own to the shared ones. */
 export interface TrainingScope extends CheckedScope {
@@ -27,19 +35,18 @@ export interface TrainingScope extends CheckedScope {
   blind?: number;
 }
 
-export interface Examples {
-  examples: (Example & EndedCase)[];
-  /** When the latest of their outcomes became known. */
-  through: number;
+export interface TrainingExample extends Example, EndedCase {
+  key: string;
+  revision: string;
+  at: number;
+  /** When its ending became known. */
+  knownAt: number;
 }
 
-interface ReadCase extends TrainingCase {
-  facts: Facts;
-  at: number;
-  undated: boolean;
-  live: boolean;
-  /** Absent until they are worked out, where no run stored them. */
-  links?: LinkFigures[];
+export interface Examples {
+  examples: TrainingExample[];
+  /** When the latest of their outcomes became known. */
+  through: number;
 }
 
 /** Runs work in slices, between which the event loop goes on. */
@@ -47,7 +54,7 @@ type Pace = <T>(work: Work<T>) => Promise<T>;
 
 /**
  * The scope's cases that have ended, oldest first, each with its links as they stood when it happened.
- * Where there are many, `preview` gets a few of them before the rest are read.
+ * One pass over the case rows chooses them, and a second reads them. Where there are many, `preview` gets a few of them before the rest are read.
  */
 export async function readExamples(
   runtime: Runtime,
@@ -63,66 +70,99 @@ export async function readExamples(
     since: category.expireAfterDays && clock.now - category.expireAfterDays * DAY_MS,
     until: source.until,
   };
-  async function scan(query: Partial<CaseQuery>, visit: (row: CaseRow) => void): Promise<void> {
+  const hasLinks = Boolean(category.links?.length);
+  const linked = hasLinks ? linkFacts(category) : undefined;
+  async function* pages(query: Partial<CaseQuery>): AsyncGenerator<CaseRow[]> {
     for (let after: CaseQuery['after']; ; ) {
       const rows = await runtime.store.cases({ ...scope, ...query, order: 'oldest', limit: ROWS_PER_READ, after });
-      await pace(mapInSteps(rows, visit));
       const last = rows[ROWS_PER_READ - 1];
+      for (let from = 0; from < rows.length; from += RECORDS_PER_READ) yield rows.slice(from, from + RECORDS_PER_READ);
       if (!last) return;
       after = { at: last.at, revision: last.revision };
     }
   }
-  const asExample = ({ facts, links, at, undated, adverse, weight, live }: ReadCase): Example & EndedCase => {
-    return { inputs: inputsOf(facts, category, links, at, undated), adverse, weight, facts, at, live };
-  };
-
+  const [table, factTable] = [new Table(), new Table()];
   const training = new TrainingCases(category, clock, source.blind);
-  await scan({}, (row) => training.add(row));
-  const chosen = training.chosen();
-  if (preview && chosen.length > 4 * PREVIEWED)
-    await preview(await pace(mapInSteps(await readCases(runtime, source, aFew(chosen), pace), asExample)));
-  const cases = await readCases(runtime, source, chosen, pace);
+  for await (const rows of pages({ withFacts: linked })) await pace(mapInSteps(rows, (row) => training.add(row)));
 
-  const lacking = new Map(cases.filter(({ links }) => !links).map((each) => [each.key, each]));
-  const until = cases.findLast(({ links }) => !links)?.at;
-  if (until !== undefined) {
-    const linkScan = new LinkScan(category, clock);
-    await pace(mapInSteps([...lacking.values()], ({ facts, at }) => linkScan.expect(facts, at)));
-    await scan({ until, withFacts: linkFacts(category) }, (row) => {
-      const example = lacking.get(row.key);
-      if (example) example.links ??= linkScan.figures(row, example.facts);
-      linkScan.add(row);
+  async function choose(): Promise<{ chosen: Map<string, TrainingCase>; isWide: boolean }> {
+    const ended = training.ended();
+    const all = sample(ended, Number.POSITIVE_INFINITY);
+    const wantsPreview = preview && all.length > 2 * LOOKED_AT.preview;
+    const few = aFew(all, wantsPreview ? LOOKED_AT.preview : LOOKED_AT.width);
+    const records = await readRecords(runtime, few);
+    const cases = few.flatMap(({ key, at, adverse }) => {
+      const { facts, request } = memoryIn(records.get(key));
+      return facts && hasFacts(facts) ? { facts, at, adverse, live: request !== undefined } : [];
+    });
+    if (wantsPreview)
+      await preview(cases.map((each) => ({ ...each, facts: factTable.addFacts(rereadFacts(each.facts, category)) })));
+    const mean = (of: (facts: Facts) => number): number =>
+      cases.reduce((sum, { facts }) => sum + of(facts), 0) / (cases.length || 1);
+    const bytes = mean(bytesFor) + ROOM.forLink * (category.links?.length ?? 0);
+    const chosen = new Map(sample(ended, ROOM.bytes / bytes).map((each) => [each.key, each]));
+    return { chosen, isWide: mean((facts) => JSON.stringify(facts).length) > WIDE_BYTES };
+  }
+  const { chosen, isWide } = await choose();
+  const examples: TrainingExample[] = [];
+  if (chosen.size === 0) return { examples, through: training.through };
+
+  const linkScan = hasLinks ? new LinkScan(category, clock) : undefined;
+  await pace(mapInSteps([...chosen.values()], ({ linked = [], at }) => linkScan?.expect(linked, at)));
+  const settings = linkSettings(category);
+  function read(row: CaseRow, { adverse, weight }: TrainingCase, record: StoredRecord | undefined): void {
+    const { key, revision, at, undated, subjects: people } = row;
+    const given = isWide ? memoryIn(record).facts : row.facts;
+    if (!given || !hasFacts(given)) return;
+    const facts = rereadFacts(given, category);
+    const scanned = linkScan?.figures(row, given);
+    const stored = record?.linkFigures as StoredFigures | undefined;
+    const links = undated ? [] : stored?.settings === settings ? stored.links : scanned;
+    const knownAt = rowEnding(category, row, clock)?.knownAt ?? at;
+    const inputs = table.add(inputsOf(facts, category, links, at, undated));
+    const live = row.kind === 'run';
+    examples.push({
+      key,
+      revision,
+      people,
+      at,
+      knownAt,
+      live,
+      adverse,
+      weight,
+      inputs,
+      facts: factTable.addFacts(facts),
     });
   }
-  return { examples: await pace(mapInSteps(cases, asExample)), through: training.through };
+  for await (const rows of pages({ withFacts: isWide ? linked : true })) {
+    const isAsSeen = hasLinks && chosen.size <= AS_SEEN;
+    const wanted = rows.filter(({ key, kind }) => chosen.has(key) && (isWide || (isAsSeen && kind === 'run')));
+    const records = await readRecords(runtime, wanted);
+    const visit = (row: CaseRow): void => {
+      const example = chosen.get(row.key);
+      if (example) read(row, example, records.get(row.key));
+      chosen.delete(row.key);
+      linkScan?.add(row);
+    };
+    await pace(mapInSteps(rows, visit));
+    if (chosen.size === 0) break;
+  }
+  return { examples, through: training.through };
 }
 
-async function readCases(
-  runtime: Runtime,
-  source: TrainingScope,
-  chosen: TrainingCase[],
-  pace: Pace,
-): Promise<ReadCase[]> {
-  const category = runtime.category(source.category);
-  const settings = linkSettings(category);
-  const cases: ReadCase[] = [];
-  for (let from = 0; from < chosen.length; from += RECORDS_PER_READ) {
-    const page = chosen.slice(from, from + RECORDS_PER_READ);
-    const records = await whole(runtime.store).get(page.map(({ key }) => key));
-    const read = (each: TrainingCase, i: number): void => {
-      const record = records[i];
-      if (!isLive(record)) return;
-      const { facts, undated = false, request } = bodyOf<Memory>(record);
-      if (!facts || !hasFacts(facts)) return;
-      const stored = record.linkFigures as StoredFigures | undefined;
-      const kept = stored?.settings === settings ? stored.links : undefined;
-      const links = undated || !category.links?.length ? [] : kept;
-      const live = request !== undefined;
-      cases.push({ ...each, facts: rereadFacts(facts, category), at: record.at, undated, live, links });
-    };
-    await pace(mapInSteps(page, read));
-  }
-  return cases;
+async function readRecords(runtime: Runtime, cases: { key: string }[]): Promise<Map<string, StoredRecord | undefined>> {
+  const keys = cases.map(({ key }) => key);
+  const records = keys.length === 0 ? [] : await whole(runtime.store).get(keys);
+  return new Map(keys.map((key, i) => [key, records[i]]));
+}
+
+function memoryIn(record: StoredRecord | undefined): Partial<Memory> {
+  return isLive(record) ? bodyOf<Memory>(record) : {};
+}
+
+function bytesFor(facts: Facts): number {
+  const texts = Object.values(facts).filter((value) => typeof value !== 'number');
+  return ROOM.forFact * Object.keys(facts).length + ROOM.forCharacter * JSON.stringify(texts).length;
 }
 
 function* mapInSteps<T, R>(items: readonly T[], map: (item: T, i: number) => R): Work<R[]> {
@@ -135,10 +175,10 @@ function* mapInSteps<T, R>(items: readonly T[], map: (item: T, i: number) => R):
 }
 
 /** Evenly through time, for each ending. */
-function aFew(chosen: readonly TrainingCase[]): TrainingCase[] {
+function aFew(chosen: readonly TrainingCase[], count: number): TrainingCase[] {
   return [true, false].flatMap((ending) =>
     chosen
       .filter(({ adverse }) => adverse === ending)
-      .filter((_, i, { length }) => i % Math.ceil(length / PREVIEWED) === 0),
+      .filter((_, i, { length }) => i % Math.ceil((2 * length) / count) === 0),
   );
 }

@@ -1,11 +1,11 @@
 import type { LeftOut } from '../../core/domain/assessment.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
-import { factsWhere } from '../../memory/fact-filter.js';
 import { factFeatures, LEAST_CASES } from '../../memory/search/index.js';
 import type { Fit, Screened } from './fit.js';
 import type { Example, Inputs, Model, Work } from './model/model.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from './model/screening.js';
+import { SomeInputs } from './model/table.js';
 
 const STALE = 'is a date, and the imported cases have no time to count its age to. Import them again with their dates';
 
@@ -18,7 +18,8 @@ export function* screened(cases: readonly EndedCase[], category: Category): Work
   const keys = new Set(unlike.map(({ fact }) => factKey(fact)));
   const counts = new Map<number, number>();
   for (const { facts } of keys.size > 0 ? cases : []) {
-    for (const feature of factFeatures(factsWhere(facts, (name) => keys.has(factKey(name)))))
+    const some = [...facts].filter(([name]) => keys.has(factKey(name)));
+    for (const feature of factFeatures(Object.fromEntries(some.map(([name, { value }]) => [name, value]))))
       counts.set(feature, (counts.get(feature) ?? 0) + 1);
     yield;
   }
@@ -31,19 +32,20 @@ export function* screened(cases: readonly EndedCase[], category: Category): Work
 }
 
 export function without(inputs: Inputs, leftOut: readonly LeftOut[]): Inputs {
-  if (leftOut.length === 0) return inputs;
-  const kept = new Map(inputs);
-  for (const { fact } of leftOut) kept.delete(factKey(fact));
-  return kept;
+  return leftOut.length === 0 ? inputs : new SomeInputs(inputs, keeper(leftOut));
 }
 
-export function* withoutInAll(examples: readonly Example[], leftOut: readonly LeftOut[]): Work<Example[]> {
-  const kept: Example[] = [];
-  for (const { inputs, adverse, weight } of examples) {
-    kept.push({ inputs: without(inputs, leftOut), adverse, weight });
-    yield;
-  }
-  return kept;
+export function* withoutInAll<T extends Example>(examples: readonly T[], leftOut: readonly LeftOut[]): Work<T[]> {
+  const keeps = keeper(leftOut);
+  yield;
+  return examples.map((each) =>
+    leftOut.length === 0 ? each : { ...each, inputs: new SomeInputs(each.inputs, keeps) },
+  );
+}
+
+function keeper(leftOut: readonly LeftOut[]): (key: string) => boolean {
+  const keys = new Set(leftOut.map(({ fact }) => factKey(fact)));
+  return (key) => !keys.has(key);
 }
 
 export function clashing({ fact, direction, at }: Model['clashes'][number]): LeftOut {

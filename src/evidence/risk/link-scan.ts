@@ -3,6 +3,7 @@ import type { Clock } from '../../core/domain/ending.js';
 import type { Facts } from '../../core/domain/memory.js';
 import type { CaseRow } from '../../core/ports/cases.js';
 import { comparableValue } from '../../core/records/case-row.js';
+import { digest } from '../../core/records/digest.js';
 import type { Category } from '../../core/runtime.js';
 import {
   type EarlierCase,
@@ -15,15 +16,19 @@ import {
   WINDOWS,
 } from '../links/figures.js';
 import { isElsewhere, ringFacts, ringMember, ringsAround } from '../links/rings.js';
-import { type LinkValue, linkValues } from '../links/values.js';
+import { factIn, type LinkValue, linkFacts, linkValues } from '../links/values.js';
 
 /** The scan remembers so many cases, to know a second run of one, and so many values that ended badly. */
-const REMEMBERED = 100_000;
+const REMEMBERED = 50_000;
+/** The most cases in all histories together. Past that, values are given up by lot, and their examples have no figures. */
+const MOST_HELD = 150_000;
+/** A `valueId` is below this. */
+const IDS = 2 ** 52;
 
 /** One value's cases so far, oldest first. Those that can no longer change a figure are only counted. */
 interface History {
   cases: EarlierCase[];
-  dropped: { total: number; known: number; adverse: number };
+  dropped?: { total: number; known: number; adverse: number };
   dropAt: number;
   /** The examples with this value that the scan has yet to reach, and the time of the last. */
   examples: number;
@@ -35,7 +40,9 @@ interface History {
  * the values of the examples that are still to come.
  */
 export class LinkScan {
-  private readonly histories = new Map<string, History>();
+  private readonly histories = new Map<number, History>();
+  private held = 0;
+  private share = 1;
   private readonly seenCases = new LRUCache<string, true>({ max: REMEMBERED });
   private readonly adverseByMember = new LRUCache<string, EarlierCase[]>({ max: REMEMBERED });
 
@@ -45,11 +52,12 @@ export class LinkScan {
   ) {}
 
   /** Before the pass, for each example. */
-  expect(facts: Facts, at: number): void {
-    for (const name of linkValues(this.category, facts).map(nameOf)) {
-      const dropped = { total: 0, known: 0, adverse: 0 };
-      const history = this.histories.get(name) ?? { cases: [], dropped, dropAt: 2 * LATEST, examples: 0, lastAt: at };
-      this.histories.set(name, { ...history, examples: history.examples + 1, lastAt: Math.max(at, history.lastAt) });
+  expect(ids: readonly number[], at: number): void {
+    for (const id of ids) {
+      const history = this.histories.get(id) ?? { cases: [], dropAt: 2 * LATEST, examples: 0, lastAt: at };
+      history.examples++;
+      history.lastAt = Math.max(at, history.lastAt);
+      this.histories.set(id, history);
     }
   }
 
@@ -57,12 +65,12 @@ export class LinkScan {
   figures({ at, caseKey }: CaseRow, facts: Facts): LinkFigures[] {
     const isRepeat = this.seenCases.has(caseKey);
     return linkValues(this.category, facts).flatMap((link) => {
-      const history = this.histories.get(nameOf(link));
+      const history = this.histories.get(valueId(link));
       if (!history) return [];
-      if (--history.examples === 0) this.histories.delete(nameOf(link));
+      if (--history.examples === 0) this.giveUp(valueId(link));
       const cases = isRepeat ? history.cases.filter((each) => each.caseKey !== caseKey) : history.cases;
       const figures = summarise(cases, { now: at, knownBy: at }, this.category.amountFact);
-      for (const name of ['total', 'known', 'adverse'] as const) figures[name] += history.dropped[name];
+      for (const name of ['total', 'known', 'adverse'] as const) figures[name] += history.dropped?.[name] ?? 0;
       const counts = (other: EarlierCase): boolean =>
         other.knownAt <= at && other.caseKey !== caseKey && isElsewhere(other, link);
       const others = ringsAround(this.category, link.fact, cases).map(({ fact, members }) => ({
@@ -75,17 +83,25 @@ export class LinkScan {
   }
 
   add(row: CaseRow): void {
-    const run = earlierCase(this.category, row, this.clock);
+    // Histories outlast the row, and need few of its facts.
+    const facts = Object.fromEntries(linkFacts(this.category).map((name) => [name, factIn(row.facts, name) ?? null]));
+    const run = earlierCase(this.category, { ...row, facts }, this.clock);
     const isRepeat = this.seenCases.has(row.caseKey);
     if (row.caseKey !== row.key) this.seenCases.set(row.caseKey, true);
-    for (const name of new Set(linkValues(this.category, row.facts).map(nameOf))) {
-      const history = this.histories.get(name);
+    for (const id of new Set(valueIds(this.category, row.facts))) {
+      const history = this.histories.get(id);
       if (!history) continue;
       const { cases } = history;
+      this.held -= cases.length;
       const place = isRepeat ? cases.findLastIndex(({ caseKey }) => caseKey === row.caseKey) : -1;
       const [before] = place < 0 ? [] : cases.splice(place, 1);
       cases.splice(cases.findLastIndex(({ at }) => at <= run.at) + 1, 0, before ? mergeRuns(before, run) : run);
       if (cases.length >= history.dropAt) dropOld(history, row.at);
+      this.held += history.cases.length;
+    }
+    while (this.held > MOST_HELD) {
+      this.share *= 0.9;
+      for (const id of this.histories.keys()) if (id >= this.share * IDS) this.giveUp(id);
     }
     for (const fact of run.adverse ? ringFacts(this.category) : []) {
       const member = ringMember(run, fact);
@@ -95,14 +111,25 @@ export class LinkScan {
       else this.adverseByMember.set(`${fact}\0${member}`, [run]);
     }
   }
+
+  private giveUp(id: number): void {
+    this.held -= this.histories.get(id)?.cases.length ?? 0;
+    this.histories.delete(id);
+  }
 }
 
-function nameOf({ fact, value }: LinkValue): string {
-  return `${fact}\0${comparableValue(value)}`;
+/** Numbers that stand for a case's linked values, and take less room. */
+export function valueIds(category: Category, facts: Facts | undefined): number[] {
+  return linkValues(category, facts).map(valueId);
+}
+
+function valueId({ fact, value }: LinkValue): number {
+  return Number.parseInt(digest(fact, comparableValue(value)).slice(0, 13), 16);
 }
 
 /** Keeps the latest cases, those in a window, those whose outcome is still to come, and the latest outcomes. */
 function dropOld(history: History, now: number): void {
+  history.dropped ??= { total: 0, known: 0, adverse: 0 };
   const { cases, dropped, lastAt } = history;
   const known = cases.filter(({ knownAt }) => knownAt <= now);
   const telling = new Set([

@@ -2,6 +2,7 @@ import { type Clock, maturedUntil, rowEnding } from '../../core/domain/ending.js
 import type { CaseRow } from '../../core/ports/cases.js';
 import { outcomeAt } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
+import { valueIds } from './link-scan.js';
 
 /** The most cases that a fit reads. Of those that ended well it reads `good`, or so many for each adverse one. */
 const MOST = { cases: 30_000, good: 12_000, goodForEach: 8 };
@@ -10,20 +11,19 @@ const MOST_LISTED = 120_000;
 /** A blind case is scored by a fit without its tenth of all cases. */
 const BLIND_PARTS = 10;
 
-interface Listed {
+export interface TrainingCase {
   key: string;
   at: number;
-  /** Its place among the scope's rows. */
-  place: number;
+  /** Its `valueIds`. */
+  linked?: number[];
+  adverse: boolean;
+  weight: number;
+}
+
+interface Listed extends Pick<TrainingCase, 'key' | 'at' | 'linked'> {
   ending?: 'good' | 'presumed' | 'adverse';
   /** Of a case's rows, the last with the highest rank stands for it. */
   rank: number;
-}
-
-export interface TrainingCase {
-  key: string;
-  adverse: boolean;
-  weight: number;
 }
 
 /** A case key is a digest, so any of its digits are spread evenly. */
@@ -35,10 +35,10 @@ export function blindPart(caseKey: string): number {
 export class TrainingCases {
   /** The time of the latest case or outcome that the fit may have seen. */
   through = -8.64e15;
+  /** Oldest first. */
   private readonly listed = new Map<string, Listed>();
   /** A case is listed where its `lot` is under this. */
   private share = 1;
-  private rows = 0;
 
   constructor(
     private readonly category: Category,
@@ -57,24 +57,22 @@ export class TrainingCases {
     const other = this.listed.get(caseKey);
     if (lot(caseKey) >= this.share || rank < (other?.rank ?? 0)) return;
     const ending = ended && (ended.adverse ? 'adverse' : ended.presumed ? 'presumed' : 'good');
-    if (ending || (isLabelled && this.category.matures))
-      this.listed.set(caseKey, { key, at, place: this.rows++, ending, rank });
-    else this.listed.delete(caseKey);
+    const linked = this.category.links?.length ? valueIds(this.category, row.facts) : undefined;
+    this.listed.delete(caseKey);
+    if (ending || (isLabelled && this.category.matures)) this.listed.set(caseKey, { key, at, linked, ending, rank });
     if (this.listed.size <= MOST_LISTED) return;
     this.share *= 0.8;
     for (const each of this.listed.keys()) if (lot(each) >= this.share) this.listed.delete(each);
   }
 
-  /** Oldest first. */
-  chosen(): TrainingCase[] {
-    const ended = [...this.listed.values()].filter(({ ending }) => ending).sort((a, b) => a.place - b.place);
+  /** All that have ended, oldest first. */
+  ended(): Listed[] {
+    const ended = [...this.listed.values()].filter(({ ending }) => ending);
     this.listed.clear();
     const count = (ending: Listed['ending']): number => ended.filter((each) => each.ending === ending).length;
     // Where good endings are mostly presumed, a young case can only have ended badly, which would teach that new is risky.
     const latest = count('presumed') > count('good') ? maturedUntil(this.category, this.clock.now) : Infinity;
-    return sample(
-      ended.filter(({ at }) => at <= latest).map(({ key, ending }) => ({ key, adverse: ending === 'adverse' })),
-    );
+    return ended.filter(({ at }) => at <= latest);
   }
 }
 
@@ -84,22 +82,23 @@ function lot(caseKey: string): number {
 }
 
 /** Evenly through time. Rare adverse cases are all kept, and each of the others stands for several. */
-function sample(ended: Omit<TrainingCase, 'weight'>[]): TrainingCase[] {
-  const adverse = ended.filter((each) => each.adverse).length;
+export function sample(ended: readonly Listed[], room: number): TrainingCase[] {
+  const most = Math.min(MOST.cases, room);
+  const adverse = ended.filter(({ ending }) => ending === 'adverse').length;
   const good = ended.length - adverse;
-  const evenShare = Math.min(1, MOST.cases / ended.length);
-  const adverseShare = Math.max(evenShare, Math.min(1, MOST.cases / (MOST.goodForEach + 1) / adverse));
+  const evenShare = Math.min(1, most / ended.length);
+  const adverseShare = Math.max(evenShare, Math.min(1, most / (MOST.goodForEach + 1) / adverse));
   const goodShare = Math.min(
     1,
     Math.max(MOST.good, MOST.goodForEach * adverse * adverseShare) / good,
-    (MOST.cases - adverse * adverseShare) / good,
+    (most - adverse * adverseShare) / good,
   );
   const strata = { good: { share: goodShare, due: 0.5 }, adverse: { share: adverseShare, due: 0.5 } };
-  return ended.flatMap((each) => {
-    const stratum = each.adverse ? strata.adverse : strata.good;
+  return ended.flatMap(({ key, at, linked, ending }) => {
+    const stratum = ending === 'adverse' ? strata.adverse : strata.good;
     stratum.due += stratum.share;
     if (stratum.due < 1) return [];
     stratum.due--;
-    return { ...each, weight: adverseShare / stratum.share };
+    return { key, at, linked, adverse: ending === 'adverse', weight: adverseShare / stratum.share };
   });
 }

@@ -12,6 +12,8 @@ import { inChunks, type Layout, MOST_DISJUNCTIONS } from './layout.js';
 const FIRST_PAGES = 4;
 const MOST_PAGES = 32;
 const MOST_DOCUMENTS = 1000;
+/** Rows that lack their facts have large records, so few are held at once. */
+const RECORDS_AT_ONCE = 200;
 
 /** Answers from pages where it can, at a read for a hundred rows or so, and otherwise at a read for each row. */
 export async function readCases(layout: Layout, query: CaseQuery): Promise<CaseRow[]> {
@@ -74,7 +76,8 @@ export async function readPages(
   const passing: CaseRow[] = [];
   let found: CaseRow[] | undefined;
   let [size, readTime, last]: [number, Timestamp?, QueryDocumentSnapshot?] = [FIRST_PAGES];
-  for (; !found; size = Math.min(size * 2, MOST_PAGES)) {
+  // Once there are rows enough, only the pages that overlap them are left to read.
+  for (; !found; size = Math.min(size * 2, passing.length < limit ? MOST_PAGES : 2 * FIRST_PAGES)) {
     const next: Query = (last ? pages.startAfter(last) : pages).limit(size);
     const fetched: QuerySnapshot = await (readTime ? layout.asOf(readTime, (view) => view.get(next)) : next.get());
     readTime ??= fetched.readTime;
@@ -87,8 +90,10 @@ export async function readPages(
       inRange.set(key, { at, revision });
       fresh.push(row);
     }
-    for (const row of await completed(layout, fresh, query))
-      if (matches(row, query)) passing.push(query.fact ? row : keepFacts(row, query.withFacts));
+    for (const some of inChunks(fresh, RECORDS_AT_ONCE)) {
+      for (const row of await completed(layout, some, query))
+        if (matches(row, query)) passing.push(query.fact ? row : keepFacts(row, query.withFacts));
+    }
     if (fetched.size < size) found = selectCases(passing, query);
     else if (passing.length >= limit) {
       // No page that is still unread reaches past the last one's bound.

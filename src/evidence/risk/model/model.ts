@@ -15,7 +15,7 @@ export interface Input {
 }
 
 /** What the estimate reads of a case, by `factKey`. */
-export type Inputs = ReadonlyMap<string, Input>;
+export type Inputs = Pick<ReadonlyMap<string, Input>, 'get' | 'has' | 'size'> & Iterable<[string, Input]>;
 
 export interface Whose {
   /** The key of the case's memory. */

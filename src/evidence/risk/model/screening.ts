@@ -7,7 +7,8 @@ import { DAY_MS } from '../../../core/time.js';
 import { aucAlone, type Cell } from './alone.js';
 import { aucError } from './auc.js';
 import { isBlank, numberOf, textOf } from './bins.js';
-import type { Work } from './model.js';
+import type { Inputs, Work } from './model.js';
+import { Table } from './table.js';
 
 /** No fact that is known beforehand is expected to predict better alone. */
 const BELIEVABLE = 0.9;
@@ -25,9 +26,9 @@ const MOST_KINDS = 60;
 const MOST_FACTS = 1000;
 const UNNAMED = /^(?:|unnamed\d*|(?:column|col|field)\d+|row(?:id|no|num|number)?|index|idx)$/;
 
-/** A case that has ended. */
-export interface EndedCase {
-  facts: Facts;
+/** A case that has ended. Its facts are a row of a `Table`, unless they are said to be plain. */
+export interface EndedCase<Given = Inputs> {
+  facts: Given;
   adverse: boolean;
   /** When it happened, so that a date is also judged by its distance from then. */
   at?: number;
@@ -57,8 +58,10 @@ export const PROTECTED = 'is a protected attribute';
 export const IDENTIFIER = 'is an identifier';
 
 /** `screening`, all at once. */
-export function screenFacts(cases: readonly EndedCase[], trusted: Trusted = {}): ScreenedFact[] {
-  const work = screening(cases, trusted);
+export function screenFacts(cases: readonly EndedCase<Facts>[], trusted: Trusted = {}): ScreenedFact[] {
+  const table = new Table();
+  const rows = cases.map((each) => ({ ...each, facts: table.addFacts(each.facts) }));
+  const work = screening(rows, trusted);
   for (;;) {
     const step = work.next();
     if (step.done) return step.value;
@@ -72,11 +75,13 @@ export function* screening(
 ): Work<ScreenedFact[]> {
   const trusted = new Set([...allowFacts, ...links, ...(amountFact ? [amountFact] : [])].map(factKey));
   const screened: ScreenedFact[] = [];
-  for (const [key, { fact, values }] of yield* columnsOf(cases)) {
-    const given = [...values.values()];
+  for (const [key, names] of yield* namesOf(cases)) {
+    const [fact = key] = names;
+    const values = cases.map(({ facts }) => valueIn(facts, names));
+    const given = values.filter((value) => value !== undefined);
     const type = typeOf(given);
     const cells = cases.map(({ adverse, at, live }, row) => ({
-      value: comparable(values.get(row), type, at),
+      value: comparable(values[row], type, at),
       adverse,
       live,
     }));
@@ -90,20 +95,24 @@ export function* screening(
   return screened;
 }
 
-/** By `factKey`: the fact's name, and its values by row. */
-function* columnsOf(cases: readonly EndedCase[]): Work<Map<string, { fact: string; values: Map<number, FactValue> }>> {
-  const columns = new Map<string, { fact: string; values: Map<number, FactValue> }>();
-  const keys = new Map<string, string>();
+/** By `factKey`: the ways in which a fact's name was written. */
+function* namesOf(cases: readonly EndedCase[]): Work<Map<string, string[]>> {
+  const names = new Map<string, string[]>();
+  const seen = new Set<string>();
   for (const [row, { facts }] of cases.entries()) {
-    for (const [fact, value] of Object.entries(facts)) {
-      if (!keys.has(fact)) keys.set(fact, factKey(fact));
-      const key = keys.get(fact)!;
-      if (!columns.has(key) && columns.size < MOST_FACTS) columns.set(key, { fact, values: new Map() });
-      if (!isBlank(value)) columns.get(key)?.values.set(row, value);
+    for (const [name] of facts) {
+      if (seen.has(name)) continue;
+      seen.add(name);
+      const key = factKey(name);
+      if (names.has(key) || names.size < MOST_FACTS) names.set(key, [...(names.get(key) ?? []), name]);
     }
     if (row % 128 === 0) yield;
   }
-  return columns;
+  return names;
+}
+
+function valueIn(facts: Inputs, names: readonly string[]): FactValue | undefined {
+  return names.map((name) => facts.get(name)?.value ?? null).findLast((value) => !isBlank(value));
 }
 
 function timeOf(value: FactValue): number {

@@ -1,0 +1,134 @@
+import type { Facts } from '../../../core/domain/memory.js';
+import type { Input, Inputs } from './model.js';
+
+const CELLS_PER_CHUNK = 2 ** 15;
+
+/** What the cells of one key have in common. A key has several where, say, some of its values are dates. */
+interface Slot {
+  key: string;
+  first: Input;
+}
+
+interface Chunk {
+  slots: Uint32Array;
+  /** A number itself, or else the value's place in the table's `values`. */
+  numbers: Float64Array;
+}
+
+/** Holds many cases' inputs at 12 bytes each, outside the heap. In a `Map` each would take ten times that. */
+export class Table {
+  readonly slots: Slot[] = [];
+  readonly slotsByKey = new Map<string, number[]>();
+  readonly values: Input['value'][] = [];
+  private readonly places = new Map<Input['value'], number>();
+  private chunk: Chunk = { slots: new Uint32Array(), numbers: new Float64Array() };
+  private used = 0;
+
+  add(inputs: Iterable<[string, Input]>): Inputs {
+    const cells = Array.from(inputs, ([key, input]) => ({ slot: this.slotOf(key, input), value: input.value }));
+    if (this.used + cells.length > this.chunk.slots.length) {
+      const size = Math.max(CELLS_PER_CHUNK, cells.length);
+      [this.chunk, this.used] = [{ slots: new Uint32Array(size), numbers: new Float64Array(size) }, 0];
+    }
+    const start = this.used;
+    for (const { slot, value } of cells.sort((a, b) => a.slot - b.slot)) {
+      this.chunk.slots[this.used] = slot;
+      this.chunk.numbers[this.used++] = typeof value === 'number' ? value : this.placeOf(value);
+    }
+    return new Row(this, this.chunk, start, this.used);
+  }
+
+  /** By their names as they were written. */
+  addFacts(facts: Facts): Inputs {
+    return this.add(Object.entries(facts).map(([name, value]) => [name, { name, value }]));
+  }
+
+  private slotOf(key: string, input: Input): number {
+    const own = this.slotsByKey.get(key) ?? [];
+    const known = own.find((slot) => isAlike(this.slots[slot]!.first, input));
+    if (known !== undefined) return known;
+    this.slotsByKey.set(key, [...own, this.slots.length]);
+    return this.slots.push({ key, first: input }) - 1;
+  }
+
+  private placeOf(value: Input['value']): number {
+    if (!this.places.has(value)) this.places.set(value, this.values.push(value) - 1);
+    return this.places.get(value)!;
+  }
+}
+
+function isAlike(a: Input, b: Input): boolean {
+  return a.name === b.name && typeof a.value === typeof b.value && a.ageAt === b.ageAt && a.staysFresh === b.staysFresh;
+}
+
+/** One case's cells, in the order of their slots. */
+class Row implements Inputs {
+  constructor(
+    private readonly table: Table,
+    private readonly chunk: Chunk,
+    private readonly start: number,
+    private readonly end: number,
+  ) {}
+
+  get size(): number {
+    return this.end - this.start;
+  }
+
+  has(key: string): boolean {
+    return this.find(key) !== undefined;
+  }
+
+  get(key: string): Input | undefined {
+    const cell = this.find(key);
+    return cell === undefined ? undefined : this.inputAt(cell);
+  }
+
+  *[Symbol.iterator](): Iterator<[string, Input]> {
+    for (let cell = this.start; cell < this.end; cell++)
+      yield [this.table.slots[this.chunk.slots[cell]!]!.key, this.inputAt(cell)];
+  }
+
+  private find(key: string): number | undefined {
+    for (const slot of this.table.slotsByKey.get(key) ?? []) {
+      for (let low = this.start, high = this.end; low < high; ) {
+        const middle = (low + high) >> 1;
+        const found = this.chunk.slots[middle]!;
+        if (found === slot) return middle;
+        if (found < slot) low = middle + 1;
+        else high = middle;
+      }
+    }
+    return undefined;
+  }
+
+  private inputAt(cell: number): Input {
+    const { first } = this.table.slots[this.chunk.slots[cell]!]!;
+    const number = this.chunk.numbers[cell]!;
+    return { ...first, value: typeof first.value === 'number' ? number : this.table.values[number]! };
+  }
+}
+
+/** Some of a case's inputs, without a copy. */
+export class SomeInputs implements Inputs {
+  constructor(
+    private readonly all: Inputs,
+    private readonly keeps: (key: string, input: Input) => boolean,
+  ) {}
+
+  get size(): number {
+    return [...this].length;
+  }
+
+  has(key: string): boolean {
+    return this.get(key) !== undefined;
+  }
+
+  get(key: string): Input | undefined {
+    const input = this.all.get(key);
+    return input && this.keeps(key, input) ? input : undefined;
+  }
+
+  *[Symbol.iterator](): Iterator<[string, Input]> {
+    for (const entry of this.all) if (this.keeps(...entry)) yield entry;
+  }
+}
