@@ -45,6 +45,7 @@ import { retain, retainMany } from '../memory/retain.js';
 import { checkServable } from '../memory/served.js';
 import { type Audit, auditOn } from './audit.js';
 import { type Estimates, estimatesOn } from './estimates.js';
+import { fitAtFlush, flush } from './flush.js';
 import { type ForgetQuery, forgetCase } from './forget-case.js';
 import { type Maintenance, maintain } from './maintain.js';
 import { remove } from './remove.js';
@@ -97,7 +98,7 @@ export interface Hindsight {
   readonly store: Store;
   /** Does the upkeep that is due in every tenant and category. Schedule it where the host freezes idle instances. */
   maintain(): Promise<Maintenance>;
-  /** Sends the outbox to the primary store. `pending` writes are still to go; those `setAside` were refused for good. */
+  /** Finishes this process's upkeep, and sends its outbox. `pending` writes are still to go; those `setAside` were refused for good. */
   flush(): Promise<{ pending: number; setAside?: number }>;
   close(): Promise<void>;
 }
@@ -149,9 +150,12 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     forgetQuotedLessons(runtime.store, tenantId);
     noteChanges(runtime.store, tenantId, Number.POSITIVE_INFINITY);
   };
-  const changing = <T>(changes: readonly { tenantId?: string }[], write: Promise<T>): Promise<T> =>
+  const changing = <T>(changes: readonly Partial<Scope>[], write: Promise<T>): Promise<T> =>
     write.then((result) => {
-      for (const change of changes) noteChanges(runtime.store, change?.tenantId);
+      for (const change of changes) {
+        noteChanges(runtime.store, change?.tenantId);
+        fitAtFlush(runtime, change ?? {});
+      }
       return result;
     });
   /** Erasure, the audit trail and the dashboard go without this, so that they reach what a misspelt category holds. */
@@ -226,13 +230,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     stats: inCategory((query?: StatsQuery) => stats(runtime, query)),
     store: runtime.store,
     maintain: () => maintain(runtime),
-    flush: async (): ReturnType<Hindsight['flush']> => {
-      await Promise.all([runtime.trail.closeEnds(), fitsOf(runtime).idle()]);
-      const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
-      // What was just delivered may have ends of its own, and jobs.
-      if (pending === 0) await Promise.all([runtime.trail.closeEnds(), runtime.extraction?.flush()]);
-      return setAside > 0 ? { pending, setAside } : { pending };
-    },
+    flush: () => flush(runtime),
     close: async (): Promise<void> => {
       const waiting = runtime.keys.waiting();
       if (waiting) await waiting;

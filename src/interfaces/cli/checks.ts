@@ -6,6 +6,7 @@ import { Outbox } from '../../stores/fallback/outbox.js';
 import { storeInDefaultFolder } from '../../stores/local/local-store.js';
 import { FOLDER, type Opened } from './open.js';
 import { keyState, secretReport } from './signing.js';
+import { checkUpkeep } from './upkeep-check.js';
 
 type Finding = [status: Check['status'], message: string];
 
@@ -66,6 +67,7 @@ export async function checkUp(opened: Opened, tenant?: string): Promise<Check[]>
     const cure = 'Before real cases, set HINDSIGHT_SECRET to the output of: openssl rand -hex 32';
     return ['warning', `There is none, so audit records can be forged and card numbers guessed. ${cure}`];
   });
+  await check('upkeep', async () => (up ? checkUpkeep(runtime, tenant) : NO_STORE));
   return checks;
 }
 

@@ -18,8 +18,11 @@ import type { Terminal } from './terminal.js';
 const DEADLINE_MS = 20_000;
 export const FOLDER = '.hindsight';
 
-/** Only `create` makes a store's file, and `read` makes no outbox either. `preview` takes a missing store as empty. */
-export type Access = 'read' | 'write' | 'create' | 'preview';
+/**
+ * Only `create` makes a store's file, and `read` makes no outbox either. `preview` takes a missing store as empty.
+ * `upkeep` is `write` for a command that does its own flushing.
+ */
+export type Access = 'read' | 'write' | 'upkeep' | 'create' | 'preview';
 
 export interface Opened {
   hindsight: Hindsight;
@@ -77,7 +80,7 @@ function storeNamed(name: string, access: Access, deadlineMs: number): { store: 
   }
   const where: Whereabouts = { name };
   const outboxIn = (file: string): Store => {
-    const needed = access === 'write' || access === 'create' || existsSync(join(FOLDER, file));
+    const needed = (access !== 'read' && access !== 'preview') || existsSync(join(FOLDER, file));
     where.outboxFile = file;
     where.outbox = needed ? storeInDefaultFolder(file) : processStore();
     return where.outbox;

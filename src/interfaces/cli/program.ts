@@ -12,6 +12,7 @@ import { addForget } from './commands/forget.js';
 import { addImport } from './commands/import.js';
 import { addIncidents } from './commands/incidents.js';
 import { addLessons } from './commands/lessons.js';
+import { addMaintain } from './commands/maintain.js';
 import { addMigrate } from './commands/migrate.js';
 import { addModelCard } from './commands/model-card.js';
 import { addMonitor } from './commands/monitor.js';
@@ -38,6 +39,7 @@ const COMMANDS = [
   addLessons,
   addIncidents,
   addStats,
+  addMaintain,
   addDoctor,
   addMigrate,
   addRekey,

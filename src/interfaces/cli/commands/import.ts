@@ -5,6 +5,7 @@ import type { CategoryOptions } from '../../../core/domain/category.js';
 import { checkNearMiss } from '../../../core/domain/scope.js';
 import { labelMeaning } from '../../../core/domain/vocabulary.js';
 import { HindsightError } from '../../../core/errors.js';
+import { everyCategory, everyTenant } from '../../../core/records/tenants.js';
 import { writingScope } from '../../../core/runtime.js';
 import { isArchive } from '../../../files/archive.js';
 import { importCases } from '../../../files/import-cases.js';
@@ -12,6 +13,7 @@ import { saveImportSettings } from '../../../files/import-settings.js';
 import { columnName } from '../../../files/reading/rows.js';
 import { restore, surveyArchive } from '../../../files/restore.js';
 import type { FileSurvey } from '../../../files/survey-file.js';
+import { fitAtFlush } from '../../../instance/flush.js';
 import { keyFileOf } from '../../../stores/local/key-file.js';
 import { type MeaningFlags, withMeaningFlags, withMeanings } from '../category.js';
 import { checkFile, stop } from '../file-check.js';
@@ -94,6 +96,8 @@ async function fromArchive(terminal: Terminal, file: string, flags: Flags): Prom
     ]);
     const { refusal } = await runtime.keys.state();
     if (refusal && !dryRun) terminal.warn(`warning: the records can be read, but not added to. ${refusal.message}`);
+    for (const tenantId of refusal || dryRun ? [] : await everyTenant(runtime.store))
+      for (const scope of await everyCategory(runtime.store, tenantId)) fitAtFlush(runtime, scope);
     if (conflicts) {
       terminal.problem(
         `${conflicts} memories were left out: the store has others under their ids. Use an empty store.`,
@@ -151,6 +155,9 @@ async function fromCases(terminal: Terminal, file: string, flags: Flags): Promis
         },
       });
     });
+
+    // Every command that writes ends with a flush.
+    if (!dryRun) fitAtFlush(runtime, scope);
 
     const { rows, added, replaced, outcomes, unchanged, erased, bad } = counts;
     if (added > 0 && !survey.hasOutcomes) {

@@ -1,0 +1,38 @@
+import { isDecisionCategory } from '../core/domain/vocabulary.js';
+import { messageOf } from '../core/errors.js';
+import { writesAreOff } from '../core/read-only.js';
+import type { Names } from '../core/records/tenants.js';
+import type { Runtime } from '../core/runtime.js';
+import { fitsOf } from '../evidence/risk/fits.js';
+import { refitIfDue } from '../evidence/risk/upkeep.js';
+
+/** By instance: the decision categories that have got notes or outcomes since its last flush. */
+const changed = new WeakMap<Runtime, Map<string, Names>>();
+
+export function fitAtFlush(runtime: Runtime, { tenantId = 'default', category = '' }: Partial<Names>): void {
+  if (!isDecisionCategory(runtime.category(category)) || writesAreOff()) return;
+  const scopes = changed.get(runtime) ?? new Map<string, Names>();
+  changed.set(runtime, scopes.set(JSON.stringify([tenantId, category]), { tenantId, category }));
+}
+
+export async function flush(runtime: Runtime): Promise<{ pending: number; setAside?: number }> {
+  await Promise.all([runtime.trail.closeEnds(), fitsOf(runtime).idle()]);
+  const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
+  if (pending === 0) {
+    // What was just delivered may have jobs, outcomes and ends of its own.
+    await Promise.all([runtime.extraction?.flush(), fitChanged(runtime)]);
+    await runtime.trail.closeEnds();
+  }
+  return setAside > 0 ? { pending, setAside } : { pending };
+}
+
+async function fitChanged(runtime: Runtime): Promise<void> {
+  const scopes = changed.get(runtime);
+  if (!scopes || writesAreOff()) return;
+  changed.delete(runtime);
+  for (const scope of scopes.values())
+    await refitIfDue(runtime, scope).catch((error: unknown): void => {
+      const reason = `The risk estimate of "${scope.category}" was not fitted. ${messageOf(error)} Run maintain.`;
+      runtime.emit({ type: 'degraded', part: 'risk', reason });
+    });
+}
