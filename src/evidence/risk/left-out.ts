@@ -1,9 +1,10 @@
 import type { LeftOut } from '../../core/domain/assessment.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
-import { factFeatures, LEAST_CASES } from '../../memory/search/index.js';
+import { factFeatures } from '../../memory/search/index.js';
 import type { Fit, Screened } from './fit.js';
 import type { Example, Inputs, Model, Work } from './model/model.js';
+import { Crowds } from './model/people.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from './model/screening.js';
 import { SomeInputs } from './model/table.js';
 
@@ -16,18 +17,21 @@ export function* screened(cases: readonly EndedCase[], category: Category): Work
     ({ fact, type, leftOut }) => leftOut?.kind !== 'identifier' || type === 'number' || !category.allows(fact),
   );
   const keys = new Set(unlike.map(({ fact }) => factKey(fact)));
-  const counts = new Map<number, number>();
-  for (const { facts } of keys.size > 0 ? cases : []) {
-    const some = [...facts].filter(([name]) => keys.has(factKey(name)));
+  const [names, features] = [new Crowds<string>(), new Crowds<number>()];
+  for (const each of found.length > 0 ? cases : []) {
+    for (const [name] of each.facts) names.add(factKey(name), each);
+    const some = [...each.facts].filter(([name]) => keys.has(factKey(name)));
     for (const feature of factFeatures(Object.fromEntries(some.map(([name, { value }]) => [name, value]))))
-      counts.set(feature, (counts.get(feature) ?? 0) + 1);
+      features.add(feature, each);
     yield;
   }
   return {
-    leftOut: found.flatMap(({ fact, leftOut }) =>
-      leftOut && (category.allows(fact) || category.protects(fact)) ? { fact, why: leftOut.why } : [],
-    ),
-    ignored: [...counts].flatMap(([feature, count]) => (count >= LEAST_CASES ? feature : [])).sort((a, b) => a - b),
+    leftOut: found
+      .filter(({ fact }) => names.has(factKey(fact)))
+      .flatMap(({ fact, leftOut }) =>
+        leftOut && (category.allows(fact) || category.protects(fact)) ? { fact, why: leftOut.why } : [],
+      ),
+    ignored: features.all().sort((a, b) => a - b),
   };
 }
 

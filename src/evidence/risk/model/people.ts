@@ -6,11 +6,11 @@ export const CROWD = 5;
 /** Counts people by their cases. A case with someone who was counted before adds nobody. */
 export class Headcount {
   count = 0;
-  private readonly seen = new Set<string>();
+  private seen: readonly string[] = [];
 
   add({ people = [] }: Whose): void {
-    if (this.count >= CROWD || people.some((person) => this.seen.has(person))) return;
-    for (const person of people) this.seen.add(person);
+    if (this.count >= CROWD || people.some((person) => this.seen.includes(person))) return;
+    this.seen = this.seen.length === 0 ? people : [...this.seen, ...people];
     this.count++;
   }
 }
@@ -22,6 +22,10 @@ export class Crowds<T> {
   add(thing: T, whose: Whose): void {
     if (!this.counts.has(thing)) this.counts.set(thing, new Headcount());
     this.counts.get(thing)!.add(whose);
+  }
+
+  all(): T[] {
+    return [...this.counts.keys()].filter((thing) => this.has(thing));
   }
 
   has(thing: T): boolean {

@@ -7,7 +7,7 @@ import { DAY_MS } from '../../../core/time.js';
 import { aucAlone, type Cell } from './alone.js';
 import { aucError } from './auc.js';
 import { isBlank, numberOf, textOf } from './bins.js';
-import type { Inputs, Work } from './model.js';
+import type { Inputs, Whose, Work } from './model.js';
 import { Table } from './table.js';
 
 /** No fact that is known beforehand is expected to predict better alone. */
@@ -27,7 +27,7 @@ const MOST_FACTS = 1000;
 const UNNAMED = /^(?:|unnamed\d*|(?:column|col|field)\d+|row(?:id|no|num|number)?|index|idx)$/;
 
 /** A case that has ended. Its facts are a row of a `Table`, unless they are said to be plain. */
-export interface EndedCase<Given = Inputs> {
+export interface EndedCase<Given = Inputs> extends Whose {
   facts: Given;
   adverse: boolean;
   /** When it happened, so that a date is also judged by its distance from then. */

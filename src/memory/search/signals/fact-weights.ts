@@ -9,7 +9,7 @@ import { factsOf } from '../text/query.js';
 /** Every estimate is drawn towards "no effect" as if by this many ordinary cases. */
 const PRIOR_CASES = 20;
 /** Nothing is learned from fewer cases of either kind, or of one value. */
-export const LEAST_CASES = 5;
+const LEAST_CASES = 5;
 /** The weight of a fact that predicts nothing. One that doubles the odds has about three times as much. */
 const PLAIN_WEIGHT = 0.3;
 
