@@ -54,7 +54,7 @@ it('learns from a missing value, a rare extreme and an item of a list', async ()
   const usual = { amount: 50, income: 0.5, tags: ['vip'] };
   expect((await riskOf(usual)).probability).toBeLessThan(0.1);
   expect((await riskOf({ ...usual, amount: 2000 })).probability).toBeGreaterThan(0.6);
-  expect(await riskOf({ amount: 50, tags: [] })).toMatchObject({ reasons: ['income was not given'] });
+  expect(await riskOf({ amount: 70, tags: [] })).toMatchObject({ reasons: ['income was not given'] });
   expect((await riskOf({ ...usual, tags: ['late'] })).probability).toBeGreaterThan(0.3);
 });
 

@@ -127,7 +127,10 @@ function cutsOf(
   const amounts = new Amounts(sorted, (place) => having[order[place]!]!);
   const positive = amounts.placeOf(Number.MIN_VALUE);
   const smallest = amounts.least(positive + Math.floor((sorted.length - positive) * STRAY));
-  const ends = [amounts.least() ?? 0, amounts.most() ?? 0];
+  const least = amounts.least() ?? 0;
+  // The few who lie below may reach as far down as the next few reach up, so that a zero among them is no surprise.
+  const lowest = Math.max(Math.min(0, least), 2 * least - (amounts.least(3 * CROWD) ?? least));
+  const ends = [lowest, amounts.most() ?? 0];
   return [{ edges: amounts.edges(edges), range: [Math.min(...ends), Math.max(...ends)], smallest, hasWords }];
 }
 
