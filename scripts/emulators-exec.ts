@@ -1,4 +1,4 @@
-// Runs tests under `firebase emulators:exec`: on free loopback ports, with no login and no telemetry.
+// Runs a command under `firebase emulators:exec`: on loopback, with no login and no telemetry.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -18,7 +18,7 @@ export const scratch: string = mkdtempSync(join(tmpdir(), 'hindsight-emulator-')
 process.once('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
 function fail(message: string | undefined): never {
-  console.error(`The emulator tests cannot run. ${message}`);
+  console.error(`The emulators cannot start. ${message}`);
   process.exit(1);
 }
 
@@ -40,12 +40,13 @@ function writeLauncher(folder: string, jar: string): string {
   return path;
 }
 
-/** The repository's firebase.json, on free ports. */
-async function writeConfig(folder: string): Promise<string> {
+/** The repository's firebase.json, on free ports unless it is to keep its own. */
+async function writeConfig(folder: string, keepPorts: boolean): Promise<string> {
   const config = JSON.parse(readFileSync('firebase.json', 'utf8'));
   for (const file of [config.firestore.rules, config.firestore.indexes]) copyFileSync(file, join(folder, file));
   // The Functions emulator brings those of Eventarc and Tasks with it.
-  for (const name of ['firestore', 'functions', 'eventarc', 'tasks', 'hub', 'logging']) {
+  for (const name of ['firestore', 'functions', 'auth', 'eventarc', 'tasks', 'hub', 'logging']) {
+    if (keepPorts && config.emulators[name]) continue;
     config.emulators[name] = { host: '127.0.0.1', port: await freePort() };
   }
   config.emulators.firestore.websocketPort = await freePort();
@@ -54,8 +55,13 @@ async function writeConfig(folder: string): Promise<string> {
   return path;
 }
 
-/** Starts the emulators in `only` and runs `vitest`, a command to which this process's arguments are added. */
-export async function emulatorsExec(only: string, vitest: string, env: NodeJS.ProcessEnv = {}): Promise<void> {
+/** Starts the emulators in `only` and runs `command`, to which this process's arguments are added. */
+export async function emulatorsExec(
+  only: string,
+  command: string,
+  env: NodeJS.ProcessEnv = {},
+  keepPorts = false,
+): Promise<void> {
   process.env.PATH = pathWithJava(21) ?? fail('firebase-tools needs Java 21 or later. Install it, or set JAVA_HOME.');
   if (!existsSync(FIREBASE)) await run('npm', ['ci', '--ignore-scripts', '--prefix', TOOLS]);
 
@@ -66,9 +72,9 @@ export async function emulatorsExec(only: string, vitest: string, env: NodeJS.Pr
   }
   const jar = findEmulatorJar() ?? fail(emulatorObstacle());
 
-  const tests = [vitest, ...process.argv.slice(2).map((word) => JSON.stringify(word))].join(' ');
-  const options = ['--only', only, '--project', 'demo-hindsight', '--config', await writeConfig(scratch)];
-  await run(process.execPath, [GUARD, FIREBASE, 'emulators:exec', ...options, tests], {
+  const line = [command, ...process.argv.slice(2).map((word) => JSON.stringify(word))].join(' ');
+  const options = ['--only', only, '--project', 'demo-hindsight', '--config', await writeConfig(scratch, keepPorts)];
+  await run(process.execPath, [GUARD, FIREBASE, 'emulators:exec', ...options, line], {
     ...env,
     ...quiet,
     FIRESTORE_EMULATOR_BINARY_PATH: writeLauncher(scratch, jar),

@@ -5,8 +5,8 @@ import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
-/** Of the packages that are loaded on demand, the ones that the function uses. */
-const ON_DEMAND = ['@genkit-ai/google-genai', 'libsql'];
+/** Of the packages that are loaded on demand, the ones that the functions use. */
+const ON_DEMAND = ['@genkit-ai/firebase', '@genkit-ai/google-genai', 'libsql'];
 
 const folder = process.argv[2] ?? 'flows/functions/dist';
 
@@ -30,7 +30,7 @@ const { packages } = JSON.parse(readFileSync('package-lock.json', 'utf8'));
 const dependencies = Object.fromEntries(
   [...imported, ...ON_DEMAND].sort().map((name) => [name, packages[`node_modules/${name}`].version]),
 );
-const manifest = { name: 'credit-function', private: true, type: 'module', main: 'index.js', dependencies };
+const manifest = { name: 'hindsight-functions', private: true, type: 'module', main: 'index.js', dependencies };
 writeFileSync(join(folder, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`);
 
 // npm cuts the repository's lock file down to these, so production gets the versions that were tested.

@@ -1,17 +1,25 @@
 import { z } from 'genkit';
 
+export interface Staff {
+  tenantId: string;
+  /** May change lessons and close incidents on the dashboard. */
+  isManager: boolean;
+}
+
 const Tenant = z.string().min(1).optional();
 const StaffClaims = z.object({
   staff: z.literal(true),
+  role: z.unknown(),
   tenantId: Tenant,
   firebase: z.object({ tenant: Tenant }).optional(),
 });
 
 /**
- * The lender that a verified token's holder works for: the custom claim, else Identity Platform's tenant.
+ * Who verified claims belong to. The lender is the custom claim, else Identity Platform's tenant.
  * Staff with neither get nothing, or those of all lenders would meet in the default tenant.
  */
-export function tenantOfStaff(token: unknown): string | undefined {
-  const { data: claims } = StaffClaims.safeParse(token);
-  return claims?.tenantId ?? claims?.firebase?.tenant;
+export function staffOf(verified: unknown): Staff | undefined {
+  const { data: claims } = StaffClaims.safeParse(verified);
+  const tenantId = claims?.tenantId ?? claims?.firebase?.tenant;
+  return tenantId === undefined ? undefined : { tenantId, isManager: claims?.role === 'manager' };
 }

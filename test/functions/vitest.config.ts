@@ -9,5 +9,8 @@ export default defineConfig({
     include: ['test/functions/*.spec.ts'],
     setupFiles: ['test/support/environment.ts'],
     testTimeout: 180_000,
+    hookTimeout: 180_000,
+    // The files share one database, and one port for the model.
+    fileParallelism: false,
   },
 });

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { backOffice, call, firestore, model, router, secrets } from './set-up.js';
+import { BLOCK, backOffice, call, deliver, firestore, model, newLender, router, secrets } from './set-up.js';
 
-const newLender = () => ({ staff: true, tenantId: randomUUID() });
 const FACTS = { income: 61_000, liabilities: 4000, repayment_history: 'on time' };
 const first = { applicantId: 'a-1', text: 'Van loan for a beekeeper in Tromso', facts: FACTS };
 const second = { applicantId: 'a-2', text: 'Van loan for a beekeeper in Bergen', facts: { ...FACTS, income: 63_000 } };
@@ -21,6 +20,9 @@ async function everythingStored() {
   return docs.map((doc) => doc.get('body')).join('\n');
 }
 
+const payment = { customerId: 'c-1', facts: { amount: 1900, usual_amount: 60 } };
+const fraud = { name: 'fraud' };
+
 describe('who may call', () => {
   it.each([
     ['a caller who is not signed in', undefined],
@@ -30,6 +32,7 @@ describe('who may call', () => {
     ['staff of no lender', { staff: true }],
   ])('refuses %s, before the model or the store is used', async (_, claims) => {
     expect((await call(claims, first)).error.status).toBe('PERMISSION_DENIED');
+    expect((await call(claims, payment, fraud)).error.status).toBe('PERMISSION_DENIED');
     expect(model.requests).toEqual([]);
     expect([...(await records({ tenantId: 'refused' })), ...(await records({}))]).toEqual([]);
   });
@@ -122,13 +125,53 @@ describe.each([false, true])('invalid input (streaming: %s)', (stream) => {
   });
 });
 
-// Last, because the function then takes the store to be down for a while.
-it('withholds a decision that Firestore does not record', async () => {
-  // Reading a collection in a transaction locks it, so the function's write waits past its deadline.
-  const answer = await firestore.runTransaction(async (transaction) => {
-    await transaction.get(firestore.collection('hindsight/store/hindsightRecords'));
-    return call(newLender(), first);
+describe('a payment', () => {
+  it("is recorded, and linked to the customer's next one", async () => {
+    const lender = newLender();
+    const { runId, result, recorded } = await decide(lender, payment, fraud);
+    expect([result.action, recorded]).toEqual(['block', true]);
+    expect(await records({ tenantId: lender.tenantId, subjectId: 'c-1' })).toMatchObject([
+      { runId, category: 'fraud' },
+    ]);
+    expect(lastPrompt()).not.toMatch(/1 in the last hour/i);
+    await decide(lender, { ...payment, facts: { amount: 20 } }, fraud);
+    expect(lastPrompt()).toMatch(/1 in the last hour/i);
   });
-  expect(model.requests).toHaveLength(1);
-  expect(answer).toEqual({ error: { status: 'UNAVAILABLE', message: expect.stringContaining('not be recorded') } });
+
+  it('is refused with a bad amount, or under the runId of a loan', async () => {
+    const lender = newLender();
+    const { error } = await call(lender, { ...payment, facts: { amount: 'much' } }, fraud);
+    expect(error).toEqual({ status: 'INVALID_ARGUMENT', message: expect.stringContaining('facts.amount') });
+    const { runId } = await decide(lender, first);
+    expect((await call(lender, { ...payment, runId }, fraud)).error.status).toBe('ALREADY_EXISTS');
+  });
+});
+
+it('in an outage withholds a loan, answers a payment and puts off an outcome; all can be sent again', async () => {
+  const lender = newLender();
+  const { tenantId } = lender;
+  const { caseId } = await decide(lender, second);
+  const outcome = { category: 'credit', caseId, label: 'repaid', at: new Date().toISOString() };
+  // Reading a collection in a transaction locks it, so the functions' writes wait past their deadline.
+  const [loan, paid, delivery] = await firestore.runTransaction(async (transaction) => {
+    await transaction.get(firestore.collection('hindsight/store/hindsightRecords'));
+    return Promise.all([call(lender, first), call(lender, payment, fraud), deliver(tenantId, outcome)]);
+  });
+  const ids = { runId: expect.any(String), caseId: expect.any(String) };
+  expect(loan).toEqual({
+    error: { status: 'UNAVAILABLE', message: expect.stringContaining('not be recorded'), details: ids },
+  });
+  expect(paid.result).toMatchObject({ ...ids, result: BLOCK, recorded: false, needsReview: true });
+  expect(delivery).toMatchObject({ status: 503, retryAfter: '60' });
+
+  const patiently = { timeout: 90_000, interval: 1000 };
+  const again = async (data, { runId }, options?) => (await call(lender, { ...data, runId }, options)).result?.recorded;
+  await Promise.all([
+    expect.poll(() => again(first, loan.error.details), patiently).toBe(true),
+    expect.poll(() => again(payment, paid.result, fraud), patiently).toBe(true),
+    expect.poll(() => deliver(tenantId, outcome), patiently).toMatchObject({ status: 200 }),
+  ]);
+  const runs = new Set((await records({ tenantId })).map(({ runId }) => runId));
+  expect(runs).toEqual(new Set([caseId, loan.error.details.runId, paid.result.runId]));
+  expect(await backOffice.audit.verify({ tenantId })).toMatchObject({ ok: true });
 });
