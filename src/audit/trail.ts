@@ -73,7 +73,7 @@ export class Trail {
   constructor(
     private readonly store: Store,
     private readonly report: OnDegraded,
-    private readonly keys: Pick<Keys, 'signer'>,
+    private readonly keys: Pick<Keys, 'signer' | 'whenReady'>,
     /** Then no timer closes: the next writer names the ends that it sees, and `closeAll` the rest. */
     private readonly shortLived: boolean,
   ) {
@@ -154,6 +154,12 @@ export class Trail {
     return stored;
   }
 
+  /** The records that it knew of may be gone, and must not be named. */
+  startAgain(): void {
+    this.ends.clear();
+    this.open.clear();
+  }
+
   async closeEnds(last = false): Promise<void> {
     if (this.closed) return;
     this.closed = last;
@@ -231,7 +237,10 @@ export class Trail {
     const upTo = Math.max(latest, found?.[0]?.at ?? latest);
     if (found) see(ends, found);
     if (ends.heads.size > 1 || ends.adopted || (found?.length ?? 0) >= WORTH_MARKING) {
-      if (!(await this.appendClosing(trail, found && upTo).catch(tolerate))) return;
+      // No call may have looked since the database was replaced.
+      const close = async (): Promise<unknown> =>
+        this.keys.whenReady('read', () => this.ends.get(trail) === ends && this.appendClosing(trail, found && upTo));
+      if (!(await close().catch(tolerate))) return;
     }
     if (found) Object.assign(ends, { searchedTo: upTo, own: stillInReach(ends.own, upTo) });
   }

@@ -16,11 +16,13 @@ import {
   optional,
 } from '../core/input/arguments.js';
 import { checkEmbedder, type Embedder } from '../core/ports/embedder.js';
+import { forwarding } from '../core/ports/forwarding.js';
 import type { RecallServer } from '../core/ports/recall-server.js';
 import { checkReranker, type Reranker } from '../core/ports/reranker.js';
 import type { Store } from '../core/ports/store.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { checkDeadline } from '../core/time.js';
+import { dropFits } from '../evidence/risk/fits.js';
 import { Extractor } from '../memory/assistants/extraction/extractor.js';
 import { CachedEmbeddings } from '../memory/embedders/cached-embeddings.js';
 import { factFilter } from '../memory/fact-filter.js';
@@ -89,12 +91,18 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
   own.checkAsPrimary?.();
   own.observe?.(emit);
   const secrets = checkSecrets(options.secret ?? (process.env.HINDSIGHT_SECRET || []));
-  const keys = new StoreKeys(own, secrets, emit);
+  const keys = new StoreKeys(own, secrets, emit, () => {
+    trail.startAgain();
+    dropFits(runtime);
+    // Counts, lessons and listed names are held by store, so none is found under a new one.
+    runtime.store = forwarding(store);
+  });
   const clock = now ? (): number => checkTime('What now() returns', now()) : Date.now;
   const redactor = redactors(keys, options.redact);
   const shortLived = isShortLived();
   const server = options.server?.attach(own, emit, shortLived);
   const store = server?.store ?? own;
+  const trail: Trail = new Trail(store, reporter({ emit }), keys, shortLived);
   const runtime: Runtime & Pick<HindsightOptions, 'model'> = {
     store,
     server,
@@ -105,7 +113,7 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     checkNewIds: options.redact === false ? (): void => undefined : checkNewIds,
     redactor,
     categories,
-    trail: new Trail(store, reporter({ emit }), keys, shortLived),
+    trail,
     auditOutcome: (...[run, outcome]: Parameters<Runtime['auditOutcome']>) =>
       outcomeEntry(run, outcome, clock(), categories.get(run.category)?.retainForDays),
     embeddings: embedder && new CachedEmbeddings(embedder, deadlineMs, store),

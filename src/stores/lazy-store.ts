@@ -12,11 +12,13 @@ export function lazyStore(open: () => Promise<Store>, keySource?: Store['keySour
     });
     return store;
   };
+  const loaded = (): Promise<Store> => {
+    opened ??= open().then(observed);
+    return opened;
+  };
   return {
-    ...callsThrough(async (send) => {
-      opened ??= open().then(observed);
-      return send(await opened);
-    }),
+    ...callsThrough(async (send) => send(await loaded())),
+    generation: async (): Promise<number> => (await loaded()).generation?.() ?? 0,
     remote: true,
     keySource,
     observe: (emit: Emit) => void listeners.push(emit),

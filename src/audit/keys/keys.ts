@@ -46,16 +46,44 @@ export class StoreKeys implements Keys {
   private unreachable = false;
   private readonly checks = new Map<KeyAccess, Promise<void>>();
   private queue: Promise<unknown> = Promise.resolve();
+  private generation?: number;
+  private looking?: Promise<unknown>;
 
   constructor(
     private readonly store: Store,
     private readonly given: readonly string[],
     private readonly emit: Emit,
+    /** Told when the database turns out to have been wiped or restored. */
+    private readonly onReplaced?: () => void,
   ) {
     this.found = { secrets: [...given] };
   }
 
   whenReady<T>(wanted: KeyAccess, work: () => T): T | Promise<Awaited<T>> {
+    // Calls share a look that is under way, and so keep their order.
+    this.looking ??= this.lookForReplacement();
+    const checked = (): T | Promise<Awaited<T>> => this.whenChecked(wanted, work);
+    return this.looking ? (this.looking.then(checked) as Promise<Awaited<T>>) : checked();
+  }
+
+  private lookForReplacement(): Promise<unknown> | undefined {
+    const notice = (generation?: number): undefined => {
+      const before = this.generation ?? generation;
+      this.generation = generation;
+      if (generation === before) return;
+      this.checked = undefined;
+      this.found = { ...this.found, survey: undefined };
+      this.onReplaced?.();
+    };
+    const answer = this.store.generation?.();
+    if (!(answer instanceof Promise)) return notice(answer);
+    // If it fails, the call's own reads and writes meet the same fault, and report it.
+    return Promise.allSettled([answer.then(notice)]).finally(() => {
+      this.looking = undefined;
+    });
+  }
+
+  private whenChecked<T>(wanted: KeyAccess, work: () => T): T | Promise<Awaited<T>> {
     if (this.checked === 'write') return work();
     const access = writesAreOff() ? 'read' : wanted;
     if (this.checked === access && this.checks.size === 0) return work();
@@ -71,7 +99,7 @@ export class StoreKeys implements Keys {
       return refusal ? undefined : (ring?.secrets ?? secrets)[0];
     };
     // The call has just waited for a store that is down, and need not wait again.
-    return (this.unreachable && secret()) || this.whenReady(access, secret);
+    return (this.unreachable && secret()) || this.whenChecked(access, secret);
   }
 
   token(make: (key: string) => string): string {
@@ -167,6 +195,7 @@ export class StoreKeys implements Keys {
   }
 
   waiting(): Promise<unknown> | undefined {
+    if (this.looking) return this.looking.then(() => nextTurn()).then(() => this.waiting());
     return this.checks.size > 0 ? Promise.allSettled(this.checks.values()).then(() => nextTurn()) : undefined;
   }
 

@@ -47,6 +47,7 @@ export function forwarding(store: Store, through: Through = (send) => send(store
     ...callsThrough(through),
     remote: store.remote,
     keySource: store.keySource,
+    generation: store.generation?.bind(store),
     flush: store.flush?.bind(store),
     onDelivered: store.onDelivered?.bind(store),
     onOutcomesDelivered: store.onOutcomesDelivered?.bind(store),

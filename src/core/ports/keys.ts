@@ -27,7 +27,7 @@ export interface KeyState {
 }
 
 export interface Keys {
-  /** Does the work once the secret is checked: at once where it has been, and unchecked while the store is down. */
+  /** Does the work once the secret is checked against the database as it is now, and unchecked while that is down. */
   whenReady<T>(access: KeyAccess, work: () => T): T | Promise<Awaited<T>>;
   /** Where calls are waiting for the check: settles once they have begun. */
   waiting(): Promise<unknown> | undefined;

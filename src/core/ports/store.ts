@@ -146,6 +146,8 @@ export interface Store {
   erase(erasure: Erasure): Promise<ErasureResult>;
   /** Brings what earlier releases stored to the current format, however large it is. It resumes where it was stopped. */
   migrate?(onProgress?: OnMigrationProgress): Promise<MigrationProgress | undefined>;
+  /** Looks whether the database has been wiped or restored. If so, it drops what it held of it, and gives a new number. */
+  generation?(): number | Promise<number>;
   /** Its own time, in milliseconds since 1970. */
   clock?(): Promise<number | undefined>;
   /** For a store that can hold writes back: tells which records it has delivered late. */

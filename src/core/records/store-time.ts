@@ -3,9 +3,12 @@ import type { Store } from '../ports/store.js';
 /** Two clocks drift apart by a few milliseconds in this time. */
 const READ_EVERY_MS = 60_000;
 
+/** The steady clock stands still while some hosts suspend a machine, and then falls this far behind the wall clock. */
+const SUSPENDED_MS = 1000;
+
 type Clocked = Pick<Store, 'clock'>;
 
-const readings = new WeakMap<Clocked, { at: number; offset: Promise<number | undefined> }>();
+const readings = new WeakMap<Clocked, { at: number; wall: number; offset: Promise<number | undefined> }>();
 
 /** The time as this process has counted it since its start, which no setting of the machine's clock moves. */
 export async function steadyClock(): Promise<number> {
@@ -15,13 +18,14 @@ export async function steadyClock(): Promise<number> {
 /** A time on the store's clock that is no later than `moment`, a reading of `performance.now()`. It never throws. */
 export async function noLaterThan(store: Clocked, moment: number): Promise<number | undefined> {
   let reading = readings.get(store);
+  if (reading && Date.now() - reading.wall - (performance.now() - reading.at) > SUSPENDED_MS) reading = undefined;
   if (!reading || performance.now() - reading.at > READ_EVERY_MS) {
     const offset = Promise.resolve(store.clock?.()).then(
       (time) => time && time - performance.now(),
       () => undefined,
     );
     // Only the first reading is waited for.
-    const next = { at: performance.now(), offset: reading?.offset ?? offset };
+    const next = { at: performance.now(), wall: Date.now(), offset: reading?.offset ?? offset };
     void offset.then((read) => read && Object.assign(next, { offset }));
     readings.set(store, next);
     reading = next;

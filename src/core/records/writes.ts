@@ -14,6 +14,11 @@ export interface Change {
   after: Slot;
 }
 
+/** Whether it can be refused for what the store holds, so that a second try may meet the first and fail. */
+export function isConditional(write: Write): boolean {
+  return (write.op === 'put' && write.ifRevision !== undefined) || (write.op === 'add' && write.max !== undefined);
+}
+
 export function keyOf(write: Write): string {
   return 'record' in write ? write.record.key : write.key;
 }

@@ -6,13 +6,24 @@ import { callsThrough } from '../../core/ports/forwarding.js';
 import type { Durability, Erasure, ErasureResult, Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { eraseOvertaken } from '../../core/records/order.js';
+import { isConditional } from '../../core/records/writes.js';
 import { within } from '../../core/time.js';
 import { isCatchingUp } from '../catching-up.js';
+import { isShortLived } from '../local/hosts.js';
+import { outlasting } from './freeze.js';
 
 const PROBE_KEY = digest('probe');
 /** The timeout of a scan, an erasure or a batch from the outbox, in deadlines. Any other call has one. */
 const LONG_CALL_DEADLINES = 60;
+/** How many deadlines one slow call may take, on a store that answers others. */
+const SLOW_CALL_DEADLINES = 3;
 const STILL_WORKING = Symbol('still working');
+
+/** A `long` call has `LONG_CALL_DEADLINES`, a `patient` one `SLOW_CALL_DEADLINES`, and a `prompt` one a single deadline. */
+type Pace = 'long' | 'patient' | 'prompt';
+
+/** The failure of one call on a store that is up. It opens no circuit. */
+class SlowCall extends HindsightError {}
 
 /** A store with a deadline on every call, behind a circuit. */
 export type Breaker = Store & Guard;
@@ -20,16 +31,19 @@ export type Breaker = Store & Guard;
 export function withBreaker(store: Store, deadlineMs: number): Breaker {
   const guard = new Guard(store, deadlineMs);
   const { erase, ...calls } = callsThrough((send, { method }) =>
-    guard.call(() => send(store), method === 'scan' || method === 'erase'),
+    guard.call(() => outlasting(() => send(store)), method === 'scan' || method === 'erase' ? 'long' : 'patient'),
   );
+  // A slow write is better off in the outbox, unless that vanishes with the instance.
+  const writePace = isShortLived() ? 'patient' : 'prompt';
+  const generation = store.generation?.bind(store);
   return Object.assign(guard, calls, {
     async apply(writes: readonly Write[]): Promise<Durability> {
       let sent: Promise<Durability> | undefined;
       const send = (): Promise<Durability> => {
-        sent = store.apply(writes);
+        sent = writes.some(isConditional) ? store.apply(writes) : outlasting(() => store.apply(writes));
         return sent;
       };
-      return guard.call(send, false).catch((error: unknown) => {
+      return guard.call(send, writePace).catch((error: unknown) => {
         // One that timed out may still land, after an erasure of its person. Its caller is no longer there to check.
         void Promise.allSettled([sent?.then(() => eraseOvertaken(store, writes))]);
         throw error;
@@ -37,6 +51,7 @@ export function withBreaker(store: Store, deadlineMs: number): Breaker {
     },
     keySource: store.keySource,
     migrate: store.migrate?.bind(store),
+    generation: generation && (() => guard.call(() => outlasting(async () => generation()), 'patient')),
     async erase(erasure: Erasure): Promise<ErasureResult> {
       const sent = { ...erasure };
       return erase(sent).catch((error: unknown) => {
@@ -56,7 +71,7 @@ class Guard {
   readonly remote = true;
   readonly circuit = new Circuit(
     () => this.probe(),
-    (error) => hasCode(error, 'store_unavailable'),
+    (error) => !(error instanceof SlowCall) && hasCode(error, 'store_unavailable'),
     (outage) => {
       if (!outage) this.emit({ type: 'store_up' });
       else if (!this.closing.signal.aborted)
@@ -69,6 +84,7 @@ class Guard {
   private readonly told = new Set<string>();
   private readonly inFlight = new Set<{ sentAt: number; queueMoved: boolean }>();
   private recovering?: Promise<boolean>;
+  private checking?: Promise<unknown>;
 
   constructor(
     private readonly store: Store,
@@ -86,14 +102,15 @@ class Guard {
     this.store.observe?.(emit);
   }
 
-  async call<T>(work: () => Promise<T>, long: boolean): Promise<T> {
+  async call<T>(work: () => Promise<T>, pace: Pace): Promise<T> {
     if (this.closing.signal.aborted) throw closed();
-    return this.circuit.run(() => this.classified(() => (long ? this.timedWhileProbing(work()) : this.timed(work()))));
+    const timed = (): Promise<T> => (pace === 'long' ? this.timedWhileProbing(work()) : this.timed(work(), pace));
+    return this.circuit.run(() => this.classified(timed));
   }
 
   /** For a batch that nobody waits on, and that a deadline could keep out for ever. */
   applyPatiently(writes: readonly Write[]): Promise<Durability> {
-    return this.call(() => this.store.apply(writes), true);
+    return this.call(() => this.store.apply(writes), 'long');
   }
 
   /** Probes now, whatever the back-off says, and tells whether the store is up. */
@@ -117,7 +134,12 @@ class Guard {
   }
 
   private probe(): Promise<unknown> {
-    return this.classified(() => this.timed(this.store.get([PROBE_KEY]), false));
+    return this.classified(() =>
+      this.timed(
+        outlasting(() => this.store.get([PROBE_KEY])),
+        'probe',
+      ),
+    );
   }
 
   private async classified<T>(call: () => Promise<T>): Promise<T> {
@@ -139,14 +161,32 @@ class Guard {
     }
   }
 
-  /** A call that waits in the driver's queue is not late while the calls that were sent before or with it are answered. */
-  private async timed<T>(work: Promise<T>, recoverIfLate = true): Promise<T> {
-    const late = (): never => {
+  /** Halfway through each deadline of a patient call, a probe tells a slow call from a store that is down. */
+  private async timed<T>(work: Promise<T>, pace: Pace | 'probe'): Promise<T> {
+    for (let waited = 1; ; waited++) {
+      let isUp = false;
+      const check = async (): Promise<void> => {
+        this.checking ??= this.probe().finally(() => {
+          this.checking = undefined;
+        });
+        await this.checking;
+        isUp = true;
+      };
+      const timer =
+        pace === 'patient' ? setTimeout(() => Promise.allSettled([check()]), this.deadlineMs / 2) : undefined;
+      const answer = await this.oneDeadline(work, pace !== 'probe').finally(() => clearTimeout(timer));
+      if (answer !== STILL_WORKING) return answer;
       if (this.closing.signal.aborted) throw closed();
+      if (isUp && waited < SLOW_CALL_DEADLINES) continue;
       // An answer that comes after all was a slow connection, not an outage; a late error may name the real cause.
-      if (recoverIfLate) void Promise.allSettled([this.classified(() => work).then(() => this.recover())]);
-      throw this.timedOut(this.deadlineMs);
-    };
+      if (pace !== 'probe') void Promise.allSettled([this.classified(() => work).then(() => this.recover())]);
+      throw this.timedOut(this.deadlineMs * waited, isUp ? SlowCall : HindsightError);
+    }
+  }
+
+  /** A call that waits in the driver's queue is not late while the calls that were sent before or with it are answered. */
+  private async oneDeadline<T>(work: Promise<T>, movesQueue: boolean): Promise<T | typeof STILL_WORKING> {
+    const late = (): typeof STILL_WORKING => STILL_WORKING;
     const call = { sentAt: Date.now(), queueMoved: false };
     const restart = (): boolean => {
       const { queueMoved } = call;
@@ -154,9 +194,14 @@ class Guard {
       return queueMoved || isCatchingUp();
     };
     this.inFlight.add(call);
-    const answer = await within(this.deadlineMs, work, late, this.closing.signal, restart).finally(() =>
-      this.inFlight.delete(call),
-    );
+    const answer = await within<T | typeof STILL_WORKING>(
+      this.deadlineMs,
+      work,
+      late,
+      this.closing.signal,
+      restart,
+    ).finally(() => this.inFlight.delete(call));
+    if (answer === STILL_WORKING || !movesQueue) return answer;
     for (const other of this.inFlight) other.queueMoved ||= call.sentAt <= other.sentAt + this.deadlineMs / 2;
     return answer;
   }
@@ -172,8 +217,8 @@ class Guard {
     throw this.timedOut(this.deadlineMs * LONG_CALL_DEADLINES);
   }
 
-  private timedOut(ms: number): HindsightError {
-    return new HindsightError(
+  private timedOut(ms: number, Failure = HindsightError): HindsightError {
+    return new Failure(
       'store_unavailable',
       `The store did not answer in ${ms} ms. Check that it can be reached, or raise deadlineMs.`,
     );

@@ -21,6 +21,15 @@ export class Cache {
   private characters = 0;
   private erasuresCheckedAt = Date.now();
   private checking = false;
+  private generation?: number;
+
+  /** Empties it if the primary store has been replaced. Returns `generation`. */
+  keepFor(generation: number): number {
+    if (generation !== (this.generation ?? generation))
+      this.apply([...this.map.records.keys()].map((key): Write => ({ op: 'drop', key })));
+    this.generation = generation;
+    return generation;
+  }
 
   remember(records: readonly (StoredRecord | undefined)[]): void {
     for (const record of records) {

@@ -4,7 +4,7 @@ import { checkKeys, checkStore } from '../../core/input/arguments.js';
 import type { Durability, Erasure, ErasureResult, OnDegraded, Store, Write } from '../../core/ports/store.js';
 import { erasuresOf, markerOf } from '../../core/records/markers.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { merged } from '../../core/records/writes.js';
+import { isConditional, merged } from '../../core/records/writes.js';
 import { checkDeadline, within } from '../../core/time.js';
 import { adopted } from './adoption.js';
 import { Backlog } from './backlog.js';
@@ -46,6 +46,9 @@ class FallbackStore extends MergedReads implements Store {
   private readonly backlog = new Backlog(this.primary, this.outbox, this.delivery);
   /** Never the outbox's: each machine has its own, and they must all sign alike. */
   readonly keySource = this.primary.keySource;
+  readonly generation =
+    this.primary.generation &&
+    (async (): Promise<number> => this.cache.keepFor((await this.primary.generation?.()) ?? 0));
   private closing?: Promise<void>;
 
   observe(emit: Emit): void {
@@ -118,11 +121,7 @@ class FallbackStore extends MergedReads implements Store {
         await this.delivery.setAside([{ writes: [...writes], reason: error.message }]);
       throw error;
     }
-    if (
-      writes.some(
-        (write) => (write.op === 'put' && write.ifRevision !== undefined) || (write.op === 'add' && write.max),
-      )
-    ) {
+    if (writes.some(isConditional)) {
       throw new HindsightError(
         'store_unavailable',
         'A conditional write cannot wait in the outbox. Try again when the primary store is up.',

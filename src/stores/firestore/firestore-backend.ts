@@ -16,6 +16,7 @@ import type { StoredRecord } from '../../core/records/record.js';
 import { waitAtMost } from '../../core/time.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import type { Backend, Closest } from '../backend.js';
+import { Identity } from '../identity.js';
 import { type Migration, migrateIfSmall, runMigration } from '../migration.js';
 import type { Lookup } from '../working-set.js';
 import { CaseCounter } from './case-counts.js';
@@ -34,6 +35,7 @@ import { firestoreMigration, unmigrated } from './migration.js';
 import { NearestSearch } from './nearest.js';
 import { lacksVectors } from './partition-view.js';
 import { type FailedQuery, tryQueries } from './query-shapes.js';
+import { committed } from './race.js';
 import { scanRecords } from './scan.js';
 import { scrubBlocks } from './scrub.js';
 import { countRecords, listRecords } from './tag-queries.js';
@@ -47,15 +49,20 @@ export class FirestoreBackend implements Backend {
   readonly remote = true;
   readonly olderRows = 200;
   readonly keySource = process.env.FIRESTORE_EMULATOR_HOST ? 'emulator' : 'required';
-  private readonly indexes: Indexes;
+  private indexes: Indexes;
   private readonly compactor: Compactor;
   private readonly nearest: NearestSearch;
   private readonly counter: CaseCounter;
   private readonly labelPages: LabelPages;
   private readonly migration: Migration;
   private readonly calls = new Set<Promise<unknown>>();
+  private readonly identity = new Identity(() => {
+    this.indexes = new Indexes(this.layout);
+    this.caughtUp = undefined;
+  });
   private emit: Emit | undefined;
   private caughtUp?: { at: number; done: Promise<void> };
+  private marking?: Promise<unknown>;
   private credentialsLoaded = false;
   private closed = false;
 
@@ -82,6 +89,7 @@ export class FirestoreBackend implements Backend {
 
   apply(writes: readonly Write[]): Promise<Durability> {
     return this.migrated<Durability>('write', async () => {
+      if (this.identity.isBlank) await this.markDatabase();
       await this.compactor.afterWrite(await applyWrites(this.layout, writes));
       return 'primary';
     });
@@ -135,6 +143,10 @@ export class FirestoreBackend implements Backend {
     return this.call('read', async () => ({ rows: await this.nearest.closest(partition, query) }));
   }
 
+  generation(): Promise<number> {
+    return this.call('read', () => this.readIdentity());
+  }
+
   clock(): Promise<number> {
     return this.call('read', async () => (await this.layout.records.doc('clock').get()).readTime.toMillis());
   }
@@ -175,6 +187,21 @@ export class FirestoreBackend implements Backend {
   async idle(): Promise<void> {
     await Promise.allSettled(this.calls);
     await this.compactor.idle();
+  }
+
+  private async readIdentity(): Promise<number> {
+    const { updateTime, readTime } = await this.layout.root.get();
+    return this.identity.see(updateTime?.valueOf() ?? null, readTime.toMillis());
+  }
+
+  private async markDatabase(): Promise<void> {
+    const { firestore, root } = this.layout;
+    this.marking ??= committed(firestore.batch().create(root, {}))
+      .then(() => this.readIdentity())
+      .finally(() => {
+        this.marking = undefined;
+      });
+    await this.marking;
   }
 
   /** Vector search is billed by the partition's size each time, so it serves only the first search in a process. */

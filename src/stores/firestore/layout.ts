@@ -11,6 +11,8 @@ export const MOST_DISJUNCTIONS = 24;
  * `firestore.indexes.json` serves any `collection`. No field has an index but those named here.
  */
 export class Layout {
+  /** `COLLECTION/store` itself, which is empty and written once: its time tells this database from a restored copy. */
+  readonly root: Sdk.DocumentReference;
   /**
    * One document for each record, by its key.
    *
@@ -48,6 +50,7 @@ export class Layout {
     collection: string,
   ) {
     const root = firestore.collection(collection).doc('store');
+    this.root = root;
     this.records = root.collection('hindsightRecords');
     this.pages = root.collection('hindsightPages');
     this.sums = root.collection('hindsightSums');

@@ -1,3 +1,4 @@
+import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HindsightError } from '../../core/errors.js';
@@ -21,12 +22,13 @@ import { steadyClock } from '../../core/records/store-time.js';
 import { changesOf, keyOf } from '../../core/records/writes.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { type Backend, type Indexed, storeOn } from '../backend.js';
+import { Identity } from '../identity.js';
 import { runMigration } from '../migration.js';
 import { SqlCases } from '../sql/sql-cases.js';
 import type { Lookup } from '../working-set.js';
 import { maintainBlocks } from './block-table.js';
 import { sqliteDatabase } from './case-table.js';
-import type { Connection, Driver } from './connection.js';
+import type { Connection, Driver, Using } from './connection.js';
 import { countRecords } from './day-sums.js';
 import { loadDriver } from './driver.js';
 import { lookUp, removeEntries } from './entry-table.js';
@@ -79,16 +81,20 @@ export function storeInDefaultFolder(file: string, volatile?: boolean): Store {
   };
 }
 
+function inodeOf(path: string): string | null {
+  return existsSync(path) ? String(statSync(path, { bigint: true }).ino) : null;
+}
+
 interface OpenFile extends Location {
   connection: Connection;
 }
 
 class LocalBackend implements Backend {
   readonly keySource = keyFileOf(() => this.path);
-  private readonly indexes = new Indexes((work) => this.using(({ connection }) => work(connection)));
-  private readonly tables = new SqlCases(
-    sqliteDatabase((work, waits) => this.using(({ connection }) => work(connection), waits)),
-  );
+  private readonly connected: Using = (work, waits) => this.using(({ connection }) => work(connection), waits);
+  private indexes = new Indexes(this.connected);
+  private tables = new SqlCases(sqliteDatabase(this.connected));
+  private readonly identity = new Identity(() => this.startAgain());
   private readonly migration = localMigration((work) => this.whenUnlocked(({ connection }) => work(connection)));
   private migrating?: Promise<unknown>;
   private isMigrated = false;
@@ -185,6 +191,11 @@ class LocalBackend implements Backend {
 
   readonly clock = steadyClock;
 
+  /** An open file that is deleted or replaced still takes writes, which nobody would find. */
+  generation(): number {
+    return this.identity.see(this.file ? inodeOf(this.path) : null);
+  }
+
   observe(emit: Emit): void {
     this.emit = emit;
   }
@@ -240,12 +251,27 @@ class LocalBackend implements Backend {
     }
   }
 
+  private startAgain(): void {
+    const { file } = this;
+    this.file = undefined;
+    this.isMigrated = false;
+    this.indexes = new Indexes(this.connected);
+    this.tables = new SqlCases(sqliteDatabase(this.connected));
+    try {
+      // A log that stayed behind would be laid over the new file.
+      file?.connection.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+    } finally {
+      file?.connection.close();
+    }
+  }
+
   private open(driver: Driver): OpenFile {
     const location = this.locate();
     this.path = location.path;
     const connection = openFile(driver, location.path);
     const folder = dirname(location.path);
     if (basename(folder) === '.hindsight') ignoreInGit(folder, '*');
+    this.identity.see(inodeOf(location.path));
     return { ...location, connection };
   }
 }

@@ -38,6 +38,11 @@ export class Database {
     return this.borrowing(work);
   }
 
+  /** The next query makes or migrates the schema, as the first did. */
+  checkAgain(): void {
+    this.ready = undefined;
+  }
+
   async migrate(onProgress?: OnMigrationProgress): Promise<MigrationProgress> {
     const migration = await this.borrowing((client) => this.prepare(client));
     return migration ? runMigration(migration, onProgress) : { done: 0, total: 0 };

@@ -19,6 +19,7 @@ import type {
 import type { StoredRecord } from '../../core/records/record.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { type Backend, type Closest, type Indexed, storeOn } from '../backend.js';
+import { Identity } from '../identity.js';
 import { SqlCases } from '../sql/sql-cases.js';
 import { type Lookup, WORKING_SET } from '../working-set.js';
 import { postgresDatabase } from './case-table.js';
@@ -66,9 +67,10 @@ export class PostgresBackend implements Backend {
   readonly keySource = 'required';
   private readonly pool: Pool;
   private readonly database: Database;
-  private readonly tables: SqlCases;
-  private readonly indexes: Indexes;
-  private readonly server: ServerSearch;
+  private tables!: SqlCases;
+  private indexes!: Indexes;
+  private server!: ServerSearch;
+  private readonly identity = new Identity(() => this.startAgain());
   private readonly cachedMemories?: number;
   private emit?: Emit;
   private closed = false;
@@ -81,9 +83,7 @@ export class PostgresBackend implements Backend {
     this.pool = pool;
     const upgrade = optional('migrate', migrate, checkBoolean) ?? true;
     this.database = new Database(pool, schema, { create: creates && upgrade, upgrade });
-    this.tables = new SqlCases(postgresDatabase(this.database));
-    this.indexes = new Indexes(this.database);
-    this.server = new ServerSearch(this.database);
+    this.startAgain();
     this.cachedMemories = optional('cachedMemories', cachedMemories, wholeNumber(0, 200_000));
     pool.on('error', this.onIdleError);
   }
@@ -138,6 +138,18 @@ export class PostgresBackend implements Backend {
     return this.server.closest(partition, query, report);
   }
 
+  /** A table that is made again or truncated gets a new file, and a restore of the server's own files restarts it. */
+  async generation(): Promise<number> {
+    const sql = `SELECT pg_relation_filenode(to_regclass($1)) || ' ' || extract(epoch FROM pg_postmaster_start_time()) AS name`;
+    const look = async (): Promise<number> => {
+      const [row] = await this.open().rows<{ name: string | null }>(sql, `${this.database.schema}.records`);
+      return this.identity.see(row?.name ?? null);
+    };
+    const generation = await look();
+    // The schema is gone, and the next query makes it again.
+    return this.identity.isBlank ? look() : generation;
+  }
+
   async clock(): Promise<number | undefined> {
     const sql = 'SELECT extract(epoch FROM clock_timestamp())::float8 * 1000 AS time';
     return (await this.open().rows<{ time: number }>(sql))[0]?.time;
@@ -163,6 +175,13 @@ export class PostgresBackend implements Backend {
   private readonly onIdleError = (error: Error): void => {
     this.emit?.({ type: 'degraded', part: 'connection', reason: failureOf(error).message });
   };
+
+  private startAgain(): void {
+    this.database.checkAgain();
+    this.tables = new SqlCases(postgresDatabase(this.database));
+    this.indexes = new Indexes(this.database);
+    this.server = new ServerSearch(this.database);
+  }
 
   private open(): Database {
     if (this.closed) throw new HindsightError('store_closed', 'The Postgres store is closed. Make a new one.');

@@ -114,6 +114,42 @@ describe('a primary store that stops answering', () => {
   });
 });
 
+describe('one slow read on a store that answers others', () => {
+  async function runWith(slow) {
+    const { primary, note, run, types } = machine();
+    await note('a');
+    primary.fault = ({ method }) => (method === 'count' ? slow() : undefined);
+    const { value } = await waitFor(run());
+    expect(value).toMatchObject({ stored: 'primary', memories: [{ id: 'a' }] });
+    expect(types()).toEqual([]);
+    return value;
+  }
+
+  it('is waited for', async () => {
+    expect((await runWith(() => new Promise((resolve) => setTimeout(resolve, 1.5 * DEADLINE)))).degraded).toEqual([]);
+  });
+
+  it('fails alone where it hangs', async () => {
+    expect((await runWith(never)).degraded[0].reason).toContain('did not answer in 6000 ms');
+  });
+});
+
+it.each(['candidates', 'apply'])(
+  'sends a call again that the driver gave up during a freeze (%s)',
+  async (frozenIn) => {
+    const { primary, note, run, types } = machine();
+    await note('a');
+    primary.fault = ({ method }) => {
+      if (method !== frozenIn) return;
+      primary.fault = undefined;
+      vi.setSystemTime(Date.now() + 600_000);
+      throw new Error('Query read timeout');
+    };
+    expect((await waitFor(run())).value).toMatchObject({ stored: 'primary', memories: [{ id: 'a' }], degraded: [] });
+    expect(types()).toEqual([]);
+  },
+);
+
 it('does not count the time in which the process was frozen', async () => {
   vi.useRealTimers();
   let answer;
