@@ -6,16 +6,7 @@ import type { Layout } from './layout.js';
 import { indexedDimensions, vectorFields } from './nearest.js';
 import { type TailRow, tailRowOf } from './partition-view.js';
 import { committed } from './race.js';
-import {
-  currentRows,
-  fullnessOf,
-  onShelves,
-  readShelf,
-  readShelves,
-  reshelve,
-  shelving,
-  versionsOf,
-} from './shelves.js';
+import { fullnessOf, onShelves, readShelf, readShelves, reshelve, shelving, versionsOf } from './shelves.js';
 
 /** A tail of this length is compacted. */
 export const TAIL_ROWS = 64;
@@ -147,7 +138,7 @@ async function compact(layout: Layout, partition: string, tail: readonly TailRow
   if (!(await committed(batch))) return 0;
   if (fullness > 1) {
     const full = await head.ref.get();
-    await reshelve(layout, full, currentRows(await readShelves(layout, full)));
+    await reshelve(layout, full, await readShelves(layout, full));
   }
   return moved.length;
 }

@@ -2,7 +2,7 @@ import type { QueryDocumentSnapshot } from 'firebase-admin/firestore';
 import { ROW_FIELDS, rowOf } from './document.js';
 import type { Layout } from './layout.js';
 import { committed, untilWon } from './race.js';
-import { currentRows, readShelves, reshelve } from './shelves.js';
+import { readShelves, reshelve } from './shelves.js';
 
 const PAGE = 200;
 
@@ -45,9 +45,5 @@ async function scrubPartition(layout: Layout, partition: string, erased: Set<str
     const data = records.get(key)?.data();
     return !erased.has(key) || (data !== undefined && !data.unsealed && rowOf(data).partition === partition);
   };
-  return reshelve(
-    layout,
-    head,
-    currentRows(blocks).filter(({ key }) => stays(key)),
-  );
+  return reshelve(layout, head, blocks, stays);
 }

@@ -1,13 +1,15 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
-import { checkFormat } from '../../core/records/record.js';
-import { Block, type IndexRow } from '../../memory/search/index/block.js';
-import type { Bounds } from '../../memory/search/index/partition-index.js';
+import { checkFormat, type SearchEntry } from '../../core/records/record.js';
+import { BLOCK_ROWS, Block, type IndexRow } from '../../memory/search/index/block.js';
+import { type Bounds, PartitionIndex } from '../../memory/search/index/partition-index.js';
+import { FIRST_CATEGORY, PINNED } from '../../memory/search/text/features.js';
 import { evict, WORKING_SET } from '../working-set.js';
 import { formatOneFound, LAYOUT_FORMAT, type Layout } from './layout.js';
 import { committed } from './race.js';
 
-// A partition's shelves hold its working set. A shelf is one document of blocks, oldest first, and the partition's own
-// document (its head) has each shelf's version, how full they are together, and the working set's bounds.
+// A partition's shelves hold its working set. A shelf is one document of deflated blocks, oldest first, and the
+// partition's own document (its head) has each shelf's version, how full they are, and the working set's bounds.
 
 /** A shelf takes blocks, and vectors, up to this size, and a larger one alone. */
 const SHELF_BYTES = 768 * 1024;
@@ -15,6 +17,19 @@ const SHELF_BYTES = 768 * 1024;
 const MOST_BYTES = { blocks: 2_700_000, vectors: 5_000_000 };
 /** Shelves that are fuller than this once they are rewritten would soon be rewritten again, so rows are evicted. */
 const ROOMY = 0.92;
+/**
+ * So many rows without facts take the place of one case. A sample of cases gives the same rates as all of them, but a
+ * text that is left out is lost to a request in common words, since Firestore cannot rank text.
+ */
+const TEXTS_PER_CASE = 2;
+
+const deflated = new WeakMap<Block, Buffer>();
+
+function shelfBytes(block: Block): Buffer {
+  const bytes = deflated.get(block) ?? deflateRawSync(block.bytes(), { level: 1 });
+  deflated.set(block, bytes);
+  return bytes;
+}
 
 export function versionsOf(head: DocumentSnapshot): number[] {
   if (!head.exists) return [];
@@ -25,7 +40,7 @@ export function versionsOf(head: DocumentSnapshot): number[] {
 }
 
 export function blocksOf(shelf: DocumentSnapshot): Block[] {
-  return (shelf.get('blocks') as Uint8Array[]).map((bytes) => Block.fromBytes(bytes));
+  return (shelf.get('blocks') as Uint8Array[]).map((bytes) => Block.fromBytes(inflateRawSync(bytes)));
 }
 
 export function joinVectors(blocks: readonly Block[], vectors: DocumentSnapshot | undefined): Block[] {
@@ -45,24 +60,46 @@ export async function readShelves(layout: Layout, head: DocumentSnapshot): Promi
   return (await Promise.all(versionsOf(head).map(read))).flat();
 }
 
-/** The last version of each row, unless that removes it. */
-export function currentRows(blocks: readonly Block[]): IndexRow[] {
-  const rows = new Map(blocks.flatMap((block) => block.toRows()).map((row) => [row.key, row]));
-  return [...rows.values()].filter(({ entry }) => entry);
+/** The last version of each row, unless that removes it. A block at a time: all as objects would take 100 MiB. */
+function* currentRows(blocks: readonly Block[]): Generator<IndexRow> {
+  const { replaced } = new PartitionIndex(blocks);
+  let position = 0;
+  for (const block of blocks) yield* block.toRows().filter(({ entry }) => !replaced[position++] && entry);
 }
 
-function sizeOf(blocks: readonly Block[]): { rows: number; own: number; vectors: number } {
+/** Full blocks of the current rows that stay. */
+function rebuilt(blocks: readonly Block[], stays: (key: string) => boolean): Block[] {
+  const full: Block[] = [];
+  const rows: IndexRow[] = [];
+  for (const row of currentRows(blocks)) {
+    if (stays(row.key)) rows.push(row);
+    if (rows.length === BLOCK_ROWS) full.push(...Block.of(rows.splice(0)));
+  }
+  return [...full, ...Block.of(rows)];
+}
+
+/** Only what eviction goes by. */
+function outline({ entry, ...row }: IndexRow): IndexRow {
+  return { ...row, entry: { features: entry?.features.includes(PINNED) ? [PINNED] : [] } as SearchEntry };
+}
+
+function roomFor(block: Block): number {
+  const cases = new Set(block.rows.subarray(block.starts[block.seek(FIRST_CATEGORY)])).size;
+  return cases + (block.size - cases) / TEXTS_PER_CASE;
+}
+
+function sizeOf(blocks: readonly Block[]): { own: number; vectors: number } {
   const sum = (of: (block: Block) => number): number => blocks.reduce((total, block) => total + of(block), 0);
   return {
-    rows: sum(({ size }) => size),
-    own: sum((block) => block.bytes().length),
+    own: sum((block) => shelfBytes(block).length),
     vectors: sum((block) => block.vectorBytes()?.length ?? 0),
   };
 }
 
 /** The share of a working set that these blocks take, in rows or in bytes. */
 export function fullnessOf(blocks: readonly Block[]): number {
-  return Math.max(sizeOf(blocks).rows / WORKING_SET.rows, fullnessInBytes(blocks));
+  const rows = blocks.reduce((sum, block) => sum + roomFor(block), 0);
+  return Math.max(rows / WORKING_SET.rows, fullnessInBytes(blocks));
 }
 
 function fullnessInBytes(blocks: readonly Block[]): number {
@@ -94,7 +131,7 @@ export function shelving(
   const version = Math.max(0, ...before) + 1;
   for (let number = first; number < Math.max(before.length, first + shelves.length); number++) {
     const blocks = shelves[number - first];
-    if (blocks) batch.set(layout.shelf(head.id, number), { blocks: blocks.map((block) => block.bytes()) });
+    if (blocks) batch.set(layout.shelf(head.id, number), { blocks: blocks.map(shelfBytes) });
     else batch.delete(layout.shelf(head.id, number));
     const vectors = blocks?.map((block) => block.vectorBytes());
     if (vectors?.some(Boolean)) batch.set(layout.shelfVectors(head.id, number), { vectors });
@@ -110,18 +147,26 @@ export function shelving(
     : batch.create(head.ref, fields);
 }
 
-/** Replaces the shelves by these rows, or by as many as a working set keeps. False where it lost a race. */
-export function reshelve(layout: Layout, head: DocumentSnapshot, all: readonly IndexRow[]): Promise<boolean> {
-  let kept: { rows: readonly IndexRow[]; bounds?: Bounds } = { rows: all, bounds: head.get('bounds') };
-  let blocks = Block.of(all);
+/** Replaces the shelves by the rows that stay, or by as many as a working set keeps. False where it lost a race. */
+export function reshelve(
+  layout: Layout,
+  head: DocumentSnapshot,
+  old: readonly Block[],
+  stays: (key: string) => boolean = (): boolean => true,
+): Promise<boolean> {
+  let bounds: Bounds | undefined = head.get('bounds');
+  let blocks = rebuilt(old, stays);
   // The rows that stay may be larger than those that go, and a second round then takes more. A sample that is
   // a few rows too large by chance is no reason for one, which would also cut the room for ended cases.
   for (let size = Infinity, fullness = fullnessOf(blocks); fullness > ROOMY; fullness = fullnessInBytes(blocks)) {
-    size = Math.min(size * ROOMY, Math.round(kept.rows.length / fullness));
-    kept = evict(kept.rows, size, kept.bounds);
-    blocks = Block.of(kept.rows);
+    const rows = Array.from(currentRows(blocks), outline);
+    size = Math.min(size * ROOMY, Math.round(rows.length / fullness));
+    const kept = evict(rows, size, bounds);
+    const keys = new Set(kept.rows.map(({ key }) => key));
+    blocks = rebuilt(blocks, (key) => keys.has(key));
+    bounds = kept.bounds;
   }
-  const state = { fullness: fullnessOf(blocks), ...(kept.bounds && { bounds: kept.bounds }) };
+  const state = { fullness: fullnessOf(blocks), ...(bounds && { bounds }) };
   // The first shelf stays even when it is empty, so that a version is never used twice.
   return committed(shelving(layout, head, 0, blocks.length > 0 ? onShelves(blocks) : [[]], state));
 }

@@ -6,13 +6,13 @@ import { memoriesTag } from '../../../src/core/domain/scope.js';
 import type { Store, Write } from '../../../src/core/ports/store.js';
 import { digest } from '../../../src/core/records/digest.js';
 import type { StoredRecord } from '../../../src/core/records/record.js';
-import { Block } from '../../../src/memory/search/index/block.js';
 import { PartitionIndex } from '../../../src/memory/search/index/partition-index.js';
 import { featureOf } from '../../../src/memory/search/text/features.js';
 import { Compactor } from '../../../src/stores/firestore/compactor.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
 import { Layout } from '../../../src/stores/firestore/layout.js';
 import { NearestSearch } from '../../../src/stores/firestore/nearest.js';
+import { blocksOf } from '../../../src/stores/firestore/shelves.js';
 import { WORKING_SET } from '../../../src/stores/working-set.js';
 import {
   ANN,
@@ -60,7 +60,7 @@ function database() {
   };
   const blocks = async () => {
     const { docs } = await layout.firestore.collectionGroup('hindsightShelves').get();
-    return docs.flatMap((doc) => ((doc.get('blocks') ?? []) as Buffer[]).map((bytes) => Block.fromBytes(bytes)));
+    return docs.filter((doc) => doc.get('blocks')).flatMap(blocksOf);
   };
   const holds = async (word: string) =>
     (await blocks()).some((block) => block.features.includes(featureOf('word', word)));
@@ -240,7 +240,7 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
 
   it('keeps a bounded working set on its shelves, and reads little more than that for an old row', async () => {
     const { rows: usual } = WORKING_SET;
-    WORKING_SET.rows = 300;
+    WORKING_SET.rows = 150;
     onTestFinished(() => void Object.assign(WORKING_SET, { rows: usual }));
     const { instance, write, blocks } = database();
     const rows = loans(1200).map((loan, at) => ({ ...loan, at }));
@@ -257,6 +257,19 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
       expect(seen.reads).toBeLessThanOrEqual(5);
     }
     expect(report).not.toHaveBeenCalled();
+  });
+
+  it('keeps every text where it would keep only a working set of as many cases', async () => {
+    const { rows: usual } = WORKING_SET;
+    WORKING_SET.rows = 100;
+    onTestFinished(() => void Object.assign(WORKING_SET, { rows: usual }));
+    const kept = async (facts?: { income: number }) => {
+      const { write, blocks } = database();
+      await write(puts(times(180, (at) => searchable(`loan ${at}`, 'loan for a shop', { at }, { facts }))));
+      return (await blocks()).reduce((sum, { size }) => sum + size, 0);
+    };
+    expect(await kept()).toBe(180);
+    expect(await kept({ income: 1 })).toBeLessThanOrEqual(100);
   });
 
   it('finds by meaning with one vector search, then in the process, and erases a vector everywhere', async () => {
