@@ -1,6 +1,6 @@
 import type { Outcome } from '../core/domain/memory.js';
 import { checkKeys } from '../core/input/arguments.js';
-import { SUMMARY } from '../core/records/derived.js';
+import { DERIVED } from '../core/records/derived.js';
 import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
@@ -19,7 +19,7 @@ export async function* exportPerson({ store }: Runtime, person: Person): AsyncGe
   checkKeys('audit.export', person, ['tenantId', 'userId', 'subjectId']);
   for await (const page of pagesOf(whole(store), { tag: ownerOf(person), limit: 200, order: 'oldest' })) {
     for (const record of page.filter(isLive)) {
-      if (record.type === SUMMARY) continue;
+      if (DERIVED.includes(record.type)) continue;
       const { recalled: _recalled, previous: _previous, ...data } = bodyOf<Record<string, unknown>>(record);
       if (record.monitored?.groups) data.monitorFacts = record.monitored.groups;
       const outcomes = record.events?.map(({ at, body }) => ({

@@ -5,9 +5,8 @@ import { text } from 'node:stream/consumers';
 import { HindsightError } from '../core/errors.js';
 import { sizeOfJson } from '../core/input/json-size.js';
 import type { Store } from '../core/ports/store.js';
-import { FIT, SUMMARY } from '../core/records/derived.js';
+import { DERIVED } from '../core/records/derived.js';
 import { checkFormat, type StoredRecord } from '../core/records/record.js';
-import { TWIN_ROWS } from '../core/records/twin-rows.js';
 import { unreadable } from './reading/lines.js';
 
 const START = '{"hindsightArchive":';
@@ -27,7 +26,7 @@ export async function* archiveOf(store: Store, onRecords: (count: number) => voi
   let records = 0;
   yield `${HEADER}\n`;
   for (let page = await store.scan({ limit: PAGE }); page.length > 0; ) {
-    const kept = page.filter(({ type }) => ![FIT, SUMMARY, TWIN_ROWS].includes(type));
+    const kept = page.filter(({ type }) => !DERIVED.includes(type));
     for (const record of kept) {
       const line = `${JSON.stringify(record)}\n`;
       hash.update(line);

@@ -2,11 +2,14 @@ import type { Store, Write } from '../ports/store.js';
 import { digest } from './digest.js';
 import { pagesOf } from './pages.js';
 import { newRecord } from './record.js';
+import { TWIN_ROWS } from './twin-rows.js';
 
-/** The type of a risk model that 0.2.0 stored. It holds single cases, so it is dropped at any erasure and never exported. */
-export const FIT = 'fit';
+/** The type of a risk model that 0.2.0 stored. It holds single cases, so it is dropped at any erasure. */
+const FIT = 'fit';
 /** The type of a category's stored lessons and calibration, which go in the same way. */
 export const SUMMARY = 'summary';
+/** The types that no export has, because they hold parts of many people. */
+export const DERIVED = [FIT, SUMMARY, TWIN_ROWS];
 
 /** Lists a tenant's derived records. It is also the key of a record whose revision changes whenever they are dropped. */
 export function derivedTag(tenantId: string): string {
