@@ -3,6 +3,7 @@ import { createHindsight, type Finalized } from 'genkitx-hindsight';
 import { firestoreStore } from 'genkitx-hindsight/firestore';
 import { meter } from '../test/stores/firestore/meter.js';
 import { emulatorFirestore } from '../test/support/emulator.js';
+import { peakResident } from './resident.js';
 
 const { projectId, host, settings, now, run } = JSON.parse(process.env.BENCH_JOB!);
 const firestore = emulatorFirestore({ projectId, host });
@@ -10,6 +11,6 @@ const seen = meter(firestore);
 const hindsight = createHindsight({ ...settings, store: firestoreStore({ firestore }), now: () => new Date(now) });
 const finalize = (decision: string): Finalized => ({ response: decision, decision });
 const { degraded } = await hindsight.run(run, async () => 'allow', finalize);
-console.log(JSON.stringify({ reads: seen.reads, resident: process.resourceUsage().maxRSS * 1024, degraded }));
+console.log(JSON.stringify({ reads: seen.reads, resident: peakResident(), degraded }));
 await hindsight.close();
 await firestore.terminate();

@@ -24,6 +24,7 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   cascadeflow: async () => (await import('./cascadeflow.js')).cascadeflow,
   postgres: async () => (await import('./postgres.js')).postgres,
   faults: async () => (await import('./faults/index.js')).faults,
+  serverless: async () => (await import('./serverless/index.js')).serverless,
   firestore: async () => (await import('./firestore-scale.js')).firestoreScale,
   'firestore-cases': async () => (await import('./firestore-cases.js')).firestoreCases,
   audit: async () => (await import('./audit.js')).audit,
@@ -39,7 +40,7 @@ await program
   .name('npm run bench --')
   .addArgument(new Argument('[names...]', 'the benchmarks to run').choices(Object.keys(BENCHMARKS)).default(BY_DEFAULT))
   .option('--data <folder>', 'the folder of the public data sets (see docs/benchmarks.md)')
-  .option('--rows <count>', 'the larger size in the import and scale benchmarks (default: 1000000)', Number)
+  .option('--rows <count>', 'the size of the store, where a benchmark takes one (see docs/benchmarks.md)', Number)
   .option('--no-timing', 'in the fraud benchmark, measure detection alone')
   .action(async (names: string[], options: BenchOptions): Promise<void> => {
     console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`);

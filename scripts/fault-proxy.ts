@@ -16,12 +16,13 @@ export interface FaultProxy {
   stop(): Promise<void>;
 }
 
-/** A TCP proxy on loopback in front of a server on loopback, given as `HOST:PORT`. */
-export async function startFaultProxy(target: string): Promise<FaultProxy> {
+/** A TCP proxy on loopback in front of a server on loopback, given as `HOST:PORT`. It adds `delayMs` to a round trip. */
+export async function startFaultProxy(target: string, delayMs = 0): Promise<FaultProxy> {
   const clients = new Set<Socket>();
   const held: (() => void)[] = [];
   let fault: Fault | undefined;
-  const pass = (step: () => void): void => void (fault === 'stall' ? held.push(step) : step());
+  const arrive = (step: () => void): void => void (fault === 'stall' ? held.push(step) : step());
+  const pass = (step: () => void): void => void (delayMs > 0 ? setTimeout(arrive, delayMs / 2, step) : arrive(step));
   const resetAll = (): void => {
     for (const client of clients) client.resetAndDestroy();
   };

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FAULTS, type FaultProxy } from '../../scripts/fault-proxy.js';
 import { seeded } from '../data.js';
-import type { WorkerProcess } from './worker-process.js';
+import type { Worker } from './jobs.js';
 
 /** Longer than the default deadline of 2 s, so that no outage passes for a slow call. */
 const SHORTEST_OUTAGE_MS = 3000;
@@ -41,7 +41,7 @@ export class Chaos {
     });
   }
 
-  killIfDue(worker: WorkerProcess): void {
+  killIfDue(worker: Worker): void {
     if (this.killsDue === 0) return;
     this.killsDue--;
     setTimeout(() => (worker.kill() ? this.kills++ : this.killsDue++), this.random() * LATEST_KILL_MS);

@@ -1,16 +1,18 @@
+import { fork } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startFaultProxy } from '../../scripts/fault-proxy.js';
 import { textsFrom } from '../data.js';
 import { type BenchOptions, inScratchFolder } from '../measure.js';
+import { WorkerProcess } from '../worker-process.js';
 import { audit } from './audit.js';
 import { Chaos } from './chaos.js';
 import { deleteAndVerify } from './deletions.js';
+import type { Worker } from './jobs.js';
 import { report } from './report.js';
 import { firestoreServer, postgresServer } from './servers.js';
 import { TENANTS, Traffic } from './traffic.js';
-import { WorkerProcess } from './worker-process.js';
 
 const RUNS = Number(process.env.BENCH_RUNS ?? 10_000);
 const RUNS_PER_FAULT = 500;
@@ -30,9 +32,12 @@ export async function faults({ data }: BenchOptions): Promise<void> {
   const proxy = await startFaultProxy(server.host);
   await inScratchFolder(async (folder) => {
     for (const machine of MACHINES) mkdirSync(join(folder, machine), { recursive: true });
-    const workers = MACHINES.map(
-      (machine) => new WorkerProcess(join(folder, machine), server.through(proxy.host), CLOCK_LEADS[machine]),
-    );
+    const env = { ...process.env, ...server.through(proxy.host) };
+    const workers = MACHINES.map((machine): Worker => {
+      const home = join(folder, machine);
+      const args = [home, String(CLOCK_LEADS[machine])];
+      return new WorkerProcess(home, () => fork(new URL('./worker.ts', import.meta.url), args, { env }));
+    });
     const chaos = new Chaos(proxy, RUNS, Math.ceil(RUNS / RUNS_PER_FAULT));
     const traffic = new Traffic(RUNS, textsFrom(data), chaos);
     const progress = setInterval(() => console.error(`${traffic.timings.length} of ${RUNS} runs`), 15_000);
@@ -57,7 +62,7 @@ export async function faults({ data }: BenchOptions): Promise<void> {
 }
 
 /** What is wrong with the worker's outbox at the end, if anything. */
-async function flush(worker: WorkerProcess): Promise<string[]> {
+async function flush(worker: Worker): Promise<string[]> {
   for (let attempt = 0; attempt < FLUSHES; attempt++) {
     const reply = await worker.send({ kind: 'flush' });
     if (reply?.pending === 0) return reply.setAside ? [`flush: ${reply.setAside} writes were set aside`] : [];

@@ -1,4 +1,5 @@
 import type { Scope } from 'genkitx-hindsight';
+import type { WorkerProcess } from '../worker-process.js';
 
 export type RunScope = Scope & { tenantId: string };
 
@@ -31,6 +32,8 @@ export interface Reply {
   /** Of a burst: one for each run. */
   replies?: Reply[];
 }
+
+export type Worker = WorkerProcess<Job, Reply>;
 
 /** A run's id, and the first word of its request, so that its text can be traced wherever it turns up. */
 export function markOf(run: number): string {

@@ -5,7 +5,7 @@ import { startPostgres } from '../../scripts/postgres.js';
 import type { StoredRecord } from '../../src/core/records/record.js';
 import { recordOf } from '../../src/stores/firestore/document.js';
 
-const projectId = 'demo-faults';
+export const projectId = 'demo-faults';
 
 /** A primary store's server. */
 export interface Server {

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { seeded, type Texts } from '../data.js';
 import type { Chaos } from './chaos.js';
-import type { Job, Reply, RunJob, RunScope } from './jobs.js';
+import type { Job, Reply, RunJob, RunScope, Worker } from './jobs.js';
 import { type Entry, mayBeSeen } from './ledger.js';
-import type { WorkerProcess } from './worker-process.js';
 
 export const TENANTS = ['tenant-0', 'tenant-1', 'tenant-2'];
 const BURST = { every: 1000, runs: 100 };
@@ -43,7 +42,7 @@ export class Traffic {
     private readonly chaos: Chaos,
   ) {}
 
-  async drive(worker: WorkerProcess, signal: AbortSignal): Promise<void> {
+  async drive(worker: Worker, signal: AbortSignal): Promise<void> {
     while (this.ledger.length < this.runs && !signal.aborted) {
       const run = this.ledger.length;
       const tenantId = TENANTS[Math.floor(this.random() * TENANTS.length)]!;
@@ -79,7 +78,7 @@ export class Traffic {
     return { kind: 'run', run, scope, text: this.texts.history((run * 613) % 10_000) };
   }
 
-  private async run(worker: WorkerProcess, job: RunJob): Promise<void> {
+  private async run(worker: Worker, job: RunJob): Promise<void> {
     const entry = this.ledger[job.run]!;
     const { inOutage } = this.chaos;
     const user = job.scope.tenantId + job.scope.userId;
@@ -92,7 +91,7 @@ export class Traffic {
     if (job.forgets) this.erased(worker, job.scope, reply);
   }
 
-  private async burst(worker: WorkerProcess, tenantId: string): Promise<void> {
+  private async burst(worker: Worker, tenantId: string): Promise<void> {
     const length = Math.min(BURST.runs, this.runs - this.ledger.length);
     const runs = Array.from({ length }, () => this.open({ tenantId, category: 'support' }));
     const { replies = [] } = await this.call(worker, { kind: 'burst', runs }, () => {
@@ -103,7 +102,7 @@ export class Traffic {
       this.note(worker, runs[i]!, { ...reply, inOutage: false, inBurst: true });
   }
 
-  private note(worker: WorkerProcess, { run, scope }: RunJob, reply: Timing): void {
+  private note(worker: Worker, { run, scope }: RunJob, reply: Timing): void {
     this.ledger[run]!.acknowledged = reply.stored === 'primary' || reply.stored === 'outbox';
     this.timings.push({ ...reply, inOutage: reply.inOutage || this.chaos.inOutage });
     for (const shown of reply.shown ?? []) {
@@ -115,13 +114,13 @@ export class Traffic {
     }
   }
 
-  private async outcome(worker: WorkerProcess, run: number): Promise<void> {
+  private async outcome(worker: Worker, run: number): Promise<void> {
     const entry = this.ledger[run]!;
     const reply = await this.call(worker, { kind: 'outcome', run, scope: entry.scope }, () => entry.outcomeAttempts++);
     entry.outcomeAcknowledged = !reply.error;
   }
 
-  private erased({ folder }: WorkerProcess, { tenantId, userId }: RunScope, { error, pending }: Reply): void {
+  private erased({ folder }: Worker, { tenantId, userId }: RunScope, { error, pending }: Reply): void {
     if (error) return;
     this.erasures++;
     if (pending) this.waiting.set(folder, (this.waiting.get(folder) ?? new Set<string>()).add(tenantId + userId));
@@ -130,7 +129,7 @@ export class Traffic {
   }
 
   /** Makes the call again where its worker dies, as a queue would. */
-  private async call(worker: WorkerProcess, job: Job, onAttempt?: () => void): Promise<Reply> {
+  private async call(worker: Worker, job: Job, onAttempt?: () => void): Promise<Reply> {
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       onAttempt?.();
       const reply = await worker.send(job, () => this.chaos.killIfDue(worker));

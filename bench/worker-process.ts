@@ -1,17 +1,15 @@
-import { type ChildProcess, fork } from 'node:child_process';
-import type { Job, Reply } from './jobs.js';
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 
 /** A worker that is started again whenever it has died. It does one job at a time. */
-export class WorkerProcess {
+export class WorkerProcess<Job extends object, Reply> {
   /** Deaths that `kill` did not cause. */
   crashes = 0;
   private child?: ChildProcess;
 
   constructor(
     readonly folder: string,
-    private readonly store: NodeJS.ProcessEnv,
-    /** How far its clock is ahead, in milliseconds. */
-    private readonly lead: number,
+    private readonly launch: () => ChildProcess,
   ) {}
 
   /** Nothing where the worker died first. `onSent` is called once the worker has the job. */
@@ -28,9 +26,18 @@ export class WorkerProcess {
     return this.child?.killed === false && this.child.kill('SIGKILL');
   }
 
+  /** Kills it, and waits until the next job would go to a new process. */
+  async end(): Promise<void> {
+    if (this.child) await Promise.all([once(this.child, 'exit'), this.kill()]);
+  }
+
+  /** Not by `child.kill`, which would mark the child as killed. */
+  signal(signal: 'SIGSTOP' | 'SIGCONT'): void {
+    if (this.child?.pid) process.kill(this.child.pid, signal);
+  }
+
   private async start(): Promise<ChildProcess> {
-    const env = { ...process.env, ...this.store };
-    const child = fork(new URL('./worker.ts', import.meta.url), [this.folder, String(this.lead)], { env });
+    const child = this.launch();
     child.once('exit', () => {
       this.child = undefined;
       if (!child.killed) this.crashes++;
