@@ -64,9 +64,11 @@ export function defineCredit(app: App): Decider<z.infer<typeof Input>, CreditRes
 
   async function assessCredit(request: string, context: string, run: PreparedRun): Promise<CreditResult> {
     // run.facts, unlike the application's own, has had the excluded attributes taken out.
-    return (
-      reused(request, run, app.provider.model) ?? credit({ request, facts: run.facts, hindsight_context: context })
-    );
+    const result =
+      reused(request, run, app.provider.model) ??
+      (await credit({ request, facts: run.facts, hindsight_context: context }));
+    if (!run.evidenceMissing || result.approval_decision !== 'approve') return result;
+    return { ...result, approval_decision: 'review', explanation: `Referred to a person. ${run.evidenceMissing}` };
   }
 
   return { flow: credit, decide: decideCredit, assess: assessCredit };

@@ -49,7 +49,11 @@ export function defineFraud(app: App): Decider<z.infer<typeof Input>, FraudResul
     const request = text || FRAUD_REQUEST;
     return hindsight.run(
       { ...transaction, category: 'fraud', request },
-      (context, run): Promise<FraudResult> => fraud({ request, facts: run.facts, hindsight_context: context }),
+      async (context, { facts, evidenceMissing }): Promise<FraudResult> => {
+        const result = await fraud({ request, facts, hindsight_context: context });
+        if (!evidenceMissing || result.action !== 'allow') return result;
+        return { ...result, action: 'review', explanation: `Referred to a person. ${evidenceMissing}` };
+      },
       finalizeFraud,
     );
   }

@@ -8,6 +8,7 @@ export function reusable(
   model: string,
 ): RecalledMemory | undefined {
   if (previous?.request !== request) return undefined;
+  if (previous.reflection?.issues.some(({ code }) => code === 'evidence_missing')) return undefined;
   // A demo's decision must not answer for a language model.
   if (previous.metadata?.model === OFFLINE_MODEL && model !== OFFLINE_MODEL) return undefined;
   const copies = memories.filter((memory) => originOf(memory) === originOf(previous));

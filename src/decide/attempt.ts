@@ -11,7 +11,7 @@ import { flattenFacts, without } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import { tokensOf } from '../core/input/quotation.js';
 import type { Embedding } from '../core/ports/embedder.js';
-import type { Start } from '../core/ports/store.js';
+import type { Start, Write } from '../core/ports/store.js';
 import { withoutWrites, writesAreOff } from '../core/read-only.js';
 import { digest } from '../core/records/digest.js';
 import { begin } from '../core/records/order.js';
@@ -42,7 +42,7 @@ export class Attempt {
   readonly case: ReturnType<typeof checkCase> & { request: string; policyVersion?: string; inputs?: string };
   readonly transcript: Transcript;
   /** For the executor: the allowed facts as they were given, not redacted. */
-  private readonly facts: Facts;
+  readonly facts: Facts;
   /** Where the nested ones stood, so that a replay can put them back. */
   readonly factPaths?: string[][];
   readonly monitored: Monitored;
@@ -72,6 +72,8 @@ export class Attempt {
   hasOutcomes = false;
   /** Until a batch that withdraws it is stored. */
   announcement?: Announcement;
+  /** In a run that waited in the store: what closes its briefing, given the key of the decision record. */
+  closing?: (decisionKey: string) => Write;
   linkFigures?: StoredFigures;
   /** What it knew of erasures as it began. */
   began?: Start;

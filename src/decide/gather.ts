@@ -1,5 +1,6 @@
+import { missingFrom } from '../evidence/missing.js';
 import type { Evidence } from '../evidence/source.js';
-import { consult, type Given, SOURCES, STANDARDS } from '../evidence/sources.js';
+import { consult, type Given, SOURCES } from '../evidence/sources.js';
 import type { Attempt } from './attempt.js';
 
 /** What all sources said, with their values joined. */
@@ -10,7 +11,8 @@ export interface Gathered {
 }
 
 /** The reads run side by side, so that a store that is down costs one deadline and not one each. */
-export async function gather(attempt: Attempt, briefs = true): Promise<Gathered> {
+export async function gather(attempt: Attempt, sources = SOURCES): Promise<Gathered> {
+  const briefs = sources === SOURCES;
   const { runtime, report, until, blindTo, announcement, readOnly, case: own } = attempt;
   const limit = briefs ? attempt.limit : 0;
   const except = attempt.named ? attempt.key : undefined;
@@ -28,15 +30,18 @@ export async function gather(attempt: Attempt, briefs = true): Promise<Gathered>
   const beginning = attempt.begin();
   const embedding = limit > 0 || !attempt.readOnly ? attempt.embed() : Promise.resolve(undefined);
   const inquiry = { runtime, query, category: runtime.category(own.category), report, announcement, readOnly };
-  const asked = consult(briefs ? SOURCES : STANDARDS, inquiry, embedding);
-  const [evidence] = await Promise.all([
+  const asked = consult(sources, inquiry, embedding);
+  const [said] = await Promise.all([
     Promise.all(asked.map((each) => attempt.tolerate('recall', each, {}))),
     attempt.checkRetry(),
     attempt.readOnly || attempt.tolerate('recall', runtime.trail.catchUp(own.tenantId, report), undefined),
     embedding,
     beginning,
   ]);
-  attempt.linkFigures = evidence.find(({ linkFigures }) => linkFigures)?.linkFigures;
+  if (briefs) attempt.linkFigures = said.find(({ linkFigures }) => linkFigures)?.linkFigures;
+  const isWithheld = Boolean(inquiry.category.shadow || attempt.monitored.arm?.heldOut);
+  const bySource = new Map(sources.map((source, i) => [source, said[i] ?? {}]));
+  const evidence: Gathered['evidence'] = [...said, missingFrom(bySource, inquiry, isWithheld)];
   return {
     evidence,
     given: Object.assign({ memories: [] }, ...evidence.map(({ given }) => given)),

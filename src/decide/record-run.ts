@@ -100,7 +100,7 @@ function apartFrom(
   return { reflection: { ...reflection, issues }, inconsistency };
 }
 
-function entryOf(
+export function entryOf(
   attempt: Attempt,
   { quotes, ...shown }: Shown,
   end: Partial<Decision> & { at: string },
@@ -125,8 +125,9 @@ function entryOf(
 }
 
 async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Promise<Durability> {
-  const { runtime, runId, report, began, announcement, case: scope } = attempt;
+  const { runtime, runId, report, began, announcement, closing, case: scope } = attempt;
   const batch = [...begun(began, writes), ...(announcement ? [announcement.withdrawal] : [])];
+  if (closing) batch.push(closing(entry.key));
   try {
     const stored = await listingNames(runtime.store, [scope], (names) =>
       runtime.trail.append(scope.tenantId, [{ ...entry, began }], [...names, ...batch], report),

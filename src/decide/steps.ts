@@ -19,6 +19,7 @@ import { activeRun } from '../core/tracing.js';
 import { brief, textOf } from '../evidence/briefing.js';
 import { precedentSection } from '../evidence/precedents/precedents.js';
 import { screenedRecall } from '../evidence/risk/screened-recall.js';
+import { CHECKS } from '../evidence/sources.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { checkServable } from '../memory/served.js';
 import { storable } from './answer.js';
@@ -84,7 +85,7 @@ export async function finalizeInteraction(
   const shown = shownIn(attempt, interaction);
   for (const call of [interaction.calls ?? []].flat()) attempt.recordCall(call);
   const answer = storable(attempt, interaction);
-  const gathered = await gather(attempt, false);
+  const gathered = await gather(attempt, CHECKS);
   const reflection = reflectionOf(attempt, answer, gathered);
   const finalized = { reflection, runId: attempt.runId };
   if (attempt.readOnly) return finalized;

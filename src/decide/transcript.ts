@@ -75,6 +75,12 @@ export class Transcript {
     };
   }
 
+  /** Takes up what another process kept as `stored`. */
+  resume({ turns = [], turnsLeftOut = 0 }: Transcript['stored']): void {
+    this.turns.push(...turns);
+    this.left = turnsLeftOut;
+  }
+
   /** A short text is redacted first, since a card number could be guessed from its digest. */
   private hashed(text: string): string {
     return digest(text.length > 2 * LIMITS.turnBytes ? text : this.redact(text));

@@ -17,6 +17,7 @@ import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } fr
 import { RUN_OPTIONS } from './types.js';
 
 type Stored = HindsightFlowResult<unknown>['stored'];
+type Audited = Pick<Attempt, 'runtime' | 'runId' | 'degraded'> & { case: { category: string } };
 
 /** The row of stages: check the options, gather evidence, brief, execute, check the answer, and write. */
 export async function run<T>(
@@ -85,30 +86,31 @@ async function stages<T>(
 export function reflectionOf(
   { runtime, runId, transcript, case: own }: Attempt,
   answer: Answer,
-  gathered: Gathered,
+  { given: { evidenceMissing }, standards }: Pick<Gathered, 'given' | 'standards'>,
 ): Reflection {
+  const missing = evidenceMissing ? [{ code: 'evidence_missing', message: evidenceMissing }] : [];
   return reflectOn(
     {
       ...answer,
-      issues: [...answer.issues, ...gathered.evidence.flatMap(({ issues = [] }) => issues)],
+      issues: [...answer.issues, ...missing],
       runId,
       toolResults: transcript.toolResults,
     },
     runtime.category(own.category),
-    gathered.standards,
+    standards,
   );
 }
 
 /** On by default in a decision category. */
-export function requiresAudit({ runtime, case: own }: Attempt): boolean {
+export function requiresAudit({ runtime, case: own }: Audited): boolean {
   const { requireAudit, adverseOutcomes } = runtime.category(own.category);
   return requireAudit ?? Boolean(adverseOutcomes?.length);
 }
 
-export function enforceAudit(attempt: Attempt, stored: HindsightFlowResult<unknown>['stored'], result: unknown): void {
+export function enforceAudit(attempt: Audited, stored: Stored, result: unknown): void {
   const { category } = attempt.case;
   if (stored === 'primary' || stored === 'outbox' || !requiresAudit(attempt)) return;
-  const why = attempt.degraded.find(({ part }) => part === 'write')?.reason;
+  const why = attempt.degraded.find(({ part }) => part === 'write')?.reason ?? '';
   throw new HindsightError(
     'audit_failed',
     `The category "${category}" requires a lasting record, and run ${attempt.runId} has none. ${why} The executor's value is in this error's "result". To return such results as usual, set requireAudit: false on the category.`,

@@ -32,7 +32,7 @@ export interface Evidence<Given> {
   given?: Given;
   /** What the answer is checked against. */
   standards?: { previous?: Memory; calibration?: Calibration };
-  /** What the run's reflection must report, such as `evidence_missing`. */
+  /** What it lacks, for the flag `evidence_missing`. */
   issues?: Reflection['issues'];
   /** Its fields of the decision record's `learned`. They must share no object with `given`, which an executor may change. */
   learned?: object;

@@ -7,6 +7,7 @@ import { conversation, extractedFacts } from './conversation/conversation.js';
 import { undeclaredLabels } from './labels/undeclared.js';
 import { lessons } from './lessons/lessons.js';
 import { type GivenLinks, links } from './links/links.js';
+import { estimateDue, type GivenMissing } from './missing.js';
 import { pinnedNotes } from './pinned/pinned.js';
 import { type GivenPrecedents, precedents } from './precedents/precedents.js';
 import { type GivenRisk, risks } from './risk/risk.js';
@@ -15,7 +16,7 @@ import type { Evidence, Inquiry, Source } from './source.js';
 import { subjectCases } from './subject/subject.js';
 
 /** What the sources give an executor. */
-export interface Given extends GivenPrecedents, GivenLinks, GivenRisk, GivenBaseRate {}
+export interface Given extends GivenPrecedents, GivenLinks, GivenRisk, GivenBaseRate, GivenMissing {}
 
 /** In the order of their lines in a context. */
 export const SOURCES: readonly Source<Partial<Given>>[] = [
@@ -29,10 +30,14 @@ export const SOURCES: readonly Source<Partial<Given>>[] = [
   baseRates,
   lessons,
   undeclaredLabels,
+  estimateDue,
 ];
 
-/** Those that an answer is checked against, for a caller that has made its own context. */
-export const STANDARDS: typeof SOURCES = [precedents, lessons, undeclaredLabels];
+/** Those that an answer is checked against. */
+export const STANDARDS: typeof SOURCES = [precedents, lessons];
+
+/** For a caller that has made its own context: those, and the ones whose absence is flagged. */
+export const CHECKS: typeof SOURCES = [...STANDARDS, links, risks, undeclaredLabels, estimateDue];
 
 /** Asks the sources side by side, on one search. */
 export function consult<G>(

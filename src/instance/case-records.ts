@@ -2,6 +2,7 @@ import { attemptsTag, auditedCaseTag, type Decision, outcomesTag } from '../audi
 import type { Memory } from '../core/domain/memory.js';
 import { memoriesTag } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
+import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
 import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
@@ -38,9 +39,9 @@ export async function recordsOfCase(
     return memory.caseId === id || (memory.id === id && (memory.userId === undefined || memory.request !== undefined));
   });
   const decisions = await under(
-    [auditedCaseTag(tenantId, id), attemptsTag(tenantId, id)],
+    [auditedCaseTag(tenantId, id), attemptsTag(tenantId, id), briefingsTag(tenantId, id)],
     (record) =>
-      record.type === 'decision' &&
+      ['decision', BRIEFING].includes(record.type) &&
       (category ?? bodyOf<Decision>(record).category) === bodyOf<Decision>(record).category,
   );
   const categories = new Set([...memories, ...decisions].map((record) => bodyOf<Memory>(record).category));
@@ -71,5 +72,5 @@ export async function recordsOfCase(
   const learned = (await store.get([...new Set(learnedKeys)]))
     .filter(isLive)
     .filter((record) => all.some(({ key }) => key === bodyOf<MemoryReference>(record).memory));
-  return [...new Map([...all, ...ofRuns, ...learned].map((record) => [record.key, record])).values()];
+  return [...new Map([...all, ...decisions, ...ofRuns, ...learned].map((record) => [record.key, record])).values()];
 }

@@ -9,6 +9,7 @@ import { checkBoolean, checkId, checkKeys, optional } from '../core/input/argume
 import type { ErasureResult, Write } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { withAdoption } from '../core/records/adoption.js';
+import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
 import { digest } from '../core/records/digest.js';
 import { countErased } from '../core/records/erasure.js';
 import { pagesOf, whole } from '../core/records/pages.js';
@@ -50,10 +51,14 @@ export async function forgetCase(runtime: Runtime, query: ForgetQuery): Promise<
   const owned = own.map((record): Adopting => ({ record, adoption: { key: record.key, adopted } }));
   const quoting = (records: readonly (StoredRecord | undefined)[]): Adopting[] =>
     records.filter(isLive).flatMap((record) => {
-      const adoption = record.type === 'decision' && !keys.has(record.key) && adoptQuotations(record, keys, owner);
+      const adoption =
+        ['decision', BRIEFING].includes(record.type) && !keys.has(record.key) && adoptQuotations(record, keys, owner);
       return adoption ? { record, adoption } : [];
     });
-  const trail = pagesOf(store, { tag: trailTag(tenantId), limit: 200, order: 'oldest' });
+  // Open briefings first, since each may become a record of the trail meanwhile.
+  const lists = [briefingsTag(tenantId), trailTag(tenantId)].map((tag) =>
+    pagesOf(store, { tag, limit: 200, order: 'oldest' }),
+  );
 
   if (dryRun) {
     const [result, erasure] = [{ erased: 0, held: 0, pending: 0 }, await erasureFor(runtime, tenantId, owner)];
@@ -64,7 +69,7 @@ export async function forgetCase(runtime: Runtime, query: ForgetQuery): Promise<
         erasure,
       );
     count(owned);
-    for await (const page of trail) count(quoting(page));
+    for (const pages of lists) for await (const page of pages) count(quoting(page));
     return result;
   }
 
@@ -79,7 +84,7 @@ export async function forgetCase(runtime: Runtime, query: ForgetQuery): Promise<
   const record = newRecord({ key: listKey, type: 'erased keys', at: 0 }, [...keys], list?.revision);
   await runtime.store.apply([{ op: 'put', record }]);
   await adopt(runtime, tenantId, owner, owned);
-  for await (const page of trail) await adoptQuoting(page, 1);
+  for (const pages of lists) for await (const page of pages) await adoptQuoting(page, 1);
   const result = await erase(runtime, tenantId, await erasureFor(runtime, tenantId, owner));
   return runtime.server ? { ...result, pending: await removeCopies(runtime, own) } : result;
 }

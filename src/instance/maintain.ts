@@ -9,6 +9,7 @@ import { newRecord } from '../core/records/record.js';
 import { everyCategory, everyTenant, type Names } from '../core/records/tenants.js';
 import { dropAbandonedRuns } from '../core/records/under-way.js';
 import type { Runtime } from '../core/runtime.js';
+import { expireBriefings } from '../decide/two-steps.js';
 import { refitIfDue } from '../evidence/risk/upkeep.js';
 import { renewSummary } from '../memory/learning/learned.js';
 
@@ -91,6 +92,9 @@ class Upkeep {
     const { runtime } = this;
     await this.step({ part: 'runs', tenantId }, async () =>
       counted('Notices of dead runs dropped', await dropAbandonedRuns(runtime.store, tenantId, runtime.now())),
+    );
+    await this.step({ part: 'runs', tenantId }, async () =>
+      counted('Briefings with no decision recorded as failed', await expireBriefings(runtime, tenantId)),
     );
     await this.step({ part: 'erasure', tenantId }, async () =>
       counted('Decision records destroyed', (await sweep(runtime, { tenantId })).destroyed),

@@ -69,7 +69,12 @@ it('does so in a flow, in the middleware and in the last step', async () => {
 
 it('does so over HTTP', async () => {
   const options = { version: '0', host: '127.0.0.1', port: 0, keys: [], tenantId: 'default', write: true, rate: 10 };
-  const { url, close } = await serveApi({ ...options, hindsight: await unwritable() });
+  let store;
+  const hindsight = await unwritable({}, (given) => {
+    store = given;
+    return given;
+  });
+  const { url, close } = await serveApi({ ...options, hindsight });
   onTestFinished(close);
   const post = (name, body) =>
     fetch(new URL(`/v1/${name}`, url), {
@@ -77,7 +82,10 @@ it('does so over HTTP', async () => {
       headers: { 'content-type': 'application/json' },
       body: JSON.stringify(body),
     });
+  const { fault } = store;
+  store.fault = undefined;
   const { briefingId } = await (await post('briefing', loan)).json();
+  store.fault = fault;
   const response = await post('decision', { briefingId, response: 'yes' });
   expect(response.status).toBe(503);
   expect((await response.json()).error).toEqual({
@@ -85,4 +93,6 @@ it('does so over HTTP', async () => {
     message: expect.any(String),
     result: { response: 'yes' },
   });
+  store.fault = undefined;
+  expect(await (await post('decision', { briefingId, response: 'yes' })).json()).toMatchObject({ stored: 'primary' });
 });

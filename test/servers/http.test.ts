@@ -19,7 +19,7 @@ async function server(...args: string[]) {
     deadlineMs: 30_000,
     categories: { credit: { adverseOutcomes: ['defaulted'], links: ['broker'] } },
   });
-  return { store, ...(await served('--store', store, '--config', settings, ...args)) };
+  return { store, settings, ...(await served('--store', store, '--config', settings, ...args)) };
 }
 
 function withKeys() {
@@ -98,9 +98,9 @@ test('any host but loopback needs a key, and a wrong list of keys is never print
   await expect(server()).rejects.toThrow(/^Entry 1 of HINDSIGHT_API_KEYS must be TENANT=KEY(?!.*north)/);
 });
 
-test('with 50 clients at once nothing is lost or crosses a tenant, and a run left open is recorded as failed', async () => {
+test('with 50 clients at once nothing is lost or crosses a tenant, and a briefing outlives its server', async () => {
   withKeys();
-  const { call, stop, store } = await server('--write');
+  const { call, stop, store, settings } = await server('--write');
   expect((await call('recall', { category, request: 'a' })).status).toBe(401);
   await Promise.all(
     Array.from({ length: 50 }, async (_, client) => {
@@ -118,15 +118,17 @@ test('with 50 clients at once nothing is lost or crosses a tenant, and a run lef
     }),
   );
   expect((await call('explain', { runId: '1-0' }, as('south'))).status).toBe(404);
-  await call('briefing', { category, request: 'Left', runId: 'open' }, as('north'));
+  const { briefingId } = await call('briefing', { category, request: 'Left', runId: 'open' }, as('north'));
   await stop();
   await using(store, async (hindsight) => {
     for (const tenantId of ['north', 'south']) {
       expect((await hindsight.stats({ tenantId })).memories).toBe(75);
       expect((await hindsight.audit.verify({ tenantId })).ok).toBe(true);
     }
-    expect((await hindsight.audit.explain({ tenantId: 'north', runId: 'open' })).error).toMatch(/server stopped/);
   });
+  const restarted = await served('--store', store, '--config', settings, '--write');
+  const decided = await restarted.call('decision', { briefingId, response: 'Yes' }, as('north'));
+  expect(decided).toMatchObject({ runId: 'open', stored: 'primary' });
 });
 
 test("the official client gets its key's tenant over HTTP, and nobody's private memories", async () => {

@@ -65,15 +65,12 @@ test('a small request of very many values or levels is refused, over HTTP and MC
   expect(await post('v1/assess', { category, facts: { a: 1 } })).toMatchObject({ status: 200 });
 });
 
-test('open briefings are limited by their bytes, and a decision makes room', async () => {
+test('open briefings take no room in the heap', async () => {
   const post = await server();
-  const brief = () => post('v1/briefing', { category, request: long(200) });
-  const answers = [];
-  while (answers.length < 400 && !answers.at(-1)?.error) answers.push(await brief());
-  expect(answers.at(-1).error.message).toMatch(/briefings with no decision is over the limit of \d+ MiB/);
-  for (const { briefingId } of answers.slice(0, 10))
+  const ids = [];
+  while (ids.length < 150) ids.push((await post('v1/briefing', { category, request: long(200) })).briefingId);
+  for (const briefingId of [ids[0], ids.at(-1)])
     expect(await post('v1/decision', { briefingId, response: 'Yes' })).toMatchObject({ stored: 'primary' });
-  expect(await brief()).toMatchObject({ status: 200 });
 });
 
 test('large notes are taken in a burst, refused in a recall of too many, shown and exported', async () => {

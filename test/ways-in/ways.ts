@@ -26,8 +26,8 @@ const SHARED = { category, shared: true };
 const context = { hindsight: SHARED };
 
 /** One instance, which is also the default one and the plugin's, and every way in to it. */
-export async function desk(settings = {}, { write = true } = {}) {
-  const store = await open();
+export async function desk(settings = {}, { write = true, wrap = (store) => store } = {}) {
+  const store = wrap(await open());
   const hindsight = configureHindsight({ store, deadlineMs: 30_000, categories: { credit: settings } });
   onTestFinished(() => hindsight.close());
   const ai = genkit({ plugins: [hindsightPlugin({ hindsight })] });

@@ -32,7 +32,7 @@ const RETURNED: { isIn(given: Given): unknown; fields: string[] }[] = [
   {
     isIn: ({ runId, reflection }: Given): unknown => runId && reflection,
     fields:
-      'runId reflection stored degraded recalled previous result context memories baseRate risk links heldOut'.split(
+      'runId reflection stored degraded recalled previous result context memories baseRate risk links evidenceMissing heldOut'.split(
         ' ',
       ),
   },

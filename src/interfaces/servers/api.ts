@@ -10,7 +10,7 @@ import { operationsFor } from '../operations/index.js';
 import { type Caller, perform } from '../operations/operation.js';
 import { Room, weightOf } from '../operations/room.js';
 import { answerJson, parseRequest, REQUEST_BYTES, requestTooLarge } from '../operations/size.js';
-import { TwoSteps } from '../operations/two-steps.js';
+import { TWO_STEPS } from '../operations/two-steps.js';
 import { type Keys, tenantWith } from './keys.js';
 import { answerMcp } from './mcp.js';
 import { openApiOf } from './openapi.js';
@@ -101,10 +101,10 @@ function readBody(): MiddlewareHandler<Env> {
   };
 }
 
-function apiOf(options: ApiOptions, runs: TwoSteps): Hono<Env> {
+function apiOf(options: ApiOptions): Hono<Env> {
   const { hindsight, version, keys, rate } = options;
   const tools = { version, operations: operationsFor(options.write) };
-  const routes = { version, operations: [...tools.operations, ...(options.write ? runs.operations : [])] };
+  const routes = { version, operations: [...tools.operations, ...(options.write ? TWO_STEPS : [])] };
   const [document, waitOf] = [openApiOf(routes, keys.length > 0), rateLimit(rate)];
   const ownSite = ownSiteOnly(options.hosts ?? [], ownNames(options.host), false);
   const app = new Hono<Env>();
@@ -168,8 +168,8 @@ export async function serveApi(options: ApiOptions): Promise<{ url: string; clos
       'invalid_argument',
       `On ${options.host} the server needs a key. Set HINDSIGHT_API_KEYS to TENANT=KEY.`,
     );
-  const [runs, calls] = [new TwoSteps(), new Set<Promise<void>>()];
-  const listener = getRequestListener(apiOf(options, runs).fetch, { overrideGlobalObjects: false });
+  const calls = new Set<Promise<void>>();
+  const listener = getRequestListener(apiOf(options).fetch, { overrideGlobalObjects: false });
   const { url, close } = await listen(
     'The server',
     (request, response) => {
@@ -180,7 +180,6 @@ export async function serveApi(options: ApiOptions): Promise<{ url: string; clos
   );
   const finish = async (): Promise<void> => {
     await waitAtMost(LAST_CALLS_MS, Promise.allSettled(calls));
-    await runs.close();
   };
   return { url, close: () => close(finish) };
 }

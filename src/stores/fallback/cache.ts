@@ -1,7 +1,7 @@
 import type { Erasure, Store, Write } from '../../core/ports/store.js';
 import { ERASURES, erasureIn, leadOf } from '../../core/records/markers.js';
 import { pagesOf } from '../../core/records/pages.js';
-import { isLive, type StoredRecord } from '../../core/records/record.js';
+import { isLive, quotedTag, type StoredRecord } from '../../core/records/record.js';
 import { merged } from '../../core/records/writes.js';
 import { RecordMap } from '../memory/record-map.js';
 
@@ -12,7 +12,8 @@ const ERASURE_CHECK_MS = 10_000;
 const ERASURE_OVERLAP_MS = 60_000;
 
 function sizeOf(record: StoredRecord | undefined): number {
-  return record ? (record.body?.length ?? 0) + (record.entry?.features.length ?? 0) * 16 : 0;
+  const quoted = record?.quotes?.reduce((sum, { text }) => sum + (text?.length ?? 0), 0) ?? 0;
+  return record ? (record.body?.length ?? 0) + quoted + (record.entry?.features.length ?? 0) * 16 : 0;
 }
 
 /** What this process last read from the primary store or wrote to it, for recall in an outage. */
@@ -33,8 +34,8 @@ export class Cache {
 
   remember(records: readonly (StoredRecord | undefined)[]): void {
     for (const record of records) {
-      // A record with quotes is a decision record: large, and never recalled.
-      if (!record || record.quotes) continue;
+      // A decision record is large, and never recalled. An open briefing may get its decision in an outage.
+      if (!record || record.type === 'decision') continue;
       const { key } = record;
       const cached = this.map.records.get(key);
       const latest = cached ? merged(cached, record) : record;
@@ -82,7 +83,7 @@ export class Cache {
   }
 
   private ownedBy({ owner }: Erasure): StoredRecord[] {
-    return this.map.list({ tag: owner, limit: MOST_RECORDS, order: 'oldest' });
+    return [owner, quotedTag(owner)].flatMap((tag) => this.map.list({ tag, limit: MOST_RECORDS, order: 'oldest' }));
   }
 
   private apply(writes: readonly Write[]): void {
