@@ -26,6 +26,27 @@ it('prints a model card, and says what is missing where it cannot', async () => 
   });
 });
 
+it('lists, pins and prints the versions of an estimate, which an archive keeps', async () => {
+  const { run, file, path, store, config } = workspace();
+  const credit = ['--category', 'credit', '--config', config()];
+  await run('import', file('loans.csv', csv(book.slice(0, 100))), ...credit);
+  await run('assess', ...credit, '--adverse', 'defaulted', '--facts', '{"debt": 50}');
+  expect((await run('estimates', 'list', ...credit)).json.versions).toEqual([]);
+  const categories = { credit: { adverseOutcomes: ['defaulted'] } };
+  await using(store, (it) => it.assess({ category: 'credit', facts: { debt: 50 } }), { categories });
+  const [{ version }] = (await run('estimates', 'list', ...credit)).json.versions;
+  const { json } = await run('estimates', 'pin', version, ...credit, '--by', 'a.smith');
+  expect(json.versions).toMatchObject([{ version, cases: 100, active: true, pinned: true }]);
+
+  const [archive, copy] = [path('all.jsonl'), workspace()];
+  await run('export', archive);
+  await copy.run('import', archive, '--config', config());
+  expect((await copy.run('estimates', 'list', ...credit)).json).toEqual(json);
+  expect((await copy.run('model-card', ...credit, '--version', version)).json).toMatchObject({ version, cases: 100 });
+  expect((await copy.run('verify', '--config', config())).json).toMatchObject({ ok: true, checked: 2 });
+  expect((await run('estimates', 'unpin', ...credit)).json.versions).toMatchObject([{ active: true, pinned: false }]);
+});
+
 it('backtests with the estimate where no decider is given', async () => {
   const { run, file } = workspace();
   const { json } = await run(

@@ -97,7 +97,10 @@ describe('protected attributes', () => {
     const { risk } = await strict.assess(query);
     expect(risk).toMatchObject({ leftOut: named, probability: (await clean.assess(query)).risk.probability });
     expect(ids(await strict.recall(query))).toEqual(ids(await clean.recall(query)));
-    expect(events).toEqual([{ type: 'protected_fact', category, name: 'CODE_GENDER' }]);
+    expect(events).toMatchObject([
+      { type: 'protected_fact', category, name: 'CODE_GENDER' },
+      { type: 'estimate_changed' },
+    ]);
   });
 });
 

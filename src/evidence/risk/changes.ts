@@ -47,7 +47,8 @@ async function commit(
   if (made) writes.push({ op: 'create', record: versionRecord(scope, made, at) });
 
   const settings = settingsOf(runtime.category(category));
-  const [was, is] = [activeIn(before, settings), activeIn(head, settings)];
+  // A fit follows whichever version was in use last, under any settings.
+  const [was, is] = [activeIn(before, cause === 'fit' ? undefined : settings), activeIn(head, settings)];
   const read = async (version?: string): Promise<Fit | undefined> =>
     version === made?.version ? made : readVersion(runtime, scope, version);
   const [from, to] = cause === 'fit' && was === is ? [] : await Promise.all([read(was), read(is)]);

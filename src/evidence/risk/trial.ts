@@ -20,10 +20,7 @@ export function canDefend(champion: Fit | undefined, leftOut: readonly LeftOut[]
 }
 
 /** Whether a case was stored, or has ended, since the fit. */
-export function isNewTo(
-  fit: Fit,
-  { at = 0, revision = '0', knownAt = at }: { at?: number; revision?: string; knownAt?: number },
-): boolean {
+export function isNewTo(fit: Fit, { revision, knownAt }: { revision: string; knownAt: number }): boolean {
   return knownAt > fit.through || tickOf(revision) / 1000 > fit.madeAt;
 }
 

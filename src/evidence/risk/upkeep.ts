@@ -10,8 +10,9 @@ import { changeHead } from './changes.js';
 import { staleness } from './fit.js';
 import { type FitOptions, makeFit } from './fitting.js';
 import { isEnough, type OutcomeSummary, summariseOutcomes } from './outcome-summary.js';
+import { unlessErased } from './own-fit.js';
 import { saveTwins } from './stored-twins.js';
-import { type Head, type HeadState, readHead, readVersion } from './versions.js';
+import { type Champion, type Head, type HeadState, readHead, readVersion } from './versions.js';
 
 /** `busy`: another process is fitting. `none`: there is too little to learn from. */
 export type Refit = 'fitted' | 'current' | 'busy' | 'none';
@@ -33,7 +34,12 @@ export async function isOverdue(runtime: Runtime, scope: CheckedScope): Promise<
 export async function refitIfDue(runtime: Runtime, scope: CheckedScope): Promise<Refit> {
   const present = await outcomesOf(runtime, scope);
   if (!present) return 'none';
-  return isDue(await readHead(runtime, scope), present) ? refit(runtime, scope, present) : 'current';
+  if (isDue(await readHead(runtime, scope), present)) return refit(runtime, scope, present);
+  // Settings that were changed back need no new fit, but their version's return belongs in the trail.
+  const next = (state: HeadState): Head | undefined =>
+    state.champion && state.champion !== state.head.champions.at(-1) ? withChampion(state, state.champion) : undefined;
+  await changeHead(runtime, scope, { cause: 'fit', next });
+  return 'current';
 }
 
 /** Stores a new version, which becomes the champion unless it fails its trial. */
@@ -43,7 +49,9 @@ export async function refit(
   present: OutcomeSummary,
   onScreened?: FitOptions['onScreened'],
 ): Promise<Refit> {
-  const held = await withLease(runtime, ['fit', partitionOf(scope)], async (): Promise<Refit> => {
+  // A version that could not be sealed is not worth fitting.
+  await runtime.keys.signer('write');
+  const work = async (): Promise<Refit> => {
     const before = await readHead(runtime, scope);
     if (!isDue(before, present)) return 'current';
     const champion = await readVersion(runtime, scope, before.champion?.version);
@@ -51,17 +59,18 @@ export async function refit(
     await saveTwins(runtime, scope, made);
     const { settings, standing, madeAt, trial } = made;
     const version = trial?.passed === false ? trial.against : made.version;
-    const next = ({ head, champion: now }: HeadState): Head | undefined => {
-      if (now?.madeAt !== before.champion?.madeAt) return undefined;
-      const others = head.champions.filter((each) => each !== now);
-      return { ...head, champions: [...others, { settings, version, standing, madeAt }] };
-    };
-    const isStored = await runtime.keys.whenReady('write', () =>
-      changeHead(runtime, scope, { cause: 'fit', made, next }),
-    );
-    return isStored ? 'fitted' : 'current';
-  });
+    const next = (state: HeadState): Head | undefined =>
+      state.champion?.madeAt === before.champion?.madeAt
+        ? withChampion(state, { settings, version, standing, madeAt })
+        : undefined;
+    return (await changeHead(runtime, scope, { cause: 'fit', made, next })) ? 'fitted' : 'current';
+  };
+  const held = await withLease(runtime, ['fit', partitionOf(scope)], () => unlessErased(runtime, scope, work));
   return held?.value ?? 'busy';
+}
+
+function withChampion({ head, champion: old }: HeadState, champion: Champion): Head {
+  return { ...head, champions: [...head.champions.filter((each) => each !== old), champion] };
 }
 
 /** Nothing where they are too few to learn from. They come from a search, as a run's do, so that the two agree. */

@@ -43,7 +43,7 @@ export async function readHead(runtime: Runtime, scope: CheckedScope): Promise<H
 }
 
 /** The version in use. For settings that have none, it is the one that was in use last. */
-export function activeIn({ pinned, champions }: Head, settings: string): string | undefined {
+export function activeIn({ pinned, champions }: Head, settings?: string): string | undefined {
   return pinned ?? (champions.find((each) => each.settings === settings) ?? champions.at(-1))?.version;
 }
 

@@ -3,6 +3,7 @@ import type { CategoryOptions } from '../../core/domain/category.js';
 import { checkNearMiss } from '../../core/domain/scope.js';
 import { normalizeWord, vocabulary } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
+import { withoutWrites } from '../../core/read-only.js';
 import { type FileFlags, type LinkFlags, names, type StoreFlags, withFactFlags, withLinkFlags } from './flags.js';
 import { loadConfig } from './modules.js';
 import { type Opened, withHindsight } from './open.js';
@@ -64,5 +65,8 @@ export async function withCategory<T>(
       'Say which outcomes are bad, as in --adverse defaulted, or pass your --config.',
     );
   const categories = { ...config.categories, [flags.category]: settings };
-  return withHindsight(terminal, { ...flags, settings: { ...config, categories } }, 'read', work);
+  // Or a look with other flags would put a new version of the estimate on the record.
+  return withHindsight(terminal, { ...flags, settings: { ...config, categories } }, 'read', (opened) =>
+    withoutWrites(() => work(opened)),
+  );
 }
