@@ -11,6 +11,7 @@ import { type Fit, type Screened, settingsOf, staleness } from './fit.js';
 import { fitsOf, type Held, type Job } from './fits.js';
 import { type FitOptions, makeFit } from './fitting.js';
 import { isEnough, LEAST, type OutcomeSummary, summariseOutcomes } from './outcome-summary.js';
+import { unlessErased } from './own-fit.js';
 import { blindPart } from './training-cases.js';
 import { canLearnFrom, isDue, refit } from './upkeep.js';
 import { type HeadState, readHead, readVersion } from './versions.js';
@@ -101,7 +102,9 @@ async function activeFit(choice: Choice): Promise<Fit | undefined> {
   const fits = fitsOf(runtime);
   const job = fits.start(held, 'stored', async (): Promise<void> => {
     for (let ms = ASK_MS.first; ; ms = Math.min(2 * ms, ASK_MS.most)) {
-      if ((await refit(runtime, source, present, known ? undefined : screeningInto(held))) !== 'busy' || known) return;
+      const onScreened = known ? undefined : screeningInto(held);
+      const result = await unlessErased(runtime, source, () => refit(runtime, source, present, onScreened));
+      if (result !== 'busy' || known) return;
       await sleep(ms);
       fits.checkOpen();
     }
