@@ -4,7 +4,7 @@ import { type CheckedScope, memoriesTag, partitionOf, visibleScopes } from '../.
 import type { CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import { whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
-import type { Runtime } from '../../core/runtime.js';
+import type { Category, Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { rereadFacts } from '../../memory/case-facts.js';
 import type { StoredFigures } from '../links/figures.js';
@@ -23,8 +23,8 @@ const RECORDS_PER_READ = 100;
 const LOOKED_AT = { width: 20, preview: 400 };
 /** Firestore's pages lack facts that are much longer than this, so only the chosen cases' are read, from their records. */
 const WIDE_BYTES = 1400;
-/** The examples take about so many bytes at most, so that of wide cases there are fewer. */
-const ROOM = { bytes: 32e6, forFact: 24, forLink: 170, forCharacter: 2 };
+/** The examples take about so many bytes at most, so that a fit suits a 256 MiB instance. Of wide cases there are fewer. */
+const ROOM = { bytes: 35e6, forCase: 900, forFact: 24, forLink: 170, forCharacter: 2 };
 /** So many of the latest examples have their links as their runs saw them, which costs a read for each. */
 const AS_SEEN = 300;
 
@@ -49,18 +49,21 @@ export interface Examples {
   through: number;
 }
 
+type Preview = (cases: EndedCase[]) => Promise<void>;
+
 /** Runs work in slices, between which the event loop goes on. */
 type Pace = <T>(work: Work<T>) => Promise<T>;
 
 /**
  * The scope's cases that have ended, oldest first, each with its links as they stood when it happened.
- * One pass over the case rows chooses them, and a second reads them. Where there are many, `preview` gets a few of them before the rest are read.
+ * One pass over the case rows chooses them, and a second reads them.
+ * Where there are many, `preview` gets a few of them before the rest are read.
  */
 export async function readExamples(
   runtime: Runtime,
   source: TrainingScope,
   pace: Pace,
-  preview?: (cases: EndedCase[]) => Promise<void>,
+  preview?: Preview,
 ): Promise<Examples> {
   const category = runtime.category(source.category);
   const clock = { now: source.until ?? runtime.now(), knownBy: source.until };
@@ -81,58 +84,29 @@ export async function readExamples(
       after = { at: last.at, revision: last.revision };
     }
   }
-  const [table, factTable] = [new Table(), new Table()];
   const training = new TrainingCases(category, clock, source.blind);
   for await (const rows of pages({ withFacts: linked })) await pace(mapInSteps(rows, (row) => training.add(row)));
 
-  async function choose(): Promise<{ chosen: Map<string, TrainingCase>; isWide: boolean }> {
-    const ended = training.ended();
-    const all = sample(ended, Number.POSITIVE_INFINITY);
-    const wantsPreview = preview && all.length > 2 * LOOKED_AT.preview;
-    const few = aFew(all, wantsPreview ? LOOKED_AT.preview : LOOKED_AT.width);
-    const records = await readRecords(runtime, few);
-    const cases = few.flatMap(({ key, at, adverse }) => {
-      const { facts, request } = memoryIn(records.get(key));
-      return facts && hasFacts(facts) ? { facts, at, adverse, live: request !== undefined } : [];
-    });
-    if (wantsPreview)
-      await preview(cases.map((each) => ({ ...each, facts: factTable.addFacts(rereadFacts(each.facts, category)) })));
-    const mean = (of: (facts: Facts) => number): number =>
-      cases.reduce((sum, { facts }) => sum + of(facts), 0) / (cases.length || 1);
-    const bytes = mean(bytesFor) + ROOM.forLink * (category.links?.length ?? 0);
-    const chosen = new Map(sample(ended, ROOM.bytes / bytes).map((each) => [each.key, each]));
-    return { chosen, isWide: mean((facts) => JSON.stringify(facts).length) > WIDE_BYTES };
-  }
-  const { chosen, isWide } = await choose();
+  const { chosen, isWide } = await choose(runtime, category, training, preview);
   const examples: TrainingExample[] = [];
   if (chosen.size === 0) return { examples, through: training.through };
 
   const linkScan = hasLinks ? new LinkScan(category, clock) : undefined;
   await pace(mapInSteps([...chosen.values()], ({ linked = [], at }) => linkScan?.expect(linked, at)));
   const settings = linkSettings(category);
+  const [inputTable, factTable] = [new Table(), new Table()];
   function read(row: CaseRow, { adverse, weight }: TrainingCase, record: StoredRecord | undefined): void {
     const { key, revision, at, undated, subjects: people } = row;
     const given = isWide ? memoryIn(record).facts : row.facts;
     if (!given || !hasFacts(given)) return;
-    const facts = rereadFacts(given, category);
+    const reread = rereadFacts(given, category);
     const scanned = linkScan?.figures(row, given);
     const stored = record?.linkFigures as StoredFigures | undefined;
     const links = undated ? [] : stored?.settings === settings ? stored.links : scanned;
     const knownAt = rowEnding(category, row, clock)?.knownAt ?? at;
-    const inputs = table.add(inputsOf(facts, category, links, at, undated));
-    const live = row.kind === 'run';
-    examples.push({
-      key,
-      revision,
-      people,
-      at,
-      knownAt,
-      live,
-      adverse,
-      weight,
-      inputs,
-      facts: factTable.addFacts(facts),
-    });
+    const inputs = inputTable.add(inputsOf(reread, category, links, at, undated));
+    const facts = factTable.addFacts(reread);
+    examples.push({ key, revision, people, at, knownAt, live: row.kind === 'run', adverse, weight, inputs, facts });
   }
   for await (const rows of pages({ withFacts: isWide ? linked : true })) {
     const isAsSeen = hasLinks && chosen.size <= AS_SEEN;
@@ -150,6 +124,32 @@ export async function readExamples(
   return { examples, through: training.through };
 }
 
+/** As many as there is room for, which a look at a few of them tells. */
+async function choose(
+  runtime: Runtime,
+  category: Category,
+  training: TrainingCases,
+  preview?: Preview,
+): Promise<{ chosen: Map<string, TrainingCase>; isWide: boolean }> {
+  const ended = training.ended();
+  const all = sample(ended, Number.POSITIVE_INFINITY);
+  const wantsPreview = preview && all.length > 2 * LOOKED_AT.preview;
+  const few = aFew(all, wantsPreview ? LOOKED_AT.preview : LOOKED_AT.width);
+  const records = await readRecords(runtime, few);
+  const cases = few.flatMap(({ key, at, adverse }) => {
+    const { facts, request } = memoryIn(records.get(key));
+    if (!facts || !hasFacts(facts)) return [];
+    return { key, facts: rereadFacts(facts, category), at, adverse, live: request !== undefined };
+  });
+  const table = new Table();
+  if (wantsPreview) await preview(cases.map((each) => ({ ...each, facts: table.addFacts(each.facts) })));
+  const mean = (of: (facts: Facts) => number): number =>
+    cases.reduce((sum, { facts }) => sum + of(facts), 0) / (cases.length || 1);
+  const bytes = mean(bytesFor) + ROOM.forLink * (category.links?.length ?? 0);
+  const chosen = new Map(sample(ended, ROOM.bytes / bytes).map((each) => [each.key, each]));
+  return { chosen, isWide: mean((facts) => JSON.stringify(facts).length) > WIDE_BYTES };
+}
+
 async function readRecords(runtime: Runtime, cases: { key: string }[]): Promise<Map<string, StoredRecord | undefined>> {
   const keys = cases.map(({ key }) => key);
   const records = keys.length === 0 ? [] : await whole(runtime.store).get(keys);
@@ -162,7 +162,7 @@ function memoryIn(record: StoredRecord | undefined): Partial<Memory> {
 
 function bytesFor(facts: Facts): number {
   const texts = Object.values(facts).filter((value) => typeof value !== 'number');
-  return ROOM.forFact * Object.keys(facts).length + ROOM.forCharacter * JSON.stringify(texts).length;
+  return ROOM.forCase + ROOM.forFact * Object.keys(facts).length + ROOM.forCharacter * JSON.stringify(texts).length;
 }
 
 function* mapInSteps<T, R>(items: readonly T[], map: (item: T, i: number) => R): Work<R[]> {

@@ -18,7 +18,7 @@ import {
 import { isElsewhere, ringFacts, ringMember, ringsAround } from '../links/rings.js';
 import { factIn, type LinkValue, linkFacts, linkValues } from '../links/values.js';
 
-/** The scan remembers so many cases, to know a second run of one, and so many values that ended badly. */
+/** The scan remembers so many cases, to know a second run of one, and so many of those that ended badly. */
 const REMEMBERED = 50_000;
 /** The most cases in all histories together. Past that, values are given up by lot, and their examples have no figures. */
 const MOST_HELD = 150_000;
@@ -44,7 +44,10 @@ export class LinkScan {
   private held = 0;
   private share = 1;
   private readonly seenCases = new LRUCache<string, true>({ max: REMEMBERED });
-  private readonly adverseByMember = new LRUCache<string, EarlierCase[]>({ max: REMEMBERED });
+  private readonly adverseByMember = new LRUCache<string, EarlierCase[]>({
+    maxSize: REMEMBERED,
+    sizeCalculation: ({ length }: EarlierCase[]): number => length,
+  });
 
   constructor(
     private readonly category: Category,
@@ -98,6 +101,8 @@ export class LinkScan {
       cases.splice(cases.findLastIndex(({ at }) => at <= run.at) + 1, 0, before ? mergeRuns(before, run) : run);
       if (cases.length >= history.dropAt) dropOld(history, row.at);
       this.held += history.cases.length;
+      // One very busy value must not cost all the others their figures.
+      if (history.cases.length > MOST_HELD / 3) this.giveUp(id);
     }
     while (this.held > MOST_HELD) {
       this.share *= 0.9;
@@ -106,9 +111,13 @@ export class LinkScan {
     for (const fact of run.adverse ? ringFacts(this.category) : []) {
       const member = ringMember(run, fact);
       if (member === undefined) continue;
-      const known = this.adverseByMember.get(`${fact}\0${member}`);
-      if (known) known.push(run);
-      else this.adverseByMember.set(`${fact}\0${member}`, [run]);
+      const known = this.adverseByMember.get(`${fact}\0${member}`) ?? [];
+      // Of very many, the first and the latest will do.
+      this.adverseByMember.set(`${fact}\0${member}`, [
+        ...known.slice(0, LATEST),
+        ...known.slice(LATEST).slice(-LATEST),
+        run,
+      ]);
     }
   }
 
