@@ -1,5 +1,6 @@
 import { listPolicies } from '../analysis/reports/directory.js';
 import { sweep } from '../audit/sweep.js';
+import { partitionOf } from '../core/domain/scope.js';
 import { hasCode, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { checkWritesAreOn } from '../core/read-only.js';
@@ -110,6 +111,9 @@ class Upkeep {
 
   private async category(scope: Names): Promise<void> {
     const { runtime } = this;
+    await this.step({ part: 'compaction', ...scope }, async () =>
+      counted('Memories moved into the index', await runtime.store.compact?.(partitionOf(scope))),
+    );
     await this.step({ part: 'estimate', ...scope }, async () =>
       (await refitIfDue(runtime, scope)) === 'fitted' ? 'A new version was fitted' : undefined,
     );

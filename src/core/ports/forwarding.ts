@@ -13,6 +13,7 @@ const METHODS = [
   'erase',
   'clock',
   'migrate',
+  'compact',
 ] as const;
 
 type Calls = Pick<Store, (typeof METHODS)[number]>;

@@ -148,6 +148,8 @@ export interface Store {
   migrate?(onProgress?: OnMigrationProgress): Promise<MigrationProgress | undefined>;
   /** Looks whether the database has been wiped or restored. If so, it drops what it held of it, and gives a new number. */
   generation?(): number | Promise<number>;
+  /** For upkeep: moves a partition's recent writes into its stored index, and counts them. */
+  compact?(partition: string): Promise<number | undefined>;
   /** Its own time, in milliseconds since 1970. */
   clock?(): Promise<number | undefined>;
   /** For a store that can hold writes back: tells which records it has delivered late. */

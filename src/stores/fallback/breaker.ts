@@ -31,7 +31,7 @@ export type Breaker = Store & Guard;
 export function withBreaker(store: Store, deadlineMs: number): Breaker {
   const guard = new Guard(store, deadlineMs);
   const { erase, ...calls } = callsThrough((send, { method }) =>
-    guard.call(() => outlasting(() => send(store)), method === 'scan' || method === 'erase' ? 'long' : 'patient'),
+    guard.call(() => outlasting(() => send(store)), ['scan', 'erase', 'compact'].includes(method) ? 'long' : 'patient'),
   );
   // A slow write is better off in the outbox, unless that vanishes with the instance.
   const writePace = isShortLived() ? 'patient' : 'prompt';

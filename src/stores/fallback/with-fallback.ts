@@ -37,7 +37,7 @@ export function withFallback(primary: Store, local: Store, options: { deadlineMs
   const guarded = withBreaker(primary, checkDeadline(options.deadlineMs));
   const store = new FallbackStore(guarded, ownOutbox(local, primary), primary.address);
   // A migration may take hours, so it has no deadline.
-  return Object.assign(store, { migrate: primary.migrate?.bind(primary) });
+  return Object.assign(store, { migrate: primary.migrate?.bind(primary), compact: guarded.compact });
 }
 
 class FallbackStore extends MergedReads implements Store {
