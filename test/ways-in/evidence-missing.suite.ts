@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { HindsightError } from '../../src/core/errors.js';
 import { forwarding } from '../../src/core/ports/forwarding.js';
 import { category, desk, RUNS } from './ways.js';
 
@@ -11,7 +12,8 @@ async function lender(settings = {}, outcomes = 0, hasFacts = true) {
   const failing = new Set();
   const wrap = (store) =>
     forwarding(store, async (send, { method }) => {
-      if (failing.has(method)) throw new Error('disk on fire');
+      // A refusal opens no circuit, so a remote store still takes the run's record.
+      if (failing.has(method)) throw new HindsightError('limit_exceeded', 'Too much to read.');
       return send(store);
     });
   const at = await desk({ ...LENDER, ...settings }, { wrap });
