@@ -47,13 +47,13 @@ export async function saveTwins({ store }: Runtime, scope: CheckedScope, fit: Fi
   await eraseTwins(store, derived, await erasedMeanwhile());
 }
 
-/** A stored fit, with the twins that are left as of this epoch. They are read only if the fit lacks those. */
-export async function withTwinRows({ store }: Runtime, scope: CheckedScope, fit: Fit, epoch: string): Promise<Fit> {
+/** A stored fit, with the twins that erasures have left it. */
+export async function withTwinRows({ store }: Runtime, scope: CheckedScope, fit: Fit): Promise<Fit> {
   const { model } = fit;
-  if (!model?.twins || (model.twins.rows && fit.epoch === epoch)) return fit;
+  if (!model?.twins) return fit;
   const [record] = await whole(store).get([keyOf(scope, fit)]);
   const rows = isLive(record) ? bodyOf<TwinRow[]>(record) : [];
-  return { ...fit, epoch, model: { ...model, twins: { ...model.twins, rows } } };
+  return { ...fit, model: { ...model, twins: { ...model.twins, rows } } };
 }
 
 function keyOf({ tenantId, category, userId }: CheckedScope, { version }: Fit): string {

@@ -59,8 +59,7 @@ export function versionRecord(scope: CheckedScope, fit: Fit, at: number): Stored
 export async function readVersion(runtime: Runtime, scope: CheckedScope, version?: string): Promise<Fit | undefined> {
   const [record] = await whole(runtime.store).get(version === undefined ? [] : [versionKey(scope, version)]);
   if (!isLive(record)) return undefined;
-  const fit = bodyOf<Fit>(record);
-  return withTwinRows(runtime, scope, fit, fit.epoch);
+  return withTwinRows(runtime, scope, bodyOf<Fit>(record));
 }
 
 /** For a version that a caller has named. */
