@@ -25,7 +25,9 @@ function fail(message: string | undefined): never {
 export async function run(command: string, args: string[], env: NodeJS.ProcessEnv = {}): Promise<void> {
   const child = spawn(command, args, { stdio: 'inherit', env: { ...process.env, ...env } });
   // Outlive a signal: the child must stop its emulator before the scratch folder goes.
-  for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => child.kill(signal));
+  process.once('SIGTERM', () => child.kill());
+  // Ctrl-C reaches the child by itself. A second one would make firebase-tools leave its emulators running.
+  process.on('SIGINT', () => undefined);
   const [code] = await once(child, 'close');
   if (code !== 0) process.exit(code ?? 1);
 }

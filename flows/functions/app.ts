@@ -23,8 +23,8 @@ async function start(): Promise<App> {
   return createApp(await chooseProvider(isOffline ? {} : process.env), {
     // No fallback: an instance's disk does not last, so requireAudit would refuse what was written there.
     store: firestoreStore({ firestore: getFirestore() }),
-    // A new instance's first call also loads gRPC, fetches a token and connects.
-    deadlineMs: 10_000,
+    // A new instance's first call also loads gRPC, fetches a token and connects. A slow call gets three deadlines.
+    deadlineMs: 5000,
     categories: {
       credit: { ...CATEGORIES.credit, openOutcomes: ['late'] },
       fraud: { ...CATEGORIES.fraud, openOutcomes: ['disputed'] },

@@ -72,15 +72,16 @@ it('fits an estimate on schedule, which the next call has', async () => {
       outcome: { label: defaults ? 'defaulted' : 'repaid' },
     })),
   );
-  const issues = async () => {
+  async function nextPrompt() {
     const { result } = await call(lender, { applicantId: randomUUID(), text: randomUUID(), facts });
-    return result.reflection.issues.map(({ code }) => code);
-  };
-  expect(await issues()).toContain('evidence_missing');
+    expect(result.recorded).toBe(true);
+    return model.requests.at(-1).prompt;
+  }
+  const ESTIMATE = /Risk estimate: \d+%/;
+  expect(await nextPrompt()).not.toMatch(ESTIMATE);
 
   // The emulators have no scheduler. Cloud Scheduler, too, starts the function with a POST.
   const trigger = `${ORIGIN}/functions/projects/demo-hindsight/triggers/us-central1-maintain-0`;
   expect((await fetch(trigger, { method: 'POST' })).status).toBe(200);
-  expect(await issues()).not.toContain('evidence_missing');
-  expect(model.requests.at(-1).prompt).toMatch(/risk estimate/i);
+  expect(await nextPrompt()).toMatch(ESTIMATE);
 });
