@@ -61,7 +61,10 @@ describe('the versions of the risk estimate', () => {
     expect(await run(open({}, 'credit'))).toMatchObject({ risk: { version }, degraded: overdue });
     expect(await list()).toHaveLength(1);
     await hindsight.maintain();
-    expect(await run(frozen)).toMatchObject({ risk: { cases: 250 }, degraded: [] });
+    const versions = await list();
+    expect(versions.map(({ cases }) => cases)).toEqual([250, 150]);
+    const inUse = versions.find(({ active }) => active).version;
+    expect(await run(frozen)).toMatchObject({ risk: { version: inUse }, degraded: [] });
   });
 
   it('are fitted by one of several processes, and each change is sealed and told once', async () => {

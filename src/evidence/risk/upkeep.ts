@@ -10,7 +10,6 @@ import { changeHead } from './changes.js';
 import { staleness } from './fit.js';
 import { type FitOptions, makeFit } from './fitting.js';
 import { isEnough, type OutcomeSummary, summariseOutcomes } from './outcome-summary.js';
-import { unlessErased } from './own-fit.js';
 import { saveTwins } from './stored-twins.js';
 import { type Champion, type Head, type HeadState, readHead, readVersion } from './versions.js';
 
@@ -51,7 +50,7 @@ export async function refit(
 ): Promise<Refit> {
   // A version that could not be sealed is not worth fitting.
   await runtime.keys.signer('write');
-  const work = async (): Promise<Refit> => {
+  const held = await withLease(runtime, ['fit', partitionOf(scope)], async (): Promise<Refit> => {
     const before = await readHead(runtime, scope);
     if (!isDue(before, present)) return 'current';
     const champion = await readVersion(runtime, scope, before.champion?.version);
@@ -64,8 +63,7 @@ export async function refit(
         ? withChampion(state, { settings, version, standing, madeAt })
         : undefined;
     return (await changeHead(runtime, scope, { cause: 'fit', made, next })) ? 'fitted' : 'current';
-  };
-  const held = await withLease(runtime, ['fit', partitionOf(scope)], () => unlessErased(runtime, scope, work));
+  });
   return held?.value ?? 'busy';
 }
 
