@@ -47,14 +47,15 @@ export async function freePort(): Promise<number> {
 }
 
 /** Starts an empty Firestore emulator on loopback, on a free port unless one is given. */
-export async function startEmulator(options: { port?: number } = {}): Promise<Emulator> {
+export async function startEmulator(options: { port?: number; longLived?: boolean } = {}): Promise<Emulator> {
   const jar = findEmulatorJar();
   if (!jar) throw new Error(emulatorObstacle());
   const port = options.port ?? (await freePort());
   // By class name, because gcloud's jar names no main class.
   const args = ['-Duser.language=en', '-cp', jar, EMULATOR_MAIN_CLASS, '--host', '127.0.0.1', '--port', String(port)];
   // The optimising compiler costs a short-lived emulator more than it saves.
-  const child = spawn('java', ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', ...args], {
+  const compiler = options.longLived ? [] : ['-XX:TieredStopAtLevel=1'];
+  const child = spawn('java', [...compiler, '-XX:+UseSerialGC', ...args], {
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const closed = new Promise((resolve) => child.once('close', resolve));

@@ -18,7 +18,7 @@ export interface Server {
 }
 
 export async function firestoreServer(): Promise<Server> {
-  const { host, stop } = await startEmulator();
+  const { host, stop } = await startEmulator({ longLived: true });
   const through = (proxy: string): NodeJS.ProcessEnv => ({
     FIRESTORE_EMULATOR_HOST: proxy,
     METADATA_SERVER_DETECTION: 'none',
