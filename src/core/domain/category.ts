@@ -14,6 +14,9 @@ import {
 import { checkSchema, type FactsSchema } from '../input/fact-schema.js';
 import { factKey } from '../input/facts.js';
 import { LIMITS, overLimit } from '../input/limits.js';
+import type { Costs, Rule, TriageOptions } from './decision.js';
+import { checkCosts, checkRules, checkTriage } from './decision-settings.js';
+import type { Facts } from './memory.js';
 import { checkVocabulary, normalizeWord, type VocabularyOptions } from './vocabulary.js';
 
 export const DEFAULT_CONFIDENCE_THRESHOLD = 0.55;
@@ -26,6 +29,12 @@ interface RiskOptions {
   /** By fact: the numbers that are codes and not amounts, such as -7 for "never". */
   special?: Record<string, number[]>;
 }
+
+type SchemaFacts<Schema> = FactsSchema extends Schema
+  ? Facts
+  : Schema extends FactsSchema<unknown, infer Output>
+    ? Output
+    : Facts;
 
 export interface CategoryOptions<Schema = FactsSchema> extends VocabularyOptions {
   /** The schema that each case's facts must fit. It also types the instance's calls. */
@@ -48,6 +57,12 @@ export interface CategoryOptions<Schema = FactsSchema> extends VocabularyOptions
   allowFacts?: string[];
   /** False turns the risk estimate off. */
   risk?: false | RiskOptions;
+  /** The lender's own rules, in order. The first that holds decides. */
+  rules?: readonly Rule<SchemaFacts<Schema>>[];
+  /** The price of each kind of error, from which the cut-off follows. */
+  costs?: Costs | ((facts: SchemaFacts<Schema>) => Costs);
+  /** Lets the estimate settle the clear cases, with no model call. */
+  triage?: boolean | TriageOptions;
   /** The facts that name a thing with a history, such as a card or a device. */
   links?: string[];
   /** The fact that has a case's amount, for each link's usual amount. */
@@ -70,7 +85,7 @@ export interface CategoryOptions<Schema = FactsSchema> extends VocabularyOptions
   private?: boolean;
   /** A decision record is kept this long, even when its person is forgotten. */
   retainForDays?: number;
-  /** No result without a record that will last. On when `adverseOutcomes` is set. On when `adverseOutcomes` is set. */
+  /** No result without a record that will last. On when `adverseOutcomes` is set. */
   requireAudit?: boolean;
   /** An incident opens at `threshold` users (5) in `windowMinutes` (60), and ends after `quietMinutes` (240) of silence. */
   incidents?: { threshold?: number; windowMinutes?: number; quietMinutes?: number };
@@ -139,6 +154,9 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   openOutcomes: checkIds,
   allowFacts: checkIds,
   risk: checkRisk,
+  rules: checkRules,
+  costs: checkCosts,
+  triage: checkTriage,
   links: checkLinks,
   amountFact: checkId,
   matures: fields({ afterDays: wholeNumber(1, 36_500), as: checkId }, ['afterDays', 'as']),

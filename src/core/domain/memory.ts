@@ -65,6 +65,19 @@ export interface Reflection {
   calibratedConfidence?: number;
 }
 
+export type DecidedBy = 'rule' | 'estimate' | 'model' | 'person';
+
+/** One step's word on a case. */
+export interface Ruling {
+  decision?: string;
+  reasons?: string[];
+  decidedBy: DecidedBy;
+  /** The rule's id, or the person's name. */
+  by?: string;
+  /** ISO 8601, in UTC. */
+  at: string;
+}
+
 export interface Memory extends Note {
   id: string;
   facts?: Facts;
@@ -82,6 +95,16 @@ export interface Memory extends Note {
   /** In an extracted fact: the id of the run whose request said it, and since when it holds. */
   source?: string;
   validFrom?: string;
+  /** Who gave `decision`, which is always the final one. Absent in a note, and in a run of an older release. */
+  decidedBy?: DecidedBy;
+  /** The rule's id, or the person's name. */
+  by?: string;
+  /** When a person decided. */
+  decidedAt?: string;
+  /** The decisions that a rule or a person replaced, oldest first. */
+  overruled?: Ruling[];
+  /** What triage would have decided, in a clear case that went to the model as a sample. */
+  triageWould?: string;
   /** This and the fields below are a run's. */
   request?: string;
   response?: string;

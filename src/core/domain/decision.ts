@@ -1,0 +1,59 @@
+import type { Link, Risk } from './assessment.js';
+import type { Facts, Memory, RecalledMemory, Ruling } from './memory.js';
+
+/** What a rule sees. A holdout and `shadow` hide the evidence from the model alone. */
+export interface RuleInput<F = Facts> {
+  /** As the run gave them, before any is excluded. */
+  facts: F;
+  risk?: Risk;
+  links?: Link[];
+  previous?: RecalledMemory;
+}
+
+/** What a rule with `after` sees too. */
+export interface AfterRuleInput<F = Facts> extends RuleInput<F> {
+  answer: { decision?: string; reasons?: string[]; confidenceScore?: number };
+}
+
+interface RuleOn<Input> {
+  id: string;
+  when(input: Input): unknown;
+  decision: string;
+  /** For the applicant. */
+  reason: string | ((input: Input) => string | string[]);
+}
+
+export type Rule<F = Facts> =
+  (RuleOn<RuleInput<F>> & { after?: false }) | (RuleOn<AfterRuleInput<F>> & { after: true });
+
+/** The price of each kind of error. */
+export interface Costs {
+  acceptedBad: number;
+  declinedGood: number;
+}
+
+export interface TriageOptions {
+  /** The estimate accepts a case whose risk is below this, and declines one above `declineAbove`. */
+  acceptBelow?: number;
+  declineAbove?: number;
+  /** The share of clear cases that still go to the model. 0.05 when absent. */
+  sample?: number;
+}
+
+/** What one rule, or triage, found. The record and the dashboard show it without knowing its kind. */
+export interface TraceStep {
+  step: 'rule' | 'triage';
+  /** The rule's. */
+  id?: string;
+  after?: true;
+  /** `sampled`: triage would have decided, and sent the case to the model to compare the two. */
+  found: 'decided' | 'passed' | 'failed' | 'sampled';
+  decision?: string;
+  /** Why, in words that hold no fact of the case. */
+  note?: string;
+}
+
+/** The decision that the run first came to, before a rule or a person replaced it. */
+export function firstDecision({ overruled, decision, reasons, decidedBy = 'model', by, at }: Memory): Ruling {
+  return overruled?.[0] ?? { decision, reasons, decidedBy, by, at };
+}
