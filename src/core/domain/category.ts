@@ -14,6 +14,7 @@ import {
 import { checkSchema, type FactsSchema } from '../input/fact-schema.js';
 import { factKey } from '../input/facts.js';
 import { LIMITS, overLimit } from '../input/limits.js';
+import { checkTriageFits } from './cut-off.js';
 import type { Costs, Rule, TriageOptions } from './decision.js';
 import { checkCosts, checkRules, checkTriage } from './decision-settings.js';
 import type { Facts } from './memory.js';
@@ -182,6 +183,7 @@ export function checkCategoryOptions(name: string, given: unknown): CategoryOpti
   if (needy && !options.adverseOutcomes?.length)
     throw new HindsightError('invalid_argument', `${name}.${needy} needs adverseOutcomes. Name the bad labels.`);
   checkVocabulary(name, options);
+  checkTriageFits(name, options);
   return options;
 }
 

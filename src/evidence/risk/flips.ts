@@ -1,3 +1,4 @@
+import { costsOf, cutOffOf } from '../../core/domain/cut-off.js';
 import type { Memory } from '../../core/domain/memory.js';
 import { type CheckedScope, memoriesTag, partitionOf } from '../../core/domain/scope.js';
 import { decisionMeaning } from '../../core/domain/vocabulary.js';
@@ -16,8 +17,8 @@ import { score } from './model/score.js';
 const RECENT = 300;
 
 /**
- * The share of the scope's latest decisions that two versions put on different sides of the cut-off. That is where the
- * outgoing one would refuse as many of them as were refused, or its overall rate if all or none were.
+ * The share of the scope's latest decisions that two versions put on different sides of the cut-off. Without `costs`, that
+ * is where the outgoing one would refuse as many of them as were refused, or its overall rate if all or none were.
  */
 export async function flipsBetween(
   runtime: Runtime,
@@ -33,16 +34,18 @@ export async function flipsBetween(
     const { facts, undated, decision = '' } = bodyOf<Memory>(record);
     if (!facts) return [];
     const { links } = (record.linkFigures ?? {}) as Partial<StoredFigures>;
-    const inputs = inputsOf(rereadFacts(facts, category), category, links, record.at, undated);
-    return { inputs, isRefused: decisionMeaning(category, decision) === 'adverse' };
+    const read = rereadFacts(facts, category);
+    const inputs = inputsOf(read, category, links, record.at, undated);
+    return { inputs, costs: costsOf(category, read), isRefused: decisionMeaning(category, decision) === 'adverse' };
   });
   const { pace } = fitsOf(runtime);
   const [before, after] = [await pace(scores(from.model, cases)), await pace(scores(to.model, cases))];
   const sorted = before.toSorted((a, b) => b - a);
   const refused = cases.filter(({ isRefused }) => isRefused).length;
   const isMixed = refused > 0 && refused < cases.length;
-  const cutOff = isMixed ? (sorted[refused - 1]! + sorted[refused]!) / 2 : logit(from.overall);
-  const flips = before.filter((logOdds, i) => logOdds > cutOff !== after[i]! > cutOff).length;
+  const implied = isMixed ? (sorted[refused - 1]! + sorted[refused]!) / 2 : logit(from.overall);
+  const cutOffs = cases.map(({ costs }) => (costs ? logit(cutOffOf(costs)) : implied));
+  const flips = cutOffs.filter((cutOff, i) => before[i]! > cutOff !== after[i]! > cutOff).length;
   return { flipped: flips / Math.max(1, cases.length), decisions: cases.length };
 }
 

@@ -1,0 +1,66 @@
+import { HindsightError } from '../errors.js';
+import type { Costs, TriageOptions } from './decision.js';
+import { type VocabularyOptions, vocabulary } from './vocabulary.js';
+
+/** By default, the model is called where the odds are within this many times the cut-off's. */
+const BAND = 3;
+
+/** The estimate settles a case whose risk lies outside these. */
+export type Bounds = Required<Omit<TriageOptions, 'sample'>>;
+
+interface Settings extends VocabularyOptions {
+  costs?: Costs | ((facts: never) => Costs);
+  triage?: boolean | TriageOptions;
+  risk?: unknown;
+}
+
+/** Absent where the category has none, or its function throws or gives no two prices above 0. */
+export function costsOf({ costs }: Settings, facts: unknown): Costs | undefined {
+  if (typeof costs !== 'function') return costs;
+  try {
+    const given = costs(facts as never);
+    // An async function is a mistake, and its rejection must not end the process.
+    if (given instanceof Promise) given.catch(() => undefined);
+    const { acceptedBad, declinedGood } = given;
+    const arePrices = [acceptedBad, declinedGood].every((price) => Number.isFinite(price) && price > 0);
+    return arePrices ? { acceptedBad, declinedGood } : undefined;
+  } catch {
+    // Its message may quote a fact, so callers say only that it failed.
+    return undefined;
+  }
+}
+
+/** The risk at which both errors cost the same. */
+export function cutOffOf({ acceptedBad, declinedGood }: Costs): number {
+  return declinedGood / (acceptedBad + declinedGood);
+}
+
+export function boundsAround(cutOff: number): Bounds {
+  const times = (ratio: number): number => (ratio * cutOff) / (ratio * cutOff + 1 - cutOff);
+  return { acceptBelow: times(1 / BAND), declineAbove: times(BAND) };
+}
+
+/** Those that are given, and the others from the costs. Absent where one is lacking, or the two cross. */
+export function boundsOf({ triage }: Settings, costs: Costs | undefined): Bounds | undefined {
+  const given = typeof triage === 'object' ? triage : {};
+  const band = costs && boundsAround(cutOffOf(costs));
+  const { acceptBelow = band?.acceptBelow, declineAbove = band?.declineAbove } = given;
+  if (acceptBelow === undefined || declineAbove === undefined || acceptBelow > declineAbove) return undefined;
+  return { acceptBelow, declineAbove };
+}
+
+/** Refuses a triage that could never settle a case. */
+export function checkTriageFits(name: string, category: Settings): void {
+  const { triage, costs, adverseOutcomes, risk } = category;
+  if (!triage) return;
+  const refusal = (why: string): HindsightError => new HindsightError('invalid_argument', `${name}.triage ${why}`);
+  if (!adverseOutcomes?.length) throw refusal('needs adverseOutcomes. Name the bad labels.');
+  if (risk === false) throw refusal('needs the risk estimate. Take out risk: false.');
+  const { accept, adverse } = vocabulary(category).decisions;
+  if (!accept[0] || !adverse[0]) throw refusal('needs a word in both acceptDecisions and adverseDecisions. Add one.');
+  const hasBounds = triage !== true && triage.acceptBelow !== undefined && triage.declineAbove !== undefined;
+  if (!hasBounds && !costs)
+    throw refusal('needs a cut-off. Set costs: { acceptedBad, declinedGood }, or both acceptBelow and declineAbove.');
+  if ((hasBounds || typeof costs !== 'function') && !boundsOf(category, typeof costs === 'object' ? costs : undefined))
+    throw refusal('has acceptBelow above declineAbove, as given or as they follow from costs. Give both, in order.');
+}

@@ -1,0 +1,94 @@
+import type { Risk } from '../../core/domain/assessment.js';
+import { type Bounds, boundsOf, costsOf } from '../../core/domain/cut-off.js';
+import type { RuleInput, TraceStep } from '../../core/domain/decision.js';
+import { decisionMeaning, vocabulary } from '../../core/domain/vocabulary.js';
+import { digest } from '../../core/records/digest.js';
+import type { Category } from '../../core/runtime.js';
+import type { Attempt } from '../attempt.js';
+
+const DEFAULT_SAMPLE = 0.05;
+/** The least that an estimate must have learned from to decide alone: in all, and of each ending. */
+const LEAST = { cases: 100, each: 20, auc: 0.6 };
+/** One-sided, at 95%. */
+const Z = 1.645;
+
+export type Triaged = Pick<Attempt, 'runtime' | 'runId' | 'case' | 'monitored'>;
+export type TriageInput = RuleInput & { evidenceMissing?: string };
+
+/**
+ * Where it `decided`, no model is called, and `reasons` are the decision's. Where it `sampled`, its `decision` is the
+ * memory's `triageWould`.
+ */
+export interface TriageResult {
+  trace: TraceStep;
+  reasons: string[];
+}
+
+/** A side of the cut-off, or why the case is left to the model. */
+type Leaning = { side: 'accept' | 'adverse' } | { side?: undefined; why: string };
+
+/** What the estimate makes of a case that no rule has decided. Absent where triage is off. It never throws. */
+export function triage(attempt: Triaged, input: TriageInput): TriageResult | undefined {
+  const category = attempt.runtime.category(attempt.case.category);
+  if (!category.triage) return undefined;
+  const undecided = (found: TraceStep['found'], note: string): TriageResult => ({
+    trace: { step: 'triage', found, note },
+    reasons: [],
+  });
+  if (category.shadow) return undecided('passed', 'The category is in shadow.');
+  if (attempt.monitored.arm?.heldOut) return undecided('passed', 'The case is held out.');
+  // In a case with facts, only attachments have a digest.
+  if (input.risk && attempt.case.inputs) return undecided('passed', 'The estimate cannot read its attachments.');
+  const bounds = boundsOf(category, costsOf(category, input.facts));
+  if (!bounds) return undecided('failed', 'costs threw, or gave no two prices above 0 that fit the bounds.');
+  const leaning = leaningOf(category, input, bounds);
+  if (!leaning.side) return undecided('passed', leaning.why);
+
+  const accepts = leaning.side === 'accept';
+  const words =
+    (accepts ? category.acceptDecisions : category.adverseDecisions) ?? vocabulary(category).decisions[leaning.side];
+  // A bound that follows from a function of the facts would give a fact away.
+  const note = accepts ? 'The risk is below acceptBelow.' : 'The risk is above declineAbove.';
+  return {
+    trace: { step: 'triage', found: isSampled(attempt, category) ? 'sampled' : 'decided', decision: words[0], note },
+    reasons: accepts ? [] : [...(input.risk?.reasons ?? [])],
+  };
+}
+
+/** The part of triage that depends on the bounds, so that a backtest can try others. */
+export function leaningOf(
+  category: Category,
+  { risk, evidenceMissing, previous }: TriageInput,
+  bounds: Bounds,
+): Leaning {
+  if (evidenceMissing) return { why: 'Evidence is missing.' };
+  if (!risk) return { why: 'There is no risk estimate.' };
+  if (risk.unusual.length > 0) return { why: 'The case is unlike those that the estimate learned from.' };
+  const accepts = risk.probability < bounds.acceptBelow;
+  if (!accepts && !(risk.probability > bounds.declineAbove)) return { why: 'The risk is near the cut-off.' };
+  const why = weaknessOf(risk, accepts ? bounds.acceptBelow : 1 - bounds.declineAbove);
+  if (why) return { why };
+  if (!accepts && risk.reasons.length === 0) return { why: 'The estimate has no reason to give for a decline.' };
+  const side = accepts ? 'accept' : 'adverse';
+  if (previous?.decidedBy === 'person' && decisionMeaning(category, previous.decision ?? '') !== side)
+    return { why: 'A person has decided this case otherwise.' };
+  return { side };
+}
+
+/** Why an estimate cannot be trusted to be wrong in under `errorRate` of the cases that it settles. */
+function weaknessOf({ cases, overall, auc }: Risk, errorRate: number): string | undefined {
+  // The rule of three: even n cases without an error show only that the rate is below 3 / n.
+  if (cases < Math.max(LEAST.cases, 3 / errorRate)) return 'The estimate has learned from too few outcomes.';
+  const rarer = Math.round(cases * Math.min(overall, 1 - overall));
+  if (rarer < LEAST.each) return 'The estimate has learned from too few outcomes of one kind.';
+  // No AUC has a larger standard error than this.
+  const isTelling = auc - Z * Math.sqrt((auc * (1 - auc)) / rarer) >= LEAST.auc;
+  return isTelling ? undefined : 'The estimate has not shown that it ranks cases well above chance.';
+}
+
+/** By a hash of the case, which has nothing in common with the holdout's. A larger share only adds to the sample. */
+function isSampled({ runId, case: own }: Triaged, { triage: options }: Category): boolean {
+  const { sample = DEFAULT_SAMPLE } = typeof options === 'object' ? options : {};
+  const hash = digest('triage', own.tenantId, own.category, own.caseId ?? runId);
+  return Number.parseInt(hash.slice(0, 8), 16) / 2 ** 32 < sample;
+}
