@@ -7,13 +7,13 @@ th,td{border-bottom:1px solid #8884;padding:.3rem .6rem .3rem 0;text-align:left;
 h1,td,pre{overflow-wrap:anywhere}pre{white-space:pre-wrap;background:#8881;padding:1rem;border-radius:6px}`;
 
 /** Markdown is often read in a terminal, where these would be commands. */
-function printable(text: string): string {
+export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, (character) =>
     character === '\r' ? '' : '\ufffd',
   );
 }
 
-function inlineMarkdown(text: string): string {
+export function inlineMarkdown(text: string): string {
   return printable(text)
     .replace(/\s+/g, ' ')
     .replace(/[\\`*[\]<>|&~$@]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|:(?=\/\/)|(?<=www)\./giu, '\\$&');
@@ -39,7 +39,7 @@ export function asMarkdown(explanation: Explanation): string {
   return [`# Run ${inlineMarkdown(explanation.runId)}\n`, ...sections].join('\n');
 }
 
-function element(tag: string, text: string, attributes = ''): string {
+export function element(tag: string, text: string, attributes = ''): string {
   return `<${tag}${attributes}>${printable(text).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)}</${tag}>`;
 }
 
@@ -53,13 +53,17 @@ function htmlOf(section: Section): string {
 }
 
 /** One page with no script, which loads nothing. */
-export function asHtml(explanation: Explanation): string {
-  const title = `Run ${explanation.runId}`;
+export function page(title: string, body: string[]): string {
   return [
     '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
     `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">`,
     `${element('title', title)}<style>${STYLE}</style></head><body><main>${element('h1', title)}`,
-    ...sectionsOf(explanation).map((section) => element('h2', section.title) + htmlOf(section)),
+    ...body,
     '</main></body></html>\n',
   ].join('\n');
+}
+
+export function asHtml(explanation: Explanation): string {
+  const sections = sectionsOf(explanation).map((section) => element('h2', section.title) + htmlOf(section));
+  return page(`Run ${explanation.runId}`, sections);
 }

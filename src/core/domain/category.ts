@@ -2,6 +2,7 @@ import { HindsightError } from '../errors.js';
 import {
   type Check,
   checkBoolean,
+  checkFunction,
   checkId,
   checkIds,
   checkObject,
@@ -15,7 +16,7 @@ import { checkSchema, type FactsSchema } from '../input/fact-schema.js';
 import { factKey } from '../input/facts.js';
 import { LIMITS, overLimit } from '../input/limits.js';
 import { checkTriageFits } from './cut-off.js';
-import type { Costs, Rule, TriageOptions } from './decision.js';
+import type { Costs, NoticeWording, Rule, TriageOptions } from './decision.js';
 import { checkCosts, checkRules, checkTriage } from './decision-settings.js';
 import type { Facts } from './memory.js';
 import { checkVocabulary, normalizeWord, type VocabularyOptions } from './vocabulary.js';
@@ -64,6 +65,8 @@ export interface CategoryOptions<Schema = FactsSchema> extends VocabularyOptions
   costs?: Costs | ((facts: SchemaFacts<Schema>) => Costs);
   /** Lets the estimate settle the clear cases, with no model call. */
   triage?: boolean | TriageOptions;
+  /** Your own wording of the notice to an applicant. */
+  notice?: NoticeWording;
   /** The facts that name a thing with a history, such as a card or a device. */
   links?: string[];
   /** The fact that has a case's amount, for each link's usual amount. */
@@ -158,6 +161,10 @@ const CHECKS: { [Name in keyof CategoryOptions]-?: (name: string, value: unknown
   rules: checkRules,
   costs: checkCosts,
   triage: checkTriage,
+  notice: (name: string, value: unknown): NoticeWording => {
+    checkFunction(name, value);
+    return value as NoticeWording;
+  },
   links: checkLinks,
   amountFact: checkId,
   matures: fields({ afterDays: wholeNumber(1, 36_500), as: checkId }, ['afterDays', 'as']),

@@ -40,6 +40,20 @@ export interface TriageOptions {
   sample?: number;
 }
 
+/** All that a notice may say of a case. */
+export interface Statement {
+  caseId: string;
+  decision: string;
+  /** Whether the decision turns the case down. */
+  adverse: boolean;
+  reasons: string[];
+  /** The day of the decision in UTC, such as "2026-03-01". */
+  date: string;
+}
+
+/** Gives a notice's title, and then its paragraphs, of which an array is a list. All of it is plain text. */
+export type NoticeWording = (statement: Statement) => (string | string[])[];
+
 /** What one rule, or triage, found. The record and the dashboard show it without knowing its kind. */
 export interface TraceStep {
   step: 'rule' | 'triage';

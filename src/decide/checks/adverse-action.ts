@@ -12,7 +12,7 @@ unacceptable required applicant application customer loan bank lender decline de
 decision based reason factor various several multiple time n none unknown unspecified given`;
 let general: Set<string> | undefined;
 
-function isSpecific(reason: string): boolean {
+export function isSpecific(reason: string): boolean {
   general ??= new Set(analyse(GENERAL_WORDS).words.map(({ term }) => term));
   return analyse(reason).words.some(({ term, telling }) => telling && !general?.has(term));
 }
@@ -29,7 +29,7 @@ const OF_OTHERS = [
   / historical (?:data|outcomes?|rates?|patterns?|cases) /,
 ];
 
-function isOfOthers(reason: string): boolean {
+export function isOfOthers(reason: string): boolean {
   return OF_OTHERS.some((pattern) => pattern.test(wordsOf(reason)));
 }
 
