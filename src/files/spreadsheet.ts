@@ -21,6 +21,10 @@ const COLUMNS: Record<string, (memory: Memory) => unknown> = {
   case_id: ({ caseId }: Memory) => caseId,
   text: ({ text }: Memory) => text,
   decision: ({ decision }: Memory) => decision,
+  decided_by: ({ decidedBy, request, decision }: Memory) =>
+    decidedBy ?? (request !== undefined && decision !== undefined ? 'model' : undefined),
+  decider: ({ by }: Memory) => by,
+  first_decision: ({ overruled }: Memory) => overruled?.[0]?.decision,
   confidence: ({ confidenceScore }: Memory) => confidenceScore,
   reasons: ({ reasons }: Memory) => (reasons?.length ? reasons.join('; ') : undefined),
   outcome: ({ outcome }: Memory) => outcome?.label,

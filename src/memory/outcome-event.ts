@@ -8,7 +8,7 @@ import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
 import type { RecordEvent, StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Redactor } from '../core/runtime.js';
-import { decisionLabel, eventLabel } from './search/index.js';
+import { decisionLabel, eventLabel, judges } from './search/index.js';
 
 export interface CheckedOutcome {
   body: string;
@@ -66,11 +66,7 @@ export function outcomeEvent(
   };
 }
 
-function judges({ judged }: RecordEvent, decision = ''): boolean {
-  return judged === undefined || judged === decisionLabel(decision);
-}
-
-/** A retry or a new note can change a memory's decision. What happened still holds then, and a verdict does not. */
+/** A person, a retry or a new note can change a memory's decision. What happened still holds then, and a verdict does not. */
 export function eventsAbout(decision: string | undefined, events: readonly RecordEvent[]): RecordEvent[] {
   return events.flatMap((event) => {
     if (judges(event, decision)) return event;

@@ -19,8 +19,6 @@ import type { SearchRequest } from './search/index.js';
 const DEFAULT_LIMIT = 4;
 
 export interface CheckedQuery extends SearchRequest {
-  /** The caller's key for the case. */
-  caseId?: string;
   /** The names of the protected attributes that were taken out of `facts`. */
   protectedFacts?: string[];
 }

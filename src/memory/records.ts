@@ -55,9 +55,21 @@ export function withEmbedding<R extends StoredRecord>(record: R, embedding: Embe
   return { ...record, entry: { ...record.entry, vector: packVector(embedding.embedderId, embedding.vector) } };
 }
 
-/** The memory with the outcome that stood at `until`. */
+/** The memory before any decision that a person gave after `until`. */
+function asDecidedBy(memory: Memory, until: number): Memory {
+  const { by: _by, decidedAt, overruled = [], ...rest } = memory;
+  const replaced = overruled.at(-1);
+  if (!replaced || decidedAt === undefined || Date.parse(decidedAt) <= until) return memory;
+  const { at, decision, reasons, ...who } = replaced;
+  const earlier: Memory = { ...rest, decision, reasons, ...who };
+  if (who.decidedBy === 'person') earlier.decidedAt = at;
+  if (overruled.length > 1) earlier.overruled = overruled.slice(0, -1);
+  return asDecidedBy(earlier, until);
+}
+
+/** The memory with the decision and the outcome that stood at `until`. */
 export function memoryOf(record: StoredRecord & { body: string }, until = Number.POSITIVE_INFINITY): Memory {
-  const memory = bodyOf<Memory>(record);
+  const memory = asDecidedBy(bodyOf<Memory>(record), until);
   if (memory.request !== undefined) memory.text = runText(memory.request, memory.response ?? '');
   return withOutcome(
     memory,
@@ -79,18 +91,19 @@ export function withOutcome(memory: Memory, outcome: Memory['outcome']): Memory 
   return memory;
 }
 
-/** A memory as a decision may see it at one time: with its category's inferences, and without a hidden case's outcome. */
+/** A memory as a decision may see it at one time: with its category's inferences, and without what followed a hidden case's run. */
 export function memorySeen(
   record: StoredRecord & { body: string },
   category: Category,
   { until, now, blindTo }: { until?: number; now: number; blindTo?: string },
 ): Memory {
   let memory = memoryOf(record, until);
-  if (blindTo !== undefined && memory.caseId === blindTo) memory = memoryOf({ ...record, events: [] });
+  if (blindTo !== undefined && memory.caseId === blindTo) memory = memoryOf(record, Number.NEGATIVE_INFINITY);
   else withOutcome(memory, inferredOutcome(memory, memory.outcome, category, now));
   // A fact may have been stored before its category excluded it.
   if (memory.facts) memory.facts = factsWhere(memory.facts, category.allows);
   for (const field of ['text', 'request', 'response'] as const)
     if (memory[field]) memory[field] = category.scrub(memory[field]);
+  if (memory.decidedBy === 'person') memory.reasons = memory.reasons?.map((reason) => category.scrub(reason));
   return memory;
 }

@@ -48,8 +48,8 @@ export interface CandidateQuery {
   copies: number;
   /** How many candidates a reranker wants. Where precedents are chosen by their outcomes, it gets none. */
   pool?: number;
-  /** The label of the same case. Its newest row comes first. */
-  lead?: number;
+  /** Labels of the same case. The newest row with the first of them that any row has is the lead. */
+  leads?: number[];
   /** The labels of the people whom the case is about. One of their cases from before `caseAt` is a precedent. */
   subjects?: number[];
   caseAt?: number;
@@ -128,7 +128,7 @@ export interface Weights {
 export interface Found {
   /** Best first. */
   candidates: Candidate[];
-  /** The key of the latest run of the same case, which comes first whoever ranks the rest. */
+  /** The key of a person's decision on the same case, or else of its latest run. It comes first, unless it is a rule's. */
   lead?: string;
   /** True where there are more candidates than were asked for, as a pool for a reranker. */
   isPool?: boolean;

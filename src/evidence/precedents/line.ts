@@ -1,4 +1,5 @@
-import { type Facts, hasFacts, type Memory, type Trust } from '../../core/domain/memory.js';
+import { firstDecision } from '../../core/domain/decision.js';
+import { type DecidedBy, type Facts, hasFacts, type Memory, type Trust } from '../../core/domain/memory.js';
 import { LABEL_TOKENS, quotation, tokensOf } from '../../core/input/quotation.js';
 import type { Weights } from '../../core/ports/search.js';
 import { dateOf } from './dates.js';
@@ -6,6 +7,12 @@ import { listed, listingOf } from './differences.js';
 import { freshText } from './repetition.js';
 
 const SOURCES: Record<Trust, string> = { model: 'a model said', person: 'a person said', confirmed: 'confirmed' };
+const DECIDERS: Record<DecidedBy, string> = {
+  rule: 'a rule',
+  estimate: 'the estimate',
+  model: 'a model',
+  person: 'a person',
+};
 
 /** What a line is read beside, and so need not say. */
 export interface Setting {
@@ -30,11 +37,16 @@ interface Field {
 /** One memory as a line of about `tokens` at most. */
 export function precedentLine(memory: Memory, tokens: number, setting: Setting = {}): string {
   const { freeText = true, facts, request } = setting;
-  const { decision, confidenceScore } = memory;
+  const { decision, decidedBy, confidenceScore } = memory;
+  const first = firstDecision(memory);
+  // The confidence and the response belong to the first decision.
+  const whose = memory.overruled ? 'its ' : '';
   const head = [dateOf(memory, setting.others, setting.now), sourceOf(memory)].filter(Boolean).join(', ');
+  const final = decision !== undefined && `decision: ${quotation(decision, LABEL_TOKENS)}`;
   const verdict = [
-    decision !== undefined && `decision: ${quotation(decision, LABEL_TOKENS)}`,
-    typeof confidenceScore === 'number' && `confidence: ${confidenceScore.toFixed(2)}`,
+    memory.overruled &&
+      `${memory.request === undefined ? 'the record' : DECIDERS[first.decidedBy]} had said: ${first.decision === undefined ? 'no decision' : quotation(first.decision, LABEL_TOKENS)}`,
+    typeof confidenceScore === 'number' && `${whose}confidence: ${confidenceScore.toFixed(2)}`,
   ];
   const ending = endingOf(memory, freeText);
   const all = listingOf(memory.facts, facts, setting.weights);
@@ -43,7 +55,9 @@ export function precedentLine(memory: Memory, tokens: number, setting: Setting =
     listing.name === 'differs' &&
     listing.pairs.length === 0 &&
     (all.pairs.length === 0 ? 'same facts' : 'no telling difference');
-  const { said, response } = freeText ? freshText(memory, hasFacts(facts) ? request : undefined) : {};
+  const { said, response } = freeText
+    ? freshText({ ...memory, decision: first.decision }, hasFacts(facts) ? request : undefined)
+    : {};
 
   const quoted = (name: string, text = ''): Field => ({
     name,
@@ -53,14 +67,22 @@ export function precedentLine(memory: Memory, tokens: number, setting: Setting =
   const fields = [
     quoted(memory.request === undefined ? 'note' : 'request', said),
     { name: listing.name, length: listing.pairs.join().length, write: (room: number): string => listed(listing, room) },
-    quoted('response', response),
+    quoted('their reasons', freeText && decidedBy === 'person' ? memory.reasons?.join('; ') : undefined),
+    quoted(`${whose}response`, first.decidedBy === 'model' ? response : undefined),
   ];
-  const [text, known, answer] = fitted(fields, tokens - tokensOf(joined([head, same, ...verdict, ending])));
-  return joined([head, text, same || known, ...verdict, answer, ending]);
+  const [text, known, reasons, answer] = fitted(
+    fields,
+    tokens - tokensOf(joined([head, same, final, ...verdict, ending])),
+  );
+  return joined([head, text, same || known, final, reasons, ...verdict, answer, ending]);
 }
 
 /** Nothing for a plain record of a case, which nobody "said". */
-function sourceOf({ trust, request, outcome, facts }: Memory): string | undefined {
+function sourceOf({ trust, request, outcome, facts, decidedBy = 'model' }: Memory): string | undefined {
+  if (decidedBy !== 'model') {
+    const decided = `${DECIDERS[decidedBy]} decided`;
+    return outcome?.correct === false ? `WARNING, not an example: ${decided} this, and it proved wrong` : decided;
+  }
   if (outcome?.correct === false)
     return `WARNING, not an example: ${trust === 'model' ? 'a model' : 'a person'} said this, and it proved wrong`;
   if (trust === 'confirmed' && request !== undefined) return 'a model said, and the outcome confirmed';

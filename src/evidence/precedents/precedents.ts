@@ -13,7 +13,7 @@ import { precedentLine, type Setting } from './line.js';
 const LEAST_TOKENS_EACH = 60;
 export interface GivenPrecedents {
   memories: RecalledMemory[];
-  /** The latest run with the same facts and policy; with no facts, with the same request. */
+  /** A person's decision on the case, or else the latest run with the same facts (with none, request) and policy. */
   previous?: RecalledMemory;
 }
 
@@ -75,7 +75,9 @@ export const precedents: Source<GivenPrecedents> = {
   wants: (): Wanted => ({ precedents: true }),
 
   async gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<GivenPrecedents>> {
-    const { memories, found, read, fit } = await retrieval;
+    const { memories: recalled, found, read, fit } = await retrieval;
+    // The ranker leaves these out, but a server does not, and `asOf` may undo a person's decision on one.
+    const memories = recalled.filter(({ decidedBy }) => decidedBy !== 'rule');
     const lead = found.lead === undefined ? undefined : read(found.lead);
     const { score = 0, signals = {} } = memories[0] ?? {};
     const previous = lead && { ...lead, score, signals };

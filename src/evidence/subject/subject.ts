@@ -17,8 +17,8 @@ export const subjectCases: Source = {
     const { runtime, query, category, report } = inquiry;
     if ([query.subjectId ?? []].flat().length === 0 || query.limit === 0) return {};
     const [{ shown, totals }, { found, records }] = await Promise.all([subjectRows(inquiry), retrieval]);
-    // The same case, decided before, heads the precedents.
-    const keys = shown.map(({ key }) => key).filter((key) => key !== found.lead);
+    // The same case, decided before, heads the precedents, unless a rule decided it.
+    const keys = shown.map(({ key }) => key).filter((key) => key !== found.lead || key !== found.candidates[0]?.key);
     const unread = keys.filter((key) => !records.has(key));
     const fetched = unread.length > 0 ? await runtime.store.get(unread, report) : [];
     const now = query.until ?? runtime.now();

@@ -13,9 +13,10 @@ const FORMULA_GUARD = /^'(?=[=+\-@\t\r＝＋－＠])/;
  */
 export function exportedColumns(names: readonly string[]): string[] | undefined {
   if (!SIGNATURE.every((name) => names.includes(name))) return;
-  // An export without a column for reasons may have a fact of that name, among the facts.
-  const hasReasons = names.slice(0, names.indexOf('outcome_at')).includes('reasons');
-  return ['category', 'case_id', 'confidence', ...(hasReasons ? ['reasons'] : [])];
+  // An older export lacks these columns, and may have facts of their names, among the facts.
+  const own = names.slice(0, names.indexOf('outcome_at'));
+  const later = ['decided_by', 'decider', 'first_decision', 'reasons'].filter((name) => own.includes(name));
+  return ['category', 'case_id', 'confidence', ...later];
 }
 
 /** The case as it was before it was exported. */

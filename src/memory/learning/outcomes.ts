@@ -1,5 +1,6 @@
 import { checkOptions, OUTCOME_OPTIONS, SCOPE_OPTIONS } from '../../core/domain/call-options.js';
 import { sameLabel } from '../../core/domain/category.js';
+import { firstDecision } from '../../core/domain/decision.js';
 import type { Outcome, Scope } from '../../core/domain/memory.js';
 import { type Told, withoutReason } from '../../core/domain/outcome.js';
 import { type CheckedScope, checkNearMiss, checkScope, memoryKey } from '../../core/domain/scope.js';
@@ -173,11 +174,12 @@ function withSuperseded(runtime: Runtime, ofOneCase: Target[]): Target[] {
     (b?.at ?? 0) - (a?.at ?? 0) || ((a?.revision ?? '') < (b?.revision ?? '') ? 1 : -1);
   const judged = new Set<string | undefined>();
   return ofOneCase.toSorted(order).map((target) => {
-    const { record, event, decision } = target;
+    const { record, event } = target;
     if (!isLive(record)) return target;
+    const memory = memoryOf(record);
+    const { decision } = firstDecision(memory);
     const word = decision && normalizeWord(decision);
     if (judged.has(word)) return { ...target, superseded: true };
-    const memory = memoryOf(record);
     if (endsWithVerdict(memory, eventsWith(record, event), runtime.category(memory.category))) judged.add(word);
     return target;
   });

@@ -1,15 +1,18 @@
 import type { CategoryOptions } from '../../core/domain/category.js';
+import { firstDecision } from '../../core/domain/decision.js';
 import type { Memory, Outcome } from '../../core/domain/memory.js';
-import { currentOutcome, inferredOutcome, maturityOf } from '../../core/domain/outcome.js';
+import { currentOutcome, inferredOutcome, maturityOf, type Told } from '../../core/domain/outcome.js';
 import { memoryKey, ownersOf } from '../../core/domain/scope.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import type { Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import type { RecordEvent, StoredRecord } from '../../core/records/record.js';
-import { caseTag, toldOf } from '../records.js';
+import { keyOf } from '../../core/records/writes.js';
+import { caseTag } from '../records.js';
 import { binOf } from './calibration.js';
 import { type Counter, counterTag, ledgerOf, ledgerRecord, ledgerRemoval } from './counters.js';
 import { flagWrites, type MemoryReference, referenceTo } from './flags.js';
+import { ownVerdict, verdictByLabel } from './own-verdict.js';
 
 /** A longer value is free text, and no pattern. */
 const LONGEST_VALUE = 60;
@@ -34,17 +37,17 @@ export function outcomeWrites(
   replaces = false,
 ): Write[] {
   const verdicts = verdictsOf(memory, events, category);
-  const keyOf = (i: number): string => verdictKey(memory, i);
+  const keyAt = (i: number): string => verdictKey(memory, i);
   const waitingKey = waitingKeyOf(memory, category);
   if (waitingKey !== undefined && events.length === 0 && verdicts.length > 0)
     return entriesOf(memory, verdicts, () => waitingKey);
   // What it replaces may have been waiting to mature.
   const mayWait = replaces && category.matures && category.judgeByOutcome;
-  const stale = [mayWait && keyOf(verdicts.length), waitingKey].flatMap((key) =>
+  const stale = [mayWait && keyAt(verdicts.length), waitingKey].flatMap((key) =>
     key ? ledgerRemoval(key, 'verdict') : [],
   );
   const flags = events.length > 0 && memory.reflection?.needsReview ? flagWrites(memory, false) : [];
-  return [...entriesOf(memory, verdicts, keyOf), ...stale, ...flags];
+  return [...entriesOf(memory, verdicts, keyAt), ...stale, ...flags];
 }
 
 /** Takes all of those entries out again. A race may have left one for each outcome. */
@@ -52,6 +55,20 @@ export function verdictRemovals(memory: Memory, events: readonly RecordEvent[], 
   const length = Math.max(events.length, verdictsOf(memory, events, category).length);
   const keys = [...Array.from({ length }, (_, i) => verdictKey(memory, i)), waitingKeyOf(memory, category)];
   return keys.flatMap((key) => (key ? ledgerRemoval(key, 'verdict') : []));
+}
+
+/** What changes among the verdicts when a person replaces a memory's decision. */
+export function overrideWrites(
+  before: Memory,
+  after: Memory,
+  events: readonly RecordEvent[],
+  category: CategoryOptions,
+): Write[] {
+  const verdicts = outcomeWrites(after, events, category).filter(
+    (write) => write.op === 'put' && write.record.type === 'verdict',
+  );
+  const writes = [...verdictRemovals(before, events, category), ...verdicts];
+  return [...new Map(writes.map((write) => [keyOf(write), write])).values()];
 }
 
 /** Whether a verdict stands on a memory, or will once it matures. */
@@ -82,10 +99,18 @@ interface Step extends Pick<Outcome, 'correct' | 'reason'> {
   at: number;
 }
 
-/** Each verdict that was given, and each change in the one that stands. That of a maturing case lies in the future. */
+/**
+ * Each verdict on the model's own decision, and each change in the one that stands. That of a maturing case lies in the
+ * future, and the final decision says whether it matures.
+ */
 function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Step[] {
   const mayJudge = category.judgeByOutcome || events.some(({ correct }) => correct !== undefined);
-  const told = mayJudge ? toldOf(memory, events) : [];
+  if (!mayJudge || ['rule', 'estimate'].includes(firstDecision(memory).decidedBy)) return [];
+  const told = events.map((event) => ({
+    ...(JSON.parse(event.body) as Told),
+    correct: ownVerdict(memory, event, category),
+    at: new Date(event.at).toISOString(),
+  }));
   const moments: (Step & { known: number })[] = told.map((each, i) => ({
     ...each,
     at: Date.parse(each.at),
@@ -98,15 +123,18 @@ function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: Ca
   }
   const steps: Step[] = [];
   for (const { at, known, correct: given, reason } of moments) {
-    const { correct } = inferredOutcome(memory, currentOutcome(told.slice(0, known)), category, at) ?? {};
+    const outcome = currentOutcome(told.slice(0, known));
+    const correct =
+      outcome?.correct ?? verdictByLabel(memory, inferredOutcome(memory, outcome, category, at)?.label, category);
     if (given !== undefined || correct !== steps.at(-1)?.correct) steps.push({ at, correct, reason });
   }
   return steps;
 }
 
-function entriesOf(memory: Memory, verdicts: readonly Step[], keyOf: (place: number) => string): Write[] {
+function entriesOf(memory: Memory, verdicts: readonly Step[], keyAt: (place: number) => string): Write[] {
   const { userId, policyVersion } = memory;
-  const decision = memory.decision && normalizeWord(memory.decision);
+  const own = firstDecision(memory).decision;
+  const decision = own && normalizeWord(own);
   const isShared = userId === undefined && decision !== undefined;
   return verdicts.map(({ at, reason, correct }, i): Write => {
     const before = verdicts[i - 1]?.correct;
@@ -115,7 +143,7 @@ function entriesOf(memory: Memory, verdicts: readonly Step[], keyOf: (place: num
       wrong: Number(correct === false) - Number(before === false),
     };
     const shared = isShared && { policyVersion, decision, patterns: patternsOf(memory), reason };
-    const head = { key: keyOf(i), at: Math.max(at, Date.parse(memory.at)), owners: ownersOf(memory) };
+    const head = { key: keyAt(i), at: Math.max(at, Date.parse(memory.at)), owners: ownersOf(memory) };
     const record = verdictRecord(ledgerOf(memory), head, { ...referenceTo(memory), ...shared }, memory, change);
     return { op: 'put', record };
   });

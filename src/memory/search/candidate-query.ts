@@ -7,7 +7,7 @@ import type { CandidateQuery } from '../../core/ports/search.js';
 import { caseKey } from '../../core/records/case-row.js';
 import { DAY_MS } from '../../core/time.js';
 import { spaceOf, unitVector } from './index/vectors.js';
-import { caseLabel } from './text/entry.js';
+import { caseLabel, overrideLabels } from './text/entry.js';
 import { DECIDED, EXTRACTED, featureOf, PINNED } from './text/features.js';
 import { analyseQuery } from './text/query.js';
 
@@ -30,6 +30,8 @@ export interface SearchRequest
   run?: { policyVersion?: string };
   /** Whom the case is about. */
   subjectId?: string | string[];
+  /** The caller's key for the case. */
+  caseId?: string;
   /** The `caseId` whose outcomes stay hidden. */
   blindTo?: string;
 }
@@ -43,7 +45,7 @@ export function candidateQuery(
   const { limit, until, except, ignored, run, blindTo, where, wants = {} } = asked;
   const analysed = analyseQuery(asked, now);
   const isIgnored = new Set(ignored);
-  const lead = run && caseLabel(asked, run.policyVersion);
+  const leads = run ? [caseLabel(asked, run.policyVersion), ...overrideLabels(asked, run.policyVersion)].reverse() : [];
   const people = wants.precedents && limit > 0 ? [asked.subjectId ?? []].flat() : [];
   const subjects = people.map((subject) => featureOf('subject', subject));
   const listed = [wants.pinned && PINNED, wants.extracted && EXTRACTED, wants.decisions && DECIDED];
@@ -61,11 +63,11 @@ export function candidateQuery(
     policy: run && (run.policyVersion ?? ''),
     blindTo: blindTo === undefined ? undefined : caseKey(asked, blindTo),
     vocabulary: vocabularySettings(category),
-    labels: [lead, ...subjects, ...listed].filter((label) => typeof label === 'number'),
+    labels: [...leads, ...subjects, ...listed].filter((label) => typeof label === 'number'),
     since: earliestTime(asked, category, now),
     copies: Math.ceil(limit / PLACES_PER_COPY),
     caseAt: asked.at,
-    ...{ expiredBefore, until, now, limit, pool, except, lead, subjects, ignored, wants },
+    ...{ expiredBefore, until, now, limit, pool, except, leads, subjects, ignored, wants },
   };
 }
 

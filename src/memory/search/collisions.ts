@@ -6,7 +6,7 @@ import { factKey } from '../../core/input/facts.js';
 import type { CandidateQuery, FalseMatch } from '../../core/ports/search.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import type { SearchRequest } from './candidate-query.js';
-import { caseLabel, caseText, likenessLabel, sameFactsLabel } from './text/entry.js';
+import { caseLabel, caseText, likenessLabel, overrideLabels, sameFactsLabel } from './text/entry.js';
 import { equalLabels, featureOf } from './text/features.js';
 
 /** How many rows one probe brings. */
@@ -67,6 +67,14 @@ function checksFor(asked: SearchRequest): Check[] {
     const isSameCase = (memory: Memory): boolean =>
       (memory.policyVersion ?? '') === (run.policyVersion ?? '') && caseText(memory) === caseText(asked);
     checks.push([[caseLabel(asked, run.policyVersion)], isSameCase]);
+    // A person's decision that the request may not see yet must not put its run ahead of a later one.
+    const isKnown = ({ decidedAt = '', caseId }: Memory): boolean =>
+      Date.parse(decidedAt) <= (asked.until ?? Infinity) && (asked.blindTo === undefined || caseId !== asked.blindTo);
+    const labels = overrideLabels(asked, run.policyVersion);
+    checks.push(
+      [labels.slice(0, 1), (memory: Memory): boolean => isKnown(memory) && isSameCase(memory)],
+      [labels.slice(1), (memory: Memory): boolean => isKnown(memory) && memory.caseId === asked.caseId],
+    );
   }
   return checks;
 }

@@ -1,6 +1,7 @@
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Corpus } from './index/corpus.js';
 import type { Outcomes } from './outcomes.js';
+import { BY_ESTIMATE, BY_RULE } from './text/features.js';
 
 /** 1 where a row is known, is recent enough, has every required label, and has the outcome that is asked for. */
 export function passingRows(corpus: Corpus, outcomes: Outcomes, query: CandidateQuery): Uint8Array {
@@ -22,6 +23,18 @@ export function passingRows(corpus: Corpus, outcomes: Outcomes, query: Candidate
     }
   }
   return passing;
+}
+
+/** `rows` without what is no precedent: a rule's decisions, and the estimate's until they have an outcome. */
+export function asPrecedents(corpus: Corpus, rows: Uint8Array, { resolved }: Outcomes): Uint8Array {
+  const [ruled, settled] = [corpus.postings(BY_RULE), corpus.postings(BY_ESTIMATE)];
+  if (ruled.length + settled.length === 0) return rows;
+  const kept = corpus.flags();
+  kept.set(rows);
+  for (const { base, block, from, to } of ruled) for (let i = from; i < to; i++) kept[base + block.rows[i]!] = 0;
+  for (const { base, block, from, to } of settled)
+    for (let i = from; i < to; i++) kept[base + block.rows[i]!]! &= resolved[base + block.rows[i]!]!;
+  return kept;
 }
 
 /** `rows` without the runs of any other policy. */

@@ -1,6 +1,6 @@
 import type { CandidateQuery, Found, Unseen } from '../../core/ports/search.js';
 import { selectBlocks, unseenIn } from './best-blocks.js';
-import { passingRows, underPolicy } from './filters.js';
+import { asPrecedents, passingRows, underPolicy } from './filters.js';
 import { Corpus } from './index/corpus.js';
 import type { PartitionIndex } from './index/partition-index.js';
 import { listWanted, newestWith } from './labelled.js';
@@ -12,7 +12,7 @@ import { keyOf, type Variety } from './shortlist.js';
 import { FactWeights } from './signals/fact-weights.js';
 import { Signals } from './signals/signals.js';
 import { turnBefore } from './signals/threads.js';
-import { DECIDED } from './text/features.js';
+import { BY_RULE, DECIDED } from './text/features.js';
 
 /** The shortlist has this many places more than the limit, for what moves up past near-duplicates. */
 const SPARE = 12;
@@ -33,7 +33,8 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, 
 
   const weights = query.facts.length > 0 ? FactWeights.of(corpus, outcomes, query) : undefined;
   const inScope = passingRows(corpus, outcomes, query);
-  const allowed = query.policy === undefined ? inScope : underPolicy(corpus, inScope, query.policy);
+  const ofPolicy = query.policy === undefined ? inScope : underPolicy(corpus, inScope, query.policy);
+  const allowed = wants.precedents ? asPrecedents(corpus, ofPolicy, outcomes) : ofPolicy;
   const filtered = query.required.length > 0 || query.outcome !== undefined;
   const { sharedFrom } = corpus;
   const variety: Variety = {
@@ -53,8 +54,8 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, 
     : undefined;
   const neighbours = [rated, resolved].filter((each) => each !== undefined);
   const contenders = limit > 0 || rated ? signals.best(limit > 0 ? limit + SPARE : 1, neighbours) : [];
-  const [sameCase] = query.lead === undefined ? [] : newestWith(corpus, query.lead, 1, allowed);
-  const lead = sameCase && { ...sameCase, score: 0 };
+  const [sameCase] = (query.leads ?? []).flatMap((label) => newestWith(corpus, label, 1, inScope));
+  const lead = sameCase && !sameCase.block.has(sameCase.row, BY_RULE) ? { ...sameCase, score: 0 } : undefined;
   const best = select(contenders, limit, variety, (newer, older) => signals.restates(newer, older), lead);
   const ranking = { corpus, query, outcomes, signals, allowed, lead };
   const chosen = resolved ? choosePrecedents(ranking, best, resolved.closest()) : best;
@@ -69,7 +70,7 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, 
     })),
     isPool,
     sampled,
-    lead: lead && keyOf(lead),
+    lead: sameCase && keyOf(sameCase),
     lists: listWanted(corpus, inScope, wants),
     neighbours: rated?.summary(),
     ...(!sampled && (wants.counts || rated) && countsIn(corpus, outcomes, query)),

@@ -2,7 +2,7 @@ import type { Told } from '../../../core/domain/outcome.js';
 import { normalizeWord } from '../../../core/domain/vocabulary.js';
 import type { RecordEvent, SearchEntry, StoredRecord } from '../../../core/records/record.js';
 import { revisionAt, tickOf } from '../../../core/records/revision.js';
-import { eventLabel, REPLACED } from '../text/features.js';
+import { eventLabel, judges, REPLACED } from '../text/features.js';
 import { SKETCH_WORDS } from '../text/sketch.js';
 import { viewsOf } from './bits.js';
 import { invert } from './inversion.js';
@@ -171,7 +171,8 @@ export class Block {
       block.tick[row] = tickOf(revision);
       for (const event of events) {
         block.outcomes.at[outcome] = event.at;
-        block.outcomes.correct[outcome] = Number(event.correct === true) - Number(event.correct === false);
+        const correct = judges(event, entry?.decision) ? event.correct : undefined;
+        block.outcomes.correct[outcome] = Number(correct === true) - Number(correct === false);
         block.outcomes.row[outcome++] = row;
       }
       if (!entry) return;

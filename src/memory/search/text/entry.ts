@@ -7,6 +7,8 @@ import { type Analysis, analyse } from './analyse.js';
 import { statementIn } from './changes.js';
 import {
   ANY_NUMBER,
+  BY_ESTIMATE,
+  BY_RULE,
   CHANGE,
   DECIDED,
   EXTRACTED,
@@ -88,12 +90,15 @@ export function withEnding(entry: SearchEntry, at: string): SearchEntry {
 }
 
 function labelsOf(memory: Memory): number[] {
-  const { kind, subjectId = [], facts, request, policyVersion, decision, pinned } = memory;
+  const { kind, subjectId = [], facts, request, policyVersion, decision, decidedBy, pinned } = memory;
   const labels = [featureOf('kind', kind), ...[subjectId].flat().map((subject) => featureOf('subject', subject))];
   const same = sameFactsLabel(facts);
   if (same !== undefined) labels.push(same);
   if (request !== undefined) labels.push(RUN, caseLabel(memory, policyVersion));
   if (decision !== undefined) labels.push(DECIDED);
+  if (decidedBy === 'rule') labels.push(BY_RULE);
+  if (decidedBy === 'estimate') labels.push(BY_ESTIMATE);
+  if (decidedBy === 'person') labels.push(...overrideLabels(memory, policyVersion));
   if (memory.undated) labels.push(UNDATED);
   if (memory.source !== undefined) labels.push(EXTRACTED);
   return pinned ? [...labels, PINNED] : labels;
@@ -108,6 +113,12 @@ export function caseText({ facts = {}, request, inputs }: Asked): string {
 
 export function caseLabel(run: Asked, policyVersion = ''): number {
   return featureOf('case', `${policyVersion}\0${caseText(run)}`);
+}
+
+/** The labels of a person's decision on a run like this one, and then on its `caseId` if it has one. */
+export function overrideLabels(run: Asked & Pick<Memory, 'caseId'>, policyVersion = ''): number[] {
+  const cases = [`run\0${policyVersion}\0${caseText(run)}`, ...(run.caseId === undefined ? [] : [`id\0${run.caseId}`])];
+  return cases.map((text) => featureOf('override', text));
 }
 
 export function sameFactsLabel(facts: Facts = {}): number | undefined {

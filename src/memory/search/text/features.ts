@@ -2,6 +2,7 @@ import type { FactValue } from '../../../core/domain/memory.js';
 import type { Told } from '../../../core/domain/outcome.js';
 import { formsOf } from '../../../core/input/fact-value.js';
 import { factKey } from '../../../core/input/facts.js';
+import type { RecordEvent } from '../../../core/records/record.js';
 
 /** Hashes of different kinds start from different seeds, so that the word "fraud" is not the kind "fraud". */
 const SEEDS = {
@@ -19,6 +20,7 @@ const SEEDS = {
   case: 12,
   decision: 14,
   mark: 15,
+  override: 16,
 };
 
 /** The hashes of facts have ranges of their own, at the end, so that a block's facts can be read off in one run. */
@@ -40,6 +42,10 @@ export const RUN = featureOf('mark', 'run');
 export const DECIDED = featureOf('mark', 'decided');
 export const PINNED = featureOf('mark', 'pinned');
 
+/** The labels of the runs that a rule decided, and of those that the estimate settled. */
+export const BY_RULE = featureOf('mark', 'by rule');
+export const BY_ESTIMATE = featureOf('mark', 'by estimate');
+
 export const UNDATED = featureOf('mark', 'undated');
 /** The label of a fact that a model drew from a user's words. */
 export const EXTRACTED = featureOf('mark', 'extracted');
@@ -57,6 +63,11 @@ export const WORDS_ALONE = featureOf('signature', '[]\0');
 
 export function decisionLabel(decision: string): number {
   return featureOf('decision', decision.trim().toLowerCase());
+}
+
+/** False where an outcome's verdict is on another decision. */
+export function judges({ judged }: RecordEvent, decision = ''): boolean {
+  return judged === undefined || judged === decisionLabel(decision);
 }
 
 /** The label of a fact with exactly this value. In the form that likeness compares, it is a category. */
