@@ -35,7 +35,7 @@ function withoutMemory(hindsight: Hindsight): Hindsight {
       recordCall: () => undefined,
       recordTurn: () => undefined,
     });
-    return { ...empty, result, reflection, stored: 'none', degraded: [] };
+    return { ...empty, result, reflection, reasons: [], decidedBy: 'model', stored: 'none', degraded: [] };
   };
   const incidents: Hindsight['incidents'] = {
     ...hindsight.incidents,

@@ -1,3 +1,4 @@
+import type { TraceStep } from '../core/domain/decision.js';
 import type { Memory, Outcome, RecalledMemory, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Told } from '../core/domain/outcome.js';
@@ -50,6 +51,8 @@ export interface Decision
   /** What the model read beside the request and the context, and how many older turns did not fit. */
   turns?: Turn[];
   turnsLeftOut?: number;
+  /** What each rule, and triage, found, in order. */
+  trace?: TraceStep[];
   calls?: ModelCall[];
   traceId?: string;
   degraded: Degradation[];

@@ -27,12 +27,19 @@ export class HindsightError extends Error {
   readonly code: HindsightErrorCode;
   /** With `audit_failed`: the executor's result, which has no lasting record. */
   declare readonly result?: unknown;
+  /** With `audit_failed` from a run: the decision that stands, since a rule may have overruled `result`. */
+  declare readonly final?: { decision?: string; reasons: string[]; decidedBy: 'rule' | 'estimate' | 'model' };
 
-  constructor(code: HindsightErrorCode, message: string, options: { cause?: unknown; result?: unknown } = {}) {
+  constructor(
+    code: HindsightErrorCode,
+    message: string,
+    options: { cause?: unknown; result?: unknown; final?: HindsightError['final'] } = {},
+  ) {
     super(message, 'cause' in options ? { cause: options.cause } : undefined);
     this.code = code;
     // Not enumerable, so that it stays out of logs and out of an error that is sent to a client as JSON.
     if ('result' in options) Object.defineProperty(this, 'result', { value: options.result });
+    if (options.final) Object.defineProperty(this, 'final', { value: options.final });
   }
 }
 

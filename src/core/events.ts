@@ -23,12 +23,16 @@ export type HindsightEvent =
   /** A call went on without one of its parts. */
   | ({ type: 'degraded'; runId?: string } & Degradation)
   /** A run that is not `readOnly` has ended. `failed` is true where its executor threw. */
+  /** The error may quote an excluded fact, so it is told here and never stored. */
+  | { type: 'rule_failed'; runId: string; category: string; id: string; error: unknown }
   | {
       type: 'run_finished';
       runId: string;
       tenantId: string;
       category: string;
       decision?: string;
+      /** Absent where the run failed. */
+      decidedBy?: 'rule' | 'estimate' | 'model';
       failed: boolean;
       needsReview: boolean;
       heldOut: boolean;

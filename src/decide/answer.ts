@@ -1,3 +1,4 @@
+import type { Memory } from '../core/domain/memory.js';
 import { messageOf } from '../core/errors.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../core/input/arguments.js';
 import { checkMetadata, toJson } from '../core/input/json.js';
@@ -10,7 +11,9 @@ import { readDecision } from './read-decision.js';
 import type { Finalize, Finalized } from './types.js';
 
 /** What can be stored of a result, and the issues met in getting it. */
-export interface Answer extends Finalized {
+export interface Answer extends Finalized, Pick<Memory, 'by' | 'overruled'> {
+  /** The model, when absent. */
+  decidedBy?: 'rule' | 'estimate';
   issues: Issue[];
 }
 
@@ -110,11 +113,12 @@ export function storable(attempt: Attempt, finalized: Finalized): Answer {
 /** The answer as it is stored. The checks read it before this, so that they see a reason that cites a hidden fact. */
 export function withoutHiddenFacts({ runtime, case: own }: Attempt, answer: Answer): Answer {
   const category = runtime.category(own.category);
-  const { response, reasons, metadata } = answer;
+  const { response, reasons, metadata, overruled } = answer;
   return {
     ...answer,
     response: category.scrub(response),
     reasons: reasons?.map(category.scrub),
+    overruled: overruled?.map((ruling) => ({ ...ruling, reasons: ruling.reasons?.map(category.scrub) })),
     metadata: scrubbed(metadata, category),
   };
 }

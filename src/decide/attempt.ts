@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { attemptsTag } from '../audit/entries.js';
 import { checkBlind } from '../core/domain/call-options.js';
+import type { TraceStep } from '../core/domain/decision.js';
 import type { Facts, Turn } from '../core/domain/memory.js';
 import { checkCall, type ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
@@ -43,6 +44,8 @@ export class Attempt {
   readonly transcript: Transcript;
   /** For the executor: the allowed facts as they were given, not redacted. */
   readonly facts: Facts;
+  /** For rules and costs: the same, before any is excluded. They are never stored. */
+  readonly allFacts: Facts;
   /** Where the nested ones stood, so that a replay can put them back. */
   readonly factPaths?: string[][];
   readonly monitored: Monitored;
@@ -62,6 +65,7 @@ export class Attempt {
   /** Only a run whose id the caller chose can be a retry. */
   readonly named: boolean;
   readonly degraded: Degradation[] = [];
+  readonly trace: TraceStep[] = [];
   /** The latest revision that earlier attempts are known to have left. */
   replaces?: string;
   /** The names of the facts that were left out as protected attributes. */
@@ -92,6 +96,7 @@ export class Attempt {
     const dropped = facts.filter(({ path }) => !category.allows(path.join('.')));
     const nested = facts.filter((fact) => fact.path.length > 1 && !dropped.includes(fact));
     this.facts = without(options.facts ?? {}, dropped) as Facts;
+    this.allFacts = without(options.facts ?? {}, []) as Facts;
     this.factPaths = nested.length > 0 ? this.redact(nested.map(({ path }) => path)) : undefined;
     this.protectedFacts = protectedAmong(facts, category);
     this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();

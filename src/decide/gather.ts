@@ -1,4 +1,4 @@
-import { missingFrom } from '../evidence/missing.js';
+import { gapsIn, missingFrom } from '../evidence/missing.js';
 import type { Evidence } from '../evidence/source.js';
 import { consult, type Given, SOURCES } from '../evidence/sources.js';
 import type { Attempt } from './attempt.js';
@@ -7,6 +7,8 @@ import type { Attempt } from './attempt.js';
 export interface Gathered {
   evidence: Evidence<Partial<Given>>[];
   given: Given;
+  /** What was due and could not be had, in a holdout and in `shadow` too. */
+  absent: ('risk' | 'links' | 'previous')[];
   standards: NonNullable<Evidence<Given>['standards']> & { replacedDecision?: string };
 }
 
@@ -42,9 +44,15 @@ export async function gather(attempt: Attempt, sources = SOURCES): Promise<Gathe
   const isWithheld = Boolean(inquiry.category.shadow || attempt.monitored.arm?.heldOut);
   const bySource = new Map(sources.map((source, i) => [source, said[i] ?? {}]));
   const evidence: Gathered['evidence'] = [...said, missingFrom(bySource, inquiry, isWithheld)];
+  const given: Given = Object.assign({ memories: [] }, ...evidence.map((each) => each.given));
+  const gaps = gapsIn(bySource, inquiry);
+  const isUnread = !given.previous && attempt.degraded.some(({ part }) => part === 'recall' || part === 'store');
   return {
     evidence,
-    given: Object.assign({ memories: [] }, ...evidence.map(({ given }) => given)),
+    given,
+    absent: (['risk', 'links', 'previous'] as const).filter((name) =>
+      name === 'previous' ? isUnread : gaps[name].length > 0,
+    ),
     standards: Object.assign(
       { replacedDecision: attempt.replacedDecision },
       ...evidence.map(({ standards }) => standards),

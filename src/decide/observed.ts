@@ -7,6 +7,7 @@ import type { HindsightFlowResult } from './types.js';
 
 interface End {
   decision?: string;
+  decidedBy?: HindsightFlowResult<unknown>['decidedBy'];
   reflection?: Reflection;
   stored: HindsightFlowResult<unknown>['stored'];
   failed?: true;
@@ -48,6 +49,7 @@ export function finished(attempt: Attempt, end: End): void {
     tenantId,
     category: name,
     decision,
+    decidedBy: failed ? undefined : (end.decidedBy ?? 'model'),
     failed,
     needsReview,
     heldOut,

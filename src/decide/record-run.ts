@@ -1,6 +1,6 @@
 import { type Decision, decisionEntry } from '../audit/entries.js';
 import type { Risk } from '../core/domain/assessment.js';
-import type { Memory, Reflection } from '../core/domain/memory.js';
+import type { DecidedBy, Memory, Reflection } from '../core/domain/memory.js';
 import { messageOf } from '../core/errors.js';
 import type { Durability, Write } from '../core/ports/store.js';
 import { begun } from '../core/records/order.js';
@@ -25,20 +25,24 @@ export async function recordSuccess(
 ): Promise<Durability> {
   const { reflection, inconsistency } = apartFrom(previous, found);
   const { runId: id, claim, case: own } = attempt;
-  const { response, confidenceScore, decision, reasons, metadata = own.metadata } = withoutHiddenFacts(attempt, answer);
+  const {
+    issues: _issues,
+    metadata = own.metadata,
+    decidedBy = 'model',
+    ...kept
+  } = withoutHiddenFacts(attempt, answer);
   const at = new Date(attempt.runtime.now()).toISOString();
   const said = {
     at,
-    response,
-    confidenceScore,
-    decision,
-    reasons,
+    ...kept,
+    decidedBy: decidedBy as DecidedBy,
+    triageWould: attempt.trace.find(({ found }) => found === 'sampled')?.decision,
     metadata,
     reflection,
     lessons: shown.lessons,
     toolResults: attempt.transcript.toolResults,
   };
-  const text = runText(own.request, response);
+  const text = runText(own.request, said.response);
   const memory: Memory = {
     id,
     kind: 'interaction',
@@ -106,7 +110,7 @@ export function entryOf(
   end: Partial<Decision> & { at: string },
   inconsistency?: Quote,
 ): AuditEntry {
-  const { runtime, runId, calls, traceId, degraded, claim, case: own } = attempt;
+  const { runtime, runId, calls, trace, traceId, degraded, claim, case: own } = attempt;
   const decision = {
     runId,
     ...own,
@@ -115,6 +119,7 @@ export function entryOf(
     ...shown,
     ...attempt.transcript.stored,
     ...(attempt.factPaths && { factPaths: attempt.factPaths }),
+    ...(trace.length > 0 && { trace }),
     ...(calls.length > 0 && { calls }),
     traceId,
     degraded,

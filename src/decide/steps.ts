@@ -28,6 +28,7 @@ import { type Shown, shownOf } from './brief.js';
 import { gather } from './gather.js';
 import { finished } from './observed.js';
 import { recordSuccess } from './record-run.js';
+import { refuseLadder } from './rules/ladder.js';
 import { type HindsightFlowOptions, type Interaction, RUN_OPTIONS } from './types.js';
 import { enforceAudit, reflectionOf, requiresAudit } from './wrapper.js';
 
@@ -80,6 +81,7 @@ export async function finalizeInteraction(
 ): Promise<{ reflection: Reflection; runId: string }> {
   checkOptions('finalizeHindsightInteraction', interaction, [...RUN_OPTIONS, ...OF_ANSWER]);
   const attempt = new Attempt(runtime, interaction);
+  refuseLadder(runtime, attempt.case.category, 'finalizeHindsightInteraction');
   // The caller has made its own context, so the run is in neither arm.
   attempt.monitored.arm = undefined;
   const shown = shownIn(attempt, interaction);

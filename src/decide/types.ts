@@ -69,6 +69,10 @@ export interface Finalized {
 export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   /** The executor's own value, never altered. */
   result: T;
+  /** The one that stands. Act on this where the category has rules, since one may have overruled `result`. */
+  decision?: string;
+  reasons: string[];
+  decidedBy: 'rule' | 'estimate' | 'model';
   reflection: Reflection;
   /** Present where the case fell in the category's `holdout`, and was decided without memory. */
   heldOut?: true;
@@ -81,6 +85,10 @@ export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   /** Empty when all went well. */
   degraded: Degradation[];
 }
+
+/** In a category with rules or triage, `result` is absent where the executor was not called. */
+export type LadderResult<T> = Omit<HindsightFlowResult<T>, 'result' | 'decidedBy'> &
+  ({ decidedBy: 'model'; result: T } | { decidedBy: 'rule' | 'estimate'; decision: string; result?: T });
 
 export type Executor<T, F = Facts> = (context: string, run: PreparedRun<F> & RecordsTurns) => Promise<T>;
 

@@ -5,7 +5,7 @@ import { checkFunction } from '../core/input/arguments.js';
 import type { Durability } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import { span } from '../core/tracing.js';
-import { type Answer, answerOf } from './answer.js';
+import { type Answer, answerOf, withoutHiddenFacts } from './answer.js';
 import { Attempt } from './attempt.js';
 import { briefingOf } from './brief.js';
 import { reflectOn } from './checks/reflection.js';
@@ -13,13 +13,14 @@ import { type Gathered, gather } from './gather.js';
 import { finished, timed } from './observed.js';
 import { withPrivateErrors } from './private-errors.js';
 import { recordFailure, recordSuccess } from './record-run.js';
+import { hasLadder, Ladder, ruleInput } from './rules/ladder.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
 import { RUN_OPTIONS } from './types.js';
 
 type Stored = HindsightFlowResult<unknown>['stored'];
 type Audited = Pick<Attempt, 'runtime' | 'runId' | 'degraded'> & { case: { category: string } };
 
-/** The row of stages: check the options, gather evidence, brief, execute, check the answer, and write. */
+/** The row of stages: check the options, gather evidence, brief, apply rules, execute, check the answer, and write. */
 export async function run<T>(
   runtime: Runtime,
   options: HindsightFlowOptions,
@@ -44,7 +45,7 @@ async function stages<T>(
   executor: Executor<T>,
   finalize?: Finalize<T>,
 ): Promise<HindsightFlowResult<T>> {
-  const { runId, signal, readOnly, degraded } = attempt;
+  const { runtime, runId, signal, readOnly, degraded, case: own } = attempt;
   const stage: typeof span = (name, work, summary) => timed(attempt, name, () => span(name, work, summary));
   const written = (write: Promise<Durability>): Promise<Stored> => attempt.tolerate<Stored>('write', write, 'none');
   const { gathered, context, given, shown } = await stage(
@@ -57,18 +58,16 @@ async function stages<T>(
   );
   signal?.throwIfAborted();
 
-  let result: T;
-  try {
-    result = await timed(attempt, 'execute', () => attempt.execute(withPrivateErrors(executor), context, given));
-  } catch (error) {
-    finished(attempt, {
-      failed: true,
-      stored: readOnly ? 'none' : await written(recordFailure(attempt, shown, error)),
-    });
-    throw error;
-  }
-
-  const answer = await answerOf(attempt, result, context, finalize);
+  const ladder = hasLadder(runtime.category(own.category))
+    ? new Ladder(attempt, ruleInput(attempt, gathered), gathered.absent)
+    : undefined;
+  const traced = (): unknown => attempt.trace;
+  const settled = ladder && (await stage('rules', () => ladder.before(), traced));
+  const executed = settled ? undefined : { result: await execute() };
+  // Only a model reads lessons.
+  if (settled) shown.lessons = undefined;
+  const first = settled ?? (await answerOf(attempt, executed?.result as T, context, finalize));
+  const answer = ladder ? await stage('rules', () => ladder.after(first), traced) : first;
   const reflection = await stage(
     'reflect',
     async () => reflectionOf(attempt, answer, gathered),
@@ -77,23 +76,61 @@ async function stages<T>(
   const write = (): Promise<Durability> =>
     recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous);
   const stored = readOnly ? 'none' : await written(stage('write', write, (stored) => ({ runId, stored })));
-  finished(attempt, { decision: answer.decision, reflection, stored });
-  if (!readOnly) enforceAudit(attempt, stored, result);
+  const { decision, reasons = [], decidedBy = 'model' } = withoutHiddenFacts(attempt, answer);
+  finished(attempt, { decision, decidedBy, reflection, stored });
+  if (!readOnly) enforceAudit(attempt, stored, executed?.result, { decision, reasons, decidedBy });
   const { previous: _previous, ...evidence } = gathered.given;
-  return { result, ...evidence, ...(shown.heldOut && { heldOut: true }), reflection, context, runId, stored, degraded };
+  return {
+    // Only a category's own types can tell where it may be absent.
+    ...(executed as { result: T }),
+    decision,
+    reasons,
+    decidedBy,
+    ...evidence,
+    ...(shown.heldOut && { heldOut: true }),
+    reflection,
+    context: executed ? context : '',
+    runId,
+    stored,
+    degraded,
+  };
+
+  async function execute(): Promise<T> {
+    try {
+      return await timed(attempt, 'execute', () => attempt.execute(withPrivateErrors(executor), context, given));
+    } catch (error) {
+      const stored = readOnly ? 'none' : await written(recordFailure(attempt, shown, error));
+      finished(attempt, { failed: true, stored });
+      throw error;
+    }
+  }
+}
+
+/** What a run would be shown. It decides nothing, so it takes no rules. */
+export async function lookUp(
+  runtime: Runtime,
+  options: HindsightFlowOptions,
+): Promise<Pick<HindsightFlowResult<never>, 'context' | 'degraded'>> {
+  const attempt = new Attempt(runtime, { ...options, readOnly: true });
+  const { context } = briefingOf(attempt, await gather(attempt));
+  return { context, degraded: attempt.degraded };
 }
 
 export function reflectionOf(
-  { runtime, runId, transcript, case: own }: Attempt,
+  { runtime, runId, transcript, trace, case: own }: Attempt,
   answer: Answer,
   { given: { evidenceMissing }, standards }: Pick<Gathered, 'given' | 'standards'>,
 ): Reflection {
   const missing = evidenceMissing ? [{ code: 'evidence_missing', message: evidenceMissing }] : [];
+  const failed = trace
+    .filter(({ found }) => found === 'failed')
+    .map(({ id, note }) => ({ code: 'rule_failed', message: `The rule "${id}" could not be checked. ${note}` }));
   return reflectOn(
     {
       ...answer,
-      issues: [...answer.issues, ...missing],
+      issues: [...answer.issues, ...missing, ...failed],
       runId,
+      caseId: own.caseId,
       toolResults: transcript.toolResults,
     },
     runtime.category(own.category),
@@ -107,13 +144,13 @@ export function requiresAudit({ runtime, case: own }: Audited): boolean {
   return requireAudit ?? Boolean(adverseOutcomes?.length);
 }
 
-export function enforceAudit(attempt: Audited, stored: Stored, result: unknown): void {
+export function enforceAudit(attempt: Audited, stored: Stored, result: unknown, final?: HindsightError['final']): void {
   const { category } = attempt.case;
   if (stored === 'primary' || stored === 'outbox' || !requiresAudit(attempt)) return;
   const why = attempt.degraded.find(({ part }) => part === 'write')?.reason ?? '';
   throw new HindsightError(
     'audit_failed',
     `The category "${category}" requires a lasting record, and run ${attempt.runId} has none. ${why} The executor's value is in this error's "result". To return such results as usual, set requireAudit: false on the category.`,
-    { result },
+    { result, final },
   );
 }

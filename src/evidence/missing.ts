@@ -69,24 +69,28 @@ function lacking(message: string): Evidence<GivenMissing> {
   return { issues: [{ code: 'evidence_missing', message }] };
 }
 
-/** What the sources that were asked failed to give. A run that is shown nothing on purpose lacks no estimate or links. */
-export function missingFrom(
-  said: ReadonlyMap<Source, Evidence<GivenRisk & GivenLinks>>,
-  { category }: Inquiry,
-  isWithheld: boolean,
-): Evidence<GivenMissing> {
+type Said = ReadonlyMap<Source, Evidence<GivenRisk & GivenLinks>>;
+
+/** Why there is no estimate, and no links, where they were due. */
+export function gapsIn(said: Said, { category }: Inquiry): Record<'risk' | 'links', string[]> {
   const [risk, linked] = [said.get(risks), said.get(links)];
-  const ofEstimate = isWithheld || risk?.given?.risk ? [] : (risk?.issues ?? said.get(estimateDue)?.issues ?? []);
-  const lacksLinks = !isWithheld && category.links?.length && linked && !linked.given?.links;
+  const issues = risk?.given?.risk ? [] : (risk?.issues ?? said.get(estimateDue)?.issues ?? []);
+  const lacksLinks = category.links?.length && linked && !linked.given?.links;
+  return { risk: issues.map(({ message }) => message), links: lacksLinks ? [NO_LINKS] : [] };
+}
+
+/** What the sources that were asked failed to give. A run that is shown nothing on purpose lacks no estimate or links. */
+export function missingFrom(said: Said, inquiry: Inquiry, isWithheld: boolean): Evidence<GivenMissing> {
+  const gaps = isWithheld ? { risk: [], links: [] } : gapsIn(said, inquiry);
   const others = [...said].flatMap(([source, { issues = [] }]) =>
     [risks, estimateDue].includes(source) ? [] : issues,
   );
-  const causes = [...(lacksLinks ? [NO_LINKS] : []), ...[...ofEstimate, ...others].map(({ message }) => message)];
+  const causes = [...gaps.links, ...gaps.risk, ...others.map(({ message }) => message)];
   if (causes.length === 0) return {};
   const evidenceMissing = causes.join(' ');
   const lines = (tokens: number): Segment[] => firstThatFits(tokens, NO_ESTIMATE_LINE);
   return {
-    ...(ofEstimate.length > 0 && { section: { share: 1, lines } }),
+    ...(gaps.risk.length > 0 && { section: { share: 1, lines } }),
     given: { evidenceMissing },
     learned: { evidenceMissing },
   };

@@ -2,13 +2,21 @@ import type { CategoryOptions } from '../core/domain/category.js';
 import type { Facts, Memory, NestedFacts, Note, Outcome } from '../core/domain/memory.js';
 import type { DefaultGoodOutcome } from '../core/domain/vocabulary.js';
 import type { FactsSchema } from '../core/input/fact-schema.js';
-import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../decide/types.js';
+import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, LadderResult } from '../decide/types.js';
 import type { Assessment, AssessQuery } from '../evidence/assess.js';
 import type { OutcomeReceipt, OutcomeReport } from '../memory/learning/outcomes.js';
 import type { HindsightOptions } from './settings.js';
 
 /** The settings whose exact words the types follow. */
-type Worded = 'adverseOutcomes' | 'goodOutcomes' | 'openOutcomes' | 'matures' | 'excludeFacts' | 'monitorFacts';
+type Worded =
+  | 'rules'
+  | 'triage'
+  | 'adverseOutcomes'
+  | 'goodOutcomes'
+  | 'openOutcomes'
+  | 'matures'
+  | 'excludeFacts'
+  | 'monitorFacts';
 
 /**
  * The `categories` setting, written so that TypeScript infers each category's schema and words from it. The schema is
@@ -85,6 +93,19 @@ type KnownLabel<D extends Declared, Name, Label extends string> = string extends
       ? Label
       : Labels<D, Name>;
 
+/** Settings that are only known to be `CategoryOptions` say nothing either way. */
+type HasLadder<Words> = Words extends { triage: infer Triage }
+  ? CategoryOptions['triage'] extends Triage | undefined
+    ? false
+    : HasLadder<Omit<Words, 'triage'>> | (Triage extends false | undefined ? false : true)
+  : 'rules' extends keyof Words
+    ? true
+    : false;
+
+/** `result` is optional in a category that is known to have rules or triage. */
+export type RunResult<D extends Declared, Name, T> =
+  true extends HasLadder<At<D['words'], Name>> ? LadderResult<T> : HindsightFlowResult<T>;
+
 /** A call's options, with the facts of the category that it names. */
 type InCategory<Options, D extends Declared, Name> = Omit<Options, 'category' | 'facts'> & {
   category: Name;
@@ -109,7 +130,7 @@ export interface TypedCalls<D extends Declared> {
     options: InCategory<HindsightFlowOptions, D, Name>,
     executor: Executor<T, RunFacts<D, Name>>,
     finalize?: Finalize<T>,
-  ): Promise<HindsightFlowResult<T>>;
+  ): Promise<RunResult<D, Name, T>>;
   /** A case's risk estimate, links and base rate. It writes no memory and calls no model. */
   assess<Name extends string>(query: InCategory<AssessQuery, D, Name> & { facts: unknown }): Promise<Assessment>;
   /** Stores a note. The same id in a scope replaces it. */

@@ -8,6 +8,12 @@ export interface RuleInput<F = Facts> {
   risk?: Risk;
   links?: Link[];
   previous?: RecalledMemory;
+  memories: RecalledMemory[];
+  /** This case as it will be stored, to compare with `previous` and `memories`. */
+  current: Pick<Memory, 'request' | 'facts' | 'policyVersion' | 'subjectId' | 'caseId'>;
+  evidenceMissing?: string;
+  /** The run's own. */
+  signal?: AbortSignal;
 }
 
 /** What a rule with `after` sees too. */

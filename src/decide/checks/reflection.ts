@@ -10,11 +10,13 @@ export type Issue = Reflection['issues'][number];
 
 interface Answer {
   runId: string;
+  caseId?: string;
   response: string;
   confidenceScore?: number;
   decision?: string;
   toolResults?: string;
   reasons?: string[];
+  decidedBy?: 'rule' | 'estimate';
   /** Those that the caller has found already. */
   issues: readonly Issue[];
 }
@@ -31,6 +33,28 @@ export function reflectOn(
 ): Reflection {
   const { confidenceScore: stated, decision } = answer;
   const issues = [...answer.issues];
+  if (replacedDecision !== undefined && !sameLabel(decision ?? '', replacedDecision)) {
+    const message = `This retry replaces the remembered decision "${replacedDecision}". A new decision needs a new runId.`;
+    issues.push({ code: 'decision_replaced', message });
+  }
+  const isPersons =
+    previous?.decidedBy === 'person' && answer.caseId !== undefined && previous.caseId === answer.caseId;
+  // To leave a decision that proved wrong is to learn, a tool may have told something else this time, and a rule that
+  // held then need not hold now.
+  const binds =
+    !answer.decidedBy &&
+    previous?.outcome?.correct !== false &&
+    previous?.decidedBy !== 'rule' &&
+    previous?.toolResults === answer.toolResults;
+  const stands = isPersons || binds ? previous?.decision : undefined;
+  const message = `Run ${answer.runId} decided "${decision}", and run ${previous?.id} decided "${stands}" on the same case.`;
+  const differs = decision !== undefined && stands !== undefined && !sameLabel(decision, stands);
+  const inconsistent = differs ? [{ code: 'inconsistent', message }] : [];
+  // The checks below are of a model's answer, and one that was overruled needs no review.
+  if (answer.decidedBy) {
+    const own = [...issues.filter(({ code }) => code !== 'invalid_confidence'), ...inconsistent];
+    return { issues: own, improvements: [], needsReview: own.length > 0 };
+  }
   const { confidenceThreshold: threshold = DEFAULT_CONFIDENCE_THRESHOLD } = category;
   const observed = stated === undefined ? undefined : calibration && calibrated(calibration, stated);
   if (stated !== undefined && stated < threshold) {
@@ -43,19 +67,7 @@ export function reflectOn(
   if (hedges.length > 0) {
     issues.push({ code: 'hedging', message: `The response hedges: ${hedges.map((word) => `"${word}"`).join(', ')}.` });
   }
-  // To leave a decision that proved wrong is to learn, and a tool may have told something else this time.
-  const stands =
-    previous?.outcome?.correct === false || previous?.toolResults !== answer.toolResults
-      ? undefined
-      : previous?.decision;
-  if (decision !== undefined && stands !== undefined && !sameLabel(decision, stands)) {
-    const message = `Run ${answer.runId} decided "${decision}", and run ${previous?.id} decided "${stands}" on the same case.`;
-    issues.push({ code: 'inconsistent', message });
-  }
-  if (replacedDecision !== undefined && !sameLabel(decision ?? '', replacedDecision)) {
-    const message = `This retry replaces the remembered decision "${replacedDecision}". A new decision needs a new runId.`;
-    issues.push({ code: 'decision_replaced', message });
-  }
+  issues.push(...inconsistent);
   if (decision !== undefined && isDecisionCategory(category) && decisionMeaning(category, decision) === 'unknown') {
     const message = `The category does not say what the decision ${JSON.stringify(decision)} means, so it counts as neither accepted nor refused. ${howToDeclareDecision(category)}`;
     issues.push({ code: 'unknown_decision', message });

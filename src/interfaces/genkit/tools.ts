@@ -7,7 +7,7 @@ import { digest } from '../../core/records/digest.js';
 import type { Runtime } from '../../core/runtime.js';
 import { activeRun } from '../../core/tracing.js';
 import { isWithheld } from '../../decide/model-view.js';
-import { run as wrapped } from '../../decide/wrapper.js';
+import { lookUp } from '../../decide/wrapper.js';
 import { assess } from '../../evidence/assess.js';
 import { runtimeBehind } from '../../instance/instance.js';
 import { withSchema } from '../../memory/case-facts.js';
@@ -67,7 +67,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       // A run's context, unlike a bare recall, keeps to the category's shadow, freeText and contextTokens.
       const asked = { ...activeRun()?.horizon, ...toolScope(context, options), request: query, readOnly: true };
       if (isWithheld(toolRuntime(options), asked)) return 'Nothing relevant is remembered.';
-      const { context: found, degraded } = await wrapped(toolRuntime(options), asked, async () => '');
+      const { context: found, degraded } = await lookUp(toolRuntime(options), asked);
       if (found) return forModelAlone(found, call, asked);
       return degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.';
     },
