@@ -1,6 +1,6 @@
 import { factKey } from '../core/input/facts.js';
 import type { CaseCount, CaseCountQuery, CaseFilter, CaseGroup, CaseQuery, CaseRow } from '../core/ports/cases.js';
-import { comparableValue, outcomeAt, standsBefore } from '../core/records/case-row.js';
+import { comparableValue, finalRows, outcomeAt, standsBefore } from '../core/records/case-row.js';
 import { byTime } from '../core/records/pages.js';
 import { DAY_MS } from '../core/time.js';
 
@@ -24,9 +24,11 @@ export function countCases(rows: readonly CaseRow[], query: CaseCountQuery): Cas
     const other = standing.get(row.partition + row.caseKey);
     if (!other || standsBefore(row, other, knownBy)) standing.set(row.partition + row.caseKey, row);
   }
+  const finals = finalRows(by.includes('final') ? matching : []);
   const counts = new Map<string, CaseCount>(by.length === 0 ? [['{}', { rows: 0, cases: 0 }]] : []);
   for (const row of matching) {
-    const columns: CaseGroup = { ...row, ...outcomeAt(row, knownBy), day: Math.floor(row.at / DAY_MS) * DAY_MS };
+    const day = Math.floor(row.at / DAY_MS) * DAY_MS;
+    const columns: CaseGroup = { ...row, ...outcomeAt(row, knownBy), day, final: finals.has(row) };
     const group = Object.fromEntries(by.map((column) => [column, columns[column]]));
     const name = JSON.stringify(group);
     const count = counts.get(name) ?? { ...group, rows: 0, cases: 0 };

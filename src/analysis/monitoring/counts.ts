@@ -1,8 +1,8 @@
 import { groupEnding, maturedUntil } from '../../core/domain/ending.js';
 import { decisionMeaning, isDecisionCategory } from '../../core/domain/vocabulary.js';
-import type { CaseCount, CaseCountQuery, CaseGroup, CaseRow } from '../../core/ports/cases.js';
+import type { CaseCount, CaseCountQuery, CaseGroup, CaseRow, Step } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
-import { oneRowPerCase, outcomeAt } from '../../core/records/case-row.js';
+import { finalRows, oneRowPerCase, outcomeAt } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import type { Share } from './statistics.js';
@@ -12,6 +12,8 @@ export interface RunCount extends CaseCount {
   accepted?: boolean;
   adverse?: boolean;
   right?: boolean;
+  /** The label stands only because the runs have matured. */
+  presumed?: boolean;
 }
 
 export type Measure = 'accepted' | 'adverse' | 'right';
@@ -19,7 +21,7 @@ export type Measure = 'accepted' | 'adverse' | 'right';
 /** One run of a sample, as a count of one. */
 export type SampledRun = RunCount & CaseRow;
 
-const OUTCOME_COLUMNS = ['decision', 'label', 'correct'] as const;
+const OUTCOME_COLUMNS = ['decision', 'final', 'label', 'correct'] as const;
 
 /** The exact counts of a period's runs, by decision and outcome, and by the columns in `query.by`. */
 export async function countRuns(
@@ -43,11 +45,13 @@ export async function countRuns(
   const youngCounts = new Map(young.map((count) => [name(count), count]));
   return counts.flatMap((count) => {
     const isAllYoung = since > cutOff || (count.day ?? cutOff) > cutOff;
-    const { rows = 0, cases = 0 } = isAllYoung ? count : (youngCounts.get(name(count)) ?? {});
+    const own = isAllYoung ? count : youngCounts.get(name(count));
+    // A row can be the first of its case among the young ones, and not among all.
+    const [rows, cases] = [Math.min(count.rows, own?.rows ?? 0), Math.min(count.cases, own?.cases ?? 0)];
     return [
-      withMeasures({ ...count, rows: count.rows - rows, cases: Math.max(0, count.cases - cases) }, category, true),
-      withMeasures({ ...count, rows, cases: Math.min(count.cases, cases) }, category, false),
-    ].filter((part) => part.rows > 0);
+      withMeasures({ ...count, rows: count.rows - rows, cases: count.cases - cases }, category, true),
+      withMeasures({ ...count, rows, cases }, category, false),
+    ].filter((part) => part.rows + part.cases > 0);
   });
 }
 
@@ -55,18 +59,30 @@ export function sampledRuns(rows: readonly CaseRow[], category: Category, now: n
   // Two users' equal caseIds are different cases.
   const standing = oneRowPerCase(rows.map((row) => ({ ...row, caseKey: row.partition + row.caseKey })));
   const keys = new Set(standing.map(({ key }) => key));
+  const finals = finalRows(rows);
   return rows.map((row) => {
     const { label, correct } = outcomeAt(row) ?? {};
-    const count = { ...row, label, correct, rows: 1, cases: Number(keys.has(row.key)) };
+    const count = { ...row, label, correct, final: finals.has(row), rows: 1, cases: Number(keys.has(row.key)) };
     return withMeasures(count, category, row.at <= maturedUntil(category, now));
   });
 }
 
-/** Acceptance is a share of runs. An outcome counts once for its case. */
+/** The decision that the runs first came to, before a rule or a person replaced it. */
+export function firstStep(count: CaseGroup): Step {
+  return count.overruled?.[0] ?? count;
+}
+
+/** Nothing where the decision is absent or undeclared. */
+export function accepts(category: Category, { decision }: Step): boolean | undefined {
+  const meaning = decision === undefined ? 'unknown' : decisionMeaning(category, decision);
+  return meaning === 'unknown' ? undefined : meaning === 'accept';
+}
+
+/** Each case counts once: by its final decision for acceptance, and otherwise by its outcome. */
 export function shareOf(counts: readonly RunCount[], measure: Measure): Share {
   const share: Share = [0, 0];
   for (const count of counts) {
-    const size = measure === 'accepted' ? count.rows : count.cases;
+    const size = measure === 'accepted' ? (count.final ? count.rows : 0) : count.cases;
     if (count[measure]) share[0] += size;
     if (count[measure] !== undefined) share[1] += size;
   }
@@ -78,10 +94,10 @@ function withMeasures<Count extends CaseCount>(
   category: Category,
   isOldEnough: boolean,
 ): Count & RunCount {
-  const meaning = count.decision === undefined ? 'unknown' : decisionMeaning(category, count.decision);
-  const accepted = meaning === 'unknown' ? undefined : meaning === 'accept';
+  const accepted = accepts(category, count);
   const ending = groupEnding(category, { ...count, kind: 'run' }, isOldEnough);
   const adverse = isDecisionCategory(category) ? ending?.adverse : undefined;
   const byOutcome = category.judgeByOutcome && accepted && adverse !== undefined ? !adverse : undefined;
-  return { ...count, label: count.label ?? ending?.label, accepted, adverse, right: count.correct ?? byOutcome };
+  const label = count.label ?? ending?.label;
+  return { ...count, label, accepted, adverse, right: count.correct ?? byOutcome, presumed: ending?.presumed };
 }

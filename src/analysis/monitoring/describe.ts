@@ -1,13 +1,13 @@
 import { percent } from '../../evidence/base-rate/line.js';
 import { LEAST_GROUP } from './fairness.js';
-import type { Comparison, Group, Holdout, Monitoring, RiskWatch, Totals } from './report.js';
+import type { Comparison, Group, Holdout, Monitoring, Overruling, RiskWatch, Totals, TriageWatch } from './report.js';
 
 const MOST_LISTED = 10;
 
 /** A report as lines of plain text. A part with nothing measured is left out. */
 export function describeMonitoring(report: Monitoring): string[] {
   if (report.runs === 0) return ['There is no run in this period.'];
-  const { periods, policies, drift, risk, groups, proxies, holdout } = report;
+  const { periods, policies, drift, risk, groups, proxies, holdout, triage, overrulings = [] } = report;
   const part = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
   return [
@@ -20,6 +20,9 @@ export function describeMonitoring(report: Monitoring): string[] {
       'By policy version',
       policies.length > 1 ? policies.map((each) => `${each.policyVersion ?? '(none)'}  ${totalsLine(each)}`) : [],
     ),
+    ...part('Who decided', deciderLines(report)),
+    ...part('Triage', triage ? triageLines(triage) : []),
+    ...part('Who overruled whom', overrulings.slice(0, MOST_LISTED).map(overrulingLine)),
     ...part('With memory, against the holdout (95% intervals)', holdout ? holdoutLines(holdout) : []),
     ...part(
       'Drift (population stability index; over 0.25 is usually taken as large)',
@@ -43,6 +46,39 @@ function totalsLine({ runs, decisions, outcomes, acceptanceRate, adverseRate }: 
       .map(([label, count]) => `${count} ${label}`)
       .join(', ') + (rate === undefined ? '' : ` (${percent(rate)} ${name})`);
   return `${runs} runs: ${listed(decisions, acceptanceRate, 'accepted') || 'no decision'}; ${listed(outcomes, adverseRate, 'adverse') || 'no outcome yet'}`;
+}
+
+/** Nothing where the model decided every case. */
+export function deciderLines({ decidedBy = {}, rules = {} }: Monitoring): string[] {
+  if (Object.keys(decidedBy).every((who) => who === 'model')) return [];
+  const listed = (counts: Record<string, number>): string =>
+    Object.entries(counts)
+      .map(([name, cases]) => `${name} ${cases}`)
+      .join(', ');
+  return [`Cases: ${listed(decidedBy)}`, ...(decidedBy.rule ? [`By rule: ${listed(rules)}`] : [])];
+}
+
+export function triageLines({ callsSaved, moneySaved, sampled, agreed, agreement }: TriageWatch): string[] {
+  const money = moneySaved === undefined ? 'their cost is not known' : `about $${moneySaved.toFixed(4)}`;
+  // Two digits would show 99.6% as 100%.
+  const exact = (share: number): string => `${(100 * share).toFixed(1)}%`;
+  return [
+    `Model calls saved: ${callsSaved}; ${money}`,
+    agreement
+      ? `The model agreed in ${agreed} of ${sampled} sampled cases: ${exact(agreement.estimate)} (95% interval ${exact(agreement.low)} to ${exact(agreement.high)})`
+      : 'No case was sampled, so agreement with the model is not known',
+  ];
+}
+
+/** Such as "the model", "rule minor" or "a.smith". */
+export function deciderName(decidedBy: string, by?: string): string {
+  if (decidedBy === 'person') return by ?? 'a person';
+  return decidedBy === 'rule' && by !== undefined ? `rule ${by}` : `the ${decidedBy}`;
+}
+
+function overrulingLine({ decidedBy, by, over, overRule, from = 'no decision', to, ...ended }: Overruling): string {
+  const who = `${deciderName(decidedBy, by)} over ${deciderName(over, overRule)}`;
+  return `${who}, ${from} to ${to}: ${ended.cases}; proved right in ${ended.right}, wrong in ${ended.wrong}, unknown in ${ended.unknown}`;
 }
 
 function holdoutLines(holdout: Holdout): string[] {

@@ -7,7 +7,7 @@ import type { Group, Monitoring } from './report.js';
 import { associationOf, countsOf, groupBy, ratioOf } from './statistics.js';
 import { groupCounts, OTHERS } from './totals.js';
 
-/** A total of fewer runs than this could point at a person. */
+/** A total of fewer cases than this could point at a person. */
 export const LEAST_GROUP = 10;
 const FOUR_FIFTHS = 0.8;
 /** The least Cramér's V of a proxy, and the fewest runs that it is reckoned from. */

@@ -5,6 +5,7 @@ import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
 import { countRuns, sampledRuns } from './counts.js';
+import { decidersOf } from './deciders.js';
 import { binFacts, driftOf } from './drift.js';
 import { groupTotals, proxiesOf } from './fairness.js';
 import { holdoutOf } from './holdout.js';
@@ -12,6 +13,7 @@ import type { Monitoring, MonitorQuery } from './report.js';
 import { riskWatchOf } from './risk-watch.js';
 import { countRows, sampleRows } from './sample.js';
 import { groupCounts, periodTotals, totalsOf } from './totals.js';
+import { triageWatchOf } from './triage-watch.js';
 
 function checkPeriod(query: MonitorQuery): CheckedScope & Pick<CaseFilter, 'since' | 'until'> {
   checkKeys('monitor', query, ['tenantId', 'category', 'since', 'until', 'by']);
@@ -35,19 +37,30 @@ export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly 
   };
   const monitored = Object.entries(category.monitorFacts ?? {});
   const [counts, byGroup] = await Promise.all([
-    countRuns(store, { ...filter, by: ['day', 'policy', 'heldOut'] }, category, now),
+    countRuns(
+      store,
+      { ...filter, by: ['day', 'policy', 'heldOut', 'decidedBy', 'overruled', 'triageWould'] },
+      category,
+      now,
+    ),
     monitored.length > 0 ? countRuns(store, { ...filter, by: ['groups'] }, category, now) : [],
   ]);
   const totals = totalsOf(counts);
-  const [rows, before] = await Promise.all([
+  // A count by name is never cached, so it is made only where there is a name.
+  const hasNames = counts.some(({ decidedBy }) => decidedBy === 'rule' || decidedBy === 'person');
+  const [rows, before, byName] = await Promise.all([
     sampleRows(store, filter, totals.runs),
     totals.runs > 0 ? sampleBefore(store, filter) : [],
+    hasNames ? countRuns(store, { ...filter, by: ['decidedBy', 'decider', 'overruled'] }, category, now) : counts,
   ]);
   const sample = sampledRuns(rows, category, now);
   const facts = monitored.length > 0 ? binFacts(sample, category) : [];
-  const [risk, holdout] = [riskWatchOf(sample, before), holdoutOf(counts, sample)];
+  const [risk, holdout] = [riskWatchOf(sample, before, category), holdoutOf(counts, sample)];
+  const triage = await triageWatchOf(store, counts, [...before, ...rows], category);
   return {
     ...totals,
+    ...decidersOf(byName, category),
+    ...(triage && { triage }),
     periods: periodTotals(counts, query.by),
     policies: groupCounts(counts, ({ policy = '' }) => policy).map(([policy, own]) => ({
       policyVersion: policy || undefined,

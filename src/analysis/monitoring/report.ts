@@ -1,3 +1,4 @@
+import type { DecidedBy } from '../../core/domain/memory.js';
 import type { Quality } from '../../evidence/risk/model/model.js';
 
 export interface MonitorQuery {
@@ -19,10 +20,10 @@ export interface Interval {
 
 export interface Totals {
   runs: number;
-  /** By decision and by label, in lower case. */
+  /** Cases, by their final decision and by their label, in lower case. */
   decisions: Record<string, number>;
   outcomes: Record<string, number>;
-  /** The accepted share of the runs with a decision, and the adverse share of those with a label. Absent with none. */
+  /** The accepted share of the cases with a decision, and the adverse share of those with a label. Absent with none. */
   acceptanceRate?: number;
   adverseRate?: number;
 }
@@ -30,7 +31,7 @@ export interface Totals {
 export interface Group {
   fact: string;
   value: string;
-  /** Its runs with a decision, and how many of those were accepted. */
+  /** Its cases with a decision, and how many of those were accepted. */
   runs: number;
   accepted: number;
   /** Its acceptance rate over that of the fact's best-treated group, with the 95% interval of that. */
@@ -73,7 +74,42 @@ export interface RiskWatch extends Partial<Quality> {
   overruled?: { cutOff: number; rate: number; accepted: Overruled; declined: Overruled };
 }
 
+/** The cases in which one rule or person replaced one kind of decision with another. */
+export interface Overruling {
+  decidedBy: DecidedBy;
+  /** The rule's id, or the person's name. */
+  by?: string;
+  over: DecidedBy;
+  /** The id of the rule that was overruled. */
+  overRule?: string;
+  /** Absent where the model gave no decision. */
+  from?: string;
+  to?: string;
+  cases: number;
+  /** How the new decision proved. A declined case seldom has an outcome, so it is `unknown`. */
+  right: number;
+  wrong: number;
+  unknown: number;
+}
+
+export interface TriageWatch {
+  /** The runs that the estimate settled, with no model call. */
+  callsSaved: number;
+  /** In USD, at the mean recorded cost of the category's latest model runs. Absent where none has one. */
+  moneySaved?: number;
+  /** The clear cases that went to the model, and those in which it decided as triage would have. */
+  sampled: number;
+  agreed: number;
+  agreement?: Interval;
+}
+
 export interface Monitoring extends Totals {
+  /** Cases, by who gave the final decision, and by the rule that did. */
+  decidedBy?: Partial<Record<DecidedBy, number>>;
+  rules?: Record<string, number>;
+  triage?: TriageWatch;
+  /** The commonest first. */
+  overrulings?: Overruling[];
   periods: (Totals & { from: string })[];
   policies: (Totals & { policyVersion?: string })[];
   /** The population stability index of each fact, against the scope's cases before `since`. Largest first. */

@@ -1,6 +1,7 @@
 import type { CaseRow } from '../../core/ports/cases.js';
+import type { Category } from '../../core/runtime.js';
 import { qualityOf } from '../../evidence/risk/model/quality.js';
-import type { SampledRun } from './counts.js';
+import { accepts, firstStep, type SampledRun } from './counts.js';
 import { LEAST_CASES } from './drift.js';
 import type { Overruled, RiskWatch } from './report.js';
 import { binAmong, countsOf, decilesOf, psiOf } from './statistics.js';
@@ -8,7 +9,11 @@ import { binAmong, countsOf, decilesOf, psiOf } from './statistics.js';
 type EstimatedRun = SampledRun & { risk: number };
 
 /** How the estimates that runs were given have done. Each was made before its case's outcome was known. */
-export function riskWatchOf(runs: readonly SampledRun[], before: readonly CaseRow[]): RiskWatch | undefined {
+export function riskWatchOf(
+  runs: readonly SampledRun[],
+  before: readonly CaseRow[],
+  category: Category,
+): RiskWatch | undefined {
   const estimated = runs.filter((run): run is EstimatedRun => run.risk !== undefined);
   if (estimated.length === 0) return undefined;
   const predictions = estimated.flatMap(({ risk, adverse, cases }) =>
@@ -23,7 +28,7 @@ export function riskWatchOf(runs: readonly SampledRun[], before: readonly CaseRo
       risks.map((risk) => binAmong(edges, risk)),
       edges.length + 2,
     );
-  const overruled = overruledIn(estimated.filter(({ accepted }) => accepted !== undefined));
+  const overruled = overruledIn(estimated.flatMap((run) => modelsOwn(run, category)));
   return {
     runs: estimated.length,
     known: predictions.length,
@@ -33,6 +38,14 @@ export function riskWatchOf(runs: readonly SampledRun[], before: readonly CaseRo
     }),
     ...(overruled && { overruled }),
   };
+}
+
+/** The run as its model decided it, if one did. A verdict on a decision that replaced the model's is left out. */
+function modelsOwn(run: EstimatedRun, category: Category): EstimatedRun[] {
+  const first = firstStep(run);
+  const accepted = accepts(category, first);
+  if (!run.final || first.decidedBy !== 'model' || accepted === undefined) return [];
+  return [{ ...run, accepted, right: accepted === run.accepted ? run.right : undefined }];
 }
 
 /** The estimate has no cut-off of its own, so it is given the one at which it accepts as many cases as the model did. */

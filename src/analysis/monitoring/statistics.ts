@@ -7,11 +7,11 @@ const LEAST_SHARE = 1e-4;
 /** So many of so many. */
 export type Share = [part: number, whole: number];
 
-function wilson([part, whole]: Share): Interval {
+export function wilson([part, whole]: Share): Interval {
   if (whole === 0) return { estimate: 0, low: 0, high: 1 };
   const centre = (part + Z ** 2 / 2) / (whole + Z ** 2);
   const half = (Z * Math.sqrt((part * (whole - part)) / whole + Z ** 2 / 4)) / (whole + Z ** 2);
-  return { estimate: part / whole, low: centre - half, high: centre + half };
+  return { estimate: part / whole, low: Math.max(0, centre - half), high: Math.min(1, centre + half) };
 }
 
 /** Newcombe's interval for the first share less the second. With nothing on one side, it may be anything. */

@@ -20,13 +20,21 @@ export function groupCounts(
   return rest.length > 0 ? [...groups, [OTHERS, rest]] : groups;
 }
 
+/** The cases under each name, by their final decisions. */
+export function finalCounts(
+  counts: readonly RunCount[],
+  nameOf: (count: RunCount) => string | undefined,
+): Record<string, number> {
+  const groups = groupCounts(counts, (count) => (count.final ? nameOf(count) : undefined));
+  return Object.fromEntries(groups.map(([name, own]) => [name, sum(own, 'rows')]));
+}
+
 export function totalsOf(counts: readonly RunCount[]): Totals {
   const [[accepted, decided], [adverse, ended]] = [shareOf(counts, 'accepted'), shareOf(counts, 'adverse')];
-  const decisions = groupCounts(counts, ({ decision }) => decision);
   const outcomes = groupCounts(counts, ({ label, cases }) => (cases > 0 ? label : undefined));
   return {
     runs: sum(counts, 'rows'),
-    decisions: Object.fromEntries(decisions.map(([name, own]) => [name, sum(own, 'rows')])),
+    decisions: finalCounts(counts, ({ decision }) => decision),
     outcomes: Object.fromEntries(outcomes.map(([name, own]) => [name, sum(own, 'cases')])),
     ...(decided > 0 && { acceptanceRate: accepted / decided }),
     ...(ended > 0 && { adverseRate: adverse / ended }),
@@ -45,6 +53,6 @@ export function periodTotals(counts: readonly RunCount[], by?: MonitorQuery['by'
   return [...groupBy(inOrder, start)].map(([from, own]) => ({ from: new Date(from).toISOString(), ...totalsOf(own) }));
 }
 
-function sum(counts: readonly RunCount[], of: 'rows' | 'cases'): number {
+export function sum(counts: readonly RunCount[], of: 'rows' | 'cases'): number {
   return counts.reduce((total, count) => total + count[of], 0);
 }

@@ -1,4 +1,4 @@
-import type { Facts } from '../domain/memory.js';
+import type { DecidedBy, Facts } from '../domain/memory.js';
 
 /** How a memory stood from one time on. */
 export interface OutcomeState {
@@ -9,11 +9,20 @@ export interface OutcomeState {
   correct?: boolean;
 }
 
+/** Who gave a decision. */
+export interface Step {
+  /** In lower case. */
+  decision?: string;
+  decidedBy?: DecidedBy;
+  /** The rule's id, or the person's name. */
+  decider?: string;
+}
+
 /**
  * What the database keeps of a memory in typed columns, to answer exact questions. `stores/case-row.ts` derives it
  * from the record, in the transaction that writes the record. People, cases and linked values are full digests.
  */
-export interface CaseRow {
+export interface CaseRow extends Step {
   /** The memory's record. */
   key: string;
   revision: string;
@@ -29,9 +38,10 @@ export interface CaseRow {
   /** True where `at` is only the time of an import. */
   undated: boolean;
   subjects: string[];
-  /** In lower case. */
-  decision?: string;
-  decidedBy?: 'rule' | 'estimate' | 'model' | 'person';
+  /** What the decision replaced, oldest first, without a person's own earlier ones. */
+  overruled?: Step[];
+  /** In triage's sample, in lower case. */
+  triageWould?: string;
   policy?: string;
   confidence?: number;
   /** The estimate's probability, as the run was decided. */
@@ -82,9 +92,12 @@ export interface CaseQuery extends CaseFilter {
 
 /** What rows can be grouped by. `day` is the start of the day of `at`, in UTC. */
 export interface CaseGroup
-  extends Partial<Pick<CaseRow, 'kind' | 'decision' | 'decidedBy' | 'policy' | 'heldOut' | 'groups'>>,
+  extends Partial<Pick<CaseRow, 'kind' | 'overruled' | 'triageWould' | 'policy' | 'heldOut' | 'groups'>>,
+    Step,
     Omit<OutcomeState, 'at'> {
   day?: number;
+  /** Whether the row has its case's final decision, among the rows that pass the filter: see `finalRows`. */
+  final?: boolean;
 }
 
 export interface CaseCountQuery extends CaseFilter {

@@ -23,13 +23,30 @@ export function outcomeAt({ outcomes }: CaseRow, time = Number.POSITIVE_INFINITY
   return outcomes.findLast(({ at }) => at <= time);
 }
 
-/** Of a case's rows, the one whose label was told last stands for it, or with no label the latest. */
+const byPerson = (row: CaseRow): number => Number(row.decidedBy === 'person');
+
+function later(a: CaseRow, b: CaseRow): number {
+  return a.at - b.at || (a.revision > b.revision ? 1 : -1);
+}
+
+/** The row with each case's final decision: a person's, or else the latest decision. Two users' caseIds are apart. */
+export function finalRows(rows: Iterable<CaseRow>): Set<CaseRow> {
+  const weight = (row: CaseRow): number => byPerson(row) + Number(row.decision !== undefined);
+  const finals = new Map<string, CaseRow>();
+  for (const row of rows) {
+    const other = finals.get(row.partition + row.caseKey);
+    if (!other || (weight(row) - weight(other) || later(row, other)) > 0) finals.set(row.partition + row.caseKey, row);
+  }
+  return new Set(finals.values());
+}
+
+/** Of a case's rows, the one whose label was told last stands for it, then one that a person decided, then the latest. */
 export function standsBefore(a: CaseRow, b: CaseRow, time?: number): boolean {
   const labelledAt = (row: CaseRow): number => {
     const outcome = outcomeAt(row, time);
     return outcome?.label === undefined ? -Number.MAX_VALUE : outcome.at;
   };
-  return (labelledAt(a) - labelledAt(b) || a.at - b.at || (a.revision > b.revision ? 1 : -1)) > 0;
+  return (labelledAt(a) - labelledAt(b) || byPerson(a) - byPerson(b) || later(a, b)) > 0;
 }
 
 /** The row that stands for each case, in the order in which the cases first appear. */

@@ -81,10 +81,12 @@ async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<Ou
   if (writesAreOff()) return { ids: [], stored: 'none' };
   const [targets] = await Promise.all([targetsOf(runtime.store, scope, given), runtime.trail.catchUp(scope.tenantId)]);
   const last = targets.findLast(({ decision }) => decision !== undefined)?.decision;
+  // One time for all the case's memories, so that none stands for it by being told last.
+  const now = runtime.now();
   const reached = targets.flatMap((target) => {
     const judged = last === undefined || (target.decision !== undefined && sameLabel(target.decision, last));
     const own = judged ? outcome : labelAlone(outcome);
-    return own ? { ...target, event: outcomeEvent(own, runtime.now(), target.record, target.decision) } : [];
+    return own ? { ...target, event: outcomeEvent(own, now, target.record, target.decision) } : [];
   });
   const affected = withSuperseded(runtime, [...reached, ...(await restOfCase(runtime.store, scope, given, targets))]);
   const changes = await Promise.all(

@@ -7,7 +7,7 @@ import type { Dialect, SqlDatabase, SqlValue } from '../sql/database.js';
 import type { Connection, Using } from './connection.js';
 import { textIn } from './slot-table.js';
 
-/** SQLite can leave copies of a deleted row in the file, so facts and monitored groups stay in the record's slots. */
+/** SQLite can leave copies of a deleted row in the file, so facts, groups and names stay in the record's slots. */
 const fromSlot = (slot: string, path: string): string =>
   `(SELECT ${textIn(slot)} -> '$.${path}' || '' FROM records WHERE seq = c.seq)`;
 
@@ -16,6 +16,7 @@ const SQLITE: Dialect = {
   id: 'seq',
   facts: fromSlot('body_slot', 'facts'),
   groups: `CASE WHEN c.monitored IS NOT NULL THEN ${fromSlot('head_slot', 'monitored.groups')} END`,
+  decider: `CASE WHEN c.decided_by IN ('rule', 'person') THEN ${fromSlot('body_slot', 'by')} END`,
   exact: (column: string) => `CASE WHEN ${column} IS NOT NULL THEN printf('%!.20g', ${column}) END`,
   isIn: (expression: string, list: string) => `${expression} IN (SELECT value FROM json_each(${list}))`,
   outcomeAt: (outcomes: string, field: string, time: string) =>
@@ -23,8 +24,10 @@ const SQLITE: Dialect = {
 };
 
 const CASE_COLUMNS =
-  `seq key revision category category_key part case_key kind at undated subjects decision decided_by policy
-  confidence risk held_out unit monitored label correct outcome_at outcomes label_hint`.split(/\s+/);
+  `seq key revision category category_key part case_key kind at undated subjects decision decided_by overruled
+  triage_would policy confidence risk held_out unit monitored label correct outcome_at outcomes label_hint`.split(
+    /\s+/,
+  );
 const LINK_COLUMNS = ['value', 'at', 'revision', 'seq', 'fact', 'label_hint'];
 const COUNTED_COLUMNS = ['scope', 'at', 'case_key'];
 

@@ -46,7 +46,8 @@ const FORMAT_2 = `
     -- Digests: of the tenant and category, the shared or private scope, the caseId, the subjects and the monitored groups.
     category_key TEXT NOT NULL, part TEXT NOT NULL, case_key TEXT NOT NULL, subjects TEXT NOT NULL, monitored TEXT,
     kind TEXT NOT NULL, at INTEGER NOT NULL, undated INTEGER NOT NULL,
-    decision TEXT, decided_by TEXT, policy TEXT, confidence REAL, risk REAL, held_out INTEGER, unit INTEGER,
+    decision TEXT, decided_by TEXT, overruled TEXT, triage_would TEXT,
+    policy TEXT, confidence REAL, risk REAL, held_out INTEGER, unit INTEGER,
     -- The outcome that stands today, a hash of the one label that it has ever had or '*', and the JSON of every outcome.
     label TEXT, correct INTEGER, outcome_at INTEGER, label_hint TEXT, outcomes TEXT
   );

@@ -19,6 +19,7 @@ export function postgresDatabase(database: Database): SqlDatabase {
       id: 'key',
       facts: 'c.facts',
       groups: 'c.monitored',
+      decider: 'c.decider',
       exact: (column: string) => column,
       isIn: (expression: string, list: string) => `${expression} = ANY(${list})`,
       outcomeAt: (outcomes: string, field: string, time: string) =>

@@ -44,13 +44,13 @@ const MIGRATIONS: readonly ((schema: string) => string)[] = [
       category_key text COLLATE "C" NOT NULL, part text COLLATE "C" NOT NULL, case_key text COLLATE "C" NOT NULL, subjects text NOT NULL,
       kind text NOT NULL, at double precision NOT NULL, undated boolean NOT NULL,
       decision text, decided_by text, policy text, confidence double precision, risk double precision,
-      held_out boolean, unit double precision,
+      held_out boolean, unit double precision, triage_would text,
       -- The outcome that stands today, and a hash of the one label that it has ever had, or '*'.
       label text, correct boolean, outcome_at double precision, label_hint text COLLATE "C",
-      -- JSON: every outcome that it has had, its monitored groups, and its facts.
-      outcomes text, monitored text, facts text
+      -- JSON: every outcome that it has had, its monitored groups, its facts, who decided, and what that replaced.
+      outcomes text, monitored text, facts text, decider text, overruled text
     );
-    ALTER TABLE ${schema}.cases ALTER monitored SET STATISTICS 0, ALTER facts SET STATISTICS 0;
+    ALTER TABLE ${schema}.cases ALTER monitored SET STATISTICS 0, ALTER facts SET STATISTICS 0, ALTER decider SET STATISTICS 0;
     CREATE INDEX cases_by_time ON ${schema}.cases (category_key, at, revision);
     CREATE INDEX cases_by_part ON ${schema}.cases (part, at, revision);
     CREATE INDEX cases_by_case ON ${schema}.cases (case_key, at DESC);

@@ -17,7 +17,8 @@ const RECORD_COLUMNS = 'head, body, at, part, terms, words, space, embedding';
 const TAG_KEY = 'tag, at, revision, key';
 const LINK_KEY = 'value, at, revision, key';
 const CASE_COLUMNS = `revision, tenant, category, category_key, part, case_key, kind, at, undated, subjects, decision, decided_by,
-  policy, confidence, risk, held_out, unit, monitored, label, correct, outcome_at, outcomes, label_hint, facts`;
+  decider, overruled, triage_would, policy, confidence, risk, held_out, unit, monitored,
+  label, correct, outcome_at, outcomes, label_hint, facts`;
 
 export interface Row {
   head: string;

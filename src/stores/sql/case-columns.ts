@@ -60,6 +60,9 @@ export function tableRows(record: StoredRecord | undefined, indexed: IndexedFact
       subjects: row.subjects.join(),
       decision: toColumn(row.decision),
       decided_by: row.decidedBy,
+      decider: JSON.stringify(row.decider),
+      overruled: JSON.stringify(row.overruled),
+      triage_would: toColumn(row.triageWould),
       policy: toColumn(row.policy),
       confidence: row.confidence,
       risk: row.risk,
@@ -92,7 +95,10 @@ function linkedValues(
   return values;
 }
 
-export function selectedColumns({ exact, groups, facts }: Dialect, withFacts: boolean): Record<keyof CaseRow, string> {
+export function selectedColumns(
+  { exact, groups, facts, decider }: Dialect,
+  withFacts: boolean,
+): Record<keyof CaseRow, string> {
   return {
     key: 'c.key',
     revision: 'c.revision',
@@ -105,6 +111,9 @@ export function selectedColumns({ exact, groups, facts }: Dialect, withFacts: bo
     subjects: 'c.subjects',
     decision: 'c.decision',
     decidedBy: 'c.decided_by',
+    decider,
+    overruled: 'c.overruled',
+    triageWould: 'c.triage_would',
     policy: 'c.policy',
     confidence: exact('c.confidence'),
     risk: exact('c.risk'),
@@ -122,12 +131,16 @@ const READERS: Record<string, (value: unknown) => unknown> = {
   undated: Boolean,
   heldOut: Boolean,
   correct: Boolean,
+  final: Boolean,
   confidence: Number,
   risk: Number,
   day: Number,
   rows: Number,
   cases: Number,
   decision: fromColumn,
+  decider: fromJson,
+  overruled: fromJson,
+  triageWould: fromColumn,
   policy: fromColumn,
   label: fromColumn,
   groups: fromJson,

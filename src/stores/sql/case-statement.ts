@@ -14,6 +14,8 @@ export type IndexPath = Record<string, string[]>;
 
 const LATEST = Number.MAX_SAFE_INTEGER;
 
+const byPerson = (row: string): string => `(${row}.decided_by = 'person') IS TRUE`;
+
 export function rangeOf({ since = -LATEST, until = LATEST }: Partial<TimeRange>): TimeRange {
   return { since: Math.ceil(Math.max(since, -LATEST)), until: Math.floor(Math.min(until, LATEST)) };
 }
@@ -71,9 +73,21 @@ export class CaseStatement {
 
   /** Whether `c` stands for its case among the matching rows: see `standsBefore`. */
   stands(): string {
+    return this.isFirst(
+      (row) =>
+        `CASE WHEN ${this.outcome(row, 'label')} IS NULL THEN -1e300 ELSE ${this.outcome(row, 'at')} END, ${byPerson(row)}`,
+    );
+  }
+
+  /** Whether `c` has its case's final decision among the matching rows: see `finalRows`. */
+  isFinal(): string {
+    return this.isFirst((row) => `${byPerson(row)}, ${row}.decision IS NOT NULL`);
+  }
+
+  /** Whether no matching row of the case is ahead of `c`, by some columns and then by time. */
+  private isFirst(columns: (row: string) => string): string {
     const { schema, id } = this.dialect;
-    const rank = (row: string): string =>
-      `(CASE WHEN ${this.outcome(row, 'label')} IS NULL THEN -1e300 ELSE ${this.outcome(row, 'at')} END, ${row}.at, ${row}.revision, ${row}.${id})`;
+    const rank = (row: string): string => `(${columns(row)}, ${row}.at, ${row}.revision, ${row}.${id})`;
     return `(c.case_key = c.key OR NOT EXISTS (SELECT 1 FROM ${schema}cases o WHERE o.case_key = c.case_key AND o.${id} <> c.${id}
       AND (o.part = c.part AND ${this.between('o', rangeOf(this.filter))} AND ${rank('o')} > ${rank('c')}) IS TRUE
       AND ${this.passes('o', linkLists(this.filter))}))`;

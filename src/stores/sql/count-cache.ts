@@ -36,8 +36,9 @@ export function staleCountsSql(schema: string, changed: string): string {
 export async function countCases(database: SqlDatabase, query: CaseCountQuery): Promise<CaseCount[]> {
   const range = rangeOf(query);
   const [link, another] = linkLists(query).flat();
-  // Monitored groups are people's values, which a cache must not keep.
-  const isCached = another === undefined && !query.caseKeys && !query.by?.includes('groups');
+  // A cache must not keep people's values or names.
+  const isPersonal = query.by?.some((column) => column === 'groups' || column === 'decider');
+  const isCached = another === undefined && !query.caseKeys && !isPersonal;
   const spans = isCached ? await new CountCache(database, query, link).spans() : [];
   const { knownBy = Number.POSITIVE_INFINITY } = query;
   const usable = withoutOverlaps(

@@ -6,9 +6,10 @@ export interface Dialect {
   schema: string;
   /** The column by which `case_links` refers to `cases`. */
   id: 'seq' | 'key';
-  /** The JSON of the facts of `c`, and of its monitored groups. */
+  /** The JSON of the facts of `c`, of its monitored groups, and of the name of who decided. */
   facts: string;
   groups: string;
+  decider: string;
   /** A floating-point column with all its digits. */
   exact(column: string): string;
   isIn(expression: string, list: string): string;

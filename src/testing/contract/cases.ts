@@ -16,6 +16,10 @@ import { type Clauses, erasureOf, NOW, times } from './samples.js';
 const SCOPE = { tenantId: 'default', category: 'contract' };
 const category = memoriesTag(SCOPE.tenantId, SCOPE.category);
 const ODD_LABEL = 'a\0"\\\ud800';
+const overruled: Memory['overruled'] = [
+  { decision: 'Refer', decidedBy: 'model', at: '' },
+  { decision: 'decline', decidedBy: 'rule', by: ODD_LABEL, at: '' },
+];
 const day = (n: number): number => NOW + n * DAY_MS;
 const subject = (subjectId: string): string[] => ownersOf({ ...SCOPE, subjectId });
 const card = (...values: string[]): CaseFilter['fact'] => ({ name: 'Card', values });
@@ -37,6 +41,7 @@ function sample(i: number, about: Partial<Memory> = {}): StoredRecord {
     ...(i % 2 === 0 && { request: 'pay', decision: i % 4 ? 'Approve' : 'decline', confidenceScore: 1 / (i + 3) }),
     ...(i % 5 !== 0 && { caseId: `case${i % 7}`, subjectId: [`s${i % 3}`, 'all'], policyVersion: `v${i % 2}` }),
     ...(i % 8 === 7 && { userId: `u${i % 3}`, undated: true }),
+    ...(i % 6 === 2 && { decidedBy: i % 4 ? 'rule' : 'person', by: ODD_LABEL, overruled, triageWould: 'Approve' }),
     ...(i % 11 === 10 && { category: 'other' }),
     ...about,
   };
@@ -70,6 +75,7 @@ const GROUPS: CaseCountQuery['by'][] = [
   [],
   ['kind', 'decision', 'label', 'correct'],
   ['day', 'policy', 'heldOut', 'decidedBy', 'groups'],
+  ['final', 'decision', 'decider', 'overruled', 'triageWould'],
 ];
 
 /** As JSON has it, so that a field that is undefined equals one that is absent. */
