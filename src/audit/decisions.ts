@@ -1,11 +1,13 @@
+import type { DecidedBy } from '../core/domain/memory.js';
 import { checkTenant, ownersOf } from '../core/domain/scope.js';
-import { checkId, checkKeys, checkTime, optional, wholeNumber } from '../core/input/arguments.js';
+import { checkId, checkKeys, checkTime, oneOf, optional, wholeNumber } from '../core/input/arguments.js';
 import { LIMITS } from '../core/input/limits.js';
 import { checkCursor, cursorAfter, pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, peopleOf, type StoredRecord, tagsOf } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { trailTag } from './ends.js';
-import { auditedCaseTag, type Decision, decidedTag, type StoredDecision } from './entries.js';
+import { auditedCaseTag, type Decision, decidedByTag, decidedTag, type StoredDecision } from './entries.js';
+import { OVERRIDE, type RecordedOverride } from './overrides.js';
 import type { Person } from './person.js';
 
 /** Every filter that is given must hold. */
@@ -13,6 +15,8 @@ export interface AuditQuery extends Person {
   caseId?: string;
   category?: string;
   decision?: string;
+  /** "person" lists the overrides. */
+  decidedBy?: DecidedBy;
   /** Both ends are included. */
   since?: Date | string;
   until?: Date | string;
@@ -22,7 +26,7 @@ export interface AuditQuery extends Person {
   after?: string;
 }
 
-/** One attempt at a run, without its context. */
+/** One attempt at a run, without its context, or a person's decision on it. */
 export interface DecisionRecord extends Decision {
   /** True where an erasure of its person or case waits for a retention period or a legal hold to end. */
   held: boolean;
@@ -36,7 +40,15 @@ export interface AuditPage {
 
 export const ERASED = '[erased]';
 
+function isHeld(record: StoredRecord): boolean {
+  return record.held?.some(({ owner }) => peopleOf(record).includes(owner)) ?? false;
+}
+
 export function decisionOf(record: StoredRecord & { body: string }): DecisionRecord {
+  if (record.type === OVERRIDE) {
+    const { audit: _audit, ...override } = bodyOf<RecordedOverride>(record);
+    return { ...override, recalled: [], degraded: [], held: isHeld(record) };
+  }
   const { recalled, previous, unshown: _unshown, inconsistency = -1, ...decision } = bodyOf<StoredDecision>(record);
   const idOf = (id: string | number): string => (typeof id === 'string' ? id : (record.quotes?.[id]?.source ?? ERASED));
   const message = record.quotes?.[inconsistency]?.text;
@@ -46,19 +58,21 @@ export function decisionOf(record: StoredRecord & { body: string }): DecisionRec
     ...decision,
     recalled: recalled.map((memory) => ({ ...memory, id: idOf(memory.id) })),
     ...(previous !== undefined && { previous: idOf(previous) }),
-    held: record.held?.some(({ owner }) => peopleOf(record).includes(owner)) ?? false,
+    held: isHeld(record),
   };
 }
 
 export async function listDecisions({ store }: Runtime, query: AuditQuery = {}): Promise<AuditPage> {
   const names = ['userId', 'subjectId', 'caseId', 'category', 'decision'] as const;
-  checkKeys('audit.list', query, ['tenantId', ...names, 'since', 'until', 'limit', 'after']);
+  checkKeys('audit.list', query, ['tenantId', ...names, 'decidedBy', 'since', 'until', 'limit', 'after']);
   const tenantId = checkTenant(query.tenantId);
   const [userId, subjectId, caseId, category, decision] = names.map((name) => optional(name, query[name], checkId));
+  const decidedBy = optional('decidedBy', query.decidedBy, oneOf('rule', 'estimate', 'model', 'person'));
   const limit = optional('limit', query.limit, wholeNumber(1, LIMITS.recall)) ?? 50;
   const tags = [
     ...(caseId === undefined ? [] : [auditedCaseTag(tenantId, caseId)]),
     ...ownersOf({ tenantId, userId, subjectId }),
+    ...(decidedBy === undefined || decidedBy === 'model' ? [] : [decidedByTag(tenantId, decidedBy)]),
     ...(decision === undefined ? [] : [decidedTag(tenantId, decision)]),
   ];
   const pages = pagesOf(whole(store), {
@@ -69,11 +83,14 @@ export async function listDecisions({ store }: Runtime, query: AuditQuery = {}):
     limit: Math.max(limit, 25),
     order: 'newest',
   });
+  const fits = (run: DecisionRecord): boolean =>
+    run.category === (category ?? run.category) &&
+    (decidedBy !== 'model' || (run.error === undefined && (run.decidedBy ?? 'model') === 'model'));
   const found: (StoredRecord & { body: string })[] = [];
   for await (const page of pages) {
-    const live = page.filter(isLive).filter((record) => record.type === 'decision');
+    const live = page.filter(isLive).filter((record) => ['decision', OVERRIDE].includes(record.type));
     const tagged = live.filter((record) => tags.every((tag) => tagsOf(record).includes(tag)));
-    found.push(...tagged.filter((record) => category === undefined || decisionOf(record).category === category));
+    found.push(...tagged.filter((record) => fits(decisionOf(record))));
     if (found.length >= limit) break;
   }
   return { records: found.slice(0, limit).map(decisionOf), next: cursorAfter(found, limit) };

@@ -97,6 +97,11 @@ export function decidedTag(tenantId: string, decision: string): string {
   return digest('decided', tenantId, decision.trim().toLowerCase());
 }
 
+/** The model's decisions have none: they are most of the trail, and earlier releases gave them no tag. */
+export function decidedByTag(tenantId: string, decidedBy: string): string {
+  return digest('decided by', tenantId, decidedBy);
+}
+
 /** Lists the attempts that failed, which leave no memory. */
 export function failedTag(tenantId: string, category?: string): string {
   return digest('failed', tenantId, category);
@@ -111,7 +116,7 @@ export function adoptionTag(record: string, change: string): string {
   return digest('adoption entry', record, change);
 }
 
-function about(
+export function about(
   run: Pick<Decision, 'tenantId' | 'userId' | 'subjectId' | 'caseId' | 'category'>,
   own: string[],
   days?: number,
@@ -130,6 +135,7 @@ export function decisionEntry(
   const { tenantId, runId } = decision;
   const quotes = inconsistency ? [...context, inconsistency] : context;
   const decided = decision.decision === undefined ? [] : [decidedTag(tenantId, decision.decision)];
+  if (decision.decidedBy && decision.decidedBy !== 'model') decided.push(decidedByTag(tenantId, decision.decidedBy));
   const failed = decision.error === undefined ? [] : [failedTag(tenantId), failedTag(tenantId, decision.category)];
   const hidden = (id: string): string | number => {
     const place = context.findIndex(({ source, owners }) => source === id && owners.length > 0);

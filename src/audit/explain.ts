@@ -11,7 +11,8 @@ import type { Runtime } from '../core/runtime.js';
 import { type DecisionRecord, decisionOf, ERASED } from './decisions.js';
 import { trailTag } from './ends.js';
 import { attemptsTag, type Decision, outcomesTag, type RecordedOutcome, type StoredDecision } from './entries.js';
-import { checkRuns } from './memory-check.js';
+import { checkOverridden, checkRuns } from './memory-check.js';
+import { overridesTag } from './overrides.js';
 import { type Problem, Problems } from './problems.js';
 import { RecordCheck } from './record-check.js';
 
@@ -33,6 +34,8 @@ export interface Explanation extends Omit<DecisionRecord, 'recalled'> {
   outcome?: RecordedOutcome;
   /** Every outcome and review, oldest first. */
   outcomes: RecordedOutcome[];
+  /** What people have decided on the run's case, oldest first. The last is final, and `decision` is the run's own. */
+  overrides: DecisionRecord[];
   attempt: number;
   attempts: Pick<Decision, 'at' | 'decision' | 'error'>[];
   /** Whether this run's records match their seals, and its memory matches them. Only `verify` can tell that none is missing. */
@@ -52,7 +55,7 @@ async function ofOneRun(store: Pick<Store, 'get'>, tries: (StoredRecord & { body
   return tries.filter(({ claim }) => claim === kept?.claim);
 }
 
-/** A verdict judges the decision that stood when it was recorded, which a retry may have changed. */
+/** A verdict judges the decision that stood when it was recorded, which a retry or a person may have changed. */
 function asItBears(
   outcome: RecordedOutcome,
   own: string | undefined,
@@ -72,10 +75,8 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
     liveUnder(store, outcomesTag(tenantId, runId)),
   ]);
   const problems = new Problems();
-  await new RecordCheck(store, trailTag(tenantId), await runtime.keys.trust(), false, problems, runtime.now).records([
-    ...all,
-    ...told,
-  ]);
+  const check = new RecordCheck(store, trailTag(tenantId), await runtime.keys.trust(), false, problems, runtime.now);
+  await check.records([...all, ...told]);
   try {
     // A retry's revision follows the attempt that it saw, whatever its clock says.
     const tries = (await ofOneRun(store, all)).sort((a, b) => (a.revision < b.revision ? -1 : 1));
@@ -90,11 +91,16 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
       );
     }
     const { recalled, calls = [], ...decision } = decisionOf(record);
+    const decided = await liveUnder(store, overridesTag(decision, runId));
+    await checkOverridden(store, await check.records(decided), problems);
+    const overrides = decided.map(decisionOf);
     if (problems.found.length === 0) await checkRuns(store, await store.get([memoryKey(decision, runId)]), problems);
     const quotes = record.quotes?.slice(0, record.quotes.length - (bodyOf<StoredDecision>(record).unshown ?? 0)) ?? [];
     const outcomes = told
       .map((each) => bodyOf<RecordedOutcome>(each))
       .sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+    const own = overrides.filter((each) => each.runId === runId);
+    const [stands, stood] = [own.at(-1) ?? decision, [...attempts, ...own]];
     return {
       ...decision,
       context: quotes.map(({ text }) => text ?? `${ERASED}\n`).join(''),
@@ -104,8 +110,9 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
         text: quotes.find(({ source }) => source === memory.id)?.text?.trim(),
       })),
       calls,
-      outcome: currentOutcome(outcomes.flatMap((outcome) => asItBears(outcome, decision.decision, attempts))),
+      outcome: currentOutcome(outcomes.flatMap((outcome) => asItBears(outcome, stands.decision, stood))),
       outcomes,
+      overrides,
       attempt,
       attempts,
       verified: problems.found.length === 0,

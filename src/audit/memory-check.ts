@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
+import { beforeOverride } from '../core/domain/decision.js';
 import type { Memory } from '../core/domain/memory.js';
 import { withoutReason } from '../core/domain/outcome.js';
-import { memoriesTag } from '../core/domain/scope.js';
+import { memoriesTag, memoryKey } from '../core/domain/scope.js';
 import type { Store } from '../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
 import { checkedPages } from './checked-pages.js';
 import { type Decision, outcomeEntryKey, type RecordedOutcome } from './entries.js';
+import { OVERRIDE, type RecordedOverride } from './overrides.js';
 import { isMalformed, type Problems } from './problems.js';
 import { ownerProof } from './seal.js';
 
@@ -21,6 +23,10 @@ const SHARED_FIELDS = [
   'response',
   'decision',
   'reasons',
+  'decidedBy',
+  'by',
+  'decidedAt',
+  'overruled',
   'confidenceScore',
   'reflection',
   'metadata',
@@ -43,16 +49,35 @@ export async function checkMemories(
   }
 }
 
-/** The same for some memories. Notes among them have no audit records, and are passed over. */
+/** The same for some memories. A note has audit records only where a person has decided it. */
 export async function checkRuns(
   store: Pick<Store, 'get'>,
   memories: readonly (StoredRecord | undefined)[],
   problems: Problems,
 ): Promise<void> {
-  const runs = memories.filter(isLive).filter((record) => record.audit !== undefined);
-  const keys = runs.flatMap(({ audit = '', events = [] }) => [audit, ...events.map(outcomeEntryKey)]);
+  const runs = memories.filter(isLive).filter(({ audit, overrides }) => audit ?? overrides);
+  const keys = runs.flatMap(({ audit, events = [], overrides = [] }) =>
+    audit === undefined ? overrides : [audit, ...events.map(outcomeEntryKey), ...overrides],
+  );
   const records = new Map((await store.get(keys)).map((record, i) => [keys[i], record]));
   for (const run of runs) checkRun(run, records, problems);
+}
+
+/** Finds a run's memory that was put back to how it stood before a person decided it. */
+export async function checkOverridden(
+  store: Pick<Store, 'get'>,
+  entries: readonly StoredRecord[],
+  problems: Problems,
+): Promise<void> {
+  const overrides = entries.filter(isLive).filter(({ type }) => type === OVERRIDE);
+  const bodies = overrides.map(bodyOf<RecordedOverride>);
+  const memories = await store.get(bodies.map((body) => memoryKey(body, body.runId)));
+  for (const [i, { key }] of overrides.entries()) {
+    const [memory, { audit, runId }] = [memories[i], bodies[i] as RecordedOverride];
+    // With another decision record, it is a new run under the id of one that was removed.
+    if (isLive(memory) && audit !== undefined && memory.audit === audit && !memory.overrides?.includes(key))
+      problems.add('memory', memory, runId);
+  }
 }
 
 function checkRun(
@@ -61,15 +86,28 @@ function checkRun(
   problems: Problems,
 ): void {
   try {
-    const memory = bodyOf<Memory>(run);
+    let memory = bodyOf<Memory>(run);
     const agrees = (key: string, same: (record: Live) => boolean): void => {
       const record = records.get(key);
       if (!record) problems.add('missing', key, memory.id);
       else if (isLive(record) && !problems.has(key) && !same(record)) problems.add('memory', run, memory.id);
     };
-    agrees(run.audit ?? '', (record) => {
+    // Each override is undone in turn, the latest first. What is left must be the run's own.
+    for (const key of run.overrides?.toReversed() ?? []) {
+      agrees(key, (record) => {
+        const { runId: id, at: decidedAt, audit: _, ...said } = bodyOf<RecordedOverride>(record);
+        const fields = Object.entries({ ...said, id, decidedAt });
+        return (
+          record.type === OVERRIDE && fields.every(([name, value]) => isDeepStrictEqual(Object(memory)[name], value))
+        );
+      });
+      memory = beforeOverride(memory);
+    }
+    if (run.audit === undefined) return;
+    memory.decidedBy ??= 'model';
+    agrees(run.audit, (record) => {
       const recorded = bodyOf<Decision>(record);
-      const decision = { ...recorded, at: recorded.caseAt ?? recorded.at };
+      const decision = { decidedBy: 'model', ...recorded, at: recorded.caseAt ?? recorded.at };
       return (
         decision.runId === memory.id && SHARED_FIELDS.every((name) => isDeepStrictEqual(memory[name], decision[name]))
       );

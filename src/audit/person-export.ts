@@ -7,7 +7,7 @@ import type { Runtime } from '../core/runtime.js';
 import { ownerOf, type Person } from './person.js';
 
 export interface PersonalRecord {
-  /** Such as "memory", "decision", "outcome" or "correction". */
+  /** Such as "memory", "decision", "override", "outcome" or "correction". */
   type: string;
   at: string;
   data: Record<string, unknown>;

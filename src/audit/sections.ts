@@ -75,6 +75,17 @@ export function sectionsOf(run: Explanation): Section[] {
       .map(([name, value]) => `${name} ${Number(Number(value).toFixed(2))}`)
       .join(', ');
   return [
+    ...table(
+      "Final decision: a person's, which replaces the run's own below",
+      ['Time', 'Decision', 'By', 'Reasons', 'Stands'],
+      run.overrides.map(({ at, decision, by, reasons }, i, all) => [
+        at,
+        decision,
+        by,
+        reasons,
+        i === all.length - 1 ? 'yes' : 'corrected',
+      ]),
+    ),
     ...fields('Decision', {
       Decision: run.decision,
       Reasons: run.reasons,

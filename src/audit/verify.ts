@@ -8,7 +8,7 @@ import type { Runtime } from '../core/runtime.js';
 import { checkedPages, isListed } from './checked-pages.js';
 import { trailTag } from './ends.js';
 import { HoldCheck } from './hold-check.js';
-import { checkMemories } from './memory-check.js';
+import { checkMemories, checkOverridden } from './memory-check.js';
 import { type Problem, Problems } from './problems.js';
 import { RecordCheck } from './record-check.js';
 
@@ -85,6 +85,7 @@ export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise
     checked += page.filter(({ type }) => type !== 'closing').length;
     const sound = await check.records(page);
     holds.see(sound);
+    await checkOverridden(store, sound, problems);
     for (const { key, seal } of page) {
       if (!seal) continue;
       hashes.set(key, seal.hash);

@@ -39,6 +39,18 @@ export type HindsightEvent =
       stored: 'primary' | 'outbox' | 'volatile' | 'none';
       durationMs: number;
     }
+  /** A person decided a case. `previous` is the decision that stood. Sent by the process that stored it. */
+  | {
+      type: 'overridden';
+      tenantId: string;
+      category: string;
+      userId?: string;
+      caseId?: string;
+      runId: string;
+      decision: string;
+      previous?: string;
+      by: string;
+    }
   /** The primary store stopped answering, or is set up wrongly; `reason` has the cure. */
   | { type: 'store_down'; code: HindsightErrorCode; reason: string }
   | { type: 'store_up' }

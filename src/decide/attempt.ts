@@ -74,6 +74,8 @@ export class Attempt {
   replacedDecision?: string;
   /** True where the memory that it replaces has outcomes. */
   hasOutcomes = false;
+  /** True in a retry of a run that a person has decided, whose memory stays as it is. */
+  isOverridden = false;
   /** Until a batch that withdraws it is stored. */
   announcement?: Announcement;
   /** In a run that waited in the store: what closes its briefing, given the key of the decision record. */
@@ -239,6 +241,7 @@ export class Attempt {
     const [[memory], [first]] = await this.tolerate('recall', reading, [[], []]);
     this.replaces = [memory?.revision, first?.revision].sort().findLast(Boolean);
     this.hasOutcomes = Boolean(memory?.events?.length);
+    this.isOverridden = Boolean(memory?.overrides);
     this.replacedDecision = isLive(memory) ? memoryOf(memory).decision : undefined;
     const other = memory?.claim ?? first?.claim;
     if (memory && other === this.claim) checkHeir(memory, ownersOf(this.case), this.runId);

@@ -1,6 +1,7 @@
 import { type Decision, decisionEntry } from '../audit/entries.js';
 import type { Risk } from '../core/domain/assessment.js';
 import type { DecidedBy, Memory, Reflection } from '../core/domain/memory.js';
+import { decisionMeaning } from '../core/domain/vocabulary.js';
 import { messageOf } from '../core/errors.js';
 import type { Durability, Write } from '../core/ports/store.js';
 import { begun } from '../core/records/order.js';
@@ -51,8 +52,10 @@ export async function recordSuccess(
     ...own,
     ...said,
     at: caseTime(attempt) ?? at,
+    ...(decisionMeaning(attempt.runtime.category(own.category), said.decision ?? '') === 'refer' && { referred: true }),
   };
   const entry = entryOf(attempt, shown, said, inconsistency);
+  if (attempt.isOverridden) return write(attempt, entry, []);
   const monitored = { ...attempt.monitored, risk: (shown.learned?.risk as Risk | undefined)?.probability };
   const isMonitored = Object.values(monitored).some((value) => value !== undefined);
   const record = withEmbedding(

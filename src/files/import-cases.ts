@@ -6,11 +6,11 @@ import { factsFromCells } from '../core/input/fact-cells.js';
 import { isRemote } from '../core/ports/forwarding.js';
 import { erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
-import { bodyOf, isLive } from '../core/records/record.js';
+import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { factsWhere, folded } from '../memory/fact-filter.js';
 import { type CheckedNote, checkNote } from '../memory/note.js';
-import { NOTE_CLAIM } from '../memory/records.js';
+import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
 import { retainImported } from '../memory/retain.js';
 import { type EntryOptions, entryOf, type FileRow } from './case-note.js';
 import { groupsOf } from './groups.js';
@@ -141,7 +141,8 @@ class Import {
         this.refuse(row.line, `Line ${row.line}: its id is a run's. To give the run an outcome, pass --outcomes.`);
       } else {
         const fresh = outcome && !hasOutcome(record, outcome) ? note.outcome : undefined;
-        notes.push(...this.update(bodyOf<Memory>(record), pending, fresh));
+        // A row is compared with what was imported, whatever a person has decided since.
+        notes.push(...this.update(memoryOf({ ...record, events: [] }, Number.NEGATIVE_INFINITY), pending, fresh));
       }
     }
     if (this.job.dryRun || notes.length === 0) return;

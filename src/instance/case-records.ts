@@ -1,4 +1,5 @@
 import { attemptsTag, auditedCaseTag, type Decision, outcomesTag } from '../audit/entries.js';
+import { OVERRIDE, overridesTag } from '../audit/overrides.js';
 import type { Memory } from '../core/domain/memory.js';
 import { memoriesTag } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
@@ -8,7 +9,7 @@ import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
 import { drawnFromTag, jobKey } from '../memory/assistants/extraction/records.js';
-import { flagWrites, type MemoryReference } from '../memory/learning/flags.js';
+import { flagKey, type MemoryReference } from '../memory/learning/flags.js';
 import { verdictRemovals } from '../memory/learning/verdicts.js';
 import { memoryOf } from '../memory/records.js';
 import { callsTag } from '../routing/log.js';
@@ -41,7 +42,7 @@ export async function recordsOfCase(
   const decisions = await under(
     [auditedCaseTag(tenantId, id), attemptsTag(tenantId, id), briefingsTag(tenantId, id)],
     (record) =>
-      ['decision', BRIEFING].includes(record.type) &&
+      ['decision', OVERRIDE, BRIEFING].includes(record.type) &&
       (category ?? bodyOf<Decision>(record).category) === bodyOf<Decision>(record).category,
   );
   const categories = new Set([...memories, ...decisions].map((record) => bodyOf<Memory>(record).category));
@@ -59,6 +60,11 @@ export async function recordsOfCase(
   const ofRuns = await under(
     [...runIds].flatMap((runId) => [attemptsTag, outcomesTag, callsTag].map((tag) => tag(tenantId, runId))),
   );
+  // Those of a run or a note that was named by its own id.
+  const overrides = await under(
+    [...new Set([...memories, ...decisions].map((record) => overridesTag(bodyOf<Memory>(record), id)))],
+    (record) => bodyOf<Decision>(record).runId === id,
+  );
   const drawn = await under(memories.map(({ key }) => drawnFromTag(key)));
   const all = [...memories, ...drawn];
   const learnedKeys = all.flatMap((record) => {
@@ -66,11 +72,15 @@ export async function recordsOfCase(
     const verdicts = [runtime.category(memory.category), JUDGED].flatMap((settings) =>
       verdictRemovals(memory, record.events ?? [], settings),
     );
-    return [jobKey(record.key), ...[...flagWrites(memory, true), ...verdicts].map(keyOf)];
+    return [jobKey(record.key), flagKey(memory), ...verdicts.map(keyOf)];
   });
   // The runs of a case share one ledger key, which another of them may hold.
   const learned = (await store.get([...new Set(learnedKeys)]))
     .filter(isLive)
     .filter((record) => all.some(({ key }) => key === bodyOf<MemoryReference>(record).memory));
-  return [...new Map([...all, ...decisions, ...ofRuns, ...learned].map((record) => [record.key, record])).values()];
+  return [
+    ...new Map(
+      [...all, ...decisions, ...overrides, ...ofRuns, ...learned].map((record) => [record.key, record]),
+    ).values(),
+  ];
 }

@@ -12,6 +12,8 @@ import { invalid } from '../core/input/arguments.js';
 import type { KeyAccess } from '../core/ports/keys.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
+import { type CaseReference, type FinalDecision, finalDecision } from '../decide/person/final-decision.js';
+import { type Override, type OverrideReceipt, override } from '../decide/person/override.js';
 import { forgetToolResults } from '../decide/tool-results.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../decide/types.js';
 import { run } from '../decide/wrapper.js';
@@ -86,7 +88,11 @@ export interface Hindsight {
   estimates: Estimates;
   /** Stated confidence against the share of answers that proved right. */
   calibration(query: { tenantId?: string; category: string; asOf?: Date | string }): Promise<Calibration>;
-  /** Flagged runs that have no outcome, oldest first, private ones included. `recordOutcome` gives the verdict. */
+  /** Gives a case its final decision, as a person. The latest stands, and all are kept in the trail. */
+  override(decision: Override): Promise<OverrideReceipt>;
+  /** A person's decision on the case, or else its latest. */
+  finalDecision(query: CaseReference): Promise<FinalDecision>;
+  /** Referrals that no person has decided, and flagged runs that have no outcome. Oldest first, private ones included. */
   reviewQueue(query?: ReviewQuery): Promise<ReviewPage>;
   /** Erases a user or a subject, in every category of the tenant, or else one case or run. */
   forget(query: ForgetQuery): Promise<ErasureResult>;
@@ -218,6 +224,8 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
       retire: inCategory(lessons.retire, 'write'),
     },
     calibration: inCategory((query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query)),
+    override: inCategory((decision: Override) => changing([decision], override(runtime, decision)), 'write'),
+    finalDecision: inCategory((query: CaseReference) => finalDecision(runtime, query)),
     reviewQueue: inCategory((query?: ReviewQuery) => reviewQueue(runtime, query)),
     remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(() => clearCaches(memory)),
     forget: (query: ForgetQuery) =>

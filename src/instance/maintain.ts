@@ -13,6 +13,7 @@ import type { Runtime } from '../core/runtime.js';
 import { expireBriefings } from '../decide/two-steps.js';
 import { refitIfDue } from '../evidence/risk/upkeep.js';
 import { renewSummary } from '../memory/learning/learned.js';
+import { queueOlderReferrals } from '../memory/learning/older-referrals.js';
 
 /** The key of the record whose time is that of the last `maintain`. */
 export const MAINTAINED = digest('maintained');
@@ -116,6 +117,9 @@ class Upkeep {
     );
     await this.step({ part: 'estimate', ...scope }, async () =>
       (await refitIfDue(runtime, scope)) === 'fitted' ? 'A new version was fitted' : undefined,
+    );
+    await this.step({ part: 'runs', ...scope }, async () =>
+      counted('Referrals of an earlier release queued', await queueOlderReferrals(runtime, scope)),
     );
     await this.step({ part: 'lessons', ...scope }, async () => {
       let renewed = 0;

@@ -11,7 +11,8 @@ import { isLive, newRecord, type StoredRecord } from '../core/records/record.js'
 import { nextRevision } from '../core/records/revision.js';
 import { keep, type Runtime } from '../core/runtime.js';
 import { drawnFromTag, jobKey } from '../memory/assistants/extraction/records.js';
-import { flagWrites } from '../memory/learning/flags.js';
+import { ledgerRemoval } from '../memory/learning/counters.js';
+import { flagKey } from '../memory/learning/flags.js';
 import { verdictRemovals } from '../memory/learning/verdicts.js';
 import { memoryOf } from '../memory/records.js';
 
@@ -35,7 +36,7 @@ export async function remove(runtime: Runtime, given: Scope & { id: string }): P
   if (gone.length === 0 || writesAreOff()) return { removed: 0 };
   const learned = gone.flatMap((each) => {
     const memory = memoryOf(each);
-    const flag = memory.reflection?.issues.length ? flagWrites({ ...memory, reflection: undefined }, true) : [];
+    const flag = memory.reflection?.issues.length || memory.referred ? [ledgerRemoval(flagKey(memory), 'flag')] : [];
     return [...flag, ...verdictRemovals(memory, each.events ?? [], runtime.category(scope.category))];
   });
   await keep(runtime, [...gone.map(tombstone), ...learned]);

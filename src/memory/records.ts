@@ -1,3 +1,4 @@
+import { beforeOverride } from '../core/domain/decision.js';
 import type { Memory } from '../core/domain/memory.js';
 import { currentOutcome, inferredOutcome, type Told } from '../core/domain/outcome.js';
 import { type CheckedScope, memoriesTag, memoryKey, ownersOf, partitionOf } from '../core/domain/scope.js';
@@ -57,14 +58,8 @@ export function withEmbedding<R extends StoredRecord>(record: R, embedding: Embe
 
 /** The memory before any decision that a person gave after `until`. */
 function asDecidedBy(memory: Memory, until: number): Memory {
-  const { by: _by, decidedAt, overruled = [], ...rest } = memory;
-  const replaced = overruled.at(-1);
-  if (!replaced || decidedAt === undefined || Date.parse(decidedAt) <= until) return memory;
-  const { at, decision, reasons, ...who } = replaced;
-  const earlier: Memory = { ...rest, decision, reasons, ...who };
-  if (who.decidedBy === 'person') earlier.decidedAt = at;
-  if (overruled.length > 1) earlier.overruled = overruled.slice(0, -1);
-  return asDecidedBy(earlier, until);
+  const stood = memory.decidedAt === undefined || Date.parse(memory.decidedAt) <= until;
+  return stood ? memory : asDecidedBy(beforeOverride(memory), until);
 }
 
 /** The memory with the decision and the outcome that stood at `until`. */

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { checkOptions, NOTE_OPTIONS, OUTCOME_OPTIONS } from '../core/domain/call-options.js';
 import type { Memory, Note } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
@@ -28,7 +29,7 @@ const LOCAL_BATCH = { call: 32, import: 1000 };
 
 type Put = { op: 'put'; record: StoredRecord & { body: string } };
 /** What a note needs to know of the record that it replaces. */
-type Replaced = Pick<StoredRecord, 'revision' | 'events'>;
+type Replaced = Pick<StoredRecord, 'revision' | 'events' | 'overrides'> & { decided?: Memory };
 
 function checkGiven(runtime: Runtime, note: Note): CheckedNote | Promise<CheckedNote> {
   checkOptions('retain', note, NOTE_OPTIONS);
@@ -121,14 +122,16 @@ function* putsOf(
   revisionAfter = nextRevision,
 ): Generator<{ memory: Memory; put: Put; learned: Write[] }> {
   const named = new Set(notes.map(({ memory }) => memory.replaces));
-  for (const { memory, outcome } of notes) {
-    const before = replaced.get(memoryKey(memory, memory.id));
+  for (const { memory: note, outcome } of notes) {
+    const before = replaced.get(memoryKey(note, note.id));
+    const memory = before?.decided ? stillDecided(note, before.decided) : note;
     const record = memoryRecord(
       memory,
       revisionAfter(before?.revision),
       NOTE_CLAIM,
       runtime.category(memory.category).links,
     );
+    if (before?.decided) record.overrides = before.overrides;
     const event = outcome && outcomeEvent(outcome, runtime.now(), before, memory.decision);
     const events = eventsWith(before, event);
     const ended =
@@ -140,6 +143,15 @@ function* putsOf(
       learned: [...runtime.learnFrom(memory, events, before !== undefined), ...ended],
     };
   }
+}
+
+/** A case that is retained or imported again keeps a person's decision. */
+function stillDecided(
+  note: Memory,
+  { decision, reasons, decidedBy, by, decidedAt, referred, overruled }: Memory,
+): Memory {
+  const earlier = overruled?.map((ruling, i) => (i === 0 ? { ...ruling, decision: note.decision } : ruling));
+  return { ...note, decision, reasons, decidedBy, by, decidedAt, referred, overruled: earlier };
 }
 
 async function replacedBy(runtime: Runtime, notes: readonly CheckedNote[]): Promise<Map<string, Replaced>> {
@@ -157,8 +169,15 @@ async function replacedBy(runtime: Runtime, notes: readonly CheckedNote[]): Prom
           `The id "${note.id}" is a run's, and a note cannot replace a run. Use another id.`,
         );
       }
-      if (before) checkHeir(before, ownersOf(note), note.id);
-      if (before) replaced.set(before.key, { revision: before.revision, events: before.events });
+      if (!before) return;
+      checkHeir(before, ownersOf(note), note.id);
+      const { revision, events, overrides } = before;
+      const decided = overrides && isLive(before) ? memoryOf(before) : undefined;
+      if (decided && (decided.caseId !== note.caseId || !isDeepStrictEqual(decided.subjectId, note.subjectId))) {
+        const cure = 'Keep its caseId and subjectId, or use a new id.';
+        throw new HindsightError('conflict', `A person has decided "${note.id}". ${cure}`);
+      }
+      replaced.set(before.key, { revision, events, overrides, decided });
     });
   }
   return replaced;

@@ -4,9 +4,10 @@ import type { Memory } from '../../core/domain/memory.js';
 import { memoriesTag } from '../../core/domain/scope.js';
 import type { ListQuery, Store } from '../../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
-import { flagsTag, type MemoryReference, queueTag } from '../../memory/learning/flags.js';
+import { awaitsReview, flagsTag, type MemoryReference, queueTag } from '../../memory/learning/flags.js';
 import { memoryOf } from '../../memory/records.js';
 import { type Cursor, type Paged, pageOf } from './paging.js';
+import { stillWaiting } from './review-queue.js';
 
 /** A run or a note, as a list shows it. */
 export interface Row extends Memory {
@@ -22,7 +23,7 @@ export interface Row extends Memory {
 
 const FLAGS = {
   flagged: { tagOf: flagsTag, fits: ({ reflection }: Row): boolean => Boolean(reflection?.issues.length) },
-  review: { tagOf: queueTag, fits: (run: Row): boolean => Boolean(run.reflection?.needsReview) && !run.outcome },
+  review: { tagOf: queueTag, fits: awaitsReview },
   failed: { tagOf: failedTag, fits: ({ error }: Row): boolean => error !== undefined },
 };
 
@@ -69,9 +70,10 @@ export async function listMemories(
   const flags = page.items.filter(isLive).filter(({ type }) => type === 'flag');
   const records =
     flags.length > 0 ? await store.get(flags.map((each) => bodyOf<MemoryReference>(each).memory)) : page.items;
+  const shown = query.flag === 'review' ? (await stillWaiting(store, records)).map(({ record }) => record) : records;
   return {
     ...page,
-    items: records
+    items: shown
       .filter(isLive)
       .map(rowOf)
       .filter((row) => fits(row, query)),

@@ -1,12 +1,18 @@
 import type { Memory } from '../../core/domain/memory.js';
 import { checkTenant } from '../../core/domain/scope.js';
+import { messageOf } from '../../core/errors.js';
+import { reporter } from '../../core/events.js';
 import { checkId, checkKeys, optional, wholeNumber } from '../../core/input/arguments.js';
 import { LIMITS } from '../../core/input/limits.js';
-import { checkCursor, cursorAfter } from '../../core/records/pages.js';
-import { bodyOf, isLive } from '../../core/records/record.js';
+import type { Store } from '../../core/ports/store.js';
+import { writesAreOff } from '../../core/read-only.js';
+import { checkCursor, cursorAfter, pagesOf } from '../../core/records/pages.js';
+import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
+import { everyCategory } from '../../core/records/tenants.js';
 import type { Runtime } from '../../core/runtime.js';
-import { type MemoryReference, queueTag } from '../../memory/learning/flags.js';
-import { memoryOf } from '../../memory/records.js';
+import { type Kept, keptIn, memoriesOfCase, standingIn } from '../../decide/person/final-decision.js';
+import { awaitsReview, flagKey, type MemoryReference, queueTag } from '../../memory/learning/flags.js';
+import { queueOlderReferrals } from '../../memory/learning/older-referrals.js';
 
 export interface ReviewQuery {
   tenantId?: string;
@@ -23,16 +29,46 @@ export interface ReviewPage {
   next?: string;
 }
 
-export async function reviewQueue({ store }: Runtime, query: ReviewQuery = {}): Promise<ReviewPage> {
+export async function reviewQueue(runtime: Runtime, query: ReviewQuery = {}): Promise<ReviewPage> {
   checkKeys('reviewQueue', query, ['tenantId', 'category', 'limit', 'after']);
-  const tag = queueTag(checkTenant(query.tenantId), optional('category', query.category, checkId));
+  const [tenantId, category] = [checkTenant(query.tenantId), optional('category', query.category, checkId)];
   const limit = optional('limit', query.limit, wholeNumber(1, LIMITS.recall)) ?? 50;
-  const flags = await store.list({ tag, limit, order: 'oldest', after: optional('after', query.after, checkCursor) });
-  const records = await store.get(flags.filter(isLive).map((flag) => bodyOf<MemoryReference>(flag).memory));
-  // An outcome that was recorded in an outage may not have taken its run off the list.
-  const runs = records
-    .filter(isLive)
-    .map((record) => memoryOf(record))
-    .filter(({ outcome }) => !outcome);
-  return { runs, next: cursorAfter(flags, limit) };
+  const after = optional('after', query.after, checkCursor);
+  if (!after && !writesAreOff()) await withOlderReferrals(runtime, tenantId, category);
+  const { store } = runtime;
+  const found: { flag: StoredRecord; run: Memory }[] = [];
+  for await (const flags of pagesOf(store, { tag: queueTag(tenantId, category), limit, order: 'oldest', after })) {
+    const records = await store.get(flags.filter(isLive).map((flag) => bodyOf<MemoryReference>(flag).memory));
+    for (const { memory } of await stillWaiting(store, records))
+      found.push({ run: memory, flag: flags.find(({ key }) => key === flagKey(memory)) as StoredRecord });
+    if (found.length >= limit) break;
+  }
+  const [runs, flags] = [found.map(({ run }) => run), found.map(({ flag }) => flag)];
+  return { runs: runs.slice(0, limit), next: cursorAfter(flags, limit) };
+}
+
+/** The queue is still worth reading where this fails, and the next call goes on with it. */
+async function withOlderReferrals(runtime: Runtime, tenantId: string, only?: string): Promise<void> {
+  try {
+    for (const scope of await everyCategory(runtime.store, tenantId))
+      if (scope.category === (only ?? scope.category)) await queueOlderReferrals(runtime, scope);
+  } catch (error) {
+    reporter(runtime)({ part: 'queue', reason: messageOf(error) });
+  }
+}
+
+/**
+ * Of queued memories, the latest of each case that awaits review, unless a person has decided the case since. Runs are
+ * queued without sight of each other, and an outcome that was recorded in an outage may have left its run on the list.
+ */
+export async function stillWaiting(store: Store, records: readonly (StoredRecord | undefined)[]): Promise<Kept[]> {
+  const waiting = keptIn(records).map(async (queued): Promise<Kept[]> => {
+    const { caseId } = queued.memory;
+    const ofCase = caseId === undefined ? [queued] : await memoriesOfCase(store, queued.memory, caseId);
+    const standing = standingIn(ofCase);
+    const since = standing?.memory.decidedAt ? standing.record.revision : '';
+    const latest = ofCase.findLast(({ record, memory }) => record.revision >= since && awaitsReview(memory));
+    return latest?.record.key === queued.record.key ? [latest] : [];
+  });
+  return (await Promise.all(waiting)).flat();
 }

@@ -73,6 +73,15 @@ export interface TraceStep {
   note?: string;
 }
 
+/** The memory as it stood before a person's latest decision on it. */
+export function beforeOverride(memory: Memory): Memory {
+  const { by: _by, decidedBy: _who, decidedAt: _at, referred: _referred, overruled = [], ...rest } = memory;
+  const { at, decision, reasons, decidedBy, by } = overruled.at(-1) ?? {};
+  // An imported decision has no name, and was no override.
+  const who = decidedBy === 'person' ? by && { decidedBy, by, decidedAt: at } : { decidedBy, ...(by && { by }) };
+  return { ...rest, decision, reasons, ...who, ...(overruled.length > 1 && { overruled: overruled.slice(0, -1) }) };
+}
+
 /** The decision that the run first came to, before a rule or a person replaced it. */
 export function firstDecision({ overruled, decision, reasons, decidedBy = 'model', by, at }: Memory): Ruling {
   return overruled?.[0] ?? { decision, reasons, decidedBy, by, at };

@@ -101,6 +101,8 @@ export interface Memory extends Note {
   by?: string;
   /** When a person decided. */
   decidedAt?: string;
+  /** True where `decision` leaves the case to a person. */
+  referred?: true;
   /** The decisions that a rule or a person replaced, oldest first. */
   overruled?: Ruling[];
   /** What triage would have decided, in a clear case that went to the model as a sample. */

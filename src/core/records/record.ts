@@ -43,6 +43,8 @@ export interface StoredRecord {
   linkFigures?: object;
   /** In a run's memory: the key of its decision record. */
   audit?: string;
+  /** In a memory that a person has decided: the keys of those overrides in the trail, oldest first. */
+  overrides?: string[];
   /** The rest is an audit record's. */
   seal?: Seal;
   salt?: string;

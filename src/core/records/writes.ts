@@ -90,9 +90,18 @@ function put(current: Slot, record: StoredRecord, ifRevision: string | null | un
   return current ? merged(current, stored) : stored;
 }
 
+/**
+ * The higher revision, unless it lacks a person's decision: a retry is written on no condition, and may have waited in
+ * an outbox.
+ */
+export function supersedes(record: StoredRecord, current: StoredRecord): boolean {
+  const lead = isLive(current) && isLive(record) && (record.overrides?.length ?? 0) - (current.overrides?.length ?? 0);
+  return lead ? lead > 0 : current.revision < record.revision;
+}
+
 /** Of two versions of a record, the newer, with the events of both. */
 export function merged(current: StoredRecord, record: StoredRecord): StoredRecord {
-  const [older, newer] = current.revision < record.revision ? [current, record] : [record, current];
+  const [older, newer] = supersedes(record, current) ? [current, record] : [record, current];
   return withEvents(newer, older.events ?? []);
 }
 

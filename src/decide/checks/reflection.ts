@@ -34,7 +34,7 @@ export function reflectOn(
   const { confidenceScore: stated, decision } = answer;
   const issues = [...answer.issues];
   if (replacedDecision !== undefined && !sameLabel(decision ?? '', replacedDecision)) {
-    const message = `This retry replaces the remembered decision "${replacedDecision}". A new decision needs a new runId.`;
+    const message = `This retry differs from the remembered decision "${replacedDecision}". A new decision needs a new runId.`;
     issues.push({ code: 'decision_replaced', message });
   }
   const isPersons =

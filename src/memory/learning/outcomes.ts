@@ -132,7 +132,8 @@ async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promis
     const records = await runtime.store.get(targets.map(({ key }) => key));
     for (const [i, target] of targets.entries()) {
       const record = records[i];
-      if ((record?.events?.length ?? 0) <= (target.record?.events?.length ?? 0) + 1) continue;
+      const isAlone = (record?.events?.length ?? 0) <= (target.record?.events?.length ?? 0) + 1;
+      if (isAlone && record?.overrides?.length === target.record?.overrides?.length) continue;
       const writes = await writesFor(runtime, { ...target, record, event: undefined });
       if (writes.length > 0) await applyInOrder(runtime.store, begun({ on: target.key }, writes), reporter(runtime));
     }
