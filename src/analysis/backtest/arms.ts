@@ -1,19 +1,29 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { sameLabel } from '../../core/domain/category.js';
+import type { Costs } from '../../core/domain/decision.js';
+import type { DecidedBy } from '../../core/domain/memory.js';
+import { checkScope, memoryKey } from '../../core/domain/scope.js';
 import { decisionMeaning, howToDeclareDecision, normalizeWord } from '../../core/domain/vocabulary.js';
 import { messageOf } from '../../core/errors.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../../core/input/arguments.js';
 import { rowForSchema } from '../../core/input/fact-cells.js';
 import { withoutWrites } from '../../core/read-only.js';
-import type { Finalized } from '../../decide/types.js';
+import { isLive } from '../../core/records/record.js';
+import { isSampled } from '../../decide/rules/triage.js';
+import type { Finalized, HindsightFlowResult } from '../../decide/types.js';
 import { fitsOf } from '../../evidence/risk/fits.js';
 import { createHindsight, type Hindsight, runtimeBehind } from '../../instance/instance.js';
+import { memoryOf } from '../../memory/records.js';
 import { memoryStore } from '../../testing/memory-store.js';
-import type { BacktestAnswer, Plan } from './options.js';
+import { afterRules } from './after-rules.js';
+import type { Alternatives } from './cut-offs.js';
+import { type BacktestAnswer, type Plan, pricesOf } from './options.js';
 import type { Skipped, Step } from './timeline.js';
 
 const CATEGORY = 'backtest';
 const FAILURES_IN_A_ROW = 5;
+/** Beyond any scale that `decide` may use for its `risk`. */
+const FAR = Number.MAX_VALUE / 8;
 
 /** One arm's answer to one case. */
 export interface Call {
@@ -22,7 +32,15 @@ export interface Call {
   /** An undecided case is counted by `undecidedAs`. */
   declined: boolean;
   risk: number;
+  /** The model's, where its decision stands. */
   confidence?: number;
+  decidedBy: Exclude<DecidedBy, 'person'>;
+  /** Whether `decide` was called. */
+  asked: boolean;
+  ruleFailed: boolean;
+  costs: Costs;
+  /** With memory, in a case that no rule decided before triage. */
+  alternatives?: Alternatives;
 }
 
 export interface Pair {
@@ -97,25 +115,59 @@ async function decideOn(
   how: { runId: string; readOnly?: boolean },
 ): Promise<Call> {
   const request = text || plan.request;
-  const { facts: schema, allows } = runtimeBehind(hindsight).category(CATEGORY);
+  const runtime = runtimeBehind(hindsight);
+  const category = runtime.category(CATEGORY);
+  const { facts: schema, allows } = category;
   const facts = schema ? await rowForSchema(schema, columns, {}, (column) => !allows(column)) : columns;
-  const { result, degraded } = await hindsight.run(
-    { ...how, category: CATEGORY, request, facts, subjectId, caseId: id },
+  const costs = pricesOf(plan, facts);
+  const options = { ...how, category: CATEGORY, request, facts, subjectId, caseId: id };
+  const standing = how.readOnly ? undefined : await afterRules(runtime, options);
+  const ran = await hindsight.run(
+    options,
     async (context, run) => checkAnswer(await withoutWrites(() => plan.decide(context, { ...run, id, at, request }))),
     (answer): Finalized => ({ ...answer, response: answer.response ?? answer.decision }),
   );
   // Scoring a run whose memory failed would pass the failure off as "memory makes no difference".
-  const broken = degraded.find(({ part }) => part === 'recall' || part === 'write');
+  const broken = ran.degraded.find(({ part }) => part === 'recall' || part === 'write');
   if (broken) throw new Error(broken.reason);
 
-  const { decision, confidenceScore: confidence } = result;
+  const call = { ...callOf(plan, ran), costs };
+  if (!standing) return call;
+  const scope = checkScope(options);
+  if (call.decidedBy === 'rule') {
+    const [record] = await runtime.store.get([memoryKey(scope, how.runId)]);
+    // A rule that overruled nothing came before triage, so no cut-off changes the case.
+    if (isLive(record) && !memoryOf(record).overruled) return call;
+  }
+  const { risk, evidenceMissing } = ran;
+  const alternatives = {
+    evidence: { risk: risk && { ...risk, factors: [] }, evidenceMissing },
+    sampled: isSampled(category, scope, id ?? how.runId),
+    declinedIf: { accept: countAs(plan, standing.accept).declined, adverse: countAs(plan, standing.adverse).declined },
+  };
+  return { ...call, alternatives };
+}
+
+function callOf(plan: Plan, ran: HindsightFlowResult<BacktestAnswer | undefined>): Omit<Call, 'costs'> {
+  const { result, decidedBy, reflection } = ran;
+  const decision = (decidedBy === 'model' ? result : ran)?.decision ?? '';
+  const { undecided, declined } = countAs(plan, decision);
+  const confidence = decidedBy === 'model' ? result?.confidenceScore : undefined;
+  const leaning = undecided ? 0 : (declined ? 1 : -1) * (confidence ?? 1);
+  // What was settled without the model ranks beyond all that it was asked about, in the estimate's order.
+  const chance = decidedBy === 'estimate' && ran.risk ? ran.risk.probability : Number(declined);
+  const risk = result ? (result.risk ?? leaning) : FAR * (chance + (declined ? 1 : -2));
+  const ruleFailed = reflection.issues.some(({ code }) => code === 'rule_failed');
+  const asked = result !== undefined;
+  return { decision: normalizeWord(decision), undecided, declined, confidence, risk, decidedBy, asked, ruleFailed };
+}
+
+function countAs(plan: Plan, decision: string): Pick<Call, 'undecided' | 'declined'> {
   const meaning = decisionMeaning(plan.settings, decision);
   const undecided = meaning === 'refer' || plan.undecided.some((each) => sameLabel(each, decision));
   if (meaning === 'unknown' && !undecided)
     throw new Error(`The decision ${JSON.stringify(decision)} is undeclared. ${howToDeclareDecision(plan.settings)}`);
-  const declined = undecided ? plan.undecidedAs === 'declined' : meaning === 'adverse';
-  const leaning = undecided ? 0 : (declined ? 1 : -1) * (confidence ?? 1);
-  return { decision: normalizeWord(decision), undecided, declined, confidence, risk: result.risk ?? leaning };
+  return { undecided, declined: undecided ? plan.undecidedAs === 'declined' : meaning === 'adverse' };
 }
 
 function checkAnswer(answer: BacktestAnswer): BacktestAnswer {

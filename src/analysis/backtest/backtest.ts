@@ -1,19 +1,30 @@
-import { type Pair, runArms } from './arms.js';
-import { type Measures, measurer, ratio, type Scored } from './measures.js';
+import { cutOffOf } from '../../core/domain/cut-off.js';
+import type { Costs } from '../../core/domain/decision.js';
+import { type Call, type Pair, runArms } from './arms.js';
+import { type CutOffRow, cutOffRows } from './cut-offs.js';
+import { costOf, type Measures, measurer, ratio, type Scored } from './measures.js';
 import { type Changes, changesOf, signTest } from './noise.js';
-import { type BacktestOptions, type Plan, planOf } from './options.js';
+import { type BacktestOptions, type Plan, planOf, pricesOf } from './options.js';
 import { type Ranked, rankingOf } from './precision.js';
 import { type Skipped, timelineOf } from './timeline.js';
 
 interface Arm extends Measures, Ranked {
   decisions: Record<string, number>;
+  decidedBy: Record<Call['decidedBy'], number>;
+  modelCalls: number;
+  /** The cases in which a rule could not be checked. */
+  rulesFailed: number;
+  /** The share of the cases that go through. */
+  accepted?: number;
   undecided: number;
   /** Accuracy with the undecided cases left out. */
   decidedAccuracy?: number;
 }
 
 export interface BacktestReport {
-  method: Pick<Plan, 'lag' | 'outcomeDate' | 'revealDeclined' | 'undecidedAs' | 'costs'> & {
+  method: Pick<Plan, 'lag' | 'outcomeDate' | 'revealDeclined' | 'undecidedAs'> & {
+    /** Absent where they differ from case to case. */
+    costs?: Costs;
     lagUnit: 'days' | 'cases';
   };
   /** The cases that both arms answered. Every figure is over the `scored` ones, which have an outcome. */
@@ -33,6 +44,8 @@ export interface BacktestReport {
   flipped: { count: number; better: number; worse: number; p: number };
   /** The cost for a case of not deciding at all. */
   costOfAlways: { accepting?: number; declining?: number };
+  /** What triage would have done with memory, at each of a range of cut-offs. Empty where no case had an estimate. */
+  cutOffs: CutOffRow[];
 }
 
 /**
@@ -52,7 +65,11 @@ export interface BacktestReport {
  */
 export async function backtest(options: BacktestOptions): Promise<BacktestReport> {
   const plan = planOf(options);
-  const { lag, revealDeclined, undecidedAs, costs } = plan;
+  const { lag, revealDeclined, undecidedAs, settings } = plan;
+  const isFixed =
+    typeof settings.costs !== 'function' ||
+    (plan.costs?.acceptedBad !== undefined && plan.costs.declinedGood !== undefined);
+  const costs = isFixed ? pricesOf(plan, {}) : undefined;
   const { steps, skipped, dated, outcomeDate } = await timelineOf(plan);
   const { pairs, failed, revealed } = await runArms(plan, steps);
 
@@ -60,12 +77,17 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
   const isBad = ({ step }: Pair): boolean => step.outcome?.bad === true;
   const before = known.map((pair): Scored => ({ ...pair.without, bad: isBad(pair) }));
   const after = known.map((pair): Scored => ({ ...pair.with, bad: isBad(pair) }));
-  const [measureBefore, measureAfter] = [measurer(before, costs), measurer(after, costs)];
+  const [measureBefore, measureAfter] = [measurer(before), measurer(after)];
   const turned = known.filter((pair) => pair.with.declined !== pair.without.declined);
   const better = turned.filter((pair) => pair.with.declined === isBad(pair)).length;
   const worse = turned.length - better;
   const count = known.filter((pair) => pair.with.decision !== pair.without.decision).length;
   const bad = known.filter(isBad).length;
+  const costOfAll = (declined: boolean): number | undefined =>
+    ratio(
+      after.reduce((sum, each) => sum + costOf({ ...each, declined }), 0),
+      after.length,
+    );
   return {
     method: { lag, lagUnit: dated ? 'days' : 'cases', outcomeDate, revealDeclined, undecidedAs, costs },
     replayed: pairs.length,
@@ -78,10 +100,8 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
     withMemory: armOf(after, measureAfter()),
     change: changesOf(measureBefore, measureAfter, known.length),
     flipped: { count, better, worse, p: signTest(better, worse) },
-    costOfAlways: {
-      accepting: ratio(bad * costs.acceptedBad, known.length),
-      declining: ratio((known.length - bad) * costs.declinedGood, known.length),
-    },
+    costOfAlways: { accepting: costOfAll(false), declining: costOfAll(true) },
+    cutOffs: cutOffRows(settings, after, costs && cutOffOf(costs)),
   };
 }
 
@@ -89,10 +109,19 @@ function armOf(cases: readonly Scored[], measures: Measures): Arm {
   const decisions = new Map<string, number>();
   for (const { decision } of cases) decisions.set(decision, (decisions.get(decision) ?? 0) + 1);
   const decided = cases.filter(({ undecided }) => !undecided);
+  const count = (holds: (each: Scored) => boolean): number => cases.filter(holds).length;
+  const by = (step: Call['decidedBy']): number => count(({ decidedBy }) => decidedBy === step);
   return {
     ...measures,
     ...rankingOf(cases),
     decisions: Object.fromEntries([...decisions].sort()),
+    decidedBy: { rule: by('rule'), estimate: by('estimate'), model: by('model') },
+    modelCalls: count(({ asked }) => asked),
+    rulesFailed: count(({ ruleFailed }) => ruleFailed),
+    accepted: ratio(
+      count(({ declined }) => !declined),
+      cases.length,
+    ),
     undecided: cases.length - decided.length,
     decidedAccuracy: ratio(decided.filter(({ declined, bad }) => declined === bad).length, decided.length),
   };

@@ -33,6 +33,8 @@ export function describeBacktest(report: BacktestReport): string[] {
       row(decision, String(withoutMemory.decisions[decision] ?? 0), String(withMemory.decisions[decision] ?? 0)),
     );
   }
+  lines.push(row('share accepted', figure(withoutMemory.accepted), figure(withMemory.accepted)));
+  lines.push(...whoDecided(report));
   lines.push(row('accuracy if decided', figure(withoutMemory.decidedAccuracy), figure(withMemory.decidedAccuracy)));
   lines.push('');
   lines.push(`A case sent to review counts as ${method.undecidedAs}, and is left out of calibration.`);
@@ -40,12 +42,55 @@ export function describeBacktest(report: BacktestReport): string[] {
     `Memory changed ${flipped.count} decisions: ${flipped.better} to right, ${flipped.worse} to wrong (sign test, p = ${flipped.p.toPrecision(2)}).`,
   );
   lines.push(
-    `Accepting a bad case costs ${method.costs.acceptedBad}, and declining a good one ${method.costs.declinedGood}.`,
+    method.costs
+      ? `Accepting a bad case costs ${method.costs.acceptedBad}, and declining a good one ${method.costs.declinedGood}.`
+      : 'What an error costs follows from the facts of each case.',
   );
   lines.push(
     `Accepting all would cost ${figure(costOfAlways.accepting)}, and declining all ${figure(costOfAlways.declining)}.`,
   );
-  return lines;
+  return [...lines, ...cutOffTable(report)];
+}
+
+function whoDecided({ withoutMemory, withMemory }: BacktestReport): string[] {
+  const counts = (arm: typeof withMemory): Record<string, number> => ({
+    'by a rule': arm.decidedBy.rule,
+    'by the estimate': arm.decidedBy.estimate,
+    'by the model': arm.decidedBy.model,
+    'model calls': arm.modelCalls,
+    'a rule failed': arm.rulesFailed,
+  });
+  const [before, after] = [counts(withoutMemory), counts(withMemory)];
+  return Object.keys(after)
+    .filter((label) => before[label] || after[label])
+    .map((label) => row(label, String(before[label]), String(after[label])));
+}
+
+function cutOffTable({ cutOffs, method }: BacktestReport): string[] {
+  if (cutOffs.length === 0) return [];
+  const line = (...cells: string[]): string => cells.map((cell) => cell.padStart(12)).join('');
+  return [
+    '',
+    'With triage at each cut-off, and then with the estimate alone:',
+    line('cut-off', 'cost', 'accepted', 'model calls', 'unasked', 'cost', 'accepted'),
+    ...cutOffs.map(({ cutOff, cost, accepted, modelCalls, unasked, estimateAlone: alone }) =>
+      line(
+        figure(cutOff),
+        figure(cost),
+        figure(accepted),
+        `${modelCalls}`,
+        `${unasked}`,
+        figure(alone.cost),
+        figure(alone.accepted),
+      ),
+    ),
+    'The model answers as it did in this replay. "Unasked" calls were never made, so the estimate stands in for them.',
+    ...(method.revealDeclined
+      ? []
+      : [
+          'The estimate learned from the cases that this replay accepted. Another cut-off would have taught it otherwise.',
+        ]),
+  ];
 }
 
 function judged(change: BacktestReport['change']['auc'], direction: number): string {

@@ -1,6 +1,5 @@
 import { aucOf } from '../../evidence/risk/model/auc.js';
 import type { Call } from './arms.js';
-import type { Plan } from './options.js';
 
 const CONFIDENCE_BINS = 10;
 
@@ -18,7 +17,7 @@ export interface Measures {
 export type Scored = Call & { bad: boolean };
 
 /** `weights` says how many times each case counts, so that a resample needs no new sort. */
-export function measurer(cases: readonly Scored[], costs: Plan['costs']): (weights?: Uint32Array) => Measures {
+export function measurer(cases: readonly Scored[]): (weights?: Uint32Array) => Measures {
   const byRisk = cases.map((scored, index) => ({ scored, index })).sort((a, b) => a.scored.risk - b.scored.risk);
   return (weights?: Uint32Array): Measures => {
     const gaps = new Array<number>(CONFIDENCE_BINS).fill(0);
@@ -29,7 +28,7 @@ export function measurer(cases: readonly Scored[], costs: Plan['costs']): (weigh
       const right = declined === bad;
       sum.all += weight;
       if (right) sum.right += weight;
-      else sum.cost += weight * (bad ? costs.acceptedBad : costs.declinedGood);
+      sum.cost += weight * costOf(scored);
 
       if (undecided || confidence === undefined) continue;
       const bin = Math.min(CONFIDENCE_BINS - 1, Math.floor(confidence * CONFIDENCE_BINS));
@@ -49,6 +48,11 @@ export function measurer(cases: readonly Scored[], costs: Plan['costs']): (weigh
       calibrationError: ratio(gap, sum.stated),
     };
   };
+}
+
+export function costOf({ bad, declined, costs }: Scored): number {
+  if (declined === bad) return 0;
+  return bad ? costs.acceptedBad : costs.declinedGood;
 }
 
 export function ratio(part: number, whole: number): number | undefined {

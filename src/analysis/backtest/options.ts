@@ -1,6 +1,9 @@
 import { type CategoryOptions, checkCategoryOptions } from '../../core/domain/category.js';
+import { costsOf } from '../../core/domain/cut-off.js';
+import type { Costs } from '../../core/domain/decision.js';
 import { checkAmount } from '../../core/domain/model-call.js';
 import { vocabulary } from '../../core/domain/vocabulary.js';
+import { HindsightError } from '../../core/errors.js';
 import {
   checkBoolean,
   checkFunction,
@@ -20,7 +23,7 @@ export interface BacktestAnswer extends Partial<Finalized> {
   risk?: number;
 }
 
-/** Decides one case, whose facts are `run.facts`. It is called twice for each: without memory, then with it. */
+/** Decides one case, whose facts are `run.facts`. It is called without memory and then with it, unless a rule or triage has decided. */
 export type Decide = (
   context: string,
   run: PreparedRun & Pick<Case, 'id' | 'at'> & { request: string },
@@ -43,7 +46,7 @@ export interface BacktestOptions {
   undecided?: string[];
   /** What such a case counts as; "declined" when absent. */
   undecidedAs?: 'declined' | 'accepted';
-  /** The price of each kind of error; 1 when absent. */
+  /** The price of each kind of error. When absent, `settings.costs`, or else 1. Triage goes by the settings alone. */
   costs?: { acceptedBad?: number; declinedGood?: number };
   onProgress?: (done: number, total: number) => void;
   /** Ends the replay after the current case. The report covers the cases so far. */
@@ -51,9 +54,7 @@ export interface BacktestOptions {
 }
 
 export type Plan = BacktestOptions &
-  Required<Pick<BacktestOptions, 'request' | 'revealDeclined' | 'undecided' | 'undecidedAs'>> & {
-    costs: { acceptedBad: number; declinedGood: number };
-  };
+  Required<Pick<BacktestOptions, 'request' | 'revealDeclined' | 'undecided' | 'undecidedAs'>>;
 
 const KEYS =
   'rows decide settings request lag outcomeDate revealDeclined undecided undecidedAs costs onProgress signal'.split(
@@ -82,6 +83,16 @@ export function planOf(options: BacktestOptions): Plan {
     revealDeclined: optional('revealDeclined', options.revealDeclined, checkBoolean) ?? false,
     undecided: optional('undecided', options.undecided, checkIds) ?? [...vocabulary(settings).decisions.refer],
     undecidedAs: optional('undecidedAs', options.undecidedAs, oneOf('declined', 'accepted')) ?? 'declined',
-    costs: { acceptedBad: 1, declinedGood: 1, ...checkCosts('costs', costs) },
+    costs: checkCosts('costs', costs),
   };
+}
+
+/** The prices of one case's errors. */
+export function pricesOf({ settings, costs }: Pick<Plan, 'settings' | 'costs'>, facts: unknown): Costs {
+  const own = settings.costs ? costsOf(settings, facts) : { acceptedBad: 1, declinedGood: 1 };
+  const { acceptedBad = own?.acceptedBad, declinedGood = own?.declinedGood } = costs ?? {};
+  if (acceptedBad !== undefined && declinedGood !== undefined) return { acceptedBad, declinedGood };
+  const message =
+    'settings.costs threw, or did not return acceptedBad and declinedGood as numbers above 0. Correct it.';
+  throw new HindsightError('invalid_argument', message);
 }

@@ -1,6 +1,7 @@
 import { labelMeaning } from '../../core/domain/vocabulary.js';
 import { HindsightError, messageOf } from '../../core/errors.js';
 import { checkTime } from '../../core/input/arguments.js';
+import { isPlainObject } from '../../core/input/facts.js';
 import { DAY_MS } from '../../core/time.js';
 import type { Case } from '../../files/reading/case.js';
 import { isFact, subjectOf } from '../../files/reading/rows.js';
@@ -37,8 +38,9 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
   const rows: { line: number; case: Case }[] = [];
   const skipped: Skipped[] = [];
   for await (const row of plan.rows) {
-    if ('error' in row) skipped.push({ line: row.line, reason: row.error.message });
-    else rows.push(row);
+    checkRow(`rows[${rows.length + skipped.length}]`, row);
+    if ('error' in row && row.error) skipped.push({ line: row.line, reason: row.error.message });
+    else if ('case' in row) rows.push(row);
   }
   // The checks below would blame a missing column.
   if (rows.length === 0 && skipped[0]) throw refusal(`Every row was refused. ${skipped[0].reason}`);
@@ -89,6 +91,16 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
     }
   }
   return { steps: steps.sort((a, b) => a.time - b.time), skipped, dated, outcomeDate };
+}
+
+function checkRow(name: string, row: unknown): void {
+  const { line, error, case: given } = Object(row);
+  const hasTexts = ['id', 'text', 'outcome'].every((field) => typeof (given?.[field] ?? '') === 'string');
+  const isCase = error === undefined && isPlainObject(given?.facts) && hasTexts;
+  if (Number.isFinite(line) && (isCase || error instanceof Error)) return;
+  throw refusal(
+    `${name} must be a row as readCases yields it: { line, case: { facts, outcome, id, at } }, where facts is an object, and outcome and id are strings.`,
+  );
 }
 
 function checkLag(lag: number | undefined, outcomeDate: string | undefined, dated: boolean): void {

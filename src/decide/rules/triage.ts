@@ -1,7 +1,8 @@
 import type { Risk } from '../../core/domain/assessment.js';
 import { type Bounds, boundsOf, costsOf } from '../../core/domain/cut-off.js';
 import type { RuleInput, TraceStep } from '../../core/domain/decision.js';
-import { decisionMeaning, vocabulary } from '../../core/domain/vocabulary.js';
+import type { CheckedScope } from '../../core/domain/scope.js';
+import { decisionMeaning, type VocabularyOptions, vocabulary } from '../../core/domain/vocabulary.js';
 import { digest } from '../../core/records/digest.js';
 import type { Category } from '../../core/runtime.js';
 import type { Attempt } from '../attempt.js';
@@ -13,7 +14,7 @@ const LEAST = { cases: 100, each: 20, auc: 0.6 };
 const Z = 1.645;
 
 export type Triaged = Pick<Attempt, 'runtime' | 'runId' | 'case' | 'monitored'>;
-export type TriageInput = RuleInput & { evidenceMissing?: string };
+export type TriageInput = Partial<Pick<RuleInput, 'facts' | 'risk' | 'previous' | 'evidenceMissing'>>;
 
 /**
  * Where it `decided`, no model is called, and `reasons` are the decision's. Where it `sampled`, its `decision` is the
@@ -24,40 +25,44 @@ export interface TriageResult {
   reasons: string[];
 }
 
+export type Side = 'accept' | 'adverse';
+
 /** A side of the cut-off, or why the case is left to the model. */
-type Leaning = { side: 'accept' | 'adverse' } | { side?: undefined; why: string };
+type Leaning = { side: Side } | { side?: undefined; why: string };
 
 /** What the estimate makes of a case that no rule has decided. Absent where triage is off. It never throws. */
 export function triage(attempt: Triaged, input: TriageInput): TriageResult | undefined {
   const category = attempt.runtime.category(attempt.case.category);
   if (!category.triage) return undefined;
-  const undecided = (found: TraceStep['found'], note: string): TriageResult => ({
-    trace: { step: 'triage', found, note },
-    reasons: [],
-  });
-  if (category.shadow) return undecided('passed', 'The category is in shadow.');
-  if (attempt.monitored.arm?.heldOut) return undecided('passed', 'The case is held out.');
+  const passed = (note: string): TriageResult => ({ trace: { step: 'triage', found: 'passed', note }, reasons: [] });
+  if (category.shadow) return passed('The category is in shadow.');
+  if (attempt.monitored.arm?.heldOut) return passed('The case is held out.');
   // In a case with facts, only attachments have a digest.
-  if (input.risk && attempt.case.inputs) return undecided('passed', 'The estimate cannot read its attachments.');
+  if (input.risk && attempt.case.inputs) return passed('The estimate cannot read its attachments.');
   const bounds = boundsOf(category, costsOf(category, input.facts));
-  if (!bounds) return undecided('failed', 'costs threw, or gave no two prices above 0 that fit the bounds.');
+  if (!bounds) return passed('costs threw, or gave no two prices above 0 that fit the bounds.');
   const leaning = leaningOf(category, input, bounds);
-  if (!leaning.side) return undecided('passed', leaning.why);
+  if (!leaning.side) return passed(leaning.why);
 
   const accepts = leaning.side === 'accept';
-  const words =
-    (accepts ? category.acceptDecisions : category.adverseDecisions) ?? vocabulary(category).decisions[leaning.side];
+  const found = isSampled(category, attempt.case, attempt.case.caseId ?? attempt.runId) ? 'sampled' : 'decided';
   // A bound that follows from a function of the facts would give a fact away.
   const note = accepts ? 'The risk is below acceptBelow.' : 'The risk is above declineAbove.';
   return {
-    trace: { step: 'triage', found: isSampled(attempt, category) ? 'sampled' : 'decided', decision: words[0], note },
+    trace: { step: 'triage', found, decision: wordFor(category, leaning.side), note },
     reasons: accepts ? [] : [...(input.risk?.reasons ?? [])],
   };
 }
 
+/** The first of a side's words, as the settings spell it. */
+export function wordFor(category: VocabularyOptions, side: Side): string {
+  const declared = side === 'accept' ? category.acceptDecisions : category.adverseDecisions;
+  return declared?.[0] ?? vocabulary(category).decisions[side][0] ?? side;
+}
+
 /** The part of triage that depends on the bounds, so that a backtest can try others. */
 export function leaningOf(
-  category: Category,
+  category: VocabularyOptions,
   { risk, evidenceMissing, previous }: TriageInput,
   bounds: Bounds,
 ): Leaning {
@@ -87,8 +92,8 @@ function weaknessOf({ cases, overall, auc }: Risk, errorRate: number): string | 
 }
 
 /** By a hash of the case, which has nothing in common with the holdout's. A larger share only adds to the sample. */
-function isSampled({ runId, case: own }: Triaged, { triage: options }: Category): boolean {
+export function isSampled({ triage: options }: Category, scope: CheckedScope, caseId: string): boolean {
   const { sample = DEFAULT_SAMPLE } = typeof options === 'object' ? options : {};
-  const hash = digest('triage', own.tenantId, own.category, own.caseId ?? runId);
+  const hash = digest('triage', scope.tenantId, scope.category, caseId);
   return Number.parseInt(hash.slice(0, 8), 16) / 2 ** 32 < sample;
 }

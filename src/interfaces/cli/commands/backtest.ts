@@ -1,8 +1,9 @@
 import { type Command, Option } from 'commander';
 import { backtest } from '../../../analysis/backtest/backtest.js';
 import { describeBacktest } from '../../../analysis/backtest/describe.js';
-import type { BacktestAnswer, Decide } from '../../../analysis/backtest/options.js';
+import { type BacktestAnswer, type Decide, type Plan, pricesOf } from '../../../analysis/backtest/options.js';
 import type { CategoryOptions } from '../../../core/domain/category.js';
+import { cutOffOf } from '../../../core/domain/cut-off.js';
 import { hasFacts } from '../../../core/domain/memory.js';
 import { checkScope } from '../../../core/domain/scope.js';
 import { vocabulary } from '../../../core/domain/vocabulary.js';
@@ -20,8 +21,8 @@ interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags, MeaningF
   lag?: number;
   revealDeclined?: boolean;
   reviewAs?: 'declined' | 'accepted';
-  costBad: number;
-  costGood: number;
+  costBad?: number;
+  costGood?: number;
 }
 
 export function addBacktest(program: Command, terminal: Terminal): void {
@@ -38,8 +39,8 @@ export function addBacktest(program: Command, terminal: Terminal): void {
       .option('--lag <n>', 'how late outcomes are known: days, or cases if undated', amount)
       .option('--reveal-declined', 'let memory learn the outcomes of declined cases too')
       .addOption(new Option('--review-as <decision>', 'what a review counts as').choices(['declined', 'accepted']))
-      .option('--cost-bad <n>', 'the cost of accepting a bad case', amount, 1)
-      .option('--cost-good <n>', 'the cost of declining a good case', amount, 1),
+      .option('--cost-bad <n>', "the cost of accepting a bad case (default: the category's, or 1)", amount)
+      .option('--cost-good <n>', "the cost of declining a good case (default: the category's, or 1)", amount),
   ).action(async (file: string, flags: Flags): Promise<void> => {
     const given = await settingsOf(flags);
     const category = { ...given, ...factFilter(given, () => undefined) };
@@ -47,7 +48,8 @@ export function addBacktest(program: Command, terminal: Terminal): void {
     if (checked.problems.length > 0) return stop(terminal, flags, checked, checked.problems, 'Nothing was replayed.');
     const { rowNumbers: excludeFacts } = checked;
     const settings = excludeFacts.length > 0 ? { ...given, ...withFactFlags(given, { excludeFacts }) } : given;
-    const decide = flags.decider === undefined ? byRisk(settings, flags) : await deciderIn(flags.decider);
+    const costs = { acceptedBad: flags.costBad, declinedGood: flags.costGood };
+    const decide = flags.decider === undefined ? byRisk(settings, costs) : await deciderIn(flags.decider);
     const report = await terminal.withProgress('cases', ({ setTotal, advance }) =>
       backtest({
         rows: checked.file.rows(),
@@ -57,7 +59,7 @@ export function addBacktest(program: Command, terminal: Terminal): void {
         outcomeDate: flags.outcomeDate === undefined ? undefined : 'outcome_at',
         revealDeclined: flags.revealDeclined,
         undecidedAs: flags.reviewAs,
-        costs: { acceptedBad: flags.costBad, declinedGood: flags.costGood },
+        costs,
         onProgress: (_done: number, total: number): void => {
           setTotal(total);
           advance(1);
@@ -100,8 +102,7 @@ async function deciderIn(path: string): Promise<Decide> {
 }
 
 /** Declines where the estimate, or with no facts or `risk: false` the closest cases, make that the cheaper error. */
-function byRisk(settings: CategoryOptions, { costBad, costGood }: Flags): Decide {
-  const breakEven = costGood / (costBad + costGood || 1);
+function byRisk(settings: Plan['settings'], costs: Plan['costs']): Decide {
   const [accept = 'accept'] = settings.acceptDecisions ?? [];
   const [decline = 'decline'] = vocabulary(settings).decisions.adverse;
   return async (...[, { risk: estimate, baseRate, facts }]: Parameters<Decide>): Promise<BacktestAnswer> => {
@@ -109,7 +110,7 @@ function byRisk(settings: CategoryOptions, { costBad, costGood }: Flags): Decide
     const risk = settings.risk === false || !hasFacts(facts) ? closest : estimate?.factors[0] && estimate.probability;
     // Declining everyone for want of a signal would end the outcomes from which one could come.
     if (risk === undefined) return { decision: accept, risk: estimate?.overall ?? closest ?? 0 };
-    return risk > breakEven
+    return risk > cutOffOf(pricesOf({ settings, costs }, facts))
       ? { decision: decline, risk, confidenceScore: risk }
       : { decision: accept, risk, confidenceScore: 1 - risk };
   };

@@ -1,0 +1,67 @@
+import { type Bounds, boundsAround } from '../../core/domain/cut-off.js';
+import type { VocabularyOptions } from '../../core/domain/vocabulary.js';
+import { leaningOf, type TriageInput } from '../../decide/rules/triage.js';
+import { costOf, type Scored } from './measures.js';
+
+const CUT_OFFS = [0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7];
+
+/** What is needed to decide a case again at another cut-off, with no model. */
+export interface Alternatives {
+  evidence: TriageInput;
+  sampled: boolean;
+  /** Whether the case would count as declined, had the estimate taken each side and the after-rules seen that. */
+  declinedIf: { accept: boolean; adverse: boolean };
+}
+
+interface Result {
+  /** The mean cost of errors for a case. */
+  cost: number;
+  /** The share of the cases that go through. */
+  accepted: number;
+}
+
+/** The ladder with memory, had triage been on with its default bounds around this cut-off. */
+export interface CutOffRow extends Result, Bounds {
+  cutOff: number;
+  modelCalls: number;
+  /** Those calls that the replay did not make, since triage settled the case. The estimate stands in for the answer. */
+  unasked: number;
+  /** Had the estimate decided in the model's place too, wherever there was one. */
+  estimateAlone: Result;
+}
+
+/** `own` is the cut-off that follows from the costs. There are no rows where no case had an estimate. */
+export function cutOffRows(category: VocabularyOptions, cases: readonly Scored[], own?: number): CutOffRow[] {
+  if (!cases.some(({ alternatives }) => alternatives?.evidence.risk)) return [];
+  const cutOffs = [...new Set([...CUT_OFFS, ...(own ? [own] : [])])].filter((each) => each < 1).sort((a, b) => a - b);
+  return cutOffs.map((cutOff): CutOffRow => {
+    const bounds = boundsAround(cutOff);
+    const again = cases.map((each) => ({ ...each, ...decidedAt(category, each, cutOff, bounds) }));
+    const resultOf = (way: 'ladder' | 'alone'): Result => ({
+      cost: again.reduce((sum, each) => sum + costOf({ ...each, declined: each[way] }), 0) / cases.length,
+      accepted: again.filter((each) => !each[way]).length / cases.length,
+    });
+    return {
+      cutOff,
+      ...bounds,
+      ...resultOf('ladder'),
+      modelCalls: again.filter(({ needsModel }) => needsModel).length,
+      unasked: again.filter(({ asked, needsModel }) => needsModel && !asked).length,
+      estimateAlone: resultOf('alone'),
+    };
+  });
+}
+
+/** Whether a case is declined by the ladder, and by the estimate alone. */
+function decidedAt(
+  category: VocabularyOptions,
+  { alternatives, declined, asked }: Scored,
+  cutOff: number,
+  bounds: Bounds,
+): { ladder: boolean; alone: boolean; needsModel: boolean } {
+  if (!alternatives?.evidence.risk) return { ladder: declined, alone: declined, needsModel: asked };
+  const { evidence, sampled, declinedIf } = alternatives;
+  const alone = declinedIf[alternatives.evidence.risk.probability > cutOff ? 'adverse' : 'accept'];
+  const needsModel = sampled || !leaningOf(category, evidence, bounds).side;
+  return { ladder: needsModel && asked ? declined : alone, alone, needsModel };
+}
