@@ -12,6 +12,7 @@ import { invalid } from '../core/input/arguments.js';
 import type { KeyAccess } from '../core/ports/keys.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
+import { type NoticeQuery, notice } from '../decide/notice/notice.js';
 import { type CaseReference, type FinalDecision, finalDecision } from '../decide/person/final-decision.js';
 import { type Override, type OverrideReceipt, override } from '../decide/person/override.js';
 import { forgetToolResults } from '../decide/tool-results.js';
@@ -92,6 +93,8 @@ export interface Hindsight {
   override(decision: Override): Promise<OverrideReceipt>;
   /** A person's decision on the case, or else its latest. */
   finalDecision(query: CaseReference): Promise<FinalDecision>;
+  /** A statement of reasons for the applicant, from the final decision. */
+  notice(query: NoticeQuery): Promise<string>;
   /** Referrals that no person has decided, and flagged runs that have no outcome. Oldest first, private ones included. */
   reviewQueue(query?: ReviewQuery): Promise<ReviewPage>;
   /** Erases a user or a subject, in every category of the tenant, or else one case or run. */
@@ -226,6 +229,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     calibration: inCategory((query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query)),
     override: inCategory((decision: Override) => changing([decision], override(runtime, decision)), 'write'),
     finalDecision: inCategory((query: CaseReference) => finalDecision(runtime, query)),
+    notice: inCategory((query: NoticeQuery) => notice(runtime, query)),
     reviewQueue: inCategory((query?: ReviewQuery) => reviewQueue(runtime, query)),
     remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(() => clearCaches(memory)),
     forget: (query: ForgetQuery) =>

@@ -1,0 +1,60 @@
+import { checkOptions } from '../../core/domain/call-options.js';
+import type { Statement } from '../../core/domain/decision.js';
+import { decisionMeaning, howToDeclareDecision } from '../../core/domain/vocabulary.js';
+import { HindsightError } from '../../core/errors.js';
+import { invalid, oneOf, optional } from '../../core/input/arguments.js';
+import type { Runtime } from '../../core/runtime.js';
+import { isSpecific } from '../checks/adverse-action.js';
+import { asFinal, CASE_OPTIONS, type CaseReference, finalMemory } from '../person/final-decision.js';
+import { FORMATS } from './formats.js';
+import { usableReasons } from './reasons.js';
+
+export interface NoticeQuery extends CaseReference {
+  /** "markdown" when absent. */
+  format?: keyof typeof FORMATS;
+}
+
+function usualWording({ caseId, decision, reasons, date }: Statement): (string | string[])[] {
+  const why = reasons.length > 0 ? ['The main reasons:', reasons] : [];
+  return ['Notice of our decision', `Reference: ${caseId}`, `Date: ${date}`, `Decision: ${decision}`, ...why];
+}
+
+export async function notice(runtime: Runtime, query: NoticeQuery): Promise<string> {
+  checkOptions('notice', query, [...CASE_OPTIONS, 'format']);
+  const format = optional('format', query.format, oneOf('markdown', 'text', 'html')) ?? 'markdown';
+  const statement = await statementOf(runtime, query);
+  const worded = (runtime.category(query.category).notice ?? usualWording)(statement);
+  const [title, ...blocks] = Array.isArray(worded) ? worded : [];
+  if (typeof title !== 'string' || blocks.flat().some((text) => typeof text !== 'string'))
+    throw invalid(
+      "What the category's notice returns",
+      'an array of a title, and then strings or lists of them',
+      worded,
+    );
+  const filled = blocks.filter((block) => block.length > 0);
+  return FORMATS[format](title, filled);
+}
+
+async function statementOf(runtime: Runtime, query: CaseReference): Promise<Statement> {
+  const memory = await finalMemory(runtime, query);
+  const { decision, decidedBy, at } = asFinal(memory);
+  const [caseId, category] = [memory.caseId ?? memory.id, runtime.category(memory.category)];
+  const refusal = (
+    why: string,
+    cure = 'Have a person decide it with override, giving reasons of the case itself.',
+  ): HindsightError => new HindsightError('conflict', `The case "${caseId}" can have no notice yet: ${why}. ${cure}`);
+  const meaning = decisionMeaning(category, decision);
+  if (meaning === 'refer') throw refusal('it is only referred');
+  if (meaning === 'unknown')
+    throw refusal(`the category does not say what the decision "${decision}" means`, howToDeclareDecision(category));
+  const [adverse, byModel] = [meaning === 'adverse', decidedBy === 'model'];
+  // To leave that reason out would hide what the decision rests on.
+  if (byModel && memory.reflection?.issues.some(({ code }) => code === 'excluded_attribute'))
+    throw refusal('the model turned it down, and cited an excluded attribute');
+  const reasons = await usableReasons(runtime, memory);
+  if (adverse && !reasons.some((reason) => !byModel || isSpecific(reason)))
+    throw refusal(
+      'it is turned down with no reason that is specific, and free of other cases, staff and probabilities',
+    );
+  return { caseId, decision, adverse, reasons, date: at.slice(0, 10) };
+}

@@ -1,0 +1,83 @@
+import { decisionOf } from '../../audit/decisions.js';
+import type { Link } from '../../core/domain/assessment.js';
+import type { Memory } from '../../core/domain/memory.js';
+import { wordsOf } from '../../core/domain/protected-attributes.js';
+import { memoryKey, visibleScopes } from '../../core/domain/scope.js';
+import { whole } from '../../core/records/pages.js';
+import { isLive } from '../../core/records/record.js';
+import type { Runtime } from '../../core/runtime.js';
+import { memoryOf } from '../../memory/records.js';
+import { isOfOthers } from '../checks/adverse-action.js';
+
+const OF_THE_ESTIMATE =
+  / (?:probability|probabilities|likelihood|odds|chance of|confidence (?:score|of)|(?:estimated|predicted) (?:\w+ )?(?:risk|default)) |% (?:\w+ )?(?:risk|chance|likely)|risk (?:\w+ ){1,3}[\d.]+ ?%/i;
+const OF_A_HISTORY =
+  / (?:\d+|others?|another|cases?|history|linked|shared|used|seen|fraud\w*|chargebacks?|defaults?|defaulted|previous\w*|earlier|prior|bad|adverse) /;
+/** Such as "L-1042", "case #17" or a UUID. */
+const IDS = /\b[A-Z]{1,3}-\d{2,}\b|(?<=\b(?:[Cc]ase|[Rr]un) #?)\S*\d\S*|\b[\da-f]{8}-[\da-f-]{27}\b/g;
+/** Capitals in a row, or one inside a sentence; an e-mail address; a figure of three digits or more. */
+const NAMES_AND_FIGURES = /\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)+|(?<=[\p{Ll},] |\()\p{Lu}\p{Ll}+|\S+@\S+|\d{3,}/gu;
+
+/**
+ * The final reasons that the applicant may read. A rule's are the lender's own words, and the estimate's name only the
+ * case's own facts. A model or a person may quote what they were shown, so such a reason is left out whole.
+ */
+export async function usableReasons(runtime: Runtime, memory: Memory): Promise<string[]> {
+  const reasons = [...new Set(memory.reasons?.map((reason) => reason.trim()).filter(Boolean))];
+  if (memory.decidedBy === 'rule' || memory.decidedBy === 'estimate' || reasons.length === 0) return reasons;
+  const { others, links } = await shownTo(runtime, memory);
+  const [own, theirs] = [plain(contentOf(memory)), plain(others.map(contentOf).join(' '))];
+  const staff = [memory, ...(memory.overruled ?? [])].flatMap(
+    ({ decidedBy, by }) => (decidedBy === 'person' && by) || [],
+  );
+  // A short number is as likely to be a count as an id.
+  const names = [...others.flatMap(idsOf).filter((id) => !/^\d{1,2}$/.test(id)), ...staff].map(plain);
+  const isOfLink = (words: string): boolean =>
+    links.some(
+      ({ fact, value, total }) =>
+        total > 0 && [fact, value].some((name) => words.includes(plain(name))) && OF_A_HISTORY.test(words),
+    );
+  return reasons.filter((reason) => {
+    const words = plain(reason);
+    const found = (pattern: RegExp): string[] => (withoutSeparators(reason).match(pattern) ?? []).map(plain);
+    const foreign = [
+      ...names.filter((name) => words.includes(name)),
+      ...found(IDS),
+      ...found(NAMES_AND_FIGURES).filter((part) => theirs.includes(part)),
+    ];
+    const isInternal =
+      isOfOthers(reason) || isOfLink(words) || OF_THE_ESTIMATE.test(` ${reason} `) || OF_THE_ESTIMATE.test(words);
+    return !isInternal && foreign.every((part) => own.includes(part));
+  });
+}
+
+/** The memories and the links that the run was given. */
+async function shownTo(runtime: Runtime, memory: Memory): Promise<{ others: Memory[]; links: Link[] }> {
+  const store = whole(runtime.store);
+  const [record] = await store.get([memoryKey(memory, memory.id)]);
+  const [entry] = record?.audit === undefined ? [] : await store.get([record.audit]);
+  if (!isLive(entry)) return { others: [], links: [] };
+  const { recalled, previous, learned } = decisionOf(entry);
+  const ids = [...recalled.map(({ id }) => id), ...(previous === undefined ? [] : [previous])];
+  const records = await store.get(visibleScopes(memory).flatMap((scope) => ids.map((id) => memoryKey(scope, id))));
+  return { others: records.filter(isLive).map((each) => memoryOf(each)), links: (learned?.links ?? []) as Link[] };
+}
+
+function idsOf({ id, caseId, subjectId, userId }: Memory): string[] {
+  return [id, caseId ?? [], subjectId ?? [], userId ?? []].flat();
+}
+
+/** A note with no facts is the lender's guidance, such as a limit, which a reason may well repeat. */
+function contentOf(memory: Memory): string {
+  const { request, text, facts, subjectId } = memory;
+  const said = request ?? (facts || subjectId ? text : '');
+  return [...idsOf(memory), said, ...Object.entries(facts ?? {}).flat(2)].join(' ; ');
+}
+
+function withoutSeparators(text: string): string {
+  return text.replace(/(?<=\d),(?=\d{3})/g, '');
+}
+
+function plain(text: string): string {
+  return wordsOf(withoutSeparators(text));
+}
