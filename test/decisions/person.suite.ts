@@ -214,7 +214,7 @@ it('queues the open referrals that were stored with no place in the queue', asyn
   await hindsight.recordOutcome({ category, id: 'judged', correct: true });
   for (const { key, type } of await database.records()) if (type === 'flag') await database.remove(key);
   for (const id of ['a', 'b', 'open', 'judged']) {
-    const record = await recordOf(id, 'memory');
+    const [record] = await hindsight.store.get([(await recordOf(id, 'memory')).key]);
     const { referred: _, decidedBy: _by, ...body } = JSON.parse(record.body);
     await hindsight.store.apply([
       { op: 'put', record: { ...record, revision: `${record.revision}0`, body: JSON.stringify(body) } },
