@@ -17,6 +17,8 @@ type Live = StoredRecord & { body: string };
 /** What an attempt knows beside its decision record. */
 interface Waiting {
   named: boolean;
+  /** Opens what the briefing's id carries for the after-rules. */
+  carriedKey?: string;
   began?: Start;
   announcement?: { revision: string; withdrawal: Write };
 }
@@ -28,19 +30,23 @@ export interface Receipt {
   answer?: string;
 }
 
-export function briefingRecord(key: string, attempt: Attempt, shown: Shown): StoredRecord {
+export function briefingRecord(key: string, attempt: Attempt, shown: Shown, carriedKey?: string): StoredRecord {
   const { runtime, runId, named, began, announcement, monitored, linkFigures, case: own } = attempt;
   const { at, body, owners, quotes } = entryOf(attempt, shown, { at: new Date(runtime.now()).toISOString() });
   const tags = [...new Set([undefined, runId, own.caseId])].map((id) => briefingsTag(own.tenantId, id));
-  const waiting: Waiting = { named, began, announcement };
+  const waiting: Waiting = { named, carriedKey, began, announcement };
   const head = { key, type: BRIEFING, at, tags, owners, quotes, monitored, ...(linkFigures && { linkFigures }) };
   return newRecord(JSON.parse(JSON.stringify(head)), { ...(body as object), waiting });
 }
 
 /** The attempt as another process left it. Its batch replaces the briefing with a receipt, and only one such batch stands. */
-export function resumed(runtime: Runtime, record: Live, answer?: string): { attempt: Attempt; shown: Shown } {
+export function resumed(
+  runtime: Runtime,
+  record: Live,
+  answer?: string,
+): { attempt: Attempt; shown: Shown; carriedKey?: string } {
   const draft = decisionOf(record);
-  const { named, began, announcement } = bodyOf<{ waiting: Waiting }>(record).waiting;
+  const { named, carriedKey, began, announcement } = bodyOf<{ waiting: Waiting }>(record).waiting;
   const { tenantId, category, userId, subjectId, caseId, policyVersion, runId, traceId, learned } = draft;
   const scope = { tenantId, category, userId, subjectId, caseId, policyVersion };
   const attempt = new Attempt(runtime, {
@@ -68,6 +74,7 @@ export function resumed(runtime: Runtime, record: Live, answer?: string): { atte
   });
   attempt.transcript.resume(draft);
   attempt.degraded.push(...draft.degraded);
+  attempt.trace.push(...(draft.trace ?? []));
   attempt.closing = (decisionKey: string): Write => {
     // A claim, unlike a condition, can wait in an outbox.
     const head = { key: record.key, type: 'receipt', at: 0, claim: randomUUID() };
@@ -75,5 +82,5 @@ export function resumed(runtime: Runtime, record: Live, answer?: string): { atte
   };
   // The erasure of a case seals the quotes that it adopts, for this record's key alone.
   const quotes = (record.quotes ?? []).map(({ salt: _salt, seal: _seal, erasedBy: _by, ...quote }): Quote => quote);
-  return { attempt, shown: { quotes, recalled, previous, learned, lessons, shadow, heldOut } };
+  return { attempt, carriedKey, shown: { quotes, recalled, previous, learned, lessons, shadow, heldOut } };
 }

@@ -15,13 +15,15 @@ import { listingNames } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
 import type { GivenMissing } from '../evidence/missing.js';
 import { type Given, STANDARDS } from '../evidence/sources.js';
-import { storable } from './answer.js';
+import { type Answer, storable, withoutHiddenFacts } from './answer.js';
 import { Attempt } from './attempt.js';
-import { briefingOf } from './brief.js';
-import { gather } from './gather.js';
+import { briefingOf, type Shown } from './brief.js';
+import { packed, unpacked } from './carried.js';
+import { type Gathered, gather } from './gather.js';
 import { finished, timed } from './observed.js';
 import { briefingRecord, type Receipt, resumed } from './open-briefing.js';
 import { recordFailure, recordSuccess } from './record-run.js';
+import { hasLadder, Ladder, ruleInput } from './rules/ladder.js';
 import type { Finalized, HindsightFlowOptions, HindsightFlowResult, PreparedRun } from './types.js';
 import { enforceAudit, reflectionOf } from './wrapper.js';
 
@@ -31,12 +33,14 @@ const EXPIRED_PER_CALL = 5;
 
 type Live = StoredRecord & { body: string };
 type Opened = Omit<Given, 'previous'> & Pick<PreparedRun, 'runId' | 'facts'> & { briefingId: string; context: string };
-type Decided = Partial<Pick<HindsightFlowResult<never>, 'runId' | 'stored' | 'reflection' | 'degraded' | 'heldOut'>>;
+type Result = HindsightFlowResult<never>;
+type Final = Pick<Result, 'decision' | 'reasons' | 'decidedBy'>;
+type Decided = Final & Pick<Result, 'runId' | 'stored' | 'degraded' | 'heldOut'> & Partial<Pick<Result, 'reflection'>>;
 
-export async function openBriefing(runtime: Runtime, options: HindsightFlowOptions): Promise<Opened> {
+/** Where a rule or the estimate decides, the run ends here, and no briefing is opened. */
+export async function openBriefing(runtime: Runtime, options: HindsightFlowOptions): Promise<Opened | Decided> {
   const attempt = new Attempt(runtime, options);
   const { runId, facts, report, case: own } = attempt;
-  const briefingId = randomUUID();
   attempt.announce();
   try {
     const [gathered] = await Promise.all([
@@ -44,7 +48,19 @@ export async function openBriefing(runtime: Runtime, options: HindsightFlowOptio
       expireBriefings(runtime, own.tenantId, EXPIRED_PER_CALL).catch(reportTo(runtime)),
     ]);
     const { context, given, shown } = briefingOf(attempt, gathered);
-    const record = briefingRecord(keyOf(own.tenantId, briefingId), attempt, shown);
+    const { absent } = gathered;
+    const input = hasLadder(runtime.category(own.category)) ? ruleInput(attempt, gathered) : undefined;
+    const ladder = input && new Ladder(attempt, input, absent);
+    const settled = await ladder?.before();
+    if (ladder && settled) {
+      // Only a model reads lessons.
+      const decided = await written(attempt, { ...shown, lessons: undefined }, await ladder.after(settled), gathered);
+      await attempt.withdraw();
+      return await ended(attempt, decided);
+    }
+    const carried = input && hasAfterRules(attempt) ? packed({ input, absent }) : undefined;
+    const briefingId = carried ? `${randomUUID()}.${carried.text}` : randomUUID();
+    const record = briefingRecord(keyOf(own.tenantId, briefingId), attempt, shown, carried?.key);
     await listingNames(runtime.store, [own], (names) =>
       applyInOrder(runtime.store, [...names, { op: 'put', record, began: attempt.began }], report),
     );
@@ -70,25 +86,54 @@ export async function decideBriefing(
     await expire(runtime, record);
     return repeated(runtime, await read(runtime, key), sent, given);
   }
-  const { attempt, shown } = resumed(runtime, record, sent);
-  const { runId, degraded, began } = attempt;
-  const answer = storable(attempt, given);
+  const { attempt, shown, carriedKey } = resumed(runtime, record, sent);
+  if (hasAfterRules(attempt) !== (carriedKey !== undefined))
+    throw new HindsightError(
+      'conflict',
+      'This server and the one that gave the briefing disagree on whether its category has after-rules. Give all servers one config, and ask for a new briefing.',
+    );
+  const { began } = attempt;
+  const first = storable(attempt, given);
+  const carried = carriedKey && unpacked(briefingId.slice(briefingId.indexOf('.') + 1), carriedKey);
+  const answer = carried ? await new Ladder(attempt, carried.input, carried.absent).after(first) : first;
   const { standards } = await gather(attempt, STANDARDS);
   // An erasure takes the runs that began before it, and this one began with its briefing.
   attempt.began = began;
   const { evidenceMissing } = shown.learned as GivenMissing;
-  const reflection = reflectionOf(attempt, answer, { given: { memories: [], evidenceMissing }, standards });
-  const writing = timed(attempt, 'write', () => recordSuccess(attempt, shown, answer, reflection, standards.previous));
-  const stored = await attempt.tolerate<Durability | 'none'>('write', writing, 'none');
-  if (stored === 'none') {
+  const decided = await written(attempt, shown, answer, { given: { memories: [], evidenceMissing }, standards });
+  if (decided.stored === 'none') {
     // Another server may have been first, or the write may have arrived after all.
     const now = await read(runtime, key).catch(reportTo(runtime));
     if (now && now.type !== BRIEFING) return repeated(runtime, now, sent, given);
   }
-  finished(attempt, { decision: answer.decision, reflection, stored });
-  enforceAudit(attempt, stored, given);
-  if (stored === 'primary') await sweepSome(runtime, tenantId);
-  return { runId, stored, reflection, degraded, heldOut: shown.heldOut || undefined };
+  return ended(attempt, decided, given);
+}
+
+function hasAfterRules({ runtime, case: own }: Attempt): boolean {
+  return runtime.category(own.category).rules?.some(({ after }) => after) ?? false;
+}
+
+async function written(
+  attempt: Attempt,
+  shown: Shown,
+  answer: Answer,
+  gathered: Pick<Gathered, 'given' | 'standards'>,
+): Promise<Decided> {
+  const { runId, degraded } = attempt;
+  const reflection = reflectionOf(attempt, answer, gathered);
+  const { previous } = gathered.standards;
+  const writing = timed(attempt, 'write', () => recordSuccess(attempt, shown, answer, reflection, previous));
+  const stored = await attempt.tolerate<Durability | 'none'>('write', writing, 'none');
+  const { decision, reasons = [], decidedBy = 'model' } = withoutHiddenFacts(attempt, answer);
+  return { runId, decision, reasons, decidedBy, stored, reflection, degraded, heldOut: shown.heldOut || undefined };
+}
+
+async function ended(attempt: Attempt, decided: Decided, given?: Finalized): Promise<Decided> {
+  const { decision, reasons, decidedBy, reflection, stored } = decided;
+  finished(attempt, { decision, decidedBy, reflection, stored });
+  enforceAudit(attempt, stored, given, { decision, reasons, decidedBy });
+  if (stored === 'primary') await sweepSome(attempt.runtime, attempt.case.tenantId);
+  return decided;
 }
 
 /** Records as failed the runs whose decision never came, and counts them. */
@@ -124,11 +169,12 @@ async function repeated(runtime: Runtime, receipt: Live, sent: string, given: Fi
   if (answer === undefined) throw notOpen();
   if (answer !== sent) throw new HindsightError('conflict', 'This briefing has another decision already.');
   const record = await read(runtime, decisionKey);
-  const { category, runId, reflection, degraded, heldOut } = decisionOf(record);
+  const { category, runId, reflection, degraded, heldOut, decision, reasons = [], decidedBy } = decisionOf(record);
+  const final = { decision, reasons, decidedBy: decidedBy ?? 'model' } as Final;
   // The first may still wait in an outbox. Writing the receipt again changes nothing, and tells how lasting it is.
   const stored = await runtime.store.apply([{ op: 'put', record: receipt }]);
-  enforceAudit({ runtime, runId, degraded, case: { category } }, stored, given);
-  return { runId, stored, reflection, degraded, heldOut: heldOut || undefined };
+  enforceAudit({ runtime, runId, degraded, case: { category } }, stored, given, final);
+  return { runId, ...final, stored, reflection, degraded, heldOut: heldOut || undefined };
 }
 
 async function read({ store }: Runtime, key: string): Promise<Live> {

@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { afterEach, expect, test, vi } from 'vitest';
-import { textOf, using, workspace } from '../cli/set-up.js';
+import { decide, textOf, using, workspace } from '../cli/set-up.js';
 import { statusUnder } from '../dashboard/set-up.js';
 import { loans } from '../evidence/book.js';
 import { served } from './set-up.js';
@@ -60,6 +60,11 @@ test('every route answers as its document says, and the record has the context t
   });
   expect(context).toContain('Past cases');
   expect(await ok('monitor', { category })).toMatchObject({ runs: 1, decisions: { approve: 1 } });
+  const person = { decision: 'decline', reasons: ['No payslip'], by: 'a.smith' };
+  await ok('override', { category, caseId: 'L-1', ...person });
+  expect(await ok('final_decision', { category, runId })).toMatchObject({ ...person, decidedBy: 'person' });
+  expect((await ok('overrides', { since: '2020-01-01' })).records).toMatchObject([{ caseId: 'L-1', ...person }]);
+  expect((await ok('notice', { category, caseId: 'L-1' })).notice).toContain('- No payslip');
   const { id } = await ok('retain', { category, userId: 'u', text: 'A xylophone' });
   expect((await ok('recall', { category, userId: 'u', request: 'xylophone' })).memories).toMatchObject([
     { id, trust: 'person' },
@@ -67,6 +72,31 @@ test('every route answers as its document says, and the record has the context t
   expect(await ok('forget', { userId: 'u', dryRun: true })).toMatchObject({ erased: 1 });
   expect(await ok('forget', { caseId: 'L-1' })).toMatchObject({ erased: 1 });
   expect([...asked].sort()).toEqual(Object.keys(document.paths).sort());
+});
+
+test("an override needs --write, a name and its tenant's key, and is no tool", async () => {
+  withKeys();
+  const { call, url, store, settings } = await server('--write');
+  const loan = { category, caseId: 'L-1' };
+  await using(store, (hindsight) => decide(hindsight, 'bob', { ...loan, tenantId: 'north' }));
+  const person = { ...loan, decision: 'approve', by: 'a.smith' };
+  const status = async (body, tenant = 'north') => (await call('override', body, as(tenant))).status;
+  for (const by of [undefined, '', ' ']) expect(await status({ ...person, by })).toBe(400);
+  expect([await status(person, 'south'), await status({ ...person, tenantId: 'north' }, 'south')]).toEqual([404, 400]);
+  const reader = await served('--store', store, '--config', settings);
+  expect((await reader.call('override', person, as('north'))).status).toBe(404);
+  expect((await reader.call('final_decision', loan, as('north'))).decidedBy).toBe('model');
+  expect(await status(person)).toBe(200);
+  expect((await reader.call('overrides', {}, as('north'))).records).toHaveLength(1);
+  expect((await reader.call('overrides', {}, as('south'))).records).toEqual([]);
+  expect((await reader.call('overrides', { since: '2999-01-01' }, as('north'))).records).toEqual([]);
+
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL('mcp', url), { requestInit: { headers: as('north') } }),
+  );
+  expect((await client.listTools()).tools.map(({ name }) => name).join()).not.toMatch(/override|final|notice/);
+  await client.close();
 });
 
 test('bad input, a foreign site, a large body and a high rate are each refused with their cause', async () => {

@@ -75,6 +75,8 @@ test('any value in any argument of any route is served or refused, and never fai
     runId: 'r',
     briefingId: 'b',
     response: '',
+    decision: 'approve',
+    by: 'a.smith',
   };
   const fields = Object.entries(document.paths).flatMap(([path, { post }]) => {
     const { properties, required = [] } = post.requestBody.content['application/json'].schema;

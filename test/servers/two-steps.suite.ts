@@ -176,3 +176,49 @@ it('goes on through an outbox in an outage, and does not call a briefing that it
   });
   expect((await a.hindsight.audit.verify()).ok).toBe(true);
 });
+
+const minor = { id: 'minor', when: ({ facts }) => facts.age < 18, decision: 'decline', reason: 'Not yet an adult' };
+const flooded = {
+  id: 'flooded',
+  after: true,
+  when: ({ facts, answer }) => answer.decision === 'approve' && facts.postcode === 'ZX9-flood',
+  decision: 'refer',
+  reason: 'A survey is needed',
+};
+const ruled = { categories: { credit: { ...credit, rules: [minor, flooded] } } };
+
+it('ends the run at the briefing where a rule decides', async () => {
+  const { call, hindsight } = await server(create(), ruled);
+  const answer = await call('briefing', { ...LOAN, facts: { age: 17 } });
+  const final = { decision: 'decline', reasons: ['Not yet an adult'], decidedBy: 'rule' };
+  expect(answer).toMatchObject({ status: 200, ...final, stored: 'primary' });
+  expect(answer).not.toHaveProperty('briefingId');
+  expect(await hindsight.finalDecision({ category, caseId: LOAN.caseId })).toMatchObject({ ...final, by: 'minor' });
+});
+
+it('applies an after-rule on another server, to an excluded fact that is stored nowhere', async () => {
+  const database = create();
+  const [first, second, outdated] = [
+    await server(database, ruled),
+    await server(database, ruled),
+    await server(database),
+  ];
+  const { briefingId, runId } = await first.call('briefing', { ...LOAN, facts: { age: 40, postcode: 'ZX9-flood' } });
+  const [id, carried] = briefingId.split('.');
+  expect(await all(database)).not.toMatch(new RegExp(`ZX9-flood|${carried.slice(0, 24)}`));
+  for (const cut of [id, briefingId.slice(0, -4)])
+    expect((await second.call('decision', { briefingId: cut, ...YES })).status).toBe(404);
+  expect((await outdated.call('decision', { briefingId, ...YES })).status).toBe(409);
+  const answer = await second.call('decision', { briefingId, ...YES });
+  expect(answer).toMatchObject({ decision: 'refer', reasons: ['A survey is needed'], decidedBy: 'rule' });
+  expect(await first.call('decision', { briefingId, ...YES })).toEqual(answer);
+  expect(await first.hindsight.audit.explain({ runId })).toMatchObject({
+    overruled: [{ decision: 'approve', decidedBy: 'model' }],
+    trace: [
+      { id: 'minor', found: 'passed' },
+      { id: 'flooded', found: 'decided' },
+    ],
+    verified: true,
+  });
+  expect(await all(database)).not.toContain('ZX9-flood');
+});

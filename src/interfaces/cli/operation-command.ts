@@ -25,6 +25,10 @@ function optionOf(name: string, { type, enum: choices, description }: Field): Op
   const flag = `--${(NAMES[name] ?? name).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   if (type === 'boolean') return new Option(flag, description);
   if (type === 'object') return new Option(`${flag} <json>`, description).argParser(json);
+  if (type === 'array')
+    return new Option(`${flag} <value>`, `${description} Repeat the flag for each.`).argParser(
+      (value: string, earlier: string[] = []): string[] => [...earlier, value],
+    );
   if (type === 'integer') return new Option(`${flag} <n>`, description).argParser(amount);
   const option = new Option(`${flag} <value>`, description);
   return choices ? option.choices(choices) : option;
@@ -35,8 +39,9 @@ export function operationCommand(
   program: Command,
   { name, description, input }: Operation,
   examples: string[],
+  withCategory = withCategoryFlags,
 ): Command {
-  const command = withCategoryFlags(storeCommand(program, name, description, examples));
+  const command = withCategory(storeCommand(program, name, description, examples));
   for (const [field, schema] of Object.entries(jsonSchemaOf(input).properties as Record<string, Field>))
     if (field !== 'category') command.addOption(optionOf(field, schema));
   return command;

@@ -8,6 +8,7 @@ import { addDoctor } from './commands/doctor.js';
 import { addEstimates } from './commands/estimates.js';
 import { addExplain } from './commands/explain.js';
 import { addExport } from './commands/export.js';
+import { addNotice, addOverride } from './commands/final.js';
 import { addForget } from './commands/forget.js';
 import { addImport } from './commands/import.js';
 import { addIncidents } from './commands/incidents.js';
@@ -28,6 +29,8 @@ const COMMANDS = [
   addImport,
   addExport,
   addExplain,
+  addOverride,
+  addNotice,
   addVerify,
   addForget,
   addBacktest,

@@ -19,7 +19,7 @@ export interface Operation<Input extends z.AnyZodObject = z.AnyZodObject> {
   /** It is no tool, since a text that a model reads could talk it into the call. */
   notForAgents?: boolean;
   input: Input;
-  output: z.AnyZodObject;
+  output: z.ZodTypeAny;
   run(caller: Caller, input: z.infer<Input>): Promise<object>;
 }
 

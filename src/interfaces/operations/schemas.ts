@@ -55,6 +55,7 @@ export const COUNTS = z.record(z.number());
 export const STORED = z
   .enum(['primary', 'outbox', 'volatile', 'none', 'repeated'])
   .describe('"primary" and "outbox" last.');
+export const DECIDED_BY = z.enum(['rule', 'estimate', 'model', 'person']);
 export const DEGRADED = z.array(result({ part: z.string(), reason: z.string() })).describe('Empty when all went well.');
 export const ENDING = result({ label: maybe(z.string()), correct: maybe(z.boolean()), at: z.string() });
 export const MEMORY = result({

@@ -147,14 +147,17 @@ function apiOf(options: ApiOptions): Hono<Env> {
       c,
       404,
       'not_found',
-      'There is no such route. See /openapi.json. retain, record_outcome, forget, briefing and decision need --write.',
+      'There is no such route. See /openapi.json. retain, record_outcome, override, forget, briefing and decision need --write.',
     ),
   );
   app.onError((error, c) => {
     const status = error instanceof HindsightError ? STATUS[error.code] : undefined;
     // The result is the answer that this caller sent.
     if (hasCode(error, 'audit_failed'))
-      return c.json({ error: { code: error.code, message: error.message, result: error.result } }, status);
+      return c.json(
+        { error: { code: error.code, message: error.message, result: error.result, final: error.final } },
+        status,
+      );
     if (status) return refuse(c, status, (error as HindsightError).code, error.message);
     runtimeBehind(hindsight).emit({ type: 'degraded', part: 'api', reason: messageOf(error) });
     return refuse(c, 500, 'internal', 'The server failed. The cause is in its log.');

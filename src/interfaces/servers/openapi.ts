@@ -6,7 +6,7 @@ const REFUSALS = {
   401: 'The key is missing or wrong.',
   403: 'The Host or the Origin is foreign.',
   404: 'There is no such run, case or briefing.',
-  409: 'The id is taken.',
+  409: 'The id is taken, or the case can have no notice yet.',
   413: 'The body is too large.',
   415: 'The body is not sent as application/json.',
   429: 'Too many requests, or too many bytes at once. See Retry-After.',

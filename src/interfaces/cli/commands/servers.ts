@@ -44,7 +44,7 @@ export function addServe(program: Command, terminal: Terminal): void {
     .option('--port <port>', 'the port; 0 takes a free one', amount, 4200)
     .option('--hosts <names>', 'other names under which it is reached (a,b,c)', names)
     .option('--rate <n>', 'the most requests of one tenant in a minute', amount, 60_000)
-    .option('--write', 'also offer retain, record_outcome, and runs in two steps')
+    .option('--write', 'also offer retain, record_outcome, override, forget, and runs in two steps')
     .action(async (flags: ServeFlags): Promise<void> => {
       const [{ serveApi }, { keysIn }] = await Promise.all([
         import('../../servers/api.js'),
