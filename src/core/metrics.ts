@@ -14,6 +14,7 @@ const MOST_VALUES = 50;
 
 interface Instruments {
   runs: Counter;
+  overrides: Counter;
   flags: Counter;
   degraded: Counter;
   cost: Counter;
@@ -33,6 +34,7 @@ export function instruments(): Instruments | undefined {
   if (meter === createNoopMeter()) return undefined;
   made.instruments = {
     runs: meter.createCounter('hindsight.runs', { description: 'Finished runs' }),
+    overrides: meter.createCounter('hindsight.overrides', { description: 'Decisions that people gave' }),
     flags: meter.createCounter('hindsight.flags', { description: 'Issues that reflection found' }),
     degraded: meter.createCounter('hindsight.degraded', { description: 'Parts that a run went without' }),
     cost: meter.createCounter('hindsight.model.cost', { description: 'What model calls cost', unit: 'USD' }),

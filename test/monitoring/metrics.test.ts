@@ -23,6 +23,7 @@ it('reaches a provider that is set later, with no label that holds a person or a
 
   const marina = { tenantId: 'marina', userId: 'marina', runId: 'marina' };
   await decide(marina, { decision: 'Approve', confidenceScore: 0.1 });
+  await hindsight.override({ ...marina, category: 'credit', decision: 'Approve', by: 'marina' });
   await decide({ category: 'marina' }, { decision: 'refund marina' });
   await hindsight.run(credit, async (_, { recordCall }) => recordCall({ model: 'm', success: true, cost: 0.25 }));
   await expect(hindsight.run(credit, failing)).rejects.toThrow();
@@ -39,6 +40,14 @@ it('reaches a provider that is set later, with no label that holds a person or a
     'failed',
     'decline',
   ]);
+  expect(points('runs').map(({ attributes }) => attributes.decided_by)).toEqual([
+    'model',
+    'model',
+    'model',
+    'none',
+    'model',
+  ]);
+  expect(points('overrides')).toMatchObject([{ attributes: { category: 'credit', decision: 'approve' }, value: 1 }]);
   expect(points('flags')).toMatchObject([{ attributes: { code: 'low_confidence' }, value: 1 }]);
   expect(points('degraded')).toMatchObject([{ attributes: { part: 'store' } }]);
   expect([points('model.cost'), points('outbox.pending')]).toMatchObject([[{ value: 0.25 }], [{ value: 1 }]]);

@@ -19,6 +19,7 @@ import { overrideWrites } from '../../memory/learning/verdicts.js';
 import { memoryOf } from '../../memory/records.js';
 import { cleanerOf } from '../../memory/scrubbed.js';
 import { entryOf } from '../../memory/search/index.js';
+import { countOverride } from '../observed.js';
 import {
   asFinal,
   CASE_OPTIONS,
@@ -142,5 +143,6 @@ async function decide(runtime: Runtime, ofCase: Kept[], said: Said): Promise<Ove
   const { decision, by } = said;
   const previous = standing?.memory.decision;
   runtime.emit({ type: 'overridden', tenantId, category, userId, caseId, runId, decision, previous, by });
+  countOverride(runtime, category, decision);
   return { ...asFinal(memory), stored };
 }

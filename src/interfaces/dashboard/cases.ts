@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { deciderName } from '../../analysis/monitoring/describe.js';
 import type { Row } from '../../analysis/reports/memories.js';
 import { hasFacts, type Memory, NO_TEXT } from '../../core/domain/memory.js';
 import {
@@ -33,6 +34,17 @@ export function nameOf({
 
 export function caseLink(visit: Visit, row: Memory): Markup {
   return html`<a href="${visit.caseLink(row)}">${shortened(nameOf(row), 140)}</a>`;
+}
+
+/** Such as "by a.smith, in place of refer by the model". Nothing for the model's own decision. */
+export function whoDecided({
+  decidedBy = 'model',
+  by,
+  overruled,
+}: Pick<Memory, 'decidedBy' | 'by' | 'overruled'>): Content {
+  const old = overruled?.at(-1);
+  const replaced = old ? `, in place of ${old.decision ?? 'no decision'} by ${deciderName(old.decidedBy, old.by)}` : '';
+  return decidedBy !== 'model' && `by ${deciderName(decidedBy, by)}${replaced}`;
 }
 
 export function factList(pairs: readonly (readonly [string, unknown])[], most = pairs.length): Content {
@@ -73,6 +85,7 @@ export function caseTable(visit: Visit, rows: readonly Row[]): Markup {
     const isFiller =
       said === NO_TEXT ||
       (hasFacts(row.facts) && rows.some((other) => other !== row && (other.request ?? other.text) === said));
+    const who = whoDecided(row);
     return [
       [
         caseLink(visit, row),
@@ -85,6 +98,7 @@ export function caseTable(visit: Visit, rows: readonly Row[]): Markup {
         row.error === undefined ? (row.decision ?? NONE) : badge('failed', 'bad'),
         ' ',
         row.reflection?.issues.map(({ code }) => badge(words(code), 'warn')),
+        who && note(who),
       ],
       share(hasRisk ? row.risk : row.confidenceScore),
       outcome(row.outcome),

@@ -7,7 +7,7 @@ import { memoryKey, visibleScopes } from '../../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../../core/errors.js';
 import { checkId } from '../../../core/input/arguments.js';
 import { isLive } from '../../../core/records/record.js';
-import { caseTable, type nameOf } from '../cases.js';
+import { caseTable, type nameOf, whoDecided } from '../cases.js';
 import type { Page } from '../layout.js';
 import {
   badge,
@@ -29,6 +29,7 @@ import type { Visit } from '../visit.js';
 import { current, receiptBanner } from '../writes/receipts.js';
 import { verdictForm } from '../writes/verdict-form.js';
 import { factsCard, linksCard, precedentsCard, riskCard } from './decision-evidence.js';
+import { rulingsCard, traceCard } from './decision-ladder.js';
 import { callsCard, contextCard, issueList, reasonList, text, valuesCard } from './decision-parts.js';
 
 const MOST_RUNS = 50;
@@ -55,6 +56,7 @@ async function notePage(visit: Visit, row: Row): Promise<Page> {
   const { id, kind, category, userId, subjectId, trust, outcome: ended } = row;
   const about = {
     Decision: row.decision,
+    Decided: whoDecided(row),
     Outcome: ended && outcome(ended),
     Reason: ended?.reason,
     'Said by': ended?.by,
@@ -80,6 +82,8 @@ async function notePage(visit: Visit, row: Row): Promise<Page> {
     body: [
       await receiptBanner(visit),
       pair(factsCard(visit, row), card('Record', [text(row.text), fields({ ...about, ...record })])),
+      row.decidedBy &&
+        rulingsCard([...(row.overruled ?? []), { ...row, decidedBy: row.decidedBy, at: row.decidedAt ?? row.at }]),
       await runsCard(visit, row),
       valuesCard('Metadata', row.metadata),
     ],
@@ -138,7 +142,13 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
   ]);
   const asked = card('Request', text(run.request ?? ''));
   const { signs } = await visit.runtime.keys.state();
-  const answer = card(run.error === undefined ? 'Decision and reasons' : 'Error', [
+  const own = run.overrides.length > 0 ? "The run's own decision" : 'Decision and reasons';
+  const rulings = [...(run.overruled ?? []), run, ...run.overrides].map((each) => ({
+    ...each,
+    decidedBy: each.decidedBy ?? 'model',
+  }));
+  const final = run.overrides.at(-1) ?? run;
+  const answer = card(run.error === undefined ? own : 'Error', [
     run.decision && html`<p><strong>${run.decision}</strong></p>`,
     reasonList(run),
     text(run.error ?? run.response ?? ''),
@@ -161,8 +171,12 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
       figures([
         [
           'Decision',
-          run.error === undefined ? (run.decision ?? NONE) : 'failed',
-          run.heldOut && 'Held out: decided without memory',
+          run.error === undefined ? (final.decision ?? NONE) : 'failed',
+          [
+            whoDecided({ ...final, overruled: rulings.slice(0, -1) }),
+            ' ',
+            run.heldOut && 'Held out: decided without memory',
+          ],
         ],
         ['Risk', percent(risk?.probability), risk && `${percent(risk.overall)} overall`],
         [
@@ -176,6 +190,8 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
         factsCard(visit, run, run.learned?.links as Link[] | undefined),
         html`<div class="stack">${asked}${answer}</div>`,
       ),
+      rulingsCard(rulings),
+      traceCard(run.trace),
       riskCard(run),
       linksCard(visit, run),
       precedents,
@@ -189,7 +205,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
             run.turns.map((turn) => [text(turn.text), turn.role]),
           ),
         ),
-      contextCard(run),
+      rulings[0]?.decidedBy === 'model' && contextCard(run),
       callsCard(run),
       pair(recordCard(visit, run), valuesCard('Metadata', run.metadata)),
     ],

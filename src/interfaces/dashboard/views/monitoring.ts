@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { deciderLines, deciderName, triageLines } from '../../../analysis/monitoring/describe.js';
 import { LEAST_GROUP } from '../../../analysis/monitoring/fairness.js';
 import type { Comparison, Monitoring } from '../../../analysis/monitoring/report.js';
 import { DRIFT_DAYS } from '../../../analysis/reports/watch.js';
@@ -7,13 +8,14 @@ import { within } from '../../../core/time.js';
 import { modelCard } from '../../../evidence/risk/card.js';
 import { type Bar, bars } from '../charts/bars.js';
 import { ratesChart, reliabilityChart } from '../charts/plots.js';
-import { badge, type Content, card, count, fields, note, percent, time, words } from '../parts.js';
+import { badge, type Content, card, count, fields, note, percent, table, time, words } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 /** The usual marks of a large shift and of a badly calibrated estimate. */
 const LARGE_DRIFT = 0.25;
 const POOR_CALIBRATION = 0.1;
 const MOST_BARS = 8;
+const MOST_OVERRULINGS = 20;
 const FIT_WAIT_MS = 2000;
 
 /** What in a report someone should look into. */
@@ -30,6 +32,33 @@ export function concernsIn({ drift, groups, holdout, risk }: Monitoring): string
     (risk?.calibrationError ?? 0) > POOR_CALIBRATION &&
       `The risk estimate has been off by ${percent(risk?.calibrationError)} on average.`,
   ].filter((each) => each !== false);
+}
+
+function decidersCard(report: Monitoring): Content {
+  const lines = [...deciderLines(report), ...(report.triage ? triageLines(report.triage) : [])];
+  return (
+    lines.length > 0 &&
+    card(
+      'Who decided',
+      lines.map((line) => html`<p>${line}</p>`),
+    )
+  );
+}
+
+function overrulingsCard({ overrulings }: Monitoring): Content {
+  if (!overrulings) return undefined;
+  const rows = overrulings
+    .slice(0, MOST_OVERRULINGS)
+    .map(({ decidedBy, by, over, overRule, from, to, ...ended }) => [
+      `${deciderName(decidedBy, by)} over ${deciderName(over, overRule)}`,
+      `${from ?? 'no decision'} to ${to}`,
+      count(ended.cases),
+      `${count(ended.right)} right, ${count(ended.wrong)} wrong, ${count(ended.unknown)} unknown`,
+    ]);
+  return card('Who overruled whom', [
+    note('The commonest first. A declined case seldom has an outcome, so it stays unknown.'),
+    table(['Who', 'Change', 'Cases', 'The new decision proved'], rows),
+  ]);
 }
 
 function holdoutCard({ holdout }: Monitoring): Content {
@@ -156,6 +185,8 @@ export async function monitoringCards(visit: Visit, category: string, report: Mo
   );
   return [
     hasRates && card('Decisions and outcomes over time', ratesChart(report.periods)),
+    decidersCard(report),
+    overrulingsCard(report),
     holdoutCard(report),
     driftCard(report, visit),
     fairnessCard(report),

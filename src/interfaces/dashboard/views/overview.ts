@@ -81,7 +81,7 @@ function headline(reports: readonly Reported[], toReview: Content, memories: num
         ? `${count(Math.round(adverse))} of ${count(rated)} known outcomes`
         : `${count(known)} outcomes are known`,
     ],
-    ['Awaiting review', toReview, 'Flagged, with no outcome yet'],
+    ['Awaiting review', toReview, 'Referred, or flagged with no outcome yet'],
   ]);
 }
 

@@ -3,7 +3,7 @@ import { listMemories, type Row, tagFor } from '../../../analysis/reports/memori
 import { decisionOf } from '../../../audit/decisions.js';
 import type { Risk } from '../../../core/domain/assessment.js';
 import { isLive } from '../../../core/records/record.js';
-import { caseLink, factList, nameOf } from '../cases.js';
+import { caseLink, factList, nameOf, whoDecided } from '../cases.js';
 import { categoryInput, type Page } from '../layout.js';
 import { cursorOf, numberedPager, pager, stretchOf } from '../navigation.js';
 import { badge, type Content, count, empty, type Markup, note, percent, shortened, time } from '../parts.js';
@@ -24,12 +24,18 @@ async function item(visit: Visit, run: Row, typed?: Form): Promise<Markup> {
   const weightOf = (name: string): number => Math.abs(risk?.factors.find(({ fact }) => fact === name)?.effect ?? 0);
   const facts = Object.entries(run.facts ?? {}).sort(([a], [b]) => weightOf(b) - weightOf(a));
   const confidence = run.confidenceScore !== undefined && `confidence ${percent(run.confidenceScore)} · `;
+  const who = whoDecided(run);
+  const verdict = html`<div class="row verdict">${verdictFields(run, suffixOf(run), typed)}<button>Record verdicts</button></div>`;
+  // Right or Wrong would not decide the case, so a referral is offered neither.
+  const referral = note(
+    html`Referred. It waits here until a person decides it with <code>genkitx-hindsight override</code>.`,
+  );
   return html`<article class="card"><h2>${caseLink(visit, run)}</h2>
-    ${note([run.decision && badge(run.decision), confidence, run.category, ' · ', time(run.at), ' ', run.userId && badge('private')])}
+    ${note([run.decision && badge(run.decision), who && `${who} · `, confidence, run.category, ' · ', time(run.at), ' ', run.userId && badge('private')])}
     ${run.request?.trim() !== nameOf(run) && text(shortened(run.request ?? '', 400))}${factList(facts, FACTS_ON_A_CARD)}
     ${risk && html`<p><strong>Risk ${percent(risk.probability)}</strong>, against ${percent(risk.overall)} overall. ${risk.reasons.length > 0 && `Raised because ${risk.reasons.join('; ')}.`}</p>`}
     <div class="answer">${text(shortened(run.response ?? '', 600))}${reasonList(run)}</div>${issueList(run)}
-    <div class="row verdict">${verdictFields(run, suffixOf(run), typed)}<button>Record verdicts</button></div></article>`;
+    ${run.referred ? referral : verdict}</article>`;
 }
 
 async function queued(visit: Visit): Promise<{ runs: Row[]; pages: Content }> {
@@ -57,11 +63,11 @@ export async function review(visit: Visit, typed?: Form): Promise<Page> {
   const cards = await Promise.all(runs.map((run) => item(visit, run, typed)));
   const form = html`<form class="stack" method="post" action="${visit.link('/verdict', placeOf(visit))}" autocomplete="off">
     <div class="row">${nameInput(visit)}${note('The button on any card records every card on which you chose Right or Wrong.')}</div>${cards}</form>`;
-  const none = html`A run comes here when a check finds an issue with it. To judge any other, open it from <a href="${visit.link('/memories')}">Cases</a>.`;
+  const none = html`A run comes here when it is referred, or a check finds an issue with it. To judge any other, open it from <a href="${visit.link('/memories')}">Cases</a>.`;
   return {
     title: 'Review queue',
     lead: [
-      `Flagged runs with no outcome: ${count(waiting)}.`,
+      `Referrals, and flagged runs with no outcome: ${count(waiting)}.`,
       fixed.reviewer && ` Verdicts are recorded as ${fixed.reviewer}.`,
     ],
     filters: [
