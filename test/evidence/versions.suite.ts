@@ -107,6 +107,40 @@ describe('the versions of the risk estimate', () => {
     expect(await riskOf()).toMatchObject({ cases: 400 });
   });
 
+  it('are tried only on cases that the old one has not seen', async () => {
+    const { hindsight, add } = await lender();
+    const cardAfter = async (more) => {
+      await add(more);
+      await hindsight.maintain();
+      return hindsight.estimates.card({ category });
+    };
+    await hindsight.maintain();
+    expect(await cardAfter(9)).toMatchObject({ cases: 159, trial: undefined });
+    expect(await cardAfter(30)).toMatchObject({ cases: 189, trial: { cases: 15 } });
+  });
+
+  it('have the latest outcomes for assess, though an earlier fit was still under way', async () => {
+    const { hindsight, add, run } = await lender();
+    await hindsight.maintain();
+    await add(20);
+    const { store } = hindsight;
+    const apply = store.apply.bind(store);
+    let assessed: Promise<unknown> | undefined;
+    const reached = new Promise<void>((resolve) => {
+      store.apply = async (writes) => {
+        if (assessed || !writes.some(({ record }) => record?.type === 'estimate')) return apply(writes);
+        await add(40);
+        const counted = vi.spyOn(store, 'get');
+        assessed = hindsight.assess({ category, facts });
+        await vi.waitFor(() => expect(counted).toHaveBeenCalled());
+        resolve();
+        return apply(writes);
+      };
+    });
+    await Promise.all([run(), reached]);
+    expect(await assessed).toMatchObject({ risk: { cases: 210 } });
+  });
+
   it('stay as pinned while fitting goes on, roll back, and tell the share of decisions that flip', async () => {
     const { hindsight, open, add, run, list, changes, sealed } = await lender();
     const other = open();

@@ -100,6 +100,7 @@ async function activeFit(choice: Choice): Promise<Fit | undefined> {
   if (inquiry.readOnly || writesAreOff()) return known ?? unstoredFit(choice);
 
   const fits = fitsOf(runtime);
+  const earlier = held.jobs.stored;
   const job = fits.start(held, 'stored', async (): Promise<void> => {
     for (let ms = ASK_MS.first; ; ms = Math.min(2 * ms, ASK_MS.most)) {
       const onScreened = known ? undefined : screeningInto(held);
@@ -121,8 +122,10 @@ async function activeFit(choice: Choice): Promise<Fit | undefined> {
     if (known || isAssessment(inquiry)) return known ?? unstoredFit(choice);
     throw error;
   }
-  const { head, champion } = await readHead(runtime, source);
-  return stored(choice, head.pinned ?? champion?.version);
+  const after = await readHead(runtime, source);
+  // A fit that was already under way may lack the latest outcomes.
+  if (job === earlier && waits(inquiry) && !after.head.pinned) return activeFit({ ...choice, state: after });
+  return stored(choice, after.head.pinned ?? after.champion?.version);
 }
 
 /** For a date, a blind case, a backtest, or a call that may not store a first version. */

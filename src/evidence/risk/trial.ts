@@ -2,7 +2,8 @@ import type { LeftOut } from '../../core/domain/assessment.js';
 import { factKey } from '../../core/input/facts.js';
 import { tickOf } from '../../core/records/revision.js';
 import type { Fit, Trial } from './fit.js';
-import type { Example, Model, Work } from './model/model.js';
+import { lossOf } from './model/boosting.js';
+import { type Example, logistic, type Model, type Work } from './model/model.js';
 import { score } from './model/score.js';
 import { isEnough } from './outcome-summary.js';
 
@@ -26,7 +27,7 @@ export function isNewTo(fit: Fit, { revision, knownAt }: { revision: string; kno
 
 /**
  * Holds out the later half of the cases that are new to the champion, fits a challenger to all the others, and scores
- * both. Too few new cases are made up with the latest old ones, which can only favour the champion.
+ * both. Too few new cases make no trial: on old ones, a champion would win for having seen them.
  */
 export function* trialOf(
   champion: Champion,
@@ -34,28 +35,25 @@ export function* trialOf(
   isNew: readonly boolean[],
   learn: (examples: Example[]) => Work<Model>,
 ): Work<Trial | undefined> {
-  const [old, recent] = [examples.filter((_, i) => !isNew[i]), examples.filter((_, i) => isNew[i])];
+  const recent = examples.filter((_, i) => isNew[i]);
+  if (recent.length < HELD_OUT.least) return undefined;
   const size = Math.min(Math.max(HELD_OUT.least, recent.length / 2), HELD_OUT.share * examples.length);
-  const heldOut = new Set([...old, ...recent].slice(-Math.ceil(size)));
+  const heldOut = new Set(recent.slice(-Math.ceil(size)));
   const rest = examples.filter((each) => !heldOut.has(each));
   if (!isEnough({ cases: rest.length, adverse: rest.filter(({ adverse }) => adverse).length })) return undefined;
   const challenger = yield* learn(rest);
 
   const total = [...heldOut].reduce((sum, { weight }) => sum + weight, 0);
-  const losses: { share: number; own: number; other: number }[] = [];
-  for (const each of heldOut) {
-    losses.push({ share: each.weight / total, own: lossOf(challenger, each), other: lossOf(champion.model, each) });
+  let [loss, lossAgainst, variance] = [0, 0, 0];
+  for (const { inputs, adverse, weight } of heldOut) {
+    const [own, other] = [score(challenger, inputs).logOdds, score(champion.model, inputs).logOdds];
+    const [share, chance] = [weight / total, logistic((own + other) / 2)];
+    loss += share * lossOf(Number(adverse), own);
+    lossAgainst += share * lossOf(Number(adverse), other);
+    // By the chance of each ending. The losses' own spread is far too small where a few cases happen to end alike.
+    variance += (share * (own - other)) ** 2 * chance * (1 - chance);
     yield;
   }
-  const loss = losses.reduce((sum, { share, own }) => sum + share * own, 0);
-  const lossAgainst = losses.reduce((sum, { share, other }) => sum + share * other, 0);
-  const gap = loss - lossAgainst;
-  const variance = losses.reduce((sum, { share, own, other }) => sum + (share * (own - other - gap)) ** 2, 0);
-  const passed = gap <= CHANCE * Math.sqrt(variance);
+  const passed = loss - lossAgainst <= CHANCE * Math.sqrt(variance);
   return { against: champion.version, cases: heldOut.size, loss, lossAgainst, passed };
-}
-
-function lossOf(model: Model, { inputs, adverse }: Example): number {
-  const { logOdds } = score(model, inputs);
-  return Math.log1p(Math.exp(adverse ? -logOdds : logOdds));
 }
