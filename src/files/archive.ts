@@ -7,6 +7,7 @@ import { sizeOfJson } from '../core/input/json-size.js';
 import type { Store } from '../core/ports/store.js';
 import { DERIVED } from '../core/records/derived.js';
 import { checkFormat, type StoredRecord } from '../core/records/record.js';
+import { TWIN_ROWS } from '../core/records/twin-rows.js';
 import { unreadable } from './reading/lines.js';
 
 const START = '{"hindsightArchive":';
@@ -26,7 +27,8 @@ export async function* archiveOf(store: Store, onRecords: (count: number) => voi
   let records = 0;
   yield `${HEADER}\n`;
   for (let page = await store.scan({ limit: PAGE }); page.length > 0; ) {
-    const kept = page.filter(({ type }) => !DERIVED.includes(type));
+    // Twins cannot be made again, and a version would answer differently without them.
+    const kept = page.filter(({ type }) => type === TWIN_ROWS || !DERIVED.includes(type));
     for (const record of kept) {
       const line = `${JSON.stringify(record)}\n`;
       hash.update(line);

@@ -13,6 +13,7 @@ import { isOldEntry, upgradeEntries } from '../memory/learning/upgrade.js';
 import { erasureOf } from '../stores/fallback/outbox.js';
 import { readArchive } from './archive.js';
 import { groupsOf } from './groups.js';
+import { twinRowsIn, twinsLast } from './twins-last.js';
 
 type Marker = StoredRecord & { body: string };
 
@@ -23,6 +24,8 @@ export interface Survey {
   /** Whether any record has others derived from it. */
   feeds: boolean;
   keyring?: Marker;
+  /** The `shortKey` of each memory that is some fit's twin. */
+  twins: Set<string>;
 }
 
 export interface Restored {
@@ -38,11 +41,12 @@ export interface Restored {
 
 /** Reads an archive through, and throws if it is not whole. */
 export async function surveyArchive(path: string): Promise<Survey> {
-  const survey: Survey = { path, records: 0, markers: [], feeds: false };
+  const survey: Survey = { path, records: 0, markers: [], feeds: false, twins: new Set() };
   for await (const record of readArchive(path)) {
     survey.records++;
     if (record.key === KEYRING_KEY && isLive(record)) survey.keyring = record;
     survey.feeds ||= record.feeds !== undefined;
+    for (const [key] of twinRowsIn(record)) survey.twins.add(key);
     if (record.type === 'erasure' && isLive(record)) survey.markers.push(record);
   }
   return survey;
@@ -51,7 +55,7 @@ export async function surveyArchive(path: string): Promise<Survey> {
 /** Merges an archive into a store. The erasures of each side reach the records of the other. It can be run again. */
 export async function restore(
   store: Store,
-  { path, records, markers, feeds, keyring }: Survey,
+  { path, records, markers, feeds, keyring, twins }: Survey,
   options: { dryRun?: boolean; keys?: Keys; spareKey?: string; onRecords(count: number): void },
 ): Promise<Restored> {
   const reader = whole(store);
@@ -81,7 +85,7 @@ export async function restore(
   const result = { records, written: 0, unchanged: 0, erased: 0, conflicts: 0 };
   const names = new Map<string, Write>();
   const oldEntries: string[] = [];
-  for await (const group of groups()) {
+  for await (const group of twinsLast(reader, groups, twins)) {
     const [left, stored] = await Promise.all([afterErasures(group), reader.get(group.map(({ key }) => key))]);
     const changes = left.map((record, i): Write[] => {
       const current = stored[i];

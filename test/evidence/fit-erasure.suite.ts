@@ -1,6 +1,11 @@
-import { describe, expect, it } from 'vitest';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { derivedTag } from '../../src/core/records/derived.js';
 import { newRecord } from '../../src/core/records/record.js';
+import { archiveOf } from '../../src/files/archive.js';
+import { restore, surveyArchive } from '../../src/files/restore.js';
 import { category, site } from '../audit/site.js';
 import { create } from '../databases/current.js';
 import { behindFallback } from '../databases/fallback.js';
@@ -80,6 +85,36 @@ describe('an erasure and the risk estimate', () => {
     expect((await hindsight.estimates.list({ category })).map(({ cases }) => cases)).toEqual([256, 240]);
     await hindsight.forget({ subjectId: `s${unlucky + 3}` });
     expect((await rows()).sort()).toEqual([234, 254]);
+  });
+
+  it('restores a version with its twins, but for those whom the store has erased since', async () => {
+    const { hindsight, riskOf } = await lender();
+    const before = await riskOf();
+    const folder = await mkdtemp(join(tmpdir(), 'twins-'));
+    onTestFinished(() => rm(folder, { recursive: true }));
+    const path = join(folder, 'archive.jsonl');
+    await writeFile(
+      path,
+      archiveOf(hindsight.store, () => {}),
+    );
+    const restored = async (erased?: string) => {
+      const { database, start } = site(create(), { categories });
+      const other = start();
+      if (erased) await other.forget({ subjectId: erased });
+      await restore(other.store, await surveyArchive(path), { onRecords: () => {} });
+      const twins = (await database.records()).find(({ type }) => type === 'twins');
+      return [await riskOf(start()), JSON.parse(twins.body).length];
+    };
+    expect(await restored()).toEqual([before, 240]);
+    expect(await restored(`s${unlucky}`)).toMatchObject([{ version: before.version }, 238]);
+  });
+
+  it('makes no estimate from the cases of under five people, and flags the run', async () => {
+    const { hindsight } = await lender({ subjectId: 'acme' });
+    const result = await hindsight.assess({ category, facts });
+    expect([result.risk, result.degraded]).toEqual([undefined, [{ part: 'risk', reason: expect.any(String) }]]);
+    const run = await hindsight.run({ category, request: 'Case', facts }, async () => 'approve');
+    expect(run.evidenceMissing).toContain('under five people');
   });
 
   it.each(['before', 'after'])('reaches a fit that stores its twins just %s it', async (when) => {

@@ -1,5 +1,8 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { readExamples } from '../../src/evidence/risk/examples.js';
+import { fitsOf } from '../../src/evidence/risk/fits.js';
+import { runtimeBehind } from '../../src/instance/instance.js';
 import { create } from '../databases/current.js';
 import { times } from '../learning/set-up.js';
 import { DAY } from './book.js';
@@ -80,6 +83,32 @@ describe('a link', () => {
     );
     await here.pay({ device: 'D1' }, { readOnly: true });
     expect((await here.linkOf({ device: 'D1' })).cases.hour).toBe(12);
+  });
+
+  it('teaches a fit what each run saw, where outcomes were backdated', async () => {
+    let time = now;
+    const hindsight = createHindsight({ store: create().open(), now: () => new Date(time), categories: { fraud } });
+    onTestFinished(() => hindsight.close());
+    const payTwice = async (customer, label) => {
+      const runs = [];
+      for (const caseId of [`${customer}1`, `${customer}2`]) {
+        time += 60_000;
+        runs.push({ caseId, at: new Date(time) });
+        await hindsight.run({ category, caseId, request: 'Payment', facts: { customer } }, async () => 'allow');
+      }
+      for (const each of runs) await hindsight.recordOutcome({ category, label, ...each });
+    };
+    await payTwice('a', 'fraud');
+    await payTwice('b', 'genuine');
+    const outcome = { label: 'genuine' };
+    await hindsight.retainMany(times(300, (amount) => ({ category, text: 'Case', facts: { amount }, outcome })));
+    for (const customer of ['c', 'd']) await payTwice(customer, 'fraud');
+
+    const runtime = runtimeBehind(hindsight);
+    const { examples } = await readExamples(runtime, { tenantId: 'default', category }, fitsOf(runtime).pace);
+    const figures = ({ inputs }) => [...inputs].filter(([key]) => key !== 'customer');
+    expect(figures(examples[1])).not.toEqual(figures(examples[0]));
+    expect(figures(examples[1])).toEqual(figures(examples[3]));
   });
 
   it('shows a ring, and loses it with an erasure', async () => {

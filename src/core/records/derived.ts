@@ -8,7 +8,7 @@ import { TWIN_ROWS } from './twin-rows.js';
 const FIT = 'fit';
 /** The type of a category's stored lessons and calibration, which go in the same way. */
 export const SUMMARY = 'summary';
-/** The types that no export has, because they hold parts of many people. */
+/** The types that no person's export has, because they hold parts of many people. */
 export const DERIVED = [FIT, SUMMARY, TWIN_ROWS];
 
 /** Lists a tenant's derived records. It is also the key of a record whose revision changes whenever they are dropped. */

@@ -4,7 +4,7 @@ import { digest } from './digest.js';
 import { pagesOf } from './pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from './record.js';
 
-/** The type of the record with a fit's near twins: the only part of a fit that is about single cases. It is never exported. */
+/** The type of the record with a fit's near twins: the only part of a fit that is about single cases. */
 export const TWIN_ROWS = 'twins';
 
 /** One case, under the start of its memory's key. */

@@ -7,7 +7,7 @@ import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js'
 import type { Category, Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { rereadFacts } from '../../memory/case-facts.js';
-import type { StoredFigures } from '../links/figures.js';
+import type { LinkFigures, StoredFigures } from '../links/figures.js';
 import { linkSettings } from '../links/links.js';
 import { linkFacts } from '../links/values.js';
 import { inputsOf } from './inputs.js';
@@ -27,6 +27,8 @@ const WIDE_BYTES = 1400;
 const ROOM = { bytes: 35e6, forCase: 900, forFact: 24, forLink: 170, forCharacter: 2 };
 /** So many of the latest examples have their links as their runs saw them, which costs a read for each. */
 const AS_SEEN = 300;
+/** Where so many of those saw fewer adverse outcomes than are dated before them, outcomes are being backdated. */
+const BACKDATED = 2;
 
 /** Whose cases a fit learns from: a `userId` adds that user's own to the shared ones. */
 export interface TrainingScope extends CheckedScope {
@@ -65,6 +67,18 @@ export async function readExamples(
   pace: Pace,
   preview?: Preview,
 ): Promise<Examples> {
+  const read = (asSeen: number): Promise<Examples | undefined> => readWith(asSeen, runtime, source, pace, preview);
+  return (await read(AS_SEEN)) ?? (await read(Number.POSITIVE_INFINITY))!;
+}
+
+/** Nothing where the latest `asSeen` examples show that the earlier ones' links tell what their runs could not know. */
+async function readWith(
+  asSeen: number,
+  runtime: Runtime,
+  source: TrainingScope,
+  pace: Pace,
+  preview?: Preview,
+): Promise<Examples | undefined> {
   const category = runtime.category(source.category);
   const clock = { now: source.until ?? runtime.now(), knownBy: source.until };
   const scope = {
@@ -95,6 +109,8 @@ export async function readExamples(
   await pace(mapInSteps([...chosen.values()], ({ linked = [], at }) => linkScan?.expect(linked, at)));
   const settings = linkSettings(category);
   const [inputTable, factTable] = [new Table(), new Table()];
+  const isAllAsSeen = chosen.size <= asSeen;
+  let backdated = 0;
   function read(row: CaseRow, { adverse, weight }: TrainingCase, record: StoredRecord | undefined): void {
     const { key, revision, at, undated, subjects: people } = row;
     const given = isWide ? memoryIn(record).facts : row.facts;
@@ -103,13 +119,14 @@ export async function readExamples(
     const scanned = linkScan?.figures(row, given);
     const stored = record?.linkFigures as StoredFigures | undefined;
     const links = undated ? [] : stored?.settings === settings ? stored.links : scanned;
+    if (adverseIn(scanned) > adverseIn(links) && !undated) backdated++;
     const knownAt = rowEnding(category, row, clock)?.knownAt ?? at;
     const inputs = inputTable.add(inputsOf(reread, category, links, at, undated));
     const facts = factTable.addFacts(reread);
     examples.push({ key, revision, people, at, knownAt, live: row.kind === 'run', adverse, weight, inputs, facts });
   }
   for await (const rows of pages({ withFacts: isWide ? linked : true })) {
-    const isAsSeen = hasLinks && chosen.size <= AS_SEEN;
+    const isAsSeen = hasLinks && chosen.size <= asSeen;
     const wanted = rows.filter(({ key, kind }) => chosen.has(key) && (isWide || (isAsSeen && kind === 'run')));
     const records = await readRecords(runtime, wanted);
     const visit = (row: CaseRow): void => {
@@ -119,6 +136,7 @@ export async function readExamples(
       linkScan?.add(row);
     };
     await pace(mapInSteps(rows, visit));
+    if (backdated >= BACKDATED && !isAllAsSeen) return undefined;
     if (chosen.size === 0) break;
   }
   return { examples, through: training.through };
@@ -154,6 +172,10 @@ async function readRecords(runtime: Runtime, cases: { key: string }[]): Promise<
   const keys = cases.map(({ key }) => key);
   const records = keys.length === 0 ? [] : await whole(runtime.store).get(keys);
   return new Map(keys.map((key, i) => [key, records[i]]));
+}
+
+function adverseIn(links: readonly LinkFigures[] = []): number {
+  return links.reduce((sum, { adverse }) => sum + adverse, 0);
 }
 
 function memoryIn(record: StoredRecord | undefined): Partial<Memory> {

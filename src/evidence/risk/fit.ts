@@ -31,6 +31,8 @@ export interface Snapshot {
 export interface Fit extends Screened, Snapshot {
   /** Absent where too few of the outcomes had facts, and under `risk: false`. */
   model?: Model;
+  /** True where it is absent because the cases are of too few people to be kept as sums. */
+  hasFewPeople?: boolean;
   /** The dates that it could not read as ages. */
   stale: string[];
   version: string;

@@ -9,6 +9,7 @@ import { codesOf, directionsOf } from './inputs.js';
 import { clashing, screened, withoutInAll } from './left-out.js';
 import { fitModel } from './model/fit.js';
 import type { Example, Model, Work } from './model/model.js';
+import { CROWD, Headcount } from './model/people.js';
 import type { EndedCase } from './model/screening.js';
 import { isEnough } from './outcome-summary.js';
 import { withoutTwinRows } from './stored-twins.js';
@@ -43,7 +44,10 @@ export async function makeFit(
   const learn = (some: Example[]): Work<Model> => fitModel(some, new Map(directions), codesOf(category));
   const adverse = examples.filter((each) => each.adverse);
   const isWorthIt = category.risk !== false && isEnough({ cases: examples.length, adverse: adverse.length });
-  const model = isWorthIt ? await pace(learn(examples)) : undefined;
+  const people = new Headcount();
+  for (const each of examples) people.add(each);
+  const hasFewPeople = isWorthIt && people.count < CROWD;
+  const model = isWorthIt && !hasFewPeople ? await pace(learn(examples)) : undefined;
   for (const { fact, why } of (model?.clashes ?? []).map(clashing))
     reporter(runtime)({ part: 'risk', reason: `The fact "${fact}" ${why}.` });
   const trial =
@@ -51,10 +55,14 @@ export async function makeFit(
 
   const weightOf = (some: Example[]): number => some.reduce((sum, { weight }) => sum + weight, 0);
   const settings = settingsOf(category);
-  const version = digest(JSON.stringify([withoutTwinRows(model), leftOut, ignored, settings])).slice(0, 12);
+  const version = digest(JSON.stringify([withoutTwinRows(model) ?? hasFewPeople, leftOut, ignored, settings])).slice(
+    0,
+    12,
+  );
   const overall = weightOf(adverse) / weightOf(examples);
   return {
     model,
+    hasFewPeople,
     leftOut,
     ignored,
     stale,

@@ -10,6 +10,9 @@ import { leftOutOf, without } from './left-out.js';
 import { riskLines } from './lines.js';
 import { mismatchIn } from './mismatch.js';
 
+const FEW_PEOPLE =
+  'There is no risk estimate, because the past cases are of under five people, who could not be erased from it. Give each case the subjectId of the person whom it is about, or set risk: false.';
+
 export interface GivenRisk {
   /** Absent while there is too little to learn from. */
   risk?: Risk;
@@ -26,13 +29,15 @@ export const risks: Source<GivenRisk> = {
     const { query, category, report } = inquiry;
     // Without its links, a case would be scored as if they were all new. That source tells of the failure.
     const [{ fit }, history] = await Promise.all([retrieval, readLinks(inquiry).catch(() => undefined)]);
+    const refuse = (reason: string): Evidence<GivenRisk> => {
+      report({ part: 'risk', reason });
+      return { issues: [{ code: 'evidence_missing', message: reason }] };
+    };
+    if (fit?.hasFewPeople) return refuse(FEW_PEOPLE);
     if (!fit?.model || !query.facts || !history) return {};
     const inputs = without(inputsOf(query.facts, category, history.linked, history.now), fit.leftOut);
     const mismatch = mismatchIn(fit.model, inputs);
-    if (mismatch) {
-      report({ part: 'risk', reason: mismatch });
-      return { issues: [{ code: 'evidence_missing', message: mismatch }] };
-    }
+    if (mismatch) return refuse(mismatch);
     const { risk: scored, supported } = estimate(fit, fit.model, query.facts, inputs, category);
     const risk = { ...scored, leftOut: leftOutOf(fit, query.protectedFacts) };
     const wordings = riskLines({ risk, supported }, category);
