@@ -1,4 +1,5 @@
 import type { Link, Risk } from '../core/domain/assessment.js';
+import { firstDecision } from '../core/domain/decision.js';
 import type { Explanation } from './explain.js';
 
 /** A part of an explanation, in no markup. A table's first row is its head. */
@@ -25,10 +26,12 @@ function text(title: string, value: string | undefined): Section[] {
   return value ? [{ title, text: value }] : [];
 }
 
-function contextTitle({ shadow, heldOut, gaps }: Explanation): string {
-  const title = shadow
+function contextTitle(run: Explanation): string {
+  const { shadow, heldOut, gaps } = run;
+  const withheld = shadow
     ? `Context, recorded ${heldOut ? 'for a held-out case' : 'in shadow'} and not given to the model`
-    : 'Context given to the model';
+    : 'Context, recorded though no model was called';
+  const title = shadow || firstDecision(run).decidedBy !== 'model' ? withheld : 'Context given to the model';
   return gaps > 0 ? `${title} (erased parts: ${gaps})` : title;
 }
 
@@ -89,6 +92,7 @@ export function sectionsOf(run: Explanation): Section[] {
     ...fields('Decision', {
       Decision: run.decision,
       Reasons: run.reasons,
+      'Decided by': run.decidedBy === 'rule' ? `the rule "${run.by}"` : run.decidedBy && `the ${run.decidedBy}`,
       Confidence: run.confidenceScore,
       'Failed with': run.error,
       Time: run.at,
@@ -105,6 +109,21 @@ export function sectionsOf(run: Explanation): Section[] {
       'Policy version': run.policyVersion,
       Trace: run.traceId,
     }),
+    ...table(
+      'Rules and triage',
+      ['Step', 'Found', 'Decision', 'Note'],
+      run.trace?.map(({ step, id, after, found, decision, note }) => [
+        step === 'rule' ? `rule "${id}"${after ? ', after the answer' : ''}` : step,
+        found,
+        decision,
+        note,
+      ]) ?? [],
+    ),
+    ...table(
+      'Answer that a rule replaced',
+      ['By', 'Decision', 'Reasons'],
+      run.overruled?.map(({ decidedBy, decision, reasons }) => [`the ${decidedBy}`, decision, reasons]) ?? [],
+    ),
     ...table(
       `Earlier turns and tools${run.turnsLeftOut ? ` (${run.turnsLeftOut} older ones left out)` : ''}`,
       ['From', 'Text'],

@@ -117,7 +117,8 @@ export function withoutHiddenFacts({ runtime, case: own }: Attempt, answer: Answ
   return {
     ...answer,
     response: category.scrub(response),
-    reasons: reasons?.map(category.scrub),
+    // A rule's fixed wording, such as "Age: under 18", only looks like a fact.
+    reasons: answer.decidedBy === 'rule' ? reasons : reasons?.map(category.scrub),
     overruled: overruled?.map((ruling) => ({ ...ruling, reasons: ruling.reasons?.map(category.scrub) })),
     metadata: scrubbed(metadata, category),
   };

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
 import { sweepingAsItReads } from '../audit/sweep.js';
-import type { Facts, RecalledMemory } from '../core/domain/memory.js';
+import { firstDecision } from '../core/domain/decision.js';
+import type { DecidedBy, Facts, RecalledMemory } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, visibleScopes } from '../core/domain/scope.js';
 import { checkFunction, checkKeys, optional } from '../core/input/arguments.js';
@@ -22,6 +23,8 @@ export type ReplayExecutor<T> = (context: string, run: PreparedRun & { request: 
 
 export interface Replay<T> {
   result: T;
+  /** Whose answer it was compared with: the model's own, where one was called. Of any other, only the decision is. */
+  comparedWith: DecidedBy;
   /** Empty when the answer is the recorded one. */
   differences: { field: (typeof COMPARED)[number]; recorded: unknown; replayed: unknown }[];
   /** The context that was replayed. With `gaps`, parts of it had been erased, and a difference may be due to that. */
@@ -78,8 +81,9 @@ export async function replay<T>(
     asOf: recorded.learned?.asOf ?? recorded.at,
   });
   const context = shadow ? '' : recorded.context;
-  const memories = shadow ? [] : await memoriesOf(runtime, recorded);
-  const previous = memories.find(({ id }) => id === recorded.previous);
+  const recalled = shadow ? [] : await memoriesOf(runtime, recorded);
+  const previous = recalled.find(({ id }) => id === recorded.previous);
+  const memories = recalled.filter(({ decidedBy }) => decidedBy !== 'rule');
   const restored = shadow ? [] : SOURCES.map(({ restore }) => restore?.(recorded.learned ?? {}));
   const result = await attempt.execute(
     withPrivateErrors((given, run) => executor(given, { ...run, facts: reshaped(facts, recorded.factPaths), request })),
@@ -87,9 +91,14 @@ export async function replay<T>(
     Object.assign({ memories, previous }, ...restored),
   );
   const answer = withoutHiddenFacts(attempt, await answerOf(attempt, result, context, finalize));
-  const differences = COMPARED.map((field) => ({ field, recorded: recorded[field], replayed: answer[field] }));
+  // Rules cannot be replayed, since they read facts that no record keeps.
+  const { decision, reasons, decidedBy } = firstDecision(recorded);
+  const first = { ...recorded, decision, reasons };
+  const fields = decidedBy === 'model' ? COMPARED : (['decision'] as const);
+  const differences = fields.map((field) => ({ field, recorded: first[field], replayed: answer[field] }));
   return {
     result,
+    comparedWith: decidedBy,
     differences: differences.filter((each) => !isDeepStrictEqual(each.recorded, each.replayed)),
     context,
     gaps: shadow ? 0 : recorded.gaps,

@@ -17,7 +17,7 @@ import { factKey } from '../input/facts.js';
 import { LIMITS, overLimit } from '../input/limits.js';
 import { checkTriageFits } from './cut-off.js';
 import type { Costs, NoticeWording, Rule, TriageOptions } from './decision.js';
-import { checkCosts, checkRules, checkTriage } from './decision-settings.js';
+import { checkCosts, checkRules, checkRulesFit, checkTriage } from './decision-settings.js';
 import type { Facts } from './memory.js';
 import { checkVocabulary, normalizeWord, type VocabularyOptions } from './vocabulary.js';
 
@@ -190,6 +190,7 @@ export function checkCategoryOptions(name: string, given: unknown): CategoryOpti
   if (needy && !options.adverseOutcomes?.length)
     throw new HindsightError('invalid_argument', `${name}.${needy} needs adverseOutcomes. Name the bad labels.`);
   checkVocabulary(name, options);
+  checkRulesFit(name, options);
   checkTriageFits(name, options);
   return options;
 }

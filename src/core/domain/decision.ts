@@ -26,7 +26,7 @@ interface RuleOn<Input> {
   when(input: Input): unknown;
   decision: string;
   /** For the applicant. */
-  reason: string | ((input: Input) => string | string[]);
+  reason: string | ((input: Input) => string | string[] | Promise<string | string[]>);
 }
 
 export type Rule<F = Facts> =
@@ -83,6 +83,13 @@ export function beforeOverride(memory: Memory): Memory {
 }
 
 /** The decision that the run first came to, before a rule or a person replaced it. */
-export function firstDecision({ overruled, decision, reasons, decidedBy = 'model', by, at }: Memory): Ruling {
+export function firstDecision({
+  overruled,
+  decision,
+  reasons,
+  decidedBy = 'model',
+  by,
+  at,
+}: Partial<Ruling> & Pick<Memory, 'at' | 'overruled'>): Ruling {
   return overruled?.[0] ?? { decision, reasons, decidedBy, by, at };
 }

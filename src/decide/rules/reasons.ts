@@ -6,9 +6,13 @@ import { isPlainObject } from '../../core/input/facts.js';
 import type { Attempt } from '../attempt.js';
 
 /** A rule's reasons, with no value of a fact that the category leaves out. */
-export function reasonsOf(attempt: Attempt, { reason, decision }: Rule, input: () => AfterRuleInput): string[] {
-  if (typeof reason === 'string') return [reason];
-  const given = reason(input());
+export async function reasonsOf(
+  attempt: Attempt,
+  decision: string,
+  reason: Exclude<Rule['reason'], string>,
+  input: () => AfterRuleInput,
+): Promise<string[]> {
+  const given = await reason(input());
   const reasons = [given].flat();
   const isOwed = decisionMeaning(attempt.runtime.category(attempt.case.category), decision) === 'adverse';
   if ((isOwed && reasons.length === 0) || reasons.some((each) => typeof each !== 'string' || !each.trim()))
@@ -19,7 +23,7 @@ export function reasonsOf(attempt: Attempt, { reason, decision }: Rule, input: (
   try {
     // The 2 of "2 late payments" is no secret just because the applicant has 2 children.
     const allowed = Object.assign(input(), { facts: structuredClone(attempt.facts) });
-    return isDeepStrictEqual(reason(allowed), given) ? reasons : masked;
+    return isDeepStrictEqual(await reason(allowed), given) ? reasons : masked;
   } catch {
     // It cannot be worded without the excluded facts.
     return masked;

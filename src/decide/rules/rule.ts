@@ -22,6 +22,7 @@ export async function checkRule(
   absent: readonly string[],
 ): Promise<Finding> {
   const { runtime, runId, signal, readOnly, case: own } = attempt;
+  const category = runtime.category(own.category);
   const lacked = new Set<string>();
   // A copy for each call, so that no rule changes what another, or the executor, gets.
   const copy = (): AfterRuleInput =>
@@ -34,9 +35,13 @@ export async function checkRule(
   const check = async (): Promise<Finding> => {
     const holds = await inTime(attempt, rule.when(copy()));
     // Absent evidence reads as a low risk, or as no history, so it can clear nobody.
-    const clears = !holds || decisionMeaning(runtime.category(own.category), rule.decision) === 'accept';
+    const clears = Boolean(holds) === (decisionMeaning(category, rule.decision) === 'accept');
     if (clears && lacked.size > 0) throw new Unchecked(`It reads ${[...lacked].join(' and ')}, which the case lacks.`);
-    return holds ? { reasons: reasonsOf(attempt, rule, copy) } : {};
+    if (!holds) return {};
+    const { reason, decision } = rule;
+    if (typeof reason === 'string') return { reasons: [reason] };
+    const reasons = await inTime(attempt, reasonsOf(attempt, decision, reason, copy));
+    return { reasons: reasons.map(category.scrub) };
   };
   try {
     return await (readOnly ? withoutWrites(check) : check());
