@@ -34,18 +34,29 @@ export async function run<T>(
   attempt.signal?.throwIfAborted();
   attempt.announce();
   try {
-    return await stages(attempt, executor, finalize);
+    return await stages(attempt, hasLadder(runtime.category(attempt.case.category)), executor, finalize);
   } finally {
     await attempt.withdraw();
   }
 }
 
-async function stages<T>(
-  attempt: Attempt,
+/** A read-only run that only asks what memory holds. It decides no case, so it takes no rules. */
+export async function lookUp<T>(
+  runtime: Runtime,
+  options: HindsightFlowOptions,
   executor: Executor<T>,
   finalize?: Finalize<T>,
 ): Promise<HindsightFlowResult<T>> {
-  const { runtime, runId, signal, readOnly, degraded, case: own } = attempt;
+  return stages(new Attempt(runtime, { ...options, readOnly: true }), false, executor, finalize);
+}
+
+async function stages<T>(
+  attempt: Attempt,
+  takesRules: boolean,
+  executor: Executor<T>,
+  finalize?: Finalize<T>,
+): Promise<HindsightFlowResult<T>> {
+  const { runId, signal, readOnly, degraded } = attempt;
   const stage: typeof span = (name, work, summary) => timed(attempt, name, () => span(name, work, summary));
   const written = (write: Promise<Durability>): Promise<Stored> => attempt.tolerate<Stored>('write', write, 'none');
   const { gathered, context, given, shown } = await stage(
@@ -58,9 +69,7 @@ async function stages<T>(
   );
   signal?.throwIfAborted();
 
-  const ladder = hasLadder(runtime.category(own.category))
-    ? new Ladder(attempt, ruleInput(attempt, gathered), gathered.absent)
-    : undefined;
+  const ladder = takesRules ? new Ladder(attempt, ruleInput(attempt, gathered), gathered.absent) : undefined;
   const traced = (): unknown => attempt.trace;
   const settled = ladder && (await stage('rules', () => ladder.before(), traced));
   const executed = settled ? undefined : { result: await execute() };
@@ -104,16 +113,6 @@ async function stages<T>(
       throw error;
     }
   }
-}
-
-/** What a run would be shown. It decides nothing, so it takes no rules. */
-export async function lookUp(
-  runtime: Runtime,
-  options: HindsightFlowOptions,
-): Promise<Pick<HindsightFlowResult<never>, 'context' | 'degraded'>> {
-  const attempt = new Attempt(runtime, { ...options, readOnly: true });
-  const { context } = briefingOf(attempt, await gather(attempt));
-  return { context, degraded: attempt.degraded };
 }
 
 export function reflectionOf(

@@ -67,7 +67,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       // A run's context, unlike a bare recall, keeps to the category's shadow, freeText and contextTokens.
       const asked = { ...activeRun()?.horizon, ...toolScope(context, options), request: query, readOnly: true };
       if (isWithheld(toolRuntime(options), asked)) return 'Nothing relevant is remembered.';
-      const { context: found, degraded } = await lookUp(toolRuntime(options), asked);
+      const { context: found, degraded } = await lookUp(toolRuntime(options), asked, async () => '');
       if (found) return forModelAlone(found, call, asked);
       return degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.';
     },
