@@ -62,12 +62,11 @@ export async function recordSuccess(
     memoryRecord(memory, nextRevision(), claim, attempt.runtime.category(memory.category).links),
     attempt.embedding,
   );
-  // A case that is decided again after its outcome has its verdict already, and must not mature into a second.
-  const hasEnded =
+  // A case that is run again after its outcome, or a person's decision, must not mature into another verdict.
+  const isClosed =
     own.caseId !== undefined &&
     previous?.caseId === own.caseId &&
-    previous.outcome?.label !== undefined &&
-    !previous.outcome.presumed;
+    (previous.decidedBy === 'person' || (previous.outcome?.label !== undefined && !previous.outcome.presumed));
   const { linkFigures } = attempt;
   const { extraction } = attempt.runtime;
   const jobs = extraction?.jobFor(memory) ?? [];
@@ -77,7 +76,7 @@ export async function recordSuccess(
       record: { ...record, ...(isMonitored && { monitored }), ...(linkFigures && { linkFigures }), audit: entry.key },
     },
     ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
-    ...(attempt.hasOutcomes || hasEnded ? [] : attempt.runtime.learnFrom(memory, [], attempt.replaces !== undefined)),
+    ...(attempt.hasOutcomes || isClosed ? [] : attempt.runtime.learnFrom(memory, [], attempt.replaces !== undefined)),
     ...jobs,
   ]);
   extraction?.start(jobs);

@@ -145,7 +145,7 @@ async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promis
 /** Gives the ledger what the outcomes of a memory add. In an outage, they were recorded without sight of it or its case. */
 export async function countDelivered(runtime: Runtime, key: string, primary: Store): Promise<void> {
   const [record] = await primary.get([key]);
-  if (!isLive(record) || record.type !== 'memory') return;
+  if (!isLive(record) || record.type !== 'memory' || !record.events?.length) return;
   const [memory, target] = [memoryOf(record), targetOf(record)];
   const direct = { ...runtime, store: primary };
   for (const each of withSuperseded(runtime, [target, ...(await restOfCase(primary, memory, memory, [target]))])) {
@@ -194,6 +194,8 @@ async function writesFor(runtime: Runtime, { key, record, event, superseded }: T
   const appends: Write[] = event ? [{ op: 'append', key, event, seen }] : [];
   if (!isLive(record)) return appends;
   const events = eventsWith(record, event);
+  // Only its case's last decision waits to mature, and this may be an earlier one.
+  if (events.length === 0 && !superseded) return [];
   const memory = memoryOf({ ...record, events });
   const own = runtime.learnFrom(memory, events);
   const learned = superseded ? withoutVerdicts(own) : own;

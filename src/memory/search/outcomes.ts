@@ -5,6 +5,8 @@ import { BlockOutcomes, KIND, STATUS } from './block-outcomes.js';
 import type { Block } from './index/block.js';
 import type { Corpus, Row } from './index/corpus.js';
 import { casesWithSeveralRows, rowsOfCase } from './same-case.js';
+import { newestFirst } from './shortlist.js';
+import { BY_PERSON } from './text/features.js';
 
 /** The values of `Outcomes.endings`. */
 export const ENDING = { none: 0, good: 1, adverse: 2 } as const;
@@ -82,14 +84,16 @@ export class Outcomes {
     return this.firstRows.get(position) ?? position;
   }
 
-  /** By partition. A case counts once: by an adverse row, or else by one that ended, or else by its latest. */
+  /** By partition. A case counts once: by an adverse row, or else by one that ended, or else by a person's or its latest. */
   counts(): OutcomeCounts[] {
     const { corpus, endings, since } = this;
     const counted = corpus.flags();
     counted.set(corpus.counted);
     const tick = ({ block, row }: Row): number => block.tick[row]!;
     for (const rows of this.repeated) {
-      const best = rows.toSorted((a, b) => endings[b.position]! - endings[a.position]! || tick(b) - tick(a));
+      const best = rows.toSorted(
+        (a, b) => endings[b.position]! - endings[a.position]! || byPerson(b) - byPerson(a) || tick(b) - tick(a),
+      );
       for (const { position } of best.slice(1)) counted[position] = 0;
     }
     const cutoff = this.vocabulary.matures ? maturedUntil(this.vocabulary, this.query.now) : Number.POSITIVE_INFINITY;
@@ -127,7 +131,7 @@ export class Outcomes {
     return this.blind.size + this.overtaken.size > 0 && (this.blind.has(position) || this.overtaken.has(position));
   }
 
-  /** No news is not good news where another row of the case has another label, or a later one did not accept it. */
+  /** No news is not good news where another row of the case has another label, a person's decision or a later refusal. */
   private findOvertaken(rows: readonly Row[]): void {
     const labels = new Set(rows.flatMap(({ block, row }) => this.inBlock(block).labels[row] ?? []));
     const refusedAt = rows.reduce(
@@ -135,9 +139,11 @@ export class Outcomes {
         this.inBlock(block).kinds[row]! > KIND.accepted ? Math.max(latest, block.tick[row]!) : latest,
       0,
     );
+    const [final] = rows.filter(byPerson).sort(newestFirst);
     for (const { block, row, position } of rows) {
       const isPresumed = this.inBlock(block).status[row] === STATUS.presumed;
-      if (isPresumed && (labels.size > 1 || block.tick[row]! < refusedAt)) this.overtaken.add(position);
+      const isOverruled = final ? position !== final.position : block.tick[row]! < refusedAt;
+      if (isPresumed && (labels.size > 1 || isOverruled)) this.overtaken.add(position);
     }
   }
 
@@ -200,6 +206,10 @@ export class Outcomes {
     }
     return rated;
   }
+}
+
+function byPerson({ block, row }: Row): number {
+  return Number(block.has(row, BY_PERSON));
 }
 
 /** Changes with a row's facts and with its ending. */

@@ -8,6 +8,7 @@ import { statementIn } from './changes.js';
 import {
   ANY_NUMBER,
   BY_ESTIMATE,
+  BY_PERSON,
   BY_RULE,
   CHANGE,
   DECIDED,
@@ -98,7 +99,7 @@ function labelsOf(memory: Memory): number[] {
   if (decision !== undefined) labels.push(DECIDED);
   if (decidedBy === 'rule') labels.push(BY_RULE);
   if (decidedBy === 'estimate') labels.push(BY_ESTIMATE);
-  if (decidedBy === 'person') labels.push(...overrideLabels(memory, policyVersion));
+  if (decidedBy === 'person') labels.push(BY_PERSON, ...overrideLabels(memory, policyVersion));
   if (memory.undated) labels.push(UNDATED);
   if (memory.source !== undefined) labels.push(EXTRACTED);
   return pinned ? [...labels, PINNED] : labels;

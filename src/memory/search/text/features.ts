@@ -42,9 +42,10 @@ export const RUN = featureOf('mark', 'run');
 export const DECIDED = featureOf('mark', 'decided');
 export const PINNED = featureOf('mark', 'pinned');
 
-/** The labels of the runs that a rule decided, and of those that the estimate settled. */
+/** The labels of the runs that a rule, the estimate or a person decided. */
 export const BY_RULE = featureOf('mark', 'by rule');
 export const BY_ESTIMATE = featureOf('mark', 'by estimate');
+export const BY_PERSON = featureOf('mark', 'by person');
 
 export const UNDATED = featureOf('mark', 'undated');
 /** The label of a fact that a model drew from a user's words. */
