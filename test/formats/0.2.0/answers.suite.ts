@@ -46,8 +46,9 @@ describe.each(['secret', 'no-secret'])('what 0.2.0 stored (%s)', (folder) => {
     it('gives the answers that 0.2.0 gave, verifies, and takes new writes', async () => {
       const hindsight = instanceOn(await asWritten());
       const { checked, checkpoint } = verified[storeName];
-      expect(await answers(hindsight)).toEqual(stored);
+      // First, since an answer that needs the estimate seals its first version in the trail.
       expect(await hindsight.audit.verify({ tenantId, checkpoint })).toMatchObject({ ok: true, checked });
+      expect(await answers(hindsight)).toEqual(stored);
       await takesNewWrites(hindsight, stored, checkpoint);
     });
 
