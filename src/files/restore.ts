@@ -9,6 +9,7 @@ import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { nameWrites } from '../core/records/tenants.js';
 import { erased } from '../core/records/tombstone.js';
+import { supersedes } from '../core/records/writes.js';
 import { isOldEntry, upgradeEntries } from '../memory/learning/upgrade.js';
 import { erasureOf } from '../stores/fallback/outbox.js';
 import { readArchive } from './archive.js';
@@ -115,7 +116,7 @@ export async function restore(
 }
 
 function writesFor(record: StoredRecord, current: StoredRecord | undefined): Write[] {
-  if (!current || current.revision < record.revision) return [{ op: 'put', record }];
+  if (!current || supersedes(record, current)) return [{ op: 'put', record }];
   // An outcome does not raise its memory's revision.
   const fresh = isLive(current) ? record.events?.filter(({ id }) => !current.events?.some((e) => e.id === id)) : [];
   return (fresh ?? []).map((event) => ({ op: 'append', key: record.key, event }));
