@@ -34,17 +34,25 @@ it('keeps the reasons of the case itself, and none that quotes what the model wa
     id: 'older_one',
     subjectId: 'cust4411',
     text: 'Car loan for Maria Lopez of Tromsø',
-    facts: { income: 19250, device: 'd9' },
+    facts: { income: 19250, device: 'd9', employer: 'Acme' },
     outcome: { label: 'defaulted' },
   });
-  const kept = [OWN, 'Bob Stone has 2 missed payments', 'Debts take 48% of income', 'A-77 lacks a payslip'];
+  const kept = [
+    OWN,
+    'Bob Stone has 2 missed payments',
+    'Debts take 48% of income',
+    'A-77 lacks a payslip',
+    'Large Loan Amount',
+  ];
   const leaks = [
     'Just as older_one did, it may fail',
     'Maria Lopez did not repay',
+    'Like Maria Lopez, may not repay',
     'A loan in Tromsø went wrong',
     'An income of 19,250 was not enough',
     'Related to cust4411',
     'See L-1042',
+    'It went wrong at Acme',
     'Compare run 17',
     'Similar applicants defaulted',
     'The device was used for a loan that defaulted',
@@ -58,6 +66,10 @@ it('keeps the reasons of the case itself, and none that quotes what the model wa
   expect(text.match(/(?<=^- ).*/gm)).toEqual(kept);
   expect(text).toContain('Decision: decline');
   expect(text).not.toMatch(/musings|0\.93|model/);
+  await hindsight.forget({ subjectId: 'cust4411' });
+  const later = await hindsight.notice(CASE);
+  expect(later).toContain(OWN);
+  expect(later).not.toMatch(/Maria|Tromsø/);
 });
 
 it("states a person's decision, without their name or what they overruled", async () => {

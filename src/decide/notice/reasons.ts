@@ -15,8 +15,9 @@ const OF_A_HISTORY =
   / (?:\d+|others?|another|cases?|history|linked|shared|used|seen|fraud\w*|chargebacks?|defaults?|defaulted|previous\w*|earlier|prior|bad|adverse) /;
 /** Such as "L-1042", "case #17" or a UUID. */
 const IDS = /\b[A-Z]{1,3}-\d{2,}\b|(?<=\b(?:[Cc]ase|[Rr]un) #?)\S*\d\S*|\b[\da-f]{8}-[\da-f-]{27}\b/g;
-/** Capitals in a row, or one inside a sentence; an e-mail address; a figure of three digits or more. */
-const NAMES_AND_FIGURES = /\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)+|(?<=[\p{Ll},] |\()\p{Lu}\p{Ll}+|\S+@\S+|\d{3,}/gu;
+/** A word with a capital, inside a sentence or before another such, or an e-mail address. */
+const NAMES = /\p{Lu}\p{Ll}+(?= \p{Lu}\p{Ll})|(?<=[\p{Ll},] |\()\p{Lu}\p{Ll}+|\S+@\S+/gu;
+const FIGURES = /\d{3,}/g;
 
 /**
  * The final reasons that the applicant may read. A rule's are the lender's own words, and the estimate's name only the
@@ -25,9 +26,10 @@ const NAMES_AND_FIGURES = /\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)+|(?<=[\p{Ll},] |\()\p
 export async function usableReasons(runtime: Runtime, memory: Memory): Promise<string[]> {
   const reasons = [...new Set(memory.reasons?.map((reason) => reason.trim()).filter(Boolean))];
   if (memory.decidedBy === 'rule' || memory.decidedBy === 'estimate' || reasons.length === 0) return reasons;
-  const { others, links } = await shownTo(runtime, memory);
+  const { others, links, isWhole } = await shownTo(runtime, memory);
   const [own, theirs] = [plain(contentOf(memory)), plain(others.map(contentOf).join(' '))];
-  const staff = [memory, ...(memory.overruled ?? [])].flatMap(
+  const theirNames = others.flatMap((other) => contentOf(other).match(NAMES) ?? []).map(plain);
+  const staff = [memory, ...(memory.overruled ?? []), ...others].flatMap(
     ({ decidedBy, by }) => (decidedBy === 'person' && by) || [],
   );
   // A short number is as likely to be a count as an id.
@@ -43,7 +45,8 @@ export async function usableReasons(runtime: Runtime, memory: Memory): Promise<s
     const foreign = [
       ...names.filter((name) => words.includes(name)),
       ...found(IDS),
-      ...found(NAMES_AND_FIGURES).filter((part) => theirs.includes(part)),
+      ...found(FIGURES).filter((figure) => theirs.includes(figure)),
+      ...found(NAMES).filter((name) => !isWhole || theirNames.includes(name)),
     ];
     const isInternal =
       isOfOthers(reason) || isOfLink(words) || OF_THE_ESTIMATE.test(` ${reason} `) || OF_THE_ESTIMATE.test(words);
@@ -51,16 +54,21 @@ export async function usableReasons(runtime: Runtime, memory: Memory): Promise<s
   });
 }
 
-/** The memories and the links that the run was given. */
-async function shownTo(runtime: Runtime, memory: Memory): Promise<{ others: Memory[]; links: Link[] }> {
+/** The memories and the links that the run was given. Once one of them is erased, any name may be from it. */
+async function shownTo(
+  runtime: Runtime,
+  memory: Memory,
+): Promise<{ others: Memory[]; links: Link[]; isWhole: boolean }> {
   const store = whole(runtime.store);
   const [record] = await store.get([memoryKey(memory, memory.id)]);
   const [entry] = record?.audit === undefined ? [] : await store.get([record.audit]);
-  if (!isLive(entry)) return { others: [], links: [] };
+  if (!isLive(entry)) return { others: [], links: [], isWhole: true };
   const { recalled, previous, learned } = decisionOf(entry);
   const ids = [...recalled.map(({ id }) => id), ...(previous === undefined ? [] : [previous])];
   const records = await store.get(visibleScopes(memory).flatMap((scope) => ids.map((id) => memoryKey(scope, id))));
-  return { others: records.filter(isLive).map((each) => memoryOf(each)), links: (learned?.links ?? []) as Link[] };
+  const others = records.filter(isLive).map((each) => memoryOf(each));
+  const isWhole = ids.every((id) => others.some((other) => other.id === id));
+  return { others, links: (learned?.links ?? []) as Link[], isWhole };
 }
 
 function idsOf({ id, caseId, subjectId, userId }: Memory): string[] {
@@ -71,7 +79,7 @@ function idsOf({ id, caseId, subjectId, userId }: Memory): string[] {
 function contentOf(memory: Memory): string {
   const { request, text, facts, subjectId } = memory;
   const said = request ?? (facts || subjectId ? text : '');
-  return [...idsOf(memory), said, ...Object.entries(facts ?? {}).flat(2)].join(' ; ');
+  return [...idsOf(memory), said, ...Object.entries(facts ?? {}).flat(2)].join(', ');
 }
 
 function withoutSeparators(text: string): string {
