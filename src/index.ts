@@ -6,6 +6,7 @@ export type { Explanation } from './audit/explain.js';
 export type { Checkpoint, Verification } from './audit/verify.js';
 export type { Link, Risk } from './core/domain/assessment.js';
 export type { CategoryOptions } from './core/domain/category.js';
+export type { AfterRuleInput, Costs, Rule, RuleInput, TraceStep, TriageOptions } from './core/domain/decision.js';
 export type {
   Facts,
   Memory,
@@ -23,7 +24,13 @@ export type { HindsightEvent } from './core/events.js';
 export type { Embedder } from './core/ports/embedder.js';
 export type { Reranker } from './core/ports/reranker.js';
 export type { Store } from './core/ports/store.js';
-export type { Finalized, HindsightFlowOptions, HindsightFlowResult, PreparedRun } from './decide/types.js';
+export type {
+  Finalized,
+  HindsightFlowOptions,
+  HindsightFlowResult,
+  LadderResult,
+  PreparedRun,
+} from './decide/types.js';
 export type { BaseRate } from './evidence/base-rate/line.js';
 export type { Case, CaseRow } from './files/reading/case.js';
 export { readCases } from './files/reading/read-cases.js';

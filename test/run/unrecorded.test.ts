@@ -90,6 +90,7 @@ it('does so over HTTP', async () => {
   expect(response.status).toBe(503);
   expect((await response.json()).error).toEqual({
     code: 'audit_failed',
+    final: { decidedBy: 'model', reasons: [] },
     message: expect.any(String),
     result: { response: 'yes' },
   });
