@@ -37,8 +37,11 @@ export interface Replay<T> {
 async function memoriesOf({ store, category }: Runtime, run: Explanation): Promise<RecalledMemory[]> {
   const until = Date.parse(run.learned?.asOf ?? run.at);
   const blindTo = run.learned?.blind && run.caseId;
+  // A rule's decision can be `previous`, and is no precedent.
+  const isApart = run.previous !== undefined && !run.memories.some(({ id }) => id === run.previous);
+  const named = isApart ? [...run.memories, { id: run.previous ?? '', score: 0, signals: {} }] : run.memories;
   const found = await Promise.all(
-    run.memories.map(async ({ id, score, signals }) => {
+    named.map(async ({ id, score, signals }) => {
       const records = await store.get(visibleScopes(run).map((scope) => memoryKey(scope, id)));
       const record = records.filter(isLive).find(({ at }) => at <= until);
       return record
@@ -83,7 +86,7 @@ export async function replay<T>(
   const context = shadow ? '' : recorded.context;
   const recalled = shadow ? [] : await memoriesOf(runtime, recorded);
   const previous = recalled.find(({ id }) => id === recorded.previous);
-  const memories = recalled.filter(({ decidedBy }) => decidedBy !== 'rule');
+  const memories = recalled.filter((memory) => recorded.memories.some(({ id }) => id === memory.id));
   const restored = shadow ? [] : SOURCES.map(({ restore }) => restore?.(recorded.learned ?? {}));
   const result = await attempt.execute(
     withPrivateErrors((given, run) => executor(given, { ...run, facts: reshaped(facts, recorded.factPaths), request })),
