@@ -1,16 +1,19 @@
-import type { Finalized, HindsightFlowResult, PreparedRun } from 'genkitx-hindsight';
+import type { Finalized, PreparedRun } from 'genkitx-hindsight';
 import { defineAml } from './aml.js';
 import type { App } from './app.js';
-import type { Case } from './case.js';
+import type { Case, Ruled } from './case.js';
 import { CREDIT_REQUEST, defineCredit, finalizeCredit } from './credit.js';
 import { defineExpenses } from './expenses.js';
 import { defineFraud, FRAUD_REQUEST, finalizeFraud } from './fraud.js';
 import { defineMarket } from './market.js';
 
-export interface Verdict
-  extends HindsightFlowResult<{ confidence_score: number; model: string; facts_seen: string[]; reused_from?: string }> {
+type Run = Omit<Ruled<{ confidence_score: number; model: string; facts_seen: string[] }>, 'recalled'>;
+
+export interface Verdict extends Run {
   decision: string;
   reasons: string[];
+  /** The names of the facts that the category let in. */
+  kept: string[];
 }
 
 type Answer = Finalized & { decision: string; risk: number };
@@ -28,29 +31,28 @@ export interface ReferenceFlow {
   };
 }
 
-function entry<Result extends Verdict['result']>(
-  name: string,
-  decide: (input: Case) => Promise<HindsightFlowResult<Result>>,
-  read: (result: Result) => [decision: string, reasons: string[]],
-): ReferenceFlow {
+function entry({ hindsight }: App, name: string, decide: (input: Case) => Promise<Run>): ReferenceFlow {
   return {
     name,
     category: name,
     async decide(input: Case): Promise<Verdict> {
       const run = await decide(input);
-      const [decision, reasons] = read(run.result);
-      return { ...run, decision, reasons };
+      const { decision = 'none', reasons = [], runId, result } = run;
+      const kept =
+        result?.facts_seen ??
+        Object.keys((await hindsight.audit.explain({ tenantId: input.tenantId, runId })).facts ?? {});
+      return { ...run, decision, reasons, kept };
     },
   };
 }
 
 function creditFlow(app: App): ReferenceFlow {
-  const { decide, assess } = defineCredit(app);
+  const { decide, flow } = defineCredit(app);
   return {
-    ...entry('credit', decide, (result) => [result.approval_decision, result.key_factors]),
+    ...entry(app, 'credit', decide),
     backtest: {
       async answer(request: string, context: string, run: PreparedRun): Promise<Answer> {
-        const result = await assess(request, context, run);
+        const result = await flow({ request, facts: run.facts, hindsight_context: context });
         return { ...finalizeCredit(result), decision: result.approval_decision, risk: 100 - result.risk_score };
       },
       request: CREDIT_REQUEST,
@@ -62,7 +64,7 @@ function creditFlow(app: App): ReferenceFlow {
 function fraudFlow(app: App): ReferenceFlow {
   const { decide, flow } = defineFraud(app);
   return {
-    ...entry('fraud', decide, (result) => [result.action, result.indicators]),
+    ...entry(app, 'fraud', decide),
     backtest: {
       async answer(request: string, context: string, run: PreparedRun): Promise<Answer> {
         const result = await flow({ request, facts: run.facts, hindsight_context: context });
@@ -78,11 +80,9 @@ function fraudFlow(app: App): ReferenceFlow {
 export const FLOWS = {
   credit: creditFlow,
   fraud: fraudFlow,
-  aml: (app: App): ReferenceFlow => entry('aml', defineAml(app).decide, (result) => [result.action, result.patterns]),
-  expenses: (app: App): ReferenceFlow =>
-    entry('expenses', defineExpenses(app).decide, (result) => [result.verdict, result.savings]),
-  market: (app: App): ReferenceFlow =>
-    entry('market', defineMarket(app).decide, (result) => [result.sentiment, result.drivers]),
+  aml: (app: App): ReferenceFlow => entry(app, 'aml', defineAml(app).decide),
+  expenses: (app: App): ReferenceFlow => entry(app, 'expenses', defineExpenses(app).decide),
+  market: (app: App): ReferenceFlow => entry(app, 'market', defineMarket(app).decide),
 };
 
 export type FlowName = keyof typeof FLOWS;

@@ -1,9 +1,14 @@
 import { z } from 'genkit';
-import type { Finalized, HindsightFlowResult, PreparedRun } from 'genkitx-hindsight';
+import type { Finalized } from 'genkitx-hindsight';
+import { defineHindsightFlow } from 'genkitx-hindsight/genkit';
 import type { App } from './app.js';
 import { assess } from './assess.js';
-import { type Case, CaseInput, Confidence, type Decider, FactValue, Provenance } from './case.js';
-import { originOf, reusable } from './reuse.js';
+import { Case, CaseInput, Confidence, type Decider, FROM_CASE, Provenance, type Ruled } from './case.js';
+import { Application } from './credit-policy.js';
+import { OFFLINE_MODEL } from './models/offline/plugin.js';
+
+/** Change it with the task or the rules: a decision is repeated only under the policy that made it. */
+const POLICY = '1';
 
 export const CREDIT_REQUEST = 'Loan application';
 
@@ -14,14 +19,6 @@ Approve a low risk, decline a high one, and send the rest to a person for review
 Never use or infer sex, age, race, religion, nationality, marital status or disability.
 Write each factor so that it could be given to the applicant as a reason, with no detail of anyone else's case.
 When you decline, list only factors that count against the applicant, and none in their favour.`;
-
-export const Application = z
-  .object({
-    income: z.number().nonnegative().nullish().describe('Yearly'),
-    liabilities: z.number().nonnegative().nullish().describe('Total owed'),
-    repayment_history: FactValue.optional(),
-  })
-  .catchall(FactValue);
 
 const Assessment = z.object({
   risk_score: z.number().min(0).max(100).describe('From 0 to 100; higher is safer'),
@@ -34,17 +31,13 @@ const Assessment = z.object({
   confidence_score: Confidence,
 });
 
-const CreditResult = Assessment.merge(Provenance).extend({
-  reused_from: z.string().optional().describe('The run whose decision this repeats, with no model call'),
-});
+const CreditResult = Assessment.merge(Provenance);
 export type CreditResult = z.infer<typeof CreditResult>;
 
 const Input = CaseInput.extend({ facts: Application });
 
-export function defineCredit(app: App): Decider<z.infer<typeof Input>, CreditResult> & {
-  assess(request: string, context: string, run: PreparedRun): Promise<CreditResult>;
-} {
-  const { ai, hindsight } = app;
+export function defineCredit(app: App): Decider<z.infer<typeof Input>, CreditResult, Case, Ruled<CreditResult>> {
+  const { ai, hindsight, provider } = app;
 
   const credit = ai.defineFlow(
     { name: 'credit', inputSchema: Input, outputSchema: CreditResult },
@@ -52,50 +45,39 @@ export function defineCredit(app: App): Decider<z.infer<typeof Input>, CreditRes
       assess(app, input, { category: 'credit', task: TASK, schema: Assessment, signal: abortSignal }),
   );
 
-  /** It is the `credit` category, in app.ts, that keeps the protected attributes out. */
-  function decideCredit({ text, ...application }: Case): Promise<HindsightFlowResult<CreditResult>> {
-    const request = text || CREDIT_REQUEST;
-    return hindsight.run(
-      { ...application, category: 'credit', request },
-      (context, run): Promise<CreditResult> => assessCredit(request, context, run),
-      finalizeCredit,
-    );
-  }
+  /** The rules and the schema are the category's, in credit-policy.ts. */
+  const decide = defineHindsightFlow(
+    ai,
+    {
+      name: 'creditWithHindsight',
+      hindsight,
+      category: 'credit',
+      shared: true,
+      inputSchema: Case.extend({ facts: Application }),
+      outputSchema: CreditResult,
+      ...FROM_CASE,
+      request: ({ text }) => text || CREDIT_REQUEST,
+      facts: ({ facts }) => facts,
+      // A demo's decision must not answer for a language model.
+      policyVersion: provider.model === OFFLINE_MODEL ? `${POLICY}-demo` : POLICY,
+      returnMemories: true,
+      finalize: finalizeCredit,
+    },
+    // These facts, unlike the application's own, have had the protected attributes taken out.
+    ({ text }, { facts, context, signal }): Promise<CreditResult> =>
+      credit({ request: text || CREDIT_REQUEST, facts, hindsight_context: context }, { abortSignal: signal }),
+  );
 
-  async function assessCredit(request: string, context: string, run: PreparedRun): Promise<CreditResult> {
-    // run.facts, unlike the application's own, has had the excluded attributes taken out.
-    const result =
-      reused(request, run, app.provider.model) ??
-      (await credit({ request, facts: run.facts, hindsight_context: context }));
-    if (!run.evidenceMissing || result.approval_decision !== 'approve') return result;
-    return { ...result, approval_decision: 'review', explanation: `Referred to a person. ${run.evidenceMissing}` };
-  }
-
-  return { flow: credit, decide: decideCredit, assess: assessCredit };
+  return { flow: credit, decide };
 }
 
 export function finalizeCredit(result: CreditResult): Finalized {
-  const { model, risk_score, risk_category, reused_from } = result;
+  const { model, risk_score, risk_category } = result;
   return {
     response: result.explanation,
     decision: result.approval_decision,
     reasons: result.key_factors,
     confidenceScore: result.confidence_score,
-    metadata: { model, risk_score, risk_category, ...(reused_from && { reused_from }) },
+    metadata: { model, risk_score, risk_category },
   };
-}
-
-/** Nothing, too, where the earlier run was another flow's and lacks one of these fields. */
-function reused(request: string, run: PreparedRun, model: string): CreditResult | undefined {
-  const previous = reusable(run, request, model);
-  if (!previous) return undefined;
-  return CreditResult.safeParse({
-    ...previous.metadata,
-    approval_decision: previous.decision,
-    key_factors: previous.reasons,
-    explanation: previous.response,
-    confidence_score: previous.confidenceScore,
-    facts_seen: Object.keys(run.facts),
-    reused_from: originOf(previous),
-  }).data;
 }

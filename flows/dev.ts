@@ -1,9 +1,9 @@
-import { type Action, z } from 'genkit';
+import type { Action } from 'genkit';
 import { toJsonSchema } from 'genkit/schema';
 import { defineAdvisor } from './advisor.js';
 import { Run } from './aml.js';
 import { createApp } from './app.js';
-import { FactValue } from './case.js';
+import { Case } from './case.js';
 import { FLOWS } from './catalog.js';
 import { defineCopilot } from './copilot/chat.js';
 import { defineReceipts } from './copilot/receipts.js';
@@ -14,19 +14,14 @@ import { DEMO_TENANT, DEV_USER, SAMPLES } from './samples.js';
 import { demoShop } from './support/demo-shop.js';
 import { defineSupportFlow } from './support/flow.js';
 
-const Case = z.object({
-  facts: z.record(FactValue),
-  text: z.string().optional(),
-  caseId: z.string().optional(),
-  subjectId: z.string().optional(),
-});
-
 const app = createApp(await chooseProvider(process.env));
 const { ai, hindsight } = app;
 
 // Each comes bare, and with its memory, which also shows what was recalled.
 for (const [name, define] of Object.entries(FLOWS)) {
   const { decide } = define(app);
+  // These two have defined that flow themselves.
+  if (name === 'credit' || name === 'fraud') continue;
   ai.defineFlow({ name: `${name}WithHindsight`, inputSchema: name === 'aml' ? Case.merge(Run) : Case }, (input) =>
     decide({ ...input, tenantId: DEMO_TENANT }),
   );

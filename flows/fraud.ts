@@ -1,8 +1,10 @@
 import { z } from 'genkit';
-import type { Finalized, HindsightFlowResult } from 'genkitx-hindsight';
+import type { Finalized } from 'genkitx-hindsight';
+import { defineHindsightFlow } from 'genkitx-hindsight/genkit';
 import type { App } from './app.js';
 import { assess } from './assess.js';
-import { type Case, CaseInput, Confidence, type Decider, FactValue, Provenance } from './case.js';
+import { Case, CaseInput, Confidence, type Decider, FROM_CASE, Provenance, type Ruled } from './case.js';
+import { Transaction } from './fraud-policy.js';
 
 export const FRAUD_REQUEST = 'Payment';
 
@@ -12,13 +14,6 @@ payments, failed attempts, and goods that are easy to turn into cash. Linked his
 devices or terminals that are shared with fraud. One oddity is common; several together are not.
 Blocking an honest customer has a cost too. Allow a low risk, block a high one, and send the rest to a person for review.
 When you block, list only signs of fraud, and none that speak for the payment.`;
-
-const Transaction = z
-  .object({
-    amount: z.number().nullish(),
-    usual_amount: z.number().nonnegative().nullish().describe("The account's typical payment"),
-  })
-  .catchall(FactValue);
 
 const Assessment = z.object({
   fraud_score: z.number().min(0).max(100).describe('From 0 to 100; higher is more suspicious'),
@@ -36,7 +31,7 @@ export type FraudResult = z.infer<typeof FraudResult>;
 
 const Input = CaseInput.extend({ facts: Transaction });
 
-export function defineFraud(app: App): Decider<z.infer<typeof Input>, FraudResult> {
+export function defineFraud(app: App): Decider<z.infer<typeof Input>, FraudResult, Case, Ruled<FraudResult>> {
   const { ai, hindsight } = app;
 
   const fraud = ai.defineFlow(
@@ -45,20 +40,27 @@ export function defineFraud(app: App): Decider<z.infer<typeof Input>, FraudResul
       assess(app, input, { category: 'fraud', task: TASK, schema: Assessment, signal: abortSignal }),
   );
 
-  function decideFraud({ text, ...transaction }: Case): Promise<HindsightFlowResult<FraudResult>> {
-    const request = text || FRAUD_REQUEST;
-    return hindsight.run(
-      { ...transaction, category: 'fraud', request },
-      async (context, { facts, evidenceMissing }): Promise<FraudResult> => {
-        const result = await fraud({ request, facts, hindsight_context: context });
-        if (!evidenceMissing || result.action !== 'allow') return result;
-        return { ...result, action: 'review', explanation: `Referred to a person. ${evidenceMissing}` };
-      },
-      finalizeFraud,
-    );
-  }
+  /** The rules and the schema are the category's, in fraud-policy.ts. */
+  const decide = defineHindsightFlow(
+    ai,
+    {
+      name: 'fraudWithHindsight',
+      hindsight,
+      category: 'fraud',
+      shared: true,
+      inputSchema: Case.extend({ facts: Transaction }),
+      outputSchema: FraudResult,
+      ...FROM_CASE,
+      request: ({ text }) => text || FRAUD_REQUEST,
+      facts: ({ facts }) => facts,
+      returnMemories: true,
+      finalize: finalizeFraud,
+    },
+    ({ text }, { facts, context, signal }): Promise<FraudResult> =>
+      fraud({ request: text || FRAUD_REQUEST, facts, hindsight_context: context }, { abortSignal: signal }),
+  );
 
-  return { flow: fraud, decide: decideFraud };
+  return { flow: fraud, decide };
 }
 
 export function finalizeFraud(result: FraudResult): Finalized {

@@ -48,7 +48,9 @@ const command = new Command('npm start --')
   .addOption(ofBacktest('--open <labels>', 'the labels that are no ending yet').argParser(addNames))
   .addOption(ofBacktest('--reveal-declined', 'let memory learn the outcomes of declined cases too'))
   .addOption(ofBacktest('--review-as <decision>', 'what a review counts as').choices(['declined', 'accepted']))
-  .addOption(ofBacktest('--cost-bad <n>', 'the cost of accepting a bad case (default: 1)').argParser(Number))
+  .addOption(
+    ofBacktest('--cost-bad <n>', 'the cost of accepting a bad case (default: 3, or 10 for fraud)').argParser(Number),
+  )
   .addOption(ofBacktest('--cost-good <n>', 'the cost of declining a good case (default: 1)').argParser(Number))
   .exitOverride();
 

@@ -2,10 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { HttpsError } from 'firebase-functions/https';
 import { error as logError } from 'firebase-functions/logger';
 import { z } from 'genkit';
-import { HindsightError, type HindsightFlowResult, type Reflection } from 'genkitx-hindsight';
-import { FactValue } from '../case.js';
+import { HindsightError, type Reflection } from 'genkitx-hindsight';
+import type { Ruled } from '../case.js';
 import { type CreditResult, defineCredit } from '../credit.js';
+import { Application } from '../credit-policy.js';
 import { defineFraud, type FraudResult } from '../fraud.js';
+import { Transaction } from '../fraud-policy.js';
 import { app } from './app.js';
 import { Id, isBadInput, parse } from './input.js';
 
@@ -15,8 +17,8 @@ interface Ids {
   caseId: string;
 }
 
-interface Decided<Result> extends Ids {
-  result: Result;
+/** Act on `decision`. `result` is the model's own answer, which a rule may have replaced. */
+interface Decided<Result> extends Ids, Pick<Ruled<Result>, 'decision' | 'reasons' | 'decidedBy' | 'result'> {
   recorded: boolean;
   needsReview: boolean;
   reflection?: Reflection;
@@ -26,26 +28,22 @@ interface Decided<Result> extends Ids {
   degraded: string[];
 }
 
-const Amount = z.number().nonnegative().nullish();
 const Body = z
   .object({ runId: Id.optional(), caseId: Id.optional(), text: z.string().max(10_000).optional() })
   .strict();
-const Application = Body.extend({
-  applicantId: Id,
-  facts: z.object({ income: Amount, liabilities: Amount }).catchall(FactValue),
-});
+const Loan = Body.extend({ applicantId: Id, facts: Application });
 const Payment = Body.extend({
   customerId: Id,
   // A payment that is sent again after an outage must keep its time, or a backlog would look like a burst.
   at: z.string().datetime({ offset: true }).optional(),
-  facts: z.object({ amount: z.number().nullish(), usual_amount: Amount }).catchall(FactValue),
+  facts: Transaction,
 });
 
 let credit: ReturnType<typeof defineCredit> | undefined;
 let fraud: ReturnType<typeof defineFraud> | undefined;
 
 export async function decideCredit(tenantId: string, body: unknown): Promise<Decided<CreditResult>> {
-  const { applicantId, ...application } = parse(Application, body);
+  const { applicantId, ...application } = parse(Loan, body);
   const ids = idsOf(application);
   const started = await app();
   credit ??= defineCredit(started);
@@ -54,7 +52,7 @@ export async function decideCredit(tenantId: string, body: unknown): Promise<Dec
     return recorded(ids, await credit.decide({ ...application, ...ids, tenantId, subjectId: applicantId }));
   } catch (error) {
     if (!isAuditFailure(error)) throw error;
-    // A loan can wait, and a lender must be able to account for it. So `error.result` is withheld.
+    // A loan can wait, and a lender must be able to account for it. So the decision is withheld.
     logError(error.message, { tenantId, ...ids });
     throw new HttpsError('unavailable', 'The decision could not be recorded. Send it again with this runId.', ids);
   }
@@ -71,10 +69,10 @@ export async function decideFraud(tenantId: string, body: unknown): Promise<Deci
     return recorded(ids, await fraud.decide({ ...payment, ...ids, facts: linked, tenantId, subjectId: customerId }));
   } catch (error) {
     if (!isAuditFailure(error)) throw error;
-    // A payment cannot wait, so the caller gets `error.result`, marked. The log keeps the action, and no case data.
-    const result = error.result as FraudResult;
-    logError(error.message, { tenantId, ...ids, action: result.action });
-    return { ...ids, result, recorded: false, needsReview: true, precedents: [], degraded: ['write'] };
+    // A payment cannot wait, so the caller gets the decision, marked. The log keeps the decision, and no case data.
+    const result = error.result as FraudResult | undefined;
+    logError(error.message, { tenantId, ...ids, decision: error.final.decision });
+    return { ...ids, ...error.final, result, recorded: false, needsReview: true, precedents: [], degraded: ['write'] };
   }
 }
 
@@ -96,18 +94,21 @@ function idsOf({ runId = randomUUID(), caseId = runId }: Partial<Ids>): Ids {
   return { runId, caseId };
 }
 
-function isAuditFailure(error: unknown): error is HindsightError {
-  return error instanceof HindsightError && error.code === 'audit_failed';
+function isAuditFailure(error: unknown): error is HindsightError & Required<Pick<HindsightError, 'final'>> {
+  return error instanceof HindsightError && error.code === 'audit_failed' && error.final !== undefined;
 }
 
-function recorded<Result>(ids: Ids, run: HindsightFlowResult<Result>): Decided<Result> {
+function recorded<Result>(ids: Ids, run: Ruled<Result>): Decided<Result> {
   return {
     ...ids,
+    decision: run.decision,
+    reasons: run.reasons,
+    decidedBy: run.decidedBy,
     result: run.result,
     recorded: true,
     needsReview: run.reflection.needsReview,
     reflection: run.reflection,
-    precedents: run.memories.map(({ id }) => id),
+    precedents: run.recalled,
     degraded: run.degraded.map(({ part }) => part),
   };
 }

@@ -1,5 +1,6 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
+import { NO_EVIDENCE } from '../credit-policy.js';
 import { madeUpLoans } from '../made-up-loans.js';
 import { print } from './terminal.js';
 
@@ -14,7 +15,7 @@ export async function showLearning(): Promise<void> {
   const category = 'credit';
   const hindsight = createHindsight({
     store: memoryStore(),
-    categories: { credit: { adverseOutcomes: ['defaulted'] } },
+    categories: { credit: { adverseOutcomes: ['defaulted'], rules: [NO_EVIDENCE] } },
   });
   const loans = madeUpLoans(LOANS_A_MONTH * MONTHS);
   const approved: { id: string; label: string }[][] = [];
@@ -41,13 +42,14 @@ export async function showLearning(): Promise<void> {
     const own: (typeof approved)[number] = [];
     let cost = 0;
     for (const { facts, defaults } of loans.slice(month * LOANS_A_MONTH, (month + 1) * LOANS_A_MONTH)) {
-      const { result, runId, context } = await hindsight.run(
+      const { decision, runId, context } = await hindsight.run(
         { category, request: 'Loan application', facts },
+        // With no estimate here, too few outcomes are known to fit one. The rule refers a case that lacks one after that.
         async (_, { risk }) => ((risk?.probability ?? 0) * (DEFAULT_COSTS + 1) > 1 ? 'decline' : 'approve'),
-        (decision) => ({ decision, response: decision }),
+        (answer) => ({ decision: answer, response: answer }),
       );
-      if (result === 'approve') own.push({ id: runId, label: defaults ? 'defaulted' : 'repaid' });
-      cost += result === 'approve' ? DEFAULT_COSTS * Number(defaults) : Number(!defaults);
+      if (decision === 'approve') own.push({ id: runId, label: defaults ? 'defaulted' : 'repaid' });
+      cost += decision === 'approve' ? DEFAULT_COSTS * Number(defaults) : Number(!defaults);
       last = context;
     }
     approved.push(own);

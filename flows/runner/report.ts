@@ -5,8 +5,8 @@ import type { Summary } from './summary.js';
 import { print } from './terminal.js';
 
 export function printCase({ line, input, verdict }: Decided): void {
-  const { memories, reflection, result } = verdict;
-  const seen = Object.entries(input.facts).filter(([name]) => result.facts_seen.includes(name));
+  const { memories, reflection, result, decidedBy, kept } = verdict;
+  const seen = Object.entries(input.facts).filter(([name]) => kept.includes(name));
   print();
   print(`${input.caseId ?? `line ${line}`}: ${listFacts(seen) || input.text}`);
   printField(
@@ -15,8 +15,9 @@ export function printCase({ line, input, verdict }: Decided): void {
     'nothing',
   );
   printField('decision', [[verdict.decision, verdict.reasons.join('; ')].filter(Boolean).join(': ')]);
-  if (result.reused_from) printField('reused', [`from run ${result.reused_from}, with no model call`]);
-  printField('confidence', [result.confidence_score.toFixed(2)]);
+  if (decidedBy !== 'model')
+    printField('decided by', [`${decidedBy}, ${result ? 'over the model' : 'with no model call'}`]);
+  if (result) printField('confidence', [result.confidence_score.toFixed(2)]);
   printField(
     'reflection',
     [...reflection.issues.map(({ message }) => message), ...reflection.improvements],
@@ -41,7 +42,7 @@ export function printSummary(summary: Summary, seconds: number): void {
     print(`  ${decision.padEnd(10)}${String(count).padStart(6)}   ${ended.join(', ')}`.trimEnd());
   }
   print(`${summary.withPrecedent} recalled earlier cases; reflection flagged ${summary.needsReview} for review.`);
-  if (summary.reused) print(`${summary.reused} reused an earlier decision on the same facts, with no model call.`);
+  if (summary.withoutModel) print(`${summary.withoutModel} were decided with no model call.`);
   print(`Columns left out of the prompt and of memory: ${summary.leftOut.join(', ') || 'none'}.`);
   if (summary.failed) print(`${summary.failed} failed, each reported with its line.`);
 }

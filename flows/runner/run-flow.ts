@@ -39,7 +39,7 @@ export async function runFlow(
       continue;
     }
     addToSummary(summary, row);
-    const { decision, result, reflection, memories, runId, stored, degraded } = row.verdict;
+    const { decision, reasons, decidedBy, result, reflection, memories, runId, stored, degraded } = row.verdict;
     for (const { part, reason } of degraded) {
       if (!degradedParts.has(part)) warn(`warning: from line ${row.line}, ${part} is degraded: ${reason}`);
       degradedParts.add(part);
@@ -47,7 +47,8 @@ export async function runFlow(
     if (showCases) printCase(row);
     if (json) {
       const recalled = memories.map(({ id, caseId }) => ({ id, caseId }));
-      cases.push({ line: row.line, caseId: row.input.caseId, runId, decision, result, reflection, recalled, stored });
+      const decided = { decision, reasons, decidedBy, result };
+      cases.push({ line: row.line, caseId: row.input.caseId, runId, ...decided, reflection, recalled, stored });
     }
   }
   bar?.stop();

@@ -6,7 +6,7 @@ export interface Summary {
   failed: number;
   notTried: number;
   withPrecedent: number;
-  reused: number;
+  withoutModel: number;
   needsReview: number;
   /** Decisions with no record that is promised to last. */
   notStored: number;
@@ -16,18 +16,26 @@ export interface Summary {
 }
 
 export function emptySummary(rows: number): Summary {
-  const counts = { decided: 0, failed: 0, notTried: 0, withPrecedent: 0, reused: 0, needsReview: 0, notStored: 0 };
+  const counts = {
+    decided: 0,
+    failed: 0,
+    notTried: 0,
+    withPrecedent: 0,
+    withoutModel: 0,
+    needsReview: 0,
+    notStored: 0,
+  };
   return { rows, ...counts, leftOut: [], decisions: {} };
 }
 
 export function addToSummary(summary: Summary, { input, outcome, verdict }: Decided): void {
   summary.decided++;
   if (verdict.memories.length) summary.withPrecedent++;
-  if (verdict.result.reused_from) summary.reused++;
+  if (!verdict.result) summary.withoutModel++;
   if (verdict.reflection.needsReview) summary.needsReview++;
   if (verdict.stored !== 'primary' && verdict.stored !== 'outbox') summary.notStored++;
 
-  const accounted = new Set([...verdict.result.facts_seen, ...summary.leftOut]);
+  const accounted = new Set([...verdict.kept, ...summary.leftOut]);
   summary.leftOut.push(...Object.keys(input.facts).filter((name) => !accounted.has(name)));
 
   // No prototype, since an outcome is the file's own text.

@@ -19,8 +19,7 @@ async function* beforeAndAfter(
     const shown = {
       recalled: recalledBy({ ...run, recalled: memories.map(({ id }) => id) }),
       decision: [decision, reasons.join('; ')].filter(Boolean).join(': '),
-      confidence: result.confidence_score.toFixed(2),
-      model: result.model,
+      ...(result && { confidence: result.confidence_score.toFixed(2), model: result.model }),
     };
     return { title, said, shown };
   };

@@ -34,11 +34,12 @@ export async function* burstAndRing(app: App, flow: ReferenceFlow): AsyncGenerat
   const { member, shared, label, usual } = flow.name === 'aml' ? STORIES.aml : STORIES.fraud;
   const tenantId = newTenant();
   const decide = async (title: string, who: string, thing: string, caseId?: string): Promise<Step> => {
-    const { decision, reasons, context } = await flow.decide({
+    const { decision, reasons, runId } = await flow.decide({
       tenantId,
       caseId,
       facts: { ...usual, [member]: who, [shared]: thing },
     });
+    const { context } = await app.hindsight.audit.explain({ tenantId, runId });
     const links = context.split('\n').filter((line) => line.startsWith(`- "${shared}=`));
     const shown = { link: links.join('\n').slice(2), decision: [decision, reasons[0]].filter(Boolean).join(': ') };
     return { title, said: `${member} ${who}, ${shared} ${thing}`, shown };

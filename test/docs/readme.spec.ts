@@ -9,7 +9,7 @@ import { modelServer } from '../e2e/model-server.js';
 import { applied, root, snippetsOf } from './snippets.js';
 
 const ANSWER = 'Approve: the income covers it.';
-const [example, change, ...others] = snippetsOf('README.md');
+const [example, change, ladder, ...others] = snippetsOf('README.md');
 
 /** An empty folder, in which code runs in a process of its own, with a loopback server in Gemini's place. */
 async function project() {
@@ -49,4 +49,8 @@ it('gives an existing flow a memory that outlasts its process, in at most five l
 
   for (const code of [applied(change.diff, '-'), change.code, change.code]) expect(await run(code)).toBe(`${ANSWER}\n`);
   expect(requests.map(({ raw }) => raw.includes(ANSWER))).toEqual([false, false, true]);
+});
+
+it('lets a rule decide', async () => {
+  expect(await (await project()).run(ladder.code)).toBe('decline rule\n');
 });

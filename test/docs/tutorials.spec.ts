@@ -129,6 +129,8 @@ it('takes the credit tutorial from an empty folder to a backtest, the dashboard 
   expect(outputOf('backtest')).toMatch(/cost per case.*better/);
   for (const text of ['L-900', 'debt_ratio', 'defaulted', 'Risk estimate']) expect(dashboard).toContain(text);
 
+  expect(outputOf('ladder.mjs')).toMatch(/refer, by the rule.*decline, by the person.*could not be verified/s);
+
   expect(outputOf('apply.mjs L-902')).toContain('Decision: decline');
   expect(requests).toHaveLength(1);
   expect(requests[0].raw).toMatch(/<hindsight>.*proved wrong.*Risk estimate.*<\/hindsight>/);

@@ -18,6 +18,7 @@ const h = createHindsight({
     fraud: { facts: z4.object({ amount: z4.number() }), adverseOutcomes: ['fraud'], goodOutcomes: ['fine'] },
     claims: { facts: v.object({ amount: v.number() }), adverseOutcomes: ['bad'], matures: { afterDays: 9, as: 'quiet' } },
     notes: { freeText: false },
+    cards: { rules: [{ id: 'all', when: () => true, decision: 'refer', reason: 'Always' }] },
   },
 });
 const applicant = { income: 1 };
@@ -41,6 +42,8 @@ const RIGHT = {
   'an instance with no settings': `await createHindsight().run<string>({ category: 'a', request, facts: { x: 1 } }, go);`,
   'the middleware': `await ai.generate({ prompt: request, use: [memory({ hindsight: h, category: 'credit', facts: { applicant } }), memory({ category: 'a', facts: { x: 1 } })] });`,
   'a flow': `defineHindsightFlow(ai, { hindsight: h, name: 'credit', inputSchema: Loan, request, facts: (loan) => loan }, (_, run) => run.facts.applicant.income);`,
+  "a flow's result, with no rules or from the model": `(await defineHindsightFlow(ai, { hindsight: h, name: 'notes' }, go)('')).result.length;
+    const run = await defineHindsightFlow(ai, { hindsight: h, name: 'cards' }, go)(''); if (run.decidedBy === 'model') run.result.length;`,
   'a flow with plain facts': `declare const plain: Facts; for (const facts of [plain, () => plain]) defineHindsightFlow(ai, { hindsight, name: 'a', facts }, go);`,
   'a flow with no instance': `defineHindsightFlow(ai, { name: 'credit', facts: (text) => ({ size: text.length, a: { b: 1 } }) }, (_, run): Facts => run.facts);`,
 };
@@ -81,6 +84,10 @@ const WRONG: Record<string, [string, RegExp]> = {
   "a misspelt fact from a flow's input": [
     `defineHindsightFlow(ai, { hindsight: h, name: 'a', category: 'credit', facts: (text) => ({ applicant, purpse: text }) }, go);`,
     /purpse/,
+  ],
+  "a flow's result where a rule may have decided": [
+    `(await defineHindsightFlow(ai, { hindsight: h, name: 'cards' }, go)('')).result.length;`,
+    /undefined/,
   ],
   "a misspelt fact in a flow's handler": [
     `defineHindsightFlow(ai, { hindsight: h, name: 'fraud', facts: { amount: 1 } }, (_, run) => run.facts.amont);`,

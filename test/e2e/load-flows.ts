@@ -49,7 +49,7 @@ export async function loadFlows(env?, options?) {
     const { flow, decide } = define(app);
     return [
       [flow.__action.name, flow],
-      [decide.name, decide],
+      [define.name.replace('define', 'decide'), decide],
     ];
   });
   return {

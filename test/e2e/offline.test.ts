@@ -32,15 +32,6 @@ test('one applicant is precedent for the next', async () => {
   expect(second.result.risk_score).toBeGreaterThan(first.result.risk_score);
 });
 
-test('the same applicant twice gets the same decision for the same reasons', async () => {
-  const { decideCredit } = await loadFlows();
-  const first = await decideCredit({ facts: sound });
-  const { result } = await decideCredit({ facts: sound });
-  expect(result.approval_decision).toBe(first.result.approval_decision);
-  expect(result.key_factors).toEqual(first.result.key_factors);
-  expect(result.confidence_score).toBe(first.result.confidence_score);
-});
-
 test('a thin application is flagged, and the note changes how the next thin one is decided', async () => {
   const { credit, decideCredit } = await loadFlows();
   const facts = { repayment_history: 'clean' };

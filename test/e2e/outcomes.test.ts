@@ -20,7 +20,8 @@ test('a repeat costs no model call until the decision proves wrong, and a case n
   };
   const [first, ...repeats] = await decide('a,100,Car', 'a,100,Car', 'a,100,Car');
   expect(requests).toHaveLength(1);
-  for (const { result } of repeats) expect(result).toEqual({ ...first.result, reused_from: first.runId });
+  const same = { decision: first.decision, reasons: first.reasons, decidedBy: 'rule' };
+  expect(repeats).toMatchObject([same, same]);
 
   const hindsight = createHindsight({ store });
   await hindsight.recordOutcome({ category: 'credit', caseId: 'a', label: 'defaulted' });

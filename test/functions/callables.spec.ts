@@ -47,13 +47,18 @@ describe('who may call', () => {
 describe('a decision', () => {
   it("is in Firestore with the applicant as subject, made and signed with the function's secrets", async () => {
     const { tenantId } = newLender();
-    const { runId, result } = await decide({ staff: true, tenantId }, first);
-    expect(result.approval_decision).toBe('approve');
+    const { runId, result, decision, decidedBy } = await decide({ staff: true, tenantId }, first);
+    expect([result.approval_decision, decision, decidedBy]).toEqual(['approve', 'approve', 'model']);
     expect(model.requests.map(({ key }) => key)).toEqual([secrets.GEMINI_API_KEY]);
     expect(await records({ tenantId, subjectId: 'a-1' })).toMatchObject([
       { runId, decision: 'approve', calls: [{ model: result.model }] },
     ]);
     expect(await backOffice.audit.verify({ tenantId })).toMatchObject({ ok: true, checked: 1 });
+  });
+
+  it("is a rule's, where that overrules the model", async () => {
+    const decided = await decide(newLender(), { ...first, facts: { ...FACTS, amount: 90_000 } });
+    expect(decided).toMatchObject({ decision: 'review', decidedBy: 'rule', result: { approval_decision: 'approve' } });
   });
 
   it("is a precedent for a like applicant, in another officer's hands", async () => {
@@ -161,7 +166,7 @@ it('in an outage withholds a loan, answers a payment and puts off an outcome; al
   expect(loan).toEqual({
     error: { status: 'UNAVAILABLE', message: expect.stringContaining('not be recorded'), details: ids },
   });
-  expect(paid.result).toMatchObject({ ...ids, result: BLOCK, recorded: false, needsReview: true });
+  expect(paid.result).toMatchObject({ ...ids, decision: 'block', result: BLOCK, recorded: false, needsReview: true });
   expect(delivery).toMatchObject({ status: 503, retryAfter: '60' });
 
   const patiently = { timeout: 90_000, interval: 1000 };

@@ -19,6 +19,8 @@ function read(output: unknown): { answer: Finalized; receipt?: Receipt } {
   const ofFlow = given.runId && given.reflection;
   const said = ofFlow ? given.result : given.message?.content ? new Message(given.message).text : output;
   const answer = { response: '', ...readDecision(typeof said === 'string' ? extractJson(said) : said) };
+  // A rule may have decided, with or without the model.
+  if (ofFlow) answer.decision = given.decision ?? answer.decision;
   return { answer, receipt: ofFlow ? given : given.custom?.hindsight };
 }
 
@@ -36,6 +38,8 @@ function judged({ issues }: Reflection, codes: string[], passed: string): Score 
 
 function confidence({ output }: BaseEvalDataPoint, confidenceThreshold?: number): Score {
   const { answer, receipt } = read(output);
+  const { decidedBy = 'model', result } = Object(output);
+  if (receipt && decidedBy !== 'model' && result === undefined) return unknown('No model was called.');
   const score = answer.confidenceScore;
   if (typeof score !== 'number' || !(score >= 0 && score <= 1)) {
     return { status: EvalStatusEnum.FAIL, details: { reasoning: 'The output states no confidence from 0 to 1.' } };

@@ -5,10 +5,19 @@ import { HindsightError } from '../../core/errors.js';
 import { checkFunction, checkId, checkKeys, optional } from '../../core/input/arguments.js';
 import { activeRun } from '../../core/tracing.js';
 import { readDecision } from '../../decide/read-decision.js';
-import type { Finalize, Finalized, HindsightFlowOptions, PreparedRun, RecordsTurns } from '../../decide/types.js';
+import { hasLadder } from '../../decide/rules/ladder.js';
+import type {
+  Finalize,
+  Finalized,
+  HindsightFlowOptions,
+  HindsightFlowResult,
+  LadderResult,
+  PreparedRun,
+  RecordsTurns,
+} from '../../decide/types.js';
 import { RUN_OPTIONS } from '../../decide/types.js';
-import type { Hindsight } from '../../instance/instance.js';
-import type { DeclaredBy, GivenFacts, NoOthers, RunFacts } from '../../instance/typed.js';
+import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
+import type { DeclaredBy, GivenFacts, NoOthers, RunFacts, RunResult } from '../../instance/typed.js';
 import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { shareFlowRun } from './flow-run.js';
 import { instanceOf, pluginOptions } from './instance.js';
@@ -78,9 +87,17 @@ export interface FlowRun<Chunk, F = Facts> extends PreparedRun<F> {
   streamingRequested: boolean;
 }
 
-export type HindsightFlowOutput<T, M extends boolean = false> = Receipt & { result: T } & (M extends true
-    ? { memories: RecalledMemory[] }
-    : unknown);
+type Decided<Run> = Run extends unknown
+  ? Pick<Run, keyof Run & ('decision' | 'reasons' | 'decidedBy' | 'result')>
+  : never;
+
+type HasLadder<Instance, Name> =
+  RunResult<DeclaredBy<Instance>, Name, unknown> extends { result: unknown } ? false : true;
+
+/** `M` is the flow's `returnMemories`. With `Ladder`, a rule or triage may decide, and leave no `result`. */
+export type HindsightFlowOutput<T, M extends boolean = false, Ladder extends boolean = false> = Receipt &
+  Decided<Ladder extends true ? LadderResult<T> : HindsightFlowResult<T>> &
+  (M extends true ? { memories: RecalledMemory[] } : unknown);
 
 type Handler<I extends z.ZodTypeAny, S extends z.ZodTypeAny, T, F> = (
   input: z.output<I>,
@@ -148,7 +165,11 @@ export function defineHindsightFlow<
   handler: unknown extends z.output<O>
     ? Handler<I, S, T, FlowFacts<Instance, Name, Category>>
     : Handler<I, S, z.output<O>, FlowFacts<Instance, Name, Category>>,
-): Flow<z.ZodType<z.input<I>>, z.ZodType<HindsightFlowOutput<Result<O, T>, M>>, S> {
+): Flow<
+  z.ZodType<z.input<I>>,
+  z.ZodType<HindsightFlowOutput<Result<O, T>, M, HasLadder<Instance, Either<Category, Name>>>>,
+  S
+> {
   checkFunction('ai.defineFlow', ai?.defineFlow);
   checkKeys('defineHindsightFlow', config, [...OF_FLOW, ...OF_CASE]);
   checkFunction('The handler', handler);
@@ -156,11 +177,18 @@ export function defineHindsightFlow<
   const name = checkId('name', config.name);
   const { category = name, shared, streamSchema, returnMemories, finalize = byConvention } = config;
   const inputSchema: z.ZodTypeAny = config.inputSchema ?? z.string();
+  const options = { ...pluginOptions.get(ai), ...(config.hindsight && { hindsight: config.hindsight }) };
+  const own = config.outputSchema ?? z.unknown();
+  const resultSchema = (): z.ZodTypeAny =>
+    hasLadder(runtimeBehind(instanceOf(options)).categories.get(category) ?? {}) ? own.optional() : own;
   const outputSchema: z.ZodTypeAny = ReceiptSchema.extend({
-    result: config.outputSchema ?? z.unknown(),
+    decision: z.string().optional(),
+    reasons: z.array(z.string()),
+    decidedBy: z.enum(['rule', 'estimate', 'model']),
+    // The default instance may be configured after the flow is defined.
+    result: options.hindsight ? resultSchema() : z.lazy(resultSchema),
     ...(returnMemories && { memories: z.array(z.record(z.unknown())) }),
   });
-  const options = { ...pluginOptions.get(ai), ...(config.hindsight && { hindsight: config.hindsight }) };
 
   return ai.defineFlow({ name, inputSchema, outputSchema, streamSchema }, async (sent, side) => {
     // Genkit keeps these on the callback, and every call that does not stream has the same callback.
@@ -196,6 +224,7 @@ export function defineHindsightFlow<
       },
       finalize,
     );
-    return { result: run.result, ...receiptOf(run, previous), ...(returnMemories && { memories: run.memories }) };
+    const { decision, reasons, decidedBy, result, memories } = run;
+    return { decision, reasons, decidedBy, result, ...receiptOf(run, previous), ...(returnMemories && { memories }) };
   });
 }

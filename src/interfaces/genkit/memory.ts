@@ -7,6 +7,7 @@ import {
 } from 'genkit';
 import { activeRun } from '../../core/tracing.js';
 import { readDecision } from '../../decide/read-decision.js';
+import { refuseLadder } from '../../decide/rules/ladder.js';
 import type { Finalized, PreparedRun, RecordsTurns } from '../../decide/types.js';
 import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import type { DeclaredBy, GivenFacts } from '../../instance/typed.js';
@@ -104,6 +105,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
         return withCustom(response, { hindsight: openReceipt(flow.run.runId, recalled) });
       }
 
+      refuseLadder(runtimeBehind(hindsight), runOptions.category, "the memory middleware, outside a flow's own case,");
       try {
         const run = await hindsight.run(runOptions, execute, (response) =>
           finalized(response, envelope.request, fields),
