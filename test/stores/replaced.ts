@@ -12,7 +12,8 @@ const category = 'credit';
 const categories = { credit: { adverseOutcomes: ['defaulted'], goodOutcomes: ['repaid'], links: ['card'] } };
 const asked = { category, request: 'car loan', facts: { income: 30, card: 'c1' } };
 
-const incomeOf = (i) => (i * 77) % 200;
+// Whole numbers from 0 to 199 would be taken for row numbers.
+const incomeOf = (i) => ((i * 77) % 200) + 0.5;
 
 function instance(database: Replaceable) {
   const hindsight = createHindsight({ store: database.open(), categories, secret: 's'.repeat(32), deadlineMs: 30_000 });

@@ -10,7 +10,7 @@ import { isEnough } from './outcome-summary.js';
 /** A trial has at least so many cases, and at most this share of all. */
 const HELD_OUT = { least: 10, share: 0.2 };
 /** A challenger is worse where its loss is higher by more than so many standard errors. */
-const CHANCE = 2;
+const CHANCE = 1.5;
 
 type Champion = Fit & { model: Model };
 
