@@ -1,32 +1,17 @@
 import { join } from 'node:path';
 import { createHindsight, type Facts, type Hindsight } from 'genkitx-hindsight';
-import { memoryStore } from 'genkitx-hindsight/testing';
 import { rankingOf } from '../src/analysis/backtest/precision.js';
 import { qualityOf } from '../src/evidence/risk/model/quality.js';
-import { fill, readCsv, seeded } from './data.js';
+import { fill, seeded } from './data.js';
+import { augustPayments, type Estimated, FRAUD } from './estimates.js';
 import { type BenchOptions, inScratchFolder, mean, median, printTable, race } from './measure.js';
 
 const category = 'fraud';
-const LAG_MS = 7 * 86_400_000;
-const SCORED_FROM = Date.UTC(2018, 7, 1);
 const SIZES = [10_000, 100_000];
 const ROUNDS = 400;
-const fraud = { adverseOutcomes: ['fraud'], links: ['customer', 'terminal'], amountFact: 'amount' };
 
-type Payment = Facts & { id: string; at: string; outcome: string };
-
-/** Each payment of August, with only what was known just before it. */
-async function detection(payments: readonly Payment[]): Promise<Record<string, number>> {
-  const hindsight = createHindsight({ store: memoryStore(), categories: { fraud } });
-  await fill(hindsight, payments.length, (i) => {
-    const { id, at, outcome: label, ...facts } = payments[i]!;
-    return { category, id, text: 'Case', at, facts, outcome: { label, at: new Date(Date.parse(at) + LAG_MS) } };
-  });
-  const scored = [];
-  for (const { id: _, at, outcome, ...facts } of payments.filter(({ at }) => Date.parse(at) >= SCORED_FROM)) {
-    const { risk } = await hindsight.assess({ category, facts, asOf: new Date(Date.parse(at) - 1) });
-    scored.push({ risk: risk!.probability, bad: outcome === 'fraud' });
-  }
+export function detectionOf(payments: readonly Estimated[]): Record<string, number> {
+  const scored = payments.map(({ risk, bad }) => ({ risk: risk.probability, bad }));
   const { auc } = qualityOf(scored.map(({ risk, bad }) => ({ probability: risk, adverse: bad, weight: 1 })));
   const { averagePrecision = 0, caughtInTopPercent = 0 } = rankingOf(scored);
   return {
@@ -54,7 +39,7 @@ async function cost(folder: string): Promise<Record<string, number>> {
   };
   const labelOf = ({ terminal }: Facts): string =>
     random() < (String(terminal).endsWith('77') ? 0.6 : 0.02) ? 'fraud' : 'genuine';
-  const settings = { ...fraud, links: [...fraud.links, 'device', 'address'], judgeByOutcome: true };
+  const settings = { ...FRAUD, links: [...FRAUD.links, 'device', 'address'], judgeByOutcome: true };
   const sides: Hindsight[] = [];
   for (const size of SIZES) {
     const hindsight = createHindsight({ store: join(folder, `${size}.db`), categories: { fraud: settings } });
@@ -94,5 +79,5 @@ async function cost(folder: string): Promise<Record<string, number>> {
 
 export async function fraudMemory({ data, timing = true }: BenchOptions): Promise<void> {
   if (timing) printTable('A run and its outcome, in ms', [await inScratchFolder(cost)]);
-  if (data) printTable('Card payments', [await detection(readCsv<Payment>(data, 'card-payments.csv'))]);
+  if (data) printTable('Card payments', [detectionOf((await augustPayments(data)).cases)]);
 }

@@ -19,6 +19,7 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   live: async () => (await import('./live.js')).live,
   risk: async () => (await import('./risk.js')).risk,
   fraud: async () => (await import('./fraud.js')).fraudMemory,
+  triage: async () => (await import('./triage.js')).triageOfCases,
   monitor: async () => (await import('./monitor.js')).monitor,
   routing: async () => (await import('./routing.js')).routing,
   cascadeflow: async () => (await import('./cascadeflow.js')).cascadeflow,

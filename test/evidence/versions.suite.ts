@@ -141,6 +141,20 @@ describe('the versions of the risk estimate', () => {
     expect(await assessed).toMatchObject({ risk: { cases: 210 } });
   });
 
+  it('count flips at the cut-off that follows from the costs', async () => {
+    const { hindsight, open, add, run, changes } = await lender();
+    const middling = { debt: 45, account: 'none' };
+    const { version, probability: before } = (await run(hindsight, { facts: middling })).risk;
+    await add(100, ({ facts: { debt }, outcome }) => (debt > 30 ? 'defaulted' : outcome.label));
+    await hindsight.maintain();
+    const { version: newer, probability: after } = (await hindsight.assess({ category, facts: middling })).risk;
+    const pinAt = (cutOff, version) =>
+      open({ costs: { acceptedBad: 1 - cutOff, declinedGood: cutOff } }).estimates.pin({ category, version, by: 'a' });
+    await pinAt((before + after) / 2, version);
+    await pinAt(0.999, newer);
+    expect(changes.slice(-2)).toMatchObject([{ flipped: 1 }, { flipped: 0 }]);
+  });
+
   it('stay as pinned while fitting goes on, roll back, and tell the share of decisions that flip', async () => {
     const { hindsight, open, add, run, list, changes, sealed } = await lender();
     const other = open();
