@@ -9,14 +9,13 @@ import { checkId, checkObject, checkShare, invalid, optional } from '../../core/
 import { rowForSchema } from '../../core/input/fact-cells.js';
 import { withoutWrites } from '../../core/read-only.js';
 import { isLive } from '../../core/records/record.js';
-import { isSampled } from '../../decide/rules/triage.js';
+import { isSampled, type TriageInput } from '../../decide/rules/triage.js';
 import type { Finalized, HindsightFlowResult } from '../../decide/types.js';
 import { fitsOf } from '../../evidence/risk/fits.js';
 import { createHindsight, type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import { memoryOf } from '../../memory/records.js';
 import { memoryStore } from '../../testing/memory-store.js';
 import { afterRules } from './after-rules.js';
-import type { Alternatives } from './cut-offs.js';
 import { type BacktestAnswer, type Plan, pricesOf } from './options.js';
 import type { Skipped, Step } from './timeline.js';
 
@@ -41,6 +40,14 @@ export interface Call {
   costs: Costs;
   /** With memory, in a case that no rule decided before triage. */
   alternatives?: Alternatives;
+}
+
+/** What is needed to decide a case again at another cut-off, with no model. */
+interface Alternatives {
+  evidence: TriageInput;
+  sampled: boolean;
+  /** Whether the case would count as declined, had the estimate taken each side and the after-rules seen that. */
+  declinedIf: { accept: boolean; adverse: boolean };
 }
 
 export interface Pair {

@@ -1,17 +1,9 @@
 import { type Bounds, boundsAround } from '../../core/domain/cut-off.js';
 import type { VocabularyOptions } from '../../core/domain/vocabulary.js';
-import { leaningOf, type TriageInput } from '../../decide/rules/triage.js';
+import { leaningOf } from '../../decide/rules/triage.js';
 import { costOf, type Scored } from './measures.js';
 
 const CUT_OFFS = [0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7];
-
-/** What is needed to decide a case again at another cut-off, with no model. */
-export interface Alternatives {
-  evidence: TriageInput;
-  sampled: boolean;
-  /** Whether the case would count as declined, had the estimate taken each side and the after-rules seen that. */
-  declinedIf: { accept: boolean; adverse: boolean };
-}
 
 interface Result {
   /** The mean cost of errors for a case. */
