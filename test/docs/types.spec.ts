@@ -18,6 +18,12 @@ const h = createHindsight({
     fraud: { facts: z4.object({ amount: z4.number() }), adverseOutcomes: ['fraud'], goodOutcomes: ['fine'] },
     claims: { facts: v.object({ amount: v.number() }), adverseOutcomes: ['bad'], matures: { afterDays: 9, as: 'quiet' } },
     notes: { freeText: false },
+    ruled: { facts: Loan, excludeFacts: ['sex'], rules: [
+      { id: 'a', when: ({ facts, risk }) => facts.applicant.sex?.length && risk?.probability, decision: 'refer', reason: ({ facts }) => facts.months.toFixed() },
+      { id: 'b', after: true, when: async ({ facts, answer }) => answer.decision === 'approve' && facts.months > 60, decision: 'refer', reason: 'Long' },
+    ] },
+    triaged: { adverseOutcomes: ['bad'], triage: { acceptBelow: 0.1, declineAbove: 0.9 } },
+    untriaged: { adverseOutcomes: ['bad'], triage: false },
     cards: { rules: [{ id: 'all', when: () => true, decision: 'refer', reason: 'Always' }] },
   },
 });
@@ -31,6 +37,9 @@ const RIGHT = {
   'facts that fit': `await h.run({ category: 'credit', request, facts: { applicant } }, go);`,
   "the schema's output as run.facts": `await h.run({ category: 'credit', request, facts: { applicant } }, async (_, { facts }) => facts.applicant.income + facts.months);`,
   "the executor's own result type": `const { result } = await h.run({ category: 'notes', request }, async () => 1); result.toFixed();`,
+  'the result where the model decided': `const { decidedBy, result } = await h.run({ category: 'ruled', request }, go); if (decidedBy === 'model') result.length;`,
+  'the result with triage off': `(await h.run({ category: 'untriaged', request }, go)).result.length;`,
+  'the result in a category whose type is wide': `declare const a: import('genkitx-hindsight').CategoryOptions; (await createHindsight({ categories: { a } }).run({ category: 'a', request }, go)).result.length;`,
   'any facts with no schema': `await h.run({ category: 'notes', request, facts: { a: { b: new Date() } } }, async (_, run): Promise<Facts> => run.facts);`,
   'any facts and label in a category that is a string': `await h.retain({ category: anyText, text: '', facts: { x: 1 }, outcome: { label: 'x' } });`,
   'declared and default labels in any case': `for (const label of ['Charged Off', 'current', 'repaid', null] as const) await h.recordOutcome({ category: 'credit', id: '1', label });`,
@@ -68,6 +77,22 @@ const WRONG: Record<string, [string, RegExp]> = {
   'a default label that was replaced': [
     `await h.retain({ category: 'fraud', text: '', outcome: { label: 'repaid' } });`,
     /repaid/,
+  ],
+  'a misspelt fact in a rule': [
+    `createHindsight({ categories: { a: { facts: Loan, rules: [{ id: 'a', when: ({ facts }) => facts.mnths, decision: 'refer', reason: 'A' }] } } });`,
+    /mnths/,
+  ],
+  'an answer in a rule before the model': [
+    `createHindsight({ categories: { a: { rules: [{ id: 'a', when: ({ answer }) => answer, decision: 'refer', reason: 'A' }] } } });`,
+    /'answer'/,
+  ],
+  'the result where a rule may have decided': [
+    `(await h.run({ category: 'ruled', request }, go)).result.length;`,
+    /undefined/,
+  ],
+  'the result where triage may have decided': [
+    `(await h.run({ category: 'triaged', request }, go)).result.length;`,
+    /undefined/,
   ],
   'a misspelt setting': [
     `createHindsight({ categories: { a: { facts: Loan, excludFacts: ['sex'] } } });`,

@@ -6,6 +6,9 @@ import { checkKeys } from '../../core/input/arguments.js';
 import { reflectOn } from '../../decide/checks/reflection.js';
 import { readDecision } from '../../decide/read-decision.js';
 import type { Finalized } from '../../decide/types.js';
+import { lookUp } from '../../decide/wrapper.js';
+import { runtimeBehind } from '../../instance/instance.js';
+import { withSchema } from '../../memory/case-facts.js';
 import { contextOf, type ScopeOptions, ScopeSchema, scopeOf } from './caller.js';
 import { instanceOf } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
@@ -55,13 +58,17 @@ function confidence({ output }: BaseEvalDataPoint, confidenceThreshold?: number)
 }
 
 export function defineEvaluators(ai: Genkit, options: HindsightPluginOptions): void {
-  const lookUp = async (input: unknown, answer: Finalized, scope: ScopeOptions): Promise<Receipt> => {
+  const receiptFor = async (input: unknown, answer: Finalized, scope: ScopeOptions): Promise<Receipt> => {
     const { request = input, facts } = Object(input);
     const asked = { ...scopeOf(contextOf(ai), scope, options), request, facts, readOnly: true };
-    const run = await instanceOf(options).run(
-      asked,
-      async (_context, { previous }) => previous,
-      () => answer,
+    const runtime = runtimeBehind(instanceOf(options));
+    const run = await withSchema(runtime, asked, 'run', (conformed) =>
+      lookUp(
+        runtime,
+        conformed,
+        async (_context, { previous }) => previous,
+        () => answer,
+      ),
     );
     return receiptOf(run, run.result);
   };
@@ -69,7 +76,7 @@ export function defineEvaluators(ai: Genkit, options: HindsightPluginOptions): v
   const consistency = async ({ input, output }: BaseEvalDataPoint, scope?: ScopeOptions): Promise<Score> => {
     if (scope) checkKeys("The evaluator's options", scope, Object.keys(ScopeSchema.shape));
     const { answer, receipt: own } = read(output);
-    const receipt = own ?? (scope && (await lookUp(input, answer, scope)));
+    const receipt = own ?? (scope && (await receiptFor(input, answer, scope)));
     if (!receipt)
       return unknown('The output is not that of a run. Give the evaluator a category to look the case up in.');
     const verdict = judged(
