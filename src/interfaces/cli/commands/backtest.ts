@@ -8,6 +8,8 @@ import { hasFacts } from '../../../core/domain/memory.js';
 import { checkScope } from '../../../core/domain/scope.js';
 import { vocabulary } from '../../../core/domain/vocabulary.js';
 import { HindsightError } from '../../../core/errors.js';
+import { hasLadder } from '../../../decide/rules/ladder.js';
+import { wordFor } from '../../../decide/rules/triage.js';
 import { factFilter } from '../../../memory/fact-filter.js';
 import { type MeaningFlags, readingSettings, withMeaningFlags } from '../category.js';
 import { checkFile, stop } from '../file-check.js';
@@ -75,7 +77,7 @@ export function addBacktest(program: Command, terminal: Terminal): void {
       flags,
       { decider: flags.decider ?? (settings.risk === false ? 'base rate' : 'risk estimate'), ...report },
       [
-        `Decider: ${flags.decider ?? 'the risk estimate, or without facts the base rate (no model; it accepts every case until it has learned)'}`,
+        `Decider: ${flags.decider ?? 'the risk estimate, or without facts the base rate (no model; it accepts every case until it has learned). The report counts it as the model.'}`,
         ...describeBacktest(report),
       ],
     );
@@ -103,7 +105,8 @@ async function deciderIn(path: string): Promise<Decide> {
 
 /** Declines where the estimate, or with no facts or `risk: false` the closest cases, make that the cheaper error. */
 function byRisk(settings: Plan['settings'], costs: Plan['costs']): Decide {
-  const [accept = 'accept'] = settings.acceptDecisions ?? [];
+  // A rule that looks for triage's word must see this decider's too.
+  const [accept = hasLadder(settings) ? wordFor(settings, 'accept') : 'accept'] = settings.acceptDecisions ?? [];
   const [decline = 'decline'] = vocabulary(settings).decisions.adverse;
   return async (...[, { risk: estimate, baseRate, facts }]: Parameters<Decide>): Promise<BacktestAnswer> => {
     const closest = baseRate && (baseRate.adverse ?? 0) / baseRate.cases;
