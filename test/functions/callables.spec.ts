@@ -176,7 +176,8 @@ it('in an outage withholds a loan, answers a payment and puts off an outcome; al
     expect.poll(() => again(payment, paid.result, fraud), patiently).toBe(true),
     expect.poll(() => deliver(tenantId, outcome), patiently).toMatchObject({ status: 200 }),
   ]);
-  const runs = new Set((await records({ tenantId })).map(({ runId }) => runId));
-  expect(runs).toEqual(new Set([caseId, loan.error.details.runId, paid.result.runId]));
+  // The back office was in the outage too, and may not have seen it end.
+  const runs = async () => new Set((await records({ tenantId })).map(({ runId }) => runId));
+  await expect.poll(runs, patiently).toEqual(new Set([caseId, loan.error.details.runId, paid.result.runId]));
   expect(await backOffice.audit.verify({ tenantId })).toMatchObject({ ok: true });
 });
