@@ -37,9 +37,9 @@ export async function expectKeptAnswers(store: Store, name: string) {
     now: () => new Date(ASKED_AT),
   });
   onTestFinished(() => hindsight.close());
-  expect(await answers(hindsight)).toEqual(stored);
   const { checked, checkpoint } = verified[name];
   expect(await hindsight.audit.verify({ tenantId, checkpoint })).toMatchObject({ ok: true, checked });
+  expect(await answers(hindsight)).toEqual(stored);
 }
 
 const ROWS = 1500;
