@@ -1,0 +1,118 @@
+import type { Costs } from '../../core/domain/decision.js';
+import type { DecidedBy, Facts, Scope } from '../../core/domain/memory.js';
+import type { PreparedRun, RecordsTurns } from '../../decide/types.js';
+
+export interface CompareOptions extends Scope {
+  /** The cases from this time, and before `until`. */
+  since?: Date | string;
+  until?: Date | string;
+  /** Only the newest so many. */
+  limit?: number;
+  /** So many cases, drawn from the whole period. The same ones are drawn each time. */
+  sample?: number;
+  /** How many cases are decided at once; 4 when absent. */
+  concurrency?: number;
+  /** In USD, resumed cases included. No case starts once it is spent, or once a model call has had no price. */
+  maxCost?: number;
+  onProgress?: (done: number, total: number) => void;
+  /** Gets each case as it is finished, as JSON that holds no request and no fact. */
+  onCase?: (compared: ComparedCase) => unknown;
+  /** What `onCase` got in a comparison of the same candidate. Those cases are not decided again. */
+  resume?: readonly ComparedCase[];
+  /** Starts no more cases. The report covers those so far. */
+  signal?: AbortSignal;
+}
+
+/** A run's executor, which also gets the case. */
+export type CompareExecutor<T, F = Facts> = (
+  context: string,
+  run: PreparedRun<F> & RecordsTurns & { request: string; caseId?: string; subjectId?: string | string[] },
+) => Promise<T>;
+
+export type Meaning = 'accept' | 'adverse' | 'refer';
+
+export interface Usage {
+  calls: number;
+  /** In USD. Absent where a call had no price. */
+  cost?: number;
+  /** Absent where a call was not timed. */
+  latencyMs?: number;
+}
+
+/** What one side made of one case. */
+export interface Verdict {
+  /** Absent in an imported case that names none, which went through. */
+  decision?: string;
+  /** Absent where the category does not declare the word. */
+  meaning?: Meaning;
+  /** Absent in an imported case. */
+  decidedBy?: DecidedBy;
+  /** The codes of its issues. */
+  flags: string[];
+  model: Usage;
+}
+
+export interface ComparedCase {
+  /** Of the run or the imported case that holds the recorded decision. */
+  id: string;
+  caseId?: string;
+  at: string;
+  recorded: Verdict;
+  candidate: Verdict;
+  /** Absent until it is known whether the case ended well. */
+  outcome?: { label?: string; bad: boolean };
+}
+
+/** One side's totals, over the same cases as the other's. */
+export interface SideTotals {
+  decisions: Record<string, number>;
+  decidedBy: Record<DecidedBy, number>;
+  /** The share of the cases that go through. */
+  accepted?: number;
+  referred: number;
+  /** The cases with each issue. */
+  flags: Record<string, number>;
+  model: Usage;
+}
+
+export interface Comparison {
+  /** The cases that were decided again. The failed ones are not among them. */
+  cases: number;
+  /** The decisions that differ in meaning from the recorded ones. */
+  changed: number;
+  /** Those by direction, the commonest first. Each end is a `Meaning`, or else the undeclared word. */
+  directions: { from: string; to: string; cases: number }[];
+  /**
+   * The mean cost of errors over the `scored` cases, and the 95% interval of the candidate's less the recorded. A
+   * referral counts as a decline. Absent with nothing to score.
+   */
+  cost?: { recorded: number; candidate: number; low: number; high: number };
+  /** The cases whose outcome is known, and those of them that ended badly. */
+  scored: number;
+  bad: number;
+  /** The scored cases that went from wrong to right, and the other way. */
+  better: number;
+  worse: number;
+  /** Newly accepted, with no outcome to judge by. */
+  unknown: number;
+  /** Absent where they differ from case to case. */
+  costs?: Costs;
+  recorded: SideTotals;
+  candidate: SideTotals;
+  /** The share of each monitored group that each side accepts. `hidden` counts the groups too small to show. */
+  groups: {
+    fact: string;
+    groups: { group: string; cases: number; recorded: number; candidate: number }[];
+    hidden: number;
+  }[];
+  /** Oldest first. */
+  changes: ComparedCase[];
+  /** The cases that could not be decided again. They count on neither side. */
+  failed: { id: string; caseId?: string; reason: string }[];
+  /** The cases that were left when it `stopped`. */
+  notTried: number;
+  /** `unpriced`: with `maxCost`, a model call had no price. `failures`: five in a row. */
+  stopped?: 'signal' | 'maxCost' | 'unpriced' | 'failures';
+  /** What the figures must be read with, in sentences, such as what the records lacked. */
+  caveats: string[];
+}
