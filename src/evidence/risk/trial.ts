@@ -22,7 +22,7 @@ export function canDefend(champion: Fit | undefined, leftOut: readonly LeftOut[]
 
 /** Whether a case was stored, or has ended, since the fit. */
 export function isNewTo(fit: Fit, { revision, knownAt }: { revision: string; knownAt: number }): boolean {
-  return knownAt > fit.through || tickOf(revision) / 1000 > fit.madeAt;
+  return knownAt > fit.through || Math.floor(tickOf(revision) / 1000) > fit.madeAt;
 }
 
 /**
