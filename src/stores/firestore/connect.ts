@@ -22,8 +22,11 @@ interface Invocation {
   channel: { getConnectivityState(tryToConnect: boolean): number };
 }
 
-/** The store of `firestore://PROJECT[/DATABASE]`, on a client of its own with the default credentials. */
-export async function connectFirestore(address: string): Promise<Store & { backend: FirestoreBackend }> {
+/** The store of `firestore://PROJECT[/DATABASE]`, on a client of its own: with the default credentials, or an emulator's. */
+export async function connectFirestore(
+  address: string,
+  emulatorHost?: string,
+): Promise<Store & { backend: FirestoreBackend }> {
   const [projectId = '', databaseId] = address.split('/');
   if (!/^[a-z0-9][a-z0-9.:-]*$/.test(projectId)) {
     throw new HindsightError('invalid_argument', `"${projectId}" is not a project id. Write firestore://my-project.`);
@@ -53,6 +56,8 @@ export async function connectFirestore(address: string): Promise<Store & { backe
   const firestore = new Firestore({
     projectId,
     ...(databaseId && { databaseId }),
+    // Unless it is told the domain, the client looks for credentials to learn it, even for an emulator.
+    ...(emulatorHost && { host: emulatorHost, ssl: false, clientOptions: { universeDomain: 'googleapis.com' } }),
     preferRest: false,
     'grpc.callInvocationTransformer': track,
     // The default grows to two minutes, for which a server that is back would go unnoticed.
