@@ -14,6 +14,7 @@ import { finished, timed } from './observed.js';
 import { withPrivateErrors } from './private-errors.js';
 import { recordFailure, recordSuccess } from './record-run.js';
 import { hasLadder, Ladder, ruleInput } from './rules/ladder.js';
+import { tracedEvidence } from './traced.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
 import { RUN_OPTIONS } from './types.js';
 
@@ -65,7 +66,7 @@ async function stages<T>(
       const gathered = await gather(attempt);
       return { gathered, ...briefingOf(attempt, gathered) };
     },
-    ({ shown: { recalled, lessons, learned } }) => ({ runId, recalled, lessons, learned }),
+    ({ gathered, shown }) => ({ runId, ...tracedEvidence(gathered, shown) }),
   );
   signal?.throwIfAborted();
 
@@ -77,15 +78,15 @@ async function stages<T>(
   if (settled) shown.lessons = undefined;
   const first = settled ?? (await answerOf(attempt, executed?.result as T, context, finalize));
   const answer = ladder ? await stage('rules', () => ladder.after(first), traced) : first;
+  const { decision, reasons = [], decidedBy = 'model' } = withoutHiddenFacts(attempt, answer);
   const reflection = await stage(
     'reflect',
     async () => reflectionOf(attempt, answer, gathered),
-    ({ issues, needsReview }) => ({ issues: issues.map(({ code }) => code), needsReview }),
+    ({ issues, needsReview }) => ({ decidedBy, by: answer.by, issues: issues.map(({ code }) => code), needsReview }),
   );
   const write = (): Promise<Durability> =>
     recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous);
   const stored = readOnly ? 'none' : await written(stage('write', write, (stored) => ({ runId, stored })));
-  const { decision, reasons = [], decidedBy = 'model' } = withoutHiddenFacts(attempt, answer);
   finished(attempt, { decision, decidedBy, reflection, stored });
   if (!readOnly) enforceAudit(attempt, stored, executed?.result, { decision, reasons, decidedBy });
   const { previous: _previous, ...evidence } = gathered.given;

@@ -26,6 +26,7 @@ describe('the plugin', () => {
     ).toEqual([
       '/evaluator/hindsight/confidence',
       '/evaluator/hindsight/consistency',
+      '/evaluator/hindsight/outcome',
       '/indexer/hindsight/memories',
       '/retriever/hindsight/memories',
       '/tool/hindsight/assess',

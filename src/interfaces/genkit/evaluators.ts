@@ -2,7 +2,9 @@ import { type Genkit, Message, z } from 'genkit';
 import { type BaseEvalDataPoint, EvalStatusEnum, type Score } from 'genkit/evaluator';
 import { extractJson } from 'genkit/extract';
 import type { Reflection } from '../../core/domain/memory.js';
+import { decisionMeaning, isDecisionCategory, labelMeaning } from '../../core/domain/vocabulary.js';
 import { checkKeys } from '../../core/input/arguments.js';
+import type { Runtime } from '../../core/runtime.js';
 import { reflectOn } from '../../decide/checks/reflection.js';
 import { readDecision } from '../../decide/read-decision.js';
 import type { Finalized } from '../../decide/types.js';
@@ -15,16 +17,27 @@ import type { HindsightPluginOptions } from './options.js';
 import { type Receipt, receiptOf } from './receipt.js';
 
 const ThresholdSchema = z.object({ threshold: z.number().min(0).max(1).optional() });
+const CategorySchema = ScopeSchema.pick({ category: true }).partial();
+
+/** Genkit would count the error of prose with a brace in it as a failed case. */
+function jsonIn(text: string): unknown {
+  try {
+    return extractJson(text);
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
 
 /** An output is a flow's value, a whole `generate` response, or a model's own JSON. */
-function read(output: unknown): { answer: Finalized; receipt?: Receipt } {
+function read(output: unknown): { answer: Finalized; receipt?: Receipt; said: unknown } {
   const given = Object(output);
   const ofFlow = given.runId && given.reflection;
   const said = ofFlow ? given.result : given.message?.content ? new Message(given.message).text : output;
-  const answer = { response: '', ...readDecision(typeof said === 'string' ? extractJson(said) : said) };
+  const answer = { response: '', ...readDecision(typeof said === 'string' ? jsonIn(said) : said) };
   // A rule may have decided, with or without the model.
   if (ofFlow) answer.decision = given.decision ?? answer.decision;
-  return { answer, receipt: ofFlow ? given : given.custom?.hindsight };
+  return { answer, said, receipt: ofFlow ? given : given.custom?.hindsight };
 }
 
 function unknown(reasoning: string): Score {
@@ -55,6 +68,35 @@ function confidence({ output }: BaseEvalDataPoint, confidenceThreshold?: number)
       {},
     );
   return { score, ...judged(reflection, ['low_confidence', 'overconfident'], `Confidence was ${score}.`) };
+}
+
+/** `reference` is a label, or `{ label, category }`. With no category, all that declare the label must agree. */
+function outcome({ categories }: Runtime, { output, reference }: BaseEvalDataPoint, named?: string): Score {
+  const { label = reference, category = named } = Object(reference);
+  if (typeof label !== 'string') return unknown('The reference has no outcome.');
+  const { answer, said } = read(output);
+  // A plain flow may answer with the word alone.
+  const decision = answer.decision ?? said;
+  if (typeof decision !== 'string') return unknown('The output has no decision.');
+  const readings = [...categories]
+    .filter(([name, settings]) => name === (category ?? name) && isDecisionCategory(settings))
+    .map(([, settings]) => ({ ending: labelMeaning(settings, label), side: decisionMeaning(settings, decision) }))
+    .filter(({ ending }) => ending !== 'unknown');
+  const [first] = readings;
+  if (!first)
+    return unknown(`The label "${label}" is not declared in ${category ?? 'a category'}, with adverseOutcomes.`);
+  const { ending, side } = first;
+  if (readings.some((other) => other.ending !== ending || other.side !== side))
+    return unknown('The categories read these words differently. Name one in the reference or in the options.');
+  if (ending === 'open') return unknown(`"${label}" is no ending yet.`);
+  if (side === 'refer') return unknown('The case was referred to a person.');
+  if (side === 'unknown') return unknown('The decision is none of the words that the category declares.');
+  const isRight = (side === 'accept') === (ending === 'good');
+  return {
+    score: Number(isRight),
+    status: isRight ? EvalStatusEnum.PASS : EvalStatusEnum.FAIL,
+    details: { reasoning: `The decision was "${decision}", and the case ended as "${label}".` },
+  };
 }
 
 export function defineEvaluators(ai: Genkit, options: HindsightPluginOptions): void {
@@ -109,5 +151,19 @@ export function defineEvaluators(ai: Genkit, options: HindsightPluginOptions): v
       configSchema: ThresholdSchema.optional(),
     },
     async (point, given) => ({ testCaseId: point.testCaseId, evaluation: confidence(point, given?.threshold) }),
+  );
+
+  ai.defineEvaluator(
+    {
+      name: 'hindsight/outcome',
+      displayName: 'Outcome',
+      definition: 'Whether the final decision accepts a case that ended well, or turns down one that ended badly.',
+      isBilled: false,
+      configSchema: CategorySchema.optional(),
+    },
+    async (point, given) => ({
+      testCaseId: point.testCaseId,
+      evaluation: outcome(runtimeBehind(instanceOf(options)), point, given?.category),
+    }),
   );
 }

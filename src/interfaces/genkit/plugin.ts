@@ -2,6 +2,7 @@ import type { Genkit } from 'genkit';
 import { type GenkitPlugin, genkitPlugin, type PluginProvider } from 'genkit/plugin';
 import { checkBoolean, checkFunction, checkKeys, optional } from '../../core/input/arguments.js';
 import { defineRetrieverAndIndexer } from './documents.js';
+import { decideDatasetsAgain } from './evaluated.js';
 import { defineEvaluators } from './evaluators.js';
 import { pluginOptions } from './instance.js';
 import { memory } from './memory.js';
@@ -35,6 +36,7 @@ export function hindsightPlugin(options: HindsightPluginOptions = {}): GenkitPlu
   return (ai: Genkit): PluginProvider => {
     pluginOptions.set(ai, options);
     showResultsToModels(ai);
+    decideDatasetsAgain(ai);
     for (const middleware of [memory, routed].flatMap((each) => each.plugin(options).middleware?.() ?? [])) {
       ai.registry.registerValue('middleware', middleware.name, middleware);
     }
