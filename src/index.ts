@@ -6,7 +6,15 @@ export type { Explanation } from './audit/explain.js';
 export type { Checkpoint, Verification } from './audit/verify.js';
 export type { Link, Risk } from './core/domain/assessment.js';
 export type { CategoryOptions } from './core/domain/category.js';
-export type { AfterRuleInput, Costs, Rule, RuleInput, TraceStep, TriageOptions } from './core/domain/decision.js';
+export type {
+  AfterRuleInput,
+  Costs,
+  Rule,
+  RuleInput,
+  Statement,
+  TraceStep,
+  TriageOptions,
+} from './core/domain/decision.js';
 export type {
   Facts,
   Memory,
@@ -24,6 +32,7 @@ export type { HindsightEvent } from './core/events.js';
 export type { Embedder } from './core/ports/embedder.js';
 export type { Reranker } from './core/ports/reranker.js';
 export type { Store } from './core/ports/store.js';
+export type { NoticeQuery } from './decide/notice/notice.js';
 export type {
   Finalized,
   HindsightFlowOptions,

@@ -28,7 +28,11 @@ export class HindsightError extends Error {
   /** With `audit_failed`: the executor's result, which has no lasting record. */
   declare readonly result?: unknown;
   /** With `audit_failed` from a run: the decision that stands, since a rule may have overruled `result`. */
-  declare readonly final?: { decision?: string; reasons: string[]; decidedBy: 'rule' | 'estimate' | 'model' };
+  declare readonly final?: {
+    decision?: string;
+    reasons: string[];
+    decidedBy: 'rule' | 'estimate' | 'model' | 'person';
+  };
 
   constructor(
     code: HindsightErrorCode,

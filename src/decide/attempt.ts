@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { attemptsTag } from '../audit/entries.js';
 import { checkBlind } from '../core/domain/call-options.js';
 import type { TraceStep } from '../core/domain/decision.js';
-import type { Facts, Turn } from '../core/domain/memory.js';
+import type { Facts, Memory, Turn } from '../core/domain/memory.js';
 import { checkCall, type ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode, messageOf } from '../core/errors.js';
@@ -74,8 +74,8 @@ export class Attempt {
   replacedDecision?: string;
   /** True where the memory that it replaces has outcomes. */
   hasOutcomes = false;
-  /** True in a retry of a run that a person has decided, whose memory stays as it is. */
-  isOverridden = false;
+  /** In a retry of a run that a person has decided: its memory, which stays as it is. */
+  overridden?: Memory;
   /** Until a batch that withdraws it is stored. */
   announcement?: Announcement;
   /** In a run that waited in the store: what closes its briefing, given the key of the decision record. */
@@ -241,7 +241,7 @@ export class Attempt {
     const [[memory], [first]] = await this.tolerate('recall', reading, [[], []]);
     this.replaces = [memory?.revision, first?.revision].sort().findLast(Boolean);
     this.hasOutcomes = Boolean(memory?.events?.length);
-    this.isOverridden = Boolean(memory?.overrides);
+    this.overridden = isLive(memory) && memory.overrides ? memoryOf(memory) : undefined;
     this.replacedDecision = isLive(memory) ? memoryOf(memory).decision : undefined;
     const other = memory?.claim ?? first?.claim;
     if (memory && other === this.claim) checkHeir(memory, ownersOf(this.case), this.runId);

@@ -8,7 +8,7 @@ import type { HindsightFlowResult } from './types.js';
 
 interface End {
   decision?: string;
-  decidedBy?: HindsightFlowResult<unknown>['decidedBy'];
+  decidedBy?: 'rule' | 'estimate' | 'model';
   reflection?: Reflection;
   stored: HindsightFlowResult<unknown>['stored'];
   failed?: true;

@@ -55,7 +55,7 @@ export async function recordSuccess(
     ...(decisionMeaning(attempt.runtime.category(own.category), said.decision ?? '') === 'refer' && { referred: true }),
   };
   const entry = entryOf(attempt, shown, said, inconsistency);
-  if (attempt.isOverridden) return write(attempt, entry, []);
+  if (attempt.overridden) return write(attempt, entry, []);
   const monitored = { ...attempt.monitored, risk: (shown.learned?.risk as Risk | undefined)?.probability };
   const isMonitored = Object.values(monitored).some((value) => value !== undefined);
   const record = withEmbedding(

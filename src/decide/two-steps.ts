@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { decisionOf } from '../audit/decisions.js';
 import { sweepSome } from '../audit/sweep.js';
+import { memoryKey } from '../core/domain/scope.js';
 import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import { reporter } from '../core/events.js';
 import type { Durability } from '../core/ports/store.js';
@@ -15,13 +16,15 @@ import { listingNames } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
 import type { GivenMissing } from '../evidence/missing.js';
 import { type Given, STANDARDS } from '../evidence/sources.js';
-import { type Answer, storable, withoutHiddenFacts } from './answer.js';
+import { type Answer, storable } from './answer.js';
 import { Attempt } from './attempt.js';
 import { briefingOf, type Shown } from './brief.js';
 import { packed, unpacked } from './carried.js';
 import { type Gathered, gather } from './gather.js';
 import { finished, timed } from './observed.js';
 import { briefingRecord, type Receipt, resumed } from './open-briefing.js';
+import { keptIn, memoriesOfCase } from './person/final-decision.js';
+import { type Final, finalOf, lastWord } from './person/last-word.js';
 import { recordFailure, recordSuccess } from './record-run.js';
 import { hasLadder, Ladder, ruleInput } from './rules/ladder.js';
 import type { Finalized, HindsightFlowOptions, HindsightFlowResult, PreparedRun } from './types.js';
@@ -34,7 +37,6 @@ const EXPIRED_PER_CALL = 5;
 type Live = StoredRecord & { body: string };
 type Opened = Omit<Given, 'previous'> & Pick<PreparedRun, 'runId' | 'facts'> & { briefingId: string; context: string };
 type Result = HindsightFlowResult<never>;
-type Final = Pick<Result, 'decision' | 'reasons' | 'decidedBy'>;
 type Decided = Final & Pick<Result, 'runId' | 'stored' | 'degraded' | 'heldOut'> & Partial<Pick<Result, 'reflection'>>;
 
 /** Where a rule or the estimate decides, the run ends here, and no briefing is opened. */
@@ -54,9 +56,10 @@ export async function openBriefing(runtime: Runtime, options: HindsightFlowOptio
     const settled = await ladder?.before();
     if (ladder && settled) {
       // Only a model reads lessons.
-      const decided = await written(attempt, { ...shown, lessons: undefined }, await ladder.after(settled), gathered);
+      const answer = await ladder.after(settled);
+      const decided = await written(attempt, { ...shown, lessons: undefined }, answer, gathered);
       await attempt.withdraw();
-      return await ended(attempt, decided);
+      return await ended(attempt, answer, decided);
     }
     const carried = input && hasAfterRules(attempt) ? packed({ input, absent }) : undefined;
     const briefingId = carried ? `${randomUUID()}.${carried.text}` : randomUUID();
@@ -106,7 +109,7 @@ export async function decideBriefing(
     const now = await read(runtime, key).catch(reportTo(runtime));
     if (now && now.type !== BRIEFING) return repeated(runtime, now, sent, given);
   }
-  return ended(attempt, decided, given);
+  return ended(attempt, answer, decided, given);
 }
 
 function hasAfterRules({ runtime, case: own }: Attempt): boolean {
@@ -124,13 +127,19 @@ async function written(
   const { previous } = gathered.standards;
   const writing = timed(attempt, 'write', () => recordSuccess(attempt, shown, answer, reflection, previous));
   const stored = await attempt.tolerate<Durability | 'none'>('write', writing, 'none');
-  const { decision, reasons = [], decidedBy = 'model' } = withoutHiddenFacts(attempt, answer);
-  return { runId, decision, reasons, decidedBy, stored, reflection, degraded, heldOut: shown.heldOut || undefined };
+  return {
+    runId,
+    ...finalOf(attempt, answer, previous),
+    stored,
+    reflection,
+    degraded,
+    heldOut: shown.heldOut || undefined,
+  };
 }
 
-async function ended(attempt: Attempt, decided: Decided, given?: Finalized): Promise<Decided> {
+async function ended(attempt: Attempt, own: Answer, decided: Decided, given?: Finalized): Promise<Decided> {
   const { decision, reasons, decidedBy, reflection, stored } = decided;
-  finished(attempt, { decision, decidedBy, reflection, stored });
+  finished(attempt, { decision: own.decision, decidedBy: own.decidedBy, reflection, stored });
   enforceAudit(attempt, stored, given, { decision, reasons, decidedBy });
   if (stored === 'primary') await sweepSome(attempt.runtime, attempt.case.tenantId);
   return decided;
@@ -163,16 +172,20 @@ async function expire(runtime: Runtime, record: Live): Promise<void> {
   }
 }
 
-/** The answer that the first decision got, from its record. */
+/** The answer that the first decision got, from its record, or a person's since. */
 async function repeated(runtime: Runtime, receipt: Live, sent: string, given: Finalized): Promise<Decided> {
   const { decisionKey, answer } = bodyOf<Receipt>(receipt);
   if (answer === undefined) throw notOpen();
   if (answer !== sent) throw new HindsightError('conflict', 'This briefing has another decision already.');
   const record = await read(runtime, decisionKey);
-  const { category, runId, reflection, degraded, heldOut, decision, reasons = [], decidedBy } = decisionOf(record);
-  const final = { decision, reasons, decidedBy: decidedBy ?? 'model' } as Final;
+  const run = decisionOf(record);
+  const { category, caseId, runId, reflection, degraded, heldOut, decision, reasons = [], decidedBy = 'model' } = run;
+  const { store } = runtime;
+  const ofCase = caseId ? await memoriesOfCase(store, run, caseId) : keptIn(await store.get([memoryKey(run, runId)]));
+  const memories = ofCase.map(({ memory }) => memory);
+  const final = lastWord(runtime, run, { decision, reasons, decidedBy }, memories);
   // The first may still wait in an outbox. Writing the receipt again changes nothing, and tells how lasting it is.
-  const stored = await runtime.store.apply([{ op: 'put', record: receipt }]);
+  const stored = await store.apply([{ op: 'put', record: receipt }]);
   enforceAudit({ runtime, runId, degraded, case: { category } }, stored, given, final);
   return { runId, ...final, stored, reflection, degraded, heldOut: heldOut || undefined };
 }

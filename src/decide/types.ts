@@ -1,5 +1,5 @@
 import { SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type { Facts, NestedFacts, RecalledMemory, Reflection, Scope, Turn } from '../core/domain/memory.js';
+import type { DecidedBy, Facts, NestedFacts, RecalledMemory, Reflection, Scope, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation } from '../core/events.js';
 import type { Durability } from '../core/ports/store.js';
@@ -69,10 +69,11 @@ export interface Finalized {
 export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   /** The executor's own value, never altered. */
   result: T;
-  /** The one that stands. Act on this where the category has rules, since one may have overruled `result`. */
+  /** The one that stands. Act on this, since a rule or a person may have overruled `result`. */
   decision?: string;
   reasons: string[];
-  decidedBy: 'rule' | 'estimate' | 'model';
+  /** "person" only where a case runs again after an `override`. */
+  decidedBy: DecidedBy;
   reflection: Reflection;
   /** Present where the case fell in the category's `holdout`, and was decided without memory. */
   heldOut?: true;
@@ -88,7 +89,7 @@ export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
 
 /** In a category with rules or triage, `result` is absent where the executor was not called. */
 export type LadderResult<T> = Omit<HindsightFlowResult<T>, 'result' | 'decidedBy'> &
-  ({ decidedBy: 'model'; result: T } | { decidedBy: 'rule' | 'estimate'; decision: string; result?: T });
+  ({ decidedBy: 'model'; result: T } | { decidedBy: 'rule' | 'estimate' | 'person'; decision: string; result?: T });
 
 export type Executor<T, F = Facts> = (context: string, run: PreparedRun<F> & RecordsTurns) => Promise<T>;
 

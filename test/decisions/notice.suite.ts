@@ -132,3 +132,19 @@ it('refuses a wording that returns no list', async () => {
   await decide({ decision: 'approve' });
   await expect(hindsight.notice(CASE)).rejects.toThrow(/an array of a title/);
 });
+
+it("checks a model's reasons as a model's, however often a rule repeats them", async () => {
+  const when = ({ previous }) => previous?.decision === 'decline';
+  const repeat = { id: 'repeat', when, decision: 'decline', reason: ({ previous }) => previous.reasons };
+  const { hindsight, decide } = lender({ rules: [repeat] });
+  await decide({ decision: 'decline', reasons: [OWN, 'Similar applicants defaulted', 'Bob Stone is in arrears'] });
+  for (const caseId of ['B-1', 'B-2']) {
+    await hindsight.run(
+      { category, caseId, request: 'Car loan', facts: { income: 18500, device: 'd9' } },
+      async () => '',
+    );
+    const notice = await hindsight.notice({ category, caseId, format: 'text' });
+    expect(notice).toContain(OWN);
+    expect(notice).not.toMatch(/Similar|Bob/);
+  }
+});

@@ -156,7 +156,9 @@ async function decideOn(
 }
 
 function callOf(plan: Plan, ran: HindsightFlowResult<BacktestAnswer | undefined>): Omit<Call, 'costs'> {
-  const { result, decidedBy, reflection } = ran;
+  const { result, reflection } = ran;
+  // No person decides a case in a backtest's store.
+  const decidedBy = ran.decidedBy as Call['decidedBy'];
   const decision = (decidedBy === 'model' ? result : ran)?.decision ?? '';
   const { undecided, declined } = countAs(plan, decision);
   const confidence = decidedBy === 'model' ? result?.confidenceScore : undefined;

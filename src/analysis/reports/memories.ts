@@ -21,6 +21,8 @@ export interface Row extends Memory {
   state?: string;
 }
 
+const MOST_RECOUNTED = 100;
+
 const FLAGS = {
   flagged: { tagOf: flagsTag, fits: ({ reflection }: Row): boolean => Boolean(reflection?.issues.length) },
   review: { tagOf: queueTag, fits: awaitsReview },
@@ -57,6 +59,14 @@ export function fits(row: Row, { category, flag, since, until }: MemoryFilter): 
 
 export function tagFor({ tenantId, category, flag }: MemoryFilter): string {
   return (flag ? FLAGS[flag].tagOf : memoriesTag)(tenantId, category);
+}
+
+/** A case that was queued twice has two entries and is listed once, so a short queue is counted by its list. */
+export async function countWaiting(store: Store, scope: Pick<MemoryFilter, 'tenantId' | 'category'>): Promise<number> {
+  const query = { ...scope, flag: 'review', order: 'oldest' } as const;
+  const { records } = await store.count({ tag: tagFor(query) });
+  if (records === 0 || records > MOST_RECOUNTED) return records;
+  return (await listMemories(store, { ...query, limit: records })).items.length;
 }
 
 /** Private ones included. */

@@ -7,7 +7,7 @@ import type { Runtime } from '../../core/runtime.js';
 import { isSpecific } from '../checks/adverse-action.js';
 import { asFinal, CASE_OPTIONS, type CaseReference, finalMemory } from '../person/final-decision.js';
 import { FORMATS } from './formats.js';
-import { usableReasons } from './reasons.js';
+import { authorOf, usableReasons } from './reasons.js';
 
 export interface NoticeQuery extends CaseReference {
   /** "markdown" when absent. */
@@ -37,7 +37,7 @@ export async function notice(runtime: Runtime, query: NoticeQuery): Promise<stri
 
 async function statementOf(runtime: Runtime, query: CaseReference): Promise<Statement> {
   const memory = await finalMemory(runtime, query);
-  const { decision, decidedBy, at } = asFinal(memory);
+  const { decision, at } = asFinal(memory);
   const [caseId, category] = [memory.caseId ?? memory.id, runtime.category(memory.category)];
   const refusal = (
     why: string,
@@ -47,11 +47,12 @@ async function statementOf(runtime: Runtime, query: CaseReference): Promise<Stat
   if (meaning === 'refer') throw refusal('it is only referred');
   if (meaning === 'unknown')
     throw refusal(`the category does not say what the decision "${decision}" means`, howToDeclareDecision(category));
-  const [adverse, byModel] = [meaning === 'adverse', decidedBy === 'model'];
+  const author = await authorOf(runtime, memory);
+  const [adverse, byModel] = [meaning === 'adverse', asFinal(author).decidedBy === 'model'];
   // To leave that reason out would hide what the decision rests on.
-  if (byModel && memory.reflection?.issues.some(({ code }) => code === 'excluded_attribute'))
+  if (byModel && author.reflection?.issues.some(({ code }) => code === 'excluded_attribute'))
     throw refusal('the model turned it down, and cited an excluded attribute');
-  const reasons = await usableReasons(runtime, memory);
+  const reasons = await usableReasons(runtime, memory, author);
   if (adverse && !reasons.some((reason) => !byModel || isSpecific(reason)))
     throw refusal(
       'it is turned down with no reason that is specific, and free of other cases, staff and probabilities',

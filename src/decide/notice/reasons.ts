@@ -1,6 +1,6 @@
 import { decisionOf } from '../../audit/decisions.js';
 import type { Link } from '../../core/domain/assessment.js';
-import type { Memory } from '../../core/domain/memory.js';
+import type { Memory, Ruling } from '../../core/domain/memory.js';
 import { wordsOf } from '../../core/domain/protected-attributes.js';
 import { memoryKey, visibleScopes } from '../../core/domain/scope.js';
 import { whole } from '../../core/records/pages.js';
@@ -19,17 +19,39 @@ const IDS = /\b[A-Z]{1,3}-\d{2,}\b|(?<=\b(?:[Cc]ase|[Rr]un) #?)\S*\d\S*|\b[\da-f
 const NAMES = /\p{Lu}\p{Ll}+(?= \p{Lu}\p{Ll})|(?<=[\p{Ll},] |\()\p{Lu}\p{Ll}+|\S+@\S+/gu;
 const FIGURES = /\d{3,}/g;
 
+/** The memory whose decider first gave these reasons: a rule may repeat those of its run's `previous`. */
+export async function authorOf(runtime: Runtime, memory: Memory): Promise<Memory> {
+  const seen = new Set<string>();
+  let author = memory;
+  while (author.decidedBy === 'rule' && !seen.has(author.id)) {
+    seen.add(author.id);
+    const rule = runtime.category(author.category).rules?.find(({ id }) => id === author.by);
+    if (typeof rule?.reason === 'string') break;
+    const { previous, hadPrevious } = await shownTo(runtime, author);
+    // What it may have repeated is erased.
+    if (hadPrevious && !previous) return { ...author, decidedBy: 'model' };
+    const isRepeated = ({ reasons = [] }: Partial<Ruling>): boolean =>
+      reasons.some((reason) => author.reasons?.includes(reason));
+    // A person may have replaced it since.
+    const ruling = previous && [...(previous.overruled ?? []), previous].findLast(isRepeated);
+    if (!ruling) break;
+    author = { ...previous, reasons: ruling.reasons, decidedBy: ruling.decidedBy };
+  }
+  return author;
+}
+
 /**
  * The final reasons that the applicant may read. A rule's are the lender's own words, and the estimate's name only the
  * case's own facts. A model or a person may quote what they were shown, so such a reason is left out whole.
  */
-export async function usableReasons(runtime: Runtime, memory: Memory): Promise<string[]> {
+export async function usableReasons(runtime: Runtime, memory: Memory, author: Memory): Promise<string[]> {
   const reasons = [...new Set(memory.reasons?.map((reason) => reason.trim()).filter(Boolean))];
-  if (memory.decidedBy === 'rule' || memory.decidedBy === 'estimate' || reasons.length === 0) return reasons;
-  const { others, links, isWhole } = await shownTo(runtime, memory);
+  if (author.decidedBy === 'rule' || author.decidedBy === 'estimate' || reasons.length === 0) return reasons;
+  const { others: shown, links, isWhole } = await shownTo(runtime, author);
+  const others = [author, ...shown];
   const [own, theirs] = [plain(contentOf(memory)), plain(others.map(contentOf).join(' '))];
   const theirNames = others.flatMap((other) => contentOf(other).match(NAMES) ?? []).map(plain);
-  const staff = [memory, ...(memory.overruled ?? []), ...others].flatMap(
+  const staff = [...(author.overruled ?? []), ...others].flatMap(
     ({ decidedBy, by }) => (decidedBy === 'person' && by) || [],
   );
   // A short number is as likely to be a count as an id.
@@ -58,7 +80,7 @@ export async function usableReasons(runtime: Runtime, memory: Memory): Promise<s
 async function shownTo(
   runtime: Runtime,
   memory: Memory,
-): Promise<{ others: Memory[]; links: Link[]; isWhole: boolean }> {
+): Promise<{ others: Memory[]; previous?: Memory; hadPrevious?: boolean; links: Link[]; isWhole: boolean }> {
   const store = whole(runtime.store);
   const [record] = await store.get([memoryKey(memory, memory.id)]);
   const [entry] = record?.audit === undefined ? [] : await store.get([record.audit]);
@@ -68,7 +90,14 @@ async function shownTo(
   const records = await store.get(visibleScopes(memory).flatMap((scope) => ids.map((id) => memoryKey(scope, id))));
   const others = records.filter(isLive).map((each) => memoryOf(each));
   const isWhole = ids.every((id) => others.some((other) => other.id === id));
-  return { others, links: (learned?.links ?? []) as Link[], isWhole };
+  const links = (learned?.links ?? []) as Link[];
+  return {
+    others,
+    links,
+    isWhole,
+    hadPrevious: previous !== undefined,
+    previous: others.find(({ id }) => id === previous),
+  };
 }
 
 function idsOf({ id, caseId, subjectId, userId }: Memory): string[] {

@@ -126,10 +126,13 @@ async function decide(runtime: Runtime, ofCase: Kept[], said: Said): Promise<Ove
     overrides: [...overrides, entry.key],
   };
   const settled = ofCase.filter((each) => each !== latest && awaitsReview(each.memory));
+  const verdicts = overrideWrites(before, memory, events, settings);
+  // A run that came after its case's outcome must not mature into another verdict.
+  const isClosed = events.length === 0 && ofCase.some((each) => each.memory.outcome?.label !== undefined);
   const writes: Write[] = [
     // On a condition, so that it never waits in an outbox, and loses nobody else's decision.
     { op: 'put', record: rewritten, ifRevision: record.revision },
-    ...overrideWrites(before, memory, events, settings),
+    ...(isClosed ? [] : verdicts),
     ...flagWrites(memory, true),
     ...settled.flatMap((each) => flagWrites(each.memory, true, false)),
   ];

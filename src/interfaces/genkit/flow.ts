@@ -184,7 +184,7 @@ export function defineHindsightFlow<
   const outputSchema: z.ZodTypeAny = ReceiptSchema.extend({
     decision: z.string().optional(),
     reasons: z.array(z.string()),
-    decidedBy: z.enum(['rule', 'estimate', 'model']),
+    decidedBy: z.enum(['rule', 'estimate', 'model', 'person']),
     // The default instance may be configured after the flow is defined.
     result: options.hindsight ? resultSchema() : z.lazy(resultSchema),
     ...(returnMemories && { memories: z.array(z.record(z.unknown())) }),

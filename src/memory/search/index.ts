@@ -7,7 +7,7 @@ export { keysIn } from './rank.js';
 export { factEffect } from './signals/fact-weights.js';
 export { analyse } from './text/analyse.js';
 export { statementIn } from './text/changes.js';
-export { entryOf, isCurrent, withEnding } from './text/entry.js';
+export { caseText, entryOf, isCurrent, withEnding } from './text/entry.js';
 export { decisionLabel, eventLabel, judges } from './text/features.js';
 export { factFeatures, isFollowUp } from './text/query.js';
 export { VAGUE_TERMS } from './text/stop-words.js';

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import type { Monitoring } from '../../../analysis/monitoring/report.js';
-import { listMemories, type MemoryFilter, tagFor } from '../../../analysis/reports/memories.js';
+import { countWaiting, listMemories, type MemoryFilter, tagFor } from '../../../analysis/reports/memories.js';
 import { confidenceTrend } from '../../../analysis/reports/trend.js';
 import { within } from '../../../core/time.js';
 import { calibration } from '../../../memory/learning/lesson-book.js';
@@ -120,8 +120,8 @@ function concernsCard(visit: Visit, reports: readonly Reported[], failed: number
 export async function overview(visit: Visit): Promise<Page> {
   const { runtime, site, tenantId, category, categories } = visit;
   const range = dateRange(visit.params);
-  const counted = async (flag?: MemoryFilter['flag'], period = range): Promise<number> =>
-    (await runtime.store.count({ ...period, tag: tagFor({ tenantId, category, flag }) })).records;
+  const counted = async (flag?: MemoryFilter['flag']): Promise<number> =>
+    (await runtime.store.count({ ...range, tag: tagFor({ tenantId, category, flag }) })).records;
   const reported = async (each: string): Promise<Reported[]> => {
     const report = await site.watch.report(runtime, { tenantId, category: each, ...range }).catch(unlessOutage);
     if (!report) visit.report({ part: 'report', reason: 'Decisions are not counted until the store has every write.' });
@@ -130,7 +130,7 @@ export async function overview(visit: Visit): Promise<Page> {
   const [found, memories, queued, failed, incidents, latest, waiting] = await Promise.all([
     Promise.all(categories.slice(0, MOST_REPORTED).map(reported)),
     counted(),
-    counted('review', {}),
+    countWaiting(runtime.store, { tenantId, category }),
     counted('failed'),
     openIncidents(visit),
     listMemories(runtime.store, { ...range, tenantId, category, limit: 5, order: 'newest' }),

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { listMemories, type Row, tagFor } from '../../../analysis/reports/memories.js';
+import { countWaiting, listMemories, type Row } from '../../../analysis/reports/memories.js';
 import { decisionOf } from '../../../audit/decisions.js';
 import type { Risk } from '../../../core/domain/assessment.js';
 import { isLive } from '../../../core/records/record.js';
@@ -55,9 +55,9 @@ async function queued(visit: Visit): Promise<{ runs: Row[]; pages: Content }> {
 /** One form holds every card, so that recording one loses nothing that was typed on another. */
 export async function review(visit: Visit, typed?: Form): Promise<Page> {
   const { runtime, tenantId, category, params, fixed } = visit;
-  const [{ runs, pages }, { records: waiting }, receipt] = await Promise.all([
+  const [{ runs, pages }, waiting, receipt] = await Promise.all([
     queued(visit),
-    runtime.store.count({ tag: tagFor({ tenantId, category, flag: 'review' }) }),
+    countWaiting(runtime.store, { tenantId, category }),
     receiptBanner(visit),
   ]);
   const cards = await Promise.all(runs.map((run) => item(visit, run, typed)));
