@@ -1,21 +1,98 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { type CheckedScope, checkScope, memoryKey } from './domain/scope.js';
+import { HindsightError } from './errors.js';
+import { checkTime } from './input/arguments.js';
 import { withoutWrites } from './read-only.js';
+import type { Runtime } from './runtime.js';
+import { activeRun } from './tracing.js';
 
 /** A past case that is being decided again. */
 export interface PastCase {
   tenantId?: string;
-  /** Absent in a backtest, whose run stands for whichever category the user's flow names. */
+  userId?: string;
+  /** Absent in a backtest, where the enclosing run's memory stands for any that the user's flow names. */
   category?: string;
   caseId?: string;
   /** The id of the case's memory. */
   runId?: string;
-  /** The last moment that may be known, which is before the case was first decided. */
+  /** The last moment that may be known. */
   asOf: Date | string | number;
 }
 
-const cases = new AsyncLocalStorage<PastCase>();
+/** What a call may know. It holds for all that the call's executor reads, on any instance. */
+export interface Horizon {
+  /** The time of the case, where that is not now. */
+  at?: number;
+  until?: number;
+  /** The `caseId` whose outcomes stay hidden. */
+  blindTo?: string;
+  /** The key of a memory that stays hidden. */
+  except?: string;
+}
+
+interface Again extends Horizon {
+  until: number;
+  /** In a backtest: the memory of the arm that is deciding. */
+  arm?: { runtime: Runtime; scope: CheckedScope };
+}
+
+const horizons = new AsyncLocalStorage<Horizon & { again?: Again }>();
 
 /** Inside `work`, nothing writes, and no read on any instance sees the case or anything after it. */
-export function decidingAgain<T>(past: PastCase, work: () => T): T {
-  return cases.run(past, () => withoutWrites(work));
+export function decidingAgain<T>({ category, caseId, runId, asOf, ...scope }: PastCase, work: () => T): T {
+  const again: Again = { until: checkTime('asOf', typeof asOf === 'number' ? new Date(asOf) : asOf) };
+  const run = activeRun();
+  if (category === undefined && run) again.arm = { runtime: run.runtime, scope: checkScope(run) };
+  else again.blindTo = caseId;
+  if (category !== undefined && runId !== undefined)
+    again.except = memoryKey(checkScope({ ...scope, category }), runId);
+  return horizons.run({ ...again, again }, () => withoutWrites(work));
+}
+
+/** Present inside `decidingAgain`. */
+export function pastCase(): Again | undefined {
+  return horizons.getStore()?.again;
+}
+
+/** False for what was written after the past case. */
+export function wasKnown({ at }: { at: number }): boolean {
+  return at <= (pastCase()?.until ?? at);
+}
+
+export function behind<T>(horizon: Horizon, work: () => T): T {
+  return horizons.run({ ...narrowed(horizon), again: pastCase() }, work);
+}
+
+/** A call's own horizon, held to the one around it: it may know less, and never more. */
+export function narrowed(own: Horizon): Horizon {
+  const { again, ...outer } = horizons.getStore() ?? {};
+  const at = own.at ?? outer.at;
+  return {
+    // A flow that dates its case "now" means the moment of the case.
+    at: again && at !== undefined ? Math.min(at, again.until + 1) : at,
+    until: outer.until === undefined ? own.until : Math.min(outer.until, own.until ?? outer.until),
+    blindTo: again?.blindTo ?? own.blindTo ?? outer.blindTo,
+    except: again?.except,
+  };
+}
+
+/** In a backtest, the same question put to the arm's memory, which has no users and no policy versions. */
+export function inArm<Asked extends { runtime: Runtime; query: Omit<CheckedScope, 'userId'> }>(asked: Asked): Asked {
+  const { runtime, scope } = pastCase()?.arm ?? {};
+  if (!runtime || !scope || runtime === asked.runtime) return asked;
+  const query = { ...asked.query, ...scope, userId: undefined, policyVersion: undefined };
+  if ('run' in query) query.run = {};
+  return { ...asked, runtime, query, category: runtime.category(scope.category) };
+}
+
+export function unanswerable(call: string): HindsightError {
+  return new HindsightError(
+    'invalid_argument',
+    `${call} cannot answer as things stood before a past case, and was called inside a comparison, a backtest, a replay or an evaluation. Call it outside the flow that decides.`,
+  );
+}
+
+/** For a call that tells how things stand today, which could give the case away. */
+export function checkIsPresent(call: string): void {
+  if (pastCase()) throw unanswerable(call);
 }

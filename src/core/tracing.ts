@@ -6,12 +6,10 @@ import { messageOf } from './errors.js';
 import type { Runtime } from './runtime.js';
 
 /** What a model call that is made inside an executor may know of its run. */
-export interface ActiveRun extends Pick<Memory, 'tenantId' | 'userId' | 'subjectId' | 'category'> {
+export interface ActiveRun extends Pick<Memory, 'tenantId' | 'userId' | 'subjectId' | 'category' | 'policyVersion'> {
   runtime: Runtime;
   runId: string;
   heldOut?: boolean;
-  /** What the run may not know, which holds for any recall inside it too. */
-  horizon: { at?: Date; asOf?: Date; caseId?: string; blind?: boolean; policyVersion?: string };
   contextTokens: number;
   signal?: AbortSignal;
   recordCall(call: ModelCall): void;

@@ -7,6 +7,7 @@ import { checkCall, type ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
+import { behind, narrowed, pastCase } from '../core/horizon.js';
 import { checkBoolean, checkId, checkTime, invalid, optional } from '../core/input/arguments.js';
 import { flattenFacts, without } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
@@ -19,7 +20,7 @@ import { begin } from '../core/records/order.js';
 import { isLive, type Monitored } from '../core/records/record.js';
 import type { Redactor, Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import { activeRun, during, traceId } from '../core/tracing.js';
+import { type ActiveRun, activeRun, during, traceId } from '../core/tracing.js';
 import type { StoredFigures } from '../evidence/links/figures.js';
 import { type Announcement, announce } from '../evidence/links/under-way.js';
 import type { Given } from '../evidence/sources.js';
@@ -33,6 +34,8 @@ import { cleanerOf } from '../memory/scrubbed.js';
 import { armOf } from './holdout.js';
 import { Transcript } from './transcript.js';
 import type { Executor, HindsightFlowOptions } from './types.js';
+
+const attempts = new WeakMap<ActiveRun, Attempt>();
 
 /** One attempt at a run: its checked options, and what has gone wrong with it so far. */
 export class Attempt {
@@ -83,6 +86,8 @@ export class Attempt {
   linkFigures?: StoredFigures;
   /** What it knew of erasures as it began. */
   began?: Start;
+  /** While a past case is decided again: the run whose executor made this one, and that answers for its cost. */
+  outer?: Attempt;
   /** The request's, once it has come. */
   embedding?: Embedding;
 
@@ -90,7 +95,16 @@ export class Attempt {
     readonly runtime: Runtime,
     options: HindsightFlowOptions,
   ) {
+    const active = activeRun();
+    this.outer = pastCase() && active && attempts.get(active);
     const common = checkCase(runtime, options);
+    const horizon = narrowed({
+      at: optional('at', options.at, checkTime),
+      until: optional('asOf', options.asOf, checkTime),
+      blindTo: checkBlind(options.blind, common.caseId),
+    });
+    [this.at, this.until, this.blindTo] = [horizon.at, horizon.until, horizon.blindTo];
+    common.caseId ??= this.outer?.case.caseId ?? this.blindTo;
     this.redact = runtime.redactor(common.tenantId);
     this.clean = cleanerOf(runtime, common);
     const category = runtime.category(common.category);
@@ -112,25 +126,23 @@ export class Attempt {
       inputs: this.transcript.inputs,
     };
     // A look-up from inside a run belongs to that run's arm.
-    const isLookUp = options.readOnly === true && activeRun()?.heldOut === false;
+    const isLookUp = options.readOnly === true && active?.heldOut === false;
+    const arm = isLookUp ? undefined : armOf(this.case, this.runId, category.holdout);
     const groups = groupsOf(facts, category);
     this.monitored = {
       groups: groups && this.redact(groups),
-      arm: isLookUp ? undefined : armOf(this.case, this.runId, category.holdout),
+      arm: this.outer ? this.outer.monitored.arm : arm,
     };
     this.key = memoryKey(this.case, this.runId);
     this.limit = checkLimit(options.limit);
-    this.until = optional('asOf', options.asOf, checkTime);
     this.readOnly = optional('readOnly', options.readOnly, checkBoolean) || writesAreOff();
     const { tenantId, userId, subjectId, caseId } = common;
     if (!this.readOnly) runtime.checkNewIds({ tenantId, userId, subjectId, caseId, runId: options.runId });
-    this.at = optional('at', options.at, checkTime);
     if (this.at !== undefined && this.at > runtime.now() + DAY_MS)
       throw new HindsightError(
         'invalid_argument',
         'at is over a day from now. Pass the time at which the case happened.',
       );
-    this.blindTo = checkBlind(options.blind, this.case.caseId);
     this.signal = options.signal;
     if (this.signal !== undefined && typeof this.signal?.throwIfAborted !== 'function') {
       throw invalid('signal', 'an AbortSignal', this.signal);
@@ -147,6 +159,7 @@ export class Attempt {
     if (this.degraded.some((known) => known.part === part)) return;
     this.degraded.push({ part, reason });
     this.runtime.emit({ type: 'degraded', runId: this.runId, part, reason });
+    this.outer?.report({ part, reason });
   };
 
   get calls(): ModelCall[] {
@@ -155,6 +168,7 @@ export class Attempt {
 
   /** Never throws, since it is called from the executor. */
   readonly recordCall = (call: ModelCall): void => {
+    this.outer?.recordCall(call);
     try {
       if (this.recorded.size < LIMITS.calls || this.recorded.has(call)) this.recorded.set(call, checkCall(call));
       else this.report({ part: 'calls', reason: `Only the first ${LIMITS.calls} model calls were stored.` });
@@ -173,26 +187,23 @@ export class Attempt {
   };
 
   execute<T>(executor: Executor<T>, context: string, given: Given): Promise<T> {
-    const { runId, readOnly, signal, recordCall, recordTurn, facts, until, blindTo } = this;
+    const { runId, readOnly, signal, recordCall, recordTurn, facts, at, until, blindTo } = this;
     const { tenantId, userId, subjectId, category, policyVersion } = this.case;
-    const horizon = {
-      policyVersion,
-      ...(this.at !== undefined && { at: new Date(this.at) }),
-      ...(until !== undefined && { asOf: new Date(until) }),
-      ...(blindTo !== undefined && { caseId: blindTo, blind: true }),
-    };
     const own = {
       runtime: this.runtime,
       runId,
       signal,
       recordCall,
       contextTokens: tokensOf(context),
-      horizon,
+      policyVersion,
       heldOut: this.monitored.arm?.heldOut,
     };
     const active = { tenantId, userId, subjectId, category, ...own };
     const call = async (): Promise<T> => executor(context, { runId, ...given, facts, signal, recordCall, recordTurn });
-    return during(active, readOnly ? (): Promise<T> => withoutWrites(call) : call);
+    attempts.set(active, this);
+    return behind({ at, until, blindTo }, () =>
+      during(active, readOnly ? (): Promise<T> => withoutWrites(call) : call),
+    );
   }
 
   /** The step's value; where it fails, the run goes on with `otherwise`, and `degraded` says so. */
@@ -234,10 +245,11 @@ export class Attempt {
 
   /** Refuses an id that is taken. After a race or an outage, the write still never replaces another's memory. */
   async checkRetry(): Promise<void> {
-    if (!this.named) return;
+    // What a past case's own id holds is its recorded decision.
+    if (!this.named || pastCase()) return;
     const { store } = this.runtime;
-    const attempts = { tag: attemptsTag(this.case.tenantId, this.runId), limit: 1, order: 'oldest' } as const;
-    const reading = Promise.all([store.get([this.key], this.report), store.list(attempts, this.report)]);
+    const earlier = { tag: attemptsTag(this.case.tenantId, this.runId), limit: 1, order: 'oldest' } as const;
+    const reading = Promise.all([store.get([this.key], this.report), store.list(earlier, this.report)]);
     const [[memory], [first]] = await this.tolerate('recall', reading, [[], []]);
     this.replaces = [memory?.revision, first?.revision].sort().findLast(Boolean);
     this.hasOutcomes = Boolean(memory?.events?.length);

@@ -1,3 +1,4 @@
+import { pastCase } from '../core/horizon.js';
 import { gapsIn, missingFrom } from '../evidence/missing.js';
 import type { Evidence } from '../evidence/source.js';
 import { consult, type Given, SOURCES } from '../evidence/sources.js';
@@ -17,7 +18,7 @@ export async function gather(attempt: Attempt, sources = SOURCES): Promise<Gathe
   const briefs = sources === SOURCES;
   const { runtime, report, until, blindTo, announcement, readOnly, case: own } = attempt;
   const limit = briefs ? attempt.limit : 0;
-  const except = attempt.named ? attempt.key : undefined;
+  const except = pastCase()?.except ?? (attempt.named ? attempt.key : undefined);
   const query = {
     ...own,
     limit,

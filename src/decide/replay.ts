@@ -5,16 +5,19 @@ import { firstDecision } from '../core/domain/decision.js';
 import type { DecidedBy, Facts, RecalledMemory } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, visibleScopes } from '../core/domain/scope.js';
+import { decidingAgain } from '../core/horizon.js';
 import { checkFunction, checkKeys, optional } from '../core/input/arguments.js';
 import { flatName } from '../core/input/fact-names.js';
 import { nest } from '../core/input/facts.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { SOURCES } from '../evidence/sources.js';
+import { type Given, SOURCES } from '../evidence/sources.js';
 import { memorySeen } from '../memory/records.js';
-import { answerOf, withoutHiddenFacts } from './answer.js';
+import { type Answer, answerOf, withoutHiddenFacts } from './answer.js';
 import { Attempt } from './attempt.js';
+import { shownOf } from './brief.js';
 import { withPrivateErrors } from './private-errors.js';
+import { share } from './recalled.js';
 import type { Finalize, PreparedRun } from './types.js';
 
 const COMPARED = ['decision', 'confidenceScore', 'reasons', 'response'] as const;
@@ -80,20 +83,25 @@ export async function replay<T>(
     subjectId: recorded.subjectId,
     policyVersion: recorded.policyVersion,
     at: recorded.caseAt,
-    blind: recorded.learned?.blind,
-    asOf: recorded.learned?.asOf ?? recorded.at,
   });
   const context = shadow ? '' : recorded.context;
   const recalled = shadow ? [] : await memoriesOf(runtime, recorded);
   const previous = recalled.find(({ id }) => id === recorded.previous);
   const memories = recalled.filter((memory) => recorded.memories.some(({ id }) => id === memory.id));
   const restored = shadow ? [] : SOURCES.map(({ restore }) => restore?.(recorded.learned ?? {}));
-  const result = await attempt.execute(
-    withPrivateErrors((given, run) => executor(given, { ...run, facts: reshaped(facts, recorded.factPaths), request })),
-    context,
-    Object.assign({ memories, previous }, ...restored),
+  const given: Given = Object.assign({ memories, previous }, ...restored);
+  const gathered = { evidence: [], given, absent: [], standards: { previous } };
+  share(attempt, { ...attempt.case, facts }, { gathered, context, given, shown: shownOf([], memories) });
+  const asRecorded = withPrivateErrors((shown, run: PreparedRun) =>
+    executor(shown, { ...run, facts: reshaped(facts, recorded.factPaths), request }),
   );
-  const answer = withoutHiddenFacts(attempt, await answerOf(attempt, result, context, finalize));
+  const times = [recorded.at, recorded.caseAt, recorded.learned?.asOf].flatMap((at) => (at ? Date.parse(at) : []));
+  const past = { tenantId, category, userId, runId, caseId: recorded.caseId, asOf: Math.min(...times) - 1 };
+  const [result, said] = await decidingAgain(past, async (): Promise<[T, Answer]> => {
+    const value = await attempt.execute(asRecorded, context, given);
+    return [value, await answerOf(attempt, value, context, finalize)];
+  });
+  const answer = withoutHiddenFacts(attempt, said);
   // Rules cannot be replayed, since they read facts that no record keeps.
   const { decision, reasons, decidedBy } = firstDecision(recorded);
   const first = { ...recorded, decision, reasons };

@@ -50,11 +50,11 @@ export async function retrieveMemories(
 ): Promise<RecalledMemory[]> {
   checkOptions('retrieveRelevantMemories', given, [...RUN_OPTIONS, 'where', 'since']);
   checkNearMiss(given.category, runtime.categories.keys());
-  const query = {
-    ...checkServable(runtime, checkQuery(runtime, given)),
-    at: optional('at', given.at, checkTime),
-    blindTo: checkBlind(given.blind, optional('caseId', given.caseId, checkId)),
-  };
+  const blindTo = checkBlind(given.blind, optional('caseId', given.caseId, checkId));
+  const query = checkServable(
+    runtime,
+    checkQuery(runtime, given, { at: optional('at', given.at, checkTime), blindTo }),
+  );
   const category = runtime.category(query.category);
   // The steps take no part in a holdout, since they may be given any context.
   if (category.shadow || activeRun()?.heldOut) return [];

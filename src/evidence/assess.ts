@@ -36,12 +36,11 @@ export async function assess(runtime: Runtime, given: AssessQuery): Promise<Asse
   checkNearMiss(given.category, runtime.categories.keys());
   checkObject('facts', given.facts);
   const caseId = optional('caseId', given.caseId, checkId);
+  const horizon = { blindTo: checkBlind(given.blind, caseId), at: optional('at', given.at, checkTime) };
   const query = {
-    ...checkQuery(runtime, { ...given, request: given.request ?? '', limit: 0 }),
+    ...checkQuery(runtime, { ...given, request: given.request ?? '', limit: 0 }, horizon),
     subjectId: optional('subjectId', given.subjectId, checkSubjects),
     caseId,
-    blindTo: checkBlind(given.blind, caseId),
-    at: optional('at', given.at, checkTime),
   };
   const degraded: Degradation[] = [];
   const report = (degradation: Degradation): void => {

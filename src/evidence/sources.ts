@@ -1,3 +1,4 @@
+import { inArm } from '../core/horizon.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
@@ -42,9 +43,10 @@ export const CHECKS: typeof SOURCES = [...STANDARDS, links, risks, undeclaredLab
 /** Asks the sources side by side, on one search. */
 export function consult<G>(
   sources: readonly Source<G>[],
-  inquiry: Inquiry,
+  asked: Inquiry,
   embedding?: Promise<Embedding | undefined>,
 ): Promise<Evidence<G>>[] {
+  const inquiry = inArm(asked);
   const wants = Object.assign({}, ...sources.map((source) => source.wants?.(inquiry)));
   const retrieval = screenedRecall({ ...inquiry, query: { ...inquiry.query, wants } }, embedding);
   // A source that does not need the search stands when that fails, and the others tell of the failure.

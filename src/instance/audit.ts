@@ -7,6 +7,7 @@ import { exportPerson, type PersonalRecord } from '../audit/person-export.js';
 import { asHtml, asMarkdown } from '../audit/render.js';
 import { sweep, sweepingAsItReads } from '../audit/sweep.js';
 import { type Verification, type VerifyQuery, verify } from '../audit/verify.js';
+import { checkIsPresent } from '../core/horizon.js';
 import { checkKeys, invalid } from '../core/input/arguments.js';
 import type { Runtime } from '../core/runtime.js';
 import { type Replay, type ReplayExecutor, replay } from '../decide/replay.js';
@@ -52,7 +53,10 @@ export function auditOn(runtime: Runtime): Audit {
     explain: explained as Audit['explain'],
     replay: <T>(query: ExplainQuery, executor: ReplayExecutor<T>, finalize?: Finalize<T>) =>
       replay(runtime, query, executor, finalize),
-    export: (person: Person) => exportPerson(sweepingAsItReads(runtime, person), person),
+    export: (person: Person): AsyncIterable<PersonalRecord> => {
+      checkIsPresent('audit.export');
+      return exportPerson(sweepingAsItReads(runtime, person), person);
+    },
     verify: (query?: VerifyQuery) => verify(runtime, query),
     rekey: (query: { by: string }) => whenReady(() => rekey(runtime, query)),
     hold: (hold: LegalHold) => whenReady(() => setHold(runtime, hold, true)),

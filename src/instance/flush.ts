@@ -1,5 +1,6 @@
 import { isDecisionCategory } from '../core/domain/vocabulary.js';
 import { messageOf } from '../core/errors.js';
+import { pastCase } from '../core/horizon.js';
 import { writesAreOff } from '../core/read-only.js';
 import type { Names } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
@@ -16,6 +17,7 @@ export function fitAtFlush(runtime: Runtime, { tenantId = 'default', category = 
 }
 
 export async function flush(runtime: Runtime): Promise<{ pending: number; setAside?: number }> {
+  if (pastCase()) return { pending: 0 };
   await Promise.all([runtime.trail.closeEnds(), fitsOf(runtime).idle()]);
   const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
   if (pending === 0) {

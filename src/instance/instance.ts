@@ -51,6 +51,7 @@ import { type Estimates, estimatesOn } from './estimates.js';
 import { fitAtFlush, flush } from './flush.js';
 import { type ForgetQuery, forgetCase } from './forget-case.js';
 import { type Maintenance, maintain } from './maintain.js';
+import { inPresentOnly } from './present-only.js';
 import { remove } from './remove.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
 import type { Declared, TypedCalls, TypedOptions } from './typed.js';
@@ -264,6 +265,9 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
   for (const name of ['run', 'retain', 'recordOutcome', 'recall', 'assess', 'flush'] as const)
     Object.assign(hindsight, { [name]: thenSweep(hindsight[name]) });
   hindsight.audit.list = thenSweep(hindsight.audit.list);
+  inPresentOnly(hindsight, ['notice', 'reviewQueue', 'monitor', 'stats', 'forget']);
+  inPresentOnly(hindsight.audit, ['list', 'explain', 'replay', 'verify', 'rekey'], 'audit.');
+  inPresentOnly(hindsight.estimates, ['list', 'card'], 'estimates.');
   runtimes.set(hindsight, runtime);
   return hindsight;
 }

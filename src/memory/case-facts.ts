@@ -1,5 +1,6 @@
 import type { CategoryOptions } from '../core/domain/category.js';
 import type { Facts, FactValue } from '../core/domain/memory.js';
+import { pastCase } from '../core/horizon.js';
 import { conform } from '../core/input/fact-schema.js';
 import { readFact, readText } from '../core/input/fact-value.js';
 import { type Fact, factKey, factsByName } from '../core/input/facts.js';
@@ -59,7 +60,8 @@ function conformed<Given extends { category: string; facts?: unknown; readOnly?:
   if (!schema || (given.facts === undefined && (use === 'note' || use === 'search' || given.readOnly)))
     return call(given);
   const { facts: unchecked = {}, ...rest } = given;
-  return conform(schema, unchecked, use === 'search').then(
+  // A past case lacks the facts that were never stored.
+  return conform(schema, unchecked, use === 'search' || pastCase() !== undefined).then(
     (facts) => call({ ...rest, facts } as Given) as Awaited<Result>,
   );
 }

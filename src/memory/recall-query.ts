@@ -1,6 +1,7 @@
 import type { ListingQuery, RecallQuery, Where } from '../core/domain/memory.js';
 import { checkScope } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
+import { type Horizon, narrowed } from '../core/horizon.js';
 import {
   checkId,
   checkKeys,
@@ -27,7 +28,7 @@ export function checkLimit(limit: unknown): number {
   return optional('limit', limit, wholeNumber(0, LIMITS.recall)) ?? DEFAULT_LIMIT;
 }
 
-export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery): CheckedQuery {
+export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery, own: Horizon = {}): CheckedQuery {
   checkObject('The query', query);
   const scope = checkScope(query);
   const category = runtime.category(scope.category);
@@ -42,7 +43,7 @@ export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery):
     where: where && { ...where, facts: redact(where.facts) },
     limit: checkLimit(query.limit),
     since: optional('since', query.since, checkTime),
-    until: optional('asOf', query.asOf, checkTime),
+    ...narrowed({ ...own, until: optional('asOf', query.asOf, checkTime) }),
   };
 }
 

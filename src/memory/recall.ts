@@ -1,5 +1,6 @@
 import { isReplaced, type Memory, type RecalledMemory } from '../core/domain/memory.js';
 import { messageOf } from '../core/errors.js';
+import { pastCase } from '../core/horizon.js';
 import { overLimit } from '../core/input/limits.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { CandidateQuery, FalseMatch, Found, OutcomeCounts } from '../core/ports/search.js';
@@ -60,6 +61,7 @@ export async function recall(
     ? await overtakenAmong(store, category, search, records.values(), report)
     : found.overtaken;
 
+  const hidden = pastCase()?.blindTo;
   const read = (key: string, since = search.since): Memory | undefined => {
     const record = records.get(key);
     // The record may have changed since it was ranked.
@@ -67,6 +69,7 @@ export async function recall(
     if (record.at > (query.until ?? record.at) || record.at < (since ?? record.at)) return undefined;
     const rules = overtaken?.includes(key) ? { ...category, matures: undefined } : category;
     const memory = memorySeen(record, rules, { ...query, now: search.now });
+    if (memory.caseId !== undefined && memory.caseId === hidden) return undefined;
     return passes(memory, query.where ?? {}) && !isReplaced(memory, search.now) ? memory : undefined;
   };
   const recalled = candidates.flatMap((candidate) => {

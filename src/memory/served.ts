@@ -1,4 +1,5 @@
 import { HindsightError, messageOf } from '../core/errors.js';
+import { pastCase } from '../core/horizon.js';
 import type { Candidate, CandidateQuery, Found } from '../core/ports/search.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
@@ -24,7 +25,8 @@ export function unhonoured(option: string): HindsightError {
 
 /** For `recall` and `reflect`, which an instance with a server promises to put to that server. */
 export function checkServable({ server }: Runtime, query: CheckedQuery): CheckedQuery {
-  const option = server && beyondText(query);
+  // The store ranks for a past case, since a server knows no dates.
+  const option = server && !pastCase() && beyondText(query);
   if (option) throw unhonoured(option);
   return query;
 }

@@ -3,6 +3,7 @@ import { sameLabel } from '../core/domain/category.js';
 import { checkAmount } from '../core/domain/model-call.js';
 import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
+import { pastCase } from '../core/horizon.js';
 import { checkId, checkObject, checkSubjects, invalid, optional } from '../core/input/arguments.js';
 import { tokensOf } from '../core/input/quotation.js';
 import type { Runtime } from '../core/runtime.js';
@@ -133,7 +134,8 @@ export class Chooser {
     const caller = checkCaller(query);
     const prompt = checkPrompt(query.prompt);
     const complexity = complexityOf(prompt, optional('contextTokens', query.contextTokens, checkAmount) ?? 0);
-    const allowance = budgetOf(caller.tenantId);
+    // A comparison has a limit of its own, and must not use up what live calls need.
+    const allowance = pastCase() ? undefined : budgetOf(caller.tenantId);
     const common = {
       caller,
       complexity,

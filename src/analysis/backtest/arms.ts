@@ -5,9 +5,9 @@ import type { DecidedBy } from '../../core/domain/memory.js';
 import { checkScope, memoryKey } from '../../core/domain/scope.js';
 import { decisionMeaning, howToDeclareDecision, normalizeWord } from '../../core/domain/vocabulary.js';
 import { messageOf } from '../../core/errors.js';
+import { decidingAgain } from '../../core/horizon.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../../core/input/arguments.js';
 import { rowForSchema } from '../../core/input/fact-cells.js';
-import { withoutWrites } from '../../core/read-only.js';
 import { isLive } from '../../core/records/record.js';
 import { isSampled, type TriageInput } from '../../decide/rules/triage.js';
 import type { Finalized, HindsightFlowResult } from '../../decide/types.js';
@@ -131,7 +131,10 @@ async function decideOn(
   const standing = how.readOnly ? undefined : await afterRules(runtime, options);
   const ran = await hindsight.run(
     options,
-    async (context, run) => checkAnswer(await withoutWrites(() => plan.decide(context, { ...run, id, at, request }))),
+    async (context, run) =>
+      checkAnswer(
+        await decidingAgain({ asOf: runtime.now() }, () => plan.decide(context, { ...run, id, at, request })),
+      ),
     (answer): Finalized => ({ ...answer, response: answer.response ?? answer.decision }),
   );
   // Scoring a run whose memory failed would pass the failure off as "memory makes no difference".

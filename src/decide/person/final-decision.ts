@@ -2,6 +2,7 @@ import { checkOptions, SCOPE_OPTIONS } from '../../core/domain/call-options.js';
 import { type DecidedBy, hasFacts, type Memory, type Ruling, type Scope } from '../../core/domain/memory.js';
 import { type CheckedScope, checkScope, memoryKey } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
+import { pastCase, wasKnown } from '../../core/horizon.js';
 import { checkId, optional } from '../../core/input/arguments.js';
 import type { Store } from '../../core/ports/store.js';
 import { listAll, whole } from '../../core/records/pages.js';
@@ -48,6 +49,16 @@ export async function memoriesOfCase(store: Pick<Store, 'list'>, scope: CheckedS
   ];
 }
 
+/** While a past case is decided again: nothing of that case, and others as they were then. */
+function asItStood(kept: Kept[]): Kept[] {
+  const past = pastCase();
+  if (!past) return kept;
+  return kept
+    .filter(({ record }) => !past.arm && wasKnown(record) && record.key !== past.except)
+    .filter(({ memory: { caseId } }) => caseId === undefined || caseId !== past.blindTo)
+    .map(({ record }) => ({ record, memory: memoryOf(record, past.until) }));
+}
+
 /** It fails in an outage, since this machine's copy may lack a person's decision. */
 export async function findCase(runtime: Runtime, given: CaseReference): Promise<Kept[]> {
   const [scope, store] = [checkScope(given), whole(runtime.store)];
@@ -56,7 +67,7 @@ export async function findCase(runtime: Runtime, given: CaseReference): Promise<
     throw new HindsightError('invalid_argument', 'Name the case by either a caseId or a runId, and not both.');
   const run = runId === undefined ? [] : keptIn(await store.get([memoryKey(scope, runId)]));
   const caseId = named ?? run[0]?.memory.caseId;
-  const found = caseId === undefined ? run : await memoriesOfCase(store, scope, caseId);
+  const found = asItStood(caseId === undefined ? run : await memoriesOfCase(store, scope, caseId));
   if (found.length > 0) return found;
   throw new HindsightError(
     'not_found',

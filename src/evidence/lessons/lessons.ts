@@ -1,4 +1,5 @@
 import { type Facts, hasFacts } from '../../core/domain/memory.js';
+import { pastCase } from '../../core/horizon.js';
 import { quotation, tokensOf } from '../../core/input/quotation.js';
 import type { Wanted } from '../../core/ports/search.js';
 import { flagWrites } from '../../memory/learning/flags.js';
@@ -6,6 +7,7 @@ import { IMPROVEMENTS_IN_TALK } from '../../memory/learning/improvements.js';
 import { learnedIn } from '../../memory/learning/learned.js';
 import type { RatedLesson } from '../../memory/learning/lessons.js';
 import { lessonsRead } from '../../memory/learning/reach.js';
+import { wasStoredThen } from '../../memory/own-case.js';
 import type { Segment } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 
@@ -26,7 +28,8 @@ export const lessons: Source = {
     const worded = learned.lessons.map((lesson) =>
       decides ? lesson : { ...lesson, text: IMPROVEMENTS_IN_TALK[lesson.id] ?? lesson.text },
     );
-    const relevant = lessonsFor(worded, query.facts ?? {}, now, query.blindTo !== undefined);
+    const isBlind = pastCase() ? await wasStoredThen(runtime, query) : query.blindTo !== undefined;
+    const relevant = lessonsFor(worded, query.facts ?? {}, now, isBlind);
     const lines = (tokens: number): Segment[] => {
       let room = tokens;
       return relevant.flatMap(({ id, line, owners, of, at }) => {

@@ -37,7 +37,8 @@ export class LinkHistory {
     const { query } = inquiry;
     this.earlier = earlierCases(inquiry);
     this.now = query.at ?? this.earlier.clock.now;
-    this.ownKeys = [query.caseId && caseKey(query, query.caseId), query.except].filter((key) => key !== undefined);
+    const cases = [query.caseId, query.blindTo].map((caseId) => caseId && caseKey(query, caseId));
+    this.ownKeys = [...cases, query.except].filter((key) => key !== undefined);
   }
 
   async of(link: LinkValue): Promise<Linked> {

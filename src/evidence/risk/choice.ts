@@ -1,10 +1,12 @@
 import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
 import { hasFacts } from '../../core/domain/memory.js';
 import { messageOf } from '../../core/errors.js';
+import { pastCase } from '../../core/horizon.js';
 import type { OutcomeCounts } from '../../core/ports/search.js';
 import { writesAreOff } from '../../core/read-only.js';
 import { caseKey } from '../../core/records/case-row.js';
 import { within } from '../../core/time.js';
+import { wasStoredThen } from '../../memory/own-case.js';
 import type { Inquiry } from '../source.js';
 import type { TrainingScope } from './examples.js';
 import { type Fit, type Screened, settingsOf, staleness } from './fit.js';
@@ -52,7 +54,11 @@ export async function fitFor(
 ): Promise<Fit | undefined> {
   const { runtime, query, category, report } = inquiry;
   const fits = fitsOf(runtime);
-  const blind = query.blindTo === undefined ? undefined : blindPart(caseKey(query, query.blindTo));
+  // It may fail while the store is asked about the case.
+  void Promise.allSettled([counting]);
+  const hidden = query.blindTo === undefined ? pastCase()?.except : caseKey(query, query.blindTo);
+  const isBlind = hidden !== undefined && (!pastCase() || (await wasStoredThen(runtime, query)));
+  const blind = isBlind ? blindPart(hidden) : undefined;
   const shared = { tenantId: query.tenantId, category: query.category, until: query.until, blind };
   const early = fits.peek(shared) && readHead(runtime, shared);
   const [counts] = await Promise.all([counting, Promise.allSettled([early])]);
@@ -168,7 +174,8 @@ function isAssessment({ query }: Inquiry): boolean {
 
 /** A recall is as short of time as a run. On a host that freezes, what is not waited for never ends. */
 function waits(inquiry: Inquiry): boolean {
-  return isAssessment(inquiry) || inquiry.runtime.shortLived || fitsOf(inquiry.runtime).patient;
+  const { runtime } = inquiry;
+  return isAssessment(inquiry) || runtime.shortLived || fitsOf(runtime).patient || pastCase() !== undefined;
 }
 
 async function endsInTime(inquiry: Inquiry, { done, startedAt }: Job): Promise<boolean> {

@@ -110,6 +110,7 @@ export class Fits {
   };
 }
 
-function keyOf({ tenantId, category, userId, blind }: TrainingScope): string {
-  return digest(tenantId, category, userId, blind);
+/** Fits for a date are kept apart, so that they and live runs neither wait for nor use each other's. */
+function keyOf({ tenantId, category, userId, blind, until }: TrainingScope): string {
+  return digest(tenantId, category, userId, blind, until === undefined ? 'live' : 'dated');
 }

@@ -1,5 +1,6 @@
 import { hasFacts } from '../../core/domain/memory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
+import { inArm } from '../../core/horizon.js';
 import type { Embedding } from '../../core/ports/embedder.js';
 import { type Recollection, recall } from '../../memory/recall.js';
 import type { Inquiry, Retrieval } from '../source.js';
@@ -10,7 +11,8 @@ import { fitsOf } from './fits.js';
  * A recall that takes no notice of the facts that the scope's fit leaves out. Which fit is due shows only in the search,
  * so that goes by the last one, and is made again in the rare case that the two leave out different facts.
  */
-export async function screenedRecall(inquiry: Inquiry, embedding?: Promise<Embedding | undefined>): Retrieval {
+export async function screenedRecall(asked: Inquiry, embedding?: Promise<Embedding | undefined>): Retrieval {
+  const inquiry = inArm(asked);
   const { runtime, query, category, report } = inquiry;
   const compares = query.limit > 0 || query.wants?.neighbours;
   if (!isDecisionCategory(category) || !hasFacts(query.facts) || !(compares || query.wants?.counts))
@@ -18,7 +20,7 @@ export async function screenedRecall(inquiry: Inquiry, embedding?: Promise<Embed
 
   const search = (ignored: number[]): Promise<Recollection> =>
     recall(runtime, { ...query, ignored, wants: { ...query.wants, counts: true } }, report, embedding);
-  const shared = { tenantId: query.tenantId, category: query.category };
+  const shared = { tenantId: query.tenantId, category: query.category, until: query.until };
   const assumed = fitsOf(runtime).peek(shared)?.ignored ?? [];
   const first = search(assumed);
   const fit = await fitFor(

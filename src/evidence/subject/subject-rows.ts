@@ -1,6 +1,7 @@
 import { rowEnding } from '../../core/domain/ending.js';
 import { ownersOf } from '../../core/domain/scope.js';
 import { vocabulary } from '../../core/domain/vocabulary.js';
+import { pastCase } from '../../core/horizon.js';
 import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { caseKey, oneRowPerCase, outcomeAt } from '../../core/records/case-row.js';
@@ -43,6 +44,7 @@ export async function subjectRows(inquiry: Inquiry): Promise<SubjectRows> {
 
   const hidden = query.blindTo && caseKey(query, query.blindTo);
   const rows = stored
+    .filter((row) => row.caseKey !== hidden || !pastCase())
     .map((row) => (row.caseKey === hidden ? { ...row, outcomes: [] } : row))
     .filter((row) => row.key !== query.except && (row.kind !== 'note' || outcomeAt(row, clock.knownBy)));
   const ending = (row: CaseRow): ReturnType<typeof rowEnding> =>

@@ -5,7 +5,6 @@ import { checkBoolean, checkFunction, checkId, checkKeys, optional } from '../..
 import { writesAreOff } from '../../core/read-only.js';
 import { anySignal } from '../../core/signals.js';
 import { activeRun } from '../../core/tracing.js';
-import type { HindsightFlowOptions } from '../../decide/types.js';
 import { identityOf } from './identity.js';
 import { pluginOptions } from './instance.js';
 import type { HindsightPluginOptions, Identity } from './options.js';
@@ -16,8 +15,6 @@ export const ScopeSchema = z.object({
   tenantId: z.string().optional().describe('Only where the context names no tenant.'),
   userId: z.string().optional().describe('Only where nobody is signed in.'),
 });
-
-type Horizon = Pick<HindsightFlowOptions, 'at' | 'asOf' | 'caseId' | 'blind'>;
 
 export type ScopeOptions = z.infer<typeof ScopeSchema>;
 
@@ -66,17 +63,6 @@ export function scopeOf(context: ActionContext, given: ScopeOptions, options?: H
 export function isReadOnly(context: ActionContext, options?: HindsightPluginOptions, own?: boolean): boolean {
   const switches = [own, options?.readOnly, switchesIn(context).readOnly, writesAreOff()];
   return switches.map((value) => optional('readOnly', value, checkBoolean)).includes(true);
-}
-
-/** A run inside another knows no more than the outer one, unless it says otherwise. */
-export function horizonOf(own: Horizon): Horizon {
-  const outer = activeRun()?.horizon;
-  return {
-    at: own.at ?? outer?.at,
-    asOf: own.asOf ?? outer?.asOf,
-    caseId: own.caseId ?? outer?.caseId,
-    blind: own.blind ?? outer?.blind,
-  };
 }
 
 /** Genkit does not hand a flow's signal on to what the flow calls. */

@@ -17,7 +17,7 @@ import { isWithheld, memoryForModel } from '../../decide/model-view.js';
 import { precedentLine } from '../../evidence/precedents/line.js';
 import { runtimeBehind } from '../../instance/instance.js';
 import { FACTS } from '../operations/schemas.js';
-import { contextOf, horizonOf, isReadOnly, ScopeSchema, scopeOf } from './caller.js';
+import { contextOf, isReadOnly, ScopeSchema, scopeOf } from './caller.js';
 import { instanceOf } from './instance.js';
 import type { HindsightPluginOptions } from './options.js';
 
@@ -87,15 +87,13 @@ function noteOf({ text, metadata = {} }: Document, i: number, scope: Scope): Not
 export function defineRetrieverAndIndexer(ai: Genkit, options: HindsightPluginOptions): void {
   ai.defineRetriever({ name: NAME, configSchema: QuerySchema }, async (query, given) => {
     checkKeys("The retriever's options", given, Object.keys(QuerySchema.shape));
-    const { k: limit, facts, where, since } = given;
+    const { k: limit, facts, where, since, asOf } = given;
     const scope = scopeOf(contextOf(ai), given, options);
     const hindsight = instanceOf(options);
     const runtime = runtimeBehind(hindsight);
-    const { asOf, caseId, blind } = horizonOf(given);
     const found = await hindsight.recall({ ...scope, request: query.text, limit, facts, where, since, asOf });
-    if (isWithheld(runtime, { ...scope, caseId, subjectId: where?.subjectId })) return { documents: [] };
-    const shown = found.filter((memory) => !blind || memory.caseId !== caseId);
-    return { documents: shown.map((memory) => documentOf(memory, runtime.category(scope.category))) };
+    if (isWithheld(runtime, { ...scope, subjectId: where?.subjectId })) return { documents: [] };
+    return { documents: found.map((memory) => documentOf(memory, runtime.category(scope.category))) };
   });
 
   ai.defineIndexer({ name: NAME, configSchema: ScopeSchema }, async (documents, given) => {

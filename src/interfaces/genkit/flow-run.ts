@@ -26,12 +26,9 @@ export function flowRunFor(runtime: Runtime, call: HindsightFlowOptions): OpenFl
   const active = activeRun();
   const flow = active?.runtime === runtime ? flows.get(active) : undefined;
   if (!active || !flow || !call.request.includes(flow.options.request)) return undefined;
-  const own = { ...flow.options, ...active.horizon, tenantId: active.tenantId };
+  const own = { ...flow.options, tenantId: active.tenantId };
   const same =
     SCOPE.every((name) => call[name] === own[name]) &&
-    OF_CASE.every(
-      (name) =>
-        call[name] === undefined || [own, flow.options].some((each) => isDeepStrictEqual(call[name], each[name])),
-    );
+    OF_CASE.every((name) => call[name] === undefined || isDeepStrictEqual(call[name], own[name]));
   return same ? flow : undefined;
 }

@@ -18,7 +18,7 @@ import type {
 import { RUN_OPTIONS } from '../../decide/types.js';
 import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import type { DeclaredBy, GivenFacts, NoOthers, RunFacts, RunResult } from '../../instance/typed.js';
-import { horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
+import { isReadOnly, scopeOf, signalOf } from './caller.js';
 import { shareFlowRun } from './flow-run.js';
 import { instanceOf, pluginOptions } from './instance.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
@@ -198,7 +198,6 @@ export function defineHindsightFlow<
     let previous: PreparedRun['previous'];
     const runOptions = {
       ...given,
-      ...horizonOf(given),
       ...scopeOf(actionContext, { ...given, category, shared }, options),
       subjectId: given.subjectId ?? activeRun()?.subjectId,
       readOnly: isReadOnly(actionContext, options, given.readOnly),

@@ -11,7 +11,7 @@ import { refuseLadder } from '../../decide/rules/ladder.js';
 import type { Finalized, PreparedRun, RecordsTurns } from '../../decide/types.js';
 import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import type { DeclaredBy, GivenFacts } from '../../instance/typed.js';
-import { contextOf, horizonOf, isReadOnly, scopeOf, signalOf } from './caller.js';
+import { contextOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { flowRunFor } from './flow-run.js';
 import { idOfInstance, instanceOf, instanceWithId } from './instance.js';
 import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './memory-options.js';
@@ -87,7 +87,6 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
 
       const runOptions = {
         ...options,
-        ...horizonOf(options),
         ...scopeOf(caller, config as MemoryOptions, pluginConfig),
         request,
         history: turnsIn(withResults(messages)).before,

@@ -65,7 +65,8 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     async ({ query }, call) => {
       const { context } = call;
       // A run's context, unlike a bare recall, keeps to the category's shadow, freeText and contextTokens.
-      const asked = { ...activeRun()?.horizon, ...toolScope(context, options), request: query, readOnly: true };
+      const { policyVersion } = activeRun() ?? {};
+      const asked = { ...toolScope(context, options), policyVersion, request: query, readOnly: true };
       if (isWithheld(toolRuntime(options), asked)) return 'Nothing relevant is remembered.';
       const { context: found, degraded } = await lookUp(toolRuntime(options), asked, async () => '');
       if (found) return forModelAlone(found, call, asked);
@@ -80,8 +81,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       const { context } = call;
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
       if (isWithheld(runtime, scope)) return { degraded: [] };
-      const { policyVersion: _policyVersion, ...horizon } = run?.horizon ?? {};
-      const query = { ...horizon, ...scope, subjectId: run?.subjectId, facts };
+      const query = { ...scope, subjectId: run?.subjectId, facts };
       // The model has not seen the excluded facts, which the schema may require.
       return forModelAlone(
         await withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed)),

@@ -1,5 +1,6 @@
 import type { Scope } from '../../core/domain/memory.js';
 import { type CheckedScope, checkScope, ownersOf, visibleScopes } from '../../core/domain/scope.js';
+import { wasKnown } from '../../core/horizon.js';
 import { checkId, checkKeys, invalid } from '../../core/input/arguments.js';
 import { toJson } from '../../core/input/json.js';
 import { LIMITS } from '../../core/input/limits.js';
@@ -42,7 +43,7 @@ export function corrections(runtime: Runtime, report: OnDegraded): Corrections {
     async lookup<Value>(query: Keyed): Promise<Value | undefined> {
       checkKeys('corrections.lookup', query, FIELDS);
       const keys = visibleScopes(checkScope(query)).map((scope) => keyIn(scope, query.key));
-      const found = (await runtime.store.get(keys, report)).find(isLive);
+      const found = (await runtime.store.get(keys, report)).filter(isLive).find(wasKnown);
       return found && bodyOf<{ value: Value }>(found).value;
     },
   };

@@ -1,5 +1,6 @@
 import { checkTenant } from '../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../core/errors.js';
+import { pastCase, wasKnown } from '../../core/horizon.js';
 import { checkId, checkKeys, invalid, optional } from '../../core/input/arguments.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
@@ -82,6 +83,7 @@ export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
 }
 
 class IncidentView {
+  private readonly until = pastCase()?.until;
   private readonly now: number;
   private readonly settings: typeof DEFAULTS;
   private readonly note: OnDegraded;
@@ -92,7 +94,7 @@ class IncidentView {
     category: string,
     degraded: OnDegraded,
   ) {
-    this.now = runtime.now();
+    this.now = this.until ?? runtime.now();
     this.settings = { ...DEFAULTS, ...runtime.category(category).incidents };
     this.note = (degradation): void => {
       if (!this.partial) degraded(degradation);
@@ -165,8 +167,9 @@ class IncidentView {
   private async statusOf(problem: Problem, record: StoredRecord | undefined): Promise<Status> {
     if (!isLive(record)) return { record };
     const { since, openedAt } = bodyOf<IncidentState>(record);
-    if (openedAt === undefined) return { record, since };
-    const [last] = await this.runtime.store.list({ tag: reportsTag(problem), limit: 1, order: 'newest' }, this.note);
+    if (openedAt === undefined || !wasKnown({ at: openedAt })) return { record, since };
+    const latest = { tag: reportsTag(problem), until: this.until, limit: 1, order: 'newest' } as const;
+    const [last] = await this.runtime.store.list(latest, this.note);
     const lastAt = Math.max(openedAt, last?.at ?? openedAt);
     const endsAt = lastAt + this.settings.quietMinutes * MINUTE_MS;
     // In an outage, silence cannot be told from reports that are out of reach.
@@ -178,7 +181,10 @@ class IncidentView {
 
   private async described(problem: Problem, { since, open }: Status, at?: number): Promise<Incident | undefined> {
     if (!open) return undefined;
-    const { records } = await this.runtime.store.count({ tag: reportsTag(problem), since }, this.note);
+    const { records } = await this.runtime.store.count(
+      { tag: reportsTag(problem), since, until: this.until },
+      this.note,
+    );
     return {
       kind: problem.kind,
       users: this.partial ? Math.max(records, this.settings.threshold) : records,

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { checkTenant } from '../../core/domain/scope.js';
 import { HindsightError, hasCode, messageOf } from '../../core/errors.js';
+import { wasKnown } from '../../core/horizon.js';
 import { checkFunction, checkId, checkKeys, optional, wholeNumber } from '../../core/input/arguments.js';
 import { toJson } from '../../core/input/json.js';
 import { LIMITS } from '../../core/input/limits.js';
@@ -54,7 +55,7 @@ export async function once<Input, Value>(
 
   const [seen] = await store.get([key], report);
   if (!seen) checkNewIds({ tenantId: given.tenantId, key: given.key });
-  const before = isLive(seen) ? bodyOf<Claim<Input, Value>>(seen) : first;
+  const before = isLive(seen) && wasKnown(seen) ? bodyOf<Claim<Input, Value>>(seen) : first;
   if ('finished' in before) return { status: 'repeated', value: before.value };
   if (writesAreOff() || (seen && now() < before.until)) return { status: 'pending' };
 

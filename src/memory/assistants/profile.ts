@@ -1,5 +1,6 @@
 import { isReplaced, type Memory } from '../../core/domain/memory.js';
 import { memoriesTag, ownersOf, partitionOf } from '../../core/domain/scope.js';
+import { pastCase } from '../../core/horizon.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { pagesOf } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
@@ -35,7 +36,7 @@ export async function profileMemories(runtime: Runtime, query: CheckedQuery, rep
 }
 
 async function latestIn(runtime: Runtime, query: CheckedQuery, report: OnDegraded): Promise<Memory[]> {
-  const { tenantId, category, where = {}, until, limit } = query;
+  const { tenantId, category, where = {}, until, limit, blindTo, except } = query;
   const [settings, now] = [runtime.category(category), until ?? runtime.now()];
   const since = earliestTime(query, settings, now);
   const [tag = memoriesTag(tenantId, category)] = ownersOf({ ...query, subjectId: where.subjectId });
@@ -46,7 +47,9 @@ async function latestIn(runtime: Runtime, query: CheckedQuery, report: OnDegrade
     const own = page.filter(isLive).filter((record) => record.type === 'memory' && record.partition === partition);
     latest.push(
       ...own
-        .map((record) => memorySeen(record, settings, { until, now }))
+        .filter(({ key }) => key !== except)
+        .map((record) => memorySeen(record, settings, { until, now, blindTo }))
+        .filter(({ caseId }) => caseId === undefined || caseId !== pastCase()?.blindTo)
         .filter((memory) => passes(memory, where) && !isReplaced(memory, now)),
     );
     if (latest.length >= limit || ++pages === MOST_PAGES) break;

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { RecallQuery } from '../../core/domain/memory.js';
 import { partitionOf, visibleScopes } from '../../core/domain/scope.js';
 import { messageOf } from '../../core/errors.js';
+import { inArm } from '../../core/horizon.js';
 import { checkFunction, checkKeys, checkText, optional } from '../../core/input/arguments.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
@@ -43,17 +44,18 @@ export class Reflector {
   ) {}
 
   async reflect(given: ReflectQuery): Promise<Synthesis> {
-    const { runtime, report } = this;
+    const { report } = this;
     checkKeys('reflect', given, FIELDS);
     optional('model', given.model, checkFunction);
     const model = given.model ?? this.model;
     const deadlineMs = checkDeadline(given.deadlineMs ?? MODEL_DEADLINE_MS);
     const question = optional('question', given.question, checkText)?.trim() ?? '';
-    const query = checkServable(runtime, checkQuery(runtime, { ...given, request: question, limit: MEMORIES }));
+    const checked = checkQuery(this.runtime, { ...given, request: question, limit: MEMORIES });
+    const { runtime, query } = inArm({ runtime: this.runtime, query: checkServable(this.runtime, checked) });
     const { freeText = true, allows } = runtime.category(query.category);
     const isProfile = query.facts === undefined && asksForProfile(question);
     if (runtime.server && model) throw unhonoured('model');
-    if (runtime.server && !isProfile) {
+    if (runtime.server && !isProfile && query.until === undefined) {
       if (!freeText) throw unhonoured('a category with freeText: false in reflect');
       const since = earliestTime(query, runtime.category(query.category), runtime.now());
       const { request, where, limit } = query;

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { pastCase } from '../../core/horizon.js';
 import { isRemote } from '../../core/ports/forwarding.js';
 import type { Count, OnDegraded, Store } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
@@ -59,6 +60,8 @@ export function forgetQuotedLessons(store: Store, tenantId = 'default'): void {
 function cachedFor({ store }: Runtime, scope: Scope): Cached {
   const cache = caches.get(store) ?? new LRUCache<string, Cached>({ max: 64 });
   const name = `${summaryKey(scope)} ${scope.until}`;
+  // Each past case has a date of its own, and would push out what live runs need.
+  if (pastCase()) return { tenantId: scope.tenantId, runsSinceCheck: 0 };
   const cached = cache.get(name) ?? { tenantId: scope.tenantId, runsSinceCheck: 0 };
   caches.set(store, cache.set(name, cached));
   return cached;

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { checkTenant } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
+import { inArm, narrowed, pastCase, unanswerable } from '../../core/horizon.js';
 import { checkBoolean, checkId, checkKeys, checkTime, optional } from '../../core/input/arguments.js';
 import { overLimit } from '../../core/input/limits.js';
 import { keep, type Runtime } from '../../core/runtime.js';
+import { wasStoredThen } from '../own-case.js';
 import type { Calibration } from './calibration.js';
 import { type LedgerScope, ledgerOf } from './counters.js';
-import { learnedIn } from './learned.js';
+import { type Learned, learnedIn } from './learned.js';
 import { type Edit, editRecord, type LessonStatus, type RatedLesson } from './lessons.js';
 import { summaryRemoval } from './summary.js';
 
@@ -54,8 +56,16 @@ function check(name: string, given: LessonScope & { asOf?: unknown; by?: unknown
   };
 }
 
+async function learnedBy(asking: Runtime, asked: Checked): Promise<Learned> {
+  if (!pastCase()) return learnedIn(asking, asked);
+  const { runtime, query } = inArm({ runtime: asking, query: { ...asked, until: narrowed(asked).until } });
+  // A ledger's counts cannot leave one case out.
+  if (await wasStoredThen(runtime, query)) throw unanswerable('A question about lessons or calibration');
+  return learnedIn(runtime, query);
+}
+
 async function list(runtime: Runtime, scope: Checked): Promise<Lesson[]> {
-  const { lessons } = await learnedIn(runtime, scope);
+  const { lessons } = await learnedBy(runtime, scope);
   return lessons.map(({ id, text, why = '', source, status, evidence, helped, didNotHelp, by }): Lesson => {
     const lesson = { id, text: text + why, source, status, evidence: structuredClone(evidence), helped, didNotHelp };
     return by === undefined ? lesson : { ...lesson, by };
@@ -117,5 +127,5 @@ export async function calibration(
   runtime: Runtime,
   given: Omit<LessonScope, 'policyVersion'> & { asOf?: Date | string },
 ): Promise<Calibration> {
-  return structuredClone((await learnedIn(runtime, check('calibration', given, 'asOf'))).calibration);
+  return structuredClone((await learnedBy(runtime, check('calibration', given, 'asOf'))).calibration);
 }

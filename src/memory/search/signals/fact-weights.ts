@@ -47,7 +47,11 @@ export class FactWeights {
   readonly plain: Weights;
 
   /** Nothing while there is too little to learn from. */
-  static of(corpus: Corpus, outcomes: Outcomes, { blindTo, ignored = [] }: CandidateQuery): FactWeights | undefined {
+  static of(
+    corpus: Corpus,
+    outcomes: Outcomes,
+    { blindTo, until, ignored = [] }: CandidateQuery,
+  ): FactWeights | undefined {
     const { cases, adverse, state } = outcomes.training;
     if (Math.min(adverse, cases - adverse) < LEAST_CASES) return undefined;
     const last = models.get(corpus.home);
@@ -56,10 +60,10 @@ export class FactWeights {
     const isRecent =
       known && cases > LAG.from && more > 0 && more < cases * LAG.share && performance.now() < known.lastsUntil;
     const model =
-      known && (known.state === state || (isRecent && blindTo === undefined))
+      known && (known.state === state || (isRecent && blindTo === undefined && until === undefined))
         ? known
         : new FactWeights(corpus, outcomes, state, ignored);
-    models.set(corpus.home, model);
+    if (until === undefined) models.set(corpus.home, model);
     return model.effects.size > 0 ? model : undefined;
   }
 
