@@ -19,6 +19,7 @@ import { RUN_OPTIONS } from '../../decide/types.js';
 import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import type { DeclaredBy, GivenFacts, NoOthers, RunFacts, RunResult } from '../../instance/typed.js';
 import { isReadOnly, scopeOf, signalOf } from './caller.js';
+import { decideDatasetsAgain } from './evaluated.js';
 import { shareFlowRun } from './flow-run.js';
 import { instanceOf, pluginOptions } from './instance.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
@@ -190,6 +191,7 @@ export function defineHindsightFlow<
     ...(returnMemories && { memories: z.array(z.record(z.unknown())) }),
   });
 
+  decideDatasetsAgain(ai);
   return ai.defineFlow({ name, inputSchema, outputSchema, streamSchema }, async (sent, side) => {
     // Genkit keeps these on the callback, and every call that does not stream has the same callback.
     const { context: actionContext = {}, abortSignal, sendChunk, streamingRequested } = side;
