@@ -79,7 +79,7 @@ export function narrowed(own: Horizon): Horizon {
 /** In a backtest, the same question put to the arm's memory, which has no users and no policy versions. */
 export function inArm<Asked extends { runtime: Runtime; query: Omit<CheckedScope, 'userId'> }>(asked: Asked): Asked {
   const { runtime, scope } = pastCase()?.arm ?? {};
-  if (!runtime || !scope || runtime === asked.runtime) return asked;
+  if (!runtime || !scope) return asked;
   const query = { ...asked.query, ...scope, userId: undefined, policyVersion: undefined };
   if ('run' in query) query.run = {};
   return { ...asked, runtime, query, category: runtime.category(scope.category) };

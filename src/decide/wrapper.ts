@@ -7,11 +7,11 @@ import type { Runtime } from '../core/runtime.js';
 import { span } from '../core/tracing.js';
 import { type Answer, answerOf, withoutHiddenFacts } from './answer.js';
 import { Attempt } from './attempt.js';
-import { briefingOf } from './brief.js';
 import { reflectOn } from './checks/reflection.js';
-import { type Gathered, gather } from './gather.js';
+import type { Gathered } from './gather.js';
 import { finished, timed } from './observed.js';
 import { withPrivateErrors } from './private-errors.js';
+import { recallFor } from './recalled.js';
 import { recordFailure, recordSuccess } from './record-run.js';
 import { hasLadder, Ladder, ruleInput } from './rules/ladder.js';
 import { tracedEvidence } from './traced.js';
@@ -48,10 +48,13 @@ export async function lookUp<T>(
   executor: Executor<T>,
   finalize?: Finalize<T>,
 ): Promise<HindsightFlowResult<T>> {
-  return stages(new Attempt(runtime, { ...options, readOnly: true }), false, executor, finalize);
+  const attempt = new Attempt(runtime, { ...options, readOnly: true });
+  // It asks a question of its own, so it takes no other run's evidence.
+  attempt.outer = undefined;
+  return stages(attempt, false, executor, finalize);
 }
 
-async function stages<T>(
+export async function stages<T>(
   attempt: Attempt,
   takesRules: boolean,
   executor: Executor<T>,
@@ -62,10 +65,7 @@ async function stages<T>(
   const written = (write: Promise<Durability>): Promise<Stored> => attempt.tolerate<Stored>('write', write, 'none');
   const { gathered, context, given, shown } = await stage(
     'recall',
-    async () => {
-      const gathered = await gather(attempt);
-      return { gathered, ...briefingOf(attempt, gathered) };
-    },
+    () => recallFor(attempt),
     ({ gathered, shown }) => ({ runId, ...tracedEvidence(gathered, shown) }),
   );
   signal?.throwIfAborted();
