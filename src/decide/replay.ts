@@ -56,7 +56,7 @@ async function memoriesOf({ store, category }: Runtime, run: Explanation): Promi
 }
 
 /** Stored facts in the shape that the run was given them. */
-function reshaped(facts: Facts, paths: readonly string[][] = []): Facts {
+export function reshaped(facts: Facts, paths: readonly string[][] = []): Facts {
   const byName = new Map(paths.map((path) => [flatName(path), path]));
   return nest(Object.entries(facts).map(([name, value]) => [byName.get(name) ?? [name], value])) as Facts;
 }

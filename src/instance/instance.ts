@@ -1,3 +1,5 @@
+import { compare } from '../analysis/comparison/compare.js';
+import type { CompareExecutor, CompareOptions, Comparison } from '../analysis/comparison/types.js';
 import { monitor } from '../analysis/monitoring/monitor.js';
 import type { Monitoring, MonitorQuery } from '../analysis/monitoring/report.js';
 import { type ReviewPage, type ReviewQuery, reviewQueue } from '../analysis/reports/review-queue.js';
@@ -103,6 +105,8 @@ export interface Hindsight {
   audit: Audit;
   /** What a category decided in a period and how that turned out, with the holdout, drift and fairness. */
   monitor(query: MonitorQuery): Promise<Monitoring>;
+  /** Decides past cases again with a candidate, each as things stood then, and reports what changes. It writes nothing. */
+  compare<T>(options: CompareOptions, executor: CompareExecutor<T>, finalize?: Finalize<T>): Promise<Comparison>;
   stats(query?: StatsQuery): Promise<Stats>;
   /** The store in use, for `createRouter({ store })`. The instance's `close` closes it. */
   readonly store: Store;
@@ -240,6 +244,8 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     audit: auditOn(runtime),
     estimates: estimatesOn(runtime),
     monitor: inCategory((query: MonitorQuery) => monitor(runtime, query)),
+    compare: <T>(options: CompareOptions, executor: CompareExecutor<T>, finalize?: Finalize<T>) =>
+      inCategory((query: CompareOptions) => compare(runtime, query, executor, finalize))(options),
     stats: inCategory((query?: StatsQuery) => stats(runtime, query)),
     store: runtime.store,
     maintain: () => maintain(runtime),

@@ -1,3 +1,4 @@
+import type { CompareExecutor, CompareOptions, Comparison } from '../analysis/comparison/types.js';
 import type { CategoryOptions } from '../core/domain/category.js';
 import type { Facts, Memory, NestedFacts, Note, Outcome } from '../core/domain/memory.js';
 import type { DefaultGoodOutcome } from '../core/domain/vocabulary.js';
@@ -131,6 +132,12 @@ export interface TypedCalls<D extends Declared> {
     executor: Executor<T, RunFacts<D, Name>>,
     finalize?: Finalize<T>,
   ): Promise<RunResult<D, Name, T>>;
+  /** Decides past cases again with a candidate, each as things stood then, and reports what changes. It writes nothing. */
+  compare<T, Name extends string = string>(
+    options: Omit<CompareOptions, 'category'> & { category: Name },
+    executor: CompareExecutor<T, RunFacts<D, Name>>,
+    finalize?: Finalize<T>,
+  ): Promise<Comparison>;
   /** A case's risk estimate, links and base rate. It writes no memory and calls no model. */
   assess<Name extends string>(query: InCategory<AssessQuery, D, Name> & { facts: unknown }): Promise<Assessment>;
   /** Stores a note. The same id in a scope replaces it. */

@@ -3,7 +3,7 @@ import type { Tier } from './types.js';
 
 /** In USD. */
 export function costOf(
-  { price }: Tier,
+  { price }: Pick<Tier, 'price'>,
   { input = 0, cached = 0, output = 0, reasoning = 0 }: Partial<Tokens> = {},
 ): number {
   const read = input * price.input + cached * (price.cached ?? price.input);

@@ -33,11 +33,12 @@ export interface Settings
 }
 
 const PRICE = { input: checkAmount, output: checkAmount, cached: checkAmount, reasoning: checkAmount };
+export const checkPrice = fields(PRICE, ['input', 'output']);
 const checkTier = fields(
   {
     name: checkId,
     model: checkId,
-    price: fields(PRICE, ['input', 'output']),
+    price: checkPrice,
     contextWindow: wholeNumber(1, 1e9),
     config: checkObject,
   },

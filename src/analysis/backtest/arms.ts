@@ -1,10 +1,8 @@
-import { setImmediate as turn } from 'node:timers/promises';
 import { sameLabel } from '../../core/domain/category.js';
 import type { Costs } from '../../core/domain/decision.js';
 import type { DecidedBy } from '../../core/domain/memory.js';
 import { checkScope, memoryKey } from '../../core/domain/scope.js';
 import { decisionMeaning, howToDeclareDecision, normalizeWord } from '../../core/domain/vocabulary.js';
-import { messageOf } from '../../core/errors.js';
 import { decidingAgain } from '../../core/horizon.js';
 import { checkId, checkObject, checkShare, invalid, optional } from '../../core/input/arguments.js';
 import { rowForSchema } from '../../core/input/fact-cells.js';
@@ -15,12 +13,12 @@ import { fitsOf } from '../../evidence/risk/fits.js';
 import { createHindsight, type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import { memoryOf } from '../../memory/records.js';
 import { memoryStore } from '../../testing/memory-store.js';
+import { decideEach, type Round } from '../comparison/engine.js';
 import { afterRules } from './after-rules.js';
 import { type BacktestAnswer, type Plan, pricesOf } from './options.js';
-import type { Skipped, Step } from './timeline.js';
+import type { Step } from './timeline.js';
 
 const CATEGORY = 'backtest';
-const FAILURES_IN_A_ROW = 5;
 /** Beyond any scale that `decide` may use for its `risk`. */
 const FAR = Number.MAX_VALUE / 8;
 
@@ -56,9 +54,7 @@ export interface Pair {
   with: Call;
 }
 
-export interface Trial {
-  pairs: Pair[];
-  failed: Skipped[];
+export interface Trial extends Round<Step, Pair> {
   revealed: number;
 }
 
@@ -77,42 +73,33 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Trial
     .flatMap((step) => (step.outcome ? [{ step, ...step.outcome }] : []))
     .sort((a, b) => b.knownAt - a.knownAt);
   const made = new Map<Step, Call & { id: string }>();
-  const trial: Trial = { pairs: [], failed: [], revealed: 0 };
-  let failures = 0;
+  let revealed = 0;
 
-  try {
-    for (const [i, step] of steps.entries()) {
-      // Nothing here waits on I/O, so a signal would otherwise go unheard.
-      await turn();
-      if (plan.signal?.aborted) break;
-      clock = step.time;
-      // An outcome enters the store only once it is known, so there is none for recall to hide.
-      for (let next = due.at(-1); next && next.knownAt < clock; due.pop(), next = due.at(-1)) {
-        const call = made.get(next.step);
-        if (!call || (call.declined && !plan.revealDeclined)) continue;
-        // A category that judges by outcome is told labels alone, as in live use.
-        const correct = call.undecided || plan.settings.judgeByOutcome ? undefined : call.declined === next.bad;
-        const at = new Date(next.knownAt);
-        await memory.recordOutcome({ category: CATEGORY, id: call.id, label: next.label, correct, at });
-        trial.revealed++;
-      }
-      try {
-        const id = `case-${i}`;
-        const without = await decideOn(empty, plan, step, { runId: id, readOnly: true });
-        const call = await decideOn(memory, plan, step, { runId: id });
-        made.set(step, { ...call, id });
-        trial.pairs.push({ step, without, with: call });
-        failures = 0;
-      } catch (error) {
-        trial.failed.push({ line: step.line, reason: messageOf(error) });
-        if (++failures === FAILURES_IN_A_ROW) break;
-      }
-      plan.onProgress?.(i + 1, steps.length);
+  const pairOf = async (step: Step, i: number): Promise<Pair> => {
+    clock = step.time;
+    // An outcome enters the store only once it is known, so there is none for recall to hide.
+    for (let next = due.at(-1); next && next.knownAt < clock; next = due.at(-1)) {
+      due.pop();
+      const call = made.get(next.step);
+      if (!call || (call.declined && !plan.revealDeclined)) continue;
+      // A category that judges by outcome is told labels alone, as in live use.
+      const correct = call.undecided || plan.settings.judgeByOutcome ? undefined : call.declined === next.bad;
+      const at = new Date(next.knownAt);
+      await memory.recordOutcome({ category: CATEGORY, id: call.id, label: next.label, correct, at });
+      revealed++;
     }
+    const id = `case-${i}`;
+    const without = await decideOn(empty, plan, step, { runId: id, readOnly: true });
+    const call = await decideOn(memory, plan, step, { runId: id });
+    made.set(step, { ...call, id });
+    return { step, without, with: call };
+  };
+  try {
+    const round = await decideEach(steps, plan, pairOf);
+    return { ...round, revealed };
   } finally {
     await Promise.all([empty.close(), memory.close()]);
   }
-  return trial;
 }
 
 async function decideOn(

@@ -1,8 +1,10 @@
 import { cutOffOf } from '../../core/domain/cut-off.js';
 import type { Costs } from '../../core/domain/decision.js';
+import { costOf, scoreOf } from '../comparison/score.js';
+import { tally } from '../comparison/totals.js';
 import { type Call, type Pair, runArms } from './arms.js';
 import { type CutOffRow, cutOffRows } from './cut-offs.js';
-import { costOf, type Measures, measurer, ratio, type Scored } from './measures.js';
+import { type Measures, measurer, ratio, type Scored } from './measures.js';
 import { type Changes, changesOf, signTest } from './noise.js';
 import { type BacktestOptions, type Plan, planOf, pricesOf } from './options.js';
 import { type Ranked, rankingOf } from './precision.js';
@@ -71,18 +73,21 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
     (plan.costs?.acceptedBad !== undefined && plan.costs.declinedGood !== undefined);
   const costs = isFixed ? pricesOf(plan, {}) : undefined;
   const { steps, skipped, dated, outcomeDate } = await timelineOf(plan);
-  const { pairs, failed, revealed } = await runArms(plan, steps);
+  const { results: pairs, failed, notTried, revealed } = await runArms(plan, steps);
 
   const known = pairs.filter(({ step }) => step.outcome);
   const isBad = ({ step }: Pair): boolean => step.outcome?.bad === true;
   const before = known.map((pair): Scored => ({ ...pair.without, bad: isBad(pair) }));
   const after = known.map((pair): Scored => ({ ...pair.with, bad: isBad(pair) }));
   const [measureBefore, measureAfter] = [measurer(before), measurer(after)];
-  const turned = known.filter((pair) => pair.with.declined !== pair.without.declined);
-  const better = turned.filter((pair) => pair.with.declined === isBad(pair)).length;
-  const worse = turned.length - better;
+  const judged = known.map((pair) => ({
+    bad: isBad(pair),
+    costs: pair.with.costs,
+    recorded: pair.without.declined,
+    candidate: pair.with.declined,
+  }));
+  const { scored, bad, better, worse } = scoreOf(judged);
   const count = known.filter((pair) => pair.with.decision !== pair.without.decision).length;
-  const bad = known.filter(isBad).length;
   const costOfAll = (declined: boolean): number | undefined =>
     ratio(
       after.reduce((sum, each) => sum + costOf({ ...each, declined }), 0),
@@ -91,14 +96,16 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
   return {
     method: { lag, lagUnit: dated ? 'days' : 'cases', outcomeDate, revealDeclined, undecidedAs, costs },
     replayed: pairs.length,
-    scored: known.length,
+    scored,
     bad,
     revealed,
-    skipped: [...skipped, ...failed].sort((a, b) => a.line - b.line),
-    notTried: steps.length - pairs.length - failed.length,
+    skipped: [...skipped, ...failed.map(({ case: { line }, reason }) => ({ line, reason }))].sort(
+      (a, b) => a.line - b.line,
+    ),
+    notTried,
     withoutMemory: armOf(before, measureBefore()),
     withMemory: armOf(after, measureAfter()),
-    change: changesOf(measureBefore, measureAfter, known.length),
+    change: changesOf(measureBefore, measureAfter, judged),
     flipped: { count, better, worse, p: signTest(better, worse) },
     costOfAlways: { accepting: costOfAll(false), declining: costOfAll(true) },
     cutOffs: cutOffRows(settings, after, costs && cutOffOf(costs)),
@@ -106,15 +113,13 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
 }
 
 function armOf(cases: readonly Scored[], measures: Measures): Arm {
-  const decisions = new Map<string, number>();
-  for (const { decision } of cases) decisions.set(decision, (decisions.get(decision) ?? 0) + 1);
   const decided = cases.filter(({ undecided }) => !undecided);
   const count = (holds: (each: Scored) => boolean): number => cases.filter(holds).length;
   const by = (step: Call['decidedBy']): number => count(({ decidedBy }) => decidedBy === step);
   return {
     ...measures,
     ...rankingOf(cases),
-    decisions: Object.fromEntries([...decisions].sort()),
+    decisions: tally(cases.map(({ decision }) => decision)),
     decidedBy: { rule: by('rule'), estimate: by('estimate'), model: by('model') },
     modelCalls: count(({ asked }) => asked),
     rulesFailed: count(({ ruleFailed }) => ruleFailed),

@@ -1,7 +1,8 @@
 import { type Bounds, boundsAround } from '../../core/domain/cut-off.js';
 import type { VocabularyOptions } from '../../core/domain/vocabulary.js';
 import { leaningOf } from '../../decide/rules/triage.js';
-import { costOf, type Scored } from './measures.js';
+import { costOf } from '../comparison/score.js';
+import type { Scored } from './measures.js';
 
 const CUT_OFFS = [0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7];
 

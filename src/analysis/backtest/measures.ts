@@ -1,4 +1,5 @@
 import { aucOf } from '../../evidence/risk/model/auc.js';
+import { costOf } from '../comparison/score.js';
 import type { Call } from './arms.js';
 
 const CONFIDENCE_BINS = 10;
@@ -48,11 +49,6 @@ export function measurer(cases: readonly Scored[]): (weights?: Uint32Array) => M
       calibrationError: ratio(gap, sum.stated),
     };
   };
-}
-
-export function costOf({ bad, declined, costs }: Scored): number {
-  if (declined === bad) return 0;
-  return bad ? costs.acceptedBad : costs.declinedGood;
 }
 
 export function ratio(part: number, whole: number): number | undefined {

@@ -1,3 +1,4 @@
+import { EVEN_COSTS, type Judged, scoreOf } from '../comparison/score.js';
 import type { Measures } from './measures.js';
 
 const RESAMPLES = 1000;
@@ -10,8 +11,9 @@ export type Changes = { [Name in keyof Measures]?: { by: number; interval?: [low
 
 type Measure = (weights?: Uint32Array) => Measures;
 
-/** A paired bootstrap: each resample scores both arms on the same cases. Seeded, so that a report can be repeated. */
-export function changesOf(before: Measure, after: Measure, cases: number): Changes {
+/** Cost and accuracy have a comparison's interval. The others have a seeded bootstrap, with both arms on the same cases. */
+export function changesOf(before: Measure, after: Measure, judged: readonly Judged[]): Changes {
+  const cases = judged.length;
   let state = 20_011;
   const resamples = Array.from({ length: cases < LEAST_CASES ? 0 : RESAMPLES }, (): [Measures, Measures] => {
     const weights = new Uint32Array(cases);
@@ -32,6 +34,11 @@ export function changesOf(before: Measure, after: Measure, cases: number): Chang
     const [low, high] = [spread[tail], spread.at(-1 - tail)];
     changes[name] = { by: change(whole), ...(low !== undefined && high !== undefined && { interval: [low, high] }) };
   }
+  if (cases < LEAST_CASES) return changes;
+  const { cost } = scoreOf(judged);
+  const { cost: errors } = scoreOf(judged.map((each) => ({ ...each, costs: EVEN_COSTS })));
+  if (changes.cost && cost) changes.cost.interval = [cost.low, cost.high];
+  if (changes.accuracy && errors) changes.accuracy.interval = [-errors.high, -errors.low];
   return changes;
 }
 

@@ -1,9 +1,10 @@
 import type { Costs } from '../../core/domain/decision.js';
 import type { DecidedBy, Facts, Scope } from '../../core/domain/memory.js';
 import type { PreparedRun, RecordsTurns } from '../../decide/types.js';
+import type { Tier } from '../../routing/types.js';
 
 export interface CompareOptions extends Scope {
-  /** The cases from this time, and before `until`. */
+  /** The cases of this period. Both ends are included. */
   since?: Date | string;
   until?: Date | string;
   /** Only the newest so many. */
@@ -14,8 +15,10 @@ export interface CompareOptions extends Scope {
   concurrency?: number;
   /** In USD, resumed cases included. No case starts once it is spent, or once a model call has had no price. */
   maxCost?: number;
+  /** By model, in USD for a million tokens. For the calls that have tokens and no cost, as those that are not routed. */
+  prices?: Record<string, Tier['price']>;
   onProgress?: (done: number, total: number) => void;
-  /** Gets each case as it is finished, as JSON that holds no request and no fact. */
+  /** Gets each case as it is finished, as JSON. It holds both sides' reasons, and no request or fact. */
   onCase?: (compared: ComparedCase) => unknown;
   /** What `onCase` got in a comparison of the same candidate. Those cases are not decided again. */
   resume?: readonly ComparedCase[];
@@ -45,6 +48,7 @@ export interface Verdict {
   decision?: string;
   /** Absent where the category does not declare the word. */
   meaning?: Meaning;
+  reasons?: string[];
   /** Absent in an imported case. */
   decidedBy?: DecidedBy;
   /** The codes of its issues. */
@@ -61,6 +65,8 @@ export interface ComparedCase {
   candidate: Verdict;
   /** Absent until it is known whether the case ended well. */
   outcome?: { label?: string; bad: boolean };
+  /** The rules that read a fact which is not stored, and were taken to find what they found then. */
+  rulesAsRecorded?: string[];
 }
 
 /** One side's totals, over the same cases as the other's. */
@@ -105,8 +111,8 @@ export interface Comparison {
     groups: { group: string; cases: number; recorded: number; candidate: number }[];
     hidden: number;
   }[];
-  /** Oldest first. */
-  changes: ComparedCase[];
+  /** Oldest first, each with the start of its request. */
+  changes: (ComparedCase & { request: string })[];
   /** The cases that could not be decided again. They count on neither side. */
   failed: { id: string; caseId?: string; reason: string }[];
   /** The cases that were left when it `stopped`. */

@@ -16,7 +16,7 @@ const PROXY = { strength: 0.2, runs: 100 };
 type MonitoredFact = [fact: string, bands: true | number[]];
 
 /** A run from before the fact was monitored has no group stored, but may have the value among its facts. */
-function groupName(
+export function groupName(
   { groups, facts }: Pick<CaseRow, 'groups' | 'facts'>,
   [fact, bands]: MonitoredFact,
 ): string | undefined {

@@ -4,6 +4,7 @@ import { withoutWrites } from '../../core/read-only.js';
 import { within } from '../../core/time.js';
 import type { Attempt } from '../attempt.js';
 import { reasonsOf } from './reasons.js';
+import { watchUnstored } from './unstored.js';
 
 /** Its message is the package's own, and so holds no fact. */
 class Unchecked extends Error {}
@@ -24,12 +25,13 @@ export async function checkRule(
   const { runtime, runId, signal, readOnly, case: own } = attempt;
   const category = runtime.category(own.category);
   const lacked = new Set<string>();
+  const unstored = watchUnstored(category, rule);
   // A copy for each call, so that no rule changes what another, or the executor, gets.
   const copy = (): AfterRuleInput =>
     new Proxy({ ...structuredClone(input), ...(signal && { signal }) } as AfterRuleInput, {
       get: (target: AfterRuleInput, name: keyof AfterRuleInput): unknown => {
         if (absent.includes(name)) lacked.add(name);
-        return target[name];
+        return name === 'facts' && unstored ? unstored.facts(target.facts) : target[name];
       },
     });
   const check = async (): Promise<Finding> => {
@@ -44,8 +46,11 @@ export async function checkRule(
     return { reasons: reasons.map(category.scrub) };
   };
   try {
-    return await (readOnly ? withoutWrites(check) : check());
+    const finding = await (readOnly ? withoutWrites(check) : check());
+    return unstored?.finding() ?? finding;
   } catch (error) {
+    const recorded = unstored?.finding();
+    if (recorded) return recorded;
     runtime.emit({ type: 'rule_failed', runId, category: own.category, id: rule.id, error });
     if (error instanceof Unchecked) return { failure: error.message };
     // Its message may quote an excluded fact in any wording.

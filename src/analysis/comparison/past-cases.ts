@@ -1,0 +1,121 @@
+import type { StoredDecision } from '../../audit/entries.js';
+import { type Ending, rowEnding } from '../../core/domain/ending.js';
+import type { Memory, NestedFacts } from '../../core/domain/memory.js';
+import { type CheckedScope, memoriesTag, partitionOf } from '../../core/domain/scope.js';
+import { isDecisionCategory } from '../../core/domain/vocabulary.js';
+import type { PastCase } from '../../core/horizon.js';
+import { rowForSchema } from '../../core/input/fact-cells.js';
+import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { Store } from '../../core/ports/store.js';
+import { finalRows, oneRowPerCase } from '../../core/records/case-row.js';
+import { digest } from '../../core/records/digest.js';
+import { whole } from '../../core/records/pages.js';
+import { bodyOf, isLive } from '../../core/records/record.js';
+import type { Runtime } from '../../core/runtime.js';
+import { reshaped } from '../../decide/replay.js';
+import type { HindsightFlowOptions } from '../../decide/types.js';
+import { memoryOf } from '../../memory/records.js';
+
+const PAGE = 1000;
+
+export interface Selection extends CheckedScope, Pick<CaseFilter, 'since' | 'until'> {
+  limit?: number;
+  sample?: number;
+}
+
+export interface Listed {
+  caseKey: string;
+  /** In a case that was imported with no date: when all such cases had been stored. */
+  storedBy?: number;
+}
+
+/** A stored case, with what it takes to decide it again. */
+export interface StoredCase {
+  /** The memory with the final decision, and its row. */
+  memory: Memory;
+  row: CaseRow;
+  /** Absent in an imported case, and once it has been swept. */
+  record?: StoredDecision;
+  ending?: Ending;
+  options: HindsightFlowOptions;
+  /** For `decidingAgain`. */
+  horizon: PastCase;
+}
+
+/** The runs and imported cases of one user, or else the shared ones. */
+export function casesIn(scope: CheckedScope): CaseFilter {
+  const category = memoriesTag(scope.tenantId, scope.category);
+  return { category, partitions: [partitionOf(scope)], kinds: ['run', 'case'] };
+}
+
+async function* rowsOf(store: Store, filter: CaseFilter, order: 'oldest' | 'newest'): AsyncGenerator<CaseRow> {
+  for (let after: CaseRow | undefined; ; ) {
+    const page = await store.cases({ ...filter, order, limit: PAGE, after });
+    yield* page;
+    if (page.length < PAGE) return;
+    after = page.at(-1);
+  }
+}
+
+/** Each case once, oldest first, so that one fit of the estimate serves many. */
+export async function listCases({ store }: Runtime, selection: Selection): Promise<Listed[]> {
+  const { since, until, limit, sample } = selection;
+  const isUndated = new Map<string, boolean>();
+  for await (const { caseKey, undated } of rowsOf(store, { ...casesIn(selection), since, until }, 'newest')) {
+    if (isUndated.size === limit && !isUndated.has(caseKey)) break;
+    isUndated.delete(caseKey);
+    isUndated.set(caseKey, undated);
+  }
+  // A case key is a digest, so the lowest are a fair draw, and the same one each time.
+  const drawn = new Set([...isUndated.keys()].sort().slice(0, sample));
+  const keys = [...isUndated.keys()].filter((key) => drawn.has(key)).reverse();
+  let storedBy = Number.NEGATIVE_INFINITY;
+  if (keys.some((key) => isUndated.get(key))) {
+    for await (const { at, outcomes } of rowsOf(store, { ...casesIn(selection), undated: true }, 'oldest'))
+      storedBy = Math.max(storedBy, at, outcomes[0]?.at ?? at);
+  }
+  return keys.map((caseKey) => ({ caseKey, ...(isUndated.get(caseKey) && { storedBy }) }));
+}
+
+/** Nothing where the case has been erased since it was listed. */
+export async function readCase(
+  runtime: Runtime,
+  scope: CheckedScope,
+  { caseKey, storedBy }: Listed,
+): Promise<StoredCase | undefined> {
+  const [{ store }, category] = [runtime, runtime.category(scope.category)];
+  const rows = await store.cases({ ...casesIn(scope), caseKeys: [caseKey], order: 'oldest', limit: PAGE });
+  const [[first], [standing]] = [rows, oneRowPerCase(rows)];
+  if (!first || !standing) return undefined;
+  const ending = isDecisionCategory(category) ? rowEnding(category, standing, { now: runtime.now() }) : undefined;
+  // A run from after the ending may have it in its request or facts.
+  const [row = first] = finalRows(rows.filter(({ at }) => at <= (ending?.knownAt ?? at)));
+  const [stored] = await whole(store).get([row.key]);
+  if (!isLive(stored)) return undefined;
+  const [audited] = await whole(store).get(stored.audit ? [stored.audit] : []);
+  const record = isLive(audited) ? bodyOf<StoredDecision>(audited) : undefined;
+  const memory = memoryOf(stored);
+  const { id, tenantId, userId, caseId, subjectId, policyVersion, inputs } = memory;
+  // An undated case has no "before", and is decided with all the others known.
+  const asOf = new Date(storedBy ?? first.at - 1);
+  let facts: NestedFacts | undefined = memory.facts && reshaped(memory.facts, record?.factPaths);
+  if (memory.facts && category.facts) facts = await rowForSchema(category.facts, memory.facts);
+  const options: HindsightFlowOptions = {
+    ...{ tenantId, userId, category: scope.category, caseId, subjectId, policyVersion, facts, asOf },
+    request: memory.request ?? memory.text,
+    // The same each time, since a holdout and triage's sample may go by it.
+    runId: digest('again', id),
+    at: storedBy === undefined ? new Date(first.at) : undefined,
+    // Only their digest was kept. It still keeps the case from triage.
+    attachments: inputs === undefined ? undefined : [inputs],
+    readOnly: true,
+  };
+  return {
+    memory,
+    row,
+    record,
+    ending,
+    options,
+    horizon: { tenantId, userId, category: scope.category, caseId, runId: id, asOf },
+  };
+}

@@ -1,0 +1,34 @@
+import { firstDecision } from '../../core/domain/decision.js';
+import type { Reflection } from '../../core/domain/memory.js';
+import { decisionMeaning, howToDeclareDecision, isDecisionCategory } from '../../core/domain/vocabulary.js';
+import { HindsightError } from '../../core/errors.js';
+import type { Category } from '../../core/runtime.js';
+import type { StoredCase } from './past-cases.js';
+import { usageOf } from './totals.js';
+import type { CompareOptions, Usage, Verdict } from './types.js';
+
+type Decided = Pick<Verdict, 'decision' | 'reasons' | 'decidedBy'> & { reflection?: Reflection };
+
+/** Throws where the decision cannot be compared, so that it is never taken for a decline, or for no change. */
+export function verdictOf(category: Category, whose: string, decided: Decided, model: Usage): Verdict {
+  const { decision, reasons, decidedBy, reflection } = decided;
+  if (decision === undefined)
+    throw new HindsightError('invalid_argument', `${whose} names no decision. Return one, or pass finalize.`);
+  const meaning = decisionMeaning(category, decision);
+  if (meaning === 'unknown' && isDecisionCategory(category)) {
+    const message = `${whose} has the undeclared decision ${JSON.stringify(decision)}. ${howToDeclareDecision(category)}`;
+    throw new HindsightError('invalid_argument', message);
+  }
+  const flags = [...new Set(reflection?.issues.map(({ code }) => code))];
+  return { decision, ...(meaning !== 'unknown' && { meaning }), reasons, decidedBy, flags, model };
+}
+
+export function recordedVerdict(
+  category: Category,
+  { memory, row, record }: StoredCase,
+  prices: CompareOptions['prices'],
+): Verdict {
+  const model = usageOf(record?.calls ?? [], row.kind === 'run' && firstDecision(memory).decidedBy === 'model', prices);
+  if (row.kind === 'case' && memory.decision === undefined) return { meaning: 'accept', flags: [], model };
+  return verdictOf(category, 'The record', { ...memory, decidedBy: row.decidedBy }, model);
+}
