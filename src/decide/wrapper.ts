@@ -5,11 +5,12 @@ import { checkFunction } from '../core/input/arguments.js';
 import type { Durability } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import { span } from '../core/tracing.js';
-import { type Answer, answerOf, withoutHiddenFacts } from './answer.js';
+import { type Answer, answerOf } from './answer.js';
 import { Attempt } from './attempt.js';
 import { reflectOn } from './checks/reflection.js';
 import type { Gathered } from './gather.js';
 import { finished, timed } from './observed.js';
+import { type Final, finalOf } from './person/last-word.js';
 import { withPrivateErrors } from './private-errors.js';
 import { recallFor } from './recalled.js';
 import { recordFailure, recordSuccess } from './record-run.js';
@@ -78,7 +79,7 @@ export async function stages<T>(
   if (settled) shown.lessons = undefined;
   const first = settled ?? (await answerOf(attempt, executed?.result as T, context, finalize));
   const answer = ladder ? await stage('rules', () => ladder.after(first), traced) : first;
-  const { decision, reasons = [], decidedBy = 'model' } = withoutHiddenFacts(attempt, answer);
+  const { decision, decidedBy = 'model' } = answer;
   const reflection = await stage(
     'reflect',
     async () => reflectionOf(attempt, answer, gathered),
@@ -88,14 +89,13 @@ export async function stages<T>(
     recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous);
   const stored = readOnly ? 'none' : await written(stage('write', write, (stored) => ({ runId, stored })));
   finished(attempt, { decision, decidedBy, reflection, stored });
-  if (!readOnly) enforceAudit(attempt, stored, executed?.result, { decision, reasons, decidedBy });
+  const final = finalOf(attempt, answer, gathered.standards.previous);
+  if (!readOnly) enforceAudit(attempt, stored, executed?.result, final);
   const { previous: _previous, ...evidence } = gathered.given;
   return {
     // Only a category's own types can tell where it may be absent.
     ...(executed as { result: T }),
-    decision,
-    reasons,
-    decidedBy,
+    ...final,
     ...evidence,
     ...(shown.heldOut && { heldOut: true }),
     reflection,
@@ -144,7 +144,7 @@ export function requiresAudit({ runtime, case: own }: Audited): boolean {
   return requireAudit ?? Boolean(adverseOutcomes?.length);
 }
 
-export function enforceAudit(attempt: Audited, stored: Stored, result: unknown, final?: HindsightError['final']): void {
+export function enforceAudit(attempt: Audited, stored: Stored, result: unknown, final?: Final): void {
   const { category } = attempt.case;
   if (stored === 'primary' || stored === 'outbox' || !requiresAudit(attempt)) return;
   const why = attempt.degraded.find(({ part }) => part === 'write')?.reason ?? '';

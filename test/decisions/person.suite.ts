@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
+import { countWaiting } from '../../src/analysis/reports/memories.js';
 import { archiveOf } from '../../src/files/archive.js';
 import { restore, surveyArchive } from '../../src/files/restore.js';
 import { category, DAY, secret, site, sound } from '../audit/site.js';
@@ -34,6 +35,7 @@ it('queues a confident referral once for its case, until a person decides it', a
   await hindsight.decide('alone', {}, refer);
   await hindsight.recordOutcome({ ...loan, label: 'repaid', correct: true });
   expect(await queued(hindsight)).toEqual(['b', 'alone']);
+  expect(await countWaiting(hindsight.store, { tenantId: 'default' })).toBe(2);
   expect(await queued(hindsight, { limit: 1 })).toEqual(['b']);
   expect(await hindsight.finalDecision(loan)).toMatchObject({ decision: 'refer', decidedBy: 'model', runId: 'b' });
 
@@ -94,6 +96,22 @@ it('is undone by neither a retry nor a later run, which is queued if it differs'
   expect(await hindsight.override(approval)).toMatchObject({ stored: 'primary', runId: 'b' });
   expect(await queued(hindsight)).toEqual([]);
   expect(await hindsight.audit.verify()).toMatchObject(sound);
+});
+
+it("gives a person's decision to whoever runs the case again, but no approval of facts that they never saw", async () => {
+  const { hindsight, run } = await referred();
+  const { decision, reasons } = refusal;
+  await hindsight.override(refusal);
+  const again = (id, facts, answer) => hindsight.decide(id, { caseId: 'loan-1', facts }, { decision: answer });
+  const persons = { decision, reasons, decidedBy: 'person', result: 'Declined.' };
+  expect(await run('a', { decision: 'approve' })).toMatchObject(persons);
+  expect(await again('b', { amount: 5 }, 'approve')).toMatchObject(persons);
+  await hindsight.override(approval);
+  expect(await run('a')).toMatchObject({ decision: 'refer', decidedBy: 'model' });
+  expect(await again('c', { amount: 5 }, 'decline')).toMatchObject({ decision: 'approve', decidedBy: 'person' });
+  expect(await again('d', { amount: 5000 }, 'decline')).toMatchObject({ decision: 'decline', decidedBy: 'model' });
+  const other = await hindsight.decide('e', { caseId: 'loan-2', facts: { amount: 5 } });
+  expect(other).toMatchObject({ decision: 'decline', decidedBy: 'model' });
 });
 
 it("keeps a person's own referral in the queue through a retry", async () => {

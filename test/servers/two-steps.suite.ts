@@ -222,3 +222,14 @@ it('applies an after-rule on another server, to an excluded fact that is stored 
   });
   expect(await all(database)).not.toContain('ZX9-flood');
 });
+
+it("answers with a person's decision on the case, at each sending", async () => {
+  const { call, hindsight } = await server(create());
+  await call('decision', { briefingId: (await call('briefing', LOAN)).briefingId, ...YES });
+  const refusal = { decision: 'decline', reasons: ['Forged payslips'] };
+  await hindsight.override({ category, caseId: LOAN.caseId, ...refusal, by: 'a.smith' });
+  const { briefingId } = await call('briefing', LOAN);
+  const answer = await call('decision', { briefingId, ...YES });
+  expect(answer).toMatchObject({ ...refusal, decidedBy: 'person' });
+  expect(await call('decision', { briefingId, ...YES })).toEqual(answer);
+});
