@@ -127,11 +127,12 @@ export class Attempt {
     };
     // A look-up from inside a run belongs to that run's arm.
     const isLookUp = options.readOnly === true && active?.heldOut === false;
+    const sharesArm = this.outer && (pastCase()?.arm || this.outer.case.category === common.category);
     const arm = isLookUp ? undefined : armOf(this.case, this.runId, category.holdout);
     const groups = groupsOf(facts, category);
     this.monitored = {
       groups: groups && this.redact(groups),
-      arm: this.outer ? this.outer.monitored.arm : arm,
+      arm: sharesArm ? this.outer?.monitored.arm : arm,
     };
     this.key = memoryKey(this.case, this.runId);
     this.limit = checkLimit(options.limit);

@@ -271,7 +271,7 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
   for (const name of ['run', 'retain', 'recordOutcome', 'recall', 'assess', 'flush'] as const)
     Object.assign(hindsight, { [name]: thenSweep(hindsight[name]) });
   hindsight.audit.list = thenSweep(hindsight.audit.list);
-  inPresentOnly(hindsight, ['notice', 'reviewQueue', 'monitor', 'stats', 'forget']);
+  inPresentOnly(hindsight, ['notice', 'reviewQueue', 'monitor', 'stats', 'compare', 'forget']);
   inPresentOnly(hindsight.audit, ['list', 'explain', 'replay', 'verify', 'rekey'], 'audit.');
   inPresentOnly(hindsight.estimates, ['list', 'card'], 'estimates.');
   runtimes.set(hindsight, runtime);

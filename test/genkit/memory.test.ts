@@ -214,7 +214,7 @@ describe('a call inside a run', () => {
   it("gives a replay's tools the run's policy and subject", async () => {
     const { hindsight } = setUp();
     const credit = { category: 'credit', request: LOAN };
-    const look = async () => ({ subjectId: activeRun().subjectId, policyVersion: activeRun().horizon.policyVersion });
+    const look = async () => ({ subjectId: activeRun().subjectId, policyVersion: activeRun().policyVersion });
     const run = await hindsight.run({ ...credit, policyVersion: 'v2', subjectId: 'a-1' }, look);
     expect((await hindsight.audit.replay({ runId: run.runId }, look)).result).toEqual({
       subjectId: 'a-1',

@@ -55,6 +55,16 @@ const READS = {
 
 const AROUND = {
   'an evaluation': (_, work) => decidingAgain(PAST, work),
+  'a comparison': async ({ hindsight }, work) => {
+    let seen;
+    const { failed } = await hindsight.compare({ category }, async (_, { caseId }) => {
+      if (caseId === 'c') seen = (await work()) ?? null;
+      return APPROVE;
+    });
+    expect(failed).toEqual([]);
+    expect(seen).toBeDefined();
+    return seen;
+  },
   'a replay': async ({ hindsight }, work) => {
     let seen;
     await hindsight.audit.replay({ runId: 'r' }, async () => {
@@ -105,6 +115,7 @@ describe.each(Object.entries(AROUND))('inside %s', (_, around) => {
       ...[audit.explain, audit.replay].map((call) => () => call({ runId: 'r' }, async () => '')),
       () => notice({ category, caseId: 'c' }),
       async () => audit.export({ subjectId: 'ann' }),
+      () => at.hindsight.compare({ category }, async () => APPROVE),
       () => audit.verify(),
       () => audit.hold({ subjectId: 'ann', reason: 'A suit' }),
       () => estimates.unpin({ category }),

@@ -31,10 +31,10 @@ const RETURNED: { isIn(given: Given): unknown; fields: string[] }[] = [
   // A run's result or receipt
   {
     isIn: ({ runId, reflection }: Given): unknown => runId && reflection,
-    fields:
-      'runId reflection stored degraded recalled previous result context memories baseRate risk links evidenceMissing heldOut'.split(
-        ' ',
-      ),
+    fields: [
+      ...'runId reflection stored degraded recalled previous result decision reasons decidedBy'.split(' '),
+      ...'context memories baseRate risk links evidenceMissing heldOut'.split(' '),
+    ],
   },
   // An outcome's receipt
   { isIn: ({ ids, stored }: Given): unknown => ids && stored, fields: ['ids', 'stored', 'ok'] },
