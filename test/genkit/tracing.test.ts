@@ -37,6 +37,34 @@ describe('a Genkit trace', () => {
     expect(shown).not.toContain('nurse');
   });
 
+  it("shows the estimate, the base rate and who decided, and no fact's value", async () => {
+    const rules = [{ id: 'low', when: ({ facts }) => facts.income < 20, decision: 'decline', reason: 'Low income' }];
+    const settings = { categories: { credit: { adverseOutcomes: ['defaulted'], rules } } };
+    const { ai, hindsight } = setUp(undefined, { settings });
+    await hindsight.retainMany(
+      Array.from({ length: 100 }, (_, n) => ({
+        category: 'credit',
+        text: LOAN,
+        facts: { income: (n * 37) % 50, town: 'Tromsø' },
+        outcome: { label: (n * 37) % 50 < (n % 4 === 0 ? 40 : 15) ? 'defaulted' : 'repaid' },
+      })),
+    );
+    const asked = { category: 'credit', facts: { income: 12, town: 'Tromsø' } };
+    const { probability, version } = await hindsight.assess(asked);
+    await ai.defineFlow('plain', () => hindsight.run({ ...asked, request: LOAN }, idle))();
+    const shown = own().map(({ attributes }) => attributes['genkit:output']);
+    expect(shown.map((output) => JSON.parse(output))).toEqual(
+      expect.arrayContaining([
+        expect.objectContaining({
+          risk: { probability, version, cases: 100 },
+          baseRate: { cases: expect.any(Number), adverse: expect.any(Number) },
+        }),
+        expect.objectContaining({ decidedBy: 'rule', by: 'low' }),
+      ]),
+    );
+    expect(shown.join()).not.toMatch(/Tromsø|nurse|Low income/);
+  });
+
   it('is not started by a run outside Genkit', async () => {
     const { hindsight, records } = setUp();
     await hindsight.run({ category: 'credit', request: LOAN }, idle);

@@ -6,22 +6,31 @@ import { HindsightError } from '../../../core/errors.js';
 import { archiveOf } from '../../../files/archive.js';
 import { writePrivateFile } from '../../../files/private-file.js';
 import { memoriesAsCsv, personAsCsv } from '../../../files/spreadsheet.js';
-import { type PersonFlags, type StoreFlags, storeCommand, withPerson } from '../flags.js';
+import { amount, type PersonFlags, type StoreFlags, storeCommand, withPerson } from '../flags.js';
+import { type DatasetFlags, genkitDataset } from '../genkit-dataset.js';
 import { type Opened, withHindsight } from '../open.js';
 import type { Terminal } from '../terminal.js';
 
-type Flags = StoreFlags & PersonFlags & { category?: string };
+type Flags = StoreFlags & PersonFlags & DatasetFlags & { genkitDataset?: boolean };
 
 export function addExport(program: Command, terminal: Terminal): void {
-  const description = "Write the whole store as an archive, its memories as a .csv file, or one person's data.";
+  const description =
+    "Write the whole store as an archive, its memories as a .csv file or a Genkit dataset, or one person's data.";
   withPerson(
     storeCommand(program, 'export <file>', description, [
       'export backup.jsonl',
       'export credit.csv --category credit',
       'export 00417.jsonl --subject 00417',
+      'export cases.json --genkit-dataset --category credit --limit 200',
     ]),
   )
-    .addOption(new Option('--category <name>', 'one category, in a .csv file').conflicts(['user', 'subject']))
+    .addOption(
+      new Option('--category <name>', 'one category, in a .csv file or a dataset').conflicts(['user', 'subject']),
+    )
+    .addOption(
+      new Option('--genkit-dataset', 'the cases that have ended, for genkit eval:flow').conflicts(['user', 'subject']),
+    )
+    .option('--limit <count>', "a dataset's latest cases only", amount)
     .action((file: string, flags: Flags) =>
       withHindsight(terminal, flags, 'read', async (opened) => {
         // An archive must not carry off what is past its time.
@@ -30,7 +39,7 @@ export function addExport(program: Command, terminal: Terminal): void {
         await terminal.withProgress('records', (progress) =>
           writePrivateFile(
             file,
-            contentOf(opened, /\.csv$/i.test(file), flags, (count) => {
+            contentOf(opened, file, flags, (count) => {
               records += count;
               progress.advance(count);
             }),
@@ -43,11 +52,15 @@ export function addExport(program: Command, terminal: Terminal): void {
 }
 
 function contentOf(
-  { hindsight, runtime: { store } }: Opened,
-  asCsv: boolean,
-  { tenant, user, subject, category }: Flags,
+  { hindsight, runtime }: Opened,
+  file: string,
+  flags: Flags,
   count: (records: number) => void,
 ): AsyncIterable<string> {
+  if (flags.genkitDataset) return genkitDataset(runtime, file, flags, count);
+  const { tenant, user, subject, category, limit } = flags;
+  if (limit !== undefined) throw new HindsightError('invalid_argument', '--limit needs --genkit-dataset.');
+  const asCsv = /\.csv$/i.test(file);
   async function* ofPerson(): AsyncGenerator<PersonalRecord> {
     for await (const record of hindsight.audit.export({ tenantId: tenant, userId: user, subjectId: subject })) {
       count(1);
@@ -55,8 +68,8 @@ function contentOf(
     }
   }
   if (user !== undefined || subject !== undefined) return (asCsv ? personAsCsv : asJsonLines)(ofPerson());
-  if (asCsv) return memoriesAsCsv(store, memoriesTag(checkTenant(tenant), category), count);
-  if (tenant === undefined && category === undefined) return archiveOf(store, count);
+  if (asCsv) return memoriesAsCsv(runtime.store, memoriesTag(checkTenant(tenant), category), count);
+  if (tenant === undefined && category === undefined) return archiveOf(runtime.store, count);
   throw new HindsightError(
     'invalid_argument',
     'An archive holds every tenant and category. Leave out --tenant and --category, or name a .csv file.',
