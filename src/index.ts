@@ -1,5 +1,6 @@
 export { type BacktestReport, backtest } from './analysis/backtest/backtest.js';
 export { describeBacktest } from './analysis/backtest/describe.js';
+export { describeComparison } from './analysis/comparison/describe.js';
 export type { ComparedCase, CompareOptions, Comparison } from './analysis/comparison/types.js';
 export type { Monitoring } from './analysis/monitoring/report.js';
 export type { DecisionRecord } from './audit/decisions.js';

@@ -43,7 +43,7 @@ export function element(tag: string, text: string, attributes = ''): string {
   return `<${tag}${attributes}>${printable(text).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)}</${tag}>`;
 }
 
-function htmlOf(section: Section): string {
+export function htmlOf(section: Section): string {
   if ('text' in section) return element('pre', section.text);
   const rows =
     'fields' in section

@@ -1,4 +1,5 @@
 import type { BacktestReport } from './backtest.js';
+import { costsLine, countRows, figure, judged, row, whoDecided } from './wording.js';
 
 const MEASURES = [
   ['accuracy', 'accuracy', 1],
@@ -28,42 +29,24 @@ export function describeBacktest(report: BacktestReport): string[] {
   }
   lines.push(row('average precision', figure(withoutMemory.averagePrecision), figure(withMemory.averagePrecision)));
   lines.push(row('caught in top 1%', figure(withoutMemory.caughtInTopPercent), figure(withMemory.caughtInTopPercent)));
-  for (const decision of Object.keys({ ...withoutMemory.decisions, ...withMemory.decisions }).sort()) {
-    lines.push(
-      row(decision, String(withoutMemory.decisions[decision] ?? 0), String(withMemory.decisions[decision] ?? 0)),
-    );
-  }
+  lines.push(...countRows(withoutMemory.decisions, withMemory.decisions).sort());
   lines.push(row('share accepted', figure(withoutMemory.accepted), figure(withMemory.accepted)));
-  lines.push(...whoDecided(report));
+  lines.push(...countRows(workOf(withoutMemory), workOf(withMemory)));
   lines.push(row('accuracy if decided', figure(withoutMemory.decidedAccuracy), figure(withMemory.decidedAccuracy)));
   lines.push('');
   lines.push(`A case sent to review counts as ${method.undecidedAs}, and is left out of calibration.`);
   lines.push(
     `Memory changed ${flipped.count} decisions: ${flipped.better} to right, ${flipped.worse} to wrong (sign test, p = ${flipped.p.toPrecision(2)}).`,
   );
-  lines.push(
-    method.costs
-      ? `Accepting a bad case costs ${method.costs.acceptedBad}, and declining a good one ${method.costs.declinedGood}.`
-      : 'What an error costs follows from the facts of each case.',
-  );
+  lines.push(costsLine(method.costs));
   lines.push(
     `Accepting all would cost ${figure(costOfAlways.accepting)}, and declining all ${figure(costOfAlways.declining)}.`,
   );
   return [...lines, ...cutOffTable(report)];
 }
 
-function whoDecided({ withoutMemory, withMemory }: BacktestReport): string[] {
-  const counts = (arm: typeof withMemory): Record<string, number> => ({
-    'by a rule': arm.decidedBy.rule,
-    'by the estimate': arm.decidedBy.estimate,
-    'by the model': arm.decidedBy.model,
-    'model calls': arm.modelCalls,
-    'a rule failed': arm.rulesFailed,
-  });
-  const [before, after] = [counts(withoutMemory), counts(withMemory)];
-  return Object.keys(after)
-    .filter((label) => before[label] || after[label])
-    .map((label) => row(label, String(before[label]), String(after[label])));
+function workOf({ decidedBy, modelCalls, rulesFailed }: BacktestReport['withMemory']): Record<string, number> {
+  return { ...whoDecided(decidedBy), 'model calls': modelCalls, 'a rule failed': rulesFailed };
 }
 
 function cutOffTable({ cutOffs, method }: BacktestReport): string[] {
@@ -91,21 +74,4 @@ function cutOffTable({ cutOffs, method }: BacktestReport): string[] {
           'The estimate learned from the cases that this replay accepted. Another cut-off would have taught it otherwise.',
         ]),
   ];
-}
-
-function judged(change: BacktestReport['change']['auc'], direction: number): string {
-  if (!change) return '';
-  const by = `${change.by < 0 ? '' : '+'}${figure(change.by)}`;
-  if (!change.interval) return `${by}, too few cases to tell`;
-  const [low, high] = change.interval;
-  const verdict = low <= 0 && high >= 0 ? 'within noise' : low * direction > 0 ? 'better' : 'worse';
-  return `${by} (${figure(low)} to ${figure(high)}), ${verdict}`;
-}
-
-function row(label: string, before: string, after: string, change = ''): string {
-  return `  ${label.padEnd(20)}${before.padStart(8)}${after.padStart(8)}   ${change}`.trimEnd();
-}
-
-function figure(value: number | undefined): string {
-  return value?.toFixed(3) ?? 'n/a';
 }

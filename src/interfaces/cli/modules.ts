@@ -5,23 +5,35 @@ import { pathToFileURL } from 'node:url';
 import { HindsightError, messageOf } from '../../core/errors.js';
 import type { HindsightOptions } from '../../instance/settings.js';
 
-/** Runs the user's own module, which a flag names. */
-export async function defaultExport(flag: string, path: string): Promise<unknown> {
-  if (!existsSync(path)) throw new HindsightError('invalid_file', `${flag} ${path} does not exist. Check the path.`);
-  // What it logs as it loads, as dotenv does, would spoil JSON and MCP on standard output.
+/** What the user's code logs, as dotenv does as it loads, would spoil JSON and MCP on standard output. */
+export async function withConsoleOnStderr<T>(work: () => Promise<T>): Promise<T> {
   const { console: usual } = globalThis;
   globalThis.console = new Console(process.stderr);
   try {
+    return await work();
+  } finally {
+    globalThis.console = usual;
+  }
+}
+
+/** Runs the user's own module, which a flag names. */
+export async function defaultExport(flag: string, path: string): Promise<unknown> {
+  if (!existsSync(path)) throw new HindsightError('invalid_file', `${flag} ${path} does not exist. Check the path.`);
+  try {
     if (path.endsWith('.json')) return JSON.parse(readFileSync(path, 'utf8'));
-    const { default: value } = await import(pathToFileURL(resolve(path)).href);
+    const { default: value } = await withConsoleOnStderr(() => import(pathToFileURL(resolve(path)).href));
     // TypeScript that was compiled to CommonJS.
     return value?.__esModule ? value.default : value;
   } catch (cause) {
     const cure = /\.[cm]?ts$/.test(path) ? ' For TypeScript, set NODE_OPTIONS=--import=tsx.' : '';
     throw new HindsightError('invalid_file', `${flag} ${path} failed to load: ${messageOf(cause)}.${cure}`, { cause });
-  } finally {
-    globalThis.console = usual;
   }
+}
+
+export async function loadDecider<Decider>(flag: string, path: string): Promise<Decider> {
+  const decide = await defaultExport(flag, path);
+  if (typeof decide === 'function') return decide as Decider;
+  throw new HindsightError('invalid_file', `${path} must export (context, run) => ({ decision }) as its default.`);
 }
 
 export async function loadConfig(path: string | undefined): Promise<HindsightOptions> {

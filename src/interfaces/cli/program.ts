@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { HindsightError, messageOf } from '../../core/errors.js';
 import { addAssess, addRecall } from './commands/ask.js';
 import { addBacktest } from './commands/backtest.js';
+import { addCompare } from './commands/compare.js';
 import { addDashboard } from './commands/dashboard.js';
 import { addDoctor } from './commands/doctor.js';
 import { addEstimates } from './commands/estimates.js';
@@ -33,6 +34,7 @@ const COMMANDS = [
   addNotice,
   addVerify,
   addForget,
+  addCompare,
   addBacktest,
   addRecall,
   addAssess,

@@ -14,7 +14,7 @@ import { factFilter } from '../../../memory/fact-filter.js';
 import { type MeaningFlags, readingSettings, withMeaningFlags } from '../category.js';
 import { checkFile, stop } from '../file-check.js';
 import { amount, command, type FileFlags, type StoreFlags, withFactFlags, withFileFlags } from '../flags.js';
-import { defaultExport, loadConfig } from '../modules.js';
+import { loadConfig, loadDecider } from '../modules.js';
 import type { Terminal } from '../terminal.js';
 
 interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags, MeaningFlags {
@@ -51,7 +51,8 @@ export function addBacktest(program: Command, terminal: Terminal): void {
     const { rowNumbers: excludeFacts } = checked;
     const settings = excludeFacts.length > 0 ? { ...given, ...withFactFlags(given, { excludeFacts }) } : given;
     const costs = { acceptedBad: flags.costBad, declinedGood: flags.costGood };
-    const decide = flags.decider === undefined ? byRisk(settings, costs) : await deciderIn(flags.decider);
+    const decide =
+      flags.decider === undefined ? byRisk(settings, costs) : await loadDecider<Decide>('--decider', flags.decider);
     const report = await terminal.withProgress('cases', ({ setTotal, advance }) =>
       backtest({
         rows: checked.file.rows(),
@@ -95,12 +96,6 @@ async function settingsOf(flags: Flags): Promise<CategoryOptions & { adverseOutc
   const { adverseOutcomes, ...settings } = readingSettings(name === undefined ? {} : categories[name], flags);
   if (adverseOutcomes) return { ...settings, adverseOutcomes };
   throw new HindsightError('invalid_argument', 'Say which outcomes are bad, as in --adverse defaulted.');
-}
-
-async function deciderIn(path: string): Promise<Decide> {
-  const decide = await defaultExport('--decider', path);
-  if (typeof decide === 'function') return decide as Decide;
-  throw new HindsightError('invalid_file', `${path} must export (context, run) => ({ decision }) as its default.`);
 }
 
 /** Declines where the estimate, or with no facts or `risk: false` the closest cases, make that the cheaper error. */

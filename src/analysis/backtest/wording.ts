@@ -1,0 +1,46 @@
+import type { Costs } from '../../core/domain/decision.js';
+import type { DecidedBy } from '../../core/domain/memory.js';
+
+type Counts = Record<string, number>;
+
+export function figure(value: number | undefined): string {
+  return value?.toFixed(3) ?? 'n/a';
+}
+
+/** A line of the table in which a backtest and a comparison set two sides against each other. */
+export function row(label: string, before: string, after: string, change = ''): string {
+  return `  ${label.padEnd(20)}${before.padStart(8)} ${after.padStart(7)}   ${change}`.trimEnd();
+}
+
+/** A row for each thing that either side counted. */
+export function countRows(before: Counts, after: Counts): string[] {
+  const [first, second] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  return Object.keys({ ...before, ...after })
+    .filter((label) => first.get(label) || second.get(label))
+    .map((label) => row(label, String(first.get(label) ?? 0), String(second.get(label) ?? 0)));
+}
+
+export function whoDecided({
+  rule = 0,
+  estimate = 0,
+  model = 0,
+  person = 0,
+}: Partial<Record<DecidedBy, number>>): Counts {
+  return { 'by a rule': rule, 'by the estimate': estimate, 'by the model': model, 'by a person': person };
+}
+
+/** A difference with its interval and its verdict. `direction` is 1 where more is better, and -1 where less is. */
+export function judged(change: { by: number; interval?: [number, number] } | undefined, direction: number): string {
+  if (!change) return '';
+  const by = `${change.by < 0 ? '' : '+'}${figure(change.by)}`;
+  if (!change.interval?.every(Number.isFinite)) return `${by}, too few cases to tell`;
+  const [low, high] = change.interval;
+  const verdict = low <= 0 && high >= 0 ? 'within noise' : low * direction > 0 ? 'better' : 'worse';
+  return `${by} (${figure(low)} to ${figure(high)}), ${verdict}`;
+}
+
+export function costsLine(costs: Costs | undefined): string {
+  return costs
+    ? `Accepting a bad case costs ${costs.acceptedBad}, and declining a good one ${costs.declinedGood}.`
+    : 'What an error costs follows from the facts of each case.';
+}
