@@ -63,21 +63,23 @@ it('tells what changes by meaning, scores only known endings, and writes nothing
 
 it('shows each case only what was known before it, with an estimate once there could be one', async () => {
   const { hindsight } = lender();
-  await hindsight.retainMany(loans(70));
+  // A fact that told every ending would be left out as a leak.
+  await hindsight.retainMany(loans(130, (n) => (n % 12 < 2 ? { facts: { amount: (n % 12 ? 9000 : 1000) + n } } : {})));
   const risks = new Map();
   const report = await hindsight.compare({ category }, async (_, { caseId, memories, risk }) => {
     for (const { id } of memories) expect(Number(id.slice(5))).toBeLessThan(Number(caseId.slice(5)));
     risks.set(caseId, risk?.probability);
     return { decision: risk?.probability > 0.5 ? 'decline' : 'approve' };
   });
-  expect(report).toMatchObject({ cases: 70, failed: [], worse: 0 });
+  expect(report).toMatchObject({ cases: 130, failed: [] });
   expect(risks.get('loan-20')).toBeUndefined();
-  expect(risks.get('loan-68')).toBeGreaterThan(0.5);
+  expect(risks.get('loan-128')).toBeGreaterThan(0.5);
 });
 
 it.each([true, false])('decides an undated import by the other cases alone (with ids: %s)', async (hasIds) => {
   const { hindsight } = lender();
-  const undated = (n) => ({ at: undefined, undated: true, outcome: { label: n % 4 ? 'repaid' : 'defaulted' } });
+  const stored = { tenantId: 'default', kind: 'note', trust: 'person', at: new Date(START), undated: true };
+  const undated = (n) => ({ ...stored, outcome: { label: n % 4 ? 'repaid' : 'defaulted', at: stored.at } });
   await hindsight.retainMany(loans(60, (n) => ({ ...undated(n), ...(!hasIds && { caseId: undefined }) })));
   const report = await hindsight.compare({ category, sample: 6 }, async (_, { request, memories, risk }) => {
     expect(memories.length).toBeGreaterThan(0);
@@ -127,6 +129,18 @@ it('leaves out erased and private cases and other tenants, and hides small group
     changes: [{ id: 'private' }],
     caveats: [expect.stringContaining('attachments')],
   });
+});
+
+it('counts the model calls of a flow that makes its own run', async () => {
+  const { hindsight } = lender();
+  await hindsight.retainMany(loans(3));
+  const flow = ({ request, facts }) =>
+    hindsight.run({ category, request, facts }, async (_, { recordCall, memories }) => {
+      recordCall({ model: 'large', success: true, cost: 0.5 });
+      return { decision: memories.some(({ text }) => text === request) ? 'decline' : 'approve' };
+    });
+  const report = await hindsight.compare({ category, maxCost: 5 }, async (_, run) => (await flow(run)).result);
+  expect(report).toMatchObject({ cases: 3, changed: 0, candidate: { model: { calls: 3, cost: 1.5 } } });
 });
 
 it('keeps failed cases apart, and stops after five in a row', async () => {

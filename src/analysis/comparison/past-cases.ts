@@ -89,7 +89,8 @@ export async function readCase(
   if (!first || !standing) return undefined;
   const ending = isDecisionCategory(category) ? rowEnding(category, standing, { now: runtime.now() }) : undefined;
   // A run from after the ending may have it in its request or facts.
-  const [row = first] = finalRows(rows.filter(({ at }) => at <= (ending?.knownAt ?? at)));
+  const endedAt = ending && ending.knownAt >= first.at ? ending.knownAt : Number.POSITIVE_INFINITY;
+  const [row = first] = finalRows(rows.filter(({ at }) => at <= endedAt));
   const [stored] = await whole(store).get([row.key]);
   if (!isLive(stored)) return undefined;
   const [audited] = await whole(store).get(stored.audit ? [stored.audit] : []);

@@ -58,7 +58,7 @@ export async function fitFor(
   void Promise.allSettled([counting]);
   const hidden = query.blindTo === undefined ? pastCase()?.except : caseKey(query, query.blindTo);
   const isBlind = hidden !== undefined && (!pastCase() || (await wasStoredThen(runtime, query)));
-  const blind = isBlind ? blindPart(hidden) : undefined;
+  const blind = isBlind ? blindPart(hidden, query.blindTo !== undefined) : undefined;
   const shared = { tenantId: query.tenantId, category: query.category, until: query.until, blind };
   const early = fits.peek(shared) && readHead(runtime, shared);
   const [counts] = await Promise.all([counting, Promise.allSettled([early])]);

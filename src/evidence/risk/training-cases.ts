@@ -26,9 +26,9 @@ interface Listed extends Pick<TrainingCase, 'key' | 'at' | 'linked'> {
   rank: number;
 }
 
-/** A case key is a digest, so any of its digits are spread evenly. */
-export function blindPart(caseKey: string): number {
-  return Number.parseInt(caseKey.slice(0, 8), 16) % BLIND_PARTS;
+/** A case key is a digest, so any of its digits are spread evenly. Cases with no `caseId` have parts of their own. */
+export function blindPart(caseKey: string, hasId: boolean): number {
+  return (Number.parseInt(caseKey.slice(0, 8), 16) % BLIND_PARTS) + (hasId ? 0 : BLIND_PARTS);
 }
 
 /** Chooses the cases that a fit learns from, out of a scope's rows, oldest first. */
@@ -48,7 +48,7 @@ export class TrainingCases {
 
   add(row: CaseRow): void {
     const { key, caseKey, at } = row;
-    if (row.kind === 'note' || (caseKey !== key && blindPart(caseKey) === this.blind)) return;
+    if (row.kind === 'note' || blindPart(caseKey, caseKey !== key) === this.blind) return;
     const ended = rowEnding(this.category, row, this.clock);
     if (ended) this.through = Math.max(this.through, at, ended.knownAt);
     const isLabelled = outcomeAt(row, this.clock.knownBy)?.label !== undefined;
