@@ -50,7 +50,7 @@ describe('a Genkit trace', () => {
       })),
     );
     const asked = { category: 'credit', facts: { income: 12, town: 'Tromsø' } };
-    const { probability, version } = await hindsight.assess(asked);
+    const { probability, version } = (await hindsight.assess(asked)).risk;
     await ai.defineFlow('plain', () => hindsight.run({ ...asked, request: LOAN }, idle))();
     const shown = own().map(({ attributes }) => attributes['genkit:output']);
     expect(shown.map((output) => JSON.parse(output))).toEqual(
