@@ -25,7 +25,9 @@ const RETURNED: { isIn(given: Given): unknown; fields: string[] }[] = [
     fields: [
       ...NOTE_OPTIONS,
       ...'undated replacedAt source validFrom request response confidenceScore reasons policyVersion'.split(' '),
-      ...'reflection lessons inputs toolResults score signals'.split(' '),
+      ...'reflection lessons inputs toolResults score signals decidedBy by decidedAt referred overruled triageWould'.split(
+        ' ',
+      ),
     ],
   },
   // A run's result or receipt
