@@ -65,13 +65,14 @@ it('shows each case only what was known before it, with an estimate once there c
   const { hindsight } = lender();
   // A fact that told every ending would be left out as a leak.
   await hindsight.retainMany(loans(130, (n) => (n % 12 < 2 ? { facts: { amount: (n % 12 ? 9000 : 1000) + n } } : {})));
+  await hindsight.decide('odd', { caseId: 'loan-130', facts: { sum: 1 } });
   const risks = new Map();
   const report = await hindsight.compare({ category }, async (_, { caseId, memories, risk }) => {
     for (const { id } of memories) expect(Number(id.slice(5))).toBeLessThan(Number(caseId.slice(5)));
     risks.set(caseId, risk?.probability);
     return { decision: risk?.probability > 0.5 ? 'decline' : 'approve' };
   });
-  expect(report).toMatchObject({ cases: 130, failed: [] });
+  expect(report).toMatchObject({ cases: 131, failed: [], candidate: { flags: { evidence_missing: 1 } } });
   expect(risks.get('loan-20')).toBeUndefined();
   expect(risks.get('loan-128')).toBeGreaterThan(0.5);
 });

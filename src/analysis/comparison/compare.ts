@@ -11,6 +11,7 @@ import { hasLadder } from '../../decide/rules/ladder.js';
 import { withRecordedRules } from '../../decide/rules/unstored.js';
 import type { Executor, Finalize } from '../../decide/types.js';
 import { stages } from '../../decide/wrapper.js';
+import { FIT_FAILED } from '../../evidence/risk/choice.js';
 import { groupName } from '../monitoring/fairness.js';
 import { countRows } from '../monitoring/sample.js';
 import { decideEach } from './engine.js';
@@ -112,7 +113,9 @@ async function decideAgain<T>(
     let asked = false;
     const checkEvidence = (): void => {
       // To score it would pass a fault of the store off as the candidate's.
-      const broken = attempt.degraded.find(({ part }) => ['recall', 'store', 'risk'].includes(part));
+      const broken = attempt.degraded.find(
+        ({ part, reason }) => part === 'recall' || part === 'store' || reason.startsWith(FIT_FAILED),
+      );
       if (broken) throw new HindsightError('store_unavailable', broken.reason);
     };
     const execute: Executor<T> = async (context, run): Promise<T> => {

@@ -26,6 +26,8 @@ const MOST_UNSTORED = 3;
 /** How often to ask whether another process has finished a scope's first fit. */
 const ASK_MS = { first: 50, most: 2000 };
 
+export const FIT_FAILED = 'There is no risk estimate.';
+
 const NOTICES = {
   unfitted: 'No risk estimate has been fitted for these settings: maintain is overdue. Run it, and schedule it.',
   stale: 'The risk estimate lacks recent outcomes: maintain is overdue. Run it, and schedule it.',
@@ -81,7 +83,7 @@ export async function fitFor(
     if (!canLearnFrom(choice.present)) return undefined;
     return await (isLive ? activeFit(choice) : unstoredFit(choice));
   } catch (error) {
-    report({ part: 'risk', reason: `There is no risk estimate. ${messageOf(error)}` });
+    report({ part: 'risk', reason: `${FIT_FAILED} ${messageOf(error)}` });
     return undefined;
   }
 }
