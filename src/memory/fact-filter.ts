@@ -2,6 +2,7 @@ import { type CategoryOptions, riskOptionsOf } from '../core/domain/category.js'
 import type { Facts } from '../core/domain/memory.js';
 import { isProtectedAttribute } from '../core/domain/protected-attributes.js';
 import { HindsightError } from '../core/errors.js';
+import { pastCase } from '../core/horizon.js';
 import type { Fact } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
 import type { Category } from '../core/runtime.js';
@@ -67,7 +68,8 @@ export function factFilter(
       const message = `includeFacts names "${parent[0]}", which holds other facts. Name each, as in "${parent.join('.')}".`;
       throw new HindsightError('invalid_argument', message);
     }
-    if (unchecked.size > 0 && facts.length > 0) {
+    // A past case was stored without its excluded facts, so their absence is no misspelling.
+    if (unchecked.size > 0 && facts.length > 0 && !pastCase()) {
       const parts = facts.flatMap(({ path }) => namesIn(path.join('.')).filter((part) => excluded.has(part)));
       const names = new Set([...facts.map(({ name }) => folded(name)), ...parts]);
       for (const name of unchecked) if (!names.has(folded(name))) report(name, 'unmatched_fact');

@@ -6,7 +6,9 @@ import { bundled } from '../support/bundled.js';
 import { cli, recordsIn, textOf, using, workspace } from './set-up.js';
 
 const BIN = await bundled(new URL('../../src/interfaces/cli/bin.ts', import.meta.url));
-const categories = { credit: { adverseOutcomes: ['defaulted'], costs: { acceptedBad: 3, declinedGood: 1 } } };
+const categories = {
+  credit: { adverseOutcomes: ['defaulted'], excludeFacts: ['age'], costs: { acceptedBad: 3, declinedGood: 1 } },
+};
 const PRICE = ['--price', 'scripted=1,2'];
 const HOSTILE = '<script>alert(1)</script>';
 
@@ -20,7 +22,7 @@ async function lender() {
         const loan = { category: 'credit', caseId: debt === 9 ? HOSTILE : `L-${debt}` };
         const decision = debt < 10 ? 'approve' : 'decline';
         await hindsight.run(
-          { ...loan, request: 'Car loan', facts: { debt } },
+          { ...loan, request: 'Car loan', facts: { debt, age: 30 } },
           async () => decision,
           () => ({ decision, response: decision }),
         );
@@ -45,10 +47,11 @@ async function lender() {
 it('says what changes, writes an escaped page, and stores nothing', async () => {
   const { below, path, store } = await lender();
   const before = await recordsIn(store);
-  const { code, out } = await below(7, '--html', path('changes.html'), '--resume', path('done.jsonl'));
+  const { code, out, err } = await below(7, '--html', path('changes.html'), '--resume', path('done.jsonl'));
 
   expect(code).toBe(0);
-  expect(out).toContain('Compared 12 cases; 10 have an outcome, and 2 of those ended badly.');
+  expect(err).not.toContain('warning');
+  expect(out).toContain('Compared 12 cases: 10 with an outcome, of which 2 ended badly.');
   expect(out).toContain('changes 3 decisions: 2 to right, 1 to wrong.\n  accept to decline: 3');
   expect(out).toMatch(/cost per case +0.600 +0.100 +-0.500/);
   const page = textOf(path('changes.html'));

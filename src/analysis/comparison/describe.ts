@@ -4,9 +4,13 @@ import type { Comparison, Usage } from './types.js';
 const STOPPED: Record<NonNullable<Comparison['stopped']>, string> = {
   signal: 'It was interrupted',
   maxCost: 'The limit on spending was reached',
-  unpriced: 'The limit on spending needs a price for each model (`prices`, or --price)',
+  unpriced: 'To limit spending, each model needs a price (--price), and each call the memory middleware or recordCall',
   failures: 'Five cases failed in a row',
 };
+
+function counted(count: number, noun = 'case'): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
 
 function nameOfMeaning(meaning: string): string {
   return meaning === 'adverse' ? 'decline' : meaning;
@@ -29,8 +33,8 @@ export function describeComparison(report: Comparison): string[] {
   const change = cost && judged({ by: cost.candidate - cost.recorded, interval: [cost.low, cost.high] }, -1);
   return [
     ...gapsOf(report),
-    `Compared ${cases} cases; ${report.scored} have an outcome, and ${report.bad} of those ended badly.`,
-    `The candidate changes ${changed} decisions: ${report.better} to right, ${report.worse} to wrong.`,
+    `Compared ${counted(cases)}: ${report.scored} with an outcome, of which ${report.bad} ended badly.`,
+    `The candidate changes ${counted(changed, 'decision')}: ${report.better} to right, ${report.worse} to wrong.`,
     ...report.directions.map(({ from, to, cases }) => `  ${nameOfMeaning(from)} to ${nameOfMeaning(to)}: ${cases}`),
     ...unknownsOf(report),
     '',
@@ -51,16 +55,16 @@ export function describeComparison(report: Comparison): string[] {
 /** What the figures leave out. It comes first, so that a part is not read as the whole. */
 export function gapsOf({ stopped, notTried, failed }: Comparison): string[] {
   return [
-    ...(stopped && notTried > 0 ? [`Incomplete. ${STOPPED[stopped]}, and ${notTried} cases were not tried.`] : []),
-    ...(failed.length > 0 ? [`Incomplete. ${failed.length} cases failed, and count on neither side.`] : []),
+    ...(stopped && notTried > 0 ? [`Incomplete. ${STOPPED[stopped]}. That left ${counted(notTried)} untried.`] : []),
+    ...(failed.length > 0 ? [`Incomplete. ${counted(failed.length)} failed, which the figures leave out.`] : []),
   ];
 }
 
 function unknownsOf({ unknown }: Comparison): string[] {
   if (unknown === 0) return [];
   return [
-    `Unknown: it accepts ${unknown} cases that did not go through, and have no outcome.`,
-    'They may be gains or losses. The cost and its interval leave them out.',
+    `Unknown: it accepts ${counted(unknown)} that did not go through, with no outcome to judge by.`,
+    'Such a case may be a gain or a loss, and is in neither the cost nor its interval.',
   ];
 }
 
@@ -77,7 +81,7 @@ function usageRows(before: Usage, after: Usage): string[] {
 function groupRows({ fact, groups, hidden }: Comparison['groups'][number]): string[] {
   return titled(`Share accepted, by ${fact}:`, [
     ...groups.map((each) => row(each.group, figure(each.recorded), figure(each.candidate), `of ${each.cases} cases`)),
-    ...(hidden > 0 ? [`  ${hidden} groups are too small to show.`] : []),
+    ...(hidden > 0 ? [`  Too small to show: ${counted(hidden, 'group')}.`] : []),
   ]);
 }
 
