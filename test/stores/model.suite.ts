@@ -68,11 +68,18 @@ async function agreesWithModel(fresh: () => { open: Opener; database?: Database 
           apply: gate(async (writes: Parameters<Store['apply']>[0]) => {
             if (state === 'up') return store.apply(writes);
             state = 'down';
-            held.push(async () => primary?.apply(writes));
+            // The keyring is written on a condition, which the server refuses once a later try has landed.
+            const isConditional = writes.some((write) => 'ifRevision' in write && write.ifRevision !== undefined);
+            held.push(async () =>
+              primary?.apply(writes).catch((error) => {
+                if (!isConditional || error.code !== 'conflict') throw error;
+              }),
+            );
             throw new Error('no answer');
           }),
           get: gate(store.get),
           list: gate(store.list),
+          scan: gate(store.scan),
           count: gate(store.count),
           candidates: gate(store.candidates),
           erase: gate(store.erase),
