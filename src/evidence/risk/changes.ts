@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type CheckedScope, ownersOf } from '../../core/domain/scope.js';
+import { type CheckedScope, ownersOf, partitionOf } from '../../core/domain/scope.js';
 import { hasCode } from '../../core/errors.js';
 import type { EstimateChange } from '../../core/events.js';
 import type { Write } from '../../core/ports/store.js';
@@ -16,6 +16,11 @@ interface Change extends Pick<EstimateChange, 'cause' | 'by'> {
   made?: Fit;
   /** The head as it should be, or nothing to leave it. It is asked again where another process got in first. */
   next(state: HeadState): Head | undefined;
+}
+
+/** Lists the trail's entries of a scope: those of fits, or those of pins and unpins. */
+export function changesTag(scope: CheckedScope, cause: EstimateChange['cause']): string {
+  return digest('estimate changes', partitionOf(scope), cause === 'fit' ? 'fit' : 'pin');
 }
 
 /** The only way to move a scope's head. A change that runs will notice is sealed in the trail, in the same batch. */
@@ -59,7 +64,7 @@ async function commit(
   const told = { category, cause, ...versions, ...flips, by };
   const body = { ...told, trial: made?.trial };
   const key = digest('estimate change', randomUUID());
-  const entry = { key, type: 'estimate_change', at, body, tags: [], owners: ownersOf(scope) };
+  const entry = { key, type: 'estimate_change', at, body, tags: [changesTag(scope, cause)], owners: ownersOf(scope) };
   await runtime.trail.append(tenantId, [entry], writes);
   runtime.emit({ type: 'estimate_changed', tenantId, ...told });
 }

@@ -31,7 +31,7 @@ export interface HeadState {
 }
 
 const headKey = (scope: CheckedScope): string => digest('estimate head', partitionOf(scope));
-const versionsTag = (scope: CheckedScope): string => digest('estimate versions', partitionOf(scope));
+export const versionsTag = (scope: CheckedScope): string => digest('estimate versions', partitionOf(scope));
 const versionKey = (scope: CheckedScope, version: string): string => digest('estimate', partitionOf(scope), version);
 
 export async function readHead(runtime: Runtime, scope: CheckedScope): Promise<HeadState> {

@@ -18,6 +18,8 @@ const MENU = {
   '/': 'Overview',
   '/memories': 'Cases',
   '/review': 'Review',
+  '/monitoring': 'Monitoring',
+  '/model': 'Model',
   '/lessons': 'Lessons',
   '/incidents': 'Incidents',
   '/routing': 'Routing',

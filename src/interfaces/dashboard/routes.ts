@@ -10,12 +10,15 @@ import { decision } from './views/decision.js';
 import { incident, incidents } from './views/incidents.js';
 import { evidence, lessons } from './views/lessons.js';
 import { memories } from './views/memories.js';
+import { model } from './views/model.js';
+import { monitoring } from './views/monitoring.js';
 import { overview } from './views/overview.js';
 import { review } from './views/review.js';
 import { routing } from './views/routing.js';
 import { type Site, Visit } from './visit.js';
 import { type Form, formOf, type Reply } from './writes/form.js';
 import { changeLesson, closeIncident } from './writes/manage.js';
+import { changePin } from './writes/pins.js';
 import { recordVerdicts, undoVerdict } from './writes/verdicts.js';
 
 type Env = { Bindings: HttpBindings };
@@ -33,6 +36,8 @@ const VIEWS: Record<string, (visit: Visit) => Promise<Page>> = {
   '/incidents': incidents,
   '/incident': incident,
   '/routing': routing,
+  '/monitoring': monitoring,
+  '/model': model,
 };
 /** `manages` marks those that a host has to opt in to. */
 const WRITES: Record<string, { write(visit: Visit, form: Form): Promise<Reply>; manages?: true }> = {
@@ -40,12 +45,14 @@ const WRITES: Record<string, { write(visit: Visit, form: Form): Promise<Reply>; 
   '/undo': { write: undoVerdict },
   '/lesson': { write: changeLesson, manages: true },
   '/incident': { write: closeIncident, manages: true },
+  '/pin': { write: changePin, manages: true },
 };
 const NAME_COOKIE = 'hindsight-name';
 const STATUS: Partial<Record<HindsightError['code'], ContentfulStatusCode>> = {
   invalid_argument: 400,
   limit_exceeded: 400,
   not_found: 404,
+  conflict: 409,
   store_unavailable: 503,
 };
 

@@ -8,7 +8,10 @@ import { within } from '../../../core/time.js';
 import { modelCard } from '../../../evidence/risk/card.js';
 import { type Bar, bars } from '../charts/bars.js';
 import { ratesChart, reliabilityChart } from '../charts/plots.js';
-import { badge, type Content, card, count, fields, note, percent, table, time, words } from '../parts.js';
+import { categoryInput, type Page } from '../layout.js';
+import { dateInputs, dateRange } from '../navigation.js';
+import { forOneCategory } from '../one-category.js';
+import { badge, type Content, card, count, fields, note, pair, percent, table, time, words } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 /** The usual marks of a large shift and of a badly calibrated estimate. */
@@ -192,4 +195,12 @@ export async function monitoringCards(visit: Visit, category: string, report: Mo
     fairnessCard(report),
     ...(await modelCards(visit, category, report)),
   ];
+}
+
+export async function monitoring(visit: Visit): Promise<Page> {
+  const page = await forOneCategory(visit, async ({ site, tenantId, params }, category) => {
+    const report = await site.watch.report(visit.runtime, { tenantId, category, ...dateRange(params) });
+    return { body: pair(...(await monitoringCards(visit, category, report))) };
+  });
+  return { title: 'Monitoring', filters: [categoryInput(visit), dateInputs(visit)], ...page };
 }
