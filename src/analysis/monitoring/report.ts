@@ -26,6 +26,43 @@ export interface Totals {
   /** The accepted share of the cases with a decision, and the adverse share of those with a label. Absent with none. */
   acceptanceRate?: number;
   adverseRate?: number;
+  /** The cases that each of those rates is over. */
+  decided?: number;
+  ended?: number;
+  /** Cases too young to have matured. Only bad news can have come, so they are in no rate of outcomes. */
+  immature?: number;
+}
+
+/** How far some cases' values are from those of the earlier cases. */
+export interface Shift {
+  cases: number;
+  /** The population stability index. */
+  psi: number;
+  /** More than chance explains, given the cases and all else that the report tests. */
+  significant: boolean;
+  /** Significant and large. */
+  alarm: boolean;
+}
+
+/** Its `alarm` is also raised by that of one of its periods. */
+export interface Drift extends Shift {
+  fact: string;
+  /** The earlier cases. */
+  before: number;
+  /** With an alarm: the start of the day that best parts the old values from the new. */
+  since?: string;
+  /** The share of the earlier cases, and of these, with each value or in each range. */
+  values: { value: string; before: number; after: number }[];
+  /** Those with enough cases, each against the same earlier cases. */
+  periods: (Shift & { from: string })[];
+}
+
+/** What a report could not check. `reason` reads on from "not measured, because". */
+export interface Unmeasured {
+  part: 'drift' | 'fairness' | 'quality';
+  /** Absent where nothing of the part was measured. */
+  fact?: string;
+  reason: string;
 }
 
 export interface Group {
@@ -34,20 +71,30 @@ export interface Group {
   /** Its cases with a decision, and how many of those were accepted. */
   runs: number;
   accepted: number;
-  /** Its acceptance rate over that of the fact's best-treated group, with the 95% interval of that. */
+  /** Its acceptance rate over that of the fact's reference group, with the 95% interval of that. */
   ratio: number;
   low: number;
   high: number;
+  /** The best-treated of the groups that are large enough to compare with. */
+  reference: boolean;
   underFourFifths: boolean;
+  /** Its gap to the reference group is more than chance explains. */
+  significant: boolean;
+  /** Significant and under four fifths. */
+  alarm: boolean;
+  /** Those in which it and the reference group have enough cases. In a long report, of an even sample. */
+  periods: { from: string; runs: number; accepted: number; ratio: number }[];
   /** Absent where too few of its runs have a label to be anonymous. */
   adverseRate?: number;
+  ended?: number;
 }
 
 /** One measure in the two arms. `difference` is with memory, less without. */
 export interface Comparison<Count extends string> {
   withMemory: Record<'runs' | Count, number>;
   without: Record<'runs' | Count, number>;
-  difference: Interval;
+  /** Absent where an arm has no such run. */
+  difference?: Interval;
   finding: 'too early to tell' | 'no clear difference' | 'higher with memory' | 'lower with memory';
 }
 
@@ -64,12 +111,20 @@ export interface Overruled {
   estimateRight: number;
 }
 
-export interface RiskWatch extends Partial<Quality> {
-  /** The runs that had an estimate, and those of them with a label. In a long period, of an even sample. */
+/** Of live runs alone. The fields of `Quality` need enough outcomes, of both kinds. */
+export interface LiveQuality extends Partial<Quality> {
+  /** The runs that had an estimate, and the cases of those that have ended. In a long period, of an even sample. */
   runs: number;
   known: number;
-  /** Against the estimates of the runs before `since`. */
+}
+
+export interface RiskWatch extends LiveQuality {
+  /** The calibration error is large, and more than chance explains. */
+  alarm: boolean;
+  periods: (Omit<LiveQuality, 'deciles'> & { from: string })[];
+  /** Against the estimates of the earlier runs. `psi` is that of `drift`. */
   psi?: number;
+  drift?: Drift;
   /** Above `cutOff`, the estimate would have turned down as many cases as the model did. */
   overruled?: { cutOff: number; rate: number; accepted: Overruled; declined: Overruled };
 }
@@ -112,11 +167,15 @@ export interface Monitoring extends Totals {
   overrulings?: Overruling[];
   periods: (Totals & { from: string })[];
   policies: (Totals & { policyVersion?: string })[];
-  /** The population stability index of each fact, against the scope's cases before `since`. Largest first. */
-  drift: { fact: string; psi: number }[];
+  /** The runs from `driftFrom` on, against the scope's cases before them. Alarms first, then the largest. */
+  drift: Drift[];
+  driftFrom?: string;
   risk?: RiskWatch;
   groups: Group[];
+  /** By monitored fact: the cases in groups too small to show. */
+  hiddenGroups: { fact: string; cases: number }[];
   /** The facts that give a monitored fact away, by Cramér's V. Strongest first. */
   proxies: { fact: string; of: string; strength: number }[];
   holdout?: Holdout;
+  unmeasured: Unmeasured[];
 }
