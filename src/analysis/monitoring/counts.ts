@@ -14,6 +14,8 @@ export interface RunCount extends CaseCount {
   right?: boolean;
   /** The label stands only because the runs have matured. */
   presumed?: boolean;
+  /** The category matures, and these runs are not old enough to. */
+  young?: boolean;
 }
 
 export type Measure = 'accepted' | 'adverse' | 'right';
@@ -78,10 +80,14 @@ export function accepts(category: Category, { decision }: Step): boolean | undef
   return meaning === 'unknown' ? undefined : meaning === 'accept';
 }
 
-/** Each case counts once: by its final decision for acceptance, and otherwise by its outcome. */
+/**
+ * Each case counts once: by its final decision for acceptance, and otherwise by its outcome. Of a young case only bad
+ * news can have come, so its outcome is left out.
+ */
 export function shareOf(counts: readonly RunCount[], measure: Measure): Share {
   const share: Share = [0, 0];
   for (const count of counts) {
+    if (count.young && (measure === 'adverse' || (measure === 'right' && count.correct === undefined))) continue;
     const size = measure === 'accepted' ? (count.final ? count.rows : 0) : count.cases;
     if (count[measure]) share[0] += size;
     if (count[measure] !== undefined) share[1] += size;
@@ -99,5 +105,6 @@ function withMeasures<Count extends CaseCount>(
   const adverse = isDecisionCategory(category) ? ending?.adverse : undefined;
   const byOutcome = category.judgeByOutcome && accepted && adverse !== undefined ? !adverse : undefined;
   const label = count.label ?? ending?.label;
-  return { ...count, label, accepted, adverse, right: count.correct ?? byOutcome, presumed: ending?.presumed };
+  const young = category.matures && !isOldEnough;
+  return { ...count, label, accepted, adverse, right: count.correct ?? byOutcome, presumed: ending?.presumed, young };
 }

@@ -1,10 +1,23 @@
 import { percent } from '../../evidence/base-rate/line.js';
+import { LARGE_DRIFT } from './drift.js';
 import { LEAST_GROUP } from './fairness.js';
-import type { Comparison, Group, Holdout, Monitoring, Overruling, RiskWatch, Totals, TriageWatch } from './report.js';
+import type {
+  Comparison,
+  Drift,
+  Group,
+  Holdout,
+  LiveQuality,
+  Monitoring,
+  Overruling,
+  RiskWatch,
+  Totals,
+  TriageWatch,
+  Unmeasured,
+} from './report.js';
 
 const MOST_LISTED = 10;
 
-/** A report as lines of plain text. A part with nothing measured is left out. */
+/** A report as lines of plain text. */
 export function describeMonitoring(report: Monitoring): string[] {
   if (report.runs === 0) return ['There is no run in this period.'];
   const { periods, policies, drift, risk, groups, proxies, holdout, triage, overrulings = [] } = report;
@@ -25,27 +38,49 @@ export function describeMonitoring(report: Monitoring): string[] {
     ...part('Who overruled whom', overrulings.slice(0, MOST_LISTED).map(overrulingLine)),
     ...part('With memory, against the holdout (95% intervals)', holdout ? holdoutLines(holdout) : []),
     ...part(
-      'Drift (population stability index; over 0.25 is usually taken as large)',
-      drift.slice(0, MOST_LISTED).map(({ fact, psi }) => `${psi.toFixed(3)}  ${fact}`),
+      `Drift since ${report.driftFrom?.slice(0, 10)} (population stability index; an alarm is over ${LARGE_DRIFT} and beyond chance)`,
+      drift.filter(({ alarm }, i) => alarm || i < MOST_LISTED).flatMap(driftLines),
     ),
     ...part('The risk estimate', risk ? riskLines(risk) : []),
-    ...part(
-      `Groups of ${LEAST_GROUP} or more (a screen for disparities, and no finding of legal compliance)`,
-      groups.map(groupLine),
-    ),
+    ...part(`Groups of ${LEAST_GROUP} or more (a screen for disparities, and no finding of legal compliance)`, [
+      ...groups.map(groupLine),
+      ...report.hiddenGroups.map(({ fact, cases }) => `${fact}: ${cases} more in smaller groups`),
+    ]),
     ...part(
       "Proxies (Cramér's V)",
       proxies.slice(0, MOST_LISTED).map(({ fact, of, strength }) => `${strength.toFixed(2)}  ${fact}, for ${of}`),
     ),
+    ...part('Not measured', report.unmeasured.map(unmeasuredLine)),
   ];
 }
 
-function totalsLine({ runs, decisions, outcomes, acceptanceRate, adverseRate }: Totals): string {
+export function unmeasuredLine({ part, fact, reason }: Unmeasured): string {
+  const name = { drift: 'Drift', fairness: 'Fairness', quality: "The estimate's quality" }[part];
+  return `${name}${fact === undefined ? '' : ` for ${fact}`} was not measured, because ${reason}.`;
+}
+
+function totalsLine({ runs, decisions, outcomes, acceptanceRate, adverseRate, ...cases }: Totals): string {
   const listed = (counts: Record<string, number>, rate: number | undefined, name: string): string =>
     Object.entries(counts)
       .map(([label, count]) => `${count} ${label}`)
       .join(', ') + (rate === undefined ? '' : ` (${percent(rate)} ${name})`);
-  return `${runs} runs: ${listed(decisions, acceptanceRate, 'accepted') || 'no decision'}; ${listed(outcomes, adverseRate, 'adverse') || 'no outcome yet'}`;
+  const decided = listed(decisions, acceptanceRate, `of ${cases.decided} accepted`) || 'no decision';
+  const ended = listed(outcomes, adverseRate, `of ${cases.ended} adverse`) || 'no outcome yet';
+  return `${runs} runs: ${decided}; ${ended}${cases.immature ? `; ${cases.immature} too young to count` : ''}`;
+}
+
+function driftLines({ fact, psi, cases, before, significant, alarm, since, values, periods }: Drift): string[] {
+  const line = `${psi.toFixed(3)}  ${fact}, ${cases} cases against ${before}`;
+  if (!alarm) return [significant ? line : `${line}: within chance`];
+  const moved = values.toSorted((a, b) => Math.abs(b.after - b.before) - Math.abs(a.after - a.before)).slice(0, 3);
+  return [
+    `${line}  CHANGED since about ${since?.slice(0, 10)}`,
+    ...moved.map((each) => `       ${each.value}: was ${percent(each.before)}, is ${percent(each.after)}`),
+    ...periods.map(
+      (each) =>
+        `       ${each.from.slice(0, 10)}  ${each.psi.toFixed(3)} on ${each.cases} cases${each.alarm ? '  CHANGED' : ''}`,
+    ),
+  ];
 }
 
 /** Nothing where the model decided every case. */
@@ -86,21 +121,25 @@ function holdoutLines(holdout: Holdout): string[] {
     name: Count,
     { withMemory, without, difference, finding }: Comparison<Count>,
   ): string => {
-    const points = [difference.estimate, difference.low, difference.high].map(
-      (each) => `${each < 0 ? '' : '+'}${(100 * each).toFixed(1)}`,
-    );
-    const gap =
-      Math.min(withMemory.runs, without.runs) > 0 ? `, ${points[0]} points (${points[1]} to ${points[2]})` : '';
+    const points = (each: number): string => `${each < 0 ? '' : '+'}${(100 * each).toFixed(1)}`;
+    const gap = difference
+      ? `, ${points(difference.estimate)} points (${points(difference.low)} to ${points(difference.high)})`
+      : '';
     return `${name.padEnd(9)} ${withMemory[name]} of ${withMemory.runs} against ${without[name]} of ${without.runs}${gap}: ${finding}`;
   };
   return [line('right', holdout), line('accepted', holdout.acceptance), line('adverse', holdout.adverse)];
 }
 
-function riskLines({ runs, known, auc, calibrationError = 0, psi, overruled }: RiskWatch): string[] {
+function qualityLine({ runs, known, auc, calibrationError = 0 }: LiveQuality): string {
   const quality =
     auc === undefined
       ? 'too early to tell how well it does'
       : `AUC ${auc.toFixed(3)}, calibration error ${calibrationError.toFixed(3)}`;
+  return `${runs} runs had one, and ${known} of those have an outcome: ${quality}`;
+}
+
+function riskLines(risk: RiskWatch): string[] {
+  const { alarm, periods, drift, overruled } = risk;
   const sides = overruled
     ? ([
         ['Accepted above it', overruled.accepted],
@@ -108,8 +147,9 @@ function riskLines({ runs, known, auc, calibrationError = 0, psi, overruled }: R
       ] as const)
     : [];
   return [
-    `${runs} runs had one, and ${known} of those have an outcome: ${quality}`,
-    ...(psi === undefined ? [] : [`Its drift is ${psi.toFixed(3)}`]),
+    `${qualityLine(risk)}${alarm ? '  POORLY CALIBRATED' : ''}`,
+    ...(periods.length > 1 ? periods.map((each) => `${each.from.slice(0, 10)}  ${qualityLine(each)}`) : []),
+    ...(drift ? driftLines(drift) : []),
     ...(overruled
       ? [
           `At a cut-off of ${percent(overruled.cutOff)}, the model overruled it in ${percent(overruled.rate)} of decisions`,
@@ -122,9 +162,11 @@ function riskLines({ runs, known, auc, calibrationError = 0, psi, overruled }: R
   ];
 }
 
-function groupLine({ fact, value, runs, accepted, ratio, low, high, underFourFifths, adverseRate }: Group): string {
-  const adverse = adverseRate === undefined ? '' : `; ${percent(adverseRate)} adverse`;
-  const compared =
-    low === high ? 'best treated' : `ratio ${ratio.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
-  return `${fact} ${value}: ${accepted} of ${runs} accepted, ${compared}${adverse}${underFourFifths ? '  UNDER FOUR FIFTHS' : ''}`;
+function groupLine({ fact, value, runs, accepted, ratio, low, high, adverseRate, ended, ...marks }: Group): string {
+  const adverse = adverseRate === undefined ? '' : `; ${percent(adverseRate)} of ${ended} adverse`;
+  const compared = marks.reference
+    ? 'the reference'
+    : `ratio ${ratio.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
+  const under = marks.alarm ? '  UNDER FOUR FIFTHS' : '; under four fifths, but within chance';
+  return `${fact} ${value}: ${accepted} of ${runs} accepted, ${compared}${adverse}${marks.underFourFifths ? under : ''}`;
 }

@@ -1,81 +1,136 @@
-import type { FactValue } from '../../core/domain/memory.js';
-import { factKey } from '../../core/input/facts.js';
-import { LIMITS } from '../../core/input/limits.js';
 import type { CaseRow } from '../../core/ports/cases.js';
-import { comparableValue } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
-import type { Monitoring } from './report.js';
-import { binAmong, countsOf, decilesOf, groupBy, psiOf } from './statistics.js';
+import { type Binned, binValues, columnsOf } from './bins.js';
+import { movesWithTime } from './moves-with-time.js';
+import type { Drift, MonitorQuery, Shift, Unmeasured } from './report.js';
+import { countsOf, FALSE_ALARMS, fisherTest, psiOf, total } from './statistics.js';
+import { byPeriod } from './totals.js';
 
-/** A text's values past this many share one bin. */
-const MOST_VALUES = 30;
-/** With fewer cases on a side, chance alone would look like drift. */
+/** With fewer cases on a side, nothing is measured. */
 export const LEAST_CASES = 30;
+/** The usual mark of a large shift. */
+export const LARGE_DRIFT = 0.25;
 
-/** A fact, with the bin of each row. Bin 0 is for a missing value. */
-export interface BinnedFact {
-  fact: string;
-  size: number;
-  bins: number[];
+export interface Drifts {
+  facts: Drift[];
+  risk?: Drift;
+  unmeasured: Unmeasured[];
 }
 
-type Value = string | number | boolean;
+/** Rows in the order of time, of which the first `before` are the earlier cases. */
+interface Series extends Binned {
+  fact: string;
+  rows: readonly CaseRow[];
+  before: number;
+}
 
-/** The rows' facts, apart from identifiers. A number is cut at its deciles among the first `reference` rows. */
-export function binFacts(rows: readonly CaseRow[], category: Category, reference = rows.length): BinnedFact[] {
-  const columns = new Map<string, { fact: string; values: Map<number, Value> }>();
-  const keys = new Map<string, string>();
-  for (const [i, { facts = {} }] of rows.entries()) {
-    for (const [fact, given] of Object.entries(facts)) {
-      const value = firstValue(given);
-      if (value === undefined) continue;
-      const key = keys.get(fact) ?? factKey(fact);
-      keys.set(fact, key);
-      if (!columns.has(key)) columns.set(key, { fact, values: new Map() });
-      columns.get(key)!.values.set(i, value);
+/** Each side has one row for a case, in the order of time. */
+export function driftOf(
+  before: readonly CaseRow[],
+  runs: readonly CaseRow[],
+  category: Category,
+  by?: MonitorQuery['by'],
+): Drifts {
+  const none = (reason: string): Drifts => ({ facts: [], unmeasured: [{ part: 'drift', reason }] });
+  if (runs.length < LEAST_CASES) return none(`it needs ${LEAST_CASES} recent cases, and there are ${runs.length}`);
+  if (before.length < LEAST_CASES)
+    return none(
+      `it needs ${LEAST_CASES} earlier cases to compare with, and there are ${before.length}. Start the period later, or import past cases with their dates`,
+    );
+  const rows = [...before, ...runs];
+  const unmeasured: Unmeasured[] = [];
+  const facts = columnsOf(rows, category).flatMap(({ fact, values }): Series[] => {
+    const skip = (reason: string): [] => {
+      unmeasured.push({ part: 'drift', fact, reason });
+      return [];
+    };
+    const recent = values
+      .slice(before.length)
+      .flatMap((value, i) => (value === undefined ? [] : { value, at: runs[i]!.at }));
+    if (movesWithTime(fact, recent)) return skip('it is a date or a running number');
+    if (values.findIndex((value) => value !== undefined) >= before.length) return skip('no earlier case has it');
+    const binned = binValues(values, before.length);
+    return binned ? [{ fact, rows, before: before.length, ...binned }] : skip('its values seldom repeat');
+  });
+  if (facts.length === 0) unmeasured.push({ part: 'drift', reason: 'the cases have no fact that can be compared' });
+
+  const risk = estimates(before, runs);
+  const level = FALSE_ALARMS.drift / (facts.length + (risk ? 1 : 0));
+  return {
+    facts: facts
+      .map((series) => measure(series, level, by))
+      .sort((a, b) => Number(b.alarm) - Number(a.alarm) || b.psi - a.psi),
+    risk: risk && measure(risk, level, by),
+    unmeasured,
+  };
+}
+
+function estimates(...sides: [before: readonly CaseRow[], runs: readonly CaseRow[]]): Series | undefined {
+  const [before = [], runs = []] = sides.map((side) => side.filter(({ risk }) => risk !== undefined));
+  if (Math.min(before.length, runs.length) < LEAST_CASES) return undefined;
+  const rows = [...before, ...runs];
+  const risks = rows.map(({ risk }) => risk);
+  return { fact: 'the risk', rows, before: before.length, ...binValues(risks, before.length)! };
+}
+
+/** Half of the chance of a false alarm, `level`, goes to the whole, and half is shared among the periods. */
+function measure(series: Series, level: number, by?: MonitorQuery['by']): Drift {
+  const { fact, rows, before, bins, names, isOrdered } = series;
+  const was = countsOf(bins.slice(0, before), names.length);
+  const shift = (own: readonly number[], share: number): Shift => {
+    const is = countsOf(own, names.length);
+    const [psi, significant] = [psiOf(was, is), chanceOf(was, is, isOrdered) < level * share];
+    return { cases: own.length, psi, significant, alarm: significant && psi > LARGE_DRIFT };
+  };
+  const recent = bins.slice(before);
+  const long = byPeriod([...recent.keys()], (i) => rows[before + i]!.at, by).filter(
+    ([, own]) => own.length >= LEAST_CASES,
+  );
+  const periods = long.map(([from, own]) => {
+    const ownBins = own.map((i) => recent[i]!);
+    return { from, ...shift(ownBins, 0.5 / long.length) };
+  });
+  const whole = shift(recent, 0.5);
+  const alarm = whole.alarm || periods.some((period) => period.alarm);
+  const is = countsOf(recent, names.length);
+  const values = names
+    .map((value, bin) => ({ value, before: was[bin]! / before, after: is[bin]! / recent.length }))
+    .filter((shares) => shares.before + shares.after > 0);
+  const since = alarm ? changeDay(series) : undefined;
+  return { fact, ...whole, alarm, before, ...(since && { since }), values, periods };
+}
+
+/**
+ * How often chance would give such a gap: the least of exact tests of each bin, and of each cut of a number's range,
+ * times the number of tests. A chi-squared test is far too eager on the near-empty bins of a small sample.
+ */
+function chanceOf(was: readonly number[], is: readonly number[], isOrdered: boolean): number {
+  const parts = was.map((count, bin) => [count, is[bin]!] as const).filter(([a, b]) => a + b > 0);
+  // With two bins, each is the other's mirror.
+  if (parts.length === 2) parts.pop();
+  for (let end = 3; isOrdered && end < was.length - 1; end++)
+    parts.push([total(was.slice(1, end)), total(is.slice(1, end))]);
+  const [before, after] = [total(was), total(is)];
+  return parts.length * Math.min(...parts.map(([a, b]) => fisherTest([a, before], [b, after])));
+}
+
+/** The day at which one change in the bins' shares is likeliest. */
+function changeDay({ rows, bins, names, before }: Series): string | undefined {
+  const logLikelihood = (counts: readonly number[]): number => {
+    const all = total(counts);
+    return total(counts.map((count) => count && count * Math.log(count / all)));
+  };
+  const [left, right] = [countsOf([], names.length), countsOf(bins, names.length)];
+  let best: { from?: string; fit: number } = { fit: Number.NEGATIVE_INFINITY };
+  const days = byPeriod([...rows.keys()], (i) => rows[i]!.at, 'day');
+  for (const [from, own] of days) {
+    for (const i of own) {
+      // The runs may start in the middle of the earlier cases' last day.
+      const fit = i > 0 && (i === own[0] || i === before) ? logLikelihood(left) + logLikelihood(right) : best.fit;
+      if (fit > best.fit) best = { from, fit };
+      left[bins[i]!]!++;
+      right[bins[i]!]!--;
     }
   }
-  for (const link of category.links ?? []) columns.delete(factKey(link));
-  return [...columns.values()]
-    .filter(({ fact }) => category.allows(fact))
-    .sort((a, b) => b.values.size - a.values.size)
-    .slice(0, LIMITS.facts)
-    .flatMap(({ fact, values }) => {
-      const column = rows.map((_, i) => values.get(i));
-      const isNumber = column.filter((value) => typeof value === 'number').length * 2 > values.size;
-      const binned = isNumber ? binNumbers(column, reference) : binTexts(column);
-      return binned ? { fact, ...binned } : [];
-    });
-}
-
-export function driftOf(before: readonly CaseRow[], runs: readonly CaseRow[], category: Category): Monitoring['drift'] {
-  if (Math.min(before.length, runs.length) < LEAST_CASES) return [];
-  return binFacts([...before, ...runs], category, before.length)
-    .map(({ fact, size, bins }) => ({
-      fact,
-      psi: psiOf(countsOf(bins.slice(0, before.length), size), countsOf(bins.slice(before.length), size)),
-    }))
-    .sort((a, b) => b.psi - a.psi);
-}
-
-/** A list goes by its first member. */
-function firstValue(value: FactValue): Value | undefined {
-  return (Array.isArray(value) ? value[0] : value) ?? undefined;
-}
-
-function binNumbers(column: readonly (Value | undefined)[], reference: number): Omit<BinnedFact, 'fact'> {
-  const numbers = column.map((value) => (typeof value === 'number' ? value : Number.NaN));
-  const edges = decilesOf(numbers.slice(0, reference));
-  return { size: edges.length + 2, bins: numbers.map((number) => binAmong(edges, number)) };
-}
-
-/** Nothing for an identifier: a text whose commonest values cover under half of the rows, or that seldom repeats. */
-function binTexts(column: readonly (Value | undefined)[]): Omit<BinnedFact, 'fact'> | undefined {
-  const texts = column.map((value) => (value === undefined ? undefined : comparableValue(value)));
-  const present = texts.filter((text) => text !== undefined);
-  const common = [...groupBy(present, (text) => text)].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_VALUES);
-  if (common.reduce((sum, [, same]) => sum + (same.length > 1 ? same.length : 0), 0) * 2 < present.length)
-    return undefined;
-  const bins = new Map(common.map(([text], i) => [text, i + 2]));
-  return { size: bins.size + 2, bins: texts.map((text) => (text === undefined ? 0 : (bins.get(text) ?? 1))) };
+  return best.from;
 }

@@ -1,15 +1,27 @@
 import { LIMITS } from '../../core/input/limits.js';
 import type { CaseRow } from '../../core/ports/cases.js';
+import type { Category } from '../../core/runtime.js';
 import { groupOf, monitoredValue } from '../../memory/monitored.js';
+import { binValues, columnsOf } from './bins.js';
 import { type RunCount, type SampledRun, shareOf } from './counts.js';
-import type { BinnedFact } from './drift.js';
-import type { Group, Monitoring } from './report.js';
-import { associationOf, countsOf, groupBy, ratioOf } from './statistics.js';
-import { groupCounts, OTHERS } from './totals.js';
+import type { Group, Monitoring, MonitorQuery, Unmeasured } from './report.js';
+import {
+  associationOf,
+  countsOf,
+  FALSE_ALARMS,
+  fisherTest,
+  groupBy,
+  ratioOf,
+  type Share,
+  total,
+} from './statistics.js';
+import { byPeriod, groupCounts, NOT_GIVEN, OTHERS } from './totals.js';
 
 /** A total of fewer cases than this could point at a person. */
 export const LEAST_GROUP = 10;
 const FOUR_FIFTHS = 0.8;
+/** Others are compared with a group of at least so many cases and this share of all, or of half the largest's size. */
+const REFERENCE = { cases: 30, share: 0.02 };
 /** The least Cramér's V of a proxy, and the fewest runs that it is reckoned from. */
 const PROXY = { strength: 0.2, runs: 100 };
 
@@ -23,39 +35,109 @@ export function groupName(
   return monitoredValue(groups, fact) ?? groupOf(monitoredValue(facts, fact), bands);
 }
 
-/** From the counts by stored group, and from the sampled runs that have none stored. */
-export function groupTotals(
-  monitored: MonitoredFact,
+interface Tally {
+  value: string;
+  share: Share;
+  ended: Share;
+}
+
+export function fairnessOf(
+  category: Category,
   counts: readonly RunCount[],
   sample: readonly SampledRun[],
-): Group[] {
-  const [fact] = monitored;
-  const older = sample.filter(({ groups }) => monitoredValue(groups, fact) === undefined);
-  const shown = groupCounts([...counts, ...older], (count) => groupName(count, monitored))
+  by: MonitorQuery['by'],
+): Pick<Monitoring, 'groups' | 'hiddenGroups' | 'proxies' | 'unmeasured'> {
+  const monitored = Object.entries(category.monitorFacts ?? {});
+  const fairness: ReturnType<typeof fairnessOf> = { groups: [], hiddenGroups: [], proxies: [], unmeasured: [] };
+  const skip = (why: Omit<Unmeasured, 'part'>): number => fairness.unmeasured.push({ part: 'fairness', ...why });
+  if (monitored.length === 0) {
+    skip({ reason: "the category's settings have no monitorFacts" });
+    return fairness;
+  }
+  const facts = columnsOf(sample, category).flatMap(({ fact, values }) => {
+    const binned = binValues(values);
+    return binned ? { fact, size: binned.names.length, bins: binned.bins } : [];
+  });
+  for (const each of monitored) {
+    const [fact] = each;
+    const all = talliesOf(each, counts, sample);
+    const shown = all.filter(({ value, share }) => share[1] >= LEAST_GROUP && value !== OTHERS);
+    const cases = casesIn(all) - casesIn(shown);
+    if (cases > 0) fairness.hiddenGroups.push({ fact, cases });
+    if (shown.length < 2) skip({ fact, reason: `it has no two groups of ${LEAST_GROUP} decided cases` });
+    fairness.groups.push(...compared(each, shown, FALSE_ALARMS.groups / monitored.length, sample, by));
+    fairness.proxies.push(...proxiesOf(each, sample, facts));
+  }
+  fairness.proxies.sort((a, b) => b.strength - a.strength);
+  return fairness;
+}
+
+const casesIn = (tallies: readonly Tally[]): number => total(tallies.map(({ share }) => share[1]));
+
+/** The best treated first. The counts are exact, but only the sample can place runs from before the fact was monitored. */
+function talliesOf(monitored: MonitoredFact, counts: readonly RunCount[], sample: readonly SampledRun[]): Tally[] {
+  const isStored = ({ groups }: RunCount): boolean => monitoredValue(groups, monitored[0]) !== undefined;
+  const rest = sample.filter((run) => !isStored(run));
+  const hasOlder = rest.some((run) => groupName(run, monitored) !== undefined);
+  return groupCounts(
+    hasOlder ? [...counts.filter(isStored), ...rest] : counts,
+    (count) => groupName(count, monitored) ?? NOT_GIVEN,
+  )
     .map(([value, own]) => ({ value, share: shareOf(own, 'accepted'), ended: shareOf(own, 'adverse') }))
-    .filter(({ value, share }) => share[1] >= LEAST_GROUP && value !== OTHERS)
+    .filter(({ share }) => share[1] > 0)
     .sort((a, b) => b.share[0] / b.share[1] - a.share[0] / a.share[1] || b.share[1] - a.share[1]);
-  return shown.map(({ value, share, ended: [bad, known] }, i) => {
-    const { estimate: ratio, low, high } = i === 0 ? { estimate: 1, low: 1, high: 1 } : ratioOf(share, shown[0]!.share);
-    const rate = known >= LEAST_GROUP && { adverseRate: bad / known };
+}
+
+function compared(
+  monitored: MonitoredFact,
+  shown: readonly Tally[],
+  level: number,
+  sample: readonly SampledRun[],
+  by: MonitorQuery['by'],
+): Group[] {
+  const largest = Math.max(...shown.map(({ share }) => share[1]));
+  const least = Math.min(Math.max(REFERENCE.cases, REFERENCE.share * casesIn(shown)), largest / 2);
+  const best = shown.find(({ share }) => share[1] >= least);
+  if (!best) return [];
+  // Any group might have come out best, so every pair counts as a test.
+  const pairs = (shown.length * (shown.length - 1)) / 2;
+  const periods = byPeriod(sample, ({ at }) => at, by).map(([from, runs]) => ({
+    from,
+    runs: groupBy(runs, (run) => groupName(run, monitored) ?? NOT_GIVEN),
+  }));
+  return shown.map(({ value, share, ended: [bad, ended] }) => {
+    const reference = value === best.value;
+    const { estimate: ratio, low, high } = reference ? { estimate: 1, low: 1, high: 1 } : ratioOf(share, best.share);
+    const significant = !reference && fisherTest(share, best.share) * pairs < level;
     return {
-      fact,
+      fact: monitored[0],
       value,
       runs: share[1],
       accepted: share[0],
       ratio,
       low,
       high,
+      reference,
       underFourFifths: ratio < FOUR_FIFTHS,
-      ...rate,
+      significant,
+      alarm: significant && ratio < FOUR_FIFTHS,
+      ...(ended >= LEAST_GROUP && { adverseRate: bad / ended, ended }),
+      periods: periods.flatMap(({ from, runs }) => {
+        const [own, other] = [
+          shareOf(runs.get(value) ?? [], 'accepted'),
+          shareOf(runs.get(best.value) ?? [], 'accepted'),
+        ];
+        if (Math.min(own[1], other[1]) < LEAST_GROUP || other[0] === 0) return [];
+        return { from, runs: own[1], accepted: own[0], ratio: ratioOf(own, other).estimate };
+      }),
     };
   });
 }
 
-export function proxiesOf(
+function proxiesOf(
   monitored: MonitoredFact,
   sample: readonly CaseRow[],
-  facts: readonly BinnedFact[],
+  facts: readonly { fact: string; size: number; bins: number[] }[],
 ): Monitoring['proxies'] {
   const byGroup = groupBy(sample.keys(), (run) => groupName(sample[run]!, monitored));
   byGroup.delete(undefined);

@@ -25,11 +25,11 @@ export function holdoutOf(counts: readonly RunCount[], sample: readonly Run[]): 
     };
     const [first, second] = [arm(false), arm(true)];
     const difference = differenceOf(first.effective, second.effective);
-    const { low, high } = difference;
+    const { low, high } = difference ?? { low: -1, high: 1 };
     let finding: Comparison<Name>['finding'] = high - low > TELLING_WIDTH ? 'too early to tell' : 'no clear difference';
     if (Math.min(first.effective[1], second.effective[1]) < LEAST_RUNS) finding = 'too early to tell';
     else if (low > 0 || high < 0) finding = low > 0 ? 'higher with memory' : 'lower with memory';
-    return { withMemory: first.shown, without: second.shown, difference, finding };
+    return { withMemory: first.shown, without: second.shown, ...(difference && { difference }), finding };
   };
   return { ...compared('right'), acceptance: compared('accepted'), adverse: compared('adverse') };
 }

@@ -1,18 +1,18 @@
 import { type CheckedScope, checkScope, memoriesTag, partitionOf } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import { checkKeys, checkTime, oneOf, optional } from '../../core/input/arguments.js';
-import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
-import type { Store } from '../../core/ports/store.js';
+import type { CaseFilter } from '../../core/ports/cases.js';
 import type { Runtime } from '../../core/runtime.js';
 import { countRuns, sampledRuns } from './counts.js';
 import { decidersOf } from './deciders.js';
-import { binFacts, driftOf } from './drift.js';
-import { groupTotals, proxiesOf } from './fairness.js';
+import { driftOf } from './drift.js';
+import { driftSides } from './drift-sides.js';
+import { fairnessOf } from './fairness.js';
 import { holdoutOf } from './holdout.js';
 import type { Monitoring, MonitorQuery } from './report.js';
-import { riskWatchOf } from './risk-watch.js';
-import { countRows, sampleRows } from './sample.js';
-import { groupCounts, periodTotals, totalsOf } from './totals.js';
+import { riskWatchOf, unmeasuredQuality } from './risk-watch.js';
+import { sampleRows } from './sample.js';
+import { byPeriod, groupCounts, periodLength, totalsOf } from './totals.js';
 import { triageWatchOf } from './triage-watch.js';
 
 function checkPeriod(query: MonitorQuery): CheckedScope & Pick<CaseFilter, 'since' | 'until'> {
@@ -35,7 +35,6 @@ export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly 
     since,
     until,
   };
-  const monitored = Object.entries(category.monitorFacts ?? {});
   const [counts, byGroup] = await Promise.all([
     countRuns(
       store,
@@ -43,40 +42,42 @@ export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly 
       category,
       now,
     ),
-    monitored.length > 0 ? countRuns(store, { ...filter, by: ['groups'] }, category, now) : [],
+    category.monitorFacts ? countRuns(store, { ...filter, by: ['groups'] }, category, now) : [],
   ]);
   const totals = totalsOf(counts);
   // A count by name is never cached, so it is made only where there is a name.
   const hasNames = counts.some(({ decidedBy }) => decidedBy === 'rule' || decidedBy === 'person');
-  const [rows, before, byName] = await Promise.all([
+  const [rows, byName] = await Promise.all([
     sampleRows(store, filter, totals.runs),
-    totals.runs > 0 ? sampleBefore(store, filter) : [],
     hasNames ? countRuns(store, { ...filter, by: ['decidedBy', 'decider', 'overruled'] }, category, now) : counts,
   ]);
   const sample = sampledRuns(rows, category, now);
-  const facts = monitored.length > 0 ? binFacts(sample, category) : [];
-  const [risk, holdout] = [riskWatchOf(sample, before, category), holdoutOf(counts, sample)];
-  const triage = await triageWatchOf(store, counts, [...before, ...rows], category);
+  const days = counts.map(({ day = 0 }) => day).sort((a, b) => a - b);
+  const by = query.by ?? periodLength(days);
+  const [before, recent] = await driftSides(store, filter, rows, days.at(-1) ?? 0);
+  const drift = driftOf(before, recent, category, query.by);
+  const fairness = fairnessOf(category, byGroup, sample, by);
+  const [risk, holdout] = [riskWatchOf(sample, drift.risk, category, by), holdoutOf(counts, sample)];
+  const triage = await triageWatchOf(
+    store,
+    counts,
+    [...before.filter(({ at }) => at < rows[0]!.at), ...rows],
+    category,
+  );
   return {
     ...totals,
     ...decidersOf(byName, category),
     ...(triage && { triage }),
-    periods: periodTotals(counts, query.by),
+    periods: byPeriod(counts, ({ day = 0 }) => day, by).map(([from, own]) => ({ from, ...totalsOf(own) })),
     policies: groupCounts(counts, ({ policy = '' }) => policy).map(([policy, own]) => ({
       policyVersion: policy || undefined,
       ...totalsOf(own),
     })),
-    drift: driftOf(before, sample, category),
-    groups: monitored.flatMap((fact) => groupTotals(fact, byGroup, sample)),
-    proxies: monitored.flatMap((fact) => proxiesOf(fact, sample, facts)).sort((a, b) => b.strength - a.strength),
+    drift: drift.facts,
+    ...(recent[0] && { driftFrom: new Date(recent[0].at).toISOString() }),
+    ...fairness,
     ...(risk && { risk }),
     ...(holdout && { holdout }),
+    unmeasured: [...drift.unmeasured, ...fairness.unmeasured, ...unmeasuredQuality(risk)],
   };
-}
-
-/** What drift is measured against: the runs and imported cases from before the period. */
-async function sampleBefore(store: Store, { since, ...period }: CaseFilter): Promise<CaseRow[]> {
-  if (since === undefined) return [];
-  const filter: CaseFilter = { ...period, kinds: ['run', 'case'], until: since - 1 };
-  return sampleRows(store, filter, await countRows(store, filter));
 }

@@ -1,43 +1,68 @@
-import type { CaseRow } from '../../core/ports/cases.js';
 import type { Category } from '../../core/runtime.js';
-import { qualityOf } from '../../evidence/risk/model/quality.js';
+import { type Prediction, qualityOf } from '../../evidence/risk/model/quality.js';
 import { accepts, firstStep, type SampledRun } from './counts.js';
 import { LEAST_CASES } from './drift.js';
-import type { Overruled, RiskWatch } from './report.js';
-import { binAmong, countsOf, decilesOf, psiOf } from './statistics.js';
+import type { Drift, LiveQuality, MonitorQuery, Overruled, RiskWatch, Unmeasured } from './report.js';
+import { groupBy, total } from './statistics.js';
+import { byPeriod } from './totals.js';
+
+/** The usual mark of a badly calibrated estimate. */
+const POOR_CALIBRATION = 0.1;
 
 type EstimatedRun = SampledRun & { risk: number };
 
 /** How the estimates that runs were given have done. Each was made before its case's outcome was known. */
 export function riskWatchOf(
   runs: readonly SampledRun[],
-  before: readonly CaseRow[],
+  drift: Drift | undefined,
   category: Category,
+  by?: MonitorQuery['by'],
 ): RiskWatch | undefined {
   const estimated = runs.filter((run): run is EstimatedRun => run.risk !== undefined);
   if (estimated.length === 0) return undefined;
-  const predictions = estimated.flatMap(({ risk, adverse, cases }) =>
-    adverse === undefined || cases === 0 ? [] : { probability: risk, adverse, weight: 1 },
-  );
-  const hasBoth = new Set(predictions.map(({ adverse }) => adverse)).size === 2;
-
-  const earlier = before.flatMap(({ risk }) => risk ?? []);
-  const edges = decilesOf(earlier);
-  const binned = (risks: readonly number[]): number[] =>
-    countsOf(
-      risks.map((risk) => binAmong(edges, risk)),
-      edges.length + 2,
-    );
+  const quality = liveQuality(estimated);
   const overruled = overruledIn(estimated.flatMap((run) => modelsOwn(run, category)));
   return {
-    runs: estimated.length,
-    known: predictions.length,
-    ...(hasBoth && predictions.length >= LEAST_CASES && qualityOf(predictions)),
-    ...(Math.min(earlier.length, estimated.length) >= LEAST_CASES && {
-      psi: psiOf(binned(earlier), binned(estimated.map(({ risk }) => risk))),
+    ...quality,
+    alarm: (quality.calibrationError ?? 0) > Math.max(POOR_CALIBRATION, chanceError(predictionsOf(estimated))),
+    periods: byPeriod(estimated, ({ at }) => at, by).map(([from, own]) => {
+      const { deciles: _, ...figures } = liveQuality(own);
+      return { from, ...figures };
     }),
+    ...(drift && { psi: drift.psi, drift }),
     ...(overruled && { overruled }),
   };
+}
+
+export function unmeasuredQuality(risk: RiskWatch | undefined): Unmeasured[] {
+  if (risk?.auc !== undefined) return [];
+  const reason = risk
+    ? `it needs ${LEAST_CASES} ended cases, some good and some bad, and ${risk.known} with an estimate have ended`
+    : 'no run in this period had a risk estimate';
+  return [{ part: 'quality', reason }];
+}
+
+function predictionsOf(runs: readonly EstimatedRun[]): Prediction[] {
+  return runs.flatMap(({ risk, adverse, cases, young }) =>
+    adverse === undefined || cases === 0 || young ? [] : { probability: risk, adverse, weight: 1 },
+  );
+}
+
+function liveQuality(runs: readonly EstimatedRun[]): LiveQuality {
+  const predictions = predictionsOf(runs);
+  const hasBoth = new Set(predictions.map(({ adverse }) => adverse)).size === 2;
+  const quality = hasBoth && predictions.length >= LEAST_CASES && qualityOf(predictions);
+  return { runs: runs.length, known: predictions.length, ...quality };
+}
+
+/**
+ * A calibration error that true probabilities pass in about 1 report of 200 at most. Chance gives each tenth of the
+ * scale a gap of 0.8 standard errors on average, and this adds two standard errors of the whole.
+ */
+function chanceError(predictions: readonly Prediction[]): number {
+  const tenths = [...groupBy(predictions, ({ probability }) => Math.floor(10 * probability)).values()];
+  const variances = tenths.map((own) => total(own.map(({ probability }) => probability * (1 - probability))));
+  return (0.8 * total(variances.map(Math.sqrt)) + 2 * Math.sqrt(total(variances))) / predictions.length;
 }
 
 /** The run as its model decided it, if one did. A verdict on a decision that replaced the model's is left out. */

@@ -4,6 +4,9 @@ const Z = 1.959964;
 /** An empty bin counts as this share, or the index would be infinite. */
 const LEAST_SHARE = 1e-4;
 
+/** How often chance may raise these alarms. With that of calibration, they make 1 calm report in 20. */
+export const FALSE_ALARMS = { drift: 0.025, groups: 0.02 };
+
 /** So many of so many. */
 export type Share = [part: number, whole: number];
 
@@ -14,9 +17,9 @@ export function wilson([part, whole]: Share): Interval {
   return { estimate: part / whole, low: Math.max(0, centre - half), high: Math.min(1, centre + half) };
 }
 
-/** Newcombe's interval for the first share less the second. With nothing on one side, it may be anything. */
-export function differenceOf(first: Share, second: Share): Interval {
-  if (first[1] === 0 || second[1] === 0) return { estimate: 0, low: -1, high: 1 };
+/** Newcombe's interval for the first share less the second. Nothing where a side is empty. */
+export function differenceOf(first: Share, second: Share): Interval | undefined {
+  if (first[1] === 0 || second[1] === 0) return undefined;
   const [a, b] = [wilson(first), wilson(second)];
   const estimate = a.estimate - b.estimate;
   return {
@@ -40,28 +43,36 @@ export function ratioOf([part, whole]: Share, [other, all]: Share): Interval {
 /** The population stability index of two lists of counts by bin. */
 export function psiOf(before: readonly number[], after: readonly number[]): number {
   const sharesOf = (counts: readonly number[]): number[] => {
-    const all = counts.reduce((sum, count) => sum + count, 0);
+    const all = total(counts);
     return counts.map((count) => Math.max(LEAST_SHARE, count / all));
   };
   const was = sharesOf(before);
   return sharesOf(after).reduce((sum, share, bin) => sum + (share - was[bin]!) * Math.log(share / was[bin]!), 0);
 }
 
-/** The deciles of some numbers, without repeats. A bin includes its upper edge. */
-export function decilesOf(numbers: readonly number[]): number[] {
-  const sorted = numbers.filter((each) => !Number.isNaN(each)).sort((a, b) => a - b);
-  const edges = Array.from(
-    { length: sorted.length > 0 ? 9 : 0 },
-    (_, i) => sorted[Math.ceil(((i + 1) * sorted.length) / 10) - 1]!,
-  );
-  return [...new Set(edges)];
+const logFactorials = [0];
+
+function logChoose(n: number, k: number): number {
+  for (let i = logFactorials.length; i <= n; i++) logFactorials.push(logFactorials[i - 1]! + Math.log(i));
+  return logFactorials[n]! - logFactorials[k]! - logFactorials[n - k]!;
 }
 
-/** Bin 0 is for NaN. */
-export function binAmong(edges: readonly number[], value: number): number {
-  let bin = 0;
-  while (bin < edges.length && value > edges[bin]!) bin++;
-  return Number.isNaN(value) ? 0 : bin + 1;
+/** The p-value of Fisher's exact test that two shares are alike, as twice its smaller tail. */
+export function fisherTest(first: Share, second: Share): number {
+  const isLower = first[0] * second[1] < second[0] * first[1];
+  const [[low, lowWhole], [high, highWhole]] = isLower ? [first, second] : [second, first];
+  const all = logChoose(lowWhole + highWhole, low + high);
+  let tail = 0;
+  for (let moved = 0; moved <= Math.min(low, highWhole - high); moved++) {
+    const term = Math.exp(logChoose(lowWhole, low - moved) + logChoose(highWhole, high + moved) - all);
+    tail += term;
+    if (term <= tail * Number.EPSILON) break;
+  }
+  return Math.min(1, 2 * tail);
+}
+
+export function total(numbers: readonly number[]): number {
+  return numbers.reduce((sum, each) => sum + each, 0);
 }
 
 export function countsOf(bins: Iterable<number>, size: number): number[] {
@@ -72,13 +83,12 @@ export function countsOf(bins: Iterable<number>, size: number): number[] {
 
 /** Cramér's V of a table of counts, with Bergsma's correction for small samples. */
 export function associationOf(table: readonly number[][]): number {
-  const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
-  const rows = table.map(sum);
-  const columns = (table[0] ?? []).map((_, j) => sum(table.map((row) => row[j]!)));
-  const [n, r, c] = [sum(rows), rows.filter(Boolean).length, columns.filter(Boolean).length];
+  const rows = table.map(total);
+  const columns = (table[0] ?? []).map((_, j) => total(table.map((row) => row[j]!)));
+  const [n, r, c] = [total(rows), rows.filter(Boolean).length, columns.filter(Boolean).length];
   if (Math.min(r, c) < 2 || n <= Math.max(r, c)) return 0;
   const squared =
-    sum(table.flatMap((row, i) => row.map((count, j) => count && count ** 2 / (rows[i]! * columns[j]!)))) - 1;
+    total(table.flatMap((row, i) => row.map((count, j) => count && count ** 2 / (rows[i]! * columns[j]!)))) - 1;
   const size = Math.min(...[r, c].map((k) => k - 1 - (k - 1) ** 2 / (n - 1)));
   return Math.sqrt(Math.max(0, squared - ((r - 1) * (c - 1)) / (n - 1)) / size);
 }

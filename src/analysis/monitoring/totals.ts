@@ -1,11 +1,12 @@
 import { LIMITS } from '../../core/input/limits.js';
 import { DAY_MS } from '../../core/time.js';
 import { type RunCount, shareOf } from './counts.js';
-import type { Monitoring, MonitorQuery, Totals } from './report.js';
+import type { MonitorQuery, Totals } from './report.js';
 import { groupBy } from './statistics.js';
 
 /** Stands for the values past the most that a report tells apart. */
 export const OTHERS = '(others)';
+export const NOT_GIVEN = '(not given)';
 
 /** The counts under each name, the name with the most runs first. Those with no name are left out. */
 export function groupCounts(
@@ -32,25 +33,38 @@ export function finalCounts(
 export function totalsOf(counts: readonly RunCount[]): Totals {
   const [[accepted, decided], [adverse, ended]] = [shareOf(counts, 'accepted'), shareOf(counts, 'adverse')];
   const outcomes = groupCounts(counts, ({ label, cases }) => (cases > 0 ? label : undefined));
+  const young = counts.filter((count) => count.young && (count.accepted || count.adverse !== undefined));
+  const immature = sum(young, 'cases');
   return {
     runs: sum(counts, 'rows'),
     decisions: finalCounts(counts, ({ decision }) => decision),
     outcomes: Object.fromEntries(outcomes.map(([name, own]) => [name, sum(own, 'cases')])),
-    ...(decided > 0 && { acceptanceRate: accepted / decided }),
-    ...(ended > 0 && { adverseRate: adverse / ended }),
+    ...(decided > 0 && { acceptanceRate: accepted / decided, decided }),
+    ...(ended > 0 && { adverseRate: adverse / ended, ended }),
+    ...(immature > 0 && { immature }),
   };
 }
 
-/** From counts by day. A week starts on Monday. */
-export function periodTotals(counts: readonly RunCount[], by?: MonitorQuery['by']): Monitoring['periods'] {
-  const inOrder = counts.toSorted((a, b) => a.day! - b.day!);
-  const days = ((inOrder.at(-1)?.day ?? 0) - (inOrder[0]?.day ?? 0)) / DAY_MS;
-  const length = by ?? (days > 92 ? 'month' : days > 14 ? 'week' : 'day');
-  const start = ({ day = 0 }: RunCount): number => {
-    const date = new Date(day);
-    return day - { day: 0, week: (date.getUTCDay() + 6) % 7, month: date.getUTCDate() - 1 }[length] * DAY_MS;
+/** The items of each period, by its start, oldest first. A week starts on Monday. */
+export function byPeriod<Item>(
+  items: readonly Item[],
+  timeOf: (item: Item) => number,
+  by?: MonitorQuery['by'],
+): [from: string, own: Item[]][] {
+  const days = [...groupBy(items, (item) => Math.floor(timeOf(item) / DAY_MS))].sort(([a], [b]) => a - b);
+  const length = by ?? periodLength(days.map(([day]) => day * DAY_MS));
+  const start = ([day]: [number, Item[]]): string => {
+    const date = new Date(day * DAY_MS);
+    const passed = { day: 0, week: (date.getUTCDay() + 6) % 7, month: date.getUTCDate() - 1 }[length];
+    return new Date((day - passed) * DAY_MS).toISOString();
   };
-  return [...groupBy(inOrder, start)].map(([from, own]) => ({ from: new Date(from).toISOString(), ...totalsOf(own) }));
+  return [...groupBy(days, start)].map(([from, own]) => [from, own.flatMap(([, each]) => each)]);
+}
+
+/** The length that suits some days, which are in order. */
+export function periodLength(days: readonly number[]): NonNullable<MonitorQuery['by']> {
+  const span = ((days.at(-1) ?? 0) - (days[0] ?? 0)) / DAY_MS;
+  return span > 92 ? 'month' : span > 14 ? 'week' : 'day';
 }
 
 export function sum(counts: readonly RunCount[], of: 'rows' | 'cases'): number {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { describeMonitoring } from '../../../analysis/monitoring/describe.js';
-import type { Monitoring } from '../../../analysis/monitoring/report.js';
+import { describeMonitoring, unmeasuredLine } from '../../../analysis/monitoring/describe.js';
+import type { Monitoring, Unmeasured } from '../../../analysis/monitoring/report.js';
 import { monitor } from '../../operations/reading.js';
 import { type CategoryFlags, withCategory } from '../category.js';
 import { amount } from '../flags.js';
@@ -15,9 +15,9 @@ export function addMonitor(program: Command, terminal: Terminal): void {
     'monitor --config hindsight.config.js --category credit --since 2026-03-01',
     'monitor --config hindsight.config.js --category credit --since 2026-03-01 --max-psi 0.25 --min-ratio 0.8',
   ])
-    .optionsGroup('Exit with 1 when:')
-    .option('--max-psi <n>', 'a fact or the risk has drifted further', amount)
-    .option('--min-ratio <n>', "a group's acceptance, over the best-treated group's, is lower", amount)
+    .optionsGroup('Exit with 1 when there is nothing to check, or when:')
+    .option('--max-psi <n>', 'a fact or the risk has drifted further, beyond chance', amount)
+    .option('--min-ratio <n>', "a group's acceptance, over the reference group's, is lower, beyond chance", amount)
     .option('--min-auc <n>', "the estimate's AUC is lower", amount)
     .option('--max-calibration-error <n>', "the estimate's calibration error is higher", amount)
     .action((flags: Flags) =>
@@ -30,33 +30,53 @@ export function addMonitor(program: Command, terminal: Terminal): void {
     );
 }
 
+interface Figure {
+  name: string;
+  value?: number;
+  cases: number;
+  /** False where chance could explain it. */
+  significant?: boolean;
+}
+
 function breachesOf(
-  { drift, groups, risk }: Monitoring,
+  { drift, groups, risk, unmeasured }: Monitoring,
   limits: Thresholds,
   warn: (warning: string) => void,
 ): string[] {
-  const check = (flag: string, limit: number | undefined, figures: [string, number | undefined][]): string[] => {
-    const measured = figures.filter((figure): figure is [string, number] => figure[1] !== undefined);
+  const check = (flag: string, limit: number | undefined, part: Unmeasured['part'], figures: Figure[]): string[] => {
     if (limit === undefined) return [];
-    if (measured.length === 0) warn(`${flag} had nothing to check. See --since, and the settings in --config.`);
-    return measured
-      .filter(([, value]) => (flag.startsWith('--max') ? value > limit : value < limit))
-      .map(([name, value]) => `${name} is ${value.toFixed(3)}, past ${flag} ${limit}.`);
+    // Drift leaves out dates and ids on purpose, but every monitored fact was asked for.
+    const gaps = unmeasured.filter((each) => each.part === part && (part === 'fairness' || each.fact === undefined));
+    const breaches = gaps.map((gap) => `${flag} had nothing to check. ${unmeasuredLine(gap)}`);
+    for (const { name, value, cases, significant = true } of figures) {
+      if (value === undefined || (flag.startsWith('--max') ? value <= limit : value >= limit)) continue;
+      const line = `${name} is ${value.toFixed(3)} on ${cases} cases, past ${flag} ${limit}`;
+      if (significant) breaches.push(`${line}.`);
+      else warn(`${line}, but within chance.`);
+    }
+    return breaches;
   };
+  const shifts = [...drift, ...(risk?.drift ? [risk.drift] : [])].map(({ fact, periods, ...whole }): Figure => {
+    // A late change is diluted in a long report, so a period may stand for its fact.
+    const [worst] = periods.filter(({ significant }) => significant).sort((a, b) => b.psi - a.psi);
+    const period = whole.significant && whole.psi > (limits.maxPsi ?? 0) ? undefined : worst;
+    const { psi, cases, significant } = period ?? whole;
+    const name = `The drift of ${fact}${period ? ` in the period from ${period.from.slice(0, 10)}` : ''}`;
+    return { name, value: psi, cases, significant };
+  });
+  const ratios = groups.map(({ fact, value, ratio, runs, significant }) => ({
+    name: `The ratio of ${fact} ${value}`,
+    value: ratio,
+    cases: runs,
+    significant,
+  }));
+  const cases = risk?.known ?? 0;
   return [
-    ...check(
-      '--max-psi',
-      limits.maxPsi,
-      [...drift, { fact: 'the risk', psi: risk?.psi }].map(({ fact, psi }) => [`The drift of ${fact}`, psi]),
-    ),
-    ...check(
-      '--min-ratio',
-      limits.minRatio,
-      groups.map(({ fact, value, ratio }) => [`The ratio of ${fact} ${value}`, ratio]),
-    ),
-    ...check('--min-auc', limits.minAuc, [["The estimate's AUC", risk?.auc]]),
-    ...check('--max-calibration-error', limits.maxCalibrationError, [
-      ["The estimate's calibration error", risk?.calibrationError],
+    ...check('--max-psi', limits.maxPsi, 'drift', shifts),
+    ...check('--min-ratio', limits.minRatio, 'fairness', ratios),
+    ...check('--min-auc', limits.minAuc, 'quality', [{ name: "The estimate's AUC", value: risk?.auc, cases }]),
+    ...check('--max-calibration-error', limits.maxCalibrationError, 'quality', [
+      { name: "The estimate's calibration error", value: risk?.calibrationError, cases },
     ]),
   ];
 }
