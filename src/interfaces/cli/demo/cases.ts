@@ -36,15 +36,32 @@ export function loan(id: string, late: boolean): MadeUp {
   return { facts, endsBadly: fate * (1 + Math.exp(-logOdds)) < 1 };
 }
 
-/** One payment in ten comes from a ring's two devices, on other people's cards. */
+const RING_DEVICES = ['iPhone 15, iOS 18', 'Pixel 8, Android 15', 'Laptop, Firefox 133'];
+const RING_CUSTOMERS = 7;
+
+/** Most go through one busy terminal. Now and then a stolen card is used from a device that is never seen again. */
 export function payment(id: string): MadeUp {
-  const [ring = 0, who = 0, size = 0, ...more] = dice(id);
-  const [holder, isRing] = [Math.floor(40 * who), ring < 0.1];
+  const [theft = 0, who = 0, size = 0, shop] = dice(id);
+  const [holder, isStolen] = [100 + Math.floor(45 * who), theft < 0.07];
   const facts = {
-    card: `card-${holder}`,
-    device: isRing ? pick(more[0], 'device-90', 'device-91') : `device-${holder}`,
-    amount: Math.round((isRing ? 120 : 8) + 200 * size * size),
-    shop: pick(more[1], 'grocer', 'fuel', 'electronics', 'travel'),
+    customer: `C-${holder}`,
+    device: isStolen ? `device-${id.slice(2)}x` : `device-${holder}`,
+    terminal: 'web-checkout',
+    amount: Math.round((isStolen ? 120 : 8) + 200 * size * size),
+    shop: pick(shop, 'grocer', 'fuel', 'electronics', 'travel'),
   };
-  return { facts, endsBadly: isRing };
+  return { facts, endsBadly: isStolen };
+}
+
+/** The `nth` payment of a ring, whose customers pass its devices round. */
+export function ringPayment(id: string, nth: number): MadeUp {
+  const [size = 0, shop] = dice(id);
+  const facts = {
+    customer: `C-${900 + (nth % RING_CUSTOMERS)}`,
+    device: RING_DEVICES[nth % RING_DEVICES.length] as string,
+    terminal: 'web-checkout',
+    amount: Math.round(150 + 500 * size),
+    shop: pick(shop, 'electronics', 'travel'),
+  };
+  return { facts, endsBadly: true };
 }

@@ -5,15 +5,24 @@ import { createHindsight, type Hindsight } from '../../../instance/instance.js';
 import type { OutcomeReport } from '../../../memory/learning/outcomes.js';
 import { logWrites } from '../../../routing/log.js';
 import { processStore } from '../../../stores/memory/process-store.js';
-import { dice, loan, type MadeUp, payment } from './cases.js';
+import { dice, loan, type MadeUp, payment, ringPayment } from './cases.js';
+import { CATEGORIES } from './settings.js';
 
 const DAYS = 180;
 const LOANS = { imported: 600, aDay: 4 };
 const PAYMENTS = { days: 60, aDay: 3 };
+/** One payment a day, on the last days. */
+const RING_PAYMENTS = 13;
+/** The referrals of these last days still wait for a person. */
+const BACKLOG_DAYS = 21;
+const REVIEW_MS = DAY_MS / 24;
+const REFIT_DAYS = 30;
 const KINDS = {
   credit: { request: 'Loan application', yes: 'approve', no: 'decline', good: 'repaid', bad: 'defaulted', lagDays: 45 },
   fraud: { request: 'Card payment', yes: 'allow', no: 'block', good: 'genuine', bad: 'fraud', lagDays: 5 },
 };
+
+type Case = MadeUp & { category: keyof typeof KINDS; caseId: string };
 
 /** A lender's last half year, in memory. A cut-off on the risk estimate stands in for a model, and outcomes come late. */
 export async function madeUpDesk(): Promise<Hindsight> {
@@ -24,15 +33,7 @@ export async function madeUpDesk(): Promise<Hindsight> {
     secret: randomUUID(),
     deadlineMs: 30_000,
     now: () => new Date(now),
-    categories: {
-      credit: {
-        adverseOutcomes: ['defaulted'],
-        judgeByOutcome: true,
-        holdout: 0.2,
-        monitorFacts: { sex: true, age: [25, 45] },
-      },
-      fraud: { adverseOutcomes: ['fraud'], judgeByOutcome: true, links: ['card', 'device'], amountFact: 'amount' },
-    },
+    categories: CATEGORIES,
   });
   const history = Array.from({ length: LOANS.imported }, (_, i) => {
     const [id, at] = [`L-${1000 + i}`, new Date(now - (700 - i) * DAY_MS)];
@@ -50,24 +51,18 @@ export async function madeUpDesk(): Promise<Hindsight> {
   await hindsight.retainMany(history);
   const due: OutcomeReport[][] = [];
   for (let day = 0; day < DAYS; day++) {
-    const cases = Array.from(
-      { length: LOANS.aDay },
-      (_, i) => ['credit', `L-${2000 + day * LOANS.aDay + i}`] as [keyof typeof KINDS, string],
-    );
-    for (let i = 0; day >= DAYS - PAYMENTS.days && i < PAYMENTS.aDay; i++)
-      cases.push(['fraud', `P-${day * PAYMENTS.aDay + i}`]);
+    const cases = casesOf(day);
     await hindsight.recordOutcomes(due[day] ?? []);
-    for (const [i, [category, id]] of cases.entries()) {
+    if (day % REFIT_DAYS === 0) await hindsight.flush();
+    for (const [i, each] of cases.entries()) {
+      const { category, caseId, endsBadly } = each;
+      const { yes, good, bad, lagDays } = KINDS[category];
       now = today - (DAYS - day - i / cases.length) * DAY_MS;
-      const label = await decide(
-        hindsight,
-        category,
-        id,
-        category === 'credit' ? loan(id, day >= DAYS - 30) : payment(id),
-        now,
-      );
-      const known = day + KINDS[category].lagDays;
-      if (label) due[known] = [...(due[known] ?? []), { category, caseId: id, label }];
+      let decision = await decide(hindsight, each, now);
+      now += REVIEW_MS;
+      if (category === 'credit' && day < DAYS - BACKLOG_DAYS) decision = await underwrite(hindsight, each, decision);
+      if (decision !== yes) continue;
+      due[day + lagDays] = [...(due[day + lagDays] ?? []), { category, caseId, label: endsBadly ? bad : good }];
     }
   }
   now = today;
@@ -89,20 +84,42 @@ export async function madeUpDesk(): Promise<Hindsight> {
   return hindsight;
 }
 
-/** Returns how the case will end, if it was accepted. */
+function casesOf(day: number): Case[] {
+  const cases: Case[] = [];
+  for (let i = 0; i < LOANS.aDay; i++) {
+    const caseId = `L-${2000 + day * LOANS.aDay + i}`;
+    cases.push({ category: 'credit', caseId, ...loan(caseId, day >= DAYS - 30) });
+  }
+  for (let i = 0; day >= DAYS - PAYMENTS.days && i < PAYMENTS.aDay; i++) {
+    const [caseId, nth] = [`P-${day * PAYMENTS.aDay + i}`, day - (DAYS - RING_PAYMENTS)];
+    cases.push({ category: 'fraud', caseId, ...(i === 0 && nth >= 0 ? ringPayment(caseId, nth) : payment(caseId)) });
+  }
+  return cases;
+}
+
+/** A person settles each referral, and now and then overturns a decline. Returns the decision that stands. */
+async function underwrite(hindsight: Hindsight, each: Case, given?: string): Promise<string | undefined> {
+  const { category, caseId, endsBadly } = each;
+  const [insight = 0, appeal = 0, desk = 0] = dice(`underwritten ${caseId}`);
+  if (given !== 'refer' && !(given === 'decline' && appeal < 0.04)) return given;
+  const declines = given === 'refer' && insight < (endsBadly ? 0.6 : 0.2);
+  const decision = declines ? 'decline' : 'approve';
+  const reasons = [declines ? 'The income could not be verified' : 'Bank statements show room for the instalments'];
+  await hindsight.override({ category, caseId, decision, reasons, by: `underwriter-${desk < 0.5 ? 1 : 2}` });
+  return decision;
+}
+
 async function decide(
   hindsight: Hindsight,
-  category: keyof typeof KINDS,
-  caseId: string,
-  { facts, endsBadly }: MadeUp,
+  { category, caseId, facts }: Case,
   now: number,
 ): Promise<string | undefined> {
-  const { request, yes, no, good, bad } = KINDS[category];
+  const { request, yes, no } = KINDS[category];
   const [whim = 0, doubt = 0] = dice(`decided ${caseId}`);
   const small = { model: 'made-up/small', tier: 'small', success: doubt > 0.15, cost: 0.0004, latencyMs: 400 };
   const large = { model: 'made-up/large', tier: 'large', success: true, cost: 0.006, latencyMs: 1900 };
   const attempts: ModelCall[] = small.success ? [small] : [{ ...small, escalation: 'low_confidence' }, large];
-  const { result, runId } = await hindsight.run(
+  const { decision, result, runId } = await hindsight.run(
     { category, caseId, request, facts, subjectId: category === 'credit' ? `applicant-${caseId.slice(2)}` : undefined },
     async (_, { risk, links, recordCall }) => {
       attempts.forEach(recordCall);
@@ -111,7 +128,9 @@ async function decide(
         known,
         (risk?.probability ?? (category === 'credit' ? 0.4 * whim : 0)) + 0.1 * (whim - 0.5),
       );
-      const decision = chance > 0.3 ? no : yes;
+      const isClose = category === 'credit' && Math.abs(chance - 0.3) < 0.04;
+      const clear = chance > 0.3 ? no : yes;
+      const decision = isClose ? 'refer' : clear;
       const reasons =
         decision === no ? [...(risk?.reasons ?? []), 'The amount is high for the case'].slice(0, 3) : undefined;
       return {
@@ -122,6 +141,7 @@ async function decide(
     },
     (answer) => ({ ...answer, response: `By the made-up rule: ${answer.decision}.` }),
   );
+  if (!result) return decision;
   const cost = attempts.reduce((sum, each) => sum + (each.cost ?? 0), 0);
   const call = {
     runId,
@@ -133,5 +153,5 @@ async function decide(
     topTierCost: large.cost,
   };
   await hindsight.store.apply(logWrites('default', [], { ...call, complexity: 'SIMPLE', reason: 'rules' }));
-  return result.decision === yes ? (endsBadly ? bad : good) : undefined;
+  return decision;
 }
