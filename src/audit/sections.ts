@@ -44,6 +44,7 @@ function learnedIn({ learned: { risk, links, ...rest } = {}, lessons }: Explanat
       estimate && {
         Probability: percent(estimate.probability),
         Overall: `${percent(estimate.overall)} of ${estimate.cases} cases`,
+        'Odds before any factor': Math.exp(estimate.baseline).toPrecision(3),
         'AUC on unseen cases': estimate.auc.toFixed(2),
         Reasons: estimate.reasons,
         'Unlike the history in': estimate.unusual,

@@ -1,9 +1,8 @@
 import type { Memory } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
-import { tokensOf } from '../core/input/quotation.js';
+import { CONTEXT_TOKENS, tokensOf } from '../core/input/quotation.js';
 import type { Quote } from '../core/records/record.js';
 
-const DEFAULT_TOKENS = 1000;
 /** The sections with a share leave this much for the one without. */
 const RESERVED_TOKENS = 95;
 const OPENING = '<hindsight>\n';
@@ -26,7 +25,7 @@ export interface Section {
 }
 
 /** The sections as one context within a budget. Empty when there is nothing to say. */
-export function brief(sections: readonly Section[], tokens = DEFAULT_TOKENS): Segment[] {
+export function brief(sections: readonly Section[], tokens = CONTEXT_TOKENS): Segment[] {
   const written = ({ heading = '', lines }: Section, room: number, covered: readonly Memory[] = []): Segment[] => {
     const body = lines(room - tokensOf(heading), covered);
     return heading && body.length > 0 ? [unquoted(heading), ...body] : body;

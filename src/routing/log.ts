@@ -18,8 +18,18 @@ export function callsTag(tenantId: string, runId?: string): string {
 }
 
 /** Lists the calls that tried more than one tier. */
-export function escalatedTag(tenantId: string): string {
+function escalatedTag(tenantId: string): string {
   return digest('escalated calls', tenantId);
+}
+
+/** Lists the calls that were answered, or those that failed. Earlier releases marked neither. */
+function endedTag(tenantId: string, success: boolean): string {
+  return digest('ended calls', tenantId, success ? 'answered' : 'failed');
+}
+
+/** Lists the attempts that asked the same tier again, as after a 429. */
+function retriesTag(tenantId: string): string {
+  return digest('retried attempts', tenantId);
 }
 
 export function attemptsTag(tenantId: string, ...of: [] | ['tier' | 'escalation', string | undefined]): string {
@@ -32,11 +42,13 @@ export function logWrites(tenantId: string, owners: string[], call: StoredCall):
     const head = { key: digest(type, randomUUID()), type, at: Date.parse(call.at), tags, owners };
     return { op: 'put', record: { ...newRecord(head, body), measure } };
   };
-  const escalated = call.attempts.length > 1 ? [escalatedTag(tenantId)] : [];
+  const marks = [endedTag(tenantId, call.success)];
+  if (new Set(call.attempts.map(({ tier }) => tier)).size > 1) marks.push(escalatedTag(tenantId));
   return [
-    put('routed call', [callsTag(tenantId), callsTag(tenantId, call.runId), ...escalated], call.topTierCost, call),
-    ...call.attempts.map(({ tier, escalation, cost = 0 }) => {
+    put('routed call', [callsTag(tenantId), callsTag(tenantId, call.runId), ...marks], call.topTierCost, call),
+    ...call.attempts.map(({ tier, escalation, cost = 0 }, i) => {
       const tags = [attemptsTag(tenantId), attemptsTag(tenantId, 'tier', tier)];
+      if (i > 0 && call.attempts[i - 1]?.tier === tier) tags.push(retriesTag(tenantId));
       return put(
         'routed attempt',
         escalation ? [...tags, attemptsTag(tenantId, 'escalation', escalation)] : tags,
@@ -45,6 +57,25 @@ export function logWrites(tenantId: string, owners: string[], call: StoredCall):
       );
     }),
   ];
+}
+
+/** How the calls of a period went. The `unmarked` are those of earlier releases. */
+export async function countCalls(
+  store: Store,
+  tenantId: string,
+  range: Omit<TagRange, 'tag'>,
+): Promise<Record<'answered' | 'failed' | 'unmarked' | 'escalated' | 'steps' | 'retries', number>> {
+  const counted = async (tag: string): Promise<number> => (await store.count({ ...range, tag })).records;
+  const [calls, attempts, answered, failed, escalated, retries] = await Promise.all([
+    counted(callsTag(tenantId)),
+    counted(attemptsTag(tenantId)),
+    counted(endedTag(tenantId, true)),
+    counted(endedTag(tenantId, false)),
+    counted(escalatedTag(tenantId)),
+    counted(retriesTag(tenantId)),
+  ]);
+  const steps = Math.max(0, attempts - calls - retries);
+  return { answered, failed, unmarked: calls - answered - failed, escalated, steps, retries };
 }
 
 function rangeOf({ since, until }: LogQuery): Omit<TagRange, 'tag'> {

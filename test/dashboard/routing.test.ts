@@ -47,3 +47,38 @@ test("routing adds up over the whole period, with real plugins' costs, a timeout
   expect(column('Tier')).toEqual(['broken 1', 'busy 1', 'fast 26', 'last 1', 'slow 1', 'top 1', 'All 31']);
   expect(column('Reason')).toEqual(['error 2', 'timeout 1', 'rate limit 1', 'All 4']);
 });
+
+test('a call that its caller gave up is not answered, and a retry after a 429 is no step to another tier', async () => {
+  const slow = await modelServer({ hangs: true });
+  const busy = await modelServer({ status: 429, headers: { 'retry-after': '1' } });
+  const good = await modelServer({ content: 'Yes' });
+  const on = (server, more = {}) =>
+    routedSetUp({
+      tiers: [{ ...FAST, model: 'host/small' }],
+      plugins: [openAICompatible({ name: 'host', apiKey: 'test', baseURL: `${server.url}/openai/v1`, maxRetries: 0 })],
+      now: () => new Date(),
+      ...more,
+    });
+  const { ask, hindsight, router } = on(good);
+  const { store } = hindsight;
+  await ask();
+  const caller = new AbortController();
+  const givenUp = expect(on(slow, { store }).ask({ abortSignal: caller.signal })).rejects.toThrow();
+  await expect.poll(() => slow.requests.length, { timeout: 20_000 }).toBe(1);
+  caller.abort();
+  await givenUp;
+  await expect(on(busy, { store }).ask()).rejects.toThrow();
+
+  const { calls } = await router.log();
+  expect(calls.map(({ success, attempts }) => [success, attempts.length])).toEqual([
+    [false, 2],
+    [false, 1],
+    [true, 1],
+  ]);
+  const page = await pageAt(
+    `${await listening(dashboard({ authorize: () => true, allTenants: true, hindsight }))}routing`,
+  );
+  expect(figuresIn(page)).toEqual(['3', expect.any(String), expect.any(String), '0']);
+  expect(page).toMatch(/1 answered, 2 failed.*Retries on the same tier: 1/s);
+  expect(page).toMatch(/Calls, newest first.*no answer.*no answer/s);
+});

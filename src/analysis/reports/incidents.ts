@@ -1,7 +1,8 @@
 import type { Memory } from '../../core/domain/memory.js';
 import type { Store } from '../../core/ports/store.js';
-import { bodyOf, isLive } from '../../core/records/record.js';
+import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import {
+  episodesTag,
   type IncidentState,
   incidentsTag,
   type Problem,
@@ -12,22 +13,34 @@ import { memoryOf } from '../../memory/records.js';
 import { type Cursor, type Paged, pageOf } from './paging.js';
 
 const LATEST = 50;
-/** A run that reports a problem is stored a little after its report. */
+/** A run that reports a problem is stored a little before or after its report. */
 const RUN_MS = 60_000;
 
 export interface IncidentReport {
   at: string;
   userId?: string;
-  /** That user's latest memory in the category, as they reported. */
+  text?: string;
+  /** For a report with no `text`, that user's memory in the category that is nearest to it, within a minute. */
   said?: Memory;
 }
 
-/** The tenant's latest incidents, open or closed, each with the time at which it last changed. */
-export async function latestIncidents(store: Store, tenantId: string): Promise<(IncidentState & { at: string })[]> {
-  const records = await store.list({ tag: incidentsTag(tenantId), limit: LATEST, order: 'newest' });
+/** An incident, open or closed, with the time at which it last changed. */
+export type Episode = IncidentState & { at: string };
+
+function episodesIn(records: readonly (StoredRecord | undefined)[]): Episode[] {
   return records
     .filter(isLive)
     .map((each) => ({ ...bodyOf<IncidentState>(each), at: new Date(each.at).toISOString() }));
+}
+
+export async function latestIncidents(store: Store, tenantId: string): Promise<Episode[]> {
+  return episodesIn(await store.list({ tag: incidentsTag(tenantId), limit: LATEST, order: 'newest' }));
+}
+
+/** The latest incidents of one problem, newest first. */
+export async function episodesOf(store: Store, problem: Problem): Promise<Episode[]> {
+  const earlier = store.list({ tag: episodesTag(problem), limit: LATEST, order: 'newest' });
+  return episodesIn((await Promise.all([store.get([stateKey(problem)]), earlier])).flat());
 }
 
 /** The reports behind an incident, newest first. */
@@ -37,16 +50,14 @@ export async function reportsOf(store: Store, problem: Problem, cursor: Cursor):
   const range = { tag: reportsTag(problem), since: openedAt === undefined ? undefined : since };
   const page = await pageOf(store, { ...range, order: 'newest', limit: 10 }, cursor);
   const items = page.items.filter(isLive).map(async (report): Promise<IncidentReport> => {
-    const own = await store.list({ tag: report.owners[0] ?? '', until: report.at + RUN_MS, limit: 6, order: 'newest' });
-    const said = own
+    const { userId, text } = bodyOf<IncidentReport>(report);
+    const around = { tag: report.owners[0] ?? '', since: report.at - RUN_MS, until: report.at + RUN_MS };
+    const [said] = (text ? [] : await store.list({ ...around, limit: 12, order: 'oldest' }))
       .filter(isLive)
+      .sort((a, b) => Math.abs(a.at - report.at) - Math.abs(b.at - report.at))
       .flatMap((record) => (record.type === 'memory' ? memoryOf(record) : []))
-      .find(({ category }) => category === problem.category);
-    return {
-      at: new Date(report.at).toISOString(),
-      userId: bodyOf<IncidentReport>(report).userId ?? said?.userId,
-      said,
-    };
+      .filter(({ category }) => category === problem.category);
+    return { at: new Date(report.at).toISOString(), userId: userId ?? said?.userId, text, said };
   });
   return { ...page, items: await Promise.all(items) };
 }

@@ -5,20 +5,9 @@ import type { Runtime } from '../../core/runtime.js';
 import { type LedgerScope, ledgerOf } from '../../memory/learning/counters.js';
 import { learnedIn } from '../../memory/learning/learned.js';
 import { Ledger } from '../../memory/learning/ledger.js';
-import { type Lesson, lessonBook } from '../../memory/learning/lesson-book.js';
-import { type Reach, reachOf } from '../../memory/learning/reach.js';
 import { memoryOf } from '../../memory/records.js';
 
 type Scope = LedgerScope & { policyVersion?: string };
-
-/** The lessons, each with whether runs read it today. */
-export async function lessonsInUse(runtime: Runtime, scope: Scope): Promise<(Lesson & { reach: Reach })[]> {
-  const [listed, { lessons }] = await Promise.all([lessonBook(runtime).list(scope), learnedIn(runtime, scope)]);
-  return listed.flatMap((lesson) => {
-    const rated = lessons.find(({ id }) => id === lesson.id);
-    return rated ? { ...lesson, reach: reachOf(rated, lessons, runtime.now()) } : [];
-  });
-}
 
 /** One stretch of the runs that gave rise to a lesson, newest first. */
 export async function evidenceFor(

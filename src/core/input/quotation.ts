@@ -1,4 +1,6 @@
 const CHARACTERS_PER_TOKEN = 4;
+/** The size of a context, unless its category sets `contextTokens`. */
+export const CONTEXT_TOKENS = 1000;
 /** The room for a quoted decision or outcome. */
 export const LABEL_TOKENS = 12;
 

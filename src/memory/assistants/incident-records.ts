@@ -1,6 +1,6 @@
 import { ownersOf } from '../../core/domain/scope.js';
 import { digest } from '../../core/records/digest.js';
-import { newRecord, type StoredRecord } from '../../core/records/record.js';
+import { bodyOf, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { justAfter } from '../../core/records/revision.js';
 
 export interface Problem {
@@ -20,6 +20,8 @@ export interface IncidentState {
   category?: string;
   /** Who closed it, where they gave a name. */
   by?: string;
+  /** Once it has closed, how it stood while open. Absent in the records of earlier releases. */
+  was?: Pick<IncidentState, 'since' | 'openedAt'>;
 }
 
 export function stateKey({ tenantId, category, kind }: Problem): string {
@@ -35,6 +37,11 @@ export function incidentsTag(tenantId: string): string {
   return digest('incidents', tenantId);
 }
 
+/** Lists a problem's incidents that a later one has followed. */
+export function episodesTag(problem: Problem): string {
+  return digest('incident episodes', stateKey(problem));
+}
+
 export function reportsTag({ tenantId, category, kind }: Problem): string {
   return digest('incident reports', tenantId, category, kind);
 }
@@ -44,12 +51,23 @@ export function reportKey(problem: Problem, userId: string): string {
   return digest(reportsTag(problem), userId);
 }
 
-export function reportRecord(problem: Problem, userId: string, at: number, seen?: string): StoredRecord {
+export function reportRecord(
+  problem: Problem,
+  report: { userId: string; text?: string },
+  at: number,
+  seen?: string,
+): StoredRecord {
+  const { userId } = report;
   const head = { key: reportKey(problem, userId), type: 'incident-report', at, tags: [reportsTag(problem)] };
-  return newRecord({ ...head, owners: ownersOf({ tenantId: problem.tenantId, userId }) }, { userId }, seen);
+  return newRecord({ ...head, owners: ownersOf({ tenantId: problem.tenantId, userId }) }, report, seen);
 }
 
-export function openedRecord(problem: Problem, since: number, openedAt: number, seen?: string): StoredRecord {
+export function openedRecord(
+  problem: Problem,
+  since: number,
+  openedAt: number,
+  seen?: string,
+): StoredRecord & { body: string } {
   const head = {
     key: stateKey(problem),
     type: 'incident',
@@ -63,13 +81,20 @@ export function openedRecord(problem: Problem, since: number, openedAt: number, 
   );
 }
 
+/** A copy of a closed incident, made as the next one takes its key. */
+export function episodeRecord(problem: Problem, closed: StoredRecord): StoredRecord {
+  const tags = [incidentsTag(problem.tenantId), episodesTag(problem)];
+  return { ...closed, key: digest(closed.key, closed.revision), tags };
+}
+
 /** Its revision is next to the opening's, so a close that arrives late cannot end a later incident. */
 export function closedRecord(
   { tenantId, category, kind }: Problem,
-  opened: StoredRecord,
+  opened: StoredRecord & { body: string },
   at: number,
   by?: string,
 ): StoredRecord {
-  const body = JSON.stringify({ kind, category, since: at + 1, by } satisfies IncidentState);
+  const { since, openedAt } = bodyOf<IncidentState>(opened);
+  const body = JSON.stringify({ kind, category, since: at + 1, by, was: { since, openedAt } } satisfies IncidentState);
   return { ...opened, revision: justAfter(opened.revision), at, body, tags: [incidentsTag(tenantId)] };
 }

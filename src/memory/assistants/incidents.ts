@@ -1,14 +1,15 @@
 import { checkTenant } from '../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../core/errors.js';
 import { pastCase, wasKnown } from '../../core/horizon.js';
-import { checkId, checkKeys, invalid, optional } from '../../core/input/arguments.js';
-import type { OnDegraded } from '../../core/ports/store.js';
+import { checkId, checkKeys, checkText, checkTime, invalid, optional } from '../../core/input/arguments.js';
+import type { OnDegraded, Write } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
-import { pagesOf } from '../../core/records/pages.js';
+import { pagesOf, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { keep, type Runtime } from '../../core/runtime.js';
 import {
   closedRecord,
+  episodeRecord,
   type IncidentState,
   openedRecord,
   openTag,
@@ -36,18 +37,18 @@ export interface Incident {
 type Place = { tenantId?: string; category: string };
 
 export interface Incidents {
-  /** Counts a user towards a kind of problem, and returns that kind's incident if one is open. */
-  report(report: Place & { userId: string; kind: string }): Promise<Incident | undefined>;
+  /** Counts a user towards a kind of problem, and returns that kind's incident if one is open. `text` is what they said, for staff to read. */
+  report(report: Place & { userId: string; kind: string; text?: string }): Promise<Incident | undefined>;
   /** The open incidents, newest first. */
   list(place: Place): Promise<Incident[]>;
-  /** False where none was open. */
-  close(incident: Place & { kind: string; by?: string }): Promise<boolean>;
+  /** False where none was open, or with `openedAt`, where the open one is another. */
+  close(incident: Place & { kind: string; by?: string; openedAt?: Date | string }): Promise<boolean>;
 }
 
 interface Status {
   record?: StoredRecord;
   since?: number;
-  open?: { record: StoredRecord; openedAt: number; lastAt: number };
+  open?: { record: StoredRecord & { body: string }; openedAt: number; lastAt: number };
 }
 
 function checkPlace(name: string, given: Place, ...more: string[]): Required<Place> {
@@ -65,21 +66,48 @@ export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
   // Each call has its own view, which remembers whether its reads were whole.
   const view = (category: string): IncidentView => new IncidentView(runtime, category, degraded);
   return {
-    async report(given: Place & { userId: string; kind: string }): Promise<Incident | undefined> {
-      const problem = { ...checkPlace('incidents.report', given, 'userId', 'kind'), kind: checkKind(given.kind) };
+    async report(given: Parameters<Incidents['report']>[0]): Promise<Incident | undefined> {
+      const problem = {
+        ...checkPlace('incidents.report', given, 'userId', 'kind', 'text'),
+        kind: checkKind(given.kind),
+      };
       const userId = checkId('userId', given.userId);
       runtime.checkNewIds({ tenantId: problem.tenantId, userId });
-      return view(problem.category).report(problem, userId);
+      const said = optional('text', given.text, checkText);
+      const text = said && runtime.category(problem.category).scrub(runtime.redactor(problem.tenantId)(said));
+      return view(problem.category).report(problem, userId, text);
     },
     async list(given: Place): Promise<Incident[]> {
       const place = checkPlace('incidents.list', given);
       return view(place.category).list(place);
     },
-    async close(given: Place & { kind: string; by?: string }): Promise<boolean> {
-      const problem = { ...checkPlace('incidents.close', given, 'kind', 'by'), kind: checkKind(given.kind) };
-      return view(problem.category).close(problem, optional('by', given.by, checkId));
+    async close(given: Parameters<Incidents['close']>[0]): Promise<boolean> {
+      const problem = {
+        ...checkPlace('incidents.close', given, 'kind', 'by', 'openedAt'),
+        kind: checkKind(given.kind),
+      };
+      return view(problem.category).close(
+        problem,
+        optional('by', given.by, checkId),
+        optional('openedAt', given.openedAt, checkTime),
+      );
     },
   };
+}
+
+/** Takes back the closing of the incident that opened at `openedAt`. False where it is no longer the latest, or is open. */
+export async function reopenIncident({ store }: Runtime, problem: Problem, openedAt: number): Promise<boolean> {
+  const [closed] = await whole(store).get([stateKey(problem)]);
+  const was = isLive(closed) ? bodyOf<IncidentState>(closed).was : undefined;
+  if (!closed || was?.openedAt !== openedAt) return false;
+  const record = openedRecord(problem, was.since, openedAt, closed.revision);
+  try {
+    await store.apply([{ op: 'put', record, ifRevision: closed.revision }]);
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'conflict')) return false;
+    throw error;
+  }
 }
 
 class IncidentView {
@@ -102,12 +130,12 @@ class IncidentView {
     };
   }
 
-  async report(problem: Problem, userId: string): Promise<Incident | undefined> {
+  async report(problem: Problem, userId: string, text?: string): Promise<Incident | undefined> {
     const [state, own] = await this.runtime.store.get([stateKey(problem), reportKey(problem, userId)], this.note);
     // Silence is settled first, or this report would revive an incident that has ended.
     const status = await this.statusOf(problem, state);
     const at = Math.max(this.now, status.since ?? this.now);
-    await keep(this.runtime, [{ op: 'put', record: reportRecord(problem, userId, at, own?.revision) }]);
+    await keep(this.runtime, [{ op: 'put', record: reportRecord(problem, { userId, text }, at, own?.revision) }]);
     return status.open ? this.described(problem, status, at) : this.openIfDue(problem, status, at);
   }
 
@@ -127,8 +155,9 @@ class IncidentView {
     return open;
   }
 
-  async close(problem: Problem, by?: string): Promise<boolean> {
+  async close(problem: Problem, by?: string, openedAt?: number): Promise<boolean> {
     const { open } = await this.read(problem);
+    if (open && openedAt !== undefined && open.openedAt !== openedAt) return false;
     const record = open && closedRecord(problem, open.record, Math.max(this.now, open.lastAt), by);
     if (record) await keep(this.runtime, [{ op: 'put', record }]);
     else if (this.partial) {
@@ -146,8 +175,11 @@ class IncidentView {
     if (reports.length < threshold || writesAreOff()) return undefined;
     const seen = status.record?.revision;
     const record = openedRecord(problem, since, at, seen);
+    const earlier: Write[] = isLive(status.record)
+      ? [{ op: 'put', record: episodeRecord(problem, status.record) }]
+      : [];
     try {
-      await store.apply([{ op: 'put', record, ifRevision: seen ?? null }]);
+      await store.apply([{ op: 'put', record, ifRevision: seen ?? null }, ...earlier]);
     } catch (error) {
       if (hasCode(error, 'conflict')) return this.described(problem, await this.read(problem));
       if (!hasCode(error, 'store_unavailable')) throw error;

@@ -4,12 +4,14 @@ import { HindsightError } from '../../core/errors.js';
 import { inArm, narrowed, pastCase, unanswerable } from '../../core/horizon.js';
 import { checkBoolean, checkId, checkKeys, checkTime, optional } from '../../core/input/arguments.js';
 import { overLimit } from '../../core/input/limits.js';
+import { CONTEXT_TOKENS } from '../../core/input/quotation.js';
 import { keep, type Runtime } from '../../core/runtime.js';
 import { wasStoredThen } from '../own-case.js';
 import type { Calibration } from './calibration.js';
 import { type LedgerScope, ledgerOf } from './counters.js';
 import { type Learned, learnedIn } from './learned.js';
 import { type Edit, editRecord, type LessonStatus, type RatedLesson } from './lessons.js';
+import { type Reach, reachOf } from './reach.js';
 import { summaryRemoval } from './summary.js';
 
 const MOST_ADDED = 20;
@@ -36,8 +38,9 @@ export interface Lesson {
 }
 
 export interface Lessons {
-  list(scope: LessonScope & { asOf?: Date | string }): Promise<Lesson[]>;
-  /** A pinned lesson reaches every context, and never retires by itself. */
+  /** `reach` says whether runs read each one. */
+  list(scope: LessonScope & { asOf?: Date | string }): Promise<(Lesson & { reach: Reach })[]>;
+  /** A pinned lesson comes first in every context, and never retires by itself. */
   add(lesson: LessonScope & { text: string; pinned?: boolean; by?: string }): Promise<Lesson>;
   pin(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
   retire(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
@@ -64,12 +67,13 @@ async function learnedBy(asking: Runtime, asked: Checked): Promise<Learned> {
   return learnedIn(runtime, query);
 }
 
+function lessonOf({ id, text, why = '', source, status, evidence, helped, didNotHelp, by }: RatedLesson): Lesson {
+  const lesson = { id, text: text + why, source, status, evidence: structuredClone(evidence), helped, didNotHelp };
+  return by === undefined ? lesson : { ...lesson, by };
+}
+
 async function list(runtime: Runtime, scope: Checked): Promise<Lesson[]> {
-  const { lessons } = await learnedBy(runtime, scope);
-  return lessons.map(({ id, text, why = '', source, status, evidence, helped, didNotHelp, by }): Lesson => {
-    const lesson = { id, text: text + why, source, status, evidence: structuredClone(evidence), helped, didNotHelp };
-    return by === undefined ? lesson : { ...lesson, by };
-  });
+  return (await learnedBy(runtime, scope)).lessons.map(lessonOf);
 }
 
 async function edit(runtime: Runtime, scope: Checked, lesson: Lesson, status: LessonStatus): Promise<Lesson> {
@@ -88,19 +92,22 @@ async function edit(runtime: Runtime, scope: Checked, lesson: Lesson, status: Le
   return { ...rest, status, ...(scope.by !== undefined && { by: scope.by }) };
 }
 
+export async function setStatus(
+  runtime: Runtime,
+  given: Parameters<Lessons['pin']>[0],
+  status: LessonStatus,
+): Promise<Lesson> {
+  const scope = check('The lesson', given, 'id', 'by');
+  const id = checkId('id', given.id);
+  const lesson = (await list(runtime, scope)).find((each) => each.id === id);
+  if (lesson) return edit(runtime, scope, lesson, status);
+  throw new HindsightError(
+    'not_found',
+    `The category "${scope.category}" has no lesson "${id}" under this policyVersion. List them first.`,
+  );
+}
+
 export function lessonBook(runtime: Runtime): Lessons {
-  const setStatus =
-    (status: LessonStatus): Lessons['pin'] =>
-    async (given): Promise<Lesson> => {
-      const scope = check('The lesson', given, 'id', 'by');
-      const id = checkId('id', given.id);
-      const lesson = (await list(runtime, scope)).find((each) => each.id === id);
-      if (lesson) return edit(runtime, scope, lesson, status);
-      throw new HindsightError(
-        'not_found',
-        `The category "${scope.category}" has no lesson "${id}" under this policyVersion. List them first.`,
-      );
-    };
   const add: Lessons['add'] = async (given) => {
     const scope = check('The lesson', given, 'text', 'pinned', 'by');
     const text = runtime.redactor(scope.tenantId)(checkId('text', given.text));
@@ -119,8 +126,19 @@ export function lessonBook(runtime: Runtime): Lessons {
     };
     return edit(runtime, scope, added.find((each) => each.text === text) ?? fresh, status);
   };
-  const listed: Lessons['list'] = async (given) => list(runtime, check('lessons.list', given, 'asOf'));
-  return { list: listed, add, pin: setStatus('pinned'), retire: setStatus('retired') };
+  const listed: Lessons['list'] = async (given) => {
+    const scope = check('lessons.list', given, 'asOf');
+    const { lessons } = await learnedBy(runtime, scope);
+    const { contextTokens = CONTEXT_TOKENS } = runtime.category(scope.category);
+    const now = scope.until ?? pastCase()?.until ?? runtime.now();
+    return lessons.map((each) => ({ ...lessonOf(each), reach: reachOf(each, lessons, now, contextTokens) }));
+  };
+  return {
+    list: listed,
+    add,
+    pin: (given) => setStatus(runtime, given, 'pinned'),
+    retire: (given) => setStatus(runtime, given, 'retired'),
+  };
 }
 
 export async function calibration(

@@ -1,4 +1,5 @@
 import type { Facts } from '../../core/domain/memory.js';
+import { quotation, tokensOf } from '../../core/input/quotation.js';
 import { DAY_MS } from '../../core/time.js';
 import type { RatedLesson } from './lessons.js';
 
@@ -6,9 +7,12 @@ import type { RatedLesson } from './lessons.js';
 const LAPSE_MS = 90 * DAY_MS;
 /** A run reads at most this many lessons that are not pinned. */
 const MOST_SHOWN = 4;
+const TEXT_TOKENS = 130;
+/** The part of a context that lessons may take. */
+export const LESSONS_SHARE = 0.3;
 
-/** Whether runs read a lesson. It is `crowded out` where four others come before it. */
-export type Reach = 'read' | 'retired' | 'lapsed' | 'crowded out';
+/** Whether runs read a lesson. It is `crowded out` where four others come before it, and has `no room` where those before it fill the lessons' part of a context. */
+export type Reach = 'read' | 'retired' | 'lapsed' | 'crowded out' | 'no room';
 
 function hasLapsed({ source, at }: RatedLesson, now: number): boolean {
   return source === 'reflection' && now - at >= LAPSE_MS;
@@ -24,9 +28,26 @@ export function lessonsRead(lessons: readonly RatedLesson[], facts: Facts, now: 
   });
 }
 
+/** Those that fit in `tokens`, each as a dated line. A `blind` case gets no reason, which might be its own. */
+export function lessonLines(
+  lessons: readonly RatedLesson[],
+  tokens: number,
+  blind = false,
+): (RatedLesson & { line: string })[] {
+  let room = tokens;
+  return lessons.flatMap((lesson) => {
+    const text = lesson.source === 'person' ? `A person advises: ${quotation(lesson.text, TEXT_TOKENS)}` : lesson.text;
+    const line = `- ${new Date(lesson.at).toISOString().slice(0, 10)}: ${text}${blind ? '' : (lesson.why ?? '')}\n`;
+    if (tokensOf(line) > room) return [];
+    room -= tokensOf(line);
+    return { ...lesson, line };
+  });
+}
+
 /** For a lesson about one fact, of a case that has that fact. */
-export function reachOf(lesson: RatedLesson, all: readonly RatedLesson[], now: number): Reach {
+export function reachOf(lesson: RatedLesson, all: readonly RatedLesson[], now: number, contextTokens: number): Reach {
   if (lesson.status === 'retired') return 'retired';
-  if (lessonsRead(all, Object.fromEntries(lesson.when ? [lesson.when] : []), now).includes(lesson)) return 'read';
-  return hasLapsed(lesson, now) ? 'lapsed' : 'crowded out';
+  const read = lessonsRead(all, Object.fromEntries(lesson.when ? [lesson.when] : []), now);
+  if (!read.includes(lesson)) return hasLapsed(lesson, now) ? 'lapsed' : 'crowded out';
+  return lessonLines(read, contextTokens * LESSONS_SHARE).some(({ id }) => id === lesson.id) ? 'read' : 'no room';
 }

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { lessonsInUse } from '../../../analysis/reports/lessons.js';
 import { checkNearMiss } from '../../../core/domain/scope.js';
 import type { Lesson, LessonScope } from '../../../memory/learning/lesson-book.js';
 import { type AuthorFlags, type StoreFlags, storeCommand, withAuthor } from '../flags.js';
@@ -24,9 +23,9 @@ export function addLessons(program: Command, terminal: Terminal): void {
       .requiredOption('--category <name>', 'the category')
       .option('--policy <version>', 'the policy version of the runs that read it');
   sub('list', 'List the lessons, and whether runs read each.', 'list').action((flags: Flags) =>
-    withHindsight(terminal, flags, 'read', async ({ runtime }) => {
+    withHindsight(terminal, flags, 'read', async ({ hindsight, runtime }) => {
       checkNearMiss(flags.category, runtime.categories.keys());
-      const lessons = await lessonsInUse(runtime, scopeOf(flags));
+      const lessons = await hindsight.lessons.list(scopeOf(flags));
       terminal.result(flags, { lessons }, lessons.length > 0 ? lessons.map(lineOf) : ['There is no lesson.']);
     }),
   );

@@ -1,13 +1,13 @@
 import { html } from 'hono/html';
+import type { Precedent } from '../../../analysis/reports/precedents.js';
+import { workingsOf } from '../../../analysis/reports/workings.js';
+import { ERASED } from '../../../audit/decisions.js';
 import type { Explanation } from '../../../audit/explain.js';
 import type { Link, Risk } from '../../../core/domain/assessment.js';
 import type { Memory } from '../../../core/domain/memory.js';
-import { memoryKey, visibleScopes } from '../../../core/domain/scope.js';
-import { isLive } from '../../../core/records/record.js';
 import { listingOf } from '../../../evidence/precedents/differences.js';
-import { memoryOf } from '../../../memory/records.js';
 import { caseLink, factList } from '../cases.js';
-import { effectBars } from '../charts/bars.js';
+import { bars } from '../charts/bars.js';
 import {
   badge,
   type Content,
@@ -22,10 +22,10 @@ import {
   shortened,
   shown,
   table,
-  time,
   words,
 } from '../parts.js';
 import type { Visit } from '../visit.js';
+import { text } from './decision-parts.js';
 
 const MOST_FACTORS = 10;
 const MOST_DIFFERENCES = 8;
@@ -66,17 +66,30 @@ export function factsCard(
 export function riskCard({ learned }: Explanation): Content {
   const risk = learned?.risk as Risk | undefined;
   if (!risk) return undefined;
-  const bars = risk.factors
-    .filter(({ effect }) => Math.abs(effect) >= 0.01)
-    .slice(0, MOST_FACTORS)
-    .map(({ fact, value, effect }) => ({
+  const { start, factors, rest, odds } = workingsOf(risk, MOST_FACTORS);
+  const figure = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 3 });
+  const rows = [
+    ...factors.map(({ fact, value, effect }) => ({
       name: value === null ? words(fact) : `${words(fact)}: ${shortened(shown(value), 40)}`,
       effect,
-    }));
+    })),
+    ...(rest.count > 0 ? [{ name: `${count(rest.count)} more, together`, effect: rest.effect }] : []),
+  ].map(({ name, effect }) => ({
+    name,
+    value: effect,
+    text: `× ${figure(Math.exp(effect))} ${effect > 0 ? 'raises' : 'lowers'}`,
+    adverse: effect > 0,
+  }));
+  const widest = Math.max(...rows.map(({ value }) => Math.abs(value)));
   return card('Risk, as estimated then', [
     html`<p><strong>${percent(risk.probability)}</strong> chance of a bad outcome, against ${percent(risk.overall)} over ${count(risk.cases)} past cases.</p>`,
-    bars.length > 0
-      ? [effectBars(bars), note('Each fact multiplies the odds by the figure beside it.')]
+    rows.length > 0
+      ? [
+          html`<p>Every case starts at odds of <strong>${figure(start.odds)}</strong> to 1, a chance of ${percent(start.probability)}. Each line multiplies the odds.</p>`,
+          bars(rows, [-widest, widest]),
+          html`<p>That makes odds of <strong>${figure(odds)}</strong> to 1. The chance is ${figure(odds)} ÷ (1 + ${figure(odds)}), or ${percent(risk.probability)}.</p>`,
+          note('Where two facts matter together, each line has half of that.'),
+        ]
       : note('So far the facts say nothing of the outcome.'),
     risk.unusual.length > 0 && note(`This case is unlike the history in: ${risk.unusual.join(', ')}.`),
     note(`Version ${risk.version}, AUC ${risk.auc.toFixed(2)} on cases that it had not seen.`),
@@ -105,33 +118,32 @@ export function linksCard(visit: Visit, run: Explanation): Content {
   );
 }
 
-/** Each is shown as it is now. What the model read of it is in the context. */
-export async function precedentsCard(visit: Visit, run: Explanation): Promise<Content> {
-  if (run.memories.length === 0) return undefined;
-  const scopes = visibleScopes(run);
-  const records = await visit.runtime.store.get(
-    run.memories.flatMap(({ id }) => scopes.map((scope) => memoryKey(scope, id))),
-  );
-  const rows = run.memories.map(({ text: line, signals }, i): Content[] => {
-    const record = records.slice(i * scopes.length, (i + 1) * scopes.length).find(isLive);
-    if (!record) return [badge('erased'), NONE, NONE, NONE, NONE];
-    const past = memoryOf(record);
-    const { name, pairs } = listingOf(past.facts, run.facts);
+function todayOf(run: Explanation, { today, absent, altered, later }: Precedent): Content {
+  if (!today) return absent === 'erased' ? badge('erased since') : badge('missing from the store', 'bad');
+  const { name, pairs } = listingOf(today.facts, run.facts);
+  const { decision, outcome: ended } = today;
+  const since = ended && ended.at > run.at ? ` ${ended.at.slice(0, 10)}` : ', not then';
+  return [
+    altered.map((what) => badge(what === 'sealed record' ? 'does not match its seal' : `${what} changed`, 'bad')),
+    name === 'differs' && pairs.length === 0 ? html`<p>Same facts</p>` : factList(pairs, MOST_DIFFERENCES),
+    decision && html`<p>${decision} ${later.includes('overruled') && badge('overruled since', 'warn')}</p>`,
+    ended ? [outcome(ended), ' '] : 'No outcome yet ',
+    later.includes('ended') && badge(`known since${since}`, 'warn'),
+    later.includes('corrected') && badge('corrected since', 'warn'),
+  ];
+}
+
+export function precedentsCard(visit: Visit, run: Explanation, precedents: readonly Precedent[]): Content {
+  const rows = precedents.map((precedent): Content[] => {
+    const { id, text: line, signals, today } = precedent;
     const why = Object.entries(signals).flatMap(([signal, value]) =>
       SIGNALS[signal] && value >= 0.05 ? `${SIGNALS[signal]} ${percent(value)}` : [],
     );
     return [
-      [
-        caseLink(visit, past),
-        ' ',
-        (!line || run.shadow) && badge('not shown to the model', 'warn'),
-        note(time(past.at)),
-      ],
-      name === 'differs' && pairs.length === 0 ? 'Same facts' : factList(pairs, MOST_DIFFERENCES) || NONE,
-      past.decision ?? NONE,
-      past.outcome ? outcome(past.outcome) : 'not known yet',
-      why.map((each) => badge(each)),
+      [today ? caseLink(visit, today) : id, note(why.join(', '))],
+      [line && text(line), id !== ERASED && (!line || run.shadow) && badge('not shown to the model', 'warn')],
+      todayOf(run, precedent),
     ];
   });
-  return card('Precedents', table(['Precedent', 'How it differs', 'Decision', 'Outcome', 'Why it was recalled'], rows));
+  return rows.length > 0 && card('Precedents', table(['Precedent', 'Then, from the sealed record', 'Today'], rows));
 }

@@ -1,11 +1,16 @@
 import { html } from 'hono/html';
 import { type Row, rowOf } from '../../../analysis/reports/memories.js';
+import { precedentsOf } from '../../../analysis/reports/precedents.js';
 import { rowsWithId } from '../../../analysis/reports/search/by-id.js';
 import { type Explanation, explain } from '../../../audit/explain.js';
+import { checkRuns } from '../../../audit/memory-check.js';
+import { type Problem, Problems } from '../../../audit/problems.js';
 import type { Link, Risk } from '../../../core/domain/assessment.js';
+import { hasFacts } from '../../../core/domain/memory.js';
 import { memoryKey, visibleScopes } from '../../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../../core/errors.js';
 import { checkId } from '../../../core/input/arguments.js';
+import { whole } from '../../../core/records/pages.js';
 import { isLive } from '../../../core/records/record.js';
 import { caseTable, type nameOf, whoDecided } from '../cases.js';
 import type { Page } from '../layout.js';
@@ -26,11 +31,12 @@ import {
   time,
 } from '../parts.js';
 import type { Visit } from '../visit.js';
+import { deskForm } from '../writes/desk-form.js';
 import { current, receiptBanner } from '../writes/receipts.js';
-import { verdictForm } from '../writes/verdict-form.js';
 import { factsCard, linksCard, precedentsCard, riskCard } from './decision-evidence.js';
 import { rulingsCard, traceCard } from './decision-ladder.js';
 import { callsCard, contextCard, issueList, reasonList, text, valuesCard } from './decision-parts.js';
+import { keepBreaks } from './trail.js';
 
 const MOST_RUNS = 50;
 
@@ -52,7 +58,30 @@ async function runsCard(
   return rows.length > 1 && card('All runs and notes of this case', [caseTable(visit, rows.slice(0, MOST_RUNS)), more]);
 }
 
-async function notePage(visit: Visit, row: Row): Promise<Page> {
+function brokenBanners(visit: Visit, problems: readonly Problem[]): Content {
+  keepBreaks(visit, problems);
+  return problems.map(({ message }) =>
+    banner(
+      'bad',
+      html`The trail is broken. ${message} Do not rely on this page, and tell whoever runs the system. <a href="${visit.link('/trail')}">Check the trail</a>`,
+    ),
+  );
+}
+
+/** A run whose memory is there, and whose sealed record is not. Nothing where an erasure accounts for that. */
+async function brokenPage(visit: Visit, run: Row): Promise<Page | undefined> {
+  const [store, problems] = [whole(visit.runtime.store), new Problems()];
+  await checkRuns(store, await store.get([memoryKey(run, run.id)]), problems);
+  if (problems.found.length === 0) return undefined;
+  const { title, body } = await notePage(visit, run, false);
+  return {
+    title,
+    lead: [badge('Sealed record missing', 'bad'), 'What follows is the unsealed copy that later runs are shown.'],
+    body: [brokenBanners(visit, problems.found), body],
+  };
+}
+
+async function notePage(visit: Visit, row: Row, isSound = true): Promise<Page> {
   const { id, kind, category, userId, subjectId, trust, outcome: ended } = row;
   const about = {
     Decision: row.decision,
@@ -84,6 +113,7 @@ async function notePage(visit: Visit, row: Row): Promise<Page> {
       pair(factsCard(visit, row), card('Record', [text(row.text), fields({ ...about, ...record })])),
       row.decidedBy &&
         rulingsCard([...(row.overruled ?? []), { ...row, decidedBy: row.decidedBy, at: row.decidedAt ?? row.at }]),
+      isSound && (hasFacts(row.facts) || row.decision !== undefined) && card('Outcome', await deskForm(visit, row)),
       await runsCard(visit, row),
       valuesCard('Metadata', row.metadata),
     ],
@@ -104,7 +134,7 @@ async function outcomesCard(visit: Visit, run: Explanation): Promise<Content> {
     rows.length > 0
       ? table(['Outcome', 'Known', 'By', 'Reason'], rows)
       : note('Nothing is known yet of how this turned out.'),
-    isJudged && verdictForm(visit, row),
+    isJudged && (await deskForm(visit, row)),
   ]);
 }
 
@@ -126,7 +156,7 @@ function recordCard(visit: Visit, run: Explanation): Content {
       Degraded: run.degraded.length > 0 && run.degraded.map(({ part, reason }) => html`<p>${part}: ${reason}</p>`),
     }),
     note(
-      html`This page checks this run, its outcomes and its memory. <code>genkitx-hindsight verify</code> checks the whole trail.`,
+      html`This page checks this run, its outcomes and its memory. <a href="${visit.link('/trail')}">Check the trail</a> for the rest.`,
     ),
   ]);
 }
@@ -136,10 +166,11 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
   const risk = run.learned?.risk as Risk | undefined;
   const [receipt, precedents, outcomes, runs] = await Promise.all([
     receiptBanner(visit),
-    precedentsCard(visit, run),
+    precedentsOf(visit.runtime, run),
     outcomesCard(visit, run),
     runsCard(visit, run),
   ]);
+  const changed = precedents.filter(({ absent, altered }) => absent === 'missing' || altered.length > 0).length;
   const asked = card('Request', text(run.request ?? ''));
   const { signs } = await visit.runtime.keys.state();
   const own = run.overrides.length > 0 ? "The run's own decision" : 'Decision and reasons';
@@ -158,6 +189,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
     title: titleOf({ ...run, id: run.runId, text: '' }),
     lead: [
       run.verified ? badge('Record verifies', 'good') : badge('Record does not verify', 'bad'),
+      changed > 0 && badge(`Precedents changed or missing since: ${changed}`, 'bad'),
       !signs && badge('No secret: an edit could be hidden', 'warn'),
       run.category,
       ' · ',
@@ -165,9 +197,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
     ],
     body: [
       receipt,
-      run.problems.map(({ message }) =>
-        banner('bad', `${message} Do not rely on this page, and tell whoever runs the system.`),
-      ),
+      brokenBanners(visit, run.problems),
       figures([
         [
           'Decision',
@@ -194,7 +224,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
       traceCard(run.trace),
       riskCard(run),
       linksCard(visit, run),
-      precedents,
+      precedentsCard(visit, run, precedents),
       outcomes,
       runs,
       run.turns &&
@@ -217,21 +247,26 @@ export async function decision(visit: Visit): Promise<Page> {
   const { runtime, tenantId, params } = visit;
   const [id, category, userId] = [checkId('The id', params.id), params.category, params.user];
   const attempt = params.attempt === undefined ? undefined : Number(params.attempt);
-  const pageOf = async (runId: string): Promise<Page> =>
-    runPage(visit, await explain(runtime, { tenantId, runId, attempt }));
+  const pageOf = async (runId: string): Promise<Page | undefined> => {
+    try {
+      return await runPage(visit, await explain(runtime, { tenantId, runId, attempt }));
+    } catch (error) {
+      if (!hasCode(error, 'not_found')) throw error;
+      return undefined;
+    }
+  };
   const scopes = category === undefined ? [] : visibleScopes({ tenantId, category, userId });
   const record = (await runtime.store.get(scopes.map((scope) => memoryKey(scope, id)))).find(isLive);
   if (record && !record.audit) return notePage(visit, rowOf(record));
-  try {
-    return await pageOf(id);
-  } catch (error) {
-    if (!hasCode(error, 'not_found')) throw error;
-  }
+  const page = (await pageOf(id)) ?? (record && (await brokenPage(visit, rowOf(record))));
+  if (page) return page;
   const where = { tenantId, userId, category, categories: category === undefined ? visit.knownCategories : [category] };
   const rows = await rowsWithId(runtime.store, where, id, ['own', 'case']);
   const run = rows.find(({ request }) => request !== undefined);
-  if (run) return pageOf(run.id);
-  if (rows[0]) return notePage(visit, rows[0]);
+  const found = run
+    ? ((await pageOf(run.id)) ?? (await brokenPage(visit, run)))
+    : rows[0] && (await notePage(visit, rows[0]));
+  if (found) return found;
   throw new HindsightError(
     'not_found',
     `There is no record of a run, a note or a case “${id}”. Try it in the search box.`,

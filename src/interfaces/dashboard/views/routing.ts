@@ -2,7 +2,7 @@ import { pageOf } from '../../../analysis/reports/paging.js';
 import type { Count, Store, TagRange } from '../../../core/ports/store.js';
 import { pagesOf } from '../../../core/records/pages.js';
 import { bodyOf, isLive } from '../../../core/records/record.js';
-import { attemptsTag, callsTag, escalatedTag, reportOn } from '../../../routing/log.js';
+import { attemptsTag, callsTag, countCalls, reportOn } from '../../../routing/log.js';
 import type { LoggedCall, RoutingReport } from '../../../routing/types.js';
 import type { Page } from '../layout.js';
 import { cursorOf, dateInputs, dateRange, pager } from '../navigation.js';
@@ -47,7 +47,7 @@ function callRow(call: LoggedCall): Content[] {
     badge(`${tier ?? model}${escalation ? `: ${words(escalation)}` : ''}`, success ? 'good' : 'warn'),
   );
   return [
-    path,
+    [path, !call.success && badge('no answer', 'bad')],
     time(call.at),
     call.category ?? NONE,
     call.complexity.toLowerCase(),
@@ -93,10 +93,10 @@ export async function routing(visit: Visit): Promise<Page> {
   );
   const calls = listed.items.filter(isLive).map(bodyOf<LoggedCall>);
   const [since, until] = [range.since, range.until].map((at) => (at === undefined ? at : new Date(at)));
-  const [tiers, report, { records: escalated }] = await Promise.all([
+  const [tiers, report, { answered, failed, unmarked, escalated, steps, retries }] = await Promise.all([
     tierTotals(store, tenantId, range),
     reportOn(store, [], { tenantId, since, until }),
-    store.count({ ...range, tag: escalatedTag(tenantId) }),
+    countCalls(store, tenantId, range),
   ]);
   const page = {
     title: 'Routing',
@@ -111,9 +111,8 @@ export async function routing(visit: Visit): Promise<Page> {
         'Widen the dates. Calls show here only where the router was set up to keep its log in this store.',
       ),
     };
-  const attempts = attemptsIn(tiers);
-  const steps = Math.max(0, attempts - report.calls);
-  const failed = Math.max(0, report.calls - (attempts - attemptsIn(report.escalations)));
+  const older = unmarked > 0 && `, ${count(unmarked)} logged by an earlier release`;
+  const retried = retries > 0 && `Retries on the same tier: ${count(retries)}.`;
   const saved =
     report.topTierCost > 0 &&
     `${percent(report.saving / report.topTierCost)} of ${dollars(report.topTierCost)} on the top tier`;
@@ -121,11 +120,15 @@ export async function routing(visit: Visit): Promise<Page> {
     ...page,
     body: [
       figures([
-        ['Calls', count(report.calls), `${count(report.calls - failed)} answered, ${count(failed)} failed`],
+        ['Calls', count(report.calls), [`${count(answered)} answered, ${count(failed)} failed`, older]],
         ['Cost', dollars(report.cost), 'With the answers that were not taken'],
         ['Saving', dollars(report.saving), saved],
         // Release 0.1.0 did not mark the calls that escalated.
-        ['Steps to another tier', count(steps), escalated > 0 && `In ${count(escalated)} calls that escalated`],
+        [
+          'Steps to another tier',
+          count(steps),
+          [escalated > 0 && `In ${count(escalated)} calls that escalated. `, retried],
+        ],
       ]),
       pair(
         card('By tier', breakdown('Tier', tiers)),
