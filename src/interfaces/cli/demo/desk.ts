@@ -74,12 +74,9 @@ export async function madeUpDesk(): Promise<Hindsight> {
   });
   for (let user = 1; user <= 6; user++) {
     const who = { category: 'support', userId: `customer-${user}` };
-    await hindsight.retain({
-      ...who,
-      text: `My loan was approved ${user + 2} days ago, and the money has not come.`,
-      at: new Date(today - 2 * DAY_MS),
-    });
-    await hindsight.incidents.report({ ...who, kind: 'payout_delayed' });
+    const text = `My loan was approved ${user + 2} days ago, and the money has not come.`;
+    await hindsight.retain({ ...who, text, at: new Date(today - 2 * DAY_MS) });
+    await hindsight.incidents.report({ ...who, kind: 'payout_delayed', text });
   }
   return hindsight;
 }

@@ -29,15 +29,3 @@ export function bars(rows: readonly Bar[], domain: [number, number], mark = 0): 
   );
   return html`<dl class="bars">${each}</dl>`;
 }
-
-/** An effect is in log odds. */
-export function effectBars(factors: readonly { name: string; effect: number }[]): Markup {
-  const widest = Math.max(...factors.map(({ effect }) => Math.abs(effect)));
-  const rows = factors.map(({ name, effect }) => ({
-    name,
-    value: effect,
-    text: `× ${Math.exp(effect).toFixed(2)} ${effect > 0 ? 'raises' : 'lowers'}`,
-    adverse: effect > 0,
-  }));
-  return bars(rows, [-widest, widest]);
-}
