@@ -58,6 +58,7 @@ async function handlerFor(host: string): Promise<DashboardHandler<Request>> {
       tenantId: (request) => visitors.get(request)?.tenantId,
       reviewer: (request) => visitors.get(request)?.name,
       manage: (request) => visitors.get(request)?.isManager === true,
+      decide: (request) => visitors.get(request)?.decides === true,
     });
   handlers.set(host, handler);
   return handler;

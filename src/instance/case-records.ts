@@ -8,6 +8,7 @@ import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
+import { takenKey } from '../decide/person/taken.js';
 import { drawnFromTag, jobKey } from '../memory/assistants/extraction/records.js';
 import { flagKey, type MemoryReference } from '../memory/learning/flags.js';
 import { verdictRemovals } from '../memory/learning/verdicts.js';
@@ -72,7 +73,7 @@ export async function recordsOfCase(
     const verdicts = [runtime.category(memory.category), JUDGED].flatMap((settings) =>
       verdictRemovals(memory, record.events ?? [], settings),
     );
-    return [jobKey(record.key), flagKey(memory), ...verdicts.map(keyOf)];
+    return [jobKey(record.key), flagKey(memory), takenKey(memory), ...verdicts.map(keyOf)];
   });
   // The runs of a case share one ledger key, which another of them may hold.
   const learned = (await store.get([...new Set(learnedKeys)]))

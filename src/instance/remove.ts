@@ -10,6 +10,7 @@ import { whole } from '../core/records/pages.js';
 import { isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import { keep, type Runtime } from '../core/runtime.js';
+import { takenKey } from '../decide/person/taken.js';
 import { drawnFromTag, jobKey } from '../memory/assistants/extraction/records.js';
 import { ledgerRemoval } from '../memory/learning/counters.js';
 import { flagKey } from '../memory/learning/flags.js';
@@ -39,7 +40,8 @@ export async function remove(runtime: Runtime, given: Scope & { id: string }): P
     const flag = memory.reflection?.issues.length || memory.referred ? [ledgerRemoval(flagKey(memory), 'flag')] : [];
     return [...flag, ...verdictRemovals(memory, each.events ?? [], runtime.category(scope.category))];
   });
-  await keep(runtime, [...gone.map(tombstone), ...learned]);
+  const taken = gone.map((each): Write => ({ op: 'drop', key: takenKey(memoryOf(each)) }));
+  await keep(runtime, [...gone.map(tombstone), ...learned, ...taken]);
   // Nobody owns anything under this name. The erasure clears the store's journal and indexes, and what was derived from it.
   const isLearnedFrom = learned.length > 0 || (isLive(record) && memoryOf(record).facts);
   const derived = isLearnedFrom ? derivedTag(scope.tenantId) : undefined;

@@ -28,6 +28,7 @@ export function checkOutcome(
     correct: optional('correct', given.correct ?? undefined, checkBoolean),
     reason: redact(optional('reason', given.reason, checkText)),
     by: optional('by', given.by, checkId),
+    restoredBy: optional('restoredBy', given.restoredBy, checkId),
     ...(withdrawn.length > 0 && { withdrawn }),
   };
   if (outcome.label === undefined && outcome.correct === undefined && withdrawn.length === 0) {

@@ -7,6 +7,8 @@ import { decisionMeaning, labelMeaning } from './vocabulary.js';
 /** An outcome as it was told, which may take back what was told before. */
 export interface Told extends Outcome {
   withdrawn?: ('label' | 'correct')[];
+  /** Who put this outcome back, by undoing a later one. `by` is still whoever gave it. */
+  restoredBy?: string;
 }
 
 type Case = Pick<Memory, 'at' | 'facts' | 'decision' | 'pinned' | 'request'>;

@@ -1,5 +1,6 @@
 import { checkOptions } from '../../core/domain/call-options.js';
 import type { Statement } from '../../core/domain/decision.js';
+import type { Memory } from '../../core/domain/memory.js';
 import { decisionMeaning, howToDeclareDecision } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import { invalid, oneOf, optional } from '../../core/input/arguments.js';
@@ -22,7 +23,17 @@ function usualWording({ caseId, decision, reasons, date }: Statement): (string |
 export async function notice(runtime: Runtime, query: NoticeQuery): Promise<string> {
   checkOptions('notice', query, [...CASE_OPTIONS, 'format']);
   const format = optional('format', query.format, oneOf('markdown', 'text', 'html')) ?? 'markdown';
-  const statement = await statementOf(runtime, query);
+  const { title, blocks } = await wordedNotice(runtime, query);
+  return FORMATS[format](title, blocks);
+}
+
+/** `leftOut` has the decision's reasons that the notice does not give. */
+export async function wordedNotice(
+  runtime: Runtime,
+  query: CaseReference,
+): Promise<{ title: string; blocks: (string | string[])[]; leftOut: string[] }> {
+  const memory = await finalMemory(runtime, query);
+  const statement = await statementOf(runtime, memory);
   const worded = (runtime.category(query.category).notice ?? usualWording)(statement);
   const [title, ...blocks] = Array.isArray(worded) ? worded : [];
   if (typeof title !== 'string' || blocks.flat().some((text) => typeof text !== 'string'))
@@ -31,12 +42,11 @@ export async function notice(runtime: Runtime, query: NoticeQuery): Promise<stri
       'an array of a title, and then strings or lists of them',
       worded,
     );
-  const filled = blocks.filter((block) => block.length > 0);
-  return FORMATS[format](title, filled);
+  const leftOut = (memory.reasons ?? []).filter((reason) => !statement.reasons.includes(reason));
+  return { title, blocks: blocks.filter((block) => block.length > 0), leftOut };
 }
 
-async function statementOf(runtime: Runtime, query: CaseReference): Promise<Statement> {
-  const memory = await finalMemory(runtime, query);
+async function statementOf(runtime: Runtime, memory: Memory): Promise<Statement> {
   const { decision, at } = asFinal(memory);
   const [caseId, category] = [memory.caseId ?? memory.id, runtime.category(memory.category)];
   const refusal = (

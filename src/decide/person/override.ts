@@ -47,12 +47,14 @@ export interface OverrideReceipt extends Omit<FinalDecision, 'runId'> {
 }
 
 type Said = Required<Pick<Override, 'decision' | 'reasons' | 'by'>>;
+type Check = (ofCase: Kept[]) => boolean;
 
 /** A case's memory holds all of them, and must stay small enough for every store. */
 const MOST_OVERRIDES = 50;
 const REASONS_BYTES = 4096;
 
-export async function override(runtime: Runtime, given: Override): Promise<OverrideReceipt> {
+/** `isAsSeen` is asked of the very records that the write depends on. Where it says no, nothing is stored. */
+export async function override(runtime: Runtime, given: Override, isAsSeen?: Check): Promise<OverrideReceipt> {
   checkOptions('override', given, [...CASE_OPTIONS, 'decision', 'reasons', 'by']);
   const said = checkSaid(runtime, given);
   // Before the look-up, since the run that it names was not stored either.
@@ -61,7 +63,7 @@ export async function override(runtime: Runtime, given: Override): Promise<Overr
   // Whoever loses a race reads again, and so corrects the winner's decision, or finds it the same.
   for (let tries = 1; ; tries++) {
     try {
-      return await decide(runtime, await findCase(runtime, given), said);
+      return await decide(runtime, await findCase(runtime, given), said, isAsSeen);
     } catch (error) {
       if (!hasCode(error, 'conflict') || tries > MOST_OVERRIDES) throw error;
     }
@@ -95,11 +97,12 @@ function isRepeat({ decision = '', reasons, by, decidedBy }: Memory, said: Said)
   return decidedBy === 'person' && by === said.by && isSame;
 }
 
-async function decide(runtime: Runtime, ofCase: Kept[], said: Said): Promise<OverrideReceipt> {
+async function decide(runtime: Runtime, ofCase: Kept[], said: Said, isAsSeen?: Check): Promise<OverrideReceipt> {
   const [latest, standing] = [ofCase.at(-1) as Kept, standingIn(ofCase)];
   const { record, memory: before } = latest;
   const { tenantId, category, userId, caseId, id: runId } = before;
   if (standing === latest && isRepeat(before, said)) return { ...asFinal(before), stored: 'repeated' };
+  if (isAsSeen && !isAsSeen(ofCase)) return { ...asFinal(before), stored: 'none' };
   const { overrides = [], events = [] } = record;
   if (overrides.length >= MOST_OVERRIDES)
     throw overLimit(

@@ -24,8 +24,10 @@ export interface DashboardOptions<Req extends IncomingMessage = IncomingMessage>
   allTenants?: boolean;
   /** Who is recorded as giving a verdict. When absent, the form asks. */
   reviewer?: PerRequest<Req>;
-  /** Lets a visitor add, pin and retire lessons, and close incidents. When absent, verdicts are the only writes. */
+  /** Lets a visitor add, pin and retire lessons, and close incidents. */
   manage?: boolean | ((request: Req) => boolean | Promise<boolean>);
+  /** Lets a visitor take cases, and approve or decline them. */
+  decide?: boolean | ((request: Req) => boolean | Promise<boolean>);
 }
 
 export type DashboardHandler<Req extends IncomingMessage = IncomingMessage> = (
@@ -33,11 +35,21 @@ export type DashboardHandler<Req extends IncomingMessage = IncomingMessage> = (
   response: ServerResponse,
 ) => Promise<void>;
 
-export const DASHBOARD_OPTIONS = ['hindsight', 'authorize', 'hosts', 'tenantId', 'allTenants', 'reviewer', 'manage'];
+export const DASHBOARD_OPTIONS = [
+  'hindsight',
+  'authorize',
+  'hosts',
+  'tenantId',
+  'allTenants',
+  'reviewer',
+  'manage',
+  'decide',
+];
 
 const HEADERS = secureHeaders({
   contentSecurityPolicy: {
     defaultSrc: ["'none'"],
+    scriptSrc: ["'self'"],
     styleSrc: ["'self'"],
     imgSrc: ["'self'"],
     formAction: ["'self'"],
@@ -68,7 +80,7 @@ export function handlerOf<Req extends IncomingMessage>(
   options: DashboardOptions<Req>,
   { token, machineNames, notice }: { token?: string; machineNames?: string[]; notice?: string } = {},
 ): DashboardHandler<Req> {
-  const { hindsight, authorize, tenantId, reviewer, manage } = options;
+  const { hindsight, authorize, tenantId, reviewer, manage, decide } = options;
   if (typeof authorize !== 'function') {
     throw new HindsightError(
       'invalid_argument',
@@ -85,6 +97,7 @@ export function handlerOf<Req extends IncomingMessage>(
   }
   if (typeof reviewer !== 'function') optional('reviewer', reviewer, checkId);
   if (typeof manage !== 'function') optional('manage', manage, checkBoolean);
+  if (typeof decide !== 'function') optional('decide', decide, checkBoolean);
   const basePath = optional('basePath', options.basePath, checkBasePath);
   const app = new Hono<{ Bindings: HttpBindings }>({
     getPath: (request, given): string => {
@@ -109,6 +122,7 @@ export function handlerOf<Req extends IncomingMessage>(
     tenantId: tenantId as PerRequest<IncomingMessage> | undefined,
     reviewer: reviewer as PerRequest<IncomingMessage> | undefined,
     manage: manage as Site['manage'],
+    decide: decide as Site['decide'],
     notice,
     watch: new Watch(),
   });

@@ -71,6 +71,7 @@ export function render(visit: Visit, { title, lead, filters, body }: Page): Mark
   <meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
   <title>${title} · Hindsight</title>
   <link rel="stylesheet" href="${visit.base}/style.css"><link rel="icon" href="${visit.base}/icon.svg">
+  <script type="module" src="${visit.base}/script.js"></script>
 </head><body>
   <header><a class="skip" href="#main">Skip to content</a>
     <span class="brand"><img src="${visit.base}/icon.svg" alt="" width="22" height="22">Hindsight</span>

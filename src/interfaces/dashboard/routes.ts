@@ -5,6 +5,7 @@ import { getCookie, setCookie } from 'hono/cookie';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { HindsightError, messageOf } from '../../core/errors.js';
 import { errorPage, type Page, render } from './layout.js';
+import { SCRIPT } from './script.js';
 import { ICON, STYLE } from './style.js';
 import { decision } from './views/decision.js';
 import { incident, incidents } from './views/incidents.js';
@@ -12,25 +13,28 @@ import { evidence, lessons } from './views/lessons.js';
 import { memories } from './views/memories.js';
 import { model } from './views/model.js';
 import { monitoring } from './views/monitoring.js';
+import { notice } from './views/notice.js';
 import { overview } from './views/overview.js';
 import { review } from './views/review.js';
 import { routing } from './views/routing.js';
 import { type Site, Visit } from './visit.js';
+import { pressButton } from './writes/desk.js';
 import { type Form, formOf, type Reply } from './writes/form.js';
 import { changeLesson, closeIncident } from './writes/manage.js';
 import { changePin } from './writes/pins.js';
-import { recordVerdicts, undoVerdict } from './writes/verdicts.js';
 
 type Env = { Bindings: HttpBindings };
 /** What Express and its body parsers add to a request. */
 type Mounted = { baseUrl?: string; body?: Record<string, unknown> };
 
-const FORM_BYTES = 32 * 1024;
+/** The queue's form has every card's text, and a Chinese character takes nine bytes in it. */
+const FORM_BYTES = 1024 * 1024;
 const VIEWS: Record<string, (visit: Visit) => Promise<Page>> = {
   '/': overview,
   '/memories': memories,
   '/decision': decision,
   '/review': (visit: Visit) => review(visit),
+  '/notice': notice,
   '/lessons': lessons,
   '/evidence': evidence,
   '/incidents': incidents,
@@ -41,8 +45,8 @@ const VIEWS: Record<string, (visit: Visit) => Promise<Page>> = {
 };
 /** `manages` marks those that a host has to opt in to. */
 const WRITES: Record<string, { write(visit: Visit, form: Form): Promise<Reply>; manages?: true }> = {
-  '/verdict': { write: recordVerdicts },
-  '/undo': { write: undoVerdict },
+  '/verdict': { write: pressButton },
+  '/undo': { write: pressButton },
   '/lesson': { write: changeLesson, manages: true },
   '/incident': { write: closeIncident, manages: true },
   '/pin': { write: changePin, manages: true },
@@ -68,11 +72,13 @@ export function addRoutes(app: Hono<Env>, site: Site): void {
     );
     if (site.tenantId !== undefined && !tenantId) return c.text('You have no tenant to view. Sign in again.', 403);
     const base = site.basePath ?? (incoming as Mounted).baseUrl ?? '';
-    const manages = (typeof site.manage === 'function' ? await site.manage(incoming) : site.manage) === true;
+    const may = async (option: Site['manage']): Promise<boolean> =>
+      (typeof option === 'function' ? await option(incoming) : option) === true;
     const visit = new Visit(site, base, c.req.path, c.req.query(), {
       tenantId,
       reviewer,
-      manages,
+      manages: await may(site.manage),
+      decides: await may(site.decide),
       name: getCookie(c, NAME_COOKIE),
     });
     c.header('Cache-Control', 'no-store');
@@ -85,6 +91,7 @@ export function addRoutes(app: Hono<Env>, site: Site): void {
   };
 
   app.get('/style.css', (c) => c.body(STYLE, 200, { 'Content-Type': 'text/css; charset=utf-8' }));
+  app.get('/script.js', (c) => c.body(SCRIPT, 200, { 'Content-Type': 'text/javascript; charset=utf-8' }));
   app.get('/icon.svg', (c) => c.body(ICON, 200, { 'Content-Type': 'image/svg+xml' }));
   app.get('*', (c) =>
     answer(c, async (visit) => {
@@ -98,7 +105,7 @@ export function addRoutes(app: Hono<Env>, site: Site): void {
   for (const [path, { write, manages }] of Object.entries(WRITES)) {
     app.post(path, limited, (c) =>
       answer(c, async (visit) => {
-        if (manages && !visit.fixed.manages) return c.text('You may give verdicts here, and change nothing else.', 403);
+        if (manages && !visit.fixed.manages) return c.text('You may not change this.', 403);
         const { incoming } = c.env;
         const parsed = incoming.readableEnded && (incoming as Mounted).body;
         const form = formOf(parsed || (await c.req.parseBody().catch(unreadableForm)));

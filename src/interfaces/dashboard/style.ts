@@ -97,7 +97,20 @@ a.fact { color: var(--accent) }
 button.quiet { height: 1.8rem; padding: 0 .8rem; border: 1px solid var(--edge); background: none; color: var(--accent) }
 .receipt { gap: 1rem; align-items: center; padding: .15rem 0 }
 td[data-label^=How] > div { width: auto; max-width: 30rem }
+.unseen { position: absolute; width: 1px; height: 1px; padding: 0; overflow: hidden; clip-path: inset(50%) }
+.taking { margin-top: .6rem; align-items: center }
+.deciding { display: grid; gap: .6rem; margin-top: .8rem; padding-top: .8rem; border-top: 1px solid var(--line) }
+.deciding fieldset { flex-direction: column; gap: 0; min-width: 0 }
+.deciding input { flex: none; height: 1.6rem }
+textarea { width: 100%; padding: .4rem .6rem; border: 1px solid var(--edge); border-radius: 7px; background: var(--card); color: var(--ink); font: .9rem system-ui, sans-serif; resize: vertical }
+button.accept { background: var(--good) }
+button.adverse { background: var(--bad) }
+article .banner { margin: .6rem 0 }
+.letter { max-width: 46rem; padding: 2rem }
+.letter h2 { font-size: 1.3rem }
 @media print {
+  main:has(.letter) > :not(.letter) { display: none }
+  .card.letter { border: 0; font-size: 12pt }
   :root { --page: #fff }
   body { font-size: 11px }
   header, form:not(.stack), .pager, .receipts, details { display: none }

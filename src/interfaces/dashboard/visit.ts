@@ -21,6 +21,7 @@ export interface Site {
   tenantId?: PerRequest<IncomingMessage>;
   reviewer?: PerRequest<IncomingMessage>;
   manage?: boolean | ((request: IncomingMessage) => boolean | Promise<boolean>);
+  decide?: Site['manage'];
   /** Stands at the top of every page. */
   notice?: string;
   watch: Watch;
@@ -31,6 +32,7 @@ export interface Visitor {
   tenantId?: string;
   reviewer?: string;
   manages: boolean;
+  decides: boolean;
   name?: string;
 }
 

@@ -126,6 +126,10 @@ function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: Ca
     const outcome = currentOutcome(told.slice(0, known));
     const correct =
       outcome?.correct ?? verdictByLabel(memory, inferredOutcome(memory, outcome, category, at)?.label, category);
+    // A lesson quotes the entry that counts, so a corrected reason takes the verdict off and adds it again.
+    const last = steps.at(-1);
+    if (given === false && last?.correct === false && reason !== undefined && reason !== last.reason)
+      steps.push({ at });
     if (given !== undefined || correct !== steps.at(-1)?.correct) steps.push({ at, correct, reason });
   }
   return steps;

@@ -5,15 +5,15 @@ import { withHindsight } from '../open.js';
 import { requireSecret } from '../signing.js';
 import type { Terminal } from '../terminal.js';
 
-type Flags = StoreFlags & { host?: string; port?: number; manage?: boolean; demo?: boolean };
+type Flags = StoreFlags & { host?: string; port?: number; manage?: boolean; decide?: boolean; demo?: boolean };
 
 const MADE_UP = 'Made-up data, decided by a simple rule and no language model. Nothing here is stored.';
 
 async function serveUntilStopped(terminal: Terminal, flags: Flags, hindsight: Hindsight): Promise<void> {
   const { serve } = await import('../../dashboard/serve.js');
-  const { host, port, tenant, demo, manage = demo } = flags;
+  const { host, port, tenant, demo, manage = demo, decide = demo } = flags;
   const token = process.env.HINDSIGHT_DASHBOARD_TOKEN || undefined;
-  const options = { hindsight, host, port, token, manage, ...(tenant !== undefined && { tenantId: tenant }) };
+  const options = { hindsight, host, port, token, manage, decide, ...(tenant !== undefined && { tenantId: tenant }) };
   const { url, close } = await serve(options, demo ? MADE_UP : undefined);
   const stopped = terminal.interrupted();
   terminal.result(flags, { url }, [`The dashboard is at ${url}`, 'Press Ctrl-C to stop it.']);
@@ -29,6 +29,7 @@ export function addDashboard(program: Command, terminal: Terminal): void {
     .option('--host <host>', 'the address to listen on; any but loopback needs HINDSIGHT_DASHBOARD_TOKEN')
     .option('--port <port>', 'the port; 0 takes a free one', amount)
     .option('--manage', 'let visitors add, pin and retire lessons, and close incidents')
+    .option('--decide', 'let visitors take cases, and approve or decline them')
     .addOption(new Option('--demo', 'show made-up cases, and touch no store').conflicts(['store', 'config', 'tenant']))
     .action(async (flags: Flags): Promise<void> => {
       if (flags.demo) {

@@ -1,83 +1,131 @@
 import { html } from 'hono/html';
 import { countWaiting, listMemories, type Row } from '../../../analysis/reports/memories.js';
-import { decisionOf } from '../../../audit/decisions.js';
 import type { Risk } from '../../../core/domain/assessment.js';
-import { isLive } from '../../../core/records/record.js';
+import { messageOf } from '../../../core/errors.js';
+import { type Taken, takenCases } from '../../../decide/person/taken.js';
 import { caseLink, factList, nameOf, whoDecided } from '../cases.js';
 import { categoryInput, type Page } from '../layout.js';
-import { cursorOf, numberedPager, pager, stretchOf } from '../navigation.js';
+import { cursorOf, stretchOf } from '../navigation.js';
 import { badge, type Content, count, empty, type Markup, note, percent, shortened, time } from '../parts.js';
-import type { Visit } from '../visit.js';
-import { type Form, nameInput } from '../writes/form.js';
-import { MOST_AT_ONCE, placeOf, receiptBanner } from '../writes/receipts.js';
-import { suffixOf, verdictFields } from '../writes/verdict-form.js';
+import type { Params, Visit } from '../visit.js';
+import { button } from '../writes/buttons.js';
+import { type Card, cardOf, hasDraft, MOST_AT_ONCE } from '../writes/cards.js';
+import { riskOf } from '../writes/decision-form.js';
+import { cardFields, carried, formAround } from '../writes/desk-form.js';
+import { current, receiptBanner } from '../writes/receipts.js';
 import { issueList, reasonList, text } from './decision-parts.js';
 
-/** "Riskiest first" orders this many of the oldest. */
+/** A filter, or an order by risk, goes through this many. */
 const MOST_ORDERED = 1000;
 const FACTS_ON_A_CARD = 24;
+const CHOICES = {
+  kind: ['Waiting for', { '': 'Anything', referred: 'A decision', flagged: 'A verdict' }],
+  taken: ['Taken by', { '': 'Anyone or nobody', me: 'Me', nobody: 'Nobody', others: 'Others' }],
+  order: ['Order', { '': 'Oldest first', newest: 'Newest first', risk: 'Riskiest first', safe: 'Safest first' }],
+} as const;
+
+type WhoHas = (run: Row) => Taken | undefined;
+
+/** Which page of which queue a person is on. */
+export function placeOf({ after, before, page, kind, taken, order }: Params): Params {
+  return { after, before, page, kind, taken, order };
+}
 
 /** The facts that moved the estimate most come first. */
-async function item(visit: Visit, run: Row, typed?: Form): Promise<Markup> {
-  const [record] = run.audit === undefined || run.risk === undefined ? [] : await visit.runtime.store.get([run.audit]);
-  const risk = isLive(record) ? (decisionOf(record).learned?.risk as Risk | undefined) : undefined;
+function summary(visit: Visit, run: Row, risk?: Risk): Markup {
   const weightOf = (name: string): number => Math.abs(risk?.factors.find(({ fact }) => fact === name)?.effect ?? 0);
   const facts = Object.entries(run.facts ?? {}).sort(([a], [b]) => weightOf(b) - weightOf(a));
   const confidence = run.confidenceScore !== undefined && `confidence ${percent(run.confidenceScore)} · `;
   const who = whoDecided(run);
-  const verdict = html`<div class="row verdict">${verdictFields(run, suffixOf(run), typed)}<button>Record verdicts</button></div>`;
-  // Right or Wrong would not decide the case, so a referral is offered neither.
-  const referral = note(
-    html`Referred. It waits here until a person decides it with <code>genkitx-hindsight override</code>.`,
-  );
-  return html`<article class="card"><h2>${caseLink(visit, run)}</h2>
+  return html`<h2>${caseLink(visit, run)}</h2>
     ${note([run.decision && badge(run.decision), who && `${who} · `, confidence, run.category, ' · ', time(run.at), ' ', run.userId && badge('private')])}
     ${run.request?.trim() !== nameOf(run) && text(shortened(run.request ?? '', 400))}${factList(facts, FACTS_ON_A_CARD)}
     ${risk && html`<p><strong>Risk ${percent(risk.probability)}</strong>, against ${percent(risk.overall)} overall. ${risk.reasons.length > 0 && `Raised because ${risk.reasons.join('; ')}.`}</p>`}
-    <div class="answer">${text(shortened(run.response ?? '', 600))}${reasonList(run)}</div>${issueList(run)}
-    ${run.referred ? referral : verdict}</article>`;
+    <div class="answer">${text(shortened(run.response ?? '', 600))}${reasonList(run)}</div>${issueList(run)}`;
 }
 
-async function queued(visit: Visit): Promise<{ runs: Row[]; pages: Content }> {
-  const { runtime, tenantId, category, params } = visit;
-  const query = { tenantId, category, flag: 'review', order: 'oldest' } as const;
-  if (params.order !== 'risk') {
-    const page = await listMemories(runtime.store, { ...query, limit: MOST_AT_ONCE }, cursorOf(visit));
-    return { runs: page.items, pages: pager(visit, page) };
+/** A card whose case cannot be read still has what was typed on it. */
+export async function deskCards(visit: Visit, cards: Card[], whoHas?: WhoHas): Promise<Content> {
+  const unread = (error: unknown): undefined => {
+    visit.report({ part: 'store', reason: messageOf(error) });
+  };
+  const takenOf = whoHas ?? (await takenCases(visit.runtime, visit.tenantId).catch(unread));
+  const articles = cards.map(async (card): Promise<Content> => {
+    if (card.isCarried) return [carried(card)];
+    const row = card.row ?? (await current(visit, card).catch(unread));
+    const risk = await riskOf(visit, row).catch(unread);
+    const state = hasDraft(card) || card.problem ? card.state : (row?.state ?? card.state);
+    const fields = cardFields(visit, { ...card, row, state }, risk, row && takenOf?.(row));
+    return html`<article class="card">${row ? summary(visit, row, risk) : html`<h2>${card.id}</h2>`}${fields}</article>`;
+  });
+  return Promise.all(articles);
+}
+
+/** Buttons of the form, since a link would lose what is typed. */
+function pager(name: [string, string], previous?: string, next?: string): Content {
+  return html`<div class="pager">${previous && button('Previous page', ['page', name[0], previous])}${next && button('Next page', ['page', name[1], next])}</div>`;
+}
+
+async function queued(visit: Visit, whoHas: WhoHas): Promise<{ runs: Row[]; pages: Content }> {
+  const { runtime, tenantId, category, params, fixed } = visit;
+  const sign = params.order === 'risk' ? -1 : Number(params.order === 'safe');
+  const query = { tenantId, category, flag: 'review', order: params.order === 'newest' ? 'newest' : 'oldest' } as const;
+  if (!sign && !params.kind && !params.taken) {
+    const { items, previous, next } = await listMemories(
+      runtime.store,
+      { ...query, limit: MOST_AT_ONCE },
+      cursorOf(visit),
+    );
+    return { runs: items, pages: pager(['before', 'after'], previous, next) };
   }
   const { items, next } = await listMemories(runtime.store, { ...query, limit: MOST_ORDERED });
-  const stretch = stretchOf(visit, MOST_AT_ONCE);
-  const cut = next && note(`These are the riskiest of the ${count(MOST_ORDERED)} that have waited longest.`);
-  const runs = items.sort((a, b) => (b.risk ?? -1) - (a.risk ?? -1)).slice(...stretch);
-  return { runs, pages: [cut, numberedPager(visit, stretch, items.length)] };
+  const holder = (by?: string): string => (by ? (by === (fixed.reviewer ?? fixed.name) ? 'me' : 'others') : 'nobody');
+  // A case with no estimate comes last in either order.
+  const rank = ({ risk }: Row): number => sign && (risk === undefined ? 2 : sign * risk);
+  const runs = items
+    .filter((run) => !params.kind || params.kind === (run.referred ? 'referred' : 'flagged'))
+    .filter((run) => !params.taken || params.taken === holder(whoHas(run)?.by))
+    .sort((a, b) => rank(a) - rank(b));
+  const [from, to] = stretchOf(visit, MOST_AT_ONCE);
+  const page = to / MOST_AT_ONCE;
+  const pages = [
+    note(`Matching: ${count(runs.length)}${next ? `, among the ${count(MOST_ORDERED)} ${query.order}` : ''}.`),
+    pager(['page', 'page'], from > 0 ? `${page - 1}` : undefined, to < runs.length ? `${page + 1}` : undefined),
+  ];
+  return { runs: runs.slice(from, to), pages };
 }
 
-/** One form holds every card, so that recording one loses nothing that was typed on another. */
-export async function review(visit: Visit, typed?: Form): Promise<Page> {
-  const { runtime, tenantId, category, params, fixed } = visit;
+/** `drafts` are the cards of a posted form that are not recorded. Those that have left this page come first. */
+export async function review(visit: Visit, drafts: Card[] = []): Promise<Page> {
+  const { runtime, tenantId, category, params } = visit;
+  const whoHas = await takenCases(runtime, tenantId);
   const [{ runs, pages }, waiting, receipt] = await Promise.all([
-    queued(visit),
+    queued(visit, whoHas),
     countWaiting(runtime.store, { tenantId, category }),
     receiptBanner(visit),
   ]);
-  const cards = await Promise.all(runs.map((run) => item(visit, run, typed)));
-  const form = html`<form class="stack" method="post" action="${visit.link('/verdict', placeOf(visit))}" autocomplete="off">
-    <div class="row">${nameInput(visit)}${note('The button on any card records every card on which you chose Right or Wrong.')}</div>${cards}</form>`;
+  const listed = runs
+    .map((run) => cardOf(visit, run))
+    .map((card) => ({ ...card, ...drafts.find(({ suffix }) => suffix === card.suffix), isCarried: false }));
+  const cards = [...drafts.filter((draft) => !listed.some(({ suffix }) => suffix === draft.suffix)), ...listed];
+  const elsewhere = cards.filter(({ isCarried }) => isCarried).length;
   const none = html`A run comes here when it is referred, or a check finds an issue with it. To judge any other, open it from <a href="${visit.link('/memories')}">Cases</a>.`;
+  const body = [
+    elsewhere > 0 && note(`Cards on other pages with typing that is not recorded yet: ${elsewhere}.`),
+    await deskCards(visit, cards, whoHas),
+    runs.length === 0 && empty(waiting > 0 ? 'Nothing more on this page' : 'Nothing awaits review', none),
+    pages,
+  ];
   return {
     title: 'Review queue',
-    lead: [
-      `Referrals, and flagged runs with no outcome: ${count(waiting)}.`,
-      fixed.reviewer && ` Verdicts are recorded as ${fixed.reviewer}.`,
-    ],
+    lead: `Referrals, and flagged runs with no outcome: ${count(waiting)}.`,
     filters: [
       categoryInput(visit),
-      html`<label>Order<select name="order"><option value="">Oldest first</option><option value="risk" ${params.order === 'risk' && 'selected'}>Riskiest first</option></select></label>`,
+      Object.entries(CHOICES).map(
+        ([name, [label, options]]) =>
+          html`<label>${label}<select name="${name}">${Object.entries(options).map(([value, shown]) => html`<option value="${value}" ${params[name] === value && 'selected'}>${shown}</option>`)}</select></label>`,
+      ),
     ],
-    body: [
-      receipt,
-      runs.length > 0 ? form : empty(waiting > 0 ? 'Nothing more on this page' : 'Nothing awaits review', none),
-      pages,
-    ],
+    body: [receipt, formAround(visit, placeOf(params), body, cards.length > 0 || receipt !== undefined)],
   };
 }

@@ -9,7 +9,7 @@ import type { Visit } from '../visit.js';
 export type Form = Record<string, string | undefined>;
 
 /** The address to go on to, or a page that must be answered before anything more is written. */
-export type Reply = string | { page: Page; status: 200 | 409; visit?: Visit };
+export type Reply = string | { page: Page; status: 200 | 400 | 403 | 404 | 409 | 503; visit?: Visit };
 
 export function formOf(posted: Record<string, unknown>): Form {
   return Object.fromEntries(

@@ -1,34 +1,31 @@
 import { html } from 'hono/html';
-import type { Row } from '../../../analysis/reports/memories.js';
-import { memoryKey } from '../../../core/domain/scope.js';
-import { type Content, hidden, type Markup } from '../parts.js';
+import { isDecisionCategory, vocabulary } from '../../../core/domain/vocabulary.js';
+import { type Content, input, type Markup, note } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { type Form, nameInput } from './form.js';
+import type { Card } from './cards.js';
 
-/**
- * Where a form has several cases, each one's fields are named after it. A browser that fills a page in again goes by
- * names, so what was typed for one case can never appear on another.
- */
-export function suffixOf(run: Row): string {
-  return `-${memoryKey(run, run.id).slice(0, 16)}`;
+/** A decision category takes only its own labels, so they are a choice. */
+function labelField({ runtime }: Visit, { category, suffix, typed, row }: Card): Markup {
+  const settings = runtime.category(category);
+  if (!isDecisionCategory(settings)) return input('What happened', `label${suffix}`, typed.label);
+  const { adverse, good, open } = vocabulary(settings).labels;
+  const groups = Object.entries({ 'Ended badly': adverse, 'Ended well': good, 'Not ended yet': open }).map(
+    ([name, labels]): Content =>
+      labels.length > 0 &&
+      html`<optgroup label="${name}">${labels.map((label) => html`<option value="${label}" ${typed.label === label && 'selected'}>${label}</option>`)}</optgroup>`,
+  );
+  const standing = row?.outcome?.label;
+  return html`<label>What happened<select name="label${suffix}"><option value="">${standing ? `Still ${standing}` : 'Not known'}</option>${groups}</select></label>`;
 }
 
-/** `seen` says which state of the case was on the screen. `typed` has what was entered and not yet recorded. */
-export function verdictFields(run: Row, suffix = '', typed: Form = {}): Markup {
-  const standing = run.outcome?.label;
-  const radio = (value: string, text: string): Markup =>
-    html`<label><input type="radio" name="correct${suffix}" value="${value}" ${!suffix && 'required'} ${typed[`correct${suffix}`] === value && 'checked'}>${text}</label>`;
-  const field = (text: string, name: string, value?: string): Markup =>
-    html`<label>${text}<input name="${name}${suffix}" value="${typed[name + suffix] ?? value}" maxlength="300"></label>`;
-  return html`${suffix && hidden(`case${suffix}`, JSON.stringify([run.category, run.id, run.userId]))}${hidden(`seen${suffix}`, run.state)}
-    <fieldset><legend>The decision was</legend>${radio('true', 'Right')}${radio('false', 'Wrong')}</fieldset>
-    ${field(standing === undefined ? 'What happened (optional)' : 'What happened (empty it to withdraw it)', 'label', standing)}
-    ${field('Reason (optional)', 'reason')}`;
-}
-
-export function verdictForm(visit: Visit, run: Row, typed?: Form, button = 'Record verdict'): Content {
-  // In the address, ids come back as they are. A browser would rewrite the line breaks in a field.
-  const action = visit.link('/verdict', { id: run.id, of: run.category, user: run.userId, from: '/decision' });
-  return html`<form class="row verdict" method="post" action="${action}" autocomplete="off">
-    ${verdictFields(run, '', typed)}${nameInput(visit, typed?.by)}<button>${button}</button></form>`;
+export function verdictFields(visit: Visit, card: Card): Markup {
+  const { suffix, typed, row } = card;
+  const choice = (type: string, name: string, value: string, text: string): Markup =>
+    html`<label><input type="${type}" name="${name}${suffix}" value="${value}" ${typed[name] === value && 'checked'}>${text}</label>`;
+  const standing = row?.outcome?.label;
+  return html`<div data-draft="verdict${suffix}" data-state="${row?.state}"><div class="row verdict">
+    <fieldset><legend>The decision was</legend>${choice('radio', 'correct', 'true', 'Right')}${choice('radio', 'correct', 'false', 'Wrong')}</fieldset>
+    ${labelField(visit, card)}${standing && html`<fieldset>${choice('checkbox', 'withdraw', 'yes', `Withdraw “${standing}”`)}</fieldset>`}
+    ${input('Reason (optional)', `reason${suffix}`, typed.reason)}<button>Record verdicts</button></div>
+    ${note('A reason may be quoted to the model in later prompts.')}</div>`;
 }

@@ -1,0 +1,70 @@
+import type { Memory } from '../../core/domain/memory.js';
+import { ownersOf } from '../../core/domain/scope.js';
+import { HindsightError } from '../../core/errors.js';
+import { reporter } from '../../core/events.js';
+import { digest } from '../../core/records/digest.js';
+import { applyInOrder, begun } from '../../core/records/order.js';
+import { whole } from '../../core/records/pages.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
+import type { Runtime } from '../../core/runtime.js';
+import { referenceTo } from '../../memory/learning/flags.js';
+
+/** After this long, a case that somebody took and left is anyone's again. */
+const TAKEN_MS = 30 * 60_000;
+const MOST_TAKEN = 500;
+
+export interface Taken {
+  by: string;
+  /** Whom it was taken over from. */
+  from?: string;
+  until: string;
+}
+
+export function takenKey({ tenantId, category, userId, caseId, id }: Memory): string {
+  return digest('taken', tenantId, category, userId, caseId ?? id);
+}
+
+function takenTag(tenantId: string): string {
+  return digest('taken cases', tenantId);
+}
+
+function takenIn(runtime: Runtime, record?: StoredRecord): Taken | undefined {
+  if (!isLive(record) || record.at + TAKEN_MS <= runtime.now()) return undefined;
+  return { ...bodyOf<Taken>(record), until: new Date(record.at + TAKEN_MS).toISOString() };
+}
+
+/** Who has each of a tenant's cases now, from one query. */
+export async function takenCases(runtime: Runtime, tenantId: string): Promise<(memory: Memory) => Taken | undefined> {
+  const since = runtime.now() - TAKEN_MS;
+  const records = await runtime.store.list({ tag: takenTag(tenantId), since, order: 'newest', limit: MOST_TAKEN });
+  const byKey = new Map(records.map((record) => [record.key, record]));
+  return (memory: Memory): Taken | undefined => takenIn(runtime, byKey.get(takenKey(memory)));
+}
+
+/** The case's record of being taken, if any. It is a `conflict` while anyone but the `allowed` has the case. */
+export async function checkFree(
+  runtime: Runtime,
+  memory: Memory,
+  allowed: (string | undefined)[],
+): Promise<StoredRecord | undefined> {
+  const [record] = await whole(runtime.store).get([takenKey(memory)]);
+  const taken = takenIn(runtime, record);
+  if (!taken || allowed.includes(taken.by)) return record;
+  throw new HindsightError('conflict', `${taken.by} has taken this case. Leave it to them, or take it over.`);
+}
+
+/** Taking one's own case again gives more time. Another's is taken over only by naming them in `from`. */
+export async function takeCase(runtime: Runtime, memory: Memory, by: string, from?: string): Promise<void> {
+  const before = await checkFree(runtime, memory, [by, from]);
+  const [holder, reference] = [takenIn(runtime, before), referenceTo(memory)];
+  const head = { key: takenKey(memory), type: 'taken', at: runtime.now(), tags: [takenTag(memory.tenantId)] };
+  const body = { ...reference, by, from: holder?.by === by ? holder.from : holder?.by };
+  const record = newRecord({ ...head, owners: ownersOf(memory) }, body, before?.revision);
+  const writes = begun({ on: reference.memory }, [{ op: 'put', record, ifRevision: before?.revision ?? null }]);
+  await applyInOrder(runtime.store, writes, reporter(runtime));
+}
+
+export async function releaseCase(runtime: Runtime, memory: Memory, by: string): Promise<void> {
+  const record = await checkFree(runtime, memory, [by]);
+  if (record) await runtime.store.apply([{ op: 'drop', key: record.key, ifRevision: record.revision }]);
+}

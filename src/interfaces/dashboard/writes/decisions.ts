@@ -1,0 +1,63 @@
+import { html } from 'hono/html';
+import { decisionMeaning } from '../../../core/domain/vocabulary.js';
+import { hasCode, messageOf } from '../../../core/errors.js';
+import { reporter } from '../../../core/events.js';
+import { asFinal, findCase, type Kept, standingIn } from '../../../decide/person/final-decision.js';
+import { override } from '../../../decide/person/override.js';
+import { checkFree, releaseCase, takeCase } from '../../../decide/person/taken.js';
+import { whoDecided } from '../cases.js';
+import { banner, type Content, note, time } from '../parts.js';
+import type { Visit } from '../visit.js';
+import { type Act, button } from './buttons.js';
+import { type Card, clear, DECISION_FIELDS } from './cards.js';
+import { refusal } from './form.js';
+import { type Done, doneWith, gone } from './receipts.js';
+
+function changedSince({ suffix }: Card, decision: string, ofCase: Kept[]): Content {
+  const standing = standingIn(ofCase)?.memory;
+  const final = standing && asFinal(standing);
+  const said = final && html` It now stands at “${final.decision}” ${whoDecided(standing)}, since ${time(final.at)}.`;
+  const again: Act = ['decide', suffix, decision, ofCase.at(-1)?.record.revision];
+  return [
+    banner('warn', ['Your decision is not recorded yet. This case has changed since the page that you saw.', said]),
+    final?.reasons.length ? note(`The reasons: ${final.reasons.join('; ')}`) : undefined,
+    html`<div class="row">${button(`Replace it with “${decision}”`, again)}${button('Discard mine', ['discard', suffix])}</div>`,
+  ];
+}
+
+function reasonsOn({ runtime }: Visit, { category, typed }: Card, decision: string): string[] {
+  const ticked = Object.entries(typed).flatMap(([name, reason]) => (name.startsWith('offered') && reason) || []);
+  if (ticked.length > 0 && decisionMeaning(runtime.category(category), decision) === 'accept')
+    throw refusal(`The ticked reasons speak against the case. Untick them to ${decision} it.`);
+  return [...ticked, ...(typed.reasons?.split(/\s*\n\s*/) ?? [])];
+}
+
+/** Takes a case, gives it back or decides it. All fail in an outage, when nobody can know what others have done. */
+export async function workCase(visit: Visit, card: Card, act: Act, by: string): Promise<Done | undefined> {
+  const [{ runtime }, [verb, , word, seen = card.state]] = [visit.site, act];
+  const named = { tenantId: visit.tenantId, category: card.category, userId: card.userId, runId: card.id };
+  const ofCase = await findCase(runtime, named).catch((cause: unknown): never => {
+    throw hasCode(cause, 'not_found') ? gone() : cause;
+  });
+  const { memory } = ofCase.at(-1) as Kept;
+  if (verb !== 'decide') {
+    await (verb === 'take' ? takeCase(runtime, memory, by, word) : releaseCase(runtime, memory, by));
+    return undefined;
+  }
+  const said = { ...named, decision: word ?? '', reasons: reasonsOn(visit, card, word ?? ''), by };
+  await checkFree(runtime, memory, [by]);
+  const isAsSeen = (now: Kept[]): boolean => {
+    if (now.at(-1)?.record.revision === seen?.split('.')[0]) return true;
+    card.problem = changedSince(card, said.decision, now);
+    return false;
+  };
+  const receipt = await runtime.keys.whenReady('write', () => override(runtime, said, isAsSeen));
+  if (card.problem) return undefined;
+  clear(card, DECISION_FIELDS);
+  // The decision is stored whatever becomes of this, and a taken case frees itself in time.
+  await releaseCase(runtime, memory, by).catch((error: unknown) =>
+    reporter(runtime)({ part: 'queue', reason: messageOf(error) }),
+  );
+  const saved = receipt.stored === 'volatile' ? 'volatile' : 'decided';
+  return doneWith(visit, { ...card, id: receipt.runId ?? card.id }, saved);
+}
