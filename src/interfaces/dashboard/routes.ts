@@ -10,6 +10,7 @@ import { ICON, STYLE } from './style.js';
 import { decision } from './views/decision.js';
 import { incident, incidents } from './views/incidents.js';
 import { evidence, lessons } from './views/lessons.js';
+import { link } from './views/link.js';
 import { memories } from './views/memories.js';
 import { model } from './views/model.js';
 import { monitoring } from './views/monitoring.js';
@@ -35,6 +36,7 @@ const VIEWS: Record<string, (visit: Visit) => Promise<Page>> = {
   '/decision': decision,
   '/review': (visit: Visit) => review(visit),
   '/notice': notice,
+  '/link': link,
   '/lessons': lessons,
   '/evidence': evidence,
   '/incidents': incidents,

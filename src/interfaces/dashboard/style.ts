@@ -75,6 +75,14 @@ summary { cursor: pointer }
 .chart .area { fill: var(--accent); opacity: .1 }
 .chart circle { fill: var(--accent); stroke: var(--card) }
 .adverse { --accent: var(--bad) }
+.ring { display: block; width: 100%; max-width: 34rem; margin: auto }
+.ring text { fill: var(--soft); font-size: 12px }
+.ring .name { fill: var(--ink); font-size: 13px }
+.ring [aria-current=page] .name { font-weight: 700 }
+.ring circle { fill: var(--accent); stroke: var(--accent); stroke-width: 2 }
+.ring .stopped circle { fill: var(--card) }
+.ring .tie { fill: none; stroke: var(--accent); stroke-width: 1.5 }
+.ring .tie:not(.adverse) { stroke-dasharray: 4 3 }
 .key { display: inline-block; width: 1rem; height: 3px; margin-left: .4rem; background: var(--accent); vertical-align: middle }
 .bars { display: grid; grid-template-columns: fit-content(42%) minmax(0, 1fr) fit-content(30%); gap: .3rem .9rem; align-items: center; margin-top: .5rem; font-size: .9rem }
 .bars svg { display: block; width: 100%; height: 20px }

@@ -1,0 +1,52 @@
+import { html } from 'hono/html';
+import type { Ring, RingMember } from '../../../analysis/reports/rings/ring.js';
+import { count, type Markup, shortened } from '../parts.js';
+
+export const MOST_DRAWN = 30;
+const WIDTH = 440;
+const ROW = 42;
+const COLUMNS = [150, 290] as const;
+
+export interface Drawn extends RingMember {
+  /** What staff call its link, and itself. */
+  kind: string;
+  name: string;
+  href: string;
+}
+
+type Placed = Drawn & { x: number; y: number };
+
+/** The link with the most values stands on the right, and the others face it. */
+function placed(members: readonly Drawn[], { sizes }: Ring): { nodes: Placed[]; height: number } {
+  const [largest] = [...sizes].sort(([, a], [, b]) => b - a)[0] ?? [];
+  const sorted = members.toSorted((a, b) => a.fact.localeCompare(b.fact));
+  const sides = [sorted.filter(({ fact }) => fact !== largest), sorted.filter(({ fact }) => fact === largest)];
+  const height = ROW * Math.max(...sides.map(({ length }) => length));
+  const nodes = COLUMNS.flatMap((x, side) =>
+    (sides[side] ?? []).map((member, i, all) => ({ ...member, x, y: Math.round(((i + 0.5) * height) / all.length) })),
+  );
+  return { nodes, height };
+}
+
+function line(a: Placed, b: Placed, { cases }: Ring): Markup | false {
+  const shared = cases.filter(({ members }) => members.includes(a.key) && members.includes(b.key));
+  const tone = shared.some(({ adverse }) => adverse) ? 'tie adverse' : 'tie';
+  const path = `M${a.x} ${a.y}C${WIDTH / 2} ${a.y} ${WIDTH / 2} ${b.y} ${b.x} ${b.y}`;
+  return shared.length > 0 && html`<path class="${tone}" d="${path}"/>`;
+}
+
+function node({ x, y, kind, name, href, key, cases, adverse, stop }: Placed, own: string): Markup {
+  const [anchor, start] = x < WIDTH / 2 ? ['end', x - 14] : ['start', x + 14];
+  const said = `${kind} ${name}: ${count(adverse)} of ${count(cases)} ended badly`;
+  return html`<a href="${href}" aria-label="${said}" aria-current="${key === own ? 'page' : 'false'}" class="${adverse > 0 && 'adverse'} ${stop && 'stopped'}"><title>${said}</title>
+    <circle cx="${x}" cy="${y}" r="8"/>
+    <text class="name" x="${start}" y="${y - 2}" text-anchor="${anchor}">${shortened(name, 19)}</text>
+    <text x="${start}" y="${y + 12}" text-anchor="${anchor}">${shortened(kind, 10)}, ${adverse} of ${cases} bad</text></a>`;
+}
+
+/** A line joins two values that were on one case. `own` is the key of the page's own value. */
+export function ringChart(ring: Ring, members: readonly Drawn[], own: string): Markup {
+  const { nodes, height } = placed(members.filter(({ stop }) => stop !== 'busy').slice(0, MOST_DRAWN), ring);
+  const lines = nodes.flatMap((a, i) => nodes.slice(i + 1).map((b) => line(a, b, ring)));
+  return html`<svg class="ring" viewBox="0 0 ${WIDTH} ${height}" role="group" aria-label="The ring. The table of its cases says which values were used together.">${lines}${nodes.map((each) => node(each, own))}</svg>`;
+}

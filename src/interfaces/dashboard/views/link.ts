@@ -1,0 +1,158 @@
+import { html } from 'hono/html';
+import { type LinkReport, linkReport } from '../../../analysis/reports/rings/link.js';
+import type { Ring, RingCase, RingMember } from '../../../analysis/reports/rings/ring.js';
+import { RING_LIMITS, type Stop } from '../../../analysis/reports/rings/search.js';
+import { HindsightError } from '../../../core/errors.js';
+import { checkId } from '../../../core/input/arguments.js';
+import { SUBJECT } from '../../../evidence/links/rings.js';
+import { factIn } from '../../../evidence/links/values.js';
+import { caseLink } from '../cases.js';
+import { type Drawn, MOST_DRAWN, ringChart } from '../charts/ring.js';
+import type { Page } from '../layout.js';
+import {
+  badge,
+  banner,
+  type Content,
+  card,
+  count,
+  empty,
+  fields,
+  figures,
+  NONE,
+  note,
+  pair,
+  shortened,
+  table,
+  time,
+} from '../parts.js';
+import type { Visit } from '../visit.js';
+import { kindOf, money, sizesOf } from './rings.js';
+
+const MOST_STOPS_NAMED = 12;
+const STOPS: Record<Stop, string> = {
+  busy: 'Too widely used to tie cases together, so not followed:',
+  cut: 'Only the newest cases were read of:',
+  unread: 'The search reached its limit before:',
+};
+
+function drawn(visit: Visit, { subjects }: LinkReport, member: RingMember): Drawn {
+  const { fact, value } = member;
+  const name = fact === SUBJECT ? (subjects.get(value) ?? NONE) : value;
+  return { ...member, name, kind: kindOf(fact), href: visit.link('/link', { fact, value: name }) };
+}
+
+function valueLink({ href, name }: Pick<Drawn, 'href' | 'name'>): Content {
+  return html`<a class="value" href="${href}">${shortened(name, 60)}</a> `;
+}
+
+function stops(members: readonly Drawn[]): Content {
+  const said = Object.entries(STOPS).map(([stop, why]) => {
+    const at = members.filter((member) => member.stop === stop);
+    const named = at.slice(0, MOST_STOPS_NAMED).map((member) => [member.kind, ' ', valueLink(member)]);
+    return (
+      at.length > 0 && html`<p>${why} ${named}${at.length > named.length && `and ${at.length - named.length} more`}</p>`
+    );
+  });
+  return said.some(Boolean) ? said : html`<p>Every link was followed to its end.</p>`;
+}
+
+function stake({ amounts }: Ring): Content {
+  if (!amounts) return note('No case has an amount. Whoever runs the system names that fact with amountFact.');
+  return [
+    fields({
+      'Went through, and ended badly': money(amounts.bad),
+      'No outcome yet': money(amounts.open),
+      'Ended well': money(amounts.good),
+      'Turned down': money(amounts.refused),
+      'In all': html`<strong>${money(amounts.total)}</strong>`,
+    }),
+    amounts.casesWithout > 0 && note(`Cases with no amount: ${count(amounts.casesWithout)}.`),
+  ];
+}
+
+function ringCards(visit: Visit, report: LinkReport, ring: Ring): Content {
+  const members = ring.members.map((member) => drawn(visit, report, member));
+  const legend = note([
+    `${sizesOf(ring)}. A line joins two that were on one case, and is red and solid if one ended badly.`,
+    members.length > MOST_DRAWN && ` At most the nearest ${MOST_DRAWN} are drawn.`,
+  ]);
+  return pair(
+    card('Its ring', [legend, ringChart(ring, members, report.key)]),
+    html`<div class="stack">${card('Amount at stake', stake(ring))}${card('Where the search stopped', stops(members))}</div>`,
+  );
+}
+
+function caseRows(visit: Visit, { cases, memories, subjects, fact: own }: LinkReport, category: string): Content {
+  const { links = [] } = visit.runtime.category(category);
+  const facts = [...new Set([own, ...links, ...(subjects.size > 0 ? [SUBJECT] : [])])];
+  const cells = ({ row, decision, label, adverse, amount }: RingCase): Content[][] => {
+    const memory = memories.get(row.key);
+    if (!memory) return [];
+    const values = facts.map((fact) =>
+      [(fact === SUBJECT ? memory.subjectId : factIn(row.facts, fact)) ?? []]
+        .flat()
+        .map(String)
+        .map((name) => valueLink({ name, href: visit.link('/link', { fact, value: name }) })),
+    );
+    const ended = label === undefined ? 'not known yet' : badge(label, adverse ? 'bad' : 'plain');
+    return [
+      [
+        caseLink(visit, memory),
+        row.undated ? 'no date' : time(memory.at),
+        ...values,
+        money(amount),
+        decision ?? NONE,
+        ended,
+      ],
+    ];
+  };
+  const heads = facts.map((fact) => capitalised(kindOf(fact)));
+  return table(['Case', 'Time', ...heads, 'Amount', 'Decision', 'Outcome'], cases.flatMap(cells));
+}
+
+function capitalised(text: string): string {
+  return text.replace(/^./u, (first) => first.toUpperCase());
+}
+
+/** A card, a device or a customer as it is now, with its ring. */
+export async function link(visit: Visit): Promise<Page> {
+  const { runtime, tenantId, category, params } = visit;
+  if (category === undefined || params.fact === undefined || params.value === undefined)
+    throw new HindsightError(
+      'invalid_argument',
+      'This page needs a category, a fact and a value. Open it from a case.',
+    );
+  const asked = { fact: checkId('The fact', params.fact), value: params.value.trim() };
+  const report = await linkReport(runtime, { tenantId, category }, asked);
+  const { total, known, adverse, usualAmount, ring, cases } = report;
+  const kind = kindOf(report.fact);
+  const page = {
+    title: `${capitalised(kind)} ${shortened(report.value, 80)}`,
+    lead: `As it is now, in ${category}. Private cases are left out.`,
+  };
+  if (total === 0) return { ...page, body: empty(`No shared case has this ${kind}.`, 'Only the whole value matches.') };
+  const least = ring?.isWhole === false ? 'At least ' : '';
+  const inRing: Parameters<typeof figures>[0] = ring
+    ? [
+        ['Cases in its ring', least + count(cases.length), `${count(ring.adverse)} ended badly`],
+        ['At stake in its ring', ring.amounts ? least + money(ring.amounts.total) : NONE, 'The sum of those cases'],
+      ]
+    : [];
+  return {
+    ...page,
+    body: [
+      figures([
+        ['Its own cases', count(total), usualAmount !== undefined && `Usual amount ${money(usualAmount)}`],
+        ['Ended badly', count(adverse), `Known outcomes: ${count(known)}`],
+        ...inRing,
+      ]),
+      ring
+        ? ringCards(visit, report, ring)
+        : banner(
+            'warn',
+            `No ring was searched. This ${kind} has over ${RING_LIMITS.rows} cases or is shared by over ${RING_LIMITS.spread} others, and most of its latest cases did not end badly. Open a value below for its ring.`,
+          ),
+      card(ring ? 'The ring’s cases' : `Its latest ${count(cases.length)} cases`, caseRows(visit, report, category)),
+    ],
+  };
+}

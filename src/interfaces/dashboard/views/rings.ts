@@ -1,0 +1,64 @@
+import { html } from 'hono/html';
+import type { Ring } from '../../../analysis/reports/rings/ring.js';
+import { ringsWithFraud } from '../../../analysis/reports/rings/with-fraud.js';
+import { hasCode } from '../../../core/errors.js';
+import { SUBJECT } from '../../../evidence/links/rings.js';
+import { badge, type Content, card, count, NONE, note, shortened, table, words } from '../parts.js';
+import type { Visit } from '../visit.js';
+
+const MOST_NAMED = 5;
+const MOST_SEARCHED = 3;
+
+export const kindOf = (fact: string): string => (fact === SUBJECT ? 'subject' : words(fact));
+export const money = (amount?: number): string => amount?.toLocaleString('en', { maximumFractionDigits: 2 }) ?? NONE;
+
+/** Such as "7 × customer, 3 × device". A link's name is the host's, and may have no English plural. */
+export function sizesOf({ sizes }: Ring): string {
+  return [...sizes].map(([fact, size]) => `${count(size)} × ${kindOf(fact)}`).join(', ');
+}
+
+function ringRow(visit: Visit, category: string, ring: Ring): Content[] {
+  const least = ring.isWhole ? '' : 'at least ';
+  const named = ring.members.filter(({ fact, stop }) => fact !== SUBJECT && stop !== 'busy' && stop !== 'unread');
+  const [centre] = named.sort((a, b) => b.cases - a.cases);
+  return [
+    [
+      centre &&
+        html`<a href="${visit.link('/link', { category, fact: centre.fact, value: centre.value })}">${kindOf(centre.fact)} ${shortened(centre.value, 60)}</a>`,
+      note(`${category}: ${sizesOf(ring)}`),
+    ],
+    least + count(ring.cases.length),
+    badge(count(ring.adverse), 'bad'),
+    ring.amounts ? least + money(ring.amounts.total) : NONE,
+  ];
+}
+
+async function ringsIn(visit: Visit, category: string): Promise<Content> {
+  const found = await ringsWithFraud(visit.runtime, { tenantId: visit.tenantId, category });
+  if (!found || found.searched === 0) return undefined;
+  const { rings, searched, isAll } = found;
+  const rows = rings.slice(0, MOST_NAMED).map((ring) => ringRow(visit, category, ring));
+  return [
+    rows.length > 0 && table(['Ring around', 'Cases', 'Ended badly', 'At stake'], rows),
+    note([
+      rows.length === 0 && `No ring was found in ${category}. `,
+      rings.length > MOST_NAMED && `These are ${MOST_NAMED} of ${count(rings.length)} rings. `,
+      isAll
+        ? `Every case that ended badly was looked into (${count(searched)}), whatever its date.`
+        : `Only ${count(searched)} recent cases that ended badly were looked into. Open any other from its case.`,
+    ]),
+  ];
+}
+
+/** For the Overview. */
+export async function ringsCard(visit: Visit): Promise<Content> {
+  const linked = visit.categories.filter((category) => visit.runtime.category(category).links?.length);
+  const unread = (error: unknown): Content => {
+    if (!hasCode(error, 'store_unavailable')) throw error;
+    return note('Rings cannot be searched until the store has every write.');
+  };
+  const parts = await Promise.all(linked.slice(0, MOST_SEARCHED).map((each) => ringsIn(visit, each).catch(unread)));
+  const others = linked.slice(MOST_SEARCHED);
+  const rest = others.length > 0 && note(`Choose one of these categories for its rings: ${others.join(', ')}.`);
+  return [...parts, rest].some(Boolean) && card('Rings with bad outcomes', [parts, rest]);
+}
