@@ -5,8 +5,15 @@ import { describeMonitoring } from '../src/analysis/monitoring/describe.js';
 import { fill, readCsv, seeded } from './data.js';
 import { CREDIT, type Loan, labelOf, noteOf } from './loans.js';
 import { type BenchOptions, inScratchFolder, median, printTable, race } from './measure.js';
+import { alarmRate, CHANGES } from './monitor-alarms.js';
 
 const SIZES = [10_000, 100_000];
+const SIDES: [before: number, recent: number][] = [
+  [30, 30],
+  [500, 30],
+  [500, 100],
+  [500, 300],
+];
 const IMPORTED = 5000;
 const DECIDED = 5000;
 const monitorFacts = { sex: true as const, age: [25, 62] };
@@ -76,5 +83,14 @@ async function cost(folder: string): Promise<Record<string, number>> {
 
 export async function monitor({ data }: BenchOptions): Promise<void> {
   if (data) console.log((await cardHolders(data)).join('\n'));
+  printTable(
+    'Reports with an alarm, in % of 1,000 calm or 200 changed ones, by earlier and recent cases',
+    Object.entries(CHANGES).map(([name, change]) => ({
+      change: name,
+      ...Object.fromEntries(
+        SIDES.map((sides) => [sides.join(' and '), 100 * alarmRate(change, sides, name === 'none' ? 1000 : 200)]),
+      ),
+    })),
+  );
   printTable('A report, in ms', [await inScratchFolder(cost)]);
 }

@@ -2,7 +2,14 @@ import { createHindsight, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
 import { holdoutOf } from '../../src/analysis/monitoring/holdout.js';
-import { associationOf, differenceOf, ratioOf } from '../../src/analysis/monitoring/statistics.js';
+import {
+  associationOf,
+  differenceOf,
+  fisherTest,
+  psiOf,
+  ratioOf,
+  wilson,
+} from '../../src/analysis/monitoring/statistics.js';
 import { cli, using, workspace } from '../cli/set-up.js';
 import { loans, seeded } from '../evidence/book.js';
 import { category, learner, times } from '../learning/set-up.js';
@@ -25,6 +32,22 @@ it('agrees with statsmodels on intervals, and with SciPy on association', () => 
       [1e5, 2e5, 3e5],
     ]),
   ).toBeCloseTo(0.453382, 4);
+});
+
+// SciPy 1.17.1: twice the smaller of fisher_exact's 'less' and 'greater'.
+it.each([
+  [[95, 100], [9, 30], 1.41356273e-12],
+  [[0, 5000], [3, 30], 3.83056106e-7],
+  [[12, 14], [600, 1000], 0.0821263828],
+  [[1000, 10000], [1150, 10000], 0.000667589817],
+  [[5, 10], [5, 10], 1],
+])('agrees with SciPy on the exact test of %j against %j', (first, second, p) => {
+  expect(fisherTest(first, second) / p).toBeCloseTo(1, 6);
+});
+
+it("agrees with SciPy's entropy(p, q) + entropy(q, p) on the index, and with statsmodels on Wilson's interval", () => {
+  expect(psiOf([50, 30, 15, 5], [10, 20, 20, 10])).toBeCloseTo(0.656572685, 8);
+  expect(wilson([12, 14])).toMatchObject({ low: expect.closeTo(0.6005862, 6), high: expect.closeTo(0.9599061, 6) });
 });
 
 it.each([
@@ -76,7 +99,7 @@ it("measures drift, proxies and the estimate's record as a plain count of the sa
       );
       return sum + (is - was) * Math.log(is / was);
     }, 0);
-  expect(drift[0]).toEqual({
+  expect(drift[0]).toMatchObject({
     fact: 'debt',
     psi: expect.closeTo(
       psi(({ facts }) => times(9, (i) => sorted[40 * i + 39]).filter((edge) => facts.debt > edge).length),
@@ -135,14 +158,16 @@ it('exits with 1 past a threshold, and counts runs from before a fact was monito
     config({ categories: { credit: { monitorFacts: { age: [25] } } } }),
   ];
   expect(await run(...flags, '--min-ratio', '0.4', '--max-psi', '0.1')).toMatchObject({
-    code: 0,
-    err: expect.stringContaining('--max-psi had nothing'),
+    code: 1,
+    json: { breaches: [expect.stringMatching(/--max-psi had nothing.*because it needs 30 earlier cases/)] },
   });
+  expect(await run(...flags, '--min-ratio', '0.4')).toMatchObject({ code: 0 });
+  expect(await run('monitor', '--category', category, '--min-ratio', '0.4')).toMatchObject({ code: 1 });
   expect(await run(...flags, '--min-ratio', '0.8')).toMatchObject({
     code: 1,
     json: { runs: 40, breaches: [expect.stringContaining('age under 25 is 0.500')] },
   });
   expect((await cli(...flags, '--store', store)).out).toMatch(
-    /40 runs: 30 approve, 10 decline \(75% accepted\).*10 of 20 accepted.*UNDER FOUR FIFTHS/s,
+    /40 runs: 30 approve, 10 decline \(75% of 40 accepted\).*10 of 20 accepted.*UNDER FOUR FIFTHS/s,
   );
 });

@@ -62,15 +62,19 @@ describe('a report', () => {
         adverseRate: 0.3,
       },
     ]);
+    expect(all.hiddenGroups).toEqual([{ fact: 'age', cases: 4 }]);
     const empty = {
       runs: 0,
       decisions: {},
       outcomes: {},
+      by: 'day',
       periods: [],
       policies: [],
       drift: [],
       groups: [],
+      hiddenGroups: [],
       proxies: [],
+      unmeasured: ['drift', 'fairness', 'fairness', 'quality'].map((part) => expect.objectContaining({ part })),
     };
     expect([await report({ since: '2030-01-01' }), await report({ tenantId: 'other' })]).toEqual([empty, empty]);
   });
@@ -112,7 +116,41 @@ describe('a report', () => {
   });
 });
 
+describe('drift in a report', () => {
+  it('is that of the last runs against an undated import, whatever is noted later', async () => {
+    const { hindsight, history, decide } = learner(create().open(), { risk: false, monitorFacts: { sex: true } });
+    await history(40, () => ({ facts: { verified: 1 } }));
+    for (let i = 0; i < 30; i++) {
+      const [sex, decision] = i < 10 ? [null, 'decline'] : ['f', 'approve'];
+      await decide({ facts: { verified: i % 3 ? 0 : 1, sex }, limit: 0 }, { decision });
+    }
+    await history(1, () => ({ text: 'A later note' }));
+    expect(await hindsight.monitor({ category })).toMatchObject({
+      drift: [{ fact: 'verified', alarm: true, cases: 30, before: 40, since: '2025-03-04T00:00:00.000Z' }],
+      groups: [
+        { value: 'f', runs: 20, reference: true },
+        { value: '(not given)', runs: 10, ratio: 0, alarm: true },
+      ],
+    });
+  });
+});
+
 describe('maturity in a report', () => {
+  it('leaves a young case that ended badly out of the rate', async () => {
+    const settings = { adverseOutcomes: ['defaulted'], risk: false, matures: { afterDays: 30, as: 'repaid' } };
+    const { hindsight, decide } = learner(create().open(), { ...settings, holdout: 0.5, judgeByOutcome: true });
+    for (const runId of ['a', 'b', 'c']) await decide({ runId });
+    await hindsight.recordOutcome({ category, id: 'a', label: 'defaulted' });
+    const report = await hindsight.monitor({ category });
+    expect(report).toMatchObject({ outcomes: { defaulted: 1 }, immature: 3, periods: [{ immature: 3 }] });
+    expect([report.adverseRate, report.periods[0].adverseRate, report.holdout.difference]).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+    expect(report.holdout.withMemory.runs + report.holdout.without.runs).toBe(0);
+  });
+
   it('is reckoned to the millisecond, and a case with two runs ends once', async () => {
     let now = Date.UTC(2025, 0, 1, 9);
     const credit = { adverseOutcomes: ['defaulted'], risk: false, matures: { afterDays: 30, as: 'repaid' } };

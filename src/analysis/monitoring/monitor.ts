@@ -68,6 +68,7 @@ export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly 
     ...totals,
     ...decidersOf(byName, category),
     ...(triage && { triage }),
+    by,
     periods: byPeriod(counts, ({ day = 0 }) => day, by).map(([from, own]) => ({ from, ...totalsOf(own) })),
     policies: groupCounts(counts, ({ policy = '' }) => policy).map(([policy, own]) => ({
       policyVersion: policy || undefined,

@@ -116,6 +116,9 @@ export interface LiveQuality extends Partial<Quality> {
   /** The runs that had an estimate, and the cases of those that have ended. In a long period, of an even sample. */
   runs: number;
   known: number;
+  /** With the fields of `Quality`: the mean estimate of those cases, and the share of them that ended badly. */
+  predicted?: number;
+  observed?: number;
 }
 
 export interface RiskWatch extends LiveQuality {
@@ -165,6 +168,8 @@ export interface Monitoring extends Totals {
   triage?: TriageWatch;
   /** The commonest first. */
   overrulings?: Overruling[];
+  /** The length of `periods`, here and in `groups` and `risk`. */
+  by: NonNullable<MonitorQuery['by']>;
   periods: (Totals & { from: string })[];
   policies: (Totals & { policyVersion?: string })[];
   /** The runs from `driftFrom` on, against the scope's cases before them. Alarms first, then the largest. */

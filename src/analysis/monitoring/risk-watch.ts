@@ -51,8 +51,11 @@ function predictionsOf(runs: readonly EstimatedRun[]): Prediction[] {
 function liveQuality(runs: readonly EstimatedRun[]): LiveQuality {
   const predictions = predictionsOf(runs);
   const hasBoth = new Set(predictions.map(({ adverse }) => adverse)).size === 2;
-  const quality = hasBoth && predictions.length >= LEAST_CASES && qualityOf(predictions);
-  return { runs: runs.length, known: predictions.length, ...quality };
+  const known = predictions.length;
+  if (!hasBoth || known < LEAST_CASES) return { runs: runs.length, known };
+  const predicted = total(predictions.map(({ probability }) => probability)) / known;
+  const observed = predictions.filter(({ adverse }) => adverse).length / known;
+  return { runs: runs.length, known, predicted, observed, ...qualityOf(predictions) };
 }
 
 /**
