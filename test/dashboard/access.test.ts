@@ -41,7 +41,7 @@ test('a verdict from another origin, from none, or of a huge size is refused and
   const form = { correct: 'true', by: 'reviewer' };
   for (const headers of [{ origin: 'https://other.example' }, { origin: 'http://127.0.0.1:1' }, { origin: 'null' }, {}])
     expect((await post(url, form, headers)).status).toBe(403);
-  expect((await post(url, { ...form, reason: 'a'.repeat(40_000) })).status).toBe(413);
+  expect((await post(url, { ...form, reason: 'a'.repeat(1_100_000) })).status).toBe(413);
   expect((await post(url, { correct: 'true' })).status).toBe(400);
   expect(await outcome('north')).toBeUndefined();
   expect((await post(url, form)).status).toBe(303);
@@ -196,7 +196,7 @@ test('lessons and incidents can be changed only where the host opts in, and unde
   expect((await post(url + path, form)).status).toBe(403);
   for (const each of [path, 'incident', 'undo']) {
     expect((await post(url + each, form, { ...lead, origin: 'https://other.example' })).status).toBe(403);
-    expect((await post(url + each, { text: 'a'.repeat(40_000) }, lead)).status).toBe(413);
+    expect((await post(url + each, { text: 'a'.repeat(1_100_000) }, lead)).status).toBe(413);
   }
   expect(await added('north')).toEqual([]);
   await post(url + path, form, lead);

@@ -20,7 +20,9 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
   afterAll(() => browser.close());
 
   async function open(hindsight, options = {}) {
-    const url = await listening(dashboard({ authorize: () => true, allTenants: true, hindsight, manage: true }));
+    const url = await listening(
+      dashboard({ authorize: () => true, allTenants: true, hindsight, manage: true, decide: true }),
+    );
     const page = await browser.newPage(options);
     const faults = [];
     page.on('request', (request) => request.url().startsWith(url) || faults.push(request.url()));
@@ -58,12 +60,13 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
     120_000,
   );
 
-  test('a reviewer gives a verdict and follows a precedent by keyboard alone', async () => {
+  test('a reviewer gives a verdict, declines a loan and follows a precedent by keyboard alone', async () => {
     const { hindsight } = await lender(memoryStore());
-    const [run] = (await hindsight.reviewQueue()).runs;
+    const { runs } = await hindsight.reviewQueue();
+    const [run, loan] = [runs.find(({ referred }) => !referred), runs.find(({ referred }) => referred)];
     const { page, url } = await open(hindsight);
     const tabTo = async (selector: string) => {
-      for (let presses = 0; presses < 40; presses++) {
+      for (let presses = 0; presses < 80; presses++) {
         await page.keyboard.press('Tab');
         if (await page.evaluate((wanted) => document.activeElement.matches(wanted), selector)) return;
       }
@@ -77,12 +80,27 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
     await page.keyboard.type('reviewer-1');
     await tabTo('[name^=correct]');
     await page.keyboard.press('ArrowRight');
-    await tabTo('article button');
+    await tabTo('.verdict button');
     await enter(/saved/);
     expect(await page.getByRole('status').innerText()).toBe('The verdict is recorded.');
     expect(await page.locator(`h2 [href$="id=${run.id}"]`).count()).toBe(0);
     const { outcome, memories } = await hindsight.audit.explain({ runId: run.id });
     expect(outcome).toMatchObject({ correct: false, by: 'reviewer-1' });
+
+    await tabTo('textarea');
+    await page.keyboard.type('The instalments exceed the income');
+    await tabTo('button.adverse');
+    await enter(/saved=decided/);
+    expect(await hindsight.finalDecision({ category: 'credit', runId: loan.id })).toMatchObject({
+      decision: 'decline',
+      reasons: ['The instalments exceed the income'],
+      by: 'reviewer-1',
+    });
+    await tabTo('[href^="/notice"]');
+    await enter(/notice/);
+    await page.emulateMedia({ media: 'print' });
+    expect(await page.locator('body').innerText()).toMatch(/^Notice of our decision.*exceed the income$/s);
+    await page.emulateMedia({ media: 'screen' });
 
     await page.goto(`${url}decision?id=${run.id}`);
     await tabTo('[data-label=Precedent] a');
@@ -90,7 +108,7 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
     expect(await page.locator('h1').innerText()).toBe(`Case L-${memories[0].id.slice(4)}`);
   });
 
-  async function queue() {
+  async function queue(options = {}) {
     const hindsight = createHindsight({ store: memoryStore() });
     for (let i = 0; i < 14; i++) {
       const run = {
@@ -106,14 +124,14 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
         (decision) => ({ decision, response: '', confidenceScore: 0.2 }),
       );
     }
-    const { page, url } = await open(hindsight);
+    const { page, url } = await open(hindsight, options);
     await page.goto(`${url}review`);
     await page.getByLabel('Your name').fill('one');
     const card = (name: string) => page.locator('article', { has: page.getByRole('link', { name, exact: true }) });
     const press = (button) => Promise.all([page.waitForEvent('load'), button.click()]);
     const judge = async (name: string, verdict: string) => {
       await card(name).getByLabel(verdict).check();
-      await press(card(name).getByRole('button'));
+      await press(card(name).getByRole('button', { name: 'Record verdicts' }));
     };
     const outcome = async (runId: string) => (await hindsight.audit.explain({ runId })).outcome;
     return { hindsight, page, url, card, press, judge, outcome };
@@ -131,18 +149,37 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
       ]);
   });
 
-  test('judging one card keeps the typing on others, the name and the page, and can be undone', async () => {
-    const { page, card, press, judge, outcome } = await queue();
-    await card('L-1').getByLabel('Reason').fill('Half a thought');
+  test('typing outlasts a link and a filter until it is recorded, and Enter in a field decides nothing', async () => {
+    const { hindsight, page, url, card, press, outcome } = await queue();
+    const reason = () => card('L-1').getByLabel('Reason (optional)');
+    await reason().fill('Half a thought');
+    await press(page.getByRole('button', { name: 'Show' }));
+    expect(await reason().inputValue()).toBe('Half a thought');
+    await press(card('L-1').getByRole('link'));
+    expect(await page.getByLabel('Reason (optional)').inputValue()).toBe('Half a thought');
+    await page.goto(`${url}review`);
+    await page.getByLabel('Your name').fill('one');
+    await card('L-1').getByLabel('Wrong').check();
+    await Promise.all([page.waitForEvent('load'), reason().press('Enter')]);
+    expect(await outcome('r1')).toMatchObject({ correct: false, reason: 'Half a thought' });
+    expect((await hindsight.audit.list({ decidedBy: 'person' })).records).toEqual([]);
+    expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+  });
+
+  test('with no script, judging one card keeps the typing on others, the name and the page, and can be undone', async () => {
+    const { page, card, press, judge, outcome } = await queue({ javaScriptEnabled: false });
+    await card('L-1').getByLabel('Reason (optional)').fill('Half a thought');
     await judge('L-0', 'Right');
-    expect(await card('L-1').getByLabel('Reason').inputValue()).toBe('Half a thought');
-    await press(page.getByRole('link', { name: 'Next page' }));
+    expect(await card('L-1').getByLabel('Reason (optional)').inputValue()).toBe('Half a thought');
+    await press(page.getByRole('button', { name: 'Next page' }));
     await card('L-12').getByLabel('What happened').fill('defaulted');
     await judge('L-12', 'Wrong');
     expect(await page.locator('article h2').allInnerTexts()).toEqual(['L-11', 'L-13']);
     expect(await outcome('r12')).toMatchObject({ correct: false, label: 'defaulted', by: 'one' });
     await press(page.getByRole('button', { name: 'Undo' }));
     expect([await outcome('r12'), await outcome('r1'), await card('L-12').count()]).toEqual([undefined, undefined, 1]);
+    await press(page.getByRole('button', { name: 'Previous page' }));
+    expect(await card('L-1').getByLabel('Reason (optional)').inputValue()).toBe('Half a thought');
   });
 
   test("a person is told of another's verdict before replacing it, and can withdraw a label", async () => {
@@ -151,7 +188,7 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
     await judge('L-0', 'Right');
     expect(await page.getByRole('status').innerText()).toMatch(/another recorded\s+wrong\s+defaulted/);
     expect(await outcome('r0')).toMatchObject({ by: 'another' });
-    await page.getByLabel('empty it to withdraw').fill('');
+    await page.getByLabel('Withdraw').check();
     await press(page.getByRole('button', { name: 'Replace it with mine' }));
     expect(await outcome('r0')).toMatchObject({ correct: true, by: 'one' });
     expect((await outcome('r0')).label).toBeUndefined();
@@ -214,7 +251,7 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
       expect(response.status()).toBe(200);
       expect(response.headers()['content-security-policy']).toContain("default-src 'none'");
       expect(await page.locator('main').innerText(), view).toContain(text);
-      expect(await page.locator('#injected, script').count(), view).toBe(0);
+      expect(await page.locator('#injected, script:not([src="/script.js"])').count(), view).toBe(0);
     }
   });
 });

@@ -1,6 +1,6 @@
 import type { Memory } from '../../core/domain/memory.js';
 import { ownersOf } from '../../core/domain/scope.js';
-import { HindsightError } from '../../core/errors.js';
+import { HindsightError, hasCode } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
 import { digest } from '../../core/records/digest.js';
 import { applyInOrder, begun } from '../../core/records/order.js';
@@ -61,7 +61,11 @@ export async function takeCase(runtime: Runtime, memory: Memory, by: string, fro
   const body = { ...reference, by, from: holder?.by === by ? holder.from : holder?.by };
   const record = newRecord({ ...head, owners: ownersOf(memory) }, body, before?.revision);
   const writes = begun({ on: reference.memory }, [{ op: 'put', record, ifRevision: before?.revision ?? null }]);
-  await applyInOrder(runtime.store, writes, reporter(runtime));
+  await applyInOrder(runtime.store, writes, reporter(runtime)).catch(async (error: unknown): Promise<void> => {
+    // Whoever loses a race is told who won it.
+    if (hasCode(error, 'conflict')) await checkFree(runtime, memory, [by]);
+    throw error;
+  });
 }
 
 export async function releaseCase(runtime: Runtime, memory: Memory, by: string): Promise<void> {

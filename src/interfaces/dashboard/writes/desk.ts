@@ -4,7 +4,7 @@ import type { Page } from '../layout.js';
 import { banner, type Content } from '../parts.js';
 import { deskCards, placeOf, review } from '../views/review.js';
 import { type Params, Visit } from '../visit.js';
-import type { Act } from './buttons.js';
+import { type Act, button } from './buttons.js';
 import { type Card, cardsIn, hasDraft, seenIn } from './cards.js';
 import { workCase } from './decisions.js';
 import { formAround } from './desk-form.js';
@@ -50,7 +50,8 @@ class Press {
       const text = status
         ? `Not recorded. ${messageOf(error)}`
         : 'The store did not answer. What you typed is still here: send it again in a minute.';
-      if (card) card.problem = banner('bad', text);
+      if (card)
+        card.problem = [banner('bad', text), status === 404 && button('Discard mine', ['discard', card.suffix])];
       else this.banners.push(banner('bad', text));
     }
   }

@@ -51,8 +51,9 @@ export function noticeLink(visit: Visit, { category, id, userId, decision, refer
 /** The address only names the cases. It is the store that says whether they have the verdicts or the decision. */
 export async function receiptBanner(visit: Visit): Promise<Content> {
   const { saved = '', done } = visit.params;
+  // A form has a page's cards, and those that have left the page with typing on them.
   const named = listIn(done)
-    .slice(0, MOST_AT_ONCE)
+    .slice(0, 3 * MOST_AT_ONCE)
     .flatMap((each) => seenIn(each) ?? []);
   const isDecision = saved === 'decided';
   const rows = (await Promise.all(named.map((seen) => current(visit, seen)))).flatMap((row, i) =>
