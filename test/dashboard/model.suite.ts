@@ -13,7 +13,7 @@ const formWith = (page: string, button: string) => {
   return Object.fromEntries([...form.matchAll(/type="hidden" name="(\w+)" value="([^"]*)"/g)].map((m) => m.slice(1)));
 };
 
-async function twoVersions() {
+async function threeVersions() {
   const hindsight = createHindsight({
     store: open(),
     deadlineMs: 30_000,
@@ -23,6 +23,7 @@ async function twoVersions() {
   for (const [from, length] of [
     [0, 150],
     [150, 50],
+    [200, 100],
   ]) {
     const cases = Array.from({ length }, (_, i) => {
       const { facts, endsBadly } = loan(`L-${from + i}`, false);
@@ -36,13 +37,13 @@ async function twoVersions() {
   }
   const list = () => hindsight.estimates.list({ tenantId, category });
   const serve = (options = {}) => listening(dashboard({ authorize: () => true, tenantId, hindsight, ...options }));
-  const [newer, older] = (await list()).map(({ version }) => version);
-  return { hindsight, list, serve, newer, older };
+  const [newer, failed, older] = (await list()).map(({ version }) => version);
+  return { hindsight, list, serve, newer, failed, older };
 }
 
 describe("the model's page", () => {
   it('has every shape with its values, what was left out, and the versions, of one tenant', async () => {
-    const { hindsight, serve, newer, older } = await twoVersions();
+    const { hindsight, serve, newer, failed, older } = await threeVersions();
     const url = await serve();
     for (const version of [newer, older]) {
       const page = await pageAt(`${url}model?category=credit&version=${version}`);
@@ -56,7 +57,9 @@ describe("the model's page", () => {
       }
       expect(text).toMatch(/Left out, and why.* email It .* sex Today’s settings keep it for fairness/);
       expect(text).toMatch(
-        new RegExp(`Versions .*${newer} .*passed .*of the latest 200 cases crossed.*${older} .*The first in use`),
+        new RegExp(
+          `Versions .*${newer} .*passed .*of the latest 300 cases crossed.*${failed} .*failed .*Not taken.*${older} .*The first in use`,
+        ),
       );
       expect(text.includes('Runs do not use this version')).toBe(version === older);
       expect(page).not.toMatch(/<b>|<i>|method="post"/);
@@ -71,7 +74,7 @@ describe("the model's page", () => {
   }, 120_000);
 
   it("pins under the visitor's name, refuses a stale page, and goes back to the pin before", async () => {
-    const { hindsight, list, serve, newer, older } = await twoVersions();
+    const { hindsight, list, serve, newer, older } = await threeVersions();
     const url = await serve({ manage: true, reviewer: 'ann' });
     const pinned = async () => (await list()).find((each) => each.pinned)?.version;
     const send = (form) => post(`${url}pin?category=credit`, { ...form, by: 'someone else' });

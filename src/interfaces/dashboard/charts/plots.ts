@@ -34,7 +34,7 @@ function timeTicks(x: ScaleTime<number, number>): [number, string][] {
   ]);
 }
 
-export function ratesChart(periods: Monitoring['periods']): Markup {
+export function ratesChart(periods: Monitoring['periods'], figures: Markup): Markup {
   const x = scaleUtc(
     [periods[0], periods.at(-1)].map((each) => Date.parse(each?.from ?? '')),
     ACROSS,
@@ -45,15 +45,8 @@ export function ratesChart(periods: Monitoring['periods']): Markup {
     );
     return html`<g class="${tone}"><path class="line" d="${line()(points)}"/>${points.map(([cx, cy]) => html`<circle cx="${cx}" cy="${cy}" r="3.5"/>`)}</g>`;
   };
-  const rows = periods.map(({ from, runs, outcomes, acceptanceRate, adverseRate }) => [
-    from.slice(0, 10),
-    count(runs),
-    percent(acceptanceRate),
-    count(Object.values(outcomes).reduce((sum, each) => sum + each, 0)),
-    percent(adverseRate),
-  ]);
   return html`<p class="note"><span class="key"></span> accepted <span class="key adverse"></span> ended badly, of those with an outcome</p>
-    ${chart('The share of cases that were accepted, and that ended badly, by when they were decided', timeTicks(x), [series('acceptanceRate', ''), series('adverseRate', 'adverse')], table(['From', 'Runs', 'Accepted', 'Outcomes known', 'Ended badly'], rows))}`;
+    ${chart('The share of cases that were accepted, and that ended badly, by when they were decided', timeTicks(x), [series('acceptanceRate', ''), series('adverseRate', 'adverse')], figures)}`;
 }
 
 export function reliabilityChart(deciles: readonly { predicted: number; observed: number }[]): Markup {
