@@ -18,6 +18,7 @@ import { notice } from './views/notice.js';
 import { overview } from './views/overview.js';
 import { review } from './views/review.js';
 import { routing } from './views/routing.js';
+import { trail } from './views/trail.js';
 import { type Site, Visit } from './visit.js';
 import { pressButton } from './writes/desk.js';
 import { type Form, formOf, type Reply } from './writes/form.js';
@@ -42,6 +43,7 @@ const VIEWS: Record<string, (visit: Visit) => Promise<Page>> = {
   '/incidents': incidents,
   '/incident': incident,
   '/routing': routing,
+  '/trail': trail,
   '/monitoring': monitoring,
   '/model': model,
 };
