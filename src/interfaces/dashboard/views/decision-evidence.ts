@@ -4,6 +4,7 @@ import { workingsOf } from '../../../analysis/reports/workings.js';
 import { ERASED } from '../../../audit/decisions.js';
 import type { Explanation } from '../../../audit/explain.js';
 import type { Link, Risk } from '../../../core/domain/assessment.js';
+import { firstDecision } from '../../../core/domain/decision.js';
 import type { Memory } from '../../../core/domain/memory.js';
 import { listingOf } from '../../../evidence/precedents/differences.js';
 import { caseLink, factList } from '../cases.js';
@@ -88,7 +89,7 @@ export function riskCard({ learned }: Explanation): Content {
           html`<p>Every case starts at odds of <strong>${figure(start.odds)}</strong> to 1, a chance of ${percent(start.probability)}. Each line multiplies the odds.</p>`,
           bars(rows, [-widest, widest]),
           html`<p>That makes odds of <strong>${figure(odds)}</strong> to 1. The chance is ${figure(odds)} ÷ (1 + ${figure(odds)}), or ${percent(risk.probability)}.</p>`,
-          note('Where two facts matter together, each line has half of that.'),
+          note('Where two facts matter together, their two lines share that effect.'),
         ]
       : note('So far the facts say nothing of the outcome.'),
     risk.unusual.length > 0 && note(`This case is unlike the history in: ${risk.unusual.join(', ')}.`),
@@ -134,16 +135,22 @@ function todayOf(run: Explanation, { today, absent, altered, later }: Precedent)
 }
 
 export function precedentsCard(visit: Visit, run: Explanation, precedents: readonly Precedent[]): Content {
+  const wasRead = !run.shadow && firstDecision(run).decidedBy === 'model';
   const rows = precedents.map((precedent): Content[] => {
     const { id, text: line, signals, today } = precedent;
     const why = Object.entries(signals).flatMap(([signal, value]) =>
       SIGNALS[signal] && value >= 0.05 ? `${SIGNALS[signal]} ${percent(value)}` : [],
     );
     return [
-      [today ? caseLink(visit, today) : id, note(why.join(', '))],
-      [line && text(line), id !== ERASED && (!line || run.shadow) && badge('not shown to the model', 'warn')],
+      [
+        today ? caseLink(visit, today) : id,
+        ' ',
+        id !== ERASED && !(line && wasRead) && badge('not shown to the model', 'warn'),
+        line && text(line),
+        why.length > 0 && note(`Recalled for ${why.join(', ')}`),
+      ],
       todayOf(run, precedent),
     ];
   });
-  return rows.length > 0 && card('Precedents', table(['Precedent', 'Then, from the sealed record', 'Today'], rows));
+  return rows.length > 0 && card('Precedents', table(['Then, from the sealed record', 'Today'], rows));
 }
