@@ -44,7 +44,7 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
         colorScheme,
         viewport: { width, height: 800 },
       });
-      for (const view of [...Object.values(VIEWS), '?tenant=empty', 'nowhere']) {
+      for (const view of [...Object.values(VIEWS), 'notice?of=credit&id=run-0', '?tenant=empty', 'nowhere']) {
         await page.goto(url + view);
         expect(await page.evaluate(() => document.documentElement.scrollWidth), view).toBeLessThanOrEqual(width);
         // The check's own request for the style sheet would break the page's policy.

@@ -1,7 +1,7 @@
 import { createHindsight, HindsightError, withFallback } from 'genkitx-hindsight';
 import { dashboard } from 'genkitx-hindsight/dashboard';
 import { memoryStore } from 'genkitx-hindsight/testing';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { forwarding } from '../../src/core/ports/forwarding.js';
 import { open } from '../databases/current.js';
 import { listening, pageAt, post } from './set-up.js';
@@ -226,7 +226,8 @@ it.each([true, false])('loses nothing that was typed in an outage (with an outbo
   expect(ann.page).toMatch(hasOutbox ? /What you recorded on r1/ : /still here/);
   expect(ann.page).not.toContain('db-7');
   down.is = false;
-  await hindsight.flush();
+  // A remote store's circuit has to close first.
+  await vi.waitFor(() => hindsight.flush().then(() => final(0)), { timeout: 20_000, interval: 200 });
   if (!hasOutbox) await ann.press('Record');
   await ann.press('Decline', 0);
   expect([(await final(0)).reasons, (await outcome(1)).reason]).toEqual([['No income'], 'Sound']);

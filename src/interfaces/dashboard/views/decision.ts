@@ -124,7 +124,7 @@ async function outcomesCard(visit: Visit, run: Explanation): Promise<Content> {
   const rows = run.outcomes.map((each) => [
     [outcome(each), ' ', each.withdrawn?.map((what) => badge(`${what === 'label' ? 'label' : 'verdict'} withdrawn`))],
     time(each.at),
-    each.by ?? NONE,
+    [each.by ?? NONE, each.restoredBy && note(`put back by ${each.restoredBy}`)],
     each.reason ?? NONE,
   ]);
   const row = await current(visit, { ...run, id: run.runId });

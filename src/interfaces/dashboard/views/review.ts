@@ -20,7 +20,7 @@ const MOST_ORDERED = 1000;
 const FACTS_ON_A_CARD = 24;
 const CHOICES = {
   kind: ['Waiting for', { '': 'Anything', referred: 'A decision', flagged: 'A verdict' }],
-  taken: ['Taken by', { '': 'Anyone or nobody', me: 'Me', nobody: 'Nobody', others: 'Others' }],
+  taken: ['Taken by', { '': 'Any', me: 'Me', nobody: 'Nobody', others: 'Others' }],
   order: ['Order', { '': 'Oldest first', newest: 'Newest first', risk: 'Riskiest first', safe: 'Safest first' }],
 } as const;
 
@@ -56,9 +56,13 @@ export async function deskCards(visit: Visit, cards: Card[], whoHas?: WhoHas): P
     const risk = await riskOf(visit, row).catch(unread);
     const state = hasDraft(card) || card.problem ? card.state : (row?.state ?? card.state);
     const fields = cardFields(visit, { ...card, row, state }, risk, row && takenOf?.(row));
-    return html`<article class="card">${row ? summary(visit, row, risk) : html`<h2>${card.id}</h2>`}${fields}</article>`;
+    return html`<article class="card" id="card${card.suffix}">${row ? summary(visit, row, risk) : html`<h2>${card.id}</h2>`}${fields}</article>`;
   });
-  return Promise.all(articles);
+  const refused = cards
+    .filter(({ problem }) => problem)
+    .map(({ suffix, id, row }) => html` <a href="#card${suffix}">${shortened(row ? nameOf(row) : id, 60)}</a>`);
+  const warning = cards.length > 1 && refused.length > 0 && html`<p class="banner bad">Not recorded:${refused}</p>`;
+  return [warning, await Promise.all(articles)];
 }
 
 /** Buttons of the form, since a link would lose what is typed. */
