@@ -53,7 +53,7 @@ describe("the model's page", () => {
       for (const { fact, weight, bins } of card.shapes) {
         expect(text).toContain(fact.replaceAll('_', ' ').replace('<b>', '&lt;b&gt;'));
         for (const { cases, effect } of weight > 0 ? bins : [])
-          expect(text).toContain(`${cases}&nbsp;cases × ${Math.exp(effect).toFixed(2)}`);
+          expect(text).toContain(`(${cases}&nbsp;cases) × ${Math.exp(effect).toFixed(2)}`);
       }
       expect(text).toMatch(/Left out, and why.* email It .* sex Today’s settings keep it for fairness/);
       expect(text).toMatch(

@@ -49,7 +49,7 @@ function shapeCards({ shapes }: ModelCard): Content {
       const rows = bins.map(({ value, cases, effect }) => {
         const times = Math.exp(effect).toFixed(2);
         return {
-          name: html`${value} <span class="note">${count(cases)}&nbsp;cases</span>`,
+          name: html`${value} <span class="note">(${count(cases)}&nbsp;cases)</span>`,
           value: effect,
           text: `× ${times} ${times === '1.00' ? '' : effect > 0 ? 'raises' : 'lowers'}`,
           adverse: effect > 0,

@@ -8,7 +8,7 @@ import { anchorOf, casesLink, dayOf, part, type Reported } from './monitoring-li
 function shiftBars(shifts: readonly [name: Content, shift: Shift][]): Content {
   const rows = shifts.map(
     ([name, { cases, psi, alarm, significant }]): Bar => ({
-      name: html`${name} <span class="note">${count(cases)}&nbsp;cases</span>`,
+      name: html`${name} <span class="note">(${count(cases)}&nbsp;cases)</span>`,
       value: psi,
       text: [
         psi.toFixed(2),
@@ -41,10 +41,12 @@ function evidenceOf(reported: Reported, { values, periods, cases, before, since 
       from && casesLink(reported, `Open the cases since ${dayOf(from)}`, { from }),
     ]),
     bars(rows, [-widest, widest]),
-    periods.length > 0 && [
-      note('Drift in each period that has enough cases:'),
-      shiftBars(periods.map((each) => [`From ${dayOf(each.from)}`, each])),
-    ],
+    note(
+      periods.length > 0
+        ? 'Drift in each period that has enough cases:'
+        : 'No single period has enough cases to measure.',
+    ),
+    periods.length > 0 && shiftBars(periods.map((each) => [`From ${dayOf(each.from)}`, each])),
   ];
 }
 

@@ -9,7 +9,7 @@ import { casesLink, dayOf, part, type Reported } from './monitoring-links.js';
 function overTime({ periods }: RiskWatch): Content {
   const rows = periods.map(
     ({ from, known, auc, calibrationError }): Bar => ({
-      name: html`From ${dayOf(from)} <span class="note">${count(known)}&nbsp;ended</span>`,
+      name: html`From ${dayOf(from)} <span class="note">(${count(known)}&nbsp;ended)</span>`,
       value: auc ?? 0,
       text: auc === undefined ? note('not measured') : [auc.toFixed(2), note(`off by ${percent(calibrationError)}`)],
     }),

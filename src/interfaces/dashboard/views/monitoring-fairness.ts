@@ -34,10 +34,9 @@ function groupBar(reported: Reported, group: Group): Bar {
 
 function overTime({ value, periods, alarm }: Group): Content {
   const rows = periods.map(({ from, runs, accepted, ratio }) => ({
-    name: html`From ${dayOf(from)} <span class="note">${count(accepted)}&nbsp;of&nbsp;${count(runs)}</span>`,
+    name: html`From ${dayOf(from)} <span class="note">(${count(accepted)}&nbsp;of&nbsp;${count(runs)})</span>`,
     value: ratio,
     text: ratio.toFixed(2),
-    adverse: alarm,
   }));
   const body = rows.length > 0 ? ratioBars(rows) : note('No period has enough cases.');
   return html`<details ${alarm && 'open'}><summary>${value}, over time</summary>${body}</details>`;

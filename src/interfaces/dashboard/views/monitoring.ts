@@ -82,10 +82,10 @@ async function reportPage(visit: Visit, category: string): Promise<Omit<Page, 't
     body: [
       findingsCard(reported),
       pair(ratesCard(reported), decidersCard(reported)),
-      overrulingsCard(reported),
       pair(...driftCards(reported)),
       pair(...fairnessCards(reported)),
       pair(...estimateCards(reported)),
+      overrulingsCard(reported),
       holdoutCard(reported),
     ],
   };
