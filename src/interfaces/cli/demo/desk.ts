@@ -9,14 +9,14 @@ import { dice, loan, type MadeUp, payment, ringPayment } from './cases.js';
 import { CATEGORIES } from './settings.js';
 
 const DAYS = 180;
-const LOANS = { imported: 600, aDay: 4 };
-const PAYMENTS = { days: 60, aDay: 3 };
+const LOANS = { imported: 500, aDay: 4, aQuietDay: 2, busyDays: 30 };
+const PAYMENTS = { days: 40, aDay: 3 };
 /** One payment a day, on the last days. */
 const RING_PAYMENTS = 13;
 /** The referrals of these last days still wait for a person. */
 const BACKLOG_DAYS = 21;
 const REVIEW_MS = DAY_MS / 24;
-const REFIT_DAYS = 30;
+const REFIT_DAYS = 60;
 const KINDS = {
   credit: { request: 'Loan application', yes: 'approve', no: 'decline', good: 'repaid', bad: 'defaulted', lagDays: 45 },
   fraud: { request: 'Card payment', yes: 'allow', no: 'block', good: 'genuine', bad: 'fraud', lagDays: 5 },
@@ -36,7 +36,7 @@ export async function madeUpDesk(): Promise<Hindsight> {
     categories: CATEGORIES,
   });
   const history = Array.from({ length: LOANS.imported }, (_, i) => {
-    const [id, at] = [`L-${1000 + i}`, new Date(now - (700 - i) * DAY_MS)];
+    const [id, at] = [`L-${1000 + i}`, new Date(now - (LOANS.imported + 100 - i) * DAY_MS)];
     const { facts, endsBadly } = loan(id, false);
     return {
       category: 'credit',
@@ -83,9 +83,10 @@ export async function madeUpDesk(): Promise<Hindsight> {
 
 function casesOf(day: number): Case[] {
   const cases: Case[] = [];
-  for (let i = 0; i < LOANS.aDay; i++) {
+  const isLate = day >= DAYS - LOANS.busyDays;
+  for (let i = 0; i < (isLate ? LOANS.aDay : LOANS.aQuietDay); i++) {
     const caseId = `L-${2000 + day * LOANS.aDay + i}`;
-    cases.push({ category: 'credit', caseId, ...loan(caseId, day >= DAYS - 30) });
+    cases.push({ category: 'credit', caseId, ...loan(caseId, isLate) });
   }
   for (let i = 0; day >= DAYS - PAYMENTS.days && i < PAYMENTS.aDay; i++) {
     const [caseId, nth] = [`P-${day * PAYMENTS.aDay + i}`, day - (DAYS - RING_PAYMENTS)];
