@@ -32,6 +32,8 @@ export interface Horizon {
 
 interface Again extends Horizon {
   until: number;
+  /** The recorded run's id, by which a case with no other id was drawn for the holdout and for triage's sample. */
+  runId?: string;
   /** In a backtest: the memory of the arm that is deciding. */
   arm?: { runtime: Runtime; scope: CheckedScope };
 }
@@ -40,7 +42,7 @@ const horizons = new AsyncLocalStorage<Horizon & { again?: Again }>();
 
 /** Inside `work`, nothing writes, and no read on any instance sees the case or anything after it. */
 export function decidingAgain<T>({ category, caseId, runId, asOf, ...scope }: PastCase, work: () => T): T {
-  const again: Again = { until: checkTime('asOf', typeof asOf === 'number' ? new Date(asOf) : asOf) };
+  const again: Again = { runId, until: checkTime('asOf', typeof asOf === 'number' ? new Date(asOf) : asOf) };
   const run = activeRun();
   if (category === undefined && run) again.arm = { runtime: run.runtime, scope: checkScope(run) };
   else again.blindTo = caseId;

@@ -88,6 +88,8 @@ export class Attempt {
   began?: Start;
   /** While a past case is decided again: the run whose executor made this one, and that answers for its cost. */
   outer?: Attempt;
+  /** The ids of the runs that its executor made then, under the same settings. */
+  readonly innerRuns = new Set<unknown>();
   /** The request's, once it has come. */
   embedding?: Embedding;
 
@@ -118,6 +120,8 @@ export class Attempt {
     this.traceId = optional('traceId', options.traceId, checkId) ?? traceId();
     this.named = options.runId !== undefined;
     this.runId = optional('runId', options.runId, checkId) ?? randomUUID();
+    if (this.outer?.runtime === runtime && this.outer.case.category === common.category)
+      this.outer.innerRuns.add(this.runId);
     this.transcript = new Transcript(options, this.clean);
     this.case = {
       ...common,
@@ -128,7 +132,7 @@ export class Attempt {
     // A look-up from inside a run belongs to that run's arm.
     const isLookUp = options.readOnly === true && active?.heldOut === false;
     const sharesArm = this.outer && (pastCase()?.arm || this.outer.case.category === common.category);
-    const arm = isLookUp ? undefined : armOf(this.case, this.runId, category.holdout);
+    const arm = isLookUp ? undefined : armOf(this.case, pastCase()?.runId ?? this.runId, category.holdout);
     const groups = groupsOf(facts, category);
     this.monitored = {
       groups: groups && this.redact(groups),

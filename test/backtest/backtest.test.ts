@@ -108,6 +108,8 @@ test('a real gain is told apart from flips that cancel out', async () => {
   expect(gain.flipped.p * 2 ** 19).toBeCloseTo(1);
   const noise = await declining((n) => n > 30);
   expect(noise.flipped).toMatchObject({ count: 9, better: 5, worse: 4 });
+  const cost = { recorded: noise.withoutMemory.cost, candidate: noise.withMemory.cost };
+  expect(noise).toMatchObject({ cases: noise.replayed, changed: 9, unknown: 0, cost });
   expect(noise.change.accuracy.interval[0]).toBeLessThan(0);
 });
 

@@ -144,6 +144,51 @@ it('counts the model calls of a flow that makes its own run', async () => {
   expect(report).toMatchObject({ cases: 3, changed: 0, candidate: { model: { calls: 3, cost: 1.5 } } });
 });
 
+it('changes nothing with the same flow, whoever had the last word, and in a holdout', async () => {
+  const when = ({ answer }) => !(answer.confidenceScore > 0.8);
+  const rules = [{ id: 'unsure', after: true, when, decision: 'refer', reason: 'Unsure' }];
+  const { hindsight } = lender({ holdout: 0.5, rules });
+  const flow = (_, { request, facts }) =>
+    hindsight.run(
+      { category, request, facts },
+      async (_, { memories }) => ({ decision: memories.length > 0 ? 'approve' : 'decline', reasons: ['Income'] }),
+      (answer) => ({ response: '', ...answer, confidenceScore: facts.amount % 4 ? 0.9 : 0.1 }),
+    );
+  const ids = [];
+  for (let amount = 0; amount < 16; amount++)
+    ids.push((await flow('', { request: 'boat loan', facts: { amount } })).runId);
+  await hindsight.override({ category, runId: ids[4], decision: 'approve', by: 'ann' });
+  await hindsight.recordOutcome({ category, id: ids[4], label: 'repaid' });
+
+  const report = await hindsight.compare({ category }, flow);
+  expect(report).toMatchObject({ cases: 16, changed: 0, scored: 1, cost: { recorded: 0, candidate: 0 } });
+  expect(report.candidate).toEqual(report.recorded);
+  expect(report.candidate.decidedBy).toMatchObject({ rule: 3, person: 1 });
+  expect(report.caveats).toContainEqual(expect.stringMatching(/In 1 .*a person replaced/));
+  const strict = await hindsight.compare({ category }, async () => ({ decision: 'decline', confidenceScore: 1 }));
+  expect(strict).toMatchObject({ worse: 1, cost: { recorded: 0, candidate: 1 } });
+});
+
+it('scores a declined case whose ending a book gives anyway', async () => {
+  const { hindsight } = lender();
+  await hindsight.retainMany(loans(4, (n) => ({ decision: 'decline', ...(n === 3 && { outcome: undefined }) })));
+  const report = await hindsight.compare({ category }, always('approve'));
+  expect(report).toMatchObject({ changed: 4, unknown: 1, better: 2, worse: 1 });
+  expect(report.cost).toMatchObject({ recorded: 2 / 3, candidate: 1 / 3 });
+});
+
+it("gives the candidate the earlier turns, and neither the old prompt nor the run's own", async () => {
+  const { hindsight } = lender();
+  const turns = ['system', 'user', 'model'].map((role) => ({ role, text: `Said by the ${role}` }));
+  await hindsight.run({ category, request: 'And for a boat?', history: turns }, async (_, { recordTurn }) => {
+    for (const role of ['model', 'tool']) recordTurn({ role, text: 'It looks bad' });
+    return { decision: 'decline' };
+  });
+  const seen = [];
+  await hindsight.compare({ category }, async (_, { history }) => seen.push(history));
+  expect(seen).toEqual([turns.slice(1)]);
+});
+
 it('keeps failed cases apart, and stops after five in a row', async () => {
   const { hindsight } = lender();
   await hindsight.retainMany(loans(8));

@@ -36,6 +36,7 @@ declare const anyText: string;
 const RIGHT = {
   'facts that fit': `await h.run({ category: 'credit', request, facts: { applicant } }, go);`,
   "the schema's output as run.facts": `await h.run({ category: 'credit', request, facts: { applicant } }, async (_, { facts }) => facts.applicant.income + facts.months);`,
+  'a comparison': `const report = await h.compare({ category: 'credit', since: new Date(), until: '2025-01-01', limit: 9 }, async (_, { facts, request }) => facts.months + request.length, (n) => ({ response: n.toFixed() })); report.cost?.low.toFixed();`,
   "the executor's own result type": `const { result } = await h.run({ category: 'notes', request }, async () => 1); result.toFixed();`,
   'the result where the model decided': `const { decidedBy, result } = await h.run({ category: 'ruled', request }, go); if (decidedBy === 'model') result.length;`,
   'the result with triage off': `(await h.run({ category: 'untriaged', request }, go)).result.length;`,
@@ -65,6 +66,10 @@ const WRONG: Record<string, [string, RegExp]> = {
   'a misspelt nested fact': [`await h.assess({ category: 'credit', facts: { applicant: { incme: 1 } } });`, /incme/],
   'a mistyped fact of Zod 4': [`await h.retain({ category: 'fraud', text: '', facts: { amount: '1' } });`, /'number'/],
   'a mistyped fact of Valibot': [`await h.assess({ category: 'claims', facts: { amount: '1' } });`, /'number'/],
+  'a misspelt fact in a comparison': [
+    `await h.compare({ category: 'fraud' }, async (_, run) => run.facts.amont);`,
+    /amont/,
+  ],
   'a misspelt fact in run.facts': [
     `await h.run({ category: 'fraud', request, facts: { amount: 1 } }, async (_, run) => run.facts.amont);`,
     /amont/,

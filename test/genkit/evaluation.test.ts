@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
-import { z } from 'genkit';
+import { genkit, z } from 'genkit';
 import { defineHindsightFlow } from 'genkitx-hindsight/genkit';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { SECRET, using, workspace } from '../cli/set-up.js';
@@ -61,13 +61,13 @@ it("compares two versions of a flow in Genkit's own tools, blind and with nothin
     const url = `${runtime.reflectionServerUrl}/api/runAction`;
     return (await fetch(url, { ...request, body: JSON.stringify({ key, input }) })).json();
   };
-  const genkit = (...args) =>
+  const cli = (...args) =>
     promisify(execFile)(process.execPath, [genkitCli, '--non-interactive', '--no-update-notification', ...args], {
       cwd: folder,
       env,
     });
   const evaluate = async (flow, input) => {
-    await genkit('eval:flow', flow, '--input', input, '--output', `${flow}.json`);
+    await cli('eval:flow', flow, '--input', input, '--output', `${flow}.json`);
     return json(path(`${flow}.json`));
   };
   const scores = (results) =>
@@ -112,13 +112,51 @@ it("compares two versions of a flow in Genkit's own tools, blind and with nothin
   expect(ordinary.result).toMatchObject({ decidedBy: 'rule', stored: 'primary' });
 });
 
-it('records the run of a served flow, whatever its input says', async () => {
-  const { ai, records } = setUp();
-  const inputSchema = z.any();
-  defineHindsightFlow(ai, { name: 'credit', shared: true, inputSchema }, () => 'Approved.');
-  const flow = await ai.registry.lookupAction('/flow/credit');
-  await flow.run({ request: LOAN, hindsight: { category: 'credit', asOf: '2024-01-01T00:00:00Z', readOnly: true } });
-  expect(await records()).toHaveLength(1);
+/** An app whose flow is defined under this GENKIT_ENV. Genkit itself starts no reflection server. */
+function appIn(env, settings = {}) {
+  const made = setUp(undefined, { settings });
+  const ai = genkit({});
+  vi.stubEnv('GENKIT_ENV', env);
+  const config = { name: 'credit', hindsight: made.hindsight, shared: true, inputSchema: z.any() };
+  const flow = defineHindsightFlow(ai, config, (_, { memories }) => memories.map(({ id }) => id).sort());
+  vi.unstubAllEnvs();
+  return { ...made, flow, lookedUp: () => ai.registry.lookupAction('/flow/credit') };
+}
+
+it.each(['prod', 'dev'])('records the run of a served flow in %s, whatever its input says', async (env) => {
+  const { flow, lookedUp, records } = appIn(env);
+  const input = { request: LOAN, hindsight: { category: 'credit', asOf: '2024-01-01T00:00:00Z', readOnly: true } };
+  await flow(input);
+  await flow.run(input);
+  await (await lookedUp()).run(input);
+  expect(await records()).toHaveLength(env === 'dev' ? 2 : 3);
+});
+
+it("exports a tenant's runs and undated imports, and nobody's private cases", async () => {
+  const { path, file, config, store, run } = workspace();
+  const flags = ['--category', 'credit', '--tenant', 'acme', '--config', config({ categories })];
+  await run(
+    'import',
+    file('old.csv', 'id,text,decision,outcome\nA,Car loan,approve,repaid\nB,Car loan,approve,defaulted\n'),
+    ...flags,
+  );
+  const record = async (hindsight) => {
+    for (const [runId, scope] of [['R'], ['private', { userId: 'ann' }], ['abroad', { tenantId: 'other' }]]) {
+      const where = { category: 'credit', tenantId: 'acme', ...scope };
+      await hindsight.run({ ...where, runId, request: 'Car loan' }, async () => ({ decision: 'approve' }));
+      await hindsight.recordOutcome({ ...where, id: runId, label: 'defaulted' });
+    }
+  };
+  await using(store, record, { categories });
+  await run('export', path('cases.json'), '--genkit-dataset', ...flags);
+
+  const { hindsight, lookedUp, records } = appIn('dev', { store, secret: SECRET, categories });
+  onTestFinished(() => hindsight.close());
+  const seen = {};
+  for (const { testCaseId, input } of json(path('cases.json')))
+    seen[testCaseId] = (await (await lookedUp()).run(input)).result.result;
+  expect(seen).toEqual({ A: ['B'], B: ['A'], R: ['A', 'B'] });
+  expect(await records({ tenantId: 'acme' })).toHaveLength(2);
 });
 
 it.each([

@@ -171,6 +171,15 @@ it('hides a case that was stored before its horizon, as an import without dates 
   }
 });
 
+it('shows an undated case no lesson that counts its own verdict', async () => {
+  const { hindsight } = await desk(SETTINGS);
+  const outcome = { label: 'defaulted', correct: false };
+  for (const id of ['a', 'b', 'r']) await hindsight.retain({ category, id, text: 'Boat', ...APPROVE, outcome });
+  const read = async () => (await hindsight.run({ category, ...CASE, readOnly: true }, async () => APPROVE)).context;
+  expect(await read()).toContain('3 of 3');
+  expect(await decidingAgain({ category, runId: 'r', asOf: new Date() }, read)).not.toContain('3 of 3');
+});
+
 it('fits the estimate without the case or later ones, and leaves live calls theirs', async () => {
   const { hindsight } = await desk(SETTINGS);
   const cases = (length, at) =>

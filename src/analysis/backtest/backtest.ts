@@ -2,6 +2,7 @@ import { cutOffOf } from '../../core/domain/cut-off.js';
 import type { Costs } from '../../core/domain/decision.js';
 import { costOf, scoreOf } from '../comparison/score.js';
 import { tally } from '../comparison/totals.js';
+import type { Comparison } from '../comparison/types.js';
 import { type Call, type Pair, runArms } from './arms.js';
 import { type CutOffRow, cutOffRows } from './cut-offs.js';
 import { type Measures, measurer, ratio, type Scored } from './measures.js';
@@ -23,7 +24,12 @@ interface Arm extends Measures, Ranked {
   decidedAccuracy?: number;
 }
 
-export interface BacktestReport {
+/** A comparison's figures, with the arm without memory as `recorded` and the one with it as the `candidate`. */
+export interface BacktestReport
+  extends Pick<
+    Comparison,
+    'cases' | 'changed' | 'cost' | 'unknown' | 'scored' | 'bad' | 'better' | 'worse' | 'notTried'
+  > {
   method: Pick<Plan, 'lag' | 'outcomeDate' | 'revealDeclined' | 'undecidedAs'> & {
     /** Absent where they differ from case to case. */
     costs?: Costs;
@@ -31,14 +37,10 @@ export interface BacktestReport {
   };
   /** The cases that both arms answered. Every figure is over the `scored` ones, which have an outcome. */
   replayed: number;
-  scored: number;
-  bad: number;
   /** How many outcomes memory had learned by the last case. */
   revealed: number;
   /** Bad rows, and cases on which `decide` failed. They count in neither arm. */
   skipped: Skipped[];
-  /** Cases left when the signal came, or after five failures in a row. */
-  notTried: number;
   withoutMemory: Arm;
   withMemory: Arm;
   change: Changes;
@@ -86,7 +88,9 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
     recorded: pair.without.declined,
     candidate: pair.with.declined,
   }));
-  const { scored, bad, better, worse } = scoreOf(judged);
+  const score = scoreOf(judged);
+  const { better, worse } = score;
+  const changes = pairs.filter(({ without: a, with: b }) => a.declined !== b.declined || a.undecided !== b.undecided);
   const count = known.filter((pair) => pair.with.decision !== pair.without.decision).length;
   const costOfAll = (declined: boolean): number | undefined =>
     ratio(
@@ -96,8 +100,10 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
   return {
     method: { lag, lagUnit: dated ? 'days' : 'cases', outcomeDate, revealDeclined, undecidedAs, costs },
     replayed: pairs.length,
-    scored,
-    bad,
+    cases: pairs.length,
+    changed: changes.length,
+    unknown: changes.filter((pair) => !pair.step.outcome && pair.without.declined && !pair.with.declined).length,
+    ...score,
     revealed,
     skipped: [...skipped, ...failed.map(({ case: { line }, reason }) => ({ line, reason }))].sort(
       (a, b) => a.line - b.line,
@@ -105,7 +111,7 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
     notTried,
     withoutMemory: armOf(before, measureBefore()),
     withMemory: armOf(after, measureAfter()),
-    change: changesOf(measureBefore, measureAfter, judged),
+    change: changesOf(measureBefore, measureAfter, judged, score.cost),
     flipped: { count, better, worse, p: signTest(better, worse) },
     costOfAlways: { accepting: costOfAll(false), declining: costOfAll(true) },
     cutOffs: cutOffRows(settings, after, costs && cutOffOf(costs)),

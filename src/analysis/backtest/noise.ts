@@ -1,4 +1,5 @@
 import { EVEN_COSTS, type Judged, scoreOf } from '../comparison/score.js';
+import type { Comparison } from '../comparison/types.js';
 import type { Measures } from './measures.js';
 
 const RESAMPLES = 1000;
@@ -12,7 +13,12 @@ export type Changes = { [Name in keyof Measures]?: { by: number; interval?: [low
 type Measure = (weights?: Uint32Array) => Measures;
 
 /** Cost and accuracy have a comparison's interval. The others have a seeded bootstrap, with both arms on the same cases. */
-export function changesOf(before: Measure, after: Measure, judged: readonly Judged[]): Changes {
+export function changesOf(
+  before: Measure,
+  after: Measure,
+  judged: readonly Judged[],
+  cost: Comparison['cost'],
+): Changes {
   const cases = judged.length;
   let state = 20_011;
   const resamples = Array.from({ length: cases < LEAST_CASES ? 0 : RESAMPLES }, (): [Measures, Measures] => {
@@ -35,7 +41,6 @@ export function changesOf(before: Measure, after: Measure, judged: readonly Judg
     changes[name] = { by: change(whole), ...(low !== undefined && high !== undefined && { interval: [low, high] }) };
   }
   if (cases < LEAST_CASES) return changes;
-  const { cost } = scoreOf(judged);
   const { cost: errors } = scoreOf(judged.map((each) => ({ ...each, costs: EVEN_COSTS })));
   if (changes.cost && cost) changes.cost.interval = [cost.low, cost.high];
   if (changes.accuracy && errors) changes.accuracy.interval = [-errors.high, -errors.low];

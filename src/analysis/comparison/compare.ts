@@ -21,7 +21,7 @@ import { type Paired, reportOf } from './report.js';
 import { EVEN_COSTS } from './score.js';
 import { usageOf } from './totals.js';
 import type { ComparedCase, CompareExecutor, CompareOptions, Comparison, Usage, Verdict } from './types.js';
-import { recordedVerdict, verdictOf } from './verdicts.js';
+import { afterPerson, type Decided, recordedVerdict, verdictOf } from './verdicts.js';
 
 const REQUEST_BYTES = 300;
 
@@ -100,12 +100,13 @@ export async function compare<T>(
 
 async function decideAgain<T>(
   runtime: Runtime,
-  { memory, options, horizon }: StoredCase,
+  past: StoredCase,
   { prices, spend }: Budget,
   executor: CompareExecutor<T>,
   finalize?: Finalize<T>,
 ): Promise<Answered> {
-  const { request, caseId, subjectId } = options;
+  const { memory, options, horizon } = past;
+  const { request, caseId, subjectId, history } = options;
   const category = runtime.category(options.category);
   const rules = new Set<string>();
   return decidingAgain(horizon, async (): Promise<Answered> => {
@@ -120,15 +121,20 @@ async function decideAgain<T>(
     };
     const execute: Executor<T> = async (context, run): Promise<T> => {
       checkEvidence();
-      const result = await executor(context, { ...run, request, caseId, subjectId });
+      const result = await executor(context, { ...run, request, caseId, subjectId, history });
       asked = true;
       return result;
     };
     try {
       const ran = await withRecordedRules(memory, rules, () => stages(attempt, hasLadder(category), execute, finalize));
       checkEvidence();
-      const candidate = verdictOf(category, 'The answer', ran, usageOf(attempt.calls, asked, prices));
-      return { candidate, ...(rules.size > 0 && { rulesAsRecorded: [...rules] }) };
+      // A flow's own run has had the same rules and checks, and on the model's whole answer.
+      const inner = !finalize && attempt.innerRuns.has(Object(ran.result).runId) ? (ran.result as Decided) : ran;
+      const verdict = verdictOf(category, 'The answer', inner, usageOf(attempt.calls, asked, prices));
+      return {
+        candidate: afterPerson(category, past, verdict),
+        ...(rules.size > 0 && { rulesAsRecorded: [...rules] }),
+      };
     } finally {
       spend(usageOf(attempt.calls, asked, prices));
     }
@@ -157,11 +163,13 @@ function pricesOf(category: Category, facts: unknown = {}): Costs {
 }
 
 function caveatsOf(category: Category, { memory, record }: StoredCase, compared: ComparedCase): string[] {
-  const { recorded, outcome, rulesAsRecorded = [] } = compared;
-  const hadTurns = record?.turns?.some(({ role }) => role === 'user');
+  const { recorded, candidate, outcome, rulesAsRecorded = [] } = compared;
   return [
     memory.undated && 'the import gave no date. Each was decided with all the others known, later ones included.',
-    (memory.inputs || hadTurns) && 'the run had attachments or earlier turns, which the candidate was not given.',
+    (memory.inputs || record?.turnsLeftOut) &&
+      'the run had attachments or earlier turns. The candidate got only the turns that the record holds.',
+    candidate.decidedBy === 'person' &&
+      "the candidate repeats a decision that a person replaced. The person's was taken to stand.",
     isDecisionCategory(category) &&
       recorded.meaning === 'accept' &&
       !outcome &&

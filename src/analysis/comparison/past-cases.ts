@@ -1,6 +1,6 @@
 import type { StoredDecision } from '../../audit/entries.js';
 import { type Ending, rowEnding } from '../../core/domain/ending.js';
-import type { Memory, NestedFacts } from '../../core/domain/memory.js';
+import type { Memory, NestedFacts, Turn } from '../../core/domain/memory.js';
 import { type CheckedScope, memoriesTag, partitionOf } from '../../core/domain/scope.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import type { PastCase } from '../../core/horizon.js';
@@ -8,7 +8,6 @@ import { rowForSchema } from '../../core/input/fact-cells.js';
 import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import { finalRows, oneRowPerCase } from '../../core/records/case-row.js';
-import { digest } from '../../core/records/digest.js';
 import { whole } from '../../core/records/pages.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
@@ -77,6 +76,14 @@ export async function listCases({ store }: Runtime, selection: Selection): Promi
   return keys.map((caseKey) => ({ caseKey, ...(isUndated.get(caseKey) && { storedBy }) }));
 }
 
+/** The conversation before the request. The system's turns are the old prompt, and the run's own turns come last. */
+function historyOf({ turns = [] }: Partial<StoredDecision> = {}): Turn[] | undefined {
+  const lastAsked = turns.findLastIndex(({ role }) => role === 'user');
+  if (lastAsked < 0) return undefined;
+  const isAnswered = turns[lastAsked + 1]?.role === 'model';
+  return turns.slice(0, lastAsked + (isAnswered ? 2 : 1)).filter(({ role }) => role !== 'system');
+}
+
 /** Nothing where the case has been erased since it was listed. */
 export async function readCase(
   runtime: Runtime,
@@ -104,8 +111,7 @@ export async function readCase(
   const options: HindsightFlowOptions = {
     ...{ tenantId, userId, category: scope.category, caseId, subjectId, policyVersion, facts, asOf },
     request: memory.request ?? memory.text,
-    // The same each time, since a holdout and triage's sample may go by it.
-    runId: digest('again', id),
+    history: historyOf(record),
     at: storedBy === undefined ? new Date(first.at) : undefined,
     // Only their digest was kept. It still keeps the case from triage.
     attachments: inputs === undefined ? undefined : [inputs],

@@ -1,6 +1,6 @@
 import type { Costs } from '../../core/domain/decision.js';
 import type { DecidedBy, Facts, Scope } from '../../core/domain/memory.js';
-import type { PreparedRun, RecordsTurns } from '../../decide/types.js';
+import type { HindsightFlowOptions, PreparedRun, RecordsTurns } from '../../decide/types.js';
 import type { Tier } from '../../routing/types.js';
 
 export interface CompareOptions extends Scope {
@@ -29,7 +29,7 @@ export interface CompareOptions extends Scope {
 /** A run's executor, which also gets the case. */
 export type CompareExecutor<T, F = Facts> = (
   context: string,
-  run: PreparedRun<F> & RecordsTurns & { request: string; caseId?: string; subjectId?: string | string[] },
+  run: PreparedRun<F> & RecordsTurns & Pick<HindsightFlowOptions, 'request' | 'caseId' | 'subjectId' | 'history'>,
 ) => Promise<T>;
 
 export type Meaning = 'accept' | 'adverse' | 'refer';

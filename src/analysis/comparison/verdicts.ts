@@ -1,3 +1,4 @@
+import { sameLabel } from '../../core/domain/category.js';
 import { firstDecision } from '../../core/domain/decision.js';
 import type { Reflection } from '../../core/domain/memory.js';
 import { decisionMeaning, howToDeclareDecision, isDecisionCategory } from '../../core/domain/vocabulary.js';
@@ -7,7 +8,7 @@ import type { StoredCase } from './past-cases.js';
 import { usageOf } from './totals.js';
 import type { CompareOptions, Usage, Verdict } from './types.js';
 
-type Decided = Pick<Verdict, 'decision' | 'reasons' | 'decidedBy'> & { reflection?: Reflection };
+export type Decided = Pick<Verdict, 'decision' | 'reasons' | 'decidedBy'> & { reflection?: Reflection };
 
 /** Throws where the decision cannot be compared, so that it is never taken for a decline, or for no change. */
 export function verdictOf(category: Category, whose: string, decided: Decided, model: Usage): Verdict {
@@ -31,4 +32,14 @@ export function recordedVerdict(
   const model = usageOf(record?.calls ?? [], row.kind === 'run' && firstDecision(memory).decidedBy === 'model', prices);
   if (row.kind === 'case' && memory.decision === undefined) return { meaning: 'accept', flags: [], model };
   return verdictOf(category, 'The record', { ...memory, decidedBy: row.decidedBy }, model);
+}
+
+/** A person who replaced a run's decision would have replaced the same one of the candidate's, so that is no change. */
+export function afterPerson(category: Category, { memory, row }: StoredCase, candidate: Verdict): Verdict {
+  const replaced = memory.overruled?.findLast(({ decidedBy }) => decidedBy !== 'person')?.decision;
+  if (row.kind !== 'run' || memory.decidedBy !== 'person' || replaced === undefined) return candidate;
+  const isSame = candidate.meaning
+    ? candidate.meaning === decisionMeaning(category, replaced)
+    : sameLabel(candidate.decision ?? '', replaced);
+  return isSame ? { ...verdictOf(category, 'The record', memory, candidate.model), flags: candidate.flags } : candidate;
 }

@@ -3,6 +3,7 @@ import { type Bounds, boundsOf, costsOf } from '../../core/domain/cut-off.js';
 import type { RuleInput, TraceStep } from '../../core/domain/decision.js';
 import type { CheckedScope } from '../../core/domain/scope.js';
 import { decisionMeaning, type VocabularyOptions, vocabulary } from '../../core/domain/vocabulary.js';
+import { pastCase } from '../../core/horizon.js';
 import { digest } from '../../core/records/digest.js';
 import type { Category } from '../../core/runtime.js';
 import type { Attempt } from '../attempt.js';
@@ -13,7 +14,7 @@ const LEAST = { cases: 100, each: 20, auc: 0.6 };
 /** One-sided, at 95%. */
 const Z = 1.645;
 
-export type Triaged = Pick<Attempt, 'runtime' | 'runId' | 'case' | 'monitored'>;
+export type Triaged = Pick<Attempt, 'runtime' | 'runId' | 'case' | 'monitored' | 'outer'>;
 export type TriageInput = Partial<Pick<RuleInput, 'facts' | 'risk' | 'previous' | 'evidenceMissing'>>;
 
 /**
@@ -38,14 +39,16 @@ export function triage(attempt: Triaged, input: TriageInput): TriageResult | und
   if (category.shadow) return passed('The category is in shadow.');
   if (attempt.monitored.arm?.heldOut) return passed('The case is held out.');
   // In a case with facts, only attachments have a digest.
-  if (input.risk && attempt.case.inputs) return passed('The estimate cannot read its attachments.');
+  if (input.risk && (attempt.case.inputs ?? attempt.outer?.case.inputs))
+    return passed('The estimate cannot read its attachments.');
   const bounds = boundsOf(category, costsOf(category, input.facts));
   if (!bounds) return passed('costs threw, or gave no two prices above 0 that fit the bounds.');
   const leaning = leaningOf(category, input, bounds);
   if (!leaning.side) return passed(leaning.why);
 
   const accepts = leaning.side === 'accept';
-  const found = isSampled(category, attempt.case, attempt.case.caseId ?? attempt.runId) ? 'sampled' : 'decided';
+  const drawnBy = attempt.case.caseId ?? pastCase()?.runId ?? attempt.runId;
+  const found = isSampled(category, attempt.case, drawnBy) ? 'sampled' : 'decided';
   // A bound that follows from a function of the facts would give a fact away.
   const note = accepts ? 'The risk is below acceptBelow.' : 'The risk is above declineAbove.';
   return {

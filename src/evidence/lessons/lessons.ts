@@ -24,8 +24,11 @@ export const lessons: Source = {
     const worded = learned.lessons.map((lesson) =>
       decides ? lesson : { ...lesson, text: IMPROVEMENTS_IN_TALK[lesson.id] ?? lesson.text },
     );
-    const isBlind = pastCase() ? await wasStoredThen(runtime, query) : query.blindTo !== undefined;
-    const relevant = lessonsRead(worded, query.facts ?? {}, now);
+    // A lesson's counts would include the verdict on a past case that has no date.
+    const isCounted = await wasStoredThen(runtime, query);
+    const fair = worded.filter(({ source }) => !isCounted || source !== 'outcomes');
+    const relevant = lessonsRead(fair, query.facts ?? {}, now);
+    const isBlind = !pastCase() && query.blindTo !== undefined;
     const lines = (tokens: number): Segment[] =>
       lessonLines(relevant, tokens, isBlind).map(({ id, line, owners, of, at }) => ({
         text: line,

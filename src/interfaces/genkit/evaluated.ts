@@ -5,6 +5,7 @@ import { decidingAgain } from '../../core/horizon.js';
 
 const PastCaseSchema = z.object({
   tenantId: z.string().optional(),
+  userId: z.string().optional(),
   category: z.string(),
   caseId: z.string().optional(),
   runId: z.string().optional(),
