@@ -35,7 +35,7 @@ describe('the desk', () => {
     const waiting = (await hindsight.reviewQueue()).runs.map(({ id }) => id);
     expect(await found('loan', { flag: 'review' })).toEqual(waiting.toReversed());
     expect(await page('decision?id=L-7')).toMatch(
-      /Case L-7.*Facts.*q=broker%3Db-1.*Decision and reasons.*Links.*Precedents/s,
+      /Case L-7.*Facts.*fact=broker&amp;value=b-1.*Decision and reasons.*Links.*Precedents/s,
     );
   });
 

@@ -69,10 +69,10 @@ describe('a ring', () => {
     await keep([{ id: 'other', subjectId: 'ann', facts: { card: 'k-2', amount: 2.5 }, outcome: fraud }]);
     const page = await link('card', card);
     expect(page).not.toContain('1111');
-    expect(page).toMatch(/ended badly<\/dt><dd>2.5<.*Turned down<\/dt><dd>40</s);
+    expect(page).toMatch(/ended badly<\/dt><dd>2.50<.*Turned down<\/dt><dd>40</s);
     const token = /<h1>Card (\[\w+\])/.exec(page)?.[1];
-    for (const each of [page, await link('card', token)]) expect(figuresIn(each)).toEqual(['1', '0', '2', '42.5']);
-    expect(figuresIn(await link('subjectId', 'ann'))).toEqual(['2', '1', '2', '42.5']);
+    for (const each of [page, await link('card', token)]) expect(figuresIn(each)).toEqual(['1', '0', '2', '42.50']);
+    expect(figuresIn(await link('subjectId', 'ann'))).toEqual(['2', '1', '2', '42.50']);
     expect(await link('card', 'k-3')).toContain('No shared case has this card');
     expect(await link('card', 'unknown')).toContain('links no cases');
     expect((await fetch(`${url}link?category=fraud`)).status).toBe(400);

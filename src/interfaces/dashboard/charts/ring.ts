@@ -35,13 +35,12 @@ function line(a: Placed, b: Placed, { cases }: Ring): Markup | false {
   return shared.length > 0 && html`<path class="${tone}" d="${path}"/>`;
 }
 
-function node({ x, y, kind, name, href, key, cases, adverse, stop }: Placed, own: string): Markup {
+function node({ x, y, kind, name, href, key, adverse, stop }: Placed, own: string): Markup {
   const [anchor, start] = x < WIDTH / 2 ? ['end', x - 14] : ['start', x + 14];
-  const said = `${kind} ${name}: ${count(adverse)} of ${count(cases)} ended badly`;
-  return html`<a href="${href}" aria-label="${said}" aria-current="${key === own ? 'page' : 'false'}" class="${adverse > 0 && 'adverse'} ${stop && 'stopped'}"><title>${said}</title>
-    <circle cx="${x}" cy="${y}" r="8"/>
+  return html`<a href="${href}" aria-current="${key === own ? 'page' : 'false'}" class="${adverse > 0 && 'adverse'} ${stop && 'stopped'}">
+    <circle cx="${x}" cy="${y}" r="8"><title>${name}</title></circle>
     <text class="name" x="${start}" y="${y - 2}" text-anchor="${anchor}">${shortened(name, 19)}</text>
-    <text x="${start}" y="${y + 12}" text-anchor="${anchor}">${shortened(kind, 10)}, ${adverse} of ${cases} bad</text></a>`;
+    <text x="${start}" y="${y + 12}" text-anchor="${anchor}">${shortened(kind, 10)}${adverse > 0 && `, ${count(adverse)} bad`}</text></a>`;
 }
 
 /** A line joins two values that were on one case. `own` is the key of the page's own value. */

@@ -40,13 +40,8 @@ const SIGNALS: Record<string, string> = {
   date: 'near date',
 };
 
-function sharing(
-  visit: Visit,
-  { category, userId }: Pick<Memory, 'category' | 'userId'>,
-  fact: string,
-  value: string,
-): Markup {
-  return html`<a class="value" href="${visit.link('/memories', { category, user: userId, q: `${fact}=${value}` })}">${value}</a>`;
+function sharing(visit: Visit, { category }: Pick<Memory, 'category'>, fact: string, value: string): Markup {
+  return html`<a class="value" href="${visit.link('/link', { category, fact, value })}">${value}</a>`;
 }
 
 export function factsCard(

@@ -10,7 +10,11 @@ const MOST_NAMED = 5;
 const MOST_SEARCHED = 3;
 
 export const kindOf = (fact: string): string => (fact === SUBJECT ? 'subject' : words(fact));
-export const money = (amount?: number): string => amount?.toLocaleString('en', { maximumFractionDigits: 2 }) ?? NONE;
+
+export function money(amount?: number): string {
+  const digits = Number.isInteger(amount) ? 0 : 2;
+  return amount?.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? NONE;
+}
 
 /** Such as "7 × customer, 3 × device". A link's name is the host's, and may have no English plural. */
 export function sizesOf({ sizes }: Ring): string {
