@@ -1,18 +1,32 @@
 import { stringify } from 'csv-stringify/sync';
+import type { StoredDecision } from '../audit/entries.js';
 import type { PersonalRecord } from '../audit/person-export.js';
+import type { Risk } from '../core/domain/assessment.js';
 import type { Memory } from '../core/domain/memory.js';
 import { overLimit } from '../core/input/limits.js';
 import type { Store } from '../core/ports/store.js';
-import { pagesOf, whole } from '../core/records/pages.js';
-import { isLive } from '../core/records/record.js';
-import { memoryOf } from '../memory/records.js';
+import { whole } from '../core/records/pages.js';
+import { bodyOf, isLive } from '../core/records/record.js';
+import { awaitsReview } from '../memory/learning/flags.js';
 import { columnName, MAX_COLUMNS } from './reading/rows.js';
 
 /** Without it, Excel reads UTF-8 as a legacy encoding. */
 const BYTE_ORDER_MARK = '\ufeff';
 
+/** `audit` is the key of a run's decision record. */
+type Exported = Memory & { risk?: number; riskVersion?: string; audit?: string; error?: string; isLoose?: boolean };
+
+function flagsOf(memory: Exported): string | undefined {
+  const flags = [
+    ...(memory.reflection?.issues.map(({ code }) => code) ?? []),
+    memory.error === undefined ? awaitsReview(memory) && 'awaiting_review' : 'failed',
+    memory.isLoose && 'loose_match',
+  ];
+  return flags.filter(Boolean).join('; ') || undefined;
+}
+
 /** `exportedColumns` knows an export by these. */
-const COLUMNS: Record<string, (memory: Memory) => unknown> = {
+const COLUMNS: Record<string, (memory: Exported) => unknown> = {
   id: ({ id }: Memory) => id,
   at: ({ at }: Memory) => at,
   category: ({ category }: Memory) => category,
@@ -26,6 +40,10 @@ const COLUMNS: Record<string, (memory: Memory) => unknown> = {
   decider: ({ by }: Memory) => by,
   first_decision: ({ overruled }: Memory) => overruled?.[0]?.decision,
   confidence: ({ confidenceScore }: Memory) => confidenceScore,
+  risk: ({ risk }: Exported) => risk,
+  risk_version: ({ riskVersion }: Exported) => riskVersion,
+  policy: ({ policyVersion }: Memory) => policyVersion,
+  flags: flagsOf,
   reasons: ({ reasons }: Memory) => (reasons?.length ? reasons.join('; ') : undefined),
   outcome: ({ outcome }: Memory) => outcome?.label,
   correct: ({ outcome }: Memory) => outcome?.correct,
@@ -46,33 +64,41 @@ function csv(rows: unknown[][]): string {
   });
 }
 
-/** The memories under a tag, with a column for each fact. The store is read twice, first for the facts' names. */
+/** Only the decision record says which version of the estimate gave a risk. */
+async function withRiskVersions(store: Store, page: readonly Exported[]): Promise<Exported[]> {
+  const keys = page.flatMap(({ risk, audit }) => (risk === undefined ? [] : (audit ?? [])));
+  const records = (await whole(store).get(keys)).filter(isLive);
+  const risks = new Map(records.map((record) => [record.key, bodyOf<StoredDecision>(record).learned?.risk as Risk]));
+  return page.map((memory) => ({ ...memory, riskVersion: risks.get(memory.audit ?? '')?.version }));
+}
+
+/** Memories, with a column for each fact. The pages are read twice, first for the facts' names. */
 export async function* memoriesAsCsv(
   store: Store,
-  tag: string,
-  onRows: (count: number) => void,
+  pages: () => AsyncIterable<Exported[]>,
+  onRows?: (count: number) => void,
 ): AsyncGenerator<string> {
-  async function* pages(): AsyncGenerator<Memory[]> {
-    for await (const page of pagesOf(whole(store), { tag, limit: 50, order: 'oldest' })) {
-      yield page.filter(isLive).map((record) => memoryOf(record));
-    }
-  }
   const names = new Set<string>();
   for await (const page of pages()) {
     for (const { facts = {} } of page) for (const name of Object.keys(facts)) names.add(name);
-    if (names.size > MAX_COLUMNS) throw overLimit('The number of facts', `${MAX_COLUMNS} columns`, 'Pass --category.');
+    if (names.size > MAX_COLUMNS)
+      throw overLimit(
+        'The number of facts',
+        `${MAX_COLUMNS} columns`,
+        'Choose one with --category, or in the filters.',
+      );
   }
   const facts = [...names].sort();
   const headers = facts.map((name) => (Object.hasOwn(COLUMNS, columnName(name)) ? `fact_${name}` : name));
   yield BYTE_ORDER_MARK + csv([[...Object.keys(COLUMNS), ...headers]]);
   for await (const page of pages()) {
     yield csv(
-      page.map((memory) => {
+      (await withRiskVersions(store, page)).map((memory) => {
         const own = new Map(Object.entries(memory.facts ?? {}));
         return [...Object.values(COLUMNS).map((cell) => cell(memory)), ...facts.map((name) => own.get(name))];
       }),
     );
-    onRows(page.length);
+    onRows?.(page.length);
   }
 }
 

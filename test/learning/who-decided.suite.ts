@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { memoriesTag } from '../../src/core/domain/scope.js';
+import { everyRow } from '../../src/analysis/reports/listing.js';
 import { exportedColumns } from '../../src/files/reading/own-export.js';
 import { memoriesAsCsv } from '../../src/files/spreadsheet.js';
+import { runtimeBehind } from '../../src/instance/instance.js';
 import { open } from '../databases/current.js';
 import { category, learner, request, times } from './set-up.js';
 
@@ -173,11 +174,12 @@ describe("a person's decision", () => {
   });
 
   it('is in a spreadsheet, whose columns an import does not take for facts', async () => {
-    const { store, decide, override } = desk();
+    const { hindsight, store, decide, override } = desk();
     await decide({ caseId: 'L1', facts }, said('decline'));
     await override('approve');
+    const pages = () => everyRow(runtimeBehind(hindsight), { tenantId: 'default', categories: [category] });
     let csv = '';
-    for await (const part of memoriesAsCsv(store, memoriesTag('default', category), () => undefined)) csv += part;
+    for await (const part of memoriesAsCsv(store, pages)) csv += part;
     expect(csv).toContain('"approve","person","a.smith","decline",0.95');
     const header = csv.slice(1, csv.indexOf('\r')).replaceAll('"', '').split(',');
     expect(exportedColumns(header)).toEqual(expect.arrayContaining(['decided_by', 'decider', 'first_decision']));

@@ -1,9 +1,12 @@
 import { decisionOf } from '../../audit/decisions.js';
 import { failedTag } from '../../audit/entries.js';
 import type { Memory } from '../../core/domain/memory.js';
-import { memoriesTag } from '../../core/domain/scope.js';
+import { inferredOutcome } from '../../core/domain/outcome.js';
+import { memoriesTag, memoryKey } from '../../core/domain/scope.js';
+import type { CaseRow } from '../../core/ports/cases.js';
 import type { ListQuery, Store } from '../../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
+import type { Runtime } from '../../core/runtime.js';
 import { awaitsReview, flagsTag, type MemoryReference, queueTag } from '../../memory/learning/flags.js';
 import { memoryOf } from '../../memory/records.js';
 import { type Cursor, type Paged, pageOf } from './paging.js';
@@ -19,7 +22,13 @@ export interface Row extends Memory {
   audit?: string;
   /** Changes with the memory and with each of its outcomes. Absent where there is no memory to judge. */
   state?: string;
+  groups?: CaseRow['groups'];
+  /** In a search: its text mentions what other cases have as a fact. */
+  isLoose?: boolean;
 }
+
+/** A case that was found, with what it can be sorted by, and its row if that has been read. */
+export type Hit = Pick<CaseRow, 'key' | 'at' | 'revision' | 'risk' | 'facts'> & { row?: Row; isLoose?: boolean };
 
 const MOST_RECOUNTED = 100;
 
@@ -48,7 +57,18 @@ export function rowOf(record: StoredRecord & { body: string }): Row {
       .sort()
       .slice(-1),
   ].join('.');
-  return { ...memoryOf(record), risk: record.monitored?.risk, audit: record.audit, state };
+  const { risk, groups } = record.monitored ?? {};
+  return { ...memoryOf(record), risk, groups, audit: record.audit, state };
+}
+
+export function hitOf(row: Row): Hit {
+  return { key: memoryKey(row, row.id), at: Date.parse(row.at), revision: '', risk: row.risk, facts: row.facts, row };
+}
+
+/** With the outcome that its category presumes where there has been no news. */
+export function matured({ category, now }: Runtime, row: Row): Row {
+  const outcome = inferredOutcome(row, row.outcome, category(row.category), now());
+  return outcome?.presumed ? { ...row, outcome } : row;
 }
 
 export function fits(row: Row, { category, flag, since, until }: MemoryFilter): boolean {

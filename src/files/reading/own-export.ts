@@ -5,6 +5,7 @@ const SIGNATURE: readonly string[] = [
   ...['id', 'at', 'category', 'private_to', 'subject_id', 'case_id'],
   ...['text', 'decision', 'confidence', 'outcome', 'correct', 'outcome_at'],
 ];
+const LATER = ['decided_by', 'decider', 'first_decision', 'risk', 'risk_version', 'policy', 'flags', 'reasons'];
 const FORMULA_GUARD = /^'(?=[=+\-@\t\r＝＋－＠])/;
 
 /**
@@ -15,7 +16,7 @@ export function exportedColumns(names: readonly string[]): string[] | undefined 
   if (!SIGNATURE.every((name) => names.includes(name))) return;
   // An older export lacks these columns, and may have facts of their names, among the facts.
   const own = names.slice(0, names.indexOf('outcome_at'));
-  const later = ['decided_by', 'decider', 'first_decision', 'reasons'].filter((name) => own.includes(name));
+  const later = LATER.filter((name) => own.includes(name));
   return ['category', 'case_id', 'confidence', ...later];
 }
 

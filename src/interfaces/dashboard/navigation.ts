@@ -8,16 +8,20 @@ import { DAY_MS } from '../../core/time.js';
 import { type Content, count, input, note } from './parts.js';
 import type { Params, Visit } from './visit.js';
 
+const isExactTime = (text?: string): boolean => text?.includes(':') ?? false;
+
 export function dateInputs({ params }: Visit): Content {
-  return [input('From', 'from', params.from, 'date'), input('To', 'to', params.to, 'date')];
+  const field = (label: string, name: string): Content =>
+    input(label, name, params[name], isExactTime(params[name]) ? 'text' : 'date');
+  return [field('From', 'from'), field('To', 'to')];
 }
 
-/** Both days are included. */
+/** Both days, or both exact times, are included. */
 export function dateRange({ from, to }: Params): { since?: number; until?: number } {
   const [since, lastDay] = [optional('"From"', from, checkTime), optional('"To"', to, checkTime)];
   if (since !== undefined && lastDay !== undefined && since > lastDay)
     throw new HindsightError('invalid_argument', '"From" is later than "To". Swap the two dates.');
-  return { since, until: lastDay === undefined ? undefined : lastDay + DAY_MS - 1 };
+  return { since, until: lastDay === undefined || isExactTime(to) ? lastDay : lastDay + DAY_MS - 1 };
 }
 
 export function cursorOf({ params }: Visit): Cursor {

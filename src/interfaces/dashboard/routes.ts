@@ -4,6 +4,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { getCookie, setCookie } from 'hono/cookie';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { HindsightError, messageOf } from '../../core/errors.js';
+import { download } from './download.js';
 import { errorPage, type Page, render } from './layout.js';
 import { SCRIPT } from './script.js';
 import { ICON, STYLE } from './style.js';
@@ -97,6 +98,14 @@ export function addRoutes(app: Hono<Env>, site: Site): void {
   app.get('/style.css', (c) => c.body(STYLE, 200, { 'Content-Type': 'text/css; charset=utf-8' }));
   app.get('/script.js', (c) => c.body(SCRIPT, 200, { 'Content-Type': 'text/javascript; charset=utf-8' }));
   app.get('/icon.svg', (c) => c.body(ICON, 200, { 'Content-Type': 'image/svg+xml' }));
+  app.get('/memories.csv', (c) =>
+    answer(c, async (visit) => {
+      await visit.readNames();
+      const { name, body } = await download(visit);
+      c.header('Content-Disposition', `attachment; filename="${name}"`);
+      return c.body(body, 200, { 'Content-Type': 'text/csv; charset=utf-8' });
+    }),
+  );
   app.get('*', (c) =>
     answer(c, async (visit) => {
       const view = VIEWS[visit.path];

@@ -116,7 +116,24 @@ button.adverse { background: var(--bad) }
 article .banner { margin: .6rem 0 }
 .letter { max-width: 46rem; padding: 2rem }
 .letter h2 { font-size: 1.3rem }
+.filters .more { flex: 1 1 100%; order: 1 }
+.card:has(> .export) { position: relative }
+.export { position: absolute; top: 1rem; right: 1.25rem; font-size: .9rem }
+.card:has(> .export) h2 { padding-right: 8rem }
+.cases th a { color: inherit }
+.cases strong { white-space: nowrap; font-weight: 650 }
+[aria-sort=ascending]::after { content: " ▲" / "" }
+[aria-sort=descending]::after { content: " ▼" / "" }
+@media (min-width: 60.01rem) {
+  .cases { overflow-x: auto }
+  .cases th { white-space: normal; overflow-wrap: normal }
+  .cases td:first-child { min-width: 7rem }
+  .cases td + td > div { max-width: 11rem }
+  .cases .number { text-align: right; font-variant-numeric: tabular-nums }
+  .cases .number > div { margin-left: auto }
+}
 @media print {
+  .export { display: none }
   main:has(.letter) > :not(.letter) { display: none }
   .card.letter { border: 0; font-size: 12pt }
   :root { --page: #fff }
@@ -142,6 +159,7 @@ article .banner { margin: .6rem 0 }
   thead { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%) }
   tbody tr { display: block; padding: .6rem 0; border-top: 1px solid var(--line) }
   td { display: grid; grid-template-columns: 6.5rem minmax(0, 1fr); padding: .1rem 0; border: 0 }
+  .cases th a { visibility: hidden }
   td:first-child { display: block; font-weight: 500 }
   td:has(> div:empty) { display: none }
   td + td::before { content: attr(data-label); color: var(--soft) }

@@ -2,12 +2,15 @@ import { decisionOf } from '../../../audit/decisions.js';
 import { attemptsTag, auditedCaseTag } from '../../../audit/entries.js';
 import { memoryKey, ownersOf, visibleScopes } from '../../../core/domain/scope.js';
 import type { Store } from '../../../core/ports/store.js';
+import { pagesOf } from '../../../core/records/pages.js';
 import { isLive } from '../../../core/records/record.js';
 import { caseTag } from '../../../memory/records.js';
-import { type Row, rowOf } from '../memories.js';
+import { sampleSize } from '../../monitoring/sample.js';
+import { type MemoryFilter, type Row, rowOf, tagFor } from '../memories.js';
 
 /** Of each list under an id, the latest so many records are read. */
 const MOST_READ = 500;
+const START_OF_ID = /^(?:(?=.*\d)[\w.:-]{4,}|[a-f]{8})$/i;
 
 export interface Whereabouts {
   tenantId: string;
@@ -50,4 +53,21 @@ export async function rowsWithId(
   return [...rows.values(), ...others.values()]
     .filter(({ category }) => category === (only ?? category))
     .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+}
+
+/** Ids are indexed whole, so the start of one is looked for in the latest records only. */
+export async function rowsStartingWith(store: Store, filter: MemoryFilter, start: string): Promise<Row[]> {
+  if (!START_OF_ID.test(start)) return [];
+  const { tenantId, category, since, until } = filter;
+  const starts = (id?: string): boolean => id?.toLowerCase().startsWith(start.toLowerCase()) ?? false;
+  const query = { tag: tagFor({ tenantId, category }), since, until, limit: 100, order: 'newest' } as const;
+  const rows: Row[] = [];
+  let left = sampleSize(store);
+  for await (const page of pagesOf(store, query)) {
+    const read = page.filter(isLive).map(rowOf);
+    rows.push(...read.filter(({ id, caseId }) => starts(id) || starts(caseId)));
+    left -= page.length;
+    if (left <= 0 || rows.length >= MOST_READ) break;
+  }
+  return rows;
 }

@@ -6,12 +6,16 @@ import { analyse } from '../../../memory/search/index.js';
 
 type Value = string | number | boolean;
 
+const COMPARISON = /^([^<=>]+)([<>])(=?)\s*(-?\d[\d,]*(?:\.\d+)?)\s*(%?)$/;
+const LONGEST_PHRASE = 4;
+
 /** What a search looks at in a case. A row has no `text`. */
 export interface Searchable {
   facts?: Facts;
   decision?: string;
   label?: string;
   text?: string;
+  risk?: number;
 }
 
 export interface Condition {
@@ -36,6 +40,8 @@ export class SearchParser {
   }
 
   condition(clause: string): Condition {
+    const comparison = COMPARISON.exec(clause);
+    if (comparison) return compared(comparison);
     const [, name = '', value = ''] = /^([^=:]+)[=:](.*)$/s.exec(clause) ?? [];
     const key = factKey(name);
     if (key === 'decision') return exactly({ decisions: wordForms(value) });
@@ -47,17 +53,23 @@ export class SearchParser {
     return this.freeText(clause.trim());
   }
 
-  /** One condition for each word of a clause that is neither a stop word nor part of a fact's name. */
-  wordByWord(clause: string): Condition[] {
+  /** "used car 24 months" is two conditions. A stop word, or part of a fact's name, is none by itself. */
+  phraseByPhrase(clause: string): Condition[] {
     const names = new Set([...this.examples.keys()].flatMap((name) => this.termsOf(name)));
-    return clause
-      .split(/\s+/)
-      .filter((word) => analyse(word).words.some(({ term, telling }) => telling && !names.has(term)))
-      .map((word) => this.freeText(word));
+    const namesFact = (words: string[]): boolean => this.freeText(words.join(' '), []).filters.some(({ fact }) => fact);
+    const [words, conditions]: [string[], Condition[]] = [clause.split(/\s+/), []];
+    while (words.length > 0) {
+      let length = Math.min(LONGEST_PHRASE, words.length);
+      while (length > 1 && !namesFact(words.slice(0, length))) length--;
+      const phrase = words.splice(0, length).join(' ');
+      if (length > 1 || analyse(phrase).words.some(({ term, telling }) => telling && !names.has(term)))
+        conditions.push(this.condition(phrase));
+    }
+    return conditions;
   }
 
   /** "24 months" is met by the value 24 of a fact whose name has "month", and "car" by the value "used car". */
-  private freeText(text: string): Condition {
+  private freeText(text: string, links = this.links): Condition {
     const { words, numbers } = analyse(text);
     const telling = words.filter((word) => word.telling);
     const terms = (telling.length > 0 ? telling : words).map(({ term }) => term);
@@ -66,11 +78,11 @@ export class SearchParser {
       const own = typeof value === 'number' ? [String(Math.abs(value))] : this.termsOf(String(value));
       return own.some((term) => terms.includes(term)) && hasTerms([...own, ...this.termsOf(name)]);
     };
-    const facts = [...new Set([...this.examples.keys(), ...this.links])].flatMap((name) => {
+    const facts = [...new Set([...this.examples.keys(), ...links])].flatMap((name) => {
       const seen = [...(this.examples.get(name) ?? [])];
       // A link's value, or a number beside its fact's name, is tried even where no example has it.
       const typed = [
-        ...(this.links.includes(name) ? [text] : []),
+        ...(links.includes(name) ? [text] : []),
         ...(terms.length > 1 ? numbers.map(({ value }) => value) : []),
       ];
       const values = [...new Set([...seen, ...typed])].filter((value) => isMeant([name, value]));
@@ -99,6 +111,19 @@ export class SearchParser {
 /** What stands between the commas of a search. A comma between digits belongs to a number. */
 export function splitClauses(search: string): string[] {
   return search.split(/,(?!\d{3}\b)/).flatMap((clause) => clause.trim() || []);
+}
+
+/** `amount>10000`, or `risk>=30%` where no fact has that name. No index serves it. */
+function compared([, name = '', sign, orEqual, digits = '', percent]: RegExpExecArray): Condition {
+  const [key, bound] = [factKey(name), Number(digits.replaceAll(',', ''))];
+  const holds = (value: Value | undefined, limit: number): boolean =>
+    typeof value === 'number' && (value === limit ? orEqual !== '' : value > limit === (sign === '>'));
+  const isMetBy = (searched: Searchable): boolean => {
+    const own = factValues(searched).filter(([fact]) => factKey(fact) === key);
+    if (own.length > 0 || key !== 'risk') return own.some(([, value]) => holds(value, bound));
+    return holds(searched.risk, percent || bound > 1 ? bound / 100 : bound);
+  };
+  return { filters: [{}], isFreeText: false, isMetBy };
 }
 
 function exactly(filter: Condition['filters'][number]): Condition {

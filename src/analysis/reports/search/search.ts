@@ -7,8 +7,9 @@ import { isLive } from '../../../core/records/record.js';
 import type { Runtime } from '../../../core/runtime.js';
 import { recall } from '../../../memory/recall.js';
 import { checkQuery } from '../../../memory/recall-query.js';
-import { fits, type MemoryFilter, type Row, rowOf } from '../memories.js';
-import { rowsWithId, type Whereabouts } from './by-id.js';
+import { type ListFilter, rowPasses } from '../list-filter.js';
+import { fits, type Hit, hitOf, type MemoryFilter, type Row, rowOf } from '../memories.js';
+import { rowsStartingWith, rowsWithId, type Whereabouts } from './by-id.js';
 import { findMatches, type Matches } from './matching.js';
 
 const CLOSEST = 50;
@@ -17,31 +18,29 @@ const CLOSEST_OF_LARGE = 10;
 
 export interface Results {
   /** Where the text is nobody's id, and no case meets all of it, recall gives the closest. */
-  by: 'id' | 'match' | 'closeness';
-  total: number;
-  /** True where there may be more than `total`. */
+  by: 'id' | 'start' | 'match' | 'closeness';
+  /** True where there may be more. */
   isPartial?: boolean;
-  rows: Row[];
+  hits: Hit[];
 }
 
-type Search = MemoryFilter & Whereabouts & { text: string };
+type Search = MemoryFilter & ListFilter & Whereabouts & { text: string };
 
-/** One stretch of the cases that an id, some words or some facts find. The filters apply before the cut. */
-export async function searchCases(
-  runtime: Runtime,
-  search: Search,
-  [from, to]: [number, number],
-  report: OnDegraded,
-): Promise<Results> {
+/** The cases that an id, some words or some facts find, among those that pass the filters. */
+export async function searchCases(runtime: Runtime, search: Search, report: OnDegraded): Promise<Results> {
   const { tenantId, userId, categories, flag } = search;
-  const stretch = (by: Results['by'], all: Row[]): Results => {
-    const rows = all.filter((row) => fits(row, search));
-    return { by, total: rows.length, rows: rows.slice(from, to) };
+  const passing = (by: Results['by'], all: Row[]): Results => {
+    const rows = all.filter((row) => fits(row, search) && rowPasses(runtime, row, search));
+    return { by, hits: rows.map(hitOf) };
   };
   const read = async (keys: string[]): Promise<Row[]> =>
     keys.length === 0 ? [] : (await runtime.store.get(keys)).filter(isLive).map(rowOf);
-  const byId = stretch('id', await rowsWithId(runtime.store, search, search.text.trim(), ['own', 'case', 'person']));
-  if (byId.total > 0 || flag === 'failed') return byId;
+  const id = search.text.trim();
+  for (const spelling of new Set([id, id.toLowerCase(), id.toUpperCase()])) {
+    const byId = passing('id', await rowsWithId(runtime.store, search, spelling, ['own', 'case', 'person']));
+    if (byId.hits.length > 0) return byId;
+  }
+  if (flag === 'failed') return { by: 'id', hits: [] };
 
   const recalls = new Map<string, Promise<RecalledMemory[]>>();
   const closest = (category: string): Promise<RecalledMemory[]> => {
@@ -63,16 +62,15 @@ export async function searchCases(
       ).catch(noneInOutage),
     ),
   );
-  const hits = matches.flatMap((each) => each.hits).sort((a, b) => byTime(b, a));
-  if (hits.length > 0) {
-    const rows = await read(hits.slice(from, to).map(({ key }) => key));
-    return { by: 'match', total: hits.length, isPartial: matches.some(({ isPartial }) => isPartial), rows };
-  }
+  const hits = matches.flatMap((each) => each.hits);
+  const isPartial = matches.some((each) => each.isPartial);
+  hits.sort((a, b) => Number(a.isLoose ?? false) - Number(b.isLoose ?? false) || byTime(b, a));
+  // Nothing is close to an exact condition.
+  if (hits.length > 0 || /[<=>]/.test(text)) return { by: 'match', hits, isPartial };
+  const byStart = passing('start', await rowsStartingWith(runtime.store, search, id));
+  if (byStart.hits.length > 0) return byStart;
   const best = (await Promise.all(categories.map(closest))).flat().sort((a, b) => b.score - a.score);
-  return {
-    ...stretch('closeness', await read(keysOf(best.slice(0, CLOSEST)))),
-    isPartial: matches.some(({ isPartial }) => isPartial),
-  };
+  return { ...passing('closeness', await read(keysOf(best.slice(0, CLOSEST)))), isPartial };
 }
 
 function keysOf(memories: readonly RecalledMemory[]): string[] {

@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
+import { everyRow } from '../../../analysis/reports/listing.js';
 import type { PersonalRecord } from '../../../audit/person-export.js';
 import { sweepAll } from '../../../audit/sweep.js';
-import { checkTenant, memoriesTag } from '../../../core/domain/scope.js';
+import { checkTenant } from '../../../core/domain/scope.js';
 import { HindsightError } from '../../../core/errors.js';
 import { archiveOf } from '../../../files/archive.js';
 import { writePrivateFile } from '../../../files/private-file.js';
@@ -68,7 +69,8 @@ function contentOf(
     }
   }
   if (user !== undefined || subject !== undefined) return (asCsv ? personAsCsv : asJsonLines)(ofPerson());
-  if (asCsv) return memoriesAsCsv(runtime.store, memoriesTag(checkTenant(tenant), category), count);
+  const scope = { tenantId: checkTenant(tenant), category, categories: [] };
+  if (asCsv) return memoriesAsCsv(runtime.store, () => everyRow(runtime, scope), count);
   if (tenant === undefined && category === undefined) return archiveOf(runtime.store, count);
   throw new HindsightError(
     'invalid_argument',

@@ -12,7 +12,8 @@ import { HindsightError, hasCode } from '../../../core/errors.js';
 import { checkId } from '../../../core/input/arguments.js';
 import { whole } from '../../../core/records/pages.js';
 import { isLive } from '../../../core/records/record.js';
-import { caseTable, type nameOf, whoDecided } from '../cases.js';
+import { caseTable } from '../case-table.js';
+import { type nameOf, whoDecided } from '../cases.js';
 import type { Page } from '../layout.js';
 import {
   badge,

@@ -4,7 +4,7 @@ import { evidenceFor } from '../../../analysis/reports/lessons.js';
 import { checkId } from '../../../core/input/arguments.js';
 import { type Lesson, lessonBook } from '../../../memory/learning/lesson-book.js';
 import type { Reach } from '../../../memory/learning/reach.js';
-import { caseTable } from '../cases.js';
+import { caseTable } from '../case-table.js';
 import { categoryInput, type Page } from '../layout.js';
 import { coverage, numberedPager, stretchOf } from '../navigation.js';
 import { badge, banner, type Content, card, count, empty, hidden, input, type Markup, note, table } from '../parts.js';

@@ -1,16 +1,25 @@
 import { html } from 'hono/html';
-import { listMemories, type MemoryFilter, tagFor } from '../../../analysis/reports/memories.js';
-import { searchCases } from '../../../analysis/reports/search/search.js';
-import { oneOf, optional } from '../../../core/input/arguments.js';
-import { caseTable } from '../cases.js';
-import { categoryInput, type Page } from '../layout.js';
-import { coverage, cursorOf, dateInputs, dateRange, numberedPager, pager, stretchOf } from '../navigation.js';
-import { type Content, card, count, empty, input, type Markup, note } from '../parts.js';
+import { isNarrowed } from '../../../analysis/reports/list-filter.js';
+import { type Listing, type ListingQuery, listCases, rowsOf } from '../../../analysis/reports/listing.js';
+import { listMemories, type Row, tagFor } from '../../../analysis/reports/memories.js';
+import { caseTable, tellingFacts } from '../case-table.js';
+import type { Page } from '../layout.js';
+import { listFilters, listQuery, sortName } from '../list-query.js';
+import { again, coverage, cursorOf, numberedPager, pager, stretchOf } from '../navigation.js';
+import { type Content, card, count, empty, type Markup, note } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { short } from '../writes/form.js';
 
 const PAGE = 25;
-const FLAG_NAMES = { '': 'all', flagged: 'flagged by a check', review: 'awaiting review', failed: 'failed runs' };
+const FACTS_TO_SORT_BY = 12;
+const SEARCH_HINT =
+  'Try a whole id, fewer words, or facts between commas, as in “used car, 24 months, declined”, “device=d-17” or “amount>10000”.';
+
+interface Shown {
+  title: string;
+  rows: Row[];
+  notes: Content;
+  pages: Content;
+}
 
 export function noMemories(visit: Visit): Markup {
   const others = visit.tenants.filter((each) => each !== visit.tenantId);
@@ -27,65 +36,86 @@ function cases(total: number): string {
   return `${count(total)} ${total === 1 ? 'case' : 'cases'}`;
 }
 
-async function searched(visit: Visit, filter: MemoryFilter, text: string): Promise<Content> {
-  const { runtime, categories, params } = visit;
+function titleOf({ by, hits, total, isPartial, older }: Listing, { sort, after }: ListingQuery): string {
+  const loose = hits.filter(({ isLoose }) => isLoose).length;
+  if (by === 'id') return `${cases(hits.length)} with this id`;
+  if (by === 'start') return `${cases(hits.length)} among the latest with an id that starts so`;
+  if (by === 'closeness') return `No ${isPartial ? 'recent ' : ''}case has all of that. These are the closest`;
+  if (by === 'match') {
+    const mentions = loose > 0 ? `, and ${count(loose)} with the words only in their text` : '';
+    return `${isPartial ? 'At least ' : ''}${cases(hits.length - loose)} found, ${sortName(sort)}${mentions}`;
+  }
+  if (!older && !after) return `${cases(hits.length)}, ${sortName(sort)}`;
+  const part = after ? `${count(hits.length)} earlier` : `The latest ${count(hits.length)}`;
+  return `${part} ${total === undefined ? 'cases' : `of ${cases(total)}`}, ${sortName(sort)}`;
+}
+
+async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
+  const { runtime, params, report } = visit;
   const stretch = stretchOf(visit, PAGE);
-  const search = { ...filter, text: short('The search', text), categories, userId: params.user };
-  const { by, total, isPartial, rows } = await searchCases(runtime, search, stretch, visit.report);
+  const listing = await listCases(runtime, query, report);
+  const { by, hits, isPartial, older } = listing;
   const whose =
     params.user === undefined
       ? 'Words and facts are looked for in shared cases only. Name a user to add their private ones.'
       : `Words and facts are looked for in shared cases, and in the private ones of ${params.user}.`;
-  const title = {
-    id: `${cases(total)} with this id`,
-    match: `${isPartial ? 'At least ' : ''}${cases(total)} found, newest first`,
-    closeness: `No ${isPartial ? 'recent ' : ''}case has all of that. These are the closest`,
-  }[by];
-  const hint =
-    'Try an id, fewer words, or facts between commas, as in “used car, 24 months, declined” or “device=d-17”.';
-  return [
-    by !== 'id' && note(whose),
-    isPartial && note('Not every case could be read. Narrow the search, or set earlier dates, for the rest.'),
-    total > 0 ? card(title, caseTable(visit, rows)) : empty('Nothing matches', hint),
-    numberedPager(visit, stretch, total),
-    coverage(visit),
-  ];
+  return {
+    title: titleOf(listing, query),
+    rows: await rowsOf(runtime, hits.slice(...stretch)),
+    notes: [
+      (by === 'match' || by === 'closeness') && note(whose),
+      isPartial &&
+        note(
+          'Not every case could be read, so the order and the export are of those found. Narrow the search, or set earlier dates, for the rest.',
+        ),
+      older &&
+        note(
+          html`A list reads only so many cases at once, and is sorted among those. An export has them all. <a href="${again(visit, { older })}">Go on to earlier cases</a>`,
+        ),
+      coverage(visit),
+    ],
+    pages: numberedPager(visit, stretch, hits.length),
+  };
 }
 
-async function listed(visit: Visit, filter: MemoryFilter): Promise<Content> {
-  const { runtime, params } = visit;
+/** In order of time and with no filter on the cases themselves, the store pages through them all. */
+async function listed(visit: Visit, query: ListingQuery): Promise<Shown> {
+  const { store } = visit.runtime;
   const [page, { records }] = await Promise.all([
-    listMemories(runtime.store, { ...filter, limit: PAGE, order: 'newest' }, cursorOf(visit)),
-    runtime.store.count({ tag: tagFor(filter), since: filter.since, until: filter.until }),
+    listMemories(store, { ...query, limit: PAGE, order: query.sort ? 'oldest' : 'newest' }, cursorOf(visit)),
+    store.count({ tag: tagFor(query), since: query.since, until: query.until }),
   ]);
-  const whose = params.user && note('The user counts only in a search. This list has the cases of every user.');
-  if (page.items.length > 0)
-    return [card(`${cases(records)}, newest first`, [whose, caseTable(visit, page.items)]), pager(visit, page)];
-  if (!(params.after || params.flag || params.from || params.to)) return noMemories(visit);
+  const title = `${cases(records)}, ${sortName(query.sort)}`;
+  return { title, rows: page.items, notes: undefined, pages: pager(visit, page) };
+}
+
+function nothing(visit: Visit): Markup {
+  const { tenant: _tenant, category: _category, q, ...filters } = visit.params;
+  if (q !== undefined) return empty('Nothing matches', SEARCH_HINT);
+  if (Object.keys(filters).length === 0) return noMemories(visit);
   const all = html`Widen the dates, or <a href="${visit.link('/memories')}">clear the filters</a>.`;
-  return [empty('No more cases fit these filters', all), pager(visit, page)];
+  return empty('No more cases fit these filters', all);
 }
 
 export async function memories(visit: Visit): Promise<Page> {
-  const { tenantId, category, params } = visit;
-  const filter = {
-    tenantId,
-    category,
-    flag: optional('The flag', params.flag, oneOf('flagged', 'review', 'failed')),
-    ...dateRange(params),
-  };
-  const flags = Object.entries(FLAG_NAMES).map(
-    ([value, name]) => html`<option value="${value}" ${value === params.flag && 'selected'}>${name}</option>`,
-  );
+  const { params } = visit;
+  const query = listQuery(visit);
+  const isPlain = query.text === undefined && !isNarrowed(query) && (query.sort?.by ?? 'time') === 'time';
+  const { title, rows, notes, pages } = await (isPlain ? listed : found)(visit, query);
+  const sorted = params.sort ?? (query.text === undefined ? '-time' : '');
+  const file = html`<a class="export" href="${visit.link('/memories.csv', { ...params, category: visit.category })}">Export as CSV</a>`;
   return {
     title: 'Cases',
-    filters: [
-      html`<label class="wide">Search<input type="search" name="q" value="${params.q}" placeholder="Any id, or words and facts: used car, 24 months, declined"></label>`,
-      categoryInput(visit),
-      dateInputs(visit),
-      html`<label>Flag<select name="flag">${flags}</select></label>`,
-      input('Private cases of user', 'user', params.user),
+    filters: listFilters(visit, {
+      decisions: rows.flatMap(({ decision }) => decision ?? []),
+      outcomes: rows.flatMap(({ outcome }) => outcome?.label ?? []),
+      facts: tellingFacts(visit, rows).slice(0, FACTS_TO_SORT_BY),
+    }),
+    body: [
+      notes,
+      params.user && !params.q && note('The user counts only in a search. This list has the cases of every user.'),
+      rows.length > 0 ? card(title, [file, caseTable(visit, rows, sorted)]) : nothing(visit),
+      pages,
     ],
-    body: await (params.q === undefined ? listed(visit, filter) : searched(visit, filter, params.q)),
   };
 }

@@ -1,18 +1,23 @@
 import { html } from 'hono/html';
 import type { Monitoring } from '../../../analysis/monitoring/report.js';
+import { OTHERS } from '../../../analysis/monitoring/totals.js';
+import { type Imported, importedOf } from '../../../analysis/reports/imported.js';
 import { countWaiting, listMemories, type MemoryFilter, tagFor } from '../../../analysis/reports/memories.js';
 import { confidenceTrend } from '../../../analysis/reports/trend.js';
 import { within } from '../../../core/time.js';
 import { calibration } from '../../../memory/learning/lesson-book.js';
-import { caseTable } from '../cases.js';
+import { caseTable } from '../case-table.js';
 import { calibrationChart, trendChart } from '../charts/plots.js';
 import { categoryInput, type Page } from '../layout.js';
+import { ACCEPTED, ANY, BAD, type ListAddress, listLink } from '../list-address.js';
 import { again, dateInputs, dateRange } from '../navigation.js';
 import { badge, type Content, card, count, figures, note, pair, percent, table } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { openIncidents } from './incidents.js';
 import { noMemories } from './memories.js';
 import { concernsIn, monitoringCards, unlessOutage } from './monitoring.js';
+import { ringsCard } from './rings.js';
+import { trailWarning } from './trail.js';
 
 const OUTBOX_WAIT_MS = 1000;
 
@@ -51,58 +56,82 @@ async function outbox({ site: { runtime }, fixed }: Visit): Promise<Content> {
   ];
 }
 
-type Reported = Monitoring & { category: string };
+type Reported = Monitoring & { category: string; imported: Imported };
 
-function sum(counts: Record<string, number>): number {
-  return Object.values(counts).reduce((total, each) => total + each, 0);
-}
-
-function headline(reports: readonly Reported[], toReview: Content, memories: number): Content {
-  const total = (of: (report: Reported) => number): number => reports.reduce((all, report) => all + of(report), 0);
-  const [runs, decided, known] = [
-    total(({ runs }) => runs),
-    total(({ decisions }) => sum(decisions)),
-    total(({ outcomes }) => sum(outcomes)),
-  ];
-  const accepted = total(({ decisions, acceptanceRate = 0 }) => acceptanceRate * sum(decisions));
-  const rated = total(({ outcomes, adverseRate }) => (adverseRate === undefined ? 0 : sum(outcomes)));
-  const adverse = total(({ outcomes, adverseRate = 0 }) => adverseRate * sum(outcomes));
+/** Each figure opens the cases that it counts. */
+function headline(visit: Visit, reports: readonly Reported[], toReview: Content): Content {
+  const { from, to } = visit.params;
+  const total = (of: (report: Reported) => number): number =>
+    Math.round(reports.reduce((all, report) => all + of(report), 0));
+  const opening = (text: string, address: ListAddress): Content =>
+    visit.categories.length > MOST_REPORTED
+      ? text
+      : html`<a href="${listLink(visit, { from, to, kind: 'run', ...address })}">${text}</a>`;
+  const [decisions, known] = [total(({ decisions }) => sum(decisions)), total(({ outcomes }) => sum(outcomes))];
+  const [decided, ended] = [total(({ decided = 0 }) => decided), total(({ ended = 0 }) => ended)];
+  const accepted = total(({ decided = 0, acceptanceRate = 0 }) => acceptanceRate * decided);
+  const adverse = total(({ ended = 0, adverseRate = 0 }) => adverseRate * ended);
+  const [past, pastKnown] = [total(({ imported }) => imported.rows), total(({ imported }) => sum(imported.outcomes))];
+  const bad = opening(count(adverse), { outcome: BAD, matured: '1' });
   return figures([
     [
       'Decisions',
-      count(decided),
-      `In ${count(runs)} runs, beside ${count(Math.max(0, memories - runs))} imported cases and notes`,
+      opening(count(decisions), { decision: ANY }),
+      past > 0 && ['Beside ', opening(`${count(past)} imported cases and notes`, { kind: 'case' })],
     ],
-    ['Accepted', percent(decided > 0 ? accepted / decided : undefined), `${count(Math.round(accepted))} of them`],
+    [
+      'Accepted',
+      percent(decided > 0 ? accepted / decided : undefined),
+      [opening(count(accepted), { decision: ACCEPTED }), ' of them'],
+    ],
     [
       'Ended badly',
-      percent(rated > 0 ? adverse / rated : undefined),
-      rated > 0
-        ? `${count(Math.round(adverse))} of ${count(rated)} known outcomes`
-        : `${count(known)} outcomes are known`,
+      percent(ended > 0 ? adverse / ended : undefined),
+      [
+        ended > 0
+          ? [bad, ` of ${count(ended)} that have ended`]
+          : ['Of the cases decided here, ', opening(`${count(known)} have an outcome`, { outcome: ANY })],
+        pastKnown > 0 && [
+          '. ',
+          opening(`${count(pastKnown)} imported outcomes`, { kind: 'case', outcome: ANY }),
+          ' are known',
+        ],
+      ],
     ],
     ['Awaiting review', toReview, 'Referred, or flagged with no outcome yet'],
   ]);
 }
 
-function categoryRow(visit: Visit, { category, runs, decisions, outcomes }: Reported): Content[] {
+function sum(counts: Record<string, number>): number {
+  return Object.values(counts).reduce((total, each) => total + each, 0);
+}
+
+function categoryRow(visit: Visit, { category, decisions, outcomes, imported }: Reported): Content[] {
   const { from, to } = visit.params;
-  const linked = (name: string, counts: Record<string, number>): Content =>
-    Object.entries(counts).map(
-      ([label, cases]) =>
-        html`<a class="fact" href="${visit.link('/memories', { category, from, to, q: `${name}=${label}` })}">${count(cases)} ${label}</a> `,
+  const linked = (kind: 'run' | 'case', name: 'decision' | 'outcome', counts: Record<string, number>): Content =>
+    Object.entries(counts).map(([label, cases]) =>
+      label === OTHERS
+        ? `${count(cases)} others`
+        : html`<a class="fact" href="${listLink(visit, { category, from, to, kind, [name]: label })}">${count(cases)} ${label}</a> `,
     );
   return [
     html`<a href="${again(visit, { category })}">${category}</a>`,
-    count(runs),
-    linked('decision', decisions),
-    linked('outcome', outcomes),
+    linked('run', 'decision', decisions),
+    linked('run', 'outcome', outcomes),
+    linked('case', 'outcome', imported.outcomes),
   ];
 }
 
-function concernsCard(visit: Visit, reports: readonly Reported[], failed: number, incidents: number): Content {
+function concernsCard(
+  visit: Visit,
+  reports: readonly Reported[],
+  failed: number,
+  incidents: number,
+  trail: Content,
+): Content {
   const { from, to } = visit.params;
   const items = [
+    trail,
     incidents > 0 && html`<a href="${visit.link('/incidents')}">Open incidents: ${count(incidents)}.</a>`,
     failed > 0 &&
       html`<a href="${visit.link('/memories', { from, to, flag: 'failed' })}">Failed runs: ${count(failed)}.</a>`,
@@ -124,17 +153,20 @@ export async function overview(visit: Visit): Promise<Page> {
     (await runtime.store.count({ ...range, tag: tagFor({ tenantId, category, flag }) })).records;
   const reported = async (each: string): Promise<Reported[]> => {
     const report = await site.watch.report(runtime, { tenantId, category: each, ...range }).catch(unlessOutage);
-    if (!report) visit.report({ part: 'report', reason: 'Decisions are not counted until the store has every write.' });
-    return report ? [{ ...report, category: each }] : [];
+    const imported = report && (await importedOf(runtime, { tenantId, category: each, ...range }).catch(unlessOutage));
+    if (!imported)
+      visit.report({ part: 'report', reason: 'Decisions are not counted until the store has every write.' });
+    return imported ? [{ ...report, category: each, imported }] : [];
   };
-  const [found, memories, queued, failed, incidents, latest, waiting] = await Promise.all([
+  const [found, queued, failed, incidents, latest, waiting, trail, rings] = await Promise.all([
     Promise.all(categories.slice(0, MOST_REPORTED).map(reported)),
-    counted(),
     countWaiting(runtime.store, { tenantId, category }),
     counted('failed'),
     openIncidents(visit),
     listMemories(runtime.store, { ...range, tenantId, category, limit: 5, order: 'newest' }),
     outbox(visit),
+    trailWarning(visit),
+    ringsCard(visit),
   ]);
   const reports = found.flat().sort((a, b) => b.runs - a.runs);
   const [first] = reports;
@@ -153,22 +185,27 @@ export async function overview(visit: Visit): Promise<Page> {
     .map((each) => html` <a href="${again(visit, { category: each })}">${each}</a>`);
   return {
     title: 'Overview',
-    lead: [isDown ? badge('Store not fully readable', 'bad') : badge('Store answering', 'good'), waiting],
+    lead: [
+      isDown ? badge('Store not fully readable', 'bad') : badge('Store answering', 'good'),
+      waiting,
+      html` <a href="${visit.link('/trail')}">Check the trail</a>`,
+    ],
     filters: [categoryInput(visit), dateInputs(visit)],
     body: [
       !visit.degraded.has('report') &&
-        headline(reports, html`<a href="${visit.link('/review')}">${count(queued)}</a>`, memories),
+        headline(visit, reports, html`<a href="${visit.link('/review')}">${count(queued)}</a>`),
       pair(
         reports.length > 0 &&
           card('What was decided, and how it turned out', [
             table(
-              ['Category', 'Runs', 'Decisions', 'Outcomes'],
+              ['Category', 'Decisions', 'Outcomes', 'Imported'],
               reports.map((report) => categoryRow(visit, report)),
             ),
             others.length > 0 && note(['Not counted here:', others]),
           ]),
-        concernsCard(visit, reports, failed, incidents.length),
+        concernsCard(visit, reports, failed, incidents.length, trail),
       ),
+      rings,
       reports.length > 1 &&
         charts?.some(Boolean) &&
         note(html`The charts are of <strong>${first?.category}</strong>. Choose another category above for its own.`),

@@ -1,0 +1,90 @@
+import { groupEnding, maturedUntil } from '../../core/domain/ending.js';
+import type { DecidedBy } from '../../core/domain/memory.js';
+import { normalizeWord } from '../../core/domain/vocabulary.js';
+import type { CaseRow } from '../../core/ports/cases.js';
+import type { Category, Runtime } from '../../core/runtime.js';
+import { monitoredValue } from '../../memory/monitored.js';
+import { accepts } from '../monitoring/counts.js';
+import { groupName } from '../monitoring/fairness.js';
+import { NOT_GIVEN } from '../monitoring/totals.js';
+import { matured, type Row } from './memories.js';
+
+/** These stand for several decisions or outcomes. */
+export const ANY = '(any)';
+export const NOT_YET = '(none)';
+export const ACCEPTED = '(accepted)';
+export const BAD = '(bad)';
+
+/** All conditions hold together. */
+export interface ListFilter {
+  /** In lower case, as is `outcome`. */
+  decision?: string;
+  outcome?: string;
+  decidedBy?: DecidedBy;
+  /** The rule's id, or the person's name. */
+  by?: string;
+  /** `case` is all that is no run. */
+  kind?: 'run' | 'case';
+  policy?: string;
+  group?: { fact: string; value: string };
+  /** Leaves out the cases that are too young to have matured, as a rate of outcomes does. */
+  matured?: boolean;
+}
+
+/** What a filter looks at, in a row or in a count of rows. */
+type Filtered = Partial<
+  Pick<CaseRow, 'kind' | 'decision' | 'decidedBy' | 'decider' | 'policy' | 'groups' | 'facts'>
+> & {
+  label?: string;
+  young?: boolean;
+};
+
+export function isNarrowed({ decision, outcome, decidedBy, by, kind, policy, group, matured }: ListFilter): boolean {
+  return (
+    matured || [decision, outcome, decidedBy, by, kind, policy, group].some((condition) => condition !== undefined)
+  );
+}
+
+/** The one word that a condition asks for, for the database to look up. */
+export function onlyWord(wanted?: string): string[] | undefined {
+  return wanted === undefined || [ANY, NOT_YET, ACCEPTED, BAD].includes(wanted) ? undefined : [wanted];
+}
+
+function isWanted(wanted: string | undefined, word: string | undefined): boolean {
+  return wanted === undefined || wanted === (word ?? NOT_YET) || (wanted === ANY && word !== undefined);
+}
+
+function groupIn(category: Category, row: Filtered, fact: string): string {
+  return groupName(row, [fact, monitoredValue(category.monitorFacts, fact) ?? true]) ?? NOT_GIVEN;
+}
+
+export function passes(category: Category, row: Filtered, filter: ListFilter): boolean {
+  const { decision, outcome, decidedBy, kind, policy, group } = filter;
+  return Boolean(
+    (decision === ACCEPTED ? accepts(category, row) : isWanted(decision, row.decision)) &&
+      (outcome === BAD ? groupEnding(category, { label: row.label }, false)?.adverse : isWanted(outcome, row.label)) &&
+      isWanted(decidedBy, row.decidedBy) &&
+      isWanted(filter.by, row.decider) &&
+      isWanted(policy, row.policy) &&
+      !(filter.matured && row.young) &&
+      (!kind || (kind === 'run') === (row.kind === 'run')) &&
+      (!group || groupIn(category, row, group.fact) === group.value),
+  );
+}
+
+export function rowPasses(runtime: Runtime, row: Row, filter: ListFilter): boolean {
+  const { at, request, decision, decidedBy, outcome, policyVersion, groups, facts } = matured(runtime, row);
+  const category = runtime.category(row.category);
+  const filtered: Filtered = {
+    kind: request === undefined ? 'case' : 'run',
+    decision: decision && normalizeWord(decision),
+    decidedBy: decidedBy ?? (request !== undefined && decision !== undefined ? 'model' : undefined),
+    label: outcome?.label && normalizeWord(outcome.label),
+    decider: row.by,
+    policy: policyVersion,
+    groups,
+    facts,
+    young: category.matures && Date.parse(at) > maturedUntil(category, runtime.now()),
+  };
+  return passes(category, filtered, filter);
+}

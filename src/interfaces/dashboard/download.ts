@@ -1,0 +1,33 @@
+import { everyRow, listCases, rowsInPages } from '../../analysis/reports/listing.js';
+import type { Row } from '../../analysis/reports/memories.js';
+import { HindsightError } from '../../core/errors.js';
+import { memoriesAsCsv } from '../../files/spreadsheet.js';
+import { listQuery } from './list-query.js';
+import type { Visit } from './visit.js';
+
+/** The list as a spreadsheet. A failure before the first line is a page, and a later one breaks the download off. */
+export async function download(visit: Visit): Promise<{ name: string; body: ReadableStream<Uint8Array> }> {
+  const { runtime, report, degraded } = visit;
+  const query = { ...listQuery(visit), sort: undefined, after: undefined };
+  const found = query.text === undefined ? undefined : await listCases(runtime, query, report);
+  const pages = (): AsyncIterable<Row[]> => (found ? rowsInPages(runtime, found.hits) : everyRow(runtime, query));
+  const csv = memoriesAsCsv(runtime.store, pages);
+  const next = async (): Promise<string | undefined> => {
+    const { value } = await csv.next();
+    if (degraded.has('store'))
+      throw new HindsightError('store_unavailable', 'Not every case can be read now. Export the list later.');
+    return value;
+  };
+  const header = await next();
+  const lines = new ReadableStream<string>({
+    start: (stream: ReadableStreamDefaultController<string>): void => stream.enqueue(header ?? ''),
+    async pull(stream: ReadableStreamDefaultController<string>): Promise<void> {
+      let text = await next();
+      while (text === '') text = await next();
+      if (text === undefined) stream.close();
+      else stream.enqueue(text);
+    },
+  });
+  const name = found?.isPartial ? 'some-cases.csv' : 'cases.csv';
+  return { name, body: lines.pipeThrough(new TextEncoderStream()) };
+}
