@@ -103,7 +103,7 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
     await page.emulateMedia({ media: 'screen' });
 
     await page.goto(`${url}decision?id=${run.id}`);
-    await tabTo('[data-label=Precedent] a');
+    await tabTo('[data-label^=Then] a');
     await enter(new RegExp(`id=${memories[0].id}$`));
     expect(await page.locator('h1').innerText()).toBe(`Case L-${memories[0].id.slice(4)}`);
   });
@@ -196,17 +196,15 @@ describe.skipIf(!existsSync(executablePath))('in Chromium (skipped without it: i
 
   test('the made-up desk fills every chart, orders the queue by risk, and prints a case with its id first', async () => {
     const { page, url } = await open(await madeUpDesk());
-    await page.goto(url);
-    expect(await page.locator('h2').allInnerTexts()).toEqual(
-      expect.arrayContaining([
-        'Decisions and outcomes over time',
-        'Does memory help?',
-        'Drift',
-        'Fairness',
-        'Model card',
-      ]),
-    );
-    expect((await page.evaluate(`${axe.source}; axe.run({ preload: false })`)).violations).toEqual([]);
+    for (const [view, titles] of Object.entries({
+      '': ['Is anything wrong?'],
+      'monitoring?category=credit': ['Decisions and outcomes over time', 'Does memory help?', 'Drift', 'Fairness'],
+      'model?category=credit': ['About this version', 'Versions'],
+    })) {
+      await page.goto(url + view);
+      for (const title of titles) expect((await page.locator('h2').allInnerTexts()).join('\n')).toContain(title);
+      expect((await page.evaluate(`${axe.source}; axe.run({ preload: false })`)).violations).toEqual([]);
+    }
     await page.goto(`${url}review?category=credit&order=risk`);
     const risks = (await page.locator('article strong').allInnerTexts()).map((text) => Number(/\d+/.exec(text)));
     expect([risks.length > 2, risks]).toEqual([true, risks.toSorted((a, b) => b - a)]);

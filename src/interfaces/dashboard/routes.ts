@@ -114,7 +114,11 @@ export function addRoutes(app: Hono<Env>, site: Site): void {
       return c.html(render(visit, await view(visit)));
     }),
   );
-  const limited = bodyLimit({ maxSize: FORM_BYTES, onError: (c) => c.text('The form is too large. Shorten it.', 413) });
+  const limited = bodyLimit({
+    maxSize: FORM_BYTES,
+    // The rest of the body is never read, so the connection cannot serve another request.
+    onError: (c) => c.text('The form is too large. Go back and shorten it.', 413, { Connection: 'close' }),
+  });
   for (const [path, { write, manages }] of Object.entries(WRITES)) {
     app.post(path, limited, (c) =>
       answer(c, async (visit) => {
