@@ -16,6 +16,8 @@ export const VIEWS = {
   incidents: 'incidents',
   incident: 'incident?of=credit&kind=payout_delayed',
   routing: 'routing',
+  monitoring: 'monitoring',
+  model: 'model',
 };
 
 const PURPOSES = ['a used car', 'furniture', 'a new business', 'home repairs', 'education'];

@@ -116,7 +116,7 @@ test('in an outage every view answers, and none claims that all is well', async 
     expect([200, 404, 503], view).toContain(response.status);
     expect(await response.text(), view).toMatch(/may be incomplete|Nothing is lost/);
   }
-  expect(await pageAt(url)).not.toContain('nothing that is monitored stands out');
+  expect(await pageAt(url)).not.toContain('gives no warning');
 });
 
 test('with an embedder, a search that no case meets gives the closest in meaning', async () => {

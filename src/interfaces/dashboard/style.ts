@@ -89,7 +89,7 @@ summary { cursor: pointer }
 .bars rect { fill: var(--accent); opacity: .75 }
 .bars .ideal { stroke: var(--soft); stroke-dasharray: 3 2 }
 .bars .interval { stroke: var(--ink); stroke-width: 2 }
-.shapes .bars { grid-template-columns: minmax(0, 5fr) minmax(0, 4fr) 6.2em; font-variant-numeric: tabular-nums }
+.shapes .bars { grid-template-columns: minmax(0, 1fr) minmax(0, 1fr) 7.3em; column-gap: .5rem; font-variant-numeric: tabular-nums }
 .shapes .card { break-inside: avoid }
 .bars p, td p { margin: .1rem 0 }
 .stack { display: grid; grid-template-columns: minmax(0, 1fr); gap: 1rem }

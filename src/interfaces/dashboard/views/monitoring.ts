@@ -1,6 +1,5 @@
 import { html } from 'hono/html';
 import { unmeasuredLine } from '../../../analysis/monitoring/describe.js';
-import { hasCode } from '../../../core/errors.js';
 import { categoryInput, type Page } from '../layout.js';
 import { ANY, type ListAddress } from '../list-address.js';
 import { dateInputs, dateRange } from '../navigation.js';
@@ -46,6 +45,14 @@ export function warningsIn(reported: Reported): Markup[] {
         { outcome: ANY },
       ),
   ].filter((each) => each !== false);
+}
+
+/** The parts of a report that could not be checked at all, or for a monitored fact. Drift skips ids on purpose. */
+export function gapsIn({ visit, category, report }: Reported): Content {
+  const gaps = report.unmeasured.filter(({ part, fact }) => fact === undefined || part === 'fairness');
+  const names = gaps.map(({ part, fact }) => (fact === undefined ? part : `${part} by ${words(fact)}`));
+  const page = visit.link('/monitoring', { category, from: visit.params.from, to: visit.params.to });
+  return names.length > 0 && note(html`Not measured in <a href="${page}">${category}</a>: ${names.join(', ')}.`);
 }
 
 const list = (items: readonly Content[]): Markup => html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
@@ -95,18 +102,3 @@ export async function monitoring(visit: Visit): Promise<Page> {
   const filters = [categoryInput(visit), dateInputs(visit)];
   return { title: 'Monitoring', filters, ...(await forOneCategory(visit, reportPage)) };
 }
-
-export function unlessOutage(error: unknown): undefined {
-  if (!hasCode(error, 'store_unavailable')) throw error;
-}
-
-export const concernsIn = (report: Reported['report']): string[] => [
-  ...driftsIn(report).flatMap(({ alarm, fact }) => (alarm ? `Cases have changed in ${words(fact)}.` : [])),
-  ...report.groups.flatMap(({ alarm, fact, value }) =>
-    alarm ? `The group ${fact} ${value} is under four fifths.` : [],
-  ),
-];
-
-export const monitoringCards = (visit: Visit, category: string, report: Reported['report']): Content[] => [
-  ratesCard({ visit, category, report }),
-];

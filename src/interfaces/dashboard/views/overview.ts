@@ -4,6 +4,7 @@ import { OTHERS } from '../../../analysis/monitoring/totals.js';
 import { type Imported, importedOf } from '../../../analysis/reports/imported.js';
 import { countWaiting, listMemories, type MemoryFilter, tagFor } from '../../../analysis/reports/memories.js';
 import { confidenceTrend } from '../../../analysis/reports/trend.js';
+import { hasCode } from '../../../core/errors.js';
 import { within } from '../../../core/time.js';
 import { calibration } from '../../../memory/learning/lesson-book.js';
 import { caseTable } from '../case-table.js';
@@ -15,7 +16,8 @@ import { badge, type Content, card, count, figures, note, pair, percent, table }
 import type { Visit } from '../visit.js';
 import { openIncidents } from './incidents.js';
 import { noMemories } from './memories.js';
-import { concernsIn, monitoringCards, unlessOutage } from './monitoring.js';
+import { gapsIn, warningsIn } from './monitoring.js';
+import { ratesCard } from './monitoring-decisions.js';
 import { ringsCard } from './rings.js';
 import { trailWarning } from './trail.js';
 
@@ -130,20 +132,25 @@ function concernsCard(
   trail: Content,
 ): Content {
   const { from, to } = visit.params;
+  const watched = reports.map((report) => ({ visit, category: report.category, report }));
   const items = [
     trail,
     incidents > 0 && html`<a href="${visit.link('/incidents')}">Open incidents: ${count(incidents)}.</a>`,
     failed > 0 &&
       html`<a href="${visit.link('/memories', { from, to, flag: 'failed' })}">Failed runs: ${count(failed)}.</a>`,
-    ...reports.flatMap((report) => concernsIn(report).map((text) => `${report.category}: ${text}`)),
+    ...watched.flatMap((each) => warningsIn(each).map((warning) => html`${each.category}: ${warning}`)),
   ].filter(Boolean);
   const quiet = visit.degraded.has('store')
     ? 'That cannot be told while the store is down.'
-    : 'No incident is open, no run failed, and nothing that is monitored stands out.';
-  return card(
-    'Is anything wrong?',
+    : 'No incident is open, no run failed, and what was measured gives no warning.';
+  return card('Is anything wrong?', [
     items.length > 0 ? html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>` : note(quiet),
-  );
+    watched.map(gapsIn),
+  ]);
+}
+
+function unlessOutage(error: unknown): undefined {
+  if (!hasCode(error, 'store_unavailable')) throw error;
 }
 
 export async function overview(visit: Visit): Promise<Page> {
@@ -174,7 +181,7 @@ export async function overview(visit: Visit): Promise<Page> {
     first &&
     (
       await Promise.all([
-        monitoringCards(visit, first.category, first),
+        ratesCard({ visit, category: first.category, report: first }),
         confidence(visit, first.category),
         accuracy(visit, first.category),
       ])
