@@ -1,9 +1,9 @@
-import { hasFacts, type Memory, type Ruling } from '../core/domain/memory.js';
+import { hasFacts, type Memory } from '../core/domain/memory.js';
 import { currentOutcome, type Told } from '../core/domain/outcome.js';
 import { memoriesTag, ownersOf } from '../core/domain/scope.js';
 import { normalizeWord } from '../core/domain/vocabulary.js';
-import type { CaseRow, OutcomeState, Step } from '../core/ports/cases.js';
-import { caseKey } from '../core/records/case-row.js';
+import type { CaseRow, OutcomeState } from '../core/ports/cases.js';
+import { caseKey, stepsOf } from '../core/records/case-row.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { eventsAbout } from '../memory/outcome-event.js';
 
@@ -15,8 +15,6 @@ export function caseRow(record: StoredRecord | undefined): CaseRow | undefined {
   if (!memory) return undefined;
   const { key, revision, at, partition, monitored } = record;
   const { tenantId, subjectId, caseId, decision, facts } = memory;
-  const decidedBy = memory.decidedBy ?? (memory.request !== undefined && decision !== undefined ? 'model' : undefined);
-  const overruled = memory.overruled?.filter((ruling) => ruling.decidedBy !== 'person').map(stepOf);
   const isCase = !memory.pinned && (hasFacts(facts) || decision !== undefined);
   return {
     key,
@@ -28,8 +26,7 @@ export function caseRow(record: StoredRecord | undefined): CaseRow | undefined {
     at,
     undated: memory.undated === true,
     subjects: ownersOf({ tenantId, subjectId }),
-    ...stepOf({ ...memory, decidedBy }),
-    overruled,
+    ...stepsOf(memory),
     triageWould: memory.triageWould && normalizeWord(memory.triageWould),
     policy: memory.policyVersion,
     confidence: memory.confidenceScore,
@@ -40,11 +37,6 @@ export function caseRow(record: StoredRecord | undefined): CaseRow | undefined {
     outcomes: outcomeStates(record, decision),
     facts,
   };
-}
-
-function stepOf({ decision, decidedBy, by }: Partial<Ruling>): Step {
-  const isNamed = decidedBy === 'rule' || decidedBy === 'person';
-  return { decision: decision && normalizeWord(decision), decidedBy, decider: isNamed ? by : undefined };
 }
 
 function outcomeStates({ events = [] }: StoredRecord, decision?: string): OutcomeState[] {

@@ -5,6 +5,8 @@ import { accepts, type RunCount } from './counts.js';
 import type { Monitoring, Overruling } from './report.js';
 import { finalCounts } from './totals.js';
 
+export type OverrulingKind = Omit<Overruling, 'cases' | 'right' | 'wrong' | 'unknown'>;
+
 /** Who gave the final decisions, and whom they overruled. A part with nothing in it is left out. */
 export function decidersOf(
   counts: readonly RunCount[],
@@ -27,14 +29,23 @@ export function agree(category: Category, a?: string, b?: string): boolean {
   return meaning !== 'unknown' && meaning === decisionMeaning(category, b);
 }
 
+/** Each step of a run that changed its decision. */
+export function overrulingsOf(
+  run: Step & Pick<RunCount, 'overruled'>,
+  category: Category,
+): { step: Step; kind: OverrulingKind }[] {
+  return (run.overruled ?? []).flatMap((old, i, all) => {
+    const step = all[i + 1] ?? run;
+    if (!old.decidedBy || !step.decidedBy || agree(category, old.decision, step.decision)) return [];
+    const who = { decidedBy: step.decidedBy, by: step.decider, over: old.decidedBy, overRule: old.decider };
+    return { step, kind: { ...who, from: old.decision, to: step.decision } };
+  });
+}
+
 function overrulingsIn(counts: readonly RunCount[], category: Category): Overruling[] {
   const found = new Map<string, Overruling>();
   for (const count of counts.filter(({ final }) => final)) {
-    for (const [i, old] of count.overruled?.entries() ?? []) {
-      const step = count.overruled?.[i + 1] ?? count;
-      if (!old.decidedBy || !step.decidedBy || agree(category, old.decision, step.decision)) continue;
-      const who = { decidedBy: step.decidedBy, by: step.decider, over: old.decidedBy, overRule: old.decider };
-      const kind = { ...who, from: old.decision, to: step.decision };
+    for (const { step, kind } of overrulingsOf(count, category)) {
       const name = JSON.stringify(kind);
       const entry = found.get(name) ?? { ...kind, cases: 0, right: 0, wrong: 0, unknown: 0 };
       entry.cases += count.rows;

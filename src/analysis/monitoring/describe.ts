@@ -1,4 +1,5 @@
 import { percent } from '../../evidence/base-rate/line.js';
+import type { OverrulingKind } from './deciders.js';
 import { LARGE_DRIFT } from './drift.js';
 import { LEAST_GROUP } from './fairness.js';
 import type {
@@ -111,9 +112,12 @@ export function deciderName(decidedBy: string, by?: string): string {
   return decidedBy === 'rule' && by !== undefined ? `rule ${by}` : `the ${decidedBy}`;
 }
 
-function overrulingLine({ decidedBy, by, over, overRule, from = 'no decision', to, ...ended }: Overruling): string {
-  const who = `${deciderName(decidedBy, by)} over ${deciderName(over, overRule)}`;
-  return `${who}, ${from} to ${to}: ${ended.cases}; proved right in ${ended.right}, wrong in ${ended.wrong}, unknown in ${ended.unknown}`;
+export function overrulingName({ decidedBy, by, over, overRule, from = 'no decision', to }: OverrulingKind): string {
+  return `${deciderName(decidedBy, by)} over ${deciderName(over, overRule)}, ${from} to ${to}`;
+}
+
+function overrulingLine(ended: Overruling): string {
+  return `${overrulingName(ended)}: ${ended.cases}; proved right in ${ended.right}, wrong in ${ended.wrong}, unknown in ${ended.unknown}`;
 }
 
 function holdoutLines(holdout: Holdout): string[] {

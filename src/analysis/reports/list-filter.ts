@@ -2,9 +2,12 @@ import { groupEnding, maturedUntil } from '../../core/domain/ending.js';
 import type { DecidedBy } from '../../core/domain/memory.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import type { CaseRow } from '../../core/ports/cases.js';
+import { stepsOf } from '../../core/records/case-row.js';
 import type { Category, Runtime } from '../../core/runtime.js';
 import { monitoredValue } from '../../memory/monitored.js';
 import { accepts } from '../monitoring/counts.js';
+import { overrulingsOf } from '../monitoring/deciders.js';
+import { overrulingName } from '../monitoring/describe.js';
 import { groupName } from '../monitoring/fairness.js';
 import { NOT_GIVEN } from '../monitoring/totals.js';
 import { matured, type Row } from './memories.js';
@@ -23,6 +26,8 @@ export interface ListFilter {
   decidedBy?: DecidedBy;
   /** The rule's id, or the person's name. */
   by?: string;
+  /** As `overrulingName` gives it. */
+  overruling?: string;
   /** `case` is all that is no run. */
   kind?: 'run' | 'case';
   policy?: string;
@@ -33,16 +38,16 @@ export interface ListFilter {
 
 /** What a filter looks at, in a row or in a count of rows. */
 type Filtered = Partial<
-  Pick<CaseRow, 'kind' | 'decision' | 'decidedBy' | 'decider' | 'policy' | 'groups' | 'facts'>
+  Pick<CaseRow, 'kind' | 'decision' | 'decidedBy' | 'decider' | 'overruled' | 'policy' | 'groups' | 'facts'>
 > & {
   label?: string;
   young?: boolean;
 };
 
-export function isNarrowed({ decision, outcome, decidedBy, by, kind, policy, group, matured }: ListFilter): boolean {
-  return (
-    matured || [decision, outcome, decidedBy, by, kind, policy, group].some((condition) => condition !== undefined)
-  );
+export function isNarrowed(filter: ListFilter): boolean {
+  const { decision, outcome, decidedBy, by, overruling, kind, policy, group, matured } = filter;
+  const conditions = [decision, outcome, decidedBy, by, overruling, kind, policy, group];
+  return matured || conditions.some((condition) => condition !== undefined);
 }
 
 /** The one word that a condition asks for, for the database to look up. */
@@ -59,12 +64,13 @@ function groupIn(category: Category, row: Filtered, fact: string): string {
 }
 
 export function passes(category: Category, row: Filtered, filter: ListFilter): boolean {
-  const { decision, outcome, decidedBy, kind, policy, group } = filter;
+  const { decision, outcome, decidedBy, overruling, kind, policy, group } = filter;
   return Boolean(
     (decision === ACCEPTED ? accepts(category, row) : isWanted(decision, row.decision)) &&
       (outcome === BAD ? groupEnding(category, { label: row.label }, false)?.adverse : isWanted(outcome, row.label)) &&
       isWanted(decidedBy, row.decidedBy) &&
       isWanted(filter.by, row.decider) &&
+      (!overruling || overrulingsOf(row, category).some((each) => overrulingName(each.kind) === overruling)) &&
       isWanted(policy, row.policy) &&
       !(filter.matured && row.young) &&
       (!kind || (kind === 'run') === (row.kind === 'run')) &&
@@ -73,14 +79,12 @@ export function passes(category: Category, row: Filtered, filter: ListFilter): b
 }
 
 export function rowPasses(runtime: Runtime, row: Row, filter: ListFilter): boolean {
-  const { at, request, decision, decidedBy, outcome, policyVersion, groups, facts } = matured(runtime, row);
+  const { at, request, outcome, policyVersion, groups, facts } = matured(runtime, row);
   const category = runtime.category(row.category);
   const filtered: Filtered = {
     kind: request === undefined ? 'case' : 'run',
-    decision: decision && normalizeWord(decision),
-    decidedBy: decidedBy ?? (request !== undefined && decision !== undefined ? 'model' : undefined),
+    ...stepsOf(row),
     label: outcome?.label && normalizeWord(outcome.label),
-    decider: row.by,
     policy: policyVersion,
     groups,
     facts,

@@ -70,8 +70,8 @@ export class FilteredCases {
     const { runtime, range, filter } = this;
     const by: CaseCountQuery['by'] = ['day', 'kind'];
     if (filter.policy !== undefined) by.push('policy');
-    if (filter.decidedBy) by.push('decidedBy');
-    if (filter.by !== undefined) by.push('decider');
+    if (filter.by || filter.overruling) by.push('decidedBy', 'decider', 'overruled');
+    else if (filter.decidedBy) by.push('decidedBy');
     if (filter.group) by.push('groups');
     this.counted ??= countRuns(runtime.store, { ...range, by }, runtime.category(this.name), runtime.now());
     return this.counted;
@@ -88,9 +88,9 @@ export class FilteredCases {
 
   /** How many of a count's rows stand for their cases in this list. A list that asks nothing of cases has every row. */
   private standing({ rows, cases, final }: RunCount): number {
-    const { outcome, decision, decidedBy, by, group } = this.filter;
+    const { outcome, decision, decidedBy, by, overruling, group } = this.filter;
     if (outcome !== undefined) return cases;
-    return final || !(decision || decidedBy || by || group) ? rows : 0;
+    return final || !(decision || decidedBy || by || overruling || group) ? rows : 0;
   }
 
   private sizeOf(count: RunCount): number {

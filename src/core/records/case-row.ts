@@ -1,7 +1,8 @@
+import type { Memory, Ruling } from '../domain/memory.js';
 import type { CheckedScope } from '../domain/scope.js';
 import { normalizeWord } from '../domain/vocabulary.js';
 import { factKey } from '../input/facts.js';
-import type { CaseRow, OutcomeState } from '../ports/cases.js';
+import type { CaseRow, OutcomeState, Step } from '../ports/cases.js';
 import { digest } from './digest.js';
 
 export function caseKey({ tenantId, category }: Omit<CheckedScope, 'userId'>, caseId: string): string {
@@ -57,4 +58,17 @@ export function oneRowPerCase<Row extends CaseRow>(rows: Iterable<Row>, time?: n
     if (!other || standsBefore(row, other, time)) standing.set(row.caseKey, row);
   }
   return [...standing.values()];
+}
+
+/** A memory's decision, and those that it replaced, as its row has them. */
+export function stepsOf(memory: Memory): Step & Pick<CaseRow, 'overruled'> {
+  const decidedBy =
+    memory.decidedBy ?? (memory.request !== undefined && memory.decision !== undefined ? 'model' : undefined);
+  const overruled = memory.overruled?.filter((ruling) => ruling.decidedBy !== 'person').map(stepOf);
+  return { ...stepOf({ ...memory, decidedBy }), overruled };
+}
+
+function stepOf({ decision, decidedBy, by }: Partial<Ruling>): Step {
+  const isNamed = decidedBy === 'rule' || decidedBy === 'person';
+  return { decision: decision && normalizeWord(decision), decidedBy, decider: isNamed ? by : undefined };
 }

@@ -14,6 +14,8 @@ export interface ListAddress {
   decidedBy?: DecidedBy;
   /** The rule's id, or the person's name. */
   by?: string;
+  /** As `overrulingName` gives it. */
+  overruling?: string;
   flag?: 'flagged' | 'review' | 'failed';
   /** `run` leaves out imported cases, and `case` has only those. */
   kind?: 'run' | 'case';

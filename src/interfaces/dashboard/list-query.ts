@@ -17,7 +17,7 @@ const FLAGS = { flagged: 'flagged by a check', review: 'awaiting review', failed
 const DECISIONS = { [ANY]: 'decided', [ACCEPTED]: 'accepted', [NOT_YET]: 'no decision' };
 const OUTCOMES = { [ANY]: 'known', [BAD]: 'ended badly', [NOT_YET]: 'not known yet' };
 const SORTS = { time: 'oldest first', '-risk': 'highest risk first', risk: 'lowest risk first' };
-const RARER_FILTERS = ['kind', 'decidedBy', 'by', 'policy', 'group', 'matured', 'user'];
+const RARER_FILTERS = ['kind', 'decidedBy', 'by', 'overruling', 'policy', 'group', 'matured', 'user'];
 
 /** `time`, `risk` or `fact:name`, with a minus before it for the largest first. */
 function checkSort(name: string, value: unknown): Sort {
@@ -48,6 +48,7 @@ export function listQuery({ tenantId, category, categories, params }: Visit): Li
     decidedBy: optional('"Decided by"', params.decidedBy, oneOf('rule', 'estimate', 'model', 'person')),
     kind: optional('The source', params.kind, oneOf('run', 'case')),
     by: params.by,
+    overruling: params.overruling,
     policy: params.policy,
     group: optional('The group', params.group, checkGroup),
     matured: params.matured !== undefined,
@@ -93,6 +94,7 @@ export function listFilters(visit: Visit, seen: Record<'decisions' | 'outcomes' 
     html`<details class="more" ${RARER_FILTERS.some((name) => params[name]) && 'open'}><summary>More filters</summary><div class="row">${[
       choice(visit, 'Decided by', 'decidedBy', DECIDERS, 'anyone'),
       input('Person or rule', 'by', params.by),
+      params.overruling && choice(visit, 'Overruling', 'overruling', {}),
       choice(visit, 'Source', 'kind', KINDS),
       choice(visit, 'Age of the case', 'matured', { 1: 'old enough to have ended' }, 'any'),
       input('Policy version', 'policy', params.policy),

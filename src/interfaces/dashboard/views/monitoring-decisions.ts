@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { deciderName, triageLines } from '../../../analysis/monitoring/describe.js';
+import { deciderName, overrulingName, triageLines } from '../../../analysis/monitoring/describe.js';
 import type { Comparison } from '../../../analysis/monitoring/report.js';
 import { OTHERS } from '../../../analysis/monitoring/totals.js';
 import type { DecidedBy } from '../../../core/domain/memory.js';
@@ -49,7 +49,10 @@ export function decidersCard(reported: Reported): Content {
       who === 'rule' ? 'any rule' : deciderName(who),
       countLink(reported, cases, { decidedBy: who, decision: ANY }),
     ]),
-    ...Object.entries(rules).map(([by, cases]) => [deciderName('rule', by), count(cases)]),
+    ...Object.entries(rules).map(([by, cases]) => [
+      deciderName('rule', by),
+      by === OTHERS ? count(cases) : countLink(reported, cases, { decidedBy: 'rule', by }),
+    ]),
   ];
   return card('Who decided', [
     note('Cases, by who gave the final decision.'),
@@ -63,15 +66,14 @@ export function overrulingsCard(reported: Reported): Content {
   if (!overrulings) return undefined;
   const rows = overrulings
     .slice(0, MOST_OVERRULINGS)
-    .map(({ decidedBy, by, over, overRule, from, to, ...ended }) => [
-      `${deciderName(decidedBy, by)} over ${deciderName(over, overRule)}`,
-      `${from ?? 'no decision'} to ${to}`,
-      count(ended.cases),
-      `${count(ended.right)} right, ${count(ended.wrong)} wrong, ${count(ended.unknown)} unknown`,
+    .map((each) => [
+      overrulingName(each),
+      countLink(reported, each.cases, { overruling: overrulingName(each) }),
+      ...[each.right, each.wrong, each.unknown].map(count),
     ]);
   return card('Who overruled whom', [
     note('The commonest first. A declined case seldom has an outcome, so it stays unknown.'),
-    table(['Who', 'Change', 'Cases', 'The new decision proved'], rows),
+    table(['Overruling', 'Cases', 'Proved right', 'Proved wrong', 'Unknown'], rows),
     overrulings.length > rows.length && note(`Rarer kinds, not shown: ${count(overrulings.length - rows.length)}.`),
   ]);
 }

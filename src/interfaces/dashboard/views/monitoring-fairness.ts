@@ -2,7 +2,7 @@ import { html } from 'hono/html';
 import { LEAST_GROUP } from '../../../analysis/monitoring/fairness.js';
 import type { Group } from '../../../analysis/monitoring/report.js';
 import { type Bar, bars } from '../charts/bars.js';
-import { ANY, type ListAddress } from '../list-address.js';
+import { ACCEPTED, ANY, type ListAddress } from '../list-address.js';
 import { badge, type Content, count, note, percent, words } from '../parts.js';
 import { anchorOf, countLink, dayOf, part, type Reported } from './monitoring-links.js';
 
@@ -20,7 +20,16 @@ function groupBar(reported: Reported, group: Group): Bar {
   const { value, runs, accepted, ratio, low, high, adverseRate, ended = 0, alarm } = group;
   const ending = adverseRate !== undefined && `; ${percent(adverseRate)} of ${count(ended)} ended badly`;
   return {
-    name: [value, note([`${count(accepted)} of `, countLink(reported, runs, casesOf(group)), ' accepted', ending])],
+    name: [
+      value,
+      note([
+        countLink(reported, accepted, { ...casesOf(group), decision: ACCEPTED }),
+        ' of ',
+        countLink(reported, runs, casesOf(group)),
+        ' accepted',
+        ending,
+      ]),
+    ],
     value: ratio,
     interval: [low, high],
     text: [
