@@ -8,15 +8,16 @@ import { create } from '../databases/current.js';
 import { listening, pageAt, post } from './set-up.js';
 
 const category = 'credit';
+const idOf = ({ runId, id }) => runId ?? id;
 
-async function desk(settings = {}) {
+async function desk() {
   const database = create();
   const clock = { ms: Date.parse('2026-03-02T10:00:00Z') };
   const hindsight = createHindsight({
     store: database.open(),
     now: () => new Date(clock.ms),
     deadlineMs: 30_000,
-    categories: { credit: { adverseOutcomes: ['defaulted'], incidents: { threshold: 2 }, ...settings } },
+    categories: { credit: { adverseOutcomes: ['defaulted'], incidents: { threshold: 2 } } },
   });
   onTestFinished(() => hindsight.close());
   const url = await listening(dashboard({ authorize: () => true, allTenants: true, hindsight, manage: true }));
@@ -26,7 +27,7 @@ async function desk(settings = {}) {
     return hindsight.run({ category, runId, request: 'Loan', facts }, async () => ({ decision: 'approve' }));
   };
   const stored = async (type: string, id: string) =>
-    (await database.records()).find((each) => each.type === type && each.body?.includes(`d":"${id}"`));
+    (await database.records()).find((each) => each.type === type && idOf(JSON.parse(each.body)) === id);
   /** Sends the page's Undo form, as a browser would. */
   const undo = (page: string) => {
     const plain = (text: string) => text.replaceAll('&quot;', '"').replaceAll('&amp;', '&');
