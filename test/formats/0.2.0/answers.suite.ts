@@ -12,6 +12,9 @@ function instanceOn(store) {
   return hindsight;
 }
 
+/** 0.2.0's rate counted two frauds among payments too young to have matured. Of the four that have, one was fraud. */
+const withoutYoung = (then) => ({ ...then, payments: { ...then.payments, adverseRate: 1 / 4 } });
+
 async function takesNewWrites(hindsight, before, checkpoint) {
   expect(await listCategories(hindsight.store, tenantId)).toEqual(
     expect.arrayContaining([credit.category, payments.category]),
@@ -48,14 +51,14 @@ describe.each(['secret', 'no-secret'])('what 0.2.0 stored (%s)', (folder) => {
       const { checked, checkpoint } = verified[storeName];
       // First, since an answer that needs the estimate seals its first version in the trail.
       expect(await hindsight.audit.verify({ tenantId, checkpoint })).toMatchObject({ ok: true, checked });
-      expect(await answers(hindsight)).toEqual(stored);
+      expect(await answers(hindsight)).toEqual(withoutYoung(stored));
       await takesNewWrites(hindsight, stored, checkpoint);
     });
 
   it('does so from an archive, with the writes that waited in an outbox', async () => {
     const hindsight = instanceOn(behindFallback(await restored(), copyOf('outbox.db')));
     expect(await hindsight.flush()).toEqual({ pending: 0 });
-    expect(await answers(hindsight)).toEqual(delivered);
+    expect(await answers(hindsight)).toEqual(withoutYoung(delivered));
     await takesNewWrites(hindsight, delivered, verified.local.checkpoint);
   });
 });
