@@ -2,12 +2,8 @@ import { LRUCache } from 'lru-cache';
 import { trailTag } from '../../audit/ends.js';
 import { memoriesTag } from '../../core/domain/scope.js';
 import type { Runtime } from '../../core/runtime.js';
-import { DAY_MS } from '../../core/time.js';
 import { monitor } from '../monitoring/monitor.js';
 import type { Monitoring } from '../monitoring/report.js';
-
-/** With no start to the period, drift is that of this many last days. */
-export const DRIFT_DAYS = 30;
 
 export interface Watched {
   tenantId: string;
@@ -30,11 +26,7 @@ export class Watch {
     const key = JSON.stringify([watched, trail.records, memories.records, latest?.revision]);
     const known = this.reports.get(key);
     if (known) return known;
-    const from = (start?: number): Promise<Monitoring> =>
-      monitor(runtime, { tenantId, category, since: dateOf(start), until: dateOf(until) });
-    const report = await from(since);
-    if (since === undefined && latest && report.runs > 0)
-      report.drift = (await from(latest.at - DRIFT_DAYS * DAY_MS)).drift;
+    const report = await monitor(runtime, { tenantId, category, since: dateOf(since), until: dateOf(until) });
     this.reports.set(key, report);
     return report;
   }

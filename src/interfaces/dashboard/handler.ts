@@ -24,7 +24,7 @@ export interface DashboardOptions<Req extends IncomingMessage = IncomingMessage>
   allTenants?: boolean;
   /** Who is recorded as giving a verdict. When absent, the form asks. */
   reviewer?: PerRequest<Req>;
-  /** Lets a visitor add, pin and retire lessons, and close incidents. */
+  /** Lets a visitor change lessons, close incidents and pin an estimate. */
   manage?: boolean | ((request: Req) => boolean | Promise<boolean>);
   /** Lets a visitor take cases, and approve or decline them. */
   decide?: boolean | ((request: Req) => boolean | Promise<boolean>);

@@ -28,7 +28,7 @@ export function addDashboard(program: Command, terminal: Terminal): void {
   ])
     .option('--host <host>', 'the address to listen on; any but loopback needs HINDSIGHT_DASHBOARD_TOKEN')
     .option('--port <port>', 'the port; 0 takes a free one', amount)
-    .option('--manage', 'let visitors add, pin and retire lessons, and close incidents')
+    .option('--manage', 'let visitors change lessons, close incidents and pin an estimate')
     .option('--decide', 'let visitors take cases, and approve or decline them')
     .addOption(new Option('--demo', 'show made-up cases, and touch no store').conflicts(['store', 'config', 'tenant']))
     .action(async (flags: Flags): Promise<void> => {
