@@ -114,4 +114,16 @@ describe('lists of cases', () => {
     expect((await found({ sort: 'risk' }))[0]).toBe('live');
     expect(await csv()).toHaveLength(61);
   });
+
+  it('says over which cases a cut list is sorted, leads on to the rest, and exports them all', async () => {
+    // The categories share what one list may read.
+    const small = Array.from({ length: 20 }, (_, i) => past(0, { category: `c${i}`, outcome: undefined }));
+    const { url, page, csv } = await served({}, [...small, ...Array.from({ length: 510 }, (_, i) => past(i))]);
+    const query = { outcome: '(any)', sort: '-fact:amount' };
+    const first = await page(query);
+    expect(first).toContain('The latest 500 of 510 cases, highest amount first');
+    const rest = await pageAt(url + /href="\/([^"]*older=[^"]*)"/.exec(first)[1].replaceAll('&amp;', '&'));
+    expect(idsIn(rest).sort()).toEqual(Array.from({ length: 10 }, (_, i) => `past-${i}`));
+    expect(await csv(query)).toHaveLength(510);
+  });
 });

@@ -1,5 +1,6 @@
 import { memoriesTag } from '../../core/domain/scope.js';
 import { hasCode } from '../../core/errors.js';
+import type { CaseRow } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import { categoriesTag, type Names, TENANTS } from '../../core/records/tenants.js';
@@ -7,6 +8,7 @@ import { latestIncidents } from './incidents.js';
 
 const LATEST = 50;
 const MOST_TENANTS = 1000;
+const LATEST_ROWS = 500;
 export const MOST_CATEGORIES = 50;
 
 export async function listTenants(store: Store): Promise<string[]> {
@@ -49,4 +51,16 @@ async function listNames(store: Store, tag: string, limit: number): Promise<Name
 function noneInOutage(error: unknown): never[] {
   if (hasCode(error, 'store_unavailable', 'store_misconfigured')) return [];
   throw error;
+}
+
+/** A few rows of each category, to learn which decisions and outcomes are in use. */
+export async function latestRows(
+  store: Store,
+  { tenantId, categories }: { tenantId: string; categories: readonly string[] },
+): Promise<CaseRow[]> {
+  const limit = Math.ceil(LATEST_ROWS / categories.length);
+  const lists = categories.map((name) =>
+    store.cases({ category: memoriesTag(tenantId, name), order: 'newest', limit, allowPartial: true }),
+  );
+  return (await Promise.all(lists)).flat();
 }

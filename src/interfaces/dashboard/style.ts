@@ -116,6 +116,8 @@ button.adverse { background: var(--bad) }
 article .banner { margin: .6rem 0 }
 .letter { max-width: 46rem; padding: 2rem }
 .letter h2 { font-size: 1.3rem }
+td + td > div:has(> a.fact) { width: auto; overflow-wrap: normal }
+.filters label:has(> [name=sort]) { max-width: 18rem }
 .filters .more { flex: 1 1 100%; order: 1 }
 .card:has(> .export) { position: relative }
 .export { position: absolute; top: 1rem; right: 1.25rem; font-size: .9rem }

@@ -1,7 +1,9 @@
 import { html } from 'hono/html';
+import { latestRows } from '../../../analysis/reports/directory.js';
 import { isNarrowed } from '../../../analysis/reports/list-filter.js';
 import { type Listing, type ListingQuery, listCases, rowsOf } from '../../../analysis/reports/listing.js';
 import { listMemories, type Row, tagFor } from '../../../analysis/reports/memories.js';
+import { outcomeAt } from '../../../core/records/case-row.js';
 import { caseTable, tellingFacts } from '../case-table.js';
 import type { Page } from '../layout.js';
 import { listFilters, listQuery, sortName } from '../list-query.js';
@@ -102,13 +104,16 @@ export async function memories(visit: Visit): Promise<Page> {
   const query = listQuery(visit);
   const isPlain = query.text === undefined && !isNarrowed(query) && (query.sort?.by ?? 'time') === 'time';
   const { title, rows, notes, pages } = await (isPlain ? listed : found)(visit, query);
+  const latest = await latestRows(visit.runtime.store, query);
   const sorted = params.sort ?? (query.text === undefined ? '-time' : '');
   const file = html`<a class="export" href="${visit.link('/memories.csv', { ...params, category: visit.category })}">Export as CSV</a>`;
   return {
     title: 'Cases',
     filters: listFilters(visit, {
-      decisions: rows.flatMap(({ decision }) => decision ?? []),
-      outcomes: rows.flatMap(({ outcome }) => outcome?.label ?? []),
+      decisions: [...rows, ...latest].flatMap(({ decision }) => decision ?? []),
+      outcomes: [...rows.map(({ outcome }) => outcome), ...latest.map((row) => outcomeAt(row))].flatMap(
+        (each) => each?.label ?? [],
+      ),
       facts: tellingFacts(visit, rows).slice(0, FACTS_TO_SORT_BY),
     }),
     body: [
