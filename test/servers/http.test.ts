@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { afterEach, expect, test, vi } from 'vitest';
 import { decide, textOf, using, workspace } from '../cli/set-up.js';
 import { statusUnder } from '../dashboard/set-up.js';
@@ -168,7 +167,7 @@ test("the official client gets its key's tenant over HTTP, and nobody's private 
   await using(store, (hindsight) =>
     hindsight.retainMany(notes.map((note, i) => ({ ...note, category, text: `Loan ${i}` }))),
   );
-  const client = new Client({ name: 'test', version: '1' });
+  const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: { pin: '2026-07-28' } } });
   await client.connect(
     new StreamableHTTPClientTransport(new URL('mcp', url), { requestInit: { headers: as('north') } }),
   );

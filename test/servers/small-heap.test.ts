@@ -85,7 +85,7 @@ test('large notes are taken in a burst, refused in a recall of too many, shown a
     expect(answer.error.message).toMatch(/16 MiB. Use a smaller limit/);
   expect((await post('v1/recall', query(40))).error.message).toMatch(/4 MiB/);
   expect((await post('mcp', toolCall('recall', query(40)))).result.content[0].text).toMatch(/4 MiB/);
-  expect((await post('mcp', toolCall('recall', query(10)))).result.structuredContent.memories).toHaveLength(10);
+  expect((await post('mcp', toolCall('recall', query(10)))).result.structuredContent.cut).toMatch(/1 of 10 items/);
 
   const pages = command('dashboard', '--port', '0', '--json', '--store', store);
   const { url } = JSON.parse((await once(pages.stdout, 'data'))[0]);

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { monitor as report } from '../../analysis/monitoring/monitor.js';
-import type { RecallQuery } from '../../core/domain/memory.js';
+import { hasFacts, type RecallQuery } from '../../core/domain/memory.js';
+import { checkScope } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import { explanationForModel, isWithheld, memoryForModel } from '../../decide/model-view.js';
 import { runtimeBehind } from '../../instance/instance.js';
+import { WITHHELD, whyNoEstimate } from './no-estimate.js';
 import { operation, scopeFor } from './operation.js';
 import {
   ABOUT,
@@ -66,11 +68,20 @@ export const assess = operation({
     at: time('The time of the case, where that is not now'),
     asOf,
   }),
-  output: result({ ...EVIDENCE, degraded: DEGRADED }),
+  output: result({
+    ...EVIDENCE,
+    noEstimate: text('Why there is no risk. That is no sign of a low one.'),
+    categories: z.array(z.string()).optional().describe('With noEstimate: the categories that exist.'),
+    degraded: DEGRADED,
+  }),
   async run(caller, query): Promise<object> {
     const asked = { ...query, ...scopeFor(caller, query) };
-    if (caller.agent && isWithheld(runtimeBehind(caller.hindsight), asked)) return { degraded: [] };
-    return caller.hindsight.assess(asked);
+    const runtime = runtimeBehind(caller.hindsight);
+    if (caller.agent && isWithheld(runtime, asked)) return { noEstimate: WITHHELD, degraded: [] };
+    const assessment = await caller.hindsight.assess(asked);
+    if (assessment.risk) return assessment;
+    const why = await whyNoEstimate(runtime, checkScope(asked), hasFacts(asked.facts), assessment.degraded);
+    return { ...assessment, ...why };
   },
 });
 

@@ -12,14 +12,14 @@ export function requestTooLarge(): HindsightError {
 }
 
 /** Every server reads a request's JSON through this, so that no schema sees one that is past the limits. */
-export function parseRequest(json: string): unknown {
+export function parseRequest(json: string, what = 'The body'): unknown {
   const { values, depth } = sizeOfJson(json);
   if (values > REQUEST_VALUES) throw overLimit('The request', `${REQUEST_VALUES} JSON values`, 'Send shorter lists.');
   if (depth > REQUEST_DEPTH) throw overLimit('The request', `${REQUEST_DEPTH} levels`, 'Flatten it.');
   try {
     return JSON.parse(json);
   } catch (cause) {
-    throw new HindsightError('invalid_argument', 'The body is not JSON.', { cause });
+    throw new HindsightError('invalid_argument', `${what} is not JSON.`, { cause });
   }
 }
 
