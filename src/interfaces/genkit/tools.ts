@@ -1,5 +1,5 @@
-import { type ActionContext, type Genkit, z } from 'genkit';
-import type { Scope } from '../../core/domain/memory.js';
+import { type ActionContext, type Genkit, type ToolAction, z } from 'genkit';
+import type { NestedFacts, Scope } from '../../core/domain/memory.js';
 import { HindsightError } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
 import { plainWords } from '../../core/input/spelling.js';
@@ -15,6 +15,8 @@ import { recall } from '../../memory/recall.js';
 import { checkQuery } from '../../memory/recall-query.js';
 import { retain } from '../../memory/retain.js';
 import * as operations from '../operations/reading.js';
+import { withToolFacts } from '../operations/tool-facts.js';
+import { toolSchema } from '../operations/tool-schema.js';
 import { retain as retaining } from '../operations/writing.js';
 import { isReadOnly, scopeOf, switchesIn } from './caller.js';
 import { instanceOf } from './instance.js';
@@ -54,8 +56,21 @@ async function noteSaying(runtime: Runtime, scope: Scope, text: string): Promise
   return (equal[0] ?? (holding.length === 1 ? holding[0] : undefined))?.id;
 }
 
+/**
+ * Genkit checks a call against the schema that the tool was defined with, and reads this one at each turn of a model.
+ * So a tool takes more shapes than it offers, and offers the facts of the category that it will be called in.
+ */
+function offerPlainly(ai: Genkit, options: HindsightPluginOptions, { __action }: Pick<ToolAction, '__action'>): void {
+  const get = (): object => {
+    const { category = activeRun()?.category } = switchesIn(ai.currentContext() ?? {});
+    const settings = category === undefined ? undefined : toolRuntime(options).categories.get(category);
+    return toolSchema(__action.inputSchema as Parameters<typeof toolSchema>[0], settings);
+  };
+  Object.defineProperty(__action, 'inputJsonSchema', { get, enumerable: true });
+}
+
 export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
-  ai.defineTool(
+  const recalls = ai.defineTool(
     {
       name: 'hindsight/recall',
       description: operations.recall.description,
@@ -74,14 +89,18 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     },
   );
 
-  const { name, description, input } = operations.assess;
-  ai.defineTool(
-    { name: `hindsight/${name}`, description, inputSchema: input.pick({ facts: true }) },
+  const { name, description } = operations.assess;
+  const assesses = ai.defineTool(
+    {
+      name: `hindsight/${name}`,
+      description,
+      inputSchema: z.object({ facts: z.union([z.array(z.unknown()), z.record(z.unknown())]) }),
+    },
     async ({ facts }, call) => {
       const { context } = call;
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
       if (isWithheld(runtime, scope)) return { degraded: [] };
-      const query = { ...scope, subjectId: run?.subjectId, facts };
+      const query = await withToolFacts(runtime, { ...scope, subjectId: run?.subjectId, facts: facts as NestedFacts });
       // The model has not seen the excluded facts, which the schema may require.
       return forModelAlone(
         await withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed)),
@@ -91,13 +110,13 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     },
   );
 
-  ai.defineTool(
+  const remembers = ai.defineTool(
     {
       name: 'hindsight/remember',
       description: retaining.description,
       inputSchema: z.object({
         text: retaining.input.shape.text,
-        replaces: z.string().optional().describe('The text of an earlier note that this one makes out of date.'),
+        replaces: z.string().nullish().describe('The text of an earlier note that this one makes out of date.'),
       }),
       outputSchema: z.object({ stored: z.boolean(), replaced: z.boolean().optional() }),
     },
@@ -119,4 +138,6 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       return { stored: true, ...(replaces && { replaced: older !== undefined }) };
     },
   );
+
+  for (const tool of [recalls, assesses, remembers]) offerPlainly(ai, options, tool);
 }

@@ -46,8 +46,8 @@ export function scopeFor(
   throw new HindsightError('identity_mismatch', 'This server was not started for that user. Leave userId out.');
 }
 
-export function jsonSchemaOf(schema: z.ZodTypeAny): Record<string, unknown> {
+export function jsonSchemaOf(schema: z.ZodTypeAny, options: object = {}): Record<string, unknown> {
   const convert = zodToJsonSchema as (schema: unknown, options: object) => Record<string, unknown>;
-  const { $schema: _dialect, ...rest } = convert(schema, { $refStrategy: 'none' });
+  const { $schema: _dialect, ...rest } = convert(schema, { $refStrategy: 'none', ...options });
   return rest;
 }
