@@ -58,7 +58,9 @@ export async function desk(settings = {}, { write = true, wrap = (store) => stor
   };
   const mcp = async (name, given) => {
     const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: given } };
-    const { isError, content, structuredContent } = (await post('mcp', call)).result;
+    const { error, result } = await post('mcp', call);
+    if (error) throw new Error(error.message);
+    const { isError, content, structuredContent } = result;
     if (isError) throw new Error(content[0].text);
     return structuredContent;
   };
