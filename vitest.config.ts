@@ -18,7 +18,7 @@ const storeProjects = Object.entries(STORES).map(([store, { service, also = [], 
 
 /** These change a module's state or turn on Genkit's telemetry, so each file needs a process of its own. */
 const isolatedTests = [
-  'test/genkit/{tracing,routed-trace}.test.ts',
+  'test/genkit/{tracing,routed-trace,late-import}.test.ts',
   'test/evidence/{context,first-fit}.test.ts',
   'test/monitoring/metrics.test.ts',
   'test/run/default-instance.test.ts',

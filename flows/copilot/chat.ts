@@ -50,11 +50,9 @@ export function defineCopilot(app: App): Copilot {
       outputSchema: Reply,
       finalize: ({ reply }) => ({ response: reply }),
     },
-    async ({ request }, { context, signal, recordCall }): Promise<z.infer<typeof Reply>> => {
+    async ({ request }, { context, signal }): Promise<z.infer<typeof Reply>> => {
       const schema = Reply.pick({ reply: true });
-      const answer = await askAnyway(app, { category: 'copilot', task: TASK, context, request, schema, signal });
-      if (!answer.routed) recordCall({ model: answer.model, success: true });
-      return answer;
+      return askAnyway(app, { category: 'copilot', task: TASK, context, request, schema, signal });
     },
   );
 

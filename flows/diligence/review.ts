@@ -73,7 +73,7 @@ export function defineReview(app: App, deals: Hindsight): Reviews {
         metadata: { raised: raised.length, cited: settled.map(({ decisionId }) => decisionId) },
       }),
     },
-    async ({ figures, ...period }, { context, signal, recordCall }): Promise<Review> => {
+    async ({ figures, ...period }, { context, signal }): Promise<Review> => {
       const review: Review = { raised: [], settled: [], summary: 'Nothing to raise.' };
       for (const figure of figures.filter(({ reported, ledger }) => reported !== ledger)) {
         const last = await lastDecision(deals, callerOf(ai).tenantId, { ...period, ...figure });
@@ -88,8 +88,7 @@ export function defineReview(app: App, deals: Hindsight): Reviews {
       }
       if (review.raised.length === 0) return review;
       const data = { Open: review.raised.map(inWords) };
-      const { message, model } = await ask(app, { task: TASK, context, data, schema: Message, signal });
-      recordCall({ model, success: true });
+      const { message } = await ask(app, { task: TASK, context, data, schema: Message, signal });
       return { ...review, summary: message };
     },
   );

@@ -159,10 +159,11 @@ export function sectionsOf(run: Explanation): Section[] {
     ...learnedIn(run),
     ...table(
       'Model calls',
-      ['Model', 'Taken', 'ms', 'Tokens', 'USD', 'Escalated for'],
+      ['Model', 'Taken', 'Given the context', 'ms', 'Tokens', 'USD', 'Escalated for'],
       run.calls.map((call) => [
         call.model,
         call.success,
+        call.briefed,
         call.latencyMs?.toFixed(0),
         listed(call.tokens ?? {}),
         call.cost?.toFixed(6),

@@ -5,14 +5,21 @@ import type { ModelCall } from './domain/model-call.js';
 import { messageOf } from './errors.js';
 import type { Runtime } from './runtime.js';
 
+/** Takes the model calls that are seen to be made, as against those that an executor tells of. */
+export interface CallObserver {
+  observe(call: ModelCall, briefed?: boolean): void;
+  drop(call: ModelCall): void;
+}
+
 /** What a model call that is made inside an executor may know of its run. */
 export interface ActiveRun extends Pick<Memory, 'tenantId' | 'userId' | 'subjectId' | 'category' | 'policyVersion'> {
   runtime: Runtime;
   runId: string;
   heldOut?: boolean;
+  context: string;
   contextTokens: number;
   signal?: AbortSignal;
-  recordCall(call: ModelCall): void;
+  calls: CallObserver;
 }
 
 const runs = new AsyncLocalStorage<ActiveRun>();

@@ -3,14 +3,13 @@ import { attemptsTag } from '../audit/entries.js';
 import { checkBlind } from '../core/domain/call-options.js';
 import type { TraceStep } from '../core/domain/decision.js';
 import type { Facts, Memory, Turn } from '../core/domain/memory.js';
-import { checkCall, type ModelCall } from '../core/domain/model-call.js';
+import type { ModelCall } from '../core/domain/model-call.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { behind, narrowed, pastCase } from '../core/horizon.js';
 import { checkBoolean, checkId, checkTime, invalid, optional } from '../core/input/arguments.js';
 import { flattenFacts, without } from '../core/input/facts.js';
-import { LIMITS } from '../core/input/limits.js';
 import { tokensOf } from '../core/input/quotation.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { Start, Write } from '../core/ports/store.js';
@@ -31,6 +30,8 @@ import { checkHeir } from '../memory/outcome-event.js';
 import { checkLimit } from '../memory/recall-query.js';
 import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
 import { cleanerOf } from '../memory/scrubbed.js';
+import { CallLog } from './call-log.js';
+import { watchGenkit } from './genkit-calls.js';
 import { armOf } from './holdout.js';
 import { Transcript } from './transcript.js';
 import type { Executor, HindsightFlowOptions } from './types.js';
@@ -56,8 +57,7 @@ export class Attempt {
   /** Redacts, and takes out hidden facts too. An answer keeps those until it has been checked for them. */
   readonly clean: Redactor;
   readonly traceId?: string;
-  /** A call that is recorded again, with more turns, replaces itself. */
-  private readonly recorded = new Map<ModelCall, ModelCall>();
+  private readonly log: CallLog;
   readonly limit: number;
   readonly until?: number;
   /** The time of the case, where that is not now. */
@@ -99,6 +99,7 @@ export class Attempt {
   ) {
     const active = activeRun();
     this.outer = pastCase() && active && attempts.get(active);
+    this.log = new CallLog(this.report, this.outer?.log);
     const common = checkCase(runtime, options);
     const horizon = narrowed({
       at: optional('at', options.at, checkTime),
@@ -168,19 +169,11 @@ export class Attempt {
   };
 
   get calls(): ModelCall[] {
-    return [...this.recorded.values()];
+    return this.log.all;
   }
 
   /** Never throws, since it is called from the executor. */
-  readonly recordCall = (call: ModelCall): void => {
-    this.outer?.recordCall(call);
-    try {
-      if (this.recorded.size < LIMITS.calls || this.recorded.has(call)) this.recorded.set(call, checkCall(call));
-      else this.report({ part: 'calls', reason: `Only the first ${LIMITS.calls} model calls were stored.` });
-    } catch (error) {
-      this.report({ part: 'calls', reason: messageOf(error) });
-    }
-  };
+  readonly recordCall = (call: ModelCall): void => this.log.record(call);
 
   /** Never throws either. */
   readonly recordTurn = (turn: Turn): void => {
@@ -198,13 +191,15 @@ export class Attempt {
       runtime: this.runtime,
       runId,
       signal,
-      recordCall,
+      calls: this.log,
+      context,
       contextTokens: tokensOf(context),
       policyVersion,
       heldOut: this.monitored.arm?.heldOut,
     };
     const active = { tenantId, userId, subjectId, category, ...own };
     const call = async (): Promise<T> => executor(context, { runId, ...given, facts, signal, recordCall, recordTurn });
+    watchGenkit();
     attempts.set(active, this);
     return behind({ at, until, blindTo }, () =>
       during(active, readOnly ? (): Promise<T> => withoutWrites(call) : call),

@@ -47,7 +47,7 @@ export interface PreparedRun<F = Facts> extends Given {
   /** The run's facts that its category allows, in the shape that was given. Build the prompt from these. */
   facts: F;
   signal?: AbortSignal;
-  /** Adds a model call to the decision record. The Genkit middleware does this by itself. */
+  /** Adds a model call to the decision record. One that is made through Genkit is there already, and counts once. */
   recordCall(call: ModelCall): void;
 }
 

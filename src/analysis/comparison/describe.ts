@@ -4,7 +4,7 @@ import type { Comparison, Usage } from './types.js';
 const STOPPED: Record<NonNullable<Comparison['stopped']>, string> = {
   signal: 'It was interrupted',
   maxCost: 'The limit on spending was reached',
-  unpriced: 'To limit spending, each model needs a price (--price), and each call the memory middleware or recordCall',
+  unpriced: 'To limit spending, each model needs a price (--price), and each call outside Genkit needs recordCall',
   failures: 'Five cases failed in a row',
 };
 

@@ -14,6 +14,8 @@ export interface Tokens {
 export interface ModelCall {
   model: string;
   success: boolean;
+  /** Whether the model was sent the run's context, word for word. Absent where there was none, or it is not known. */
+  briefed?: boolean;
   latencyMs?: number;
   tokens?: Tokens;
   /** True where the provider reported no tokens, and they were reckoned from the text. */
@@ -44,6 +46,7 @@ export function checkCall(value: unknown): ModelCall {
   return {
     model: checkId('model', call.model),
     success: optional('success', call.success, checkBoolean) ?? true,
+    briefed: optional('briefed', call.briefed, checkBoolean),
     latencyMs: optional('latencyMs', call.latencyMs, checkAmount),
     tokens: optional('tokens', call.tokens, checkTokens),
     estimated: optional('estimated', call.estimated, checkBoolean),

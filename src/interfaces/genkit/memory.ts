@@ -1,11 +1,14 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   type GenerateMiddleware,
   type GenerateMiddlewareDef,
+  type GenerateRequest,
   type GenerateResponseData,
   generateMiddleware,
   Message,
 } from 'genkit';
 import { activeRun } from '../../core/tracing.js';
+import { asOneCall } from '../../decide/genkit-calls.js';
 import { readDecision } from '../../decide/read-decision.js';
 import { refuseLadder } from '../../decide/rules/ladder.js';
 import type { Finalized, PreparedRun, RecordsTurns } from '../../decide/types.js';
@@ -15,22 +18,30 @@ import { contextOf, isReadOnly, scopeOf, signalOf } from './caller.js';
 import { flowRunFor } from './flow-run.js';
 import { idOfInstance, instanceOf, instanceWithId } from './instance.js';
 import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './memory-options.js';
-import { mediaIn, requestIn, turnsIn, withContext } from './messages.js';
+import { lastAsked, mediaIn, requestIn, turnsIn, withContext } from './messages.js';
 import type { HindsightPluginOptions } from './options.js';
 import { awaitsTools, Pause, pausedRunIn } from './pause.js';
-import { withResults } from './private-results.js';
-import { openReceipt, receiptOf, withCustom } from './receipt.js';
-import { ROUTED_MODEL, routed } from './routed.js';
+import { aroundModels, withResults } from './private-results.js';
+import { hindsightOf, openReceipt, receiptOf, withReceipt } from './receipt.js';
 import { type Scrub, scrubbedRequest } from './scrubbed.js';
-import { Turns } from './turns.js';
 
 type Memory = GenerateMiddleware<typeof MemoryOptionsSchema, HindsightPluginOptions | undefined>;
 type Request = Parameters<NonNullable<GenerateMiddlewareDef['generate']>>[0]['request'];
 
-/** A router records its own attempts. Later in `use`, it has not yet put its name in the request. */
-function isRouted({ model, use }: Request): boolean {
-  return model === ROUTED_MODEL || (use ?? []).some(({ name }) => name === routed.name);
+/** A call under way. */
+interface Call {
+  context: string;
+  scrub: Scrub;
+  run: RecordsTurns;
+  /** The latest user message of each turn. Middleware may add some, as `filesystem` does with a file. */
+  questions: Set<string>;
+  /** Where the first turn's was. */
+  askedAt?: number;
+  recorded: number;
 }
+
+/** The call whose `model` hook the running code has come through. */
+const informed = new AsyncLocalStorage<Call>();
 
 function finalized({ message }: GenerateResponseData, { output }: Request, fields: MemoryOptions['fields']): Finalized {
   const answer = new Message(message ?? { role: 'model', content: [] });
@@ -43,13 +54,24 @@ function finalized({ message }: GenerateResponseData, { output }: Request, field
 function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0]): GenerateMiddlewareDef {
   const { shared: _shared, hindsight: instanceId, role = 'system', fields, ...options } = checkMemoryOptions(config);
   // Genkit makes these hooks anew for each call. The turn's number would not do: a resumed call has turn 0 twice.
-  let current: { context: string; scrub: Scrub; turns?: Turns; run: RecordsTurns; recorded: number } | undefined;
+  let current: Call | undefined;
 
-  const modelOf = async ({ model }: Request): Promise<string> =>
-    model ?? (await ai.registry.lookupValue<{ name: string }>('defaultModel', 'defaultModel'))?.name ?? 'unknown';
+  const inform = (call: Call, request: GenerateRequest): GenerateRequest => {
+    const allowed = scrubbedRequest(request, call.scrub);
+    return { ...allowed, messages: withContext(withResults(allowed.messages), call.context, role) };
+  };
+
+  // Earlier in `use`, `fallback` takes its backup from the registry, which is this call's own, and skips the hook below.
+  aroundModels(ai, (model, request, sent) => {
+    if (!current || informed.getStore() === current) return model(request, sent);
+    // A middleware's own question, such as for a summary, is not told of other people's cases.
+    const context = current.questions.has(requestIn(request.messages)) ? current.context : '';
+    return model(inform({ ...current, context }, request), sent);
+  });
 
   return {
     generate: async (envelope, ctx, next): Promise<GenerateResponseData> => {
+      current?.questions.add(requestIn(envelope.request.messages));
       if (current) return next(envelope, ctx);
       const caller = contextOf(ai);
       const { messages, docs } = envelope.request;
@@ -59,18 +81,13 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
       let previous: PreparedRun['previous'];
 
       const generate = async (context: string, run: PreparedRun & RecordsTurns): Promise<GenerateResponseData> => {
-        const turns = isRouted(envelope.request) ? undefined : new Turns();
         const { scrub } = runtimeBehind(hindsight).category(options.category);
-        current = { context, scrub, turns, run, recorded: 0 };
-        let response: GenerateResponseData | undefined;
+        current = { context, scrub, run, questions: new Set([requestIn(messages)]), recorded: 0 };
         try {
-          response = await next(envelope, { ...ctx, abortSignal: signal });
+          return await asOneCall(() => next(envelope, { ...ctx, abortSignal: signal }));
         } finally {
           current = undefined;
-          const call = turns?.sum(await modelOf(envelope.request), response !== undefined);
-          if (call) run.recordCall(call);
         }
-        return response;
       };
 
       const execute: typeof generate = async (context, run): Promise<GenerateResponseData> => {
@@ -101,7 +118,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
         const briefed = messages.some(({ content }) => content.some(({ text }) => text?.includes(flow.context)));
         const response = await generate(briefed ? '' : flow.context, flow.run);
         const recalled = flow.run.memories.map(({ id }) => id);
-        return withCustom(response, { hindsight: openReceipt(flow.run.runId, recalled) });
+        return withReceipt(ai, response, openReceipt(flow.run.runId, recalled));
       }
 
       refuseLadder(runtimeBehind(hindsight), runOptions.category, "the memory middleware, outside a flow's own case,");
@@ -109,9 +126,9 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
         const run = await hindsight.run(runOptions, execute, (response) =>
           finalized(response, envelope.request, fields),
         );
-        return withCustom(run.result, { hindsight: receiptOf(run, previous) });
+        return withReceipt(ai, run.result, receiptOf(run, previous));
       } catch (error) {
-        if (error instanceof Pause) return error.response;
+        if (error instanceof Pause) return withReceipt(ai, error.response, hindsightOf(error.response));
         throw error;
       }
     },
@@ -120,14 +137,13 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
     model: async (request, ctx, next): Promise<GenerateResponseData> => {
       ctx.abortSignal?.throwIfAborted();
       if (!current) return next(request, ctx);
-      const allowed = scrubbedRequest(request, current.scrub);
-      const messages = withResults(allowed.messages);
-      const { since } = turnsIn(messages);
+      current.questions.add(requestIn(request.messages));
+      current.askedAt ??= lastAsked(request.messages);
+      const { messages } = scrubbedRequest(request, current.scrub);
+      const { since } = turnsIn(withResults(messages), current.askedAt);
       since.slice(current.recorded).forEach(current.run.recordTurn);
       current.recorded = since.length;
-      const informed = { ...allowed, messages: withContext(messages, current.context, role) };
-      const ask = (): Promise<GenerateResponseData> => next(informed, ctx);
-      return current.turns ? current.turns.take(informed, ask) : ask();
+      return informed.run(current, next, inform(current, request), ctx);
     },
   };
 }

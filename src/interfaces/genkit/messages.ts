@@ -17,7 +17,7 @@ function said({ content }: MessageData): string {
     .join('');
 }
 
-function lastAsked(messages: readonly MessageData[]): number {
+export function lastAsked(messages: readonly MessageData[]): number {
   return messages.findLastIndex(({ role }) => role === 'user');
 }
 
@@ -28,10 +28,9 @@ export function requestIn(messages: readonly MessageData[]): string {
 }
 
 /** The messages before that one, and those since: the turns of a tool loop. */
-export function turnsIn(messages: readonly MessageData[]): { before: Turn[]; since: Turn[] } {
+export function turnsIn(messages: readonly MessageData[], at = lastAsked(messages)): { before: Turn[]; since: Turn[] } {
   const turns = (some: readonly MessageData[]): Turn[] =>
     some.map((message) => ({ role: message.role, text: said(message) })).filter(({ text }) => text !== '');
-  const at = lastAsked(messages);
   return {
     before: turns(messages.slice(0, at < 0 ? undefined : at)),
     since: at < 0 ? [] : turns(messages.slice(at + 1)),

@@ -55,13 +55,17 @@ async function askWithResults(model: Model, request: GenerateRequest, options?: 
 }
 
 /** Genkit has no middleware for all calls, but each call looks its model up in the registry. */
-export function showResultsToModels({ registry }: Genkit): void {
+export function aroundModels({ registry }: Pick<Genkit, 'registry'>, ask: typeof askWithResults): void {
   const lookUp = registry.lookupAction.bind(registry);
   registry.lookupAction = (async (key: string): Promise<unknown> => {
     const action = await lookUp(key);
     if (!action || !key.startsWith('/model/')) return action;
     return new Proxy(action as Model, {
-      apply: (model, _this, [request, options]): Promise<unknown> => askWithResults(model, request, options),
+      apply: (model, _this, [request, options]): Promise<unknown> => ask(model, request, options),
     });
   }) as typeof lookUp;
+}
+
+export function showResultsToModels(ai: Genkit): void {
+  aroundModels(ai, askWithResults);
 }

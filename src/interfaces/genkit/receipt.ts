@@ -1,4 +1,4 @@
-import { type GenerateResponseData, z } from 'genkit';
+import { type GenerateResponseData, type MessageData, z } from 'genkit';
 import { HindsightError } from '../../core/errors.js';
 import type { HindsightFlowResult } from '../../decide/types.js';
 
@@ -43,9 +43,36 @@ export function withCustom(response: GenerateResponseData, fields: object): Gene
   return { ...response, custom: { ...provider, ...fields } };
 }
 
-/** The run behind a response that was generated with `memory`. */
-export function hindsightOf(response: { custom?: unknown }): Receipt {
-  const receipt = (response?.custom as { hindsight?: Receipt } | undefined)?.hindsight;
+/** An agent hands on nothing of a response but its message, so there the receipt goes in that too. */
+export function withReceipt(
+  ai: { currentSession(): unknown },
+  response: GenerateResponseData,
+  receipt: Receipt,
+): GenerateResponseData {
+  const marked = withCustom(response, { hindsight: receipt });
+  const { message } = response;
+  if (!message || !isInSession(ai)) return marked;
+  return { ...marked, message: { ...message, metadata: { ...message.metadata, hindsightReceipt: receipt } } };
+}
+
+function isInSession(ai: { currentSession(): unknown }): boolean {
+  try {
+    return Boolean(ai.currentSession());
+  } catch {
+    // Genkit's only way to say that there is none.
+    return false;
+  }
+}
+
+/** The run behind a response that was generated with `memory`, or behind an agent's. */
+export function hindsightOf(response: {
+  custom?: unknown;
+  message?: Pick<MessageData, 'metadata'>;
+  finishReason?: string;
+}): Receipt {
+  // An agent whose turn failed gives the message of the turn before.
+  const message = response?.finishReason === 'failed' ? undefined : response?.message;
+  const receipt: Receipt | undefined = Object(response?.custom).hindsight ?? message?.metadata?.hindsightReceipt;
   if (receipt) return receipt;
   throw new HindsightError(
     'invalid_argument',

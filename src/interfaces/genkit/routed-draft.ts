@@ -7,12 +7,13 @@ import {
 import type { ModelAction } from 'genkit/model';
 import type { Registry } from 'genkit/registry';
 import { HindsightError } from '../../core/errors.js';
+import { unwatched } from '../../decide/genkit-calls.js';
+import { usageOf } from '../../decide/genkit-usage.js';
 import { readDecision } from '../../decide/read-decision.js';
 import type { Ask, Draft } from '../../routing/draft.js';
 import type { Tier } from '../../routing/types.js';
 import { mediaIn } from './messages.js';
 import { configFor, failureOf, historyFor } from './providers.js';
-import { usageOf } from './usage.js';
 
 type Parser = NonNullable<ConstructorParameters<typeof GenerateResponse>[1]>['parser'];
 
@@ -87,7 +88,7 @@ export function asking(turn: Turn): Ask<Answer> {
         );
       const config = configFor(tier, named, request.config);
       const own = { ...request, messages: historyFor(name, request.messages), config };
-      const response = await model(own, { abortSignal: signal, onChunk: send && onChunk });
+      const response = await unwatched(() => model(own, { abortSignal: signal, onChunk: send && onChunk }));
       const flaw = await flawOf(turn, response, last);
       return {
         value: { response, held: last ? [] : chunks },
@@ -98,8 +99,7 @@ export function asking(turn: Turn): Ask<Answer> {
     } catch (error) {
       const failure = failureOf(error, request.output?.format === 'json' || Boolean(request.tools?.length));
       const message = { role: 'model' as const, content: chunks.flatMap(({ content }) => content) };
-      const billed =
-        (failure.flaw === 'schema' || chunks.length > 0) && usageOf(request, { finishReason: 'other', message });
+      const billed = (failure.flaw === 'schema' || chunks.length > 0) && usageOf(request, { message });
       return { ...failure, ...billed, streamed: last && chunks.length > 0 };
     }
   };

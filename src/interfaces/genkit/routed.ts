@@ -10,6 +10,8 @@ import { checkKeys } from '../../core/input/arguments.js';
 import { tokensOf } from '../../core/input/quotation.js';
 import { anySignal } from '../../core/signals.js';
 import { activeRun, span } from '../../core/tracing.js';
+import { ROUTED_MODEL } from '../../decide/genkit-calls.js';
+import { holdsContext, tokensToRead } from '../../decide/genkit-usage.js';
 import { withoutBriefings } from '../../decide/private-errors.js';
 import { chooserOf } from '../../instance/router.js';
 import { Cascade } from '../../routing/cascade.js';
@@ -21,9 +23,6 @@ import type { HindsightPluginOptions } from './options.js';
 import { withResults } from './private-results.js';
 import { withCustom } from './receipt.js';
 import { asking, unableAmong } from './routed-draft.js';
-import { tokensToRead } from './usage.js';
-
-export const ROUTED_MODEL = 'hindsight/routed';
 
 /** Everything, so that Genkit leaves documents and schemas for each tier to handle as it can. */
 const SUPPORTS = {
@@ -118,7 +117,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
         const { attempts } = cascade;
         // After each turn, to be in time for the record of a run that ends before this middleware does.
         const record = (): void => {
-          for (const attempt of attempts) run?.recordCall(attempt);
+          for (const attempt of attempts) run?.calls.observe(attempt, holdsContext(request, run.context));
         };
         const { response, held } = await cascade.turn(size, ask, signal).finally(record);
         for (const chunk of held) send?.(chunk);

@@ -1,11 +1,27 @@
-import type { GenerateRequest, GenerateResponseData, MessageData } from 'genkit';
-import type { ModelCall } from '../../core/domain/model-call.js';
-import { tokensOf } from '../../core/input/quotation.js';
+import type { ModelCall } from '../core/domain/model-call.js';
+import { tokensOf } from '../core/input/quotation.js';
+
+// The parts of Genkit's types that are read here, since the root entry does not import Genkit.
+interface Message {
+  content: readonly { text?: string; media?: unknown }[];
+}
+
+export interface ModelRequest {
+  messages: readonly Message[];
+  docs?: readonly Message[];
+  tools?: readonly unknown[];
+}
+
+export interface ModelResponse {
+  message?: Message;
+  usage?: { inputTokens?: number; outputTokens?: number; thoughtsTokens?: number; cachedContentTokens?: number };
+  raw?: unknown;
+}
 
 /** About what providers charge for an image; its bytes say nothing of that. */
 const MEDIA_TOKENS = 1000;
 
-function tokensIn(messages: readonly Pick<MessageData, 'content'>[]): number {
+function tokensIn(messages: readonly Message[]): number {
   const parts = messages.flatMap(({ content }) => content);
   return Math.ceil(
     parts.reduce((sum, part) => sum + (part.media ? MEDIA_TOKENS : tokensOf(part.text ?? JSON.stringify(part))), 0),
@@ -13,14 +29,20 @@ function tokensIn(messages: readonly Pick<MessageData, 'content'>[]): number {
 }
 
 /** An estimate of all that a model will read. */
-export function tokensToRead({ messages, docs = [], tools = [] }: GenerateRequest): number {
+export function tokensToRead({ messages, docs = [], tools = [] }: ModelRequest): number {
   return tokensIn([...messages, ...docs]) + (tools.length > 0 ? Math.ceil(tokensOf(JSON.stringify(tools))) : 0);
+}
+
+/** Whether a request has a run's context word for word. Nothing, where that is empty. */
+export function holdsContext({ messages, docs = [] }: ModelRequest, context = ''): boolean | undefined {
+  if (context === '') return undefined;
+  return [...messages, ...docs].some(({ content }) => content.some(({ text }) => text?.includes(context.trim())));
 }
 
 /** The tokens of one turn. */
 export function usageOf(
-  request: GenerateRequest,
-  response: GenerateResponseData,
+  request: ModelRequest,
+  response: ModelResponse,
 ): Required<Pick<ModelCall, 'tokens'>> & Pick<ModelCall, 'estimated'> {
   const { inputTokens = 0, outputTokens = 0, thoughtsTokens, cachedContentTokens } = response.usage ?? {};
   if (inputTokens + outputTokens === 0) {
