@@ -1,4 +1,4 @@
-import type { DecidedBy } from '../core/domain/memory.js';
+import type { DecidedBy, GivenTime } from '../core/domain/memory.js';
 import { checkTenant, ownersOf } from '../core/domain/scope.js';
 import { checkId, checkKeys, checkTime, oneOf, optional, wholeNumber } from '../core/input/arguments.js';
 import { LIMITS } from '../core/input/limits.js';
@@ -18,8 +18,8 @@ export interface AuditQuery extends Person {
   /** "person" lists the overrides. */
   decidedBy?: DecidedBy;
   /** Both ends are included. */
-  since?: Date | string;
-  until?: Date | string;
+  since?: GivenTime;
+  until?: GivenTime;
   /** 50 when absent. */
   limit?: number;
   /** The `next` of the page before. */

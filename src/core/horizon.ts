@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { GivenTime } from './domain/memory.js';
 import { type CheckedScope, checkScope, memoryKey } from './domain/scope.js';
 import { HindsightError } from './errors.js';
 import { checkTime } from './input/arguments.js';
@@ -16,7 +17,7 @@ export interface PastCase {
   /** The id of the case's memory. */
   runId?: string;
   /** The last moment that may be known. */
-  asOf: Date | string | number;
+  asOf: GivenTime | number;
 }
 
 /** What a call may know. It holds for all that the call's executor reads, on any instance. */

@@ -1,5 +1,5 @@
 import { checkBlind, checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type { NestedFacts, Scope } from '../core/domain/memory.js';
+import type { GivenTime, NestedFacts, Scope } from '../core/domain/memory.js';
 import { checkNearMiss } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
 import { checkId, checkObject, checkSubjects, checkTime, optional } from '../core/input/arguments.js';
@@ -20,9 +20,9 @@ export interface AssessQuery extends Scope {
   /** Hides the outcomes of this `caseId`. */
   blind?: boolean;
   /** The time of the case, where that is not now. */
-  at?: Date | string;
+  at?: GivenTime;
   /** Use only what was known by then. */
-  asOf?: Date | string;
+  asOf?: GivenTime;
 }
 
 export interface Assessment extends Pick<Given, 'risk' | 'links' | 'baseRate'> {

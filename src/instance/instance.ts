@@ -7,7 +7,15 @@ import { type Stats, type StatsQuery, stats } from '../analysis/reports/stats.js
 import { forget } from '../audit/forget.js';
 import { sweepSome } from '../audit/sweep.js';
 import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type { ListingQuery, Memory, Note, RecalledMemory, RecallQuery, Scope } from '../core/domain/memory.js';
+import type {
+  GivenTime,
+  ListingQuery,
+  Memory,
+  Note,
+  RecalledMemory,
+  RecallQuery,
+  Scope,
+} from '../core/domain/memory.js';
 import { checkNearMiss, checkTenant } from '../core/domain/scope.js';
 import { reporter } from '../core/events.js';
 import { invalid } from '../core/input/arguments.js';
@@ -91,7 +99,7 @@ export interface Hindsight {
   lessons: Lessons;
   estimates: Estimates;
   /** Stated confidence against the share of answers that proved right. */
-  calibration(query: { tenantId?: string; category: string; asOf?: Date | string }): Promise<Calibration>;
+  calibration(query: { tenantId?: string; category: string; asOf?: GivenTime }): Promise<Calibration>;
   /** Gives a case its final decision, as a person. The latest stands, and all are kept in the trail. */
   override(decision: Override): Promise<OverrideReceipt>;
   /** A person's decision on the case, or else its latest. */

@@ -1,12 +1,12 @@
-import type { DecidedBy } from '../../core/domain/memory.js';
+import type { DecidedBy, GivenTime } from '../../core/domain/memory.js';
 import type { Quality } from '../../evidence/risk/model/model.js';
 
 export interface MonitorQuery {
   tenantId?: string;
   category: string;
   /** The runs from `since` to `until`, both included. Their outcomes are those that are known now. */
-  since?: Date | string;
-  until?: Date | string;
+  since?: GivenTime;
+  until?: GivenTime;
   /** The length of a period, in UTC. When absent, it suits the time that the runs span. */
   by?: 'day' | 'week' | 'month';
 }

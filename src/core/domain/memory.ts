@@ -11,7 +11,10 @@ export type FactValue = string | number | boolean | null | string[];
 /** A case's fields as they are stored, such as income, amount and country. */
 export type Facts = Record<string, FactValue>;
 
-type GivenValue = FactValue | undefined | bigint | Date | { toDate(): Date } | NestedFacts;
+/** A Date, ISO 8601 text or a Firestore Timestamp. */
+export type GivenTime = Date | string | { toDate(): Date };
+
+type GivenValue = FactValue | undefined | bigint | GivenTime | NestedFacts;
 
 /** Facts as a caller may give them. `{ applicant: { income } }` is stored as `applicant_income`. */
 export type NestedFacts = { [name: string]: GivenValue | readonly GivenValue[] };
@@ -28,7 +31,7 @@ export interface Outcome {
   /** The reviewer or system that says so. */
   by?: string;
   /** When it became known; now when absent. */
-  at?: Date | string;
+  at?: GivenTime;
 }
 
 export interface Note extends Scope {
@@ -49,7 +52,7 @@ export interface Note extends Scope {
   threadId?: string;
   metadata?: Record<string, unknown>;
   /** When it happened and became known; now when absent. */
-  at?: Date | string;
+  at?: GivenTime;
   outcome?: Outcome;
   /** A pinned note, such as a preference, reaches every context of its scope whatever the request. */
   pinned?: boolean;
@@ -140,9 +143,9 @@ export interface RecallQuery extends Scope {
   /** Exact filters, applied before the limit. */
   where?: { kind?: string; subjectId?: string; threadId?: string; facts?: NestedFacts; outcome?: string };
   limit?: number;
-  since?: Date | string;
+  since?: GivenTime;
   /** Only what was known by then, outcomes included. */
-  asOf?: Date | string;
+  asOf?: GivenTime;
 }
 
 /** The filters of a query that has been checked. */

@@ -118,12 +118,21 @@ export function wholeNumber(least: number, most: number): (name: string, value: 
   };
 }
 
+/** The Date of a Firestore Timestamp, or of what JSON makes of one. Any other value is given back. */
+export function dateIn(value: unknown): unknown {
+  const { toDate, _seconds, _nanoseconds }: Record<string, unknown> = Object(value);
+  if (typeof toDate === 'function') return toDate.call(value);
+  if (typeof _seconds !== 'number' || typeof _nanoseconds !== 'number') return value;
+  return new Date(_seconds * 1000 + Math.round(_nanoseconds / 1e6));
+}
+
 /** Milliseconds. Text must be ISO 8601, and is UTC unless it says otherwise, so that every machine reads it alike. */
 export function checkTime(name: string, value: unknown): number {
   const iso = typeof value === 'string' ? parseIso(value) : undefined;
-  const time = value instanceof Date ? value.getTime() : iso && iso.precision !== 'month' ? iso.time : Number.NaN;
+  const date = dateIn(value);
+  const time = date instanceof Date ? date.getTime() : iso && iso.precision !== 'month' ? iso.time : Number.NaN;
   const year = new Date(time).getUTCFullYear();
   if (!(year >= 0 && year <= LAST_YEAR))
-    throw invalid(name, 'a valid Date, or ISO 8601 text such as "2026-03-01"', value);
+    throw invalid(name, 'a valid Date or Timestamp, or ISO 8601 text such as "2026-03-01"', value);
   return time;
 }

@@ -1,6 +1,6 @@
 import type { Facts, FactValue, NestedFacts } from '../domain/memory.js';
 import { HindsightError } from '../errors.js';
-import { checkId, checkObject, checkTime, invalid } from './arguments.js';
+import { checkId, checkObject, checkTime, dateIn, invalid } from './arguments.js';
 import { flatName } from './fact-names.js';
 import { inKib, LIMITS, overLimit } from './limits.js';
 
@@ -65,12 +65,9 @@ function plainValue(label: string, value: unknown): FactValue | (object & { leng
   if (typeof value === 'bigint') return String(value);
   if (typeof value !== 'object') throw invalid(label, VALUES, value);
   if (Array.isArray(value)) return isNested(value) ? value : listOf(label, value);
-  const { toDate, toJSON, _seconds, _nanoseconds } = value as Record<string, unknown>;
-  if (value instanceof Date) return isoTime(label, value);
-  // Firestore's Timestamp, and what JSON makes of one.
-  if (typeof toDate === 'function') return isoTime(label, toDate.call(value));
-  if (typeof _seconds === 'number' && typeof _nanoseconds === 'number')
-    return isoTime(label, new Date(_seconds * 1000 + _nanoseconds / 1e6));
+  const date = dateIn(value);
+  if (date !== value || date instanceof Date) return new Date(checkTime(label, date)).toISOString();
+  const { toJSON } = value as Record<string, unknown>;
   if (isPlainObject(value)) return value;
   // A decimal, or a database's id. Other classes may hold a whole client, as a DocumentReference does.
   const json: unknown = typeof toJSON === 'function' ? toJSON.call(value) : undefined;
@@ -82,10 +79,6 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
   if (typeof value !== 'object' || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;
-}
-
-function isoTime(label: string, date: unknown): string {
-  return new Date(checkTime(label, date)).toISOString();
 }
 
 function listOf(label: string, items: readonly unknown[]): string[] {

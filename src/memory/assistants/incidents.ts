@@ -1,3 +1,4 @@
+import type { GivenTime } from '../../core/domain/memory.js';
 import { checkTenant } from '../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../core/errors.js';
 import { pastCase, wasKnown } from '../../core/horizon.js';
@@ -42,7 +43,7 @@ export interface Incidents {
   /** The open incidents, newest first. */
   list(place: Place): Promise<Incident[]>;
   /** False where none was open, or with `openedAt`, where the open one is another. */
-  close(incident: Place & { kind: string; by?: string; openedAt?: Date | string }): Promise<boolean>;
+  close(incident: Place & { kind: string; by?: string; openedAt?: GivenTime }): Promise<boolean>;
 }
 
 interface Status {

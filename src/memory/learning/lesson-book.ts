@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { GivenTime } from '../../core/domain/memory.js';
 import { checkTenant } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import { inArm, narrowed, pastCase, unanswerable } from '../../core/horizon.js';
@@ -39,7 +40,7 @@ export interface Lesson {
 
 export interface Lessons {
   /** `reach` says whether runs read each one. */
-  list(scope: LessonScope & { asOf?: Date | string }): Promise<(Lesson & { reach: Reach })[]>;
+  list(scope: LessonScope & { asOf?: GivenTime }): Promise<(Lesson & { reach: Reach })[]>;
   /** A pinned lesson comes first in every context, and never retires by itself. */
   add(lesson: LessonScope & { text: string; pinned?: boolean; by?: string }): Promise<Lesson>;
   pin(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
@@ -143,7 +144,7 @@ export function lessonBook(runtime: Runtime): Lessons {
 
 export async function calibration(
   runtime: Runtime,
-  given: Omit<LessonScope, 'policyVersion'> & { asOf?: Date | string },
+  given: Omit<LessonScope, 'policyVersion'> & { asOf?: GivenTime },
 ): Promise<Calibration> {
   return structuredClone((await learnedBy(runtime, check('calibration', given, 'asOf'))).calibration);
 }
