@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { localEmbedder } from 'genkitx-hindsight/embedders';
 import { localReranker } from '../src/memory/embedders/local-reranker.js';
+import { REVISIONS } from '../src/memory/embedders/model-files.js';
 
 const FOLDER = 'scripts/transformers';
 /** Only this folder imports the package, and `npm install` would prune a link in the root's node_modules. */
@@ -33,7 +34,7 @@ await reranker.load().catch(async (error: unknown): Promise<void> => {
     `${venv}/bin/python`,
     'scripts/export-reranker.py',
     model,
-    `${LINK}/@huggingface/transformers/.cache/${model}/onnx/model.onnx`,
+    `${LINK}/@huggingface/transformers/.cache/${model}/${REVISIONS.get(model)}/onnx/model.onnx`,
   );
   rmSync(venv, { recursive: true });
   await reranker.load();

@@ -1,13 +1,15 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { localEmbedder, localReranker } from 'genkitx-hindsight/embedders';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { cacheFolder, REVISIONS } from '../../src/memory/embedders/model-files.js';
 import { errorWith, setUp } from '../run/set-up.js';
 import { scratchFolder } from '../support/scratch.js';
 
+const MODEL = 'Xenova/all-MiniLM-L6-v2';
 const hasModel = existsSync(
-  'src/memory/embedders/node_modules/@huggingface/transformers/.cache/Xenova/all-MiniLM-L6-v2/onnx/model.onnx',
+  `src/memory/embedders/node_modules/@huggingface/transformers/.cache/${MODEL}/${REVISIONS.get(MODEL)}/onnx/model.onnx`,
 );
 if (!hasModel) process.stderr.write("localEmbedder's tests are skipped. Download its model with: npm run model\n");
 
@@ -57,12 +59,30 @@ describe.skipIf(!hasModel)('localEmbedder, with the real MiniLM', () => {
   });
 });
 
+it("caches a model in the library's folder, else in the home folder, else in a temporary one", () => {
+  const folder = scratchFolder();
+  // No folder can be made under a file, even by root.
+  const blocked = join(folder, 'file');
+  writeFileSync(blocked, '');
+  mkdirSync(join(folder, 'tmp'));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const withHome = (home) => {
+    for (const name of ['HOME', 'USERPROFILE']) vi.stubEnv(name, home);
+    for (const name of ['TMPDIR', 'TEMP']) vi.stubEnv(name, join(folder, 'tmp'));
+    return cacheFolder(join(blocked, 'cache'), MODEL);
+  };
+  expect(cacheFolder(join(folder, 'cache'), MODEL)).toBe(join(folder, 'cache'));
+  expect(withHome(folder)).toBe(join(folder, '.cache', 'genkitx-hindsight'));
+  expect(dirname(withHome(blocked))).toBe(join(folder, 'tmp'));
+});
+
 it('says what to install when @huggingface/transformers is missing', () => {
   const copy = scratchFolder();
   for (const path of [
     'package.json',
     'src/core',
     'src/memory/embedders/local-embedder.ts',
+    'src/memory/embedders/model-files.ts',
     'src/memory/embedders/transformers.ts',
   ]) {
     cpSync(path, join(copy, path), { recursive: true });

@@ -8,7 +8,11 @@ const TEXTS_PER_PASS = 16;
 type Extractor = (texts: string[], options: { pooling: 'mean'; normalize: true }) => Promise<{ data: Float32Array }>;
 
 interface Transformers {
-  pipeline(task: 'feature-extraction', model: string, options: { dtype: 'fp32' }): Promise<Extractor>;
+  pipeline(
+    task: 'feature-extraction',
+    model: string,
+    options: { dtype: 'fp32'; revision?: string },
+  ): Promise<Extractor>;
 }
 
 export interface LocalEmbedderOptions {
@@ -20,8 +24,8 @@ export interface LocalEmbedderOptions {
 export function localEmbedder(options: LocalEmbedderOptions = {}): Embedder & { load(): Promise<void> } {
   checkKeys('localEmbedder', options, ['model']);
   const model = optional('model', options.model, checkId) ?? DEFAULT_MODEL;
-  const extractor = onFirstUse('localEmbedder', model, ({ pipeline }: Transformers) =>
-    pipeline('feature-extraction', model, { dtype: 'fp32' }),
+  const extractor = onFirstUse('localEmbedder', model, ({ pipeline }: Transformers, revision) =>
+    pipeline('feature-extraction', model, { dtype: 'fp32', revision }),
   );
   return {
     id: `local/${model}`,

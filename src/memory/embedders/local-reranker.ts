@@ -14,17 +14,19 @@ type Tokenizer = (
 type Model = (inputs: object) => Promise<{ logits: { data: Float32Array } }>;
 
 interface Transformers {
-  AutoTokenizer: { from_pretrained(model: string): Promise<Tokenizer> };
-  AutoModelForSequenceClassification: { from_pretrained(model: string, options: { dtype: 'fp32' }): Promise<Model> };
+  AutoTokenizer: { from_pretrained(model: string, options: { revision?: string }): Promise<Tokenizer> };
+  AutoModelForSequenceClassification: {
+    from_pretrained(model: string, options: { dtype: 'fp32'; revision?: string }): Promise<Model>;
+  };
 }
 
 /** A cross-encoder in this process: an ONNX model with one output, by its name on the Hugging Face hub or its folder. */
 export function localReranker(options: { model?: string } = {}): Reranker & { load(): Promise<void> } {
   checkKeys('localReranker', options, ['model']);
   const name = optional('model', options.model, checkId) ?? DEFAULT_MODEL;
-  const parts = onFirstUse('localReranker', name, async (library: Transformers) => ({
-    tokenize: await library.AutoTokenizer.from_pretrained(name),
-    model: await library.AutoModelForSequenceClassification.from_pretrained(name, { dtype: 'fp32' }),
+  const parts = onFirstUse('localReranker', name, async (library: Transformers, revision) => ({
+    tokenize: await library.AutoTokenizer.from_pretrained(name, { revision }),
+    model: await library.AutoModelForSequenceClassification.from_pretrained(name, { dtype: 'fp32', revision }),
   }));
   return {
     id: `local/${name}`,

@@ -1,27 +1,40 @@
+import { isAbsolute } from 'node:path';
 import { HindsightError, messageOf } from '../../core/errors.js';
+import { cacheFolder, REVISIONS } from './model-files.js';
 
 /** Imported through a name, so that neither the compiler nor a bundler needs the package. */
 const PACKAGE: string = '@huggingface/transformers';
+
+interface Hub {
+  env: { cacheDir: string | null };
+  AutoTokenizer: { from_pretrained(model: string): Promise<unknown> };
+}
 
 /** Loads a model on first use, and tries again after a failure. `user` is the function that messages name. */
 export function onFirstUse<Library, Loaded>(
   user: string,
   model: string,
-  load: (library: Library) => Promise<Loaded>,
+  load: (library: Library, revision?: string) => Promise<Loaded>,
 ): () => Promise<Loaded> {
   let loading: Promise<Loaded> | undefined;
   const loaded = async (): Promise<Loaded> => {
-    const library: Library = await import(/* webpackIgnore: true */ PACKAGE).catch((cause: unknown) => {
+    const library: Library & Hub = await import(/* webpackIgnore: true */ PACKAGE).catch((cause: unknown) => {
       throw new HindsightError('missing_dependency', `${user} needs ${PACKAGE}. Run: npm install ${PACKAGE}`, {
         cause,
       });
     });
-    return load(library).catch((cause: unknown) => {
-      const advice = 'Check its name, and that the hub can be reached on first use.';
-      throw new HindsightError('embedder_failed', `The model "${model}" did not load. ${advice} ${messageOf(cause)}`, {
-        cause,
+    return prepare(library, model)
+      .then((revision) => load(library, revision))
+      .catch((cause: unknown) => {
+        const advice = 'Check its name, and that the hub can be reached on first use.';
+        throw new HindsightError(
+          'embedder_failed',
+          `The model "${model}" did not load. ${advice} ${messageOf(cause)}`,
+          {
+            cause,
+          },
+        );
       });
-    });
   };
   return (): Promise<Loaded> => {
     loading ??= loaded().catch((error: unknown) => {
@@ -30,6 +43,16 @@ export function onFirstUse<Library, Loaded>(
     });
     return loading;
   };
+}
+
+/** Readies the library's cache, and gives the model's revision if it is pinned. */
+async function prepare({ env, AutoTokenizer }: Hub, model: string): Promise<string | undefined> {
+  // Set for the whole library, since some of its reads ignore the option `cache_dir`.
+  if (env.cacheDir && !isAbsolute(model)) env.cacheDir = cacheFolder(env.cacheDir, model);
+  const revision = REVISIONS.get(model);
+  // It looks for a tokenizer on the main branch whatever the revision, so without that copy it cannot load offline.
+  if (revision) await AutoTokenizer.from_pretrained(model);
+  return revision;
 }
 
 /** Works through texts a few at a time. A pass pads its texts to the longest, so like lengths go together. */
