@@ -37,7 +37,7 @@ export function instruments(): Instruments | undefined {
     overrides: meter.createCounter('hindsight.overrides', { description: 'Decisions that people gave' }),
     flags: meter.createCounter('hindsight.flags', { description: 'Issues that reflection found' }),
     degraded: meter.createCounter('hindsight.degraded', { description: 'Parts that a run went without' }),
-    cost: meter.createCounter('hindsight.model.cost', { description: 'What model calls cost', unit: 'USD' }),
+    cost: meter.createCounter('hindsight.model.cost', { description: 'What model calls cost', unit: '{USD}' }),
     stages: meter.createHistogram('hindsight.stage.duration', {
       description: "The time of a run's stages",
       unit: 'ms',

@@ -14,7 +14,7 @@ it.skipIf(!hasEmulator)(
     const project = `firestore://demo-${randomUUID().slice(0, 18)}`;
     const remote = (...args) => cli(...args, '--store', project, '--config', config(), '--json');
     const { checks } = (await remote('doctor')).json;
-    expect(checks.find(({ name }) => name === 'indexes').message).toContain('Every query shape runs');
+    expect(checks.find(({ name }) => name === 'indexes').message).toMatch(/Every query shape runs.*Standard edition/);
     expect(existsSync('.hindsight')).toBe(false);
     expect((await remote('migrate')).json).toEqual({ migrated: 0 });
 

@@ -54,6 +54,8 @@ it('reaches a provider that is set later, with no label that holds a person or a
   expect(new Set(points('stage.duration').map(({ attributes }) => attributes.stage))).toEqual(
     new Set(['recall', 'execute', 'reflect', 'write']),
   );
+  // Cloud Monitoring's grammar has few units, and takes any other in braces.
+  for (const { descriptor } of all) expect(descriptor.unit).toMatch(/^(|1|m?s|By|\{\w+\})$/);
   expect(JSON.stringify(all)).not.toContain('marina');
   expect(finished).toMatchObject({
     length: 6,

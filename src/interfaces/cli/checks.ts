@@ -102,6 +102,9 @@ async function indexes({ name, runtime }: Opened, dimensions?: number): Promise<
     const status = failures.every(({ optional }) => optional) ? 'warning' : 'failed';
     return [status, `These queries fail: ${failures.map(({ shape }) => shape).join(', ')}. ${first.reason}`];
   }
-  if (!process.env.FIRESTORE_EMULATOR_HOST) return ['ok', 'Every query shape runs.'];
-  return ['warning', 'Every query shape runs, but the emulator needs no index. Run doctor on the real project too.'];
+  const edition =
+    "It must be Firestore's Standard edition: Enterprise scans where an index is missing, and passes too.";
+  if (!process.env.FIRESTORE_EMULATOR_HOST) return ['ok', `Every query shape runs on this database. ${edition}`];
+  const cure = 'Run doctor on the real database too.';
+  return ['warning', `Every query shape runs, but the emulator needs no index. ${cure} ${edition}`];
 }
