@@ -3,19 +3,17 @@ import type { Tier } from 'genkitx-hindsight';
 /** USD for a million tokens. */
 export type Prices = Record<'cheap' | 'strong', Tier['price']>;
 
-/** Examples only: they are checked against no provider's price list, and do not follow the model. */
-const EXAMPLE_PRICES = {
-  gemini: { cheap: { input: 0.1, output: 0.4 }, strong: { input: 0.3, output: 2.5 } },
-  groq: { cheap: { input: 0.075, output: 0.3 }, strong: { input: 0.15, output: 0.6 } },
-  local: { cheap: { input: 0, output: 0 }, strong: { input: 0, output: 0 } },
-} satisfies Record<string, Prices>;
+/** What a model on your own machine costs. */
+export const FREE = { input: 0, output: 0 };
 
-export function pricesOf(provider: keyof typeof EXAMPLE_PRICES, env: NodeJS.ProcessEnv): Prices {
-  const { cheap, strong } = EXAMPLE_PRICES[provider];
-  return { cheap: priceIn(env, 'CHEAP_MODEL_PRICE') ?? cheap, strong: priceIn(env, 'STRONG_MODEL_PRICE') ?? strong };
+/** The user's own. None is built in: providers change their prices, and the model behind a name such as "latest". */
+export function pricesOf(env: NodeJS.ProcessEnv, otherwise?: Tier['price']): Prices {
+  const cheap = priceIn(env, 'CHEAP_MODEL_PRICE') ?? otherwise;
+  const strong = priceIn(env, 'STRONG_MODEL_PRICE') ?? otherwise;
+  return { cheap, strong };
 }
 
-function priceIn(env: NodeJS.ProcessEnv, name: string): Tier['price'] | undefined {
+function priceIn(env: NodeJS.ProcessEnv, name: string): Tier['price'] {
   const given = env[name];
   if (!given) return undefined;
   const [, input, output] = /^\s*(\d*\.?\d+)\s*\/\s*(\d*\.?\d+)\s*$/.exec(given) ?? [];

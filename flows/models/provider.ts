@@ -1,7 +1,7 @@
 import type { GenkitOptions } from 'genkit';
 import type { Tier } from 'genkitx-hindsight';
 import { OFFLINE_CHEAP_MODEL, OFFLINE_MODEL, offlineBaseline } from './offline/plugin.js';
-import { type Prices, pricesOf } from './prices.js';
+import { FREE, type Prices, pricesOf } from './prices.js';
 
 export interface Provider {
   plugin: NonNullable<GenkitOptions['plugins']>[number];
@@ -26,7 +26,7 @@ export async function chooseProvider(env: NodeJS.ProcessEnv): Promise<Provider> 
   if (env.OLLAMA_MODEL) return ollama(env.OLLAMA_MODEL, env);
   return {
     plugin: offlineBaseline(),
-    ...models(OFFLINE_CHEAP_MODEL, OFFLINE_MODEL, pricesOf('local', env)),
+    ...models(OFFLINE_CHEAP_MODEL, OFFLINE_MODEL, pricesOf(env, FREE)),
     temperature: 0,
   };
 }
@@ -35,6 +35,8 @@ function models(cheap: string, strong: string, prices: Prices): Pick<Provider, '
   const top: Tier = { name: 'strong', model: strong, price: prices.strong };
   // One model in two tiers would be asked the same question twice.
   const below: Tier[] = cheap === strong ? [] : [{ name: 'cheap', model: cheap, price: prices.cheap }];
+  if (below.some(({ price }) => !price !== !top.price))
+    throw new Error('Set both CHEAP_MODEL_PRICE and STRONG_MODEL_PRICE, or neither.');
   return { model: strong, tiers: [...below, top] };
 }
 
@@ -43,7 +45,7 @@ async function gemini(apiKey: string, env: NodeJS.ProcessEnv): Promise<Provider>
   const plugin = env.GEMINI_PLUGIN || 'google-genai';
   const defaults = plugin === 'googleai' && baseUrl ? LEGACY_GEMINI : GEMINI;
   const [cheap, strong] = [env.GEMINI_CHEAP_MODEL || defaults.cheap, env.GEMINI_MODEL || defaults.strong];
-  const chosen = models(`googleai/${cheap}`, `googleai/${strong}`, pricesOf('gemini', env));
+  const chosen = models(`googleai/${cheap}`, `googleai/${strong}`, pricesOf(env));
   if (plugin === 'google-genai') {
     const { googleAI } = await import('@genkit-ai/google-genai');
     return { plugin: googleAI({ apiKey, baseUrl }), ...chosen };
@@ -67,7 +69,7 @@ async function groq(apiKey: string, env: NodeJS.ProcessEnv): Promise<Provider> {
   const [cheap, strong] = [env.GROQ_CHEAP_MODEL || 'openai/gpt-oss-20b', env.GROQ_MODEL || 'openai/gpt-oss-120b'];
   return {
     plugin: openAICompatible({ name: 'groq', apiKey, baseURL: env.GROQ_BASE_URL || 'https://api.groq.com/openai/v1' }),
-    ...models(`groq/${cheap}`, `groq/${strong}`, pricesOf('groq', env)),
+    ...models(`groq/${cheap}`, `groq/${strong}`, pricesOf(env)),
     // The plugin drops a temperature of 0, which would leave the server's own default in force.
     temperature: 0.01,
   };
@@ -76,6 +78,6 @@ async function groq(apiKey: string, env: NodeJS.ProcessEnv): Promise<Provider> {
 async function ollama(model: string, env: NodeJS.ProcessEnv): Promise<Provider> {
   const { ollama: plugin } = await import('genkitx-ollama');
   const serverAddress = (env.OLLAMA_BASE_URL || 'http://127.0.0.1:11434').replace(/\/$/, '');
-  const chosen = models(`ollama/${env.OLLAMA_CHEAP_MODEL || model}`, `ollama/${model}`, pricesOf('local', env));
+  const chosen = models(`ollama/${env.OLLAMA_CHEAP_MODEL || model}`, `ollama/${model}`, pricesOf(env, FREE));
   return { plugin: plugin({ serverAddress }), ...chosen, temperature: 0 };
 }

@@ -17,7 +17,8 @@ export async function* scenario(app: App): AsyncGenerator<Step> {
   const question = async (title: string, request: string): Promise<Step> => {
     const run = await copilot({ request }, user);
     const [call] = (await app.router.log({ tenantId, runId: run.runId })).calls;
-    const log = call ? `${call.complexity}, ${run.result.model}, ${call.cost.toFixed(5)} USD` : 'not logged';
+    const cost = call?.attempts[0]?.cost === undefined ? 'no price set' : `${call.cost.toFixed(5)} USD`;
+    const log = call ? `${call.complexity}, ${run.result.model}, ${cost}` : 'not logged';
     return { title, said: request, shown: { recalled: recalledBy(run), reply: run.result.reply, routing: log } };
   };
 

@@ -52,7 +52,7 @@ export class Bill {
     if (attempt !== latest) this.attempts.push(attempt);
     attempt.tokens = addTokens(attempt.tokens, turn.tokens);
     attempt.latencyMs = (attempt.latencyMs ?? 0) + turn.latencyMs;
-    attempt.cost = costOf(tier, attempt.tokens);
+    if (tier.price) attempt.cost = costOf(tier, attempt.tokens);
     Object.assign(attempt, { success: false, escalation: turn.flaw }, turn.estimated && { estimated: true });
     this.cost += costOf(tier, turn.tokens);
     return (): T => {

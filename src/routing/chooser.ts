@@ -64,7 +64,7 @@ function outputLimit({ config = {} }: Tier, { output }: Size): number | undefine
 }
 
 export function expectedCost(tier: Tier, size: Size): number {
-  const { output, reasoning = output } = tier.price;
+  const { output = 0, reasoning = output } = tier.price ?? {};
   const dearer = reasoning > output ? 'reasoning' : 'output';
   return costOf(tier, { input: size.input, [dearer]: outputLimit(tier, size) ?? OUTPUT_TOKENS });
 }

@@ -42,10 +42,10 @@ const checkTier = fields(
     contextWindow: wholeNumber(1, 1e9),
     config: checkObject,
   },
-  ['name', 'model', 'price'],
+  ['name', 'model'],
 );
 
-function checkTiers(given: unknown): Tier[] {
+function checkTiers(given: unknown, hasBudget: boolean): Tier[] {
   if (!Array.isArray(given) || given.length === 0 || given.length > MOST_TIERS)
     throw invalid('tiers', `an array of 1 to ${MOST_TIERS} tiers`, given);
   const tiers = Array.from(given, (tier, i) => checkTier(`tiers[${i}]`, tier));
@@ -53,8 +53,10 @@ function checkTiers(given: unknown): Tier[] {
     const before = tiers[i - 1]?.price;
     if (tiers.findIndex((tier) => tier.name === name) < i)
       throw new HindsightError('invalid_argument', `Two tiers are named "${name}". Rename one.`);
+    if (!price && (hasBudget || tiers.some((tier) => tier.price)))
+      throw invalid(`tiers[${i}].price`, 'given where there is a budget, or another tier has a price', price);
     // Listed the other way round, sensitive calls would go to the weakest model.
-    if (before && before.input > price.input && before.output > price.output) {
+    if (before && price && before.input > price.input && before.output > price.output) {
       throw new HindsightError(
         'invalid_argument',
         `The tier "${name}" is cheaper than the one before it. List the cheapest first.`,
@@ -88,7 +90,7 @@ export function settingsOf(options: RouterOptions): Settings {
   const share = (name: 'quality' | 'exploration' | 'confidenceThreshold'): number =>
     optional(name, options[name], checkShare) ?? DEFAULTS[name];
   return {
-    tiers: checkTiers(options.tiers),
+    tiers: checkTiers(options.tiers, budget !== undefined),
     sensitive: optional('sensitive', options.sensitive, checkIds) ?? [],
     quality: share('quality'),
     exploration: share('exploration'),

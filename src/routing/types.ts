@@ -1,3 +1,4 @@
+import type { GivenTime } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation, HindsightEvent } from '../core/events.js';
 import type { Embedder } from '../core/ports/embedder.js';
@@ -7,8 +8,8 @@ export interface Tier {
   name: string;
   /** As Genkit names it: "googleai/gemini-pro-latest". */
   model: string;
-  /** USD for a million tokens. `cached` is as `input` when absent, and `reasoning` as `output`. */
-  price: { input: number; output: number; cached?: number; reasoning?: number };
+  /** USD for a million tokens. `cached` is as `input` when absent, and `reasoning` as `output`. Without it, no cost is recorded. */
+  price?: { input: number; output: number; cached?: number; reasoning?: number };
   /** In tokens. A call that would not fit skips the tier. */
   contextWindow?: number;
   /** Laid over the call's own model config. */
@@ -107,8 +108,8 @@ export interface LoggedCall extends Pick<Route, 'complexity' | 'reason'> {
 
 export interface LogQuery {
   tenantId?: string;
-  since?: Date | string;
-  until?: Date | string;
+  since?: GivenTime;
+  until?: GivenTime;
 }
 
 export interface RoutingReport {

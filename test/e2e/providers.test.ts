@@ -114,6 +114,12 @@ test('the environment sets the prices, and a malformed one is refused by name', 
   }
 });
 
+test('a hosted model has no price but the one that the user gives', async () => {
+  const { tiers } = await chooseProvider({ GROQ_API_KEY: 'k' });
+  expect(tiers.map(({ price }) => price)).toEqual([undefined, undefined]);
+  await expect(chooseProvider({ GROQ_API_KEY: 'k', STRONG_MODEL_PRICE: '2/8' })).rejects.toThrow('CHEAP_MODEL_PRICE');
+});
+
 test('a key with no quota for its model is told what to set', async () => {
   const error = { code: 429, status: 'RESOURCE_EXHAUSTED', message: 'You exceeded your current quota. limit: 0' };
   const { url } = await modelServer({ status: 429, failure: JSON.stringify({ error }) });

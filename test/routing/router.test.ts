@@ -83,6 +83,8 @@ describe('before any outcome', () => {
     [{ tiers: [top, fast] }, /cheapest first/],
     [{ tiers: [fast, fast] }, /Two tiers/],
     [{ tiers: [{ ...fast, price: { input: 1 } }] }, /price.output/],
+    [{ tiers: [fast, { ...top, price: undefined }] }, /tiers\[1\].price/],
+    [{ tiers: [{ ...fast, price: undefined }], budget: { usd: 1, period: 'day' } }, /price.*budget/],
     [{ quality: 95 }, /quality/],
     [{ sensitve: [] }, /no option "sensitve"/],
     [{ budget: { usd: 1, period: 'week' } }, /period/],

@@ -1,12 +1,12 @@
 import type { Costs } from '../../core/domain/decision.js';
-import type { DecidedBy, Facts, Scope } from '../../core/domain/memory.js';
+import type { DecidedBy, Facts, GivenTime, Scope } from '../../core/domain/memory.js';
 import type { HindsightFlowOptions, PreparedRun, RecordsTurns } from '../../decide/types.js';
 import type { Tier } from '../../routing/types.js';
 
 export interface CompareOptions extends Scope {
   /** The cases of this period. Both ends are included. */
-  since?: Date | string;
-  until?: Date | string;
+  since?: GivenTime;
+  until?: GivenTime;
   /** Only the newest so many. */
   limit?: number;
   /** So many cases, drawn from the whole period. The same ones are drawn each time. */
@@ -16,7 +16,7 @@ export interface CompareOptions extends Scope {
   /** In USD, resumed cases included. No case starts once it is spent, or once a model call has had no price. */
   maxCost?: number;
   /** By model, in USD for a million tokens. For the calls that have tokens and no cost, as those that are not routed. */
-  prices?: Record<string, Tier['price']>;
+  prices?: Record<string, Required<Tier>['price']>;
   onProgress?: (done: number, total: number) => void;
   /** Gets each case as it is finished, as JSON. It holds both sides' reasons, and no request or fact. */
   onCase?: (compared: ComparedCase) => unknown;

@@ -36,9 +36,14 @@ function breakdown(name: string, parts: RoutingReport['tiers']): Content {
   const all = attemptsIn(parts);
   const rows = Object.entries(parts)
     .filter(([, { attempts }]) => attempts > 0)
-    .map(([part, { attempts, cost }]) => [words(part), count(attempts), share(attempts / all), dollars(cost)]);
+    .map(([part, { attempts, cost }]) => [
+      words(part),
+      count(attempts),
+      share(attempts / all),
+      dollars(cost || undefined),
+    ]);
   const cost = Object.values(parts).reduce((sum, part) => sum + part.cost, 0);
-  const total = ['All', count(all), share(1), dollars(cost)];
+  const total = ['All', count(all), share(1), dollars(cost || undefined)];
   return all > 0 ? table([name, 'Attempts', 'Share', 'Cost'], [...rows, total]) : note('None in this period.');
 }
 
@@ -52,8 +57,8 @@ function callRow(call: LoggedCall): Content[] {
     call.category ?? NONE,
     call.complexity.toLowerCase(),
     words(call.reason),
-    dollars(call.cost),
-    dollars(call.topTierCost - call.cost),
+    dollars(call.cost || undefined),
+    dollars(call.cost || call.topTierCost ? call.topTierCost - call.cost : undefined),
   ];
 }
 
@@ -121,8 +126,8 @@ export async function routing(visit: Visit): Promise<Page> {
     body: [
       figures([
         ['Calls', count(report.calls), [`${count(answered)} answered, ${count(failed)} failed`, older]],
-        ['Cost', dollars(report.cost), 'With the answers that were not taken'],
-        ['Saving', dollars(report.saving), saved],
+        ['Cost', dollars(report.cost || undefined), 'With the answers that were not taken'],
+        ['Saving', dollars(report.cost || report.topTierCost ? report.saving : undefined), saved],
         // Release 0.1.0 did not mark the calls that escalated.
         [
           'Steps to another tier',
