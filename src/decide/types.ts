@@ -1,5 +1,14 @@
 import { SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type { DecidedBy, Facts, NestedFacts, RecalledMemory, Reflection, Scope, Turn } from '../core/domain/memory.js';
+import type {
+  DecidedBy,
+  Facts,
+  GivenTime,
+  NestedFacts,
+  RecalledMemory,
+  Reflection,
+  Scope,
+  Turn,
+} from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import type { Degradation } from '../core/events.js';
 import type { Durability } from '../core/ports/store.js';
@@ -24,9 +33,9 @@ export interface HindsightFlowOptions extends Scope {
   /** How many memories to recall; 4 when absent. */
   limit?: number;
   /** The time of the case, where that is not now. It dates the memory, and link windows are reckoned back from it. */
-  at?: Date | string;
+  at?: GivenTime;
   /** Use only what was known by then. */
-  asOf?: Date | string;
+  asOf?: GivenTime;
   /** Hides the outcomes of this `caseId`, so that a case from a history can be decided as if they were unknown. */
   blind?: boolean;
   /** Recall, but write nothing. */

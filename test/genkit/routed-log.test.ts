@@ -30,6 +30,15 @@ describe('the log', () => {
     ]);
   });
 
+  it('gives tokens and no cost where the tiers have no price', async () => {
+    const tiers = [FAST, TOP].map(({ name, model }) => ({ name, model }));
+    const { ask, lastCall } = routedSetUp({ tiers, fast: [{ text: 'Hi', usage }] });
+    await ask();
+    const [attempt] = (await lastCall()).attempts;
+    expect(attempt.tokens).toMatchObject({ input: 100, output: 10 });
+    expect(attempt).not.toHaveProperty('cost');
+  });
+
   it('takes wasted drafts off the saving', async () => {
     const good = { output: { decision: 'approve', confidence: 1 }, usage };
     const { ask, router } = routedSetUp({ fast: [good, { text: 'no', usage }], top: [good] });
