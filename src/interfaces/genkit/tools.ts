@@ -14,6 +14,7 @@ import { withSchema } from '../../memory/case-facts.js';
 import { recall } from '../../memory/recall.js';
 import { checkQuery } from '../../memory/recall-query.js';
 import { retain } from '../../memory/retain.js';
+import { WITHHELD } from '../operations/no-estimate.js';
 import * as operations from '../operations/reading.js';
 import { withToolFacts } from '../operations/tool-facts.js';
 import { toolSchema } from '../operations/tool-schema.js';
@@ -99,7 +100,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     async ({ facts }, call) => {
       const { context } = call;
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
-      if (isWithheld(runtime, scope)) return { degraded: [] };
+      if (isWithheld(runtime, scope)) return { noEstimate: WITHHELD, degraded: [] };
       const query = await withToolFacts(runtime, { ...scope, subjectId: run?.subjectId, facts: facts as NestedFacts });
       // The model has not seen the excluded facts, which the schema may require.
       return forModelAlone(

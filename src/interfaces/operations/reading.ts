@@ -4,7 +4,9 @@ import { hasFacts, type RecallQuery } from '../../core/domain/memory.js';
 import { checkScope } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import { explanationForModel, isWithheld, memoryForModel } from '../../decide/model-view.js';
+import { assess as assessCase } from '../../evidence/assess.js';
 import { runtimeBehind } from '../../instance/instance.js';
+import { withSchema } from '../../memory/case-facts.js';
 import { WITHHELD, whyNoEstimate } from './no-estimate.js';
 import { operation, scopeFor } from './operation.js';
 import {
@@ -78,7 +80,10 @@ export const assess = operation({
     const asked = { ...query, ...scopeFor(caller, query) };
     const runtime = runtimeBehind(caller.hindsight);
     if (caller.agent && isWithheld(runtime, asked)) return { noEstimate: WITHHELD, degraded: [] };
-    const assessment = await caller.hindsight.assess(asked);
+    // A model is not offered the excluded facts, which the schema may require.
+    const assessment = await (caller.agent
+      ? withSchema(runtime, asked, 'search', (conformed) => assessCase(runtime, conformed))
+      : caller.hindsight.assess(asked));
     if (assessment.risk) return assessment;
     const why = await whyNoEstimate(runtime, checkScope(asked), hasFacts(asked.facts), assessment.degraded);
     return { ...assessment, ...why };

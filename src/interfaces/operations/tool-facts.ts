@@ -2,36 +2,40 @@ import type { Facts } from '../../core/domain/memory.js';
 import { HindsightError } from '../../core/errors.js';
 import { invalid } from '../../core/input/arguments.js';
 import { rowForSchema } from '../../core/input/fact-cells.js';
-import { factKey, flattenFacts, isPlainObject, without } from '../../core/input/facts.js';
+import { pathOf } from '../../core/input/fact-schema.js';
+import { type Fact, factKey, flattenFacts, isPlainObject, without } from '../../core/input/facts.js';
 import type { Category, Runtime } from '../../core/runtime.js';
 
 /** A tool's arguments with their facts as an object, from either shape that `toolSchema` offers. */
-export async function withToolFacts<Given extends object>(
-  runtime: Runtime,
-  given: Given,
-  writes = false,
-): Promise<Given> {
+export async function withToolFacts<Given extends object>(runtime: Runtime, given: Given): Promise<Given> {
   const { category, facts, where } = given as Record<string, unknown>;
-  const settings = runtime.categories.get(String(category));
-  const filter = isPlainObject(where) && where.facts ? { ...where, facts: await factsIn(where.facts) } : undefined;
+  const filter = isPlainObject(where) && Array.isArray(where.facts) && { ...where, facts: rowOf(where.facts) };
   return {
     ...given,
-    ...(facts !== undefined && { facts: await factsIn(facts, settings, writes) }),
+    ...(facts !== undefined && { facts: await factsIn(facts, runtime.categories.get(String(category))) }),
     ...(filter && { where: filter }),
   };
 }
 
-async function factsIn(given: unknown, category?: Category, writes = false): Promise<unknown> {
+async function factsIn(given: unknown, category?: Category): Promise<unknown> {
   const row = Array.isArray(given) ? rowOf(given) : given;
-  if (!isPlainObject(row)) return row;
-  // Before a schema does any work, this holds the facts to their limits.
-  flattenFacts('facts', row);
-  const isText = row !== given && category?.facts;
-  const facts = isText ? await rowForSchema(isText, row as Facts, row, (name) => !category.allows(name)) : row;
-  if (writes) return facts;
-  // A strict client sends null for what it does not know, which a schema might refuse, or read as 0.
-  const unknown = flattenFacts('facts', facts).filter(({ value }) => value === null);
-  return without(facts, unknown);
+  if (!category?.facts || !isPlainObject(row)) return row;
+  // First, since it holds the facts to their limits.
+  const nulls = nullsIn(row);
+  if (Array.isArray(given)) {
+    const typed = await rowForSchema(category.facts, row as Facts, row, (name) => !category.allows(name));
+    // It fills a gap with null, which a schema might read as 0.
+    return without(typed, nullsIn(typed));
+  }
+  // A strict client sends null for what it leaves out.
+  const { issues = [] } = await category.facts['~standard'].validate(row);
+  const refused = new Set(issues.map((issue) => pathOf(issue).join('.')));
+  const absent = nulls.filter(({ path }) => refused.has(path.join('.')));
+  return without(row, absent);
+}
+
+function nullsIn(facts: object): Fact[] {
+  return flattenFacts('facts', facts).filter(({ value }) => value === null);
 }
 
 function rowOf(list: readonly unknown[]): Record<string, unknown> {

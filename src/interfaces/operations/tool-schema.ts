@@ -42,7 +42,12 @@ const FACT_LIST: Schema = {
  */
 export function toolSchema(input: z.ZodTypeAny, category?: Category): Record<string, unknown> {
   const facts = (category && ownFacts(category)) ?? FACT_LIST;
-  return plain(jsonSchemaOf(input), [], (path, field) => (path.at(-1) === 'facts' ? facts : (field ?? false))) ?? {};
+  const choose: Choice = (path, field) => {
+    if (path.at(-1) !== 'facts') return field ?? false;
+    // In a filter, a strict client's null for each other fact would be a condition.
+    return path.length === 1 ? facts : FACT_LIST;
+  };
+  return plain(jsonSchemaOf(input), [], choose) ?? {};
 }
 
 /** None is required: a model that must give a fact makes one up. */

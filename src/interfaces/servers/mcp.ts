@@ -11,10 +11,13 @@ import {
 import { StdioServerTransport, serveStdio as serveConnection } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
 import { HindsightError } from '../../core/errors.js';
+import { runtimeBehind } from '../../instance/instance.js';
 import { asSent } from '../operations/arguments.js';
 import { type Caller, jsonSchemaOf, type Operation, perform } from '../operations/operation.js';
 import { text } from '../operations/schemas.js';
 import { answerJson } from '../operations/size.js';
+import { withToolFacts } from '../operations/tool-facts.js';
+import { toolSchema } from '../operations/tool-schema.js';
 import { cutToFit } from './cut.js';
 import { checkedLines } from './stdio-lines.js';
 
@@ -46,16 +49,21 @@ function serverFor({ version, operations }: Offer, caller: Caller, calls = new S
     { name: 'genkitx-hindsight', version },
     { instructions: INSTRUCTIONS, capabilities: { tools: { listChanged: false } } },
   );
+  const runtime = runtimeBehind(caller.hindsight);
+  // The category is an argument, so one's own facts can be offered only where the settings have no other.
+  const [only] = runtime.categories.size === 1 ? runtime.categories.values() : [];
   for (const each of operations.filter(({ notForAgents }) => !notForAgents)) {
     const annotations = { readOnlyHint: !each.writes, openWorldHint: false };
-    const inputSchema = listed(() => jsonSchemaOf(each.input));
+    const inputSchema = listed(() => toolSchema(each.input, only));
     const outputSchema = listed(() => jsonSchemaOf((each.output as z.AnyZodObject).extend(REMARKS)));
     server.registerTool(
       each.name,
       { description: each.description, inputSchema, outputSchema, annotations },
       async (given: object): Promise<CallToolResult> => {
         const { taken, ignored } = asSent(each.input, given);
-        const call = perform(each, { ...caller, agent: caller.agent ?? {} }, taken);
+        const call = withToolFacts(runtime, taken).then((read) =>
+          perform(each, { ...caller, agent: caller.agent ?? {} }, read),
+        );
         calls.add(call);
         const whole = { ...(await call.finally(() => calls.delete(call))), ...(ignored.length > 0 && { ignored }) };
         const answer = cutToFit(JSON.parse(answerJson(whole)));
