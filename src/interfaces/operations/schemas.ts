@@ -50,6 +50,14 @@ export function result(shape: z.ZodRawShape): z.AnyZodObject {
   return z.object(shape).passthrough() as z.AnyZodObject;
 }
 
+/** A tool's result, with what its server may say of the call. */
+export function withRemarks(output: z.ZodTypeAny): z.AnyZodObject {
+  return (output as z.AnyZodObject).extend({
+    cut: text('Present where the answer was too long, and says what is missing.'),
+    ignored: z.array(z.string()).optional().describe('Arguments that the tool does not have. They had no effect.'),
+  });
+}
+
 const maybe = <T extends z.ZodTypeAny>(schema: T): z.ZodOptional<T> => schema.optional();
 export const COUNTS = z.record(z.number());
 export const STORED = z
