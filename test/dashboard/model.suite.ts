@@ -51,11 +51,12 @@ describe("the model's page", () => {
       const text = textOf(page);
       expect(card.shapes.length).toBeGreaterThan(8);
       for (const { fact, weight, bins } of card.shapes) {
-        expect(text).toContain(fact.replaceAll('_', ' ').replace('<b>', '&lt;b&gt;'));
+        expect(text.toLowerCase()).toContain(fact.replaceAll('_', ' ').replace('<b>', '&lt;b&gt;'));
         for (const { cases, effect } of weight > 0 ? bins : [])
           expect(text).toContain(`(${cases}&nbsp;cases) × ${Math.exp(effect).toFixed(2)}`);
       }
-      expect(text).toMatch(/Left out, and why.* email It .* sex Today’s settings keep it for fairness/);
+      expect(text).toMatch(/ under (\d+) \(.{20,40} from \1 /);
+      expect(text).toMatch(/Left out, and why.* Email It .* Sex Today’s settings keep it for fairness/);
       expect(text).toMatch(
         new RegExp(
           `Versions .*${newer} .*passed .*of the latest 300 cases crossed.*${failed} .*failed .*Not taken.*${older} .*The first in use`,

@@ -12,11 +12,16 @@ export interface Period {
   confidence?: number;
 }
 
-/** Mean confidence in equal periods, from the first memory to the latest. The store does the sums. */
-export async function confidenceTrend(store: Store, tenantId: string, category?: string): Promise<Period[]> {
+/** Mean confidence in equal periods, from about the first that was stated to the latest memory. The store does the sums. */
+export async function confidenceTrend(
+  store: Store,
+  tenantId: string,
+  category?: string,
+  from?: number,
+): Promise<Period[]> {
   const tag = memoriesTag(tenantId, category);
   const [[first], [last]] = await Promise.all([
-    store.list({ tag, limit: 1, order: 'oldest' }),
+    store.list({ tag, since: from, limit: 1, order: 'oldest' }),
     store.list({ tag, limit: 1, order: 'newest' }),
   ]);
   if (!first || !last) return [];
@@ -24,11 +29,16 @@ export async function confidenceTrend(store: Store, tenantId: string, category?:
   const start = Math.floor(first.at / unit) * unit;
   const span = last.at + 1 - start;
   const width = Math.ceil(span / MOST_PERIODS / unit) * unit;
-  return Promise.all(
+  const periods = await Promise.all(
     Array.from({ length: Math.ceil(span / width) }, async (_, i): Promise<Period> => {
       const since = start + i * width;
       const { records, measured, sum } = await store.count({ tag, since, until: since + width - 1 });
       return { since, memories: records, confidence: measured > 0 ? sum / measured : undefined };
     }),
   );
+  // Years of imported cases, which state none, would squeeze the runs into a corner.
+  const stated = periods.find(({ confidence }) => confidence !== undefined);
+  return from === undefined && stated && stated !== periods[0]
+    ? confidenceTrend(store, tenantId, category, stated.since)
+    : periods;
 }

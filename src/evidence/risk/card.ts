@@ -117,5 +117,7 @@ function binsOf(term: Term): ModelCard['shapes'][number]['bins'] {
     const value = isAmount(term, bin) ? (bin === 1 ? 'lowest' : `from ${short(edges[bin - 2]!)}`) : other;
     bins.push({ value, cases: count, effect, first: effect });
   }
-  return bins.map(({ first: _, ...bin }) => bin);
+  // The lowest stretch ends where the next begins, which is known only once like ones are joined.
+  const end = term.edges && bins.find(({ value }) => value.startsWith('from '))?.value.replace('from', 'under');
+  return bins.map(({ first: _, ...bin }) => (end && bin.value === 'lowest' ? { ...bin, value: end } : bin));
 }

@@ -1,8 +1,7 @@
 import { html } from 'hono/html';
 import { matured, type Row } from '../../analysis/reports/memories.js';
 import { hasFacts, NO_TEXT } from '../../core/domain/memory.js';
-import { decisionMeaning } from '../../core/domain/vocabulary.js';
-import { caseLink, factList, nameOf, readableName, readableValue, whoDecided } from './cases.js';
+import { caseLink, decisionBadge, factList, nameOf, readableName, readableValue, whoDecided } from './cases.js';
 import { again } from './navigation.js';
 import {
   badge,
@@ -21,7 +20,6 @@ import type { Visit } from './visit.js';
 
 const FACTS_IN_A_ROW = 4;
 const AMOUNT = /amount|price|total/i;
-const MARKS = { accept: ['✓', 'good'], adverse: ['✕', 'bad'], refer: ['→', 'warn'] } as const;
 const FLAG_NAMES = new Map([
   ['hedging', 'unsure wording'],
   ['inconsistent', 'unlike an earlier decision'],
@@ -57,13 +55,9 @@ export function tellingFacts({ params }: Visit, rows: readonly Row[]): string[] 
     .map(({ name }) => name);
 }
 
-function decisionCell({ runtime }: Visit, row: Row): Content {
-  const { decision, error, category, reflection } = row;
-  const meaning = decision === undefined ? 'unknown' : decisionMeaning(runtime.category(category), decision);
-  const [mark, tone] = meaning === 'unknown' ? [] : MARKS[meaning];
-  const said = mark
-    ? html`<strong class="badge ${tone}"><span aria-hidden="true">${mark}</span> ${decision}</strong>`
-    : decision;
+function decisionCell(visit: Visit, row: Row): Content {
+  const { error, reflection } = row;
+  const said = decisionBadge(visit, row);
   const who = whoDecided(row);
   const flags = reflection?.issues.map(({ code }) => FLAG_NAMES.get(code) ?? words(code)).join(', ');
   return [error === undefined ? (said ?? NONE) : badge('failed', 'bad'), who && note(who), flags && note(`⚑ ${flags}`)];

@@ -1,16 +1,18 @@
 import { html } from 'hono/html';
 import { deciderName } from '../../analysis/monitoring/describe.js';
 import { hasFacts, type Memory } from '../../core/domain/memory.js';
-import { type Content, type Markup, shortened, shown, words } from './parts.js';
+import { decisionMeaning } from '../../core/domain/vocabulary.js';
+import { spokenName } from '../../core/input/fact-names.js';
+import { type Content, type Markup, shortened, shown } from './parts.js';
 import type { Visit } from './visit.js';
 
+const MARKS = { accept: ['✓', 'good'], adverse: ['✕', 'bad'], refer: ['→', 'warn'] } as const;
 /** Numbers that name something, and take no separators. */
 const CODE =
   /\b(id|no|number|year|date|zip|postcode|code|phone|bin|mcc)\b|\b(card|account|device|terminal|customer|merchant)$/i;
 
-/** "termMonths" and "term_months" are "Term months". */
 export function readableName(fact: string): string {
-  const name = words(fact).replace(/(?<=\p{Ll})\p{Lu}(?=\p{Ll})/gu, (capital) => ` ${capital.toLowerCase()}`);
+  const name = spokenName(fact);
   return name.charAt(0).toUpperCase() + name.slice(1);
 }
 
@@ -37,6 +39,16 @@ export function nameOf({
 
 export function caseLink(visit: Visit, row: Memory): Markup {
   return html`<a href="${visit.caseLink(row)}">${shortened(nameOf(row), 140)}</a>`;
+}
+
+export function decisionBadge(
+  { runtime }: Visit,
+  { category, decision }: Pick<Memory, 'category' | 'decision'>,
+): Content {
+  const meaning = decision === undefined ? 'unknown' : decisionMeaning(runtime.category(category), decision);
+  if (meaning === 'unknown') return decision;
+  const [mark, tone] = MARKS[meaning];
+  return html`<strong class="badge ${tone}"><span aria-hidden="true">${mark}</span> ${decision}</strong>`;
 }
 
 /** Such as "by a.smith, in place of refer by the model". Nothing for the model's own decision. */

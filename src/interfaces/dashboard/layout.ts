@@ -5,6 +5,8 @@ import { type Content, card, hidden, type Markup, note } from './parts.js';
 import type { Visit } from './visit.js';
 
 const STORE_PARTS = ['store', 'outbox'];
+/** They cannot show all categories, and link to the others themselves. */
+const OF_ONE_CATEGORY = ['/monitoring', '/model'];
 
 export interface Page {
   title: string;
@@ -53,7 +55,9 @@ function categoryNotice(visit: Visit): Content {
   if (category === undefined || path === '/routing') return undefined;
   const all = html`<a href="${again(visit, { category: undefined })}">Show all categories</a>`;
   if (known.includes(category) || known.length === 0)
-    return note(html`Only the category <strong>${category}</strong> is shown. ${all}`);
+    return (
+      !OF_ONE_CATEGORY.includes(path) && note(html`Only the category <strong>${category}</strong> is shown. ${all}`)
+    );
   return html`<p class="banner warn">No case has the category “${category}”. The categories are ${known.join(', ')}. ${all}</p>`;
 }
 

@@ -37,10 +37,10 @@ export function stretchOf({ params: { page = '1' } }: Visit, size: number): [num
   return [(Number(page) - 1) * size, Number(page) * size];
 }
 
-/** The address of this view with the same filters. */
-export function again(visit: Visit, changed: Params = {}): string {
+/** The address of this view, or of another, with the same filters. */
+export function again(visit: Visit, changed: Params = {}, path = visit.path): string {
   const { tenant: _tenant, category: _category, saved: _saved, done: _done, ...kept } = visit.params;
-  return visit.link(visit.path, { ...kept, after: undefined, before: undefined, page: undefined, ...changed });
+  return visit.link(path, { ...kept, after: undefined, before: undefined, page: undefined, ...changed });
 }
 
 function links(visit: Visit, previous?: Params, next?: Params, place?: string): Content {

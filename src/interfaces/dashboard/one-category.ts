@@ -16,7 +16,7 @@ export async function forOneCategory(
   if (shown === undefined)
     return { body: empty('No cases to show', 'This page fills as cases are decided or imported.') };
   const page = await view(visit, shown);
-  const others = categories
+  const others = visit.knownCategories
     .filter((each) => each !== shown)
     .map(
       (category) =>

@@ -62,8 +62,10 @@ export function figures(items: [name: string, value: Content, detail?: Content][
 }
 
 /** Leaves out the fields that have no value. */
-export function fields(values: Record<string, Content>): Markup {
-  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== false);
+export function fields(values: Record<string, Content> | [name: string, value: Content][]): Markup {
+  const given = (Array.isArray(values) ? values : Object.entries(values)).filter(
+    ([, value]) => value !== undefined && value !== false,
+  );
   return html`<dl class="fields">${given.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
 }
 

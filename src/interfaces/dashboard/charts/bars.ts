@@ -11,6 +11,13 @@ export interface Bar {
   adverse?: boolean;
 }
 
+/** `effect` is on the log of the odds. */
+export function effectBar(name: Content, effect: number): Bar {
+  const times = Math.exp(effect).toFixed(2);
+  const way = effect > 0 ? 'raises' : 'lowers';
+  return { name, value: effect, text: `× ${times} ${times === '1.00' ? '' : way}`, adverse: effect > 0 };
+}
+
 /** Names and figures are text beside the drawing, so that they wrap, print and are read out. `mark` gets a dashed line. */
 export function bars(rows: readonly Bar[], domain: [number, number], mark = 0): Markup {
   const x = scaleLinear(domain, [1, 99]).clamp(true);

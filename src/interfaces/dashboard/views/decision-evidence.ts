@@ -7,8 +7,8 @@ import type { Link, Risk } from '../../../core/domain/assessment.js';
 import { firstDecision } from '../../../core/domain/decision.js';
 import type { Memory } from '../../../core/domain/memory.js';
 import { listingOf } from '../../../evidence/precedents/differences.js';
-import { caseLink, factList } from '../cases.js';
-import { bars } from '../charts/bars.js';
+import { caseLink, factList, readableName, readableValue } from '../cases.js';
+import { bars, effectBar } from '../charts/bars.js';
 import {
   badge,
   type Content,
@@ -21,7 +21,6 @@ import {
   outcome,
   percent,
   shortened,
-  shown,
   table,
   words,
 } from '../parts.js';
@@ -50,13 +49,13 @@ export function factsCard(
   links: readonly Link[] = [],
 ): Content {
   const linked = [...(visit.runtime.category(about.category).links ?? []), ...links.map(({ fact }) => fact)];
-  const values = Object.entries(about.facts ?? {}).map(([name, value]) => [
-    name,
+  const values = Object.entries(about.facts ?? {}).map(([name, value]): [string, Content] => [
+    readableName(name),
     linked.includes(name) && value !== null
       ? [value].flat().map((each) => [sharing(visit, about, name, String(each)), ' '])
-      : shown(value ?? NONE),
+      : readableValue(name, value ?? NONE),
   ]);
-  return values.length > 0 && card('Facts', fields(Object.fromEntries(values)));
+  return values.length > 0 && card('Facts', fields(values));
 }
 
 export function riskCard({ learned }: Explanation): Content {
@@ -65,17 +64,11 @@ export function riskCard({ learned }: Explanation): Content {
   const { start, factors, rest, odds } = workingsOf(risk, MOST_FACTORS);
   const figure = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 3 });
   const rows = [
-    ...factors.map(({ fact, value, effect }) => ({
-      name: value === null ? words(fact) : `${words(fact)}: ${shortened(shown(value), 40)}`,
-      effect,
-    })),
-    ...(rest.count > 0 ? [{ name: `${count(rest.count)} more, together`, effect: rest.effect }] : []),
-  ].map(({ name, effect }) => ({
-    name,
-    value: effect,
-    text: `× ${figure(Math.exp(effect))} ${effect > 0 ? 'raises' : 'lowers'}`,
-    adverse: effect > 0,
-  }));
+    ...factors.map(({ fact, value, effect }) =>
+      effectBar([readableName(fact), value !== null && `: ${shortened(readableValue(fact, value), 40)}`], effect),
+    ),
+    ...(rest.count > 0 ? [effectBar(`All other facts (${count(rest.count)})`, rest.effect)] : []),
+  ];
   const widest = Math.max(...rows.map(({ value }) => Math.abs(value)));
   return card('Risk, as estimated then', [
     html`<p><strong>${percent(risk.probability)}</strong> chance of a bad outcome, against ${percent(risk.overall)} over ${count(risk.cases)} past cases.</p>`,
@@ -87,7 +80,8 @@ export function riskCard({ learned }: Explanation): Content {
           note('Where two facts matter together, their two lines share that effect.'),
         ]
       : note('So far the facts say nothing of the outcome.'),
-    risk.unusual.length > 0 && note(`This case is unlike the history in: ${risk.unusual.join(', ')}.`),
+    risk.unusual.length > 0 &&
+      note(`This case is unlike the history in: ${risk.unusual.map(readableName).join(', ')}.`),
     note(`Version ${risk.version}, AUC ${risk.auc.toFixed(2)} on cases that it had not seen.`),
   ]);
 }

@@ -191,6 +191,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
     lead: [
       run.verified ? badge('Record verifies', 'good') : badge('Record does not verify', 'bad'),
       changed > 0 && badge(`Precedents changed or missing since: ${changed}`, 'bad'),
+      run.heldOut && badge('Held out: run without memory'),
       !signs && badge('No secret: an edit could be hidden', 'warn'),
       run.category,
       ' · ',
@@ -203,17 +204,16 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
         [
           'Decision',
           run.error === undefined ? (final.decision ?? NONE) : 'failed',
-          [
-            whoDecided({ ...final, overruled: rulings.slice(0, -1) }),
-            ' ',
-            run.heldOut && 'Held out: decided without memory',
-          ],
+          whoDecided({ ...final, overruled: rulings.slice(0, -1) }),
         ],
         ['Risk', percent(risk?.probability), risk && `${percent(risk.overall)} overall`],
         [
           'Confidence',
           percent(run.confidenceScore),
-          calibrated !== undefined && `Such answers prove right ${percent(calibrated)} of the time`,
+          [
+            rulings.length > 1 && run.confidenceScore !== undefined && 'In the first answer, not in what replaced it. ',
+            calibrated !== undefined && `Such answers prove right ${percent(calibrated)} of the time`,
+          ],
         ],
         ['Outcome', run.outcome ? outcome(run.outcome) : NONE],
       ]),

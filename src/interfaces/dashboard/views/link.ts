@@ -6,7 +6,7 @@ import { HindsightError } from '../../../core/errors.js';
 import { checkId } from '../../../core/input/arguments.js';
 import { SUBJECT } from '../../../evidence/links/rings.js';
 import { factIn } from '../../../evidence/links/values.js';
-import { caseLink } from '../cases.js';
+import { caseLink, decisionBadge, readableName } from '../cases.js';
 import { type Drawn, MOST_DRAWN, ringChart } from '../charts/ring.js';
 import type { Page } from '../layout.js';
 import {
@@ -101,17 +101,13 @@ function caseRows(visit: Visit, { cases, memories, subjects, fact: own }: LinkRe
         row.undated ? 'no date' : time(memory.at),
         ...values,
         money(amount),
-        decision ?? NONE,
+        decisionBadge(visit, { category, decision }) ?? NONE,
         ended,
       ],
     ];
   };
-  const heads = facts.map((fact) => capitalised(kindOf(fact)));
+  const heads = facts.map((fact) => readableName(kindOf(fact)));
   return table(['Case', 'Time', ...heads, 'Amount', 'Decision', 'Outcome'], cases.flatMap(cells));
-}
-
-function capitalised(text: string): string {
-  return text.replace(/^./u, (first) => first.toUpperCase());
 }
 
 /** A card, a device or a customer as it is now, with its ring. */
@@ -127,7 +123,7 @@ export async function link(visit: Visit): Promise<Page> {
   const { total, known, adverse, usualAmount, ring, cases } = report;
   const kind = kindOf(report.fact);
   const page = {
-    title: `${capitalised(kind)} ${shortened(report.value, 80)}`,
+    title: `${readableName(kind)} ${shortened(report.value, 80)}`,
     lead: `As it is now, in ${category}. Private cases are left out.`,
   };
   if (total === 0) return { ...page, body: empty(`No shared case has this ${kind}.`, 'Only the whole value matches.') };

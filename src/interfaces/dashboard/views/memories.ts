@@ -106,7 +106,7 @@ export async function memories(visit: Visit): Promise<Page> {
   const { title, rows, notes, pages } = await (isPlain ? listed : found)(visit, query);
   const latest = await latestRows(visit.runtime.store, query);
   const sorted = params.sort ?? (query.text === undefined ? '-time' : '');
-  const file = html`<a class="export" href="${visit.link('/memories.csv', { ...params, category: visit.category })}">Export as CSV</a>`;
+  const file = html`<a class="export" href="${again(visit, {}, '/memories.csv')}">Export as CSV</a>`;
   return {
     title: 'Cases',
     filters: listFilters(visit, {

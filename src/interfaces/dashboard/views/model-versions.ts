@@ -66,7 +66,7 @@ export function pinCard(versions: Versions, version: string): Content {
     version === versions.pinned
       ? ['Without the pin, runs use the latest version that passed its trial.', pinForm(versions, undefined, 'Unpin')]
       : [
-          'From the next run on, every case in this category is scored by this version, until it is unpinned.',
+          'If you pin this version, it scores every new case in this category until it is unpinned.',
           pinForm(versions, version, 'Pin this version'),
         ];
   return html`<div class="card receipts">${note(what)}${form}</div>`;

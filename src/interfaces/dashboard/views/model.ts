@@ -4,7 +4,8 @@ import { checkId, optional } from '../../../core/input/arguments.js';
 import { within } from '../../../core/time.js';
 import { type ModelCard, modelCard } from '../../../evidence/risk/card.js';
 import { LEAST } from '../../../evidence/risk/outcome-summary.js';
-import { bars } from '../charts/bars.js';
+import { readableName } from '../cases.js';
+import { bars, effectBar } from '../charts/bars.js';
 import { reliabilityChart } from '../charts/plots.js';
 import { categoryInput, type Page } from '../layout.js';
 import { cursorOf } from '../navigation.js';
@@ -23,7 +24,6 @@ import {
   percent,
   table,
   time,
-  words,
 } from '../parts.js';
 import type { Visit } from '../visit.js';
 import {
@@ -46,18 +46,12 @@ function shapeCards({ shapes }: ModelCard): Content {
   const cards = shapes
     .filter(({ weight }) => weight > 0)
     .map(({ fact, direction, bins }) => {
-      const rows = bins.map(({ value, cases, effect }) => {
-        const times = Math.exp(effect).toFixed(2);
-        return {
-          name: html`${value} <span class="note">(${count(cases)}&nbsp;cases)</span>`,
-          value: effect,
-          text: `× ${times} ${times === '1.00' ? '' : effect > 0 ? 'raises' : 'lowers'}`,
-          adverse: effect > 0,
-        };
-      });
+      const rows = bins.map(({ value, cases, effect }) =>
+        effectBar(html`${value} <span class="note">(${count(cases)}&nbsp;cases)</span>`, effect),
+      );
       const held =
         direction && note(`Set so that a higher value can only ${direction === 'up' ? 'raise' : 'lower'} the risk.`);
-      return card(words(fact), [held, bars(rows, [-widest, widest])]);
+      return card(readableName(fact), [held, bars(rows, [-widest, widest])]);
     });
   return html`<div><h2>How each fact moves the risk</h2>
     ${note('The weightiest first, all on one scale. A value multiplies the odds of a bad ending: to the right it raises them, and to the left it lowers them.')}</div>
@@ -67,12 +61,15 @@ function shapeCards({ shapes }: ModelCard): Content {
 function leftOutCard({ visit, category }: Versions, { shapes, leftOut }: ModelCard): Content {
   const { excludeFacts = [], monitorFacts = {} } = visit.runtime.category(category);
   const rows = [
-    ...leftOut.map(({ fact, why }) => [words(fact), `It ${why}.`]),
+    ...leftOut.map(({ fact, why }) => [readableName(fact), `It ${why}.`]),
     ...shapes
       .filter(({ weight }) => weight === 0)
-      .map(({ fact }) => [words(fact), 'It was tried, and has no effect of its own.']),
-    ...Object.keys(monitorFacts).map((fact) => [words(fact), 'Today’s settings keep it for fairness checks only.']),
-    ...excludeFacts.map((fact) => [words(fact), 'Today’s settings exclude it.']),
+      .map(({ fact }) => [readableName(fact), 'It was tried, and has no effect of its own.']),
+    ...Object.keys(monitorFacts).map((fact) => [
+      readableName(fact),
+      'Today’s settings keep it for fairness checks only.',
+    ]),
+    ...excludeFacts.map((fact) => [readableName(fact), 'Today’s settings exclude it.']),
   ];
   return card(
     'Left out, and why',
@@ -96,7 +93,7 @@ function about(versions: Versions, model: ModelCard): Content {
           Trial: trialOf(versions, trial),
           'Facts that act together':
             pairs.length > 0 &&
-            `${pairs.map((both) => both.map(words).join(' with ')).join('; ')}. That comes on top of the charts below.`,
+            `${pairs.map((both) => both.map(readableName).join(' with ')).join('; ')}. That comes on top of the charts below.`,
           'Near twins': usesTwins && 'How nearly identical cases ended comes on top of the charts below.',
           'In live use': html`<a href="${versions.visit.link('/monitoring', { category: versions.category })}#estimate">See Monitoring</a>`,
         }),
@@ -145,8 +142,8 @@ async function modelPage(visit: Visit, category: string): Promise<Omit<Page, 'ti
           'warn',
           html`Runs do not use this version. The one in use is ${versionLink(versions, versions.active)}.`,
         ),
-      version !== undefined && visit.params.saved !== 'pin' && pinCard(versions, version),
       about(versions, model),
+      version !== undefined && visit.params.saved !== 'pin' && pinCard(versions, version),
       shapeCards(model),
       leftOutCard(versions, model),
       history,

@@ -12,7 +12,7 @@ import { calibrationChart, trendChart } from '../charts/plots.js';
 import { categoryInput, type Page } from '../layout.js';
 import { ACCEPTED, ANY, BAD, type ListAddress, listLink } from '../list-address.js';
 import { again, dateInputs, dateRange } from '../navigation.js';
-import { badge, type Content, card, count, figures, note, pair, percent, table } from '../parts.js';
+import { badge, type Content, card, count, figures, NONE, note, pair, percent, table } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { openIncidents } from './incidents.js';
 import { noMemories } from './memories.js';
@@ -111,11 +111,13 @@ function sum(counts: Record<string, number>): number {
 function categoryRow(visit: Visit, { category, decisions, outcomes, imported }: Reported): Content[] {
   const { from, to } = visit.params;
   const linked = (kind: 'run' | 'case', name: 'decision' | 'outcome', counts: Record<string, number>): Content =>
-    Object.entries(counts).map(([label, cases]) =>
-      label === OTHERS
-        ? `${count(cases)} others`
-        : html`<a class="fact" href="${listLink(visit, { category, from, to, kind, [name]: label })}">${count(cases)} ${label}</a> `,
-    );
+    sum(counts) === 0
+      ? NONE
+      : Object.entries(counts).map(([label, cases]) =>
+          label === OTHERS
+            ? `${count(cases)} others`
+            : html`<a class="fact" href="${listLink(visit, { category, from, to, kind, [name]: label })}">${count(cases)} ${label}</a> `,
+        );
   return [
     html`<a href="${again(visit, { category })}">${category}</a>`,
     linked('run', 'decision', decisions),

@@ -3,7 +3,7 @@ import { countWaiting, listMemories, type Row } from '../../../analysis/reports/
 import type { Risk } from '../../../core/domain/assessment.js';
 import { messageOf } from '../../../core/errors.js';
 import { type Taken, takenCases } from '../../../decide/person/taken.js';
-import { caseLink, factList, nameOf, whoDecided } from '../cases.js';
+import { caseLink, decisionBadge, factList, nameOf, whoDecided } from '../cases.js';
 import { categoryInput, type Page } from '../layout.js';
 import { cursorOf, stretchOf } from '../navigation.js';
 import { badge, type Content, count, empty, type Markup, note, percent, shortened, time } from '../parts.js';
@@ -35,10 +35,11 @@ export function placeOf({ after, before, page, kind, taken, order }: Params): Pa
 function summary(visit: Visit, run: Row, risk?: Risk): Markup {
   const weightOf = (name: string): number => Math.abs(risk?.factors.find(({ fact }) => fact === name)?.effect ?? 0);
   const facts = Object.entries(run.facts ?? {}).sort(([a], [b]) => weightOf(b) - weightOf(a));
-  const confidence = run.confidenceScore !== undefined && `confidence ${percent(run.confidenceScore)} · `;
+  const confidence =
+    !run.overruled?.length && run.confidenceScore !== undefined && `confidence ${percent(run.confidenceScore)} · `;
   const who = whoDecided(run);
   return html`<h2>${caseLink(visit, run)}</h2>
-    ${note([run.decision && badge(run.decision), who && `${who} · `, confidence, run.category, ' · ', time(run.at), ' ', run.userId && badge('private')])}
+    ${note([decisionBadge(visit, run), ' ', who && `${who} · `, confidence, run.category, ' · ', time(run.at), ' ', run.userId && badge('private')])}
     ${run.request?.trim() !== nameOf(run) && text(shortened(run.request ?? '', 400))}${factList(facts, FACTS_ON_A_CARD)}
     ${risk && html`<p><strong>Risk ${percent(risk.probability)}</strong>, against ${percent(risk.overall)} overall. ${risk.reasons.length > 0 && `Raised because ${risk.reasons.join('; ')}.`}</p>`}
     <div class="answer">${text(shortened(run.response ?? '', 600))}${reasonList(run)}</div>${issueList(run)}`;
