@@ -48,7 +48,7 @@ export function decisionBadge(
   const meaning = decision === undefined ? 'unknown' : decisionMeaning(runtime.category(category), decision);
   if (meaning === 'unknown') return decision;
   const [mark, tone] = MARKS[meaning];
-  return html`<strong class="badge ${tone}"><span aria-hidden="true">${mark}</span> ${decision}</strong>`;
+  return html`<span class="badge decision ${tone}"><span aria-hidden="true">${mark}</span> ${decision}</span>`;
 }
 
 /** Such as "by a.smith, in place of refer by the model". Nothing for the model's own decision. */

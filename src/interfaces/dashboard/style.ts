@@ -123,7 +123,7 @@ td + td > div:has(> a.fact) { width: auto; overflow-wrap: normal }
 .export { position: absolute; top: 1rem; right: 1.25rem; font-size: .9rem }
 .card:has(> .export) h2 { padding-right: 8rem }
 .cases th a { color: inherit }
-.cases strong { white-space: nowrap; font-weight: 650 }
+.badge.decision { white-space: nowrap; font-weight: 650 }
 [aria-sort=ascending]::after { content: " ▲" / "" }
 [aria-sort=descending]::after { content: " ▼" / "" }
 @media (min-width: 60.01rem) {
@@ -161,7 +161,7 @@ td + td > div:has(> a.fact) { width: auto; overflow-wrap: normal }
   thead { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%) }
   tbody tr { display: block; padding: .6rem 0; border-top: 1px solid var(--line) }
   td { display: grid; grid-template-columns: 6.5rem minmax(0, 1fr); padding: .1rem 0; border: 0 }
-  .cases th a { visibility: hidden }
+  .cases thead { display: none }
   td:first-child { display: block; font-weight: 500 }
   td:has(> div:empty) { display: none }
   td + td::before { content: attr(data-label); color: var(--soft) }
