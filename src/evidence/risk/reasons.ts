@@ -1,7 +1,6 @@
 import type { Risk } from '../../core/domain/assessment.js';
 import { riskOptionsOf } from '../../core/domain/category.js';
 import type { FactValue } from '../../core/domain/memory.js';
-import { spokenName } from '../../core/input/fact-names.js';
 import type { Category } from '../../core/runtime.js';
 import { factIn } from '../links/values.js';
 import { isAmount, isBlank } from './model/bins.js';
@@ -19,11 +18,11 @@ export function reasonOf(
   bin: number,
   category: Category,
 ): string {
-  if (bin === 0) return `${spokenName(fact)} ${isBlank(value as FactValue) ? 'was not given' : 'could not be read'}`;
+  if (bin === 0) return `${fact} ${isBlank(value as FactValue) ? 'was not given' : 'could not be read'}`;
   const { reasons, directions } = riskOptionsOf(category);
   const wording = factIn(reasons, fact);
   if (typeof wording === 'string' && isTrue(wording, factIn(directions, fact), term, bin)) return wording;
-  return `${spokenName(fact)} is ${[value].flat().join(', ') || 'empty'}`;
+  return `${fact} is ${[value].flat().join(', ') || 'empty'}`;
 }
 
 /** A number's wording speaks of one end, so it is true only of the half of all cases at that end, and of no special code. */

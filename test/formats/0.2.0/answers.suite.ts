@@ -4,16 +4,13 @@ import { listCategories } from '../../../src/analysis/reports/directory.js';
 import { storeName } from '../../databases/current.js';
 import { behindFallback, deadlineMs } from '../../databases/fallback.js';
 import { fixture } from '../fixture.js';
-import { ASKED_AT, answers, categories, credit, pay, payments, SECRET, tenantId } from './desk.js';
+import { ASKED_AT, answers, categories, credit, pay, payments, SECRET, tenantId, withoutYoung } from './desk.js';
 
 function instanceOn(store) {
   const hindsight = createHindsight({ store, secret: SECRET, categories, deadlineMs, now: () => new Date(ASKED_AT) });
   onTestFinished(() => hindsight.close());
   return hindsight;
 }
-
-/** 0.2.0's rate counted two frauds among payments too young to have matured. Of the four that have, one was fraud. */
-const withoutYoung = (then) => ({ ...then, payments: { ...then.payments, adverseRate: 1 / 4 } });
 
 async function takesNewWrites(hindsight, before, checkpoint) {
   expect(await listCategories(hindsight.store, tenantId)).toEqual(

@@ -91,6 +91,9 @@ export async function fillOutbox(hindsight) {
   await hindsight.forget({ tenantId, subjectId: 'person-20' });
 }
 
+/** 0.2.0's rate counted two frauds among payments too young to have matured. Of the four that have, one was fraud. */
+export const withoutYoung = (then) => ({ ...then, payments: { ...then.payments, adverseRate: 1 / 4 } });
+
 const totals = ({ runs, decisions, outcomes, acceptanceRate, adverseRate }) => ({
   runs,
   decisions,

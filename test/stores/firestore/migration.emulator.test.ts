@@ -7,7 +7,7 @@ import { memoryStore } from 'genkitx-hindsight/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { MIGRATED_ON_OPEN } from '../../../src/stores/migration.js';
 import { times } from '../../../src/testing/contract/samples.js';
-import { ASKED_AT, answers, categories, payments, SECRET } from '../../formats/0.2.0/desk.js';
+import { ASKED_AT, answers, categories, payments, SECRET, withoutYoung } from '../../formats/0.2.0/desk.js';
 import { loadFirestore } from '../../formats/raw.js';
 import { emulatorFirestore, hasEmulator } from '../../support/emulator.js';
 import { meter } from './meter.js';
@@ -42,7 +42,7 @@ describe.skipIf(!hasEmulator)('migrating Firestore', () => {
     await Promise.all([open().store.migrate(progress), open().store.migrate(progress)]);
     expect(progress).toHaveBeenCalled();
     expect(await open().store.migrate()).toEqual({ done: 0, total: 0 });
-    expect(await answers(open().hindsight)).toEqual(stored);
+    expect(await answers(open().hindsight)).toEqual(withoutYoung(stored));
     // This is the format that release 0.2.0 checks before it reads, changes or erases a record.
     expect(JSON.parse((await raw.doc(kept.find(isMemory)[0]).get()).get('rest')).format).toBe(2);
   });
@@ -57,7 +57,7 @@ describe.skipIf(!hasEmulator)('migrating Firestore', () => {
     await hindsight.recall({ ...payments, request: 'payment' });
     await loadFirestore(raw, late);
     await hindsight.recall({ ...payments, request: 'payment' });
-    expect(await answers(hindsight)).toEqual(stored);
+    expect(await answers(hindsight)).toEqual(withoutYoung(stored));
   });
 
   it('decides nothing on a large store until it is migrated', async () => {

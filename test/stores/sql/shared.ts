@@ -12,7 +12,7 @@ import { memoryRecord } from '../../../src/memory/records.js';
 import { countCases } from '../../../src/stores/case-queries.js';
 import { caseRow } from '../../../src/stores/case-row.js';
 import { put } from '../../../src/testing/contract/calls.js';
-import { ASKED_AT, answers, categories, SECRET, tenantId } from '../../formats/0.2.0/desk.js';
+import { ASKED_AT, answers, categories, SECRET, tenantId, withoutYoung } from '../../formats/0.2.0/desk.js';
 import { bundled } from '../../support/bundled.js';
 
 const MIGRATOR = await bundled(new URL('./migrator.ts', import.meta.url));
@@ -39,7 +39,7 @@ export async function expectKeptAnswers(store: Store, name: string) {
   onTestFinished(() => hindsight.close());
   const { checked, checkpoint } = verified[name];
   expect(await hindsight.audit.verify({ tenantId, checkpoint })).toMatchObject({ ok: true, checked });
-  expect(await answers(hindsight)).toEqual(stored);
+  expect(await answers(hindsight)).toEqual(withoutYoung(stored));
 }
 
 const ROWS = 1500;
