@@ -119,13 +119,13 @@ describe('who decided', () => {
     expect(queue).not.toContain('type="radio"');
 
     await override('large', 'decline', '<u>ann');
-    const views = ['decision?category=credit&id=r1', 'memories', '', 'review'];
-    const [page, list, overview, emptied] = await Promise.all(views.map((view) => pageAt(url + view)));
+    const views = ['decision?category=credit&id=r1', 'memories', 'monitoring?category=credit', 'review'];
+    const [page, list, monitoring, emptied] = await Promise.all(views.map((view) => pageAt(url + view)));
     expect(figuresIn(page)[0]).toBe('decline');
     for (const text of ['Rules and triage', 'minor', 'after the model', '&lt;b&gt;Seen']) expect(page).toContain(text);
     for (const each of [page, list]) expect(each).toContain('by &lt;u&gt;ann, in place of refer by rule &lt;i&gt;cap');
-    expect(overview).toContain('&lt;u&gt;ann over rule &lt;i&gt;cap');
-    expect(page + list + overview).not.toMatch(/<u>ann|<i>cap|<b>Seen/);
+    expect(monitoring).toContain('&lt;u&gt;ann over rule &lt;i&gt;cap');
+    expect(page + list + monitoring).not.toMatch(/<u>ann|<i>cap|<b>Seen/);
     expect(emptied).toContain('Nothing awaits review');
   });
 });
