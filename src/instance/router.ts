@@ -45,12 +45,7 @@ export function createRouter(options: RouterOptions): Router {
     choose: (query: RouteQuery) => chooser.choose(query),
     learn: (outcomes: TierOutcome | readonly TierOutcome[]) => learn(chooser, outcomes),
     log: (query: Parameters<Router['log']>[0]) => readLog(runtime.store, query),
-    report: (query?: LogQuery) =>
-      reportOn(
-        runtime.store,
-        settings.tiers.map(({ name }) => name),
-        query,
-      ),
+    report: (query?: LogQuery) => reportOn(runtime.store, settings.tiers, query),
     forget: (person: Person) => forgetCalls(runtime, person),
     close: async () => (typeof store === 'string' ? runtime.store.close() : undefined),
   };

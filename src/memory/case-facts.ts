@@ -1,7 +1,7 @@
 import type { CategoryOptions } from '../core/domain/category.js';
 import type { Facts, FactValue } from '../core/domain/memory.js';
 import { pastCase } from '../core/horizon.js';
-import { conform } from '../core/input/fact-schema.js';
+import { conform, conformKnown } from '../core/input/fact-schema.js';
 import { readFact, readText } from '../core/input/fact-value.js';
 import { type Fact, factKey, factsByName } from '../core/input/facts.js';
 import type { Category, Redactor, Runtime } from '../core/runtime.js';
@@ -37,16 +37,20 @@ function staysText(name: string, value: FactValue, { facts: schema, links = [] }
 /** What a call's facts are: a whole case, in a run or not, which must have any that are required; a note, which may have none; or a search. */
 type Use = 'run' | 'case' | 'note' | 'search';
 
-/** Makes the call once the store's keys are known, with what the category's schema makes of its facts. */
+/**
+ * Makes the call once the store's keys are known, with what the category's schema makes of its facts. Those that come
+ * `fromModel` may lack any: it is not shown the excluded ones, and would make up one that it had to give.
+ */
 export function withSchema<Given extends { category: string; facts?: unknown; readOnly?: boolean }, Result>(
   runtime: Runtime,
   given: Given,
   use: Use,
   call: (given: Given) => Result,
+  fromModel = false,
 ): Result | Promise<Awaited<Result>> {
-  if (use === 'note') return conformed(runtime, given, use, call);
+  if (use === 'note') return conformed(runtime, given, use, call, fromModel);
   const access = use === 'run' && !given?.readOnly ? 'write' : 'read';
-  return runtime.keys.whenReady(access, () => conformed(runtime, given, use, call)) as Result;
+  return runtime.keys.whenReady(access, () => conformed(runtime, given, use, call, fromModel)) as Result;
 }
 
 /** With no schema, the call is made at once. */
@@ -55,13 +59,14 @@ function conformed<Given extends { category: string; facts?: unknown; readOnly?:
   given: Given,
   use: Use,
   call: (given: Given) => Result,
+  fromModel: boolean,
 ): Result | Promise<Awaited<Result>> {
   const schema = runtime.categories.get(given?.category)?.facts;
   if (!schema || (given.facts === undefined && (use === 'note' || use === 'search' || given.readOnly)))
     return call(given);
   const { facts: unchecked = {}, ...rest } = given;
   // A past case lacks the facts that were never stored.
-  return conform(schema, unchecked, use === 'search' || pastCase() !== undefined).then(
-    (facts) => call({ ...rest, facts } as Given) as Awaited<Result>,
-  );
+  const partial = use === 'search' || pastCase() !== undefined;
+  const checked = fromModel ? conformKnown(schema, unchecked) : conform(schema, unchecked, partial);
+  return checked.then((facts) => call({ ...rest, facts } as Given) as Awaited<Result>);
 }

@@ -34,7 +34,7 @@ type Replaced = Pick<StoredRecord, 'revision' | 'events' | 'overrides'> & { deci
 function checkGiven(runtime: Runtime, note: Note): CheckedNote | Promise<CheckedNote> {
   checkOptions('retain', note, NOTE_OPTIONS);
   if (note.outcome !== undefined) checkOptions('outcome', note.outcome, [...OUTCOME_OPTIONS, 'presumed']);
-  return withSchema(runtime, note, 'note', (conformed) => checkNote(runtime, conformed));
+  return withSchema(runtime, note, 'note', (conformed) => checkNote(runtime, conformed), note.trust === 'model');
 }
 
 export async function retain(runtime: Runtime, note: Note): Promise<Memory> {

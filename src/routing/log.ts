@@ -8,7 +8,7 @@ import { digest } from '../core/records/digest.js';
 import { checkCursor, cursorAfter } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../core/records/record.js';
 import type { PackedTraits } from './traits.js';
-import { ESCALATIONS, type LoggedCall, type LogQuery, type Router, type RoutingReport } from './types.js';
+import { ESCALATIONS, type LoggedCall, type LogQuery, type Router, type RoutingReport, type Tier } from './types.js';
 
 /** With its traits, an outcome needs only the `runId`. */
 export type StoredCall = LoggedCall & { traits?: PackedTraits };
@@ -95,14 +95,18 @@ export async function readLog(store: Store, query: Parameters<Router['log']>[0] 
   });
   const calls = page.filter(isLive).map((record): LoggedCall => {
     const { traits: _traits, ...call } = bodyOf<StoredCall>(record);
-    return call;
+    return call.attempts.every(({ cost }) => cost === undefined) && call.attempts.length > 0
+      ? { ...call, cost: Number.NaN, topTierCost: Number.NaN }
+      : call;
   });
   return { calls, next: cursorAfter(page, limit) };
 }
 
-export async function reportOn(store: Store, tiers: readonly string[], query: LogQuery = {}): Promise<RoutingReport> {
+export async function reportOn(store: Store, tiers: readonly Tier[], query: LogQuery = {}): Promise<RoutingReport> {
   checkKeys('router.report', query, ['tenantId', 'since', 'until']);
   const tenantId = checkTenant(query.tenantId);
+  // A total of 0 would look like a cost.
+  const usd = (sum: number): number => (tiers.some(({ price }) => !price) ? Number.NaN : sum);
   const degraded = new Map<string, Degradation>();
   const count = (tag: string): Promise<Count> =>
     store.count({ tag, ...rangeOf(query) }, (each) => degraded.set(each.part, each));
@@ -110,19 +114,22 @@ export async function reportOn(store: Store, tiers: readonly string[], query: Lo
     const counts = await Promise.all(
       names.map(async (name) => ({ name, ...(await count(attemptsTag(tenantId, kind, name))) })),
     );
-    return Object.fromEntries(counts.map(({ name, records, sum }) => [name, { attempts: records, cost: sum }]));
+    return Object.fromEntries(counts.map(({ name, records, sum }) => [name, { attempts: records, cost: usd(sum) }]));
   };
   const [calls, attempts, byTier, escalations] = await Promise.all([
     count(callsTag(tenantId)),
     count(attemptsTag(tenantId)),
-    by('tier', tiers),
+    by(
+      'tier',
+      tiers.map(({ name }) => name),
+    ),
     by('escalation', ESCALATIONS),
   ]);
   return {
     calls: calls.records,
-    cost: attempts.sum,
-    topTierCost: calls.sum,
-    saving: calls.sum - attempts.sum,
+    cost: usd(attempts.sum),
+    topTierCost: usd(calls.sum),
+    saving: usd(calls.sum - attempts.sum),
     tiers: byTier,
     escalations: escalations as RoutingReport['escalations'],
     degraded: [...degraded.values()],

@@ -101,6 +101,7 @@ export interface LoggedCall extends Pick<Route, 'complexity' | 'reason'> {
   /** One for each tier that was tried, with all its turns summed. */
   attempts: ModelCall[];
   success: boolean;
+  /** In USD. NaN where the tiers had no price. */
   cost: number;
   /** What the turns that were taken would have cost on the top tier. */
   topTierCost: number;
@@ -114,7 +115,7 @@ export interface LogQuery {
 
 export interface RoutingReport {
   calls: number;
-  /** In USD, with the drafts that were thrown away. */
+  /** In USD, with the drafts that were thrown away. Every amount is NaN where the tiers have no price. */
   cost: number;
   topTierCost: number;
   saving: number;

@@ -188,7 +188,10 @@ it("gives each of an agent's turns its own receipt, for an outcome", async () =>
   }));
   const { runId, stored } = hindsightOf(await chat.resume({ restart }));
   expect({ runId, stored }).toEqual({ runId: hindsightOf(paused).runId, stored: 'primary' });
-  expect(hindsightOf(await chat.send('And a boat loan?')).runId).not.toBe(runId);
+  await hindsight.retain({ category: 'credit', id: 'account-4711', text: 'A boat loan', pinned: true });
+  const next = await chat.send('And a boat loan?');
+  expect(hindsightOf(next).runId).not.toBe(runId);
+  expect(JSON.stringify(next.message)).not.toContain('account-4711');
   await hindsight.recordOutcome({ category: 'credit', id: runId, label: 'repaid' });
   expect(await remembered()).toContainEqual(
     expect.objectContaining({ id: runId, outcome: expect.objectContaining({ label: 'repaid' }) }),

@@ -32,11 +32,14 @@ describe('the log', () => {
 
   it('gives tokens and no cost where the tiers have no price', async () => {
     const tiers = [FAST, TOP].map(({ name, model }) => ({ name, model }));
-    const { ask, lastCall } = routedSetUp({ tiers, fast: [{ text: 'Hi', usage }] });
+    const { ask, lastCall, router } = routedSetUp({ tiers, fast: [{ text: 'Hi', usage }] });
     await ask();
     const [attempt] = (await lastCall()).attempts;
     expect(attempt.tokens).toMatchObject({ input: 100, output: 10 });
     expect(attempt).not.toHaveProperty('cost');
+    const unknown = { cost: Number.NaN, topTierCost: Number.NaN };
+    expect(await lastCall()).toMatchObject(unknown);
+    expect(await router.report()).toMatchObject({ ...unknown, calls: 1, saving: Number.NaN });
   });
 
   it('takes wasted drafts off the saving', async () => {

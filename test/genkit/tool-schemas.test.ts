@@ -100,9 +100,14 @@ async function assessed(credit, facts, call = { context: { hindsight: CREDIT } }
   await ai.generate({ prompt: 'Look', tools: ['hindsight/assess'], ...call });
   return {
     offered: model.requests[0].tools[0].inputSchema.properties.facts,
+    noEstimate: model.requests[1].messages.at(-1).content[0].toolResponse.output.noEstimate,
     found: model.requests[1].messages.at(-1).content[0].toolResponse.output.links?.[0].total,
   };
 }
+
+it('says why the assess tool has no estimate', async () => {
+  expect((await assessed(OWN, CASE)).noEstimate).toMatch(/Too few past cases/);
+});
 
 describe("the assess tool's facts", () => {
   it('are those that the category keeps, and none is required', async () => {

@@ -57,3 +57,17 @@ test.each([credit, { links: ['card'] }])(
       expect((await call('assess', { facts })).links).toMatchObject([{ total: 1 }]);
   },
 );
+
+test("a model's facts are transformed, though it lacks a required one", async () => {
+  const card = z.string().transform((text) => text.toUpperCase());
+  const job = z.object({ months: z.number().transform((months) => months / 12), title: z.string() }).optional();
+  const facts = z.object({ card, job, ssn: z.string(), term: z.number().default(36) });
+  const { call } = server({ credit: { ...credit, facts } });
+  const stored = await call('retain', { text: 'A loan', facts: { card: 'ab', job: { months: 24 } } });
+  expect(Object.values(stored.facts).sort()).toEqual([2, 36, 'AB']);
+  expect((await call('assess', { facts: { card: 'aB' } })).links).toMatchObject([{ total: 1 }]);
+  expect(await call('assess', { facts: { crad: 'ab' } })).toMatch(/facts.crad is not in it/);
+
+  const whole = server({ credit: { ...credit, facts: facts.transform((all) => all) } });
+  expect(await whole.call('assess', { facts: { card: 'ab' } })).toMatch(/facts.ssn is missing/);
+});

@@ -52,6 +52,38 @@ export async function conform(schema: FactsSchema, given: unknown, partial = fal
   throw refusal(issues.flatMap((issue) => describe(given, issue)));
 }
 
+/** What the schema makes of the facts that a model knows. Each is still transformed, or it would be scored in other units. */
+export async function conformKnown(schema: FactsSchema, given: unknown): Promise<NestedFacts> {
+  const validate = (value: unknown): Promise<Validation> => validateKnown(schema, value);
+  return conform({ '~standard': { validate } }, given);
+}
+
+/** A schema gives nothing where a fact is missing, so each field is asked by itself. One that has no fields needs all. */
+async function validateKnown(schema: FactsSchema, given: unknown): Promise<Validation> {
+  const whole = await schema['~standard'].validate(given);
+  const fields = fieldsOf(schema);
+  if (!whole.issues || !fields || !isPlainObject(given)) return whole;
+  const refused = whole.issues.filter((issue) => valueAt(given, pathOf(issue)) !== undefined);
+  if (refused.length > 0) return { issues: refused };
+  const value: Record<string, unknown> = {};
+  for (const [name, field] of Object.entries(fields)) {
+    const own = valueAt(given, [name]);
+    const result = await validateKnown(field, own);
+    if (!result.issues && result.value !== undefined) value[name] = result.value;
+    if (result.issues && own !== undefined)
+      return { issues: result.issues.map((issue) => ({ ...issue, path: [name, ...pathOf(issue)] })) };
+  }
+  return { value };
+}
+
+/** The standard has no way to ask. These are Zod's and Valibot's, unless the object is transformed as a whole. */
+function fieldsOf(schema: FactsSchema): Record<string, FactsSchema> | undefined {
+  const { shape, entries, pipe, wrapped, _def: zod } = Object(schema);
+  if (Array.isArray(pipe)) return undefined;
+  const inner = wrapped ?? zod?.innerType ?? (zod?.effect?.type === 'refinement' && zod.schema);
+  return inner ? fieldsOf(inner) : (shape ?? entries);
+}
+
 function isDropped(output: unknown, path: readonly string[]): boolean {
   return path.some((key, depth) => {
     const parent = valueAt(output, path.slice(0, depth));

@@ -4,7 +4,7 @@ import type { HindsightFlowResult } from '../../decide/types.js';
 
 /** What a caller learns of a run. It has no other case's words, since a response travels to clients and traces. */
 export interface Receipt extends Pick<HindsightFlowResult<unknown>, 'runId' | 'reflection' | 'stored' | 'degraded'> {
-  /** The ids of the memories that were recalled. */
+  /** The ids of the memories that were recalled. An agent's message has none. */
   recalled: string[];
   /** The id of the latest run on the same case, if that made a decision. */
   previous?: string;
@@ -52,7 +52,9 @@ export function withReceipt(
   const marked = withCustom(response, { hindsight: receipt });
   const { message } = response;
   if (!message || !isInSession(ai)) return marked;
-  return { ...marked, message: { ...message, metadata: { ...message.metadata, hindsightReceipt: receipt } } };
+  // The message goes to whoever is chatting, and an id may be another customer's account number.
+  const hindsightReceipt = { ...receipt, recalled: [] };
+  return { ...marked, message: { ...message, metadata: { ...message.metadata, hindsightReceipt } } };
 }
 
 function isInSession(ai: { currentSession(): unknown }): boolean {

@@ -1,5 +1,6 @@
 import { type ActionContext, type Genkit, type ToolAction, z } from 'genkit';
-import type { NestedFacts, Scope } from '../../core/domain/memory.js';
+import { hasFacts, type NestedFacts, type Scope } from '../../core/domain/memory.js';
+import { checkScope } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
 import { plainWords } from '../../core/input/spelling.js';
@@ -14,7 +15,7 @@ import { withSchema } from '../../memory/case-facts.js';
 import { recall } from '../../memory/recall.js';
 import { checkQuery } from '../../memory/recall-query.js';
 import { retain } from '../../memory/retain.js';
-import { WITHHELD } from '../operations/no-estimate.js';
+import { WITHHELD, whyNoEstimate } from '../operations/no-estimate.js';
 import * as operations from '../operations/reading.js';
 import { withToolFacts } from '../operations/tool-facts.js';
 import { toolSchema } from '../operations/tool-schema.js';
@@ -102,12 +103,11 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
       if (isWithheld(runtime, scope)) return { noEstimate: WITHHELD, degraded: [] };
       const query = await withToolFacts(runtime, { ...scope, subjectId: run?.subjectId, facts: facts as NestedFacts });
-      // The model has not seen the excluded facts, which the schema may require.
-      return forModelAlone(
-        await withSchema(runtime, query, 'search', (conformed) => assess(runtime, conformed)),
-        call,
-        scope,
-      );
+      const found = await withSchema(runtime, query, 'case', (conformed) => assess(runtime, conformed), true);
+      if (found.risk) return forModelAlone(found, call, scope);
+      // The category is not the model's to choose, so it is told of no other.
+      const { noEstimate } = await whyNoEstimate(runtime, checkScope(scope), hasFacts(query.facts), found.degraded);
+      return forModelAlone({ ...found, noEstimate }, call, scope);
     },
   );
 

@@ -18,7 +18,7 @@ export async function whyNoEstimate(
   const { adverseOutcomes, risk } = runtime.category(scope.category);
   const because = (noEstimate: string): { noEstimate: string; categories: string[] } => ({ noEstimate, categories });
   if (!categories.includes(scope.category))
-    return because(`There is no category "${scope.category}". Those that exist are in "categories".`);
+    return because(`There is no category "${scope.category}": it has neither settings nor memories.`);
   if (risk === false) return because("The category's settings turn the estimate off.");
   if (!adverseOutcomes?.length)
     return because("The category's settings have no adverseOutcomes, which say what a bad ending is.");

@@ -80,9 +80,8 @@ export const assess = operation({
     const asked = { ...query, ...scopeFor(caller, query) };
     const runtime = runtimeBehind(caller.hindsight);
     if (caller.agent && isWithheld(runtime, asked)) return { noEstimate: WITHHELD, degraded: [] };
-    // A model is not offered the excluded facts, which the schema may require.
     const assessment = await (caller.agent
-      ? withSchema(runtime, asked, 'search', (conformed) => assessCase(runtime, conformed))
+      ? withSchema(runtime, asked, 'case', (conformed) => assessCase(runtime, conformed), true)
       : caller.hindsight.assess(asked));
     if (assessment.risk) return assessment;
     const why = await whyNoEstimate(runtime, checkScope(asked), hasFacts(asked.facts), assessment.degraded);
