@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { isDeepStrictEqual } from 'node:util';
 import { addTokens, type ModelCall } from '../core/domain/model-call.js';
 import { type ActiveRun, activeRun } from '../core/tracing.js';
 import { holdsContext, type ModelRequest, type ModelResponse, usageOf } from './genkit-usage.js';
@@ -33,8 +34,8 @@ interface Loop {
 interface Place {
   run?: ActiveRun;
   loop?: Loop;
-  /** Inside a model: takes back its call, once it proves only to hand the request to another model. */
-  delegate?: () => void;
+  /** Inside a model: takes back its call, since it seems only to hand the request to another model. */
+  delegate?: (to: ModelCall) => void;
   unwatched?: boolean;
 }
 
@@ -69,17 +70,20 @@ function watchModel(run: ActiveRun, { metadata }: Span, work: () => Promise<unkn
   const start = performance.now();
   // Recorded at once, since the run may end before the model does.
   const call: ModelCall = { model: metadata.name, success: false, tokens: addTokens() };
-  let delegated = false;
-  const delegate = (): void => {
-    delegated = true;
+  const inner: ModelCall[] = [];
+  const delegate = (to: ModelCall): void => {
+    inner.push(to);
     run.calls.drop(call);
   };
   const end = (response?: ModelResponse): void => {
-    if (delegated) return;
     const request = metadata.input as ModelRequest;
     call.latencyMs = Math.round(performance.now() - start);
     call.briefed = holdsContext(request, run.context);
     if (response) Object.assign(call, usageOf(request, response), { success: true });
+    // A stream's listener runs inside the model, and may call another. Tokens of its own show that it answered itself.
+    const hasOwnTokens =
+      response && !call.estimated && !inner.some(({ tokens }) => isDeepStrictEqual(tokens, call.tokens));
+    if (inner.length > 0 && !hasOwnTokens) return;
     const key = `${call.briefed} ${call.model}`;
     const sum = response && loop.answered.get(key);
     if (sum) {
@@ -91,7 +95,7 @@ function watchModel(run: ActiveRun, { metadata }: Span, work: () => Promise<unkn
     loop.latest = sum ?? call;
     run.calls.observe(loop.latest);
   };
-  outer?.();
+  outer?.(call);
   run.calls.observe(call);
   const answer = places.run({ run, delegate }, work);
   // Beside the answer, so that nothing here can change it. One that cannot be read stays a failure.

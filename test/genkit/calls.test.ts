@@ -226,3 +226,28 @@ it.each([
     ['b/top', undefined],
   ]);
 });
+
+it("records a model whose stream's listener calls another, and not one that only hands on", async () => {
+  const { ai, hindsight } = await lender([ANSWER]);
+  const define = (name, answer) => ai.defineModel({ apiVersion: 'v2', name }, answer);
+  const answer = (inputTokens) => ({
+    message: { role: 'model', content: [{ text: 'Fine' }] },
+    finishReason: 'stop',
+    usage: { inputTokens, outputTokens: 1 },
+  });
+  const guard = define('guard', async () => answer(5));
+  const alias = define('alias', (request) => guard(request));
+  const writer = define('writer', async (_, { sendChunk }) => {
+    sendChunk({ content: [{ text: 'Fine' }] });
+    await Promise.all(checks);
+    return answer(90);
+  });
+  const checks = [];
+  const onChunk = ({ text }) => checks.push(ai.generate({ model: alias, prompt: text }));
+  const { runId } = await hindsight.run(
+    { category: 'credit', request: LOAN },
+    async () => (await ai.generate({ model: writer, prompt: LOAN, onChunk })).text,
+  );
+  const { calls } = await hindsight.audit.explain({ runId });
+  expect(calls.map(({ model }) => model).sort()).toEqual(['guard', 'writer']);
+});
