@@ -50,7 +50,7 @@ async function agreesWithModel(fresh: () => { open: Opener; database?: Database 
     fc.asyncProperty(steps, async (script) => {
       const { open, database } = fresh();
       const model = new Map<string, Expected>();
-      /** Ids whose outcome docs/outages.md leaves open: they changed hands, or were erased with a write on its way. */
+      /** Ids whose outcome docs/stores.md leaves open: they changed hands, or were erased with a write on its way. */
       const unsure = new Set<string>();
       const held: (() => Promise<unknown>)[] = [];
       let state = 'up' as 'up' | 'down' | 'hold';
@@ -118,7 +118,7 @@ async function agreesWithModel(fresh: () => { open: Opener; database?: Database 
         for (const [i, { op, slot, person, ofRun }] of script.entries()) {
           const id = op === 'run' || (op === 'outcome' && ofRun) ? `run${slot}` : `note${slot}`;
           const before = model.get(id);
-          // docs/outages.md: two writes to one id that cannot see each other go by their clocks.
+          // docs/stores.md: two writes to one id that cannot see each other go by their clocks.
           if (skewed && state === 'down' && used.has(id) && ['retain', 'run', 'outcome'].includes(op)) continue;
           if (op === 'retain' || op === 'run') {
             used.add(id);

@@ -8,7 +8,7 @@ afterEach(() => vi.unstubAllEnvs());
 
 it('runs the very file that the guide shows', () => {
   const file = readFileSync(new URL('guide.emulator.test.ts', import.meta.url), 'utf8');
-  expect(snippetsOf('docs/firestore.md').map(({ code }) => code)).toContain(file);
+  expect(snippetsOf('docs/stores.md').map(({ code }) => code)).toContain(file);
 });
 
 it.each([undefined, ''])('refuses where the emulator is named as %j', (host) => {
