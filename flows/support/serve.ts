@@ -52,7 +52,7 @@ curl ${url}/v1/messages -H 'Authorization: Bearer ${key}' \\
 
 program
   .name('npm run support --')
-  .addOption(new Option('--shops <file>', 'the shops, as JSON (see docs/support.md)').env('SUPPORT_SHOPS'))
+  .addOption(new Option('--shops <file>', 'the shops, as JSON (see docs/flows.md)').env('SUPPORT_SHOPS'))
   .option('--host <address>', 'the address to listen on', '127.0.0.1')
   .addOption(new Option('--port <number>', 'the port').env('PORT').default('3400'))
   .option('--new-key', 'print a new key and its hash')

@@ -5,7 +5,7 @@ const Orders = z.object({ orders: z.array(Order) });
 const Receipt = z.object({ id: z.string() });
 const REJECTED = 422;
 
-/** Any shop that serves `GET /orders?customerId=` and `POST /refunds`, as docs/support.md describes. */
+/** Any shop that serves `GET /orders?customerId=` and `POST /refunds`, as docs/flows.md describes. */
 export function restConnector(options: { url: string; token: string; timeoutMs?: number }): Connector {
   const { url, token, timeoutMs = SHOP_TIMEOUT_MS } = options;
 
