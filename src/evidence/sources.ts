@@ -19,16 +19,16 @@ import { subjectCases } from './subject/subject.js';
 /** What the sources give an executor. */
 export interface Given extends GivenPrecedents, GivenLinks, GivenRisk, GivenBaseRate, GivenMissing {}
 
-/** In the order of their lines in a context. */
+/** In the order of their lines in a context: what a model should lean on most comes first. */
 export const SOURCES: readonly Source<Partial<Given>>[] = [
   pinnedNotes,
+  risks,
+  links,
+  baseRates,
   precedents,
   extractedFacts,
   conversation,
   subjectCases,
-  links,
-  risks,
-  baseRates,
   lessons,
   undeclaredLabels,
   estimateDue,

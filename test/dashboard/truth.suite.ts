@@ -48,7 +48,8 @@ it('shows each precedent as it was sealed, and marks what was altered, deleted o
     ['open', 1300, undefined],
   ])
     await hindsight.retain({ category, id, text: 'Loan', facts: { purpose: 'car', amount }, outcome });
-  await decide('earlier', 1400);
+  // A near twin, since another unconfirmed answer would get no line.
+  await decide('earlier', 1010);
   await decide('case');
   const before = await page('decision?id=case');
   expect(before).toMatch(/Precedents.*amount=1100/s);
@@ -70,7 +71,7 @@ it('shows each precedent as it was sealed, and marks what was altered, deleted o
   expect(rows[0]).toContain('Precedents changed or missing since: 3');
   expect(row(1100)).toMatch(/defaulted.*facts changed.*outcome changed.*repaid/s);
   expect(row(1200)).toMatch(/repaid.*missing from the store/s);
-  expect(row(1400)).toMatch(/decision changed.*does not match its seal/s);
+  expect(row(1010)).toMatch(/decision changed.*does not match its seal/s);
 });
 
 it('says that the trail is broken where a decision record was deleted, until it is restored', async () => {

@@ -48,6 +48,37 @@ it('cuts the least telling of many facts first, and never within a name', async 
   for (const line of lines) expect(line).toContain('zz_late_payments=');
 });
 
+it('leads with the estimate, names three differences, and counts the others', async () => {
+  const { history, peek } = learner(memoryStore(), { adverseOutcomes: ['defaulted'] });
+  const book = loans(150);
+  const extra = (i) => ({ a: i, b: i, c: i, d: i, loaded: `2025-01-01T10:${10 + (i % 40)}:00Z` });
+  await history(150, (i) => ({ ...book[i], facts: { ...book[i].facts, ...extra(1 + (i % 7)) } }));
+  const run = await peek({ facts: { ...facts, region: 'north', ...extra(0) } });
+  expect(run.context).toMatch(/^<hindsight>\nRisk estimate.*Base rate.*Past cases/s);
+  expect(linesOf(run)).toHaveLength(4);
+  for (const line of linesOf(run)) expect(line).toMatch(/differs: "[^;]+; [^;]+; [^;]+" and [2-7] more/);
+  expect(linesOf(run).join()).not.toContain('loaded');
+});
+
+it('never calls a case the same when only its time stamp differs', async () => {
+  const { history, peek } = learner(memoryStore(), { adverseOutcomes: ['defaulted'] });
+  await history(1, () => ({ facts: { ...facts, sent: '2025-01-01T10:00:00Z' } }));
+  const [line] = linesOf(await peek({ facts: { ...facts, sent: '2025-01-02T11:00:00Z' } }));
+  expect(line).toContain('differs in its times');
+});
+
+it("leaves out a model's guess on another case once there is a resolved one, but not its answer on this", async () => {
+  const { decide, history, peek } = learner(memoryStore(), { adverseOutcomes: ['defaulted'] });
+  await decide({ facts: { ...facts, account: 'overdrawn', purpose: 'boat' } });
+  await decide({ facts });
+  expect(linesOf(await peek({ facts })).join()).toContain('boat');
+  await history(1, () => ({ facts: { ...facts, debt: 20 }, outcome: { label: 'repaid' } }));
+  expect(linesOf(await peek({ facts }))).toEqual([
+    expect.stringContaining('a model said | same facts'),
+    expect.stringContaining('repaid'),
+  ]);
+});
+
 it('gives times where cases are minutes apart, and only a date otherwise', async () => {
   const { history, peek } = learner(memoryStore());
   const dates = ['2025-02-01T10:00:00Z', '2025-02-01T10:04:00Z', '2025-01-01T10:00:00Z'];

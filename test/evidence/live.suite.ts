@@ -142,7 +142,7 @@ describe('where only bad endings are reported', () => {
     expect((await rateAt(30)).outcomes).toEqual({ repaid: 22, defaulted: 3 });
     expect((await rateAt(29)).outcomes).toEqual({ defaulted: 10 });
     const { context } = await peek({ facts: { amount: 151 } });
-    expect(context).toMatch(/outcome: "repaid" \(no news in time\).*overall, 10% of 100/s);
+    expect(context).toMatch(/overall, 10% of 100.*outcome: "repaid" \(no news in time\)/s);
     const matured = await hindsight.recall({ category, where: { outcome: 'repaid' }, limit: 200 });
     expect(matured).toHaveLength(90);
     expect(matured[0].outcome).toEqual({

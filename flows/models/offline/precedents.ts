@@ -9,7 +9,7 @@ const FAVOURABLE = /^(repaid|paid|legit|genuine|good|rose)/i;
 
 /** Known outcomes weigh as much as a rule. Past decisions only tip a close call, or one mistake would spread. */
 export function weighPrecedents({ facts, precedents, baseRate }: Reading, decisions: readonly string[]): Finding[] {
-  const alike = precedents.filter((precedent) => likeness(facts, precedent.facts) >= ALIKE);
+  const alike = precedents.filter((precedent) => likeness(facts, precedent) >= ALIKE);
   const vote = ({ decision }: Precedent): number =>
     Number(decision === decisions[0]) - Number(decision === decisions.at(-1));
   // A decision that proved wrong speaks for its opposite, even where the outcome has no label that is known here.
@@ -48,13 +48,14 @@ export function standingDecision({ facts, precedents }: Reading): string | undef
 }
 
 /** Judged on the precedent's facts, because a context may show only some of them. */
-function likeness(facts: FactText, past: FactText): number {
-  return mean(
+function likeness(facts: FactText, { facts: past, unnamed }: Precedent): number {
+  const named = mean(
     [...past].map(([name, value]): number => {
       const ratio = Number(value) / Number(facts.get(name));
       return Number(value === facts.get(name) || (ratio >= 0.8 && ratio <= 1.25));
     }),
   );
+  return named - unnamed / (past.size || 1);
 }
 
 function leaning(outcome = ''): number {

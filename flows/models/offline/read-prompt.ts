@@ -3,6 +3,8 @@ export type FactText = ReadonlyMap<string, string>;
 
 export interface Precedent {
   facts: FactText;
+  /** How many differences its line counts and does not name. `facts` has this case's values for those. */
+  unnamed: number;
   /** Its request, or the note. */
   said?: string;
   decision?: string;
@@ -101,7 +103,9 @@ function readPrecedent(line: string, own: FactText): Precedent {
   const pairs = (fields.get('facts') ?? fields.get('differs') ?? '').split('; ').filter((pair) => pair.includes('='));
   const listed = factText(pairs.map((pair) => [pair.slice(0, pair.indexOf('=')), pair.slice(pair.indexOf('=') + 1)]));
   const compared = fields.has('differs') || /[|.*] same facts/.test(line.replace(QUOTED, ''));
+  const more = /differs: +and (\d+) more/.exec(line.replace(QUOTED, ''))?.[1];
   return {
+    unnamed: Number(more ?? 0),
     facts: compared ? new Map([...own, ...listed]) : listed,
     said: fields.get('request') ?? fields.get('note'),
     decision: fields.get('decision'),

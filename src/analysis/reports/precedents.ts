@@ -15,7 +15,7 @@ import { listingOf } from '../../evidence/precedents/differences.js';
 import { memoryOf, toldOf } from '../../memory/records.js';
 
 /** A field of a precedent's line. Quoted text is taken whole, so nothing in it can pass for another field. */
-const FIELD = /(?: \| (\w+): )?("(?:[^"\\]|\\.)*")( and \d+ more| \(no news in time\))?| \| (same facts)/g;
+const FIELD = /(?:[|.*] (\w+): )?("(?:[^"\\]|\\.)*")( and \d+ more| \(no news in time\))?|[|.*] (same facts)/g;
 
 type Field = { text: string; tail?: string };
 

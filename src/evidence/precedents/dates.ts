@@ -1,13 +1,14 @@
-import { type Memory, NO_TEXT } from '../../core/domain/memory.js';
+import { hasFacts, type Memory, NO_TEXT } from '../../core/domain/memory.js';
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 3_600_000;
-/** Release 0.1.0 did not mark an undated import, but dated its case and its outcome at nearly one moment. */
+/** A case that was stored with its outcome, at nearly one moment, has the date of its import and not its own. */
 const ONE_IMPORT_MS = 5000;
 
-function isUndated({ undated, text, at, outcome }: Memory): boolean {
+function isUndated({ undated, text, request, facts, at, outcome }: Memory): boolean {
   const gap = outcome && Math.abs(new Date(outcome.at).getTime() - new Date(at).getTime());
-  return undated ?? (text === NO_TEXT && gap !== undefined && gap < ONE_IMPORT_MS);
+  const isRecord = text === NO_TEXT || (request === undefined && hasFacts(facts));
+  return undated ?? (isRecord && gap !== undefined && gap < ONE_IMPORT_MS);
 }
 
 /** A memory's date, with its time in UTC where it is within an hour of `now` or of another. None for an undated import. */

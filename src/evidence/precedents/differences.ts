@@ -1,3 +1,4 @@
+import { isIdentifier } from '../../core/domain/identifiers.js';
 import type { Facts, FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import { quotation, tokensOf } from '../../core/input/quotation.js';
@@ -6,12 +7,16 @@ import { factEffect } from '../../memory/search/index.js';
 
 /** A long value is cut to about this many characters before any other fact is left out. */
 const SHORT_VALUE = 60;
+const MOST_DIFFERENCES = 3;
+const TIME_STAMP = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/;
 
 export interface Listing {
   /** "differs" where the facts that are not listed are the same as the case's own. */
   name: 'facts' | 'differs';
   /** The most telling first. */
   pairs: [name: string, value: string][];
+  /** How many others there are. */
+  omitted?: number;
 }
 
 /** How a past case differs from this one. One that has few of its facts is listed in full. */
@@ -29,10 +34,19 @@ export function listingOf(past: Facts = {}, own: Facts = {}, weights?: Weights):
   return { name: compares ? 'differs' : 'facts', pairs: pairs.map(({ name, text }) => [name, text]) };
 }
 
+/** The few differences that tell most. The others are counted, so that no case looks more alike than it is. */
+export function fewOf(listing: Listing): Listing {
+  if (listing.name !== 'differs') return listing;
+  const telling = listing.pairs.filter(([, value]) => !TIME_STAMP.test(value));
+  // "and 1 more" saves nothing.
+  const pairs = listing.pairs.length > MOST_DIFFERENCES + 1 ? telling.slice(0, MOST_DIFFERENCES) : telling;
+  return { ...listing, pairs, omitted: listing.pairs.length - pairs.length };
+}
+
 /** As many whole facts as fit in `tokens`, quoted, and a count of the others. */
-export function listed({ pairs }: Listing, tokens: number): string {
+export function listed({ pairs, omitted = 0 }: Listing, tokens: number): string {
   const written = (some: readonly string[]): string => {
-    const more = pairs.length - some.length;
+    const more = pairs.length + omitted - some.length;
     return quotation(some.join('; '), Number.MAX_SAFE_INTEGER) + (more > 0 ? ` and ${more} more` : '');
   };
   const whole = written(pairs.map((pair) => pair.join('=')));
@@ -47,7 +61,7 @@ export function listed({ pairs }: Listing, tokens: number): string {
     kept.push(pair);
     room -= size;
   }
-  return kept.length > 0 ? written(kept) : `${pairs.length}, not shown`;
+  return kept.length > 0 ? written(kept) : `${pairs.length + omitted}, not shown`;
 }
 
 function byKey(facts: Facts): Map<string, [string, FactValue]> {
@@ -68,8 +82,9 @@ function plain(value: FactValue): string {
     .toLowerCase();
 }
 
-/** How far the difference moves the odds. Among facts that say nothing of those, a small change of a number is last. */
+/** How far the difference moves the odds. Among facts that say nothing of those, a small change of a number is late, and an id last. */
 function tellingOf(name: string, value: FactValue, other: FactValue, weights?: Weights): number {
+  if (isIdentifier(name, value)) return -1;
   const areNumbers = typeof value === 'number' && typeof other === 'number';
   const change = areNumbers ? Math.abs(value - other) / (Math.abs(value) + Math.abs(other)) : 1;
   return Math.abs(factEffect(weights, name, value) - factEffect(weights, name, other)) + change / 1000;

@@ -3,7 +3,7 @@ import { type DecidedBy, type Facts, hasFacts, type Memory, type Trust } from '.
 import { LABEL_TOKENS, quotation, tokensOf } from '../../core/input/quotation.js';
 import type { Weights } from '../../core/ports/search.js';
 import { dateOf } from './dates.js';
-import { listed, listingOf } from './differences.js';
+import { fewOf, listed, listingOf } from './differences.js';
 import { freshText } from './repetition.js';
 
 const SOURCES: Record<Trust, string> = { model: 'a model said', person: 'a person said', confirmed: 'confirmed' };
@@ -22,6 +22,8 @@ export interface Setting {
   facts?: Facts;
   now?: number;
   weights?: Weights;
+  /** Whether only the few most telling differences are named. */
+  isShort?: boolean;
   /** Whether a fact of a past case teaches nothing, or is not this case's business. */
   hides?(name: string, memory: Memory): boolean;
   /** The memories that are shown with it. */
@@ -50,11 +52,11 @@ export function precedentLine(memory: Memory, tokens: number, setting: Setting =
   ];
   const ending = endingOf(memory, freeText);
   const all = listingOf(memory.facts, facts, setting.weights);
-  const listing = { ...all, pairs: all.pairs.filter(([name]) => !setting.hides?.(name, memory)) };
+  const visible = { ...all, pairs: all.pairs.filter(([name]) => !setting.hides?.(name, memory)) };
+  const listing = setting.isShort ? fewOf(visible) : visible;
+  const unnamed = listing.omitted ? 'differs in its times' : 'no telling difference';
   const same =
-    listing.name === 'differs' &&
-    listing.pairs.length === 0 &&
-    (all.pairs.length === 0 ? 'same facts' : 'no telling difference');
+    listing.name === 'differs' && listing.pairs.length === 0 && (all.pairs.length === 0 ? 'same facts' : unnamed);
   const { said, response } = freeText
     ? freshText({ ...memory, decision: first.decision }, hasFacts(facts) ? request : undefined)
     : {};

@@ -1,10 +1,11 @@
 import type { LeftOut } from '../../core/domain/assessment.js';
 import { isIdentifier } from '../../core/domain/identifiers.js';
-import type { Memory, RecalledMemory } from '../../core/domain/memory.js';
+import { hasFacts, type Memory, type RecalledMemory } from '../../core/domain/memory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { factKey } from '../../core/input/facts.js';
 import { LIMITS } from '../../core/input/limits.js';
 import type { Wanted, Weights } from '../../core/ports/search.js';
+import { TWIN } from '../../memory/search/index.js';
 import { type Section, type Segment, sharedOut } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
 import { precedentLine, type Setting } from './line.js';
@@ -47,6 +48,7 @@ export function settingOf(
     facts,
     now,
     weights,
+    isShort: isDecisionCategory(category) || weights !== undefined,
     others: others.slice(0, LIMITS.memoriesInContext),
   };
 }
@@ -68,6 +70,28 @@ function hiding({ query, category }: Inquiry, leftOut: readonly LeftOut[] = []):
   };
 }
 
+/**
+ * Beside resolved cases, a model's unconfirmed answer on another case is only its own guess again. It stays where like
+ * must be treated alike: on this case, a near twin, or a case of the same subject or user.
+ */
+function teaching(memories: readonly RecalledMemory[], { query }: Inquiry, previous?: Memory): RecalledMemory[] {
+  const subjects = [query.subjectId ?? []].flat();
+  const isGuess = ({ trust, decidedBy = 'model', outcome, facts }: Memory): boolean =>
+    trust === 'model' && decidedBy === 'model' && !isResolved({ outcome }) && hasFacts(facts);
+  const isClose = ({ id, caseId, userId, subjectId, signals }: RecalledMemory): boolean =>
+    id === previous?.id ||
+    (caseId !== undefined && caseId === query.caseId) ||
+    (signals.facts ?? 0) > TWIN ||
+    userId !== undefined ||
+    [subjectId ?? []].flat().some((subject) => subjects.includes(subject));
+  const hasBetter = hasFacts(query.facts) && memories.some(isResolved);
+  return memories.filter((memory) => !hasBetter || !isGuess(memory) || isClose(memory));
+}
+
+function isResolved({ outcome }: Pick<Memory, 'outcome'>): boolean {
+  return outcome?.label !== undefined || outcome?.correct !== undefined;
+}
+
 /** The past cases that have most to teach about this one. */
 export const precedents: Source<GivenPrecedents> = {
   name: 'precedents',
@@ -81,9 +105,10 @@ export const precedents: Source<GivenPrecedents> = {
     const lead = found.lead === undefined ? undefined : read(found.lead);
     const { score = 0, signals = {} } = memories[0] ?? {};
     const previous = lead && { ...lead, score, signals };
+    const shown = teaching(memories, inquiry, previous);
     return {
-      section: precedentSection(memories, {
-        ...settingOf(inquiry, memories, found.weights),
+      section: precedentSection(shown, {
+        ...settingOf(inquiry, shown, found.weights),
         hides: hiding(inquiry, fit?.leftOut),
       }),
       given: { memories, previous: structuredClone(previous) },

@@ -9,7 +9,7 @@ import { RUN, UNDATED } from './text/features.js';
 /** The share of the places that go to resolved cases, where there are enough. */
 const RESOLVED_SHARE = 0.75;
 /** A case whose facts are this alike is a near twin. */
-const TWIN = 0.9;
+export const TWIN = 0.9;
 /** With only words to go by, a resolved case needs this share of the best score to take an open one's place. */
 const CLOSE_ENOUGH = 1 / 3;
 /** Both endings are shown where both occur among so many of the closest. A base rate is drawn from as many. */
