@@ -213,6 +213,7 @@ it.each([true, false])('loses nothing that was typed in an outage (with an outbo
   const [primary, down] = [forwarding(open()), { is: false }];
   for (const method of ['get', 'list', 'count', 'apply', 'generation']) {
     const call = primary[method];
+    if (!call) continue;
     primary[method] = (...given) =>
       down.is ? Promise.reject(new HindsightError('store_unavailable', 'db-7 is down.')) : call(...given);
   }
