@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, it, onTestFinished } from 'vitest';
 import { modelServer } from '../e2e/model-server.js';
-import { applied, root, snippetsOf } from './snippets.js';
+import { applied, read, root, snippetsOf } from './snippets.js';
 
 const ANSWER = 'Approve: the income covers it.';
-const [example, change, ladder, ...others] = snippetsOf('README.md');
+const [example, ladder, change, ...others] = snippetsOf('README.md');
 
 /** An empty folder, in which code runs in a process of its own, with a loopback server in Gemini's place. */
 async function project() {
@@ -21,9 +21,9 @@ async function project() {
   const { url, requests } = await modelServer({ content: ANSWER });
   const env = { ...process.env, GEMINI_API_KEY: 'test', GEMINI_BASE_URL: url };
   const args = ['--import=tsx', `--import=${new URL('gemini-on-loopback.mjs', import.meta.url)}`, 'snippet.mts'];
-  const run = async (code) => {
+  const run = async (code, overrides = {}) => {
     await writeFile(join(folder, 'snippet.mts'), code);
-    return (await promisify(execFile)(process.execPath, args, { cwd: folder, env })).stdout;
+    return (await promisify(execFile)(process.execPath, args, { cwd: folder, env: { ...env, ...overrides } })).stdout;
   };
   return { folder, requests, run };
 }
@@ -32,14 +32,12 @@ it('has no snippet that is not run here', () => {
   expect(others).toEqual([]);
 });
 
-it('runs the ten-line example, whose second call is warned of the first', async () => {
-  expect(example.code.split('\n').filter(Boolean).length).toBeLessThanOrEqual(10);
+it('prints the briefing that stands above the first example, with no key', async () => {
+  const [briefing] = /^<hindsight>$.*?^<\/hindsight>\n/ms.exec(read('README.md'));
   const { folder, requests, run } = await project();
 
-  expect(await run(example.code)).toBe(`${ANSWER}\n`);
-  expect(requests).toHaveLength(2);
-  expect(requests[0].raw).not.toContain('<hindsight>');
-  expect(requests[1].raw).toMatch(/<hindsight>.*proved wrong.*defaulted.*<\/hindsight>/i);
+  expect(await run(example.code, { GEMINI_API_KEY: undefined })).toBe(briefing);
+  expect(requests).toEqual([]);
   expect(existsSync(join(folder, '.hindsight/hindsight.db'))).toBe(true);
 });
 
@@ -52,5 +50,5 @@ it('gives an existing flow a memory that outlasts its process, in at most five l
 });
 
 it('lets a rule decide', async () => {
-  expect(await (await project()).run(ladder.code)).toBe('decline rule\n');
+  expect(await (await project()).run(ladder.code)).toBe('refer rule\n');
 });

@@ -118,7 +118,7 @@ async function follow(page, { caseId, answer }) {
 const briefingIn = (output) => /<hindsight>.*<\/hindsight>/s.exec(output)[0];
 const riskIn = (output) => Number(/Risk estimate: ([\d.]+)%/.exec(output)[1]);
 
-it('takes the credit tutorial from an empty folder to a backtest, the dashboard and a model', async () => {
+it('takes the credit tutorial from an empty folder to the dashboard, a model and a comparison', async () => {
   const answer = { decision: 'decline', response: 'Declined.', reasons: ['A late payment'], confidenceScore: 0.7 };
   const { outputOf, dashboard, requests } = await follow('docs/tutorial-credit.md', { caseId: 'L-900', answer });
 
@@ -133,15 +133,15 @@ it('takes the credit tutorial from an empty folder to a backtest, the dashboard 
 
   expect(outputOf('apply.mjs L-902')).toContain('Decision: decline');
   expect(requests).toHaveLength(1);
-  expect(requests[0].raw).toMatch(/<hindsight>.*proved wrong.*Risk estimate.*<\/hindsight>/);
+  expect(requests[0].raw).toMatch(/<hindsight>.*Risk estimate.*proved wrong.*<\/hindsight>/);
   expect(requests[0].raw).not.toMatch(/\bage\b/);
 });
 
-it('takes the fraud tutorial from an empty folder to a backtest, the dashboard and a model', async () => {
+it('takes the fraud tutorial from an empty folder to the dashboard, a model and a comparison', async () => {
   const answer = { decision: 'block', reasons: ['Recent chargebacks at the terminal'] };
   const { outputOf, dashboard, requests } = await follow('docs/tutorial-fraud.md', { caseId: 'P-901', answer });
 
-  expect(outputOf('pay.mjs P-900')).toMatch(/no news in time.*usual amount.*Decision: block/s);
+  expect(outputOf('pay.mjs P-900')).toMatch(/usual amount.*no news in time.*Decision: block/s);
   expect(riskIn(outputOf('pay.mjs P-900'))).toBeGreaterThan(5 * riskIn(outputOf('pay.mjs P-901')));
   expect(outputOf('explain')).toContain(briefingIn(outputOf('pay.mjs P-901')));
   expect(outputOf('backtest')).toMatch(/AUC.*better/);
