@@ -21,22 +21,22 @@ export interface Stretch {
 }
 
 /**
- * What `verify` checks of seals, links and memories, for `limit` records and as many memories, newest first. Holds,
+ * What `verify` checks of seals, links and memories, for so many records and memories, newest first. Holds,
  * checkpoints and the order of the listings need the whole trail.
  */
 export async function checkStretch(
   runtime: Runtime,
   tenantId: string,
-  limit: number,
+  limits: Required<Places<number>>,
   from: Places<ListQuery['after']> = {},
 ): Promise<Stretch> {
   const [store, trail, problems] = [whole(runtime.store), trailTag(tenantId), new Problems()];
   const isStart = !from.records && !from.memories;
-  const page = async (tag: string, after: ListQuery['after']): Promise<StoredRecord[]> =>
+  const page = async (tag: string, limit: number, after: ListQuery['after']): Promise<StoredRecord[]> =>
     isStart || after ? store.list({ tag, after, limit, order: 'newest' }) : [];
   const [records, memories] = await Promise.all([
-    page(trail, from.records),
-    page(memoriesTag(tenantId), from.memories),
+    page(trail, limits.records, from.records),
+    page(memoriesTag(tenantId), limits.memories, from.memories),
   ]);
   const check = new RecordCheck(store, trail, await runtime.keys.trust(), false, problems, runtime.now);
   const sound = await check.records(records);
@@ -51,7 +51,7 @@ export async function checkStretch(
   }
   await checkOverridden(store, sound, problems);
   await checkRuns(store, memories, problems);
-  const next = { records: cursorAfter(records, limit), memories: cursorAfter(memories, limit) };
+  const next = { records: cursorAfter(records, limits.records), memories: cursorAfter(memories, limits.memories) };
   return {
     records: records.length,
     memories: memories.length,

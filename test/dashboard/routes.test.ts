@@ -58,7 +58,7 @@ test('every page keeps to its tenant, shows stored text as text, and leaves priv
     if (SHARED.includes(view)) expect(page, view).not.toContain('-unshared');
   }
   expect(await pageAt(`${url}memories.csv?q=furniture&user=ann`)).toContain('south-unshared');
-  expect(await pageAt(`${url}review`)).toContain('>south job&quot;&gt;&lt;xmp&gt; is south1');
+  expect(await pageAt(`${url}review`)).toContain('>south_job&quot;&gt;&lt;xmp&gt; is south1');
   for (const id of ['north-0', 'south-2'])
     expect((await fetch(`${url}notice?tenant=north&of=credit&id=${id}`)).status, id).toBe(404);
 });

@@ -88,7 +88,7 @@ it('says that the trail is broken where a decision record was deleted, until it 
   const runtime = runtimeOf({ store: database.open() });
   const found = [];
   for (let from = {}; from; ) {
-    const { problems, next } = await checkStretch(runtime, 'default', 1, from);
+    const { problems, next } = await checkStretch(runtime, 'default', { records: 1, memories: 1 }, from);
     found.push(...problems.map(({ key }) => key));
     const places = Object.entries(next ?? {}).map(([name, at]) => [name, at && checkCursor(name, at)]);
     from = next && Object.fromEntries(places);

@@ -203,6 +203,7 @@ function unfinished(choice: Choice): Fit | undefined {
     settings: '',
     directions: [],
     through: 0,
+    revision: '',
     madeAt: Date.now(),
     epoch: held.epoch,
   };

@@ -43,6 +43,8 @@ export interface Fit extends Screened, Snapshot {
   /** The share of the outcomes that were adverse. */
   overall: number;
   through: number;
+  /** Stamped as it began, so that later writes sort after it even where stamps have run ahead of the clock. */
+  revision: string;
   /** The revision of the tenant's latest erasure, as the fit began. */
   epoch: string;
   /** How it did against the version that it challenged. */

@@ -1,5 +1,6 @@
 import { reporter } from '../../core/events.js';
 import { digest } from '../../core/records/digest.js';
+import { nextRevision } from '../../core/records/revision.js';
 import type { Runtime } from '../../core/runtime.js';
 import { withoutStaleAges } from './ages.js';
 import { readExamples, type TrainingScope } from './examples.js';
@@ -28,7 +29,7 @@ export async function makeFit(
   source: TrainingScope,
   { standing, epoch, champion, onScreened }: FitOptions,
 ): Promise<Fit> {
-  const madeAt = Date.now();
+  const [madeAt, revision] = [Date.now(), nextRevision()];
   const { pace, patient } = fitsOf(runtime);
   const category = runtime.category(source.category);
   const preview = async (cases: EndedCase[]): Promise<void> => onScreened?.(await pace(screened(cases, category)));
@@ -72,6 +73,7 @@ export async function makeFit(
     overall,
     standing,
     through,
+    revision,
     madeAt,
     epoch,
     trial,

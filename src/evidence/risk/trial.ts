@@ -1,6 +1,5 @@
 import type { LeftOut } from '../../core/domain/assessment.js';
 import { factKey } from '../../core/input/facts.js';
-import { tickOf } from '../../core/records/revision.js';
 import type { Fit, Trial } from './fit.js';
 import { lossOf } from './model/boosting.js';
 import { type Example, logistic, type Model, type Work } from './model/model.js';
@@ -22,7 +21,7 @@ export function canDefend(champion: Fit | undefined, leftOut: readonly LeftOut[]
 
 /** Whether a case was stored, or has ended, since the fit. */
 export function isNewTo(fit: Fit, { revision, knownAt }: { revision: string; knownAt: number }): boolean {
-  return knownAt > fit.through || Math.floor(tickOf(revision) / 1000) > fit.madeAt;
+  return knownAt > fit.through || revision > fit.revision;
 }
 
 /**

@@ -12,8 +12,8 @@ import { banner, type Content, card, count, note, table } from '../parts.js';
 import type { Site, Visit } from '../visit.js';
 
 const STRETCH = 500;
-/** The Overview checks this many of the latest records, and of the latest cases. */
-const GLANCE = 25;
+/** What the Overview checks of the latest. A record names earlier ones, so only the last few need their cases to show a loss. */
+const GLANCE = { records: 25, memories: 5 };
 const MOST_KEPT = 50;
 
 interface Findings {
@@ -76,10 +76,15 @@ function problemTable(visit: Visit, problems: readonly Problem[]): Content {
 
 export async function trail(visit: Visit): Promise<Page> {
   const { runtime, tenantId, params } = visit;
-  const { records, memories, problems, next } = await checkStretch(runtime, tenantId, STRETCH, {
-    records: optional('The page', params.records, checkCursor),
-    memories: optional('The page', params.memories, checkCursor),
-  });
+  const { records, memories, problems, next } = await checkStretch(
+    runtime,
+    tenantId,
+    { records: STRETCH, memories: STRETCH },
+    {
+      records: optional('The page', params.records, checkCursor),
+      memories: optional('The page', params.memories, checkCursor),
+    },
+  );
   const earlier = (await knownBreaks(visit)).filter(({ key }) => !problems.some((each) => each.key === key));
   keepBreaks(visit, problems);
   const which = params.records || params.memories ? 'next' : 'latest';
