@@ -55,7 +55,8 @@ function likeness(facts: FactText, { facts: past, unnamed }: Precedent): number 
       return Number(value === facts.get(name) || (ratio >= 0.8 && ratio <= 1.25));
     }),
   );
-  return named - unnamed / (past.size || 1);
+  // A difference that is only counted may be slight or large.
+  return named - unnamed / 2 / (past.size || 1);
 }
 
 function leaning(outcome = ''): number {
