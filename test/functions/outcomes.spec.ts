@@ -72,16 +72,13 @@ it('fits an estimate on schedule, which the next call has', async () => {
       outcome: { label: defaults ? 'defaulted' : 'repaid' },
     })),
   );
-  async function nextPrompt() {
-    const { result } = await call(lender, { applicantId: randomUUID(), text: randomUUID(), facts });
-    expect(result.recorded).toBe(true);
-    return model.requests.at(-1).prompt;
-  }
-  const ESTIMATE = /Risk estimate: \d+%/;
-  expect(await nextPrompt()).not.toMatch(ESTIMATE);
+  const decide = async () => (await call(lender, { applicantId: randomUUID(), text: randomUUID(), facts })).result;
+  // An estimate is due and missing, so a rule refers the case.
+  expect(await decide()).toMatchObject({ recorded: true, decision: 'review', decidedBy: 'rule' });
 
   // The emulators have no scheduler. Cloud Scheduler, too, starts the function with a POST.
   const trigger = `${ORIGIN}/functions/projects/demo-hindsight/triggers/us-central1-maintain-0`;
   expect((await fetch(trigger, { method: 'POST' })).status).toBe(200);
-  expect(await nextPrompt()).toMatch(ESTIMATE);
+  expect(await decide()).toMatchObject({ recorded: true, decidedBy: 'model' });
+  expect(model.requests.at(-1).prompt).toMatch(/Risk estimate: \d+%/);
 });
