@@ -16,6 +16,7 @@ import {
 } from '../../core/input/arguments.js';
 import type { Finalized, PreparedRun } from '../../decide/types.js';
 import type { Case, CaseRow } from '../../files/reading/case.js';
+import { EVEN_COSTS } from '../comparison/score.js';
 
 export interface BacktestAnswer extends Partial<Finalized> {
   decision: string;
@@ -89,7 +90,7 @@ export function planOf(options: BacktestOptions): Plan {
 
 /** The prices of one case's errors. */
 export function pricesOf({ settings, costs }: Pick<Plan, 'settings' | 'costs'>, facts: unknown): Costs {
-  const own = settings.costs ? costsOf(settings, facts) : { acceptedBad: 1, declinedGood: 1 };
+  const own = settings.costs ? costsOf(settings, facts) : EVEN_COSTS;
   const { acceptedBad = own?.acceptedBad, declinedGood = own?.declinedGood } = costs ?? {};
   if (acceptedBad !== undefined && declinedGood !== undefined) return { acceptedBad, declinedGood };
   const message =

@@ -6,7 +6,7 @@ import type { Category } from '../../core/runtime.js';
 import { firstStep, type RunCount } from './counts.js';
 import { agree } from './deciders.js';
 import type { TriageWatch } from './report.js';
-import { wilson } from './statistics.js';
+import { total, wilson } from './statistics.js';
 import { sum } from './totals.js';
 
 /** The cost of a call is the mean of so many runs' decision records. */
@@ -43,7 +43,7 @@ async function meanCost(store: Store, rows: readonly CaseRow[]): Promise<number 
     const { calls = [] } = decisionOf(record);
     const answered = calls.filter(({ success }) => success);
     const isKnown = answered.length > 0 && answered.every(({ cost }) => cost !== undefined);
-    return isKnown ? calls.reduce((total, { cost = 0 }) => total + cost, 0) : [];
+    return isKnown ? total(calls.map(({ cost = 0 }) => cost)) : [];
   });
-  return costs.length > 0 ? costs.reduce((total, cost) => total + cost) / costs.length : undefined;
+  return costs.length > 0 ? total(costs) / costs.length : undefined;
 }

@@ -1,4 +1,5 @@
 import type { Risk } from '../../core/domain/assessment.js';
+import { logistic } from '../../evidence/risk/model/model.js';
 
 export interface Workings {
   /** The odds and the chance before any factor. */
@@ -15,7 +16,7 @@ export function workingsOf({ baseline, factors }: Risk, most: number): Workings 
   const sum = (some: Risk['factors']): number => some.reduce((total, { effect }) => total + effect, 0);
   const named = factors.filter(({ effect }) => Math.abs(effect) >= 0.01).slice(0, most);
   return {
-    start: { odds: Math.exp(baseline), probability: 1 / (1 + Math.exp(-baseline)) },
+    start: { odds: Math.exp(baseline), probability: logistic(baseline) },
     factors: named,
     rest: { count: factors.length - named.length, effect: sum(factors) - sum(named) },
     odds: Math.exp(baseline + sum(factors)),
