@@ -4,11 +4,11 @@ import { isDecisionCategory, vocabulary } from '../core/domain/vocabulary.js';
 import type { OutcomeCounts } from '../core/ports/search.js';
 import { isLive } from '../core/records/record.js';
 import { memoryOf } from '../memory/records.js';
-import { isOneSided } from './base-rate/line.js';
 import { firstThatFits, type Segment } from './briefing.js';
 import { type GivenLinks, links } from './links/links.js';
 import { isEnough, LEAST, summariseOutcomes } from './risk/outcome-summary.js';
 import { type GivenRisk, risks } from './risk/risk.js';
+import { canLearnFrom } from './risk/upkeep.js';
 import type { Evidence, Inquiry, Retrieval, Source } from './source.js';
 
 // A flag is stored with a memory, which others recall, so the store's own error stays in `degraded`.
@@ -47,8 +47,7 @@ export const estimateDue: Source<GivenMissing> = {
 
 function canBeLearned({ category }: Inquiry, counts: OutcomeCounts[]): boolean {
   const shared = summariseOutcomes(category, counts.slice(-1));
-  const outcomes = isEnough(shared) ? shared : summariseOutcomes(category, counts);
-  return isEnough(outcomes) && !isOneSided(outcomes.adverse, outcomes.cases, outcomes.open);
+  return canLearnFrom(isEnough(shared) ? shared : summariseOutcomes(category, counts));
 }
 
 async function pastCasesHaveFacts({ runtime: { store }, query, category }: Inquiry): Promise<boolean> {
