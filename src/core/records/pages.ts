@@ -1,6 +1,7 @@
 import { HindsightError } from '../errors.js';
 import type { Degradation } from '../events.js';
 import { invalid } from '../input/arguments.js';
+import type { CaseQuery, CaseRow } from '../ports/cases.js';
 import type { Count, ListQuery, OnDegraded, Store } from '../ports/store.js';
 import type { StoredRecord } from './record.js';
 
@@ -19,7 +20,18 @@ export async function* pagesOf(
   }
 }
 
-/** Those pages as one list. It ends with the page that reaches `most` records. */
+/** Every case row that passes a filter, a page of `query.limit` at a time. */
+export async function* casePages(store: Pick<Store, 'cases'>, query: CaseQuery): AsyncGenerator<CaseRow[]> {
+  for (let { after } = query; ; ) {
+    const page = await store.cases({ ...query, after });
+    if (page.length > 0) yield page;
+    const last = page[query.limit - 1];
+    if (!last) return;
+    after = { at: last.at, revision: last.revision };
+  }
+}
+
+/** The pages under a tag as one list. It ends with the page that reaches `most` records. */
 export async function listAll(
   store: Pick<Store, 'list'>,
   { most = Number.POSITIVE_INFINITY, ...query }: ListQuery & { most?: number },
