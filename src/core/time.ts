@@ -1,4 +1,5 @@
-import { optional, wholeNumber } from './input/arguments.js';
+import * as v from 'valibot';
+import { parse, wholeNumber } from './input/schema.js';
 
 export const DAY_MS = 86_400_000;
 
@@ -6,8 +7,10 @@ const DEFAULT_DEADLINE_MS = 2000;
 const LONGEST_DEADLINE_MS = 600_000;
 const STEPS = 10;
 
+export const DEADLINE_MS = v.optional(wholeNumber(1, LONGEST_DEADLINE_MS), DEFAULT_DEADLINE_MS);
+
 export function checkDeadline(deadlineMs: unknown): number {
-  return optional('deadlineMs', deadlineMs, wholeNumber(1, LONGEST_DEADLINE_MS)) ?? DEFAULT_DEADLINE_MS;
+  return parse('deadlineMs', DEADLINE_MS, deadlineMs);
 }
 
 /**

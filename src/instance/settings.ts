@@ -1,3 +1,4 @@
+import * as v from 'valibot';
 import { outcomeEntry } from '../audit/entries.js';
 import { StoreKeys } from '../audit/keys/keys.js';
 import { type RedactionHook, redactors } from '../audit/redaction.js';
@@ -7,21 +8,23 @@ import { type CategoryOptions, checkCategoryOptions } from '../core/domain/categ
 import { HindsightError, messageOf } from '../core/errors.js';
 import { type Emit, type HindsightEvent, reporter } from '../core/events.js';
 import {
-  checkFunction,
-  checkKeys,
-  checkObject,
-  checkStore,
-  checkTime,
-  invalid,
-  optional,
-} from '../core/input/arguments.js';
-import { checkEmbedder, type Embedder } from '../core/ports/embedder.js';
+  callback,
+  type Input,
+  options,
+  parse,
+  parseOptions,
+  recordOf,
+  satisfying,
+  TIME,
+  unchecked,
+} from '../core/input/schema.js';
+import { EMBEDDER } from '../core/ports/embedder.js';
 import { forwarding } from '../core/ports/forwarding.js';
 import type { RecallServer } from '../core/ports/recall-server.js';
-import { checkReranker, type Reranker } from '../core/ports/reranker.js';
-import type { Store } from '../core/ports/store.js';
+import { RERANKER } from '../core/ports/reranker.js';
+import { STORE, type Store } from '../core/ports/store.js';
 import type { Category, Runtime } from '../core/runtime.js';
-import { checkDeadline } from '../core/time.js';
+import { DEADLINE_MS } from '../core/time.js';
 import { dropFits } from '../evidence/risk/fits.js';
 import { Extractor } from '../memory/assistants/extraction/extractor.js';
 import { CachedEmbeddings } from '../memory/embedders/cached-embeddings.js';
@@ -33,43 +36,43 @@ import { isShortLived } from '../stores/local/hosts.js';
 import { namedStore } from './named-store.js';
 
 const SHORTEST_SECRET = 16;
-const OPTIONS = 'store embedder reranker server model categories deadlineMs secret redact now onEvent'.split(' ');
 
-export interface HindsightOptions {
+const OPTIONS = options({
   /** A store, a file's path, or a `firestore://` or `postgres://` URL. When absent, `HINDSIGHT_STORE`, then `.hindsight/hindsight.db`. */
-  store?: Store | string;
+  store: v.optional(v.lazy((given) => (typeof given === 'string' ? v.string() : STORE))),
   /** Adds recall by meaning. */
-  embedder?: Embedder;
+  embedder: v.optional(EMBEDDER),
   /** Orders the best matches of a text again, by reading each beside the request. */
-  reranker?: Reranker;
+  reranker: v.optional(RERANKER),
   /** Answers text recall and `reflect`: see `genkitx-hindsight/vectorize`. */
-  server?: RecallServer;
+  server: v.optional(
+    satisfying<RecallServer>('what vectorize({ client }) returns', (server) => typeof server?.attach === 'function'),
+  ),
   /** Writes the answers of `reflect`, and draws the facts of a category with `extract`. Nothing else calls it. */
-  model?: (prompt: string) => Promise<string>;
-  categories?: Record<string, CategoryOptions>;
+  model: v.optional(callback<(prompt: string) => Promise<string>>()),
+  categories: v.optional(recordOf(unchecked<CategoryOptions>()), {}),
   /** How long one remote call may take; 2,000 when absent. A store made by `withFallback` has its own. */
-  deadlineMs?: number;
+  deadlineMs: DEADLINE_MS,
   /**
    * Signs audit records, and keys the tokens that stand for redacted numbers; `HINDSIGHT_SECRET` when absent, and
    * then a local store's own key. `[newer, older]` replaces one.
    */
-  secret?: string | string[];
+  secret: v.optional(unchecked<string | string[]>()),
   /** False keeps card numbers, IBANs and US social security numbers as they are. A function redacts more. */
-  redact?: boolean | RedactionHook;
-  now?: () => Date;
-  onEvent?: (event: HindsightEvent) => void;
-}
+  redact: v.optional(unchecked<boolean | RedactionHook>()),
+  now: v.optional(callback<() => Date>()),
+  onEvent: v.optional(callback<(event: HindsightEvent) => void>()),
+});
 
-export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOptions, 'model'> {
-  checkKeys('createHindsight', options, OPTIONS);
-  const { now, onEvent } = options;
-  optional('model', options.model, checkFunction);
-  optional('now', now, checkFunction);
-  optional('onEvent', onEvent, checkFunction);
+export interface HindsightOptions extends Input<typeof OPTIONS> {}
+
+export function runtimeOf(given: HindsightOptions): Runtime & Pick<HindsightOptions, 'model'> {
+  const options = parseOptions('createHindsight', OPTIONS, given);
+  const { now, onEvent, embedder, deadlineMs } = options;
   const emit = emitterFor(onEvent);
   const categories = new Map<string, Category>();
-  for (const [category, given] of Object.entries(checkObject('categories', options.categories ?? {}))) {
-    const checked = checkCategoryOptions(`categories.${category}`, given as CategoryOptions);
+  for (const [category, given] of Object.entries(options.categories)) {
+    const checked = checkCategoryOptions(`categories.${category}`, given);
     const filter = factFilter(checked, (name, type) => emit({ type, category, name }));
     const lost = checked.links?.find((link) => !filter.allows(link));
     if (lost !== undefined) {
@@ -84,9 +87,7 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     categories.set(category, { ...checked, ...filter });
   }
   const plain: Category = factFilter({}, () => undefined);
-  const embedder = optional('embedder', options.embedder, checkEmbedder);
-  const deadlineMs = checkDeadline(options.deadlineMs);
-  if (options.server !== undefined) checkServer(options);
+  if (options.server && options.model) throw unhonoured('model, since it reflects with its own');
   const own = storeOf(options.store, deadlineMs);
   own.checkAsPrimary?.();
   own.observe?.(emit);
@@ -97,7 +98,7 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
     // Counts, lessons and listed names are held by store, so none is found under a new one.
     runtime.store = forwarding(store);
   });
-  const clock = now ? (): number => checkTime('What now() returns', now()) : Date.now;
+  const clock = now ? (): number => parse('What now() returns', TIME, now()) : Date.now;
   const redactor = redactors(keys, options.redact);
   const shortLived = isShortLived();
   const server = options.server?.attach(own, emit, shortLived);
@@ -106,7 +107,7 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
   const runtime: Runtime & Pick<HindsightOptions, 'model'> = {
     store,
     server,
-    reranker: optional('reranker', options.reranker, checkReranker),
+    reranker: options.reranker,
     keys,
     deadlineMs,
     shortLived,
@@ -129,11 +130,6 @@ export function runtimeOf(options: HindsightOptions): Runtime & Pick<HindsightOp
   return runtime;
 }
 
-function checkServer({ server, model }: HindsightOptions): void {
-  if (typeof server?.attach !== 'function') throw invalid('server', 'what vectorize({ client }) returns', server);
-  if (model) throw unhonoured('model, since it reflects with its own');
-}
-
 function checkSecrets(given: string | string[]): string[] {
   const secrets = [given].flat();
   if (secrets.every((secret) => typeof secret === 'string' && secret.length >= SHORTEST_SECRET)) return secrets;
@@ -146,7 +142,6 @@ function checkSecrets(given: string | string[]): string[] {
 function storeOf(given: HindsightOptions['store'], deadlineMs: number): Store {
   if (given === undefined) return namedStore(process.env.HINDSIGHT_STORE || undefined, deadlineMs);
   if (typeof given === 'string') return namedStore(given, deadlineMs);
-  checkStore('store', given);
   return given.remote && !isGuarded(given) ? withBreaker(given, deadlineMs) : given;
 }
 

@@ -1,5 +1,7 @@
+import type * as v from 'valibot';
 import { HindsightError } from '../errors.js';
 import { checkBoolean, checkKeys, checkObject, optional } from '../input/arguments.js';
+import { OBJECT, type Parsed, parse, parseOptions } from '../input/schema.js';
 
 export const SCOPE_OPTIONS = ['tenantId', 'category', 'userId'];
 
@@ -41,6 +43,21 @@ const RETURNED: { isIn(given: Given): unknown; fields: string[] }[] = [
   // An outcome's receipt
   { isIn: ({ ids, stored }: Given): unknown => ids && stored, fields: ['ids', 'stored', 'ok'] },
 ];
+
+/** `parseOptions` for a call on a case, into which a whole case, memory or receipt may have been spread. */
+export function parseCall<S extends v.GenericSchema & { entries: object }>(
+  call: string,
+  schema: S,
+  value: unknown,
+): Parsed<S> {
+  const given = parse(`The argument of ${call}`, OBJECT, value);
+  const others = Object.keys(given).filter((key) => !Object.hasOwn(schema.entries, key));
+  if (others.length === 0) return parseOptions(call, schema, given);
+  const spread = RETURNED.flatMap(({ isIn, fields }) => (isIn(given) ? fields : []));
+  const own = { ...given };
+  for (const key of others) if (own[key] === undefined || spread.includes(key)) delete own[key];
+  return parseOptions(call, schema, own);
+}
 
 /** `checkKeys` for a call on a case, into which a whole case, memory or receipt may have been spread. */
 export function checkOptions(call: string, value: unknown, known: readonly string[]): void {

@@ -1,10 +1,26 @@
+import * as v from 'valibot';
 import { HindsightError } from '../errors.js';
 import { checkId, optional } from '../input/arguments.js';
+import { ID } from '../input/schema.js';
 import { nearMiss } from '../input/spelling.js';
 import { commonDigest, digest } from '../records/digest.js';
 import type { Scope } from './memory.js';
 
 export type CheckedScope = Scope & { tenantId: string };
+
+export const TENANT = {
+  /** Nothing crosses tenants. "default" when absent. */
+  tenantId: v.optional(ID, 'default'),
+};
+
+/** Spread these into the options of a call. */
+export const SCOPE = {
+  ...TENANT,
+  /** The kind of case, such as "credit". Nothing crosses categories. */
+  category: ID,
+  /** Whose private memory to use, beside what is shared. */
+  userId: v.optional(ID),
+};
 
 export function checkTenant(tenantId: unknown): string {
   return optional('tenantId', tenantId, checkId) ?? 'default';

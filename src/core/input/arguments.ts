@@ -1,22 +1,12 @@
 import { HindsightError } from '../errors.js';
-import { parseIso } from './dates.js';
+import { dateIn, parseIso } from './dates.js';
 import { fitsIn, inKib, LIMITS, overLimit } from './limits.js';
+import { invalid } from './schema.js';
 import { optionMeant } from './spelling.js';
 
 const LAST_YEAR = 9999;
 
-/** Describes a wrong value without quoting it, since it may be someone's words. */
-function kindOf(value: unknown): string {
-  if (value === undefined) return 'missing';
-  if (typeof value === 'string') return value.trim() === '' ? 'an empty string' : 'another string';
-  if (value === null || typeof value === 'number') return String(value);
-  if (typeof value === 'object') return Array.isArray(value) ? 'an array' : `an object (${value.constructor?.name})`;
-  return `a ${typeof value}`;
-}
-
-export function invalid(name: string, expected: string, value: unknown): HindsightError {
-  return new HindsightError('invalid_argument', `${name} must be ${expected}, and is ${kindOf(value)}.`);
-}
+export { dateIn, invalid };
 
 export type Check<T> = (name: string, value: unknown) => T;
 
@@ -116,14 +106,6 @@ export function wholeNumber(least: number, most: number): (name: string, value: 
     if (value > most) throw overLimit(name, String(most), 'Use a smaller number.');
     return value;
   };
-}
-
-/** The Date of a Firestore Timestamp, or of what JSON makes of one. Any other value is given back. */
-export function dateIn(value: unknown): unknown {
-  const { toDate, _seconds, _nanoseconds }: Record<string, unknown> = Object(value);
-  if (typeof toDate === 'function') return toDate.call(value);
-  if (typeof _seconds !== 'number' || typeof _nanoseconds !== 'number') return value;
-  return new Date(_seconds * 1000 + Math.round(_nanoseconds / 1e6));
 }
 
 /** Milliseconds. Text must be ISO 8601, and is UTC unless it says otherwise, so that every machine reads it alike. */

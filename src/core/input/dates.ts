@@ -103,3 +103,11 @@ function toIso(y: string, m: string, d: string, time: RegExpExecArray | null): s
   date.setUTCHours(hour, Number(minute) - offset, Number(second), Number(fraction.padEnd(3, '0').slice(0, 3)));
   return date.toISOString();
 }
+
+/** The Date of a Firestore Timestamp, or of what JSON makes of one. Any other value is given back. */
+export function dateIn(value: unknown): unknown {
+  const { toDate, _seconds, _nanoseconds }: Record<string, unknown> = Object(value);
+  if (typeof toDate === 'function') return toDate.call(value);
+  if (typeof _seconds !== 'number' || typeof _nanoseconds !== 'number') return value;
+  return new Date(_seconds * 1000 + Math.round(_nanoseconds / 1e6));
+}

@@ -1,7 +1,9 @@
 import { configure } from 'safe-stable-stringify';
+import * as v from 'valibot';
 import { HindsightError, hasCode, messageOf } from '../errors.js';
 import { checkObject } from './arguments.js';
 import { inKib, LIMITS, overLimit } from './limits.js';
+import { OBJECT, type Schema } from './schema.js';
 
 const stringify = configure({ deterministic: false, maximumDepth: LIMITS.metadataDepth + 1 });
 
@@ -27,6 +29,11 @@ export function toJson(name: string, value: unknown, bytes: number): string {
   if (isLargeBuffer(value)) throw tooLarge();
   return stringify(value, replacer) ?? 'null';
 }
+
+export const METADATA: Schema<Record<string, unknown>> = v.pipe(
+  OBJECT,
+  v.transform((given) => checkMetadata('metadata', given)),
+);
 
 /** A plain copy that every store can keep. */
 export function checkMetadata(name: string, value: unknown): Record<string, unknown> {

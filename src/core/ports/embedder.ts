@@ -1,4 +1,5 @@
-import { checkFunction, checkId, invalid, optional } from '../input/arguments.js';
+import * as v from 'valibot';
+import { callback, having, ID, parse, type Schema, satisfying } from '../input/schema.js';
 import type { OnDegraded } from './store.js';
 
 export interface Embedder {
@@ -43,15 +44,16 @@ export interface Embeddings {
   close(): void;
 }
 
+export const EMBEDDER: Schema<Embedder> = having('an object with an id and embed()', {
+  id: ID,
+  embed: callback(),
+  embedQueries: v.optional(callback()),
+  load: v.optional(callback()),
+  baseline: v.optional(
+    satisfying<number>('a number from 0 to below 1', (it) => Number.isFinite(it) && it >= 0 && it < 1),
+  ),
+});
+
 export function checkEmbedder(name: string, value: unknown): Embedder {
-  if (typeof value !== 'object' || value === null) throw invalid(name, 'an object with an id and embed()', value);
-  const { id, embed, embedQueries, baseline = 0, load } = value as Embedder;
-  checkId(`${name}.id`, id);
-  checkFunction(`${name}.embed`, embed);
-  optional(`${name}.embedQueries`, embedQueries, checkFunction);
-  optional(`${name}.load`, load, checkFunction);
-  if (typeof baseline !== 'number' || !(baseline >= 0 && baseline < 1)) {
-    throw invalid(`${name}.baseline`, 'a number from 0 to below 1', baseline);
-  }
-  return value as Embedder;
+  return parse(name, EMBEDDER, value);
 }

@@ -1,4 +1,4 @@
-import { checkFunction, checkId, checkObject } from '../input/arguments.js';
+import { callback, having, ID, type Schema } from '../input/schema.js';
 
 /** Reads a request beside each candidate, which orders them better than words or embeddings can. */
 export interface Reranker {
@@ -7,9 +7,4 @@ export interface Reranker {
   score(request: string, texts: string[]): Promise<ArrayLike<number>>;
 }
 
-export function checkReranker(name: string, value: unknown): Reranker {
-  const { id, score } = checkObject(name, value);
-  checkId(`${name}.id`, id);
-  checkFunction(`${name}.score`, score);
-  return value as Reranker;
-}
+export const RERANKER: Schema<Reranker> = having('an object', { id: ID, score: callback() });

@@ -1,4 +1,5 @@
 import type { Degradation, Emit } from '../events.js';
+import { type Schema, satisfying } from '../input/schema.js';
 import type { Adoption } from '../records/adoption.js';
 import type { RecordEvent, StoredRecord } from '../records/record.js';
 import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from './cases.js';
@@ -167,3 +168,8 @@ export interface Store {
   /** Never closes a client that the caller passed in. */
   close(): Promise<void>;
 }
+
+export const STORE: Schema<Store> = satisfying(
+  'a store, such as localStore()',
+  (store) => typeof store?.apply === 'function' && typeof store.candidates === 'function',
+);
