@@ -19,6 +19,8 @@ const EXPECTED: Record<string, string> = {
 };
 
 type Issue = v.BaseIssue<unknown>;
+/** A Date, ISO 8601 text or a Firestore Timestamp. */
+export type GivenTime = Date | string | { toDate(): Date };
 export type Schema<Given, Checked = Given> = v.GenericSchema<Given, Checked>;
 /** What a caller may pass. */
 export type Input<S extends v.GenericSchema> = v.InferInput<S>;
@@ -204,15 +206,15 @@ export const SIGNAL: Schema<AbortSignal> = satisfying(
 );
 
 /** Gives milliseconds. Text must be ISO 8601, and is UTC unless it says otherwise, so that every machine reads it alike. */
-export const TIME: Schema<Date | string, number> = v.pipe(
-  satisfying<Date | string>('a valid Date or Timestamp, or ISO 8601 text such as "2026-03-01"', (value) => {
+export const TIME: Schema<GivenTime, number> = v.pipe(
+  satisfying<GivenTime>('a valid Date or Timestamp, or ISO 8601 text such as "2026-03-01"', (value) => {
     const year = new Date(millisecondsOf(value)).getUTCFullYear();
     return year >= 0 && year <= LAST_YEAR;
   }),
   v.transform(millisecondsOf),
 );
 
-function millisecondsOf(value: Date | string): number {
+function millisecondsOf(value: GivenTime): number {
   const iso = typeof value === 'string' ? parseIso(value) : undefined;
   if (iso) return iso.precision === 'month' ? Number.NaN : iso.time;
   const date = dateIn(value);
