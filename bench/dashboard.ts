@@ -7,7 +7,7 @@ import { flagWrites } from '../src/memory/learning/flags.js';
 import { outcomeWrites } from '../src/memory/learning/verdicts.js';
 import { memoryRecord, NOTE_CLAIM } from '../src/memory/records.js';
 import { logWrites } from '../src/routing/log.js';
-import { inScratchFolder, median, millisecondsOf, printTable, race } from './measure.js';
+import { type BenchOptions, inScratchFolder, median, millisecondsOf, printTable, race } from './measure.js';
 
 const YEAR_MS = 365 * 86_400_000;
 const BATCH = 1000;
@@ -17,6 +17,7 @@ const VIEWS = {
   memories: 'memories',
   'memories, by category, date and flag': `memories?category=credit&flag=flagged&to=${new Date(Date.now() - YEAR_MS / 2).toISOString().slice(0, 10)}`,
   search: 'memories?category=credit&q=furniture,+24+months',
+  'search that matches nothing': 'memories?category=credit&q=car,+g0137',
   decision: 'decision?category=credit&id=shown',
   review: 'review',
   lessons: 'lessons',
@@ -80,18 +81,18 @@ async function served(
   };
 }
 
-export async function dashboard(): Promise<void> {
+export async function dashboard({ rows: size = 100_000 }: BenchOptions): Promise<void> {
   await inScratchFolder(async (folder) => {
-    const small = await served(localStore({ path: join(folder, 'small.db') }), 10_000);
-    const large = await served(localStore({ path: join(folder, 'large.db') }), 100_000);
+    const small = await served(localStore({ path: join(folder, 'small.db') }), size / 10);
+    const large = await served(localStore({ path: join(folder, 'large.db') }), size);
     const rows = [];
     for (const [name, view] of Object.entries(VIEWS)) {
       const first = await millisecondsOf(() => large.show(view));
       const times = await race(60, { small: () => small.show(view), large: () => large.show(view) });
       const [few, many] = [median(times.small), median(times.large)];
-      rows.push({ view: name, '10,000': few, '100,000': many, ratio: many / few, 'first visit, 100,000': first });
+      rows.push({ view: name, 'a tenth': few, all: many, ratio: many / few, 'first visit, all': first });
     }
     await Promise.all([small.close(), large.close()]);
-    printTable('Milliseconds for a page, by memories in the store', rows);
+    printTable(`Milliseconds for a page, with ${size.toLocaleString('en')} memories and with a tenth of them`, rows);
   });
 }

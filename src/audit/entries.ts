@@ -84,6 +84,12 @@ export function attemptsTag(tenantId: string, runId: string): string {
   return digest('attempts', tenantId, runId);
 }
 
+/** Lists the runs whose generated ids start with the same eight characters, which is as much as people type of one. */
+export function idStartTags(tenantId: string, runId: string): string[] {
+  const [start] = /^[\da-f]{8}(?=-|$)/i.exec(runId) ?? [];
+  return start ? [digest('id start', tenantId, start.toLowerCase())] : [];
+}
+
 export function outcomesTag(tenantId: string, runId: string): string {
   return digest('outcomes', tenantId, runId);
 }
@@ -137,6 +143,7 @@ export function decisionEntry(
   const decided = decision.decision === undefined ? [] : [decidedTag(tenantId, decision.decision)];
   if (decision.decidedBy && decision.decidedBy !== 'model') decided.push(decidedByTag(tenantId, decision.decidedBy));
   const failed = decision.error === undefined ? [] : [failedTag(tenantId), failedTag(tenantId, decision.category)];
+  const ids = [attemptsTag(tenantId, runId), ...idStartTags(tenantId, runId)];
   const hidden = (id: string): string | number => {
     const place = context.findIndex(({ source, owners }) => source === id && owners.length > 0);
     return place < 0 ? id : place;
@@ -155,7 +162,7 @@ export function decisionEntry(
     type: 'decision',
     at: Date.parse(decision.at),
     body: stored,
-    ...about(decision, [attemptsTag(tenantId, runId), ...decided, ...failed], retainForDays),
+    ...about(decision, [...ids, ...decided, ...failed], retainForDays),
     claim,
     quotes,
   };

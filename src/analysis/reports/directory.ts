@@ -8,7 +8,7 @@ import { latestIncidents } from './incidents.js';
 
 const LATEST = 50;
 const MOST_TENANTS = 1000;
-const LATEST_ROWS = 500;
+const LATEST_ROWS = 200;
 export const MOST_CATEGORIES = 50;
 
 export async function listTenants(store: Store): Promise<string[]> {

@@ -10,7 +10,7 @@ import { overrulingsOf } from '../monitoring/deciders.js';
 import { overrulingName } from '../monitoring/describe.js';
 import { groupName } from '../monitoring/fairness.js';
 import { NOT_GIVEN } from '../monitoring/totals.js';
-import { matured, type Row } from './memories.js';
+import { fits, type MemoryFilter, matured, type Row } from './memories.js';
 
 /** These stand for several decisions or outcomes. */
 export const ANY = '(any)';
@@ -19,7 +19,7 @@ export const ACCEPTED = '(accepted)';
 export const BAD = '(bad)';
 
 /** All conditions hold together. */
-export interface ListFilter {
+export interface ListFilter extends MemoryFilter {
   /** In lower case, as is `outcome`. */
   decision?: string;
   outcome?: string;
@@ -59,12 +59,10 @@ function isWanted(wanted: string | undefined, word: string | undefined): boolean
   return wanted === undefined || wanted === (word ?? NOT_YET) || (wanted === ANY && word !== undefined);
 }
 
-function groupIn(category: Category, row: Filtered, fact: string): string {
-  return groupName(row, [fact, monitoredValue(category.monitorFacts, fact) ?? true]) ?? NOT_GIVEN;
-}
-
 export function passes(category: Category, row: Filtered, filter: ListFilter): boolean {
   const { decision, outcome, decidedBy, overruling, kind, policy, group } = filter;
+  const groupOf = (fact: string): string =>
+    groupName(row, [fact, monitoredValue(category.monitorFacts, fact) ?? true]) ?? NOT_GIVEN;
   return Boolean(
     (decision === ACCEPTED ? accepts(category, row) : isWanted(decision, row.decision)) &&
       (outcome === BAD ? groupEnding(category, { label: row.label }, false)?.adverse : isWanted(outcome, row.label)) &&
@@ -74,10 +72,11 @@ export function passes(category: Category, row: Filtered, filter: ListFilter): b
       isWanted(policy, row.policy) &&
       !(filter.matured && row.young) &&
       (!kind || (kind === 'run') === (row.kind === 'run')) &&
-      (!group || groupIn(category, row, group.fact) === group.value),
+      (!group || groupOf(group.fact) === group.value),
   );
 }
 
+/** The same for a row that was read from its record, which shows its flags too. */
 export function rowPasses(runtime: Runtime, row: Row, filter: ListFilter): boolean {
   const { at, request, outcome, policyVersion, groups, facts } = matured(runtime, row);
   const category = runtime.category(row.category);
@@ -90,5 +89,5 @@ export function rowPasses(runtime: Runtime, row: Row, filter: ListFilter): boole
     facts,
     young: category.matures && Date.parse(at) > maturedUntil(category, runtime.now()),
   };
-  return passes(category, filtered, filter);
+  return fits(row, filter) && passes(category, filtered, filter);
 }

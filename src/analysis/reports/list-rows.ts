@@ -5,7 +5,6 @@ import { DAY_MS } from '../../core/time.js';
 import { monitoredValue } from '../../memory/monitored.js';
 import { countRuns, type RunCount, sampledRuns } from '../monitoring/counts.js';
 import { type ListFilter, onlyWord, passes } from './list-filter.js';
-import type { MemoryFilter } from './memories.js';
 
 const ROWS_PER_READ = 500;
 const MOST_OTHER_ROWS = 100 * ROWS_PER_READ;
@@ -18,7 +17,7 @@ export class FilteredCases {
   constructor(
     private readonly runtime: Runtime,
     private readonly name: string,
-    private readonly filter: MemoryFilter & ListFilter,
+    private readonly filter: ListFilter,
   ) {
     const { tenantId, kind, since, until } = filter;
     const kinds: CaseFilter['kinds'] = kind && (kind === 'run' ? ['run'] : ['case', 'note']);

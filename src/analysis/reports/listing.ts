@@ -4,21 +4,17 @@ import { byTime, checkCursor, pagesOf, whole } from '../../core/records/pages.js
 import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { sampleSize } from '../monitoring/sample.js';
-import { isNarrowed, type ListFilter, rowPasses } from './list-filter.js';
+import { isNarrowed, rowPasses } from './list-filter.js';
 import { FilteredCases } from './list-rows.js';
-import { type Hit, hitOf, listMemories, type MemoryFilter, type Row, rowOf, tagFor } from './memories.js';
-import type { Whereabouts } from './search/by-id.js';
-import { type Results, searchCases } from './search/search.js';
-
-/** Records can be large, so few are held at once. */
-const RECORDS_PER_READ = 50;
+import { type Hit, hitOf, listMemories, RECORDS_PER_READ, type Row, readRows, rowOf, tagFor } from './memories.js';
+import { type Results, type Search, searchCases } from './search/search.js';
 
 export interface Sort {
   by: 'time' | 'risk' | { fact: string };
   descending: boolean;
 }
 
-export interface ListingQuery extends MemoryFilter, ListFilter, Whereabouts {
+export interface ListingQuery extends Omit<Search, 'text'> {
   text?: string;
   /** The newest first when absent. */
   sort?: Sort;
@@ -41,7 +37,7 @@ export async function listCases(runtime: Runtime, query: ListingQuery, report: O
   const unsearched = flag ? flaggedCases : filteredCases;
   const listing: Listing = await (text === undefined
     ? unsearched(runtime, query)
-    : searchCases(runtime, { ...query, text }, report));
+    : searchCases(runtime, { isThorough: Boolean(sort), ...query, text }, report));
   return sort ? { ...listing, hits: listing.hits.toSorted(inOrder(sort)) } : listing;
 }
 
@@ -96,30 +92,17 @@ async function flaggedCases(runtime: Runtime, query: ListingQuery): Promise<List
   return { hits: rows.map(hitOf), older: next };
 }
 
-/** A case that was erased since it was found is left out. */
-export async function rowsOf({ store }: Runtime, hits: readonly Hit[]): Promise<Row[]> {
-  const keys = hits.filter(({ row }) => !row).map(({ key }) => key);
-  const records = keys.length === 0 ? [] : await store.get(keys);
-  const read = new Map(records.filter(isLive).map((record) => [record.key, rowOf(record)]));
-  return hits.flatMap(({ key, row = read.get(key), isLoose }) => (row ? { ...row, isLoose } : []));
-}
-
-export async function* rowsInPages(runtime: Runtime, hits: readonly Hit[]): AsyncGenerator<Row[]> {
-  for (let from = 0; from < hits.length; from += RECORDS_PER_READ)
-    yield await rowsOf(runtime, hits.slice(from, from + RECORDS_PER_READ));
-}
-
 /** Every case that passes the filters, however many, for an export. */
 export async function* everyRow(runtime: Runtime, query: Omit<ListingQuery, 'text' | 'sort'>): AsyncGenerator<Row[]> {
   const { flag, since, until } = query;
   if (flag) {
     const { hits, older } = await flaggedCases(runtime, query);
-    yield* rowsInPages(runtime, hits);
+    yield* readRows(runtime.store, hits);
     if (older) yield* everyRow(runtime, { ...query, after: checkCursor('The page', older) });
   } else if (isNarrowed(query)) {
     for (const category of query.categories)
       for await (const { rows } of new FilteredCases(runtime, category, query).batches())
-        yield* rowsInPages(runtime, rows);
+        yield* readRows(runtime.store, rows);
   } else {
     const list = { tag: tagFor(query), since, until, limit: RECORDS_PER_READ, order: 'oldest' } as const;
     for await (const page of pagesOf(whole(runtime.store), list)) yield page.filter(isLive).map(rowOf);

@@ -31,6 +31,8 @@ export interface Row extends Memory {
 export type Hit = Pick<CaseRow, 'key' | 'at' | 'revision' | 'risk' | 'facts'> & { row?: Row; isLoose?: boolean };
 
 const MOST_RECOUNTED = 100;
+/** Records can be large, so few are held at once. */
+export const RECORDS_PER_READ = 50;
 
 const FLAGS = {
   flagged: { tagOf: flagsTag, fits: ({ reflection }: Row): boolean => Boolean(reflection?.issues.length) },
@@ -50,19 +52,15 @@ export function rowOf(record: StoredRecord & { body: string }): Row {
     const run = decisionOf(record);
     return { ...run, id: run.runId, text: run.request ?? '', kind: 'interaction', trust: 'model' };
   }
-  const state = [
-    record.revision,
-    ...(record.events ?? [])
-      .map(({ id }) => id)
-      .sort()
-      .slice(-1),
-  ].join('.');
+  const events = (record.events ?? []).map(({ id }) => id).sort();
+  const state = [record.revision, ...events.slice(-1)].join('.');
   const { risk, groups } = record.monitored ?? {};
   return { ...memoryOf(record), risk, groups, audit: record.audit, state };
 }
 
 export function hitOf(row: Row): Hit {
-  return { key: memoryKey(row, row.id), at: Date.parse(row.at), revision: '', risk: row.risk, facts: row.facts, row };
+  const [revision = ''] = row.state?.split('.') ?? [];
+  return { key: memoryKey(row, row.id), at: Date.parse(row.at), revision, risk: row.risk, facts: row.facts, row };
 }
 
 /** With the outcome that its category presumes where there has been no news. */
@@ -101,11 +99,17 @@ export async function listMemories(
   const records =
     flags.length > 0 ? await store.get(flags.map((each) => bodyOf<MemoryReference>(each).memory)) : page.items;
   const shown = query.flag === 'review' ? (await stillWaiting(store, records)).map(({ record }) => record) : records;
-  return {
-    ...page,
-    items: shown
-      .filter(isLive)
-      .map(rowOf)
-      .filter((row) => fits(row, query)),
-  };
+  const rows = shown.filter(isLive).map(rowOf);
+  return { ...page, items: rows.filter((row) => fits(row, query)) };
+}
+
+/** The rows of these hits, a few at a time. A case that was erased since it was found is left out. */
+export async function* readRows(store: Store, hits: readonly Hit[]): AsyncGenerator<Row[]> {
+  for (let from = 0; from < hits.length; from += RECORDS_PER_READ) {
+    const page = hits.slice(from, from + RECORDS_PER_READ);
+    const keys = page.filter(({ row }) => !row).map(({ key }) => key);
+    const records = keys.length === 0 ? [] : await store.get(keys);
+    const read = new Map(records.filter(isLive).map((record) => [record.key, rowOf(record)]));
+    yield page.flatMap(({ key, row = read.get(key), isLoose }) => (row ? { ...row, isLoose } : []));
+  }
 }

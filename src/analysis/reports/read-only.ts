@@ -1,4 +1,4 @@
-import { HindsightError } from '../../core/errors.js';
+import { HindsightError, hasCode } from '../../core/errors.js';
 import { callsThrough, isRemote } from '../../core/ports/forwarding.js';
 import type { OnDegraded, Store } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
@@ -16,4 +16,11 @@ export function readOnly(runtime: Runtime, seen: OnDegraded): Runtime {
     close: async () => undefined,
   };
   return { ...runtime, store, emit: () => undefined };
+}
+
+/** For a part that a page can do without. Nothing where the store is down. */
+export function unlessOutage<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown): undefined => {
+    if (!hasCode(error, 'store_unavailable')) throw error;
+  });
 }

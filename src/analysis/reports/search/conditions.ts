@@ -1,116 +1,167 @@
 import type { Facts } from '../../../core/domain/memory.js';
+import { decisionMeaning } from '../../../core/domain/vocabulary.js';
 import { factKey } from '../../../core/input/facts.js';
-import type { CaseFilter } from '../../../core/ports/cases.js';
-import { comparableValue } from '../../../core/records/case-row.js';
+import type { CaseFilter, CaseQuery } from '../../../core/ports/cases.js';
+import type { Store } from '../../../core/ports/store.js';
+import { comparableValue, outcomeAt } from '../../../core/records/case-row.js';
+import type { Category } from '../../../core/runtime.js';
 import { analyse } from '../../../memory/search/index.js';
-
-type Value = string | number | boolean;
 
 const COMPARISON = /^([^<=>]+)([<>])(=?)\s*(-?\d[\d,]*(?:\.\d+)?)\s*(%?)$/;
 const LONGEST_PHRASE = 4;
+/** The names and values of a category's facts are learned from this many of its latest cases. */
+const EXAMPLES = 200;
 
-/** What a search looks at in a case. A row has no `text`. */
+type Value = string | number | boolean;
+type ValueFilter = Pick<CaseFilter, 'fact' | 'decisions' | 'labels'>;
+
+/** What a search looks at in a case, apart from its text. */
 export interface Searchable {
   facts?: Facts;
   decision?: string;
   label?: string;
-  text?: string;
   risk?: number;
 }
 
+/** One part of a search. */
 export interface Condition {
-  /** Between them, these find the rows that meet it by a fact, a decision or an outcome. */
-  filters: Pick<CaseFilter, 'fact' | 'decisions' | 'labels'>[];
-  /** False for `name=value`, which a case's text cannot meet. */
-  isFreeText: boolean;
   isMetBy(searched: Searchable): boolean;
+  /** Between them, these let the database find the rows that meet it. */
+  filters?: ValueFilter[];
+  /** A case whose text has all these stems meets it too. */
+  terms?: string[];
+  /** No fact, decision or outcome is known to meet it. */
+  isOnlyText?: boolean;
 }
 
-/** Turns what was typed into conditions, by the names and values in a few of a category's cases. */
-export class SearchParser {
-  private readonly examples = new Map<string, Set<Value>>();
+/** Reads what was typed as conditions, by the names and values that the cases in `range` have. */
+export async function parseSearch(
+  store: Store,
+  category: Category,
+  range: CaseFilter,
+  text: string,
+): Promise<Condition[]> {
+  const latest: CaseQuery = { ...range, kinds: ['run', 'case'], order: 'newest', limit: EXAMPLES, withFacts: true };
+  const examples = (await store.cases(latest)).map((row) => ({ ...row, label: outcomeAt(row)?.label }));
+  const isStored = async (filter: ValueFilter): Promise<boolean> =>
+    (await store.cases({ ...range, ...filter, order: 'newest', limit: 1 })).length > 0;
+  return new SearchParser(category, examples, isStored).parse(text);
+}
+
+class SearchParser {
+  private readonly values = new Map<string, Set<Value>>();
   private readonly stems = new Map<string, string[]>();
 
   constructor(
-    cases: readonly Searchable[],
-    private readonly links: readonly string[],
+    private readonly category: Category,
+    private readonly examples: readonly Searchable[],
+    private readonly isStored: (filter: ValueFilter) => Promise<boolean>,
   ) {
-    for (const [name, value] of cases.flatMap(factValues))
-      this.examples.set(name, (this.examples.get(name) ?? new Set()).add(value));
+    for (const [name, value] of examples.flatMap(factValues))
+      this.values.set(name, (this.values.get(name) ?? new Set()).add(value));
   }
 
-  condition(clause: string): Condition {
+  async parse(text: string): Promise<Condition[]> {
+    // A comma between digits belongs to a number.
+    const clauses = text.split(/,(?!\d{3}\b)/).flatMap((clause) => clause.trim() || []);
+    // The value of `name=value` may itself hold a comma.
+    const whole = clauses.length > 1 && text.split(/[=:]/).length === 2 && !/[<>]/.test(text) && this.namedValue(text);
+    if (whole && (await this.isStored(whole))) return [exactly(whole)];
+    const conditions = clauses.map(async (clause): Promise<Condition[]> => {
+      const condition = await this.condition(clause);
+      const phrases = condition.isOnlyText && /\s/.test(clause) ? this.phrases(clause) : [];
+      return phrases.length > 0 ? Promise.all(phrases.map((phrase) => this.condition(phrase))) : [condition];
+    });
+    return (await Promise.all(conditions)).flat();
+  }
+
+  private async condition(clause: string): Promise<Condition> {
     const comparison = COMPARISON.exec(clause);
     if (comparison) return compared(comparison);
-    const [, name = '', value = ''] = /^([^=:]+)[=:](.*)$/s.exec(clause) ?? [];
-    const key = factKey(name);
-    if (key === 'decision') return exactly({ decisions: wordForms(value) });
-    if (key === 'outcome') return exactly({ labels: wordForms(value) });
-    const isKnown = [...this.examples.keys()].some((known) => factKey(known) === key);
-    // With "=", a name that none of the examples has is tried too.
-    if (isKnown || (key !== '' && clause[name.length] === '='))
-      return exactly({ fact: { name: name.trim(), values: valueForms(value) } });
-    return this.freeText(clause.trim());
+    const named = this.namedValue(clause);
+    return named ? exactly(named) : this.freeText(clause);
   }
 
-  /** "used car 24 months" is two conditions. A stop word, or part of a fact's name, is none by itself. */
-  phraseByPhrase(clause: string): Condition[] {
-    const names = new Set([...this.examples.keys()].flatMap((name) => this.termsOf(name)));
-    const namesFact = (words: string[]): boolean => this.freeText(words.join(' '), []).filters.some(({ fact }) => fact);
-    const [words, conditions]: [string[], Condition[]] = [clause.split(/\s+/), []];
+  /** For `name=value`, or `name:value` where an example has that name. */
+  private namedValue(clause: string): ValueFilter | undefined {
+    const [, name = '', sign, value = ''] = /^([^=:]+)([=:])(.*)$/s.exec(clause) ?? [];
+    const key = factKey(name);
+    if (key === 'decision') return { decisions: wordForms(value) };
+    if (key === 'outcome') return { labels: wordForms(value) };
+    const isFact = sign === '=' ? key !== '' : [...this.values.keys()].some((known) => factKey(known) === key);
+    return isFact ? { fact: { name: name.trim(), values: valueForms(value) } } : undefined;
+  }
+
+  /** "used car 24 months" is two phrases. A stop word, or part of a fact's name, is none by itself. */
+  private phrases(clause: string): string[] {
+    const names = new Set([...this.values.keys()].flatMap((name) => this.stemsOf(name)));
+    const [words, phrases]: [string[], string[]] = [clause.split(/\s+/), []];
     while (words.length > 0) {
       let length = Math.min(LONGEST_PHRASE, words.length);
-      while (length > 1 && !namesFact(words.slice(0, length))) length--;
+      while (length > 1 && this.factsMeant(words.slice(0, length).join(' ')).length === 0) length--;
       const phrase = words.splice(0, length).join(' ');
       if (length > 1 || analyse(phrase).words.some(({ term, telling }) => telling && !names.has(term)))
-        conditions.push(this.condition(phrase));
+        phrases.push(phrase);
     }
-    return conditions;
+    return phrases;
   }
 
-  /** "24 months" is met by the value 24 of a fact whose name has "month", and "car" by the value "used car". */
-  private freeText(text: string, links = this.links): Condition {
-    const { words, numbers } = analyse(text);
-    const telling = words.filter((word) => word.telling);
-    const terms = (telling.length > 0 ? telling : words).map(({ term }) => term);
-    const hasTerms = (own: readonly string[]): boolean => terms.length > 0 && terms.every((term) => own.includes(term));
-    const isMeant = ([name, value]: [string, Value]): boolean => {
-      const own = typeof value === 'number' ? [String(Math.abs(value))] : this.termsOf(String(value));
-      return own.some((term) => terms.includes(term)) && hasTerms([...own, ...this.termsOf(name)]);
-    };
-    const facts = [...new Set([...this.examples.keys(), ...links])].flatMap((name) => {
-      const seen = [...(this.examples.get(name) ?? [])];
-      // A link's value, or a number beside its fact's name, is tried even where no example has it.
-      const typed = [
-        ...(links.includes(name) ? [text] : []),
-        ...(terms.length > 1 ? numbers.map(({ value }) => value) : []),
-      ];
-      const values = [...new Set([...seen, ...typed])].filter((value) => isMeant([name, value]));
+  /** What the examples have is common, and soon found among the latest cases. The database is asked for the rest. */
+  private async freeText(text: string): Promise<Condition> {
+    const [terms, forms] = [searchTerms(text), wordForms(text)];
+    const isWord = ({ decision, label }: Searchable): boolean => isAmong(forms, decision) || isAmong(forms, label);
+    const isMetBy = (searched: Searchable): boolean =>
+      isWord(searched) || factValues(searched).some(([name, value]) => this.means(terms, name, value));
+    // "repaid" asks how a loan ended, and the reasons for a defaulted one have the word too.
+    if (this.examples.some(isWord)) return { isMetBy };
+    const links = (this.category.links ?? []).map((name) => ({ fact: { name, values: [text] } }));
+    const isCommon = this.examples.some(isMetBy);
+    // Decisions have no index, so only a word that means one is looked up.
+    const isDecision = forms.some((form) => decisionMeaning(this.category, form) !== 'unknown');
+    const tried: ValueFilter[] = [{ labels: forms }, ...(isDecision ? [{ decisions: forms }] : []), ...links];
+    if (!isCommon) tried.push(...this.factsMeant(text));
+    const stored = await Promise.all(tried.map(this.isStored));
+    const found = tried.filter((_, i) => stored[i]);
+    if (found.length === 0) return { isMetBy, terms, isOnlyText: !isCommon };
+    const filters = isCommon ? [...found, ...this.factsMeant(text)] : found;
+    return { isMetBy, filters, terms: found.every(({ fact }) => fact) ? terms : undefined };
+  }
+
+  /** A number beside its fact's name is tried even where no example has it. */
+  private factsMeant(text: string): ValueFilter[] {
+    const terms = searchTerms(text);
+    const typed = terms.length > 1 ? analyse(text).numbers.map(({ value }) => value) : [];
+    return [...this.values].flatMap(([name, seen]) => {
+      const values = [...new Set([...seen, ...typed])].filter((value) => this.means(terms, name, value));
       return values.length > 0 ? { fact: { name, values: values.map(String) } } : [];
     });
-    const forms = wordForms(text);
-    return {
-      filters: [{ decisions: forms }, { labels: forms }, ...facts],
-      isFreeText: true,
-      isMetBy: (searched: Searchable): boolean =>
-        [searched.decision, searched.label].some((word) => isAmong(forms, word)) ||
-        factValues(searched).some(isMeant) ||
-        hasTerms(analyse(searched.text ?? '').words.map(({ term }) => term)),
-    };
+  }
+
+  /** "24 months" means the value 24 of a fact whose name has "month", and "car" the value "used car". */
+  private means(terms: readonly string[], name: string, value: Value): boolean {
+    const own = typeof value === 'number' ? [String(Math.abs(value))] : this.stemsOf(String(value));
+    return (
+      own.some((term) => terms.includes(term)) &&
+      terms.every((term) => own.includes(term) || this.stemsOf(name).includes(term))
+    );
   }
 
   /** The stems of a name's or a value's words: "usedCar", "used_car" and "car (used)" have the same. */
-  private termsOf(text: string): string[] {
-    const terms =
-      this.stems.get(text) ?? analyse(text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' ')).words.map(({ term }) => term);
-    this.stems.set(text, terms);
-    return terms;
+  private stemsOf(text: string): string[] {
+    const stems = this.stems.get(text) ?? textTerms(text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' '));
+    this.stems.set(text, stems);
+    return stems;
   }
 }
 
-/** What stands between the commas of a search. A comma between digits belongs to a number. */
-export function splitClauses(search: string): string[] {
-  return search.split(/,(?!\d{3}\b)/).flatMap((clause) => clause.trim() || []);
+export function textTerms(text: string): string[] {
+  return analyse(text).words.map(({ term }) => term);
+}
+
+/** Without the stop words, unless there is nothing else. */
+function searchTerms(text: string): string[] {
+  const telling = analyse(text).words.flatMap(({ term, telling }) => (telling ? term : []));
+  return telling.length > 0 ? telling : textTerms(text);
 }
 
 /** `amount>10000`, or `risk>=30%` where no fact has that name. No index serves it. */
@@ -123,16 +174,15 @@ function compared([, name = '', sign, orEqual, digits = '', percent]: RegExpExec
     if (own.length > 0 || key !== 'risk') return own.some(([, value]) => holds(value, bound));
     return holds(searched.risk, percent || bound > 1 ? bound / 100 : bound);
   };
-  return { filters: [{}], isFreeText: false, isMetBy };
+  return { isMetBy };
 }
 
-function exactly(filter: Condition['filters'][number]): Condition {
+function exactly(filter: ValueFilter): Condition {
   const { fact, decisions = [], labels = [] } = filter;
   const isWanted = ([name, value]: [string, Value]): boolean =>
     fact !== undefined && isAmong(fact.values, value) && factKey(name) === factKey(fact.name);
   return {
     filters: [filter],
-    isFreeText: false,
     isMetBy: (searched: Searchable): boolean =>
       isAmong(decisions, searched.decision) || isAmong(labels, searched.label) || factValues(searched).some(isWanted),
   };

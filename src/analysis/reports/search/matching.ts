@@ -1,18 +1,19 @@
-import { type CheckedScope, memoriesTag, memoryKey, partitionOf, visibleScopes } from '../../../core/domain/scope.js';
-import type { CaseFilter } from '../../../core/ports/cases.js';
-import type { Store } from '../../../core/ports/store.js';
-import { byTime } from '../../../core/records/pages.js';
-import { isLive } from '../../../core/records/record.js';
+import { type CheckedScope, memoriesTag, partitionOf, visibleScopes } from '../../../core/domain/scope.js';
+import type { CaseFilter, CaseRow } from '../../../core/ports/cases.js';
+import { outcomeAt } from '../../../core/records/case-row.js';
+import { casePages } from '../../../core/records/pages.js';
 import type { Runtime } from '../../../core/runtime.js';
-import { sampledRuns } from '../../monitoring/counts.js';
-import { countRows, sampleSize } from '../../monitoring/sample.js';
-import { type ListFilter, onlyWord, passes, rowPasses } from '../list-filter.js';
-import { fits, type Hit, listMemories, type MemoryFilter, matured, rowOf } from '../memories.js';
-import { type Condition, type Searchable, SearchParser, splitClauses } from './conditions.js';
+import { type SampledRun, sampledRuns } from '../../monitoring/counts.js';
+import { sampleSize } from '../../monitoring/sample.js';
+import { isNarrowed, onlyWord, passes, rowPasses } from '../list-filter.js';
+import { type Hit, hitOf, listMemories, matured, type Row, readRows } from '../memories.js';
+import { type Condition, parseSearch, textTerms } from './conditions.js';
+import type { Search } from './search.js';
 
-/** The names and values of a category's facts are learned from this many of its latest cases. */
-const EXAMPLES = 200;
-const RECORDS_PER_READ = 50;
+export const CLOSEST = 50;
+const ROWS_PER_READ = 1000;
+/** A search that is neither sorted nor exported stops once it has found so many in rows, or half as many in texts. */
+const ENOUGH = 50;
 
 export interface Matches {
   hits: Hit[];
@@ -20,111 +21,93 @@ export interface Matches {
   isPartial: boolean;
 }
 
-/** A condition, with those of its filters that find something, and how many rows they find. */
-type Counted = Condition & { rows: number };
-
-/**
- * The cases of one category that meet all of a search. The database lists those that meet its rarest part, and their
- * stored values decide the rest. `closest` gives the keys that recall finds, for words in the text of any older case.
- */
+/** The cases of one category that meet all of a search. `closest` gives those that recall finds for its words. */
 export async function findMatches(
   runtime: Runtime,
   scope: CheckedScope,
-  search: MemoryFilter & ListFilter & { text: string },
-  closest: () => Promise<string[]>,
+  search: Search,
+  closest: () => Promise<Row[]>,
 ): Promise<Matches> {
-  const { store } = runtime;
-  const category = runtime.category(scope.category);
-  const partitions = visibleScopes(scope).map(partitionOf);
-  const range: CaseFilter = {
-    category: memoriesTag(scope.tenantId, scope.category),
-    partitions,
-    since: search.since,
-    until: search.until,
-  };
-  const examples = await store.cases({
-    ...range,
-    kinds: ['run', 'case'],
-    order: 'newest',
-    limit: EXAMPLES,
-    withFacts: true,
-  });
-  const parser = new SearchParser(examples, category.links ?? []);
-  const conditions = await countedConditions(store, range, parser, search.text);
-  if (conditions.length === 0 || conditions.some(({ rows, isFreeText }) => rows === 0 && !isFreeText))
-    return { hits: [], isPartial: false };
-  const meetsAll = (searched: Searchable): boolean => conditions.every(({ isMetBy }) => isMetBy(searched));
-  const isLoose = (searched: Searchable): boolean =>
-    conditions.some(({ rows, isMetBy }) => rows > 0 && !isMetBy({ ...searched, text: undefined }));
-
-  const [rarest] = conditions.filter(({ rows }) => rows > 0).sort((a, b) => a.rows - b.rows);
-  const [mostRows, mostRecords] = [sampleSize(store), sampleSize(store) / 10];
-  const limit = rarest ? mostRows : mostRecords;
-  const lists = await Promise.all(
-    (rarest?.filters ?? [{}]).map((filter) =>
-      store.cases({
-        ...range,
-        decisions: onlyWord(search.decision),
-        ...filter,
-        order: 'newest',
-        limit,
-        withFacts: true,
-      }),
-    ),
-  );
-  const rows = sampledRuns(lists.flat(), category, runtime.now())
-    .filter((row) => passes(category, row, search))
-    .sort((a, b) => byTime(b, a));
-  const hits = new Map<string, Hit>(rows.filter((row) => !search.flag && meetsAll(row)).map((row) => [row.key, row]));
-
-  // A flag, or a word in the text, shows only in the record.
-  const hasFreeText = conditions.some(({ isFreeText }) => isFreeText);
-  const unsure = search.flag || hasFreeText ? rows.filter(({ key }) => !hits.has(key)) : [];
-  const flagged =
-    search.flag && (await listMemories(store, { ...search, ...scope, order: 'newest', limit: mostRecords }));
-  const candidates = [
-    ...unsure.slice(0, mostRecords).map(({ key }) => key),
-    ...(flagged?.items.map((row) => memoryKey(row, row.id)) ?? []),
-    ...(hasFreeText ? await closest() : []),
-  ];
-  const keys = [...new Set(candidates)].filter((key) => !hits.has(key));
-  for (let from = 0; from < keys.length; from += RECORDS_PER_READ) {
-    for (const record of (await store.get(keys.slice(from, from + RECORDS_PER_READ))).filter(isLive)) {
-      const [row, { key, at, revision, partition = '' }] = [rowOf(record), record];
-      const searched = { ...row, label: matured(runtime, row).outcome?.label };
-      if (partitions.includes(partition) && fits(row, search) && rowPasses(runtime, row, search) && meetsAll(searched))
-        hits.set(key, { key, at, revision, risk: row.risk, facts: row.facts, isLoose: isLoose(searched) });
+  const [{ store }, { since, until, flag, isThorough }] = [runtime, search];
+  const tag = memoriesTag(scope.tenantId, scope.category);
+  const range: CaseFilter = { category: tag, partitions: visibleScopes(scope).map(partitionOf), since, until };
+  const conditions = await parseSearch(store, runtime.category(scope.category), range, search.text);
+  if (conditions.length === 0) return { hits: [], isPartial: false };
+  const hits = new Map<string, Hit>();
+  const matches = (isPartial: boolean): Matches => ({ hits: [...hits.values()], isPartial });
+  const check = (rows: readonly Row[]): void => {
+    const visible = rows.filter(({ userId }) => userId === undefined || userId === scope.userId);
+    for (const row of visible.filter((each) => rowPasses(runtime, each, search))) {
+      const hit = matchText(matured(runtime, row), conditions);
+      if (hit) hits.set(hit.key, hit);
     }
+  };
+  const recalled = conditions.some(({ terms }) => terms) ? await closest() : [];
+  check(recalled);
+
+  // A flag, or a word in the text, shows only in the record, so fewer of those are read.
+  const mostRecords = sampleSize(store) / 10;
+  if (flag) {
+    const { items, next } = await listMemories(store, { ...search, ...scope, order: 'newest', limit: mostRecords });
+    check(items);
+    return matches(next !== undefined);
   }
-  const isCut = lists.some((list) => list.length === limit) || unsure.length > mostRecords;
-  return { hits: [...hits.values()], isPartial: isCut && (!flagged || flagged.next !== undefined) };
+  const isLarge = (await store.count({ tag, since, until })).records > mostRecords;
+  const needsText = conditions.some(({ isOnlyText }) => isOnlyText);
+  const isIndexed = conditions.some(({ filters }) => filters);
+  // The index of words has given enough, or all that it has.
+  const isRecalled = hits.size >= ENOUGH / 2 || recalled.length < CLOSEST;
+  if (needsText && isLarge && isRecalled && !isIndexed && !isThorough) return matches(true);
+
+  const { rows, isCut } = await latestMatching(runtime, scope, range, search, conditions);
+  const unsure: SampledRun[] = [];
+  for (const row of rows) {
+    if (conditions.every(({ isMetBy }) => isMetBy(row))) hits.set(row.key, row);
+    else if (needsText || !isLarge) unsure.push(row);
+  }
+  for await (const page of readRows(store, unsure.slice(0, mostRecords))) check(page);
+  return matches(isCut || unsure.length > mostRecords);
 }
 
-async function countedConditions(
-  store: Store,
+/** The latest rows that pass the filters, and that meet each condition or may meet it by their text. */
+async function latestMatching(
+  { store, category, now }: Runtime,
+  scope: CheckedScope,
   range: CaseFilter,
-  parser: SearchParser,
-  text: string,
-): Promise<Counted[]> {
-  const counted = async (condition: Condition): Promise<Counted> => {
-    const counts = await Promise.all(condition.filters.map((filter) => countRows(store, { ...range, ...filter })));
-    const filters = condition.filters.filter((_, i) => counts[i]! > 0);
-    const rows = counts.reduce((sum, count) => sum + count, 0);
-    // "repaid" asks how a loan ended, and the reasons for a defaulted one have the word too.
-    if (!filters.some(({ decisions, labels }) => decisions ?? labels)) return { ...condition, filters, rows };
-    const isMetBy = (searched: Searchable): boolean => condition.isMetBy({ ...searched, text: undefined });
-    return { filters, rows, isFreeText: false, isMetBy };
-  };
-  const clauses = splitClauses(text);
-  // The value of `name=value` may itself hold a comma.
-  const whole = clauses.length > 1 && text.split(/[=:]/).length === 2 && !/[<>]/.test(text) && parser.condition(text);
-  const single = whole && !whole.isFreeText && (await counted(whole));
-  if (single && single.rows > 0) return [single];
-  const conditions = clauses.map(async (clause): Promise<Counted[]> => {
-    const condition = await counted(parser.condition(clause));
-    const words =
-      condition.isFreeText && condition.rows === 0 && /\s/.test(clause) ? parser.phraseByPhrase(clause) : [];
-    return words.length > 0 ? Promise.all(words.map(counted)) : [condition];
-  });
-  return (await Promise.all(conditions)).flat();
+  search: Search,
+  conditions: readonly Condition[],
+): Promise<{ rows: SampledRun[]; isCut: boolean }> {
+  const indexed = conditions.flatMap(({ filters }) => (filters ? [filters] : []));
+  const filters = indexed.find((each) => each.every(({ fact }) => fact)) ?? indexed[0] ?? [{}];
+  const isMatch = (row: CaseRow): boolean =>
+    conditions.every(({ isMetBy, isOnlyText }) => isOnlyText || isMetBy({ ...row, label: outcomeAt(row)?.label }));
+  const stopsEarly = indexed.length === 0 && !search.isThorough && !isNarrowed(search);
+  const query = { ...range, decisions: onlyWord(search.decision), order: 'newest', withFacts: true } as const;
+  const read: CaseRow[] = [];
+  let isCut = false;
+  for (const filter of filters) {
+    let [left, found] = [sampleSize(store), 0];
+    for await (const page of casePages(store, { ...query, ...filter, limit: ROWS_PER_READ })) {
+      read.push(...page);
+      left -= page.length;
+      found += page.filter(isMatch).length;
+      if (page.length < ROWS_PER_READ || (left > 0 && !(stopsEarly && found >= ENOUGH))) continue;
+      isCut = true;
+      break;
+    }
+  }
+  const settings = category(scope.category);
+  const rows = sampledRuns(read, settings, now()).filter(
+    (row) => passes(settings, row, search) && conditions.every(({ isMetBy, terms }) => terms || isMetBy(row)),
+  );
+  // Those that lack only the words come first, since not all may be read.
+  return { rows: rows.sort((a, b) => Number(isMatch(b)) - Number(isMatch(a))), isCut };
+}
+
+/** A match is loose where the text mentions what other cases have as a fact. */
+function matchText(row: Row, conditions: readonly Condition[]): Hit | undefined {
+  const unmet = conditions.filter(({ isMetBy }) => !isMetBy({ ...row, label: row.outcome?.label }));
+  const own = unmet.length > 0 ? textTerms(row.text) : [];
+  if (!unmet.every(({ terms }) => terms?.length && terms.every((term) => own.includes(term)))) return undefined;
+  return { ...hitOf(row), row: undefined, isLoose: unmet.some(({ isOnlyText }) => !isOnlyText) };
 }

@@ -1,84 +1,132 @@
-import type { RecalledMemory } from '../../../core/domain/memory.js';
-import { memoryKey } from '../../../core/domain/scope.js';
+import { decisionOf } from '../../../audit/decisions.js';
+import { attemptsTag, auditedCaseTag, idStartTags } from '../../../audit/entries.js';
+import { memoryKey, ownersOf, visibleScopes } from '../../../core/domain/scope.js';
 import { hasCode } from '../../../core/errors.js';
-import type { OnDegraded } from '../../../core/ports/store.js';
+import type { OnDegraded, Store } from '../../../core/ports/store.js';
 import { byTime } from '../../../core/records/pages.js';
 import { isLive } from '../../../core/records/record.js';
 import type { Runtime } from '../../../core/runtime.js';
 import { recall } from '../../../memory/recall.js';
 import { checkQuery } from '../../../memory/recall-query.js';
+import { caseTag } from '../../../memory/records.js';
 import { type ListFilter, rowPasses } from '../list-filter.js';
-import { fits, type Hit, hitOf, type MemoryFilter, type Row, rowOf } from '../memories.js';
-import { rowsStartingWith, rowsWithId, type Whereabouts } from './by-id.js';
-import { findMatches, type Matches } from './matching.js';
+import { type Hit, hitOf, type Row, rowOf } from '../memories.js';
+import { unlessOutage } from '../read-only.js';
+import { CLOSEST, findMatches, type Matches } from './matching.js';
 
-const CLOSEST = 50;
-/** Where the memories are so large that one recall may not read that many. */
+/** Where the memories are so large that one recall may not read more. */
 const CLOSEST_OF_LARGE = 10;
+/** Of each list under an id, the latest so many records are read. */
+const MOST_UNDER_ID = 500;
 
-export interface Results {
+type ScoredRow = Row & { score: number };
+
+interface Whereabouts {
+  tenantId: string;
+  /** Where notes are looked for. */
+  categories: readonly string[];
+  /** Leaves out the runs of any other. */
+  category?: string;
+  /** Adds this user's private notes. Runs are found whoever's they are. */
+  userId?: string;
+}
+
+export interface Search extends ListFilter, Whereabouts {
+  text: string;
+  /** For a list that is sorted or exported: it reads as much as a search may. */
+  isThorough?: boolean;
+}
+
+export interface Results extends Partial<Matches> {
   /** Where the text is nobody's id, and no case meets all of it, recall gives the closest. */
   by: 'id' | 'start' | 'match' | 'closeness';
-  /** True where there may be more. */
-  isPartial?: boolean;
   hits: Hit[];
 }
 
-type Search = MemoryFilter & ListFilter & Whereabouts & { text: string };
-
 /** The cases that an id, some words or some facts find, among those that pass the filters. */
 export async function searchCases(runtime: Runtime, search: Search, report: OnDegraded): Promise<Results> {
-  const { tenantId, userId, categories, flag } = search;
-  const passing = (by: Results['by'], all: Row[]): Results => {
-    const rows = all.filter((row) => fits(row, search) && rowPasses(runtime, row, search));
-    return { by, hits: rows.map(hitOf) };
-  };
-  const read = async (keys: string[]): Promise<Row[]> =>
-    keys.length === 0 ? [] : (await runtime.store.get(keys)).filter(isLive).map(rowOf);
+  const { tenantId, userId, categories, since, until } = search;
+  const passing = (by: Results['by'], rows: Row[]): Results => ({
+    by,
+    hits: rows.filter((row) => rowPasses(runtime, row, search)).map(hitOf),
+  });
   const id = search.text.trim();
   for (const spelling of new Set([id, id.toLowerCase(), id.toUpperCase()])) {
     const byId = passing('id', await rowsWithId(runtime.store, search, spelling, ['own', 'case', 'person']));
     if (byId.hits.length > 0) return byId;
   }
-  if (flag === 'failed') return { by: 'id', hits: [] };
+  const starting = await rowsWithId(runtime.store, search, id, ['start']);
+  const byStart = passing(
+    'start',
+    starting.filter((row) => row.id.toLowerCase().startsWith(id.toLowerCase())),
+  );
+  if (byStart.hits.length > 0 || search.flag === 'failed') return byStart;
 
-  const recalls = new Map<string, Promise<RecalledMemory[]>>();
-  const closest = (category: string): Promise<RecalledMemory[]> => {
-    const query = checkQuery(runtime, { tenantId, userId, category, request: search.text });
-    const best = async (limit: number): Promise<RecalledMemory[]> =>
-      (await recall(runtime, { ...query, limit, since: search.since, until: search.until }, report)).memories;
-    const fewer = (error: unknown): Promise<RecalledMemory[]> =>
-      hasCode(error, 'limit_exceeded') ? best(CLOSEST_OF_LARGE) : Promise.reject(error);
-    const recalled = recalls.get(category) ?? best(CLOSEST).catch(fewer);
-    recalls.set(category, recalled);
-    return recalled;
+  const recalled = new Map<string, ScoredRow[]>();
+  const closest = async (category: string, limit = CLOSEST): Promise<ScoredRow[]> => {
+    const query = { ...checkQuery(runtime, { tenantId, userId, category, request: search.text }), limit, since, until };
+    try {
+      const { memories, records } = await recall(runtime, query, report);
+      const found = memories.flatMap((memory) => {
+        const record = records.get(memoryKey(memory, memory.id));
+        return isLive(record) ? { ...rowOf(record), score: memory.score } : [];
+      });
+      recalled.set(category, found);
+      return found;
+    } catch (error) {
+      if (!hasCode(error, 'limit_exceeded') || limit === CLOSEST_OF_LARGE) throw error;
+      return closest(category, CLOSEST_OF_LARGE);
+    }
   };
   // A card number is stored as its token.
   const text = await runtime.keys.whenReady('read', () => runtime.redactor(tenantId)(search.text));
   const matches = await Promise.all(
-    categories.map((category) =>
-      findMatches(runtime, { tenantId, userId, category }, { ...search, text }, async () =>
-        keysOf(await closest(category)),
-      ).catch(noneInOutage),
-    ),
+    categories.map(async (category): Promise<Matches> => {
+      const found = findMatches(runtime, { tenantId, userId, category }, { ...search, text }, () => closest(category));
+      return (await unlessOutage(found)) ?? { hits: [], isPartial: true };
+    }),
   );
   const hits = matches.flatMap((each) => each.hits);
   const isPartial = matches.some((each) => each.isPartial);
   hits.sort((a, b) => Number(a.isLoose ?? false) - Number(b.isLoose ?? false) || byTime(b, a));
   // Nothing is close to an exact condition.
   if (hits.length > 0 || /[<=>]/.test(text)) return { by: 'match', hits, isPartial };
-  const byStart = passing('start', await rowsStartingWith(runtime.store, search, id));
-  if (byStart.hits.length > 0) return byStart;
-  const best = (await Promise.all(categories.map(closest))).flat().sort((a, b) => b.score - a.score);
-  return { ...passing('closeness', await read(keysOf(best.slice(0, CLOSEST)))), isPartial };
+  // In an outage, recall still answers from what it has.
+  const all = await Promise.all(categories.map((category) => recalled.get(category) ?? closest(category)));
+  const best = all.flat().sort((a, b) => b.score - a.score);
+  return { ...passing('closeness', best.slice(0, CLOSEST)), isPartial };
 }
 
-function keysOf(memories: readonly RecalledMemory[]): string[] {
-  return memories.map((memory) => memoryKey(memory, memory.id));
-}
-
-/** Recall still answers from what it has, and tells of the outage. */
-function noneInOutage(error: unknown): Matches {
-  if (hasCode(error, 'store_unavailable')) return { hits: [], isPartial: true };
-  throw error;
+/** The runs and notes that have an id in one of these roles, newest first. */
+export async function rowsWithId(
+  store: Store,
+  { tenantId, categories, category: only, userId }: Whereabouts,
+  id: string,
+  roles: readonly ('own' | 'start' | 'case' | 'person')[],
+): Promise<Row[]> {
+  const scopes = categories.flatMap((category) => visibleScopes({ tenantId, category, userId }));
+  const tags = {
+    own: [attemptsTag(tenantId, id)],
+    start: idStartTags(tenantId, id),
+    case: [auditedCaseTag(tenantId, id), ...scopes.map((scope) => caseTag(scope, id))],
+    person: ownersOf({ tenantId, userId: id, subjectId: id }),
+  };
+  const lists = await Promise.all([
+    roles.includes('own') && scopes.length > 0 ? store.get(scopes.map((scope) => memoryKey(scope, id))) : [],
+    ...roles.flatMap((role) => tags[role]).map((tag) => store.list({ tag, limit: MOST_UNDER_ID, order: 'newest' })),
+  ]);
+  const records = lists.flat().filter(isLive);
+  const rows = new Map(records.filter(({ type }) => type === 'memory').map((record) => [record.key, rowOf(record)]));
+  // A run of another user, or one that failed or is held, is known only by its decision record.
+  const others = new Map<string, Row>();
+  for (const record of records.filter(({ type }) => type === 'decision').reverse()) {
+    const run = decisionOf(record);
+    if (!rows.has(memoryKey(run, run.runId))) others.set(memoryKey(run, run.runId), rowOf(record));
+  }
+  const memories = others.size > 0 ? await store.get([...others.keys()]) : [];
+  for (const record of memories.filter(isLive)) others.set(record.key, rowOf(record));
+  // The trail lists an id across the tenant, and in another category it is another case.
+  return [...rows.values(), ...others.values()]
+    .filter(({ category }) => category === (only ?? category))
+    .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
 }

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import { type Row, rowOf } from '../../../analysis/reports/memories.js';
 import { precedentsOf } from '../../../analysis/reports/precedents.js';
-import { rowsWithId } from '../../../analysis/reports/search/by-id.js';
+import { rowsWithId } from '../../../analysis/reports/search/search.js';
 import { type Explanation, explain } from '../../../audit/explain.js';
 import { checkRuns } from '../../../audit/memory-check.js';
 import { type Problem, Problems } from '../../../audit/problems.js';

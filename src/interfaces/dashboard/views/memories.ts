@@ -1,8 +1,8 @@
 import { html } from 'hono/html';
 import { latestRows } from '../../../analysis/reports/directory.js';
 import { isNarrowed } from '../../../analysis/reports/list-filter.js';
-import { type Listing, type ListingQuery, listCases, rowsOf } from '../../../analysis/reports/listing.js';
-import { listMemories, type Row, tagFor } from '../../../analysis/reports/memories.js';
+import { type Listing, type ListingQuery, listCases } from '../../../analysis/reports/listing.js';
+import { listMemories, type Row, readRows, tagFor } from '../../../analysis/reports/memories.js';
 import { outcomeAt } from '../../../core/records/case-row.js';
 import { caseTable, tellingFacts } from '../case-table.js';
 import type { Page } from '../layout.js';
@@ -41,7 +41,7 @@ function cases(total: number): string {
 function titleOf({ by, hits, total, isPartial, older }: Listing, { sort, after }: ListingQuery): string {
   const loose = hits.filter(({ isLoose }) => isLoose).length;
   if (by === 'id') return `${cases(hits.length)} with this id`;
-  if (by === 'start') return `${cases(hits.length)} among the latest with an id that starts so`;
+  if (by === 'start') return `${cases(hits.length)} with an id that starts so`;
   if (by === 'closeness') return `No ${isPartial ? 'recent ' : ''}case has all of that. These are the closest`;
   if (by === 'match') {
     const mentions = loose > 0 ? `, and ${count(loose)} with the words only in their text` : '';
@@ -63,12 +63,12 @@ async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
       : `Words and facts are looked for in shared cases, and in the private ones of ${params.user}.`;
   return {
     title: titleOf(listing, query),
-    rows: await rowsOf(runtime, hits.slice(...stretch)),
+    rows: (await readRows(runtime.store, hits.slice(...stretch)).next()).value ?? [],
     notes: [
       (by === 'match' || by === 'closeness') && note(whose),
       isPartial &&
         note(
-          'Not every case could be read, so the order and the export are of those found. Narrow the search, or set earlier dates, for the rest.',
+          'Not every case could be read, so these are only some. Narrow the search, or set earlier dates, for the rest.',
         ),
       older &&
         note(

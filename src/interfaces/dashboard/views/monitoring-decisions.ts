@@ -2,10 +2,10 @@ import { html } from 'hono/html';
 import { deciderName, overrulingName, triageLines } from '../../../analysis/monitoring/describe.js';
 import type { Comparison } from '../../../analysis/monitoring/report.js';
 import { OTHERS } from '../../../analysis/monitoring/totals.js';
+import { ANY } from '../../../analysis/reports/list-filter.js';
 import type { DecidedBy } from '../../../core/domain/memory.js';
 import { type Bar, bars } from '../charts/bars.js';
 import { ratesChart } from '../charts/plots.js';
-import { ANY } from '../list-address.js';
 import { badge, type Content, card, count, fields, NONE, note, percent, table } from '../parts.js';
 import { countLink, dayOf, part, periodFrom, type Reported } from './monitoring-links.js';
 

@@ -1,8 +1,8 @@
 import { html } from 'hono/html';
 import type { Overruled, RiskWatch } from '../../../analysis/monitoring/report.js';
+import { ANY } from '../../../analysis/reports/list-filter.js';
 import { type Bar, bars } from '../charts/bars.js';
 import { reliabilityChart } from '../charts/plots.js';
-import { ANY } from '../list-address.js';
 import { badge, type Content, card, count, fields, note, percent } from '../parts.js';
 import { casesLink, dayOf, part, type Reported } from './monitoring-links.js';
 

@@ -1,8 +1,9 @@
 import { html } from 'hono/html';
 import { LEAST_GROUP } from '../../../analysis/monitoring/fairness.js';
 import type { Group } from '../../../analysis/monitoring/report.js';
+import { ACCEPTED, ANY } from '../../../analysis/reports/list-filter.js';
 import { type Bar, bars } from '../charts/bars.js';
-import { ACCEPTED, ANY, type ListAddress } from '../list-address.js';
+import type { ListAddress } from '../list-address.js';
 import { badge, type Content, count, note, percent, words } from '../parts.js';
 import { anchorOf, countLink, dayOf, part, type Reported } from './monitoring-links.js';
 

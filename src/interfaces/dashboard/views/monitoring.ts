@@ -1,7 +1,8 @@
 import { html } from 'hono/html';
 import { unmeasuredLine } from '../../../analysis/monitoring/describe.js';
+import { ANY } from '../../../analysis/reports/list-filter.js';
 import { categoryInput, type Page } from '../layout.js';
-import { ANY, type ListAddress } from '../list-address.js';
+import type { ListAddress } from '../list-address.js';
 import { dateInputs, dateRange } from '../navigation.js';
 import { forOneCategory } from '../one-category.js';
 import { type Content, card, count, empty, type Markup, note, pair, percent, words } from '../parts.js';
