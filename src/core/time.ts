@@ -7,6 +7,7 @@ const DEFAULT_DEADLINE_MS = 2000;
 const LONGEST_DEADLINE_MS = 600_000;
 const STEPS = 10;
 
+export const DAYS = wholeNumber(1, 36_500);
 export const DEADLINE_MS = v.optional(wholeNumber(1, LONGEST_DEADLINE_MS), DEFAULT_DEADLINE_MS);
 
 export function checkDeadline(deadlineMs: unknown): number {

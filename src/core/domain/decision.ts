@@ -1,3 +1,5 @@
+import * as v from 'valibot';
+import { callback, ID, type Input, mustBe, options, type Schema, SHARE, satisfying } from '../input/schema.js';
 import type { Link, Risk } from './assessment.js';
 import type { Facts, Memory, RecalledMemory, Ruling } from './memory.js';
 
@@ -32,19 +34,38 @@ interface RuleOn<Input> {
 export type Rule<F = Facts> =
   (RuleOn<RuleInput<F>> & { after?: false }) | (RuleOn<AfterRuleInput<F>> & { after: true });
 
-/** The price of each kind of error. */
-export interface Costs {
-  acceptedBad: number;
-  declinedGood: number;
-}
+const RULE = options({
+  id: ID,
+  when: callback(),
+  decision: ID,
+  reason: v.lazy((reason) => (typeof reason === 'function' ? callback() : ID)),
+  after: v.optional(v.boolean()),
+});
 
-export interface TriageOptions {
+export const RULES = v.pipe(
+  v.array(RULE, mustBe('an array of rules')),
+  v.checkItems(
+    ({ id }, index, rules) => rules.findIndex((other) => other.id === id) === index,
+    ({ input }) => `has the id "${input.id}" twice. Rename one.`,
+  ),
+) as Schema<readonly Rule[]>;
+
+const PRICE = satisfying<number>('a number above 0', (price) => Number.isFinite(price) && price > 0);
+
+export const COSTS = options({ acceptedBad: PRICE, declinedGood: PRICE });
+
+/** The price of each kind of error. */
+export type Costs = Input<typeof COSTS>;
+
+export const TRIAGE = options({
   /** The estimate accepts a case whose risk is below this, and declines one above `declineAbove`. */
-  acceptBelow?: number;
-  declineAbove?: number;
+  acceptBelow: v.optional(SHARE),
+  declineAbove: v.optional(SHARE),
   /** The share of clear cases that still go to the model. 0.05 when absent. */
-  sample?: number;
-}
+  sample: v.optional(SHARE),
+});
+
+export type TriageOptions = Input<typeof TRIAGE>;
 
 /** All that a notice may say of a case. */
 export interface Statement {

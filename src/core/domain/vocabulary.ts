@@ -1,22 +1,27 @@
+import * as v from 'valibot';
 import { HindsightError } from '../errors.js';
+import { ID, IDS, type Input, options } from '../input/schema.js';
+import { DAYS } from '../time.js';
 
 /** The settings by which a category says what its labels and decisions mean. */
-export interface VocabularyOptions {
+export const VOCABULARY = options({
   /** The outcome labels that are bad news, such as "defaulted". They turn the risk estimate on. */
-  adverseOutcomes?: string[];
+  adverseOutcomes: v.optional(IDS),
   /** The labels that are good news. When absent: repaid, paid, fully paid, genuine, legitimate, good and `matures.as`. */
-  goodOutcomes?: string[];
+  goodOutcomes: v.optional(IDS),
   /** The labels that are news and no ending yet, such as "current". */
-  openOutcomes?: string[];
+  openOutcomes: v.optional(IDS),
   /** An accepted case with no news after so many days counts as having ended `as` this label. */
-  matures?: { afterDays: number; as: string };
+  matures: v.optional(options({ afterDays: DAYS, as: ID })),
   /** The decisions that let a case through. When absent: approve, accept, allow, clear, and their past forms. */
-  acceptDecisions?: string[];
+  acceptDecisions: v.optional(IDS),
   /** The decisions that leave a case to a person. When absent: review, refer, escalate, and their past forms. */
-  referDecisions?: string[];
+  referDecisions: v.optional(IDS),
   /** The decisions that turn a case down. When absent: decline, deny, reject, refuse, block, and their past forms. */
-  adverseDecisions?: string[];
-}
+  adverseDecisions: v.optional(IDS),
+});
+
+export type VocabularyOptions = Input<typeof VOCABULARY>;
 
 /** `open` is news with no ending yet, such as "current". `unknown` is a label that the category has not declared. */
 export type LabelMeaning = 'adverse' | 'good' | 'open' | 'unknown';

@@ -1,7 +1,7 @@
 import type { NestedFacts } from '../domain/memory.js';
 import { HindsightError } from '../errors.js';
-import { invalid } from './arguments.js';
 import { flattenFacts, isPlainObject } from './facts.js';
+import { type Schema, satisfying } from './schema.js';
 
 const MOST_NAMED = 5;
 
@@ -20,10 +20,10 @@ export interface FactsSchema<Input = unknown, Output = unknown> {
   };
 }
 
-export function checkSchema(name: string, value: unknown): FactsSchema {
-  if (typeof Object(value)['~standard']?.validate === 'function') return value as FactsSchema;
-  throw invalid(name, 'a Standard Schema, such as z.object({ income: z.number() })', value);
-}
+export const FACTS_SCHEMA: Schema<FactsSchema> = satisfying(
+  'a Standard Schema, such as z.object({ income: z.number() })',
+  (schema) => typeof schema?.['~standard']?.validate === 'function',
+);
 
 export function pathOf({ path = [] }: SchemaIssue): string[] {
   return path.map((step) => String(typeof step === 'object' ? step.key : step));
