@@ -28,7 +28,7 @@ const owners = {
   'commander|cli-progress': 'interfaces/cli',
   libsql: 'stores/local',
   'firebase-admin|@google-cloud': 'stores/firestore',
-  'd3-[^/]+': 'interfaces/dashboard',
+  'd3-(scale|shape)': 'interfaces/dashboard',
   'hono|@hono': 'interfaces/(dashboard|http|servers)',
   '@modelcontextprotocol': 'interfaces/servers',
   'zod|zod-to-json-schema': 'interfaces/operations',
