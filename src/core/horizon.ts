@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { GivenTime } from './domain/memory.js';
 import { type CheckedScope, checkScope, memoryKey } from './domain/scope.js';
 import { HindsightError } from './errors.js';
-import { checkTime } from './input/arguments.js';
+import { parse, TIME } from './input/schema.js';
 import { withoutWrites } from './read-only.js';
 import type { Runtime } from './runtime.js';
 import { activeRun } from './tracing.js';
@@ -43,7 +43,7 @@ const horizons = new AsyncLocalStorage<Horizon & { again?: Again }>();
 
 /** Inside `work`, nothing writes, and no read on any instance sees the case or anything after it. */
 export function decidingAgain<T>({ category, caseId, runId, asOf, ...scope }: PastCase, work: () => T): T {
-  const again: Again = { runId, until: checkTime('asOf', typeof asOf === 'number' ? new Date(asOf) : asOf) };
+  const again: Again = { runId, until: parse('asOf', TIME, typeof asOf === 'number' ? new Date(asOf) : asOf) };
   const run = activeRun();
   if (category === undefined && run) again.arm = { runtime: run.runtime, scope: checkScope(run) };
   else again.blindTo = caseId;

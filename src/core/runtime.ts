@@ -66,6 +66,7 @@ export interface Runtime {
   trail: AuditTrail;
   embeddings?: Embeddings;
   reranker?: Reranker;
+  model?: (prompt: string) => Promise<string>;
   extraction?: Extraction;
   server?: AttachedServer;
   /** Milliseconds. */

@@ -46,8 +46,6 @@ export function auditOn(runtime: Runtime): Audit {
     if (format !== 'markdown' && format !== 'html') throw invalid('format', '"markdown" or "html"', format);
     return (format === 'html' ? asHtml : asMarkdown)(await explain(sweepingAsItReads(runtime, query), query));
   };
-  /** A new entry must name no record of a database that has since been replaced. */
-  const whenReady = async <T>(work: () => Promise<T>): Promise<T> => runtime.keys.whenReady('read', work);
   return {
     list: (query?: AuditQuery) => listDecisions(sweepingAsItReads(runtime, query), query),
     explain: explained as Audit['explain'],
@@ -58,10 +56,10 @@ export function auditOn(runtime: Runtime): Audit {
       return exportPerson(sweepingAsItReads(runtime, person), person);
     },
     verify: (query?: VerifyQuery) => verify(runtime, query),
-    rekey: (query: { by: string }) => whenReady(() => rekey(runtime, query)),
-    hold: (hold: LegalHold) => whenReady(() => setHold(runtime, hold, true)),
+    rekey: (query: { by: string }) => rekey(runtime, query),
+    hold: (hold: LegalHold) => setHold(runtime, hold, true),
     release: async (hold: LegalHold): Promise<void> => {
-      await whenReady(() => setHold(runtime, hold, false));
+      await setHold(runtime, hold, false);
       await sweep(runtime, { tenantId: hold.tenantId });
     },
     sweep: (query?: { tenantId?: string }) => sweep(runtime, query),

@@ -1,22 +1,15 @@
 import type { RecalledMemory, RecallQuery, Reflection } from '../core/domain/memory.js';
-import type { Runtime } from '../core/runtime.js';
 import { finalizeInteraction, memoryContext, retrieveMemories } from '../decide/steps.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult, Interaction } from '../decide/types.js';
 import { withSchema } from '../memory/case-facts.js';
-import { type Hindsight, instanceOn, type TypedHindsight } from './instance.js';
-import { type HindsightOptions, runtimeOf } from './settings.js';
+import { createHindsight, type Hindsight, runtimeBehind, type TypedHindsight } from './instance.js';
+import type { HindsightOptions } from './settings.js';
 import type { TypedOptions } from './typed.js';
 
-let configured: { runtime: Runtime; instance: Hindsight } | undefined;
-
-function configure(options: HindsightOptions): NonNullable<typeof configured> {
-  const runtime = runtimeOf(options);
-  configured = { runtime, instance: instanceOn(runtime) };
-  return configured;
-}
+let configured: Hindsight | undefined;
 
 export function defaultInstance(): Hindsight {
-  return (configured ?? configure({})).instance;
+  return configured ?? configureHindsight();
 }
 
 /** Sets the instance that `runWithHindsight` and its steps use, and returns it. An earlier one stays open. */
@@ -25,7 +18,8 @@ export function configureHindsight<Schemas, const Words>(
 ): TypedHindsight<{ schemas: Schemas; words: Words }>;
 export function configureHindsight(options?: HindsightOptions): Hindsight;
 export function configureHindsight(options: object = {}): Hindsight {
-  return configure(options).instance;
+  configured = createHindsight(options);
+  return configured;
 }
 
 /**
@@ -53,19 +47,19 @@ export async function runWithHindsight<T>(
 export async function retrieveRelevantMemories(
   query: RecallQuery & Partial<HindsightFlowOptions>,
 ): Promise<RecalledMemory[]> {
-  const { runtime } = configured ?? configure({});
+  const runtime = runtimeBehind(defaultInstance());
   return withSchema(runtime, query, 'search', (conformed) => retrieveMemories(runtime, conformed));
 }
 
 /** Recalled memories as a short, dated block of text that is inert in a prompt. `freeText` is their category's when absent. */
 export function buildMemoryContext(memories: readonly RecalledMemory[], options: { freeText?: boolean } = {}): string {
-  return memoryContext(memories, options, configured?.runtime);
+  return memoryContext(memories, options, configured && runtimeBehind(configured));
 }
 
 /** The wrapper's last step: reflects on a response and stores it. */
 export async function finalizeHindsightInteraction(
   interaction: Interaction,
 ): Promise<{ reflection: Reflection; runId: string }> {
-  const { runtime } = configured ?? configure({});
+  const runtime = runtimeBehind(defaultInstance());
   return withSchema(runtime, interaction, 'run', (conformed) => finalizeInteraction(runtime, conformed));
 }

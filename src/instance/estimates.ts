@@ -1,13 +1,18 @@
-import { SCOPE_OPTIONS } from '../core/domain/call-options.js';
+import * as v from 'valibot';
 import type { Scope } from '../core/domain/memory.js';
-import { type CheckedScope, checkNearMiss, checkScope } from '../core/domain/scope.js';
-import { checkId, checkKeys, optional } from '../core/input/arguments.js';
+import { type CheckedScope, SCOPE, TENANT } from '../core/domain/scope.js';
+import { ID, type Input, options, parseOptions } from '../core/input/schema.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import type { Runtime } from '../core/runtime.js';
 import { type ModelCard, modelCard } from '../evidence/risk/card.js';
 import { changeHead } from '../evidence/risk/changes.js';
 import { settingsOf } from '../evidence/risk/fit.js';
 import { activeIn, type Head, type HeadState, knownVersion, readHead, versionsOf } from '../evidence/risk/versions.js';
+
+const LIST = options(SCOPE);
+const CARD = options({ ...SCOPE, version: v.optional(ID) });
+const PIN = options({ ...TENANT, category: ID, version: ID, by: ID });
+const UNPIN = options({ ...TENANT, category: ID, by: v.optional(ID) });
 
 export interface EstimateVersion {
   version: string;
@@ -25,20 +30,19 @@ export interface Estimates {
   /** Newest first. */
   list(scope: Scope): Promise<EstimateVersion[]>;
   /** Makes every run in the category use this version, until `unpin`. Pinning an older one rolls back. */
-  pin(query: Omit<Scope, 'userId'> & { version: string; by: string }): Promise<void>;
+  pin(query: Input<typeof PIN>): Promise<void>;
   /** Goes on to the latest version that passed its trial. */
-  unpin(query: Omit<Scope, 'userId'> & { by?: string }): Promise<void>;
+  unpin(query: Input<typeof UNPIN>): Promise<void>;
   /** The model card of a version, or of the one in use. Nothing while there are too few outcomes. */
-  card(query: Scope & { version?: string }): Promise<ModelCard | undefined>;
+  card(query: Input<typeof CARD>): Promise<ModelCard | undefined>;
 }
 
 export function estimatesOn(runtime: Runtime): Estimates {
-  const scopeOf = (call: string, query: Scope, known: string[]): CheckedScope => {
-    checkKeys(`estimates.${call}`, query, known);
-    checkNearMiss(query.category, runtime.categories.keys());
-    return checkScope(query);
-  };
-  const setPin = async (scope: CheckedScope, pinned: string | undefined, by?: string): Promise<void> => {
+  const setPin = async ({
+    version: pinned,
+    by,
+    ...scope
+  }: CheckedScope & { version?: string; by?: string }): Promise<void> => {
     checkWritesAreOn('A pin');
     const next = ({ head }: HeadState): Head | undefined => (head.pinned === pinned ? undefined : { ...head, pinned });
     await runtime.keys.whenReady('write', async (): Promise<void> => {
@@ -49,7 +53,7 @@ export function estimatesOn(runtime: Runtime): Estimates {
   };
   return {
     async list(query: Scope): Promise<EstimateVersion[]> {
-      const scope = scopeOf('list', query, SCOPE_OPTIONS);
+      const scope = parseOptions('estimates.list', LIST, query);
       const { head } = await readHead(runtime, scope);
       const active = activeIn(head, settingsOf(runtime.category(scope.category)));
       const listed: EstimateVersion[] = [];
@@ -60,18 +64,8 @@ export function estimatesOn(runtime: Runtime): Estimates {
       }
       return listed;
     },
-    async pin(query: Parameters<Estimates['pin']>[0]): Promise<void> {
-      const scope = scopeOf('pin', query, ['tenantId', 'category', 'version', 'by']);
-      return setPin(scope, checkId('version', query.version), checkId('by', query.by));
-    },
-    async unpin(query: Parameters<Estimates['unpin']>[0]): Promise<void> {
-      const scope = scopeOf('unpin', query, ['tenantId', 'category', 'by']);
-      return setPin(scope, undefined, optional('by', query.by, checkId));
-    },
-    async card(query: Parameters<Estimates['card']>[0]): Promise<ModelCard | undefined> {
-      const scope = scopeOf('card', query, [...SCOPE_OPTIONS, 'version']);
-      const version = optional('version', query.version, checkId);
-      return runtime.keys.whenReady('read', () => modelCard(runtime, { ...scope, version }));
-    },
+    pin: (query: Input<typeof PIN>) => setPin(parseOptions('estimates.pin', PIN, query)),
+    unpin: (query: Input<typeof UNPIN>) => setPin(parseOptions('estimates.unpin', UNPIN, query)),
+    card: (query: Input<typeof CARD>) => modelCard(runtime, parseOptions('estimates.card', CARD, query)),
   };
 }

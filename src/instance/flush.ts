@@ -28,6 +28,16 @@ export async function flush(runtime: Runtime): Promise<{ pending: number; setAsi
   return setAside > 0 ? { pending, setAside } : { pending };
 }
 
+export async function close(runtime: Runtime): Promise<void> {
+  const waiting = runtime.keys.waiting();
+  if (waiting) await waiting;
+  runtime.embeddings?.close();
+  runtime.extraction?.close();
+  await fitsOf(runtime).close();
+  await runtime.trail.closeEnds(true);
+  return runtime.store.close();
+}
+
 async function fitChanged(runtime: Runtime): Promise<void> {
   const scopes = changed.get(runtime);
   if (!scopes || writesAreOff()) return;

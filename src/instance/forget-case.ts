@@ -1,11 +1,11 @@
+import * as v from 'valibot';
 import { type Adopting, adopt, adoptQuotations } from '../audit/adoption.js';
 import { trailTag } from '../audit/ends.js';
 import { auditedCaseTag } from '../audit/entries.js';
 import { erase, erasureFor } from '../audit/forget.js';
-import type { Person } from '../audit/person.js';
-import { checkTenant } from '../core/domain/scope.js';
+import { TENANT } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
-import { checkBoolean, checkId, checkKeys, optional } from '../core/input/arguments.js';
+import { ID, type Input, options, parseOptions } from '../core/input/schema.js';
 import type { ErasureResult, Write } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { withAdoption } from '../core/records/adoption.js';
@@ -17,25 +17,27 @@ import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/re
 import type { Runtime } from '../core/runtime.js';
 import { recordsOfCase } from './case-records.js';
 
-/** A user, a subject or a case, exactly one. */
-export interface ForgetQuery extends Person {
+const FORGET = options({
+  ...TENANT,
+  userId: v.optional(ID),
+  subjectId: v.optional(ID),
   /** A case's id, or that of a run or a shared note. */
-  caseId?: string;
+  caseId: v.optional(ID),
   /** With `caseId`. It is needed where several categories have the id. */
-  category?: string;
-  dryRun?: boolean;
-}
+  category: v.optional(ID),
+  dryRun: v.optional(v.boolean()),
+});
+
+/** A user, a subject or a case, exactly one. */
+export type ForgetQuery = Input<typeof FORGET>;
 
 /** Erasures that run at the same time may have to change one record in turn. */
 const TRIES = 10;
 
 export async function forgetCase(runtime: Runtime, query: ForgetQuery): Promise<ErasureResult> {
-  checkKeys('forget', query, ['tenantId', 'userId', 'subjectId', 'caseId', 'category', 'dryRun']);
-  if (query.userId !== undefined || query.subjectId !== undefined)
+  const { tenantId, userId, subjectId, caseId: id, category, dryRun } = parseOptions('forget', FORGET, query);
+  if (id === undefined || userId !== undefined || subjectId !== undefined)
     throw new HindsightError('invalid_argument', 'Name exactly one of userId, subjectId and caseId.');
-  const [tenantId, id] = [checkTenant(query.tenantId), checkId('caseId', query.caseId)];
-  const category = optional('category', query.category, checkId);
-  const dryRun = optional('dryRun', query.dryRun, checkBoolean);
   if (!dryRun) checkWritesAreOn('forget');
   const store = whole(runtime.store);
   const owner = digest('case owner', tenantId, id);

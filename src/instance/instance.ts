@@ -5,7 +5,6 @@ import type { Monitoring, MonitorQuery } from '../analysis/monitoring/report.js'
 import { type ReviewPage, type ReviewQuery, reviewQueue } from '../analysis/reports/review-queue.js';
 import { type Stats, type StatsQuery, stats } from '../analysis/reports/stats.js';
 import { forget } from '../audit/forget.js';
-import { sweepSome } from '../audit/sweep.js';
 import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import type {
   GivenTime,
@@ -16,10 +15,8 @@ import type {
   RecallQuery,
   Scope,
 } from '../core/domain/memory.js';
-import { checkNearMiss, checkTenant } from '../core/domain/scope.js';
 import { reporter } from '../core/events.js';
-import { invalid } from '../core/input/arguments.js';
-import type { KeyAccess } from '../core/ports/keys.js';
+import { invalid } from '../core/input/schema.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import { type NoticeQuery, notice } from '../decide/notice/notice.js';
@@ -58,10 +55,10 @@ import { retain, retainMany } from '../memory/retain.js';
 import { checkServable } from '../memory/served.js';
 import { type Audit, auditOn } from './audit.js';
 import { type Estimates, estimatesOn } from './estimates.js';
-import { fitAtFlush, flush } from './flush.js';
+import { close, flush } from './flush.js';
 import { type ForgetQuery, forgetCase } from './forget-case.js';
+import { guard, inCategory, presentOnly, thenRecount, thenSweep, withKeys } from './guards.js';
 import { type Maintenance, maintain } from './maintain.js';
-import { inPresentOnly } from './present-only.js';
 import { remove } from './remove.js';
 import { type HindsightOptions, runtimeOf } from './settings.js';
 import type { Declared, TypedCalls, TypedOptions } from './typed.js';
@@ -159,9 +156,39 @@ export function createHindsight(options: object = {}): Hindsight {
   return instanceOn(runtimeOf(options));
 }
 
-export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): Hindsight {
-  const report = reporter(runtime);
+export function instanceOn(runtime: Runtime): Hindsight {
   runtime.store.onOutcomesDelivered?.((key, primary) => countDelivered(runtime, key, primary));
+  const hindsight = callsOn(runtime);
+  const { audit, corrections, estimates, incidents, lessons } = hindsight;
+  const [reading, writing] = [inCategory(runtime, 'read'), inCategory(runtime, 'write')];
+  guard(hindsight, ['recall', 'baseRate', 'reembed', 'reflect', 'calibration', 'finalDecision'], reading);
+  guard(hindsight, ['notice', 'reviewQueue', 'monitor', 'stats', 'compare'], reading);
+  guard(hindsight, ['override'], writing);
+  guard(corrections, ['lookup'], reading);
+  guard(corrections, ['learn'], writing);
+  guard(incidents, ['list'], reading);
+  guard(incidents, ['report'], writing);
+  guard(lessons, ['list'], reading);
+  guard(lessons, ['add', 'pin', 'retire'], writing);
+  guard(estimates, ['list', 'card', 'pin', 'unpin'], reading);
+  guard(hindsight, ['retain', 'retainMany'], withKeys(runtime, 'write'));
+  // An erasure still comes after a write that was called before it.
+  guard(hindsight, ['forget'], withKeys(runtime, 'read'));
+  // A new entry must name no record of a database that has since been replaced.
+  guard(audit, ['rekey', 'hold', 'release'], withKeys(runtime, 'read'));
+  guard(hindsight, ['retain', 'retainMany', 'recordOutcome', 'recordOutcomes', 'override'], thenRecount(runtime));
+  guard(hindsight, ['run', 'retain', 'recordOutcome', 'recall', 'assess', 'flush'], thenSweep(runtime));
+  guard(audit, ['list'], thenSweep(runtime));
+  guard(hindsight, ['notice', 'reviewQueue', 'monitor', 'stats', 'compare', 'forget'], presentOnly());
+  guard(audit, ['list', 'explain', 'replay', 'verify', 'rekey'], presentOnly('audit.'));
+  guard(estimates, ['list', 'card'], presentOnly('estimates.'));
+  runtimes.set(hindsight, runtime);
+  return hindsight;
+}
+
+/** Each call, before its guards. */
+function callsOn(runtime: Runtime): Hindsight {
+  const report = reporter(runtime);
   const reflector = new Reflector(runtime, report, runtime.model);
   const clearCaches = (scope?: { tenantId?: string }): void => {
     const tenantId = scope?.tenantId ?? 'default';
@@ -172,116 +199,51 @@ export function instanceOn(runtime: Runtime & Pick<HindsightOptions, 'model'>): 
     forgetQuotedLessons(runtime.store, tenantId);
     noteChanges(runtime.store, tenantId, Number.POSITIVE_INFINITY);
   };
-  const changing = <T>(changes: readonly Partial<Scope>[], write: Promise<T>): Promise<T> =>
-    write.then((result) => {
-      for (const change of changes) {
-        noteChanges(runtime.store, change?.tenantId);
-        fitAtFlush(runtime, change ?? {});
-      }
-      return result;
-    });
-  /** Erasure, the audit trail and the dashboard go without this, so that they reach what a misspelt category holds. */
-  const inCategory =
-    <Query, Result>(
-      call: (query: Query) => Promise<Result>,
-      access: KeyAccess = 'read',
-    ): ((query?: Query) => Promise<Result>) =>
-    async (query?: Query): Promise<Result> => {
-      checkNearMiss(Object(query).category, runtime.categories.keys());
-      return runtime.keys.whenReady(access, () => call(query as Query));
-    };
-  const writing = async <T>(work: () => Promise<T>): Promise<T> => runtime.keys.whenReady('write', work);
-  // It waits its turn, so that it still comes after a write that was called before it.
-  const erasing = async <T>(work: () => Promise<T>): Promise<T> => runtime.keys.whenReady('read', work);
-  const searching = <Query extends Scope, Result>(call: (query: Query) => Promise<Result>): typeof call =>
-    inCategory((query: Query) => withSchema(runtime, query, 'search', call));
-  const [values, reports, lessons] = [corrections(runtime, report), incidents(runtime, report), lessonBook(runtime)];
-  const hindsight: Hindsight = {
+  const recall = async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
+    checkOptions('recall', given, [...QUERY_OPTIONS, 'limit']);
+    const query = checkServable(runtime, checkQuery(runtime, given));
+    const category = runtime.category(query.category);
+    return (await screenedRecall({ runtime, query, category, report, readOnly: true })).memories;
+  };
+  const baseRate = async (given: RecallQuery): Promise<BaseRate | undefined> => {
+    checkOptions('baseRate', given, QUERY_OPTIONS);
+    const query = { ...checkQuery(runtime, given), limit: 0 };
+    return (await consultOne(baseRates, runtime, query, report)).given?.baseRate;
+  };
+  return {
     run: <T>(options: HindsightFlowOptions, executor: Executor<T>, finalize?: Finalize<T>) =>
       withSchema(runtime, options, 'run', (conformed) => run(runtime, conformed, executor, finalize)),
-    retain: (note: Note) =>
-      changing(
-        [note],
-        writing(() => retain(runtime, note)),
-      ),
-    retainMany: (notes: readonly Note[]) =>
-      changing(
-        notes,
-        writing(() => retainMany(runtime, notes)),
-      ),
-    recall: searching(async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
-      checkOptions('recall', given, [...QUERY_OPTIONS, 'limit']);
-      const query = checkServable(runtime, checkQuery(runtime, given));
-      const category = runtime.category(query.category);
-      return (await screenedRecall({ runtime, query, category, report, readOnly: true })).memories;
-    }),
-    baseRate: searching(async (given: RecallQuery): Promise<BaseRate | undefined> => {
-      checkOptions('baseRate', given, QUERY_OPTIONS);
-      const query = { ...checkQuery(runtime, given), limit: 0 };
-      return (await consultOne(baseRates, runtime, query, report)).given?.baseRate;
-    }),
+    retain: (note: Note) => retain(runtime, note),
+    retainMany: (notes: readonly Note[]) => retainMany(runtime, notes),
+    recall: (query: RecallQuery | ListingQuery) => withSchema(runtime, query, 'search', recall),
+    baseRate: (query: RecallQuery) => withSchema(runtime, query, 'search', baseRate),
     assess: (query: AssessQuery) => withSchema(runtime, query, 'case', (conformed) => assess(runtime, conformed)),
-    reembed: inCategory((query: ReembedQuery = {}) => reembed(runtime, query, report)),
-    recordOutcome: (outcome: OutcomeReport) => changing([outcome], recordOutcome(runtime, outcome)),
-    recordOutcomes: (outcomes: readonly OutcomeReport[]) => changing(outcomes, recordOutcomes(runtime, outcomes)),
-    reflect: inCategory((query: ReflectQuery) => reflector.reflect(query)),
-    corrections: {
-      ...values,
-      learn: inCategory(values.learn, 'write') as Corrections['learn'],
-      lookup: inCategory(values.lookup) as Corrections['lookup'],
-    },
-    incidents: { ...reports, report: inCategory(reports.report, 'write'), list: inCategory(reports.list) },
+    reembed: (query: ReembedQuery = {}) => reembed(runtime, query, report),
+    recordOutcome: (outcome: OutcomeReport) => recordOutcome(runtime, outcome),
+    recordOutcomes: (outcomes: readonly OutcomeReport[]) => recordOutcomes(runtime, outcomes),
+    reflect: (query: ReflectQuery) => reflector.reflect(query),
+    corrections: corrections(runtime, report),
+    incidents: incidents(runtime, report),
     once: <Value, Input>(options: OnceOptions<Input>, action: OnceAction<Input, Value>) =>
       once(runtime, options, action, report),
-    lessons: {
-      list: inCategory(lessons.list),
-      add: inCategory(lessons.add, 'write'),
-      pin: inCategory(lessons.pin, 'write'),
-      retire: inCategory(lessons.retire, 'write'),
-    },
-    calibration: inCategory((query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query)),
-    override: inCategory((decision: Override) => changing([decision], override(runtime, decision)), 'write'),
-    finalDecision: inCategory((query: CaseReference) => finalDecision(runtime, query)),
-    notice: inCategory((query: NoticeQuery) => notice(runtime, query)),
-    reviewQueue: inCategory((query?: ReviewQuery) => reviewQueue(runtime, query)),
+    lessons: lessonBook(runtime),
+    calibration: (query: Parameters<Hindsight['calibration']>[0]) => calibration(runtime, query),
+    override: (decision: Override) => override(runtime, decision),
+    finalDecision: (query: CaseReference) => finalDecision(runtime, query),
+    notice: (query: NoticeQuery) => notice(runtime, query),
+    reviewQueue: (query?: ReviewQuery) => reviewQueue(runtime, query),
     remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(() => clearCaches(memory)),
     forget: (query: ForgetQuery) =>
-      erasing(() => (query?.caseId === undefined ? forget : forgetCase)(runtime, query)).finally(() =>
-        clearCaches(query),
-      ),
+      (query?.caseId === undefined ? forget : forgetCase)(runtime, query).finally(() => clearCaches(query)),
     audit: auditOn(runtime),
     estimates: estimatesOn(runtime),
-    monitor: inCategory((query: MonitorQuery) => monitor(runtime, query)),
+    monitor: (query: MonitorQuery) => monitor(runtime, query),
     compare: <T>(options: CompareOptions, executor: CompareExecutor<T>, finalize?: Finalize<T>) =>
-      inCategory((query: CompareOptions) => compare(runtime, query, executor, finalize))(options),
-    stats: inCategory((query?: StatsQuery) => stats(runtime, query)),
+      compare(runtime, options, executor, finalize),
+    stats: (query?: StatsQuery) => stats(runtime, query),
     store: runtime.store,
     maintain: () => maintain(runtime),
     flush: () => flush(runtime),
-    close: async (): Promise<void> => {
-      const waiting = runtime.keys.waiting();
-      if (waiting) await waiting;
-      runtime.embeddings?.close();
-      runtime.extraction?.close();
-      await fitsOf(runtime).close();
-      await runtime.trail.closeEnds(true);
-      return runtime.store.close();
-    },
+    close: () => close(runtime),
   };
-  /** After a call that has reached the store, a share of the erasures that have come due. */
-  const thenSweep = <Call extends (query: never, ...rest: never[]) => Promise<unknown>>(call: Call): Call =>
-    (async (query: never, ...rest: never[]): Promise<unknown> => {
-      const result = await call(query, ...rest);
-      const { stored = 'primary' } = Object(result);
-      if (stored === 'primary') await sweepSome(runtime, checkTenant(Object(query).tenantId));
-      return result;
-    }) as Call;
-  for (const name of ['run', 'retain', 'recordOutcome', 'recall', 'assess', 'flush'] as const)
-    Object.assign(hindsight, { [name]: thenSweep(hindsight[name]) });
-  hindsight.audit.list = thenSweep(hindsight.audit.list);
-  inPresentOnly(hindsight, ['notice', 'reviewQueue', 'monitor', 'stats', 'compare', 'forget']);
-  inPresentOnly(hindsight.audit, ['list', 'explain', 'replay', 'verify', 'rekey'], 'audit.');
-  inPresentOnly(hindsight.estimates, ['list', 'card'], 'estimates.');
-  runtimes.set(hindsight, runtime);
-  return hindsight;
 }

@@ -1,7 +1,7 @@
-import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
+import { parseCall } from '../core/domain/call-options.js';
 import type { Scope } from '../core/domain/memory.js';
-import { checkScope, memoryKey } from '../core/domain/scope.js';
-import { checkId } from '../core/input/arguments.js';
+import { memoryKey, SCOPE } from '../core/domain/scope.js';
+import { ID, options } from '../core/input/schema.js';
 import type { Write } from '../core/ports/store.js';
 import { writesAreOff } from '../core/read-only.js';
 import { derivedTag } from '../core/records/derived.js';
@@ -19,6 +19,7 @@ import { memoryOf } from '../memory/records.js';
 
 /** Far more than the model may draw from one run, over its retries. */
 const MOST_DRAWN = 200;
+const REMOVE = options({ ...SCOPE, id: ID });
 
 function tombstone({ key, type, partition, revision }: StoredRecord): Write {
   return { op: 'put', record: { ...newRecord({ key, type, partition, at: 0 }, null, revision), body: null } };
@@ -26,9 +27,8 @@ function tombstone({ key, type, partition, revision }: StoredRecord): Write {
 
 /** Takes one memory out for good, with its outcomes, flag and extracted facts. The audit trail keeps what it has. */
 export async function remove(runtime: Runtime, given: Scope & { id: string }): Promise<{ removed: number }> {
-  checkOptions('remove', given, [...SCOPE_OPTIONS, 'id']);
-  const scope = checkScope(given);
-  const [key, store] = [memoryKey(scope, checkId('id', given.id)), whole(runtime.store)];
+  const scope = parseCall('remove', REMOVE, given);
+  const [key, store] = [memoryKey(scope, scope.id), whole(runtime.store)];
   const [record] = await store.get([key]);
   // First, so that an extraction under way cannot add a fact after the list below is read.
   if (record) await keep(runtime, [{ op: 'drop', key: jobKey(key) }]);

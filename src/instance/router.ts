@@ -15,7 +15,7 @@ import { learn } from '../routing/outcomes.js';
 import { settingsOf } from '../routing/settings.js';
 import type { LogQuery, RouteQuery, Router, RouterOptions, TierOutcome } from '../routing/types.js';
 import { processStore } from '../stores/memory/process-store.js';
-import { inPresentOnly } from './present-only.js';
+import { guard, presentOnly } from './guards.js';
 import { runtimeOf } from './settings.js';
 
 const MOST_RECORDS_IN_PROCESS = 100_000;
@@ -49,7 +49,7 @@ export function createRouter(options: RouterOptions): Router {
     forget: (person: Person) => forgetCalls(runtime, person),
     close: async () => (typeof store === 'string' ? runtime.store.close() : undefined),
   };
-  inPresentOnly(router, ['log', 'report'], 'router.');
+  guard(router, ['log', 'report'], presentOnly('router.'));
   choosers.set(router, chooser);
   return router;
 }

@@ -66,7 +66,7 @@ const OPTIONS = options({
 
 export interface HindsightOptions extends Input<typeof OPTIONS> {}
 
-export function runtimeOf(given: HindsightOptions): Runtime & Pick<HindsightOptions, 'model'> {
+export function runtimeOf(given: HindsightOptions): Runtime {
   const options = parseOptions('createHindsight', OPTIONS, given);
   const { now, onEvent, embedder, deadlineMs } = options;
   const emit = emitterFor(onEvent);
@@ -104,7 +104,7 @@ export function runtimeOf(given: HindsightOptions): Runtime & Pick<HindsightOpti
   const server = options.server?.attach(own, emit, shortLived);
   const store = server?.store ?? own;
   const trail: Trail = new Trail(store, reporter({ emit }), keys, shortLived);
-  const runtime: Runtime & Pick<HindsightOptions, 'model'> = {
+  const runtime: Runtime = {
     store,
     server,
     reranker: options.reranker,
