@@ -2,9 +2,9 @@ import type { CandidateQuery, Unseen } from '../../core/ports/search.js';
 import { BLOCK_ROWS, type Block } from './index/block.js';
 import type { PartitionIndex } from './index/partition-index.js';
 import { whereaboutsOf } from './index/whereabouts.js';
-import { wordingOf } from './shortlist.js';
-import { FIXED, perWordOf, rarityOf } from './signals/words.js';
+import { FIXED, lengthPenalty, rarity } from './signals/words.js';
 import { PINNED } from './text/features.js';
+import { SKETCH_WORDS } from './text/sketch.js';
 
 /** An index with up to this many rows is ranked whole. */
 const RANKED_WHOLE = 40_000;
@@ -58,7 +58,7 @@ function lengthOf(blocks: Iterable<Block>): number {
 function termsOf(index: PartitionIndex, { words }: CandidateQuery): Term[] {
   const terms = words.flatMap(({ feature, weight }): Term[] => {
     const { bounds, rows } = whereaboutsOf(index, feature);
-    return rows > 0 ? [{ bounds, rows, weight: weight * rarityOf(Math.min(rows, index.size), index.size) }] : [];
+    return rows > 0 ? [{ bounds, rows, weight: weight * rarity(Math.min(rows, index.size), index.size) }] : [];
   });
   return terms.sort((a, b) => b.weight - a.weight);
 }
@@ -67,13 +67,13 @@ function termsOf(index: PartitionIndex, { words }: CandidateQuery): Term[] {
  * The blocks with the rows that match a request's words best, by the MaxScore method: once there are good matches, a row
  * needs one of the weightiest words to join them, so only those words' postings are read.
  */
-export function bestBlocks(index: PartitionIndex, query: CandidateQuery, limit: number): Block[] {
+function bestBlocks(index: PartitionIndex, query: CandidateQuery, limit: number): Block[] {
   const { since = Number.NEGATIVE_INFINITY } = query;
   const terms = termsOf(index, query);
   /** The weight of the terms from each place on. */
   const rest = new Float64Array(terms.length + 1);
   for (let t = terms.length - 1; t >= 0; t--) rest[t] = rest[t + 1]! + terms[t]!.weight;
-  const perWord = perWordOf(index.size, lengthOf(index.blocks));
+  const perWord = lengthPenalty(index.size, lengthOf(index.blocks));
   const leaders: Leader[] = [];
   let [floor, read, offset, needed] = [0, 0, index.size, terms.length];
   for (let place = index.blocks.length - 1; place >= 0; place--) {
@@ -101,7 +101,7 @@ export function bestBlocks(index: PartitionIndex, query: CandidateQuery, limit: 
         score += (weight * times) / (times + damping);
       }
       if (score <= floor || index.replaced[offset + row] === 1 || block.at[row]! < since) continue;
-      offer(leaders, { score, block, wording: wordingOf(block, row) }, limit + SPARE);
+      offer(leaders, { score, block, wording: wordingHash(block, row) }, limit + SPARE);
       if (leaders.length === limit + SPARE) floor = leaders.at(-1)!.score;
     }
   }
@@ -134,6 +134,13 @@ function timesIn({ rows, values }: Block, from: number, to: number, row: number)
     else high = middle;
   }
   return 0;
+}
+
+/** Equal for rows with the same facts, decision and words, whatever their numbers. */
+function wordingHash({ sketch, stance }: Block, row: number): number {
+  let hash = stance[row]! | 0;
+  for (let i = 0; i < SKETCH_WORDS; i++) hash = Math.imul(hash ^ sketch[row * SKETCH_WORDS + i]!, 0x9e3779b1);
+  return hash;
 }
 
 /** Of rows with the same wording only the best is kept, so that copies do not crowd out the rest. */

@@ -1,5 +1,6 @@
 // All that the rest of the package may use of search. Only the stores know the index itself.
 
+export { addEnded } from './block-outcomes.js';
 export { candidateQuery, earliestTime, type SearchRequest } from './candidate-query.js';
 export { falseMatches, passes, probeFor } from './collisions.js';
 export { packVector, spaceOf, unitVector } from './index/vectors.js';

@@ -1,20 +1,25 @@
 import { maturedUntil } from '../../core/domain/ending.js';
 import { isDecisionCategory, labelMeaning, type VocabularyOptions, vocabulary } from '../../core/domain/vocabulary.js';
 import type { CandidateQuery, EndedCount, OutcomeCounts } from '../../core/ports/search.js';
-import { BlockOutcomes, KIND, STATUS } from './block-outcomes.js';
+import {
+  addEnded,
+  BlockOutcomes,
+  type BlockTally,
+  ENDING,
+  isVisible,
+  KIND,
+  ROLE,
+  SKETCH_PLACES,
+  STATUS,
+} from './block-outcomes.js';
 import type { Block } from './index/block.js';
-import type { Corpus, Row } from './index/corpus.js';
-import { casesWithSeveralRows, rowsOfCase } from './same-case.js';
-import { newestFirst } from './shortlist.js';
+import { type Corpus, isInWorkingSet, newestFirst, type Part, type Row } from './index/corpus.js';
 import { BY_PERSON } from './text/features.js';
-
-/** The values of `Outcomes.endings`. */
-export const ENDING = { none: 0, good: 1, adverse: 2 } as const;
-
-const SKETCH_PLACES = 64;
 
 /** With the vocabulary that they were read by, as JSON. */
 const cache = new WeakMap<Block, { settings: string; outcomes: BlockOutcomes }>();
+/** How many rows have a case key that starts with each number. It spares most rows a look at the whole key. */
+const keyStarts = new Uint8ClampedArray(2 ** 18);
 
 /** The outcomes that a query may see. The arrays are by position in its corpus. */
 export class Outcomes {
@@ -25,17 +30,16 @@ export class Outcomes {
   readonly rated: Uint8Array;
   /** The positions of rows that do not mature, since another row of their case has news. */
   readonly overtaken = new Set<number>();
-  ended = 0;
-  judged = 0;
+  /** Those, and the rows of the case that the query is blind to. Their labels and maturity do not count. */
+  readonly hidden = new Set<number>();
+  /** How many rows are resolved, how many of those have ended, and how. */
+  readonly totals = { resolved: 0, ended: 0, adverse: 0, presumed: 0 };
   /** The ended rows that fact weights learn from. `state` changes whenever they or their endings do. */
   readonly training = { cases: 0, adverse: 0, state: 0 };
 
   private readonly vocabulary: VocabularyOptions;
   private readonly settings: string;
-  private readonly since: number;
-  /** The positions of the rows of the case that the query is blind to. */
-  private readonly blind = new Set<number>();
-  private readonly repeated: Row[][] = [];
+  private readonly tallies = new Map<Part, BlockTally>();
   private readonly firstRows = new Map<number, number>();
 
   constructor(
@@ -44,25 +48,33 @@ export class Outcomes {
   ) {
     this.vocabulary = query.vocabulary ?? {};
     this.settings = JSON.stringify(this.vocabulary);
-    this.since = query.expiredBefore ?? Number.NEGATIVE_INFINITY;
-    const hasAny = this.vocabulary.matures || corpus.parts.some(({ block }) => block.outcomes.at.length > 0);
-    this.resolved = hasAny ? corpus.flags() : corpus.zeros(Uint8Array);
-    this.endings = hasAny ? corpus.flags() : this.resolved;
+    this.resolved = corpus.flags();
+    this.endings = corpus.flags();
     this.rated = this.endings;
-    if (!hasAny) return;
+    const { matures } = this.vocabulary;
+    const hasOutcomes = matures || corpus.parts.some(({ block }) => block.outcomes.at.length > 0);
+    if (!hasOutcomes && !query.wants?.counts) return;
 
-    for (const { position } of query.blindTo ? rowsOfCase(corpus, query.blindTo) : []) this.blind.add(position);
-    this.repeated = casesWithSeveralRows(corpus);
-    for (const rows of this.repeated) {
+    const cases = groupByCase(corpus, query.blindTo);
+    const repeated = [...cases.values()].filter((rows) => rows.length > 1);
+    for (const rows of repeated) {
       for (const { position } of rows) this.firstRows.set(position, rows[0]!.position);
-      if (this.vocabulary.matures) this.findOvertaken(rows);
+      if (matures) this.findOvertaken(rows);
     }
-    const { presumed, firstLabel } = this.markResolved();
+    for (const { position } of cases.get(query.blindTo ?? '') ?? []) this.hidden.add(position);
+    const roles = corpus.flags(corpus.counted);
+    if (query.expiredBefore !== undefined) corpus.clearBefore(roles, query.expiredBefore);
+    for (const position of this.hidden) roles[position]! |= ROLE.hidden;
     // Where no label is named as adverse, one is set against the rest. With two labels it makes no difference which.
     const named = vocabulary(this.vocabulary).labels.adverse;
-    const adverse = this.markAdverse(named.length > 0 ? named : [firstLabel]);
-    if (this.vocabulary.matures)
-      this.rated = this.unbiased(presumed * 2 > this.ended - (named.length > 0 ? adverse : 0));
+    const adverseLabels = named.length > 0 ? named : this.endingLabels(roles).sort().slice(0, 1);
+    for (const rows of repeated) this.countOnce(rows, roles, adverseLabels);
+    for (const part of corpus.parts) {
+      const { block, base } = part;
+      this.add(part, this.inBlock(block).tally(roles.subarray(base, base + block.size), adverseLabels));
+    }
+    const { ended, adverse, presumed } = this.totals;
+    if (matures) this.rated = this.unbiased(presumed * 2 > ended - (named.length > 0 ? adverse : 0));
   }
 
   inBlock(block: Block): BlockOutcomes {
@@ -75,119 +87,78 @@ export class Outcomes {
   }
 
   /** The label that stood for a row, whether or not it is an ending. */
-  labelOf({ block, row, position }: Row): string | undefined {
-    return this.isHidden(position) ? undefined : this.inBlock(block).labels[row];
+  label({ block, row }: Row): string | null {
+    const { names, labels } = this.inBlock(block);
+    return names[labels[row]!] ?? null;
   }
 
   /** A number that is equal for the rows of one case. */
-  caseOf(position: number): number {
+  caseNumber(position: number): number {
     return this.firstRows.get(position) ?? position;
   }
 
-  /** By partition. A case counts once: by an adverse row, or else by one that ended, or else by a person's or its latest. */
+  /** By partition. */
   counts(): OutcomeCounts[] {
-    const { corpus, endings, since } = this;
-    const counted = corpus.flags();
-    counted.set(corpus.counted);
-    const tick = ({ block, row }: Row): number => block.tick[row]!;
-    for (const rows of this.repeated) {
-      const best = rows.toSorted(
-        (a, b) => endings[b.position]! - endings[a.position]! || byPerson(b) - byPerson(a) || tick(b) - tick(a),
-      );
-      for (const { position } of best.slice(1)) counted[position] = 0;
-    }
-    const cutoff = this.vocabulary.matures ? maturedUntil(this.vocabulary, this.query.now) : Number.POSITIVE_INFINITY;
+    const isUndeclared = (label: string): boolean =>
+      isDecisionCategory(this.vocabulary) && labelMeaning(this.vocabulary, label) === 'unknown';
     return this.query.partitions.map((_, partition) => {
-      const [ended, news] = [new Map<string, EndedCount>(), new Set<string>()];
-      const sketch = new Array<number>(SKETCH_PLACES).fill(0);
-      let open = 0;
-      for (const { block, base } of corpus.parts.filter((part) => part.partition === partition)) {
-        const { kinds, status, labels } = this.inBlock(block);
-        for (let row = 0; row < block.size; row++) {
-          if (counted[base + row] === 0 || block.at[row]! < since) continue;
-          const label = labels[row];
-          if (label === undefined || status[row]! < STATUS.ended) {
-            if (label !== undefined) news.add(label);
-            if (kinds[row] === KIND.accepted || kinds[row] === KIND.unknown) open++;
-          }
-          if (label === undefined || endings[base + row] === ENDING.none) continue;
-          if (!ended.has(label)) ended.set(label, { label, cases: 0, young: 0, presumed: 0 });
-          const count = ended.get(label)!;
-          count.cases++;
-          count.young += Number(block.at[row]! > cutoff);
-          count.presumed += Number(status[row] === STATUS.presumed);
-          const hash = rowHash(block, row, endings[base + row]!);
-          sketch[(hash >>> 16) % SKETCH_PLACES]! += hash < 0 ? -1 : 1;
-        }
-      }
-      const isUndeclared = (label: string): boolean =>
-        isDecisionCategory(this.vocabulary) && labelMeaning(this.vocabulary, label) === 'unknown';
-      return { ended: [...ended.values()], open, undeclared: [...news].filter(isUndeclared), sketch };
+      const tallies = [...this.tallies].flatMap(([part, tally]) => (part.partition === partition ? tally : []));
+      const sum = (of: (tally: BlockTally) => number): number => tallies.reduce((total, each) => total + of(each), 0);
+      const ended: EndedCount[] = [];
+      for (const count of tallies.flatMap((tally) => tally.ended)) addEnded(ended, count);
+      return {
+        ended,
+        open: sum(({ open }) => open),
+        undeclared: [...new Set(tallies.flatMap((tally) => tally.undeclared))].filter(isUndeclared),
+        sketch: Array.from({ length: SKETCH_PLACES }, (_, place) => sum(({ sketch }) => sketch[place]!)),
+      };
     });
-  }
-
-  /** True for a row whose label or maturity does not count. */
-  isHidden(position: number): boolean {
-    return this.blind.size + this.overtaken.size > 0 && (this.blind.has(position) || this.overtaken.has(position));
   }
 
   /** No news is not good news where another row of the case has another label, a person's decision or a later refusal. */
   private findOvertaken(rows: readonly Row[]): void {
-    const labels = new Set(rows.flatMap(({ block, row }) => this.inBlock(block).labels[row] ?? []));
-    const refusedAt = rows.reduce(
-      (latest, { block, row }) =>
-        this.inBlock(block).kinds[row]! > KIND.accepted ? Math.max(latest, block.tick[row]!) : latest,
-      0,
-    );
+    const labels = new Set(rows.flatMap((row) => this.label(row) ?? []));
+    const refusals = rows.filter(({ block, row }) => this.inBlock(block).kinds[row]! > KIND.accept);
+    const refusedAt = refusals.reduce((latest, { block, row }) => Math.max(latest, block.tick[row]!), 0);
     const [final] = rows.filter(byPerson).sort(newestFirst);
     for (const { block, row, position } of rows) {
-      const isPresumed = this.inBlock(block).status[row] === STATUS.presumed;
       const isOverruled = final ? position !== final.position : block.tick[row]! < refusedAt;
-      if (isPresumed && (labels.size > 1 || isOverruled)) this.overtaken.add(position);
+      if (this.inBlock(block).status[row] !== STATUS.presumed || !(labels.size > 1 || isOverruled)) continue;
+      this.overtaken.add(position);
+      this.hidden.add(position);
     }
   }
 
-  /** Marks every ending as good. Returns how many are presumed, and the first of their labels in alphabetical order. */
-  private markResolved(): { presumed: number; firstLabel: string } {
-    const { corpus, resolved, endings, since } = this;
-    let [presumed, firstLabel] = [0, ''];
-    for (const { block, base } of corpus.parts) {
-      const { status, labels } = this.inBlock(block);
-      for (let row = 0; row < block.size; row++) {
-        const position = base + row;
-        if (status[row] === STATUS.open || corpus.counted[position] === 0) continue;
-        if (block.at[row]! < since || this.isHidden(position)) continue;
-        resolved[position] = 1;
-        if (status[row] === STATUS.judged) this.judged++;
-        else {
-          endings[position] = ENDING.good;
-          this.ended++;
-          presumed += Number(status[row] === STATUS.presumed);
-          if (firstLabel === '' || (labels[row] !== firstLabel && labels[row]! < firstLabel)) firstLabel = labels[row]!;
-        }
-      }
-    }
-    return { presumed, firstLabel };
+  /** The labels with which visible rows have ended. */
+  private endingLabels(roles: Uint8Array): string[] {
+    return this.corpus.parts.flatMap(({ block, base }) => {
+      const { status, labels, names } = this.inBlock(block);
+      const isUsed = new Uint8Array(names.length);
+      for (let row = 0; row < block.size; row++)
+        if (status[row]! >= STATUS.ended && isVisible(roles[base + row]!)) isUsed[labels[row]!] = 1;
+      return names.filter((_, place): _ is string => isUsed[place] === 1);
+    });
   }
 
-  /** Returns how many rows ended with one of the labels. */
-  private markAdverse(bad: readonly string[]): number {
-    const { endings, training } = this;
-    let adverse = 0;
-    for (const { block, base, isExtra } of this.corpus.parts) {
-      const { labels } = this.inBlock(block);
-      for (let row = 0; row < block.size; row++) {
-        if (endings[base + row] === ENDING.none) continue;
-        const isAdverse = bad.includes(labels[row]!);
-        if (isAdverse) endings[base + row] = ENDING.adverse;
-        adverse += Number(isAdverse);
-        if (isExtra) continue;
-        training.cases++;
-        training.adverse += Number(isAdverse);
-        training.state = (training.state + rowHash(block, row, endings[base + row]!)) >>> 0;
-      }
-    }
-    return adverse;
+  /** A case counts once: by an adverse row, or else by one that ended, or else by a person's or its latest. */
+  private countOnce(rows: readonly Row[], roles: Uint8Array, adverseLabels: readonly string[]): void {
+    const ending = ({ block, row, position }: Row): number =>
+      isVisible(roles[position]!) ? this.inBlock(block).ending(row, adverseLabels) : ENDING.none;
+    const tick = ({ block, row }: Row): number => block.tick[row]!;
+    const best = rows.toSorted((a, b) => ending(b) - ending(a) || byPerson(b) - byPerson(a) || tick(b) - tick(a));
+    for (const { position } of best.slice(1)) roles[position]! |= ROLE.repeat;
+  }
+
+  private add(part: Part, tally: BlockTally): void {
+    this.resolved.set(tally.resolved, part.base);
+    this.endings.set(tally.endings, part.base);
+    this.tallies.set(part, tally);
+    for (const field of ['resolved', 'ended', 'adverse', 'presumed'] as const)
+      this.totals[field] += tally.totals[field];
+    if (!isInWorkingSet(part)) return;
+    this.training.cases += tally.totals.ended;
+    this.training.adverse += tally.totals.adverse;
+    this.training.state = (this.training.state + tally.totals.state) >>> 0;
   }
 
   /**
@@ -195,24 +166,35 @@ export class Outcomes {
    * holds only for their outcome and, where most good endings are presumed, those too young to have matured.
    */
   private unbiased(skipsYoung: boolean): Uint8Array {
-    const rated = this.corpus.flags();
+    const rated = this.corpus.flags(this.endings);
     const cutoff = skipsYoung ? maturedUntil(this.vocabulary, this.query.now) : Number.POSITIVE_INFINITY;
     for (const { block, base, index } of this.corpus.parts) {
-      for (let row = 0; row < block.size; row++) {
-        const ending = this.endings[base + row]!;
-        if (ending !== ENDING.none && block.at[row]! <= cutoff && index.isSampled(block, row))
-          rated[base + row] = ending;
-      }
+      for (let row = 0; row < block.size; row++)
+        if (block.at[row]! > cutoff || !index.isSampled(block, row)) rated[base + row] = ENDING.none;
     }
     return rated;
   }
 }
 
-function byPerson({ block, row }: Row): number {
-  return Number(block.has(row, BY_PERSON));
+/** The counted rows by case key: of every case that has several, of the `wanted` one, and by chance of a few others. */
+function groupByCase({ parts, counted }: Corpus, wanted?: string): Map<string, Row[]> {
+  const mask = keyStarts.length - 1;
+  keyStarts.fill(0);
+  if (wanted) keyStarts[Buffer.from(wanted, 'hex').readUInt32LE() & mask] = 2;
+  const keyed = parts.filter(({ block }) => block.hasCaseKeys);
+  for (const { block } of keyed)
+    for (let row = 0; row < block.size; row++) keyStarts[block.caseKeys[row * 4]! & mask]!++;
+  const cases = new Map<string, Row[]>();
+  for (const { block, base } of keyed) {
+    for (let row = 0; row < block.size; row++) {
+      if (keyStarts[block.caseKeys[row * 4]! & mask]! < 2 || counted[base + row] === 0) continue;
+      const key = block.caseKeyAt(row);
+      if (key) (cases.get(key) ?? cases.set(key, []).get(key)!).push({ block, row, position: base + row });
+    }
+  }
+  return cases;
 }
 
-/** Changes with a row's facts and with its ending. */
-function rowHash(block: Block, row: number, ending: number): number {
-  return Math.imul(block.keys[row * 4]! ^ block.fingerprints[row * 4]!, 2 * ending + 1);
+function byPerson({ block, row }: Row): number {
+  return Number(block.has(row, BY_PERSON));
 }

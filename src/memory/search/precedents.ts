@@ -1,8 +1,8 @@
-import type { CandidateQuery } from '../../core/ports/search.js';
-import { KIND } from './block-outcomes.js';
-import type { Corpus } from './index/corpus.js';
-import { ENDING, type Outcomes } from './outcomes.js';
-import { byScore, type Contender, newestFirst } from './shortlist.js';
+import type { CandidateQuery, NeighbourCounts } from '../../core/ports/search.js';
+import { ENDING, KIND } from './block-outcomes.js';
+import { type Corpus, newestFirst } from './index/corpus.js';
+import type { Outcomes } from './outcomes.js';
+import { byScore, type Contender, scan } from './shortlist.js';
 import type { Signals } from './signals/signals.js';
 import { RUN, UNDATED } from './text/features.js';
 
@@ -13,7 +13,7 @@ export const TWIN = 0.9;
 /** With only words to go by, a resolved case needs this share of the best score to take an open one's place. */
 const CLOSE_ENOUGH = 1 / 3;
 /** Both endings are shown where both occur among so many of the closest. A base rate is drawn from as many. */
-export const CLOSEST = 25;
+const CLOSEST = 25;
 
 /** The scored rows of one search. */
 interface Ranking {
@@ -23,31 +23,69 @@ interface Ranking {
   signals: Signals;
   /** 1 where a row may be a candidate. */
   allowed: Uint8Array;
-  /** The latest run of the same case. */
-  lead?: Contender;
 }
 
-/** The cases that teach most, in place of the `best` matches: open cases give way to resolved ones, of both endings. */
-export function choosePrecedents(ranking: Ranking, best: Contender[], closestResolved: Contender[]): Contender[] {
-  const { query, outcomes, lead } = ranking;
+/** The `size` closest cases among the rows that are not 0 in `among`. A case counts once, whatever its runs. */
+function closestCases({ corpus, signals, outcomes }: Ranking, among: Uint8Array, size: number): Contender[] {
+  let kept: Contender[] = [];
+  const prune = (): number | undefined => {
+    const cases = new Set<number>();
+    const isNewCase = ({ position }: Contender): boolean => cases.size < cases.add(outcomes.caseNumber(position)).size;
+    kept = kept.sort(byScore).filter((each) => cases.size < size && isNewCase(each));
+    return kept[size - 1]?.score;
+  };
+  scan(corpus, signals.scores, among, (contender) => (kept.push(contender) >= size * 2 ? prune() : undefined));
+  prune();
+  return kept;
+}
+
+/** For a base rate: how the closest cases of any policy ended, and how many others are as close and have not. */
+export function countNeighbours(ranking: Ranking): NeighbourCounts {
+  const { corpus, signals, outcomes } = ranking;
+  const closest = closestCases(ranking, outcomes.rated, CLOSEST);
+  const labels = closest.map((each) => outcomes.label(each) ?? '');
+  const ended = [...new Set(labels)].map((label) => ({ label, cases: labels.filter((each) => each === label).length }));
+  const counted = new Set(closest.map(({ position }) => outcomes.caseNumber(position)));
+  const floor = closest[CLOSEST - 1]?.score ?? Number.MIN_VALUE;
+  const others = { declined: 0, open: 0 };
+  // Newest first, so that a case counts by its last decision.
+  scan(corpus, signals.scores, corpus.known, ({ position, block, row, score }) => {
+    if (score < floor || outcomes.endings[position] !== ENDING.none) return floor;
+    const [kind, number] = [outcomes.inBlock(block).kinds[row], outcomes.caseNumber(position)];
+    if (kind === KIND.words || counted.has(number)) return floor;
+    counted.add(number);
+    others[kind === KIND.adverse ? 'declined' : 'open']++;
+    return floor;
+  });
+  return { ended: ended.sort((a, b) => b.cases - a.cases), ...others };
+}
+
+/**
+ * The cases that teach most, in place of the `best` matches: open cases give way to resolved ones, of both endings.
+ * `lead` is the latest run of the same case.
+ */
+export function choosePrecedents(ranking: Ranking, best: Contender[], lead?: Contender): Contender[] {
+  const { corpus, query, outcomes, allowed } = ranking;
   const { limit } = query;
+  const among = intersect(corpus.flags(allowed), outcomes.resolved);
   const isResolved = ({ position }: Contender): boolean => outcomes.resolved[position] !== 0;
   const least = query.facts.length > 0 ? 0 : (best[0]?.score ?? 0) * CLOSE_ENOUGH;
-  const resolved = closestResolved.filter(({ score }) => score >= least);
-  const subjectsOwn = resolvedOfSubject(ranking).slice(0, 1);
+  const resolved = closestCases(ranking, among, Math.max(CLOSEST, limit)).filter(({ score }) => score >= least);
+  const subjectsOwn = casesOfSubjects(ranking, among).slice(0, 1);
   if (resolved.length + subjectsOwn.length === 0) return best;
 
   const chosen: Contender[] = [];
   const take = (wanted: readonly Contender[], enough = (): boolean => false): void => {
     for (const each of wanted) {
       if (chosen.length === limit || enough()) return;
+      const isSameCase = ({ position }: Contender): boolean =>
+        outcomes.caseNumber(position) === outcomes.caseNumber(each.position);
       const isRepeat = (other: Contender): boolean =>
-        other.position === each.position ||
-        (outcomes.caseOf(other.position) === outcomes.caseOf(each.position) && isResolved(other) && isResolved(each));
+        other.position === each.position || (isSameCase(other) && isResolved(other) && isResolved(each));
       if (!chosen.some(isRepeat)) chosen.push(best.find(({ position }) => position === each.position) ?? each);
     }
   };
-  const twins = resolvedTwins(ranking, limit + 1);
+  const twins = query.facts.length > 0 ? nearTwins(ranking, among, limit + 1) : [];
   take(lead ? [lead] : []);
   take([...twins.slice(0, 1), ...subjectsOwn]);
   // Where there are more twins than places, they are simply the closest cases.
@@ -66,19 +104,20 @@ export function choosePrecedents(ranking: Ranking, best: Contender[], closestRes
   return chosen.sort((a, b) => place(a) - place(b) || byScore(a, b));
 }
 
-/** The resolved earlier cases of the people whom the case is about: adverse ones first, and then the latest. */
-function resolvedOfSubject({ corpus, query, outcomes, signals, allowed }: Ranking): Contender[] {
+function intersect(flags: Uint8Array, others: Uint8Array): Uint8Array {
+  for (let position = 0; position < flags.length; position++) flags[position]! &= others[position]!;
+  return flags;
+}
+
+/** The earlier cases of the people whom the case is about: adverse ones first, and then the latest. */
+function casesOfSubjects({ corpus, query, outcomes, signals }: Ranking, among: Uint8Array): Contender[] {
   const { subjects = [], caseAt = Number.POSITIVE_INFINITY } = query;
-  const own = subjects
-    .flatMap((subject) => corpus.postings(subject))
-    .flatMap((postings) =>
-      [...postings.block.rows.subarray(postings.from, postings.to)]
-        .filter((row) => (outcomes.resolved[postings.base + row]! & allowed[postings.base + row]!) === 1)
-        .filter((row) => postings.block.at[row]! <= caseAt || postings.block.has(row, UNDATED))
-        .map((row) => signals.contender(postings, row)),
-    );
   const isAdverse = ({ position }: Contender): number => Number(outcomes.endings[position] === ENDING.adverse);
-  return own.sort((a, b) => isAdverse(b) - isAdverse(a) || newestFirst(a, b));
+  return subjects
+    .flatMap((subject) => corpus.rowsWith(subject, among))
+    .filter(({ block, row }) => block.at[row]! <= caseAt || block.has(row, UNDATED))
+    .map((row) => signals.contender(row))
+    .sort((a, b) => isAdverse(b) - isAdverse(a) || newestFirst(a, b));
 }
 
 /** A note, or a turn of a user's own conversation. Such a row keeps its place. */
@@ -86,21 +125,13 @@ function awaitsNoOutcome({ corpus, outcomes }: Ranking, { position, block, row }
   return outcomes.inBlock(block).kinds[row] === KIND.words && (position < corpus.sharedFrom || !block.has(row, RUN));
 }
 
-/** The likest resolved cases, by their facts alone, since words such as "Loan application" can outweigh those. */
-function resolvedTwins(
-  { corpus, query, signals, outcomes: { resolved }, allowed }: Ranking,
-  most: number,
-): Contender[] {
-  const { likeness } = signals;
+/** The likest cases, by their facts alone, since words such as "Loan application" can outweigh those. */
+function nearTwins({ corpus, signals }: Ranking, among: Uint8Array, most: number): Contender[] {
   const twins: Contender[] = [];
-  let floor = TWIN;
-  for (const part of query.facts.length > 0 ? corpus.parts.toReversed() : []) {
-    for (let position = part.base + part.block.size - 1; position >= part.base; position--) {
-      if (likeness[position]! <= floor || resolved[position] === 0 || allowed[position] === 0) continue;
-      twins.push(signals.contender(part, position - part.base));
-      twins.sort((a, b) => likeness[b.position]! - likeness[a.position]!).splice(most);
-      if (twins.length === most) floor = likeness[twins[most - 1]!.position]!;
-    }
-  }
-  return twins;
+  scan(corpus, signals.facts.likeness, among, (each) => {
+    if (each.score > (twins[most - 1]?.score ?? TWIN)) twins.push(each);
+    twins.sort((a, b) => b.score - a.score).splice(most);
+    return twins[most - 1]?.score ?? TWIN;
+  });
+  return twins.map((twin) => signals.contender(twin));
 }

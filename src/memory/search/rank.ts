@@ -1,64 +1,51 @@
-import type { CandidateQuery, Found, Unseen } from '../../core/ports/search.js';
+import type { CandidateQuery, Found, Unseen, Wanted } from '../../core/ports/search.js';
 import { selectBlocks, unseenIn } from './best-blocks.js';
-import { asPrecedents, passingRows, underPolicy } from './filters.js';
-import { Corpus } from './index/corpus.js';
+import { allowedRows, passingRows } from './filters.js';
+import { Corpus, keyOf } from './index/corpus.js';
 import type { PartitionIndex } from './index/partition-index.js';
-import { listWanted, newestWith } from './labelled.js';
-import { Neighbours } from './neighbours.js';
 import { Outcomes } from './outcomes.js';
-import { CLOSEST, choosePrecedents } from './precedents.js';
-import { select } from './selection.js';
-import { keyOf, type Variety } from './shortlist.js';
+import { choosePrecedents, countNeighbours } from './precedents.js';
+import { type Contender, select, shortlist, type Variety } from './shortlist.js';
 import { FactWeights } from './signals/fact-weights.js';
 import { Signals } from './signals/signals.js';
 import { turnBefore } from './signals/threads.js';
-import { BY_RULE, DECIDED } from './text/features.js';
+import { BY_RULE, CHANGE, DECIDED, EXTRACTED, PINNED, STATEMENT } from './text/features.js';
 
 /** The shortlist has this many places more than the limit, for what moves up past near-duplicates. */
 const SPARE = 12;
+const MOST_LISTED = { pinned: 12, extracted: 12, statements: 8, changes: 8 };
 
 /**
  * The one ranker: scores the rows on each signal, fuses the signals, and picks the best. `leftOut` tells of the rows that
  * working sets lack, so that words keep their true rarity.
  */
 export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, leftOut: Unseen[] = []): Found {
-  const { wants = {}, pool = 0 } = query;
+  const { wants = {}, pool = 0, copies } = query;
   const searched = indexes.map((index) => selectBlocks(index, query, Math.max(query.limit, pool)));
-  const unseen = indexes.flatMap((index, i) => (searched[i] ? unseenIn(index, searched[i], query) : []));
+  const unseen = leftOut.concat(
+    indexes.flatMap((index, i) => (searched[i] ? unseenIn(index, searched[i], query) : [])),
+  );
   const corpus = new Corpus(indexes, query, searched);
   const outcomes = new Outcomes(corpus, query);
-  const teaches = Boolean(wants.precedents) && query.limit > 0 && outcomes.ended + outcomes.judged > 0;
+  const teaches = Boolean(wants.precedents) && query.limit > 0 && outcomes.totals.resolved > 0;
   const isPool = pool > 0 && !teaches;
   const limit = isPool ? Math.max(query.limit, pool) : query.limit;
 
   const weights = query.facts.length > 0 ? FactWeights.of(corpus, outcomes, query) : undefined;
   const inScope = passingRows(corpus, outcomes, query);
-  const ofPolicy = query.policy === undefined ? inScope : underPolicy(corpus, inScope, query.policy);
-  const allowed = wants.precedents ? asPrecedents(corpus, ofPolicy, outcomes) : ofPolicy;
-  const filtered = query.required.length > 0 || query.outcome !== undefined;
+  const allowed = allowedRows(corpus, inScope, outcomes, query);
   const { sharedFrom } = corpus;
-  const variety: Variety = {
-    copies: query.copies,
-    nearCopies: limit + SPARE / 2,
-    settled: outcomes.resolved,
-    sharedFrom,
-  };
-  const withUnseen = { ...query, unseen: [...leftOut, ...unseen] };
-  const signals = new Signals(corpus, withUnseen, { inScope, allowed, filtered }, variety, weights);
+  const variety: Variety = { copies, nearCopies: limit + SPARE / 2, settled: outcomes.resolved, sharedFrom };
+  const best = (scores: Float32Array, size: number): Contender[] => shortlist(corpus, scores, allowed, size, variety);
+  const signals = new Signals(corpus, query, { inScope, unseen, weights, best });
 
-  // A base rate is drawn from every policy, and precedents from the run's own.
-  const rated =
-    wants.neighbours && outcomes.ended > 0 ? new Neighbours(corpus, outcomes, CLOSEST, outcomes.rated) : undefined;
-  const resolved = teaches
-    ? new Neighbours(corpus, outcomes, Math.max(CLOSEST, limit), both(corpus, allowed, outcomes.resolved))
-    : undefined;
-  const neighbours = [rated, resolved].filter((each) => each !== undefined);
-  const contenders = limit > 0 || rated ? signals.best(limit > 0 ? limit + SPARE : 1, neighbours) : [];
-  const [sameCase] = (query.leads ?? []).flatMap((label) => newestWith(corpus, label, 1, inScope));
+  const [sameCase] = (query.leads ?? []).flatMap((label) => corpus.rowsWith(label, inScope).slice(-1));
   const lead = sameCase && !sameCase.block.has(sameCase.row, BY_RULE) ? { ...sameCase, score: 0 } : undefined;
-  const best = select(contenders, limit, variety, (newer, older) => signals.restates(newer, older), lead);
-  const ranking = { corpus, query, outcomes, signals, allowed, lead };
-  const chosen = resolved ? choosePrecedents(ranking, best, resolved.closest()) : best;
+  const contenders = limit > 0 ? best(signals.scores, limit + SPARE) : [];
+  const matches = select(contenders, limit, variety, (newer, older) => signals.restates(newer, older), lead);
+  const ranking = { corpus, query, outcomes, signals, allowed };
+  const chosen = teaches ? choosePrecedents(ranking, matches, lead) : matches;
+  const neighbours = wants.neighbours && outcomes.totals.ended > 0 ? countNeighbours(ranking) : undefined;
 
   const sampled = searched.some(Boolean) || indexes.some(({ bounds }) => bounds);
   const found: Found = {
@@ -72,8 +59,8 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, 
     sampled,
     lead: sameCase && keyOf(sameCase),
     lists: listWanted(corpus, inScope, wants),
-    neighbours: rated?.summary(),
-    ...(!sampled && (wants.counts || rated) && countsIn(corpus, outcomes, query)),
+    neighbours,
+    ...(!sampled && (wants.counts || neighbours) && countCases(corpus, outcomes, query)),
     hasDecisions: wants.decisions && corpus.postings(DECIDED).length > 0,
     weights: weights?.plain,
   };
@@ -87,13 +74,31 @@ export function keysIn({ candidates, lead, lists = {} }: Found): string[] {
   return [...new Set([ranked, lead ?? [], ...Object.values(lists)].flat())];
 }
 
-function countsIn(corpus: Corpus, outcomes: Outcomes, query: CandidateQuery): Pick<Found, 'counts' | 'blindCounts'> {
+function countCases(corpus: Corpus, outcomes: Outcomes, query: CandidateQuery): Pick<Found, 'counts' | 'blindCounts'> {
   if (query.blindTo === undefined) return { counts: outcomes.counts() };
   return { counts: new Outcomes(corpus, { ...query, blindTo: undefined }).counts(), blindCounts: outcomes.counts() };
 }
 
-function both(corpus: Corpus, a: Uint8Array, b: Uint8Array): Uint8Array {
-  const flags = corpus.flags();
-  for (let position = 0; position < flags.length; position++) flags[position] = a[position]! & b[position]!;
-  return flags;
+/** The memories that a context shows whatever the request, newest first. */
+function listWanted(corpus: Corpus, inScope: Uint8Array, wants: Wanted): Found['lists'] {
+  const own = inScope.subarray(0, corpus.sharedFrom);
+  const newest = (label: number, most: number, among: Uint8Array): string[] =>
+    corpus.rowsWith(label, among).slice(-most).reverse().map(keyOf);
+  const history = wants.history ? wholeHistory(corpus, own, wants.history) : [];
+  const lists: Found['lists'] = history.length > 0 ? { history } : {};
+  if (wants.pinned) lists.pinned = newest(PINNED, MOST_LISTED.pinned, corpus.known);
+  if (wants.extracted) lists.extracted = newest(EXTRACTED, MOST_LISTED.extracted, own);
+  if (wants.statements && !lists.history)
+    lists.statements = [...newest(STATEMENT, MOST_LISTED.statements, own), ...newest(CHANGE, MOST_LISTED.changes, own)];
+  return lists;
+}
+
+/** The keys of all the user's `own` rows apart from extracted facts, or none where they are more than `most`. */
+function wholeHistory(corpus: Corpus, own: Uint8Array, most: number): string[] {
+  const keys: string[] = [];
+  for (const { block, base } of corpus.parts.filter(({ base }) => base < own.length)) {
+    for (let row = 0; row < block.size; row++)
+      if (own[base + row] === 1 && !block.has(row, EXTRACTED) && keys.push(block.keyAt(row)) > most) return [];
+  }
+  return keys;
 }

@@ -1,7 +1,12 @@
-import { BLOCK_ROWS, type Block } from './index/block.js';
-import type { Corpus, Part, Row } from './index/corpus.js';
+import { type Corpus, newestFirst, type Row } from './index/corpus.js';
 import { RUN } from './text/features.js';
-import { SKETCH_WORDS, sketchesNear } from './text/sketch.js';
+import { sketchesNear } from './text/sketch.js';
+
+/** A memory keeps this share of its score for each near-duplicate that is ahead of it. */
+const NEAR_COPY_SHARE = 0.5;
+/** A newer memory with this share of an older one's score may be its update. */
+const UPDATE_SHARE = 0.8;
+const FIRST_PLACES = 4;
 
 export interface Contender extends Row {
   score: number;
@@ -17,32 +22,11 @@ export interface Variety {
   sharedFrom: number;
 }
 
-/** Writes the rows of a part that may reach `floor`, in order, with their scores. Returns how many they are. */
-export type Scorer = (part: Part, floor: number, rows: Uint16Array, scores: Float32Array) => number;
-
-/** A contender that was turned away for its copies, or for its near-duplicates. */
-interface Refusal {
-  contender: Contender;
-  reason: 'copies' | 'nearCopies';
-}
-
-const REFUSAL_BITS = 10;
-/** What a `Scorer` writes to. */
-const FUSED = { rows: new Uint16Array(BLOCK_ROWS), scores: new Float32Array(BLOCK_ROWS) };
-
-export function keyOf({ block, row }: Row): string {
-  return block.keyAt(row);
-}
-
 export function byScore(a: Contender, b: Contender): number {
   return b.score - a.score || newestFirst(a, b);
 }
 
-export function newestFirst(a: Row, b: Row): number {
-  return b.block.at[b.row]! - a.block.at[a.row]! || b.block.tick[b.row]! - a.block.tick[a.row]!;
-}
-
-export function areNear(a: Contender, b: Contender, { settled, sharedFrom }: Variety): boolean {
+function areNear(a: Row, b: Row, { settled, sharedFrom }: Variety): boolean {
   return (
     a.block.stance[a.row] === b.block.stance[b.row] &&
     settled[a.position] === 0 &&
@@ -52,58 +36,44 @@ export function areNear(a: Contender, b: Contender, { settled, sharedFrom }: Var
   );
 }
 
-/** The `size` positions with the highest scores above 0, best first, and the newer first among equals. */
-export function shortlist(corpus: Corpus, scorer: Scorer, size: number, variety: Variety): Contender[] {
-  const { rows, scores } = FUSED;
-  const best: Contender[] = [];
-  // Copies do not fill the list, so a flood of them never raises the floor. A refusal holds until the list changes.
-  const refusals = new Map<number, Refusal>();
+/**
+ * Offers each row that is not 0 in `among` and scores above 0. `offer` returns the least score that it still wants.
+ * Newest first, so that a row's older equals are turned away cheaply.
+ */
+export function scan(
+  corpus: Corpus,
+  scores: Float32Array,
+  among: Uint8Array,
+  offer: (contender: Contender) => number | undefined,
+): void {
   let floor = Number.MIN_VALUE;
-  // Newest first, so that a row's older equals are turned away cheaply.
-  for (const part of corpus.parts.toReversed()) {
-    const { block, base } = part;
-    if (base + block.size === variety.sharedFrom) refusals.clear();
-    for (let i = scorer(part, floor, rows, scores) - 1; i >= 0; i--) {
-      const score = scores[i]!;
-      if (score < floor) continue;
-      const row = rows[i]!;
-      const slot = wordingOf(block, row) >>> (32 - REFUSAL_BITS);
-      const refusal = refusals.get(slot);
-      if (refusal && variety.settled[base + row] === 0 && covers(refusal, block, row, score)) continue;
-      const contender = { position: base + row, block, row, score };
-      if (best.length === size && byScore(contender, best[size - 1]!) >= 0) continue;
-      const reason = offer(best, contender, variety);
-      if (reason) refusals.set(slot, { contender, reason });
-      else if (refusals.size > 0) refusals.clear();
-      if (best.length > size) best.pop();
-      if (best.length === size) floor = best[size - 1]!.score;
+  for (const { block, base } of corpus.parts.toReversed()) {
+    for (let position = base + block.size - 1; position >= base; position--) {
+      if (scores[position]! < floor || among[position] === 0) continue;
+      floor = offer({ position, block, row: position - base, score: scores[position]! }) ?? floor;
     }
   }
+}
+
+/** The `size` allowed rows with the highest scores, best first, and the newer first among equals. */
+export function shortlist(
+  corpus: Corpus,
+  scores: Float32Array,
+  allowed: Uint8Array,
+  size: number,
+  variety: Variety,
+): Contender[] {
+  const best: Contender[] = [];
+  scan(corpus, scores, allowed, (contender) => {
+    if (best.length < size || byScore(contender, best[size - 1]!) < 0) insert(best, contender, variety);
+    if (best.length > size) best.pop();
+    return best.length === size ? best[size - 1]!.score : undefined;
+  });
   return best;
 }
 
-/** A hash that is equal for rows with the same facts, decision and words, whatever their numbers. */
-export function wordingOf({ sketch, stance }: Block, row: number): number {
-  let hash = stance[row]! | 0;
-  for (let i = 0; i < SKETCH_WORDS; i++) hash = Math.imul(hash ^ sketch[row * SKETCH_WORDS + i]!, 0x9e3779b1);
-  return hash;
-}
-
-/** Whether a row is just like one that was turned away, and no better. */
-function covers({ contender: refused, reason }: Refusal, block: Block, row: number, score: number): boolean {
-  const other = refused.block;
-  if (block.stance[row] !== other.stance[refused.row]) return false;
-  if (reason === 'copies' && !block.isCopy(row, other, refused.row)) return false;
-  for (let i = 0; i < SKETCH_WORDS; i++) {
-    if (block.sketch[row * SKETCH_WORDS + i] !== other.sketch[refused.row * SKETCH_WORDS + i]) return false;
-  }
-  const lead =
-    score - refused.score || block.at[row]! - other.at[refused.row]! || block.tick[row]! - other.tick[refused.row]!;
-  return lead <= 0;
-}
-
-/** Puts a contender in its place, or tells why not. */
-function offer(best: Contender[], contender: Contender, variety: Variety): Refusal['reason'] | undefined {
+/** Puts a contender in its place, unless enough of its copies or near-duplicates are ahead of it. */
+function insert(best: Contender[], contender: Contender, variety: Variety): void {
   let place = 0;
   let copies = 0;
   let nearCopies = 0;
@@ -119,11 +89,48 @@ function offer(best: Contender[], contender: Contender, variety: Variety): Refus
       weakestCopy = i;
       copies++;
     }
-    if (place > i && nearCopies >= variety.nearCopies) return 'nearCopies';
-    if (place > i && copies >= variety.copies) return 'copies';
+    if (place > i && (nearCopies >= variety.nearCopies || copies >= variety.copies)) return;
   }
   if (copies >= variety.copies) best.splice(weakestCopy, 1);
   else if (nearCopies >= variety.nearCopies) best.splice(weakestNearCopy, 1);
   best.splice(place, 0, contender);
-  return undefined;
+}
+
+/**
+ * The `limit` best of a shortlist, with near-duplicates behind other relevant memories. `restates` tells whether one
+ * memory answers the request in every way that another does; if it is also newer, it is taken for an update, and leads.
+ * `first` comes before all.
+ */
+export function select(
+  contenders: readonly Contender[],
+  limit: number,
+  variety: Variety,
+  restates: (newer: Contender, older: Contender) => boolean,
+  first?: Contender,
+): Contender[] {
+  const isCopy = (a: Contender, b: Contender): boolean =>
+    a.position === b.position || (areNear(a, b, variety) && a.block.isCopy(a.row, b.block, b.row));
+  const waiting = contenders
+    .filter((contender) => !first || !isCopy(contender, first))
+    .map((contender) => ({ ...contender }));
+  const chosen: Contender[] = [];
+  const choose = (next: Contender): void => {
+    chosen.push(next);
+    for (const other of waiting) if (areNear(next, other, variety)) other.score *= NEAR_COPY_SHARE;
+  };
+  if (first && limit > 0) choose({ ...first, score: contenders[0]?.score ?? 1 });
+  while (chosen.length < limit && waiting.length > 0) {
+    const [best] = waiting.sort(byScore) as [Contender];
+    let next = best;
+    waiting.forEach((other, i) => {
+      // An update changes the order of the first places, and takes one only from its own near-duplicate.
+      const mayLead = i + chosen.length < FIRST_PLACES || areNear(other, best, variety);
+      const newer = other.block.at[other.row]! > next.block.at[next.row]!;
+      if (mayLead && newer && other.score >= best.score * UPDATE_SHARE && restates(other, best)) next = other;
+    });
+    [next.score, best.score] = [best.score, next.score];
+    waiting.splice(waiting.indexOf(next), 1);
+    choose(next);
+  }
+  return chosen;
 }

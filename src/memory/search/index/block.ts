@@ -68,6 +68,7 @@ export class Block {
   readonly outcomes: { at: Float64Array; label: Int32Array; row: Uint16Array; correct: Int8Array };
 
   private anyThread?: boolean;
+  private anyCaseKey?: boolean;
   private summed?: Totals;
   private ended?: [row: number, at: number][];
 
@@ -193,6 +194,11 @@ export class Block {
     return this.anyThread;
   }
 
+  get hasCaseKeys(): boolean {
+    this.anyCaseKey ??= this.caseKeys.some((word) => word !== 0);
+    return this.anyCaseKey;
+  }
+
   get totals(): Totals {
     this.summed ??= totalsOf(this);
     return this.summed;
@@ -224,14 +230,10 @@ export class Block {
     return this.digestAt(this.keys, row);
   }
 
-  hasCaseKey(row: number): boolean {
+  caseKeyAt(row: number): string | undefined {
     const { caseKeys } = this;
-    return (caseKeys[row * 4]! | caseKeys[row * 4 + 1]! | caseKeys[row * 4 + 2]! | caseKeys[row * 4 + 3]!) !== 0;
-  }
-
-  /** Equal for the rows of one case. */
-  caseAt(row: number): string {
-    return this.digestAt(this.hasCaseKey(row) ? this.caseKeys : this.keys, row);
+    const hasKey = caseKeys[row * 4]! | caseKeys[row * 4 + 1]! | caseKeys[row * 4 + 2]! | caseKeys[row * 4 + 3]!;
+    return hasKey ? this.digestAt(caseKeys, row) : undefined;
   }
 
   isCopy(row: number, other: Block, otherRow: number): boolean {
@@ -272,7 +274,7 @@ export class Block {
       values: [],
       length: this.length[row]!,
       fingerprint: this.digestAt(this.fingerprints, row),
-      caseKey: this.hasCaseKey(row) ? this.caseAt(row) : undefined,
+      caseKey: this.caseKeyAt(row),
       decision: this.names[this.decision[row]!] ?? undefined,
       policy: this.names[this.policy[row]!] ?? undefined,
       stance: this.stance[row]!,

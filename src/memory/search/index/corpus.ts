@@ -8,11 +8,10 @@ export interface Part {
   block: Block;
   /** True if every row is known. */
   whole: boolean;
-  /** Which of the query's partitions it is from, and that partition's index. */
+  /** Which of the query's partitions it is from, that partition's index, and where the block begins in it. */
   partition: number;
   index: PartitionIndex;
-  /** True for a block of old rows that a store looked up for this query alone. */
-  isExtra: boolean;
+  offset: number;
 }
 
 export interface Row {
@@ -29,78 +28,70 @@ export interface Postings extends Pick<Part, 'base' | 'block' | 'whole'> {
 
 // A search is synchronous, so all searches can share their working arrays.
 const scratch: ArrayBuffer[] = [];
-let neverWritten = new ArrayBuffer(0);
+
+export function newestFirst(a: Row, b: Row): number {
+  return b.block.at[b.row]! - a.block.at[a.row]! || b.block.tick[b.row]! - a.block.tick[a.row]!;
+}
+
+/** False for a block of old rows that a store looked up for this query alone. */
+export function isInWorkingSet({ index, offset }: Part): boolean {
+  return offset < index.base.size;
+}
+
+export function keyOf({ block, row }: Row): string {
+  return block.keyAt(row);
+}
 
 /**
  * The partitions of one query, seen as one run of positions. Every statistic is taken over the rows known at
  * `query.until`, so an answer depends on those rows alone: not on the store, on later writes or on erased ones.
  */
 export class Corpus {
-  readonly size: number;
   readonly parts: Part[] = [];
+  readonly size: number = 0;
+  /** The first position of the last partition, which is the shared one. */
+  readonly sharedFrom: number = 0;
   /** 1 where a row is current and was known in time. */
   readonly known: Uint8Array;
   /** `known`, and the memories that another has replaced: they leave recall, and their outcomes still count. */
   readonly counted: Uint8Array;
   readonly until: number;
-  /** The first position of the last partition, which is the shared one. */
-  readonly sharedFrom: number;
-  /** Stands for these partitions, as a key under which to keep what is learned from them. */
-  readonly home: object;
   knownRows = 0;
   knownLength = 0;
-  private taken = 0;
-
+  private arraysTaken = 0;
   /** By feature: the positions of rows that have it only by a collision. */
   private readonly falseMatches = new Map<number, Set<number>>();
-  /** Where each part begins in its own index. */
-  private readonly offsets: number[] = [];
 
   /** `only` has, for an index that is not searched whole, the blocks that are. */
   constructor(
     indexes: readonly PartitionIndex[],
-    query: Pick<CandidateQuery, 'until' | 'except' | 'falseMatches' | 'now'>,
-    only: readonly (ReadonlySet<Block> | undefined)[] = [],
+    query: CandidateQuery,
+    only: readonly (ReadonlySet<Block> | undefined)[],
   ) {
-    const sizeOf = (blocks: ReadonlySet<Block>): number => [...blocks].reduce((sum, { size }) => sum + size, 0);
-    const sizes = indexes.map((index, i) => (only[i] ? sizeOf(only[i]) : index.size));
-    this.size = sizes.reduce((sum, size) => sum + size, 0);
-    this.sharedFrom = this.size - (sizes.at(-1) ?? 0);
     this.until = query.until ?? Number.MAX_VALUE;
-    this.home = indexes.find((index) => index.blocks.some(({ outcomes }) => outcomes.at.length > 0))?.base ?? this;
-    this.known = this.flags();
-    this.counted = this.flags();
-    let base = 0;
     for (const [partition, index] of indexes.entries()) {
-      const except = query.except === undefined ? -1 : index.positionOf(query.except);
-      let end = 0;
+      this.sharedFrom = this.size;
+      let offset = 0;
       for (const block of index.blocks) {
-        const offset = end;
-        end += block.size;
-        if (only[partition]?.has(block) === false) continue;
-        const before = this.knownRows;
-        this.admit(block, base);
-        // A Buffer finds a byte many times as fast as a loop does.
-        const replaced = index.replacedRows > 0 && Buffer.from(index.replaced.buffer, offset, block.size);
-        for (let row = replaced ? replaced.indexOf(1) : -1; replaced && row !== -1; row = replaced.indexOf(1, row + 1))
-          this.dismiss(block, base, row);
-        if (except >= offset && except < end) this.dismiss(block, base, except - offset);
-        this.counted.set(this.known.subarray(base, base + block.size), base);
-        this.dismissEnded(block, base, query.until ?? query.now);
-        const whole = this.knownRows - before === block.size;
-        this.parts.push({ block, base, whole, partition, index, isExtra: offset >= index.base.size });
-        this.offsets.push(offset);
-        base += block.size;
+        if (only[partition]?.has(block) ?? true) {
+          this.parts.push({ block, base: this.size, whole: false, partition, index, offset });
+          this.size += block.size;
+        }
+        offset += block.size;
       }
     }
+    this.known = this.flags();
+    this.counted = this.flags();
+    const except = query.except === undefined ? -1 : this.positionOf(query.except);
+    for (const part of this.parts) this.admit(part, except, query.until ?? query.now);
     for (const { key, feature } of query.falseMatches ?? [])
       this.falseMatches.set(feature, (this.falseMatches.get(feature) ?? new Set<number>()).add(this.positionOf(key)));
   }
 
   /** The position of a record's current row, or -1. */
   positionOf(key: string): number {
-    for (const [i, { index, block, base }] of this.parts.entries()) {
-      const row = index.positionOf(key) - this.offsets[i]!;
+    for (const { index, block, base, offset } of this.parts) {
+      const row = index.positionOf(key) - offset;
       if (row >= 0 && row < block.size) return base + row;
     }
     return -1;
@@ -108,21 +99,20 @@ export class Corpus {
 
   /** A zeroed number for each position, valid until the next corpus is made. */
   column(): Float32Array {
-    return new Float32Array(this.take(), 0, this.size).fill(0);
+    return new Float32Array(this.takeBuffer(), 0, this.size).fill(0);
   }
 
-  /** For a signal that no row has. It costs nothing, and must not be written to. */
-  zeros<T>(type: new (buffer: ArrayBuffer, offset: number, length: number) => T): T {
-    if (neverWritten.byteLength < this.size * 4) neverWritten = new ArrayBuffer(this.size * 5);
-    return new type(neverWritten, 0, this.size);
+  /** A byte for each position, valid as long: zeroed, or a copy of `source`. */
+  flags(source?: Uint8Array): Uint8Array {
+    const flags = new Uint8Array(this.takeBuffer(), 0, this.size).fill(0);
+    if (source) flags.set(source);
+    return flags;
   }
 
-  integers(): Uint32Array {
-    return new Uint32Array(this.take(), 0, this.size).fill(0);
-  }
-
-  flags(): Uint8Array {
-    return new Uint8Array(this.take(), 0, this.size).fill(0);
+  /** Sets the flags of older rows to 0. */
+  clearBefore(flags: Uint8Array, since: number): void {
+    for (const { block, base } of this.parts)
+      for (let row = 0; row < block.size; row++) if (block.at[row]! < since) flags[base + row] = 0;
   }
 
   postings(feature: number): Postings[] {
@@ -143,6 +133,15 @@ export class Corpus {
     return found;
   }
 
+  /** The rows that have a label and are 1 in `among`, oldest first. */
+  rowsWith(label: number, among = this.known): Row[] {
+    const rows: Row[] = [];
+    for (const { base, block, from, to } of this.postings(label))
+      for (const row of block.rows.subarray(from, to))
+        if (among[base + row] === 1) rows.push({ position: base + row, block, row });
+    return rows.sort((a, b) => newestFirst(b, a));
+  }
+
   /** How many of the postings belong to known rows. */
   frequency(postings: readonly Postings[]): number {
     const { known } = this;
@@ -155,38 +154,34 @@ export class Corpus {
     return count;
   }
 
-  private take(): ArrayBuffer {
-    const slot = this.taken++;
+  private takeBuffer(): ArrayBuffer {
+    const slot = this.arraysTaken++;
     if ((scratch[slot]?.byteLength ?? -1) < this.size * 4) scratch[slot] = new ArrayBuffer(this.size * 5);
     return scratch[slot]!;
   }
 
-  private admit(block: Block, base: number): void {
-    const { known, until } = this;
-    const { at, length, size, totals } = block;
-    if (totals.latest <= until) {
-      known.fill(1, base, base + size);
-      this.knownRows += size;
-      this.knownLength += totals.length;
-      return;
-    }
-    for (let row = 0; row < size; row++) {
-      if (!(at[row]! <= until)) continue;
-      known[base + row] = 1;
-      this.knownRows++;
-      this.knownLength += length[row]!;
-    }
-  }
-
-  /** Takes out the memories that another had replaced by then. */
-  private dismissEnded(block: Block, base: number, time: number): void {
-    for (const [row, at] of block.endings) if (at <= time) this.dismiss(block, base, row);
-  }
-
-  private dismiss(block: Block, base: number, row: number): void {
-    if (this.known[base + row] === 0) return;
-    this.known[base + row] = 0;
-    this.knownRows--;
-    this.knownLength -= block.length[row]!;
+  /** Fills `known` and `counted` for one part. */
+  private admit(part: Part, except: number, time: number): void {
+    const { block, base, index, offset } = part;
+    const known = this.known.subarray(base, base + block.size).fill(1);
+    let [rows, length] = [block.size, block.totals.length];
+    const dismiss = (row: number): void => {
+      if (known[row] !== 1) return;
+      known[row] = 0;
+      rows--;
+      length -= block.length[row]!;
+    };
+    // Negated, since the time of a row that removes its key is NaN.
+    if (!(block.totals.latest <= this.until))
+      for (let row = 0; row < block.size; row++) if (!(block.at[row]! <= this.until)) dismiss(row);
+    // A Buffer finds a byte many times as fast as a loop does.
+    const replaced = Buffer.from(index.replaced.buffer, offset, block.size);
+    for (let row = replaced.indexOf(1); row !== -1; row = replaced.indexOf(1, row + 1)) dismiss(row);
+    dismiss(except - base);
+    this.counted.set(known, base);
+    for (const [row, at] of block.endings) if (at <= time) dismiss(row);
+    part.whole = rows === block.size;
+    this.knownRows += rows;
+    this.knownLength += length;
   }
 }

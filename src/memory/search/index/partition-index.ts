@@ -22,12 +22,11 @@ export class PartitionIndex {
   /** 1 at each position whose row a later one has replaced. */
   replaced = new Uint8Array(8);
   size = 0;
-  /** Those positions, in the order in which they were replaced. */
-  readonly replacements: number[] = [];
   /** Present where it is a working set, and lacks some rows of its partition. */
   bounds?: Bounds;
   /** The index that a store keeps, of which this may be a view. Caches are keyed by it. */
   readonly base: PartitionIndex = this;
+  private replacedRows = 0;
   private readonly keys = new KeyTable();
   /** The rows of the last small blocks, which are rebuilt as larger ones while they pile up. */
   private readonly open: (readonly IndexRow[])[] = [];
@@ -38,14 +37,18 @@ export class PartitionIndex {
 
   add(rows: readonly IndexRow[]): void {
     if (rows.length === 0) return;
-    let blocks = Block.of(rows);
-    for (const block of blocks) this.place(block);
     let merged = rows;
     while ((this.open.at(-1)?.length ?? Number.POSITIVE_INFINITY) <= merged.length) {
       merged = [...this.open.pop()!, ...merged];
       this.blocks.pop();
     }
-    if (merged !== rows) blocks = Block.of(merged);
+    const blocks = Block.of(merged);
+    // The rows of the blocks that were merged have their positions already.
+    let placed = merged.length - rows.length;
+    for (const block of blocks) {
+      this.place(block.keys.subarray(placed * 4));
+      placed = Math.max(0, placed - block.size);
+    }
     this.blocks.push(...blocks);
     if (blocks.length === 1 && merged.length < BLOCK_ROWS) this.open.push(merged);
     else this.open.length = 0;
@@ -53,13 +56,8 @@ export class PartitionIndex {
 
   /** Adds blocks that a store has kept, in their order and before any row. `rows` is how many it will hold in all. */
   adopt(kept: readonly Block[], rows = 0): void {
-    this.keys.reserve(
-      Math.max(
-        rows,
-        kept.reduce((sum, block) => sum + block.size, this.size),
-      ),
-    );
-    for (const block of kept) this.place(block);
+    this.keys.reserve(rows);
+    for (const block of kept) this.place(block.keys);
     this.blocks.push(...kept);
   }
 
@@ -82,7 +80,10 @@ export class PartitionIndex {
   /** False for a row that a working set may hold only because it has an outcome, and that would skew a rate. */
   isSampled({ at, keys }: Block, row: number): boolean {
     if (!this.bounds || at[row]! > this.bounds.after) return true;
-    return new DataView(keys.buffer, keys.byteOffset).getUint32(row * 16) < this.bounds.share * 2 ** 32;
+    // A key's first four bytes, in the order in which they are written.
+    const word = keys[row * 4]!;
+    const start = (word << 24) | ((word & 0xff00) << 8) | ((word >>> 8) & 0xff00) | (word >>> 24);
+    return start >>> 0 < this.bounds.share * 2 ** 32;
   }
 
   get currentRows(): number {
@@ -92,10 +93,6 @@ export class PartitionIndex {
   /** So many of the first blocks will never be merged again. */
   get closedBlocks(): number {
     return this.blocks.length - this.open.length;
-  }
-
-  get replacedRows(): number {
-    return this.replacements.length;
   }
 
   positionOf(key: string): number {
@@ -113,16 +110,16 @@ export class PartitionIndex {
     return this.blocks.reduce((sum, block) => sum + block.byteLength + 1500, 1000 + this.size * 40 + open * 800);
   }
 
-  private place(block: Block): void {
-    this.size += block.size;
+  private place(keys: Uint32Array): void {
+    this.size += keys.length / 4;
     if (this.size > this.replaced.length) {
       const grown = new Uint8Array(this.size * 2);
       grown.set(this.replaced);
       this.replaced = grown;
     }
-    this.keys.append(block.keys, (position) => {
+    this.keys.append(keys, (position) => {
       this.replaced[position] = 1;
-      this.replacements.push(position);
+      this.replacedRows++;
     });
   }
 }

@@ -1,7 +1,7 @@
 import type { FactValue } from '../../../core/domain/memory.js';
 import type { CandidateQuery, Weights } from '../../../core/ports/search.js';
 import type { Block } from '../index/block.js';
-import type { Corpus } from '../index/corpus.js';
+import { type Corpus, isInWorkingSet } from '../index/corpus.js';
 import type { Outcomes } from '../outcomes.js';
 import { FIRST_CATEGORY, FIRST_SIZE } from '../text/features.js';
 import { factsOf } from '../text/query.js';
@@ -31,7 +31,8 @@ interface Effect {
   strength: number;
 }
 
-const models = new WeakMap<object, FactWeights>();
+/** By the index that has the outcomes. */
+const cached = new WeakMap<object, FactWeights>();
 
 /**
  * Naive Bayes from a scope's facts to its adverse outcome. It is a function of the outcomes that a query may see, so it
@@ -43,43 +44,36 @@ export class FactWeights {
   private readonly spread: number;
   private readonly lastsUntil = performance.now() + LAG.ms;
   /** How many outcomes it was learned from. */
-  readonly cases: number;
+  private readonly cases: number;
   readonly plain: Weights;
 
   /** Nothing while there is too little to learn from. */
-  static of(
-    corpus: Corpus,
-    outcomes: Outcomes,
-    { blindTo, until, ignored = [] }: CandidateQuery,
-  ): FactWeights | undefined {
+  static of(corpus: Corpus, outcomes: Outcomes, query: CandidateQuery): FactWeights | undefined {
+    const { blindTo, until, ignored = [] } = query;
     const { cases, adverse, state } = outcomes.training;
     if (Math.min(adverse, cases - adverse) < LEAST_CASES) return undefined;
-    const last = models.get(corpus.home);
-    const known = last?.ignored.join() === ignored.join() ? last : undefined;
-    const more = cases - (known?.cases ?? cases);
-    const isRecent =
-      known && cases > LAG.from && more > 0 && more < cases * LAG.share && performance.now() < known.lastsUntil;
-    const model =
-      known && (known.state === state || (isRecent && blindTo === undefined && until === undefined))
-        ? known
-        : new FactWeights(corpus, outcomes, state, ignored);
-    if (until === undefined) models.set(corpus.home, model);
+    const owner = corpus.parts.find(({ block }) => block.outcomes.at.length > 0)?.index.base ?? corpus;
+    let model = cached.get(owner);
+    const mayLag = blindTo === undefined && until === undefined;
+    if (model?.ignored.join() !== ignored.join() || !(model.state === state || (mayLag && model.isRecent(cases))))
+      model = new FactWeights(corpus, outcomes, state, ignored);
+    if (until === undefined) cached.set(owner, model);
     return model.effects.size > 0 ? model : undefined;
   }
 
   private constructor(
     corpus: Corpus,
     outcomes: Outcomes,
-    readonly state: number,
+    private readonly state: number,
     private readonly ignored: readonly number[],
   ) {
     const { cases: ended, adverse } = outcomes.training;
     this.cases = ended;
     const share = adverse / ended;
     const sums = new Map<number, Sums>();
-    for (const { block, base, isExtra } of corpus.parts) {
+    for (const { block, base } of corpus.parts.filter(isInWorkingSet)) {
       const endings = outcomes.endings.subarray(base, base + block.size);
-      if (!isExtra && endings.some(Boolean)) addSums(sums, block, endings);
+      if (endings.some(Boolean)) addSums(sums, block, endings);
     }
     for (const feature of ignored) sums.delete(feature);
     let variance = 0;
@@ -101,15 +95,9 @@ export class FactWeights {
     }));
   }
 
-  /** A fact's share of the log odds. A category's value is 1. */
-  private effectOf(feature: number, value = 1): number {
-    const { slope = 0, centre = 0 } = this.effects.get(feature) ?? {};
-    return slope * (value - centre);
-  }
-
   /** How near each row's predicted risk is to the request's, from 0 to 1. */
   nearness(corpus: Corpus, facts: CandidateQuery['facts']): Float32Array {
-    const own = facts.reduce((sum, { feature, value }) => sum + this.effectOf(feature, value), 0);
+    const own = logOdds(this.plain, facts);
     const { spread } = this;
     const scores = corpus.column();
     for (const { block, base } of corpus.parts) {
@@ -117,6 +105,11 @@ export class FactWeights {
       for (let row = 0; row < risks.length; row++) scores[base + row] = spread / (spread + Math.abs(risks[row]! - own));
     }
     return scores;
+  }
+
+  private isRecent(cases: number): boolean {
+    const more = cases - this.cases;
+    return cases > LAG.from && more > 0 && more < cases * LAG.share && performance.now() < this.lastsUntil;
   }
 
   private risksOf(block: Block): Float32Array {
@@ -136,7 +129,11 @@ export class FactWeights {
 
 /** How far one fact moves the log odds of an adverse ending. */
 export function factEffect(weights: Weights | undefined, name: string, fact: FactValue): number {
-  return factsOf({ [name]: fact }).reduce((sum, { feature, value = 1 }) => {
+  return logOdds(weights, factsOf({ [name]: fact }));
+}
+
+function logOdds(weights: Weights | undefined, facts: CandidateQuery['facts']): number {
+  return facts.reduce((sum, { feature, value = 1 }) => {
     const { slope = 0, centre = 0 } = weights?.effects[feature] ?? {};
     return sum + slope * (value - centre);
   }, 0);

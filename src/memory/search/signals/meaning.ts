@@ -27,7 +27,7 @@ export function meaningSignal(
   const signs = new Int32Array(Math.ceil(vector.length / 32));
   writeSigns(vector, signs, 0);
   // How many signs agree, plus one; 0 where a row is not compared.
-  const agreement = corpus.integers();
+  const agreement = corpus.column();
   const counts = new Uint32Array(vector.length + 2);
   for (const { vectors, base } of parts) compareSigns(vectors, base, signs, allowed, agreement, counts);
   let least = vector.length + 1;
@@ -49,7 +49,7 @@ function compareSigns(
   base: number,
   wanted: Int32Array,
   allowed: Uint8Array,
-  agreement: Uint32Array,
+  agreement: Float32Array,
   counts: Uint32Array,
 ): void {
   for (let row = 0; row < scales.length; row++) {

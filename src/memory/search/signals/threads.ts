@@ -1,6 +1,5 @@
 import type { CandidateQuery } from '../../../core/ports/search.js';
-import type { Corpus, Postings } from '../index/corpus.js';
-import type { Contender } from '../shortlist.js';
+import { type Corpus, keyOf, type Row } from '../index/corpus.js';
 import { ENOUGH } from './words.js';
 
 /** The share of a memory's score that goes to each neighbour, by distance. */
@@ -15,13 +14,6 @@ const SAME_THREAD = 0.5;
 /** A turn gains this much when the request names its speaker. */
 const NAMED_SPEAKER = 0.3;
 
-interface Turns {
-  /** Of one thread's known turns, in time order. The next thread overwrites them. */
-  positions: Uint32Array;
-  /** By position. */
-  asks: Uint8Array;
-}
-
 /**
  * What each memory in the threads of the `leaders` gains from the others. An answer rarely repeats the words of its
  * question, so the neighbours of a relevant memory become relevant too.
@@ -29,108 +21,38 @@ interface Turns {
 export function threadSignal(
   corpus: Corpus,
   { words }: CandidateQuery,
-  leaders: readonly Contender[],
-  own: Float32Array,
+  leaders: readonly Row[],
+  scores: Float32Array,
   evidence: Uint8Array,
 ): Float32Array {
   const gains = corpus.column();
   const named = new Set(words.map(({ feature }) => feature));
-  const leading = corpus.flags();
-  for (const { position } of leaders) leading[position] = 1;
-  const threads = new Set(leaders.map(({ block, row }) => block.thread[row]!).filter((thread) => thread !== 0));
-  const turns = { positions: corpus.integers(), asks: corpus.flags() };
-  for (const thread of threads) {
-    const postings = corpus.postings(thread);
-    const count = readTurns(corpus, postings, turns);
-    const best = lend(turns, count, own, gains, leading, evidence);
-    for (const each of postings) addShared(each, corpus.known, SAME_THREAD * best, named, own, gains);
+  const leading = new Set(leaders.map(({ position }) => position));
+  for (const thread of new Set(leaders.map(({ block, row }) => block.thread[row]!).filter(Boolean))) {
+    const turns = corpus.rowsWith(thread);
+    let best = 0;
+    turns.forEach(({ position, block, row }, i) => {
+      const score = scores[position]!;
+      if (score === 0) return;
+      best = Math.max(best, score);
+      for (const { to, share, ifAsking } of LENT) {
+        if (i + to < 0 || i + to >= turns.length) continue;
+        const neighbour = turns[i + to]!.position;
+        gains[neighbour]! += score * (block.asks[row] ? ifAsking : share);
+        if (leading.has(position)) evidence[neighbour] = ENOUGH;
+      }
+    });
+    for (const { position, block, row } of turns) {
+      gains[position]! += SAME_THREAD * best;
+      if (named.has(block.speaker[row]!)) gains[position]! += NAMED_SPEAKER * (scores[position]! + gains[position]!);
+    }
   }
   return gains;
 }
 
-/** Returns the thread's best score. */
-function lend(
-  { positions, asks }: Turns,
-  count: number,
-  own: Float32Array,
-  gains: Float32Array,
-  leading: Uint8Array,
-  evidence: Uint8Array,
-): number {
-  let best = 0;
-  for (let i = 0; i < count; i++) {
-    const position = positions[i]!;
-    const score = own[position]!;
-    if (score === 0) continue;
-    if (score > best) best = score;
-    for (let n = 0; n < LENT.length; n++) {
-      const { to, share, ifAsking } = LENT[n]!;
-      if (i + to < 0 || i + to >= count) continue;
-      const neighbour = positions[i + to]!;
-      gains[neighbour]! += score * (asks[position] ? ifAsking : share);
-      if (leading[position]) evidence[neighbour] = ENOUGH;
-    }
-  }
-  return best;
-}
-
-function addShared(
-  { base, block: { rows, speaker }, from, to }: Postings,
-  known: Uint8Array,
-  shared: number,
-  named: ReadonlySet<number>,
-  own: Float32Array,
-  gains: Float32Array,
-): void {
-  for (let i = from; i < to; i++) {
-    const row = rows[i]!;
-    const position = base + row;
-    if (known[position] === 0) continue;
-    gains[position]! += shared;
-    const name = speaker[row]!;
-    if (name !== 0 && named.has(name)) gains[position]! += NAMED_SPEAKER * (own[position]! + gains[position]!);
-  }
-}
-
-/** Returns how many turns there are. They were nearly always written in the order of their times, and need no sort. */
-function readTurns({ known }: Corpus, postings: readonly Postings[], { positions, asks }: Turns): number {
-  let count = 0;
-  let ordered = true;
-  let lastAt = Number.NEGATIVE_INFINITY;
-  let lastTick = 0;
-  for (const { base, block, from, to } of postings) {
-    const { rows, at, tick } = block;
-    for (let i = from; i < to; i++) {
-      const row = rows[i]!;
-      if (known[base + row] === 0) continue;
-      if (at[row]! < lastAt || (at[row] === lastAt && tick[row]! < lastTick)) ordered = false;
-      lastAt = at[row]!;
-      lastTick = tick[row]!;
-      asks[base + row] = block.asks[row]!;
-      positions[count++] = base + row;
-    }
-  }
-  if (!ordered) positions.set(inTimeOrder(known, postings));
-  return count;
-}
-
-function inTimeOrder(known: Uint8Array, postings: readonly Postings[]): number[] {
-  const turns: Omit<Contender, 'score'>[] = [];
-  for (const { base, block, from, to } of postings) {
-    for (let i = from; i < to; i++) {
-      const row = block.rows[i]!;
-      if (known[base + row]) turns.push({ position: base + row, block, row });
-    }
-  }
-  turns.sort((a, b) => a.block.at[a.row]! - b.block.at[b.row]! || a.block.tick[a.row]! - b.block.tick[b.row]!);
-  return turns.map(({ position }) => position);
-}
-
 /** The key of the turn that a memory follows in its thread. */
-export function turnBefore(corpus: Corpus, { block, row, position }: Contender): string | undefined {
-  if (block.thread[row] === 0) return undefined;
-  const order = inTimeOrder(corpus.known, corpus.postings(block.thread[row]!));
-  const before = order[order.indexOf(position) - 1];
-  const part = before === undefined ? undefined : corpus.parts.findLast(({ base }) => base <= before);
-  return part?.block.keyAt(before! - part.base);
+export function turnBefore(corpus: Corpus, { block, row, position }: Row): string | undefined {
+  const turns = block.thread[row] === 0 ? [] : corpus.rowsWith(block.thread[row]!);
+  const before = turns[turns.findIndex((turn) => turn.position === position) - 1];
+  return before && keyOf(before);
 }

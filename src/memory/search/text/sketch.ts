@@ -8,7 +8,8 @@ const NEAR = 0.75;
 /** A set of words as 128 bits, so that near-duplicates can be told without reading either memory. */
 export function sketchOf(features: readonly number[]): number[] {
   const sketch = new Array<number>(SKETCH_WORDS).fill(0);
-  for (const feature of Uint32Array.from(new Set(features)).sort().subarray(0, SAMPLED)) {
+  const sample = features.length > SAMPLED ? Uint32Array.from(new Set(features)).sort().subarray(0, SAMPLED) : features;
+  for (const feature of sample) {
     const bit = Math.imul(feature, 0x9e3779b1) >>> 25;
     sketch[bit >> 5]! |= 1 << bit;
   }
