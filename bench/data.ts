@@ -56,9 +56,11 @@ export async function fill(hindsight: Hindsight, count: number, note: (i: number
   const runtime = runtimeBehind(hindsight);
   for (let start = from; start < count; start += NOTES_PER_CALL) {
     const notes = Array.from({ length: Math.min(NOTES_PER_CALL, count - start) }, (_, i) => note(start + i));
-    await retainImported(
-      runtime,
-      notes.map((each) => checkNote(runtime, each)),
+    await runtime.keys.whenReady('write', () =>
+      retainImported(
+        runtime,
+        notes.map((each) => checkNote(runtime, each)),
+      ),
     );
     await new Promise(setImmediate);
   }

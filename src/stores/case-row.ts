@@ -7,12 +7,15 @@ import { caseKey, stepsOf } from '../core/records/case-row.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { eventsAbout } from '../memory/outcome-event.js';
 
+/** The body of a live memory. One that was tampered with may be null, and must still be stored for `verify` to name. */
+export function storedMemory(record: StoredRecord | undefined): Memory | null {
+  const isMemory = isLive(record) && record.type === 'memory' && record.partition !== undefined;
+  return isMemory ? bodyOf<Memory | null>(record) : null;
+}
+
 /** The row of a live memory, with all its facts. No other record has one. */
-export function caseRow(record: StoredRecord | undefined): CaseRow | undefined {
-  if (!isLive(record) || record.type !== 'memory' || record.partition === undefined) return undefined;
-  const memory = bodyOf<Memory | null>(record);
-  // A body that was tampered with must still be stored, for `verify` to name.
-  if (!memory) return undefined;
+export function caseRow(record: StoredRecord | undefined, memory = storedMemory(record)): CaseRow | undefined {
+  if (!memory || record?.partition === undefined) return undefined;
   const { key, revision, at, partition, monitored } = record;
   const { tenantId, subjectId, caseId, decision, facts } = memory;
   const isCase = !memory.pinned && (hasFacts(facts) || decision !== undefined);

@@ -10,8 +10,11 @@ export type Durability = 'primary' | 'outbox' | 'volatile';
 
 /** Every write can be applied twice with the effect of once, which is what lets an outbox retry. */
 export type Write =
-  /** Stands unless the key has a higher revision. With `ifRevision` (null: no record), a `conflict` unless it matches. */
-  | { op: 'put'; record: StoredRecord; ifRevision?: string | null; began?: Start }
+  /**
+   * Stands unless the key has a higher revision. With `ifRevision` (null: no record), a `conflict` unless it matches.
+   * A `transient` record need not survive a power cut.
+   */
+  | { op: 'put'; record: StoredRecord; ifRevision?: string | null; began?: Start; transient?: true }
   /** Stands only where the key has no record. */
   | { op: 'create'; record: StoredRecord }
   /** Stores the record as a receipt. Where it is there already, the whole batch has been applied and is skipped. */

@@ -19,6 +19,11 @@ export function isConditional(write: Write): boolean {
   return (write.op === 'put' && write.ifRevision !== undefined) || (write.op === 'add' && write.max !== undefined);
 }
 
+/** Whether a batch may be acknowledged before it is synced to disk. */
+export function isTransient(writes: readonly Write[]): boolean {
+  return writes.every((write) => write.op === 'put' && write.transient);
+}
+
 export function keyOf(write: Write): string {
   return 'record' in write ? write.record.key : write.key;
 }

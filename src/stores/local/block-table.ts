@@ -1,26 +1,23 @@
 import type { Change } from '../../core/records/writes.js';
-import { BLOCK_ROWS, Block, type IndexRow } from '../../memory/search/index/block.js';
+import { BLOCK_ROWS, Block } from '../../memory/search/index/block.js';
 import { WORKING_SET } from '../working-set.js';
 import type { Connection } from './connection.js';
-import { addEntries } from './entry-table.js';
+import { addEntries, type NumberedRow } from './entry-table.js';
 import { textIn } from './slot-table.js';
 
 const LATEST = Number.MAX_SAFE_INTEGER;
-
-export interface Rows {
-  generation: number;
-  rows: (IndexRow & { seq: number })[];
-}
+const NEXT_GENERATION = 'INSERT INTO generations VALUES (?, 1) ON CONFLICT DO UPDATE SET generation = generation + 1';
 
 /** Up to a block of a partition's current records, in the order of their writes. */
-export function rowsAfter(connection: Connection, partition: string, seq: number, lastSeq = LATEST): Rows {
-  const [generation, json] =
-    connection.row<[number | null, string | null]>(
-      `SELECT (SELECT generation FROM generations WHERE part = ?1), group_concat('{"seq":' || seq || ',' || substr(head, 2), ',' ORDER BY seq)
-       FROM (SELECT seq, ${textIn('head_slot')} AS head FROM records WHERE part = ?1 AND seq > ?2 AND seq <= ?3 ORDER BY seq LIMIT ${BLOCK_ROWS})`,
-      ...[partition, seq, lastSeq],
-    ) ?? [];
-  return { generation: generation ?? 0, rows: JSON.parse(`[${json ?? ''}]`) as Rows['rows'] };
+export function rowsAfter(connection: Connection, partition: string, seq: number, lastSeq = LATEST): NumberedRow[] {
+  const sql = `SELECT group_concat('{"seq":' || seq || ',' || substr(${textIn('head_slot')}, 2)) FROM (
+    SELECT seq, head_slot FROM records WHERE part = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ${BLOCK_ROWS})`;
+  return connection.items(sql, partition, seq, lastSeq);
+}
+
+/** Changes when a record leaves the partition without a tombstone. */
+export function partitionGeneration(connection: Connection, partition: string): number | undefined {
+  return connection.value('SELECT generation FROM generations WHERE part = ?', partition);
 }
 
 /** The next blocks after a write. */
@@ -36,17 +33,10 @@ export function blocksAfter(
 }
 
 /** The rows and bytes of a partition's blocks, and the last write that is in one. */
-export function blockTotals(
-  connection: Connection,
-  partition: string,
-): Record<'rows' | 'bytes' | 'seq' | 'generation', number> {
-  const [rows = 0, bytes = 0, seq = 0, generation = 0] =
-    connection.row<number[]>(
-      `SELECT total(size), total(length(bytes)), coalesce(max(last_seq), 0),
-       coalesce((SELECT generation FROM generations WHERE part = ?1), 0) FROM blocks WHERE part = ?1`,
-      partition,
-    ) ?? [];
-  return { rows, bytes, seq, generation };
+export function blockTotals(connection: Connection, partition: string): Record<'rows' | 'bytes' | 'seq', number> {
+  const sql = 'SELECT total(size), total(length(bytes)), coalesce(max(last_seq), 0) FROM blocks WHERE part = ?';
+  const [rows = 0, bytes = 0, seq = 0] = connection.row<number[]>(sql, partition) ?? [];
+  return { rows, bytes, seq };
 }
 
 export function hasMoreRows(connection: Connection, partition: string, than: number): boolean {
@@ -63,12 +53,7 @@ export function maintainBlocks(connection: Connection, changes: readonly Change[
     if (!before?.partition) continue;
     const left = after?.partition !== before.partition;
     if (left || (before.entry && !after?.entry)) shrunk.add(before.partition);
-    if (left) {
-      connection.run(
-        'INSERT INTO generations VALUES (?, 1) ON CONFLICT DO UPDATE SET generation = generation + 1',
-        before.partition,
-      );
-    }
+    if (left) connection.run(NEXT_GENERATION, before.partition);
   }
   for (const partition of shrunk) rebuildStaleBlocks(connection, partition);
   for (const partition of grown) compact(connection, partition);
@@ -83,39 +68,28 @@ export function rebuildStaleBlocks(connection: Connection, partition: string): v
   );
   for (const [first, last] of stale) {
     connection.run('DELETE FROM blocks WHERE part = ? AND last_seq = ?', partition, last);
-    keep(connection, partition, rowsAfter(connection, partition, first - 1, last).rows);
+    keep(connection, partition, rowsAfter(connection, partition, first - 1, last));
   }
 }
 
 /** Puts a partition's latest writes in blocks, and in the tables of entries. */
 export function compact(connection: Connection, partition: string, lastSeq = LATEST): void {
   for (;;) {
-    const [compacted = 0, waiting = 0] =
-      connection.row<[number, number]>(
-        `SELECT compacted, (SELECT count(*) FROM records WHERE part = ?1 AND seq > compacted AND seq <= ?2)
-         FROM (SELECT coalesce(max(last_seq), 0) AS compacted FROM blocks WHERE part = ?1)`,
-        partition,
-        lastSeq,
-      ) ?? [];
+    const compacted = connection.value<number>('SELECT max(last_seq) FROM blocks WHERE part = ?', partition) ?? 0;
+    const sql = 'SELECT count(*) FROM records WHERE part = ? AND seq > ? AND seq <= ?';
+    const waiting = connection.value<number>(sql, partition, compacted, lastSeq) ?? 0;
     if (waiting < Math.min(BLOCK_ROWS, WORKING_SET.rows / 10)) return;
-    const { rows } = rowsAfter(connection, partition, compacted, lastSeq);
+    const rows = rowsAfter(connection, partition, compacted, lastSeq);
     keep(connection, partition, rows);
     addEntries(connection, partition, rows);
   }
 }
 
-function keep(connection: Connection, partition: string, rows: Rows['rows']): void {
+function keep(connection: Connection, partition: string, rows: NumberedRow[]): void {
   let from = 0;
   for (const block of Block.of(rows)) {
     const seqs = [from, from + block.size - 1].map((row) => rows[row]?.seq ?? 0);
-    connection.run(
-      'INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)',
-      partition,
-      ...seqs,
-      block.size,
-      block.bytes(),
-      block.vectorBytes(),
-    );
+    connection.insert('INSERT INTO blocks', [[partition, ...seqs, block.size, block.bytes(), block.vectorBytes()]]);
     from += block.size;
   }
 }

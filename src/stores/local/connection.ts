@@ -1,4 +1,6 @@
+import { createRequire } from 'node:module';
 import type Database from 'libsql';
+import { HindsightError, messageOf } from '../../core/errors.js';
 
 export type Driver = typeof Database;
 
@@ -6,6 +8,34 @@ type Parameter = string | number | Buffer | null;
 
 /** Runs work on the open file. It waits for another process's lock, unless it is told not to. */
 export type Using = <T>(work: (connection: Connection) => T, waits?: boolean) => Promise<T>;
+
+/** The most rows in one INSERT. Each number of rows is a prepared statement of its own. */
+const ROWS_AT_ONCE = 16;
+
+/** Loaded on first use, so that importing the package does not load a native module. */
+export async function loadDriver(): Promise<Driver> {
+  try {
+    return createRequire(import.meta.url)('libsql') as Driver;
+  } catch {
+    // A bundler may take `import.meta.url` away. It follows this import, and so takes the module along.
+    return (await import('libsql').catch(missing)).default;
+  }
+}
+
+function missing(cause: unknown): never {
+  throw new HindsightError(
+    'missing_dependency',
+    `The local store could not load libsql (${messageOf(cause).split('\n')[0]}). It is a native module: keep it out of a bundle, as with esbuild's --external:libsql, and install it where the bundle runs.`,
+    { cause },
+  );
+}
+
+/** libsql binds only text, numbers, buffers and null. */
+export function toParameter(value: unknown): Parameter {
+  if (value === undefined || value === null) return null;
+  if (typeof value === 'string' || typeof value === 'number' || Buffer.isBuffer(value)) return value;
+  return typeof value === 'boolean' ? Number(value) : JSON.stringify(value);
+}
 
 /** One SQLite connection, with its statements prepared once. */
 export class Connection {
@@ -21,16 +51,39 @@ export class Connection {
     this.database.exec(sql);
   }
 
-  /** Returns the id of the row that it inserted. */
+  /** Returns the id of the last row that it inserted. */
   run(sql: string, ...parameters: Parameter[]): number {
     return this.using(sql, (statement) => Number(statement.run(parameters).lastInsertRowid));
+  }
+
+  /** `head` is the statement up to VALUES. Returns the id of the last row. */
+  insert(head: string, rows: readonly (readonly unknown[])[]): number {
+    const marks = `(?${',?'.repeat((rows[0]?.length ?? 1) - 1)})`;
+    let last = 0;
+    for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
+      const some = rows.slice(from, from + ROWS_AT_ONCE);
+      const parameters: Parameter[] = [];
+      for (const row of some) for (const value of row) parameters.push(toParameter(value));
+      last = this.run(`${head} VALUES ${marks}${`,${marks}`.repeat(some.length - 1)}`, ...parameters);
+    }
+    return last;
   }
 
   row<Row extends unknown[]>(sql: string, ...parameters: Parameter[]): Row | undefined {
     return this.using(sql, (statement) => statement.get(parameters) as Row | undefined);
   }
 
-  /** libsql frees a cursor only when the event loop turns, so what runs on every call asks for one row instead. */
+  /** The first column of the first row. */
+  value<T>(sql: string, ...parameters: Parameter[]): T | undefined {
+    return this.row<[T | null]>(sql, ...parameters)?.[0] ?? undefined;
+  }
+
+  /** The items that a query has joined with `group_concat`, each of them JSON. */
+  items<T>(sql: string, ...parameters: Parameter[]): T[] {
+    return JSON.parse(`[${this.value(sql, ...parameters) ?? ''}]`) as T[];
+  }
+
+  /** libsql frees a cursor only when the event loop turns, so what runs on every call uses `items` instead. */
   rows<Row extends unknown[]>(sql: string, ...parameters: Parameter[]): Row[] {
     return this.using(sql, (statement) => statement.all(parameters) as Row[]);
   }
@@ -45,6 +98,20 @@ export class Connection {
     } catch (error) {
       if (this.database.inTransaction) this.exec('ROLLBACK');
       throw error;
+    }
+  }
+
+  /** Inside a transaction: undoes work that fails, and returns its error. One that ends the transaction is thrown. */
+  attempt(work: () => void): unknown {
+    this.exec('SAVEPOINT attempt');
+    try {
+      work();
+      this.exec('RELEASE attempt');
+      return undefined;
+    } catch (error) {
+      if (!this.database.inTransaction) throw error;
+      this.exec('ROLLBACK TO attempt; RELEASE attempt');
+      return error;
     }
   }
 

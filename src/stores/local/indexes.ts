@@ -1,12 +1,18 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import { BLOCK_ROWS } from '../../memory/search/index/block.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { FIRST_CATEGORY } from '../../memory/search/text/features.js';
 import { CACHE_BYTES, IndexCache } from '../index-cache.js';
 import { isTextQuery, loadWorkingSet, WORKING_SET } from '../working-set.js';
-import { blocksAfter, blockTotals, hasMoreRows, rebuildStaleBlocks, rowsAfter } from './block-table.js';
-import type { Connection } from './connection.js';
+import {
+  blocksAfter,
+  blockTotals,
+  hasMoreRows,
+  partitionGeneration,
+  rebuildStaleBlocks,
+  rowsAfter,
+} from './block-table.js';
+import type { Connection, Using } from './connection.js';
 import { countEntries, lookUp } from './entry-table.js';
 import { isLocked } from './failure.js';
 
@@ -16,11 +22,8 @@ interface Followed {
   index: PartitionIndex;
   /** The last write that the index has. */
   seq: number;
-  generation: number;
+  generation?: number;
 }
-
-/** Runs work on the file, and waits for another process's lock where it must. */
-type Using = <T>(work: (connection: Connection) => T) => Promise<T>;
 
 /** Brings a partition's index up to date from the file, when it is asked for. */
 export class Indexes extends IndexCache<Followed> {
@@ -44,8 +47,7 @@ export class Indexes extends IndexCache<Followed> {
     // Far behind, the blocks that others have made are the quicker way.
     let followed = known && fits && (await this.using((file) => follow(file, partition, known, 1)));
     while (!followed) {
-      const isSmall = isAll || !(await this.using((file) => hasMoreRows(file, partition, WORKING_SET.rows)));
-      const loaded = await (isSmall ? this.loadBlocks(partition) : this.loadWorkingSet(partition));
+      const loaded = await this.load(partition, isAll);
       followed = await this.using((file) => follow(file, partition, loaded, Infinity));
     }
     if (!followed.index.wasteful) return followed === known ? known : this.hold(name, followed);
@@ -61,33 +63,31 @@ export class Indexes extends IndexCache<Followed> {
     return followed;
   }
 
-  /** A slice at a time, so that the event loop can turn between. */
-  private async loadBlocks(partition: string): Promise<Followed> {
-    const { generation, rows } = await this.using((file) => blockTotals(file, partition));
+  /** What is in blocks: all of it, or a working set. */
+  private async load(partition: string, isAll: boolean): Promise<Followed> {
+    const { using } = this;
+    const generation = await using((file) => partitionGeneration(file, partition));
+    const totals = await using((file) => blockTotals(file, partition));
+    if (!isAll && (await using((file) => hasMoreRows(file, partition, WORKING_SET.rows)))) {
+      const total = await countEntries(using, partition);
+      const index = await loadWorkingSet(WORKING_SET.rows, total, (lookup) => lookUp(using, partition, lookup));
+      return { index, seq: totals.seq, generation };
+    }
     const index = new PartitionIndex();
-    for (let seq = 0; ; await nextTurn()) {
-      const slice = await this.using((file) => blocksAfter(file, partition, seq, BLOCKS_AT_ONCE));
-      index.adopt(slice.blocks, rows);
+    for (let seq = 0; ; ) {
+      const slice = await using((file) => blocksAfter(file, partition, seq, BLOCKS_AT_ONCE));
+      index.adopt(slice.blocks, totals.rows);
       seq = slice.seq;
       if (slice.blocks.length < BLOCKS_AT_ONCE) return { index, seq, generation };
     }
-  }
-
-  private async loadWorkingSet(partition: string): Promise<Followed> {
-    const { generation, seq } = await this.using((file) => blockTotals(file, partition));
-    const total = await this.using((file) => countEntries(file, partition));
-    const index = await loadWorkingSet(WORKING_SET.rows, total, (lookup) =>
-      this.using((file) => lookUp(file, partition, lookup)),
-    );
-    return { index, seq, generation };
   }
 }
 
 /** Adds the later writes to an index. Nothing where they fill more than `pages`, or a record has left the partition. */
 function follow(file: Connection, partition: string, known: Followed, pages: number): Followed | undefined {
   for (let [followed, page] = [known, 0]; page < pages; page++) {
-    const { generation, rows } = rowsAfter(file, partition, followed.seq);
-    if (generation !== known.generation) break;
+    const rows = rowsAfter(file, partition, followed.seq);
+    if (partitionGeneration(file, partition) !== known.generation) break;
     known.index.add(rows);
     if (rows.length > 0) followed = { ...known, seq: rows.at(-1)?.seq ?? 0 };
     if (rows.length < BLOCK_ROWS) return followed;

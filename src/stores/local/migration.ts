@@ -1,10 +1,7 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { StoredRecord } from '../../core/records/record.js';
-import { nameWrites } from '../../core/records/tenants.js';
-import { changesOf, keyOf } from '../../core/records/writes.js';
-import { isOldEntry, memoryKeyOf, upgradedEntry } from '../../memory/learning/upgrade.js';
 import { withCurrentEntry } from '../../memory/records.js';
 import type { Migration } from '../migration.js';
+import { ledgerUpgrade } from '../sql/ledger-upgrade.js';
 import { compact } from './block-table.js';
 import { CaseTable } from './case-table.js';
 import type { Connection, Using } from './connection.js';
@@ -18,13 +15,12 @@ const MEMORIES = `SELECT count(*) ${REMAINING} AND part IS NOT NULL AND ${textIn
 
 /** Every process finishes this before it does anything else with the file, so they all help and none writes meanwhile. */
 export function localMigration(using: Using): Migration {
-  const cursor = (connection: Connection): number | undefined => connection.row<[number]>(CURSOR)?.[0];
+  const cursor = (connection: Connection): number | undefined => connection.value(CURSOR);
   return {
-    remaining: () => using((connection) => connection.row<[number]>(MEMORIES)?.[0] ?? 0),
+    remaining: () => using((connection) => connection.value<number>(MEMORIES) ?? 0),
     async step(): Promise<number | undefined> {
       const before = await using(cursor);
       if (before === undefined) return undefined;
-      await nextTurn();
       // The wait for the lock starts again while another process makes progress.
       return using((connection) =>
         cursor(connection) === before ? connection.transaction(() => migrateBatch(connection)) : 0,
@@ -56,17 +52,8 @@ function migrateBatch(connection: Connection): number {
   for (const partition of new Set(memories.flatMap(({ record }) => record.partition ?? [])))
     compact(connection, partition, last);
 
-  const records = batch.map(({ record }) => record);
-  const [ledger, names] = [records.filter(isOldEntry), nameWrites(records)];
-  const stored = readRecords(connection, [...ledger.map(memoryKeyOf), ...names.map(keyOf)]);
-  writeChanges(connection, [
-    ...ledger.map((before) => ({
-      key: before.key,
-      before,
-      after: upgradedEntry(before, stored.get(memoryKeyOf(before))),
-    })),
-    ...changesOf(names, (key) => stored.get(key)),
-  ]);
+  const { keys, changes } = ledgerUpgrade(batch.map(({ record }) => record));
+  writeChanges(connection, changes(readRecords(connection, keys)));
   connection.run('UPDATE unmigrated SET after_seq = ?', last);
   return memories.length;
 }

@@ -11,6 +11,10 @@ const APPLICATION_ID = 0x48494e44;
 const PAGE_BYTES = 4096;
 const OWNER_ONLY = 0o600;
 
+/** Temporary tables and savepoints hold people's words, and so stay in memory. */
+const SETTINGS = `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+  PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -16000`;
+
 const FORMAT_1 = `
   -- Every change gives a record a new seq, which is how a process finds what others have written.
   CREATE TABLE records (
@@ -90,9 +94,7 @@ export function openFile(driver: Driver, path: string): Connection {
   const connection = new Connection(driver, path);
   try {
     const format = formatOf(connection, path);
-    connection.exec(
-      'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -16000',
-    );
+    connection.exec(SETTINGS);
     const upgrade = (): string =>
       `${FORMATS.slice(formatOf(connection, path)).join('')} PRAGMA user_version = ${FILE_FORMAT}`;
     if (format < FILE_FORMAT) connection.transaction(() => connection.exec(upgrade()));

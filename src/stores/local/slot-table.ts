@@ -1,3 +1,4 @@
+import type { StoredRecord } from '../../core/records/record.js';
 import type { Connection } from './connection.js';
 
 // When SQLite deletes or resizes a row it moves its neighbours, and leaves copies of them that secure_delete misses.
@@ -16,41 +17,36 @@ export function textIn(column: string): string {
   return `(SELECT CAST(substr(bytes, 1, used) AS TEXT) FROM slots JOIN slot_uses USING (slot) WHERE slot = ${column})`;
 }
 
-const FREE = `SELECT coalesce((SELECT max(slot) FROM slots), 0), json_group_array(json_array(key, json((
-  SELECT json_group_array(slot) FROM (SELECT slot FROM slot_uses WHERE size = CAST(key AS INTEGER) AND used IS NULL LIMIT ?2)))))
-  FROM json_each(?1)`;
+/** A head that is missing makes the answer no JSON, which is reported as damage. */
+const HEAD_AND_BODY = `'[' || coalesce(${textIn('head_slot')}, '') || ',' || json_quote(${textIn('body_slot')}) || ']'`;
 
-/**
- * Returns the slots that now hold the texts. A call into SQLite costs more than a row does, so the new slots of a whole
- * batch are cut from one buffer by one statement.
- */
+/** The records that the slots of some rows of `records` hold, in the order of those rows. */
+export function selectRecords(connection: Connection, from: string, ...values: (string | number)[]): StoredRecord[] {
+  return connection
+    .items<[StoredRecord, string | null]>(`SELECT group_concat(${HEAD_AND_BODY}) FROM ${from}`, ...values)
+    .map(([head, body]) => Object.assign(head, { body }));
+}
+
+const FREE = 'SELECT group_concat(slot) FROM (SELECT slot FROM slot_uses WHERE size = ? AND used IS NULL LIMIT ?)';
+
+/** Returns the slots that now hold the texts. */
 export function fillSlots(connection: Connection, texts: readonly string[]): number[] {
-  const lengths = texts.map((text) => Buffer.byteLength(text));
-  const sizes = lengths.map(slotSize);
-  const wanted = JSON.stringify(Object.fromEntries(sizes.map((size) => [size, 0])));
-  let [last = 0, found = '[]'] = connection.row<[number, string]>(FREE, wanted, texts.length) ?? [];
-  const free = new Map(JSON.parse(found) as [string, number[]][]);
-  const bytes = Buffer.alloc(sizes.reduce((sum, size) => sum + size, 0));
-  const added: [slot: number, start: number, size: number][] = [];
-  let start = 0;
-  const uses = sizes.map((size, i): [slot: number, size: number, used: number] => {
-    const reused = free.get(String(size))?.pop();
-    bytes.write(texts[i] ?? '', start);
-    if (reused === undefined) added.push([++last, start + 1, size]);
-    else connection.run('UPDATE slots SET bytes = ? WHERE slot = ?', bytes.subarray(start, start + size), reused);
-    start += size;
-    return [reused ?? last, size, lengths[i] ?? 0];
+  let last = connection.value<number>('SELECT max(slot) FROM slots') ?? 0;
+  const free = new Map<number, number[]>();
+  const added: [slot: number, bytes: Buffer][] = [];
+  const uses = texts.map((text): [slot: number, size: number, used: number] => {
+    const size = slotSize(Buffer.byteLength(text));
+    // Unlike `alloc`, this cuts small buffers from a pool.
+    const bytes = Buffer.allocUnsafe(size).fill(0);
+    const used = bytes.write(text);
+    if (!free.has(size)) free.set(size, connection.items<number>(FREE, size, texts.length));
+    const reused = free.get(size)?.pop();
+    if (reused === undefined) added.push([++last, bytes]);
+    else connection.run('UPDATE slots SET bytes = ? WHERE slot = ?', bytes, reused);
+    return [reused ?? last, size, used];
   });
-  if (added.length > 0)
-    connection.run(
-      'INSERT INTO slots SELECT value ->> 0, substr(?1, value ->> 1, value ->> 2) FROM json_each(?2)',
-      bytes,
-      JSON.stringify(added),
-    );
-  connection.run(
-    'INSERT OR REPLACE INTO slot_uses SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each(?)',
-    JSON.stringify(uses),
-  );
+  connection.insert('INSERT INTO slots', added);
+  connection.insert('INSERT OR REPLACE INTO slot_uses', uses);
   return uses.map(([slot]) => slot);
 }
 

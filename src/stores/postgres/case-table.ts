@@ -22,18 +22,17 @@ export function postgresDatabase(database: Database): SqlDatabase {
       decider: 'c.decider',
       exact: (column: string) => column,
       isIn: (expression: string, list: string) => `${expression} = ANY(${list})`,
+      each: (list: string, alias: string) => `unnest(${list}::text[]) ${alias} (value)`,
+      lateral: (tables: string[], query: string) => `${tables}, LATERAL (${query}) found`,
       outcomeAt: (outcomes: string, field: string, time: string) =>
         `(SELECT state.${field} FROM ROWS FROM (json_to_recordset(${outcomes}::json) AS (at float8, label text, correct boolean))
           WITH ORDINALITY state WHERE state.at <= ${time} ORDER BY ordinality DESC LIMIT 1)`,
     },
-    select<Name extends string>(
-      columns: Record<Name, string>,
-      rest: string,
-      values: SqlValue[],
-    ): Promise<Record<Name, unknown>[]> {
-      const selected = Object.entries(columns).map(([name, expression]) => `${expression} AS "${name}"`);
-      return database.rows<Record<Name, unknown>>(`SELECT ${selected} ${rest}`, ...values);
-    },
+    select: (columns: string[], rest: string, values: SqlValue[]) =>
+      database.using(async (client) => {
+        const { rows } = await client.query({ text: `SELECT ${columns} ${rest}`, values, rowMode: 'array' });
+        return rows;
+      }),
     run: async (sql: string, values: SqlValue[]) => void (await database.rows(sql, ...values)),
     // It takes no lock of its own, behind which other writes would queue.
     async awaitWriters(): Promise<void> {

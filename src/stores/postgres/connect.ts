@@ -1,7 +1,6 @@
 import type { Store } from '../../core/ports/store.js';
-import { storeOn } from '../backend.js';
 import { unloaded } from '../drivers.js';
-import { PostgresBackend, type PostgresStoreOptions } from './postgres-store.js';
+import { type PostgresStoreOptions, storeOnPool } from './postgres-store.js';
 import { lacksTls } from './tls.js';
 
 /** A dead connection ends within this time, and gives its place in the pool to a live one. */
@@ -32,7 +31,7 @@ export async function connectPostgres(url: URL, creates: boolean): Promise<Store
     migrate: optionIn(url, 'migrate'),
     cachedMemories: optionIn(url, 'cachedMemories'),
   };
-  return storeOn(new PostgresBackend(options as PostgresStoreOptions, true, creates));
+  return storeOnPool(options as PostgresStoreOptions, { ownsPool: true, creates });
 }
 
 /** The import stands inside a `try`, which is how webpack, Turbopack and esbuild know that a package may be absent. */

@@ -14,6 +14,7 @@ export class Database {
   readonly schema: string;
   /** The schema that pgvector is in, as SQL, where it is installed. */
   vectorSchema?: string;
+  closed = false;
   private ready?: Promise<void>;
 
   constructor(
@@ -54,6 +55,7 @@ export class Database {
   }
 
   private async borrowing<T>(work: (client: PoolClient) => Promise<T>): Promise<T> {
+    if (this.closed) throw new HindsightError('store_closed', 'The Postgres store is closed. Make a new one.');
     try {
       const client = await this.pool.connect();
       let broken: Error | boolean = false;

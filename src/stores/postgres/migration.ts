@@ -1,9 +1,7 @@
 import type { PoolClient } from 'pg';
-import { nameWrites } from '../../core/records/tenants.js';
-import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
-import { isOldEntry, memoryKeyOf, upgradedEntry } from '../../memory/learning/upgrade.js';
 import { withCurrentEntry } from '../../memory/records.js';
 import type { Migration } from '../migration.js';
+import { ledgerUpgrade } from '../sql/ledger-upgrade.js';
 import { BEGIN, byKey, type Row, recordOf, writeChanges } from './writes.js';
 
 const BATCH = 500;
@@ -50,18 +48,18 @@ async function migrateBatch(client: PoolClient, schema: string): Promise<number 
       cursor.after_key,
     )
   ).map(recordOf);
-  const names = nameWrites(records);
-  const stored = byKey(
-    await read('key = ANY($1)', [...records.filter(isOldEntry).map(memoryKeyOf), ...names.map(keyOf)]),
-  );
-  const changes = records.flatMap((record): Change[] => {
+  const { keys, changes } = ledgerUpgrade(records);
+  const memories = records.filter(({ type }) => type === 'memory');
+  const all = [
+    ...memories.map((memory) => ({ key: memory.key, before: undefined, after: withCurrentEntry(memory) })),
     // No process follows these partitions now, so a record that leaves one needs no row in `departures`.
-    const change = { key: record.key, before: { ...record, partition: undefined } };
-    if (isOldEntry(record)) return [{ ...change, after: upgradedEntry(record, stored.get(memoryKeyOf(record))) }];
-    return record.type === 'memory' ? [{ ...change, after: withCurrentEntry(record) }] : [];
-  });
-  await writeChanges(client, schema, [...changes, ...changesOf(names, (key) => stored.get(key))], () => []);
+    ...changes(byKey(await read('key = ANY($1)', keys))).map(({ before, ...change }) => ({
+      ...change,
+      before: before && { ...before, partition: undefined },
+    })),
+  ];
+  await writeChanges(client, schema, all, () => []);
   if (records.length < BATCH) await client.query(`DELETE FROM ${schema}.unmigrated`);
   else await client.query(`UPDATE ${schema}.unmigrated SET after_key = $1`, [records.at(-1)?.key]);
-  return records.filter(({ type }) => type === 'memory').length;
+  return memories.length;
 }

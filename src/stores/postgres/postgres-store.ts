@@ -2,13 +2,10 @@ import type { Pool } from 'pg';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import { checkBoolean, checkKeys, optional, wholeNumber } from '../../core/input/arguments.js';
-import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseCountQuery, CaseQuery } from '../../core/ports/cases.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type {
-  Count,
-  Durability,
   ListQuery,
-  MigrationProgress,
   OnDegraded,
   OnMigrationProgress,
   ScanQuery,
@@ -16,9 +13,7 @@ import type {
   TagRange,
   Write,
 } from '../../core/ports/store.js';
-import type { StoredRecord } from '../../core/records/record.js';
-import type { IndexRow } from '../../memory/search/index/block.js';
-import { type Backend, type Closest, type Indexed, storeOn } from '../backend.js';
+import { storeOn } from '../backend.js';
 import { Identity } from '../identity.js';
 import { SqlCases } from '../sql/sql-cases.js';
 import { type Lookup, WORKING_SET } from '../working-set.js';
@@ -26,10 +21,15 @@ import { postgresDatabase } from './case-table.js';
 import { Database } from './database.js';
 import { failureOf } from './failure.js';
 import { Indexes, lookUp } from './indexes.js';
-import { applyWrites, countRecords, getRecords, listRecords, scanRecords } from './record-table.js';
+import { countRecords, getRecords, listRecords, scanRecords } from './record-table.js';
 import { DEFAULT_SCHEMA } from './schema.js';
 import { ServerSearch } from './server-search.js';
 import { lacksTls, targetOf } from './tls.js';
+import { applyWrites } from './writes.js';
+
+/** A table that is made again or truncated gets a new file, and a restore of the server's own files restarts it. */
+const IDENTITY = `SELECT pg_relation_filenode(to_regclass($1)) || ' ' || extract(epoch FROM pg_postmaster_start_time()) AS name`;
+const CLOCK = 'SELECT extract(epoch FROM clock_timestamp())::float8 * 1000 AS time';
 
 export interface PostgresStoreOptions {
   /** Yours, and never ended by the store. */
@@ -57,134 +57,77 @@ export function postgresStore(options: PostgresStoreOptions): Store {
     );
   }
   return {
-    ...storeOn(new PostgresBackend(options)),
+    ...storeOnPool(options),
     address: { names: () => ['Postgres', host, database, options.schema ?? DEFAULT_SCHEMA] },
   };
 }
 
-export class PostgresBackend implements Backend {
-  readonly remote = true;
-  readonly keySource = 'required';
-  private readonly pool: Pool;
-  private readonly database: Database;
-  private tables!: SqlCases;
-  private indexes!: Indexes;
-  private server!: ServerSearch;
-  private readonly identity = new Identity(() => this.startAgain());
-  private readonly cachedMemories?: number;
-  private emit?: Emit;
-  private closed = false;
+/** Without `creates`, it makes no schema. */
+export function storeOnPool(options: PostgresStoreOptions, { ownsPool = false, creates = true } = {}): Store {
+  const { pool, schema = DEFAULT_SCHEMA } = options;
+  const upgrade = optional('migrate', options.migrate, checkBoolean) ?? true;
+  const cachedMemories = optional('cachedMemories', options.cachedMemories, wholeNumber(0, 200_000));
+  const database = new Database(pool, schema, { create: creates && upgrade, upgrade });
+  let cases: SqlCases;
+  let indexes: Indexes;
+  let server: ServerSearch;
+  let emit: Emit | undefined;
 
-  constructor(
-    { pool, schema = DEFAULT_SCHEMA, migrate, cachedMemories }: PostgresStoreOptions,
-    private readonly ownsPool = false,
-    creates = true,
-  ) {
-    this.pool = pool;
-    const upgrade = optional('migrate', migrate, checkBoolean) ?? true;
-    this.database = new Database(pool, schema, { create: creates && upgrade, upgrade });
-    this.startAgain();
-    this.cachedMemories = optional('cachedMemories', cachedMemories, wholeNumber(0, 200_000));
-    pool.on('error', this.onIdleError);
+  function startAgain(): void {
+    database.checkAgain();
+    cases = new SqlCases(postgresDatabase(database));
+    indexes = new Indexes(database);
+    server = new ServerSearch(database);
+  }
+  startAgain();
+  const identity = new Identity(startAgain);
+  async function look(): Promise<number> {
+    const [row] = await database.rows<{ name: string | null }>(IDENTITY, `${database.schema}.records`);
+    return identity.see(row?.name ?? null);
   }
 
-  async apply(writes: readonly Write[]): Promise<Durability> {
-    const database = this.open();
-    await this.tables.startLinks(writes);
-    await applyWrites(database, writes);
-    return 'primary';
-  }
+  // With no listener, a restart of the server would end the process.
+  const onIdleError = (error: Error): void =>
+    emit?.({ type: 'degraded', part: 'connection', reason: failureOf(error).message });
+  pool.on('error', onIdleError);
 
-  async get(keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
-    return getRecords(this.open(), keys);
-  }
-
-  async list(query: ListQuery): Promise<StoredRecord[]> {
-    return listRecords(this.open(), query);
-  }
-
-  async scan(query: ScanQuery): Promise<StoredRecord[]> {
-    return scanRecords(this.open(), query);
-  }
-
-  async cases(query: CaseQuery): Promise<CaseRow[]> {
-    this.open();
-    return this.tables.cases(query);
-  }
-
-  async countCases(query: CaseCountQuery): Promise<CaseCount[]> {
-    this.open();
-    return this.tables.countCases(query);
-  }
-
-  async migrate(onProgress?: OnMigrationProgress): Promise<MigrationProgress> {
-    return this.open().migrate(onProgress);
-  }
-
-  async count(range: TagRange): Promise<Count> {
-    return countRecords(this.open(), range);
-  }
-
-  async indexOf(partition: string): Promise<Indexed> {
-    this.open();
-    return this.indexes.indexOf(partition, this.cachedMemories ?? WORKING_SET.rows);
-  }
-
-  async lookUp(partition: string, lookup: Lookup): Promise<IndexRow[]> {
-    return lookUp(this.open(), partition, lookup);
-  }
-
-  closest(partition: string, query: CandidateQuery, report?: OnDegraded): Promise<Closest> {
-    return this.server.closest(partition, query, report);
-  }
-
-  /** A table that is made again or truncated gets a new file, and a restore of the server's own files restarts it. */
-  async generation(): Promise<number> {
-    const sql = `SELECT pg_relation_filenode(to_regclass($1)) || ' ' || extract(epoch FROM pg_postmaster_start_time()) AS name`;
-    const look = async (): Promise<number> => {
-      const [row] = await this.open().rows<{ name: string | null }>(sql, `${this.database.schema}.records`);
-      return this.identity.see(row?.name ?? null);
-    };
-    const generation = await look();
-    // The schema is gone, and the next query makes it again.
-    return this.identity.isBlank ? look() : generation;
-  }
-
-  async clock(): Promise<number | undefined> {
-    const sql = 'SELECT extract(epoch FROM clock_timestamp())::float8 * 1000 AS time';
-    return (await this.open().rows<{ time: number }>(sql))[0]?.time;
-  }
-
-  async scrub(partitions: ReadonlySet<string>): Promise<void> {
-    for (const partition of partitions) this.indexes.held.delete(partition);
-  }
-
-  observe(emit: Emit): void {
-    this.emit = emit;
-  }
-
-  async close(): Promise<void> {
-    if (this.closed) return;
-    this.closed = true;
-    this.indexes.held.clear();
-    if (this.ownsPool) await this.pool.end();
-    else this.pool.off('error', this.onIdleError);
-  }
-
-  /** With no listener, a restart of the server would end the process. */
-  private readonly onIdleError = (error: Error): void => {
-    this.emit?.({ type: 'degraded', part: 'connection', reason: failureOf(error).message });
-  };
-
-  private startAgain(): void {
-    this.database.checkAgain();
-    this.tables = new SqlCases(postgresDatabase(this.database));
-    this.indexes = new Indexes(this.database);
-    this.server = new ServerSearch(this.database);
-  }
-
-  private open(): Database {
-    if (this.closed) throw new HindsightError('store_closed', 'The Postgres store is closed. Make a new one.');
-    return this.database;
-  }
+  return storeOn({
+    remote: true,
+    keySource: 'required',
+    apply: async (writes: readonly Write[]) => {
+      await cases.startLinks(writes);
+      await applyWrites(database, writes);
+      return 'primary';
+    },
+    get: (keys: readonly string[]) => getRecords(database, keys),
+    list: (query: ListQuery) => listRecords(database, query),
+    scan: (query: ScanQuery) => scanRecords(database, query),
+    count: (range: TagRange) => countRecords(database, range),
+    cases: (query: CaseQuery) => cases.select(query),
+    countCases: (query: CaseCountQuery) => cases.count(query),
+    indexOf: (partition: string) => indexes.indexOf(partition, cachedMemories ?? WORKING_SET.rows),
+    lookUp: (partition: string, lookup: Lookup) => lookUp(database, partition, lookup),
+    closest: (partition: string, query: CandidateQuery, report?: OnDegraded) =>
+      server.closest(partition, query, report),
+    migrate: (onProgress?: OnMigrationProgress) => database.migrate(onProgress),
+    generation: async () => {
+      const generation = await look();
+      // The schema is gone, and the next query makes it again.
+      return identity.isBlank ? look() : generation;
+    },
+    clock: async () => (await database.rows<{ time: number }>(CLOCK))[0]?.time,
+    scrub: async (partitions: ReadonlySet<string>) => {
+      for (const partition of partitions) indexes.held.delete(partition);
+    },
+    observe: (listener: Emit) => {
+      emit = listener;
+    },
+    close: async () => {
+      if (database.closed) return;
+      database.closed = true;
+      indexes.held.clear();
+      if (ownsPool) await pool.end();
+      else pool.off('error', onIdleError);
+    },
+  });
 }

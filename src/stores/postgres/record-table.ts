@@ -1,24 +1,7 @@
-import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
+import type { Count, ListQuery, ScanQuery, TagRange } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { changesOf, keyOf } from '../../core/records/writes.js';
 import type { Database } from './database.js';
-import { beginLocked, byKey, type Row, recordOf, writeChanges } from './writes.js';
-
-export async function applyWrites(database: Database, writes: readonly Write[]): Promise<void> {
-  if (writes.length === 0) return;
-  const { schema } = database;
-  const incoming = writes.flatMap((write) => ('record' in write ? write.record : []));
-  await database.using(async (client) => {
-    const { found, indexed } = await beginLocked(client, schema, [...new Set(writes.map(keyOf))], incoming);
-    await writeChanges(
-      client,
-      schema,
-      changesOf(writes, (key) => found.get(key)),
-      indexed,
-    );
-    await client.query('COMMIT');
-  });
-}
+import { byKey, type Row, recordOf } from './writes.js';
 
 export async function getRecords(database: Database, keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
   if (keys.length === 0) return [];

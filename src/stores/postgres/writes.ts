@@ -1,11 +1,12 @@
 import type { PoolClient, QueryResult } from 'pg';
+import type { Write } from '../../core/ports/store.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
-import type { Change } from '../../core/records/writes.js';
+import { type Change, changesOf, isTransient, keyOf } from '../../core/records/writes.js';
 import { featureOf } from '../../memory/search/text/features.js';
-import { caseRow } from '../case-row.js';
 import { type IndexedFacts, tableRows } from '../sql/case-columns.js';
 import { staleCountsSql } from '../sql/count-cache.js';
 import { termsOf } from '../working-set.js';
+import type { Database } from './database.js';
 import { LOCK_CLASS } from './schema.js';
 
 /** Keys share this many locks, which bounds what a large batch takes of the server's lock table. */
@@ -13,12 +14,15 @@ const LOCKS = 4096;
 /** A frozen serverless instance must not hold its locks for long. */
 export const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'";
 
-const RECORD_COLUMNS = 'head, body, at, part, terms, words, space, embedding';
-const TAG_KEY = 'tag, at, revision, key';
-const LINK_KEY = 'value, at, revision, key';
-const CASE_COLUMNS = `revision, tenant, category, category_key, part, case_key, kind, at, undated, subjects, decision, decided_by,
-  decider, overruled, triage_would, policy, confidence, risk, held_out, unit, monitored,
-  label, correct, outcome_at, outcomes, label_hint, facts`;
+/** The tables that a batch writes, with their primary keys. */
+const KEYS = {
+  records: ['key'],
+  tags: ['tag', 'at', 'revision', 'key'],
+  cases: ['key'],
+  case_links: ['value', 'at', 'revision', 'key'],
+};
+
+type Table = keyof typeof KEYS;
 
 export interface Row {
   head: string;
@@ -33,24 +37,37 @@ export function byKey(rows: readonly Row[]): Map<string, StoredRecord> {
   return new Map(rows.map(recordOf).map((record) => [record.key, record]));
 }
 
+export async function applyWrites(database: Database, writes: readonly Write[]): Promise<void> {
+  if (writes.length === 0) return;
+  const { schema } = database;
+  const tags = writes.flatMap((write) =>
+    'record' in write && write.record.type === 'memory' ? write.record.tags : [],
+  );
+  await database.using(async (client) => {
+    const { found, indexed } = await beginLocked(client, schema, [...new Set(writes.map(keyOf))], tags);
+    const changes = changesOf(writes, (key) => found.get(key));
+    await writeChanges(client, schema, changes, indexed);
+    await client.query(isTransient(writes) ? 'SET LOCAL synchronous_commit = off; COMMIT' : 'COMMIT');
+  });
+}
+
 /**
  * Begins a transaction and locks the keys, present or not and always in one order. It then reads their records, and the
- * indexed facts of the categories that those or the `incoming` records are in.
+ * indexed facts of their categories and of those among `tags`.
  */
 export async function beginLocked(
   client: PoolClient,
   schema: string,
   keys: readonly string[],
-  incoming: readonly StoredRecord[] = [],
+  tags: readonly string[] = [],
 ): Promise<{ found: Map<string, StoredRecord>; indexed: IndexedFacts }> {
   const locks = [...new Set(keys.map((key) => featureOf('space', schema + key) % LOCKS))].sort((a, b) => a - b);
   const list = (texts: Iterable<string>): string =>
     `ARRAY[${[...texts].map((text) => client.escapeLiteral(text))}]::text[]`;
-  const categories = new Set(incoming.flatMap((record) => caseRow(record)?.category ?? []));
   const results = (await client.query(`${BEGIN};
     SELECT count(pg_advisory_xact_lock(${LOCK_CLASS}, id)) FROM unnest('{${locks}}'::integer[]) id;
     SELECT category_key, fact FROM ${schema}.indexed_facts
-      WHERE category_key = ANY(${list(categories)} || ARRAY(SELECT category_key FROM ${schema}.cases WHERE key = ANY(${list(keys)})));
+      WHERE category_key = ANY(${list(new Set(tags))} || ARRAY(SELECT category_key FROM ${schema}.cases WHERE key = ANY(${list(keys)})));
     SELECT head, body FROM ${schema}.records WHERE key = ANY(${list(keys)})`)) as unknown as QueryResult[];
   const facts = (results.at(-2)?.rows ?? []) as { category_key: string; fact: string }[];
   return {
@@ -59,7 +76,7 @@ export async function beginLocked(
   };
 }
 
-function columnsOf(record: StoredRecord): object {
+function recordColumns(record: StoredRecord): object {
   const { key, at, body, partition: part, entry } = record;
   const vector = entry?.vector;
   return {
@@ -75,29 +92,25 @@ function columnsOf(record: StoredRecord): object {
   };
 }
 
-function tagRows(record: StoredRecord | undefined): object[] {
-  if (!record) return [];
-  const { key, at, revision, measure } = record;
-  return tagsOf(record).map((tag) => ({ tag, at, revision, key, measure }));
-}
-
-function rowsOf(
-  changes: readonly Change[],
-  side: 'before' | 'after',
-  indexed: IndexedFacts,
-): Record<'tags' | 'rows' | 'links' | 'counted', object[]> {
-  const cases = changes.flatMap((change) => tableRows(change[side], indexed) ?? []);
+/** The rows that some records have in each table. */
+function rowsByTable(records: StoredRecord[], indexed: IndexedFacts): Record<Table | 'counted', object[]> {
+  const cases = records.flatMap((record) => tableRows(record, indexed) ?? []);
   return {
-    tags: changes.flatMap((change) => tagRows(change[side])),
-    rows: cases.map(({ row }) => row),
-    links: cases.flatMap(({ links }) => links),
+    records: records.map(recordColumns),
+    tags: records.flatMap((record) => {
+      const { key, at, revision, measure } = record;
+      return tagsOf(record).map((tag) => ({ tag, at, revision, key, measure }));
+    }),
+    cases: cases.map(({ row }) => row),
+    case_links: cases.flatMap(({ links }) => links),
     counted: cases.flatMap(({ counted }) => counted),
   };
 }
 
+/** The rows that equal none of the others, in some columns or in all. */
 function without(rows: readonly object[], others: readonly object[], columns?: string[]): object[] {
   const known = new Set(others.map((row) => JSON.stringify(row, columns)));
-  return rows.filter((row) => !known.has(JSON.stringify(row, columns)));
+  return known.size === 0 ? [...rows] : rows.filter((row) => !known.has(JSON.stringify(row, columns)));
 }
 
 /** Writes a batch in one statement. Its steps run in no set order, so none removes a row that another inserts. */
@@ -108,58 +121,44 @@ export async function writeChanges(
   indexed: IndexedFacts,
 ): Promise<void> {
   const [steps, values]: [string[], string[]] = [[], []];
-  const step = (table: string, rows: readonly object[], sql: (given: string, table: string) => string): void => {
-    if (rows.length === 0) return;
-    const n = values.push(JSON.stringify(rows));
-    steps.push(
-      `step${n} AS (${sql(`json_populate_recordset(NULL::${schema}.${table}, $${n})`, `${schema}.${table}`)})`,
-    );
-  };
-  // A subquery for each row, so that the planner never reads the whole table.
-  const remove = (table: string, key: string, rows: readonly object[]): void =>
-    step(
-      table,
-      rows,
-      (given, name) => `DELETE FROM ${name} WHERE ctid = ANY(ARRAY(
-      SELECT (SELECT ctid FROM ${name} WHERE (${key}) = (${key.replace(/\w+/g, 'gone.$&')})) FROM ${given} gone))`,
-    );
-  const insert = (table: string, columns: string, rows: readonly object[], conflict = ''): void =>
-    step(table, rows, (given, name) => `INSERT INTO ${name} (${columns}) SELECT ${columns} FROM ${given} ${conflict}`);
-  const replacing = (key: string, columns: string): string =>
-    `ON CONFLICT (${key}) DO UPDATE SET (${columns}) = ROW(${columns.replace(/\w+/g, 'EXCLUDED.$&')})`;
+  const given = (table: string, rows: object[], columns?: string[]): string =>
+    `json_populate_recordset(NULL::${schema}.${table}, $${values.push(JSON.stringify(rows, columns))})`;
+  const side = (name: 'before' | 'after'): StoredRecord[] => changes.flatMap((change) => change[name] ?? []);
+  const [before, after] = [rowsByTable(side('before'), indexed), rowsByTable(side('after'), indexed)];
 
-  const [before, after] = [rowsOf(changes, 'before', indexed), rowsOf(changes, 'after', indexed)];
-  const left = changes.filter(({ before, after }) => before?.partition && before.partition !== after?.partition);
+  for (const [table, key] of Object.entries(KEYS) as [Table, string[]][]) {
+    const gone = before[table].length > 0 ? without(before[table], after[table], key) : [];
+    if (gone.length > 0) {
+      // A subquery for each row, so that the planner never reads the whole table.
+      const place = `SELECT ctid FROM ${schema}.${table} WHERE (${key}) = (${key.map((column) => `gone.${column}`)})`;
+      steps.push(
+        `DELETE FROM ${schema}.${table} WHERE ctid = ANY(ARRAY(SELECT (${place}) FROM ${given(table, gone, key)} gone))`,
+      );
+    }
+    const changed = table === 'records' ? after.records : without(after[table], before[table]);
+    if (!changed[0]) continue;
+    const columns = Object.keys(changed[0]);
+    const replaced = [
+      ...columns.filter((column) => !key.includes(column)),
+      ...(table === 'records' ? ['written'] : []),
+    ];
+    steps.push(`INSERT INTO ${schema}.${table} (${columns}) SELECT ${columns} FROM ${given(table, changed)}
+      ON CONFLICT (${key}) DO UPDATE SET ${replaced.map((column) => `${column} = EXCLUDED.${column}`)}`);
+  }
 
-  remove(
-    'records',
-    'key',
-    changes.flatMap(({ key, after }) => (after ? [] : { key })),
-  );
-  insert(
-    'records',
-    `key, ${RECORD_COLUMNS}`,
-    changes.flatMap(({ after }) => (after ? columnsOf(after) : [])),
-    replacing('key', `written, ${RECORD_COLUMNS}`),
-  );
-  insert(
-    'departures',
-    'part, key',
-    left.map(({ key, before }) => ({ key, part: before?.partition })),
-  );
-  remove('tags', TAG_KEY, without(before.tags, after.tags, TAG_KEY.split(', ')));
-  insert('tags', `${TAG_KEY}, measure`, without(after.tags, before.tags), replacing(TAG_KEY, 'measure'));
-  remove('cases', 'key', without(before.rows, after.rows, ['key']));
-  insert('cases', `key, ${CASE_COLUMNS}`, after.rows, replacing('key', CASE_COLUMNS));
-  remove('case_links', LINK_KEY, without(before.links, after.links, LINK_KEY.split(', ')));
-  insert('case_links', `${LINK_KEY}, fact, label_hint`, after.links, replacing(LINK_KEY, 'fact, label_hint'));
+  const left = changes
+    .filter(({ before, after }) => before?.partition && before.partition !== after?.partition)
+    .map(({ key, before }) => ({ key, part: before?.partition }));
+  if (left.length > 0)
+    steps.push(`INSERT INTO ${schema}.departures SELECT part, key FROM ${given('departures', left)}`);
+
   const counted = [...before.counted, ...after.counted];
   if (counted.length > 0) {
     const changed = `json_to_recordset($${values.push(JSON.stringify(counted))}) changed (scope text, at float8, case_key text)`;
     // Locked in one order, so that two batches cannot deadlock.
-    steps.push(`uncounted AS (DELETE FROM ${schema}.case_counts WHERE EXISTS (SELECT FROM ${schema}.case_counts)
+    steps.push(`DELETE FROM ${schema}.case_counts WHERE EXISTS (SELECT FROM ${schema}.case_counts)
       AND (scope, until, query) IN (SELECT scope, until, query
-      FROM ${schema}.case_counts WHERE (scope, until, query) IN (${staleCountsSql(`${schema}.`, changed)}) ORDER BY 1, 2, 3 FOR UPDATE))`);
+      FROM ${schema}.case_counts WHERE (scope, until, query) IN (${staleCountsSql(`${schema}.`, changed)}) ORDER BY 1, 2, 3 FOR UPDATE)`);
   }
-  if (steps.length > 0) await client.query(`WITH ${steps.join(',\n')} SELECT`, values);
+  if (steps.length > 0) await client.query(`WITH ${steps.map((sql, i) => `step${i} AS (${sql})`)} SELECT`, values);
 }

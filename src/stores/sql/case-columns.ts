@@ -1,11 +1,10 @@
-import type { Memory } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { CaseRow, OutcomeState } from '../../core/ports/cases.js';
 import { valueKey } from '../../core/records/case-row.js';
 import { commonDigest } from '../../core/records/digest.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { caseRow } from '../case-row.js';
-import type { Dialect } from './database.js';
+import { caseRow, storedMemory } from '../case-row.js';
+import type { Dialect, SqlDatabase, SqlValue } from './database.js';
 
 /** The `label_hint` of a case that has had more than one label. */
 export const SEVERAL_LABELS = '*';
@@ -15,7 +14,7 @@ export type IndexedFacts = (category: string) => readonly string[];
 
 export interface TableRows {
   row: Record<string, string | number | boolean | undefined>;
-  links: Record<string, string | number | undefined>[];
+  links: { value: string; at: number; revision: string; key: string; fact?: string; label_hint?: string }[];
   /** For `staleCountsSql`: everything under which the case is counted. */
   counted: { scope: string; at: number; case_key: string }[];
 }
@@ -25,7 +24,7 @@ export function toColumn<T extends string | undefined>(text: T): T {
   return (text && JSON.stringify(text).slice(1, -1)) as T;
 }
 
-export function fromColumn(text: unknown): string | undefined {
+function fromColumn(text: unknown): string | undefined {
   if (typeof text !== 'string') return undefined;
   return text.includes('\\') ? (JSON.parse(`"${text}"`) as string) : text;
 }
@@ -37,10 +36,10 @@ export function labelHint(label: string): string {
 
 /** A memory's rows in `cases` and `case_links`. Other records have none. */
 export function tableRows(record: StoredRecord | undefined, indexed: IndexedFacts): TableRows | undefined {
-  const row = caseRow(record);
-  if (!row) return undefined;
+  const memory = storedMemory(record);
+  const row = caseRow(record, memory);
+  if (!memory || !row) return undefined;
   const { key, revision, at, category, outcomes } = row;
-  const memory = JSON.parse(record?.body ?? '') as Memory;
   const [label, other] = new Set(outcomes.flatMap((state) => state.label ?? []));
   const hint = other === undefined ? label && labelHint(label) : SEVERAL_LABELS;
   const links = [...linkedValues(row, indexed(category))];
@@ -120,7 +119,7 @@ export function selectedColumns(
     heldOut: 'c.held_out',
     unit: 'c.unit',
     groups,
-    outcomes: 'c.outcomes',
+    outcomes: "coalesce(c.outcomes, '[]')",
     facts: withFacts ? facts : 'NULL',
   };
 }
@@ -150,10 +149,20 @@ const READERS: Record<string, (value: unknown) => unknown> = {
     (fromJson(text) as OutcomeState[]).map(({ label, ...state }) => ({ ...state, label: fromColumn(label) })),
 };
 
-/** Selected columns as the port has them, without the nulls. */
-export function readColumns<T>(selected: Record<string, unknown>): T {
-  const read: Record<string, unknown> = {};
-  for (const [name, value] of Object.entries(selected))
-    if (value !== null) read[name] = READERS[name]?.(value) ?? value;
-  return read as T;
+/** Selects each expression under its name, as the port has it and without the nulls. */
+export async function selectNamed<T>(
+  database: SqlDatabase,
+  columns: Record<string, string>,
+  rest: string,
+  values: SqlValue[],
+): Promise<T[]> {
+  const names = Object.keys(columns);
+  const readers = names.map((name) => READERS[name]);
+  return (await database.select(Object.values(columns), rest, values)).map((row) => {
+    const read: Record<string, unknown> = {};
+    names.forEach((name, i) => {
+      if (row[i] !== null) read[name] = readers[i]?.(row[i]) ?? row[i];
+    });
+    return read as T;
+  });
 }

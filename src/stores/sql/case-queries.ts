@@ -1,21 +1,9 @@
 import type { CaseCount, CaseCountQuery, CaseGroup, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import { DAY_MS } from '../../core/time.js';
 import { keepFacts } from '../case-queries.js';
-import { readColumns, selectedColumns } from './case-columns.js';
-import { CaseStatement, type IndexPath, indexPath, rangeOf, type TimeRange } from './case-statement.js';
+import { selectedColumns, selectNamed } from './case-columns.js';
+import { CaseStatement, indexPath, rangeOf, type TimeRange } from './case-statement.js';
 import type { SqlDatabase } from './database.js';
-
-const MOST_BRANCHES = 16;
-
-/** An index is in order of time only under one value, so each gets a search of its own that stops at the limit. */
-function branchesOf(path: IndexPath): IndexPath[] {
-  const count = Object.values(path).reduce((product, list) => product * list.length, 1);
-  if (count === 0 || count > MOST_BRANCHES) return [path];
-  return Object.entries(path).reduce<IndexPath[]>(
-    (branches, [column, list]) => branches.flatMap((branch) => list.map((value) => ({ ...branch, [column]: [value] }))),
-    [{}],
-  );
-}
 
 export async function selectCases(database: SqlDatabase, query: CaseQuery): Promise<CaseRow[]> {
   const { dialect } = database;
@@ -26,24 +14,19 @@ export async function selectCases(database: SqlDatabase, query: CaseQuery): Prom
   const range = rangeOf(query);
   if (after && query.order === 'oldest') range.since = Math.max(range.since, after.at);
   else if (after) range.until = Math.min(range.until, after.at);
-  const most = statement.bind(limit);
-  const page = (row: string): string => `ORDER BY ${row}.at ${direction}, ${row}.revision ${direction} LIMIT ${most}`;
-  const branches = branchesOf(indexPath(query)).map((path) => {
-    const row = path.value ? 'i' : 'c';
-    const later =
-      after &&
-      `AND (${row}.at, ${row}.revision) ${onwards} (${statement.bind(after.at)}, ${statement.bind(after.revision)})`;
-    return `SELECT * FROM (SELECT c.${id}, c.at, c.revision FROM ${statement.matching(path, range)} ${later ?? ''} ${page(row)}) branch`;
-  });
-  const selected = await database.select(
+  const path = indexPath(query);
+  const row = path.value ? 'i' : 'c';
+  const cursor = after && `(${statement.bind(after.at)}, ${statement.bind(after.revision)})`;
+  const later = cursor ? `AND (${row}.at, ${row}.revision) ${onwards} ${cursor}` : '';
+  const page = statement.firstRows(path, row, (one) => `${statement.matching(one, range)} ${later}`, direction, limit);
+  const rows = await selectNamed<CaseRow>(
+    database,
     selectedColumns(dialect, Boolean(withFacts)),
-    `FROM (SELECT * FROM (${branches.join(' UNION ')}) found ${page('found')}) page
-     CROSS JOIN ${schema}cases c WHERE c.${id} = page.${id} ${page('page')}`,
+    `FROM (${page}) page CROSS JOIN ${schema}cases c WHERE c.${id} = page.${id}
+     ORDER BY page.at ${direction}, page.revision ${direction}`,
     statement.values,
   );
-  return selected.map((columns) =>
-    keepFacts({ outcomes: [], ...readColumns<Omit<CaseRow, 'outcomes'>>(columns) }, withFacts),
-  );
+  return Array.isArray(withFacts) ? rows.map((each) => keepFacts(each, withFacts)) : rows;
 }
 
 /** Counts the rows in a part of the query's range. A row of the same case in another part may stand for one of them. */
@@ -66,7 +49,8 @@ export async function countRange(database: SqlDatabase, query: CaseCountQuery, r
     day: () => `c.at - (CAST(c.at AS bigint) % ${DAY_MS} + ${DAY_MS}) % ${DAY_MS}`,
   };
   const by = [...new Set(query.by)].map((name) => [name, expressions[name]()] as const);
-  const selected = await database.select(
+  return selectNamed<CaseCount>(
+    database,
     {
       ...Object.fromEntries(by.map(([name, expression]) => [name, name === 'groups' ? dialect.groups : expression])),
       rows: 'count(*)',
@@ -75,5 +59,4 @@ export async function countRange(database: SqlDatabase, query: CaseCountQuery, r
     `FROM ${statement.matching(indexPath(query), range)} ${by.length > 0 ? `GROUP BY ${by.map(([, expression]) => expression)}` : ''}`,
     statement.values,
   );
-  return selected.map((columns) => readColumns<CaseCount>(columns));
 }

@@ -12,6 +12,9 @@ export interface TimeRange {
 /** The leading columns of the one index that serves a filter, with the values to look up. `at` comes next in it. */
 export type IndexPath = Record<string, string[]>;
 
+/** In a path, stands for the one value that a search of `firstRows` is made for. */
+const EACH: string[] = [];
+
 const LATEST = Number.MAX_SAFE_INTEGER;
 
 const byPerson = (row: string): string => `(${row}.decided_by = 'person') IS TRUE`;
@@ -50,25 +53,42 @@ export class CaseStatement {
     return `$${this.values.push(value)}`;
   }
 
-  between(row: string, { since, until }: TimeRange): string {
+  private between(row: string, { since, until }: TimeRange): string {
     return `${row}.at BETWEEN ${this.bind(since)} AND ${this.bind(until)}`;
   }
 
-  /** The index's own entries, as `i`. */
-  entries(path: IndexPath, range: TimeRange): string {
-    const keys = Object.entries(path).map(([column, list]) => this.isIn(`i.${column}`, list));
-    return `${this.dialect.schema}${path.value ? 'case_links' : 'cases'} i WHERE ${keys.join(' AND ')} AND ${this.between('i', range)}`;
+  /** The index's own entries, as `row`. */
+  entries(row: string, path: IndexPath, range: TimeRange): string {
+    const keys = Object.entries(path).map(([column, list]) =>
+      list === EACH ? `${row}.${column} = each_${column}.value` : this.isIn(`${row}.${column}`, list),
+    );
+    return `${this.dialect.schema}${path.value ? 'case_links' : 'cases'} ${row} WHERE ${keys.join(' AND ')} AND ${this.between(row, range)}`;
   }
 
-  /** The matching cases as `c`, found through the index as `i`. It ends in a condition. */
+  /** The matching cases as `c`, found through `case_links` as `i` where the path leads there. It ends in a condition. */
   matching(path: IndexPath, range: TimeRange): string {
     const { schema, id } = this.dialect;
     const rest = this.passes('c', linkLists(this.filter).slice(path.value ? 1 : 0));
-    const entries = this.entries(path, range);
-    if (!path.value) return `${entries.replace(/\bi\b/g, 'c')} AND ${rest}`;
+    if (!path.value) return `${this.entries('c', path, range)} AND ${rest}`;
     // A case can have several of the values. SQLite keeps the order of a CROSS JOIN.
     const once = path.value.length > 1 ? 'DISTINCT' : '';
-    return `(SELECT ${once} ${id}, at, revision FROM ${entries}) i CROSS JOIN ${schema}cases c WHERE c.${id} = i.${id} AND ${rest}`;
+    return `(SELECT ${once} ${id}, at, revision FROM ${this.entries('i', path, range)}) i CROSS JOIN ${schema}cases c WHERE c.${id} = i.${id} AND ${rest}`;
+  }
+
+  /**
+   * A query for the id, `at` and `revision` of the first rows of `from`, which calls them `row`. An index is in order of
+   * time only under one value, so each value of the path gets a search of its own that stops at the limit.
+   */
+  firstRows(path: IndexPath, row: string, from: (one: IndexPath) => string, direction: string, limit: number): string {
+    const { id, each, lateral } = this.dialect;
+    const most = this.bind(limit);
+    const first = (alias: string, source: string): string =>
+      `${alias}.${id}, ${alias}.at, ${alias}.revision FROM ${source} ORDER BY ${alias}.at ${direction}, ${alias}.revision ${direction} LIMIT ${most}`;
+    const several = Object.entries(path).filter(([, list]) => list.length > 1);
+    const search = `SELECT ${first(row, from({ ...path, ...Object.fromEntries(several.map(([column]) => [column, EACH])) }))}`;
+    if (several.length === 0) return search;
+    const tables = several.map(([column, list]) => each(this.bind(list), `each_${column}`));
+    return `SELECT DISTINCT ${first('found', lateral(tables, search))}`;
   }
 
   /** Whether `c` stands for its case among the matching rows: see `standsBefore`. */

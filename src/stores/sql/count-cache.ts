@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { CaseCount, CaseCountQuery } from '../../core/ports/cases.js';
 import { digest } from '../../core/records/digest.js';
+import { selectNamed } from './case-columns.js';
 import { countRange } from './case-queries.js';
-import { CaseStatement, indexPath, linkLists, rangeOf, type TimeRange } from './case-statement.js';
+import { CaseStatement, type IndexPath, indexPath, linkLists, rangeOf, type TimeRange } from './case-statement.js';
 import type { SqlDatabase } from './database.js';
 
 // A count over many rows is cached in `case_counts`, in spans of time, so that it reads one row for each span and only
@@ -11,19 +12,32 @@ import type { SqlDatabase } from './database.js';
 /** About how many rows a span has. */
 const LINK_SPAN = 400;
 const CATEGORY_SPAN = 4000;
+/** It takes two steps to store a span and count it. Writes may delete it again and again meanwhile. */
+const MOST_STEPS = 4;
 
 /** The spans that this process is counting now, which its other counts wait for. */
 const filling = new Map<string, Promise<void>>();
 
 interface Span extends TimeRange {
-  token: string;
-  /** JSON. Null until the span has been counted. */
-  counts: string | null;
+  /** Absent in one that is not stored. */
+  token?: string;
+  /** JSON. Absent until the span has been counted. */
+  counts?: string;
   /** Over all rows of the span's cases, wherever they are in time: the first and last `at`, and the last outcome. */
-  first: number | null;
-  last: number | null;
-  known: number | null;
+  first?: number;
+  last?: number;
+  known?: number;
 }
+
+const SPAN_COLUMNS: Record<keyof Span, string> = {
+  since: 'since',
+  until: 'until',
+  token: 'token',
+  counts: 'counts',
+  first: 'first_at',
+  last: 'last_at',
+  known: 'last_outcome_at',
+};
 
 /** The spans that writes bear on. `changed` is a table of `TableRows.counted`, before and after. */
 export function staleCountsSql(schema: string, changed: string): string {
@@ -33,141 +47,115 @@ export function staleCountsSql(schema: string, changed: string): string {
     ) touched CROSS JOIN ${schema}case_counts s WHERE s.scope = touched.scope AND s.until >= touched.at AND s.since <= touched.at`;
 }
 
+/** It goes span by span even where nothing is cached, so that no statement takes long. */
 export async function countCases(database: SqlDatabase, query: CaseCountQuery): Promise<CaseCount[]> {
   const range = rangeOf(query);
-  const [link, another] = linkLists(query).flat();
-  // A cache must not keep people's values or names.
-  const isPersonal = query.by?.some((column) => column === 'groups' || column === 'decider');
-  const isCached = another === undefined && !query.caseKeys && !isPersonal;
-  const spans = isCached ? await new CountCache(database, query, link).spans() : [];
   const { knownBy = Number.POSITIVE_INFINITY } = query;
-  const usable = withoutOverlaps(
-    spans.filter(
-      ({ since, until, counts, first, last, known }) =>
-        counts !== null &&
-        Math.min(since, first ?? since) >= range.since &&
-        Math.max(until, last ?? until) <= range.until &&
-        (known ?? knownBy) <= knownBy,
-    ),
-  );
-  const parts = usable.map(({ counts }) => JSON.parse(counts as string) as CaseCount[]);
-  for (const gap of gapsBetween(usable, range)) parts.push(await countRange(database, query, gap));
+  const spans = new Spans(database, query);
   const totals = new Map<string, CaseCount>(query.by?.length ? [] : [['{}', { rows: 0, cases: 0 }]]);
-  for (const { rows, cases, ...group } of parts.flat()) {
-    const name = JSON.stringify(group);
-    const total = totals.get(name);
-    totals.set(name, { ...group, rows: rows + (total?.rows ?? 0), cases: cases + (total?.cases ?? 0) });
+  for (let { since } = range; since <= range.until; ) {
+    const { counts, first = since, last = since, known = knownBy, ...span } = await spans.at(since);
+    const part = { since, until: Math.min(span.until, range.until) };
+    const isWhole = span.since === since && first >= range.since && Math.max(span.until, last) <= range.until;
+    const isUsable = counts !== undefined && isWhole && known <= knownBy;
+    const counted = isUsable ? (JSON.parse(counts) as CaseCount[]) : await countRange(database, query, part);
+    for (const { rows, cases, ...group } of counted) {
+      const name = JSON.stringify(group);
+      const total = totals.get(name);
+      totals.set(name, { ...group, rows: rows + (total?.rows ?? 0), cases: cases + (total?.cases ?? 0) });
+    }
+    since = part.until + 1;
   }
   return [...totals.values()];
 }
 
-/** Two processes can cut the same time differently. */
-function withoutOverlaps(spans: Span[]): Span[] {
-  const kept: Span[] = [];
-  for (const span of spans) if (span.since > (kept.at(-1)?.until ?? Number.NEGATIVE_INFINITY)) kept.push(span);
-  return kept;
-}
-
-function gapsBetween(spans: Span[], range: TimeRange): TimeRange[] {
-  const gaps: TimeRange[] = [];
-  let { since } = range;
-  for (const span of spans) {
-    if (span.since > since) gaps.push({ since, until: span.since - 1 });
-    since = Math.max(since, span.until + 1);
-  }
-  return since > range.until ? gaps : [...gaps, { since, until: range.until }];
-}
-
 /** The spans of one question, which is a query without its times. */
-class CountCache {
-  private readonly range: TimeRange;
+class Spans {
+  private readonly until: number;
   private readonly question: CaseCountQuery;
   private readonly table: string;
   private readonly key: [scope: string, query: string];
+  private readonly size: number;
+  private mayStore: boolean;
+  /** The stored spans that are still ahead, in order. */
+  private stored?: Span[];
 
   constructor(
     private readonly database: SqlDatabase,
     query: CaseCountQuery,
-    private readonly link: string | undefined,
   ) {
-    const { category, partitions, undated, kinds, decisions, labels, by, fact, subjects } = query;
-    this.range = rangeOf(query);
-    this.question = { category, partitions, undated, kinds, decisions, labels, by, fact, subjects };
+    const { category, partitions, undated, kinds, decisions, labels, by, fact, subjects, caseKeys } = query;
+    const [link, another] = linkLists(query).flat();
+    this.until = rangeOf(query).until;
+    this.question = { category, partitions, undated, kinds, decisions, labels, by, fact, subjects, caseKeys };
     this.table = `${database.dialect.schema}case_counts`;
     this.key = [link ?? category, digest(JSON.stringify(this.question))];
+    this.size = link ? LINK_SPAN : CATEGORY_SPAN;
+    // A cache must not keep people's values or names.
+    const isPersonal = by?.some((column) => column === 'groups' || column === 'decider');
+    this.mayStore = another === undefined && !caseKeys && !isPersonal;
+    if (!this.mayStore) this.stored = [];
   }
 
-  /** Those that touch the query's range, in order. */
-  async spans(): Promise<Span[]> {
-    const stored = await this.read();
-    const missing: TimeRange[] = [];
-    for (const gap of gapsBetween(stored, this.range)) missing.push(...(await this.cut(gap)));
-    if (missing.length === 0 && stored.every(({ counts }) => counts !== null)) return stored;
+  /** The span that a time is in. One that is missing is stored and counted, where that is allowed. */
+  async at(since: number, steps = MOST_STEPS): Promise<Span> {
+    this.stored ??= await this.read(since);
+    while (this.stored[0] && this.stored[0].until < since) this.stored.shift();
+    const [next] = this.stored;
+    const span = next && next.since <= since ? next : await this.cut(since, next ? next.since - 1 : this.until);
+    // The newest rows get no span, so that a write at the present time deletes none.
+    const isNewest = span !== next && span.until === this.until;
+    if (span.counts !== undefined || isNewest || !this.mayStore || steps === 0) return span;
     // A role that may not write, or a locked file, gets the same answer from the rows.
-    await Promise.allSettled([this.add(missing)]);
-    return this.read();
+    const [stored] = await Promise.allSettled([span.token ? this.fillOnce(span, span.token) : this.add(span)]);
+    this.mayStore = stored.status === 'fulfilled';
+    this.stored = undefined;
+    return this.at(since, steps - 1);
   }
 
-  private async read(): Promise<Span[]> {
-    const { since, until } = this.range;
-    const columns = { since: 'since', until: 'until', token: 'token', counts: 'counts' };
-    const reach = { first: 'first_at', last: 'last_at', known: 'last_outcome_at' };
-    const rest = `FROM ${this.table} WHERE scope = $1 AND query = $2 AND until >= $3 AND since <= $4`;
-    const spans = (await this.database.select({ ...columns, ...reach }, rest, [...this.key, since, until])) as Span[];
-    return spans.sort((a, b) => a.since - b.since);
+  private read(since: number): Promise<Span[]> {
+    const rest = `FROM ${this.table} WHERE scope = $1 AND query = $2 AND until >= $3 AND since <= $4 ORDER BY until`;
+    return selectNamed(this.database, SPAN_COLUMNS, rest, [...this.key, since, this.until]);
   }
 
-  /** The newest rows get no span, so that a write at the present time deletes none. */
-  private async cut({ since, until }: TimeRange): Promise<TimeRange[]> {
+  /** A span that begins a range, and has about as many rows as one should. */
+  private async cut(since: number, until: number): Promise<Span> {
     const statement = new CaseStatement(this.database.dialect, this.question);
-    const entries = statement.entries(indexPath(this.question), { since, until });
-    // The plus sign keeps the order from choosing another index.
-    const cuts = await this.database.select(
-      { at: 'at' },
-      `FROM (SELECT at, row_number() OVER (ORDER BY +at) AS n FROM ${entries}) numbered WHERE n % ${this.link ? LINK_SPAN : CATEGORY_SPAN} = 0 ORDER BY at`,
+    const entries = (path: IndexPath): string => statement.entries('i', path, { since, until });
+    const rows = statement.firstRows(indexPath(this.question), 'i', entries, 'ASC', this.size);
+    const [[count, last] = []] = await this.database.select(
+      ['count(*)', 'max(at)'],
+      `FROM (${rows}) span`,
       statement.values,
     );
-    const spans: TimeRange[] = [];
-    let from = since;
-    for (const next of [...cuts.map(({ at }) => Number(at)), ...(until < this.range.until ? [until + 1] : [])]) {
-      if (next < from || from > until) continue;
-      // Many rows of one instant get a span of their own.
-      spans.push({ since: from, until: Math.max(from, next - 1) });
-      from = Math.max(from + 1, next);
-    }
-    return spans;
+    // Many rows of one instant get a span of their own.
+    return { since, until: Number(count) < this.size ? until : Math.max(since, Math.floor(Number(last)) - 1) };
   }
 
   /** A span is stored empty and counted afterwards, so that a write either is in its count or finds it and deletes it. */
-  private async add(missing: TimeRange[]): Promise<void> {
-    const { database, table } = this;
-    const token = randomUUID();
-    for (const { since, until } of missing) {
-      const sql = `INSERT INTO ${table} (scope, query, since, until, token) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`;
-      await database.run(sql, [...this.key, since, until, token], false);
-    }
-    for (const span of await this.read()) {
-      if (span.counts !== null) continue;
-      const name = `${span.token} ${span.until}`;
-      if (!filling.has(name))
-        filling.set(
-          name,
-          this.fill(span).finally(() => filling.delete(name)),
-        );
-      await filling.get(name);
-    }
+  private add({ since, until }: Span): Promise<void> {
+    const sql = `INSERT INTO ${this.table} (scope, query, since, until, token) SELECT $1, $2, $3, $4, $5
+      WHERE NOT EXISTS (SELECT 1 FROM ${this.table} WHERE scope = $1 AND query = $2 AND until >= $3 AND since <= $4)
+      ON CONFLICT DO NOTHING`;
+    return this.database.run(sql, [...this.key, since, until, randomUUID()], false);
   }
 
-  private async fill(span: Span): Promise<void> {
+  private fillOnce(span: Span, token: string): Promise<void> {
+    const work = filling.get(token) ?? this.fill(span, token).finally(() => filling.delete(token));
+    filling.set(token, work);
+    return work;
+  }
+
+  private async fill(span: Span, token: string): Promise<void> {
     const { database, question } = this;
-    await database.awaitWriters();
+    await database.awaitWriters?.();
     const counts = JSON.stringify(await countRange(database, question, span));
     const statement = new CaseStatement(database.dialect, { category: question.category });
     const [scope, query] = this.key.map((part) => statement.bind(part));
     const sql = `UPDATE ${this.table} SET counts = ${statement.bind(counts)}, (first_at, last_at, last_outcome_at) = (
         SELECT min(at), max(at), max(outcome_at) FROM ${database.dialect.schema}cases
         WHERE case_key IN (SELECT c.case_key FROM ${statement.matching(indexPath(question), span)}))
-      WHERE scope = ${scope} AND query = ${query} AND until = ${statement.bind(span.until)} AND token = ${statement.bind(span.token)}`;
+      WHERE scope = ${scope} AND query = ${query} AND until = ${statement.bind(span.until)} AND token = ${statement.bind(token)}`;
     await database.run(sql, statement.values, false);
   }
 }

@@ -13,6 +13,10 @@ export interface Dialect {
   /** A floating-point column with all its digits. */
   exact(column: string): string;
   isIn(expression: string, list: string): string;
+  /** A table with a row for each member of a list, as `alias.value`. */
+  each(list: string, alias: string): string;
+  /** What follows FROM to run a query once for each row of the tables. Its id, `at` and `revision` are `found`. */
+  lateral(tables: string[], query: string): string;
   /** A field of the last state in `outcomes` that was known at a time. */
   outcomeAt(outcomes: string, field: string, time: string): string;
 }
@@ -20,16 +24,12 @@ export interface Dialect {
 /** What the shared queries need of a database. Parameters are `$1`, `$2` and so on. */
 export interface SqlDatabase {
   dialect: Dialect;
-  /** `SELECT columns rest`, with each expression under its name. */
-  select<Name extends string>(
-    columns: Record<Name, string>,
-    rest: string,
-    values: SqlValue[],
-  ): Promise<Record<Name, unknown>[]>;
+  /** The rows of `SELECT columns rest`. */
+  select(columns: string[], rest: string, values: SqlValue[]): Promise<unknown[][]>;
   /** Commits one statement. With `waits` false, it need not wait for a lock. */
   run(sql: string, values: SqlValue[], waits?: boolean): Promise<void>;
-  /** Resolves when every write that began before the call has ended. */
-  awaitWriters(): Promise<void>;
+  /** Resolves when every write that began before the call has ended. Absent where writes take turns. */
+  awaitWriters?(): Promise<void>;
   /** Adds the links that these records lack, with no write to them in between. */
   addLinks(keys: string[]): Promise<void>;
 }

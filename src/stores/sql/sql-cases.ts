@@ -22,12 +22,12 @@ export class SqlCases {
 
   constructor(private readonly database: SqlDatabase) {}
 
-  async cases(query: CaseQuery): Promise<CaseRow[]> {
+  async select(query: CaseQuery): Promise<CaseRow[]> {
     await this.indexFact(query);
     return selectCases(this.database, query);
   }
 
-  async countCases(query: CaseCountQuery): Promise<CaseCount[]> {
+  async count(query: CaseCountQuery): Promise<CaseCount[]> {
     await this.indexFact(query);
     return countCases(this.database, query);
   }
@@ -36,10 +36,11 @@ export class SqlCases {
   async startLinks(writes: readonly Write[]): Promise<void> {
     for (const write of writes) {
       if (!('record' in write) || !write.record.links) continue;
-      const category = caseRow(write.record)?.category;
       for (const fact of write.record.links.map((name) => toColumn(factKey(name)))) {
-        if (category === undefined || this.started.has(category + fact)) continue;
-        await this.catchUp(category, fact, 1);
+        // Its category is among its tags.
+        if (write.record.tags.some((tag) => this.started.has(tag + fact))) continue;
+        const row = caseRow(write.record);
+        if (row) await this.catchUp(row.category, fact, 1);
       }
     }
   }
@@ -63,12 +64,13 @@ export class SqlCases {
     const { database } = this;
     const table = `${database.dialect.schema}indexed_facts`;
     const key = [category, fact];
-    const [state] = await database.select({ done: 'done', after: 'last_case' }, `FROM ${table} ${OF_FACT}`, key);
+    const [state] = await database.select(['done', 'last_case'], `FROM ${table} ${OF_FACT}`, key);
     if (!state)
       await database.run(`INSERT INTO ${table} (category_key, fact) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key);
     this.started.add(category + fact);
-    if (state?.done) return;
-    const after = typeof state?.after === 'string' ? (JSON.parse(state.after) as SqlValue[]) : undefined;
+    const [done, last] = state ?? [];
+    if (done) return;
+    const after = typeof last === 'string' ? (JSON.parse(last) as SqlValue[]) : undefined;
     await catchingUp(this.linkEarlierCases(category, fact, mostPages, after));
   }
 
@@ -76,20 +78,20 @@ export class SqlCases {
     const { database } = this;
     const save = `UPDATE ${database.dialect.schema}indexed_facts SET done = $3, last_case = $4 ${OF_FACT} AND NOT done`;
     // A write that is under way may not know of the fact.
-    await database.awaitWriters();
+    await database.awaitWriters?.();
     for (let pages = 0, after = from, done = false; !done && pages < mostPages; pages++) {
       const page = await this.page(category, after, PAGE);
-      if (page.length > 0) await database.addLinks(page.map(({ key }) => String(key)));
-      after = page.slice(-1).flatMap(({ at, revision, id }) => [at, revision, id] as SqlValue[]);
+      if (page.length > 0) await database.addLinks(page.map(([key]) => String(key)));
+      after = (page.at(-1) ?? []).slice(1) as SqlValue[];
       done = page.length < PAGE;
       await database.run(save, [category, fact, done, JSON.stringify(after)]);
     }
   }
 
-  private page(category: string, after: SqlValue[] | undefined, limit: number): Promise<Record<string, unknown>[]> {
+  private page(category: string, after: SqlValue[] | undefined, limit: number): Promise<unknown[][]> {
     const { schema, id } = this.database.dialect;
     return this.database.select(
-      { key: 'key', at: 'at', revision: 'revision', id },
+      ['key', 'at', 'revision', id],
       `FROM ${schema}cases WHERE category_key = $1 ${after ? `AND (at, revision, ${id}) > ($2, $3, $4)` : ''} ORDER BY at, revision, ${id} LIMIT ${limit}`,
       [category, ...(after ?? [])],
     );

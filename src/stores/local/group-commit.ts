@@ -1,0 +1,76 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Write } from '../../core/ports/store.js';
+import { changesOf, isTransient, keyOf } from '../../core/records/writes.js';
+import { maintainBlocks } from './block-table.js';
+import type { Connection } from './connection.js';
+import { removeEntries } from './entry-table.js';
+import { readRecords, writeChanges } from './record-table.js';
+
+/** A group holds the event loop, so it takes no more batches once it has this many writes. */
+const MOST_WRITES = 64;
+
+type Batch = readonly Write[];
+
+interface Group {
+  batches: Batch[];
+  writes: number;
+  /** For each batch, the error that it met. */
+  committed: Promise<unknown[]>;
+}
+
+/** Gathers the batches of one turn of the event loop, so that they share a transaction and its sync. */
+export class GroupCommit {
+  private gathering?: Group;
+  private readonly underWay = new Set<Promise<unknown>>();
+
+  constructor(private readonly commit: (batches: Batch[]) => Promise<unknown[]>) {}
+
+  /** Resolves once the batch is on disk. */
+  async apply(batch: Batch): Promise<void> {
+    if (!this.gathering || this.gathering.writes + batch.length > MOST_WRITES) this.gathering = this.newGroup();
+    const group = this.gathering;
+    const place = group.batches.push(batch) - 1;
+    group.writes += batch.length;
+    const failure = (await group.committed)[place];
+    if (failure) throw failure;
+  }
+
+  async idle(): Promise<void> {
+    await Promise.allSettled(this.underWay);
+  }
+
+  private newGroup(): Group {
+    const batches: Batch[] = [];
+    const committed: Promise<unknown[]> = nextTurn().then(() => {
+      if (this.gathering?.batches === batches) this.gathering = undefined;
+      return this.commit(batches).finally(() => this.underWay.delete(committed));
+    });
+    this.underWay.add(committed);
+    return { batches, writes: 0, committed };
+  }
+}
+
+/** Writes the batches in one transaction. One that fails is left out, and its error is returned in its place. */
+export function commitBatches(connection: Connection, batches: Batch[]): unknown[] {
+  const needsSync = !batches.every(isTransient);
+  if (!needsSync) connection.exec('PRAGMA synchronous = NORMAL');
+  try {
+    return connection.transaction(() =>
+      batches.map((batch) => {
+        const write = (): void => writeBatch(connection, batch);
+        // A savepoint copies each page that is changed, which a batch on its own can do without.
+        return batches.length === 1 ? write() : connection.attempt(write);
+      }),
+    );
+  } finally {
+    if (!needsSync) connection.exec('PRAGMA synchronous = FULL');
+  }
+}
+
+function writeBatch(connection: Connection, batch: Batch): void {
+  const stored = readRecords(connection, batch.map(keyOf));
+  const changes = changesOf(batch, (key) => stored.get(key));
+  removeEntries(connection, changes);
+  writeChanges(connection, changes);
+  maintainBlocks(connection, changes);
+}

@@ -1,0 +1,70 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { localStore } from 'genkitx-hindsight';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { Connection } from '../../../src/stores/local/connection.js';
+import { PARTITION, record, times } from '../../../src/testing/contract/samples.js';
+import { scratchFile } from '../../support/scratch.js';
+
+async function opened() {
+  const path = scratchFile();
+  const store = localStore({ path, volatile: false });
+  onTestFinished(() => store.close());
+  await store.get([]);
+  // For each commit, SQLite's `synchronous`: 2 syncs, and 1 does not.
+  const commits = [];
+  const { exec } = Connection.prototype;
+  const spy = vi.spyOn(Connection.prototype, 'exec').mockImplementation(function (sql) {
+    if (sql === 'COMMIT') commits.push(this.value('SELECT synchronous FROM pragma_synchronous'));
+    exec.call(this, sql);
+  });
+  onTestFinished(() => spy.mockRestore());
+  return { path, store, commits };
+}
+
+it('lets waiting writes share one sync, acknowledges none before it, and fails a bad one alone', async () => {
+  const { store, commits } = await opened();
+  const [a, b, c, d] = times(4, (i) => record(`r${i}`));
+  const batches = [
+    [{ op: 'put', record: a }],
+    [{ op: 'put', record: record('r0'), ifRevision: null }],
+    [b, { ...c, partition: PARTITION, body: 'no JSON' }].map((each) => ({ op: 'put', record: each })),
+    [{ op: 'put', record: d, transient: true }],
+  ];
+  const ends = batches.map((batch) =>
+    store.apply(batch).then(
+      () => [...commits],
+      ({ code }) => code,
+    ),
+  );
+  expect(await Promise.all(ends)).toEqual([[2], 'conflict', 'store_damaged', [2]]);
+  expect(await store.get([a, b, c, d].map(({ key }) => key))).toEqual([a, undefined, undefined, d]);
+});
+
+it('skips the sync of a transient record, and of no later one', async () => {
+  const { store, commits } = await opened();
+  const transient = (name) => store.apply([{ op: 'put', record: record(name), ifRevision: null, transient: true }]);
+  await transient('a');
+  await expect(transient('a')).rejects.toMatchObject({ code: 'conflict' });
+  await store.apply([{ op: 'put', record: record('b') }]);
+  expect(commits).toEqual([1, 2]);
+});
+
+it('stores a write that is waiting as it closes', async () => {
+  const { path, store } = await opened();
+  const a = record('a');
+  await Promise.all([store.apply([{ op: 'put', record: a }]), store.close()]);
+  const again = localStore({ path, volatile: false });
+  onTestFinished(() => again.close());
+  expect(await again.get([a.key])).toEqual([a]);
+});
+
+it('lets the event loop turn under a caller that reads without end', async () => {
+  const { store } = await opened();
+  let turned = false;
+  const turn = nextTurn().then(() => {
+    turned = true;
+  });
+  for (let reads = 0; !turned && reads < 1e6; reads++) await store.scan({ limit: 1 });
+  expect(turned).toBe(true);
+  await turn;
+});
