@@ -22,9 +22,9 @@ export interface EstimateChange {
 export type HindsightEvent =
   /** A call went on without one of its parts. */
   | ({ type: 'degraded'; runId?: string } & Degradation)
-  /** A run that is not `readOnly` has ended. `failed` is true where its executor threw. */
   /** The error may quote an excluded fact, so it is told here and never stored. */
   | { type: 'rule_failed'; runId: string; category: string; id: string; error: unknown }
+  /** A run that is not `readOnly` has ended. `failed` is true where its executor threw. */
   | {
       type: 'run_finished';
       runId: string;

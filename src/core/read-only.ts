@@ -1,11 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import * as v from 'valibot';
 import { HindsightError } from './errors.js';
-import { checkBoolean, optional } from './input/arguments.js';
+import { parse } from './input/schema.js';
 
 /** Where Genkit keeps the context of the running action. Reading it there spares this entry an import of Genkit. */
 interface WithGenkit {
   __genkit_AsyncContext?: { getStore(key: string): { hindsight?: { readOnly?: unknown } } | undefined };
 }
+
+const READ_ONLY = v.optional(v.boolean(), false);
 
 const readOnlyWork = new AsyncLocalStorage<true>();
 
@@ -20,7 +23,7 @@ export function withoutWrites<T>(work: () => T): T {
  */
 export function writesAreOff(): boolean {
   const context = (globalThis as WithGenkit).__genkit_AsyncContext?.getStore('core.auth.context');
-  return readOnlyWork.getStore() ?? optional('readOnly', context?.hindsight?.readOnly, checkBoolean) ?? false;
+  return readOnlyWork.getStore() ?? parse('readOnly', READ_ONLY, context?.hindsight?.readOnly);
 }
 
 /** For an erasure or a legal hold, which must never seem done when it is not. */

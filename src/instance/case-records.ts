@@ -48,13 +48,9 @@ export async function recordsOfCase(
   );
   const categories = new Set([...memories, ...decisions].map((record) => bodyOf<Memory>(record).category));
   if (categories.size > 1) {
-    throw new HindsightError(
-      'invalid_argument',
-      `The categories ${[...categories]
-        .map((name) => JSON.stringify(name))
-        .sort()
-        .join(' and ')} each have this id, so nothing was erased. Name one as the category.`,
-    );
+    const names = [...categories].map((name) => JSON.stringify(name)).sort();
+    const message = `The categories ${names.join(' and ')} each have this id, so nothing was erased. Name one as the category.`;
+    throw new HindsightError('invalid_argument', message);
   }
 
   const runIds = new Set(decisions.map((record) => bodyOf<Decision>(record).runId));

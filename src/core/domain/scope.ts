@@ -1,7 +1,6 @@
 import * as v from 'valibot';
 import { HindsightError } from '../errors.js';
-import { checkId, optional } from '../input/arguments.js';
-import { ID } from '../input/schema.js';
+import { ID, options, parse, parseOptions } from '../input/schema.js';
 import { nearMiss } from '../input/spelling.js';
 import { commonDigest, digest } from '../records/digest.js';
 import type { Scope } from './memory.js';
@@ -22,15 +21,17 @@ export const SCOPE = {
   userId: v.optional(ID),
 };
 
+const ONLY_SCOPE = options({ tenantId: SCOPE.tenantId, userId: SCOPE.userId, category: ID });
+
 export function checkTenant(tenantId: unknown): string {
-  return optional('tenantId', tenantId, checkId) ?? 'default';
+  return parse('tenantId', TENANT.tenantId, tenantId);
 }
 
 /** A category needs no settings, so a misspelt one would go without the safeguards of the one that was meant. */
 export function checkNearMiss(category: unknown, configured: Iterable<string>): void {
   if (typeof category !== 'string') return;
   const names = [...configured];
-  const meant = names.includes(category) ? undefined : nearMiss(checkId('category', category), names);
+  const meant = names.includes(category) ? undefined : nearMiss(parse('category', ID, category), names);
   if (meant === undefined) return;
   throw new HindsightError(
     'invalid_argument',
@@ -40,11 +41,7 @@ export function checkNearMiss(category: unknown, configured: Iterable<string>): 
 
 export function checkScope(given: Scope): CheckedScope {
   const { tenantId, userId, category } = given;
-  return {
-    tenantId: checkTenant(tenantId),
-    ...(userId !== undefined && { userId: checkId('userId', userId) }),
-    category: checkId('category', category),
-  };
+  return parseOptions('The scope', ONLY_SCOPE, { tenantId, userId, category });
 }
 
 /** Where a memory written in this scope is searched. */

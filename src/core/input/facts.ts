@@ -1,8 +1,9 @@
 import type { Facts, FactValue, NestedFacts } from '../domain/memory.js';
 import { HindsightError } from '../errors.js';
-import { checkId, checkObject, checkTime, dateIn, invalid } from './arguments.js';
+import { dateIn } from './dates.js';
 import { flatName } from './fact-names.js';
 import { inKib, LIMITS, overLimit } from './limits.js';
+import { ID, invalid, OBJECT, parse, TIME } from './schema.js';
 
 const VALUES = 'a string, a finite number, a boolean, null, a date, a list or a plain object';
 
@@ -35,19 +36,19 @@ export function flattenFacts(label: string, given: unknown): Fact[] {
     for (const key of Object.keys(object)) {
       const part = (object as Record<string, unknown>)[key];
       if (part === undefined) continue;
-      const path = [...parent, checkId(`A name in ${label}`, key)];
+      const path = [...parent, parse(`A name in ${label}`, ID, key)];
       const value = plainValue(`${label}.${path.join('.')}`, part);
       if (isNested(value)) {
         visit(value, path);
         continue;
       }
-      const name = checkId(`A name in ${label}`, flatName(path));
+      const name = parse(`A name in ${label}`, ID, flatName(path));
       if (facts.push({ path, name, value }) > LIMITS.facts) throw tooMany(label);
       bytes += Buffer.byteLength(JSON.stringify([name, value])) - 1;
       if (bytes > LIMITS.factsBytes) throw tooLarge(label);
     }
   };
-  visit(checkObject(label, given), []);
+  visit(parse(label, OBJECT, given), []);
   if (objects > 1) checkDistinct(label, facts);
   return facts;
 }
@@ -66,7 +67,7 @@ function plainValue(label: string, value: unknown): FactValue | (object & { leng
   if (typeof value !== 'object') throw invalid(label, VALUES, value);
   if (Array.isArray(value)) return isNested(value) ? value : listOf(label, value);
   const date = dateIn(value);
-  if (date !== value || date instanceof Date) return new Date(checkTime(label, date)).toISOString();
+  if (date !== value || date instanceof Date) return new Date(parse(label, TIME, date)).toISOString();
   const { toJSON } = value as Record<string, unknown>;
   if (isPlainObject(value)) return value;
   // A decimal, or a database's id. Other classes may hold a whole client, as a DocumentReference does.

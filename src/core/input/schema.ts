@@ -127,6 +127,11 @@ export function options<Entries extends v.ObjectEntries>(entries: Entries): Opti
   return { ...schema, entries } as unknown as Options<Entries>;
 }
 
+/** A group of which only these keys are read. Any other is dropped. */
+export function picking<Entries extends v.ObjectEntries>(entries: Entries): Options<Entries> {
+  return { ...v.pipe(OBJECT, objectOf(entries)), entries } as unknown as Options<Entries>;
+}
+
 /** A live object, such as an embedder. These members are checked, and the object itself is passed on. */
 export function having<T>(expected: string, members: v.ObjectEntries): Schema<T> {
   const shape = objectOf(members);
@@ -207,11 +212,14 @@ export const SIGNAL: Schema<AbortSignal> = satisfying(
 
 /** Gives milliseconds. Text must be ISO 8601, and is UTC unless it says otherwise, so that every machine reads it alike. */
 export const TIME: Schema<GivenTime, number> = v.pipe(
-  satisfying<GivenTime>('a valid Date or Timestamp, or ISO 8601 text such as "2026-03-01"', (value) => {
-    const year = new Date(millisecondsOf(value)).getUTCFullYear();
-    return year >= 0 && year <= LAST_YEAR;
+  unchecked<GivenTime>(),
+  v.rawTransform(({ dataset: { value }, addIssue }) => {
+    const time = millisecondsOf(value);
+    const year = new Date(time).getUTCFullYear();
+    if (!(year >= 0 && year <= LAST_YEAR))
+      addIssue({ message: mustBe('a valid Date or Timestamp, or ISO 8601 text such as "2026-03-01"') });
+    return time;
   }),
-  v.transform(millisecondsOf),
 );
 
 function millisecondsOf(value: GivenTime): number {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { operation, scopeFor } from './operation.js';
+import { operation } from './operation.js';
 import { CATEGORY, DECIDED_BY, result, STORED, text, time } from './schemas.js';
 
 // None of these is a tool. A model must not pass for a person, nor read decisions that a holdout hides from it.
@@ -31,7 +31,7 @@ export const override = operation({
     by: z.string().describe("The person's name."),
   }),
   output: result({ ...FINAL, stored: STORED }),
-  run: (caller, given): Promise<object> => caller.hindsight.override({ ...given, ...scopeFor(caller, given) }),
+  run: ({ hindsight }, given): Promise<object> => hindsight.override(given),
 });
 
 export const finalDecision = operation({
@@ -40,7 +40,7 @@ export const finalDecision = operation({
   notForAgents: true,
   input: z.strictObject(CASE),
   output: result(FINAL),
-  run: (caller, given): Promise<object> => caller.hindsight.finalDecision({ ...given, ...scopeFor(caller, given) }),
+  run: ({ hindsight }, given): Promise<object> => hindsight.finalDecision(given),
 });
 
 export const overrides = operation({
@@ -57,8 +57,7 @@ export const overrides = operation({
     records: z.array(result({ ...FINAL, category: z.string(), caseId: z.string().optional() })),
     next: text('Present where there may be more.'),
   }),
-  run: ({ hindsight, tenantId }, query): Promise<object> =>
-    hindsight.audit.list({ ...query, tenantId, decidedBy: 'person' }),
+  run: ({ hindsight }, query): Promise<object> => hindsight.audit.list({ ...query, decidedBy: 'person' }),
 });
 
 export const notice = operation({
@@ -70,7 +69,5 @@ export const notice = operation({
     format: z.enum(['markdown', 'text', 'html']).optional().describe('"markdown" when absent.'),
   }),
   output: result({ notice: z.string() }),
-  run: async (caller, given): Promise<object> => ({
-    notice: await caller.hindsight.notice({ ...given, ...scopeFor(caller, given) }),
-  }),
+  run: async ({ hindsight }, given): Promise<object> => ({ notice: await hindsight.notice(given) }),
 });

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { zodToJsonSchema } from 'zod-to-json-schema';
+import type { CheckedScope } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Hindsight } from '../../instance/instance.js';
 
@@ -20,7 +21,8 @@ export interface Operation<Input extends z.AnyZodObject = z.AnyZodObject> {
   notForAgents?: boolean;
   input: Input;
   output: z.ZodTypeAny;
-  run(caller: Caller, input: z.infer<Input>): Promise<object>;
+  /** The arguments come with the caller's tenant, and an agent's user. */
+  run(caller: Caller, input: z.infer<Input> & { tenantId: string }): Promise<object>;
 }
 
 export function operation<Input extends z.AnyZodObject>(defined: Operation<Input>): Operation<Input> {
@@ -30,19 +32,16 @@ export function operation<Input extends z.AnyZodObject>(defined: Operation<Input
 /** Checks the arguments against the operation's schema, and runs it. */
 export async function perform(called: Operation, caller: Caller, given: unknown): Promise<object> {
   const { data, error } = called.input.safeParse(given);
-  if (!error) return called.run(caller, data);
+  if (!error) return called.run(caller, { ...data, ...scopeFor(called, caller, data.userId) });
   const problems = error.issues
     .slice(0, 5)
     .map(({ path, message }) => `${path.join('.') || 'The arguments'}: ${message}`.slice(0, 300));
   throw new HindsightError('invalid_argument', problems.join('; '));
 }
 
-export function scopeFor(
-  { tenantId, agent }: Caller,
-  { category, userId }: { category: string; userId?: string },
-): { tenantId: string; category: string; userId?: string } {
-  if (!agent) return { tenantId, category, userId };
-  if (userId === undefined || userId === agent.userId) return { tenantId, category, userId: agent.userId };
+function scopeFor({ input }: Operation, { tenantId, agent }: Caller, userId?: string): Omit<CheckedScope, 'category'> {
+  if (!agent || !input.shape.userId) return { tenantId };
+  if (userId === undefined || userId === agent.userId) return { tenantId, userId: agent.userId };
   throw new HindsightError('identity_mismatch', 'This server was not started for that user. Leave userId out.');
 }
 

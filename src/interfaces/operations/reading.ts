@@ -2,13 +2,13 @@ import { z } from 'zod';
 import { monitor as report } from '../../analysis/monitoring/monitor.js';
 import { hasFacts, type RecallQuery } from '../../core/domain/memory.js';
 import { checkScope } from '../../core/domain/scope.js';
-import { HindsightError } from '../../core/errors.js';
+import { HindsightError, hasCode } from '../../core/errors.js';
 import { explanationForModel, isWithheld, memoryForModel } from '../../decide/model-view.js';
 import { assess as assessCase } from '../../evidence/assess.js';
 import { runtimeBehind } from '../../instance/instance.js';
 import { withSchema } from '../../memory/case-facts.js';
 import { WITHHELD, whyNoEstimate } from './no-estimate.js';
-import { operation, scopeFor } from './operation.js';
+import { operation } from './operation.js';
 import {
   ABOUT,
   CATEGORY,
@@ -48,13 +48,13 @@ export const recall = operation({
     asOf,
   }),
   output: result({ memories: z.array(MEMORY) }),
-  async run(caller, query): Promise<object> {
-    const request = query.request ?? (query.facts && '');
-    const [scope, runtime] = [scopeFor(caller, query), runtimeBehind(caller.hindsight)];
-    const memories = await caller.hindsight.recall({ ...query, request, ...scope } as RecallQuery);
-    if (!caller.agent) return { memories };
-    if (isWithheld(runtime, { ...scope, subjectId: query.where?.subjectId })) return { memories: [] };
-    return { memories: memories.map((memory) => memoryForModel(memory, runtime.category(scope.category))) };
+  async run({ hindsight, agent }, query): Promise<object> {
+    const memories = await hindsight.recall({ ...query, request: query.request ?? (query.facts && '') } as RecallQuery);
+    if (!agent) return { memories };
+    const { tenantId, category, userId, where } = query;
+    const runtime = runtimeBehind(hindsight);
+    if (isWithheld(runtime, { tenantId, category, userId, subjectId: where?.subjectId })) return { memories: [] };
+    return { memories: memories.map((memory) => memoryForModel(memory, runtime.category(category))) };
   },
 });
 
@@ -76,15 +76,14 @@ export const assess = operation({
     categories: z.array(z.string()).optional().describe('With noEstimate: the categories that exist.'),
     degraded: DEGRADED,
   }),
-  async run(caller, query): Promise<object> {
-    const asked = { ...query, ...scopeFor(caller, query) };
-    const runtime = runtimeBehind(caller.hindsight);
-    if (caller.agent && isWithheld(runtime, asked)) return { noEstimate: WITHHELD, degraded: [] };
-    const assessment = await (caller.agent
-      ? withSchema(runtime, asked, 'case', (conformed) => assessCase(runtime, conformed), true)
-      : caller.hindsight.assess(asked));
+  async run({ hindsight, agent }, query): Promise<object> {
+    const runtime = runtimeBehind(hindsight);
+    if (agent && isWithheld(runtime, query)) return { noEstimate: WITHHELD, degraded: [] };
+    const assessment = await (agent
+      ? withSchema(runtime, query, 'case', (conformed) => assessCase(runtime, conformed), true)
+      : hindsight.assess(query));
     if (assessment.risk) return assessment;
-    const why = await whyNoEstimate(runtime, checkScope(asked), hasFacts(asked.facts), assessment.degraded);
+    const why = await whyNoEstimate(runtime, checkScope(query), hasFacts(query.facts), assessment.degraded);
     return { ...assessment, ...why };
   },
 });
@@ -105,11 +104,11 @@ export const explain = operation({
     outcome: ENDING.optional(),
     verified: z.boolean(),
   }),
-  async run({ hindsight, tenantId, agent }, { runId, attempt }): Promise<object> {
+  async run({ hindsight, agent }, { tenantId, runId, attempt }): Promise<object> {
     // Another user's run must look like none at all, whatever attempt is asked for.
     const none = new HindsightError('not_found', `There is no record of a run "${runId}".`);
     const run = await hindsight.audit.explain({ tenantId, runId }).catch((error: unknown) => {
-      throw error instanceof HindsightError && error.code === 'not_found' ? none : error;
+      throw hasCode(error, 'not_found') ? none : error;
     });
     if (agent && (run.held || (run.userId !== undefined && run.userId !== agent.userId))) throw none;
     const asked = attempt === undefined ? run : await hindsight.audit.explain({ tenantId, runId, attempt });
@@ -136,6 +135,5 @@ export const monitor = operation({
     ),
     holdout: result({}).optional(),
   }),
-  run: ({ hindsight, tenantId, agent }, query): Promise<object> =>
-    report(runtimeBehind(hindsight), { ...query, tenantId }, agent !== undefined),
+  run: ({ hindsight, agent }, query): Promise<object> => report(runtimeBehind(hindsight), query, agent !== undefined),
 });

@@ -58,14 +58,14 @@ export function withRemarks(output: z.ZodTypeAny): z.AnyZodObject {
   });
 }
 
-const maybe = <T extends z.ZodTypeAny>(schema: T): z.ZodOptional<T> => schema.optional();
+export const FAILURE = result({ error: result({ code: z.string(), message: z.string() }) });
 export const COUNTS = z.record(z.number());
 export const STORED = z
   .enum(['primary', 'outbox', 'volatile', 'none', 'repeated'])
   .describe('"primary" and "outbox" last.');
 export const DECIDED_BY = z.enum(['rule', 'estimate', 'model', 'person']);
 export const DEGRADED = z.array(result({ part: z.string(), reason: z.string() })).describe('Empty when all went well.');
-export const ENDING = result({ label: maybe(z.string()), correct: maybe(z.boolean()), at: z.string() });
+export const ENDING = result({ label: z.string().optional(), correct: z.boolean().optional(), at: z.string() });
 export const MEMORY = result({
   id: z.string(),
   category: z.string(),
@@ -73,25 +73,23 @@ export const MEMORY = result({
   text: z.string(),
   trust: z.enum(['model', 'person', 'confirmed']),
   at: z.string(),
-  facts: maybe(FACTS),
-  decision: maybe(z.string()),
-  outcome: maybe(ENDING),
-  score: maybe(z.number()),
+  facts: FACTS.optional(),
+  decision: z.string().optional(),
+  outcome: ENDING.optional(),
+  score: z.number().optional(),
 });
 export const EVIDENCE = {
-  risk: maybe(
-    result({
-      probability: z.number(),
-      overall: z.number(),
-      baseline: z.number(),
-      cases: z.number(),
-      factors: z.array(result({ fact: z.string(), value: z.unknown(), effect: z.number() })),
-      reasons: z.array(z.string()),
-      version: z.string(),
-    }),
-  ),
-  links: maybe(
-    z.array(result({ fact: z.string(), value: z.string(), cases: COUNTS, known: z.number(), adverse: z.number() })),
-  ),
-  baseRate: maybe(result({})),
+  risk: result({
+    probability: z.number(),
+    overall: z.number(),
+    baseline: z.number(),
+    cases: z.number(),
+    factors: z.array(result({ fact: z.string(), value: z.unknown(), effect: z.number() })),
+    reasons: z.array(z.string()),
+    version: z.string(),
+  }).optional(),
+  links: z
+    .array(result({ fact: z.string(), value: z.string(), cases: COUNTS, known: z.number(), adverse: z.number() }))
+    .optional(),
+  baseRate: result({}).optional(),
 };

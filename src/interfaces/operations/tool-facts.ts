@@ -1,9 +1,9 @@
 import type { Facts } from '../../core/domain/memory.js';
 import { HindsightError } from '../../core/errors.js';
-import { invalid } from '../../core/input/arguments.js';
 import { rowForSchema } from '../../core/input/fact-cells.js';
 import { pathOf } from '../../core/input/fact-schema.js';
 import { type Fact, factKey, flattenFacts, isPlainObject, without } from '../../core/input/facts.js';
+import { invalid } from '../../core/input/schema.js';
 import type { Category, Runtime } from '../../core/runtime.js';
 
 /** A tool's arguments with their facts as an object, from either shape that `toolSchema` offers. */

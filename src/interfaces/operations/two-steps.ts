@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { checkId, optional } from '../../core/input/arguments.js';
 import { checkMetadata } from '../../core/input/json.js';
+import { ID, parse } from '../../core/input/schema.js';
 import { decideBriefing, openBriefing } from '../../decide/two-steps.js';
 import { runtimeBehind } from '../../instance/instance.js';
 import { withSchema } from '../../memory/case-facts.js';
-import { type Operation, operation, scopeFor } from './operation.js';
+import { type Operation, operation } from './operation.js';
 import {
   DECIDED_BY,
   DEGRADED,
@@ -58,9 +58,9 @@ export const TWO_STEPS: readonly Operation[] = [
       }),
       DECIDED,
     ]),
-    run: async (caller, given): Promise<object> => {
-      const runtime = runtimeBehind(caller.hindsight);
-      return withSchema(runtime, { ...given, ...scopeFor(caller, given) }, 'run', (run) => openBriefing(runtime, run));
+    run: async ({ hindsight }, given): Promise<object> => {
+      const runtime = runtimeBehind(hindsight);
+      return withSchema(runtime, given, 'run', (run) => openBriefing(runtime, run));
     },
   }),
   operation({
@@ -68,10 +68,10 @@ export const TWO_STEPS: readonly Operation[] = [
     description: 'Ends a run: checks the answer, and writes its memory and audit record. It is safe to send again.',
     input: ANSWER,
     output: DECIDED,
-    run: async ({ hindsight, tenantId }, { briefingId, ...answer }): Promise<object> => {
+    run: async ({ hindsight }, { tenantId, briefingId, ...answer }): Promise<object> => {
       // Before the briefing is used up, so that a corrected decision can still be sent.
-      optional('decision', answer.decision, checkId);
-      optional('metadata', answer.metadata, checkMetadata);
+      if (answer.decision !== undefined) parse('decision', ID, answer.decision);
+      if (answer.metadata) checkMetadata('metadata', answer.metadata);
       const runtime = runtimeBehind(hindsight);
       return runtime.keys.whenReady('write', () => decideBriefing(runtime, tenantId, briefingId, answer));
     },

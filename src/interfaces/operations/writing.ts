@@ -1,32 +1,29 @@
 import { z } from 'zod';
-import type { Note, Scope } from '../../core/domain/memory.js';
+import type { Note } from '../../core/domain/memory.js';
 import { currentOutcome, type Told } from '../../core/domain/outcome.js';
-import { type CheckedScope, checkScope, memoryKey } from '../../core/domain/scope.js';
+import { checkScope, memoryKey } from '../../core/domain/scope.js';
 import { labelMeaning } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import { LIMITS } from '../../core/input/limits.js';
 import { whole } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
 import { runtimeBehind } from '../../instance/instance.js';
+import type { OutcomeReport } from '../../memory/learning/outcomes.js';
 import { caseTag, memoryOf } from '../../memory/records.js';
-import { type Caller, operation, scopeFor } from './operation.js';
+import { type Caller, operation } from './operation.js';
 import { ABOUT, FACTS, MEMORY, METADATA, OUTCOME, result, SCOPE, STORED, text, time } from './schemas.js';
 
 /** The `by` of an agent's outcome. */
 const AGENT = /^agent(?:: |$)/;
 
 /** An agent's note must not pass for a person's word, nor take the place of one. */
-async function checkAgentsNote(
-  { hindsight }: Caller,
-  scope: Scope,
-  note: Pick<Note, 'id' | 'replaces' | 'pinned'> & { outcome?: unknown },
-): Promise<void> {
+async function checkAgentsNote({ hindsight }: Caller, note: Note): Promise<void> {
   if (note.pinned || note.outcome)
     throw new HindsightError(
       'invalid_argument',
       'An agent can neither pin a note nor give it an outcome. Leave those out.',
     );
-  const keys = [note.id, note.replaces].flatMap((id) => (id === undefined ? [] : memoryKey(checkScope(scope), id)));
+  const keys = [note.id, note.replaces].flatMap((id) => (id === undefined ? [] : memoryKey(checkScope(note), id)));
   const older = (await whole(hindsight.store).get(keys)).filter(isLive).map((record) => memoryOf(record));
   if (
     older.some(({ trust, request, pinned, outcome }) => trust !== 'model' || request !== undefined || pinned || outcome)
@@ -38,16 +35,9 @@ async function checkAgentsNote(
 }
 
 /** An agent neither overrules a person's outcome, nor confirms a model's note, which would lift its own words' trust. */
-async function checkAgentsOutcome(
-  { hindsight }: Caller,
-  scope: CheckedScope,
-  {
-    id,
-    caseId = '',
-    label,
-    correct,
-  }: { id?: string; caseId?: string; label?: string | null; correct?: boolean | null },
-): Promise<void> {
+async function checkAgentsOutcome({ hindsight }: Caller, outcome: OutcomeReport): Promise<void> {
+  const { id, caseId = '', category, label, correct } = outcome;
+  const scope = checkScope(outcome);
   const store = whole(hindsight.store);
   const found = await (id === undefined
     ? store.list({ tag: caseTag(scope, caseId), limit: LIMITS.recall, order: 'newest' })
@@ -58,7 +48,6 @@ async function checkAgentsOutcome(
       'invalid_argument',
       "An agent cannot confirm a model's note. Give a label alone, or a run's id.",
     );
-  const { category } = scope;
   const overrules = ({ events = [] }: StoredRecord): boolean => {
     const byPeople = events.map(({ body }) => JSON.parse(body) as Told).filter(({ by }) => !AGENT.test(by ?? ''));
     const told = currentOutcome(byPeople);
@@ -102,9 +91,9 @@ export const retain = operation({
   }),
   output: MEMORY,
   async run(caller, note): Promise<object> {
-    const scope = scopeFor(caller, note);
-    if (caller.agent) await checkAgentsNote(caller, scope, note);
-    return caller.hindsight.retain({ ...note, ...scope, ...(caller.agent && { trust: 'model' }) } as Note);
+    if (!caller.agent) return caller.hindsight.retain(note as Note);
+    await checkAgentsNote(caller, note as Note);
+    return caller.hindsight.retain({ ...(note as Note), trust: 'model' });
   },
 });
 
@@ -121,7 +110,7 @@ export const forget = operation({
     dryRun: z.boolean().optional().describe('Counts, and changes nothing.'),
   }),
   output: result({ erased: z.number(), held: z.number(), pending: z.number() }),
-  run: ({ hindsight, tenantId }, query): Promise<object> => hindsight.forget({ ...query, tenantId }),
+  run: ({ hindsight }, query): Promise<object> => hindsight.forget(query),
 });
 
 export const recordOutcome = operation({
@@ -136,8 +125,8 @@ export const recordOutcome = operation({
   }),
   output: result({ ids: z.array(z.string()), stored: STORED }),
   async run(caller, outcome): Promise<object> {
-    if (caller.agent) await checkAgentsOutcome(caller, checkScope(scopeFor(caller, outcome)), outcome);
-    const by = caller.agent ? ['agent', outcome.by].filter(Boolean).join(': ') : outcome.by;
-    return caller.hindsight.recordOutcome({ ...outcome, ...scopeFor(caller, outcome), by });
+    if (!caller.agent) return caller.hindsight.recordOutcome(outcome);
+    await checkAgentsOutcome(caller, outcome);
+    return caller.hindsight.recordOutcome({ ...outcome, by: outcome.by ? `agent: ${outcome.by}` : 'agent' });
   },
 });

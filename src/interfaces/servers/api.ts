@@ -1,22 +1,21 @@
 import { getRequestListener } from '@hono/node-server';
-import { type Context, Hono, type MiddlewareHandler } from 'hono';
+import { Hono } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { HindsightError, hasCode, messageOf } from '../../core/errors.js';
+import { HindsightError, messageOf } from '../../core/errors.js';
 import { waitAtMost } from '../../core/time.js';
 import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import { bearerOf, isLoopback, ownSiteOnly } from '../http/access.js';
 import { listen, ownNames } from '../http/listen.js';
 import { operationsFor } from '../operations/index.js';
-import { type Caller, perform } from '../operations/operation.js';
-import { Room, weightOf } from '../operations/room.js';
-import { answerJson, parseRequest, REQUEST_BYTES, requestTooLarge } from '../operations/size.js';
+import { perform } from '../operations/operation.js';
+import { answerJson } from '../operations/size.js';
 import { TWO_STEPS } from '../operations/two-steps.js';
 import { type Keys, tenantWith } from './keys.js';
 import { answerMcp } from './mcp.js';
 import { openApiOf } from './openapi.js';
+import { Refusal } from './refusal.js';
+import { type Env, readBody } from './request-body.js';
 
-/** The share of the heap for the bodies of the requests that are under way. */
-const BODIES_SHARE = 1 / 16;
 /** As it stops, calls under way get this long. */
 const LAST_CALLS_MS = 10_000;
 const MINUTE_MS = 60_000;
@@ -30,7 +29,7 @@ const STATUS: Partial<Record<HindsightError['code'], ContentfulStatusCode>> = {
   audit_failed: 503,
 };
 
-export interface ApiOptions {
+interface ApiOptions {
   hindsight: Hindsight;
   version: string;
   host: string;
@@ -44,18 +43,6 @@ export interface ApiOptions {
   rate: number;
 }
 
-type Env = { Variables: { caller: Caller; body: unknown } };
-
-function refuse(
-  c: Context,
-  status: ContentfulStatusCode,
-  code: string,
-  message: string,
-  headers?: Record<string, string>,
-): Response {
-  return c.json({ error: { code, message } }, status, headers);
-}
-
 /** Gives the seconds that a tenant must wait, or 0. */
 function rateLimit(most: number): (tenantId: string) => number {
   const minutes = new Map<string, { ends: number; count: number }>();
@@ -67,40 +54,6 @@ function rateLimit(most: number): (tenantId: string) => number {
   };
 }
 
-/** Reads a body within the limits. Its bytes count as they arrive, and until it has been answered. */
-function readBody(): MiddlewareHandler<Env> {
-  const room = new Room(BODIES_SHARE);
-  const tooLarge = (c: Context): Response =>
-    refuse(c, 413, 'limit_exceeded', requestTooLarge().message, { Connection: 'close' });
-  const busy = (c: Context): Response =>
-    refuse(c, 429, 'rate_limited', `The requests under way are over the limit of ${room.limit}. Send fewer at once.`, {
-      'Retry-After': '1',
-    });
-  return async (c, next): Promise<Response | undefined> => {
-    if (Number(c.req.header('content-length')) > REQUEST_BYTES) return tooLarge(c);
-    const claim = room.claim(c.get('caller').tenantId);
-    try {
-      const chunks: Uint8Array[] = [];
-      let [bytes, fits] = [0, true];
-      for await (const chunk of c.req.raw.body?.values({ preventCancel: true }) ?? []) {
-        bytes += chunk.length;
-        if (bytes > REQUEST_BYTES) return tooLarge(c);
-        // With no room it still reads to the end, since a client that is cut off while it sends sees no answer.
-        fits &&= claim.take(chunk.length);
-        if (fits) chunks.push(chunk);
-      }
-      if (!fits) return busy(c);
-      const json = new TextDecoder().decode(Buffer.concat(chunks.splice(0)));
-      c.set('body', parseRequest(json));
-      if (!claim.take(weightOf(json) - bytes)) return busy(c);
-      await next();
-      return undefined;
-    } finally {
-      claim.release();
-    }
-  };
-}
-
 function apiOf(options: ApiOptions): Hono<Env> {
   const { hindsight, version, keys, rate } = options;
   const tools = { version, operations: operationsFor(options.write) };
@@ -108,28 +61,27 @@ function apiOf(options: ApiOptions): Hono<Env> {
   const [document, waitOf] = [openApiOf(routes, keys.length > 0), rateLimit(rate)];
   const ownSite = ownSiteOnly(options.hosts ?? [], ownNames(options.host), false);
   const app = new Hono<Env>();
-  app.use(async (c, next): Promise<Response | undefined> => {
-    const refusal = await ownSite(c, next);
-    return refusal ? refuse(c, 403, 'forbidden', await refusal.text()) : undefined;
+  app.use(async (c, next): Promise<void> => {
+    const foreign = await ownSite(c, next);
+    if (foreign) throw new Refusal(403, 'forbidden', await foreign.text());
   });
   app.get('/openapi.json', (c) => c.json(document));
-  app.use(async (c, next): Promise<Response | undefined> => {
+  app.use((c, next): Promise<void> => {
     const tenantId = keys.length > 0 ? tenantWith(keys, bearerOf(c)) : options.tenantId;
     if (tenantId === undefined)
-      return refuse(c, 401, 'unauthorized', 'Send your key as Authorization: Bearer KEY.', {
+      throw new Refusal(401, 'unauthorized', 'Send your key as Authorization: Bearer KEY.', {
         'WWW-Authenticate': 'Bearer',
       });
     const wait = waitOf(tenantId);
     if (wait > 0)
-      return refuse(c, 429, 'rate_limited', `A tenant may send ${rate} requests a minute.`, {
+      throw new Refusal(429, 'rate_limited', `A tenant may send ${rate} requests a minute.`, {
         'Retry-After': `${wait}`,
       });
     if (c.req.method === 'POST' && !/^application\/json\b/i.test(c.req.header('content-type') ?? ''))
-      return refuse(c, 415, 'invalid_argument', 'Send the body with Content-Type: application/json.');
+      throw new Refusal(415, 'invalid_argument', 'Send the body with Content-Type: application/json.');
     c.set('caller', { hindsight, tenantId });
     c.header('Cache-Control', 'no-store');
-    await next();
-    return undefined;
+    return next();
   });
   const body = readBody();
   for (const each of routes.operations) {
@@ -139,28 +91,23 @@ function apiOf(options: ApiOptions): Hono<Env> {
     });
   }
   app.post('/mcp', body, (c) => answerMcp(tools, c.get('caller'), c.req.raw, c.get('body')));
-  app.all('/mcp', (c) =>
-    refuse(c, 405, 'invalid_argument', 'MCP here has no stream and no session. Use POST.', { Allow: 'POST' }),
-  );
-  app.notFound((c) =>
-    refuse(
-      c,
-      404,
-      'not_found',
-      'There is no such route. See /openapi.json. retain, record_outcome, override, forget, briefing and decision need --write.',
-    ),
-  );
+  app.all('/mcp', (): never => {
+    throw new Refusal(405, 'invalid_argument', 'MCP here has no stream and no session. Use POST.', { Allow: 'POST' });
+  });
+  app.all('*', (): never => {
+    const cure = 'See /openapi.json. retain, record_outcome, override, forget, briefing and decision need --write.';
+    throw new Refusal(404, 'not_found', `There is no such route. ${cure}`);
+  });
   app.onError((error, c) => {
-    const status = error instanceof HindsightError ? STATUS[error.code] : undefined;
-    // The result is the answer that this caller sent.
-    if (hasCode(error, 'audit_failed'))
-      return c.json(
-        { error: { code: error.code, message: error.message, result: error.result, final: error.final } },
-        status,
-      );
-    if (status) return refuse(c, status, (error as HindsightError).code, error.message);
+    if (error instanceof Refusal)
+      return c.json({ error: { code: error.code, message: error.message } }, error.status, error.headers);
+    if (error instanceof HindsightError && STATUS[error.code]) {
+      // Only `audit_failed` has a result, which is the answer that this caller sent.
+      const { code, message, result, final } = error;
+      return c.json({ error: { code, message, result, final } }, STATUS[code]);
+    }
     runtimeBehind(hindsight).emit({ type: 'degraded', part: 'api', reason: messageOf(error) });
-    return refuse(c, 500, 'internal', 'The server failed. The cause is in its log.');
+    return c.json({ error: { code: 'internal', message: 'The server failed. The cause is in its log.' } }, 500);
   });
   return app;
 }
@@ -181,8 +128,5 @@ export async function serveApi(options: ApiOptions): Promise<{ url: string; clos
     },
     options,
   );
-  const finish = async (): Promise<void> => {
-    await waitAtMost(LAST_CALLS_MS, Promise.allSettled(calls));
-  };
-  return { url, close: () => close(finish) };
+  return { url, close: () => close(() => waitAtMost(LAST_CALLS_MS, Promise.allSettled(calls))) };
 }

@@ -1,3 +1,5 @@
+import { cutTo } from '../../core/input/limits.js';
+
 /** Clients stop at 25,000 tokens, and JSON that is full of numbers has about two bytes to a token. */
 const ANSWER_BYTES = 40_000;
 /** Less than this is not worth a part of a list's item. */
@@ -27,10 +29,9 @@ function within(bytes: number, value: unknown, path: string, cuts: string[]): un
   };
 
   if (typeof value === 'string') {
-    let start = value.slice(0, bytes);
-    while (bytesOf(start) > bytes) start = start.slice(0, Math.floor(start.length * 0.9));
+    const start = cutTo(value, bytes);
     tell(start.length, value.length, 'characters');
-    return `${start.replace(/\p{Surrogate}$/u, '')}…`;
+    return `${start}…`;
   }
 
   let left = bytes;

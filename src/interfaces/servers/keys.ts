@@ -1,5 +1,5 @@
 import { HindsightError } from '../../core/errors.js';
-import { checkId } from '../../core/input/arguments.js';
+import { ID, parse } from '../../core/input/schema.js';
 import { isSecret } from '../http/access.js';
 import { SHORTEST_KEY } from '../http/listen.js';
 
@@ -12,7 +12,7 @@ export function keysIn(list = ''): Keys {
     .filter((entry) => entry.trim() !== '')
     .map((entry, i) => {
       const [, tenantId, key = ''] = /^\s*([^=]+)=(\S+)\s*$/.exec(entry) ?? [];
-      if (key.length >= SHORTEST_KEY) return { tenantId: checkId('A tenant', tenantId), key };
+      if (key.length >= SHORTEST_KEY) return { tenantId: parse('A tenant', ID, tenantId), key };
       const message = `Entry ${i + 1} of HINDSIGHT_API_KEYS must be TENANT=KEY, with a key of ${SHORTEST_KEY} characters or more. Make one with: openssl rand -hex 32`;
       throw new HindsightError('invalid_argument', message);
     });

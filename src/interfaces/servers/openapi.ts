@@ -1,4 +1,5 @@
 import { jsonSchemaOf } from '../operations/operation.js';
+import { FAILURE } from '../operations/schemas.js';
 import type { Offer } from './mcp.js';
 
 const REFUSALS = {
@@ -12,17 +13,6 @@ const REFUSALS = {
   429: 'Too many requests, or too many bytes at once. See Retry-After.',
   500: 'The server failed.',
   503: 'The store is down. Try again.',
-};
-const FAILURE = {
-  type: 'object',
-  required: ['error'],
-  properties: {
-    error: {
-      type: 'object',
-      required: ['code', 'message'],
-      properties: { code: { type: 'string' }, message: { type: 'string' } },
-    },
-  },
 };
 
 function json(schema: object): object {
@@ -39,22 +29,16 @@ export function openApiOf({ version, operations }: Offer, needsKey: boolean): ob
       200: { description: 'Done.', content: json(jsonSchemaOf(output)) },
       ...Object.fromEntries(refusals),
     };
-    return [
-      `/v1/${name}`,
-      {
-        post: {
-          operationId: name,
-          summary: description,
-          requestBody: { required: true, content: json(jsonSchemaOf(input)) },
-          responses,
-        },
-      },
-    ];
+    const requestBody = { required: true, content: json(jsonSchemaOf(input)) };
+    return [`/v1/${name}`, { post: { operationId: name, summary: description, requestBody, responses } }];
   });
   return {
     openapi: '3.1.0',
     info: { title: 'genkitx-hindsight', version },
-    components: { schemas: { Failure: FAILURE }, securitySchemes: { key: { type: 'http', scheme: 'bearer' } } },
+    components: {
+      schemas: { Failure: jsonSchemaOf(FAILURE) },
+      securitySchemes: { key: { type: 'http', scheme: 'bearer' } },
+    },
     security: needsKey ? [{ key: [] }] : [],
     paths: Object.fromEntries(paths),
   };
