@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { createHindsight, type Facts, type Hindsight } from 'genkitx-hindsight';
-import { rankingOf } from '../src/analysis/backtest/precision.js';
+import { rankingOf } from '../src/analysis/backtest/measures.js';
 import { qualityOf } from '../src/evidence/risk/model/quality.js';
 import { fill, seeded } from './data.js';
 import { augustPayments, type Estimated, FRAUD } from './estimates.js';

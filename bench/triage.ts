@@ -1,6 +1,6 @@
 import { createHindsight, type Hindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
-import { Attempt } from '../src/decide/attempt.js';
+import { startAttempt } from '../src/decide/attempt.js';
 import { triage } from '../src/decide/rules/triage.js';
 import { runtimeBehind } from '../src/instance/instance.js';
 import { fill } from './data.js';
@@ -15,7 +15,7 @@ type Triaged = { bad: boolean; found?: string; decision?: string; note?: string 
 
 function triaged(hindsight: Hindsight, category: string, cases: readonly Estimated[]): Triaged[] {
   return cases.map(({ id, facts, risk, bad }) => {
-    const attempt = new Attempt(runtimeBehind(hindsight), { category, request: 'Case', caseId: id, facts });
+    const attempt = startAttempt(runtimeBehind(hindsight), { category, request: 'Case', caseId: id, facts });
     return { bad, ...triage(attempt, { facts, risk })?.trace };
   });
 }

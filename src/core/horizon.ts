@@ -5,14 +5,14 @@ import { HindsightError } from './errors.js';
 import { parse, TIME } from './input/schema.js';
 import { withoutWrites } from './read-only.js';
 import type { Runtime } from './runtime.js';
-import { activeRun } from './tracing.js';
 
 /** A past case that is being decided again. */
 export interface PastCase {
   tenantId?: string;
   userId?: string;
-  /** Absent in a backtest, where the enclosing run's memory stands for any that the user's flow names. */
   category?: string;
+  /** Instead, in a backtest: the memory of the arm that is deciding, which stands for any that the user's flow names. */
+  arm?: { runtime: Runtime; scope: CheckedScope };
   caseId?: string;
   /** The id of the case's memory. */
   runId?: string;
@@ -31,22 +31,18 @@ export interface Horizon {
   except?: string;
 }
 
-interface Again extends Horizon {
+interface Again extends Horizon, Pick<PastCase, 'arm'> {
   until: number;
   /** The recorded run's id, by which a case with no other id was drawn for the holdout and for triage's sample. */
   runId?: string;
-  /** In a backtest: the memory of the arm that is deciding. */
-  arm?: { runtime: Runtime; scope: CheckedScope };
 }
 
 const horizons = new AsyncLocalStorage<Horizon & { again?: Again }>();
 
 /** Inside `work`, nothing writes, and no read on any instance sees the case or anything after it. */
-export function decidingAgain<T>({ category, caseId, runId, asOf, ...scope }: PastCase, work: () => T): T {
-  const again: Again = { runId, until: parse('asOf', TIME, typeof asOf === 'number' ? new Date(asOf) : asOf) };
-  const run = activeRun();
-  if (category === undefined && run) again.arm = { runtime: run.runtime, scope: checkScope(run) };
-  else again.blindTo = caseId;
+export function decidingAgain<T>({ category, caseId, runId, asOf, arm, ...scope }: PastCase, work: () => T): T {
+  const until = parse('asOf', TIME, typeof asOf === 'number' ? new Date(asOf) : asOf);
+  const again: Again = { runId, until, arm, blindTo: caseId };
   if (category !== undefined && runId !== undefined)
     again.except = memoryKey(checkScope({ ...scope, category }), runId);
   return horizons.run({ ...again, again }, () => withoutWrites(work));

@@ -1,37 +1,5 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { isSpanContextValid, SpanStatusCode, trace } from '@opentelemetry/api';
-import type { Memory } from './domain/memory.js';
-import type { ModelCall } from './domain/model-call.js';
 import { messageOf } from './errors.js';
-import type { Runtime } from './runtime.js';
-
-/** Takes the model calls that are seen to be made, as against those that an executor tells of. */
-export interface CallObserver {
-  observe(call: ModelCall, briefed?: boolean): void;
-  drop(call: ModelCall): void;
-}
-
-/** What a model call that is made inside an executor may know of its run. */
-export interface ActiveRun extends Pick<Memory, 'tenantId' | 'userId' | 'subjectId' | 'category' | 'policyVersion'> {
-  runtime: Runtime;
-  runId: string;
-  heldOut?: boolean;
-  context: string;
-  contextTokens: number;
-  signal?: AbortSignal;
-  calls: CallObserver;
-}
-
-const runs = new AsyncLocalStorage<ActiveRun>();
-
-/** The run whose executor is being called, if any. */
-export function activeRun(): ActiveRun | undefined {
-  return runs.getStore();
-}
-
-export function during<T>(run: ActiveRun, work: () => Promise<T>): Promise<T> {
-  return runs.run(run, work);
-}
 
 /** Of the caller's OpenTelemetry trace, such as Genkit's. With tracing off there is none. */
 export function traceId(): string | undefined {

@@ -1,38 +1,47 @@
-import type { Memory } from '../core/domain/memory.js';
+import * as v from 'valibot';
+import type { Memory, Reflection } from '../core/domain/memory.js';
 import { messageOf } from '../core/errors.js';
-import { checkId, checkObject, checkShare, invalid, optional } from '../core/input/arguments.js';
 import { checkMetadata, toJson } from '../core/input/json.js';
 import { cutTo, fitsIn, inKib, LIMITS } from '../core/input/limits.js';
+import { ID, OBJECT, parse, SHARE } from '../core/input/schema.js';
 import { scrubbed } from '../memory/scrubbed.js';
 import type { Attempt } from './attempt.js';
-import type { Issue } from './checks/reflection.js';
 import { withoutBriefings } from './private-errors.js';
-import { readDecision } from './read-decision.js';
 import type { Finalize, Finalized } from './types.js';
 
 /** What can be stored of a result, and the issues met in getting it. */
 export interface Answer extends Finalized, Pick<Memory, 'by' | 'overruled'> {
   /** The model, when absent. */
   decidedBy?: 'rule' | 'estimate';
-  issues: Issue[];
+  issues: Reflection['issues'];
 }
+
+/** Other names for the fields of a result. */
+type FieldNames = Partial<Record<'decision' | 'confidence' | 'reasons', string>>;
 
 /** A result is read up to this size, and its start is stored. */
 const MOST_RESULT_BYTES = LIMITS.responseBytes * 16;
+
+const STRING = v.string();
+const STRINGS = v.array(STRING);
 
 /** Stands for a decision that is no word, so that a decision category flags it as unknown. */
 const UNREADABLE = 'unreadable';
 
 /** Never throws: the executor has returned, and nothing after that may cost the caller the result. */
-export async function answerOf<T>(
+export async function readAnswer<T>(
   attempt: Attempt,
   result: T,
   context: string,
   finalize?: Finalize<T>,
 ): Promise<Answer> {
-  const issues: Issue[] = [];
+  const issues: Reflection['issues'] = [];
   try {
-    if (finalize) return storable(attempt, withUsualNames(await finalize(result, context)));
+    if (finalize) {
+      const finalized = parse('What finalize returns', OBJECT, await finalize(result, context));
+      // So that `confidence` or `reason` is read here as it is from a result.
+      return storable(attempt, { ...finalized, ...readDecision(finalized) });
+    }
   } catch (error) {
     issues.push({ code: 'finalize_failed', message: storableMessage(attempt, withoutBriefings(error, [context])) });
   }
@@ -46,73 +55,71 @@ export async function answerOf<T>(
   }
 }
 
-/** So that `confidence` or `reason` is read from what `finalize` returns, as it is from a result. */
-function withUsualNames(finalized: Finalized): Finalized {
-  const { response, metadata } = checkObject('What finalize returns', finalized);
-  return { response, metadata, ...readDecision(finalized) } as Finalized;
+/** Reads a result by the usual field names. A value of the wrong kind is passed on, for reflection to flag. */
+export function readDecision(result: unknown, names: FieldNames = {}): Omit<Finalized, 'response'> {
+  const values = (named: string | undefined, ...usual: string[]): unknown[] =>
+    (named ? [named] : usual).map((name) => Object(result)[name]).filter((value) => value !== undefined);
+  const isGiven = (value: unknown): boolean => value !== null && value !== '';
+  const decisions = values(names.decision, 'decision', 'verdict');
+  const reasons = values(names.reasons, 'reasons', 'reason').find(isGiven);
+  return {
+    // An empty decision is passed on too, for a decision category to flag.
+    decision: (decisions.find(isGiven) ?? decisions[0]) as string,
+    confidenceScore: values(names.confidence, 'confidenceScore', 'confidence_score', 'confidence').find(
+      isGiven,
+    ) as number,
+    reasons: (typeof reasons === 'string' ? [reasons] : reasons) as string[],
+  };
 }
 
 /** Throws only where there is no response. A wrong field beside it is left out, with an issue. */
-export function storable(attempt: Attempt, finalized: Finalized): Answer {
-  const given = checkObject('What finalize returns', finalized);
-  if (typeof given.response !== 'string') throw invalid('response', 'a string', given.response);
-  const room = roomForResponse(attempt.case.request);
-  const response = redactedStart(attempt, given.response, room);
-  if (!fitsIn(response, room) || given.response.length > 2 * room) {
-    attempt.report({
-      part: 'response',
-      reason: `Only the first ${inKib(room)} of the response were stored.`,
-    });
-  }
-  const issues: Issue[] = [];
-  const field = <T>(
-    name: string,
-    check: (name: string, value: unknown) => T,
-    code = 'finalize_failed',
-  ): T | undefined => {
+export function storable(attempt: Attempt, given: Partial<Finalized>): Answer {
+  const { redact, category, case: own } = attempt;
+  const response = storableResponse(attempt, parse('response', STRING, given.response));
+  const issues: Reflection['issues'] = [];
+  const field = <T>(value: unknown, check: () => T, code = 'finalize_failed'): T | undefined => {
     try {
-      return optional(name, given[name], check);
+      return value === undefined ? undefined : check();
     } catch (error) {
       issues.push({ code, message: storableMessage(attempt, error) });
       return undefined;
     }
   };
-  const checkReasons = (name: string, reasons: unknown): string[] => {
-    if (!Array.isArray(reasons) || reasons.findIndex((reason) => typeof reason !== 'string') >= 0) {
-      throw invalid(name, 'an array of strings', reasons);
-    }
-    const first = reasons
-      .slice(0, LIMITS.reasons)
-      .map((reason: string) => redactedStart(attempt, reason, LIMITS.reasonBytes));
-    const kept = first.map((reason) => cutTo(reason, LIMITS.reasonBytes));
-    if (reasons.length > first.length || first.some((reason, i) => reason !== kept[i])) {
-      const limit = `${LIMITS.reasons} reasons of ${inKib(LIMITS.reasonBytes)} each`;
-      attempt.report({ part: 'reasons', reason: `Only the first ${limit} were stored.` });
-    }
-    return kept;
-  };
-  const withRunMetadata = (name: string, own: unknown): Record<string, unknown> =>
-    checkMetadata(name, { ...attempt.case.metadata, ...attempt.redact(checkMetadata(name, own)) });
-  const checkDecision = (name: string, value: unknown): string | undefined => {
-    if (value === null || value === '') return undefined;
-    return attempt.redact(
-      checkId(name, typeof value === 'boolean' || typeof value === 'number' ? String(value) : value),
-    );
-  };
-  const mustDecide = given.decision !== undefined && attempt.runtime.category(attempt.case.category).adverseOutcomes;
+  const { confidenceScore: score, decision, reasons, metadata } = given;
+  const word = typeof decision === 'boolean' || typeof decision === 'number' ? String(decision) : decision;
+  const unreadable = decision !== undefined && category.adverseOutcomes ? UNREADABLE : undefined;
+  const withRunMetadata = (): Record<string, unknown> =>
+    checkMetadata('metadata', { ...own.metadata, ...redact(checkMetadata('metadata', metadata)) });
   return {
-    response: cutTo(response, room),
-    confidenceScore: field('confidenceScore', checkShare, 'invalid_confidence'),
-    decision: field('decision', checkDecision) ?? (mustDecide ? UNREADABLE : undefined),
-    reasons: field('reasons', checkReasons),
-    metadata: field('metadata', withRunMetadata),
+    response,
+    confidenceScore: field(score, () => parse('confidenceScore', SHARE, score), 'invalid_confidence'),
+    decision: field(word || undefined, () => redact(parse('decision', ID, word))) ?? unreadable,
+    reasons: field(reasons, () => storableReasons(attempt, parse('reasons', STRINGS, reasons))),
+    metadata: field(metadata, withRunMetadata),
     issues,
   };
 }
 
+function storableResponse(attempt: Attempt, response: string): string {
+  const left = LIMITS.requestAndResponseBytes - (Buffer.byteLength(JSON.stringify(attempt.case.request)) - 2);
+  const room = Math.min(LIMITS.responseBytes, left - (left % 1024));
+  const start = redactedStart(attempt.redact, response, room);
+  if (!fitsIn(start, room) || response.length > 2 * room)
+    attempt.report({ part: 'response', reason: `Only the first ${inKib(room)} of the response were stored.` });
+  return cutTo(start, room);
+}
+
+function storableReasons({ redact, report }: Attempt, reasons: string[]): string[] {
+  const first = reasons.slice(0, LIMITS.reasons).map((reason) => redactedStart(redact, reason, LIMITS.reasonBytes));
+  if (reasons.length > first.length || !first.every((reason) => fitsIn(reason, LIMITS.reasonBytes))) {
+    const limit = `${LIMITS.reasons} reasons of ${inKib(LIMITS.reasonBytes)} each`;
+    report({ part: 'reasons', reason: `Only the first ${limit} were stored.` });
+  }
+  return first.map((reason) => cutTo(reason, LIMITS.reasonBytes));
+}
+
 /** The answer as it is stored. The checks read it before this, so that they see a reason that cites a hidden fact. */
-export function withoutHiddenFacts({ runtime, case: own }: Attempt, answer: Answer): Answer {
-  const category = runtime.category(own.category);
+export function withoutHiddenFacts({ category }: Attempt, answer: Answer): Answer {
   const { response, reasons, metadata, overruled } = answer;
   return {
     ...answer,
@@ -124,20 +131,14 @@ export function withoutHiddenFacts({ runtime, case: own }: Attempt, answer: Answ
   };
 }
 
-/** In whole KiB. */
-function roomForResponse(request: string): number {
-  const left = LIMITS.requestAndResponseBytes - (Buffer.byteLength(JSON.stringify(request)) - 2);
-  return Math.min(LIMITS.responseBytes, left - (left % 1024));
-}
-
 /** Well past where the text will be cut, so that the cut cannot hide a number from redaction. */
-function redactedStart({ redact }: Attempt, text: string, bytes: number): string {
+function redactedStart(redact: Attempt['redact'], text: string, bytes: number): string {
   return redact(text.slice(0, 2 * bytes));
 }
 
 export function storableMessage(attempt: Attempt, error: unknown): string {
   try {
-    return cutTo(attempt.clean(messageOf(error).slice(0, 2 * LIMITS.reasonBytes)), LIMITS.reasonBytes);
+    return cutTo(redactedStart(attempt.clean, messageOf(error), LIMITS.reasonBytes), LIMITS.reasonBytes);
   } catch (hookFailure) {
     return messageOf(hookFailure);
   }

@@ -2,7 +2,6 @@ import { checkCall, type ModelCall } from '../core/domain/model-call.js';
 import { messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { LIMITS } from '../core/input/limits.js';
-import type { CallObserver } from '../core/tracing.js';
 
 /** By name, with or without the plugin's prefix, or else by the provider's count of tokens. */
 function isSame(seen: ModelCall, told: ModelCall): boolean {
@@ -22,7 +21,7 @@ function joined(seen: ModelCall, told: ModelCall): ModelCall {
  * An attempt's model calls: those that were seen, and those that its executor told of. One that is both counts once.
  * A call that is given again, with more turns, replaces itself. Nothing here throws, since executors call it.
  */
-export class CallLog implements CallObserver {
+export class CallLog {
   private readonly seen = new Map<ModelCall, ModelCall>();
   private readonly told = new Map<ModelCall, ModelCall>();
 

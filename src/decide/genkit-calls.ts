@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { isDeepStrictEqual } from 'node:util';
 import { addTokens, type ModelCall } from '../core/domain/model-call.js';
-import { type ActiveRun, activeRun } from '../core/tracing.js';
+import { type Attempt, activeRun } from './attempt.js';
 import { holdsContext, type ModelRequest, type ModelResponse, usageOf } from './genkit-usage.js';
 
 /**
@@ -32,7 +32,7 @@ interface Loop {
 
 /** What the running code is a direct part of. */
 interface Place {
-  run?: ActiveRun;
+  run?: Attempt;
   loop?: Loop;
   /** Inside a model: takes back its call, since it seems only to hand the request to another model. */
   delegate?: (to: ModelCall) => void;
@@ -42,7 +42,7 @@ interface Place {
 const places = new AsyncLocalStorage<Place>();
 const watched = new WeakSet<AsyncContext>();
 
-function placeIn(run: ActiveRun): Place {
+function placeIn(run: Attempt): Place {
   const place = places.getStore();
   return place?.run === run ? place : { run };
 }
@@ -65,7 +65,7 @@ export async function asOneCall<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-function watchModel(run: ActiveRun, { metadata }: Span, work: () => Promise<unknown>): Promise<unknown> {
+function watchModel(run: Attempt, { metadata }: Span, work: () => Promise<unknown>): Promise<unknown> {
   const { loop = { answered: new Map() } as Loop, delegate: outer } = placeIn(run);
   const start = performance.now();
   // Recorded at once, since the run may end before the model does.
@@ -78,7 +78,7 @@ function watchModel(run: ActiveRun, { metadata }: Span, work: () => Promise<unkn
   const end = (response?: ModelResponse): void => {
     const request = metadata.input as ModelRequest;
     call.latencyMs = Math.round(performance.now() - start);
-    call.briefed = holdsContext(request, run.context);
+    call.briefed = holdsContext(request, run.briefing?.context);
     if (response) Object.assign(call, usageOf(request, response), { success: true });
     // A stream's listener runs inside the model, and may call another. Tokens of its own show that it answered itself.
     const hasOwnTokens =

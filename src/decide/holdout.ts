@@ -5,7 +5,7 @@ import type { Monitored } from '../core/records/record.js';
 type Case = Pick<Memory, 'tenantId' | 'category' | 'subjectId' | 'userId' | 'caseId'>;
 
 /** A run's arm, by a hash of its subject, or else of its case, its user or itself. A larger share only adds to the holdout. */
-export function armOf(
+export function holdoutArm(
   { tenantId, category, subjectId = [], userId, caseId }: Case,
   runId: string,
   share = 0,

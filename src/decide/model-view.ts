@@ -2,10 +2,10 @@ import type { Explanation } from '../audit/explain.js';
 import type { Memory, Outcome, Scope } from '../core/domain/memory.js';
 import { checkScope } from '../core/domain/scope.js';
 import type { Category, Runtime } from '../core/runtime.js';
-import { activeRun } from '../core/tracing.js';
 import { factsWhere } from '../memory/fact-filter.js';
 import { scrubbed } from '../memory/scrubbed.js';
-import { armOf } from './holdout.js';
+import { activeRun } from './attempt.js';
+import { holdoutArm } from './holdout.js';
 
 // A model that asks for itself, through a tool, a retriever or MCP, gets no more than a run would have shown it.
 
@@ -26,9 +26,9 @@ function withoutReason<T extends Partial<Outcome>>(outcome: T | undefined): T | 
 export function isWithheld(runtime: Runtime, asked: Scope & Pick<Memory, 'subjectId' | 'caseId'>): boolean {
   const scope = checkScope(asked);
   const { shadow, holdout } = runtime.category(scope.category);
-  const inRun = activeRun()?.heldOut;
+  const inRun = activeRun()?.monitored.arm?.heldOut;
   if (shadow || inRun !== undefined) return Boolean(shadow || inRun);
-  const arm = armOf({ ...asked, ...scope }, '', holdout);
+  const arm = holdoutArm({ ...asked, ...scope }, '', holdout);
   // A question that names no case is in neither arm.
   return holdout === 1 || (arm?.unit !== undefined && arm.heldOut);
 }

@@ -1,27 +1,36 @@
 // A run between its two steps, as the store keeps it: a draft of its decision record. So it holds nothing that such a
 // record would not, and erasure finds its owners and the people whom it quotes in the same way.
+//
+// An after-rule needs the facts as they were given, and excluded ones may not be stored. So the client carries them,
+// encrypted inside the briefing's id, and the store holds only the key.
 
-import { randomUUID } from 'node:crypto';
+import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from 'node:crypto';
+import { deserialize, serialize } from 'node:v8';
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { decisionOf } from '../audit/decisions.js';
-import { memoryKey } from '../core/domain/scope.js';
-import type { Start, Write } from '../core/ports/store.js';
+import { HindsightError } from '../core/errors.js';
+import { inKib, overLimit } from '../core/input/limits.js';
+import type { Write } from '../core/ports/store.js';
 import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
+import { digest } from '../core/records/digest.js';
 import { bodyOf, newRecord, type Quote, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { Attempt } from './attempt.js';
-import type { Shown } from './brief.js';
-import { entryOf } from './record-run.js';
+import { type Attempt, newAttempt } from './attempt.js';
+import { auditEntry } from './record-run.js';
+import { hasAfterRules } from './rules/ladder.js';
+import { Transcript } from './transcript.js';
+import type { Shown } from './types.js';
 
-type Live = StoredRecord & { body: string };
+/** It needs no tag, since a briefing is found by the digest of its whole id. Each key is used once. */
+const CIPHER = 'aes-256-ctr';
+const COUNTER = Buffer.alloc(16);
+/** Half of a request, so that the answer fits beside it. */
+const MOST_ID_BYTES = 256 * 1024;
 
-/** What an attempt knows beside its decision record. */
-interface Waiting {
-  named: boolean;
-  /** Opens what the briefing's id carries for the after-rules. */
-  carriedKey?: string;
-  began?: Start;
-  announcement?: { revision: string; withdrawal: Write };
-}
+export type LiveRecord = StoredRecord & { body: string };
+
+/** What an attempt knows beside its decision record. `rulesKey` opens what the briefing's id carries. */
+type Waiting = Pick<Attempt, 'named' | 'began' | 'announcement'> & { rulesKey?: string };
 
 /** What takes a briefing's place. It is nobody's, since it holds only digests. */
 export interface Receipt {
@@ -30,57 +39,75 @@ export interface Receipt {
   answer?: string;
 }
 
-export function briefingRecord(key: string, attempt: Attempt, shown: Shown, carriedKey?: string): StoredRecord {
-  const { runtime, runId, named, began, announcement, monitored, linkFigures, case: own } = attempt;
-  const { at, body, owners, quotes } = entryOf(attempt, shown, { at: new Date(runtime.now()).toISOString() });
+export function briefingKey(tenantId: string, briefingId: string): string {
+  return digest('briefing', tenantId, briefingId);
+}
+
+export function suspend(attempt: Attempt, shown: Shown): { briefingId: string; record: StoredRecord } {
+  const { runId, named, began, announcement, monitored, linkFigures, case: own } = attempt;
+  const waiting: Waiting = { named, began, announcement };
+  let briefingId: string = randomUUID();
+  if (hasAfterRules(attempt.category)) {
+    const key = randomBytes(32);
+    const encrypted = createCipheriv(CIPHER, key, COUNTER).update(deflateRawSync(serialize(attempt.rules)));
+    briefingId += `.${encrypted.toString('base64url')}`;
+    waiting.rulesKey = key.toString('base64url');
+  }
+  if (briefingId.length > MOST_ID_BYTES) {
+    const cure = 'Send a shorter request, or a smaller limit.';
+    throw overLimit('What the after-rules are given', inKib(MOST_ID_BYTES), cure);
+  }
+  const { at, body, owners, quotes } = auditEntry(attempt, shown);
+  const key = briefingKey(own.tenantId, briefingId);
   const tags = [...new Set([undefined, runId, own.caseId])].map((id) => briefingsTag(own.tenantId, id));
-  const waiting: Waiting = { named, carriedKey, began, announcement };
-  const head = { key, type: BRIEFING, at, tags, owners, quotes, monitored, ...(linkFigures && { linkFigures }) };
-  return newRecord(JSON.parse(JSON.stringify(head)), { ...(body as object), waiting });
+  const head = { key, type: BRIEFING, at, tags, owners, quotes, monitored, linkFigures };
+  return { briefingId, record: newRecord(JSON.parse(JSON.stringify(head)), { ...body, waiting }) };
 }
 
 /** The attempt as another process left it. Its batch replaces the briefing with a receipt, and only one such batch stands. */
-export function resumed(
-  runtime: Runtime,
-  record: Live,
-  answer?: string,
-): { attempt: Attempt; shown: Shown; carriedKey?: string } {
+export function resume(runtime: Runtime, record: LiveRecord, answer?: string): { attempt: Attempt; shown: Shown } {
+  const { named, began, announcement } = bodyOf<{ waiting: Waiting }>(record).waiting;
   const draft = decisionOf(record);
-  const { named, carriedKey, began, announcement } = bodyOf<{ waiting: Waiting }>(record).waiting;
-  const { tenantId, category, userId, subjectId, caseId, policyVersion, runId, traceId, learned } = draft;
-  const scope = { tenantId, category, userId, subjectId, caseId, policyVersion };
-  const attempt = new Attempt(runtime, {
-    ...scope,
-    request: '',
-    traceId,
-    at: draft.caseAt,
-    asOf: learned?.asOf,
-  });
-  const { request, facts, metadata, inputs, factPaths, recalled, previous, lessons, shadow, heldOut } = draft;
-  // These were checked and redacted in the first step.
-  Object.assign(attempt.case, { request, facts, metadata, inputs });
-  const startedAt = performance.now() - (runtime.now() - record.at);
-  Object.assign(attempt, {
+  const { tenantId, category, userId, subjectId, caseId, policyVersion, request = '', facts, metadata, inputs } = draft;
+  const { runId, traceId, factPaths, degraded, trace = [], recalled, previous, learned, lessons } = draft;
+  const time = (iso?: string): number | undefined => (iso === undefined ? undefined : Date.parse(iso));
+  const attempt = newAttempt(runtime, {
     runId,
-    key: memoryKey(attempt.case, runId),
     named,
-    startedAt,
+    case: { tenantId, category, userId, subjectId, caseId, policyVersion, request, facts, metadata, inputs },
     factPaths,
     monitored: record.monitored ?? {},
     linkFigures: record.linkFigures,
+    transcript: Transcript.resume(draft),
+    horizon: { at: time(draft.caseAt), until: time(learned?.asOf) },
+    traceId,
+    degraded,
+    trace,
+    startedAt: performance.now() - (runtime.now() - record.at),
     // A reading of `performance.now()` means nothing to another process.
     began: began && 'at' in began ? { ...began, moment: performance.now() - (Date.now() - began.at) } : began,
-    announcement: announcement && { ...announcement, stored: Promise.resolve(true) },
+    announcement,
+    closing: (decisionKey: string): Write => {
+      // A claim, unlike a condition, can wait in an outbox.
+      const head = { key: record.key, type: 'receipt', at: 0, claim: randomUUID() };
+      return { op: 'put', record: newRecord(head, { decisionKey, answer } satisfies Receipt, record.revision) };
+    },
   });
-  attempt.transcript.resume(draft);
-  attempt.degraded.push(...draft.degraded);
-  attempt.trace.push(...(draft.trace ?? []));
-  attempt.closing = (decisionKey: string): Write => {
-    // A claim, unlike a condition, can wait in an outbox.
-    const head = { key: record.key, type: 'receipt', at: 0, claim: randomUUID() };
-    return { op: 'put', record: newRecord(head, { decisionKey, answer } satisfies Receipt, record.revision) };
-  };
   // The erasure of a case seals the quotes that it adopts, for this record's key alone.
   const quotes = (record.quotes ?? []).map(({ salt: _salt, seal: _seal, erasedBy: _by, ...quote }): Quote => quote);
-  return { attempt, carriedKey, shown: { quotes, recalled, previous, learned, lessons, shadow, heldOut } };
+  const { shadow, heldOut } = draft;
+  return { attempt, shown: { quotes, recalled, previous, learned, lessons, shadow, heldOut } };
+}
+
+/** What the briefing's id carries for the after-rules, if the category has any. */
+export function carriedRules({ category }: Attempt, record: LiveRecord, briefingId: string): Attempt['rules'] {
+  const { rulesKey } = bodyOf<{ waiting: Waiting }>(record).waiting;
+  if (hasAfterRules(category) !== (rulesKey !== undefined))
+    throw new HindsightError(
+      'conflict',
+      'This server and the one that gave the briefing disagree on whether its category has after-rules. Give all servers one config, and ask for a new briefing.',
+    );
+  if (rulesKey === undefined) return undefined;
+  const decipher = createDecipheriv(CIPHER, Buffer.from(rulesKey, 'base64url'), COUNTER);
+  return deserialize(inflateRawSync(decipher.update(briefingId.slice(briefingId.indexOf('.') + 1), 'base64url')));
 }

@@ -1,5 +1,4 @@
 import { types } from 'node:util';
-import { type ActiveRun, activeRun } from '../core/tracing.js';
 
 const LEFT_OUT = '(past cases left out)';
 /** A whole context or its start, however often it has been escaped. */
@@ -9,9 +8,6 @@ const WORD = /\\+(?:u[\da-f]{4}|[nrt])?|([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakan
 /** So many words in a row that are also in a briefing are a quotation of it. */
 const QUOTATION_WORDS = 4;
 const DEEPEST = 32;
-
-/** What each run's model has been shown. */
-const briefings = new WeakMap<ActiveRun, string[]>();
 
 function* phrasesIn(text: string): Generator<{ phrase: string; start: number; end: number }> {
   const words: { word: string; start: number }[] = [];
@@ -74,25 +70,4 @@ export function withoutBriefings(thrown: unknown, shown: readonly string[] = [])
     // Even to read it throws, so nothing can send it.
     return thrown;
   }
-}
-
-/** An executor whose errors quote neither its context nor what `noteBriefing` adds. */
-export function withPrivateErrors<Run, T>(
-  executor: (context: string, run: Run) => T | Promise<T>,
-): (context: string, run: Run) => Promise<T> {
-  return async (context: string, run: Run): Promise<T> => {
-    const [active, shown] = [activeRun(), [context]];
-    if (active) briefings.set(active, shown);
-    try {
-      return await executor(context, run);
-    } catch (error) {
-      throw withoutBriefings(error, shown);
-    }
-  };
-}
-
-/** Tells the active run of something more that its model is shown, such as a tool's result. */
-export function noteBriefing(text: string): void {
-  const active = activeRun();
-  if (active) briefings.get(active)?.push(text);
 }

@@ -1,25 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
+import * as v from 'valibot';
 import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
 import { sweepingAsItReads } from '../audit/sweep.js';
 import { firstDecision } from '../core/domain/decision.js';
 import type { DecidedBy, Facts, RecalledMemory } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
-import { memoryKey, visibleScopes } from '../core/domain/scope.js';
+import { memoryKey, TENANT, visibleScopes } from '../core/domain/scope.js';
 import { decidingAgain } from '../core/horizon.js';
-import { checkFunction, checkKeys, optional } from '../core/input/arguments.js';
 import { flatName } from '../core/input/fact-names.js';
 import { nest } from '../core/input/facts.js';
+import { ID, options, parseOptions } from '../core/input/schema.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { type Given, SOURCES } from '../evidence/sources.js';
 import { memorySeen } from '../memory/records.js';
-import { type Answer, answerOf, withoutHiddenFacts } from './answer.js';
-import { Attempt } from './attempt.js';
-import { shownOf } from './brief.js';
-import { withPrivateErrors } from './private-errors.js';
-import { share } from './recalled.js';
-import type { Finalize, PreparedRun } from './types.js';
+import { type Answer, readAnswer, withoutHiddenFacts } from './answer.js';
+import { startAttempt } from './attempt.js';
+import { quotesAndMemories } from './briefing.js';
+import type { Briefing, Finalize, PreparedRun } from './types.js';
+import { checkExecutor, execute } from './wrapper.js';
 
+const OPTIONS = options({ ...TENANT, runId: ID, attempt: v.optional(v.number()) });
 const COMPARED = ['decision', 'confidenceScore', 'reasons', 'response'] as const;
 
 export type ReplayExecutor<T> = (context: string, run: PreparedRun & { request: string }) => Promise<T>;
@@ -67,39 +68,31 @@ export async function replay<T>(
   executor: ReplayExecutor<T>,
   finalize?: Finalize<T>,
 ): Promise<Replay<T>> {
-  checkKeys('audit.replay', query, ['tenantId', 'runId', 'attempt']);
-  checkFunction('The executor', executor);
-  optional('finalize', finalize, checkFunction);
+  parseOptions('audit.replay', OPTIONS, query);
+  checkExecutor(executor, finalize);
   const recorded = await runtime.keys.whenReady('read', () => explain(sweepingAsItReads(runtime, query), query));
-  const { tenantId, category, userId, runId, request = '', facts = {}, shadow } = recorded;
-  const attempt = new Attempt(runtime, {
-    tenantId,
-    category,
-    userId,
-    runId,
-    request,
-    readOnly: true,
-    caseId: recorded.caseId,
-    subjectId: recorded.subjectId,
-    policyVersion: recorded.policyVersion,
-    at: recorded.caseAt,
-  });
+  const { tenantId, category, userId, runId, caseId, subjectId, policyVersion, request = '', facts = {} } = recorded;
+  const { shadow, caseAt } = recorded;
+  const ids = { tenantId, category, userId, runId, caseId };
+  const attempt = startAttempt(runtime, { ...ids, subjectId, policyVersion, request, at: caseAt, readOnly: true });
   const context = shadow ? '' : recorded.context;
   const recalled = shadow ? [] : await memoriesOf(runtime, recorded);
   const previous = recalled.find(({ id }) => id === recorded.previous);
   const memories = recalled.filter((memory) => recorded.memories.some(({ id }) => id === memory.id));
   const restored = shadow ? [] : SOURCES.map(({ restore }) => restore?.(recorded.learned ?? {}));
   const given: Given = Object.assign({ memories, previous }, ...restored);
-  const gathered = { evidence: [], given, absent: [], standards: { previous } };
-  share(attempt, { ...attempt.case, facts }, { gathered, context, given, shown: shownOf([], memories) });
-  const asRecorded = withPrivateErrors((shown, run: PreparedRun) =>
-    executor(shown, { ...run, facts: reshaped(facts, recorded.factPaths), request }),
-  );
-  const times = [recorded.at, recorded.caseAt, recorded.learned?.asOf].flatMap((at) => (at ? Date.parse(at) : []));
-  const past = { tenantId, category, userId, runId, caseId: recorded.caseId, asOf: Math.min(...times) - 1 };
+  const shown = quotesAndMemories([], memories);
+  const briefing: Briefing = { evidence: given, absent: [], standards: { previous }, context, given, shown };
+  // A run that the executor makes on this case gets the recorded briefing, whatever its limit, which no record keeps.
+  attempt.briefing = briefing;
+  attempt.limit = undefined;
+  attempt.case.facts = facts;
+  attempt.facts = reshaped(facts, recorded.factPaths);
+  const times = [recorded.at, caseAt, recorded.learned?.asOf].flatMap((at) => (at ? Date.parse(at) : []));
+  const past = { ...ids, asOf: Math.min(...times) - 1 };
   const [result, said] = await decidingAgain(past, async (): Promise<[T, Answer]> => {
-    const value = await attempt.execute(asRecorded, context, given);
-    return [value, await answerOf(attempt, value, context, finalize)];
+    const value = await execute(attempt, briefing, (text, run) => executor(text, { ...run, request }));
+    return [value, await readAnswer(attempt, value, context, finalize)];
   });
   const answer = withoutHiddenFacts(attempt, said);
   // Rules cannot be replayed, since they read facts that no record keeps.
@@ -113,6 +106,6 @@ export async function replay<T>(
     differences: differences.filter((each) => !isDeepStrictEqual(each.recorded, each.replayed)),
     context,
     gaps: shadow ? 0 : recorded.gaps,
-    calls: attempt.calls,
+    calls: attempt.calls.all,
   };
 }

@@ -1,33 +1,13 @@
 import { hasFacts, type Turn } from '../core/domain/memory.js';
-import { invalid } from '../core/input/arguments.js';
-import { cutTo, LIMITS, overLimit } from '../core/input/limits.js';
+import { cutTo, LIMITS } from '../core/input/limits.js';
+import { parse } from '../core/input/schema.js';
 import { digest } from '../core/records/digest.js';
 import type { Redactor } from '../core/runtime.js';
 import { CONTEXT } from './private-errors.js';
-import type { HindsightFlowOptions } from './types.js';
+import { type HindsightFlowOptions, TURN } from './types.js';
 
 /** A context, as the recall tool returns one, quotes other people. Their erasure could not reach a copy here. */
 const LEFT_OUT = '(past cases, which are not copied here)';
-const ROLES = ['system', 'user', 'model', 'tool'];
-const TURN = '{ role, text }, with the role system, user, model or tool';
-const MOST_ATTACHMENTS = 1000;
-
-function listOf<T>(
-  name: string,
-  list: readonly T[] | undefined,
-  fits: (each: T) => boolean,
-  expected: string,
-): readonly T[] {
-  if (list === undefined) return [];
-  if (!Array.isArray(list)) throw invalid(name, 'an array', list);
-  const wrong = list.findIndex((each) => !fits(each));
-  if (wrong >= 0) throw invalid(`${name}[${wrong}]`, expected, list[wrong]);
-  return list;
-}
-
-function isTurn(turn: Turn): boolean {
-  return ROLES.includes(turn?.role) && typeof turn.text === 'string';
-}
 
 /** What a run's model read beside the request and the context: redacted, and cut to what a record may hold. */
 export class Transcript {
@@ -40,23 +20,21 @@ export class Transcript {
   private left = 0;
 
   constructor(
-    { history, attachments, facts }: HindsightFlowOptions,
+    { history = [], attachments = [], facts }: Pick<HindsightFlowOptions, 'history' | 'attachments' | 'facts'>,
     private readonly redact: Redactor,
   ) {
-    const all = listOf('history', history, isTurn, TURN);
-    const files = listOf('attachments', attachments, (each: string) => typeof each === 'string', 'a string');
-    if (files.length > MOST_ATTACHMENTS) throw overLimit('attachments', `${MOST_ATTACHMENTS} files`, 'Pass fewer.');
-    this.left = Math.max(0, all.length - LIMITS.turns);
-    this.turns = all.slice(this.left).map((turn) => this.kept(turn));
+    this.left = Math.max(0, history.length - LIMITS.turns);
+    const latest = history.slice(this.left);
+    this.turns = latest.map((turn) => this.kept(turn));
     this.earlier = this.turns.filter(({ role }) => role === 'user').map(({ text }) => text);
     // Facts are the whole case, whatever prompt they were put in.
-    const parts = [...files, ...(hasFacts(facts) ? [] : all.slice(this.left).map(({ text }) => text))];
+    const parts = [...attachments, ...(hasFacts(facts) ? [] : latest.map(({ text }) => text))];
     if (parts.length > 0) this.inputs = digest(parts.map((part) => this.hashed(part)).join());
   }
 
   /** A turn from during the run, such as a tool's result. */
   add(turn: Turn): void {
-    if (!isTurn(turn)) throw invalid('The turn', TURN, turn);
+    parse('The turn', TURN, turn);
     if (turn.role === 'tool') this.toolResults = digest(this.toolResults, this.hashed(turn.text));
     if (this.turns.push(this.kept(turn)) > LIMITS.turns) this.left += this.turns.splice(0, 1).length;
   }
@@ -75,10 +53,12 @@ export class Transcript {
     };
   }
 
-  /** Takes up what another process kept as `stored`. */
-  resume({ turns = [], turnsLeftOut = 0 }: Transcript['stored']): void {
-    this.turns.push(...turns);
-    this.left = turnsLeftOut;
+  /** Takes up what another process kept as `stored`. That is redacted, and no turn is added to it. */
+  static resume({ turns = [], turnsLeftOut = 0 }: Transcript['stored']): Transcript {
+    const transcript = new Transcript({}, (text) => text);
+    transcript.turns.push(...turns);
+    transcript.left = turnsLeftOut;
+    return transcript;
   }
 
   /** A short text is redacted first, since a card number could be guessed from its digest. */

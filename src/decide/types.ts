@@ -1,55 +1,67 @@
-import { SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type {
-  DecidedBy,
-  Facts,
-  GivenTime,
-  NestedFacts,
-  RecalledMemory,
-  Reflection,
-  Scope,
-  Turn,
-} from '../core/domain/memory.js';
+import * as v from 'valibot';
+import type { Decision } from '../audit/entries.js';
+import type { DecidedBy, Facts, NestedFacts, RecalledMemory, Reflection, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
+import { SCOPE } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
+import { LIMITS } from '../core/input/limits.js';
+import {
+  ID,
+  type Input,
+  OBJECT,
+  options,
+  SIGNAL,
+  SUBJECTS,
+  satisfying,
+  TEXT,
+  TIME,
+  tooMuch,
+  unchecked,
+  wholeNumber,
+} from '../core/input/schema.js';
 import type { Durability } from '../core/ports/store.js';
+import type { Quote } from '../core/records/record.js';
+import type { Evidence } from '../evidence/source.js';
 import type { Given } from '../evidence/sources.js';
 
-export interface HindsightFlowOptions extends Scope {
-  request: string;
-  metadata?: Record<string, unknown>;
-  /** The case's fields: income, amount, country. */
-  facts?: NestedFacts;
-  /** Whom the case is about, for erasure and look-up. */
-  subjectId?: string | string[];
-  /** The caller's own key, such as a loan number. A case can have several runs. */
-  caseId?: string;
-  /** Unique in the tenant. Running it again is a retry: the latest success is the one memory. */
-  runId?: string;
-  policyVersion?: string;
-  /** The conversation before the request, oldest first. It helps recall, tells cases apart, and is kept in the record. */
-  history?: Turn[];
-  /** The URL, content or checksum of each file that the model is given. Only a digest is kept, to tell cases apart. */
-  attachments?: string[];
-  /** How many memories to recall; 4 when absent. */
-  limit?: number;
-  /** The time of the case, where that is not now. It dates the memory, and link windows are reckoned back from it. */
-  at?: GivenTime;
-  /** Use only what was known by then. */
-  asOf?: GivenTime;
-  /** Hides the outcomes of this `caseId`, so that a case from a history can be decided as if they were unknown. */
-  blind?: boolean;
-  /** Recall, but write nothing. */
-  readOnly?: boolean;
-  /** Kept in the decision record. That of the active trace when absent. */
-  traceId?: string;
-  signal?: AbortSignal;
-}
+export const TURN = satisfying<Turn>(
+  '{ role, text }, with the role system, user, model or tool',
+  (turn) => ['system', 'user', 'model', 'tool'].includes(turn?.role) && typeof turn.text === 'string',
+);
 
-export const RUN_OPTIONS = [
-  ...SCOPE_OPTIONS,
-  ...'request metadata facts subjectId caseId runId policyVersion history attachments limit'.split(' '),
-  ...'at asOf blind readOnly traceId signal'.split(' '),
-] as (keyof HindsightFlowOptions)[];
+export const RUN_OPTIONS = options({
+  ...SCOPE,
+  request: TEXT,
+  metadata: v.optional(OBJECT),
+  /** The case's fields: income, amount, country. */
+  facts: v.optional(unchecked<NestedFacts>()),
+  /** Whom the case is about, for erasure and look-up. */
+  subjectId: v.optional(SUBJECTS),
+  /** The caller's own key, such as a loan number. A case can have several runs. */
+  caseId: v.optional(ID),
+  /** Unique in the tenant. Running it again is a retry: the latest success is the one memory. */
+  runId: v.optional(ID),
+  policyVersion: v.optional(ID),
+  /** The conversation before the request, oldest first. It helps recall, tells cases apart, and is kept in the record. */
+  history: v.optional(v.array(TURN)),
+  /** The URL, content or checksum of each file that the model is given. Only a digest is kept, to tell cases apart. */
+  attachments: v.optional(v.pipe(v.array(v.string()), v.maxLength(1000, tooMuch('1000 files', 'Pass fewer.')))),
+  /** How many memories to recall; 4 when absent. */
+  limit: v.optional(wholeNumber(0, LIMITS.recall), 4),
+  /** The time of the case, where that is not now. It dates the memory, and link windows are reckoned back from it. */
+  at: v.optional(TIME),
+  /** Use only what was known by then. */
+  asOf: v.optional(TIME),
+  /** Hides the outcomes of this `caseId`, so that a case from a history can be decided as if they were unknown. */
+  blind: v.optional(v.boolean()),
+  /** Recall, but write nothing. */
+  readOnly: v.optional(v.boolean()),
+  /** Kept in the decision record. That of the active trace when absent. */
+  traceId: v.optional(ID),
+  signal: v.optional(SIGNAL),
+});
+
+export interface HindsightFlowOptions extends Input<typeof RUN_OPTIONS> {}
 
 export interface PreparedRun<F = Facts> extends Given {
   runId: string;
@@ -106,3 +118,24 @@ export type Finalize<T> = (result: T, context: string) => Finalized | Promise<Fi
 
 export type Interaction = HindsightFlowOptions &
   Finalized & { context?: string; memories?: RecalledMemory[]; calls?: ModelCall[] };
+
+/** How a run ended, whichever way it came in. */
+export type Conclusion = Omit<HindsightFlowResult<never>, 'result' | 'context' | keyof Given>;
+
+/** What a run was shown, as its decision record keeps it. It is copied before the executor could change it. */
+export interface Shown extends Pick<Decision, 'recalled' | 'lessons' | 'learned' | 'shadow' | 'heldOut' | 'previous'> {
+  quotes: Quote[];
+}
+
+export interface Briefing {
+  /** What all sources found. The rules and the caller get it in a holdout and in `shadow` too. */
+  evidence: Given;
+  /** The names of what was due there, and could not be had. */
+  absent: string[];
+  /** What the answer is checked against. */
+  standards: NonNullable<Evidence<Given>['standards']>;
+  /** The executor's two arguments. */
+  context: string;
+  given: Given;
+  shown: Shown;
+}

@@ -1,156 +1,92 @@
-import { checkOptions } from '../core/domain/call-options.js';
-import type { Reflection } from '../core/domain/memory.js';
-import { HindsightError } from '../core/errors.js';
-import { checkFunction } from '../core/input/arguments.js';
-import type { Durability } from '../core/ports/store.js';
+import { behind } from '../core/horizon.js';
+import { callback, parse } from '../core/input/schema.js';
+import { withoutWrites } from '../core/read-only.js';
 import type { Runtime } from '../core/runtime.js';
-import { span } from '../core/tracing.js';
-import { type Answer, answerOf } from './answer.js';
-import { Attempt } from './attempt.js';
-import { reflectOn } from './checks/reflection.js';
-import type { Gathered } from './gather.js';
-import { finished, timed } from './observed.js';
-import { type Final, finalOf } from './person/last-word.js';
-import { withPrivateErrors } from './private-errors.js';
-import { recallFor } from './recalled.js';
-import { recordFailure, recordSuccess } from './record-run.js';
-import { hasLadder, Ladder, ruleInput } from './rules/ladder.js';
-import { tracedEvidence } from './traced.js';
-import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
-import { RUN_OPTIONS } from './types.js';
+import { announce } from '../evidence/links/under-way.js';
+import { readAnswer } from './answer.js';
+import { type Attempt, executing, startAttempt } from './attempt.js';
+import { recallFor } from './briefing.js';
+import { conclude, finish } from './conclusion.js';
+import { watchGenkit } from './genkit-calls.js';
+import { announceEnd, stage } from './observed.js';
+import { withoutBriefings } from './private-errors.js';
+import { recordFailure } from './record-run.js';
+import { beforeModel } from './rules/ladder.js';
+import type { Briefing, Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
 
-type Stored = HindsightFlowResult<unknown>['stored'];
-type Audited = Pick<Attempt, 'runtime' | 'runId' | 'degraded'> & { case: { category: string } };
+const FUNCTION = callback();
 
-/** The row of stages: check the options, gather evidence, brief, apply rules, execute, check the answer, and write. */
 export async function run<T>(
   runtime: Runtime,
   options: HindsightFlowOptions,
   executor: Executor<T>,
   finalize?: Finalize<T>,
 ): Promise<HindsightFlowResult<T>> {
-  checkOptions('run', options, RUN_OPTIONS);
-  const attempt = new Attempt(runtime, options);
-  checkFunction('The executor', executor);
-  if (finalize !== undefined) checkFunction('finalize', finalize);
+  const attempt = startAttempt(runtime, options);
+  checkExecutor(executor, finalize);
   attempt.signal?.throwIfAborted();
-  attempt.announce();
+  return underWay(attempt, () => stages(attempt, executor, finalize));
+}
+
+export function checkExecutor(executor: unknown, finalize: unknown): void {
+  parse('The executor', FUNCTION, executor);
+  if (finalize !== undefined) parse('finalize', FUNCTION, finalize);
+}
+
+/** During `work`, later runs in any process count this one among a link's cases, though it is not stored yet. */
+export async function underWay<T>(attempt: Attempt, work: () => Promise<T>): Promise<T> {
+  const { runtime, readOnly, key, horizon } = attempt;
+  if (!readOnly) attempt.announcement = announce(runtime, attempt.case, key, horizon.at);
   try {
-    return await stages(attempt, hasLadder(runtime.category(attempt.case.category)), executor, finalize);
+    return await work();
   } finally {
-    await attempt.withdraw();
+    // It is still there if nothing was stored. Where this fails too, it expires.
+    const left = attempt.announcement;
+    if (left && (await left.stored)) await Promise.allSettled([runtime.store.apply([left.withdrawal])]);
   }
 }
 
-/** A read-only run that only asks what memory holds. It decides no case, so it takes no rules. */
-export async function lookUp<T>(
-  runtime: Runtime,
-  options: HindsightFlowOptions,
-  executor: Executor<T>,
-  finalize?: Finalize<T>,
-): Promise<HindsightFlowResult<T>> {
-  const attempt = new Attempt(runtime, { ...options, readOnly: true });
-  // It asks a question of its own, so it takes no other run's evidence.
-  attempt.outer = undefined;
-  return stages(attempt, false, executor, finalize);
-}
-
+/** The row of stages: gather evidence, brief, apply rules, execute, check the answer, and write. */
 export async function stages<T>(
   attempt: Attempt,
-  takesRules: boolean,
   executor: Executor<T>,
   finalize?: Finalize<T>,
 ): Promise<HindsightFlowResult<T>> {
-  const { runId, signal, readOnly, degraded } = attempt;
-  const stage: typeof span = (name, work, summary) => timed(attempt, name, () => span(name, work, summary));
-  const written = (write: Promise<Durability>): Promise<Stored> => attempt.tolerate<Stored>('write', write, 'none');
-  const { gathered, context, given, shown } = await stage(
-    'recall',
-    () => recallFor(attempt),
-    ({ gathered, shown }) => ({ runId, ...tracedEvidence(gathered, shown) }),
-  );
-  signal?.throwIfAborted();
+  const briefing = await recallFor(attempt);
+  const { previous: _previous, ...evidence } = briefing.evidence;
+  const { context, shown } = briefing;
+  attempt.signal?.throwIfAborted();
 
-  const ladder = takesRules ? new Ladder(attempt, ruleInput(attempt, gathered), gathered.absent) : undefined;
-  const traced = (): unknown => attempt.trace;
-  const settled = ladder && (await stage('rules', () => ladder.before(), traced));
-  const executed = settled ? undefined : { result: await execute() };
-  // Only a model reads lessons.
-  if (settled) shown.lessons = undefined;
-  const first = settled ?? (await answerOf(attempt, executed?.result as T, context, finalize));
-  const answer = ladder ? await stage('rules', () => ladder.after(first), traced) : first;
-  const { decision, decidedBy = 'model' } = answer;
-  const reflection = await stage(
-    'reflect',
-    async () => reflectionOf(attempt, answer, gathered),
-    ({ issues, needsReview }) => ({ decidedBy, by: answer.by, issues: issues.map(({ code }) => code), needsReview }),
-  );
-  const write = (): Promise<Durability> =>
-    recordSuccess(attempt, shown, answer, reflection, gathered.standards.previous);
-  const stored = readOnly ? 'none' : await written(stage('write', write, (stored) => ({ runId, stored })));
-  finished(attempt, { decision, decidedBy, reflection, stored });
-  const final = finalOf(attempt, answer, gathered.standards.previous);
-  if (!readOnly) enforceAudit(attempt, stored, executed?.result, final);
-  const { previous: _previous, ...evidence } = gathered.given;
-  return {
-    // Only a category's own types can tell where it may be absent.
-    ...(executed as { result: T }),
-    ...final,
-    ...evidence,
-    ...(shown.heldOut && { heldOut: true }),
-    reflection,
-    context: executed ? context : '',
-    runId,
-    stored,
-    degraded,
-  };
+  const settled = await beforeModel(attempt, briefing);
+  if (settled) {
+    const conclusion = finish(attempt, await conclude(attempt, briefing, settled));
+    // Only a category's own types can tell where `result` may be absent.
+    return { ...conclusion, ...evidence, context: '' } as HindsightFlowResult<T>;
+  }
+  const result = await stage(attempt, 'execute', () => execute(attempt, briefing, executor)).catch(async (error) => {
+    const { stored } = await recordFailure(attempt, shown, error);
+    announceEnd(attempt, stored);
+    throw error;
+  });
+  const answer = await readAnswer(attempt, result, context, finalize);
+  return { result, ...finish(attempt, await conclude(attempt, briefing, answer), result), ...evidence, context };
+}
 
-  async function execute(): Promise<T> {
-    try {
-      return await timed(attempt, 'execute', () => attempt.execute(withPrivateErrors(executor), context, given));
-    } catch (error) {
-      const stored = readOnly ? 'none' : await written(recordFailure(attempt, shown, error));
-      finished(attempt, { failed: true, stored });
-      throw error;
-    }
+/** Calls the executor as the active run, behind its horizon. No error of its quotes what the model was shown. */
+export async function execute<T>(attempt: Attempt, { context, given }: Briefing, executor: Executor<T>): Promise<T> {
+  const { runId, facts, signal, calls, recordTurn, readOnly } = attempt;
+  const prepared = { runId, ...given, facts, signal, recordCall: calls.record, recordTurn };
+  const call = (): Promise<T> => executing.run(attempt, executor, context, prepared);
+  watchGenkit();
+  try {
+    return await behind(attempt.horizon, () => (readOnly ? withoutWrites(call) : call()));
+  } catch (error) {
+    throw withoutBriefings(error, [context, ...attempt.toolOutputs]);
   }
 }
 
-export function reflectionOf(
-  { runtime, runId, transcript, trace, case: own }: Attempt,
-  answer: Answer,
-  { given: { evidenceMissing }, standards }: Pick<Gathered, 'given' | 'standards'>,
-): Reflection {
-  const missing = evidenceMissing ? [{ code: 'evidence_missing', message: evidenceMissing }] : [];
-  const failed = trace
-    .filter(({ found }) => found === 'failed')
-    .map(({ id, note }) => ({ code: 'rule_failed', message: `The rule "${id}" could not be checked. ${note}` }));
-  return reflectOn(
-    {
-      ...answer,
-      issues: [...answer.issues, ...missing, ...failed],
-      runId,
-      caseId: own.caseId,
-      toolResults: transcript.toolResults,
-    },
-    runtime.category(own.category),
-    standards,
-  );
-}
-
-/** On by default in a decision category. */
-export function requiresAudit({ runtime, case: own }: Audited): boolean {
-  const { requireAudit, adverseOutcomes } = runtime.category(own.category);
-  return requireAudit ?? Boolean(adverseOutcomes?.length);
-}
-
-export function enforceAudit(attempt: Audited, stored: Stored, result: unknown, final?: Final): void {
-  const { category } = attempt.case;
-  if (stored === 'primary' || stored === 'outbox' || !requiresAudit(attempt)) return;
-  const why = attempt.degraded.find(({ part }) => part === 'write')?.reason ?? '';
-  throw new HindsightError(
-    'audit_failed',
-    `The category "${category}" requires a lasting record, and run ${attempt.runId} has none. ${why} The executor's value is in this error's "result". To return such results as usual, set requireAudit: false on the category.`,
-    { result, final },
-  );
+/** Only asks what memory holds. The question is its own, so it takes no other run's evidence. */
+export async function lookUp(runtime: Runtime, options: HindsightFlowOptions): Promise<[Attempt, Briefing]> {
+  const attempt = { ...startAttempt(runtime, { ...options, readOnly: true }), outer: undefined };
+  return [attempt, await recallFor(attempt)];
 }

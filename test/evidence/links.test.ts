@@ -1,7 +1,7 @@
 import { createHindsight, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
-import { rankingOf } from '../../src/analysis/backtest/precision.js';
+import { rankingOf } from '../../src/analysis/backtest/measures.js';
 import { WORKING_SET } from '../../src/stores/working-set.js';
 import { times } from '../learning/set-up.js';
 import { DAY, loans, seeded } from './book.js';

@@ -3,7 +3,7 @@ import { configureHindsight, createRouter } from 'genkitx-hindsight';
 import { hindsightOf, memory, routed } from 'genkitx-hindsight/genkit';
 import { memoryStore, scriptedModel } from 'genkitx-hindsight/testing';
 import { describe, expect, it } from 'vitest';
-import { activeRun } from '../../src/core/tracing.js';
+import { activeRun } from '../../src/decide/attempt.js';
 import { APPROVE, CREDIT, LOAN, MARKERS, setUp, textOf, Verdict } from './set-up.js';
 
 const use = [memory(CREDIT)];
@@ -214,7 +214,7 @@ describe('a call inside a run', () => {
   it("gives a replay's tools the run's policy and subject", async () => {
     const { hindsight } = setUp();
     const credit = { category: 'credit', request: LOAN };
-    const look = async () => ({ subjectId: activeRun().subjectId, policyVersion: activeRun().policyVersion });
+    const look = async () => ({ subjectId: activeRun().case.subjectId, policyVersion: activeRun().case.policyVersion });
     const run = await hindsight.run({ ...credit, policyVersion: 'v2', subjectId: 'a-1' }, look);
     expect((await hindsight.audit.replay({ runId: run.runId }, look)).result).toEqual({
       subjectId: 'a-1',

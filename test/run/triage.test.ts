@@ -1,7 +1,7 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, test } from 'vitest';
-import { armOf } from '../../src/decide/holdout.js';
+import { holdoutArm } from '../../src/decide/holdout.js';
 import { triage } from '../../src/decide/rules/triage.js';
 
 const base = { adverseOutcomes: ['defaulted'], costs: { acceptedBad: 3, declinedGood: 1 }, triage: { sample: 0 } };
@@ -9,7 +9,7 @@ const RISK = { probability: 0.02, overall: 0.3, cases: 1000, auc: 0.8, unusual: 
 
 function triaged({ settings, risk, own, heldOut, runId = 'r', ...input } = {}) {
   const attempt = {
-    runtime: { category: () => ({ ...base, ...settings }) },
+    category: { ...base, ...settings },
     runId,
     case: { tenantId: 'default', category: 'credit', ...own },
     monitored: { arm: { heldOut } },
@@ -51,7 +51,7 @@ test('the sample goes by the case, and not by its run or the holdout', () => {
   const first = sample('a');
   expect(sample('b')).toEqual(first);
   expect(first.length / cases.length).toBeCloseTo(0.05, 1.6);
-  expect(first.filter((own) => armOf(own, 'a', 0.5).heldOut).length / first.length).toBeCloseTo(0.5, 0.5);
+  expect(first.filter((own) => holdoutArm(own, 'a', 0.5).heldOut).length / first.length).toBeCloseTo(0.5, 0.5);
 });
 
 test.each([

@@ -1,35 +1,26 @@
+import { checkCategoryOptions } from '../../core/domain/category.js';
 import { cutOffOf } from '../../core/domain/cut-off.js';
 import type { Costs } from '../../core/domain/decision.js';
-import { costOf, scoreOf } from '../comparison/score.js';
-import { tally } from '../comparison/totals.js';
-import type { Comparison } from '../comparison/types.js';
-import { type Call, type Pair, runArms } from './arms.js';
+import { parseOptions } from '../../core/input/schema.js';
+import { type Difference, difference, judgedCases, sideTotals } from '../comparison/report.js';
+import { pricesOf } from '../comparison/score.js';
+import type { Comparison, SideTotals } from '../comparison/types.js';
+import { runArms } from './arms.js';
 import { type CutOffRow, cutOffRows } from './cut-offs.js';
-import { type Measures, measurer, ratio, type Scored } from './measures.js';
+import { type Measures, meanCost, measurer, type Ranked, rankingOf, type Scored } from './measures.js';
 import { type Changes, changesOf, signTest } from './noise.js';
-import { type BacktestOptions, type Plan, planOf, pricesOf } from './options.js';
-import { type Ranked, rankingOf } from './precision.js';
+import { BACKTEST_OPTIONS, type BacktestOptions, type Plan } from './options.js';
 import { type Skipped, timelineOf } from './timeline.js';
 
-interface Arm extends Measures, Ranked {
-  decisions: Record<string, number>;
-  decidedBy: Record<Call['decidedBy'], number>;
+interface Arm extends Measures, Ranked, Omit<SideTotals, 'model' | 'referred'> {
   modelCalls: number;
-  /** The cases in which a rule could not be checked. */
-  rulesFailed: number;
-  /** The share of the cases that go through. */
-  accepted?: number;
   undecided: number;
   /** Accuracy with the undecided cases left out. */
   decidedAccuracy?: number;
 }
 
 /** A comparison's figures, with the arm without memory as `recorded` and the one with it as the `candidate`. */
-export interface BacktestReport
-  extends Pick<
-    Comparison,
-    'cases' | 'changed' | 'cost' | 'unknown' | 'scored' | 'bad' | 'better' | 'worse' | 'notTried'
-  > {
+export interface BacktestReport extends Difference, Pick<Comparison, 'notTried'> {
   method: Pick<Plan, 'lag' | 'outcomeDate' | 'revealDeclined' | 'undecidedAs'> & {
     /** Absent where they differ from case to case. */
     costs?: Costs;
@@ -68,8 +59,9 @@ export interface BacktestReport
  * ```
  */
 export async function backtest(options: BacktestOptions): Promise<BacktestReport> {
-  const plan = planOf(options);
+  const plan = parseOptions('backtest', BACKTEST_OPTIONS, options);
   const { lag, revealDeclined, undecidedAs, settings } = plan;
+  checkCategoryOptions('settings', settings);
   const isFixed =
     typeof settings.costs !== 'function' ||
     (plan.costs?.acceptedBad !== undefined && plan.costs.declinedGood !== undefined);
@@ -77,63 +69,39 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
   const { steps, skipped, dated, outcomeDate } = await timelineOf(plan);
   const { results: pairs, failed, notTried, revealed } = await runArms(plan, steps);
 
-  const known = pairs.filter(({ step }) => step.outcome);
-  const isBad = ({ step }: Pair): boolean => step.outcome?.bad === true;
-  const before = known.map((pair): Scored => ({ ...pair.without, bad: isBad(pair) }));
-  const after = known.map((pair): Scored => ({ ...pair.with, bad: isBad(pair) }));
-  const [measureBefore, measureAfter] = [measurer(before), measurer(after)];
-  const judged = known.map((pair) => ({
-    bad: isBad(pair),
-    costs: pair.with.costs,
-    recorded: pair.without.declined,
-    candidate: pair.with.declined,
-  }));
-  const score = scoreOf(judged);
-  const { better, worse } = score;
-  const changes = pairs.filter(({ without: a, with: b }) => a.declined !== b.declined || a.undecided !== b.undecided);
-  const count = known.filter((pair) => pair.with.decision !== pair.without.decision).length;
-  const costOfAll = (declined: boolean): number | undefined =>
-    ratio(
-      after.reduce((sum, each) => sum + costOf({ ...each, declined }), 0),
-      after.length,
-    );
+  const known = pairs.filter(({ outcome }) => outcome);
+  const scored = (side: 'recorded' | 'candidate'): Scored[] =>
+    known.map((pair) => ({ ...pair[side], costs: pair.costs, bad: pair.outcome?.bad === true }));
+  const [before, after] = [scored('recorded'), scored('candidate')];
+  const figures = difference(pairs);
+  const { better, worse } = figures;
+  const count = known.filter(({ recorded, candidate }) => recorded.decision !== candidate.decision).length;
+  const failures = failed.map(({ case: { line }, reason }) => ({ line, reason }));
   return {
     method: { lag, lagUnit: dated ? 'days' : 'cases', outcomeDate, revealDeclined, undecidedAs, costs },
     replayed: pairs.length,
-    cases: pairs.length,
-    changed: changes.length,
-    unknown: changes.filter((pair) => !pair.step.outcome && pair.without.declined && !pair.with.declined).length,
-    ...score,
+    ...figures,
     revealed,
-    skipped: [...skipped, ...failed.map(({ case: { line }, reason }) => ({ line, reason }))].sort(
-      (a, b) => a.line - b.line,
-    ),
+    skipped: [...skipped, ...failures].sort((a, b) => a.line - b.line),
     notTried,
-    withoutMemory: armOf(before, measureBefore()),
-    withMemory: armOf(after, measureAfter()),
-    change: changesOf(measureBefore, measureAfter, judged, score.cost),
+    withoutMemory: armOf(before),
+    withMemory: armOf(after),
+    change: changesOf(measurer(before), measurer(after), judgedCases(pairs), figures.cost),
     flipped: { count, better, worse, p: signTest(better, worse) },
-    costOfAlways: { accepting: costOfAll(false), declining: costOfAll(true) },
+    costOfAlways: { accepting: meanCost(after, () => false), declining: meanCost(after, () => true) },
     cutOffs: cutOffRows(settings, after, costs && cutOffOf(costs)),
   };
 }
 
-function armOf(cases: readonly Scored[], measures: Measures): Arm {
-  const decided = cases.filter(({ undecided }) => !undecided);
-  const count = (holds: (each: Scored) => boolean): number => cases.filter(holds).length;
-  const by = (step: Call['decidedBy']): number => count(({ decidedBy }) => decidedBy === step);
+function armOf(cases: readonly Scored[]): Arm {
+  const { model, referred, ...totals } = sideTotals(cases);
+  const decidedAccuracy = measurer(cases.filter(({ meaning }) => meaning !== 'refer'))().accuracy;
   return {
-    ...measures,
+    ...measurer(cases)(),
     ...rankingOf(cases),
-    decisions: tally(cases.map(({ decision }) => decision)),
-    decidedBy: { rule: by('rule'), estimate: by('estimate'), model: by('model') },
-    modelCalls: count(({ asked }) => asked),
-    rulesFailed: count(({ ruleFailed }) => ruleFailed),
-    accepted: ratio(
-      count(({ declined }) => !declined),
-      cases.length,
-    ),
-    undecided: cases.length - decided.length,
-    decidedAccuracy: ratio(decided.filter(({ declined, bad }) => declined === bad).length, decided.length),
+    ...totals,
+    modelCalls: model.calls,
+    undecided: referred,
+    decidedAccuracy,
   };
 }

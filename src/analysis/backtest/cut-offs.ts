@@ -1,8 +1,7 @@
 import { type Bounds, boundsAround } from '../../core/domain/cut-off.js';
 import type { VocabularyOptions } from '../../core/domain/vocabulary.js';
 import { leaningOf } from '../../decide/rules/triage.js';
-import { costOf } from '../comparison/score.js';
-import type { Scored } from './measures.js';
+import { meanCost, type Scored } from './measures.js';
 
 const CUT_OFFS = [0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7];
 
@@ -31,7 +30,7 @@ export function cutOffRows(category: VocabularyOptions, cases: readonly Scored[]
     const bounds = boundsAround(cutOff);
     const again = cases.map((each) => ({ ...each, ...decidedAt(category, each, cutOff, bounds) }));
     const resultOf = (way: 'ladder' | 'alone'): Result => ({
-      cost: again.reduce((sum, each) => sum + costOf({ ...each, declined: each[way] }), 0) / cases.length,
+      cost: meanCost(again, (each) => each[way]) ?? 0,
       accepted: again.filter((each) => !each[way]).length / cases.length,
     });
     return {
@@ -39,7 +38,7 @@ export function cutOffRows(category: VocabularyOptions, cases: readonly Scored[]
       ...bounds,
       ...resultOf('ladder'),
       modelCalls: again.filter(({ needsModel }) => needsModel).length,
-      unasked: again.filter(({ asked, needsModel }) => needsModel && !asked).length,
+      unasked: again.filter(({ model, needsModel }) => needsModel && model.calls === 0).length,
       estimateAlone: resultOf('alone'),
     };
   });
@@ -48,10 +47,11 @@ export function cutOffRows(category: VocabularyOptions, cases: readonly Scored[]
 /** Whether a case is declined by the ladder, and by the estimate alone. */
 function decidedAt(
   category: VocabularyOptions,
-  { alternatives, declined, asked }: Scored,
+  { alternatives, declined, model }: Scored,
   cutOff: number,
   bounds: Bounds,
 ): { ladder: boolean; alone: boolean; needsModel: boolean } {
+  const asked = model.calls > 0;
   if (!alternatives?.evidence.risk) return { ladder: declined, alone: declined, needsModel: asked };
   const { evidence, sampled, declinedIf } = alternatives;
   const alone = declinedIf[alternatives.evidence.risk.probability > cutOff ? 'adverse' : 'accept'];

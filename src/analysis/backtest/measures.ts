@@ -1,8 +1,11 @@
+import type { Costs } from '../../core/domain/decision.js';
 import { aucOf } from '../../evidence/risk/model/auc.js';
 import { costOf } from '../comparison/score.js';
 import type { Call } from './arms.js';
 
 const CONFIDENCE_BINS = 10;
+/** The share of cases that a team is taken to review. */
+const REVIEWED = 0.01;
 
 /** Each is absent where the cases cannot give it. */
 export interface Measures {
@@ -15,7 +18,7 @@ export interface Measures {
   calibrationError?: number;
 }
 
-export type Scored = Call & { bad: boolean };
+export type Scored = Call & { bad: boolean; costs: Costs };
 
 /** `weights` says how many times each case counts, so that a resample needs no new sort. */
 export function measurer(cases: readonly Scored[]): (weights?: Uint32Array) => Measures {
@@ -24,14 +27,14 @@ export function measurer(cases: readonly Scored[]): (weights?: Uint32Array) => M
     const gaps = new Array<number>(CONFIDENCE_BINS).fill(0);
     const sum = { all: 0, right: 0, cost: 0, stated: 0 };
     for (const { scored, index } of byRisk) {
-      const { bad, declined, undecided, confidence } = scored;
+      const { bad, declined, meaning, confidence } = scored;
       const weight = weights?.[index] ?? 1;
       const right = declined === bad;
       sum.all += weight;
       if (right) sum.right += weight;
       sum.cost += weight * costOf(scored);
 
-      if (undecided || confidence === undefined) continue;
+      if (meaning === 'refer' || confidence === undefined) continue;
       const bin = Math.min(CONFIDENCE_BINS - 1, Math.floor(confidence * CONFIDENCE_BINS));
       gaps[bin] = (gaps[bin] ?? 0) + weight * (confidence - Number(right));
       sum.stated += weight;
@@ -51,6 +54,38 @@ export function measurer(cases: readonly Scored[]): (weights?: Uint32Array) => M
   };
 }
 
-export function ratio(part: number, whole: number): number | undefined {
+/** The mean cost of errors for a case, had those been declined that `declines` picks. */
+export function meanCost<Case extends Scored>(
+  cases: readonly Case[],
+  declines: (each: Case) => boolean,
+): number | undefined {
+  const total = cases.reduce((sum, each) => sum + costOf({ ...each, declined: declines(each) }), 0);
+  return ratio(total, cases.length);
+}
+
+function ratio(part: number, whole: number): number | undefined {
   return whole > 0 ? part / whole : undefined;
+}
+
+/** How well a risk puts rare bad cases first. Each is absent where no case is bad. */
+export interface Ranked {
+  averagePrecision?: number;
+  /** The share of the bad cases that are among the riskiest 1% of all. */
+  caughtInTopPercent?: number;
+}
+
+/** Cases of equal risk count as one group, so that their order makes no difference. */
+export function rankingOf(cases: readonly { risk: number; bad: boolean }[]): Ranked {
+  const groups = new Map<number, { all: number; bad: number }>();
+  for (const { risk, bad } of cases) {
+    const group = groups.get(risk) ?? { all: 0, bad: 0 };
+    groups.set(risk, { all: group.all + 1, bad: group.bad + Number(bad) });
+  }
+  let [seen, found, precision, caught] = [0, 0, 0, 0];
+  for (const [, { all, bad }] of [...groups].sort(([a], [b]) => b - a)) {
+    caught += (bad * Math.max(0, Math.min(all, Math.ceil(cases.length * REVIEWED) - seen))) / all;
+    [seen, found] = [seen + all, found + bad];
+    precision += (bad * found) / seen;
+  }
+  return found === 0 ? {} : { averagePrecision: precision / found, caughtInTopPercent: caught / found };
 }

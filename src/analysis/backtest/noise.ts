@@ -1,4 +1,4 @@
-import { EVEN_COSTS, type Judged, scoreOf } from '../comparison/score.js';
+import { EVEN_COSTS, type Judged, scoreOf, seededRandom } from '../comparison/score.js';
 import type { Comparison } from '../comparison/types.js';
 import type { Measures } from './measures.js';
 
@@ -20,12 +20,11 @@ export function changesOf(
   cost: Comparison['cost'],
 ): Changes {
   const cases = judged.length;
-  let state = 20_011;
+  const random = seededRandom();
   const resamples = Array.from({ length: cases < LEAST_CASES ? 0 : RESAMPLES }, (): [Measures, Measures] => {
     const weights = new Uint32Array(cases);
     for (let i = 0; i < cases; i++) {
-      state = (state * 48_271) % 2_147_483_647;
-      const drawn = Math.floor((state / 2_147_483_647) * cases);
+      const drawn = Math.floor(random() * cases);
       weights[drawn] = (weights[drawn] ?? 0) + 1;
     }
     return [before(weights), after(weights)];

@@ -1,7 +1,7 @@
 import { labelMeaning } from '../../core/domain/vocabulary.js';
 import { HindsightError, messageOf } from '../../core/errors.js';
-import { checkTime } from '../../core/input/arguments.js';
 import { isPlainObject } from '../../core/input/facts.js';
+import { parse, TIME } from '../../core/input/schema.js';
 import { DAY_MS } from '../../core/time.js';
 import type { Case } from '../../files/reading/case.js';
 import { isFact, subjectOf } from '../../files/reading/rows.js';
@@ -59,7 +59,7 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
     try {
       // A second row of a case could recall the outcome of the first, which is its own.
       if (given.id !== undefined && ids.has(given.id)) throw refusal('Its id is on an earlier line. Keep one row.');
-      const time = dated ? checkTime('Its "at"', given.at) : UNDATED.start + steps.length * UNDATED.step;
+      const time = dated ? parse('Its "at"', TIME, given.at) : UNDATED.start + steps.length * UNDATED.step;
       const { outcome: label, ...rest } = given;
       const facts = Object.entries(given.facts).filter(
         ([name]) => name !== column && isFact(name, plan.settings.links),
@@ -75,7 +75,7 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
         const knownAt =
           column === undefined
             ? time + (plan.lag ?? 0) * (dated ? DAY_MS : UNDATED.step)
-            : checkTime(`Its "${column}"`, given.facts[column]);
+            : parse(`Its "${column}"`, TIME, given.facts[column]);
         if (knownAt < time) throw refusal('Its outcome is dated before the case. Correct one of the dates.');
         step.outcome = { label, bad: meaning === 'adverse', knownAt };
       } else if (!label && dated && plan.settings.matures) {

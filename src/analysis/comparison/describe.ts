@@ -1,5 +1,5 @@
-import { costsLine, countRows, figure, judged, row, whoDecided } from '../backtest/wording.js';
 import type { Comparison, Usage } from './types.js';
+import { costsLine, countRows, decisionRows, figure, judged, row } from './wording.js';
 
 const STOPPED: Record<NonNullable<Comparison['stopped']>, string> = {
   signal: 'It was interrupted',
@@ -40,9 +40,7 @@ export function describeComparison(report: Comparison): string[] {
     '',
     row('', 'recorded', 'new', 'change (95% interval)'),
     row('cost per case', figure(cost?.recorded), figure(cost?.candidate), change ?? 'no outcome to judge by'),
-    ...countRows(recorded.decisions, candidate.decisions).sort(),
-    row('share accepted', figure(recorded.accepted), figure(candidate.accepted)),
-    ...countRows(whoDecided(recorded.decidedBy), whoDecided(candidate.decidedBy)),
+    ...decisionRows(recorded, candidate),
     ...usageRows(recorded.model, candidate.model),
     ...titled('Flagged cases:', countRows(recorded.flags, candidate.flags)),
     ...report.groups.flatMap(groupRows),

@@ -6,9 +6,8 @@ import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import type { PastCase } from '../../core/horizon.js';
 import { rowForSchema } from '../../core/input/fact-cells.js';
 import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
-import type { Store } from '../../core/ports/store.js';
 import { finalRows, oneRowPerCase } from '../../core/records/case-row.js';
-import { whole } from '../../core/records/pages.js';
+import { casePages, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { reshaped } from '../../decide/replay.js';
@@ -47,31 +46,25 @@ export function casesIn(scope: CheckedScope): CaseFilter {
   return { category, partitions: [partitionOf(scope)], kinds: ['run', 'case'] };
 }
 
-async function* rowsOf(store: Store, filter: CaseFilter, order: 'oldest' | 'newest'): AsyncGenerator<CaseRow> {
-  for (let after: CaseRow | undefined; ; ) {
-    const page = await store.cases({ ...filter, order, limit: PAGE, after });
-    yield* page;
-    if (page.length < PAGE) return;
-    after = page.at(-1);
-  }
-}
-
 /** Each case once, oldest first, so that one fit of the estimate serves many. */
 export async function listCases({ store }: Runtime, selection: Selection): Promise<Listed[]> {
   const { since, until, limit, sample } = selection;
+  const filter = { ...casesIn(selection), limit: PAGE };
   const isUndated = new Map<string, boolean>();
-  for await (const { caseKey, undated } of rowsOf(store, { ...casesIn(selection), since, until }, 'newest')) {
-    if (isUndated.size === limit && !isUndated.has(caseKey)) break;
-    isUndated.delete(caseKey);
-    isUndated.set(caseKey, undated);
+  newest: for await (const page of casePages(store, { ...filter, since, until, order: 'newest' })) {
+    for (const { caseKey, undated } of page) {
+      if (isUndated.size === limit && !isUndated.has(caseKey)) break newest;
+      isUndated.delete(caseKey);
+      isUndated.set(caseKey, undated);
+    }
   }
   // A case key is a digest, so the lowest are a fair draw, and the same one each time.
   const drawn = new Set([...isUndated.keys()].sort().slice(0, sample));
   const keys = [...isUndated.keys()].filter((key) => drawn.has(key)).reverse();
   let storedBy = Number.NEGATIVE_INFINITY;
   if (keys.some((key) => isUndated.get(key))) {
-    for await (const { at, outcomes } of rowsOf(store, { ...casesIn(selection), undated: true }, 'oldest'))
-      storedBy = Math.max(storedBy, at, outcomes[0]?.at ?? at);
+    for await (const page of casePages(store, { ...filter, undated: true, order: 'oldest' }))
+      storedBy = Math.max(storedBy, ...page.flatMap(({ at, outcomes }) => [at, outcomes[0]?.at ?? at]));
   }
   return keys.map((caseKey) => ({ caseKey, ...(isUndated.get(caseKey) && { storedBy }) }));
 }
@@ -108,8 +101,12 @@ export async function readCase(
   const asOf = new Date(storedBy ?? first.at - 1);
   let facts: NestedFacts | undefined = memory.facts && reshaped(memory.facts, record?.factPaths);
   if (memory.facts && category.facts) facts = await rowForSchema(category.facts, memory.facts);
+  const ids = { tenantId, userId, category: scope.category, caseId, asOf };
   const options: HindsightFlowOptions = {
-    ...{ tenantId, userId, category: scope.category, caseId, subjectId, policyVersion, facts, asOf },
+    ...ids,
+    subjectId,
+    policyVersion,
+    facts,
     request: memory.request ?? memory.text,
     history: historyOf(record),
     at: storedBy === undefined ? new Date(first.at) : undefined,
@@ -117,12 +114,5 @@ export async function readCase(
     attachments: inputs === undefined ? undefined : [inputs],
     readOnly: true,
   };
-  return {
-    memory,
-    row,
-    record,
-    ending,
-    options,
-    horizon: { tenantId, userId, category: scope.category, caseId, runId: id, asOf },
-  };
+  return { memory, row, record, ending, options, horizon: { ...ids, runId: id } };
 }

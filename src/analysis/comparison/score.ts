@@ -1,4 +1,7 @@
+import type { CategoryOptions } from '../../core/domain/category.js';
+import { costsOf } from '../../core/domain/cut-off.js';
 import type { Costs } from '../../core/domain/decision.js';
+import { HindsightError } from '../../core/errors.js';
 import type { Comparison } from './types.js';
 
 const DRAWS = 2000;
@@ -11,6 +14,18 @@ export interface Judged {
   costs: Costs;
   recorded: boolean;
   candidate: boolean;
+}
+
+/** The prices of one case's errors: those in `costs`, or else the category's, or else 1. */
+export function pricesOf(
+  { settings, costs }: { settings: CategoryOptions; costs?: Partial<Costs> },
+  facts: unknown,
+): Costs {
+  const own = settings.costs ? costsOf(settings, facts) : EVEN_COSTS;
+  const { acceptedBad = own?.acceptedBad, declinedGood = own?.declinedGood } = costs ?? {};
+  if (acceptedBad !== undefined && declinedGood !== undefined) return { acceptedBad, declinedGood };
+  const message = "settings.costs threw, or gave no two prices above 0, for this case's facts. Correct it.";
+  throw new HindsightError('invalid_argument', message);
 }
 
 export function costOf({ bad, declined, costs }: Pick<Judged, 'bad' | 'costs'> & { declined: boolean }): number {
@@ -34,22 +49,27 @@ export function scoreOf(cases: readonly Judged[]): Pick<Comparison, 'scored' | '
   };
 }
 
+/** Numbers between 0 and 1 that are the same each time, so that a report can be repeated. */
+export function seededRandom(): () => number {
+  let state = 20_011;
+  return (): number => {
+    state = (state * 48_271) % 2_147_483_647;
+    return state / 2_147_483_647;
+  };
+}
+
 /** What the other decision would have added to a case's cost. */
 function costOfTurning({ bad, costs, recorded }: Omit<Judged, 'candidate'>): number {
   return costOf({ bad, costs, declined: !recorded }) - costOf({ bad, costs, declined: recorded });
 }
 
 /**
- * A paired Bayesian bootstrap, seeded so that a report can be repeated. A plain one is far too sure where few cases
+ * A paired Bayesian bootstrap. A plain one is far too sure where few cases
  * changed, since it cannot draw a costly kind of change that has not been seen yet. So half of the draws have one more
  * case that turns and ends well, and half one that ends badly, as in a mid-p interval.
  */
 function intervalOf(cases: readonly Judged[], turned: readonly Judged[]): { low: number; high: number } {
-  let state = 20_011;
-  const random = (): number => {
-    state = (state * 48_271) % 2_147_483_647;
-    return state / 2_147_483_647;
-  };
+  const random = seededRandom();
   const normal = (): number => Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
   // The dearest of a few, since where prices vary it is a dear case that moves the mean.
   const unseen = (bad: boolean): number => {

@@ -1,30 +1,57 @@
+import * as v from 'valibot';
 import type { Costs } from '../../core/domain/decision.js';
-import type { DecidedBy, Facts, GivenTime, Scope } from '../../core/domain/memory.js';
+import type { DecidedBy, Facts } from '../../core/domain/memory.js';
+import { SCOPE } from '../../core/domain/scope.js';
+import {
+  AMOUNT,
+  callback,
+  type Input,
+  options,
+  recordOf,
+  SIGNAL,
+  satisfying,
+  TIME,
+  wholeNumber,
+} from '../../core/input/schema.js';
 import type { HindsightFlowOptions, PreparedRun, RecordsTurns } from '../../decide/types.js';
-import type { Tier } from '../../routing/types.js';
 
-export interface CompareOptions extends Scope {
-  /** The cases of this period. Both ends are included. */
-  since?: GivenTime;
-  until?: GivenTime;
-  /** Only the newest so many. */
-  limit?: number;
-  /** So many cases, drawn from the whole period. The same ones are drawn each time. */
-  sample?: number;
-  /** How many cases are decided at once; 4 when absent. */
-  concurrency?: number;
-  /** In USD, resumed cases included. No case starts once it is spent, or once a model call has had no price. */
-  maxCost?: number;
-  /** By model, in USD for a million tokens. For the calls that have tokens and no cost, as those that are not routed. */
-  prices?: Record<string, Required<Tier>['price']>;
-  onProgress?: (done: number, total: number) => void;
-  /** Gets each case as it is finished, as JSON. It holds both sides' reasons, and no request or fact. */
-  onCase?: (compared: ComparedCase) => unknown;
-  /** What `onCase` got in a comparison of the same candidate. Those cases are not decided again. */
-  resume?: readonly ComparedCase[];
-  /** Starts no more cases. The report covers those so far. */
-  signal?: AbortSignal;
+const PRICE = options({ input: AMOUNT, output: AMOUNT, cached: v.optional(AMOUNT), reasoning: v.optional(AMOUNT) });
+const COUNT = v.optional(wholeNumber(1, 10_000_000));
+const COMPARED_CASES = satisfying<readonly ComparedCase[]>(
+  'an array of what onCase got',
+  (cases) => Array.isArray(cases) && cases.every(isCompared),
+);
+
+function isCompared(each?: Partial<ComparedCase>): boolean {
+  const { decision, flags, model } = each?.candidate ?? {};
+  return typeof each?.id === 'string' && typeof decision === 'string' && Array.isArray(flags) && Boolean(model);
 }
+
+export const COMPARE_OPTIONS = options({
+  ...SCOPE,
+  /** The cases of this period. Both ends are included. */
+  since: v.optional(TIME),
+  until: v.optional(TIME),
+  /** Only the newest so many. */
+  limit: COUNT,
+  /** So many cases, drawn from the whole period. The same ones are drawn each time. */
+  sample: COUNT,
+  /** How many cases are decided at once; 4 when absent. */
+  concurrency: v.optional(wholeNumber(1, 100), 4),
+  /** In USD, resumed cases included. No case starts once it is spent, or once a model call has had no price. */
+  maxCost: v.optional(AMOUNT),
+  /** By model, in USD for a million tokens. For the calls that have tokens and no cost, as those that are not routed. */
+  prices: v.optional(recordOf(PRICE)),
+  onProgress: v.optional(callback<(done: number, total: number) => void>()),
+  /** Gets each case as it is finished, as JSON. It holds both sides' reasons, and no request or fact. */
+  onCase: v.optional(callback<(compared: ComparedCase) => unknown>()),
+  /** What `onCase` got in a comparison of the same candidate. Those cases are not decided again. */
+  resume: v.optional(COMPARED_CASES),
+  /** Starts no more cases. The report covers those so far. */
+  signal: v.optional(SIGNAL),
+});
+
+export interface CompareOptions extends Input<typeof COMPARE_OPTIONS> {}
 
 /** A run's executor, which also gets the case. */
 export type CompareExecutor<T, F = Facts> = (

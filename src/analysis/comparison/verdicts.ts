@@ -1,11 +1,12 @@
 import { sameLabel } from '../../core/domain/category.js';
 import { firstDecision } from '../../core/domain/decision.js';
 import type { Reflection } from '../../core/domain/memory.js';
+import type { ModelCall } from '../../core/domain/model-call.js';
 import { decisionMeaning, howToDeclareDecision, isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Category } from '../../core/runtime.js';
+import { costOf } from '../../routing/prices.js';
 import type { StoredCase } from './past-cases.js';
-import { usageOf } from './totals.js';
 import type { CompareOptions, Usage, Verdict } from './types.js';
 
 export type Decided = Pick<Verdict, 'decision' | 'reasons' | 'decidedBy'> & { reflection?: Reflection };
@@ -42,4 +43,21 @@ export function afterPerson(category: Category, { memory, row }: StoredCase, can
     ? candidate.meaning === decisionMeaning(category, replaced)
     : sameLabel(candidate.decision ?? '', replaced);
   return isSame ? { ...verdictOf(category, 'The record', memory, candidate.model), flags: candidate.flags } : candidate;
+}
+
+/** A model that was `asked` and left no call has an unknown cost, which is not 0. */
+export function usageOf(calls: readonly ModelCall[], asked: boolean, prices: CompareOptions['prices'] = {}): Usage {
+  if (asked && calls.length === 0) return { calls: 0 };
+  const priced = ({ model, tokens, success }: ModelCall): number | undefined => {
+    const price = prices[model];
+    if (price && tokens) return costOf({ price }, tokens);
+    return success || tokens ? undefined : 0;
+  };
+  return totalUsage(calls.map((call) => ({ calls: 1, cost: call.cost ?? priced(call), latencyMs: call.latencyMs })));
+}
+
+export function totalUsage(usages: readonly Usage[]): Usage {
+  const sum = (field: keyof Usage): number => usages.reduce((total, each) => total + (each[field] ?? Number.NaN), 0);
+  const [cost, latencyMs] = [sum('cost'), sum('latencyMs')];
+  return { calls: sum('calls'), ...(cost >= 0 && { cost }), ...(latencyMs >= 0 && { latencyMs }) };
 }

@@ -1,55 +1,26 @@
-import { type CategoryOptions, DEFAULT_CONFIDENCE_THRESHOLD, sameLabel } from '../../core/domain/category.js';
+import { DEFAULT_CONFIDENCE_THRESHOLD, sameLabel } from '../../core/domain/category.js';
 import type { Memory, Reflection } from '../../core/domain/memory.js';
 import { decisionMeaning, howToDeclareDecision, isDecisionCategory } from '../../core/domain/vocabulary.js';
-import { type Calibration, calibrated } from '../../memory/learning/calibration.js';
+import { calibrated } from '../../memory/learning/calibration.js';
 import { IMPROVEMENTS, IMPROVEMENTS_IN_TALK } from '../../memory/learning/improvements.js';
+import type { Answer } from '../answer.js';
+import type { Attempt } from '../attempt.js';
+import type { Briefing } from '../types.js';
 import { adverseActionIssues } from './adverse-action.js';
 import { hedgesIn } from './hedging.js';
 
-export type Issue = Reflection['issues'][number];
-
-interface Answer {
-  runId: string;
-  caseId?: string;
-  response: string;
-  confidenceScore?: number;
-  decision?: string;
-  toolResults?: string;
-  reasons?: string[];
-  decidedBy?: 'rule' | 'estimate';
-  /** Those that the caller has found already. */
-  issues: readonly Issue[];
-}
+type Issues = Reflection['issues'];
 
 /** Checks an answer by rules alone, so that it costs no model call. */
-export function reflectOn(
+export function reflect(
+  attempt: Attempt,
   answer: Answer,
-  category: CategoryOptions,
-  {
-    previous,
-    calibration,
-    replacedDecision,
-  }: { previous?: Memory; calibration?: Calibration; replacedDecision?: string },
+  { evidence, standards: { previous, calibration } }: Pick<Briefing, 'evidence' | 'standards'>,
 ): Reflection {
+  const { category } = attempt;
   const { confidenceScore: stated, decision } = answer;
-  const issues = [...answer.issues];
-  if (replacedDecision !== undefined && !sameLabel(decision ?? '', replacedDecision)) {
-    const message = `This retry differs from the remembered decision "${replacedDecision}". A new decision needs a new runId.`;
-    issues.push({ code: 'decision_replaced', message });
-  }
-  const isPersons =
-    previous?.decidedBy === 'person' && answer.caseId !== undefined && previous.caseId === answer.caseId;
-  // To leave a decision that proved wrong is to learn, a tool may have told something else this time, and a rule that
-  // held then need not hold now.
-  const binds =
-    !answer.decidedBy &&
-    previous?.outcome?.correct !== false &&
-    previous?.decidedBy !== 'rule' &&
-    previous?.toolResults === answer.toolResults;
-  const stands = isPersons || binds ? previous?.decision : undefined;
-  const message = `Run ${answer.runId} decided "${decision}", and run ${previous?.id} decided "${stands}" on the same case.`;
-  const differs = decision !== undefined && stands !== undefined && !sameLabel(decision, stands);
-  const inconsistent = differs ? [{ code: 'inconsistent', message }] : [];
+  const issues = [...answer.issues, ...runIssues(attempt, decision, evidence.evidenceMissing)];
+  const inconsistent = inconsistency(attempt, answer, previous);
   // The checks below are of a model's answer, and one that was overruled needs no review.
   if (answer.decidedBy) {
     const own = [...issues.filter(({ code }) => code !== 'invalid_confidence'), ...inconsistent];
@@ -57,12 +28,7 @@ export function reflectOn(
   }
   const { confidenceThreshold: threshold = DEFAULT_CONFIDENCE_THRESHOLD } = category;
   const observed = stated === undefined ? undefined : calibration && calibrated(calibration, stated);
-  if (stated !== undefined && stated < threshold) {
-    issues.push({ code: 'low_confidence', message: `Confidence was ${stated}, under the threshold of ${threshold}.` });
-  } else if (observed !== undefined && observed < threshold) {
-    const message = `Confidence was ${stated}, but such answers have been right ${Math.round(observed * 100)}% of the time.`;
-    issues.push({ code: 'overconfident', message });
-  }
+  if (stated !== undefined) issues.push(...confidenceIssues(stated, threshold, observed));
   const hedges = hedgesIn([answer.response, ...(answer.reasons ?? [])].join('. '), category.hedgeWords);
   if (hedges.length > 0) {
     issues.push({ code: 'hedging', message: `The response hedges: ${hedges.map((word) => `"${word}"`).join(', ')}.` });
@@ -82,4 +48,40 @@ export function reflectOn(
     needsReview: issues.some(({ code }) => code !== excused),
     ...(observed !== undefined && { calibratedConfidence: observed }),
   };
+}
+
+/** `observed` is how often answers of that confidence have been right. */
+export function confidenceIssues(stated: number, threshold = DEFAULT_CONFIDENCE_THRESHOLD, observed = 1): Issues {
+  if (stated < threshold)
+    return [{ code: 'low_confidence', message: `Confidence was ${stated}, under the threshold of ${threshold}.` }];
+  const message = `Confidence was ${stated}, but such answers have been right ${Math.round(observed * 100)}% of the time.`;
+  return observed < threshold ? [{ code: 'overconfident', message }] : [];
+}
+
+/** Those of the run itself, whoever has decided. */
+function runIssues({ trace, earlier }: Attempt, decision = '', evidenceMissing?: string): Issues {
+  const issues: Issues = evidenceMissing ? [{ code: 'evidence_missing', message: evidenceMissing }] : [];
+  for (const { id, note } of trace.filter(({ found }) => found === 'failed'))
+    issues.push({ code: 'rule_failed', message: `The rule "${id}" could not be checked. ${note}` });
+  const replaced = earlier?.memory?.decision;
+  if (replaced !== undefined && !sameLabel(decision, replaced)) {
+    const message = `This retry differs from the remembered decision "${replaced}". A new decision needs a new runId.`;
+    issues.push({ code: 'decision_replaced', message });
+  }
+  return issues;
+}
+
+function inconsistency({ runId, transcript, case: own }: Attempt, answer: Answer, previous?: Memory): Issues {
+  const { decision } = answer;
+  if (decision === undefined || previous?.decision === undefined || sameLabel(decision, previous.decision)) return [];
+  const isPersons = previous.decidedBy === 'person' && own.caseId !== undefined && previous.caseId === own.caseId;
+  // To leave a decision that proved wrong is to learn, a tool may have told something else this time, and a rule that
+  // held then need not hold now.
+  const binds =
+    !answer.decidedBy &&
+    previous.outcome?.correct !== false &&
+    previous.decidedBy !== 'rule' &&
+    previous.toolResults === transcript.toolResults;
+  const message = `Run ${runId} decided "${decision}", and run ${previous.id} decided "${previous.decision}" on the same case.`;
+  return isPersons || binds ? [{ code: 'inconsistent', message }] : [];
 }

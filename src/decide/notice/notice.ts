@@ -1,19 +1,23 @@
-import { checkOptions } from '../../core/domain/call-options.js';
+import * as v from 'valibot';
+import { parseCall } from '../../core/domain/call-options.js';
 import type { Statement } from '../../core/domain/decision.js';
 import type { Memory } from '../../core/domain/memory.js';
 import { decisionMeaning, howToDeclareDecision } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
-import { invalid, oneOf, optional } from '../../core/input/arguments.js';
+import { type Input, invalid, options } from '../../core/input/schema.js';
 import type { Runtime } from '../../core/runtime.js';
 import { isSpecific } from '../checks/adverse-action.js';
-import { asFinal, CASE_OPTIONS, type CaseReference, finalMemory } from '../person/final-decision.js';
+import { asFinal, CASE_REFERENCE, type CaseReference, finalMemory } from '../person/final-decision.js';
 import { FORMATS } from './formats.js';
 import { authorOf, usableReasons } from './reasons.js';
 
-export interface NoticeQuery extends CaseReference {
+const NOTICE_QUERY = options({
+  ...CASE_REFERENCE.entries,
   /** "markdown" when absent. */
-  format?: keyof typeof FORMATS;
-}
+  format: v.optional(v.picklist(['markdown', 'text', 'html']), 'markdown'),
+});
+
+export type NoticeQuery = Input<typeof NOTICE_QUERY>;
 
 function usualWording({ caseId, decision, reasons, date }: Statement): (string | string[])[] {
   const why = reasons.length > 0 ? ['The main reasons:', reasons] : [];
@@ -21,8 +25,7 @@ function usualWording({ caseId, decision, reasons, date }: Statement): (string |
 }
 
 export async function notice(runtime: Runtime, query: NoticeQuery): Promise<string> {
-  checkOptions('notice', query, [...CASE_OPTIONS, 'format']);
-  const format = optional('format', query.format, oneOf('markdown', 'text', 'html')) ?? 'markdown';
+  const { format } = parseCall('notice', NOTICE_QUERY, query);
   const { title, blocks } = await wordedNotice(runtime, query);
   return FORMATS[format](title, blocks);
 }

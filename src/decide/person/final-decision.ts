@@ -1,21 +1,28 @@
-import { checkOptions, SCOPE_OPTIONS } from '../../core/domain/call-options.js';
-import { type DecidedBy, hasFacts, type Memory, type Ruling, type Scope } from '../../core/domain/memory.js';
-import { type CheckedScope, checkScope, memoryKey } from '../../core/domain/scope.js';
+import * as v from 'valibot';
+import { parseCall } from '../../core/domain/call-options.js';
+import { type DecidedBy, hasFacts, type Memory, type Ruling } from '../../core/domain/memory.js';
+import { type CheckedScope, memoryKey, SCOPE } from '../../core/domain/scope.js';
+import { decisionMeaning } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import { pastCase, wasKnown } from '../../core/horizon.js';
-import { checkId, optional } from '../../core/input/arguments.js';
+import { ID, type Input, options } from '../../core/input/schema.js';
 import type { Store } from '../../core/ports/store.js';
 import { listAll, whole } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
-import type { Runtime } from '../../core/runtime.js';
+import type { Category, Runtime } from '../../core/runtime.js';
 import { caseTag, memoryOf } from '../../memory/records.js';
+import { caseText } from '../../memory/search/index.js';
+import type { Conclusion } from '../types.js';
 
 /** The scope is the one that the case was decided in. */
-export interface CaseReference extends Scope {
-  caseId?: string;
+export const CASE_REFERENCE = options({
+  ...SCOPE,
+  caseId: v.optional(ID),
   /** Instead of `caseId`: a run, which stands for its whole case if it has one. */
-  runId?: string;
-}
+  runId: v.optional(ID),
+});
+
+export type CaseReference = Input<typeof CASE_REFERENCE>;
 
 export interface FinalDecision {
   decision: string;
@@ -28,12 +35,12 @@ export interface FinalDecision {
   runId: string;
 }
 
+type Final = Pick<Conclusion, 'decision' | 'reasons' | 'decidedBy'>;
+
 export interface Kept {
   record: StoredRecord & { body: string };
   memory: Memory;
 }
-
-export const CASE_OPTIONS = [...SCOPE_OPTIONS, 'caseId', 'runId'];
 
 export function keptIn(records: readonly (StoredRecord | undefined)[]): Kept[] {
   return records.filter(isLive).map((record) => ({ record, memory: memoryOf(record) }));
@@ -61,8 +68,9 @@ function asItStood(kept: Kept[]): Kept[] {
 
 /** It fails in an outage, since this machine's copy may lack a person's decision. */
 export async function findCase(runtime: Runtime, given: CaseReference): Promise<Kept[]> {
-  const [scope, store] = [checkScope(given), whole(runtime.store)];
-  const [named, runId] = [optional('caseId', given.caseId, checkId), optional('runId', given.runId, checkId)];
+  const { caseId: named, runId, tenantId, category, userId } = given;
+  const scope = parseCall('The case', CASE_REFERENCE, { tenantId, category, userId, caseId: named, runId });
+  const store = whole(runtime.store);
   if ((named === undefined) === (runId === undefined))
     throw new HindsightError('invalid_argument', 'Name the case by either a caseId or a runId, and not both.');
   const run = runId === undefined ? [] : keptIn(await store.get([memoryKey(scope, runId)]));
@@ -102,6 +110,24 @@ export async function finalMemory(runtime: Runtime, given: CaseReference): Promi
 }
 
 export async function finalDecision(runtime: Runtime, given: CaseReference): Promise<FinalDecision> {
-  checkOptions('finalDecision', given, CASE_OPTIONS);
-  return asFinal(await finalMemory(runtime, given));
+  return asFinal(await finalMemory(runtime, parseCall('finalDecision', CASE_REFERENCE, given)));
+}
+
+/**
+ * What a run's caller acts on: its `own` decision, unless a person has decided the case in one of `memories`. A person
+ * accepts only the facts that they saw, so that a small loan's approval never answers for a large one.
+ */
+export function lastWord(
+  category: Category,
+  run: Pick<Memory, 'request' | 'facts' | 'inputs'>,
+  own: Final,
+  memories: readonly (Memory | undefined)[],
+): Final {
+  const [decided] = memories
+    .filter((each): each is Memory & { decidedAt: string } => each?.decidedAt !== undefined)
+    .sort((a, b) => Date.parse(b.decidedAt) - Date.parse(a.decidedAt));
+  if (!decided || own.decision === undefined) return own;
+  const { decision = '', reasons = [] } = decided;
+  const accepts = decisionMeaning(category, decision) === 'accept';
+  return accepts && caseText(decided) !== caseText(run) ? own : { decision, reasons, decidedBy: 'person' };
 }

@@ -1,12 +1,14 @@
+import * as v from 'valibot';
 import { overrideEntry } from '../../audit/overrides.js';
-import { checkOptions } from '../../core/domain/call-options.js';
+import { parseCall } from '../../core/domain/call-options.js';
 import { sameLabel } from '../../core/domain/category.js';
 import type { Memory } from '../../core/domain/memory.js';
 import { decisionMeaning, howToDeclareDecision, isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { HindsightError, hasCode, messageOf } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
-import { checkId, checkText, invalid } from '../../core/input/arguments.js';
 import { fitsIn, inKib, LIMITS, overLimit } from '../../core/input/limits.js';
+import { ID, type Input, options, type Parsed, TEXT } from '../../core/input/schema.js';
+import { instruments } from '../../core/metrics.js';
 import type { Durability, Write } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
 import { begin, begun } from '../../core/records/order.js';
@@ -19,11 +21,10 @@ import { overrideWrites } from '../../memory/learning/verdicts.js';
 import { memoryOf } from '../../memory/records.js';
 import { cleanerOf } from '../../memory/scrubbed.js';
 import { entryOf } from '../../memory/search/index.js';
-import { countOverride } from '../observed.js';
+import { metricLabels } from '../observed.js';
 import {
   asFinal,
-  CASE_OPTIONS,
-  type CaseReference,
+  CASE_REFERENCE,
   type FinalDecision,
   findCase,
   type Kept,
@@ -31,13 +32,16 @@ import {
   standingIn,
 } from './final-decision.js';
 
-export interface Override extends CaseReference {
-  decision: string;
+const OVERRIDE = options({
+  ...CASE_REFERENCE.entries,
+  decision: ID,
   /** For the applicant. An adverse decision needs one. */
-  reasons?: string[];
+  reasons: v.optional(v.array(TEXT), []),
   /** The person's name. */
-  by: string;
-}
+  by: ID,
+});
+
+export type Override = Input<typeof OVERRIDE>;
 
 export interface OverrideReceipt extends Omit<FinalDecision, 'runId'> {
   /** Absent where `stored` is "none". */
@@ -55,8 +59,7 @@ const REASONS_BYTES = 4096;
 
 /** `isAsSeen` is asked of the very records that the write depends on. Where it says no, nothing is stored. */
 export async function override(runtime: Runtime, given: Override, isAsSeen?: Check): Promise<OverrideReceipt> {
-  checkOptions('override', given, [...CASE_OPTIONS, 'decision', 'reasons', 'by']);
-  const said = checkSaid(runtime, given);
+  const said = checkSaid(runtime, parseCall('override', OVERRIDE, given));
   // Before the look-up, since the run that it names was not stored either.
   if (writesAreOff())
     return { ...said, decidedBy: 'person', at: new Date(runtime.now()).toISOString(), stored: 'none' };
@@ -70,13 +73,11 @@ export async function override(runtime: Runtime, given: Override, isAsSeen?: Che
   }
 }
 
-function checkSaid(runtime: Runtime, given: Override): Said {
+function checkSaid(runtime: Runtime, given: Parsed<typeof OVERRIDE>): Said {
   const scope = writingScope(runtime, given);
   const [category, clean] = [runtime.category(scope.category), cleanerOf(runtime, scope)];
-  const [decision, by] = [checkId('decision', given.decision), checkId('by', given.by)];
-  const { reasons: texts = [] } = given;
-  if (!Array.isArray(texts)) throw invalid('reasons', 'an array of strings', texts);
-  const reasons = Array.from(texts, (text, i) => clean(checkText(`reasons[${i}]`, text))).filter((text) => text.trim());
+  const { decision, by } = given;
+  const reasons = given.reasons.map((text) => clean(text)).filter((text) => text.trim());
   if (reasons.length > LIMITS.reasons || !fitsIn(reasons.join(''), REASONS_BYTES))
     throw overLimit('reasons', `${LIMITS.reasons} reasons, and ${inKib(REASONS_BYTES)} in all`, 'Shorten them.');
   const meaning = decisionMeaning(category, decision);
@@ -84,11 +85,8 @@ function checkSaid(runtime: Runtime, given: Override): Said {
     const message = `The category does not say what the decision ${JSON.stringify(decision)} means. ${howToDeclareDecision(category)}`;
     throw new HindsightError('invalid_argument', message);
   }
-  if (meaning === 'adverse' && reasons.length === 0)
-    throw new HindsightError(
-      'invalid_argument',
-      `"${decision}" turns the case down. Give at least one of its reasons.`,
-    );
+  const needsReason = `"${decision}" turns the case down. Give at least one of its reasons.`;
+  if (meaning === 'adverse' && reasons.length === 0) throw new HindsightError('invalid_argument', needsReason);
   return { decision: clean(decision), reasons, by: clean(by) };
 }
 
@@ -149,6 +147,6 @@ async function decide(runtime: Runtime, ofCase: Kept[], said: Said, isAsSeen?: C
   const { decision, by } = said;
   const previous = standing?.memory.decision;
   runtime.emit({ type: 'overridden', tenantId, category, userId, caseId, runId, decision, previous, by });
-  countOverride(runtime, category, decision);
+  instruments()?.overrides.add(1, metricLabels(runtime, category, decision));
   return { ...asFinal(memory), stored };
 }

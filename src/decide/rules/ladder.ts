@@ -1,11 +1,14 @@
+// Who decides an attempt, if not the model. What each step finds goes to the attempt's trace.
+
 import { sameLabel } from '../../core/domain/category.js';
-import type { AfterRuleInput, Rule, RuleInput } from '../../core/domain/decision.js';
+import type { AfterRuleInput, Rule } from '../../core/domain/decision.js';
 import { decisionMeaning, normalizeWord, vocabulary } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
-import type { Category, Runtime } from '../../core/runtime.js';
+import type { Category } from '../../core/runtime.js';
 import { type Answer, storable } from '../answer.js';
 import type { Attempt } from '../attempt.js';
-import type { Gathered } from '../gather.js';
+import { stage } from '../observed.js';
+import type { Briefing } from '../types.js';
 import { checkRule } from './rule.js';
 import { triage } from './triage.js';
 
@@ -16,104 +19,96 @@ export function hasLadder({ rules, triage }: Pick<Category, 'rules' | 'triage'>)
   return Boolean(rules?.length || triage);
 }
 
+export function hasAfterRules({ rules = [] }: Category): boolean {
+  return rules.some(({ after }) => after);
+}
+
 /** For a way in that can neither skip the model nor overrule it. */
-export function refuseLadder(runtime: Runtime, category: string, way: string): void {
-  if (!hasLadder(runtime.category(category))) return;
+export function refuseLadder(name: string, category: Category, way: string): void {
+  if (!hasLadder(category)) return;
   throw new HindsightError(
     'invalid_argument',
-    `The category "${category}" has rules or triage, which ${way} cannot apply. Decide its cases with hindsight.run, runWithHindsight or defineHindsightFlow.`,
+    `The category "${name}" has rules or triage, which ${way} cannot apply. Decide its cases with hindsight.run, runWithHindsight or defineHindsightFlow.`,
   );
 }
 
-/** A copy, since the executor may change its own before the last rule is checked. */
-export function ruleInput({ allFacts: facts, case: own }: Attempt, { given }: Gathered): RuleInput {
-  const { risk, links, previous, memories, evidenceMissing } = given;
-  const { request, policyVersion, subjectId, caseId } = own;
-  const current = { request, facts: own.facts, policyVersion, subjectId, caseId };
-  return structuredClone({ facts, risk, links, previous, memories, current, evidenceMissing });
+/** The answer of a rule or of the estimate, where the case needs no model. */
+export async function beforeModel(attempt: Attempt, { evidence, absent }: Briefing): Promise<Answer | undefined> {
+  if (!hasLadder(attempt.category)) return undefined;
+  const { risk, links, previous, memories, evidenceMissing } = evidence;
+  const { request, facts, policyVersion, subjectId, caseId } = attempt.case;
+  const current = { request, facts, policyVersion, subjectId, caseId };
+  // A copy, since the executor may change its own before the last rule is checked.
+  const input = structuredClone({ facts: attempt.allFacts, risk, links, previous, memories, current, evidenceMissing });
+  const rules = { input, absent };
+  attempt.rules = rules;
+  const decide = async (): Promise<Answer | undefined> => {
+    const ruled = await firstThatHolds(attempt, rules);
+    if (ruled) return ruled;
+    const { trace, reasons } = triage(attempt, input) ?? {};
+    if (trace) attempt.trace.push(trace);
+    return trace?.found === 'decided' ? answerBy(attempt, 'estimate', trace.decision, reasons) : undefined;
+  };
+  return stage(attempt, 'rules', decide, () => attempt.trace);
 }
 
-/** Who decides one attempt, if not the model. What each step finds goes to the attempt's trace. */
-export class Ladder {
-  private readonly category: Category;
+/** The answer that stands, given the first one. */
+export async function afterModel(attempt: Attempt, answer: Answer): Promise<Answer> {
+  const { rules, trace } = attempt;
+  if (!rules || answer.decidedBy === 'rule') return answer;
+  const decide = (): Promise<Answer | undefined> => firstThatHolds(attempt, rules, answer);
+  const ruled = await stage(attempt, 'rules', decide, () => trace);
+  if (!ruled) return answer;
+  const { decision, reasons, decidedBy = 'model' } = answer;
+  const overruled: Answer['overruled'] = [
+    { decision, reasons, decidedBy, at: new Date(attempt.runtime.now()).toISOString() },
+  ];
+  return { ...answer, decision: ruled.decision, reasons: ruled.reasons, decidedBy: 'rule', by: ruled.by, overruled };
+}
 
-  constructor(
-    private readonly attempt: Attempt,
-    private readonly input: RuleInput,
-    private readonly absent: Gathered['absent'],
-  ) {
-    this.category = attempt.runtime.category(attempt.case.category);
-  }
+export function answerBy(attempt: Attempt, who: Answer['decidedBy'], decision?: string, reasons?: string[]): Answer {
+  return { ...storable(attempt, { response: '', decision, reasons }), decidedBy: who };
+}
 
-  /** The answer, where the case needs no model. */
-  async before(): Promise<Answer | undefined> {
-    const ruled = await this.firstThatHolds();
-    if (ruled) return ruled;
-    const triaged = triage(this.attempt, this.input);
-    if (triaged) this.attempt.trace.push(triaged.trace);
-    if (triaged?.trace.found !== 'decided') return undefined;
-    const { trace, reasons } = triaged;
-    return { ...storable(this.attempt, { response: '', decision: trace.decision, reasons }), decidedBy: 'estimate' };
-  }
-
-  /** The answer that stands, given the first one. */
-  async after(answer: Answer): Promise<Answer> {
-    if (answer.decidedBy === 'rule') return answer;
-    const ruled = await this.firstThatHolds(answer);
-    if (!ruled) return answer;
-    const { decision, reasons, decidedBy = 'model' } = answer;
-    const at = new Date(this.attempt.runtime.now()).toISOString();
-    return {
-      ...answer,
-      decision: ruled.decision,
-      reasons: ruled.reasons,
-      decidedBy: 'rule',
-      by: ruled.by,
-      overruled: [{ decision, reasons, decidedBy, at }],
-    };
-  }
-
-  /** Once a rule has failed, only a refusal or a referral can stand. */
-  private async firstThatHolds(answer?: Answer): Promise<Answer | undefined> {
-    const { attempt, category } = this;
-    const stops = (decision = ''): boolean => ['adverse', 'refer'].includes(decisionMeaning(category, decision));
-    let failed: Rule | undefined;
-    for (const rule of category.rules?.filter(({ after = false }) => after === Boolean(answer)) ?? []) {
-      const { id, decision } = rule;
-      const input = answer ? { ...this.input, answer: this.shownTo(rule, answer) } : this.input;
-      const { reasons, failure } = await checkRule(attempt, rule, input, this.absent);
-      const step = { step: 'rule', id, ...(answer && { after: true as const }) } as const;
-      if (failure) {
-        failed ??= rule;
-        attempt.trace.push({ ...step, found: 'failed', note: failure });
-      } else if (!reasons) {
-        attempt.trace.push({ ...step, found: 'passed' });
-      } else if (failed && !stops(decision)) {
-        attempt.trace.push({ ...step, found: 'passed', note: 'It holds, but an earlier rule failed.' });
-        break;
-      } else {
-        attempt.trace.push({ ...step, found: 'decided', decision });
-        return this.ruling(id, decision, reasons);
-      }
+/** Once a rule has failed, only a refusal or a referral can stand. */
+async function firstThatHolds(
+  attempt: Attempt,
+  { input, absent }: NonNullable<Attempt['rules']>,
+  answer?: Answer,
+): Promise<Answer | undefined> {
+  const { category, trace } = attempt;
+  const stops = (decision = ''): boolean => ['adverse', 'refer'].includes(decisionMeaning(category, decision));
+  let failed: Rule | undefined;
+  for (const rule of category.rules?.filter(({ after = false }) => after === Boolean(answer)) ?? []) {
+    const { id, decision } = rule;
+    const shown = answer ? { ...input, answer: answerShownTo(rule, category, answer) } : input;
+    const { reasons, failure } = await checkRule(attempt, rule, shown, absent);
+    const step = { step: 'rule', id, ...(answer && { after: true as const }) } as const;
+    if (failure) {
+      failed ??= rule;
+      trace.push({ ...step, found: 'failed', note: failure });
+    } else if (!reasons) {
+      trace.push({ ...step, found: 'passed' });
+    } else if (failed && !stops(decision)) {
+      trace.push({ ...step, found: 'passed', note: 'It holds, but an earlier rule failed.' });
+      break;
+    } else {
+      trace.push({ ...step, found: 'decided', decision });
+      return { ...answerBy(attempt, 'rule', decision, reasons), by: id };
     }
-    if (!failed || stops(answer?.decision)) return undefined;
-    const { refer } = vocabulary(category).decisions;
-    const referral = category.referDecisions?.[0] ?? refer.find((word) => word === 'refer') ?? refer[0] ?? 'refer';
-    return this.ruling(failed.id, referral, [UNCHECKED]);
   }
+  if (!failed || stops(answer?.decision)) return undefined;
+  const { refer } = vocabulary(category).decisions;
+  const referral = category.referDecisions?.[0] ?? refer.find((word) => word === 'refer') ?? refer[0] ?? 'refer';
+  return { ...answerBy(attempt, 'rule', referral, [UNCHECKED]), by: failed.id };
+}
 
-  private ruling(by: string, decision: string, reasons: string[]): Answer {
-    return { ...storable(this.attempt, { response: '', decision, reasons }), decidedBy: 'rule', by };
-  }
-
-  /** A model's "Approve" must not slip past a rule that looks for "approve", so the word is spelt as the settings do. */
-  private shownTo(rule: Rule, { decision, reasons, confidenceScore }: Answer): AfterRuleInput['answer'] {
-    if (decision === undefined) return { reasons, confidenceScore };
-    const { acceptDecisions = [], referDecisions = [], adverseDecisions = [] } = this.category;
-    const declared = [...acceptDecisions, ...referDecisions, ...adverseDecisions].find((word) =>
-      sameLabel(word, decision),
-    );
-    const isLowerCase = rule.decision === normalizeWord(rule.decision);
-    return { decision: declared ?? (isLowerCase ? normalizeWord(decision) : decision), reasons, confidenceScore };
-  }
+/** A model's "Approve" must not slip past a rule that looks for "approve", so the word is spelt as the settings do. */
+function answerShownTo(rule: Rule, category: Category, answer: Answer): AfterRuleInput['answer'] {
+  const { decision, reasons, confidenceScore } = answer;
+  if (decision === undefined) return { reasons, confidenceScore };
+  const { acceptDecisions = [], referDecisions = [], adverseDecisions = [] } = category;
+  const words = [...acceptDecisions, ...referDecisions, ...adverseDecisions];
+  const usual = rule.decision === normalizeWord(rule.decision) ? normalizeWord(decision) : decision;
+  return { decision: words.find((word) => sameLabel(word, decision)) ?? usual, reasons, confidenceScore };
 }

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AfterRuleInput, Rule } from '../../core/domain/decision.js';
 import { decisionMeaning } from '../../core/domain/vocabulary.js';
-import { invalid } from '../../core/input/arguments.js';
 import { isPlainObject } from '../../core/input/facts.js';
+import { invalid } from '../../core/input/schema.js';
 import type { Attempt } from '../attempt.js';
 
 /** A rule's reasons, with no value of a fact that the category leaves out. */
@@ -14,7 +14,7 @@ export async function reasonsOf(
 ): Promise<string[]> {
   const given = await reason(input());
   const reasons = [given].flat();
-  const isOwed = decisionMeaning(attempt.runtime.category(attempt.case.category), decision) === 'adverse';
+  const isOwed = decisionMeaning(attempt.category, decision) === 'adverse';
   if ((isOwed && reasons.length === 0) || reasons.some((each) => typeof each !== 'string' || !each.trim()))
     throw invalid('What reason returns', 'a text, or a list of texts', given);
   const values = hiddenIn(input().facts, attempt.facts).sort((a, b) => b.length - a.length);

@@ -22,8 +22,7 @@ export async function checkRule(
   input: RuleInput | AfterRuleInput,
   absent: readonly string[],
 ): Promise<Finding> {
-  const { runtime, runId, signal, readOnly, case: own } = attempt;
-  const category = runtime.category(own.category);
+  const { runtime, category, runId, signal, readOnly, case: own } = attempt;
   const lacked = new Set<string>();
   const unstored = watchUnstored(category, rule);
   // A copy for each call, so that no rule changes what another, or the executor, gets.

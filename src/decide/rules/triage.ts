@@ -14,7 +14,6 @@ const LEAST = { cases: 100, each: 20, auc: 0.6 };
 /** One-sided, at 95%. */
 const Z = 1.645;
 
-export type Triaged = Pick<Attempt, 'runtime' | 'runId' | 'case' | 'monitored' | 'outer'>;
 export type TriageInput = Partial<Pick<RuleInput, 'facts' | 'risk' | 'previous' | 'evidenceMissing'>>;
 
 /**
@@ -32,8 +31,8 @@ export type Side = 'accept' | 'adverse';
 type Leaning = { side: Side } | { side?: undefined; why: string };
 
 /** What the estimate makes of a case that no rule has decided. Absent where triage is off. It never throws. */
-export function triage(attempt: Triaged, input: TriageInput): TriageResult | undefined {
-  const category = attempt.runtime.category(attempt.case.category);
+export function triage(attempt: Attempt, input: TriageInput): TriageResult | undefined {
+  const { category } = attempt;
   if (!category.triage) return undefined;
   const passed = (note: string): TriageResult => ({ trace: { step: 'triage', found: 'passed', note }, reasons: [] });
   if (category.shadow) return passed('The category is in shadow.');

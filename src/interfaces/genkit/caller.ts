@@ -1,13 +1,13 @@
 import { type ActionContext, type Genkit, z } from 'genkit';
+import * as v from 'valibot';
 import type { Scope } from '../../core/domain/memory.js';
 import { HindsightError } from '../../core/errors.js';
-import { checkBoolean, checkFunction, checkId, checkKeys, optional } from '../../core/input/arguments.js';
+import { callback, ID, options, type Parsed, parse } from '../../core/input/schema.js';
 import { writesAreOff } from '../../core/read-only.js';
 import { anySignal } from '../../core/signals.js';
-import { activeRun } from '../../core/tracing.js';
-import { identityOf } from './identity.js';
-import { pluginOptions } from './instance.js';
-import type { HindsightPluginOptions, Identity } from './options.js';
+import { activeRun } from '../../decide/attempt.js';
+import type { HindsightFlowOptions } from '../../decide/types.js';
+import { type HindsightPluginOptions, type Identity, onlyKeysOf, pluginOptions } from './options.js';
 
 export const ScopeSchema = z.object({
   category: z.string().describe('The kind of case. Nothing is recalled across categories.'),
@@ -18,6 +18,11 @@ export const ScopeSchema = z.object({
 
 export type ScopeOptions = z.infer<typeof ScopeSchema>;
 
+export const SCOPE_KEYS = onlyKeysOf(ScopeSchema);
+const FLAG = v.optional(v.boolean());
+const SWITCHES = options({ readOnly: FLAG, category: v.optional(ID), shared: FLAG });
+const IDENTITY = options({ tenantId: v.nullish(ID), userId: v.nullish(ID) });
+
 /** The context as an action would see it: the call's, over the one given to `genkit()`. */
 export function contextOf(ai: Pick<Genkit, 'registry' | 'currentContext'>): ActionContext {
   let root = ai.registry;
@@ -26,29 +31,47 @@ export function contextOf(ai: Pick<Genkit, 'registry' | 'currentContext'>): Acti
 }
 
 /** What a call may set under `context.hindsight`. */
-export function switchesIn({ hindsight = {} }: ActionContext): Partial<ScopeOptions> & { readOnly?: boolean } {
-  checkKeys('context.hindsight', hindsight, ['readOnly', 'category', 'shared']);
-  return hindsight;
+export function switchesIn({ hindsight = {} }: ActionContext): Parsed<typeof SWITCHES> {
+  return parse('context.hindsight', SWITCHES, hindsight);
 }
 
-/** Inside a run, what the context and the options leave open is the run's. */
-function callerIn(context: ActionContext, given: Identity, options?: HindsightPluginOptions): Identity {
-  const outer = activeRun();
-  const { tenantId = outer?.tenantId, userId = outer?.userId } = identityOf(context, given, options);
-  return { tenantId, userId };
+function signedIn({ auth }: ActionContext): Identity {
+  return { userId: auth?.uid, tenantId: auth?.token?.tenantId ?? auth?.token?.firebase?.tenant ?? auth?.tenantId };
+}
+
+/** Who is calling. The authenticated context decides, `claimed` fills in what it does not say, and then the run. */
+export function identityOf(
+  context: ActionContext,
+  claimed: Identity,
+  plugin?: HindsightPluginOptions,
+  run = activeRun(),
+): Identity {
+  const verified = plugin?.identify
+    ? parse('What identify returns', IDENTITY, plugin.identify(context))
+    : parse('context.auth', IDENTITY, signedIn(context));
+  const settle = (field: keyof Identity): string | undefined => {
+    const given = claimed[field] === undefined ? undefined : parse(field, ID, claimed[field]);
+    const known = verified[field] ?? given;
+    if (given === undefined || known === given) return known ?? run?.case[field];
+    throw new HindsightError(
+      'identity_mismatch',
+      `The ${field} "${given}" is not that of the signed-in caller. Leave it out: it is taken from Genkit's context.`,
+    );
+  };
+  return { tenantId: settle('tenantId'), userId: settle('userId') };
 }
 
 /** Who is calling the running flow, as the plugin sees it: for direct calls such as `hindsight.retain`. */
 export function callerOf(ai: Genkit): Identity {
-  checkFunction('ai.currentContext', ai?.currentContext);
-  return callerIn(contextOf(ai), {}, pluginOptions.get(ai));
+  parse('ai.currentContext', callback(), ai?.currentContext);
+  return identityOf(contextOf(ai), {}, pluginOptions.get(ai));
 }
 
 /** Whose memory a call uses. */
-export function scopeOf(context: ActionContext, given: ScopeOptions, options?: HindsightPluginOptions): Scope {
-  const category = checkId('category', given.category);
-  const { tenantId, userId } = callerIn(context, given, options);
-  if (optional('shared', given.shared, checkBoolean)) {
+export function scopeOf(context: ActionContext, given: ScopeOptions, plugin?: HindsightPluginOptions): Scope {
+  const category = parse('category', ID, given.category);
+  const { tenantId, userId } = identityOf(context, given, plugin);
+  if (parse('shared', FLAG, given.shared)) {
     if (given.userId === undefined) return { tenantId, category };
     throw new HindsightError('invalid_argument', 'A memory with a userId is private. Remove userId or shared.');
   }
@@ -60,13 +83,23 @@ export function scopeOf(context: ActionContext, given: ScopeOptions, options?: H
 }
 
 /** Any one switch is enough, and none can undo another. */
-export function isReadOnly(context: ActionContext, options?: HindsightPluginOptions, own?: boolean): boolean {
-  const switches = [own, options?.readOnly, switchesIn(context).readOnly, writesAreOff()];
-  return switches.map((value) => optional('readOnly', value, checkBoolean)).includes(true);
+export function isReadOnly(context: ActionContext, plugin?: HindsightPluginOptions, own?: boolean): boolean {
+  return [parse('readOnly', FLAG, own), plugin?.readOnly, switchesIn(context).readOnly, writesAreOff()].includes(true);
 }
 
-/** Genkit does not hand a flow's signal on to what the flow calls. */
-export function signalOf(own?: AbortSignal): AbortSignal | undefined {
-  const outer = activeRun()?.signal;
-  return own && outer ? anySignal(own, outer) : (own ?? outer);
+/** A run's options, with what they take from the caller, the plugin and the run around them. */
+export function runOptionsFor(
+  context: ActionContext,
+  { shared, ...given }: HindsightFlowOptions & ScopeOptions,
+  plugin?: HindsightPluginOptions,
+): HindsightFlowOptions {
+  const outer = activeRun();
+  return {
+    ...given,
+    ...scopeOf(context, { ...given, shared }, plugin),
+    subjectId: given.subjectId ?? outer?.case.subjectId,
+    readOnly: isReadOnly(context, plugin, given.readOnly),
+    // Genkit does not hand a flow's signal on to what the flow calls.
+    signal: given.signal && outer?.signal ? anySignal(given.signal, outer.signal) : (given.signal ?? outer?.signal),
+  };
 }

@@ -9,17 +9,15 @@ import {
   z,
 } from 'genkit';
 import type { Note, RecalledMemory, Scope } from '../../core/domain/memory.js';
-import { checkScope } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
-import { checkKeys } from '../../core/input/arguments.js';
+import { parseOptions } from '../../core/input/schema.js';
 import type { Category } from '../../core/runtime.js';
 import { isWithheld, memoryForModel } from '../../decide/model-view.js';
 import { precedentLine } from '../../evidence/precedents/line.js';
 import { runtimeBehind } from '../../instance/instance.js';
 import { FACTS } from '../operations/schemas.js';
-import { contextOf, isReadOnly, ScopeSchema, scopeOf } from './caller.js';
-import { instanceOf } from './instance.js';
-import type { HindsightPluginOptions } from './options.js';
+import { contextOf, isReadOnly, SCOPE_KEYS, ScopeSchema, scopeOf } from './caller.js';
+import { type HindsightPluginOptions, instanceOf, onlyKeysOf } from './options.js';
 
 const NAME = 'hindsight/memories';
 const DOCUMENT_TOKENS = 1000;
@@ -46,6 +44,8 @@ const QuerySchema = ScopeSchema.extend({
   asOf: z.string().optional(),
 });
 
+const QUERY_KEYS = onlyKeysOf(QuerySchema);
+
 /** Genkit knows a reference by its `info`. */
 const info = { label: 'Hindsight memories' };
 
@@ -70,7 +70,7 @@ function noteOf({ text, metadata = {} }: Document, i: number, scope: Scope): Not
   const refuse = (why: string): Error => new HindsightError('invalid_argument', `documents[${i}] ${why}`);
   if (text.trim() === '') throw refuse('has no text. Only text can be remembered.');
   const { tenantId, userId, category, ...rest } = metadata;
-  const meant: Record<string, unknown> = { ...checkScope(scope) };
+  const meant: Record<string, unknown> = { ...scope, tenantId: scope.tenantId ?? 'default' };
   for (const [name, value] of Object.entries({ tenantId, userId, category })) {
     if (value !== undefined && value !== meant[name]) throw refuse(`names another ${name}. Index it in its own scope.`);
   }
@@ -86,8 +86,7 @@ function noteOf({ text, metadata = {} }: Document, i: number, scope: Scope): Not
 
 export function defineRetrieverAndIndexer(ai: Genkit, options: HindsightPluginOptions): void {
   ai.defineRetriever({ name: NAME, configSchema: QuerySchema }, async (query, given) => {
-    checkKeys("The retriever's options", given, Object.keys(QuerySchema.shape));
-    const { k: limit, facts, where, since, asOf } = given;
+    const { k: limit, facts, where, since, asOf } = parseOptions('The retriever', QUERY_KEYS, given);
     const scope = scopeOf(contextOf(ai), given, options);
     const hindsight = instanceOf(options);
     const runtime = runtimeBehind(hindsight);
@@ -97,7 +96,7 @@ export function defineRetrieverAndIndexer(ai: Genkit, options: HindsightPluginOp
   });
 
   ai.defineIndexer({ name: NAME, configSchema: ScopeSchema }, async (documents, given) => {
-    checkKeys("The indexer's options", given, Object.keys(ScopeSchema.shape));
+    parseOptions('The indexer', SCOPE_KEYS, given);
     const context = contextOf(ai);
     const scope = scopeOf(context, given, options);
     const notes = documents.map((document, i) => noteOf(document, i, scope));

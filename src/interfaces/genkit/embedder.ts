@@ -1,41 +1,39 @@
 import type { EmbedderArgument, Genkit } from 'genkit';
 import { stringify } from 'safe-stable-stringify';
-import { checkFunction, checkId, checkKeys, checkObject, optional } from '../../core/input/arguments.js';
+import * as v from 'valibot';
+import { callback, ID, type Input, OBJECT, options, parse, parseOptions } from '../../core/input/schema.js';
 import type { Embedder } from '../../core/ports/embedder.js';
 import { digest } from '../../core/records/digest.js';
 
-export interface GenkitEmbedderOptions {
+const OPTIONS = options({
   /** The model's own options, such as `outputDimensionality`. */
-  config?: Record<string, unknown>;
+  config: v.optional(OBJECT),
   /** What differs from `config` for a request that is searched for, such as its `taskType`. */
-  queryConfig?: Record<string, unknown>;
+  queryConfig: v.optional(OBJECT),
   /** When absent, the embedder's name and a digest of its config. */
-  id?: string;
+  id: v.optional(ID),
   /** The cosine of unrelated texts. */
-  baseline?: number;
-}
+  baseline: v.optional(v.number()),
+});
 
 /** Any Genkit embedder, given as a name, a reference or an action. */
-export function genkitEmbedder(ai: Genkit, embedder: EmbedderArgument, options: GenkitEmbedderOptions = {}): Embedder {
-  checkFunction('ai.embedMany', ai?.embedMany);
-  checkKeys('genkitEmbedder', options, ['config', 'queryConfig', 'id', 'baseline']);
+export function genkitEmbedder(ai: Genkit, embedder: EmbedderArgument, given: Input<typeof OPTIONS> = {}): Embedder {
+  parse('ai.embedMany', callback(), ai?.embedMany);
+  const settings = parseOptions('genkitEmbedder', OPTIONS, given);
   const reference = typeof embedder === 'object' ? embedder : undefined;
-  const name = checkId(
-    'The embedder',
-    typeof embedder === 'function' ? embedder.__action?.name : (reference?.name ?? embedder),
-  );
+  const named = typeof embedder === 'function' ? embedder.__action?.name : (reference?.name ?? embedder);
+  const name = parse('The embedder', ID, named);
   // Unlike `embed`, Genkit's `embedMany` drops a reference's config and version, and fails on one that has no `info`.
   const merged: Record<string, unknown> = {
     ...(reference?.version && { version: reference.version }),
     ...reference?.config,
-    ...optional('config', options.config, checkObject),
+    ...settings.config,
   };
   const config = Object.keys(merged).length > 0 ? merged : undefined;
   const target = typeof embedder === 'function' ? embedder : name;
   // Google's two retrieval tasks are a pair: naming either one gives each side its own.
   const retrieves = /^RETRIEVAL_(?:DOCUMENT|QUERY)$/.test(String(merged.taskType));
-  const forQueries =
-    optional('queryConfig', options.queryConfig, checkObject) ?? (retrieves && { taskType: 'RETRIEVAL_QUERY' });
+  const forQueries = settings.queryConfig ?? (retrieves && { taskType: 'RETRIEVAL_QUERY' });
   const embedding =
     (own?: object): Embedder['embed'] =>
     async (texts: string[]): Promise<Float32Array[]> => {
@@ -44,8 +42,8 @@ export function genkitEmbedder(ai: Genkit, embedder: EmbedderArgument, options: 
     };
   return {
     // A new API key is no new model.
-    id: options.id ?? (config ? `${name}#${digest(stringify({ ...config, apiKey: undefined }))}` : name),
-    baseline: options.baseline,
+    id: settings.id ?? (config ? `${name}#${digest(stringify({ ...config, apiKey: undefined }))}` : name),
+    baseline: settings.baseline,
     embed: embedding(retrieves ? { ...config, taskType: 'RETRIEVAL_DOCUMENT' } : config),
     ...(forQueries && { embedQueries: embedding({ ...config, ...forQueries }) }),
   };

@@ -2,6 +2,7 @@ import { type Action, type Genkit, isDevEnv, z } from 'genkit';
 import { toJsonSchema } from 'genkit/schema';
 import { HindsightError } from '../../core/errors.js';
 import { decidingAgain } from '../../core/horizon.js';
+import { interceptActions } from './private-results.js';
 
 const PastCaseSchema = z.object({
   tenantId: z.string().optional(),
@@ -43,12 +44,7 @@ async function runFlow(flow: Action, ...[input, options]: Parameters<Action['run
 export function decideDatasetsAgain({ registry }: Genkit): void {
   if (!isDevEnv() || watched.has(registry)) return;
   watched.add(registry);
-  const lookUp = registry.lookupAction.bind(registry);
-  registry.lookupAction = (async (key: string): Promise<unknown> => {
-    const action = await lookUp(key);
-    if (!action || !key.startsWith('/flow/')) return action;
-    return new Proxy(action, {
-      get: (flow, name): unknown => (name === 'run' ? runFlow.bind(undefined, flow) : Reflect.get(flow, name)),
-    });
-  }) as typeof lookUp;
+  interceptActions<Action>({ registry }, 'flow', {
+    get: (flow, name): unknown => (name === 'run' ? runFlow.bind(undefined, flow) : Reflect.get(flow, name)),
+  });
 }

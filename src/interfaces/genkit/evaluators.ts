@@ -3,21 +3,22 @@ import { type BaseEvalDataPoint, EvalStatusEnum, type Score } from 'genkit/evalu
 import { extractJson } from 'genkit/extract';
 import type { Reflection } from '../../core/domain/memory.js';
 import { decisionMeaning, isDecisionCategory, labelMeaning } from '../../core/domain/vocabulary.js';
-import { checkKeys } from '../../core/input/arguments.js';
+import { parseOptions } from '../../core/input/schema.js';
 import type { Runtime } from '../../core/runtime.js';
-import { reflectOn } from '../../decide/checks/reflection.js';
-import { readDecision } from '../../decide/read-decision.js';
+import { readDecision, storable } from '../../decide/answer.js';
+import { confidenceIssues, reflect } from '../../decide/checks/reflection.js';
 import type { Finalized } from '../../decide/types.js';
 import { lookUp } from '../../decide/wrapper.js';
 import { runtimeBehind } from '../../instance/instance.js';
 import { withSchema } from '../../memory/case-facts.js';
-import { contextOf, type ScopeOptions, ScopeSchema, scopeOf } from './caller.js';
-import { instanceOf } from './instance.js';
-import type { HindsightPluginOptions } from './options.js';
-import { type Receipt, receiptOf } from './receipt.js';
+import { contextOf, SCOPE_KEYS, type ScopeOptions, ScopeSchema, scopeOf } from './caller.js';
+import { type HindsightPluginOptions, instanceOf } from './options.js';
+import type { Receipt } from './receipt.js';
 
 const ThresholdSchema = z.object({ threshold: z.number().min(0).max(1).optional() });
 const CategorySchema = ScopeSchema.pick({ category: true }).partial();
+
+type Checked = Pick<Receipt, 'reflection' | 'previous'>;
 
 /** Genkit would count the error of prose with a brace in it as a failed case. */
 function jsonIn(text: string): unknown {
@@ -44,7 +45,7 @@ function unknown(reasoning: string): Score {
   return { status: EvalStatusEnum.UNKNOWN, details: { reasoning } };
 }
 
-function judged({ issues }: Reflection, codes: string[], passed: string): Score {
+function judged(issues: Reflection['issues'], codes: string[], passed: string): Score {
   const issue = issues.find(({ code }) => codes.includes(code));
   return {
     status: issue ? EvalStatusEnum.FAIL : EvalStatusEnum.PASS,
@@ -52,7 +53,7 @@ function judged({ issues }: Reflection, codes: string[], passed: string): Score 
   };
 }
 
-function confidence({ output }: BaseEvalDataPoint, confidenceThreshold?: number): Score {
+function confidence({ output }: BaseEvalDataPoint, threshold?: number): Score {
   const { answer, receipt } = read(output);
   const { decidedBy = 'model', result } = Object(output);
   if (receipt && decidedBy !== 'model' && result === undefined) return unknown('No model was called.');
@@ -60,14 +61,8 @@ function confidence({ output }: BaseEvalDataPoint, confidenceThreshold?: number)
   if (typeof score !== 'number' || !(score >= 0 && score <= 1)) {
     return { status: EvalStatusEnum.FAIL, details: { reasoning: 'The output states no confidence from 0 to 1.' } };
   }
-  const reflection =
-    (confidenceThreshold === undefined && receipt?.reflection) ||
-    reflectOn(
-      { ...answer, reasons: undefined, decision: undefined, runId: '', issues: [] },
-      { confidenceThreshold },
-      {},
-    );
-  return { score, ...judged(reflection, ['low_confidence', 'overconfident'], `Confidence was ${score}.`) };
+  const issues = threshold === undefined && receipt ? receipt.reflection.issues : confidenceIssues(score, threshold);
+  return { score, ...judged(issues, ['low_confidence', 'overconfident'], `Confidence was ${score}.`) };
 }
 
 /** `reference` is a label, or `{ label, category }`. With no category, all that declare the label must agree. */
@@ -99,71 +94,59 @@ function outcome({ categories }: Runtime, { output, reference }: BaseEvalDataPoi
   };
 }
 
-export function defineEvaluators(ai: Genkit, options: HindsightPluginOptions): void {
-  const receiptFor = async (input: unknown, answer: Finalized, scope: ScopeOptions): Promise<Receipt> => {
+export function defineEvaluators(ai: Genkit, plugin: HindsightPluginOptions): void {
+  const runtime = (): Runtime => runtimeBehind(instanceOf(plugin));
+
+  /** What a run would have found, had it given this answer. */
+  const lookUpCase = async (input: unknown, answer: Finalized, scope: ScopeOptions): Promise<Checked> => {
     const { request = input, facts } = Object(input);
-    const asked = { ...scopeOf(contextOf(ai), scope, options), request, facts, readOnly: true };
-    const runtime = runtimeBehind(instanceOf(options));
-    const run = await withSchema(runtime, asked, 'run', (conformed) =>
-      lookUp(
-        runtime,
-        conformed,
-        async (_context, { previous }) => previous,
-        () => answer,
-      ),
-    );
-    return receiptOf(run, run.result);
+    const asked = { ...scopeOf(contextOf(ai), scope, plugin), request, facts, readOnly: true };
+    const [attempt, briefing] = await withSchema(runtime(), asked, 'run', (own) => lookUp(runtime(), own));
+    const { previous } = briefing.given;
+    const reflection = reflect(attempt, storable(attempt, answer), briefing);
+    return { reflection, previous: previous?.decision && previous.id };
   };
 
   const consistency = async ({ input, output }: BaseEvalDataPoint, scope?: ScopeOptions): Promise<Score> => {
-    if (scope) checkKeys("The evaluator's options", scope, Object.keys(ScopeSchema.shape));
-    const { answer, receipt: own } = read(output);
-    const receipt = own ?? (scope && (await receiptFor(input, answer, scope)));
-    if (!receipt)
-      return unknown('The output is not that of a run. Give the evaluator a category to look the case up in.');
-    const verdict = judged(
-      receipt.reflection,
-      ['inconsistent'],
-      `It contradicts no standing decision of run ${receipt.previous}.`,
-    );
+    if (scope) parseOptions('The evaluator', SCOPE_KEYS, scope);
+    const { answer, receipt } = read(output);
+    const run = receipt ?? (scope && (await lookUpCase(input, answer, scope)));
+    if (!run) return unknown('The output is not that of a run. Give the evaluator a category to look the case up in.');
+    const passed = `It contradicts no standing decision of run ${run.previous}.`;
+    const verdict = judged(run.reflection.issues, ['inconsistent'], passed);
     if (verdict.status === EvalStatusEnum.FAIL) return { score: 0, ...verdict };
     if (answer.decision === undefined) return unknown('The output has no decision.');
-    return receipt.previous ? { score: 1, ...verdict } : unknown('This case has no earlier decision.');
+    return run.previous ? { score: 1, ...verdict } : unknown('This case has no earlier decision.');
   };
 
-  ai.defineEvaluator(
-    {
-      name: 'hindsight/consistency',
-      displayName: 'Consistency',
-      definition: 'Whether the decision agrees with the latest one on the same case, unless that proved wrong.',
-      isBilled: false,
-      configSchema: ScopeSchema.optional(),
-    },
-    async (point, scope) => ({ testCaseId: point.testCaseId, evaluation: await consistency(point, scope) }),
+  const define = <S extends z.AnyZodObject>(
+    displayName: string,
+    definition: string,
+    schema: S,
+    score: (point: BaseEvalDataPoint, given?: z.infer<S>) => Score | Promise<Score>,
+  ): void => {
+    const name = `hindsight/${displayName.toLowerCase()}`;
+    ai.defineEvaluator(
+      { name, displayName, definition, isBilled: false, configSchema: schema.optional() },
+      async (point, given) => ({ testCaseId: point.testCaseId, evaluation: await score(point, given) }),
+    );
+  };
+  define(
+    'Consistency',
+    'Whether the decision agrees with the latest one on the same case, unless that proved wrong.',
+    ScopeSchema,
+    consistency,
   );
-
-  ai.defineEvaluator(
-    {
-      name: 'hindsight/confidence',
-      displayName: 'Confidence',
-      definition: 'The stated confidence. It fails under the threshold, or where such answers have often proved wrong.',
-      isBilled: false,
-      configSchema: ThresholdSchema.optional(),
-    },
-    async (point, given) => ({ testCaseId: point.testCaseId, evaluation: confidence(point, given?.threshold) }),
+  define(
+    'Confidence',
+    'The stated confidence. It fails under the threshold, or where such answers have often proved wrong.',
+    ThresholdSchema,
+    (point, given) => confidence(point, given?.threshold),
   );
-
-  ai.defineEvaluator(
-    {
-      name: 'hindsight/outcome',
-      displayName: 'Outcome',
-      definition: 'Whether the final decision accepts a case that ended well, or turns down one that ended badly.',
-      isBilled: false,
-      configSchema: CategorySchema.optional(),
-    },
-    async (point, given) => ({
-      testCaseId: point.testCaseId,
-      evaluation: outcome(runtimeBehind(instanceOf(options)), point, given?.category),
-    }),
+  define(
+    'Outcome',
+    'Whether the final decision accepts a case that ended well, or turns down one that ended badly.',
+    CategorySchema,
+    (point, given) => outcome(runtime(), point, given?.category),
   );
 }

@@ -1,43 +1,40 @@
 import { type ActionContext, type Flow, type Genkit, UserFacingError, z } from 'genkit';
 import { parseSchema } from 'genkit/schema';
+import * as v from 'valibot';
 import type { Facts, RecalledMemory } from '../../core/domain/memory.js';
 import { HindsightError } from '../../core/errors.js';
-import { checkFunction, checkId, checkKeys, optional } from '../../core/input/arguments.js';
-import { activeRun } from '../../core/tracing.js';
-import { readDecision } from '../../decide/read-decision.js';
+import { callback, ID, options, parse, parseOptions } from '../../core/input/schema.js';
+import { readDecision } from '../../decide/answer.js';
+import { type Attempt, activeRun } from '../../decide/attempt.js';
 import { hasLadder } from '../../decide/rules/ladder.js';
-import type {
-  Finalize,
-  Finalized,
-  HindsightFlowOptions,
-  HindsightFlowResult,
-  LadderResult,
-  PreparedRun,
-  RecordsTurns,
+import {
+  type Finalize,
+  type Finalized,
+  type HindsightFlowOptions,
+  type HindsightFlowResult,
+  type LadderResult,
+  type PreparedRun,
+  type RecordsTurns,
+  RUN_OPTIONS,
 } from '../../decide/types.js';
-import { RUN_OPTIONS } from '../../decide/types.js';
 import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import type { DeclaredBy, GivenFacts, NoOthers, RunFacts, RunResult } from '../../instance/typed.js';
-import { isReadOnly, scopeOf, signalOf } from './caller.js';
+import { runOptionsFor } from './caller.js';
 import { decideDatasetsAgain } from './evaluated.js';
-import { shareFlowRun } from './flow-run.js';
-import { instanceOf, pluginOptions } from './instance.js';
+import { flowRuns } from './flow-run.js';
+import { instanceOf, pluginOptions } from './options.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';
 
 /** The run's options that a flow sets by itself. */
 const AUTOMATIC = ['category', 'traceId', 'signal'] as const;
-const OF_CASE = RUN_OPTIONS.filter((name): name is keyof Case => !AUTOMATIC.some((each) => each === name));
-const OF_FLOW = [
-  'name',
-  'inputSchema',
-  'outputSchema',
-  'streamSchema',
-  'category',
-  'shared',
-  'returnMemories',
-  'finalize',
-  'hindsight',
-];
+const OF_CASE = Object.keys(RUN_OPTIONS.entries).filter((name) => !AUTOMATIC.some((each) => each === name));
+const OF_FLOW = ['inputSchema', 'outputSchema', 'streamSchema', 'category', 'shared', 'returnMemories', 'hindsight'];
+/** The run checks the case's values, once it has them. */
+const CONFIG = options({
+  name: ID,
+  finalize: v.optional(callback()),
+  ...Object.fromEntries([...OF_FLOW, ...OF_CASE].map((name) => [name, v.optional(v.unknown())])),
+});
 
 type Case = Partial<Omit<HindsightFlowOptions, (typeof AUTOMATIC)[number]>>;
 /** Each is a value, or a function of the flow's input. */
@@ -122,12 +119,11 @@ async function parsed<I extends z.ZodTypeAny>(schema: I, input: unknown): Promis
   throw new UserFacingError('INVALID_ARGUMENT', problems.join('; '));
 }
 
-function caseOf<Input>(config: CaseOf<Input>, input: Input): Case & { request: string } {
-  const entries = OF_CASE.map((name) => [
-    name,
-    typeof config[name] === 'function' ? config[name](input) : config[name],
-  ]);
-  const given: Case = Object.fromEntries(entries);
+function caseOf(config: object, input: unknown): Case & { request: string } {
+  const entries = Object.entries(config).filter(([name]) => OF_CASE.includes(name));
+  const given: Case = Object.fromEntries(
+    entries.map(([name, value]) => [name, typeof value === 'function' ? value(input) : value]),
+  );
   // Never the whole input as JSON, which would store the facts that a category excludes.
   const request = given.request ?? (typeof input === 'string' ? input : Object(input).request);
   if (request !== undefined) return { ...given, request };
@@ -171,23 +167,21 @@ export function defineHindsightFlow<
   z.ZodType<HindsightFlowOutput<Result<O, T>, M, HasLadder<Instance, Either<Category, Name>>>>,
   S
 > {
-  checkFunction('ai.defineFlow', ai?.defineFlow);
-  checkKeys('defineHindsightFlow', config, [...OF_FLOW, ...OF_CASE]);
-  checkFunction('The handler', handler);
-  optional('finalize', config.finalize, checkFunction);
-  const name = checkId('name', config.name);
+  parse('ai.defineFlow', callback(), ai?.defineFlow);
+  const { name } = parseOptions('defineHindsightFlow', CONFIG, config);
+  parse('The handler', callback(), handler);
   const { category = name, shared, streamSchema, returnMemories, finalize = byConvention } = config;
   const inputSchema: z.ZodTypeAny = config.inputSchema ?? z.string();
-  const options = { ...pluginOptions.get(ai), ...(config.hindsight && { hindsight: config.hindsight }) };
+  const plugin = { ...pluginOptions.get(ai), ...(config.hindsight && { hindsight: config.hindsight }) };
   const own = config.outputSchema ?? z.unknown();
   const resultSchema = (): z.ZodTypeAny =>
-    hasLadder(runtimeBehind(instanceOf(options)).categories.get(category) ?? {}) ? own.optional() : own;
+    hasLadder(runtimeBehind(instanceOf(plugin)).categories.get(category) ?? {}) ? own.optional() : own;
   const outputSchema: z.ZodTypeAny = ReceiptSchema.extend({
     decision: z.string().optional(),
     reasons: z.array(z.string()),
     decidedBy: z.enum(['rule', 'estimate', 'model', 'person']),
     // The default instance may be configured after the flow is defined.
-    result: options.hindsight ? resultSchema() : z.lazy(resultSchema),
+    result: plugin.hindsight ? resultSchema() : z.lazy(resultSchema),
     ...(returnMemories && { memories: z.array(z.record(z.unknown())) }),
   });
 
@@ -196,35 +190,19 @@ export function defineHindsightFlow<
     // Genkit keeps these on the callback, and every call that does not stream has the same callback.
     const { context: actionContext = {}, abortSignal, sendChunk, streamingRequested } = side;
     const input = await parsed(inputSchema, sent);
-    const given = caseOf(config as CaseOf<typeof input>, input);
+    const given = { ...caseOf(config, input), category, shared, signal: abortSignal };
+    const runOptions = runOptionsFor(actionContext, given, plugin);
     let previous: PreparedRun['previous'];
-    const runOptions = {
-      ...given,
-      ...scopeOf(actionContext, { ...given, category, shared }, options),
-      subjectId: given.subjectId ?? activeRun()?.subjectId,
-      readOnly: isReadOnly(actionContext, options, given.readOnly),
-      signal: signalOf(abortSignal),
+    const execute = async (context: string, run: PreparedRun & RecordsTurns): Promise<z.output<O>> => {
+      previous = run.previous;
+      flowRuns.set(activeRun() as Attempt, runOptions);
+      const facts = run.facts as FlowFacts<Instance, Name, Category>;
+      const result = await handler(input, { ...run, facts, context, actionContext, sendChunk, streamingRequested });
+      // Genkit would refuse it only after it had become a precedent.
+      parseSchema(result, { schema: config.outputSchema });
+      return result;
     };
-    const run = await instanceOf(options).run(
-      runOptions,
-      async (context, prepared) => {
-        previous = prepared.previous;
-        shareFlowRun({ options: runOptions, context, run: prepared });
-        const facts = prepared.facts as FlowFacts<Instance, Name, Category>;
-        const result = await handler(input, {
-          ...prepared,
-          facts,
-          context,
-          actionContext,
-          sendChunk,
-          streamingRequested,
-        });
-        // Genkit would refuse it only after it had become a precedent.
-        parseSchema(result, { schema: config.outputSchema });
-        return result;
-      },
-      finalize,
-    );
+    const run = await instanceOf(plugin).run(runOptions, execute, finalize);
     const { decision, reasons, decidedBy, result, memories } = run;
     return { decision, reasons, decidedBy, result, ...receiptOf(run, previous), ...(returnMemories && { memories }) };
   });

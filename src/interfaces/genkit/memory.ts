@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { randomUUID } from 'node:crypto';
 import {
   type GenerateMiddleware,
   type GenerateMiddlewareDef,
@@ -6,33 +7,54 @@ import {
   type GenerateResponseData,
   generateMiddleware,
   Message,
+  z,
 } from 'genkit';
-import { activeRun } from '../../core/tracing.js';
+import * as v from 'valibot';
+import { invalid, parse, parseOptions } from '../../core/input/schema.js';
+import { readDecision } from '../../decide/answer.js';
+import { type Attempt, activeRun } from '../../decide/attempt.js';
 import { asOneCall } from '../../decide/genkit-calls.js';
-import { readDecision } from '../../decide/read-decision.js';
 import { refuseLadder } from '../../decide/rules/ladder.js';
-import type { Finalized, PreparedRun, RecordsTurns } from '../../decide/types.js';
+import type { Finalized, PreparedRun } from '../../decide/types.js';
 import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import type { DeclaredBy, GivenFacts } from '../../instance/typed.js';
-import { contextOf, isReadOnly, scopeOf, signalOf } from './caller.js';
-import { flowRunFor } from './flow-run.js';
-import { idOfInstance, instanceOf, instanceWithId } from './instance.js';
-import { checkMemoryOptions, type MemoryOptions, MemoryOptionsSchema } from './memory-options.js';
+import { RUN } from '../operations/schemas.js';
+import { contextOf, runOptionsFor, ScopeSchema } from './caller.js';
+import { joinsFlow } from './flow-run.js';
 import { lastAsked, mediaIn, requestIn, turnsIn, withContext } from './messages.js';
-import type { HindsightPluginOptions } from './options.js';
-import { awaitsTools, Pause, pausedRunIn } from './pause.js';
+import { type HindsightPluginOptions, INSTANCE, instanceOf, onlyKeysOf } from './options.js';
+import { awaitsTools, markPaused, pausedRunIn } from './pause.js';
 import { aroundModels, withResults } from './private-results.js';
-import { hindsightOf, openReceipt, receiptOf, withReceipt } from './receipt.js';
-import { type Scrub, scrubbedRequest } from './scrubbed.js';
+import { openReceipt, receiptOf, withReceipt } from './receipt.js';
+import { scrubbedRequest } from './scrubbed.js';
 
+const FieldsSchema = z.object({
+  decision: z.string().optional(),
+  confidence: z.string().optional(),
+  reasons: z.string().optional(),
+});
+
+const MemoryOptionsSchema = ScopeSchema.extend({
+  ...RUN.omit({ history: true, attachments: true, traceId: true }).shape,
+  request: z.string().optional().describe('What to recall by, and to remember. The latest user message when absent.'),
+  role: z.enum(['system', 'user']).optional().describe('The message that carries the context. "system" when absent.'),
+  fields: FieldsSchema.optional().describe('Other names for these fields of structured output.'),
+});
+
+/** Genkit shows a middleware's schema, and never applies it. The run checks the values that it takes. */
+const OPTIONS = onlyKeysOf(MemoryOptionsSchema.extend({ hindsight: z.string().optional() }), {
+  role: v.optional(v.picklist(['system', 'user'])),
+  fields: v.optional(onlyKeysOf(FieldsSchema)),
+});
+
+type MemoryOptions = z.infer<typeof MemoryOptionsSchema>;
 type Memory = GenerateMiddleware<typeof MemoryOptionsSchema, HindsightPluginOptions | undefined>;
 type Request = Parameters<NonNullable<GenerateMiddlewareDef['generate']>>[0]['request'];
 
 /** A call under way. */
 interface Call {
   context: string;
-  scrub: Scrub;
-  run: RecordsTurns;
+  run: Attempt;
   /** The latest user message of each turn. Middleware may add some, as `filesystem` does with a file. */
   questions: Set<string>;
   /** Where the first turn's was. */
@@ -43,6 +65,17 @@ interface Call {
 /** The call whose `model` hook the running code has come through. */
 const informed = new AsyncLocalStorage<Call>();
 
+/** Genkit writes the options into its traces, so an instance that is given in them travels as an id. */
+const instances = new Map<string, Hindsight>();
+const instanceIds = new WeakMap<Hindsight, string>();
+
+function idOfInstance(hindsight: Hindsight): string {
+  const id = instanceIds.get(parse('hindsight', INSTANCE, hindsight)) ?? randomUUID();
+  instanceIds.set(hindsight, id);
+  instances.set(id, hindsight);
+  return id;
+}
+
 function finalized({ message }: GenerateResponseData, { output }: Request, fields: MemoryOptions['fields']): Finalized {
   const answer = new Message(message ?? { role: 'model', content: [] });
   const response = answer.text || (answer.data == null ? '' : JSON.stringify(answer.data));
@@ -52,12 +85,12 @@ function finalized({ message }: GenerateResponseData, { output }: Request, field
 }
 
 function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0]): GenerateMiddlewareDef {
-  const { shared: _shared, hindsight: instanceId, role = 'system', fields, ...options } = checkMemoryOptions(config);
+  const { hindsight: instanceId, role = 'system', fields, ...options } = parseOptions('memory', OPTIONS, config);
   // Genkit makes these hooks anew for each call. The turn's number would not do: a resumed call has turn 0 twice.
   let current: Call | undefined;
 
   const inform = (call: Call, request: GenerateRequest): GenerateRequest => {
-    const allowed = scrubbedRequest(request, call.scrub);
+    const allowed = scrubbedRequest(request, call.run.category.scrub);
     return { ...allowed, messages: withContext(withResults(allowed.messages), call.context, role) };
   };
 
@@ -73,62 +106,53 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
     generate: async (envelope, ctx, next): Promise<GenerateResponseData> => {
       current?.questions.add(requestIn(envelope.request.messages));
       if (current) return next(envelope, ctx);
-      const caller = contextOf(ai);
-      const { messages, docs } = envelope.request;
+      const { messages, docs = [] } = envelope.request;
+      const hindsight = instanceId === undefined ? instanceOf(pluginConfig) : instances.get(instanceId);
+      if (!hindsight) throw invalid('hindsight', 'an instance of this process', instanceId);
       const request = options.request ?? requestIn(messages);
-      const hindsight = instanceId === undefined ? instanceOf(pluginConfig) : instanceWithId(instanceId);
-      const signal = signalOf(ctx.abortSignal);
-      let previous: PreparedRun['previous'];
+      const given = {
+        ...options,
+        request,
+        history: turnsIn(withResults(messages)).before,
+        attachments: [...mediaIn(messages), ...docs.map(({ content }) => JSON.stringify(content))],
+        runId: options.runId ?? pausedRunIn(messages, request),
+        signal: ctx.abortSignal,
+      };
+      const runOptions = runOptionsFor(contextOf(ai), given, pluginConfig);
 
-      const generate = async (context: string, run: PreparedRun & RecordsTurns): Promise<GenerateResponseData> => {
-        const { scrub } = runtimeBehind(hindsight).category(options.category);
-        current = { context, scrub, run, questions: new Set([requestIn(messages)]), recorded: 0 };
+      /** Makes the call as a part of the active run. */
+      const generate = async (context: string): Promise<GenerateResponseData> => {
+        current = { context, run: activeRun() as Attempt, questions: new Set([requestIn(messages)]), recorded: 0 };
         try {
-          return await asOneCall(() => next(envelope, { ...ctx, abortSignal: signal }));
+          return await asOneCall(() => next(envelope, { ...ctx, abortSignal: runOptions.signal }));
         } finally {
           current = undefined;
         }
       };
 
-      const execute: typeof generate = async (context, run): Promise<GenerateResponseData> => {
-        previous = run.previous;
-        const response = await generate(context, run);
-        if (!awaitsTools(response)) return response;
-        throw new Pause(
-          response,
-          run.runId,
-          request,
-          run.memories.map(({ id }) => id),
-        );
-      };
-
-      const runOptions = {
-        ...options,
-        ...scopeOf(caller, config as MemoryOptions, pluginConfig),
-        request,
-        history: turnsIn(withResults(messages)).before,
-        attachments: [...mediaIn(messages), ...(docs ?? []).map(({ content }) => JSON.stringify(content))],
-        signal,
-        subjectId: options.subjectId ?? activeRun()?.subjectId,
-        runId: options.runId ?? pausedRunIn(messages, request),
-        readOnly: isReadOnly(caller, pluginConfig, options.readOnly),
-      };
-      const flow = flowRunFor(runtimeBehind(hindsight), runOptions);
-      if (flow) {
-        const briefed = messages.some(({ content }) => content.some(({ text }) => text?.includes(flow.context)));
-        const response = await generate(briefed ? '' : flow.context, flow.run);
-        const recalled = flow.run.memories.map(({ id }) => id);
-        return withReceipt(ai, response, openReceipt(flow.run.runId, recalled));
+      const runtime = runtimeBehind(hindsight);
+      if (joinsFlow(runtime, runOptions)) {
+        const context = activeRun()?.briefing?.context ?? '';
+        const briefed = messages.some(({ content }) => content.some(({ text }) => text?.includes(context)));
+        return withReceipt(ai, await generate(briefed ? '' : context), openReceipt());
       }
-
-      refuseLadder(runtimeBehind(hindsight), runOptions.category, "the memory middleware, outside a flow's own case,");
+      const { category } = runOptions;
+      refuseLadder(category, runtime.category(category), "the memory middleware, outside a flow's own case,");
+      let previous: PreparedRun['previous'];
+      let paused: GenerateResponseData | undefined;
+      const execute = async (context: string, run: PreparedRun): Promise<GenerateResponseData> => {
+        previous = run.previous;
+        const response = await generate(context);
+        if (!awaitsTools(response)) return response;
+        paused = withReceipt(ai, markPaused(response, run.runId, request), openReceipt());
+        // An attempt that has no answer yet leaves a decision record, and no memory.
+        throw new Error("Paused to wait for a tool's response.");
+      };
       try {
-        const run = await hindsight.run(runOptions, execute, (response) =>
-          finalized(response, envelope.request, fields),
-        );
+        const run = await hindsight.run(runOptions, execute, (result) => finalized(result, envelope.request, fields));
         return withReceipt(ai, run.result, receiptOf(run, previous));
       } catch (error) {
-        if (error instanceof Pause) return withReceipt(ai, error.response, hindsightOf(error.response));
+        if (paused) return paused;
         throw error;
       }
     },
@@ -139,7 +163,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
       if (!current) return next(request, ctx);
       current.questions.add(requestIn(request.messages));
       current.askedAt ??= lastAsked(request.messages);
-      const { messages } = scrubbedRequest(request, current.scrub);
+      const { messages } = scrubbedRequest(request, current.run.category.scrub);
       const { since } = turnsIn(withResults(messages), current.askedAt);
       since.slice(current.recorded).forEach(current.run.recordTurn);
       current.recorded = since.length;
@@ -158,7 +182,7 @@ const middleware: Memory = generateMiddleware(
 );
 
 type TypedMemory = <Instance extends Hindsight = Hindsight, Name extends string = string>(
-  options: Omit<MemoryOptions, 'hindsight' | 'category' | 'facts'> & {
+  options: Omit<MemoryOptions, 'category' | 'facts'> & {
     /** The plugin's instance when absent. Its category's schema types `facts`. */
     hindsight?: Instance;
     category: Name;
@@ -178,7 +202,6 @@ type TypedMemory = <Instance extends Hindsight = Hindsight, Name extends string 
  * ```
  */
 export const memory = new Proxy(middleware, {
-  // Genkit writes the options into its traces, so the instance travels as an id.
   apply: (configure, _this, [options]): ReturnType<Memory> =>
     configure(options?.hindsight ? { ...options, hindsight: idOfInstance(options.hindsight) } : options),
 }) as TypedMemory & Memory;

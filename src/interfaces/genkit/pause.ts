@@ -1,26 +1,11 @@
 import type { GenerateResponseData, MessageData } from 'genkit';
 import { digest } from '../../core/records/digest.js';
-import { openReceipt, withCustom } from './receipt.js';
 
-/** Ends an attempt that has no answer yet, so that it leaves a decision record and no memory. */
-export class Pause extends Error {
-  /** Private, or the run would take the request's messages out of it, as it does with any error. */
-  readonly #response: GenerateResponseData;
-
-  constructor(response: GenerateResponseData, runId: string, request: string, recalled: string[]) {
-    super("Paused to wait for a tool's response.");
-    const message = response.message as MessageData;
-    // The message is all that comes back with the call that resumes.
-    const metadata = { ...message.metadata, hindsight: { runId, request: digest(runId, request) } };
-    this.#response = withCustom(
-      { ...response, message: { ...message, metadata } },
-      { hindsight: openReceipt(runId, recalled) },
-    );
-  }
-
-  get response(): GenerateResponseData {
-    return this.#response;
-  }
+/** Names the run in the response's message, which is all that comes back with the call that resumes. */
+export function markPaused(response: GenerateResponseData, runId: string, request: string): GenerateResponseData {
+  const message = response.message as MessageData;
+  const metadata = { ...message.metadata, hindsight: { runId, request: digest(runId, request) } };
+  return { ...response, message: { ...message, metadata } };
 }
 
 /** True after an interrupt, and with `returnToolRequests`. */

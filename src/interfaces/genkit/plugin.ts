@@ -1,13 +1,12 @@
 import type { Genkit } from 'genkit';
 import { type GenkitPlugin, genkitPlugin, type PluginProvider } from 'genkit/plugin';
-import { checkBoolean, checkFunction, checkKeys, optional } from '../../core/input/arguments.js';
+import { parseOptions } from '../../core/input/schema.js';
 import { defineRetrieverAndIndexer } from './documents.js';
 import { decideDatasetsAgain } from './evaluated.js';
 import { defineEvaluators } from './evaluators.js';
-import { pluginOptions } from './instance.js';
 import { memory } from './memory.js';
-import type { HindsightPluginOptions } from './options.js';
-import { showResultsToModels } from './private-results.js';
+import { type HindsightPluginOptions, PLUGIN_OPTIONS, pluginOptions } from './options.js';
+import { aroundModels, askWithResults } from './private-results.js';
 import { routed } from './routed.js';
 import { defineTools } from './tools.js';
 
@@ -23,10 +22,7 @@ import { defineTools } from './tools.js';
  * ```
  */
 export function hindsightPlugin(options: HindsightPluginOptions = {}): GenkitPlugin {
-  checkKeys('hindsightPlugin', options, ['hindsight', 'router', 'identify', 'readOnly']);
-  if (options.hindsight !== undefined) checkFunction('hindsight.run', options.hindsight?.run);
-  optional('identify', options.identify, checkFunction);
-  optional('readOnly', options.readOnly, checkBoolean);
+  parseOptions('hindsightPlugin', PLUGIN_OPTIONS, options);
   // The first form of plugin, since only it is given the Genkit, without which a retriever cannot see who is calling.
   const actions = genkitPlugin('hindsight', (ai: Genkit): void => {
     defineRetrieverAndIndexer(ai, options);
@@ -35,7 +31,7 @@ export function hindsightPlugin(options: HindsightPluginOptions = {}): GenkitPlu
   });
   return (ai: Genkit): PluginProvider => {
     pluginOptions.set(ai, options);
-    showResultsToModels(ai);
+    aroundModels(ai, askWithResults);
     decideDatasetsAgain(ai);
     for (const middleware of [memory, routed].flatMap((each) => each.plugin(options).middleware?.() ?? [])) {
       ai.registry.registerValue('middleware', middleware.name, middleware);

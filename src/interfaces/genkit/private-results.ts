@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { GenerateRequest, Genkit, MessageData, Part } from 'genkit';
-import { checkTenant } from '../../core/domain/scope.js';
-import { noteBriefing, withoutBriefings } from '../../decide/private-errors.js';
+import { activeRun } from '../../decide/attempt.js';
+import { withoutBriefings } from '../../decide/private-errors.js';
 import { toolResults } from '../../decide/tool-results.js';
 
 /**
@@ -11,11 +11,11 @@ import { toolResults } from '../../decide/tool-results.js';
 const NOT_KEPT = 'This result is not kept in the chat. Call the tool again if you need it.';
 
 /** `call` is the tool's second argument. Only a model's call has `metadata`: your own code gets the result itself. */
-export function forModelAlone<T>(result: T, call: object, scope: { tenantId?: string }): T | string {
+export function forModelAlone<T>(result: T, call: object, { tenantId = 'default' }: { tenantId?: string }): T | string {
   if (!('metadata' in call)) return result;
   const [ticket, json] = [`${NOT_KEPT} ${randomUUID()}`, JSON.stringify(result)];
-  toolResults.set(ticket, { tenantId: checkTenant(scope.tenantId), json });
-  noteBriefing(json);
+  toolResults.set(ticket, { tenantId, json });
+  activeRun()?.toolOutputs.push(json);
   return ticket;
 }
 
@@ -41,31 +41,30 @@ export function withResults(messages: MessageData[]): MessageData[] {
 
 type Model = (request: GenerateRequest, options?: unknown) => Promise<unknown>;
 
-async function askWithResults(model: Model, request: GenerateRequest, options?: unknown): Promise<unknown> {
+export async function askWithResults(model: Model, request: GenerateRequest, options?: unknown): Promise<unknown> {
   const tickets = request?.messages?.flatMap(({ content }) => content?.flatMap((part) => ticketIn(part) ?? []) ?? []);
   if (!tickets?.length) return model(request, options);
   try {
     return await model({ ...request, messages: withResults(request.messages) }, options);
   } catch (error) {
-    throw withoutBriefings(
-      error,
-      tickets.flatMap((ticket) => toolResults.get(ticket)?.json ?? []),
-    );
+    const shown = tickets.flatMap((ticket) => toolResults.get(ticket)?.json ?? []);
+    throw withoutBriefings(error, shown);
   }
 }
 
-/** Genkit has no middleware for all calls, but each call looks its model up in the registry. */
-export function aroundModels({ registry }: Pick<Genkit, 'registry'>, ask: typeof askWithResults): void {
+/** Genkit has no middleware for all calls, but each call looks its action up in the registry. */
+export function interceptActions<Action extends object>(
+  { registry }: Pick<Genkit, 'registry'>,
+  type: 'model' | 'flow',
+  handler: ProxyHandler<Action>,
+): void {
   const lookUp = registry.lookupAction.bind(registry);
   registry.lookupAction = (async (key: string): Promise<unknown> => {
     const action = await lookUp(key);
-    if (!action || !key.startsWith('/model/')) return action;
-    return new Proxy(action as Model, {
-      apply: (model, _this, [request, options]): Promise<unknown> => ask(model, request, options),
-    });
+    return action !== undefined && key.startsWith(`/${type}/`) ? new Proxy(action as Action, handler) : action;
   }) as typeof lookUp;
 }
 
-export function showResultsToModels(ai: Genkit): void {
-  aroundModels(ai, askWithResults);
+export function aroundModels(ai: Pick<Genkit, 'registry'>, ask: typeof askWithResults): void {
+  interceptActions<Model>(ai, 'model', { apply: (model, _this, [request, options]) => ask(model, request, options) });
 }

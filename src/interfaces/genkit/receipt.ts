@@ -1,5 +1,6 @@
 import { type GenerateResponseData, type MessageData, z } from 'genkit';
 import { HindsightError } from '../../core/errors.js';
+import { activeRun } from '../../decide/attempt.js';
 import type { HindsightFlowResult } from '../../decide/types.js';
 
 /** What a caller learns of a run. It has no other case's words, since a response travels to clients and traces. */
@@ -30,8 +31,10 @@ export function receiptOf(run: HindsightFlowResult<unknown>, previous?: { id: st
   return { runId, reflection, stored, degraded, recalled, ...(previous?.decision && { previous: previous.id }) };
 }
 
-/** Of a run that has not ended, and so has stored nothing yet. */
-export function openReceipt(runId: string, recalled: string[]): Receipt {
+/** Of the active run, which has not ended, and so has stored nothing yet. */
+export function openReceipt(): Receipt {
+  const { runId = '', briefing } = activeRun() ?? {};
+  const recalled = briefing?.given.memories.map(({ id }) => id) ?? [];
   const reflection = { issues: [], improvements: [], needsReview: false };
   return { runId, reflection, stored: 'none', degraded: [], recalled };
 }

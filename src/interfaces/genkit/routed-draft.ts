@@ -7,9 +7,9 @@ import {
 import type { ModelAction } from 'genkit/model';
 import type { Registry } from 'genkit/registry';
 import { HindsightError } from '../../core/errors.js';
+import { readDecision } from '../../decide/answer.js';
 import { unwatched } from '../../decide/genkit-calls.js';
 import { usageOf } from '../../decide/genkit-usage.js';
-import { readDecision } from '../../decide/read-decision.js';
 import type { Ask, Draft } from '../../routing/draft.js';
 import type { Tier } from '../../routing/types.js';
 import { mediaIn } from './messages.js';

@@ -6,20 +6,20 @@ import {
   z,
 } from 'genkit';
 import { model } from 'genkit/plugin';
-import { checkKeys } from '../../core/input/arguments.js';
 import { tokensOf } from '../../core/input/quotation.js';
+import { parseOptions } from '../../core/input/schema.js';
 import { anySignal } from '../../core/signals.js';
-import { activeRun, span } from '../../core/tracing.js';
+import { span } from '../../core/tracing.js';
+import { activeRun } from '../../decide/attempt.js';
 import { ROUTED_MODEL } from '../../decide/genkit-calls.js';
 import { holdsContext, tokensToRead } from '../../decide/genkit-usage.js';
 import { withoutBriefings } from '../../decide/private-errors.js';
 import { chooserOf } from '../../instance/router.js';
 import { Cascade } from '../../routing/cascade.js';
 import type { RouteQuery } from '../../routing/types.js';
-import { contextOf, isReadOnly } from './caller.js';
-import { identityOf } from './identity.js';
+import { contextOf, identityOf, isReadOnly } from './caller.js';
 import { requestIn } from './messages.js';
-import type { HindsightPluginOptions } from './options.js';
+import { type HindsightPluginOptions, onlyKeysOf } from './options.js';
 import { withResults } from './private-results.js';
 import { withCustom } from './receipt.js';
 import { asking, unableAmong } from './routed-draft.js';
@@ -44,6 +44,7 @@ const Options = z
     runId: z.string().optional().describe('Joins the log to a run. When absent, that of the run around the call'),
   })
   .strict();
+const KEYS = onlyKeysOf(Options);
 
 type Hooks = ReturnType<GenerateMiddleware['instantiate']>;
 
@@ -59,8 +60,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
   },
   ({ config, pluginConfig, ai }): Hooks => {
     const chooser = chooserOf(pluginConfig?.router);
-    const options = config ?? {};
-    checkKeys('routed', options, Object.keys(Options.shape));
+    const options = parseOptions('routed', KEYS, config ?? {});
     let prompt: string | undefined;
     let named = chooser.top.model;
     let readOnly = false;
@@ -71,18 +71,17 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
     const begin = async (request: GenerateRequest): Promise<Cascade> => {
       run = activeRun() ?? run;
       const caller = contextOf(ai);
-      const { tenantId = run?.tenantId, userId = run?.userId } = identityOf(caller, options, pluginConfig);
+      const { category: outer, subjectId } = run?.case ?? {};
       // No option takes a call out of the sensitive run that it is a part of.
-      const category = run && chooser.isSensitive(run.category) ? run.category : (options.category ?? run?.category);
+      const category = outer !== undefined && chooser.isSensitive(outer) ? outer : (options.category ?? outer);
       readOnly = isReadOnly(caller, pluginConfig);
       const { messages } = request;
       // A system prompt is the same on every call, and says nothing of this one. Memory may have been put there.
       const read = tokensToRead({ ...request, messages: messages.filter(({ role }) => role !== 'system'), tools: [] });
-      const contextTokens = Math.max(run?.contextTokens ?? 0, read - tokensOf(prompt ?? ''));
+      const contextTokens = Math.max(tokensOf(run?.briefing?.context ?? ''), read - tokensOf(prompt ?? ''));
       const query: RouteQuery = {
-        tenantId,
-        userId,
-        subjectId: run?.subjectId,
+        ...identityOf(caller, options, pluginConfig, run),
+        subjectId,
         category,
         runId: options.runId ?? run?.runId,
         prompt: prompt ?? '',
@@ -117,7 +116,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
         const { attempts } = cascade;
         // After each turn, to be in time for the record of a run that ends before this middleware does.
         const record = (): void => {
-          for (const attempt of attempts) run?.calls.observe(attempt, holdsContext(request, run.context));
+          for (const attempt of attempts) run?.calls.observe(attempt, holdsContext(request, run.briefing?.context));
         };
         const { response, held } = await cascade.turn(size, ask, signal).finally(record);
         for (const chunk of held) send?.(chunk);

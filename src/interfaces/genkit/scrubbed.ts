@@ -1,6 +1,6 @@
-import type { GenerateRequest, MessageData, Part } from 'genkit';
+import type { GenerateRequest, Part } from 'genkit';
 
-export type Scrub = (text: string) => string;
+type Scrub = (text: string) => string;
 
 function scrubbedValue<T>(value: T, scrub: Scrub): T {
   const json = JSON.stringify(value);
@@ -23,15 +23,15 @@ function scrubbedPart(part: Part, scrub: Scrub): Part {
   return data === undefined ? part : { ...part, data: scrubbedValue(data, scrub) };
 }
 
-function scrubbedMessages(messages: readonly MessageData[], scrub: Scrub): MessageData[] {
-  return messages.map((message) => ({ ...message, content: message.content.map((part) => scrubbedPart(part, scrub)) }));
-}
-
 /** A copy of a request without the fields that a category hides. The caller's messages stay as they are. */
 export function scrubbedRequest(request: GenerateRequest, scrub: Scrub): GenerateRequest {
   const docs = request.docs?.map(({ content, metadata }) => ({
     content: content.map((part) => scrubbedPart(part, scrub) as typeof part),
     ...(metadata && { metadata: scrubbedValue(metadata, scrub) }),
   }));
-  return { ...request, messages: scrubbedMessages(request.messages, scrub), ...(docs && { docs }) };
+  const messages = request.messages.map((message) => ({
+    ...message,
+    content: message.content.map((part) => scrubbedPart(part, scrub)),
+  }));
+  return { ...request, messages, ...(docs && { docs }) };
 }

@@ -6,7 +6,7 @@ import { reporter } from '../../core/events.js';
 import { plainWords } from '../../core/input/spelling.js';
 import { digest } from '../../core/records/digest.js';
 import type { Runtime } from '../../core/runtime.js';
-import { activeRun } from '../../core/tracing.js';
+import { activeRun } from '../../decide/attempt.js';
 import { isWithheld } from '../../decide/model-view.js';
 import { lookUp } from '../../decide/wrapper.js';
 import { assess } from '../../evidence/assess.js';
@@ -21,17 +21,17 @@ import { withToolFacts } from '../operations/tool-facts.js';
 import { toolSchema } from '../operations/tool-schema.js';
 import { retain as retaining } from '../operations/writing.js';
 import { isReadOnly, scopeOf, switchesIn } from './caller.js';
-import { instanceOf } from './instance.js';
-import type { HindsightPluginOptions } from './options.js';
+import { type HindsightPluginOptions, instanceOf } from './options.js';
 import { forModelAlone } from './private-results.js';
 
 const CLOSEST_NOTES = 16;
+const NOTHING = 'Nothing relevant is remembered.';
 
 /** A tool's input is the model's, and has no say in this. */
 function toolScope(context: ActionContext, options: HindsightPluginOptions): Scope {
   const { category, shared } = switchesIn(context);
   if (category !== undefined) return scopeOf(context, { category, shared }, options);
-  const run = activeRun();
+  const run = activeRun()?.case;
   if (run) return { tenantId: run.tenantId, userId: run.userId, category: run.category };
   throw new HindsightError(
     'invalid_argument',
@@ -64,7 +64,7 @@ async function noteSaying(runtime: Runtime, scope: Scope, text: string): Promise
  */
 function offerPlainly(ai: Genkit, options: HindsightPluginOptions, { __action }: Pick<ToolAction, '__action'>): void {
   const get = (): object => {
-    const { category = activeRun()?.category } = switchesIn(ai.currentContext() ?? {});
+    const { category = activeRun()?.case.category } = switchesIn(ai.currentContext() ?? {});
     const settings = category === undefined ? undefined : toolRuntime(options).categories.get(category);
     return toolSchema(__action.inputSchema as Parameters<typeof toolSchema>[0], settings);
   };
@@ -80,14 +80,13 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       outputSchema: z.string(),
     },
     async ({ query }, call) => {
-      const { context } = call;
+      const [runtime, scope] = [toolRuntime(options), toolScope(call.context, options)];
+      if (isWithheld(runtime, scope)) return NOTHING;
       // A run's context, unlike a bare recall, keeps to the category's shadow, freeText and contextTokens.
-      const { policyVersion } = activeRun() ?? {};
-      const asked = { ...toolScope(context, options), policyVersion, request: query, readOnly: true };
-      if (isWithheld(toolRuntime(options), asked)) return 'Nothing relevant is remembered.';
-      const { context: found, degraded } = await lookUp(toolRuntime(options), asked, async () => '');
-      if (found) return forModelAlone(found, call, asked);
-      return degraded.length > 0 ? 'The memory could not be searched in full.' : 'Nothing relevant is remembered.';
+      const asked = { ...scope, policyVersion: activeRun()?.case.policyVersion, request: query };
+      const [{ degraded }, { context }] = await lookUp(runtime, asked);
+      if (context) return forModelAlone(context, call, scope);
+      return degraded.length > 0 ? 'The memory could not be searched in full.' : NOTHING;
     },
   );
 
@@ -102,7 +101,11 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       const { context } = call;
       const [run, runtime, scope] = [activeRun(), toolRuntime(options), toolScope(context, options)];
       if (isWithheld(runtime, scope)) return { noEstimate: WITHHELD, degraded: [] };
-      const query = await withToolFacts(runtime, { ...scope, subjectId: run?.subjectId, facts: facts as NestedFacts });
+      const query = await withToolFacts(runtime, {
+        ...scope,
+        subjectId: run?.case.subjectId,
+        facts: facts as NestedFacts,
+      });
       const found = await withSchema(runtime, query, 'case', (conformed) => assess(runtime, conformed), true);
       if (found.risk) return forModelAlone(found, call, scope);
       // The category is not the model's to choose, so it is told of no other.
@@ -124,18 +127,11 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
     async ({ text, replaces }, { context }) => {
       const scope = toolScope(context, options);
       if (isReadOnly(context, options)) return { stored: false };
-      const run = activeRun();
+      const [run, runtime] = [activeRun(), toolRuntime(options)];
       // So that a retry of the run replaces its note.
       const id = run && digest('remember', run.runId, text);
-      const older = replaces ? await noteSaying(toolRuntime(options), scope, replaces) : undefined;
-      await retain(toolRuntime(options), {
-        ...scope,
-        id,
-        text,
-        trust: 'model',
-        subjectId: run?.subjectId,
-        replaces: older,
-      });
+      const older = replaces ? await noteSaying(runtime, scope, replaces) : undefined;
+      await retain(runtime, { ...scope, id, text, trust: 'model', subjectId: run?.case.subjectId, replaces: older });
       return { stored: true, ...(replaces && { replaced: older !== undefined }) };
     },
   );

@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import { backtest } from '../../../analysis/backtest/backtest.js';
 import { describeBacktest } from '../../../analysis/backtest/describe.js';
-import { type BacktestAnswer, type Decide, type Plan, pricesOf } from '../../../analysis/backtest/options.js';
+import type { BacktestAnswer, Decide, Plan } from '../../../analysis/backtest/options.js';
+import { pricesOf } from '../../../analysis/comparison/score.js';
 import type { CategoryOptions } from '../../../core/domain/category.js';
 import { cutOffOf } from '../../../core/domain/cut-off.js';
 import { hasFacts } from '../../../core/domain/memory.js';

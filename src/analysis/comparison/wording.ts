@@ -1,7 +1,8 @@
 import type { Costs } from '../../core/domain/decision.js';
-import type { DecidedBy } from '../../core/domain/memory.js';
+import type { SideTotals } from './types.js';
 
 type Counts = Record<string, number>;
+type Side = Pick<SideTotals, 'decisions' | 'accepted' | 'decidedBy'>;
 
 export function figure(value: number | undefined): string {
   return value?.toFixed(3) ?? 'n/a';
@@ -20,13 +21,19 @@ export function countRows(before: Counts, after: Counts): string[] {
     .map((label) => row(label, String(first.get(label) ?? 0), String(second.get(label) ?? 0)));
 }
 
-export function whoDecided({
-  rule = 0,
-  estimate = 0,
-  model = 0,
-  person = 0,
-}: Partial<Record<DecidedBy, number>>): Counts {
-  return { 'by a rule': rule, 'by the estimate': estimate, 'by the model': model, 'by a person': person };
+/** What each side decided, and who did. */
+export function decisionRows(before: Side, after: Side): string[] {
+  const deciders = ({ decidedBy: { rule, estimate, model, person } }: Side): Counts => ({
+    'by a rule': rule,
+    'by the estimate': estimate,
+    'by the model': model,
+    'by a person': person,
+  });
+  return [
+    ...countRows(before.decisions, after.decisions).sort(),
+    row('share accepted', figure(before.accepted), figure(after.accepted)),
+    ...countRows(deciders(before), deciders(after)),
+  ];
 }
 
 /** A difference with its interval and its verdict. `direction` is 1 where more is better, and -1 where less is. */
