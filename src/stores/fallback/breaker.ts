@@ -1,4 +1,6 @@
 import { setMaxListeners } from 'node:events';
+// The real clock's: where a host's tests fake the global timers, this one is none of theirs.
+import { clearInterval, setInterval } from 'node:timers';
 import { Circuit } from '../../core/circuit.js';
 import { HindsightError, hasCode, isRefusal, messageOf } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
@@ -10,17 +12,21 @@ import { isConditional } from '../../core/records/writes.js';
 import { within } from '../../core/time.js';
 import { isCatchingUp } from '../catching-up.js';
 import { isShortLived } from '../local/hosts.js';
-import { outlasting } from './freeze.js';
 
-const PROBE_KEY = digest('probe');
-/** The timeout of a scan, an erasure or a batch from the outbox, in deadlines. Any other call has one. */
-const LONG_CALL_DEADLINES = 60;
-/** How many deadlines one slow call may take, on a store that answers others. */
-const SLOW_CALL_DEADLINES = 3;
+/** A process that has run no timer for this long was frozen. Drivers and servers give up only after longer. */
+const FROZEN_MS = 5000;
 const STILL_WORKING = Symbol('still working');
 
-/** A `long` call has `LONG_CALL_DEADLINES`, a `patient` one `SLOW_CALL_DEADLINES`, and a `prompt` one a single deadline. */
-type Pace = 'long' | 'patient' | 'prompt';
+/**
+ * How many deadlines a call may take. It gets another only if a probe, sent after this share of the last, is answered
+ * by its end. That tells a slow call from a store that is down.
+ */
+type Timeout = { deadlines: number; probeAfter?: number };
+const PROBE: Timeout = { deadlines: 1 };
+const PROMPT: Timeout = { deadlines: 1 };
+const PATIENT: Timeout = { deadlines: 3, probeAfter: 0.5 };
+/** For a scan, an erasure or a batch from the outbox. */
+const LONG: Timeout = { deadlines: 60, probeAfter: 0.1 };
 
 /** The failure of one call on a store that is up. It opens no circuit. */
 class SlowCall extends HindsightError {}
@@ -31,27 +37,31 @@ export type Breaker = Store & Guard;
 export function withBreaker(store: Store, deadlineMs: number): Breaker {
   const guard = new Guard(store, deadlineMs);
   const { erase, ...calls } = callsThrough((send, { method }) =>
-    guard.call(() => outlasting(() => send(store)), ['scan', 'erase', 'compact'].includes(method) ? 'long' : 'patient'),
+    guard.call(
+      () => retryAfterFreeze(() => send(store)),
+      ['scan', 'erase', 'compact'].includes(method) ? LONG : PATIENT,
+    ),
   );
   // A slow write is better off in the outbox, unless that vanishes with the instance.
-  const writePace = isShortLived() ? 'patient' : 'prompt';
+  const writeTimeout = isShortLived() ? PATIENT : PROMPT;
   const generation = store.generation?.bind(store);
   return Object.assign(guard, calls, {
     async apply(writes: readonly Write[]): Promise<Durability> {
       let sent: Promise<Durability> | undefined;
       const send = (): Promise<Durability> => {
-        sent = writes.some(isConditional) ? store.apply(writes) : outlasting(() => store.apply(writes));
+        sent = writes.some(isConditional) ? store.apply(writes) : retryAfterFreeze(() => store.apply(writes));
         return sent;
       };
-      return guard.call(send, writePace).catch((error: unknown) => {
+      return guard.call(send, writeTimeout).catch((error: unknown) => {
         // One that timed out may still land, after an erasure of its person. Its caller is no longer there to check.
         void Promise.allSettled([sent?.then(() => eraseOvertaken(store, writes))]);
         throw error;
       });
     },
     keySource: store.keySource,
+    // A migration may take hours, so it has no deadline.
     migrate: store.migrate?.bind(store),
-    generation: generation && (() => guard.call(() => outlasting(async () => generation()), 'patient')),
+    generation: generation && (() => guard.call(() => retryAfterFreeze(async () => generation()), PATIENT)),
     async erase(erasure: Erasure): Promise<ErasureResult> {
       const sent = { ...erasure };
       return erase(sent).catch((error: unknown) => {
@@ -83,8 +93,8 @@ class Guard {
   /** A wrong set-up is told once, not at every call. */
   private readonly told = new Set<string>();
   private readonly inFlight = new Set<{ sentAt: number; queueMoved: boolean }>();
-  private recovering?: Promise<boolean>;
-  private checking?: Promise<unknown>;
+  /** Shared by the calls that are slow at one time. */
+  private probing?: Promise<boolean>;
 
   constructor(
     private readonly store: Store,
@@ -102,29 +112,19 @@ class Guard {
     this.store.observe?.(emit);
   }
 
-  async call<T>(work: () => Promise<T>, pace: Pace): Promise<T> {
+  async call<T>(work: () => Promise<T>, timeout: Timeout): Promise<T> {
     if (this.closing.signal.aborted) throw closed();
-    const timed = (): Promise<T> => (pace === 'long' ? this.timedWhileProbing(work()) : this.timed(work(), pace));
-    return this.circuit.run(() => this.classified(timed));
+    return this.circuit.run(() => this.timed(work, timeout));
   }
 
   /** For a batch that nobody waits on, and that a deadline could keep out for ever. */
   applyPatiently(writes: readonly Write[]): Promise<Durability> {
-    return this.call(() => this.store.apply(writes), 'long');
+    return this.call(() => this.store.apply(writes), LONG);
   }
 
   /** Probes now, whatever the back-off says, and tells whether the store is up. */
   async recover(): Promise<boolean> {
-    if (this.circuit.up) return true;
-    this.recovering ??= this.probe()
-      .then(
-        () => true,
-        (error: unknown) => !hasCode(error, 'store_unavailable', 'store_closed'),
-      )
-      .finally(() => {
-        this.recovering = undefined;
-      });
-    if (await this.recovering) this.circuit.reset();
+    if (!this.circuit.up && (await this.answers())) this.circuit.reset();
     return this.circuit.up;
   }
 
@@ -134,24 +134,63 @@ class Guard {
   }
 
   private probe(): Promise<unknown> {
-    return this.classified(() =>
-      this.timed(
-        outlasting(() => this.store.get([PROBE_KEY])),
-        'probe',
-      ),
+    return this.timed(() => retryAfterFreeze(() => this.store.get([digest('probe')])), PROBE);
+  }
+
+  private answers(): Promise<boolean> {
+    return this.probe().then(
+      () => true,
+      (error: unknown) => !hasCode(error, 'store_unavailable', 'store_closed'),
     );
   }
 
-  private async classified<T>(call: () => Promise<T>): Promise<T> {
+  private async timed<T>(send: () => Promise<T>, timeout: Timeout): Promise<T> {
+    const work = this.classified(send);
+    for (let waited = 1; ; waited++) {
+      let isUp = false;
+      const check = async (): Promise<void> => {
+        this.probing ??= this.answers();
+        isUp = await this.probing;
+        this.probing = undefined;
+      };
+      const timer = timeout.probeAfter && setTimeout(check, this.deadlineMs * timeout.probeAfter);
+      const answer = await this.oneDeadline(work, timeout !== PROBE).finally(() => clearTimeout(timer));
+      if (answer !== STILL_WORKING) return answer;
+      if (this.closing.signal.aborted) throw closed();
+      if (isUp && waited < timeout.deadlines) continue;
+      // An answer that comes after all was a slow connection, not an outage.
+      if (timeout !== PROBE) void Promise.allSettled([work.then(() => this.recover())]);
+      throw new (isUp ? SlowCall : HindsightError)(
+        'store_unavailable',
+        `The store did not answer in ${this.deadlineMs * waited} ms. Check that it can be reached, or raise deadlineMs.`,
+      );
+    }
+  }
+
+  /** A call that waits in the driver's queue is not late while the calls that were sent before or with it are answered. */
+  private async oneDeadline<T>(work: Promise<T>, movesQueue: boolean): Promise<T | typeof STILL_WORKING> {
+    const late = (): T | typeof STILL_WORKING => STILL_WORKING;
+    const call = { sentAt: Date.now(), queueMoved: false };
+    const restart = (): boolean => {
+      const { queueMoved } = call;
+      call.queueMoved = false;
+      return queueMoved || isCatchingUp();
+    };
+    this.inFlight.add(call);
+    const waiting = within(this.deadlineMs, work, late, this.closing.signal, restart);
+    const answer = await waiting.finally(() => this.inFlight.delete(call));
+    if (answer === STILL_WORKING || !movesQueue) return answer;
+    for (const other of this.inFlight) other.queueMoved ||= call.sentAt <= other.sentAt + this.deadlineMs / 2;
+    return answer;
+  }
+
+  private async classified<T>(send: () => Promise<T>): Promise<T> {
     try {
-      return await call();
+      return await send();
     } catch (cause) {
       if (!(cause instanceof HindsightError)) {
-        throw new HindsightError(
-          'store_unavailable',
-          `The store failed: ${messageOf(cause)}. Check that it is running.`,
-          { cause },
-        );
+        const message = `The store failed: ${messageOf(cause)}. Check that it is running.`;
+        throw new HindsightError('store_unavailable', message, { cause });
       }
       if (!isRefusal(cause) && !hasCode(cause, 'store_unavailable', 'store_closed') && !this.told.has(cause.code)) {
         this.told.add(cause.code);
@@ -160,68 +199,24 @@ class Guard {
       throw cause;
     }
   }
+}
 
-  /** Halfway through each deadline of a patient call, a probe tells a slow call from a store that is down. */
-  private async timed<T>(work: Promise<T>, pace: Pace | 'probe'): Promise<T> {
-    for (let waited = 1; ; waited++) {
-      let isUp = false;
-      const check = async (): Promise<void> => {
-        this.checking ??= this.probe().finally(() => {
-          this.checking = undefined;
-        });
-        await this.checking;
-        isUp = true;
-      };
-      const timer =
-        pace === 'patient' ? setTimeout(() => Promise.allSettled([check()]), this.deadlineMs / 2) : undefined;
-      const answer = await this.oneDeadline(work, pace !== 'probe').finally(() => clearTimeout(timer));
-      if (answer !== STILL_WORKING) return answer;
-      if (this.closing.signal.aborted) throw closed();
-      if (isUp && waited < SLOW_CALL_DEADLINES) continue;
-      // An answer that comes after all was a slow connection, not an outage; a late error may name the real cause.
-      if (pace !== 'probe') void Promise.allSettled([this.classified(() => work).then(() => this.recover())]);
-      throw this.timedOut(this.deadlineMs * waited, isUp ? SlowCall : HindsightError);
-    }
-  }
-
-  /** A call that waits in the driver's queue is not late while the calls that were sent before or with it are answered. */
-  private async oneDeadline<T>(work: Promise<T>, movesQueue: boolean): Promise<T | typeof STILL_WORKING> {
-    const late = (): typeof STILL_WORKING => STILL_WORKING;
-    const call = { sentAt: Date.now(), queueMoved: false };
-    const restart = (): boolean => {
-      const { queueMoved } = call;
-      call.queueMoved = false;
-      return queueMoved || isCatchingUp();
-    };
-    this.inFlight.add(call);
-    const answer = await within<T | typeof STILL_WORKING>(
-      this.deadlineMs,
-      work,
-      late,
-      this.closing.signal,
-      restart,
-    ).finally(() => this.inFlight.delete(call));
-    if (answer === STILL_WORKING || !movesQueue) return answer;
-    for (const other of this.inFlight) other.queueMoved ||= call.sentAt <= other.sentAt + this.deadlineMs / 2;
-    return answer;
-  }
-
-  /** For long work, which may go on while the store still answers probes. */
-  private async timedWhileProbing<T>(work: Promise<T>): Promise<T> {
-    for (let waited = 0; waited < LONG_CALL_DEADLINES; waited++) {
-      const pause = waited === 0 ? this.deadlineMs / 10 : this.deadlineMs;
-      const result = await within<T | symbol>(pause, work, () => STILL_WORKING, this.closing.signal);
-      if (result !== STILL_WORKING) return result as T;
-      await Promise.race([work, this.probe()]);
-    }
-    throw this.timedOut(this.deadlineMs * LONG_CALL_DEADLINES);
-  }
-
-  private timedOut(ms: number, Failure = HindsightError): HindsightError {
-    return new Failure(
-      'store_unavailable',
-      `The store did not answer in ${ms} ms. Check that it can be reached, or raise deadlineMs.`,
-    );
+/** A driver's timers and a server's run on while the process is frozen, so such a failure says nothing about the store. */
+async function retryAfterFreeze<T>(send: () => Promise<T>): Promise<T> {
+  let [awakeAt, wasFrozen] = [Date.now(), false];
+  const tick = (): void => {
+    wasFrozen ||= Date.now() - awakeAt > FROZEN_MS;
+    awakeAt = Date.now();
+  };
+  const timer = setInterval(tick, FROZEN_MS / 5).unref();
+  try {
+    return await send();
+  } catch (error) {
+    tick();
+    if (!wasFrozen || (error instanceof HindsightError && !hasCode(error, 'store_unavailable'))) throw error;
+    return send();
+  } finally {
+    clearInterval(timer);
   }
 }
 

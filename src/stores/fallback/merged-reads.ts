@@ -10,8 +10,8 @@ import { merged } from '../../core/records/writes.js';
 import { keysIn, rank } from '../../memory/search/rank.js';
 import type { Breaker } from './breaker.js';
 import { Cache } from './cache.js';
-import { unmarked } from './mirror.js';
-import { Outbox } from './outbox.js';
+import { Delivery } from './delivery.js';
+import { type Outbox, unmarked } from './outbox.js';
 
 type Slot = StoredRecord | undefined;
 
@@ -19,25 +19,23 @@ type Slot = StoredRecord | undefined;
  * Reads from the primary store, or from the cache where that fails, with the waiting writes laid over the answer. The
  * local store is read first: a write that is delivered in between is then seen twice, and never missed.
  */
-export abstract class MergedReads {
+export class MergedReads {
   protected readonly cache = new Cache();
-  protected readonly outbox: Outbox;
+  protected readonly delivery: Delivery;
+  protected readonly local: Store;
 
   constructor(
     protected readonly primary: Breaker,
-    protected readonly local: Store,
-    address: Store['address'],
+    protected readonly outbox: Outbox,
   ) {
-    this.outbox = new Outbox(local, address);
+    this.delivery = new Delivery(primary, outbox, this.cache);
+    this.local = outbox.local;
   }
 
-  /** Whether any write is waiting. */
-  protected abstract hasWaitingWrites(report?: OnDegraded): Promise<boolean>;
-
   async get(keys: readonly string[], report?: OnDegraded): Promise<Slot[]> {
-    const waiting = (await this.hasWaitingWrites(report)) ? await this.local.get(keys) : undefined;
+    const waiting = (await this.delivery.isBehind(report)) ? await this.local.get(keys) : undefined;
     const remote = await this.ask(this.primary.get(keys, report), report);
-    const found = remote ?? keys.map((key) => this.cache.map.records.get(key));
+    const found = remote ?? keys.map((key) => this.cache.records.get(key));
     const records = remote && !waiting ? remote : await this.overlay(found, waiting ?? (await this.local.get(keys)));
     this.cache.remember(records);
     return records;
@@ -49,7 +47,7 @@ export abstract class MergedReads {
   }
 
   private async refuseWhileBehind(report?: OnDegraded): Promise<void> {
-    if (!(await this.hasWaitingWrites(report))) return;
+    if (!(await this.delivery.isBehind(report))) return;
     throw new HindsightError(
       'store_unavailable',
       'Writes are waiting in the outbox, so the primary store lacks records. Call flush() once it is up, and try again.',
@@ -61,13 +59,9 @@ export abstract class MergedReads {
       await this.refuseWhileBehind(report);
       return this.primary.cases(query, report);
     }
-    const waiting = (await this.hasWaitingWrites(report)) ? await this.local.cases(query) : [];
+    const waiting = (await this.delivery.isBehind(report)) ? await this.local.cases(query) : [];
     const remote = await this.ask(this.primary.cases(query, report), report);
-    const rows = [...(remote ?? this.cache.map.cases(query.category).select(query)), ...waiting];
-    const direction = query.order === 'oldest' ? 1 : -1;
-    return [...new Map(rows.map((row) => [row.key, row])).values()]
-      .sort((a, b) => direction * byTime(a, b))
-      .slice(0, query.limit);
+    return onePage([...(remote ?? this.cache.map.cases(query.category).select(query)), ...waiting], query);
   }
 
   async countCases(query: CaseCountQuery, report?: OnDegraded): Promise<CaseCount[]> {
@@ -76,15 +70,11 @@ export abstract class MergedReads {
   }
 
   async list(query: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> {
-    const waiting = (await this.hasWaitingWrites(report)) ? await this.local.list(query) : undefined;
+    const waiting = (await this.delivery.isBehind(report)) ? await this.local.list(query) : undefined;
     const remote = await this.ask(this.primary.list(query, report), report);
     this.cache.remember(remote ?? []);
     if (remote && !waiting) return remote;
-    const direction = query.order === 'oldest' ? 1 : -1;
-    const sources = [...(remote ?? this.cache.map.list(query)), ...(waiting ?? []).map(unmarked)];
-    const page = [...new Map(sources.map((record) => [record.key, record])).values()]
-      .sort((a, b) => direction * byTime(a, b))
-      .slice(0, query.limit);
+    const page = onePage([...(remote ?? this.cache.map.list(query)), ...(waiting ?? []).map(unmarked)], query);
     const current = await this.overlay(page, await this.local.get(page.map(({ key }) => key)));
     // A record that a waiting write has moved or erased leaves a gap, which the next page fills.
     const kept = current.flatMap((record, i) =>
@@ -96,12 +86,12 @@ export abstract class MergedReads {
 
   /** Waiting writes are counted once they reach the primary store; in an outage, they are all that can be counted. */
   async count(range: TagRange, report?: OnDegraded): Promise<Count> {
-    await this.hasWaitingWrites(report);
+    await this.delivery.isBehind(report);
     return (await this.ask(this.primary.count(range, report), report)) ?? this.local.count(range);
   }
 
   async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
-    const waiting = (await this.hasWaitingWrites(report)) ? keysIn(await this.local.candidates(query)) : [];
+    const waiting = (await this.delivery.isBehind(report)) ? keysIn(await this.local.candidates(query)) : [];
     const remote = await this.ask(this.primary.candidates(query, report), report);
     if (remote && waiting.length === 0) return remote;
     // Scores from different collections do not compare, so the best of each meet in the cache and are ranked there.
@@ -124,13 +114,11 @@ export abstract class MergedReads {
   }
 
   private async overlay(found: readonly Slot[], waiting: readonly Slot[]): Promise<Slot[]> {
-    const marked = await erasuresOf(
-      this.local,
-      found.flatMap((record) => record ?? []),
-    );
+    const records = found.flatMap((record) => record ?? []);
+    const marked = await erasuresOf(this.local, records);
     // One that still waits will take all that the primary store has of its person. The copies are erased already.
     const erasures = await Promise.all(
-      marked.map(async (erasure) => ({ ...erasure, late: !(await this.outbox.isErasing(erasure.owner)) })),
+      marked.map(async (erasure) => ({ ...erasure, late: !(await this.outbox.hasWaiting(erasure.owner)) })),
     );
     return found.map((record, i) => {
       const copy = waiting[i] && unmarked(waiting[i]);
@@ -140,4 +128,10 @@ export abstract class MergedReads {
       return !isLive(left) && copy.revision >= record.revision ? copy : merged(left, copy);
     });
   }
+}
+
+/** Of two versions of a key, the later in the list stands. */
+function onePage<T extends StoredRecord | CaseRow>(all: T[], { order, limit }: ListQuery | CaseQuery): T[] {
+  const distinct = [...new Map(all.map((each) => [each.key, each])).values()];
+  return distinct.sort((a, b) => (order === 'oldest' ? byTime(a, b) : byTime(b, a))).slice(0, limit);
 }

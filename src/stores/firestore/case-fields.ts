@@ -1,11 +1,11 @@
-import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import { outcomeAt, valueKey } from '../../core/records/case-row.js';
 import { digest } from '../../core/records/digest.js';
 
 /** A longer row is stored in part, and read from its record where the rest is needed. */
 const ROW_BYTES = 2048;
 
-export type Place = Pick<CaseRow, 'at' | 'revision'>;
+type Place = Pick<CaseRow, 'at' | 'revision'>;
 
 /** A row as documents hold it. */
 export type PackedRow = (CaseRow & { lacks?: 'facts' }) | (Place & Pick<CaseRow, 'key' | 'undated'> & { lacks: 'all' });
@@ -31,6 +31,19 @@ export function packRow(row: CaseRow): string {
 export function sortKey({ at, revision }: Place): string {
   const shifted = BigInt(Math.floor(Math.min(Math.max(at, -1e16), 1e16))) + 10n ** 16n;
   return `${String(shifted).padStart(17, '0')}${revision}`;
+}
+
+/** A range of sort keys. Neither end is included. */
+export interface Span {
+  low: string;
+  high: string;
+}
+
+export function querySpan({ since = -Infinity, until = Infinity, after, order }: Partial<CaseQuery>): Span {
+  const [low, high] = [sortKey({ at: Math.ceil(since), revision: '' }), sortKey({ at: until, revision: '~' })];
+  const cursor = after && sortKey(after);
+  if (cursor && order === 'newest' && cursor < high) return { low, high: cursor };
+  return cursor && order === 'oldest' && cursor > low ? { low: cursor, high } : { low, high };
 }
 
 /** The digests of a row's fact values, or of those of the named facts. */

@@ -1,4 +1,3 @@
-import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import type { Memory } from '../../core/domain/memory.js';
@@ -8,7 +7,8 @@ import { outcomeAt } from '../../core/records/case-row.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { DAY_MS } from '../../core/time.js';
 import { datedKeys, labelList, packRow, sortKey, subjectKeys, valueKeys } from './case-fields.js';
-import type { Layout } from './layout.js';
+import { type Layout, newNonce } from './layout.js';
+import { ifUnchanged } from './race.js';
 
 /** A page takes rows until it has had so many bytes, and at most `ROWS_AT_ONCE` of a commit. That keeps it under 1 MiB. */
 const PAGE_BYTES = 64 * 1024;
@@ -30,8 +30,6 @@ export interface RowChange {
   was?: CaseRow;
   row?: CaseRow;
   snapshot?: DocumentSnapshot;
-  /** A value whose pages an unchanged row is to join. */
-  joins?: string;
 }
 
 /** Pages that are filled one after another. The first knows the number of the latest. */
@@ -59,78 +57,95 @@ export async function stagePages(
   changed: readonly RowChange[],
   shard: number,
 ): Promise<Map<string, string[]>> {
-  const edits = new Map<string, PageEdit>();
-  const edit = (id: string): PageEdit => {
-    const known = edits.get(id) ?? { rows: new Map(), size: 0 };
-    edits.set(id, known);
-    return known;
-  };
-  const pagesByKey = new Map<string, string[]>();
-  const waiting = new Map<string, Chain & { rows: CaseRow[] }>();
-  for (const { key, record, was, row, snapshot, joins } of changed) {
+  const edits = new PageEdits(layout, shard);
+  for (const { key, record, was, row, snapshot } of changed) {
     // An outcome changes neither a row's place nor its facts, so the row stays in all its pages but its label's.
     const stays = row && isDeepStrictEqual({ ...was, outcomes: [] }, { ...row, outcomes: [] });
-    const [before, after] = [was, row].map((each) => (joins ? undefined : listOfLabel(each)));
-    const held: string[] = snapshot?.get('pages') ?? [];
-    const kept = stays ? held.filter((id) => before === after || !id.startsWith(`${before}_`)) : [];
-    pagesByKey.set(key, kept);
-    for (const id of joins ? [] : held) {
-      edit(id).rows.set(key, kept.includes(id) ? row : undefined);
-      if (!kept.includes(id)) edit(id).size--;
-    }
+    const [before, after] = [listOfLabel(was), listOfLabel(row)];
+    for (const id of (snapshot?.get('pages') ?? []) as string[])
+      edits.replace(id, key, stays && (before === after || !id.startsWith(`${before}_`)) ? row : undefined);
     if (!row) continue;
-    const chains = !stays && isLive(record) ? chainsFor(record, row, shard) : [];
-    if (joins) chains.push(valueChain(joins));
-    if (after && !(stays && before === after)) chains.push(labelChain(after, shard));
-    for (const chain of chains) {
-      if (!waiting.has(chain.id)) waiting.set(chain.id, { ...chain, rows: [] });
-      waiting.get(chain.id)?.rows.push(row);
-    }
+    if (!stays && isLive(record)) for (const chain of chainsFor(record, row, shard)) edits.append(chain, row);
+    if (after && !(stays && before === after)) edits.append(labelChain(after, shard), row);
   }
-
-  // Each round reads the next page of every chain that still has rows to place.
-  let open = [...waiting.values()].map((chain) => ({ ...chain, number: 0 }));
-  const pageId = ({ id, number, sharded }: (typeof open)[number]): string =>
-    `${id}_${number}_${sharded || number < BUSY_PAGES ? 0 : shard % BUSY_SHARDS}`;
-  const latest = new Map<string, number>();
-  while (open.length > 0) {
-    const pages = await layout.read(layout.pages, open.map(pageId), ['bytes', 'first', 'last', 'latest']);
-    for (const chain of open) {
-      const { id, lists, number } = chain;
-      const page = pages.get(pageId(chain)) as DocumentSnapshot;
-      if (number === 0) latest.set(id, page.get('latest') ?? 0);
-      const known = latest.get(id) ?? 0;
-      chain.number = Math.max(number + 1, known);
-      if (number < known || page.get('bytes') >= PAGE_BYTES) continue;
-      const rows = chain.rows.splice(0, ROWS_AT_ONCE);
-      const into = Object.assign(edit(page.id), { added: { rows, lists, page } });
-      into.size += rows.length;
-      for (const row of rows) {
-        into.rows.set(row.key, row);
-        pagesByKey.get(row.key)?.push(page.id);
-      }
-      if (number > known) edit(pageId({ ...chain, number: 0 })).latest = number;
-    }
-    open = open.filter(({ rows }) => rows.length > 0);
-  }
-  for (const [id, each] of edits) stagePage(layout, batch, id, each);
-  return pagesByKey;
+  return edits.stage(batch);
 }
 
 /** Copies into a value's pages the rows that were stored before its fact was a link. A lost race leaves them for later. */
 export async function fillPages(layout: Layout, value: string, docs: readonly DocumentSnapshot[]): Promise<void> {
-  const missing = docs.flatMap((snapshot): RowChange[] => {
-    const row: CaseRow = JSON.parse(snapshot.get('row'));
-    const [joins = value] = datedKeys([value], row.undated);
-    const isHeld = snapshot.get('pages').some((id: string) => id.startsWith(joins));
-    return isHeld ? [] : [{ key: row.key, was: row, row, snapshot, joins }];
-  });
-  if (missing.length === 0) return;
+  const edits = new PageEdits(layout, 0);
+  for (const doc of docs) {
+    const row: CaseRow = JSON.parse(doc.get('row'));
+    const [list = value] = datedKeys([value], row.undated);
+    if (!doc.get('pages').some((id: string) => id.startsWith(list))) edits.append(valueChain(list), row);
+  }
   const batch = layout.firestore.batch();
-  const pages = await stagePages(layout, batch, missing, 0);
-  for (const { id, ref, updateTime } of docs.filter(({ id }) => pages.has(id)))
-    batch.update(ref, { pages: pages.get(id) }, { lastUpdateTime: updateTime });
-  await batch.commit();
+  const added = await edits.stage(batch);
+  for (const doc of docs.filter(({ id }) => added.has(id)))
+    ifUnchanged(batch, doc, { pages: doc.get('pages').concat(added.get(doc.id)) });
+  if (added.size > 0) await batch.commit();
+}
+
+/** What one commit does to pages. */
+class PageEdits {
+  private readonly edits = new Map<string, PageEdit>();
+  /** With the rows that are still to be placed, the number of the page to try next, and what its first page says. */
+  private readonly chains = new Map<string, Chain & { rows: CaseRow[]; number: number; latest: number }>();
+
+  constructor(
+    private readonly layout: Layout,
+    private readonly shard: number,
+  ) {}
+
+  /** With no row, the key leaves the page. */
+  replace(page: string, key: string, row: CaseRow | undefined): void {
+    this.edit(page).rows.set(key, row);
+    if (!row) this.edit(page).size--;
+  }
+
+  append(chain: Chain, row: CaseRow): void {
+    if (!this.chains.has(chain.id)) this.chains.set(chain.id, { ...chain, rows: [], number: 0, latest: 0 });
+    this.chains.get(chain.id)?.rows.push(row);
+  }
+
+  /** Returns, by key, the pages that it has put a row in. */
+  async stage(batch: WriteBatch): Promise<Map<string, string[]>> {
+    while (this.chains.size > 0) await this.tryNextPages();
+    const pages = new Map<string, string[]>();
+    for (const [id, edit] of this.edits) {
+      stagePage(this.layout, batch, id, edit);
+      for (const [key, row] of edit.rows) if (row) pages.set(key, [...(pages.get(key) ?? []), id]);
+    }
+    return pages;
+  }
+
+  private async tryNextPages(): Promise<void> {
+    const ids = [...this.chains.values()].map((chain) => this.pageId(chain, chain.number));
+    const pages = await this.layout.read(this.layout.pages, ids, ['bytes', 'first', 'last', 'latest']);
+    for (const chain of this.chains.values()) {
+      const { number, lists } = chain;
+      const page = pages.get(this.pageId(chain, number)) as DocumentSnapshot;
+      chain.latest ||= page.get('latest') ?? 0;
+      chain.number = Math.max(number + 1, chain.latest);
+      if (number < chain.latest || page.get('bytes') >= PAGE_BYTES) continue;
+      const [edit, rows] = [this.edit(page.id), chain.rows.splice(0, ROWS_AT_ONCE)];
+      edit.added = { rows, lists, page };
+      edit.size += rows.length;
+      for (const row of rows) edit.rows.set(row.key, row);
+      if (number > chain.latest) this.edit(this.pageId(chain, 0)).latest = number;
+      if (chain.rows.length === 0) this.chains.delete(chain.id);
+    }
+  }
+
+  private pageId({ id, sharded }: Chain, number: number): string {
+    return `${id}_${number}_${sharded || number < BUSY_PAGES ? 0 : this.shard % BUSY_SHARDS}`;
+  }
+
+  private edit(page: string): PageEdit {
+    const edit = this.edits.get(page) ?? { rows: new Map(), size: 0 };
+    this.edits.set(page, edit);
+    return edit;
+  }
 }
 
 function listOfLabel(row: CaseRow | undefined): string | undefined {
@@ -164,7 +179,7 @@ function stagePage({ pages, sdk }: Layout, batch: WriteBatch, id: string, edit: 
   const texts = new Map([...rows].map(([key, row]) => [key, row && packRow(row)]));
   const bytes = added?.rows.reduce((sum, { key }) => sum + Buffer.byteLength(texts.get(key) ?? ''), 0) ?? 0;
   const bounds = added ? widerBounds(added.page, added.rows) : {};
-  const fields: DocumentData = { ...bounds, nonce: randomInt(2 ** 32), ...(latest && { latest }) };
+  const fields: DocumentData = { ...bounds, nonce: newNonce(), ...(latest && { latest }) };
   if (added && !added.page.exists) {
     batch.create(pages.doc(id), { ...fields, lists: added.lists, rows: Object.fromEntries(texts), size, bytes });
     return;

@@ -1,170 +1,194 @@
-import type { Query, QueryDocumentSnapshot, QuerySnapshot, Timestamp } from 'firebase-admin/firestore';
+import type { DocumentSnapshot, Query, Timestamp } from 'firebase-admin/firestore';
+import { LRUCache } from 'lru-cache';
 import type { CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
-import { byTime } from '../../core/records/pages.js';
 import { keepFacts, matches, selectCases } from '../case-queries.js';
 import { caseRow } from '../case-row.js';
-import { datedKeys, filterKeys, labelKey, type PackedRow, type Place, sortKey } from './case-fields.js';
+import {
+  datedKeys,
+  filterKeys,
+  labelKey,
+  labelList,
+  type PackedRow,
+  querySpan,
+  type Span,
+  sortKey,
+} from './case-fields.js';
 import { fillPages } from './case-pages.js';
 import { recordOf } from './document.js';
-import { inChunks, type Layout, MOST_DISJUNCTIONS } from './layout.js';
+import { inChunks, type Layout, MOST_DISJUNCTIONS, MOST_DOCUMENTS } from './layout.js';
 
-/** Pages are fetched in growing numbers between these. */
-const FIRST_PAGES = 4;
-const MOST_PAGES = 32;
-const MOST_DOCUMENTS = 1000;
+/** Pages are fetched in growing numbers. Once there are rows enough, only those that overlap them are left to read. */
+const PAGES = { first: 4, most: 32, overlapping: 8 };
+/** A label with more pages than this, or about 3,000 rows, is not rare. */
+const RARE_LABEL_PAGES = 20;
 /** Rows that lack their facts have large records, so few are held at once. */
 const RECORDS_AT_ONCE = 200;
 
+/** What was read of some pages: the answer, and by key the sort key of every row in the query's span. */
+interface Paged {
+  rows: CaseRow[];
+  places: Map<string, string>;
+  readTime?: Timestamp;
+}
+
+/** The records that have one of the keys and lie in the span, newest first. */
+export function recordsWith({ records }: Layout, keys: string[], { low, high }: Span): Query {
+  const keyed = records.where('keys', 'array-contains-any', keys);
+  return keyed.where('place', '>', low).where('place', '<', high).orderBy('place', 'desc');
+}
+
 /** Answers from pages where it can, at a read for a hundred rows or so, and otherwise at a read for each row. */
-export async function readCases(layout: Layout, query: CaseQuery): Promise<CaseRow[]> {
-  const { caseKeys, fact, subjects, order, limit } = query;
-  const keys = filterKeys(query);
-  if (limit === 0 || keys.length === 0 || query.partitions?.length === 0) return [];
-  const isIndexed =
-    caseKeys || keys.length > MOST_DISJUNCTIONS || (order === 'newest' && limit < Infinity && indexedLabels(query));
-  if (isIndexed) return readDocuments(layout, query);
-  if (fact || subjects) {
-    const rows = await readPages(layout, keys, query);
-    if (rows) return rows;
-    if (order === 'newest') return readUnpaged(layout, query);
+export class CaseReader {
+  private readonly rareLabels = new LRUCache<string, { checksum: number; rows: Promise<PackedRow[]> }>({ max: 32 });
+
+  constructor(private readonly layout: Layout) {}
+
+  async cases(query: CaseQuery): Promise<CaseRow[]> {
+    const { category, partitions = [category], caseKeys, fact, subjects, undated, order, limit } = query;
+    const [keys, labels] = [filterKeys(query), indexedLabels(query)];
+    if (limit === 0 || keys.length === 0 || partitions.length === 0) return [];
+    const ring = labels && (fact?.values ?? subjects ?? []).length > 1 && (await this.fromLabels(query, labels));
+    if (ring) return ring;
+    if (caseKeys || keys.length > MOST_DISJUNCTIONS || (labels && order === 'newest' && limit < Infinity))
+      return this.fromRecords(query);
+    if (fact || subjects) {
+      const paged = await this.fromPages(keys, query);
+      if (!fact || (await this.isComplete(paged, query))) return paged.rows;
+      if (order === 'newest') return this.fromUnpaged(query);
+    }
+    const lists = datedKeys(partitions.length * 2 > MOST_DISJUNCTIONS ? [category] : partitions, undated);
+    return (await this.fromPages(lists, query)).rows;
   }
-  const { category, partitions = [category], undated } = query;
-  const lists = datedKeys(partitions.length * 2 > MOST_DISJUNCTIONS ? [category] : partitions, undated);
-  return (await readPages(layout, lists, query, false)) ?? [];
-}
 
-/** The records that have one of the keys, within the filter's times. Both ends are there, so one index serves. */
-export function recordsWith(layout: Layout, keys: string[], { since, until }: Partial<CaseFilter>): Query {
-  return layout.records
-    .where('keys', 'array-contains-any', keys)
-    .where('at', '>=', since ?? Number.NEGATIVE_INFINITY)
-    .where('at', '<=', until ?? Number.POSITIVE_INFINITY);
-}
-
-export function newestFirst(records: Query, after?: Place): Query {
-  const ordered = records.orderBy('at', 'desc').orderBy('revision', 'desc');
-  return after ? ordered.startAfter(after.at, after.revision) : ordered;
-}
-
-/** The pages that reach into a range of sort keys, starting with the one that reaches furthest toward the start. */
-export function pagesWithin(layout: Layout, lists: string[], order: CaseQuery['order'], low = '', high = '~'): Query {
-  const pages = layout.pages.where('lists', 'array-contains-any', lists).where('last', '>=', low);
-  const within = pages.where('first', '<=', high).select('rows', 'first', 'last');
-  return order === 'newest'
-    ? within.orderBy('last', 'desc').orderBy('first', 'desc')
-    : within.orderBy('first').orderBy('last');
-}
-
-/**
- * A value's pages lack the rows that were stored while its fact was no link. With `verify`, a count of the records
- * shows that, and there is no answer.
- */
-export async function readPages(
-  layout: Layout,
-  lists: string[],
-  query: CaseQuery,
-  verify = query.fact !== undefined,
-): Promise<CaseRow[] | undefined> {
-  const { order, limit, after, since = -Infinity, until = Infinity } = query;
-  const isNewest = order === 'newest';
-  const low = sortKey(after && !isNewest ? after : { at: since, revision: '' });
-  const high = sortKey(after && isNewest ? after : { at: until, revision: '~' });
-  const pages = pagesWithin(layout, lists, order, low, high);
-  const isAhead = (row: Place, of?: Place): boolean => !of || (isNewest ? -1 : 1) * byTime(row, of) > 0;
-
-  const inRange = new Map<string, Place>();
-  const passing: CaseRow[] = [];
-  let found: CaseRow[] | undefined;
-  let [size, readTime, last]: [number, Timestamp?, QueryDocumentSnapshot?] = [FIRST_PAGES];
-  // Once there are rows enough, only the pages that overlap them are left to read.
-  for (; !found; size = Math.min(size * 2, passing.length < limit ? MOST_PAGES : 2 * FIRST_PAGES)) {
-    const next: Query = (last ? pages.startAfter(last) : pages).limit(size);
-    const fetched: QuerySnapshot = await (readTime ? layout.asOf(readTime, (view) => view.get(next)) : next.get());
-    readTime ??= fetched.readTime;
-    last = fetched.docs.at(-1);
-    const fresh: PackedRow[] = [];
-    for (const text of fetched.docs.flatMap((page) => Object.values<string>(page.get('rows')))) {
-      const row: PackedRow = JSON.parse(text);
-      const { key, at, revision } = row;
-      if (inRange.has(key) || at < since || at > until || !isAhead(row, after)) continue;
-      inRange.set(key, { at, revision });
-      fresh.push(row);
-    }
-    for (const some of inChunks(fresh, RECORDS_AT_ONCE)) {
-      for (const row of await completed(layout, some, query))
-        if (matches(row, query)) passing.push(query.fact ? row : keepFacts(row, query.withFacts));
-    }
-    if (fetched.size < size) found = selectCases(passing, query);
-    else if (passing.length >= limit) {
+  private async fromPages(lists: string[], query: CaseQuery): Promise<Paged> {
+    const { order, limit } = query;
+    const span = querySpan(query);
+    const paged: Paged = { rows: [], places: new Map() };
+    const most = (): number => (paged.rows.length < limit ? PAGES.most : PAGES.overlapping);
+    for await (const { docs, readTime } of this.layout.portions(this.pages(lists, span, order), PAGES.first, most)) {
+      const inSpan = docs.flatMap(pageRows).filter((row) => isWithin(sortKey(row), span));
+      // A row with several of the values is in the pages of each.
+      const unseen = inSpan.filter((row) => !paged.places.has(row.key) && paged.places.set(row.key, sortKey(row)));
+      paged.readTime = readTime;
+      paged.rows = paged.rows.concat(await this.passing(unseen, query));
+      const end = paged.rows.length >= limit && selectCases(paged.rows, query).at(-1);
       // No page that is still unread reaches past the last one's bound.
-      const rows = selectCases(passing, query);
-      const edge = rows.slice(-1).map(sortKey).join();
-      if (isNewest ? edge > last?.get('last') : edge < last?.get('first')) found = rows;
+      const last = docs.at(-1);
+      if (end && (order === 'newest' ? sortKey(end) > last?.get('last') : sortKey(end) < last?.get('first'))) break;
     }
+    return { ...paged, rows: selectCases(paged.rows, query) };
   }
-  if (!verify || !readTime) return found;
 
-  const end = found.length === limit ? found.at(-1) : undefined;
-  const expected = [...inRange.values()].filter((row) => !end || !isAhead(row, end)).length;
-  const records = newestFirst(recordsWith(layout, lists, query));
-  const [start, stop] = [after && [after.at, after.revision], end && [end.at, end.revision]];
-  const begun = start ? (isNewest ? records.startAfter(...start) : records.endBefore(...start)) : records;
-  const span = stop ? (isNewest ? begun.endAt(...stop) : begun.startAt(...stop)) : begun;
-  const counted = await layout.asOf(readTime, (view) => view.get(span.limit(expected + 1).count()));
-  return counted.data().count === expected ? found : undefined;
+  /** The pages that reach into a span, starting with the one that reaches furthest toward the start. */
+  private pages(lists: string[], { low, high }: Span, order: CaseQuery['order']): Query {
+    const pages = this.layout.pages.where('lists', 'array-contains-any', lists);
+    const within = pages.where('last', '>=', low).where('first', '<=', high).select('rows', 'first', 'last');
+    return order === 'newest'
+      ? within.orderBy('last', 'desc').orderBy('first', 'desc')
+      : within.orderBy('first').orderBy('last');
+  }
+
+  /** A value's pages lack the rows that were stored while its fact was no link. A count of the records shows that. */
+  private async isComplete({ rows, places, readTime }: Paged, query: CaseQuery): Promise<boolean> {
+    const span = querySpan(query);
+    const end = rows[query.limit - 1];
+    if (end) span[query.order === 'newest' ? 'low' : 'high'] = sortKey(end);
+    const expected = [...places.values()].filter((place) => isWithin(place, span)).length;
+    const records = recordsWith(this.layout, filterKeys(query), span).limit(expected + 1);
+    const counted = await this.layout.asOf(readTime as Timestamp, (view) => view.get(records.count()));
+    return counted.data().count === expected;
+  }
+
+  /** A link's history names its own fact in `withFacts`, and will be asked for again. Its rows are put in pages. */
+  private async fromUnpaged(query: CaseQuery): Promise<CaseRow[]> {
+    const { fact, withFacts } = query;
+    const docs: DocumentSnapshot[] = [];
+    const rows = await this.fromRecords(query, docs);
+    const [value, ...others] = filterKeys({ ...query, undated: false });
+    if (value && others.length === 0 && fact && Array.isArray(withFacts) && withFacts.includes(fact.name))
+      await Promise.allSettled([fillPages(this.layout, value, docs.slice(0, MOST_DOCUMENTS))]);
+    return rows;
+  }
+
+  /** Each document that it reads is added to `seen`. */
+  private async fromRecords(query: CaseQuery, seen?: DocumentSnapshot[]): Promise<CaseRow[]> {
+    // The index runs newest first only.
+    const limit = query.order === 'newest' ? query.limit : Infinity;
+    const read = async (records: Query): Promise<CaseRow[]> => {
+      const rows: CaseRow[] = [];
+      const fields = records.select('row', 'place', 'pages');
+      for await (const { docs } of this.layout.portions(fields, Math.min(limit, MOST_DOCUMENTS))) {
+        seen?.push(...docs);
+        const packed = docs.map((doc): PackedRow => JSON.parse(doc.get('row')));
+        if (rows.push(...(await this.passing(packed, query))) >= limit) break;
+      }
+      return rows;
+    };
+    const labels = indexedLabels(query)?.map(labelKey);
+    const queries = inChunks(filterKeys(query)).flatMap((keys) => {
+      const records = recordsWith(this.layout, keys, querySpan(query));
+      // Firestore multiplies the numbers of keys and labels.
+      const chunks = labels && inChunks(labels, Math.floor(MOST_DISJUNCTIONS / keys.length));
+      return chunks?.map((chunk) => records.where('label', 'in', chunk)) ?? [records];
+    });
+    const rows = (await Promise.all(queries.map(read))).flat();
+    return selectCases([...new Map(rows.map((row) => [row.key, row])).values()], query);
+  }
+
+  /**
+   * A ring asks which of many values had a rare label, such as "fraud". The index would take a query for every few
+   * values, so a process holds the label's pages, and checks with one read that they are current.
+   */
+  private async fromLabels(query: CaseQuery, labels: string[]): Promise<CaseRow[] | undefined> {
+    const lists = [...new Set(labels)].map((label) => this.rareLabelRows(labelList(query.category, label)));
+    const rows = (await Promise.all(lists)).flat();
+    const areWhole = rows.every((row): row is CaseRow => row !== undefined && row.lacks === undefined);
+    return areWhole ? selectCases(rows, query) : undefined;
+  }
+
+  private async rareLabelRows(list: string): Promise<PackedRow[] | undefined> {
+    const fields = this.layout.sdk.AggregateField;
+    const ofList = this.layout.pages.where('lists', 'array-contains', list).limit(RARE_LABEL_PAGES + 1);
+    const checked = await ofList.aggregate({ pages: fields.count(), checksum: fields.sum('nonce') }).get();
+    const { pages, checksum } = checked.data();
+    if (pages > RARE_LABEL_PAGES) return undefined;
+    if (pages === 0) return [];
+    const held = this.rareLabels.get(list);
+    if (held?.checksum === checksum) return held.rows;
+    const rows = this.layout
+      .asOf(checked.readTime, (view) => view.get(this.pages([list], querySpan({}), 'newest')))
+      .then(({ docs }) => docs.flatMap(pageRows));
+    this.rareLabels.set(list, { checksum, rows });
+    rows.catch(() => this.rareLabels.delete(list));
+    return rows;
+  }
+
+  /** The rows that pass the filter. One that was stored without something that the query needs comes from its record. */
+  private async passing(packed: readonly PackedRow[], query: CaseQuery): Promise<CaseRow[]> {
+    const needsRecord = ({ lacks }: PackedRow): boolean =>
+      lacks === 'all' || (lacks === 'facts' && Boolean(query.fact || query.withFacts));
+    const rows: CaseRow[] = [];
+    for (const some of inChunks(packed, RECORDS_AT_ONCE)) {
+      const keys = some.filter(needsRecord).map(({ key }) => key);
+      const records = await this.layout.read(this.layout.records, keys);
+      for (const { lacks: _, ...stored } of some) {
+        const row = records.has(stored.key) ? caseRow(recordOf(records.get(stored.key))) : (stored as CaseRow);
+        if (row && matches(row, query)) rows.push(query.fact ? row : keepFacts(row, query.withFacts));
+      }
+    }
+    return rows;
+  }
+}
+
+function isWithin(place: string, { low, high }: Span): boolean {
+  return place > low && place < high;
+}
+
+function pageRows(page: DocumentSnapshot): PackedRow[] {
+  return Object.values<string>(page.get('rows')).map((text) => JSON.parse(text));
 }
 
 /** The index holds today's label, and nothing for a row that has none. */
 function indexedLabels({ labels, knownBy }: CaseFilter): string[] | undefined {
-  return knownBy === undefined && labels?.every((label) => label !== null) ? labels.map(labelKey) : undefined;
-}
-
-/** A link's history names its own fact in `withFacts`, and will be asked for again. Its rows are put in pages. */
-async function readUnpaged(layout: Layout, query: CaseQuery): Promise<CaseRow[]> {
-  const { fact, withFacts } = query;
-  const docs: QueryDocumentSnapshot[] = [];
-  const rows = await readDocuments(layout, query, docs);
-  const [value, ...others] = filterKeys({ ...query, undated: false });
-  if (value && others.length === 0 && fact && Array.isArray(withFacts) && withFacts.includes(fact.name))
-    await Promise.allSettled([fillPages(layout, value, docs.slice(0, MOST_DOCUMENTS))]);
-  return rows;
-}
-
-/** Each document that it reads is added to `seen`. */
-async function readDocuments(layout: Layout, query: CaseQuery, seen?: QueryDocumentSnapshot[]): Promise<CaseRow[]> {
-  // The index runs newest first only.
-  const { after, limit } = query.order === 'newest' ? query : { after: undefined, limit: Infinity };
-  const size = Math.min(limit, MOST_DOCUMENTS);
-  const readAll = async (records: Query): Promise<CaseRow[]> => {
-    const rows: CaseRow[] = [];
-    for (let from = after; rows.length < limit; ) {
-      const { docs } = await newestFirst(records, from).select('row', 'pages').limit(size).get();
-      seen?.push(...docs);
-      const packed = docs.map((doc): PackedRow => JSON.parse(doc.get('row')));
-      rows.push(...(await completed(layout, packed, query)).filter((row) => matches(row, query)));
-      if (docs.length < size) break;
-      from = packed.at(-1);
-    }
-    return rows;
-  };
-  const queries = inChunks(filterKeys(query)).flatMap((keys) => {
-    const records = recordsWith(layout, keys, query);
-    const labels = indexedLabels(query);
-    // Firestore multiplies the numbers of keys and labels.
-    const chunks = labels && inChunks(labels, Math.floor(MOST_DISJUNCTIONS / keys.length));
-    return chunks?.map((chunk) => records.where('label', 'in', chunk)) ?? [records];
-  });
-  const rows = (await Promise.all(queries.map(readAll))).flat();
-  return selectCases([...new Map(rows.map((row) => [row.key, row])).values()], query);
-}
-
-/** Derives from its record each row that was stored without something that the query needs. */
-async function completed(layout: Layout, rows: readonly PackedRow[], query: CaseQuery): Promise<CaseRow[]> {
-  const needsRecord = ({ lacks }: PackedRow): boolean =>
-    lacks === 'all' || (lacks === 'facts' && Boolean(query.fact || query.withFacts));
-  const records = await layout.readRecords(rows.filter(needsRecord).map(({ key }) => key));
-  return rows.flatMap((packed) => {
-    const { lacks, ...row } = packed;
-    return needsRecord(packed) ? (caseRow(recordOf(records.get(row.key))) ?? []) : (row as CaseRow);
-  });
+  return knownBy === undefined && labels?.every((label) => label !== null) ? labels : undefined;
 }

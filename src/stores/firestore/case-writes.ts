@@ -6,16 +6,16 @@ import { digest } from '../../core/records/digest.js';
 import type { Change } from '../../core/records/writes.js';
 import { DAY_MS } from '../../core/time.js';
 import { caseRow } from '../case-row.js';
-import { cellKey, labelKey, packRow, rowCell, rowKeys } from './case-fields.js';
+import { cellKey, labelKey, packRow, rowCell, rowKeys, sortKey } from './case-fields.js';
 import { type RowChange, stagePages } from './case-pages.js';
 import { recordOf } from './document.js';
-import type { Layout } from './layout.js';
+import { type Layout, newNonce } from './layout.js';
+import { ifUnchanged } from './race.js';
 
 /** Commits spread over so many sums and pages of a category. */
 const SHARDS = 16;
 /** Of a case's rows, so many are kept in line to stand for it. */
 const MOST_IN_LINE = 20;
-const NO_ROW = { row: undefined, keys: undefined, label: undefined, cell: undefined, sum: undefined, pages: undefined };
 
 /** Stages the pages, sums and cases that the changes affect. Returns, by key, the fields for the records' documents. */
 export async function stageCases(
@@ -45,7 +45,7 @@ export async function stageCases(
     const former: string | undefined = snapshot?.get('sum');
     if (former?.startsWith(`${cell}_${day}_`)) return { cell, sum: former };
     if (former) add(former, -1);
-    if (!row) return {};
+    if (!row) return { cell: undefined, sum: undefined };
     const sum = `${cell}_${day}_${shard}`;
     add(sum, 1, { category: row.category, cell, day, group: JSON.stringify(group) });
     return { cell, sum };
@@ -55,13 +55,14 @@ export async function stageCases(
   for (const change of changed) {
     const { key, row } = change;
     const label = row && outcomeAt(row)?.label;
-    const own = row && {
-      row: packRow(row),
-      keys: rowKeys(row),
+    fields.set(key, {
+      row: row && packRow(row),
+      place: row && sortKey(row),
+      keys: row && rowKeys(row),
       label: label && labelKey(label),
-      pages: pages.get(key),
-    };
-    fields.set(key, { ...NO_ROW, ...own, ...recount(change) });
+      pages: row && pages.get(key),
+      ...recount(change),
+    });
   }
   const written = new Set(changes.map(({ key }) => key));
   for (const other of others) {
@@ -91,7 +92,8 @@ async function stageStanding(layout: Layout, batch: WriteBatch, changed: readonl
   const cases = await layout.read(layout.cases, ids);
   const changedKeys = new Set(changed.map(({ key }) => key));
   const listed = [...cases.values()].flatMap((each): string[] => each.get('keys') ?? []);
-  const snapshots = await layout.readRecords(listed.filter((key) => !changedKeys.has(key)));
+  const unchanged = listed.filter((key) => !changedKeys.has(key));
+  const snapshots = await layout.read(layout.records, unchanged);
   const others = [...snapshots.values()].flatMap((snapshot) => {
     const row = caseRow(recordOf(snapshot));
     return row ? [{ row, snapshot }] : [];
@@ -100,14 +102,12 @@ async function stageStanding(layout: Layout, batch: WriteBatch, changed: readonl
   const lines = new Map<string, CaseRow[]>(ids.map((id) => [id, []]));
   for (const { row } of [...changed, ...others]) if (hasCaseId(row)) lines.get(caseId(row))?.push(row);
   const yielding = new Set<string>();
-  for (const [id, { ref, exists, updateTime: lastUpdateTime }] of cases) {
+  for (const [id, snapshot] of cases) {
     const line = (lines.get(id) ?? []).sort((a, b) => (standsBefore(a, b) ? -1 : 1)).map(({ key }) => key);
     for (const key of line.slice(1)) yielding.add(key);
     // Firestore keeps the update time of a document that a write leaves as it was.
-    const fields = { keys: line.slice(0, MOST_IN_LINE), nonce: randomInt(2 ** 32) };
-    if (line.length === 0) batch.delete(ref, exists ? { lastUpdateTime } : { exists });
-    else if (exists) batch.update(ref, fields, { lastUpdateTime });
-    else batch.create(ref, fields);
+    const fields = { keys: line.slice(0, MOST_IN_LINE), nonce: newNonce() };
+    ifUnchanged(batch, snapshot, line.length > 0 ? fields : undefined);
   }
   return { yielding, others };
 }

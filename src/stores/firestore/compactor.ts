@@ -1,11 +1,10 @@
 import { waitAtMost } from '../../core/time.js';
 import { Block } from '../../memory/search/index/block.js';
 import { WORKING_SET } from '../working-set.js';
-import { ROW_FIELDS } from './document.js';
+import { type Indexes, TAIL_FIELDS, type TailRow, tailRow } from './indexes.js';
 import type { Layout } from './layout.js';
 import { indexedDimensions, vectorFields } from './nearest.js';
-import { type TailRow, tailRowOf } from './partition-view.js';
-import { committed } from './race.js';
+import { committed, ifUnchanged } from './race.js';
 import { fullnessOf, onShelves, readShelf, readShelves, reshelve, shelving, versionsOf } from './shelves.js';
 
 /** A tail of this length is compacted. */
@@ -37,8 +36,7 @@ export class Compactor {
 
   constructor(
     private readonly layout: Layout,
-    /** The tail as this process's searches have read it, oldest first, if it has any. */
-    private readonly heldTail: (partition: string) => Promise<TailRow[]>,
+    private readonly indexes: Indexes,
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
@@ -83,7 +81,7 @@ export class Compactor {
       const { count } = (await this.layout.tail(partition).orderBy('written', 'desc').count().get()).data();
       if (count < tailRows()) continue;
       const compacted =
-        (await compact(this.layout, partition, await this.heldTail(partition))) ||
+        (await compact(this.layout, partition, await this.indexes.heldTail(partition))) ||
         (await compact(this.layout, partition, await oldestRows(this.layout, partition)));
       if (compacted > 0 && count - compacted >= tailRows()) progress.again = true;
       moved += compacted;
@@ -94,9 +92,9 @@ export class Compactor {
 
 async function oldestRows(layout: Layout, partition: string): Promise<TailRow[]> {
   const tail = layout.tail(partition).orderBy('written').limit(MOST_ROWS);
-  const { docs } = await tail.select(...ROW_FIELDS, 'written', 'nonce').get();
+  const { docs } = await tail.select(...TAIL_FIELDS).get();
   // A migration has yet to reach those with a `type`.
-  return docs.filter((doc) => !doc.get('type')).map(tailRowOf);
+  return docs.filter((doc) => !doc.get('type')).map(tailRow);
 }
 
 /**
@@ -107,7 +105,7 @@ async function compact(layout: Layout, partition: string, tail: readonly TailRow
   if (tail.length < tailRows()) return 0;
   const head = await layout.partitions.doc(partition).get();
   const last = versionsOf(head).length - 1;
-  const open = last < 0 ? [] : await readShelf(layout, partition, last);
+  const open = last < 0 ? [] : await readShelf(layout, head, last);
   let dimensions = 0;
   const rows = tail
     .slice(0, MOST_ROWS)
@@ -119,26 +117,18 @@ async function compact(layout: Layout, partition: string, tail: readonly TailRow
 
   const shelves = onShelves([...open, ...Block.of(rows)]).slice(0, MOST_SHELVES);
   const added = shelves.flat().slice(open.length);
-  const moved = tail.slice(
-    0,
-    added.reduce((sum, { size }) => sum + size, 0),
-  );
+  const moved = added.reduce((sum, { size }) => sum + size, 0);
   const fullness = (head.get('fullness') ?? 0) + fullnessOf(added);
 
   const { FieldValue } = layout.sdk;
   const batch = shelving(layout, head, Math.max(last, 0), shelves, { fullness });
-  for (const { row, document } of moved) {
-    const compacted = { unsealed: FieldValue.delete(), shelves: FieldValue.arrayUnion(partition) };
-    batch.update(
-      document.ref,
-      { ...compacted, ...vectorFields(layout, partition, row) },
-      { lastUpdateTime: document.updateTime },
-    );
-  }
+  const compacted = { unsealed: FieldValue.delete(), shelves: FieldValue.arrayUnion(partition) };
+  for (const each of tail.slice(0, moved))
+    ifUnchanged(batch, each, { ...compacted, ...vectorFields(layout, partition, each.row) });
   if (!(await committed(batch))) return 0;
   if (fullness > 1) {
     const full = await head.ref.get();
     await reshelve(layout, full, await readShelves(layout, full));
   }
-  return moved.length;
+  return moved;
 }

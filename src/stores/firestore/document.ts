@@ -1,5 +1,5 @@
 import type { DocumentData, DocumentSnapshot } from 'firebase-admin/firestore';
-import { type SearchEntry, type StoredRecord, tagsOf } from '../../core/records/record.js';
+import { RECORD_FORMAT, type SearchEntry, type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { termsOf } from '../working-set.js';
 import { LAYOUT_FORMAT } from './layout.js';
 
@@ -31,6 +31,11 @@ export function fieldsOf(record: StoredRecord): DocumentData {
     values: values && bytesOf(new Values(values)),
     rest: JSON.stringify({ ...rest, ...guard, entry: entry && restOfEntry }),
   };
+}
+
+/** What stays of a record that is dropped or has left a partition, so that other processes take it out of their indexes. */
+export function trace(key: string): StoredRecord {
+  return { format: RECORD_FORMAT, key, type: 'trace', revision: '0', at: 0, body: null, tags: [], owners: [] };
 }
 
 export function rowOf(data: DocumentData): Row {

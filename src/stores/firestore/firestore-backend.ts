@@ -15,49 +15,46 @@ import type {
 import type { StoredRecord } from '../../core/records/record.js';
 import { waitAtMost } from '../../core/time.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
-import type { Backend, Closest } from '../backend.js';
+import type { Backend, Closest, Indexed } from '../backend.js';
 import { Identity } from '../identity.js';
 import { type Migration, migrateIfSmall, runMigration } from '../migration.js';
 import type { Lookup } from '../working-set.js';
 import { CaseCounter } from './case-counts.js';
-import { readCases } from './case-reads.js';
+import { CaseReader } from './case-reads.js';
 import { applyWrites } from './commit.js';
 import { Compactor, TAIL_ROWS } from './compactor.js';
-import { loadCredentials } from './credentials.js';
+import { type FailedQuery, tryIndexes } from './doctor.js';
 import { recordOf } from './document.js';
-import { dropEmptyDocuments } from './empty-documents.js';
 import { failureOf } from './failure.js';
-import { Indexes, type Viewed } from './indexes.js';
-import { LabelPages } from './label-pages.js';
+import { Indexes, serves, type Viewed } from './indexes.js';
 import type { Layout } from './layout.js';
-import { lookUp } from './look-up.js';
 import { firestoreMigration, unmigrated } from './migration.js';
 import { NearestSearch } from './nearest.js';
-import { lacksVectors } from './partition-view.js';
-import { type FailedQuery, tryQueries } from './query-shapes.js';
 import { committed } from './race.js';
-import { scanRecords } from './scan.js';
-import { scrubBlocks } from './scrub.js';
-import { countRecords, listRecords } from './tag-queries.js';
+import { countRecords, listRecords, lookUp, scanRecords } from './record-reads.js';
+import { scrub } from './scrub.js';
 
-export const DEFAULT_COLLECTION = 'hindsight';
 const CLOSE_WAIT_MS = 1000;
 /** Release 0.2.0 may go on adding records for a while after an upgrade. */
 const RECHECK_MS = 60_000;
+
+interface ClientPool {
+  run(tag: string, needsGrpc: boolean, use: (client: { initialize(): unknown }) => Promise<unknown>): Promise<unknown>;
+}
 
 export class FirestoreBackend implements Backend {
   readonly remote = true;
   readonly olderRows = 200;
   readonly keySource = process.env.FIRESTORE_EMULATOR_HOST ? 'emulator' : 'required';
-  private indexes: Indexes;
+  private readonly indexes: Indexes;
   private readonly compactor: Compactor;
   private readonly nearest: NearestSearch;
+  private readonly reader: CaseReader;
   private readonly counter: CaseCounter;
-  private readonly labelPages: LabelPages;
   private readonly migration: Migration;
   private readonly calls = new Set<Promise<unknown>>();
+  /** All else that is held is checked against nonces, which no other database shares. */
   private readonly identity = new Identity(() => {
-    this.indexes = new Indexes(this.layout);
     this.caughtUp = undefined;
   });
   private emit: Emit | undefined;
@@ -71,19 +68,16 @@ export class FirestoreBackend implements Backend {
     private readonly layout: Layout,
     private readonly release?: (idle: Promise<unknown>) => Promise<void>,
   ) {
+    const degraded = (part: string, reason: string): void => {
+      if (!this.closed) this.emit?.({ type: 'degraded', part, reason });
+    };
     this.indexes = new Indexes(layout);
-    this.nearest = new NearestSearch(layout, (reason) =>
-      this.emit?.({ type: 'degraded', part: 'vector index', reason }),
+    this.nearest = new NearestSearch(layout, (advice) => degraded('vector index', advice));
+    this.compactor = new Compactor(layout, this.indexes, (error) =>
+      degraded('sealing', failureOf(error, 'write').message),
     );
-    this.compactor = new Compactor(
-      layout,
-      (partition) => this.indexes.heldTail(partition),
-      (error) => {
-        if (!this.closed) this.emit?.({ type: 'degraded', part: 'sealing', reason: failureOf(error, 'write').message });
-      },
-    );
-    this.labelPages = new LabelPages(layout);
-    this.counter = new CaseCounter(layout);
+    this.reader = new CaseReader(layout);
+    this.counter = new CaseCounter(layout, this.reader);
     this.migration = firestoreMigration(layout, this.compactor);
   }
 
@@ -97,7 +91,7 @@ export class FirestoreBackend implements Backend {
 
   get(keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
     return this.call('read', async () => {
-      const snapshots = await this.layout.readRecords(keys);
+      const snapshots = await this.layout.read(this.layout.records, keys);
       return keys.map((key) => recordOf(snapshots.get(key)));
     });
   }
@@ -115,7 +109,7 @@ export class FirestoreBackend implements Backend {
   }
 
   cases(query: CaseQuery): Promise<CaseRow[]> {
-    return this.migrated('read', async () => (await this.labelPages.cases(query)) ?? readCases(this.layout, query));
+    return this.migrated('read', () => this.reader.cases(query));
   }
 
   countCases(query: CaseCountQuery): Promise<CaseCount[]> {
@@ -126,12 +120,16 @@ export class FirestoreBackend implements Backend {
     return this.call('write', () => runMigration(this.migration, onProgress));
   }
 
-  indexOf(partition: string, query: CandidateQuery): Promise<Viewed> {
+  indexOf(partition: string, query: CandidateQuery): Promise<Indexed> {
     return this.migrated('read', async () => {
-      const viewed = await this.indexFor(partition, query);
-      // Writers that die or freeze as they compact leave a long tail, and may never write again.
-      if (viewed.view.tail.size >= 3 * TAIL_ROWS && !this.closed) void this.compactor.start(partition);
-      return viewed;
+      // Vector search is billed by the partition's size each time, so it serves only the first search in a process.
+      if (this.indexes.isCold(partition) && this.nearest.serves(query)) {
+        const bare = await this.current(partition, false);
+        if (serves(bare, true)) return bare;
+        const index = bare.shelves.length > 1 && (await this.nearest.indexFor(partition, bare.index, query));
+        if (index) return { index };
+      }
+      return this.current(partition, query.meaning !== undefined);
     });
   }
 
@@ -152,11 +150,8 @@ export class FirestoreBackend implements Backend {
   }
 
   scrub(partitions: ReadonlySet<string>): Promise<void> {
-    return this.migrated('write', async () => {
-      await dropEmptyDocuments(this.layout);
-      await scrubBlocks(this.layout).finally(() => {
-        for (const partition of partitions) this.indexes.held.delete(partition);
-      });
+    return this.migrated('write', () => scrub(this.layout)).finally(() => {
+      for (const partition of partitions) this.indexes.held.delete(partition);
     });
   }
 
@@ -167,7 +162,7 @@ export class FirestoreBackend implements Backend {
   }
 
   tryQueries(dimensions?: number): Promise<FailedQuery[]> {
-    return this.call('read', () => tryQueries(this.layout, dimensions));
+    return this.call('read', () => tryIndexes(this.layout, dimensions));
   }
 
   observe(emit: Emit): void {
@@ -204,16 +199,11 @@ export class FirestoreBackend implements Backend {
     await this.marking;
   }
 
-  /** Vector search is billed by the partition's size each time, so it serves only the first search in a process. */
-  private async indexFor(partition: string, query: CandidateQuery): Promise<Viewed> {
-    if (!query.meaning) return this.indexes.current(partition, false);
-    if (this.indexes.isCold(partition) && this.nearest.serves(query)) {
-      const { view, index } = await this.indexes.current(partition, false);
-      if (!lacksVectors(view)) return { view, index };
-      const near = view.shelves.size > 1 && (await this.nearest.indexFor(partition, index, query));
-      if (near) return { view, index: near };
-    }
-    return this.indexes.current(partition, true);
+  private async current(partition: string, withVectors: boolean): Promise<Viewed> {
+    const viewed = await this.indexes.current(partition, withVectors);
+    // Writers that die or freeze as they compact leave a long tail, and may never write again.
+    if (viewed.tail.size >= 3 * TAIL_ROWS && !this.closed) void this.compactor.start(partition);
+    return viewed;
   }
 
   /** A call that needs every document in the current format. */
@@ -256,8 +246,13 @@ export class FirestoreBackend implements Backend {
     }
   }
 
+  /**
+   * A first query would load the credentials in a promise that the SDK never awaits, and a rejection there ends the
+   * process. No public call awaits it, hence the pool.
+   */
   private async firstCall<T>(work: () => Promise<T>): Promise<T> {
-    await loadCredentials(this.layout.firestore);
+    const pool: ClientPool | undefined = Object(this.layout.firestore)._clientPool;
+    await pool?.run('hindsight', false, async (client) => client.initialize());
     this.credentialsLoaded = true;
     return work();
   }

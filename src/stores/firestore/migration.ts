@@ -9,7 +9,7 @@ import { applyWrites, asUpdate, stageChanges } from './commit.js';
 import type { Compactor } from './compactor.js';
 import { fieldsOf, recordOf } from './document.js';
 import { LAYOUT_FORMAT, type Layout } from './layout.js';
-import { committed, untilWon } from './race.js';
+import { committed, ifUnchanged, untilWon } from './race.js';
 
 const BATCH = 200;
 const OLD_TYPES = ['memory', 'trace', 'flag', 'verdict', 'lesson', 'decision'];
@@ -26,17 +26,14 @@ export function firestoreMigration(layout: Layout, compactor: Compactor): Migrat
       return (await (most ? memories.limit(most) : memories).count().get()).data().count;
     },
     async step(): Promise<number | undefined> {
-      let taken: StoredRecord[] | undefined;
-      await untilWon(async () => {
+      const taken = await untilWon(async () => {
         const { docs } = await unmigrated(layout).limit(BATCH).get();
         const [batch] = inBatches(docs, (doc) => [recordOf(doc) ?? []].flat().map((record) => ({ op: 'put', record })));
-        taken = batch?.flatMap((doc) => recordOf(doc) ?? []);
-        return !batch || migrateDocuments(layout, batch);
+        return batch && migrateDocuments(layout, batch);
       });
-      const memories = taken?.filter(({ type }) => type === 'memory');
-      const partitions = new Set(memories?.flatMap(({ partition }) => partition ?? []));
+      const partitions = new Set(taken?.flatMap(({ partition }) => partition ?? []));
       await Promise.all([...partitions].map((partition) => compactor.start(partition)));
-      return memories?.length;
+      return taken?.length;
     },
   };
 }
@@ -46,47 +43,41 @@ export function unmigrated({ records }: Layout, types = OLD_TYPES): Query {
   return records.where('type', 'in', types).orderBy('at');
 }
 
-/** False where another writer changed one of them first. */
-async function migrateDocuments(layout: Layout, docs: readonly DocumentSnapshot[]): Promise<boolean> {
+/** Gives the memories among them, or false where another writer changed one of them first. */
+async function migrateDocuments(layout: Layout, docs: readonly DocumentSnapshot[]): Promise<StoredRecord[] | false> {
   const partitions = docs.flatMap((doc): string[] => [doc.get('unsealed') ?? [], doc.get('shelves') ?? []].flat());
   await Promise.all(
     [...new Set(partitions.map((each) => each.replace(/\/\d+$/, '')))].map((id) => dropOldShelves(layout, id)),
   );
   const records = docs.flatMap((doc) => recordOf(doc) ?? []);
   await applyWrites(layout, nameWrites(records));
-  const about = await layout.readRecords(records.filter(isOldEntry).map(memoryKeyOf));
+  const about = await layout.read(layout.records, records.filter(isOldEntry).map(memoryKeyOf));
 
   const batch = layout.firestore.batch();
   for (const doc of docs) {
-    const [record, unchanged] = [recordOf(doc), { lastUpdateTime: doc.updateTime }];
-    if (!record || record.type === 'trace') batch.delete(doc.ref, unchanged);
+    const record = recordOf(doc);
+    if (!record || record.type === 'trace') ifUnchanged(batch, doc);
     else if (record.type !== 'memory') {
       const upgraded = isOldEntry(record) && fieldsOf(upgradedEntry(record, recordOf(about.get(memoryKeyOf(record)))));
-      batch.update(
-        doc.ref,
-        asUpdate(layout, { ...upgraded, ...NO_BLOCKS, type: undefined, unsealed: undefined }),
-        unchanged,
-      );
+      ifUnchanged(batch, doc, asUpdate(layout, { ...upgraded, ...NO_BLOCKS, type: undefined, unsealed: undefined }));
     }
   }
-  const changes = records
-    .filter(({ type }) => type === 'memory')
-    .map((record) => ({ key: record.key, before: record, after: withCurrentEntry(record) }));
-  return committed(await stageChanges(layout, changes, new Map(docs.map((doc) => [doc.id, doc])), batch, NO_BLOCKS));
+  const memories = records.filter(({ type }) => type === 'memory');
+  const changes = memories.map((record) => ({ key: record.key, before: record, after: withCurrentEntry(record) }));
+  await stageChanges(layout, batch, changes, new Map(docs.map((doc) => [doc.id, doc])), NO_BLOCKS);
+  return (await committed(batch)) && memories;
 }
 
 /** The first commit makes release 0.2.0 refuse the partition. `old` counts the shelves that are still to go. */
 async function dropOldShelves(layout: Layout, partition: string): Promise<void> {
-  for (let left = 1; left > 0; ) {
-    await untilWon(async () => {
-      const head = await layout.partitions.doc(partition).get();
-      const old: number = (head.get('format') < LAYOUT_FORMAT ? head.get('versions').length : head.get('old')) ?? 0;
-      left = Math.max(old - 1, 0);
-      if (old === 0) return true;
-      const batch = layout.firestore.batch();
-      batch.delete(layout.shelf(partition, left)).delete(layout.shelfVectors(partition, left));
-      batch.update(head.ref, { format: LAYOUT_FORMAT, versions: [], old: left }, { lastUpdateTime: head.updateTime });
-      return committed(batch);
-    });
-  }
+  const left = await untilWon(async () => {
+    const head = await layout.partitions.doc(partition).get();
+    const old: number = (head.get('format') < LAYOUT_FORMAT ? head.get('versions').length : head.get('old')) ?? 0;
+    if (old === 0) return 0;
+    const { blocks, vectors } = layout.shelf(partition, old - 1);
+    const batch = layout.firestore.batch().delete(blocks).delete(vectors);
+    ifUnchanged(batch, head, { format: LAYOUT_FORMAT, versions: [], old: old - 1 });
+    return (await committed(batch)) && old - 1;
+  });
+  if (left > 0) await dropOldShelves(layout, partition);
 }

@@ -1,14 +1,11 @@
-import type { DocumentData, DocumentSnapshot } from 'firebase-admin/firestore';
-import { messageOf } from '../../core/errors.js';
+import type { DocumentData } from 'firebase-admin/firestore';
 import type { CandidateQuery } from '../../core/ports/search.js';
-import type { EntryVector } from '../../core/records/record.js';
-import { tickOf } from '../../core/records/revision.js';
-import { Block } from '../../memory/search/index/block.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
-import { dimensionsOf, Vectors } from '../../memory/search/index/vectors.js';
+import { dimensionsOf } from '../../memory/search/index/vectors.js';
 import { rank } from '../../memory/search/rank.js';
+import { distinctRows } from '../working-set.js';
 import { ROW_FIELDS, type Row, rowOf } from './document.js';
-import { STATUS, statusOf } from './failure.js';
+import { lacksIndex } from './failure.js';
 import type { Layout } from './layout.js';
 
 /** Firestore's limits for a vector field and for the results of a vector search. */
@@ -29,7 +26,7 @@ export function vectorFields({ sdk }: Layout, partition: string, row: Row): Docu
   if (!vector) return {};
   const values = Array.from(new Int8Array(Buffer.from(vector.bytes, 'base64')), (value) => value * vector.scale);
   return {
-    space: spaceIn(partition, vector.space),
+    space: `${partition}/${vector.space}`,
     embedding: sdk.FieldValue.vector(values.slice(0, MOST_DIMENSIONS)),
   };
 }
@@ -53,8 +50,7 @@ export class NearestSearch {
   /** It is billed by the partition's size, so a case with facts, which are what make cases alike, goes without. */
   async closest(partition: string, { meaning, facts, limit }: CandidateQuery): Promise<Row[]> {
     if (!meaning || facts.length > 0 || limit === 0) return [];
-    const docs = await this.search(partition, meaning, Math.min(limit * NEAREST_PER_PLACE, MOST_RESULTS));
-    return (docs ?? []).map((doc) => rowOf(doc.data() ?? {}));
+    return (await this.search(partition, meaning, Math.min(limit * NEAREST_PER_PLACE, MOST_RESULTS))) ?? [];
   }
 
   /** `index` with the vectors of this query's contenders, or nothing when the query needs all the vectors. */
@@ -63,55 +59,36 @@ export class NearestSearch {
     if (!meaning || index.blocks.some(({ at }) => at.some((time) => time < since || time > until))) return undefined;
     const nearest = await this.search(partition, meaning, limit * NEAREST_PER_PLACE);
     if (!nearest) return undefined;
-    const found = new Set(nearest.map(({ id }) => id));
     const others = rank([index], { ...query, meaning: undefined, limit: limit * OTHERS_PER_PLACE })
       .candidates.map(({ key }) => key)
-      .filter((key) => !found.has(key));
-    const fetched = await this.layout.readRecords(others, ROW_FIELDS);
-    return withVectorsOf([...nearest, ...fetched.values()], index, meaning.space);
+      .filter((key) => !nearest.some((row) => row.key === key));
+    const fetched = [...(await this.layout.read(this.layout.records, others, ROW_FIELDS)).values()];
+    const rows = [...nearest, ...fetched.filter(({ exists }) => exists).map((doc) => rowOf(doc.data() ?? {}))];
+    const withVectors = Object.assign(new PartitionIndex(index.blocks), { bounds: index.bounds });
+    withVectors.add(distinctRows(rows.filter((row) => row.partition === partition)));
+    return withVectors;
   }
 
   private async search(
     partition: string,
     { space, vector: whole }: NonNullable<CandidateQuery['meaning']>,
     limit: number,
-  ): Promise<DocumentSnapshot[] | undefined> {
+  ): Promise<Row[] | undefined> {
     const vector = whole.slice(0, MOST_DIMENSIONS);
     if (this.unindexed.has(vector.length)) return undefined;
     const search = this.layout.records
-      .where('space', '==', spaceIn(partition, space))
+      .where('space', '==', `${partition}/${space}`)
       .select(...ROW_FIELDS)
       .findNearest({ vectorField: 'embedding', queryVector: [...vector], limit, distanceMeasure: 'DOT_PRODUCT' });
     try {
-      return (await search.get()).docs;
+      return (await search.get()).docs.map((doc) => rowOf(doc.data()));
     } catch (error) {
-      if (statusOf(error) !== STATUS.failedPrecondition || !/\bindex\b/i.test(messageOf(error))) throw error;
+      if (!lacksIndex(error)) throw error;
       if (!this.unindexed.has(vector.length)) this.onMissingIndex(adviceFor(this.layout, vector.length));
       this.unindexed.add(vector.length);
       return undefined;
     }
   }
-}
-
-function spaceIn(partition: string, space: number): string {
-  return `${partition}/${space}`;
-}
-
-function withVectorsOf(docs: readonly DocumentSnapshot[], index: PartitionIndex, space: number): PartitionIndex {
-  const byPosition = new Map(docs.filter(({ exists }) => exists).map((doc) => [index.positionOf(doc.id), doc]));
-  let position = 0;
-  const blocks = index.blocks.map((block) => {
-    const rows = Array.from(block.tick, (tick): EntryVector | undefined => {
-      const doc = byPosition.get(position++);
-      // The record may have changed since the index was read.
-      if (!doc || tickOf(doc.get('revision')) !== tick) return undefined;
-      const vector: EntryVector | undefined = JSON.parse(doc.get('rest')).entry?.vector;
-      return vector?.space === space ? vector : undefined;
-    });
-    const vectors = block.vectors ? undefined : Vectors.of(rows);
-    return vectors ? Block.fromBytes(block.bytes(), new Uint8Array(vectors.buffer)) : block;
-  });
-  return Object.assign(new PartitionIndex(blocks), { bounds: index.bounds });
 }
 
 function adviceFor({ firestore, records }: Layout, dimensions: number): string {

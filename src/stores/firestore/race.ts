@@ -1,11 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { WriteBatch } from 'firebase-admin/firestore';
+import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import { HindsightError } from '../../core/errors.js';
 import { STATUS, statusOf } from './failure.js';
 
 const ATTEMPTS = 30;
 const LONGEST_PAUSE_MS = 400;
 const LOST: unknown[] = [STATUS.alreadyExists, STATUS.failedPrecondition, STATUS.notFound, STATUS.aborted];
+
+/** Stages new fields for a document, or with none its removal, on the condition that it is still as it was read. */
+export function ifUnchanged(
+  batch: WriteBatch,
+  { ref, updateTime: lastUpdateTime }: Pick<DocumentSnapshot, 'ref' | 'updateTime'>,
+  fields?: DocumentData,
+): void {
+  if (!fields) batch.delete(ref, lastUpdateTime ? { lastUpdateTime } : { exists: false });
+  else if (lastUpdateTime) batch.update(ref, fields, { lastUpdateTime });
+  else batch.create(ref, fields);
+}
 
 /**
  * False when a precondition failed because another writer came first. A missing database has one of these codes too,
@@ -22,13 +33,14 @@ export async function committed(batch: WriteBatch): Promise<boolean> {
 }
 
 /**
- * Repeats a read and a conditional commit until it wins. The SDK's own transactions hold locks, with which a killed
- * or cut-off process would stall every other writer until they expire.
+ * Repeats a read and a conditional commit until it gives anything but false. The SDK's own transactions hold locks,
+ * with which a killed or cut-off process would stall every other writer until they expire.
  */
-export async function untilWon(attempt: () => Promise<boolean>): Promise<void> {
+export async function untilWon<T>(attempt: (lost: number) => Promise<T | false>): Promise<T> {
   for (let lost = 0; lost < ATTEMPTS; lost++) {
-    if (await attempt()) return;
-    await sleep(Math.random() * Math.min(LONGEST_PAUSE_MS, 10 * 2 ** lost));
+    const result = await attempt(lost);
+    if (result !== false) return result;
+    if (lost > 0) await sleep(Math.random() * Math.min(LONGEST_PAUSE_MS, 10 * 2 ** lost));
   }
   throw new HindsightError(
     'store_unavailable',

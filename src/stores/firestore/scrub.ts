@@ -1,46 +1,46 @@
-import type { QueryDocumentSnapshot } from 'firebase-admin/firestore';
+import type { DocumentData, Query, QueryDocumentSnapshot } from 'firebase-admin/firestore';
 import { ROW_FIELDS, rowOf } from './document.js';
 import type { Layout } from './layout.js';
-import { committed, untilWon } from './race.js';
+import { committed, ifUnchanged, untilWon } from './race.js';
 import { readShelves, reshelve } from './shelves.js';
 
 const PAGE = 200;
 
-/** Rewrites the shelves that hold a version of an erased record, whichever erasure left the mark. */
-export async function scrubBlocks(layout: Layout): Promise<void> {
-  const marked = layout.records.orderBy('scrub').select('shelves').limit(PAGE);
-  let more = true;
-  while (more) {
-    await untilWon(async () => {
-      const { docs } = await marked.get();
-      more = docs.length === PAGE;
-      if (docs.length === 0) return true;
-      for (const [partition, keys] of byPartition(docs)) await untilWon(() => scrubPartition(layout, partition, keys));
-      const batch = layout.firestore.batch();
-      for (const { ref, updateTime } of docs) {
-        batch.update(ref, { scrub: layout.sdk.FieldValue.delete() }, { lastUpdateTime: updateTime });
-      }
-      return committed(batch);
-    });
-  }
+/** Clears what was derived from erased records, whichever erasure took them. */
+export async function scrub(layout: Layout): Promise<void> {
+  const { pages, sums, records, sdk } = layout;
+  await Promise.all([
+    // The ids and groups of those that no row is left in would still tell of an erased person.
+    sweep(pages.where('size', '==', 0).select()),
+    sweep(sums.where('rows', '==', 0).select()),
+    sweep(records.orderBy('scrub').select('shelves'), async (docs) => {
+      // Format 1 put a shelf's number after the partition.
+      const partitions = docs.flatMap((doc): string[] => doc.get('shelves')).map((name) => name.replace(/\/\d+$/, ''));
+      const erased = new Set(docs.map(({ id }) => id));
+      for (const partition of new Set(partitions)) await untilWon(() => scrubShelves(layout, partition, erased));
+      return { scrub: sdk.FieldValue.delete() };
+    }),
+  ]);
 }
 
-function byPartition(docs: readonly QueryDocumentSnapshot[]): Map<string, Set<string>> {
-  const partitions = new Map<string, Set<string>>();
-  for (const doc of docs) {
-    // Format 1 put a shelf's number after the partition.
-    for (const [partition = ''] of (doc.get('shelves') as string[]).map((name) => name.split('/')))
-      partitions.set(partition, (partitions.get(partition) ?? new Set<string>()).add(doc.id));
-  }
-  return partitions;
+/** Removes every document that a query finds, or gives it the fields that `handle` returns. */
+async function sweep(query: Query, handle?: (docs: QueryDocumentSnapshot[]) => Promise<DocumentData>): Promise<void> {
+  const found = await untilWon(async () => {
+    const { docs } = await query.limit(PAGE).get();
+    if (docs.length === 0) return 0;
+    const [batch, fields] = [query.firestore.batch(), await handle?.(docs)];
+    for (const doc of docs) ifUnchanged(batch, doc, fields);
+    return (await committed(batch)) && docs.length;
+  });
+  if (found === PAGE) await sweep(query, handle);
 }
 
-async function scrubPartition(layout: Layout, partition: string, erased: Set<string>): Promise<boolean> {
+async function scrubShelves(layout: Layout, partition: string, erased: Set<string>): Promise<boolean> {
   const head = await layout.partitions.doc(partition).get();
   const blocks = await readShelves(layout, head);
   if (!blocks.some((block) => block.at.some((_, row) => erased.has(block.keyAt(row))))) return true;
   // A key may have been written again since its erasure, and its last row on the shelves is then the new record's.
-  const records = await layout.readRecords([...erased], [...ROW_FIELDS, 'unsealed']);
+  const records = await layout.read(layout.records, [...erased], [...ROW_FIELDS, 'unsealed']);
   const stays = (key: string): boolean => {
     const data = records.get(key)?.data();
     return !erased.has(key) || (data !== undefined && !data.unsealed && rowOf(data).partition === partition);

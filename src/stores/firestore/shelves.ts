@@ -1,12 +1,14 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import type { DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
+import type { DocumentReference, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
+import { definedOnly } from '../../core/input/schema.js';
 import { checkFormat, type SearchEntry } from '../../core/records/record.js';
 import { BLOCK_ROWS, Block, type IndexRow } from '../../memory/search/index/block.js';
 import { type Bounds, PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { FIRST_CATEGORY, PINNED } from '../../memory/search/text/features.js';
 import { evict, WORKING_SET } from '../working-set.js';
-import { formatOneFound, LAYOUT_FORMAT, type Layout } from './layout.js';
-import { committed } from './race.js';
+import { fieldsOf, trace } from './document.js';
+import { formatOneFound, LAYOUT_FORMAT, type Layout, newNonce } from './layout.js';
+import { committed, ifUnchanged } from './race.js';
 
 // A partition's shelves hold its working set. A shelf is one document of deflated blocks, oldest first, and the
 // partition's own document (its head) has each shelf's version, how full they are, and the working set's bounds.
@@ -39,25 +41,31 @@ export function versionsOf(head: DocumentSnapshot): number[] {
   return head.get('versions');
 }
 
-export function blocksOf(shelf: DocumentSnapshot): Block[] {
+export function shelfBlocks(shelf: DocumentSnapshot): Block[] {
   return (shelf.get('blocks') as Uint8Array[]).map((bytes) => Block.fromBytes(inflateRawSync(bytes)));
 }
 
-export function joinVectors(blocks: readonly Block[], vectors: DocumentSnapshot | undefined): Block[] {
-  const bytes: (Uint8Array | null)[] = vectors?.get('vectors') ?? [];
-  return blocks.map((block, i) => Block.fromBytes(block.bytes(), bytes[i]));
-}
-
-/** A shelf's blocks with their vectors, as they must be before the shelf is written again. */
-export async function readShelf(layout: Layout, partition: string, number: number): Promise<Block[]> {
-  const refs = [layout.shelf(partition, number), layout.shelfVectors(partition, number)];
-  const [shelf, vectors] = await layout.firestore.getAll(...refs);
-  return joinVectors(shelf?.exists ? blocksOf(shelf) : [], vectors);
+/** A shelf as of its head. Where its blocks are `held` already, only their vectors are fetched. */
+export async function readShelf(
+  layout: Layout,
+  head: DocumentSnapshot,
+  number: number,
+  withVectors = true,
+  held?: Block[],
+): Promise<Block[]> {
+  const shelf = layout.shelf(head.id, number);
+  const read = (ref: DocumentReference): Promise<DocumentSnapshot> =>
+    layout.asOf(head.readTime, (view) => view.get(ref));
+  const [blocks, vectors] = await Promise.all([
+    held ?? read(shelf.blocks).then(shelfBlocks),
+    withVectors ? read(shelf.vectors) : undefined,
+  ]);
+  const bytes: (Uint8Array | null)[] | undefined = vectors?.get('vectors');
+  return bytes ? blocks.map((block, i) => Block.fromBytes(block.bytes(), bytes[i])) : blocks;
 }
 
 export async function readShelves(layout: Layout, head: DocumentSnapshot): Promise<Block[]> {
-  const read = (_: number, number: number): Promise<Block[]> => readShelf(layout, head.id, number);
-  return (await Promise.all(versionsOf(head).map(read))).flat();
+  return (await Promise.all(versionsOf(head).map((_, number) => readShelf(layout, head, number)))).flat();
 }
 
 /** The last version of each row, unless that removes it. A block at a time: all as objects would take 100 MiB. */
@@ -128,23 +136,20 @@ export function shelving(
 ): WriteBatch {
   const batch = layout.firestore.batch();
   const before = versionsOf(head);
-  const version = Math.max(0, ...before) + 1;
+  const nonce = newNonce();
   for (let number = first; number < Math.max(before.length, first + shelves.length); number++) {
-    const blocks = shelves[number - first];
-    if (blocks) batch.set(layout.shelf(head.id, number), { blocks: blocks.map(shelfBytes) });
-    else batch.delete(layout.shelf(head.id, number));
+    const [shelf, blocks] = [layout.shelf(head.id, number), shelves[number - first]];
+    if (blocks) batch.set(shelf.blocks, { blocks: blocks.map(shelfBytes) });
+    else batch.delete(shelf.blocks);
     const vectors = blocks?.map((block) => block.vectorBytes());
-    if (vectors?.some(Boolean)) batch.set(layout.shelfVectors(head.id, number), { vectors });
-    else batch.delete(layout.shelfVectors(head.id, number));
+    if (vectors?.some(Boolean)) batch.set(shelf.vectors, { vectors });
+    else batch.delete(shelf.vectors);
   }
-  const fields = {
-    format: LAYOUT_FORMAT,
-    versions: [...before.slice(0, first), ...shelves.map(() => version)],
-    ...state,
-  };
-  return head.exists
-    ? batch.update(head.ref, fields, { lastUpdateTime: head.updateTime })
-    : batch.create(head.ref, fields);
+  const versions = [...before.slice(0, first), ...shelves.map(() => nonce)];
+  ifUnchanged(batch, head, definedOnly({ format: LAYOUT_FORMAT, versions, nonce, ...state }));
+  // With no `written`, it shows only in the tail's checksum. So that one read also tells of a change to the shelves.
+  const notice = definedOnly({ ...fieldsOf(trace(head.id)), dropped: true, unsealed: head.id, nonce });
+  return batch.set(layout.records.doc(`${head.id}-shelves`), notice);
 }
 
 /** Replaces the shelves by the rows that stay, or by as many as a working set keeps. False where it lost a race. */
@@ -166,7 +171,5 @@ export function reshelve(
     blocks = rebuilt(blocks, (key) => keys.has(key));
     bounds = kept.bounds;
   }
-  const state = { fullness: fullnessOf(blocks), ...(bounds && { bounds }) };
-  // The first shelf stays even when it is empty, so that a version is never used twice.
-  return committed(shelving(layout, head, 0, blocks.length > 0 ? onShelves(blocks) : [[]], state));
+  return committed(shelving(layout, head, 0, onShelves(blocks), { fullness: fullnessOf(blocks), bounds }));
 }

@@ -10,9 +10,10 @@ import { PartitionIndex } from '../../../src/memory/search/index/partition-index
 import { featureOf } from '../../../src/memory/search/text/features.js';
 import { Compactor } from '../../../src/stores/firestore/compactor.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
+import { Indexes } from '../../../src/stores/firestore/indexes.js';
 import { Layout } from '../../../src/stores/firestore/layout.js';
 import { NearestSearch } from '../../../src/stores/firestore/nearest.js';
-import { blocksOf } from '../../../src/stores/firestore/shelves.js';
+import { shelfBlocks } from '../../../src/stores/firestore/shelves.js';
 import { WORKING_SET } from '../../../src/stores/working-set.js';
 import {
   ANN,
@@ -60,7 +61,7 @@ function database() {
   };
   const blocks = async () => {
     const { docs } = await layout.firestore.collectionGroup('hindsightShelves').get();
-    return docs.filter((doc) => doc.get('blocks')).flatMap(blocksOf);
+    return docs.filter((doc) => doc.get('blocks')).flatMap(shelfBlocks);
   };
   const holds = async (word: string) =>
     (await blocks()).some((block) => block.features.includes(featureOf('word', word)));
@@ -124,11 +125,8 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     const { instance, write, blocks } = database();
     for (let i = 0; i < 10; i++) await write(puts(loans(7, i * 7)));
     const failed = vi.fn();
-    await Promise.all(
-      times(3, () =>
-        new Compactor(new Layout(instance().firestore, 'hindsight'), async () => [], failed).start(PARTITION),
-      ),
-    );
+    const layouts = times(3, () => new Layout(instance().firestore));
+    await Promise.all(layouts.map((layout) => new Compactor(layout, new Indexes(layout), failed).start(PARTITION)));
     expect((await blocks()).map(({ size }) => size)).toEqual([70]);
     expect(failed).not.toHaveBeenCalled();
   });
@@ -202,7 +200,9 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     const { store, seen } = instance();
     await store.apply([{ op: 'append', key: digest('loan 1'), event: event(1) }]);
     expect(seen.commits[0].writes[0].updateMask.fieldPaths).not.toContain('body');
-    expect((await layout.tail(PARTITION).get()).docs.map(({ id }) => id)).toEqual([digest('loan 1')]);
+    expect((await layout.tail(PARTITION).orderBy('written').get()).docs.map(({ id }) => id)).toEqual([
+      digest('loan 1'),
+    ]);
   });
 
   it('applies nothing on a condition that stopped holding before the commit', async () => {
@@ -347,6 +347,14 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
       for (const order of ['oldest', 'newest']) await store.cases({ category, ...filter, order, limit: 5 });
       await store.countCases({ category, ...filter, since: 1 });
     }
+    await store.cases({
+      category,
+      fact: { ...fact, values: ['c1', 'c2'] },
+      labels: ['fraud'],
+      order: 'newest',
+      limit: 5,
+    });
+    await (store as Wire).backend.lookUp(PARTITION, { limit: 1 });
     await store.erase(erasureOf(ANN));
     // What doctor tries must need the same indexes.
     const doctor = database().instance();
@@ -366,7 +374,7 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
       ].join(),
     );
     expect(new Set(doctor.seen.queries.map(indexFor))).toEqual(new Set(shipped));
-    expect(shipped).toEqual(expect.arrayContaining(seen.queries.map(indexFor)));
+    expect(new Set(seen.queries.map(indexFor))).toEqual(new Set(shipped));
   });
 });
 
