@@ -6,15 +6,11 @@ import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import type { Write } from '../core/ports/store.js';
 import { type Adoption, withAdoption } from '../core/records/adoption.js';
 import { inBatches } from '../core/records/batches.js';
-import { digest } from '../core/records/digest.js';
-import { whole } from '../core/records/pages.js';
 import { bodyOf, type Quote, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry, Runtime } from '../core/runtime.js';
-import { trailTag } from './ends.js';
-import { adoptionTag, type StoredDecision } from './entries.js';
-import { Problems } from './problems.js';
-import { RecordCheck } from './record-check.js';
+import { adoptionTag, plainEntry, type StoredDecision } from './entries.js';
 import { contentDigest, sealedQuote } from './seal.js';
+import { TrailCheck } from './trail-check.js';
 
 type Live = StoredRecord & { body: string };
 
@@ -63,19 +59,11 @@ export async function adopt(
   owner: string,
   all: readonly Adopting[],
 ): Promise<void> {
-  const { store, trail, now } = runtime;
-  const check = new RecordCheck(
-    whole(store),
-    trailTag(tenantId),
-    await runtime.keys.trust(),
-    true,
-    new Problems(),
-    now,
-  );
+  const check = new TrailCheck(runtime, tenantId, await runtime.keys.trust(), true);
   const entryFor = ({ record, adoption }: Adopting): AuditEntry => {
     const change = adoption.resealed ? contentDigest(withAdoption(record, adoption)) : owner;
     const tags = [adoptionTag(record.key, change)];
-    return { key: digest('adoption', randomUUID()), type: 'adoption', at: now(), body: {}, tags, owners: [] };
+    return { ...plainEntry('adoption', runtime.now()), tags };
   };
   const due = all.filter(({ adoption }) => adoption.adopted ?? adoption.resealed);
   // The store rewrites each record whole, so a batch is sized by that.
@@ -83,6 +71,6 @@ export async function adopt(
     const sound = await check.records(batch.map(({ record }) => record).filter(({ seal }) => seal));
     const entries = batch.filter(({ record }) => sound.includes(record)).map(entryFor);
     const writes = batch.map(({ adoption }): Write => ({ op: 'adopt', ...adoption }));
-    await trail.append(tenantId, entries, writes);
+    await runtime.trail.append(tenantId, entries, writes);
   }
 }

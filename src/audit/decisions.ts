@@ -1,30 +1,29 @@
-import type { DecidedBy, GivenTime } from '../core/domain/memory.js';
-import { checkTenant, ownersOf } from '../core/domain/scope.js';
-import { checkId, checkKeys, checkTime, oneOf, optional, wholeNumber } from '../core/input/arguments.js';
-import { LIMITS } from '../core/input/limits.js';
-import { checkCursor, cursorAfter, pagesOf, whole } from '../core/records/pages.js';
+import * as v from 'valibot';
+import { ownersOf } from '../core/domain/scope.js';
+import { PAGING } from '../core/input/paging.js';
+import { ID, type Input, options, parseOptions, TIME } from '../core/input/schema.js';
+import { cursorAfter, pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, peopleOf, type StoredRecord, tagsOf } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { trailTag } from './ends.js';
 import { auditedCaseTag, type Decision, decidedByTag, decidedTag, type StoredDecision } from './entries.js';
 import { OVERRIDE, type RecordedOverride } from './overrides.js';
-import type { Person } from './person.js';
+import { PERSON } from './person.js';
 
 /** Every filter that is given must hold. */
-export interface AuditQuery extends Person {
-  caseId?: string;
-  category?: string;
-  decision?: string;
+const AUDIT_QUERY = options({
+  ...PERSON.entries,
+  caseId: v.optional(ID),
+  category: v.optional(ID),
+  decision: v.optional(ID),
   /** "person" lists the overrides. */
-  decidedBy?: DecidedBy;
+  decidedBy: v.optional(v.picklist(['rule', 'estimate', 'model', 'person'])),
   /** Both ends are included. */
-  since?: GivenTime;
-  until?: GivenTime;
-  /** 50 when absent. */
-  limit?: number;
-  /** The `next` of the page before. */
-  after?: string;
-}
+  since: v.optional(TIME),
+  until: v.optional(TIME),
+  ...PAGING,
+});
+export type AuditQuery = Input<typeof AUDIT_QUERY>;
 
 /** One attempt at a run, without its context, or a person's decision on it. */
 export interface DecisionRecord extends Decision {
@@ -63,26 +62,16 @@ export function decisionOf(record: StoredRecord & { body: string }): DecisionRec
 }
 
 export async function listDecisions({ store }: Runtime, query: AuditQuery = {}): Promise<AuditPage> {
-  const names = ['userId', 'subjectId', 'caseId', 'category', 'decision'] as const;
-  checkKeys('audit.list', query, ['tenantId', ...names, 'decidedBy', 'since', 'until', 'limit', 'after']);
-  const tenantId = checkTenant(query.tenantId);
-  const [userId, subjectId, caseId, category, decision] = names.map((name) => optional(name, query[name], checkId));
-  const decidedBy = optional('decidedBy', query.decidedBy, oneOf('rule', 'estimate', 'model', 'person'));
-  const limit = optional('limit', query.limit, wholeNumber(1, LIMITS.recall)) ?? 50;
+  const checked = parseOptions('audit.list', AUDIT_QUERY, query);
+  const { tenantId, userId, subjectId, caseId, category, decision, decidedBy, limit, ...range } = checked;
   const tags = [
     ...(caseId === undefined ? [] : [auditedCaseTag(tenantId, caseId)]),
     ...ownersOf({ tenantId, userId, subjectId }),
     ...(decidedBy === undefined || decidedBy === 'model' ? [] : [decidedByTag(tenantId, decidedBy)]),
     ...(decision === undefined ? [] : [decidedTag(tenantId, decision)]),
   ];
-  const pages = pagesOf(whole(store), {
-    tag: tags[0] ?? trailTag(tenantId),
-    since: optional('since', query.since, checkTime),
-    until: optional('until', query.until, checkTime),
-    after: optional('after', query.after, checkCursor),
-    limit: Math.max(limit, 25),
-    order: 'newest',
-  });
+  const tag = tags[0] ?? trailTag(tenantId);
+  const pages = pagesOf(whole(store), { ...range, tag, limit: Math.max(limit, 25), order: 'newest' });
   const fits = (run: DecisionRecord): boolean =>
     run.category === (category ?? run.category) &&
     (decidedBy !== 'model' || (run.error === undefined && (run.decidedBy ?? 'model') === 'model'));

@@ -1,5 +1,5 @@
 import type { Store } from '../core/ports/store.js';
-import { digest } from '../core/records/digest.js';
+import { commonDigest, digest } from '../core/records/digest.js';
 import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 
@@ -8,7 +8,7 @@ export const LATENESS_MS = 3000;
 export const MOST_READ = 2000;
 
 export function trailTag(tenantId: string): string {
-  return digest('trail', tenantId);
+  return commonDigest('trail', tenantId);
 }
 
 /** Lists the closings that looked at every writer's records. */
@@ -44,9 +44,4 @@ export async function unchecked(
   const range = { tag: trail, since: Math.max(from - LATENESS_MS, Number.MIN_SAFE_INTEGER) };
   if ((await store.count(range)).records === own.filter((at) => at >= range.since).length) return [];
   return listAll(whole(store), { ...range, limit: 200, order: 'newest', most: MOST_READ });
-}
-
-/** Those of the times that a later look may still reach. */
-export function stillInReach(times: readonly number[], lookedTo: number): number[] {
-  return times.filter((at) => at >= lookedTo - LATENESS_MS);
 }

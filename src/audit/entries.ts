@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { TraceStep } from '../core/domain/decision.js';
 import type { Memory, Outcome, RecalledMemory, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
@@ -9,23 +10,11 @@ import type { ErasureMark, Quote, RecordEvent } from '../core/records/record.js'
 import { nextRevision } from '../core/records/revision.js';
 import type { AuditEntry } from '../core/runtime.js';
 
+type OnlyInMemory = 'id' | 'text' | 'kind' | 'trust' | 'outcome' | 'threadId';
+type OnlyInNote = 'pinned' | 'undated' | 'replaces' | 'replacedAt' | 'source' | 'validFrom';
+
 /** One attempt at a run, as it happened. Its context is the record's `quotes`, so that erasure can blank a part. */
-export interface Decision
-  extends Omit<
-    Memory,
-    | 'id'
-    | 'text'
-    | 'kind'
-    | 'trust'
-    | 'outcome'
-    | 'threadId'
-    | 'pinned'
-    | 'undated'
-    | 'replaces'
-    | 'replacedAt'
-    | 'source'
-    | 'validFrom'
-  > {
+export interface Decision extends Omit<Memory, OnlyInMemory | OnlyInNote> {
   runId: string;
   /** The time of the case, where the run gave one. `at` is always when it was decided. */
   caseAt?: string;
@@ -190,5 +179,10 @@ export function outcomeEntryKey(event: RecordEvent): string {
 
 /** Says that an erasure was asked for, which is what lets `verify` tell an erased record from a blanked one. */
 export function erasureEntry(mark: ErasureMark, at: number): AuditEntry {
-  return { key: erasureEntryKey(mark), type: 'forgetting', at, body: {}, tags: [], owners: [] };
+  return { ...plainEntry('forgetting', at), key: erasureEntryKey(mark) };
+}
+
+/** An entry that is about nobody. */
+export function plainEntry(type: string, at: number, body: object = {}): AuditEntry {
+  return { key: digest(type, randomUUID()), type, at, body, tags: [], owners: [] };
 }

@@ -1,20 +1,20 @@
+import * as v from 'valibot';
 import { sameLabel } from '../core/domain/category.js';
 import type { ModelCall } from '../core/domain/model-call.js';
 import { currentOutcome } from '../core/domain/outcome.js';
-import { checkTenant, memoryKey } from '../core/domain/scope.js';
+import { memoryKey, TENANT } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import { checkId, optional, wholeNumber } from '../core/input/arguments.js';
+import { ID, parse, wholeNumber } from '../core/input/schema.js';
 import type { Store } from '../core/ports/store.js';
 import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { type DecisionRecord, decisionOf, ERASED } from './decisions.js';
-import { trailTag } from './ends.js';
 import { attemptsTag, type Decision, outcomesTag, type RecordedOutcome, type StoredDecision } from './entries.js';
 import { checkOverridden, checkRuns } from './memory-check.js';
 import { overridesTag } from './overrides.js';
-import { type Problem, Problems } from './problems.js';
-import { RecordCheck } from './record-check.js';
+import type { Problem } from './problems.js';
+import { TrailCheck } from './trail-check.js';
 
 export interface ExplainQuery {
   tenantId?: string;
@@ -67,22 +67,21 @@ function asItBears(
 }
 
 export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Explanation> {
-  const tenantId = checkTenant(query.tenantId);
-  const runId = checkId('runId', query.runId);
+  const [tenantId, runId] = [parse('tenantId', TENANT.tenantId, query.tenantId), parse('runId', ID, query.runId)];
   const store = whole(runtime.store);
   const [all, told] = await Promise.all([
     liveUnder(store, attemptsTag(tenantId, runId)),
     liveUnder(store, outcomesTag(tenantId, runId)),
   ]);
-  const problems = new Problems();
-  const check = new RecordCheck(store, trailTag(tenantId), await runtime.keys.trust(), false, problems, runtime.now);
+  const check = new TrailCheck(runtime, tenantId, await runtime.keys.trust());
+  const { problems } = check;
   await check.records([...all, ...told]);
   try {
     // A retry's revision follows the attempt that it saw, whatever its clock says.
     const tries = (await ofOneRun(store, all)).sort((a, b) => (a.revision < b.revision ? -1 : 1));
     const attempts = tries.map(decisionOf).map(({ at, decision, error }) => ({ at, decision, error }));
     const latest = attempts.findLastIndex(({ error }) => error === undefined) + 1 || attempts.length;
-    const attempt = optional('attempt', query.attempt, wholeNumber(1, Math.max(1, tries.length))) ?? latest;
+    const attempt = parse('attempt', v.optional(wholeNumber(1, Math.max(1, tries.length))), query.attempt) ?? latest;
     const record = tries[attempt - 1];
     if (!record) {
       throw new HindsightError(

@@ -1,6 +1,5 @@
-import { checkTenant } from '../core/domain/scope.js';
-import { HindsightError } from '../core/errors.js';
-import { checkBoolean, checkKeys, optional } from '../core/input/arguments.js';
+import * as v from 'valibot';
+import { options, parseOptions } from '../core/input/schema.js';
 import type { Erasure, ErasureResult, Store } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { derivedTag } from '../core/records/derived.js';
@@ -10,7 +9,7 @@ import { nextRevision } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
 import { erasureEntry } from './entries.js';
 import { holdsTag } from './holds.js';
-import { ownerOf, type Person } from './person.js';
+import { ownerOf, PERSON, type Person } from './person.js';
 import { categoryDigest } from './trail.js';
 
 type Rules = Pick<Erasure, 'holdsTag' | 'holds' | 'keepDays'>;
@@ -26,19 +25,18 @@ export async function rulesOf(
   return { holdsTag: tag, holds: await holdsIn(store, tag), keepDays: Object.fromEntries(periods) };
 }
 
-export async function forget(
-  runtime: Runtime,
-  person: Person & { category?: string; dryRun?: boolean },
-): Promise<ErasureResult> {
-  checkKeys('forget', person, ['tenantId', 'userId', 'subjectId', 'caseId', 'category', 'dryRun']);
-  if (person.category !== undefined)
-    throw new HindsightError(
-      'invalid_argument',
-      'A person is erased in every category. Leave category out, or name a caseId.',
-    );
-  const owner = ownerOf(person);
-  const tenantId = checkTenant(person.tenantId);
-  const dryRun = optional('dryRun', person.dryRun, checkBoolean);
+const FORGET = options({
+  ...PERSON.entries,
+  caseId: v.optional(v.undefined()),
+  category: v.optional(
+    v.undefined('is no option here. A person is erased in every category. Leave it out, or name a caseId.'),
+  ),
+  dryRun: v.optional(v.boolean()),
+});
+
+export async function forget(runtime: Runtime, query: Person & { dryRun?: boolean }): Promise<ErasureResult> {
+  const { tenantId, dryRun } = parseOptions('forget', FORGET, query);
+  const owner = ownerOf(query);
   if (!dryRun) checkWritesAreOn('forget');
   const erasure = await erasureFor(runtime, tenantId, owner);
   if (!dryRun) return erase(runtime, tenantId, erasure);

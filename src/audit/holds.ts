@@ -1,19 +1,20 @@
-import { randomUUID } from 'node:crypto';
-import { checkTenant } from '../core/domain/scope.js';
+import * as v from 'valibot';
 import { HindsightError } from '../core/errors.js';
-import { checkId, checkKeys, optional } from '../core/input/arguments.js';
+import { ID, type Input, options, parseOptions } from '../core/input/schema.js';
+import type { Store } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { digest } from '../core/records/digest.js';
-import { newRecord } from '../core/records/record.js';
+import { pagesOf } from '../core/records/pages.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { auditedCaseTag } from './entries.js';
-import { ownerOf, type Person } from './person.js';
+import { trailTag } from './ends.js';
+import { auditedCaseTag, plainEntry } from './entries.js';
+import { ownerOf, PERSON } from './person.js';
+import { isListed, type Problems } from './problems.js';
 
 /** A user, a subject or a case, exactly one. The reason is kept for good, so it should name a matter and no person. */
-export interface LegalHold extends Person {
-  caseId?: string;
-  reason?: string;
-}
+const HOLD = options({ ...PERSON.entries, caseId: v.optional(ID), reason: v.optional(ID) });
+export type LegalHold = Input<typeof HOLD>;
 
 export function holdsTag(tenantId: string): string {
   return digest('holds', tenantId);
@@ -25,23 +26,48 @@ export function holdKey(tag: string): string {
 
 /** Placing and releasing are both entries in the trail. */
 export async function setHold({ store, now, trail }: Runtime, hold: LegalHold, active: boolean): Promise<void> {
-  checkKeys('A legal hold', hold, ['tenantId', 'userId', 'subjectId', 'caseId', 'reason']);
+  const { tenantId, userId, subjectId, caseId, reason } = parseOptions('A legal hold', HOLD, hold);
   checkWritesAreOn('A legal hold');
-  const tenantId = checkTenant(hold.tenantId);
-  const caseId = optional('caseId', hold.caseId, checkId);
-  if ([hold.userId, hold.subjectId, caseId].filter((id) => id !== undefined).length !== 1) {
+  if ([userId, subjectId, caseId].filter((id) => id !== undefined).length !== 1)
     throw new HindsightError('invalid_argument', 'Name exactly one of userId, subjectId and caseId.');
-  }
   const tag = caseId === undefined ? ownerOf(hold) : auditedCaseTag(tenantId, caseId);
-  const body = { tag, active, reason: optional('reason', hold.reason, checkId) };
+  const body = { tag, active, reason };
   const key = holdKey(tag);
   const [[before]] = await Promise.all([store.get([key]), trail.catchUp(tenantId)]);
   const tags = active ? [holdsTag(tenantId)] : [];
   const record = newRecord({ key, type: 'hold', at: now(), tags }, body, before?.revision);
-  const entry = { key: digest('hold entry', randomUUID()), type: 'holding', at: now(), body, tags: [], owners: [] };
+  const entry = plainEntry('holding', now(), body);
   if ((await trail.append(tenantId, [entry], [{ op: 'put', record }])) !== 'volatile') return;
   throw new HindsightError(
     'audit_failed',
     'The legal hold reached only a disk that vanishes. Place it again when the store is up.',
   );
+}
+
+/** Holds each legal hold's record, which is what erasure reads, to the trail's last word on it. */
+export class HoldCheck {
+  private readonly latest = new Map<string, StoredRecord & { body: string }>();
+  private last?: StoredRecord;
+
+  see(records: readonly StoredRecord[]): void {
+    this.last = records.at(-1) ?? this.last;
+    for (const entry of records.filter(isLive).filter(({ type }) => type === 'holding')) {
+      const key = holdKey(bodyOf<{ tag: string }>(entry).tag);
+      if (entry.revision > (this.latest.get(key)?.revision ?? '')) this.latest.set(key, entry);
+    }
+  }
+
+  async check(store: Pick<Store, 'get' | 'list'>, tenantId: string, problems: Problems): Promise<void> {
+    for (const [key, entry] of [...this.latest]) {
+      if (!bodyOf<{ active: boolean }>(entry).active) continue;
+      const [hold] = await store.get([key]);
+      const agrees = hold?.body === entry.body;
+      if (agrees && (await isListed(store, holdsTag(tenantId), hold))) continue;
+      // It may have been released while the trail was being read.
+      const since = { tag: trailTag(tenantId), after: this.last, limit: 200, order: 'oldest' } as const;
+      if (hold) for await (const page of pagesOf(store, since)) this.see(page);
+      if (this.latest.get(key) !== entry) continue;
+      problems.add(hold ? (agrees ? 'hidden' : 'edited') : 'missing', key, undefined, ', and is an active legal hold');
+    }
+  }
 }

@@ -2,13 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { beforeOverride } from '../core/domain/decision.js';
 import type { Memory } from '../core/domain/memory.js';
 import { withoutReason } from '../core/domain/outcome.js';
-import { memoriesTag, memoryKey } from '../core/domain/scope.js';
+import { memoryKey } from '../core/domain/scope.js';
 import type { Store } from '../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
-import { checkedPages } from './checked-pages.js';
 import { type Decision, outcomeEntryKey, type RecordedOutcome } from './entries.js';
 import { OVERRIDE, type RecordedOverride } from './overrides.js';
-import { isMalformed, type Problems } from './problems.js';
+import { isMalformed, Problems } from './problems.js';
 import { ownerProof } from './seal.js';
 
 const SHARED_FIELDS = [
@@ -36,31 +35,20 @@ type Live = StoredRecord & { body: string };
 
 /**
  * Holds each run's memory, which is what later runs are shown, to its audit records. That also finds a record that was
- * cut from the trail's end, where nothing names it yet.
+ * cut from the trail's end, where nothing names it yet. A note has audit records only where a person has decided it.
  */
-export async function checkMemories(
-  store: Pick<Store, 'get' | 'list'>,
-  tenantId: string,
-  problems: Problems,
-): Promise<void> {
-  for await (const page of checkedPages(store, memoriesTag(tenantId), problems)) {
-    await checkRuns(store, page, problems);
-    await new Promise(setImmediate);
-  }
-}
-
-/** The same for some memories. A note has audit records only where a person has decided it. */
 export async function checkRuns(
   store: Pick<Store, 'get'>,
   memories: readonly (StoredRecord | undefined)[],
-  problems: Problems,
-): Promise<void> {
+  problems = new Problems(),
+): Promise<Problems> {
   const runs = memories.filter(isLive).filter(({ audit, overrides }) => audit ?? overrides);
   const keys = runs.flatMap(({ audit, events = [], overrides = [] }) =>
     audit === undefined ? overrides : [audit, ...events.map(outcomeEntryKey), ...overrides],
   );
   const records = new Map((await store.get(keys)).map((record, i) => [keys[i], record]));
   for (const run of runs) checkRun(run, records, problems);
+  return problems;
 }
 
 /** Finds a run's memory that was put back to how it stood before a person decided it. */

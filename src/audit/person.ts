@@ -1,20 +1,14 @@
-import { checkTenant, ownersOf } from '../core/domain/scope.js';
+import * as v from 'valibot';
+import { ownersOf, TENANT } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import { checkId, optional } from '../core/input/arguments.js';
+import { ID, type Input, options, parseOptions } from '../core/input/schema.js';
 
 /** A user or a subject, exactly one. */
-export interface Person {
-  tenantId?: string;
-  userId?: string;
-  subjectId?: string;
-}
+export const PERSON = options({ ...TENANT, userId: v.optional(ID), subjectId: v.optional(ID) });
+export type Person = Input<typeof PERSON>;
 
-export function ownerOf(person: Person): string {
-  const [owner, other] = ownersOf({
-    tenantId: checkTenant(person.tenantId),
-    userId: optional('userId', person.userId, checkId),
-    subjectId: optional('subjectId', person.subjectId, checkId),
-  });
+export function ownerOf({ tenantId, userId, subjectId }: Person): string {
+  const [owner, other] = ownersOf(parseOptions('The person', PERSON, { tenantId, userId, subjectId }));
   if (owner !== undefined && other === undefined) return owner;
   throw new HindsightError('invalid_argument', 'Name either a userId or a subjectId, and not both.');
 }

@@ -1,3 +1,4 @@
+import type { Store } from '../core/ports/store.js';
 import type { StoredRecord } from '../core/records/record.js';
 
 const MOST_PROBLEMS = 1000;
@@ -34,22 +35,20 @@ function runIdOf({ body }: StoredRecord): string | undefined {
 
 /** One problem for each record, the first that was found. */
 export class Problems {
-  readonly found: Problem[] = [];
   private readonly byKey = new Map<string, Problem>();
+
+  get found(): Problem[] {
+    return [...this.byKey.values()];
+  }
 
   add(code: Problem['code'], record: StoredRecord | string, runId?: string, detail = ''): void {
     const key = typeof record === 'string' ? record : record.key;
     const run = runId ?? (typeof record === 'string' ? undefined : runIdOf(record));
     const known = this.byKey.get(key);
-    if (
-      (known && (known.runId !== undefined || known.code !== code || run === undefined)) ||
-      (!known && this.found.length === MOST_PROBLEMS)
-    )
-      return;
+    const namesItsRun = known?.code === code && known.runId === undefined && run !== undefined;
+    if (known ? !namesItsRun : this.byKey.size === MOST_PROBLEMS) return;
     const message = `Record ${key}${run === undefined ? '' : ` of run ${run}`} ${MESSAGES[code]}${detail}.`;
-    const problem = { code, key, ...(run !== undefined && { runId: run }), message };
-    if (known) Object.assign(known, problem);
-    else this.byKey.set(key, this.found[this.found.push(problem) - 1] as Problem);
+    this.byKey.set(key, { code, key, ...(run !== undefined && { runId: run }), message });
   }
 
   has(key: string): boolean {
@@ -62,4 +61,14 @@ export class Problems {
       : 'the checkpoint';
     this.add('missing', key, undefined, `, and ${by} names it`);
   }
+}
+
+/** Whether the listing has the record at the place that its own time gives it. */
+export async function isListed(
+  store: Pick<Store, 'list'>,
+  tag: string,
+  { key, at, revision }: StoredRecord,
+): Promise<boolean> {
+  const after = { at, revision: revision.slice(0, -1) };
+  return (await store.list({ tag, after, until: at, limit: 4, order: 'oldest' })).some((record) => record.key === key);
 }

@@ -1,9 +1,10 @@
 import { createHmac } from 'node:crypto';
+import * as v from 'valibot';
 import { HindsightError } from '../core/errors.js';
-import { checkBoolean, invalid } from '../core/input/arguments.js';
+import { invalid, parse } from '../core/input/schema.js';
 import type { Keys } from '../core/ports/keys.js';
 import type { Redactor } from '../core/runtime.js';
-import { compact, DETECTORS, type Detector } from './sensitive-numbers.js';
+import { compact, DETECTORS, type Detector, mayHoldNumber } from './sensitive-numbers.js';
 
 /** Returns the text with each sensitive value replaced by `token(kind, value)`. It runs after the built-in redaction. */
 export type RedactionHook = (text: string, token: (kind: string, value: string) => string) => string;
@@ -52,7 +53,7 @@ export function redactors(
   keys: Pick<Keys, 'token'>,
   setting: boolean | RedactionHook = true,
 ): (tenantId: string) => Redactor {
-  if (typeof setting !== 'function' && !checkBoolean('redact', setting)) return (): Redactor => UNCHANGED;
+  if (typeof setting !== 'function' && !parse('redact', v.boolean(), setting)) return (): Redactor => UNCHANGED;
   return (tenantId: string): Redactor => {
     // One word to search, so that a card has no word in common with another.
     const token: Token = (kind, value) =>
@@ -61,7 +62,7 @@ export function redactors(
         return `[${compact(kind)}${keyed.digest('hex').slice(0, 16)}]`;
       });
     const inText = (given: string, label: string): string => {
-      const detectors = /\d{3}/.test(given) ? DETECTORS : [];
+      const detectors = mayHoldNumber(given) ? DETECTORS : [];
       const text = detectors.reduce((so: string, detector) => replaced(so, label, detector, token), given);
       return typeof setting === 'function' ? hooked(setting, text, token) : text;
     };

@@ -2,9 +2,14 @@ import { createHmac, hash, randomUUID } from 'node:crypto';
 import { digest } from '../core/records/digest.js';
 import type { Quote, RecordPointer, Seal, StoredRecord } from '../core/records/record.js';
 
+/** Every run asks for the same one. */
+let latest: { secret: string; keyId: string } | undefined;
+
 /** Names a secret without giving it away, so that a record says which one it needs. */
 export function keyIdOf(secret: string): string {
-  return createHmac('sha256', secret).update('key id').digest('hex').slice(0, 8);
+  if (latest?.secret !== secret)
+    latest = { secret, keyId: createHmac('sha256', secret).update('key id').digest('hex').slice(0, 8) };
+  return latest.keyId;
 }
 
 function sha256(parts: unknown[]): string {
@@ -21,16 +26,8 @@ export function quoteDigest({ salt, text, source, at, owners }: Quote): string {
 }
 
 /** Of all that an erasure destroys. The salt goes too, so the digest cannot be used to test a guess. */
-export function contentDigest({
-  salt,
-  revision,
-  body,
-  tags,
-  owners,
-  claim,
-  measure,
-  quotes = [],
-}: StoredRecord): string {
+export function contentDigest(record: StoredRecord): string {
+  const { salt, revision, body, tags, owners, claim, measure, quotes = [] } = record;
   const context = quotes.map(({ seal, text, source }) =>
     seal ? [seal.digest, seal.owners] : [text, source, 'own words'],
   );

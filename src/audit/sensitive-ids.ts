@@ -1,5 +1,5 @@
 import { HindsightError } from '../core/errors.js';
-import { DETECTORS } from './sensitive-numbers.js';
+import { DETECTORS, mayHoldNumber } from './sensitive-numbers.js';
 
 const NAMES: Record<string, string> = { card: 'a card number', iban: 'an IBAN', ssn: 'a social security number' };
 /** Now and then, part of a UUID passes an IBAN's checksum. */
@@ -9,7 +9,7 @@ const GENERATED = /^(?!62\d{17}$)\d{17,}$/;
 
 /** What an id holds that must not be stored, such as "a card number". */
 export function sensitivePart(id: string): string | undefined {
-  if (!/\d{3}/.test(id)) return undefined;
+  if (!mayHoldNumber(id)) return undefined;
   const plain = id.normalize('NFKC').replace(UUID, ' ');
   for (const text of new Set([plain, plain.replace(/(?<=[\dA-Z])[\s._/-]+(?=\d)/g, ' ')])) {
     for (const { kind, pattern, read } of DETECTORS) {

@@ -41,6 +41,11 @@ const IBAN_LENGTHS = new Map(
 
 const SSN_LABEL = /(?:ssn|social[ _]?security)\D{0,20}$/i;
 
+/** Spares most texts the detectors. The shortest number that they find has nine characters. */
+export function mayHoldNumber(text: string): boolean {
+  return text.length >= 9 && /\d{3}/.test(text);
+}
+
 /** One spelling for a number, however it was grouped. */
 export function compact(text: string): string {
   return text.replace(/[^A-Za-z\d]/g, '').toUpperCase();

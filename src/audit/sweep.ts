@@ -2,9 +2,9 @@
 // idle processes: ordinary calls do a little of it, and a read of the audit record does what it comes across.
 
 import { LRUCache } from 'lru-cache';
-import { checkTenant } from '../core/domain/scope.js';
+import { TENANT } from '../core/domain/scope.js';
 import { messageOf } from '../core/errors.js';
-import { checkKeys } from '../core/input/arguments.js';
+import { options, parseOptions } from '../core/input/schema.js';
 import { forwarding } from '../core/ports/forwarding.js';
 import type { Erasure, ListQuery, OnDegraded } from '../core/ports/store.js';
 import { checkWritesAreOn, writesAreOff } from '../core/read-only.js';
@@ -20,6 +20,7 @@ import { trailTag } from './ends.js';
 import { rulesOf } from './forget.js';
 import { categoryDigest } from './trail.js';
 
+const SWEEP = options(TENANT);
 const PAGE = 100;
 const PAUSE_MS = DAY_MS / 24;
 /** An ordinary call finishes the erasures of no more records than this. */
@@ -63,8 +64,7 @@ export async function sweep(
   runtime: Runtime,
   query: { tenantId?: string } = {},
 ): Promise<{ destroyed: number; held: number }> {
-  checkKeys('sweep', query, ['tenantId']);
-  const tenantId = checkTenant(query.tenantId);
+  const { tenantId } = parseOptions('sweep', SWEEP, query);
   checkWritesAreOn('audit.sweep');
   const counts = { destroyed: 0, held: 0 };
   const due: Erasure[][] = [];
@@ -112,7 +112,7 @@ export async function sweepSome(runtime: Runtime, tenantId: string): Promise<voi
 export function sweepingAsItReads(runtime: Runtime, query?: { tenantId?: string }): Runtime {
   const list = async (range: ListQuery, report?: OnDegraded): Promise<StoredRecord[]> => {
     const page = await runtime.store.list(range, report);
-    const due = await dueErasures(runtime, checkTenant(query?.tenantId), page);
+    const due = await dueErasures(runtime, query?.tenantId ?? 'default', page);
     if (!writesAreOff()) await carryOut(runtime, due).catch(reportFailure(runtime));
     // The next page starts after the last one's revision.
     return page.map((record, i) =>

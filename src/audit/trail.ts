@@ -1,26 +1,17 @@
-import { randomUUID } from 'node:crypto';
 // The real clock's: where a host's tests fake the global timers, this one is none of theirs.
 import { clearTimeout, setTimeout } from 'node:timers';
 import { LRUCache } from 'lru-cache';
 import { hasCode, messageOf } from '../core/errors.js';
 import type { Keys } from '../core/ports/keys.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
-import { digest } from '../core/records/digest.js';
+import { commonDigest } from '../core/records/digest.js';
 import { applyInOrder } from '../core/records/order.js';
 import { pagesOf, whole } from '../core/records/pages.js';
 import { newRecord, type RecordPointer, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import {
-  closingsTag,
-  endsAmong,
-  LATENESS_MS,
-  MOST_READ,
-  searchedUpTo,
-  stillInReach,
-  trailTag,
-  unchecked,
-} from './ends.js';
+import { closingsTag, endsAmong, LATENESS_MS, MOST_READ, searchedUpTo, trailTag, unchecked } from './ends.js';
+import { plainEntry } from './entries.js';
 import { linkTo, sealed } from './seal.js';
 
 /** An ordinary record names at most this many. A closing names the rest. */
@@ -54,7 +45,7 @@ interface Ends {
 }
 
 export function categoryDigest(category: string): string {
-  return digest('category', category).slice(0, 12);
+  return commonDigest('category', category).slice(0, 12);
 }
 
 /**
@@ -194,8 +185,8 @@ export class Trail {
 
   /** `upTo` is for one that follows a search of every writer's records. */
   private appendClosing(trail: string, upTo?: number): Promise<Durability> {
-    const head = { key: digest('closing', randomUUID()), type: 'closing', at: this.endsOf(trail).latest, owners: [] };
-    return this.appendTo(trail, [{ ...head, tags: upTo === undefined ? [] : [closingsTag(trail)], body: { upTo } }]);
+    const entry = plainEntry('closing', this.endsOf(trail).latest, { upTo });
+    return this.appendTo(trail, [{ ...entry, tags: upTo === undefined ? [] : [closingsTag(trail)] }]);
   }
 
   /** Records from an outbox land behind every search, and their writer may be gone, so their deliverer closes them. */
@@ -242,7 +233,7 @@ export class Trail {
         this.keys.whenReady('read', () => this.ends.get(trail) === ends && this.appendClosing(trail, found && upTo));
       if (!(await close().catch(tolerate))) return;
     }
-    if (found) Object.assign(ends, { searchedTo: upTo, own: stillInReach(ends.own, upTo) });
+    if (found) Object.assign(ends, { searchedTo: upTo, own: ends.own.filter((at) => at >= upTo - LATENESS_MS) });
   }
 
   private endsOf(trail: string): Ends {

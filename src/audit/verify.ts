@@ -1,20 +1,17 @@
-import { LRUCache } from 'lru-cache';
-import { checkTenant } from '../core/domain/scope.js';
+import * as v from 'valibot';
+import { memoriesTag, TENANT } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import { checkBoolean, checkKeys, invalid, optional } from '../core/input/arguments.js';
-import { whole } from '../core/records/pages.js';
+import { type Input, options, parseOptions, satisfying } from '../core/input/schema.js';
+import type { ListQuery, Store } from '../core/ports/store.js';
+import { byTime, cursorAfter, pagesOf } from '../core/records/pages.js';
 import type { RecordPointer, StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { checkedPages, isListed } from './checked-pages.js';
-import { trailTag } from './ends.js';
-import { HoldCheck } from './hold-check.js';
-import { checkMemories, checkOverridden } from './memory-check.js';
-import { type Problem, Problems } from './problems.js';
-import { RecordCheck } from './record-check.js';
+import { HoldCheck } from './holds.js';
+import { checkRuns } from './memory-check.js';
+import { isListed, type Problem, type Problems } from './problems.js';
+import { TrailCheck } from './trail-check.js';
 
 const PAGE = 200;
-/** Records name recent ones, so nearly every link is checked against this many without a read. */
-const REMEMBERED = 5000;
 
 /** The ends of a trail at one time. Keep it where the store's administrators cannot write. */
 export interface Checkpoint {
@@ -23,12 +20,21 @@ export interface Checkpoint {
   heads: RecordPointer[];
 }
 
-export interface VerifyQuery {
-  tenantId?: string;
-  checkpoint?: Checkpoint;
+const isPointer = (link: unknown): boolean =>
+  Array.isArray(link) && /^[\da-f]{32}$/.test(link[0]) && typeof link[1] === 'string';
+
+const VERIFY = options({
+  ...TENANT,
+  checkpoint: v.optional(
+    satisfying<Checkpoint>(
+      'one that verify returned',
+      (given) => Array.isArray(given?.heads) && given.heads.every(isPointer),
+    ),
+  ),
   /** Accepts every record that has no signature. Anyone can forge those. */
-  allowUnsigned?: boolean;
-}
+  allowUnsigned: v.optional(v.boolean()),
+});
+export type VerifyQuery = Input<typeof VERIFY>;
 
 export interface Verification {
   ok: boolean;
@@ -43,78 +49,105 @@ export interface Verification {
 }
 
 export async function verify(runtime: Runtime, query: VerifyQuery = {}): Promise<Verification> {
-  checkKeys('verify', query, ['tenantId', 'checkpoint', 'allowUnsigned']);
-  const tenantId = checkTenant(query.tenantId);
-  const anchors = query.checkpoint === undefined ? [] : headsOf(query.checkpoint, tenantId);
-  const store = whole(runtime.store);
-  const problems = new Problems();
-  const tag = trailTag(tenantId);
-  const trust = await runtime.keys.trust();
-  const check = new RecordCheck(
-    store,
-    tag,
-    trust,
-    optional('allowUnsigned', query.allowUnsigned, checkBoolean),
-    problems,
-    runtime.now,
-  );
-  const hashes = new LRUCache<string, string>({ max: REMEMBERED });
+  const { tenantId, checkpoint, allowUnsigned } = parseOptions('verify', VERIFY, query);
+  if (checkpoint && checkpoint.tenantId !== tenantId)
+    throw new HindsightError('invalid_argument', "This checkpoint is another tenant's. Pass its tenantId.");
+  const check = new TrailCheck(runtime, tenantId, await runtime.keys.trust(), allowUnsigned);
+  const { store, problems, vouched, trust } = check;
   const heads = new Map<string, string>();
   /** Named before they were listed, as happens when clocks differ. */
   const early = new Set<string>();
   const holds = new HoldCheck();
   let checked = 0;
-
-  const follow = async (links: readonly { link: RecordPointer; from?: StoredRecord }[]): Promise<void> => {
-    const unknown = [...new Set(links.map(({ link: [key] }) => key).filter((key) => !hashes.has(key)))];
-    const found = new Map((await store.get(unknown)).map((record, i) => [unknown[i], record]));
-    for (const {
-      link: [key, hash],
-      from,
-    } of links) {
-      const record = found.get(key);
-      const actual = hashes.get(key) ?? record?.seal?.hash;
-      if (actual === undefined) problems.missing(key, from);
-      else if (actual !== hash) problems.add('rewritten', record ?? (await store.get([key]))[0] ?? key);
-      else if (record && !(await isListed(store, tag, record))) problems.add('hidden', record);
-      if (from && !heads.delete(key) && record && record.at >= from.at) early.add(key);
-    }
-  };
-
-  for await (const page of checkedPages(store, tag, problems)) {
+  for await (const page of checkedPages(store, check.trail, problems)) {
     checked += page.filter(({ type }) => type !== 'closing').length;
-    const sound = await check.records(page);
+    const sound = await check.page(page);
     holds.see(sound);
-    await checkOverridden(store, sound, problems);
-    for (const { key, seal } of page) {
-      if (!seal) continue;
-      hashes.set(key, seal.hash);
-      if (!early.delete(key)) heads.set(key, seal.hash);
-    }
-    // The links of a record that fails its own check would only point at innocent ones.
-    await follow(sound.flatMap((from) => from.seal?.after.map((link) => ({ link, from })) ?? []));
-    await new Promise(setImmediate);
+    for (const { key, seal } of page) if (seal && !early.delete(key)) heads.set(key, seal.hash);
+    for (const [key] of sound.flatMap(({ seal }) => seal?.after ?? []))
+      if (!heads.delete(key) && !check.hashes.has(key)) early.add(key);
   }
-  for (let from = 0; from < anchors.length; from += PAGE)
-    await follow(anchors.slice(from, from + PAGE).map((link) => ({ link })));
+  const anchors = checkpoint?.heads.map(([key, hash]) => ({ key, hash })) ?? [];
+  for (let from = 0; from < anchors.length; from += PAGE) await check.links(anchors.slice(from, from + PAGE));
   await holds.check(store, tenantId, problems);
-  await checkMemories(store, tenantId, problems);
-  const checkpoint = { tenantId, at: new Date(runtime.now()).toISOString(), heads: [...heads] };
-  const [records, at] = [check.vouched.size, new Date(trust.vouchedAt ?? runtime.now()).toISOString()];
+  for await (const page of checkedPages(store, memoriesTag(tenantId), problems)) await checkRuns(store, page, problems);
+  const iso = (at = runtime.now()): string => new Date(at).toISOString();
   return {
     ok: problems.found.length === 0,
     checked,
     problems: problems.found,
-    checkpoint,
-    ...(records > 0 && { vouched: { records, at } }),
+    checkpoint: { tenantId, at: iso(), heads: [...heads] },
+    ...(vouched.size > 0 && { vouched: { records: vouched.size, at: iso(trust.vouchedAt) } }),
   };
 }
 
-function headsOf(checkpoint: Checkpoint, tenantId: string): RecordPointer[] {
-  const isLink = (link: unknown): boolean =>
-    Array.isArray(link) && /^[\da-f]{32}$/.test(link[0]) && typeof link[1] === 'string';
-  if (!Array.isArray(checkpoint?.heads) || !checkpoint.heads.every(isLink))
-    throw invalid('checkpoint', 'one that verify returned', checkpoint);
-  if (checkpoint.tenantId === tenantId) return checkpoint.heads;
-  throw new HindsightError('invalid_argument', "This checkpoint is another tenant's. Pass its tenantId.");
+/** The trail and the memories are two listings, each with its own place. With neither, a check starts at the newest. */
+type Places<Place> = { records?: Place; memories?: Place };
+
+export interface Stretch {
+  /** How many of the trail's records, and of the memories, were checked. */
+  records: number;
+  memories: number;
+  problems: Problem[];
+  /** Absent once both listings have ended. */
+  next?: Places<string>;
+}
+
+/**
+ * What `verify` checks of seals, links and memories, for so many records and memories, newest first. Holds,
+ * checkpoints and the order of the listings need the whole trail.
+ */
+export async function checkStretch(
+  runtime: Runtime,
+  tenantId: string,
+  limits: Required<Places<number>>,
+  from: Places<ListQuery['after']> = {},
+): Promise<Stretch> {
+  const check = new TrailCheck(runtime, tenantId, await runtime.keys.trust());
+  const { store, trail, problems } = check;
+  const isStart = !from.records && !from.memories;
+  const page = async (tag: string, limit: number, after: ListQuery['after']): Promise<StoredRecord[]> =>
+    isStart || after ? store.list({ tag, after, limit, order: 'newest' }) : [];
+  const [records, memories] = await Promise.all([
+    page(trail, limits.records, from.records),
+    page(memoriesTag(tenantId), limits.memories, from.memories),
+  ]);
+  await check.page(records);
+  await checkRuns(store, memories, problems);
+  const next = { records: cursorAfter(records, limits.records), memories: cursorAfter(memories, limits.memories) };
+  return {
+    records: records.length,
+    memories: memories.length,
+    problems: problems.found,
+    next: next.records || next.memories ? next : undefined,
+  };
+}
+
+/**
+ * The records under a tag, from a listing that may have been tampered with. Each page starts after the last record of
+ * the one before, so a misplaced record there could skip others, or make the pages go round for ever.
+ */
+async function* checkedPages(
+  store: Pick<Store, 'get' | 'list'>,
+  tag: string,
+  problems: Problems,
+): AsyncGenerator<StoredRecord[]> {
+  let previous: StoredRecord | undefined;
+  for await (const page of pagesOf(store, { tag, limit: PAGE, order: 'oldest' })) {
+    const start = previous;
+    const suspects = new Set(page.slice(PAGE - 1));
+    for (const record of page) {
+      if (previous && byTime(previous, record) > 0) suspects.add(previous).add(record);
+      previous = record;
+    }
+    for (const record of suspects) {
+      if (await isListed(store, tag, record)) continue;
+      // A record that was replaced or erased a moment ago has moved for a good reason.
+      const [current] = await store.get([record.key]);
+      if (current?.revision === record.revision) problems.add('hidden', record);
+    }
+    yield page;
+    await new Promise(setImmediate);
+    if (start && previous && byTime(previous, start) <= 0) return;
+  }
 }

@@ -1,7 +1,7 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { dashboard } from 'genkitx-hindsight/dashboard';
 import { expect, it, onTestFinished } from 'vitest';
-import { checkStretch } from '../../src/audit/stretch.js';
+import { checkStretch } from '../../src/audit/verify.js';
 import { checkCursor } from '../../src/core/records/pages.js';
 import { runtimeOf } from '../../src/instance/settings.js';
 import { create } from '../databases/current.js';

@@ -1,6 +1,8 @@
 import type { FactValue } from '../../core/domain/memory.js';
+import { CURSOR } from '../../core/input/paging.js';
+import { parse } from '../../core/input/schema.js';
 import type { ListQuery, OnDegraded } from '../../core/ports/store.js';
-import { byTime, checkCursor, pagesOf, whole } from '../../core/records/pages.js';
+import { byTime, pagesOf, whole } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { sampleSize } from '../monitoring/sample.js';
@@ -98,7 +100,7 @@ export async function* everyRow(runtime: Runtime, query: Omit<ListingQuery, 'tex
   if (flag) {
     const { hits, older } = await flaggedCases(runtime, query);
     yield* readRows(runtime.store, hits);
-    if (older) yield* everyRow(runtime, { ...query, after: checkCursor('The page', older) });
+    if (older) yield* everyRow(runtime, { ...query, after: parse('The page', CURSOR, older) });
   } else if (isNarrowed(query)) {
     for (const category of query.categories)
       for await (const { rows } of new FilteredCases(runtime, category, query).batches())

@@ -1,7 +1,6 @@
 import { ERASED } from '../../audit/decisions.js';
 import type { Explanation } from '../../audit/explain.js';
 import { checkRuns } from '../../audit/memory-check.js';
-import { Problems } from '../../audit/problems.js';
 import type { Risk } from '../../core/domain/assessment.js';
 import { isIdentifier } from '../../core/domain/identifiers.js';
 import type { Memory } from '../../core/domain/memory.js';
@@ -87,9 +86,9 @@ function changesIn(
 
 /** An imported case has no seal, so the line in the run's sealed context is all that it can be held to. */
 export async function precedentsOf(runtime: Runtime, run: Explanation): Promise<Precedent[]> {
-  const [store, scopes, problems] = [whole(runtime.store), visibleScopes(run), new Problems()];
+  const [store, scopes] = [whole(runtime.store), visibleScopes(run)];
   const records = await store.get(run.memories.flatMap(({ id }) => scopes.map((scope) => memoryKey(scope, id))));
-  await checkRuns(store, records, problems);
+  const problems = await checkRuns(store, records);
   return run.memories.map((recalled, i): Precedent => {
     const found = records.slice(i * scopes.length, (i + 1) * scopes.length);
     const record = found.find(isLive);

@@ -1,12 +1,13 @@
+import * as v from 'valibot';
 import type { Memory } from '../../core/domain/memory.js';
-import { checkTenant } from '../../core/domain/scope.js';
+import { TENANT } from '../../core/domain/scope.js';
 import { messageOf } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
-import { checkId, checkKeys, optional, wholeNumber } from '../../core/input/arguments.js';
-import { LIMITS } from '../../core/input/limits.js';
+import { PAGING } from '../../core/input/paging.js';
+import { ID, type Input, options, parseOptions } from '../../core/input/schema.js';
 import type { Store } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
-import { checkCursor, cursorAfter, pagesOf } from '../../core/records/pages.js';
+import { cursorAfter, pagesOf } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { everyCategory } from '../../core/records/tenants.js';
 import type { Runtime } from '../../core/runtime.js';
@@ -14,15 +15,13 @@ import { type Kept, keptIn, memoriesOfCase, standingIn } from '../../decide/pers
 import { awaitsReview, flagKey, type MemoryReference, queueTag } from '../../memory/learning/flags.js';
 import { queueOlderReferrals } from '../../memory/learning/older-referrals.js';
 
-export interface ReviewQuery {
-  tenantId?: string;
+const REVIEW = options({
+  ...TENANT,
   /** Every category when absent. */
-  category?: string;
-  /** 50 when absent. */
-  limit?: number;
-  /** The `next` of the page before. */
-  after?: string;
-}
+  category: v.optional(ID),
+  ...PAGING,
+});
+export type ReviewQuery = Input<typeof REVIEW>;
 
 export interface ReviewPage {
   runs: Memory[];
@@ -30,10 +29,7 @@ export interface ReviewPage {
 }
 
 export async function reviewQueue(runtime: Runtime, query: ReviewQuery = {}): Promise<ReviewPage> {
-  checkKeys('reviewQueue', query, ['tenantId', 'category', 'limit', 'after']);
-  const [tenantId, category] = [checkTenant(query.tenantId), optional('category', query.category, checkId)];
-  const limit = optional('limit', query.limit, wholeNumber(1, LIMITS.recall)) ?? 50;
-  const after = optional('after', query.after, checkCursor);
+  const { tenantId, category, limit, after } = parseOptions('reviewQueue', REVIEW, query);
   if (!after && !writesAreOff()) await withOlderReferrals(runtime, tenantId, category);
   const { store } = runtime;
   const found: { flag: StoredRecord; run: Memory }[] = [];

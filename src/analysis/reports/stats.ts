@@ -1,6 +1,7 @@
-import { checkTenant, memoriesTag } from '../../core/domain/scope.js';
+import * as v from 'valibot';
+import { memoriesTag, TENANT } from '../../core/domain/scope.js';
 import type { Degradation } from '../../core/events.js';
-import { checkId, checkKeys, optional } from '../../core/input/arguments.js';
+import { ID, type Input, options, parseOptions } from '../../core/input/schema.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
@@ -8,11 +9,12 @@ import { flagsTag } from '../../memory/learning/flags.js';
 
 const RECENT_MS = 7 * DAY_MS;
 
-export interface StatsQuery {
-  tenantId?: string;
+const STATS = options({
+  ...TENANT,
   /** Every category when absent. */
-  category?: string;
-}
+  category: v.optional(ID),
+});
+export type StatsQuery = Input<typeof STATS>;
 
 /** Counts over shared and private memories alike. */
 export interface Stats {
@@ -28,9 +30,7 @@ export interface Stats {
 }
 
 export async function stats({ store, now }: Runtime, query: StatsQuery = {}): Promise<Stats> {
-  checkKeys('stats', query, ['tenantId', 'category']);
-  const tenantId = checkTenant(query.tenantId);
-  const category = optional('category', query.category, checkId);
+  const { tenantId, category } = parseOptions('stats', STATS, query);
   const degraded = new Map<string, Degradation>();
   const report: OnDegraded = (degradation) => degraded.set(degradation.part, degradation);
   const tag = memoriesTag(tenantId, category);

@@ -1,17 +1,14 @@
-import { randomUUID } from 'node:crypto';
-import { checkTenant } from '../../core/domain/scope.js';
-import { checkId, checkKeys } from '../../core/input/arguments.js';
-import { digest } from '../../core/records/digest.js';
+import { ID, options, parseOptions } from '../../core/input/schema.js';
 import type { Runtime } from '../../core/runtime.js';
+import { plainEntry } from '../entries.js';
 
-/** Lets a store whose secret is lost be written to again, and says so in the trail. */
+const REKEY = options({ by: ID });
+
+/** Lets a store whose secret is lost be written to again, and says so in the default tenant's trail. */
 export async function rekey({ keys, trail, now }: Runtime, query: { by: string }): Promise<{ vouched: number }> {
-  checkKeys('rekey', query, ['by']);
-  const by = checkId('by', query.by);
+  const { by } = parseOptions('rekey', REKEY, query);
   const vouched = await keys.vouchForAll();
-  const tenantId = checkTenant(undefined);
-  await trail.catchUp(tenantId);
-  const head = { key: digest('rekeying', randomUUID()), type: 'rekeying', at: now(), tags: [], owners: [] };
-  await trail.append(tenantId, [{ ...head, body: { by, vouched } }]);
+  await trail.catchUp('default');
+  await trail.append('default', [plainEntry('rekeying', now(), { by, vouched })]);
   return { vouched };
 }

@@ -1,8 +1,7 @@
 import { html } from 'hono/html';
 import { matured, type Row } from '../../analysis/reports/memories.js';
 import { hasFacts, NO_TEXT } from '../../core/domain/memory.js';
-import { caseLink, decisionBadge, factList, nameOf, readableName, readableValue, whoDecided } from './cases.js';
-import { again } from './navigation.js';
+import { caseLink, caseName, decisionBadge, factList, readableName, readableValue, whoDecided } from './cases.js';
 import {
   badge,
   type Content,
@@ -35,16 +34,16 @@ interface Column {
   cell(row: Row): Content;
 }
 
-function wordsIn(text = ''): string[] {
+function splitWords(text = ''): string[] {
   return text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 
 /** The facts that were sorted by or searched for come first, then amounts, then those that tell the rows apart. */
 export function tellingFacts({ params }: Visit, rows: readonly Row[]): string[] {
-  const asked = new Set(wordsIn(params.q));
+  const asked = new Set(splitWords(params.q));
   const weightOf = (name: string): number => {
     const values = rows.flatMap(({ facts }) => facts?.[name] ?? []).map(shown);
-    const isAsked = (text: string): boolean => wordsIn(text).some((word) => asked.has(word));
+    const isAsked = (text: string): boolean => splitWords(text).some((word) => asked.has(word));
     if (params.sort?.replace(/^-/, '') === `fact:${name}`) return 4;
     if (isAsked(name) || values.filter(isAsked).length > rows.length / 2) return 3;
     return AMOUNT.test(name) ? 2 : Number(new Set(values).size > 1);
@@ -57,13 +56,13 @@ export function tellingFacts({ params }: Visit, rows: readonly Row[]): string[] 
 
 function decisionCell(visit: Visit, row: Row): Content {
   const { error, reflection } = row;
-  const said = decisionBadge(visit, row);
+  const said = decisionBadge(visit, row.category, row.decision);
   const who = whoDecided(row);
   const flags = reflection?.issues.map(({ code }) => FLAG_NAMES.get(code) ?? words(code)).join(', ');
   return [error === undefined ? (said ?? NONE) : badge('failed', 'bad'), who && note(who), flags && note(`⚑ ${flags}`)];
 }
 
-function columnsOf(visit: Visit, rows: readonly Row[]): Column[] {
+function caseColumns(visit: Visit, rows: readonly Row[]): Column[] {
   const facts = tellingFacts(visit, rows);
   // Several categories have too few facts in common for columns.
   const isMixed = new Set(rows.map(({ category }) => category)).size > 1;
@@ -77,7 +76,7 @@ function columnsOf(visit: Visit, rows: readonly Row[]): Column[] {
     );
     return [
       [caseLink(visit, row), ' ', row.userId !== undefined && badge('private'), row.isLoose && badge('loose match')],
-      !isFiller && said.trim() !== nameOf(row) && note(shortened(said, 140)),
+      !isFiller && said.trim() !== caseName(row) && note(shortened(said, 140)),
       isMixed && factList(own, FACTS_IN_A_ROW),
     ];
   };
@@ -89,6 +88,7 @@ function columnsOf(visit: Visit, rows: readonly Row[]): Column[] {
   });
   const risk = { name: 'Risk', sort: 'risk', cell: (row: Row): Content => share(row.risk) };
   const confidence = { name: 'Confidence', cell: (row: Row): Content => share(row.confidenceScore) };
+  const hasRisk = rows.some((row) => row.risk !== undefined);
   const ending = (row: Row): Content => [outcome(row.outcome), row.outcome?.presumed && note('presumed: no news')];
   return [
     { name: 'Case', cell: caseCell },
@@ -97,21 +97,17 @@ function columnsOf(visit: Visit, rows: readonly Row[]): Column[] {
       ? [{ name: 'Category', cell: (row: Row) => row.category }]
       : facts.slice(0, FACTS_IN_A_ROW).map(factColumn)),
     { name: 'Decision', cell: (row: Row) => decisionCell(visit, row) },
-    ...(rows.some((row) => row.risk !== undefined)
-      ? [risk]
-      : rows.some((row) => row.confidenceScore)
-        ? [confidence]
-        : []),
+    ...(hasRisk ? [risk] : rows.some((row) => row.confidenceScore) ? [confidence] : []),
     { name: 'Outcome', cell: (row: Row) => ending(matured(visit.runtime, row)) },
   ];
 }
 
 /** With `sorted`, the order that the rows are in, each heading is a link that sorts by it. */
 export function caseTable(visit: Visit, rows: readonly Row[], sorted?: string): Markup {
-  const columns = columnsOf(visit, rows);
+  const columns = caseColumns(visit, rows);
   const heading = ({ name, sort, isNumber }: Column): Markup => {
     const order = sort && (sorted === sort ? 'ascending' : sorted === `-${sort}` && 'descending');
-    const address = again(visit, { sort: order === 'descending' ? sort : `-${sort}` });
+    const address = visit.again({ sort: order === 'descending' ? sort : `-${sort}` });
     const text = sort && sorted !== undefined ? html`<a href="${address}">${name}</a>` : name;
     return html`<th scope="col" class="${isNumber && 'number'}" aria-sort="${order || 'none'}">${text}</th>`;
   };

@@ -1,9 +1,10 @@
 import { html } from 'hono/html';
 import { deciderName } from '../../analysis/monitoring/describe.js';
+import type { Explanation } from '../../audit/explain.js';
 import { hasFacts, type Memory } from '../../core/domain/memory.js';
 import { decisionMeaning } from '../../core/domain/vocabulary.js';
 import { spokenName } from '../../core/input/fact-names.js';
-import { type Content, type Markup, shortened, shown } from './parts.js';
+import { badge, type Content, type Markup, shortened, shown, words } from './parts.js';
 import type { Visit } from './visit.js';
 
 const MARKS = { accept: ['✓', 'good'], adverse: ['✕', 'bad'], refer: ['→', 'warn'] } as const;
@@ -26,25 +27,16 @@ export function readableValue(fact: string, value: unknown): string {
 }
 
 /** What staff call a case: its own key, or else its words. A made-up id and "Loan application" tell them little. */
-export function nameOf({
-  caseId,
-  id,
-  facts,
-  request,
-  text,
-}: Pick<Memory, 'caseId' | 'id' | 'facts' | 'request' | 'text'>): string {
+export function caseName({ caseId, id, facts, request, text }: Memory): string {
   const said = (request ?? text).trim();
   return caseId ?? (hasFacts(facts) || said === '' ? id : said);
 }
 
 export function caseLink(visit: Visit, row: Memory): Markup {
-  return html`<a href="${visit.caseLink(row)}">${shortened(nameOf(row), 140)}</a>`;
+  return html`<a href="${visit.caseLink(row)}">${shortened(caseName(row), 140)}</a>`;
 }
 
-export function decisionBadge(
-  { runtime }: Visit,
-  { category, decision }: Pick<Memory, 'category' | 'decision'>,
-): Content {
+export function decisionBadge({ runtime }: Visit, category: string, decision?: string): Content {
   const meaning = decision === undefined ? 'unknown' : decisionMeaning(runtime.category(category), decision);
   if (meaning === 'unknown') return decision;
   const [mark, tone] = MARKS[meaning];
@@ -52,24 +44,24 @@ export function decisionBadge(
 }
 
 /** Such as "by a.smith, in place of refer by the model". Nothing for the model's own decision. */
-export function whoDecided({
-  decidedBy = 'model',
-  by,
-  overruled,
-}: Pick<Memory, 'decidedBy' | 'by' | 'overruled'>): Content {
+export function whoDecided({ decidedBy = 'model', by, overruled }: Partial<Memory>): Content {
   const old = overruled?.at(-1);
   const replaced = old ? `, in place of ${old.decision ?? 'no decision'} by ${deciderName(old.decidedBy, old.by)}` : '';
   return decidedBy !== 'model' && `by ${deciderName(decidedBy, by)}${replaced}`;
 }
 
-export function factList(pairs: readonly (readonly [string, unknown])[], most = pairs.length): Content {
-  const each = pairs
-    .slice(0, most)
-    .map(
-      ([name, value]) =>
-        html`<span class="fact"><span>${readableName(name)}</span> ${shortened(readableValue(name, value), 60)}</span> `,
-    );
-  return (
-    pairs.length > 0 && html`<p class="facts">${each}${pairs.length > most && `and ${pairs.length - most} more`}</p>`
-  );
+export function factList(pairs: readonly (readonly [string, unknown])[], most: number): Content {
+  if (pairs.length === 0) return undefined;
+  const fact = ([name, value]: readonly [string, unknown]): Markup =>
+    html`<span class="fact"><span>${readableName(name)}</span> ${shortened(readableValue(name, value), 60)}</span> `;
+  return html`<p class="facts">${pairs.slice(0, most).map(fact)}${pairs.length > most && `and ${pairs.length - most} more`}</p>`;
+}
+
+/** The value of a link, which opens its ring. */
+export function valueLink(visit: Visit, category: string, fact: string, value: string): Markup {
+  return html`<a class="value" href="${visit.link('/link', { category, fact, value })}">${shortened(value, 60)}</a> `;
+}
+
+export function issueList({ reflection }: Pick<Explanation, 'reflection'>): Content {
+  return reflection?.issues.map(({ code, message }) => html`<p>${badge(words(code), 'warn')}${message}</p>`);
 }

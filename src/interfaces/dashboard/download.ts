@@ -1,3 +1,4 @@
+import { ReadableStream } from 'node:stream/web';
 import { everyRow, listCases } from '../../analysis/reports/listing.js';
 import { type Row, readRows } from '../../analysis/reports/memories.js';
 import { HindsightError } from '../../core/errors.js';
@@ -18,16 +19,8 @@ export async function download(visit: Visit): Promise<{ name: string; body: Read
       throw new HindsightError('store_unavailable', 'Not every case can be read now. Export the list later.');
     return value;
   };
-  const header = await next();
-  const lines = new ReadableStream<string>({
-    start: (stream: ReadableStreamDefaultController<string>): void => stream.enqueue(header ?? ''),
-    async pull(stream: ReadableStreamDefaultController<string>): Promise<void> {
-      let text = await next();
-      while (text === '') text = await next();
-      if (text === undefined) stream.close();
-      else stream.enqueue(text);
-    },
-  });
-  const name = found?.isPartial ? 'some-cases.csv' : 'cases.csv';
-  return { name, body: lines.pipeThrough(new TextEncoderStream()) };
+  async function* lines(header?: string): AsyncGenerator<Uint8Array> {
+    for (let text = header; text !== undefined; text = await next()) yield Buffer.from(text);
+  }
+  return { name: found?.isPartial ? 'some-cases.csv' : 'cases.csv', body: ReadableStream.from(lines(await next())) };
 }

@@ -2,49 +2,43 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
+import * as v from 'valibot';
 import { Watch } from '../../analysis/reports/watch.js';
 import { HindsightError } from '../../core/errors.js';
-import { checkBoolean, checkId, checkIds, checkKeys, invalid, optional } from '../../core/input/arguments.js';
-import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
+import { callback, ID, mustBe, options, parse, parseOptions } from '../../core/input/schema.js';
+import { runtimeBehind } from '../../instance/instance.js';
 import { ownSiteOnly, tokenOnly } from '../http/access.js';
 import { addRoutes } from './routes.js';
-import type { PerRequest, Site } from './visit.js';
-
-export interface DashboardOptions<Req extends IncomingMessage = IncomingMessage> {
-  hindsight: Hindsight;
-  /** Asked on every request. Only `true` lets the visitor in. */
-  authorize: (request: Req) => boolean | Promise<boolean>;
-  /** Where it is mounted, such as "/hindsight". Express says so itself. */
-  basePath?: string;
-  /** The names under which it is reached, such as "admin.example.com". Loopback is always allowed. */
-  hosts?: string[];
-  /** The only tenant that can be seen. */
-  tenantId?: PerRequest<Req>;
-  /** In place of `tenantId`: a visitor can see every tenant. */
-  allTenants?: boolean;
-  /** Who is recorded as giving a verdict. When absent, the form asks. */
-  reviewer?: PerRequest<Req>;
-  /** Lets a visitor change lessons, close incidents and pin an estimate. */
-  manage?: boolean | ((request: Req) => boolean | Promise<boolean>);
-  /** Lets a visitor take cases, and approve or decline them. */
-  decide?: boolean | ((request: Req) => boolean | Promise<boolean>);
-}
+import type { DashboardOptions } from './visit.js';
 
 export type DashboardHandler<Req extends IncomingMessage = IncomingMessage> = (
   request: Req,
   response: ServerResponse,
 ) => Promise<void>;
 
-export const DASHBOARD_OPTIONS = [
-  'hindsight',
-  'authorize',
-  'hosts',
-  'tenantId',
-  'allTenants',
-  'reviewer',
-  'manage',
-  'decide',
-];
+const NAME = v.union([ID, callback()], mustBe('a string that is not empty, or a function'));
+const PERMISSION = v.union([v.boolean(), callback()], mustBe('true, false or a function'));
+const HOST = v.pipe(
+  ID,
+  v.regex(/^[^\s/*]+$/, mustBe('a host name such as "admin.example.com", with no scheme, path or *')),
+);
+export const SITE = {
+  hindsight: v.any(),
+  authorize: v.custom(
+    (value) => typeof value === 'function',
+    'is needed, since the dashboard shows private cases. Pass your sign-in: authorize: (request) => isStaff(request).',
+  ),
+  hosts: v.optional(v.array(HOST)),
+  tenantId: v.optional(NAME),
+  allTenants: v.optional(v.boolean()),
+  reviewer: v.optional(NAME),
+  manage: v.optional(PERMISSION),
+  decide: v.optional(PERMISSION),
+};
+const MOUNTED = options({
+  ...SITE,
+  basePath: v.optional(v.pipe(v.string(), v.regex(/^(\/[\w.~-]+)*\/?$/, mustBe('a path such as "/hindsight"')))),
+});
 
 const HEADERS = secureHeaders({
   contentSecurityPolicy: {
@@ -63,77 +57,40 @@ const HEADERS = secureHeaders({
   xFrameOptions: 'DENY',
 });
 
-function checkBasePath(name: string, value: unknown): string {
-  if (typeof value !== 'string' || !/^(\/[\w.~-]+)*\/?$/.test(value))
-    throw invalid(name, 'a path such as "/hindsight"', value);
-  return value.replace(/\/$/, '');
-}
-
-function checkHosts(value: unknown): string[] {
-  const hosts = checkIds('hosts', value);
-  const wrong = hosts.findIndex((host) => /[\s/*]/.test(host));
-  if (wrong < 0) return hosts;
-  throw invalid(`hosts[${wrong}]`, 'a host name such as "admin.example.com", with no scheme, path or *', hosts[wrong]);
-}
-
-export function handlerOf<Req extends IncomingMessage>(
-  options: DashboardOptions<Req>,
+/** For options that have been checked. */
+export function createHandler(
+  given: DashboardOptions,
   { token, machineNames, notice }: { token?: string; machineNames?: string[]; notice?: string } = {},
-): DashboardHandler<Req> {
-  const { hindsight, authorize, tenantId, reviewer, manage, decide } = options;
-  if (typeof authorize !== 'function') {
-    throw new HindsightError(
-      'invalid_argument',
-      'The dashboard shows private cases, so it needs your sign-in. Pass authorize: (request) => isStaff(request).',
-    );
-  }
+): DashboardHandler {
   // An unset variable must not open every tenant.
-  if ('tenantId' in options && typeof tenantId !== 'function') checkId('tenantId', tenantId);
-  if ((optional('allTenants', options.allTenants, checkBoolean) ?? false) === (tenantId !== undefined)) {
+  if ('tenantId' in given) parse('tenantId', NAME, given.tenantId);
+  if ((given.allTenants ?? false) === (given.tenantId !== undefined)) {
     throw new HindsightError(
       'invalid_argument',
       'The dashboard must know whose cases to show. Pass either tenantId, such as "default", or allTenants: true.',
     );
   }
-  if (typeof reviewer !== 'function') optional('reviewer', reviewer, checkId);
-  if (typeof manage !== 'function') optional('manage', manage, checkBoolean);
-  if (typeof decide !== 'function') optional('decide', decide, checkBoolean);
-  const basePath = optional('basePath', options.basePath, checkBasePath);
+  const basePath = given.basePath?.replace(/\/$/, '');
   const app = new Hono<{ Bindings: HttpBindings }>({
-    getPath: (request, given): string => {
+    getPath: (request, context): string => {
       const { pathname } = new URL(request.url);
       // Express has taken its mount path off already.
-      const stripped = (given?.env?.incoming as { baseUrl?: string } | undefined)?.baseUrl;
+      const stripped = (context?.env?.incoming as { baseUrl?: string } | undefined)?.baseUrl;
       const prefixed = !stripped && basePath && `${pathname}/`.startsWith(`${basePath}/`);
       return (prefixed ? pathname.slice(basePath.length) : pathname) || '/';
     },
   });
-  app.use(HEADERS, ownSiteOnly(checkHosts(options.hosts ?? []), machineNames));
+  app.use(HEADERS, ownSiteOnly(given.hosts ?? [], machineNames));
   if (token !== undefined) app.use(tokenOnly(token));
-  app.use(async (c, next): Promise<Response | undefined> => {
-    if ((await authorize(c.env.incoming as Req)) !== true) return c.text('You may not see this. Sign in first.', 403);
-    await next();
-    return undefined;
-  });
-  addRoutes(app, {
-    hindsight,
-    runtime: runtimeBehind(hindsight),
-    basePath,
-    tenantId: tenantId as PerRequest<IncomingMessage> | undefined,
-    reviewer: reviewer as PerRequest<IncomingMessage> | undefined,
-    manage: manage as Site['manage'],
-    decide: decide as Site['decide'],
-    notice,
-    watch: new Watch(),
-  });
+  addRoutes(app, { ...given, basePath, notice, runtime: runtimeBehind(given.hindsight), watch: new Watch() });
   // By default the adapter replaces the global Request and Response, which belong to the host's process.
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });
 }
 
 /** A handler for Express or `node:http`. It has no sign-in of its own, and asks `authorize` about yours. */
 export function dashboard<Req extends IncomingMessage = IncomingMessage>(
-  options: DashboardOptions<Req>,
+  given: DashboardOptions<Req>,
 ): DashboardHandler<Req> {
-  checkKeys('dashboard', options, [...DASHBOARD_OPTIONS, 'basePath']);
-  return handlerOf(options);
+  parseOptions('dashboard', MOUNTED, given);
+  return createHandler(given as DashboardOptions);
 }

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import type { HindsightError } from '../../core/errors.js';
-import { again } from './navigation.js';
-import { type Content, card, hidden, type Markup, note } from './parts.js';
+import { hidden } from './forms.js';
+import { type Content, card, type Markup, note } from './parts.js';
 import type { Visit } from './visit.js';
 
 const STORE_PARTS = ['store', 'outbox'];
@@ -46,14 +46,14 @@ function filterForm(visit: Visit, filters: Content): Markup {
 /** It finds a case in any category, whatever the page shows. */
 function searchBox(visit: Visit): Markup {
   const tenant = visit.fixed.tenantId === undefined ? visit.params.tenant : undefined;
-  return html`<form class="row find" role="search" aria-label="Cases" action="${visit.base}/memories">${hidden('tenant', tenant)}
+  return html`<form class="row find" role="search" aria-label="Cases" action="${visit.base}/memories">${hidden({ tenant })}
     <input type="search" name="q" aria-label="Find a case" placeholder="Any id, words or facts"><button>Find</button></form>`;
 }
 
 function categoryNotice(visit: Visit): Content {
   const { category, knownCategories: known, path } = visit;
   if (category === undefined || path === '/routing') return undefined;
-  const all = html`<a href="${again(visit, { category: undefined })}">Show all categories</a>`;
+  const all = html`<a href="${visit.again({ category: undefined })}">Show all categories</a>`;
   if (known.includes(category) || known.length === 0)
     return (
       !OF_ONE_CATEGORY.includes(path) && note(html`Only the category <strong>${category}</strong> is shown. ${all}`)

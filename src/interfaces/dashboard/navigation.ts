@@ -2,10 +2,12 @@ import { html } from 'hono/html';
 import { MOST_CATEGORIES } from '../../analysis/reports/directory.js';
 import type { Cursor, Paged } from '../../analysis/reports/paging.js';
 import { HindsightError } from '../../core/errors.js';
-import { checkTime, optional } from '../../core/input/arguments.js';
-import { checkCursor } from '../../core/records/pages.js';
+import { CURSOR } from '../../core/input/paging.js';
+import { TIME } from '../../core/input/schema.js';
 import { DAY_MS } from '../../core/time.js';
-import { type Content, count, input, note } from './parts.js';
+import { input } from './forms.js';
+import type { Page } from './layout.js';
+import { type Content, count, empty, note } from './parts.js';
 import type { Params, Visit } from './visit.js';
 
 const isExactTime = (text?: string): boolean => text?.includes(':') ?? false;
@@ -17,37 +19,28 @@ export function dateInputs({ params }: Visit): Content {
 }
 
 /** Both days, or both exact times, are included. */
-export function dateRange({ from, to }: Params): { since?: number; until?: number } {
-  const [since, lastDay] = [optional('"From"', from, checkTime), optional('"To"', to, checkTime)];
+export function dateRange(visit: Visit): { since?: number; until?: number } {
+  const [since, lastDay] = [visit.optional('from', '"From"', TIME), visit.optional('to', '"To"', TIME)];
   if (since !== undefined && lastDay !== undefined && since > lastDay)
     throw new HindsightError('invalid_argument', '"From" is later than "To". Swap the two dates.');
-  return { since, until: lastDay === undefined || isExactTime(to) ? lastDay : lastDay + DAY_MS - 1 };
+  return { since, until: lastDay === undefined || isExactTime(visit.params.to) ? lastDay : lastDay + DAY_MS - 1 };
 }
 
-export function cursorOf({ params }: Visit): Cursor {
-  return {
-    after: optional('The page', params.after, checkCursor),
-    before: optional('The page', params.before, checkCursor),
-  };
+export function requestedCursor(visit: Visit): Cursor {
+  return { after: visit.optional('after', 'The page', CURSOR), before: visit.optional('before', 'The page', CURSOR) };
 }
 
 /** The places of the first row of a numbered page, and of the row after its last. */
-export function stretchOf({ params: { page = '1' } }: Visit, size: number): [number, number] {
+export function requestedRows({ params: { page = '1' } }: Visit, size: number): [number, number] {
   if (!/^[1-9]\d{0,6}$/.test(page)) throw new HindsightError('invalid_argument', 'The page must be a number from 1.');
   return [(Number(page) - 1) * size, Number(page) * size];
-}
-
-/** The address of this view, or of another, with the same filters. */
-export function again(visit: Visit, changed: Params = {}, path = visit.path): string {
-  const { tenant: _tenant, category: _category, saved: _saved, done: _done, ...kept } = visit.params;
-  return visit.link(path, { ...kept, after: undefined, before: undefined, page: undefined, ...changed });
 }
 
 function links(visit: Visit, previous?: Params, next?: Params, place?: string): Content {
   if (!previous && !next) return undefined;
   return html`<nav class="pager" aria-label="Pages">${place && html`<span class="note">${place}</span>`}
-    ${previous && html`<a href="${again(visit)}">First page</a><a rel="prev" href="${again(visit, previous)}">Previous page</a>`}
-    ${next && html`<a rel="next" href="${again(visit, next)}">Next page</a>`}</nav>`;
+    ${previous && html`<a href="${visit.again()}">First page</a><a rel="prev" href="${visit.again(previous)}">Previous page</a>`}
+    ${next && html`<a rel="next" href="${visit.again(next)}">Next page</a>`}</nav>`;
 }
 
 export function pager(visit: Visit, { previous, next }: Omit<Paged<never>, 'items'>): Content {
@@ -68,4 +61,21 @@ export function coverage({ category, categories }: Visit): Content {
     isCut &&
     note(`This covers ${categories.length} categories, and there may be more. For another, type its name above.`)
   );
+}
+
+/** For a view of one category. Where none is chosen, it takes the largest that decides cases, and links to the others. */
+export async function forOneCategory(
+  visit: Visit,
+  view: (visit: Visit, category: string) => Promise<Omit<Page, 'title'>>,
+): Promise<Omit<Page, 'title'>> {
+  const { categories, runtime, path } = visit;
+  const shown = categories.find((each) => runtime.category(each).adverseOutcomes?.length) ?? categories[0];
+  if (shown === undefined)
+    return { body: empty('No cases to show', 'This page fills as cases are decided or imported.') };
+  const page = await view(visit, shown);
+  const others = visit.knownCategories
+    .filter((each) => each !== shown)
+    .map((category) => html` <a class="fact" href="${visit.datedLink(path, { category })}">${category}</a>`);
+  const choice = others.length > 0 && note(html`This is <strong>${shown}</strong>. Other categories:${others}`);
+  return { ...page, body: [choice, page.body, coverage(visit)] };
 }

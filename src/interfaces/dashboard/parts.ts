@@ -10,6 +10,7 @@ export const NONE = '–';
 export const count = (value: number): string => value.toLocaleString('en');
 export const percent = (share?: number | null): string =>
   share == null ? NONE : `${(share * 100).toFixed(share > 0 && share < 0.01 ? 1 : 0)}%`;
+export const dayOf = (iso: string): string => iso.slice(0, 10);
 export const words = (code: string): string => code.replaceAll('_', ' ');
 export const shortened = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
@@ -41,8 +42,27 @@ export function outcome({ label, correct }: Outcome = {}): Content {
   return [correct !== undefined && badge(correct ? 'right' : 'wrong', correct ? 'good' : 'bad'), label];
 }
 
-export function card(title: string, body: Content): Markup {
-  return html`<section class="card"><h2>${title}</h2>${body}</section>`;
+/** A warning links to its evidence by the `id`. */
+export function card(title: string, body: Content, id?: string): Markup {
+  return html`<section class="card"${id && html` id="${id}"`}><h2>${title}</h2>${body}</section>`;
+}
+
+/** Nothing where there are no rows. */
+export function tableCard(title: string, head: string[], rows: Content[][], after?: Content): Content {
+  return rows.length > 0 && card(title, [table(head, rows), after]);
+}
+
+export function anchor(href: string, text: Content): Markup {
+  return html`<a href="${href}">${text}</a>`;
+}
+
+export function bullets(items: readonly Content[] = []): Content {
+  return items.length > 0 && html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
+}
+
+/** Keeps its line breaks. */
+export function prose(text = ''): Markup {
+  return html`<p class="text">${text}</p>`;
 }
 
 export function note(text: Content): Markup {
@@ -74,14 +94,6 @@ export function table(head: string[], rows: Content[][]): Markup {
   const row = (cells: Content[]): Markup =>
     html`<tr>${cells.map((cell, i) => html`<td data-label="${head[i]}"><div>${cell}</div></td>`)}</tr>`;
   return html`<table><thead><tr>${head.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead><tbody>${rows.map(row)}</tbody></table>`;
-}
-
-export function input(label: string, name: string, value?: string, type = 'text'): Markup {
-  return html`<label>${label}<input type="${type}" name="${name}" value="${value}"></label>`;
-}
-
-export function hidden(name: string, value?: string): Content {
-  return value !== undefined && html`<input type="hidden" name="${name}" value="${value}">`;
 }
 
 export function banner(tone: 'good' | 'bad' | 'warn', content: Content): Markup {

@@ -2,18 +2,20 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { getCookie, setCookie } from 'hono/cookie';
-import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { HindsightError, messageOf } from '../../core/errors.js';
+import { pressButton } from './desk/press.js';
 import { download } from './download.js';
+import { type Form, type Reply, STATUS } from './forms.js';
 import { errorPage, type Page, render } from './layout.js';
 import { SCRIPT } from './script.js';
 import { ICON, STYLE } from './style.js';
 import { decision } from './views/decision.js';
-import { incident, incidents } from './views/incidents.js';
-import { evidence, lessons } from './views/lessons.js';
+import { closeIncident, incident, incidents } from './views/incidents.js';
+import { changeLesson, evidence, lessons } from './views/lessons.js';
 import { link } from './views/link.js';
 import { memories } from './views/memories.js';
 import { model } from './views/model.js';
+import { changePin } from './views/model-versions.js';
 import { monitoring } from './views/monitoring.js';
 import { notice } from './views/notice.js';
 import { overview } from './views/overview.js';
@@ -21,10 +23,6 @@ import { review } from './views/review.js';
 import { routing } from './views/routing.js';
 import { trail } from './views/trail.js';
 import { type Site, Visit } from './visit.js';
-import { pressButton } from './writes/desk.js';
-import { type Form, formOf, type Reply } from './writes/form.js';
-import { changeLesson, closeIncident } from './writes/manage.js';
-import { changePin } from './writes/pins.js';
 
 type Env = { Bindings: HttpBindings };
 /** What Express and its body parsers add to a request. */
@@ -36,7 +34,7 @@ const VIEWS: Record<string, (visit: Visit) => Promise<Page>> = {
   '/': overview,
   '/memories': memories,
   '/decision': decision,
-  '/review': (visit: Visit) => review(visit),
+  '/review': review,
   '/notice': notice,
   '/link': link,
   '/lessons': lessons,
@@ -48,28 +46,28 @@ const VIEWS: Record<string, (visit: Visit) => Promise<Page>> = {
   '/monitoring': monitoring,
   '/model': model,
 };
-/** `manages` marks those that a host has to opt in to. */
-const WRITES: Record<string, { write(visit: Visit, form: Form): Promise<Reply>; manages?: true }> = {
-  '/verdict': { write: pressButton },
-  '/undo': { write: pressButton },
-  '/lesson': { write: changeLesson, manages: true },
-  '/incident': { write: closeIncident, manages: true },
-  '/pin': { write: changePin, manages: true },
-};
-const NAME_COOKIE = 'hindsight-name';
-const STATUS: Partial<Record<HindsightError['code'], ContentfulStatusCode>> = {
-  invalid_argument: 400,
-  limit_exceeded: 400,
-  not_found: 404,
-  conflict: 409,
-  store_unavailable: 503,
+const WRITES: Record<string, (visit: Visit, form: Form) => Promise<Reply>> = {
+  '/verdict': pressButton,
+  '/undo': pressButton,
+  '/lesson': changeLesson,
+  '/incident': closeIncident,
+  '/pin': changePin,
 };
 
-function unreadableForm(cause: unknown): never {
-  throw new HindsightError('invalid_argument', 'The form could not be read. Send it again.', { cause });
+const NAME_COOKIE = 'hindsight-name';
+
+async function readForm(c: Context<Env>): Promise<Form> {
+  const { incoming } = c.env;
+  const unreadable = (cause: unknown): never => {
+    throw new HindsightError('invalid_argument', 'The form could not be read. Send it again.', { cause });
+  };
+  const posted = (incoming.readableEnded && (incoming as Mounted).body) || (await c.req.parseBody().catch(unreadable));
+  const texts = Object.entries(posted).map(([name, value]) => [name, typeof value === 'string' && value.trim()]);
+  return Object.fromEntries(texts.filter(([, text]) => text));
 }
 
 export function addRoutes(app: Hono<Env>, site: Site): void {
+  const { authorize } = site;
   const answer = async (c: Context<Env>, work: (visit: Visit) => Promise<Response>): Promise<Response> => {
     const { incoming } = c.env;
     const [tenantId, reviewer] = await Promise.all(
@@ -79,22 +77,23 @@ export function addRoutes(app: Hono<Env>, site: Site): void {
     const base = site.basePath ?? (incoming as Mounted).baseUrl ?? '';
     const may = async (option: Site['manage']): Promise<boolean> =>
       (typeof option === 'function' ? await option(incoming) : option) === true;
-    const visit = new Visit(site, base, c.req.path, c.req.query(), {
-      tenantId,
-      reviewer,
-      manages: await may(site.manage),
-      decides: await may(site.decide),
-      name: getCookie(c, NAME_COOKIE),
-    });
+    const [manages, decides, name] = [await may(site.manage), await may(site.decide), getCookie(c, NAME_COOKIE)];
+    const visit = new Visit(site, base, c.req.path, c.req.query(), { tenantId, reviewer, manages, decides, name });
     c.header('Cache-Control', 'no-store');
     try {
       return await work(visit);
     } catch (error) {
       if (!(error instanceof HindsightError)) throw error;
-      return c.html(render(visit, errorPage(visit, error)), STATUS[error.code] ?? 500);
+      return c.html(
+        render(visit, errorPage(visit, error)),
+        STATUS[error.code] ?? (error.code === 'store_unavailable' ? 503 : 500),
+      );
     }
   };
 
+  app.use(async (c, next) =>
+    (await authorize(c.env.incoming)) === true ? next() : c.text('You may not see this. Sign in first.', 403),
+  );
   app.get('/style.css', (c) => c.body(STYLE, 200, { 'Content-Type': 'text/css; charset=utf-8' }));
   app.get('/script.js', (c) => c.body(SCRIPT, 200, { 'Content-Type': 'text/javascript; charset=utf-8' }));
   app.get('/icon.svg', (c) => c.body(ICON, 200, { 'Content-Type': 'image/svg+xml' }));
@@ -119,13 +118,12 @@ export function addRoutes(app: Hono<Env>, site: Site): void {
     // The rest of the body is never read, so the connection cannot serve another request.
     onError: (c) => c.text('The form is too large. Go back and shorten it.', 413, { Connection: 'close' }),
   });
-  for (const [path, { write, manages }] of Object.entries(WRITES)) {
+  for (const [path, write] of Object.entries(WRITES)) {
     app.post(path, limited, (c) =>
       answer(c, async (visit) => {
-        if (manages && !visit.fixed.manages) return c.text('You may not change this.', 403);
-        const { incoming } = c.env;
-        const parsed = incoming.readableEnded && (incoming as Mounted).body;
-        const form = formOf(parsed || (await c.req.parseBody().catch(unreadableForm)));
+        // Anyone who is let in can give verdicts. A host has to opt in to the rest.
+        if (write !== pressButton && !visit.fixed.manages) return c.text('You may not change this.', 403);
+        const form = await readForm(c);
         const reply = await write(visit, form);
         if (form.by && site.reviewer === undefined)
           setCookie(c, NAME_COOKIE, form.by, { httpOnly: true, sameSite: 'Strict', path: visit.base || '/' });

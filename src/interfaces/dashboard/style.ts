@@ -72,7 +72,6 @@ summary { cursor: pointer }
 .chart line { stroke: var(--line) }
 .chart .ideal { stroke: var(--edge); stroke-dasharray: 4 4 }
 .chart .line { fill: none; stroke: var(--accent); stroke-width: 2 }
-.chart .area { fill: var(--accent); opacity: .1 }
 .chart circle { fill: var(--accent); stroke: var(--card) }
 .adverse { --accent: var(--bad) }
 .ring { display: block; width: 100%; max-width: 34rem; margin: auto }

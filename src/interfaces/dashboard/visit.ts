@@ -5,23 +5,37 @@ import type { Watch } from '../../analysis/reports/watch.js';
 import { sweepingAsItReads } from '../../audit/sweep.js';
 import { sameLabel } from '../../core/domain/category.js';
 import type { Memory } from '../../core/domain/memory.js';
+import { messageOf } from '../../core/errors.js';
 import type { Degradation } from '../../core/events.js';
-import { checkId, optional } from '../../core/input/arguments.js';
+import { ID, parse, type Schema } from '../../core/input/schema.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
 import type { Hindsight } from '../../instance/instance.js';
 
-/** A value, or a function that reads it from the request that your sign-in has passed. */
-export type PerRequest<Req> = string | ((request: Req) => string | undefined | Promise<string | undefined>);
+type Awaitable<T> = T | Promise<T>;
 
-export interface Site {
+export interface DashboardOptions<Req extends IncomingMessage = IncomingMessage> {
   hindsight: Hindsight;
-  runtime: Runtime;
+  /** Asked on every request. Only `true` lets the visitor in. */
+  authorize: (request: Req) => Awaitable<boolean>;
+  /** Where it is mounted, such as "/hindsight". Express says so itself. */
   basePath?: string;
-  tenantId?: PerRequest<IncomingMessage>;
-  reviewer?: PerRequest<IncomingMessage>;
-  manage?: boolean | ((request: IncomingMessage) => boolean | Promise<boolean>);
-  decide?: Site['manage'];
+  /** The names under which it is reached, such as "admin.example.com". Loopback is always allowed. */
+  hosts?: string[];
+  /** The only tenant that can be seen. */
+  tenantId?: string | ((request: Req) => Awaitable<string | undefined>);
+  /** In place of `tenantId`: a visitor can see every tenant. */
+  allTenants?: boolean;
+  /** Who is recorded as giving a verdict. When absent, the form asks. */
+  reviewer?: string | ((request: Req) => Awaitable<string | undefined>);
+  /** Lets a visitor change lessons, close incidents and pin an estimate. */
+  manage?: boolean | ((request: Req) => Awaitable<boolean>);
+  /** Lets a visitor take cases, and approve or decline them. */
+  decide?: boolean | ((request: Req) => Awaitable<boolean>);
+}
+
+export interface Site extends DashboardOptions {
+  runtime: Runtime;
   /** Stands at the top of every page. */
   notice?: string;
   watch: Watch;
@@ -37,6 +51,8 @@ export interface Visitor {
 }
 
 export type Params = Record<string, string | undefined>;
+
+export const FIRST_PAGE: Params = { after: undefined, before: undefined, page: undefined };
 
 /** One request: who may see what, what was asked for, and what could not be read. */
 export class Visit {
@@ -77,11 +93,32 @@ export class Visit {
     return this.category === undefined ? this.knownCategories : [this.category];
   }
 
+  /** The category that a write or a page is about, whatever the filter. */
+  get scope(): { tenantId: string; category: string } {
+    return { tenantId: this.tenantId, category: this.required('of', 'The category') };
+  }
+
+  /** An error calls the parameter by its `label`. */
+  required(name: string, label: string): string {
+    return parse(label, ID, this.params[name]);
+  }
+
+  optional<Given, Checked>(name: string, label: string, schema: Schema<Given, Checked>): Checked | undefined {
+    return this.params[name] === undefined ? undefined : parse(label, schema, this.params[name]);
+  }
+
+  /** For a page that must be shown whatever fails, since it holds what was typed. */
+  tolerate<T>(reading: Promise<T>): Promise<T | undefined> {
+    return reading.catch((error: unknown): undefined => {
+      this.report({ part: 'store', reason: messageOf(error) });
+    });
+  }
+
   async readNames(): Promise<void> {
     const { store } = this.runtime;
-    optional('The category', this.params.category, checkId);
+    this.optional('category', 'The category', ID);
     if (this.fixed.tenantId === undefined) this.tenants = await listTenants(store);
-    this.knownCategories = await listCategories(store, checkId('The tenant', this.tenantId));
+    this.knownCategories = await listCategories(store, parse('The tenant', ID, this.tenantId));
   }
 
   /** The address of a view, in this visit's tenant and category. */
@@ -90,6 +127,17 @@ export class Visit {
     const all = Object.entries({ tenant, category: this.category, ...params });
     const query = String(new URLSearchParams(all.filter((pair): pair is [string, string] => pair[1] !== undefined)));
     return `${this.base}${path}${query && `?${query}`}`;
+  }
+
+  /** The same filters, on the first page of this view or of another. */
+  again(changed: Params = {}, path = this.path): string {
+    const { tenant: _tenant, category: _category, saved: _saved, done: _done, ...kept } = this.params;
+    return this.link(path, { ...kept, ...FIRST_PAGE, ...changed });
+  }
+
+  /** Keeps the period that was chosen. */
+  datedLink(path: string, params: Params): string {
+    return this.link(path, { from: this.params.from, to: this.params.to, ...params });
   }
 
   caseLink({ category, userId, id }: Pick<Memory, 'id' | 'category' | 'userId'>, more: Params = {}): string {

@@ -26,11 +26,7 @@ export interface LinkReport extends LinkValue, Pick<LinkFigures, 'total' | 'know
   subjects: Map<string, string>;
 }
 
-export async function linkReport(
-  runtime: Runtime,
-  scope: Omit<CheckedScope, 'userId'>,
-  asked: LinkValue,
-): Promise<LinkReport> {
+export async function linkReport(runtime: Runtime, scope: CheckedScope, asked: LinkValue): Promise<LinkReport> {
   if (asked.fact !== SUBJECT && isPlaceholder(asked.value))
     throw new HindsightError('not_found', `"${asked.value}" stands for a missing value, and links no cases.`);
   const { tenantId } = scope;

@@ -46,7 +46,7 @@ export class RingSearch {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly scope: Omit<CheckedScope, 'userId'>,
+    private readonly scope: CheckedScope,
     readonly category: Category,
   ) {
     const { expireAfterDays } = category;

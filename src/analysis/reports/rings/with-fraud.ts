@@ -19,16 +19,12 @@ export interface RingsWithFraud {
   isAll: boolean;
 }
 
-/** Nothing where the category has no links or no bad outcomes to look for. */
-export async function ringsWithFraud(
-  runtime: Runtime,
-  scope: Omit<CheckedScope, 'userId'>,
-): Promise<RingsWithFraud | undefined> {
+/** For a category that has links. */
+export async function ringsWithFraud(runtime: Runtime, scope: CheckedScope): Promise<RingsWithFraud> {
   const category = runtime.category(scope.category);
   const labels = [...vocabulary(category).labels.adverse];
-  if (!category.links?.length || labels.length === 0) return undefined;
   const search = new RingSearch(runtime, scope, category);
-  const latest = await search.newest({ ...search.shared, labels }, SEEDS);
+  const latest = labels.length === 0 ? [] : await search.newest({ ...search.shared, labels }, SEEDS);
   const seeds = likeliestFirst(search, oneRowPerCase(latest));
   const rings: Ring[] = [];
   const seen = new Set<string>();

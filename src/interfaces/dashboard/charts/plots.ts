@@ -1,15 +1,13 @@
 import { type ScaleTime, scaleLinear, scaleSqrt, scaleUtc } from 'd3-scale';
-import { area, line } from 'd3-shape';
 import { html } from 'hono/html';
-import type { Monitoring } from '../../../analysis/monitoring/report.js';
-import type { Period } from '../../../analysis/reports/trend.js';
 import { DAY_MS } from '../../../core/time.js';
-import type { CalibrationBin } from '../../../memory/learning/calibration.js';
-import { type Content, count, type Markup, percent, table, time } from '../parts.js';
+import { type Content, type Markup, note, percent, table } from '../parts.js';
 
 const [WIDTH, HEIGHT] = [480, 220];
 const ACROSS = [48, WIDTH - 40];
 const y = scaleLinear([0, 1], [HEIGHT - 28, 12]);
+
+type Dot = { predicted: number; observed: number; cases?: number };
 
 /** The table gives the same figures to a screen reader, and exact ones to anybody. */
 function chart(label: string, ticks: [x: number, text: string][], marks: Content, figures: Markup): Markup {
@@ -34,71 +32,40 @@ function timeTicks(x: ScaleTime<number, number>): [number, string][] {
   ]);
 }
 
-export function ratesChart(periods: Monitoring['periods'], figures: Markup): Markup {
-  const x = scaleUtc(
-    [periods[0], periods.at(-1)].map((each) => Date.parse(each?.from ?? '')),
-    ACROSS,
-  );
-  const series = (rate: 'acceptanceRate' | 'adverseRate', tone: string): Markup => {
-    const points = periods.flatMap((each): [number, number][] =>
-      each[rate] === undefined ? [] : [[x(Date.parse(each.from)), y(each[rate])]],
-    );
-    return html`<g class="${tone}"><path class="line" d="${line()(points)}"/>${points.map(([cx, cy]) => html`<circle cx="${cx}" cy="${cy}" r="3.5"/>`)}</g>`;
-  };
-  return html`<p class="note"><span class="key"></span> accepted <span class="key adverse"></span> ended badly, of those with an outcome</p>
-    ${chart('The share of cases that were accepted, and that ended badly, by when they were decided', timeTicks(x), [series('acceptanceRate', ''), series('adverseRate', 'adverse')], figures)}`;
+/** A line of shares over `times` for each series, whose name is its class. */
+export function timeChart(
+  label: string,
+  times: readonly number[],
+  series: Record<string, readonly (number | undefined)[]>,
+  figures: Markup,
+): Markup {
+  const x = scaleUtc([times[0] ?? 0, times.at(-1) ?? 0], ACROSS);
+  const lines = Object.entries(series).map(([name, shares]) => {
+    const points = shares.flatMap((share, i) => (share === undefined ? [] : [[x(times[i] ?? 0), y(share)]]));
+    const dots = points.map(([cx, cy]) => html`<circle cx="${cx}" cy="${cy}" r="3.5"/>`);
+    return html`<g class="${name}"><polyline class="line" points="${points.join(' ')}"/>${dots}</g>`;
+  });
+  return chart(label, timeTicks(x), lines, figures);
 }
 
-export function reliabilityChart(deciles: readonly { predicted: number; observed: number }[]): Markup {
+/** Predicted against observed shares. Where the dots have `cases`, their sizes show how many. */
+export function diagonalChart(label: string, dots: readonly Dot[], figures: Markup): Markup {
   const x = scaleLinear([0, 1], ACROSS);
-  return chart(
-    'The share that ended badly, against the estimated risk, for ten groups of cases',
-    x.ticks(5).map((at) => [x(at), percent(at)]),
-    html`<line class="ideal" x1="${x(0)}" y1="${y(0)}" x2="${x(1)}" y2="${y(1)}"/>${deciles.map(({ predicted, observed }) => html`<circle cx="${x(predicted)}" cy="${y(observed)}" r="4.5"/>`)}`,
-    table(
-      ['Estimated', 'Ended badly'],
-      deciles.map(({ predicted, observed }) => [percent(predicted), percent(observed)]),
-    ),
+  const radius = scaleSqrt([0, Math.max(...dots.map(({ cases = 0 }) => cases))], [2.5, 11]);
+  const marks = dots.map(
+    ({ predicted, observed, cases }) =>
+      html`<circle cx="${x(predicted)}" cy="${y(observed)}" r="${cases ? radius(cases) : 4.5}"/>`,
   );
+  const ticks = x.ticks(5).map((at): [number, string] => [x(at), percent(at)]);
+  const ideal = html`<line class="ideal" x1="${x(0)}" y1="${y(0)}" x2="${x(1)}" y2="${y(1)}"/>`;
+  return chart(label, ticks, [ideal, marks], figures);
 }
 
-export function trendChart(periods: readonly Period[]): Markup {
-  const x = scaleUtc([periods[0]?.since ?? 0, periods.at(-1)?.since ?? 0], ACROSS);
-  const stated = periods.filter(({ confidence }) => confidence !== undefined);
-  const points = stated.map(({ since, confidence = 0 }): [number, number] => [x(since), y(confidence)]);
-  const marks = html`<path class="area" d="${area()
-    .y0(y(0))
-    .y1(([, top]) => top)(points)}"/><path class="line" d="${line()(points)}"/>
-    ${points.map(([cx, cy]) => html`<circle cx="${cx}" cy="${cy}" r="3.5"/>`)}`;
-  const rows = periods.map((each) => [
-    time(new Date(each.since).toISOString()),
-    count(each.memories),
-    percent(each.confidence),
-  ]);
-  return chart(
-    `Mean confidence went from ${percent(stated[0]?.confidence)} to ${percent(stated.at(-1)?.confidence)}`,
-    timeTicks(x),
-    marks,
-    table(['From', 'Memories', 'Mean confidence'], rows),
-  );
-}
-
-export function calibrationChart(bins: readonly Omit<CalibrationBin, 'accuracy'>[]): Markup {
-  const x = scaleLinear([0, 1], ACROSS);
-  const radius = scaleSqrt([0, Math.max(...bins.map(({ verdicts }) => verdicts))], [2.5, 11]);
-  const dots = bins.map(
-    ({ from, to, right, verdicts }) =>
-      html`<circle cx="${x((from + to) / 2)}" cy="${y(right / verdicts)}" r="${radius(verdicts)}"/>`,
-  );
-  const rows = bins.map(({ from, to, right, verdicts }) => [
-    `${percent(from)} to ${percent(to)}`,
-    count(verdicts),
-    percent(right / verdicts),
-  ]);
-  return chart(
-    'The share of answers that proved right, for each band of stated confidence',
-    x.ticks(5).map((at) => [x(at), percent(at)]),
-    html`<line class="ideal" x1="${x(0)}" y1="${y(0)}" x2="${x(1)}" y2="${y(1)}"/>${dots}`,
-    table(['Stated', 'Verdicts', 'Proved right'], rows),
-  );
+export function reliabilityChart(deciles: readonly Dot[]): Content {
+  const label = 'The share that ended badly, against the estimated risk, for ten groups of cases';
+  const rows = deciles.map(({ predicted, observed }) => [percent(predicted), percent(observed)]);
+  return [
+    note('Estimated across, ended badly upwards. Dots on the line were estimated well.'),
+    diagonalChart(label, deciles, table(['Estimated', 'Ended badly'], rows)),
+  ];
 }

@@ -4,20 +4,20 @@ import { precedentsOf } from '../../../analysis/reports/precedents.js';
 import { rowsWithId } from '../../../analysis/reports/search/search.js';
 import { type Explanation, explain } from '../../../audit/explain.js';
 import { checkRuns } from '../../../audit/memory-check.js';
-import { type Problem, Problems } from '../../../audit/problems.js';
-import type { Link, Risk } from '../../../core/domain/assessment.js';
-import { hasFacts } from '../../../core/domain/memory.js';
+import type { Risk } from '../../../core/domain/assessment.js';
+import { hasFacts, type Ruling } from '../../../core/domain/memory.js';
 import { memoryKey, visibleScopes } from '../../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../../core/errors.js';
-import { checkId } from '../../../core/input/arguments.js';
 import { whole } from '../../../core/records/pages.js';
 import { isLive } from '../../../core/records/record.js';
 import { caseTable } from '../case-table.js';
-import { type nameOf, whoDecided } from '../cases.js';
+import { issueList, whoDecided } from '../cases.js';
+import { deskForm } from '../desk/card-form.js';
+import { currentCase, receiptBanner } from '../desk/receipts.js';
 import type { Page } from '../layout.js';
 import {
   badge,
-  banner,
+  bullets,
   type Content,
   card,
   fields,
@@ -27,52 +27,38 @@ import {
   outcome,
   pair,
   percent,
+  prose,
   shortened,
   table,
+  tableCard,
   time,
 } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { deskForm } from '../writes/desk-form.js';
-import { current, receiptBanner } from '../writes/receipts.js';
 import { factsCard, linksCard, precedentsCard, riskCard } from './decision-evidence.js';
-import { rulingsCard, traceCard } from './decision-ladder.js';
-import { callsCard, contextCard, issueList, reasonList, text, valuesCard } from './decision-parts.js';
-import { keepBreaks } from './trail.js';
+import {
+  callsCard,
+  contextCard,
+  recordCard,
+  rulingsCard,
+  searchLinks,
+  traceCard,
+  valuesCard,
+} from './decision-record.js';
+import { brokenBanners } from './trail.js';
 
 const MOST_RUNS = 50;
 
-function titleOf(row: Parameters<typeof nameOf>[0]): string {
-  return `Case ${shortened(row.caseId ?? row.id, 80)}`;
-}
-
-function searchLinks(visit: Visit, ids?: string | string[]): Content {
-  return ids && [ids].flat().map((q) => html`<a href="${visit.link('/memories', { q })}">${q}</a> `);
-}
-
-async function runsCard(
-  visit: Visit,
-  { caseId, category, userId }: Pick<Row, 'caseId' | 'category' | 'userId'>,
-): Promise<Content> {
+async function runsCard(visit: Visit, { caseId, category, userId }: Row | Explanation): Promise<Content> {
   const where = { tenantId: visit.tenantId, categories: [category], category, userId };
   const rows = caseId === undefined ? [] : await rowsWithId(visit.runtime.store, where, caseId, ['case']);
   const more = rows.length > MOST_RUNS && note(['The rest are under ', searchLinks(visit, caseId)]);
   return rows.length > 1 && card('All runs and notes of this case', [caseTable(visit, rows.slice(0, MOST_RUNS)), more]);
 }
 
-function brokenBanners(visit: Visit, problems: readonly Problem[]): Content {
-  keepBreaks(visit, problems);
-  return problems.map(({ message }) =>
-    banner(
-      'bad',
-      html`The trail is broken. ${message} Do not rely on this page, and tell whoever runs the system. <a href="${visit.link('/trail')}">Check the trail</a>`,
-    ),
-  );
-}
-
 /** A run whose memory is there, and whose sealed record is not. Nothing where an erasure accounts for that. */
 async function brokenPage(visit: Visit, run: Row): Promise<Page | undefined> {
-  const [store, problems] = [whole(visit.runtime.store), new Problems()];
-  await checkRuns(store, await store.get([memoryKey(run, run.id)]), problems);
+  const store = whole(visit.runtime.store);
+  const problems = await checkRuns(store, await store.get([memoryKey(run, run.id)]));
   if (problems.found.length === 0) return undefined;
   const { title, body } = await notePage(visit, run, false);
   return {
@@ -90,8 +76,6 @@ async function notePage(visit: Visit, row: Row, isSound = true): Promise<Page> {
     Outcome: ended && outcome(ended),
     Reason: ended?.reason,
     'Said by': ended?.by,
-  };
-  const record = {
     Id: id,
     Kind: kind,
     Subject: searchLinks(visit, subjectId),
@@ -101,17 +85,11 @@ async function notePage(visit: Visit, row: Row, isSound = true): Promise<Page> {
     'Drawn from': searchLinks(visit, row.source),
   };
   return {
-    title: titleOf(row),
-    lead: [
-      badge('Not sealed'),
-      category,
-      ' · ',
-      time(row.at),
-      ' · Imported or stored as a note. Notes are not sealed, so a change to one would not show.',
-    ],
+    title: `Case ${shortened(row.caseId ?? id, 80)}`,
+    lead: html`${badge('Not sealed')}${category} · ${time(row.at)} · Imported or stored as a note. Notes are not sealed, so a change to one would not show.`,
     body: [
       await receiptBanner(visit),
-      pair(factsCard(visit, row), card('Record', [text(row.text), fields({ ...about, ...record })])),
+      pair(factsCard(visit, row), card('Record', [prose(row.text), fields(about)])),
       row.decidedBy &&
         rulingsCard([...(row.overruled ?? []), { ...row, decidedBy: row.decidedBy, at: row.decidedAt ?? row.at }]),
       isSound && (hasFacts(row.facts) || row.decision !== undefined) && card('Outcome', await deskForm(visit, row)),
@@ -128,7 +106,7 @@ async function outcomesCard(visit: Visit, run: Explanation): Promise<Content> {
     [each.by ?? NONE, each.restoredBy && note(`put back by ${each.restoredBy}`)],
     each.reason ?? NONE,
   ]);
-  const row = await current(visit, { ...run, id: run.runId });
+  const row = await currentCase(visit, { ...run, id: run.runId });
   // A verdict judges the run's memory, which is its latest success.
   const isJudged = row && run.error === undefined && !run.held && row.at === run.at;
   return card('Outcome', [
@@ -139,32 +117,24 @@ async function outcomesCard(visit: Visit, run: Explanation): Promise<Content> {
   ]);
 }
 
-function recordCard(visit: Visit, run: Explanation): Content {
-  const attempts = run.attempts.map((_, i) => {
-    const href = visit.caseLink({ ...run, id: run.runId }, { attempt: String(i + 1) });
-    return i + 1 === run.attempt ? `${i + 1} (shown) ` : html`<a href="${href}">Attempt ${i + 1}</a> `;
-  });
-  return card('Record', [
-    fields({
-      Run: run.runId,
-      Case: run.caseId,
-      Subject: searchLinks(visit, run.subjectId),
-      User: run.userId,
-      'Policy version': run.policyVersion,
-      Trace: run.traceId,
-      Attempts: attempts.length > 1 && attempts,
-      Held: run.held && 'Erasure was asked for, and waits for a retention period or a legal hold.',
-      Degraded: run.degraded.length > 0 && run.degraded.map(({ part, reason }) => html`<p>${part}: ${reason}</p>`),
-    }),
-    note(
-      html`This page checks this run, its outcomes and its memory. <a href="${visit.link('/trail')}">Check the trail</a> for the rest.`,
-    ),
+function headline(run: Explanation, rulings: Ruling[]): Content {
+  const { confidenceScore, reflection, error } = run;
+  const [final, risk] = [run.overrides.at(-1) ?? run, run.learned?.risk as Risk | undefined];
+  const who = whoDecided({ ...final, overruled: rulings.slice(0, -1) });
+  const calibrated = reflection?.calibratedConfidence;
+  const confidence = [
+    rulings.length > 1 && confidenceScore !== undefined && 'In the first answer, not in what replaced it. ',
+    calibrated !== undefined && `Such answers prove right ${percent(calibrated)} of the time`,
+  ];
+  return figures([
+    ['Decision', error === undefined ? (final.decision ?? NONE) : 'failed', who],
+    ['Risk', percent(risk?.probability), risk && `${percent(risk.overall)} overall`],
+    ['Confidence', percent(confidenceScore), confidence],
+    ['Outcome', run.outcome ? outcome(run.outcome) : NONE],
   ]);
 }
 
 async function runPage(visit: Visit, run: Explanation): Promise<Page> {
-  const calibrated = run.reflection?.calibratedConfidence;
-  const risk = run.learned?.risk as Risk | undefined;
   const [receipt, precedents, outcomes, runs] = await Promise.all([
     receiptBanner(visit),
     precedentsOf(visit.runtime, run),
@@ -172,55 +142,34 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
     runsCard(visit, run),
   ]);
   const changed = precedents.filter(({ absent, altered }) => absent === 'missing' || altered.length > 0).length;
-  const asked = card('Request', text(run.request ?? ''));
+  const asked = card('Request', prose(run.request));
   const { signs } = await visit.runtime.keys.state();
   const own = run.overrides.length > 0 ? "The run's own decision" : 'Decision and reasons';
   const rulings = [...(run.overruled ?? []), run, ...run.overrides].map((each) => ({
     ...each,
     decidedBy: each.decidedBy ?? 'model',
   }));
-  const final = run.overrides.at(-1) ?? run;
+  const turns = run.turns?.map((turn) => [prose(turn.text), turn.role]) ?? [];
   const answer = card(run.error === undefined ? own : 'Error', [
     run.decision && html`<p><strong>${run.decision}</strong></p>`,
-    reasonList(run),
-    text(run.error ?? run.response ?? ''),
+    bullets(run.reasons),
+    prose(run.error ?? run.response),
     issueList(run),
   ]);
   return {
-    title: titleOf({ ...run, id: run.runId, text: '' }),
+    title: `Case ${shortened(run.caseId ?? run.runId, 80)}`,
     lead: [
       run.verified ? badge('Record verifies', 'good') : badge('Record does not verify', 'bad'),
       changed > 0 && badge(`Precedents changed or missing since: ${changed}`, 'bad'),
       run.heldOut && badge('Held out: run without memory'),
       !signs && badge('No secret: an edit could be hidden', 'warn'),
-      run.category,
-      ' · ',
-      time(run.at),
+      html`${run.category} · ${time(run.at)}`,
     ],
     body: [
       receipt,
       brokenBanners(visit, run.problems),
-      figures([
-        [
-          'Decision',
-          run.error === undefined ? (final.decision ?? NONE) : 'failed',
-          whoDecided({ ...final, overruled: rulings.slice(0, -1) }),
-        ],
-        ['Risk', percent(risk?.probability), risk && `${percent(risk.overall)} overall`],
-        [
-          'Confidence',
-          percent(run.confidenceScore),
-          [
-            rulings.length > 1 && run.confidenceScore !== undefined && 'In the first answer, not in what replaced it. ',
-            calibrated !== undefined && `Such answers prove right ${percent(calibrated)} of the time`,
-          ],
-        ],
-        ['Outcome', run.outcome ? outcome(run.outcome) : NONE],
-      ]),
-      pair(
-        factsCard(visit, run, run.learned?.links as Link[] | undefined),
-        html`<div class="stack">${asked}${answer}</div>`,
-      ),
+      headline(run, rulings),
+      pair(factsCard(visit, run), html`<div class="stack">${asked}${answer}</div>`),
       rulingsCard(rulings),
       traceCard(run.trace),
       riskCard(run),
@@ -228,14 +177,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
       precedentsCard(visit, run, precedents),
       outcomes,
       runs,
-      run.turns &&
-        card(
-          'Earlier turns and tools',
-          table(
-            ['Text', 'From'],
-            run.turns.map((turn) => [text(turn.text), turn.role]),
-          ),
-        ),
+      tableCard('Earlier turns and tools', ['Text', 'From'], turns),
       rulings[0]?.decidedBy === 'model' && contextCard(run),
       callsCard(run),
       pair(recordCard(visit, run), valuesCard('Metadata', run.metadata)),
@@ -246,7 +188,7 @@ async function runPage(visit: Visit, run: Explanation): Promise<Page> {
 /** The id is a note's, a run's or a case's. A precedent may be the user's own or shared. */
 export async function decision(visit: Visit): Promise<Page> {
   const { runtime, tenantId, params } = visit;
-  const [id, category, userId] = [checkId('The id', params.id), params.category, params.user];
+  const [id, category, userId] = [visit.required('id', 'The id'), params.category, params.user];
   const attempt = params.attempt === undefined ? undefined : Number(params.attempt);
   const pageOf = async (runId: string): Promise<Page | undefined> => {
     try {

@@ -6,56 +6,59 @@ import {
   latestIncidents,
   reportsOf,
 } from '../../../analysis/reports/incidents.js';
-import { checkId } from '../../../core/input/arguments.js';
-import { type Incident, incidents as incidentsOn } from '../../../memory/assistants/incidents.js';
+import { parse, TIME } from '../../../core/input/schema.js';
+import type { Problem } from '../../../memory/assistants/incident-records.js';
+import { type Incident, incidents as incidentsOn, reopenIncident } from '../../../memory/assistants/incidents.js';
+import { author, type Form, parseList, type Reply, signedForm, undoBanner } from '../forms.js';
 import { categoryInput, type Page } from '../layout.js';
-import { coverage, cursorOf, pager } from '../navigation.js';
+import { coverage, pager, requestedCursor } from '../navigation.js';
 import {
+  anchor,
   banner,
   type Content,
-  card,
   count,
   empty,
-  hidden,
   type Markup,
   NONE,
   note,
   shortened,
-  table,
+  tableCard,
   time,
 } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { listIn, nameInput } from '../writes/form.js';
+
+function problemOn(visit: Visit): Problem {
+  return { ...visit.scope, kind: visit.required('kind', 'The problem') };
+}
 
 function incidentLink(visit: Visit, of: string, kind: string): Markup {
-  return html`<a href="${visit.link('/incident', { of, kind })}">${kind}</a>`;
+  return anchor(visit.link('/incident', { of, kind }), kind);
 }
 
 function closeForm(visit: Visit, of: string, { kind, openedAt }: Incident): Content {
-  if (!visit.fixed.manages) return undefined;
-  return html`<form class="row" method="post" action="${visit.link('/incident', { of, kind })}">${hidden('openedAt', openedAt)}${nameInput(visit)}<button>Close</button></form>`;
+  return visit.fixed.manages && signedForm(visit, visit.link('/incident', { of, kind }), { openedAt }, 'Close');
 }
 
-function openingOf({ was, openedAt = was?.openedAt }: Episode): string | undefined {
+function openingTime({ was, openedAt = was?.openedAt }: Episode): string | undefined {
   return openedAt === undefined ? undefined : new Date(openedAt).toISOString();
 }
 
 function episodeCells(episode: Episode): Content[] {
-  const opened = openingOf(episode);
+  const opened = openingTime(episode);
   return [opened ? time(opened) : NONE, episode.openedAt === undefined ? time(episode.at) : 'open', episode.by ?? NONE];
 }
 
 /** The address only names the incident. It is the store that says how it stands. */
 async function receipt(visit: Visit): Promise<Content> {
-  const [of, kind] = listIn(visit.params.changed);
+  const [of, kind] = parseList(visit.params.changed);
   if (typeof of !== 'string' || typeof kind !== 'string' || !visit.fixed.manages) return undefined;
   const [latest] = await episodesOf(visit.runtime.store, { tenantId: visit.tenantId, category: of, kind });
   if (!latest?.was) return latest && banner('good', `The incident ${kind} is open again.`);
-  const undo = html`<form method="post" action="${visit.link('/incident', { of, kind })}">${hidden('act', 'undo')}${hidden('openedAt', openingOf(latest))}<button class="quiet">Undo</button></form>`;
-  return banner('good', html`<div class="row receipt"><span>The incident ${kind} is closed.</span>${undo}</div>`);
+  const undo = { act: 'undo', openedAt: openingTime(latest) };
+  return undoBanner(`The incident ${kind} is closed.`, visit.link('/incident', { of, kind }), undo);
 }
 
-function wordsOf(visit: Visit, { text, said }: IncidentReport): Content {
+function reportedWords(visit: Visit, { text, said }: IncidentReport): Content {
   if (text || !said) return text ? shortened(text, 1000) : 'The report came with no words';
   return [
     html`<a href="${visit.caseLink(said)}">${shortened(said.request ?? said.text, 300)}</a>`,
@@ -96,26 +99,25 @@ export async function incidents(visit: Visit): Promise<Page> {
     filters: categoryInput(visit),
     body: [
       done,
-      rows.length > 0
-        ? card('Open now', table(['Problem', 'Category', 'Users', 'Opened', 'Last report'], rows))
-        : empty('No incident is open', 'One opens when enough users have the same problem.'),
-      closed.length > 0 && card('Closed lately', table(['Problem', 'Category', 'Opened', 'Closed', 'By'], closed)),
+      tableCard('Open now', ['Problem', 'Category', 'Users', 'Opened', 'Last report'], rows) ||
+        empty('No incident is open', 'One opens when enough users have the same problem.'),
+      tableCard('Closed lately', ['Problem', 'Category', 'Opened', 'Closed', 'By'], closed),
       coverage(visit),
     ],
   };
 }
 
 export async function incident(visit: Visit): Promise<Page> {
-  const { runtime, tenantId, params } = visit;
-  const [category, kind] = [checkId('The category', params.of), checkId('The problem', params.kind)];
+  const [{ runtime }, problem] = [visit, problemOn(visit)];
+  const { tenantId, category, kind } = problem;
   const [episodes, page, listed] = await Promise.all([
-    episodesOf(runtime.store, { tenantId, category, kind }),
-    reportsOf(runtime.store, { tenantId, category, kind }, cursorOf(visit)),
+    episodesOf(runtime.store, problem),
+    reportsOf(runtime.store, problem, requestedCursor(visit)),
     incidentsOn(runtime, visit.report).list({ tenantId, category }),
   ]);
   const open = listed.find((each) => each.kind === kind);
   const rows = page.items.map((report) => [
-    wordsOf(visit, report),
+    reportedWords(visit, report),
     report.userId ? html`<a href="${visit.link('/memories', { q: report.userId })}">${report.userId}</a>` : NONE,
     time(report.at),
   ]);
@@ -124,11 +126,23 @@ export async function incident(visit: Visit): Promise<Page> {
     lead: `${category} · ${open ? 'open' : 'not open'}`,
     body: [
       open && closeForm(visit, category, open),
-      rows.length > 0
-        ? card('Reports, newest first', table(['What they reported', 'User', 'Reported'], rows))
-        : empty('No reports', 'They may have been erased.'),
+      tableCard('Reports, newest first', ['What they reported', 'User', 'Reported'], rows) ||
+        empty('No reports', 'They may have been erased.'),
       pager(visit, page),
-      episodes.length > 0 && card('Each time it opened', table(['Opened', 'Closed', 'By'], episodes.map(episodeCells))),
+      tableCard('Each time it opened', ['Opened', 'Closed', 'By'], episodes.map(episodeCells)),
     ],
   };
+}
+
+/** A form names the episode that was on the screen, so that a later one is not closed unseen. */
+export async function closeIncident(visit: Visit, form: Form): Promise<Reply> {
+  const { hindsight, runtime } = visit.site;
+  const [problem, { act, openedAt }] = [problemOn(visit), form];
+  const isDone = await (act === 'undo'
+    ? reopenIncident(runtime, problem, parse('The opening', TIME, openedAt))
+    : hindsight.incidents.close({ ...problem, openedAt, by: author(visit, form) }));
+  if (isDone) return visit.link('/incidents', { changed: JSON.stringify([problem.category, problem.kind]) });
+  const page = await incident(visit);
+  const warning = 'Nothing was changed: this incident has closed or opened again since you saw it. Here it is now.';
+  return { page: { ...page, body: [banner('warn', warning), page.body] }, status: 409 };
 }

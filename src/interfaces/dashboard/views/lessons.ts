@@ -1,17 +1,19 @@
 import { html } from 'hono/html';
 import { listPolicies } from '../../../analysis/reports/directory.js';
 import { evidenceFor } from '../../../analysis/reports/lessons.js';
-import { checkId } from '../../../core/input/arguments.js';
-import { type Lesson, lessonBook } from '../../../memory/learning/lesson-book.js';
+import { HindsightError } from '../../../core/errors.js';
+import { type Lesson, lessonBook, setStatus } from '../../../memory/learning/lesson-book.js';
+import type { LessonStatus } from '../../../memory/learning/lessons.js';
 import type { Reach } from '../../../memory/learning/reach.js';
 import { caseTable } from '../case-table.js';
+import { author, type Form, input, nameInput, parseList, type Reply, refusal, short, undoBanner } from '../forms.js';
 import { categoryInput, type Page } from '../layout.js';
-import { coverage, numberedPager, stretchOf } from '../navigation.js';
-import { badge, banner, type Content, card, count, empty, hidden, input, type Markup, note, table } from '../parts.js';
+import { coverage, numberedPager, requestedRows } from '../navigation.js';
+import { badge, banner, type Content, card, count, empty, type Markup, note, table } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { listIn, nameInput } from '../writes/form.js';
 
 const MOST_POLICIES = 3;
+const STATUSES: LessonStatus[] = ['active', 'pinned', 'retired'];
 const PAGE = 25;
 const REACH: Record<Reach, string> = {
   read: 'runs read it',
@@ -22,23 +24,20 @@ const REACH: Record<Reach, string> = {
 };
 const SOURCES = { person: 'staff', reflection: 'flags', outcomes: 'outcomes' };
 
-async function policiesOf({ runtime, tenantId, params }: Visit, category: string): Promise<(string | undefined)[]> {
+async function shownPolicies({ runtime, tenantId, params }: Visit, category: string): Promise<(string | undefined)[]> {
   if (params.policy !== undefined) return [params.policy];
   return [...new Set([...(await listPolicies(runtime.store, tenantId, category)).slice(0, MOST_POLICIES), undefined])];
 }
 
 /** The address only names the lesson. It is the store that says whether the change stands. */
 function receipt(visit: Visit, of: string, policy: string | undefined, found: readonly Lesson[]): Content {
-  const [category, version, id, was, now] = listIn(visit.params.changed);
+  const [category, version, id, was, now] = parseList(visit.params.changed);
   const lesson = found.find((each) => each.id === id && each.status === now);
   if (!lesson || category !== of || (version ?? undefined) !== policy || !visit.fixed.manages) return undefined;
   const action = visit.link('/lesson', { of, policy, shown: visit.params.policy });
-  const undo = html`<form method="post" action="${action}">${hidden('act', JSON.stringify(['undo', id, was, now]))}${hidden('by', lesson.by)}<button class="quiet">Undo</button></form>`;
-  const said = was === null ? `Undone. This lesson is ${lesson.status} again` : `This lesson is now ${lesson.status}`;
-  return banner(
-    'good',
-    html`<div class="row receipt"><span>${said}: ${lesson.text}</span>${was !== null && undo}</div>`,
-  );
+  if (was === null) return banner('good', `Undone. This lesson is ${lesson.status} again: ${lesson.text}`);
+  const undo = { act: JSON.stringify(['undo', id, was, now]), by: lesson.by };
+  return undoBanner(`This lesson is now ${lesson.status}: ${lesson.text}`, action, undo);
 }
 
 async function lessonsCard(visit: Visit, of: string, policy: string | undefined, isCurrent: boolean): Promise<Content> {
@@ -63,10 +62,8 @@ async function lessonsCard(visit: Visit, of: string, policy: string | undefined,
       html`<a href="${visit.link('/evidence', { of, policy, id })}">${count(runs)} ${runs === 1 ? 'run' : 'runs'}</a>`,
     `${count(helped)} right, ${count(didNotHelp)} wrong`,
   ]);
-  const listed =
-    rows.length > 0
-      ? table(['Lesson', 'Status', 'From', 'Evidence', 'Runs that read it'], rows)
-      : note('No lessons yet.');
+  const head = ['Lesson', 'Status', 'From', 'Evidence', 'Runs that read it'];
+  const listed = rows.length > 0 ? table(head, rows) : note('No lessons yet.');
   const title = policy === undefined ? of : `${of}, policy ${policy}`;
   if (!manages) return card(title, listed);
   // Enter in a field presses the form's first button, which must not be one that retires a lesson.
@@ -80,7 +77,9 @@ async function lessonsCard(visit: Visit, of: string, policy: string | undefined,
 
 export async function lessons(visit: Visit): Promise<Page> {
   const byCategory = visit.categories.map(async (category) =>
-    Promise.all((await policiesOf(visit, category)).map((policy, i) => lessonsCard(visit, category, policy, i === 0))),
+    Promise.all(
+      (await shownPolicies(visit, category)).map((policy, i) => lessonsCard(visit, category, policy, i === 0)),
+    ),
   );
   const cards = (await Promise.all(byCategory)).flat();
   const next = html`They form from flags and outcomes. Give verdicts in the <a href="${visit.link('/review')}">review queue</a>.`;
@@ -93,13 +92,37 @@ export async function lessons(visit: Visit): Promise<Page> {
 }
 
 export async function evidence(visit: Visit): Promise<Page> {
-  const { runtime, tenantId, params } = visit;
-  const scope = { tenantId, category: checkId('The category', params.of), policyVersion: params.policy };
-  const stretch = stretchOf(visit, PAGE);
-  const { text, total, runs } = await evidenceFor(runtime, scope, checkId('The lesson', params.id), stretch);
+  const scope = { ...visit.scope, policyVersion: visit.params.policy };
+  const stretch = requestedRows(visit, PAGE);
+  const { text, total, runs } = await evidenceFor(visit.runtime, scope, visit.required('id', 'The lesson'), stretch);
   return {
     title: 'Evidence for a lesson',
     lead: text,
     body: [card(`${count(total)} runs, newest first`, caseTable(visit, runs)), numberedPager(visit, stretch, total)],
   };
+}
+
+/** `act` is absent to add. Otherwise it lists "pin" or "retire" and an id, or "undo", an id, and the status before and after. */
+export async function changeLesson(visit: Visit, form: Form): Promise<Reply> {
+  const { hindsight, runtime } = visit.site;
+  const { of, policy: policyVersion, shown } = visit.params;
+  const scope = { ...visit.scope, policyVersion };
+  const by = author(visit, form);
+  const [act, id, was, seen] = parseList(form.act);
+  if (act !== 'pin' && act !== 'retire' && act !== 'undo') {
+    if (!form.text) throw refusal('Write the lesson that you want to add.');
+    const text = short('The lesson', form.text);
+    await hindsight.lessons.add({ ...scope, by, text, pinned: form.pinned !== undefined });
+    return visit.link('/lessons', { policy: shown });
+  }
+  const lesson = (await hindsight.lessons.list(scope)).find((each) => each.id === id);
+  if (!lesson) throw new HindsightError('not_found', 'There is no such lesson now.');
+  const given = { ...scope, by, id: lesson.id };
+  const earlier = STATUSES.find((each) => each === was && lesson.status === seen);
+  const changed = await (act === 'undo'
+    ? earlier && setStatus(runtime, given, earlier)
+    : hindsight.lessons[act](given));
+  if (!changed) throw refusal('That lesson has been changed since, so nothing was undone.');
+  const receipt = [of, policyVersion, id, act === 'undo' ? null : lesson.status, changed.status];
+  return visit.link('/lessons', { policy: shown, changed: JSON.stringify(receipt) });
 }

@@ -2,14 +2,14 @@ import { html } from 'hono/html';
 import { type LinkReport, linkReport } from '../../../analysis/reports/rings/link.js';
 import type { Ring, RingCase, RingMember } from '../../../analysis/reports/rings/ring.js';
 import { RING_LIMITS, type Stop } from '../../../analysis/reports/rings/search.js';
-import { HindsightError } from '../../../core/errors.js';
-import { checkId } from '../../../core/input/arguments.js';
 import { SUBJECT } from '../../../evidence/links/rings.js';
 import { factIn } from '../../../evidence/links/values.js';
-import { caseLink, decisionBadge, readableName } from '../cases.js';
+import { caseLink, decisionBadge, readableName, valueLink } from '../cases.js';
 import { type Drawn, MOST_DRAWN, ringChart } from '../charts/ring.js';
+import { refusal } from '../forms.js';
 import type { Page } from '../layout.js';
 import {
+  anchor,
   badge,
   banner,
   type Content,
@@ -26,7 +26,7 @@ import {
   time,
 } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { kindOf, money, sizesOf } from './rings.js';
+import { linkName, money, ringSizes } from './rings.js';
 
 const MOST_STOPS_NAMED = 12;
 const STOPS: Record<Stop, string> = {
@@ -38,22 +38,19 @@ const STOPS: Record<Stop, string> = {
 function drawn(visit: Visit, { subjects }: LinkReport, member: RingMember): Drawn {
   const { fact, value } = member;
   const name = fact === SUBJECT ? (subjects.get(value) ?? NONE) : value;
-  return { ...member, name, kind: kindOf(fact), href: visit.link('/link', { fact, value: name }) };
-}
-
-function valueLink({ href, name }: Pick<Drawn, 'href' | 'name'>): Content {
-  return html`<a class="value" href="${href}">${shortened(name, 60)}</a> `;
+  return { ...member, name, kind: linkName(fact), href: visit.link('/link', { fact, value: name }) };
 }
 
 function stops(members: readonly Drawn[]): Content {
-  const said = Object.entries(STOPS).map(([stop, why]) => {
+  const said = Object.entries(STOPS).flatMap(([stop, why]) => {
     const at = members.filter((member) => member.stop === stop);
-    const named = at.slice(0, MOST_STOPS_NAMED).map((member) => [member.kind, ' ', valueLink(member)]);
-    return (
-      at.length > 0 && html`<p>${why} ${named}${at.length > named.length && `and ${at.length - named.length} more`}</p>`
-    );
+    const named = at
+      .slice(0, MOST_STOPS_NAMED)
+      .map(({ kind, href, name }) => [`${kind} `, anchor(href, shortened(name, 60)), ' ']);
+    const more = at.length > named.length && `and ${at.length - named.length} more`;
+    return at.length > 0 ? html`<p>${why} ${named}${more}</p>` : [];
   });
-  return said.some(Boolean) ? said : html`<p>Every link was followed to its end.</p>`;
+  return said.length > 0 ? said : html`<p>Every link was followed to its end.</p>`;
 }
 
 function stake({ amounts }: Ring): Content {
@@ -73,7 +70,7 @@ function stake({ amounts }: Ring): Content {
 function ringCards(visit: Visit, report: LinkReport, ring: Ring): Content {
   const members = ring.members.map((member) => drawn(visit, report, member));
   const legend = note([
-    `${sizesOf(ring)}. A line joins two that were on one case, and is red and solid if one ended badly.`,
+    `${ringSizes(ring)}. A line joins two that were on one case, and is red and solid if one ended badly.`,
     members.length > MOST_DRAWN && ` At most the nearest ${MOST_DRAWN} are drawn.`,
   ]);
   return pair(
@@ -88,40 +85,28 @@ function caseRows(visit: Visit, { cases, memories, subjects, fact: own }: LinkRe
   const cells = ({ row, decision, label, adverse, amount }: RingCase): Content[][] => {
     const memory = memories.get(row.key);
     if (!memory) return [];
-    const values = facts.map((fact) =>
-      [(fact === SUBJECT ? memory.subjectId : factIn(row.facts, fact)) ?? []]
-        .flat()
-        .map(String)
-        .map((name) => valueLink({ name, href: visit.link('/link', { fact, value: name }) })),
-    );
+    const values = facts.map((fact) => {
+      const named = fact === SUBJECT ? memory.subjectId : factIn(row.facts, fact);
+      return [named ?? []].flat().map((value) => valueLink(visit, category, fact, String(value)));
+    });
+    const when = row.undated ? 'no date' : time(memory.at);
+    const decided = decisionBadge(visit, category, decision) ?? NONE;
     const ended = label === undefined ? 'not known yet' : badge(label, adverse ? 'bad' : 'plain');
-    return [
-      [
-        caseLink(visit, memory),
-        row.undated ? 'no date' : time(memory.at),
-        ...values,
-        money(amount),
-        decisionBadge(visit, { category, decision }) ?? NONE,
-        ended,
-      ],
-    ];
+    return [[caseLink(visit, memory), when, ...values, money(amount), decided, ended]];
   };
-  const heads = facts.map((fact) => readableName(kindOf(fact)));
+  const heads = facts.map((fact) => readableName(linkName(fact)));
   return table(['Case', 'Time', ...heads, 'Amount', 'Decision', 'Outcome'], cases.flatMap(cells));
 }
 
 /** A card, a device or a customer as it is now, with its ring. */
 export async function link(visit: Visit): Promise<Page> {
   const { runtime, tenantId, category, params } = visit;
-  if (category === undefined || params.fact === undefined || params.value === undefined)
-    throw new HindsightError(
-      'invalid_argument',
-      'This page needs a category, a fact and a value. Open it from a case.',
-    );
-  const asked = { fact: checkId('The fact', params.fact), value: params.value.trim() };
+  if (category === undefined || params.value === undefined)
+    throw refusal('This page needs a category, a fact and a value. Open it from a case.');
+  const asked = { fact: visit.required('fact', 'The fact'), value: params.value.trim() };
   const report = await linkReport(runtime, { tenantId, category }, asked);
   const { total, known, adverse, usualAmount, ring, cases } = report;
-  const kind = kindOf(report.fact);
+  const kind = linkName(report.fact);
   const page = {
     title: `${readableName(kind)} ${shortened(report.value, 80)}`,
     lead: `As it is now, in ${category}. Private cases are left out.`,

@@ -7,7 +7,7 @@ import { outcomeAt } from '../../../core/records/case-row.js';
 import { caseTable, tellingFacts } from '../case-table.js';
 import type { Page } from '../layout.js';
 import { listFilters, listQuery, sortName } from '../list-query.js';
-import { again, coverage, cursorOf, numberedPager, pager, stretchOf } from '../navigation.js';
+import { coverage, numberedPager, pager, requestedCursor, requestedRows } from '../navigation.js';
 import { type Content, card, count, empty, type Markup, note } from '../parts.js';
 import type { Visit } from '../visit.js';
 
@@ -38,7 +38,7 @@ function cases(total: number): string {
   return `${count(total)} ${total === 1 ? 'case' : 'cases'}`;
 }
 
-function titleOf({ by, hits, total, isPartial, older }: Listing, { sort, after }: ListingQuery): string {
+function listTitle({ by, hits, total, isPartial, older }: Listing, { sort, after }: ListingQuery): string {
   const loose = hits.filter(({ isLoose }) => isLoose).length;
   if (by === 'id') return `${cases(hits.length)} with this id`;
   if (by === 'start') return `${cases(hits.length)} with an id that starts so`;
@@ -54,7 +54,7 @@ function titleOf({ by, hits, total, isPartial, older }: Listing, { sort, after }
 
 async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
   const { runtime, params, report } = visit;
-  const stretch = stretchOf(visit, PAGE);
+  const stretch = requestedRows(visit, PAGE);
   const listing = await listCases(runtime, query, report);
   const { by, hits, isPartial, older } = listing;
   const whose =
@@ -62,7 +62,7 @@ async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
       ? 'Words and facts are looked for in shared cases only. Name a user to add their private ones.'
       : `Words and facts are looked for in shared cases, and in the private ones of ${params.user}.`;
   return {
-    title: titleOf(listing, query),
+    title: listTitle(listing, query),
     rows: (await readRows(runtime.store, hits.slice(...stretch)).next()).value ?? [],
     notes: [
       (by === 'match' || by === 'closeness') && note(whose),
@@ -72,7 +72,7 @@ async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
         ),
       older &&
         note(
-          html`A list reads only so many cases at once, and is sorted among those. An export has them all. <a href="${again(visit, { older })}">Go on to earlier cases</a>`,
+          html`A list reads only so many cases at once, and is sorted among those. An export has them all. <a href="${visit.again({ older })}">Go on to earlier cases</a>`,
         ),
       coverage(visit),
     ],
@@ -84,7 +84,7 @@ async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
 async function listed(visit: Visit, query: ListingQuery): Promise<Shown> {
   const { store } = visit.runtime;
   const [page, { records }] = await Promise.all([
-    listMemories(store, { ...query, limit: PAGE, order: query.sort ? 'oldest' : 'newest' }, cursorOf(visit)),
+    listMemories(store, { ...query, limit: PAGE, order: query.sort ? 'oldest' : 'newest' }, requestedCursor(visit)),
     store.count({ tag: tagFor(query), since: query.since, until: query.until }),
   ]);
   const title = `${cases(records)}, ${sortName(query.sort)}`;
@@ -106,7 +106,7 @@ export async function memories(visit: Visit): Promise<Page> {
   const { title, rows, notes, pages } = await (isPlain ? listed : found)(visit, query);
   const latest = await latestRows(visit.runtime.store, query);
   const sorted = params.sort ?? (query.text === undefined ? '-time' : '');
-  const file = html`<a class="export" href="${again(visit, {}, '/memories.csv')}">Export as CSV</a>`;
+  const file = html`<a class="export" href="${visit.again({}, '/memories.csv')}">Export as CSV</a>`;
   return {
     title: 'Cases',
     filters: listFilters(visit, {

@@ -1,10 +1,24 @@
 import { html } from 'hono/html';
 import { type Change, type EstimateHistory, MOST_PINS } from '../../../analysis/reports/estimates.js';
+import { HindsightError } from '../../../core/errors.js';
 import type { Trial } from '../../../evidence/risk/fit.js';
+import { readHead } from '../../../evidence/risk/versions.js';
+import { author, type Form, type Reply, signedForm } from '../forms.js';
 import { pager } from '../navigation.js';
-import { badge, banner, type Content, card, count, hidden, type Markup, note, percent, table, time } from '../parts.js';
+import {
+  badge,
+  banner,
+  type Content,
+  card,
+  count,
+  type Markup,
+  note,
+  percent,
+  table,
+  tableCard,
+  time,
+} from '../parts.js';
 import type { Visit } from '../visit.js';
-import { nameInput } from '../writes/form.js';
 
 /** What the parts of the model's page share. */
 export interface Versions extends EstimateHistory {
@@ -17,11 +31,11 @@ export function versionLink({ visit, category }: Versions, version?: string): Co
   return html`<a href="${visit.link('/model', { category, version })}">${version}</a>`;
 }
 
-export function statusOf({ active, pinned }: Versions, version: string): Content {
+export function versionBadges({ active, pinned }: Versions, version: string): Content {
   return [version === active && badge('in use', 'good'), version === pinned && badge('pinned', 'warn')];
 }
 
-export function trialOf(versions: Versions, trial?: Trial): Content {
+export function trialResult(versions: Versions, trial?: Trial): Content {
   if (!trial) return 'No trial';
   const { passed, against, cases, loss, lossAgainst } = trial;
   return [
@@ -32,7 +46,7 @@ export function trialOf(versions: Versions, trial?: Trial): Content {
   ];
 }
 
-function effectOf(versions: Versions, { version, previous, flipped, decisions }: Change): Content {
+function changeEffect(versions: Versions, { version, previous, flipped, decisions }: Change): Content {
   if (previous === undefined) return 'The first in use';
   if (version === previous) return 'Runs kept the same version';
   const flips =
@@ -44,8 +58,7 @@ function effectOf(versions: Versions, { version, previous, flipped, decisions }:
 
 /** With no version, it unpins. */
 function pinForm({ visit, category, pinned }: Versions, version: string | undefined, text: string): Markup {
-  return html`<form class="row" method="post" action="${visit.link('/pin', { category })}">
-    ${hidden('version', version)}${hidden('seen', pinned)}${nameInput(visit)}<button>${text}</button></form>`;
+  return signedForm(visit, visit.link('/pin', { category }), { version, seen: pinned }, text);
 }
 
 /** The address only asks for it. What it says comes from the trail. */
@@ -62,24 +75,22 @@ export function pinReceipt(versions: Versions): Content {
 
 export function pinCard(versions: Versions, version: string): Content {
   if (!versions.visit.fixed.manages) return undefined;
-  const [what, form] =
-    version === versions.pinned
-      ? ['Without the pin, runs use the latest version that passed its trial.', pinForm(versions, undefined, 'Unpin')]
-      : [
-          'If you pin this version, it scores every new case in this category until it is unpinned.',
-          pinForm(versions, version, 'Pin this version'),
-        ];
-  return html`<div class="card receipts">${note(what)}${form}</div>`;
+  const isPinned = version === versions.pinned;
+  const effect = isPinned
+    ? 'Without the pin, runs use the latest version that passed its trial.'
+    : 'If you pin this version, it scores every new case in this category until it is unpinned.';
+  const form = isPinned ? pinForm(versions, undefined, 'Unpin') : pinForm(versions, version, 'Pin this version');
+  return html`<div class="card receipts">${note(effect)}${form}</div>`;
 }
 
 export function versionsCard(versions: Versions): Content {
   const rows = versions.versions.items.map(({ version, at, cases, auc, trial, change }) => [
-    [versionLink(versions, version), ' ', statusOf(versions, version)],
+    [versionLink(versions, version), ' ', versionBadges(versions, version)],
     time(at),
     count(cases),
     auc.toFixed(2),
-    trialOf(versions, trial),
-    change ? effectOf(versions, change) : 'Not taken into use then',
+    trialResult(versions, trial),
+    change ? changeEffect(versions, change) : 'Not taken into use then',
   ]);
   if (rows.length === 0) return undefined;
   return card('Versions', [
@@ -96,11 +107,25 @@ export function pinsCard(versions: Versions): Content {
     time(change.at),
     change.by ?? 'No name given',
     [change.cause === 'pin' ? 'Pinned ' : 'Unpinned, to ', versionLink(versions, change.version)],
-    effectOf(versions, change),
+    changeEffect(versions, change),
   ]);
-  if (rows.length === 0) return undefined;
-  return card('Who pinned', [
-    table(['When', 'Who', 'Did', 'What it changed'], rows),
-    rows.length === MOST_PINS && note(`These are the latest ${MOST_PINS}. The trail keeps all.`),
-  ]);
+  const more = rows.length === MOST_PINS && note(`These are the latest ${MOST_PINS}. The trail keeps all.`);
+  return tableCard('Who pinned', ['When', 'Who', 'Did', 'What it changed'], rows, more);
+}
+
+/** `version` is the one to pin, and absent to unpin. `seen` is the pin that was on the screen. */
+export async function changePin(visit: Visit, form: Form): Promise<Reply> {
+  const { hindsight, runtime } = visit.site;
+  const scope = { tenantId: visit.tenantId, category: visit.required('category', 'The category') };
+  const [{ version, seen }, by] = [form, author(visit, form)];
+  const { pinned } = (await readHead(runtime, scope)).head;
+  if (pinned !== seen && pinned !== version)
+    throw new HindsightError(
+      'conflict',
+      'Someone has changed the pin since you opened the page. Nothing was changed. Reload it.',
+    );
+  await (version === undefined
+    ? hindsight.estimates.unpin({ ...scope, by })
+    : hindsight.estimates.pin({ ...scope, version, by }));
+  return visit.link('/model', { saved: 'pin' });
 }

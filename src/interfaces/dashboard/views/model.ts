@@ -1,15 +1,14 @@
 import { html } from 'hono/html';
 import { estimateHistory } from '../../../analysis/reports/estimates.js';
-import { checkId, optional } from '../../../core/input/arguments.js';
+import { ID } from '../../../core/input/schema.js';
 import { within } from '../../../core/time.js';
 import { type ModelCard, modelCard } from '../../../evidence/risk/card.js';
 import { LEAST } from '../../../evidence/risk/outcome-summary.js';
 import { readableName } from '../cases.js';
-import { bars, effectBar } from '../charts/bars.js';
+import { bars, effectBar, withCount } from '../charts/bars.js';
 import { reliabilityChart } from '../charts/plots.js';
 import { categoryInput, type Page } from '../layout.js';
-import { cursorOf } from '../navigation.js';
-import { forOneCategory } from '../one-category.js';
+import { forOneCategory, requestedCursor } from '../navigation.js';
 import {
   badge,
   banner,
@@ -30,9 +29,9 @@ import {
   pinCard,
   pinReceipt,
   pinsCard,
-  statusOf,
-  trialOf,
+  trialResult,
   type Versions,
+  versionBadges,
   versionLink,
   versionsCard,
 } from './model-versions.js';
@@ -46,9 +45,7 @@ function shapeCards({ shapes }: ModelCard): Content {
   const cards = shapes
     .filter(({ weight }) => weight > 0)
     .map(({ fact, direction, bins }) => {
-      const rows = bins.map(({ value, cases, effect }) =>
-        effectBar(html`${value} <span class="note">(${count(cases)}&nbsp;cases)</span>`, effect),
-      );
+      const rows = bins.map(({ value, cases, effect }) => effectBar(withCount(value, cases), effect));
       const held =
         direction && note(`Set so that a higher value can only ${direction === 'up' ? 'raise' : 'lower'} the risk.`);
       return card(readableName(fact), [held, bars(rows, [-widest, widest])]);
@@ -60,17 +57,15 @@ function shapeCards({ shapes }: ModelCard): Content {
 
 function leftOutCard({ visit, category }: Versions, { shapes, leftOut }: ModelCard): Content {
   const { excludeFacts = [], monitorFacts = {} } = visit.runtime.category(category);
-  const rows = [
-    ...leftOut.map(({ fact, why }) => [readableName(fact), `It ${why}.`]),
+  const reasons = [
+    ...leftOut.map(({ fact, why }) => [fact, `It ${why}.`]),
     ...shapes
       .filter(({ weight }) => weight === 0)
-      .map(({ fact }) => [readableName(fact), 'It was tried, and has no effect of its own.']),
-    ...Object.keys(monitorFacts).map((fact) => [
-      readableName(fact),
-      'Today’s settings keep it for fairness checks only.',
-    ]),
-    ...excludeFacts.map((fact) => [readableName(fact), 'Today’s settings exclude it.']),
+      .map(({ fact }) => [fact, 'It was tried, and has no effect of its own.']),
+    ...Object.keys(monitorFacts).map((fact) => [fact, 'Today’s settings keep it for fairness checks only.']),
+    ...excludeFacts.map((fact) => [fact, 'Today’s settings exclude it.']),
   ];
+  const rows = reasons.map(([fact = '', why]) => [readableName(fact), why]);
   return card(
     'Left out, and why',
     rows.length > 0 ? table(['Fact', 'Why'], rows) : note('No stored fact was left out.'),
@@ -90,7 +85,7 @@ function about(versions: Versions, model: ModelCard): Content {
       card('About this version', [
         fields({
           'Starting odds': `${Math.exp(baseline).toPrecision(3)} to 1 of a bad ending, before any fact`,
-          Trial: trialOf(versions, trial),
+          Trial: trialResult(versions, trial),
           'Facts that act together':
             pairs.length > 0 &&
             `${pairs.map((both) => both.map(readableName).join(' with ')).join('; ')}. That comes on top of the charts below.`,
@@ -99,10 +94,7 @@ function about(versions: Versions, model: ModelCard): Content {
         }),
         note(warning),
       ]),
-      card('Estimated and real, on past cases held out of the fit', [
-        note('Estimated across, ended badly upwards. Dots on the line were estimated well.'),
-        reliabilityChart(deciles),
-      ]),
+      card('Estimated and real, on past cases held out of the fit', reliabilityChart(deciles)),
     ),
   ];
 }
@@ -117,10 +109,9 @@ function noModel({ visit, category }: Versions): Content {
 
 async function modelPage(visit: Visit, category: string): Promise<Omit<Page, 'title'>> {
   const [{ runtime }, scope] = [visit.site, { tenantId: visit.tenantId, category }];
-  const versions = { ...(await estimateHistory(runtime, scope, cursorOf(visit))), visit, category };
+  const versions = { ...(await estimateHistory(runtime, scope, requestedCursor(visit))), visit, category };
   const { adverseOutcomes, risk } = runtime.category(category);
-  const version =
-    optional('The version', visit.params.version, checkId) ?? (risk === false ? undefined : versions.active);
+  const version = visit.optional('version', 'The version', ID) ?? (risk === false ? undefined : versions.active);
   const read = (): Promise<ModelCard | undefined> => modelCard(runtime, { ...scope, version });
   const canFit = Boolean(adverseOutcomes?.length) && risk !== false;
   const model = await (version
@@ -129,19 +120,16 @@ async function modelPage(visit: Visit, category: string): Promise<Omit<Page, 'ti
   const history = [versionsCard(versions), pinsCard(versions)];
   if (model === 'late') return { body: empty('The risk estimate is being fitted', 'Reload in a moment.') };
   if (!model) return { body: [noModel(versions), history] };
+  const inUse = versionLink(versions, versions.active);
   const isOther = version !== undefined && version !== versions.active;
   return {
     lead: [
       `${category}, version ${model.version} `,
-      version ? statusOf(versions, version) : badge('a preview, not stored yet', 'warn'),
+      version ? versionBadges(versions, version) : badge('a preview, not stored yet', 'warn'),
     ],
     body: [
       pinReceipt(versions),
-      isOther &&
-        banner(
-          'warn',
-          html`Runs do not use this version. The one in use is ${versionLink(versions, versions.active)}.`,
-        ),
+      isOther && banner('warn', html`Runs do not use this version. The one in use is ${inUse}.`),
       about(versions, model),
       version !== undefined && visit.params.saved !== 'pin' && pinCard(versions, version),
       shapeCards(model),

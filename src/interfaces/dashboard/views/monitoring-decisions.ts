@@ -4,10 +4,10 @@ import type { Comparison } from '../../../analysis/monitoring/report.js';
 import { OTHERS } from '../../../analysis/monitoring/totals.js';
 import { ANY } from '../../../analysis/reports/list-filter.js';
 import type { DecidedBy } from '../../../core/domain/memory.js';
-import { type Bar, bars } from '../charts/bars.js';
-import { ratesChart } from '../charts/plots.js';
-import { badge, type Content, card, count, fields, NONE, note, percent, table } from '../parts.js';
-import { countLink, dayOf, part, periodFrom, type Reported } from './monitoring-links.js';
+import { type Bar, signedBars } from '../charts/bars.js';
+import { timeChart } from '../charts/plots.js';
+import { badge, type Content, card, count, dayOf, fields, NONE, note, percent, table } from '../parts.js';
+import { countLink, periodFrom, type Reported } from './monitoring-links.js';
 
 const MOST_OVERRULINGS = 20;
 
@@ -34,8 +34,17 @@ export function ratesCard(reported: Reported): Content {
       ],
     ];
   });
+  const label = 'The share of cases that were accepted, and that ended badly, by when they were decided';
+  const starts = periods.map(({ from }) => Date.parse(from));
+  const series = {
+    accepted: periods.map((each) => each.acceptanceRate),
+    adverse: periods.map((each) => each.adverseRate),
+  };
   return card('Decisions and outcomes over time', [
-    ratesChart(periods, table(['From', 'Accepted', 'Ended badly'], rows)),
+    note(
+      html`<span class="key"></span> accepted <span class="key adverse"></span> ended badly, of those with an outcome`,
+    ),
+    timeChart(label, starts, series, table(['From', 'Accepted', 'Ended badly'], rows)),
     immature !== undefined && note(`Too young to tell how they end, and in no rate of outcomes: ${count(immature)}.`),
   ]);
 }
@@ -78,33 +87,22 @@ export function overrulingsCard(reported: Reported): Content {
   ]);
 }
 
+function differenceBar<Count extends string>(name: string, of: Count, comparison: Comparison<Count>): Bar {
+  const { withMemory, without, difference, finding } = comparison;
+  const sides = `${count(withMemory[of])} of ${count(withMemory.runs)} with, ${count(without[of])} of ${count(without.runs)} without`;
+  if (!difference) return { name: [name, note(sides)], value: 0, text: note('not measured') };
+  const { estimate, low, high } = difference;
+  const points = `${estimate > 0 ? '+' : ''}${(100 * estimate).toFixed(0)} points`;
+  return { name: [name, note(sides)], value: estimate, interval: [low, high], text: [points, note(finding)] };
+}
+
 export function holdoutCard({ report: { holdout } }: Reported): Content {
   if (!holdout) return undefined;
-  const bar = <Count extends string>(
-    name: string,
-    of: Count,
-    { withMemory, without, difference, finding }: Comparison<Count>,
-  ): Bar => ({
-    name: [
-      name,
-      note(
-        `${count(withMemory[of])} of ${count(withMemory.runs)} with, ${count(without[of])} of ${count(without.runs)} without`,
-      ),
-    ],
-    value: difference?.estimate ?? 0,
-    interval: difference && [difference.low, difference.high],
-    text: difference
-      ? [`${difference.estimate > 0 ? '+' : ''}${(100 * difference.estimate).toFixed(0)} points`, note(finding)]
-      : note('not measured'),
-  });
   const rows = [
-    bar('Proved right', 'right', holdout),
-    bar('Accepted', 'accepted', holdout.acceptance),
-    bar('Ended badly', 'adverse', holdout.adverse),
+    differenceBar('Proved right', 'right', holdout),
+    differenceBar('Accepted', 'accepted', holdout.acceptance),
+    differenceBar('Ended badly', 'adverse', holdout.adverse),
   ];
-  const widest = Math.max(0.1, ...rows.flatMap(({ interval = [] }) => interval.map(Math.abs)));
-  return part('holdout', 'Does memory help?', [
-    note('Cases decided with memory, less those of the holdout. The line is a 95% interval.'),
-    bars(rows, [-widest, widest]),
-  ]);
+  const legend = note('Cases decided with memory, less those of the holdout. The line is a 95% interval.');
+  return card('Does memory help?', [legend, signedBars(rows)], 'holdout');
 }

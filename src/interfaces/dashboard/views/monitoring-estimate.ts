@@ -1,15 +1,14 @@
-import { html } from 'hono/html';
 import type { Overruled, RiskWatch } from '../../../analysis/monitoring/report.js';
 import { ANY } from '../../../analysis/reports/list-filter.js';
-import { type Bar, bars } from '../charts/bars.js';
+import { type Bar, bars, withCount } from '../charts/bars.js';
 import { reliabilityChart } from '../charts/plots.js';
-import { badge, type Content, card, count, fields, note, percent } from '../parts.js';
-import { casesLink, dayOf, part, type Reported } from './monitoring-links.js';
+import { anchor, badge, type Content, card, count, dayOf, fields, note, percent } from '../parts.js';
+import { casesLink, type Reported } from './monitoring-links.js';
 
 function overTime({ periods }: RiskWatch): Content {
   const rows = periods.map(
     ({ from, known, auc, calibrationError }): Bar => ({
-      name: html`From ${dayOf(from)} <span class="note">(${count(known)}&nbsp;ended)</span>`,
+      name: withCount(`From ${dayOf(from)}`, known, 'ended'),
       value: auc ?? 0,
       text: auc === undefined ? note('not measured') : [auc.toFixed(2), note(`off by ${percent(calibrationError)}`)],
     }),
@@ -33,8 +32,7 @@ export function estimateCards(reported: Reported): Content[] {
     'Measured on': `${count(known)} ended cases, of ${count(runs)} runs with an estimate`,
     AUC: auc?.toFixed(2) ?? 'not measured',
     'Calibration error': auc !== undefined && [
-      percent(calibrationError),
-      ' ',
+      `${percent(calibrationError)} `,
       alarm && badge('poorly calibrated', 'bad'),
     ],
     'The model went against it':
@@ -42,17 +40,10 @@ export function estimateCards(reported: Reported): Content[] {
     'Accepted above that': overruled && whoWasRight(overruled.accepted),
     'Declined below it': overruled && whoWasRight(overruled.declined),
   });
+  const modelCard = note(anchor(visit.link('/model', { category }), 'Its model card'));
+  const ended = note(casesLink(reported, 'Open all the cases with an outcome', { outcome: ANY }));
   return [
-    part('estimate', 'The risk estimate in live use', [
-      about,
-      overTime(risk),
-      note(html`<a href="${visit.link('/model', { category })}">Its model card</a>`),
-    ]),
-    deciles &&
-      card('Estimated and real, in live use', [
-        note('Estimated across, ended badly upwards. Dots on the line were estimated well.'),
-        reliabilityChart(deciles),
-        note(casesLink(reported, 'Open all the cases with an outcome', { outcome: ANY })),
-      ]),
+    card('The risk estimate in live use', [about, overTime(risk), modelCard], 'estimate'),
+    deciles && card('Estimated and real, in live use', [reliabilityChart(deciles), ended]),
   ];
 }

@@ -3,13 +3,13 @@ import { LEAST_GROUP } from '../../../analysis/monitoring/fairness.js';
 import type { Group } from '../../../analysis/monitoring/report.js';
 import { ACCEPTED, ANY } from '../../../analysis/reports/list-filter.js';
 import { type Bar, bars } from '../charts/bars.js';
-import type { ListAddress } from '../list-address.js';
-import { badge, type Content, count, note, percent, words } from '../parts.js';
-import { anchorOf, countLink, dayOf, part, type Reported } from './monitoring-links.js';
+import type { ListAddress } from '../list-query.js';
+import { badge, type Content, card, count, dayOf, note, percent, words } from '../parts.js';
+import { countLink, evidenceId, type Reported } from './monitoring-links.js';
 
 const MOST_PROXIES = 4;
 
-export function casesOf({ fact, value }: Group): ListAddress {
+export function groupCases({ fact, value }: Group): ListAddress {
   return { group: `${fact}:${value}`, decision: ANY };
 }
 
@@ -20,17 +20,9 @@ function ratioBars(rows: readonly Bar[]): Content {
 function groupBar(reported: Reported, group: Group): Bar {
   const { value, runs, accepted, ratio, low, high, adverseRate, ended = 0, alarm } = group;
   const ending = adverseRate !== undefined && `; ${percent(adverseRate)} of ${count(ended)} ended badly`;
+  const taken = countLink(reported, accepted, { ...groupCases(group), decision: ACCEPTED });
   return {
-    name: [
-      value,
-      note([
-        countLink(reported, accepted, { ...casesOf(group), decision: ACCEPTED }),
-        ' of ',
-        countLink(reported, runs, casesOf(group)),
-        ' accepted',
-        ending,
-      ]),
-    ],
+    name: [value, note(html`${taken} of ${countLink(reported, runs, groupCases(group))} accepted${ending}`)],
     value: ratio,
     interval: [low, high],
     text: [
@@ -59,7 +51,7 @@ export function fairnessCards(reported: Reported): Content[] {
     const own = groups.filter((each) => each.fact === fact);
     const hidden = hiddenGroups.find((each) => each.fact === fact);
     const standIns = proxies.filter(({ of }) => of === fact).slice(0, MOST_PROXIES);
-    return part(anchorOf('fairness', fact), `Fairness by ${words(fact)}`, [
+    const body = [
       note(
         'Each group’s acceptance rate over that of the reference group, with its 95% interval and a line at four fifths. This is a screen, and no legal finding.',
       ),
@@ -68,6 +60,7 @@ export function fairnessCards(reported: Reported): Content[] {
       standIns.length > 0 &&
         note(`Facts that give the group away: ${standIns.map((each) => words(each.fact)).join(', ')}.`),
       own.filter(({ reference }) => !reference).map(overTime),
-    ]);
+    ];
+    return card(`Fairness by ${words(fact)}`, body, evidenceId('fairness', fact));
   });
 }

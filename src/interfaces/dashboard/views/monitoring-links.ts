@@ -1,22 +1,18 @@
-import { html } from 'hono/html';
-import type { Monitoring } from '../../../analysis/monitoring/report.js';
-import { type ListAddress, listLink } from '../list-address.js';
-import { type Content, count, type Markup } from '../parts.js';
+import type { Report } from '../../../analysis/reports/watch.js';
+import type { ListAddress } from '../list-query.js';
+import { anchor, type Content, count, dayOf, type Markup } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 /** A category's report, as one visitor asked for it. */
 export interface Reported {
   visit: Visit;
   category: string;
-  report: Monitoring;
+  report: Report;
 }
-
-export const dayOf = (iso: string): string => iso.slice(0, 10);
 
 /** Opens those of the report's runs that meet `only`. */
 export function casesLink({ visit, category }: Reported, text: Content, only: ListAddress = {}): Markup {
-  const { from, to } = visit.params;
-  return html`<a href="${listLink(visit, { category, from, to, kind: 'run', ...only })}">${text}</a>`;
+  return anchor(visit.datedLink('/memories', { category, kind: 'run', ...only }), text);
 }
 
 export function countLink(reported: Reported, cases: number, only: ListAddress): Content {
@@ -33,10 +29,6 @@ export function periodFrom({ visit: { params }, report: { periods } }: Reported,
 }
 
 /** The id of the part of the page that has a warning's evidence. */
-export function anchorOf(part: string, fact: string): string {
+export function evidenceId(part: string, fact: string): string {
   return `${part}-${Buffer.from(fact).toString('hex')}`;
-}
-
-export function part(id: string, title: Content, body: Content): Markup {
-  return html`<section class="card" id="${id}"><h2>${title}</h2>${body}</section>`;
 }

@@ -2,65 +2,63 @@ import { html } from 'hono/html';
 import { unmeasuredLine } from '../../../analysis/monitoring/describe.js';
 import { ANY } from '../../../analysis/reports/list-filter.js';
 import { categoryInput, type Page } from '../layout.js';
-import type { ListAddress } from '../list-address.js';
-import { dateInputs, dateRange } from '../navigation.js';
-import { forOneCategory } from '../one-category.js';
-import { type Content, card, count, empty, type Markup, note, pair, percent, words } from '../parts.js';
+import type { ListAddress } from '../list-query.js';
+import { dateInputs, dateRange, forOneCategory } from '../navigation.js';
+import {
+  anchor,
+  bullets,
+  type Content,
+  card,
+  count,
+  dayOf,
+  empty,
+  type Markup,
+  note,
+  pair,
+  percent,
+  words,
+} from '../parts.js';
 import type { Visit } from '../visit.js';
 import { decidersCard, holdoutCard, overrulingsCard, ratesCard } from './monitoring-decisions.js';
-import { driftCards, driftsIn } from './monitoring-drift.js';
+import { allDrifts, driftCards } from './monitoring-drift.js';
 import { estimateCards } from './monitoring-estimate.js';
-import { casesOf, fairnessCards } from './monitoring-fairness.js';
-import { anchorOf, casesLink, dayOf, type Reported } from './monitoring-links.js';
+import { fairnessCards, groupCases } from './monitoring-fairness.js';
+import { casesLink, evidenceId, type Reported } from './monitoring-links.js';
 
 /** What in a report someone should look into. Each opens its evidence, and its cases. */
-export function warningsIn(reported: Reported): Markup[] {
+export function warnings(reported: Reported): Markup[] {
   const { visit, category, report } = reported;
   const { groups, holdout, risk, driftFrom } = report;
-  const page = visit.link('/monitoring', { category, from: visit.params.from, to: visit.params.to });
-  const warning = (text: string, anchor: string, cases: ListAddress): Markup =>
-    html`<a href="${page}#${anchor}">${text}</a> <span class="note">(${casesLink(reported, 'its cases', cases)})</span>`;
-  return [
-    ...driftsIn(report).map(
-      ({ alarm, fact, since = driftFrom ?? '' }) =>
-        alarm &&
-        warning(`Cases have changed in ${words(fact)}, since about ${dayOf(since)}.`, anchorOf('drift', fact), {
-          from: since,
-        }),
-    ),
-    ...groups.map(
-      (group) =>
-        group.alarm &&
-        warning(
-          `The group ${words(group.fact)} ${group.value} is accepted at ${group.ratio.toFixed(2)} times the rate of the reference group, over ${count(group.runs)} cases.`,
-          anchorOf('fairness', group.fact),
-          casesOf(group),
-        ),
-    ),
-    holdout?.finding === 'lower with memory' &&
-      warning('Decisions are right less often with memory than without.', 'holdout', { outcome: ANY }),
-    risk?.alarm === true &&
-      warning(
-        `The risk estimate has been off by ${percent(risk.calibrationError)} on average, over ${count(risk.known)} cases.`,
-        'estimate',
-        { outcome: ANY },
-      ),
-  ].filter((each) => each !== false);
+  const found: Markup[] = [];
+  const warn = (text: string, id: string, cases: ListAddress = { outcome: ANY }): void => {
+    const evidence = anchor(`${visit.datedLink('/monitoring', { category })}#${id}`, text);
+    found.push(html`${evidence} <span class="note">(${casesLink(reported, 'its cases', cases)})</span>`);
+  };
+  for (const { fact, since: from = driftFrom ?? '' } of allDrifts(report).filter(({ alarm }) => alarm))
+    warn(`Cases have changed in ${words(fact)}, since about ${dayOf(from)}.`, evidenceId('drift', fact), { from });
+  for (const group of groups.filter(({ alarm }) => alarm)) {
+    const text = `The group ${words(group.fact)} ${group.value} is accepted at ${group.ratio.toFixed(2)} times the rate of the reference group, over ${count(group.runs)} cases.`;
+    warn(text, evidenceId('fairness', group.fact), groupCases(group));
+  }
+  if (holdout?.finding === 'lower with memory')
+    warn('Decisions are right less often with memory than without.', 'holdout');
+  if (risk?.alarm) {
+    const text = `The risk estimate has been off by ${percent(risk.calibrationError)} on average, over ${count(risk.known)} cases.`;
+    warn(text, 'estimate');
+  }
+  return found;
 }
 
 /** The parts of a report that could not be checked at all, or for a monitored fact. Drift skips ids on purpose. */
-export function gapsIn({ visit, category, report }: Reported): Content {
+export function unmeasuredNote({ visit, category, report }: Reported): Content {
   const gaps = report.unmeasured.filter(({ part, fact }) => fact === undefined || part === 'fairness');
   const names = gaps.map(({ part, fact }) => (fact === undefined ? part : `${part} by ${words(fact)}`));
-  const page = visit.link('/monitoring', { category, from: visit.params.from, to: visit.params.to });
+  const page = visit.datedLink('/monitoring', { category });
   return names.length > 0 && note(html`Not measured in <a href="${page}">${category}</a>: ${names.join(', ')}.`);
 }
 
-const list = (items: readonly Content[]): Markup => html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
-
 function findingsCard(reported: Reported): Content {
   const { drift, groups, risk, unmeasured } = reported.report;
-  const warnings = warningsIn(reported);
   const measured = [
     drift.length > 0 && 'drift',
     groups.some(({ reference }) => !reference) && 'fairness',
@@ -69,22 +67,17 @@ function findingsCard(reported: Reported): Content {
   const quiet =
     measured.length > 0 ? `No warning from what was measured: ${measured.join(', ')}.` : 'Nothing was measured.';
   return pair(
-    card('Warnings', warnings.length > 0 ? list(warnings) : note(quiet)),
-    unmeasured.length > 0 && card('Not measured', list(unmeasured.map(unmeasuredLine))),
+    card('Warnings', bullets(warnings(reported)) || note(quiet)),
+    unmeasured.length > 0 && card('Not measured', bullets(unmeasured.map(unmeasuredLine))),
   );
 }
 
 async function reportPage(visit: Visit, category: string): Promise<Omit<Page, 'title'>> {
-  const { runtime, site, tenantId, params } = visit;
-  const report = await site.watch.report(runtime, { tenantId, category, ...dateRange(params) });
+  const { runtime, site, tenantId } = visit;
+  const report = await site.watch.report(runtime, { tenantId, category, ...dateRange(visit) });
   const reported = { visit, category, report };
-  if (report.runs === 0)
-    return {
-      body: empty(
-        'Nothing was measured',
-        `${category} has no run in this period. Imported cases are only what runs are compared with.`,
-      ),
-    };
+  const why = `${category} has no run in this period. Imported cases are only what runs are compared with.`;
+  if (report.runs === 0) return { body: empty('Nothing was measured', why) };
   return {
     lead: `${category}: ${count(report.runs)} runs`,
     body: [

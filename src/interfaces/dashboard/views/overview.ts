@@ -1,46 +1,84 @@
+import { sum } from 'd3-array';
 import { html } from 'hono/html';
-import type { Monitoring } from '../../../analysis/monitoring/report.js';
 import { OTHERS } from '../../../analysis/monitoring/totals.js';
-import { type Imported, importedOf } from '../../../analysis/reports/imported.js';
 import { ACCEPTED, ANY, BAD } from '../../../analysis/reports/list-filter.js';
-import { countWaiting, listMemories, type MemoryFilter, tagFor } from '../../../analysis/reports/memories.js';
+import { countWaiting, listMemories } from '../../../analysis/reports/memories.js';
+import { unlessOutage } from '../../../analysis/reports/read-only.js';
 import { confidenceTrend } from '../../../analysis/reports/trend.js';
-import { hasCode } from '../../../core/errors.js';
+import type { Report } from '../../../analysis/reports/watch.js';
+import { failedTag } from '../../../audit/entries.js';
 import { within } from '../../../core/time.js';
 import { calibration } from '../../../memory/learning/lesson-book.js';
 import { caseTable } from '../case-table.js';
-import { calibrationChart, trendChart } from '../charts/plots.js';
+import { diagonalChart, timeChart } from '../charts/plots.js';
 import { categoryInput, type Page } from '../layout.js';
-import { type ListAddress, listLink } from '../list-address.js';
-import { again, dateInputs, dateRange } from '../navigation.js';
-import { badge, type Content, card, count, figures, NONE, note, pair, percent, table } from '../parts.js';
+import type { ListAddress } from '../list-query.js';
+import { dateInputs, dateRange } from '../navigation.js';
+import {
+  anchor,
+  badge,
+  bullets,
+  type Content,
+  card,
+  count,
+  figures,
+  NONE,
+  note,
+  pair,
+  percent,
+  table,
+  tableCard,
+  time,
+} from '../parts.js';
 import type { Visit } from '../visit.js';
 import { openIncidents } from './incidents.js';
 import { noMemories } from './memories.js';
-import { gapsIn, warningsIn } from './monitoring.js';
+import { unmeasuredNote, warnings } from './monitoring.js';
 import { ratesCard } from './monitoring-decisions.js';
+import type { Reported } from './monitoring-links.js';
 import { ringsCard } from './rings.js';
-import { trailWarning } from './trail.js';
+import { trailLink, trailWarning } from './trail.js';
 
 const OUTBOX_WAIT_MS = 1000;
 
 /** Reports are made for this many of the largest categories. */
 const MOST_REPORTED = 12;
 
-async function accuracy(visit: Visit, category: string): Promise<Content> {
-  const bins = (await calibration(visit.runtime, { tenantId: visit.tenantId, category })).bins.filter(
-    ({ verdicts }) => verdicts > 0,
-  );
-  const legend = note('Stated across, proved right upwards. Dots under the line were overconfident.');
-  return bins.length > 0 && card('Stated confidence and real accuracy', [legend, calibrationChart(bins)]);
+async function accuracyCard({ runtime, tenantId }: Visit, category: string): Promise<Content> {
+  const bins = (await calibration(runtime, { tenantId, category })).bins.filter(({ verdicts }) => verdicts > 0);
+  if (bins.length === 0) return undefined;
+  const dots = bins.map((bin) => ({
+    predicted: (bin.from + bin.to) / 2,
+    observed: bin.right / bin.verdicts,
+    cases: bin.verdicts,
+  }));
+  const rows = bins.map(({ from, to, right, verdicts }) => [
+    `${percent(from)} to ${percent(to)}`,
+    count(verdicts),
+    percent(right / verdicts),
+  ]);
+  const label = 'The share of answers that proved right, for each band of stated confidence';
+  return card('Stated confidence and real accuracy', [
+    note('Stated across, proved right upwards. Dots under the line were overconfident.'),
+    diagonalChart(label, dots, table(['Stated', 'Verdicts', 'Proved right'], rows)),
+  ]);
 }
 
-async function confidence({ runtime, tenantId }: Visit, category: string): Promise<Content> {
+async function confidenceCard({ runtime, tenantId }: Visit, category: string): Promise<Content> {
   const trend = await confidenceTrend(runtime.store, tenantId, category);
-  const isStated = trend.some((period) => period.confidence !== undefined);
-  return (
-    isStated && card('Confidence over time', [note('The mean stated confidence in each period.'), trendChart(trend)])
-  );
+  const [times, means] = [trend.map(({ since }) => since), trend.map(({ confidence }) => confidence)];
+  const stated = means.filter((mean) => mean !== undefined);
+  if (stated.length === 0) return undefined;
+  const rows = trend.map((each) => [
+    time(new Date(each.since).toISOString()),
+    count(each.memories),
+    percent(each.confidence),
+  ]);
+  const label = `Mean confidence went from ${percent(stated[0])} to ${percent(stated.at(-1))}`;
+  return card('Confidence over time', [
+    note('The mean stated confidence in each period.'),
+    timeChart(label, times, { means }, table(['From', 'Memories', 'Mean confidence'], rows)),
+  ]);
 }
 
 /** Any read sets a waiting outbox going, and `flush` is how a store tells its size. */
@@ -59,167 +97,119 @@ async function outbox({ site: { runtime }, fixed }: Visit): Promise<Content> {
   ];
 }
 
-type Reported = Monitoring & { category: string; imported: Imported };
-
 /** Each figure opens the cases that it counts. */
-function headline(visit: Visit, reports: readonly Reported[], toReview: Content): Content {
-  const { from, to } = visit.params;
-  const total = (of: (report: Reported) => number): number =>
-    Math.round(reports.reduce((all, report) => all + of(report), 0));
-  const opening = (text: string, address: ListAddress): Content =>
+function headline(visit: Visit, reports: readonly Reported[], queued: number): Content {
+  const total = (of: (report: Report) => number | undefined): number =>
+    Math.round(sum(reports, (each) => of(each.report)));
+  const opening = (cases: number, address: ListAddress, what = ''): Content =>
     visit.categories.length > MOST_REPORTED
-      ? text
-      : html`<a href="${listLink(visit, { from, to, kind: 'run', ...address })}">${text}</a>`;
-  const [decisions, known] = [total(({ decisions }) => sum(decisions)), total(({ outcomes }) => sum(outcomes))];
-  const [decided, ended] = [total(({ decided = 0 }) => decided), total(({ ended = 0 }) => ended)];
+      ? count(cases) + what
+      : anchor(visit.datedLink('/memories', { kind: 'run', ...address }), count(cases) + what);
+  const decisions = total((report) => sum(Object.values(report.decisions)));
+  const known = total((report) => sum(Object.values(report.outcomes)));
+  const [decided, ended] = [total((report) => report.decided), total((report) => report.ended)];
   const accepted = total(({ decided = 0, acceptanceRate = 0 }) => acceptanceRate * decided);
   const adverse = total(({ ended = 0, adverseRate = 0 }) => adverseRate * ended);
-  const [past, pastKnown] = [total(({ imported }) => imported.rows), total(({ imported }) => sum(imported.outcomes))];
-  const bad = opening(count(adverse), { outcome: BAD, matured: '1' });
+  const [past, pastKnown] = [
+    total(({ imported }) => imported.runs),
+    total(({ imported }) => sum(Object.values(imported.outcomes))),
+  ];
+  const beside = past > 0 && ['Beside ', opening(past, { kind: 'case' }, ' imported cases and notes')];
+  const endings = [
+    ended > 0
+      ? [opening(adverse, { outcome: BAD, matured: '1' }), ` of ${count(ended)} that have ended`]
+      : ['Of the cases decided here, ', opening(known, { outcome: ANY }, ' have an outcome')],
+    pastKnown > 0 && ['. ', opening(pastKnown, { kind: 'case', outcome: ANY }, ' imported outcomes'), ' are known'],
+  ];
   return figures([
-    [
-      'Decisions',
-      opening(count(decisions), { decision: ANY }),
-      past > 0 && ['Beside ', opening(`${count(past)} imported cases and notes`, { kind: 'case' })],
-    ],
+    ['Decisions', opening(decisions, { decision: ANY }), beside],
     [
       'Accepted',
-      percent(decided > 0 ? accepted / decided : undefined),
-      [opening(count(accepted), { decision: ACCEPTED }), ' of them'],
+      decided > 0 ? percent(accepted / decided) : NONE,
+      [opening(accepted, { decision: ACCEPTED }), ' of them'],
     ],
-    [
-      'Ended badly',
-      percent(ended > 0 ? adverse / ended : undefined),
-      [
-        ended > 0
-          ? [bad, ` of ${count(ended)} that have ended`]
-          : ['Of the cases decided here, ', opening(`${count(known)} have an outcome`, { outcome: ANY })],
-        pastKnown > 0 && [
-          '. ',
-          opening(`${count(pastKnown)} imported outcomes`, { kind: 'case', outcome: ANY }),
-          ' are known',
-        ],
-      ],
-    ],
-    ['Awaiting review', toReview, 'Referred, or flagged with no outcome yet'],
+    ['Ended badly', ended > 0 ? percent(adverse / ended) : NONE, endings],
+    ['Awaiting review', anchor(visit.link('/review'), count(queued)), 'Referred, or flagged with no outcome yet'],
   ]);
 }
 
-function sum(counts: Record<string, number>): number {
-  return Object.values(counts).reduce((total, each) => total + each, 0);
-}
-
-function categoryRow(visit: Visit, { category, decisions, outcomes, imported }: Reported): Content[] {
-  const { from, to } = visit.params;
-  const linked = (kind: 'run' | 'case', name: 'decision' | 'outcome', counts: Record<string, number>): Content =>
-    sum(counts) === 0
-      ? NONE
-      : Object.entries(counts).map(([label, cases]) =>
-          label === OTHERS
-            ? `${count(cases)} others`
-            : html`<a class="fact" href="${listLink(visit, { category, from, to, kind, [name]: label })}">${count(cases)} ${label}</a> `,
-        );
+function categoryRow({ visit, category, report }: Reported): Content[] {
+  const linked = (kind: 'run' | 'case', name: 'decision' | 'outcome', counts: Record<string, number>): Content => {
+    const links = Object.entries(counts).map(([word, cases]) => {
+      const href = visit.datedLink('/memories', { category, kind, [name]: word });
+      return word === OTHERS
+        ? `${count(cases)} others`
+        : html`<a class="fact" href="${href}">${count(cases)} ${word}</a> `;
+    });
+    return links.length > 0 ? links : NONE;
+  };
   return [
-    html`<a href="${again(visit, { category })}">${category}</a>`,
-    linked('run', 'decision', decisions),
-    linked('run', 'outcome', outcomes),
-    linked('case', 'outcome', imported.outcomes),
+    anchor(visit.again({ category }), category),
+    linked('run', 'decision', report.decisions),
+    linked('run', 'outcome', report.outcomes),
+    linked('case', 'outcome', report.imported.outcomes),
   ];
 }
 
-function concernsCard(
-  visit: Visit,
-  reports: readonly Reported[],
-  failed: number,
-  incidents: number,
-  trail: Content,
-): Content {
-  const { from, to } = visit.params;
-  const watched = reports.map((report) => ({ visit, category: report.category, report }));
-  const items = [
-    trail,
-    incidents > 0 && html`<a href="${visit.link('/incidents')}">Open incidents: ${count(incidents)}.</a>`,
-    failed > 0 &&
-      html`<a href="${visit.link('/memories', { from, to, flag: 'failed' })}">Failed runs: ${count(failed)}.</a>`,
-    ...watched.flatMap((each) => warningsIn(each).map((warning) => html`${each.category}: ${warning}`)),
-  ].filter(Boolean);
-  const quiet = visit.degraded.has('store')
-    ? 'That cannot be told while the store is down.'
-    : 'No incident is open, no run failed, and what was measured gives no warning.';
-  return card('Is anything wrong?', [
-    items.length > 0 ? html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>` : note(quiet),
-    watched.map(gapsIn),
+async function concerns(visit: Visit): Promise<Content[]> {
+  const { runtime, tenantId, category } = visit;
+  const [trail, open, { records: failed }] = await Promise.all([
+    trailWarning(visit),
+    openIncidents(visit),
+    runtime.store.count({ ...dateRange(visit), tag: failedTag(tenantId, category) }),
   ]);
-}
-
-function unlessOutage(error: unknown): undefined {
-  if (!hasCode(error, 'store_unavailable')) throw error;
+  return [
+    trail,
+    open.length > 0 && anchor(visit.link('/incidents'), `Open incidents: ${count(open.length)}.`),
+    failed > 0 && anchor(visit.datedLink('/memories', { flag: 'failed' }), `Failed runs: ${count(failed)}.`),
+  ].filter(Boolean);
 }
 
 export async function overview(visit: Visit): Promise<Page> {
   const { runtime, site, tenantId, category, categories } = visit;
-  const range = dateRange(visit.params);
-  const counted = async (flag?: MemoryFilter['flag']): Promise<number> =>
-    (await runtime.store.count({ ...range, tag: tagFor({ tenantId, category, flag }) })).records;
-  const reported = async (each: string): Promise<Reported[]> => {
-    const report = await site.watch.report(runtime, { tenantId, category: each, ...range }).catch(unlessOutage);
-    const imported = report && (await importedOf(runtime, { tenantId, category: each, ...range }).catch(unlessOutage));
-    if (!imported)
-      visit.report({ part: 'report', reason: 'Decisions are not counted until the store has every write.' });
-    return imported ? [{ ...report, category: each, imported }] : [];
+  const range = dateRange(visit);
+  const reported = async (name: string): Promise<Reported[]> => {
+    const report = await unlessOutage(site.watch.report(runtime, { tenantId, category: name, ...range }));
+    if (!report) visit.report({ part: 'report', reason: 'Decisions are not counted until the store has every write.' });
+    return report ? [{ visit, category: name, report }] : [];
   };
-  const [found, queued, failed, incidents, latest, waiting, trail, rings] = await Promise.all([
+  const [found, queued, wrong, latest, waiting, rings] = await Promise.all([
     Promise.all(categories.slice(0, MOST_REPORTED).map(reported)),
     countWaiting(runtime.store, { tenantId, category }),
-    counted('failed'),
-    openIncidents(visit),
+    concerns(visit),
     listMemories(runtime.store, { ...range, tenantId, category, limit: 5, order: 'newest' }),
     outbox(visit),
-    trailWarning(visit),
     ringsCard(visit),
   ]);
-  const reports = found.flat().sort((a, b) => b.runs - a.runs);
+  const reports = found.flat().sort((a, b) => b.report.runs - a.report.runs);
   const [first] = reports;
-  const charts =
-    first &&
-    (
-      await Promise.all([
-        ratesCard({ visit, category: first.category, report: first }),
-        confidence(visit, first.category),
-        accuracy(visit, first.category),
-      ])
-    ).flat();
+  const charts = await Promise.all(
+    first ? [ratesCard(first), confidenceCard(visit, first.category), accuracyCard(visit, first.category)] : [],
+  );
+  for (const each of reports) wrong.push(...warnings(each).map((warning) => [`${each.category}: `, warning]));
   const isDown = visit.degraded.has('store');
-  const others = categories
-    .slice(MOST_REPORTED)
-    .map((each) => html` <a href="${again(visit, { category: each })}">${each}</a>`);
+  const quiet = isDown
+    ? 'That cannot be told while the store is down.'
+    : 'No incident is open, no run failed, and what was measured gives no warning.';
+  const others = categories.slice(MOST_REPORTED).map((name) => [' ', anchor(visit.again({ category: name }), name)]);
+  const uncounted = others.length > 0 && note(['Not counted here:', others]);
+  const head = ['Category', 'Decisions', 'Outcomes', 'Imported'];
+  const state = isDown ? badge('Store not fully readable', 'bad') : badge('Store answering', 'good');
   return {
     title: 'Overview',
-    lead: [
-      isDown ? badge('Store not fully readable', 'bad') : badge('Store answering', 'good'),
-      waiting,
-      html` <a href="${visit.link('/trail')}">Check the trail</a>`,
-    ],
+    lead: [state, waiting, ' ', trailLink(visit)],
     filters: [categoryInput(visit), dateInputs(visit)],
     body: [
-      !visit.degraded.has('report') &&
-        headline(visit, reports, html`<a href="${visit.link('/review')}">${count(queued)}</a>`),
+      !visit.degraded.has('report') && headline(visit, reports, queued),
       pair(
-        reports.length > 0 &&
-          card('What was decided, and how it turned out', [
-            table(
-              ['Category', 'Decisions', 'Outcomes', 'Imported'],
-              reports.map((report) => categoryRow(visit, report)),
-            ),
-            others.length > 0 && note(['Not counted here:', others]),
-          ]),
-        concernsCard(visit, reports, failed, incidents.length, trail),
+        tableCard('What was decided, and how it turned out', head, reports.map(categoryRow), uncounted),
+        card('Is anything wrong?', [bullets(wrong) || note(quiet), reports.map(unmeasuredNote)]),
       ),
       rings,
       reports.length > 1 &&
-        charts?.some(Boolean) &&
+        charts.some(Boolean) &&
         note(html`The charts are of <strong>${first?.category}</strong>. Choose another category above for its own.`),
-      charts && pair(...charts),
+      pair(...charts),
       latest.items.length > 0 ? card('Latest cases', caseTable(visit, latest.items)) : noMemories(visit),
     ],
   };

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
+import { unlessOutage } from '../../../analysis/reports/read-only.js';
 import type { Ring } from '../../../analysis/reports/rings/ring.js';
 import { ringsWithFraud } from '../../../analysis/reports/rings/with-fraud.js';
-import { hasCode } from '../../../core/errors.js';
 import { SUBJECT } from '../../../evidence/links/rings.js';
 import { badge, type Content, card, count, NONE, note, shortened, table, words } from '../parts.js';
 import type { Visit } from '../visit.js';
@@ -9,7 +9,7 @@ import type { Visit } from '../visit.js';
 const MOST_NAMED = 5;
 const MOST_SEARCHED = 3;
 
-export const kindOf = (fact: string): string => (fact === SUBJECT ? 'subject' : words(fact));
+export const linkName = (fact: string): string => (fact === SUBJECT ? 'subject' : words(fact));
 
 export function money(amount?: number): string {
   const digits = Number.isInteger(amount) ? 0 : 2;
@@ -17,8 +17,8 @@ export function money(amount?: number): string {
 }
 
 /** Such as "7 × customer, 3 × device". A link's name is the host's, and may have no English plural. */
-export function sizesOf({ sizes }: Ring): string {
-  return [...sizes].map(([fact, size]) => `${count(size)} × ${kindOf(fact)}`).join(', ');
+export function ringSizes({ sizes }: Ring): string {
+  return [...sizes].map(([fact, size]) => `${count(size)} × ${linkName(fact)}`).join(', ');
 }
 
 function ringRow(visit: Visit, category: string, ring: Ring): Content[] {
@@ -28,8 +28,8 @@ function ringRow(visit: Visit, category: string, ring: Ring): Content[] {
   return [
     [
       centre &&
-        html`<a href="${visit.link('/link', { category, fact: centre.fact, value: centre.value })}">${kindOf(centre.fact)} ${shortened(centre.value, 60)}</a>`,
-      note(`${category}: ${sizesOf(ring)}`),
+        html`<a href="${visit.link('/link', { category, fact: centre.fact, value: centre.value })}">${linkName(centre.fact)} ${shortened(centre.value, 60)}</a>`,
+      note(`${category}: ${ringSizes(ring)}`),
     ],
     least + count(ring.cases.length),
     badge(count(ring.adverse), 'bad'),
@@ -37,9 +37,10 @@ function ringRow(visit: Visit, category: string, ring: Ring): Content[] {
   ];
 }
 
-async function ringsIn(visit: Visit, category: string): Promise<Content> {
-  const found = await ringsWithFraud(visit.runtime, { tenantId: visit.tenantId, category });
-  if (!found || found.searched === 0) return undefined;
+async function categoryRings(visit: Visit, category: string): Promise<Content> {
+  const found = await unlessOutage(ringsWithFraud(visit.runtime, { tenantId: visit.tenantId, category }));
+  if (!found) return note('Rings cannot be searched until the store has every write.');
+  if (found.searched === 0) return undefined;
   const { rings, searched, isAll } = found;
   const rows = rings.slice(0, MOST_NAMED).map((ring) => ringRow(visit, category, ring));
   return [
@@ -57,11 +58,7 @@ async function ringsIn(visit: Visit, category: string): Promise<Content> {
 /** For the Overview. */
 export async function ringsCard(visit: Visit): Promise<Content> {
   const linked = visit.categories.filter((category) => visit.runtime.category(category).links?.length);
-  const unread = (error: unknown): Content => {
-    if (!hasCode(error, 'store_unavailable')) throw error;
-    return note('Rings cannot be searched until the store has every write.');
-  };
-  const parts = await Promise.all(linked.slice(0, MOST_SEARCHED).map((each) => ringsIn(visit, each).catch(unread)));
+  const parts = await Promise.all(linked.slice(0, MOST_SEARCHED).map((each) => categoryRings(visit, each)));
   const others = linked.slice(MOST_SEARCHED);
   const rest = others.length > 0 && note(`Choose one of these categories for its rings: ${others.join(', ')}.`);
   return [...parts, rest].some(Boolean) && card('Rings with bad outcomes', [parts, rest]);

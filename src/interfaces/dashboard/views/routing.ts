@@ -1,3 +1,4 @@
+import { sum } from 'd3-array';
 import { pageOf } from '../../../analysis/reports/paging.js';
 import type { Count, Store, TagRange } from '../../../core/ports/store.js';
 import { pagesOf } from '../../../core/records/pages.js';
@@ -5,7 +6,7 @@ import { bodyOf, isLive } from '../../../core/records/record.js';
 import { attemptsTag, callsTag, countCalls, reportOn } from '../../../routing/log.js';
 import type { LoggedCall, RoutingReport } from '../../../routing/types.js';
 import type { Page } from '../layout.js';
-import { cursorOf, dateInputs, dateRange, pager } from '../navigation.js';
+import { dateInputs, dateRange, pager, requestedCursor } from '../navigation.js';
 import {
   badge,
   type Content,
@@ -27,24 +28,18 @@ import type { Visit } from '../visit.js';
 
 const PAGE = 25;
 const MOST_READ = 500;
-
-function attemptsIn(parts: RoutingReport['tiers']): number {
-  return Object.values(parts).reduce((sum, { attempts }) => sum + attempts, 0);
-}
+const CALL_COLUMNS = ['Tiers tried', 'Time', 'Category', 'Complexity', 'Chosen by', 'Cost', 'Saving'];
 
 function breakdown(name: string, parts: RoutingReport['tiers']): Content {
-  const all = attemptsIn(parts);
-  const rows = Object.entries(parts)
-    .filter(([, { attempts }]) => attempts > 0)
-    .map(([part, { attempts, cost }]) => [
-      words(part),
-      count(attempts),
-      share(attempts / all),
-      dollars(cost || undefined),
-    ]);
-  const cost = Object.values(parts).reduce((sum, part) => sum + part.cost, 0);
-  const total = ['All', count(all), share(1), dollars(cost || undefined)];
-  return all > 0 ? table([name, 'Attempts', 'Share', 'Cost'], [...rows, total]) : note('None in this period.');
+  const used = Object.entries(parts).filter(([, { attempts }]) => attempts > 0);
+  const all = { attempts: sum(used, ([, part]) => part.attempts), cost: sum(used, ([, part]) => part.cost) };
+  const rows = [...used, ['All', all] as const].map(([part, { attempts, cost }]) => [
+    words(part),
+    count(attempts),
+    share(attempts / all.attempts),
+    dollars(cost || undefined),
+  ]);
+  return used.length > 0 ? table([name, 'Attempts', 'Share', 'Cost'], rows) : note('None in this period.');
 }
 
 function callRow(call: LoggedCall): Content[] {
@@ -77,10 +72,10 @@ async function tierTotals(
   for await (const page of pagesOf(store, { ...range, tag: callsTag(tenantId), limit: PAGE, order: 'newest' })) {
     for (const { tier } of page.filter(isLive).flatMap((record) => bodyOf<LoggedCall>(record).attempts)) {
       if (tier === undefined || tiers.has(tier)) continue;
-      const { records, sum } = await counted('tier', tier);
-      tiers.set(tier, { attempts: records, cost: sum });
+      const { records, sum: cost } = await counted('tier', tier);
+      tiers.set(tier, { attempts: records, cost });
       others.attempts -= records;
-      others.cost -= sum;
+      others.cost -= cost;
     }
     read += page.length;
     if (others.attempts <= 0 || read >= MOST_READ) break;
@@ -90,12 +85,9 @@ async function tierTotals(
 }
 
 export async function routing(visit: Visit): Promise<Page> {
-  const [{ store }, { tenantId }, range] = [visit.runtime, visit, dateRange(visit.params)];
-  const listed = await pageOf(
-    store,
-    { ...range, tag: callsTag(tenantId), limit: PAGE, order: 'newest' },
-    cursorOf(visit),
-  );
+  const [{ store }, { tenantId }, range] = [visit.runtime, visit, dateRange(visit)];
+  const query = { ...range, tag: callsTag(tenantId), limit: PAGE, order: 'newest' } as const;
+  const listed = await pageOf(store, query, requestedCursor(visit));
   const calls = listed.items.filter(isLive).map(bodyOf<LoggedCall>);
   const [since, until] = [range.since, range.until].map((at) => (at === undefined ? at : new Date(at)));
   const [tiers, report, { answered, failed, unmarked, escalated, steps, retries }] = await Promise.all([
@@ -108,15 +100,11 @@ export async function routing(visit: Visit): Promise<Page> {
     lead: 'Calls that the router placed, in every category.',
     filters: dateInputs(visit),
   };
-  if (report.calls === 0)
-    return {
-      ...page,
-      body: empty(
-        'No routed calls',
-        'Widen the dates. Calls show here only where the router was set up to keep its log in this store.',
-      ),
-    };
+  const hint = 'Widen the dates. Calls show here only where the router was set up to keep its log in this store.';
+  if (report.calls === 0) return { ...page, body: empty('No routed calls', hint) };
   const older = unmarked > 0 && `, ${count(unmarked)} logged by an earlier release`;
+  // Release 0.1.0 did not mark the calls that escalated.
+  const escalations = escalated > 0 && `In ${count(escalated)} calls that escalated. `;
   const retried = retries > 0 && `Retries on the same tier: ${count(retries)}.`;
   const saved =
     report.topTierCost > 0 &&
@@ -128,21 +116,13 @@ export async function routing(visit: Visit): Promise<Page> {
         ['Calls', count(report.calls), [`${count(answered)} answered, ${count(failed)} failed`, older]],
         ['Cost', dollars(report.cost || undefined), 'With the answers that were not taken'],
         ['Saving', dollars(report.cost || report.topTierCost ? report.saving : undefined), saved],
-        // Release 0.1.0 did not mark the calls that escalated.
-        [
-          'Steps to another tier',
-          count(steps),
-          [escalated > 0 && `In ${count(escalated)} calls that escalated. `, retried],
-        ],
+        ['Steps to another tier', count(steps), [escalations, retried]],
       ]),
       pair(
         card('By tier', breakdown('Tier', tiers)),
         card('Answers that were not taken', breakdown('Reason', report.escalations)),
       ),
-      card(
-        'Calls, newest first',
-        table(['Tiers tried', 'Time', 'Category', 'Complexity', 'Chosen by', 'Cost', 'Saving'], calls.map(callRow)),
-      ),
+      card('Calls, newest first', table(CALL_COLUMNS, calls.map(callRow))),
       pager(visit, listed),
     ],
   };

@@ -6,27 +6,33 @@ import { asFinal, findCase, type Kept, standingIn } from '../../../decide/person
 import { override } from '../../../decide/person/override.js';
 import { checkFree, releaseCase, takeCase } from '../../../decide/person/taken.js';
 import { whoDecided } from '../cases.js';
-import { banner, type Content, note, time } from '../parts.js';
+import { refusal } from '../forms.js';
+import { type Content, time } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { type Act, button } from './buttons.js';
-import { type Card, clear, DECISION_FIELDS } from './cards.js';
-import { refusal } from './form.js';
+import { type Act, button, type Card, clear, conflict, DECISION_FIELDS, tickedReasons } from './cards.js';
 import { type Done, doneWith, gone } from './receipts.js';
 
-function changedSince({ suffix }: Card, decision: string, ofCase: Kept[]): Content {
+function changedSince(card: Card, decision: string, ofCase: Kept[]): Content {
   const standing = standingIn(ofCase)?.memory;
   const final = standing && asFinal(standing);
   const said = final && html` It now stands at “${final.decision}” ${whoDecided(standing)}, since ${time(final.at)}.`;
-  const again: Act = ['decide', suffix, decision, ofCase.at(-1)?.record.revision];
-  return [
-    banner('warn', ['Your decision is not recorded yet. This case has changed since the page that you saw.', said]),
-    final?.reasons.length ? note(`The reasons: ${final.reasons.join('; ')}`) : undefined,
-    html`<div class="row">${button(`Replace it with “${decision}”`, again)}${button('Discard mine', ['discard', suffix])}</div>`,
-  ];
+  const warning = ['Your decision is not recorded yet. This case has changed since the page that you saw.', said];
+  const replace = button(`Replace it with “${decision}”`, [
+    'decide',
+    card.suffix,
+    decision,
+    ofCase.at(-1)?.record.revision,
+  ]);
+  return conflict(
+    card,
+    warning,
+    Boolean(final?.reasons.length) && `The reasons: ${final?.reasons.join('; ')}`,
+    replace,
+  );
 }
 
 function reasonsOn({ runtime }: Visit, { category, typed }: Card, decision: string): string[] {
-  const ticked = Object.entries(typed).flatMap(([name, reason]) => (name.startsWith('offered') && reason) || []);
+  const ticked = tickedReasons(typed);
   if (ticked.length > 0 && decisionMeaning(runtime.category(category), decision) === 'accept')
     throw refusal(`The ticked reasons speak against the case. Untick them to ${decision} it.`);
   return [...ticked, ...(typed.reasons?.split(/\s*\n\s*/) ?? [])];

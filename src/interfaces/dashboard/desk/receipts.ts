@@ -6,11 +6,10 @@ import { HindsightError } from '../../../core/errors.js';
 import { isLive } from '../../../core/records/record.js';
 import { memoryOf, toldOf } from '../../../memory/records.js';
 import { caseLink } from '../cases.js';
+import { parseList } from '../forms.js';
 import { banner, type Content, outcome } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { DESK, ENTER } from './buttons.js';
-import { MOST_AT_ONCE, type Seen, seenIn, suffixOf } from './cards.js';
-import { listIn } from './form.js';
+import { DESK, ENTER, fieldSuffix, MOST_AT_ONCE, parseSeen, type Seen } from './cards.js';
 
 const SAVED = new Map([
   ['primary', 'The verdict is recorded.'],
@@ -24,19 +23,22 @@ export interface Done extends Seen {
   saved: string;
 }
 
-export function receiptOf(cases: readonly Seen[]): string {
+export function encodeCases(cases: readonly Seen[]): string {
   return JSON.stringify(cases.map(({ category, id, userId, state }) => [category, id, userId, state]));
 }
 
 /** The case as it is now, with all that was told of its outcome, oldest first. */
-export async function current({ runtime, tenantId }: Visit, seen: Seen): Promise<(Row & { told: Told[] }) | undefined> {
+export async function currentCase(
+  { runtime, tenantId }: Visit,
+  seen: Seen,
+): Promise<(Row & { told: Told[] }) | undefined> {
   const [record] = await runtime.store.get([memoryKey({ ...seen, tenantId }, seen.id)]);
   return isLive(record) ? { ...rowOf(record), told: toldOf(memoryOf(record), record.events ?? []) } : undefined;
 }
 
 export async function doneWith(visit: Visit, { category, id, userId }: Seen, saved: string): Promise<Done> {
   const seen = { category, id, userId };
-  return { ...seen, saved, state: (await current(visit, seen))?.state };
+  return { ...seen, saved, state: (await currentCase(visit, seen))?.state };
 }
 
 export function gone(): HindsightError {
@@ -52,20 +54,20 @@ export function noticeLink(visit: Visit, { category, id, userId, decision, refer
 export async function receiptBanner(visit: Visit): Promise<Content> {
   const { saved = '', done } = visit.params;
   // A form has a page's cards, and those that have left the page with typing on them.
-  const named = listIn(done)
+  const named = parseList(done)
     .slice(0, 3 * MOST_AT_ONCE)
-    .flatMap((each) => seenIn(each) ?? []);
+    .flatMap((each) => parseSeen(each) ?? []);
   const isDecision = saved === 'decided';
-  const rows = (await Promise.all(named.map((seen) => current(visit, seen)))).flatMap((row, i) =>
+  const rows = (await Promise.all(named.map((seen) => currentCase(visit, seen)))).flatMap((row, i) =>
     row && (isDecision ? row.decidedAt : row.told.length) && row.state === named[i]?.state ? row : [],
   );
   if (!SAVED.has(saved) || rows.length === 0) return undefined;
   const lines = rows.map((row) => {
-    const undo = html`<button class="quiet" form="${DESK}" name="case" value="${receiptOf([row])}">Undo</button>`;
+    const undo = html`<button class="quiet" form="${DESK}" name="case" value="${encodeCases([row])}">Undo</button>`;
     const what = isDecision
       ? html`<span>${row.decision}, by ${row.by}</span>${noticeLink(visit, row)}`
       : html`<span>${outcome(row.outcome)}</span>${saved !== 'undone' && undo}`;
-    return html`<div class="row receipt" data-saved="${isDecision ? 'decision' : 'verdict'}${suffixOf(visit, row)}" data-state="${row.state}">${caseLink(visit, row)}${what}</div>`;
+    return html`<div class="row receipt" data-saved="${isDecision ? 'decision' : 'verdict'}${fieldSuffix(visit, row)}" data-state="${row.state}">${caseLink(visit, row)}${what}</div>`;
   });
   const text = saved === 'primary' && rows.length > 1 ? `${rows.length} verdicts are recorded.` : SAVED.get(saved);
   return [banner('good', text), html`<div class="card receipts">${ENTER}${lines}</div>`];

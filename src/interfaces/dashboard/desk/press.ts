@@ -1,23 +1,17 @@
 import { html } from 'hono/html';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { HindsightError, messageOf } from '../../../core/errors.js';
+import { author, type Form, parseList, type Reply, refusal, STATUS } from '../forms.js';
 import type { Page } from '../layout.js';
 import { banner, type Content } from '../parts.js';
-import { deskCards, placeOf, review } from '../views/review.js';
-import { type Params, Visit } from '../visit.js';
-import { type Act, button } from './buttons.js';
-import { type Card, cardsIn, hasDraft, seenIn } from './cards.js';
+import { queuePlace, review } from '../views/review.js';
+import { FIRST_PAGE, type Params, Visit } from '../visit.js';
+import { deskCards, formAround } from './card-form.js';
+import { type Act, button, type Card, hasDraft, parseSeen, postedCards } from './cards.js';
 import { workCase } from './decisions.js';
-import { formAround } from './desk-form.js';
-import { authorOf, type Form, listIn, type Reply, refusal } from './form.js';
-import { type Done, receiptBanner, receiptOf } from './receipts.js';
+import { type Done, encodeCases, receiptBanner } from './receipts.js';
 import { recordVerdict, undoVerdict } from './verdicts.js';
 
-const STATUS = new Map<string, Exclude<Reply, string>['status']>([
-  ['invalid_argument', 400],
-  ['limit_exceeded', 400],
-  ['not_found', 404],
-  ['conflict', 409],
-]);
 const WAITING = new Map([
   ['outbox', 'is kept, and will reach the store when that is up again.'],
   ['volatile', 'is only on a disk that vanishes with this server. Tell whoever runs the system.'],
@@ -28,7 +22,7 @@ const ON_ONE_CASE = ['decide', 'take', 'release'];
 class Press {
   readonly done: Done[] = [];
   readonly banners: Content[] = [];
-  status?: Exclude<Reply, string>['status'];
+  status?: ContentfulStatusCode;
 
   constructor(
     private readonly visit: Visit,
@@ -43,7 +37,7 @@ class Press {
         this.banners.push(banner('warn', `What you recorded on ${done.id} ${WAITING.get(done.saved)}`));
       if (card?.problem) this.status ??= 409;
     } catch (error) {
-      const status = error instanceof HindsightError ? STATUS.get(error.code) : undefined;
+      const status = error instanceof HindsightError ? STATUS[error.code] : undefined;
       if (!status) this.visit.site.runtime.emit({ type: 'degraded', part: 'dashboard', reason: messageOf(error) });
       this.status ??= status ?? 503;
       // A store's message can name its address.
@@ -64,10 +58,10 @@ class Press {
       card.typed = {};
       return;
     }
-    const by = authorOf(visit, form);
+    const by = author(visit, form);
     if (form.as !== undefined && form.as !== by)
       throw refusal(`This page was ${form.as}'s, and you are signed in as ${by}. Send it again if all of it is yours.`);
-    const undone = seenIn(listIn(form.case)[0]);
+    const undone = parseSeen(parseList(form.case)[0]);
     if (undone) await this.attempt(undefined, () => undoVerdict(visit, undone, by));
     else if (card && ON_ONE_CASE.includes(verb)) await this.attempt(card, () => workCase(visit, card, act, by));
     else {
@@ -80,18 +74,18 @@ class Press {
 }
 
 export async function pressButton(visit: Visit, form: Form): Promise<Reply> {
-  const cards = cardsIn(visit, form);
-  const [verb = 'record', ...rest] = listIn(form.act).map((each) => (typeof each === 'string' ? each : undefined));
+  const cards = postedCards(visit, form);
+  const [verb = 'record', ...rest] = parseList(form.act).map((each) => (typeof each === 'string' ? each : undefined));
   const [act, press] = [[verb, ...rest] as Act, new Press(visit, cards)];
   const isRefused = ON_ONE_CASE.includes(verb) && !visit.fixed.decides;
   if (isRefused) press.banners.push(banner('bad', 'Not recorded. You may give verdicts here, and not decide cases.'));
   else await press.attempt(undefined, () => press.carryOut(form, act));
   const { done, banners } = press;
   const status = isRefused ? 403 : press.status;
-  const receipt = { saved: done.at(-1)?.saved, done: done.length > 0 ? receiptOf(done) : undefined };
+  const receipt = { saved: done.at(-1)?.saved, done: done.length > 0 ? encodeCases(done) : undefined };
   const own = visit.params.from === '/decision' ? (done[0] ?? cards[0]) : undefined;
-  const moved: Params = { after: undefined, before: undefined, page: undefined, [act[1] ?? '']: act[2] };
-  const place = placeOf(verb === 'page' ? { ...visit.params, ...moved } : visit.params);
+  const moved: Params = { ...FIRST_PAGE, [act[1] ?? '']: act[2] };
+  const place = queuePlace(verb === 'page' ? { ...visit.params, ...moved } : visit.params);
   const kept = cards.filter((card) => hasDraft(card) || card.problem);
   // A redirect would lose what is typed.
   if (kept.length === 0 && banners.length === 0)
@@ -102,25 +96,14 @@ export async function pressButton(visit: Visit, form: Form): Promise<Reply> {
   const fixed = { ...visit.fixed, name: form.by ?? visit.fixed.name };
   const next = new Visit(visit.site, visit.base, own ? '/decision' : '/review', params, fixed);
   if (verb === 'page') for (const card of kept) card.isCarried = true;
-  const page = await (own ? leftOver(next, cards, { from: '/decision' }) : queueWith(next, kept, place));
+  const queue = own ? undefined : await next.tolerate(next.readNames().then(() => review(next, kept)));
+  const page = queue ?? (await (own ? leftOver(next, cards, { from: '/decision' }) : leftOver(next, kept, place)));
   return { status: status ?? 200, visit: next, page: { ...page, body: [banners, page.body] } };
-}
-
-async function queueWith(visit: Visit, cards: Card[], place: Params): Promise<Page> {
-  try {
-    await visit.readNames();
-    return await review(visit, cards);
-  } catch (error) {
-    visit.report({ part: 'store', reason: messageOf(error) });
-    return leftOver(visit, cards, place);
-  }
 }
 
 /** The posted cards alone. It needs no store. */
 async function leftOver(visit: Visit, cards: Card[], place: Params): Promise<Page> {
-  const receipt = await receiptBanner(visit).catch((error: unknown): undefined => {
-    visit.report({ part: 'store', reason: messageOf(error) });
-  });
-  const back = html`<p><a href="${visit.link('/review', placeOf(visit.params))}">The review queue</a></p>`;
+  const receipt = await visit.tolerate(receiptBanner(visit));
+  const back = html`<p><a href="${visit.link('/review', queuePlace(visit.params))}">The review queue</a></p>`;
   return { title: 'What you typed', body: [receipt, formAround(visit, place, await deskCards(visit, cards)), back] };
 }

@@ -3,12 +3,11 @@ import type { Row } from '../../../analysis/reports/memories.js';
 import { currentOutcome, type Told } from '../../../core/domain/outcome.js';
 import { hasCode } from '../../../core/errors.js';
 import { attachOutcome, type OutcomeReport } from '../../../memory/learning/outcomes.js';
-import { banner, type Content, note, outcome, time } from '../parts.js';
+import { refusal } from '../forms.js';
+import { type Content, outcome, time } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { button } from './buttons.js';
-import { type Card, clear, type Seen, VERDICT_FIELDS } from './cards.js';
-import { refusal } from './form.js';
-import { current, type Done, doneWith, gone } from './receipts.js';
+import { button, type Card, clear, conflict, hasDraft, type Seen, VERDICT_FIELDS } from './cards.js';
+import { currentCase, type Done, doneWith, gone } from './receipts.js';
 
 async function record(
   visit: Visit,
@@ -26,15 +25,13 @@ async function record(
   return doneWith(visit, seen, stored);
 }
 
-function changedSince({ suffix }: Card, { outcome: first, state }: Row): Content {
+function changedSince(card: Card, { outcome: first, state }: Row): Content {
   const said = first
     ? html`${first.by ?? 'Someone'} recorded ${outcome(first)} on ${time(first.at)}, after you opened this case.`
     : 'This case changed after you opened it. Look at it again.';
-  return [
-    banner('warn', ['Your verdict is not recorded yet. ', said]),
-    first?.reason && note(`Their reason: ${first.reason}`),
-    html`<div class="row">${button(first ? 'Replace it with mine' : 'Record mine', ['replace', suffix, '', state])}${button('Discard mine', ['discard', suffix])}</div>`,
-  ];
+  const replace = button(first ? 'Replace it with mine' : 'Record mine', ['replace', card.suffix, '', state]);
+  const reason = first?.reason && `Their reason: ${first.reason}`;
+  return conflict(card, ['Your verdict is not recorded yet. ', said], reason, replace);
 }
 
 /** Gives nothing where the card is only a draft, or gets a problem. `seen` is the state that the person has agreed to. */
@@ -45,8 +42,8 @@ export async function recordVerdict(
   seen = card.state,
 ): Promise<Done | undefined> {
   const { typed } = card;
-  if (!Object.keys(typed).some((name) => VERDICT_FIELDS.test(name))) return undefined;
-  const row = await current(visit, card);
+  if (!hasDraft(card, VERDICT_FIELDS)) return undefined;
+  const row = await currentCase(visit, card);
   const standing = row?.outcome;
   // What a person has said in another tab is theirs to correct.
   const isOwn =
@@ -73,7 +70,7 @@ export async function recordVerdict(
 
 /** Puts back what stood before a case's latest outcome, under the name that it had. The trail keeps both. */
 export async function undoVerdict(visit: Visit, seen: Seen, by: string): Promise<Done> {
-  const row = await current(visit, seen);
+  const row = await currentCase(visit, seen);
   if (!row?.told.length) throw refusal('There is no verdict to take back.');
   if (row.state !== seen.state) throw refusal('The case has changed since that verdict. Open it, and see what stands.');
   const before = currentOutcome(row.told.slice(0, -1));
