@@ -1,78 +1,71 @@
-import { type Facts, type FactValue, NO_TEXT, type Note, type Outcome, type Scope } from '../core/domain/memory.js';
-import { HindsightError } from '../core/errors.js';
+import { type Facts, NO_TEXT, type Note, type Outcome } from '../core/domain/memory.js';
+import type { CheckedScope } from '../core/domain/scope.js';
 import type { Category } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import type { Case } from './reading/case.js';
-import type { ReadRow } from './reading/case-reader.js';
-import { type Field, isFact, KNOWN_COLUMNS, subjectOf } from './reading/rows.js';
+import { factsWhere } from '../memory/fact-filter.js';
+import type { FileRow } from './reading/case-reader.js';
+import { isFact, KNOWN_COLUMNS, subjectOf } from './reading/rows.js';
 
 const VERDICTS = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
+const PROBLEMS = {
+  private: 'it is private to a user, and imported cases are shared. To move private memories, export them as .jsonl.',
+  verdict: '"correct" must be true, false, yes, no, 1 or 0.',
+  noOutcome: 'an outcome needs an id and a label. Fill them in, or name their columns with --id and --outcome.',
+  empty: 'the row is no case (it has no text or fact) and no outcome (which needs an id and a label). Fill it in.',
+};
 
-/** A row that could be read. */
-export type FileRow = Extract<ReadRow, { case: Case }>;
-
-/** What a row asks for: a case to store, or an outcome for one that is stored. */
-export type Entry = { note: Note & { facts?: Facts } } | { id: string; outcome: Outcome };
+/** What a row asks for. With no note, the outcome is for the stored case of the row's id. */
+export interface Entry {
+  note?: Omit<Note, 'facts' | 'at'> & { facts?: Facts; at?: string };
+  outcome?: Outcome;
+  problem?: string;
+}
 
 export interface EntryOptions {
+  scope: CheckedScope;
   outcomesOnly?: boolean;
   /** How many days after its case an outcome with no date became known. */
   lag?: number;
 }
 
-/** Nothing for a late outcome that is only a dash, since none is known yet. */
-export function entryOf(
-  { case: row, renamed = [] }: FileRow,
-  scope: Scope,
-  { links }: Category,
-  { outcomesOnly, lag }: EntryOptions,
-): Entry | undefined {
+/** It is empty for a late outcome that is only a dash, since none is known yet. */
+export function toEntry({ case: row, renamed }: FileRow, { links }: Category, options: EntryOptions): Entry {
+  const { scope, outcomesOnly, lag } = options;
   const { id, text, at, outcome: label } = row;
-  const { decision, correct, outcome_at: knownAt = row.facts.outcome_date } = row.facts;
-  if (row.facts.private_to !== undefined) {
-    throw new HindsightError(
-      'invalid_row',
-      'it is private to a user, and imported cases are shared. To move private memories, export them as .jsonl.',
-    );
-  }
-  const facts = Object.entries(row.facts).filter(([name]) => isFact(name, links));
-  const outcome =
-    label === undefined && correct === undefined
-      ? undefined
-      : { label, correct: verdictOf(correct), at: knownAt?.toString() };
+  const { decision, correct: verdict, outcome_at: knownAt = row.facts.outcome_date } = row.facts;
+  if (row.facts.private_to !== undefined) return { problem: PROBLEMS.private };
+  const correct = VERDICTS.get(String(verdict).toLowerCase());
+  if (verdict !== undefined && correct === undefined) return { problem: PROBLEMS.verdict };
+  const hasOutcome = (label ?? correct) !== undefined;
+  const facts = factsWhere(row.facts, (name) => isFact(name, links));
+  const hasFacts = Object.keys(facts).length > 0;
 
-  const isFactCell = ([name]: Field): boolean => !KNOWN_COLUMNS.has(name) && isFact(name, links);
   // A case whose facts are all dashes is still a case.
   const isCase =
-    text !== undefined ||
-    facts.length > 0 ||
-    decision !== undefined ||
-    ((id ?? label) !== undefined && renamed.some(isFactCell));
+    hasFacts ||
+    (text ?? decision) !== undefined ||
+    ((id ?? label) !== undefined && renamed.some(([name]) => !KNOWN_COLUMNS.has(name) && isFact(name, links)));
   if (outcomesOnly || !isCase) {
-    if (id !== undefined && outcome) return { id, outcome: { ...outcome, at: outcome.at ?? at } };
-    if (id !== undefined && renamed.some(([name]) => name === 'outcome')) return undefined;
-    throw new HindsightError(
-      'invalid_row',
-      outcomesOnly
-        ? 'an outcome needs an id and a label. Fill them in, or name their columns with --id and --outcome.'
-        : 'the row is no case (it has no text or fact) and no outcome (which needs an id and a label). Fill it in.',
-    );
+    if (id !== undefined && hasOutcome) return { outcome: { label, correct, at: knownAt?.toString() ?? at } };
+    if (id !== undefined && renamed.some(([name]) => name === 'outcome')) return {};
+    return { problem: outcomesOnly ? PROBLEMS.noOutcome : PROBLEMS.empty };
   }
-  return {
-    note: {
-      ...scope,
-      id,
-      caseId: row.caseId ?? id,
-      // Subjects span categories, and loan 42 is not customer 42.
-      subjectId: subjectOf(row.facts) ?? (id && `${scope.category}:${id}`),
-      text: text ?? NO_TEXT,
-      facts: facts.length > 0 ? Object.fromEntries(facts) : undefined,
-      decision: decision?.toString().normalize('NFKC'),
-      at,
-      ...(at === undefined && { undated: true }),
-      outcome: outcome && { ...outcome, at: outcome.at ?? lagged(at, lag) },
-    },
+  const outcome = hasOutcome ? { label, correct, at: knownAt?.toString() ?? lagged(at, lag) } : undefined;
+  const note = {
+    tenantId: scope.tenantId,
+    category: scope.category,
+    id,
+    caseId: row.caseId ?? id,
+    // Subjects span categories, and loan 42 is not customer 42.
+    subjectId: subjectOf(row.facts) ?? (id && `${scope.category}:${id}`),
+    text: text ?? NO_TEXT,
+    facts: hasFacts ? facts : undefined,
+    decision: decision?.toString().normalize('NFKC'),
+    at,
+    undated: at === undefined,
+    outcome,
   };
+  return { note, outcome };
 }
 
 /** An outcome that is in the file is known by now, whatever the lag. */
@@ -80,10 +73,4 @@ function lagged(at: string | undefined, days: number | undefined): string | unde
   if (at === undefined || days === undefined) return undefined;
   const knownAt = Date.parse(at) + days * DAY_MS;
   return knownAt <= Date.now() ? new Date(knownAt).toISOString() : undefined;
-}
-
-function verdictOf(cell: FactValue | undefined): boolean | undefined {
-  const verdict = VERDICTS.get(String(cell).toLowerCase());
-  if (cell === undefined || verdict !== undefined) return verdict;
-  throw new HindsightError('invalid_row', '"correct" must be true, false, yes, no, 1 or 0.');
 }

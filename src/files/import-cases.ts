@@ -1,27 +1,26 @@
 import { stringify } from 'safe-stable-stringify';
 import type { Facts, Memory, NestedFacts, Note } from '../core/domain/memory.js';
-import { type CheckedScope, memoryKey, ownersOf } from '../core/domain/scope.js';
+import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
 import { factsFromCells } from '../core/input/fact-cells.js';
 import { isRemote } from '../core/ports/forwarding.js';
 import { erasuresOf } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
-import { isLive } from '../core/records/record.js';
+import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { factsWhere, folded } from '../memory/fact-filter.js';
+import { factsWhere } from '../memory/fact-filter.js';
 import { type CheckedNote, checkNote } from '../memory/note.js';
 import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
 import { retainImported } from '../memory/retain.js';
-import { type EntryOptions, entryOf, type FileRow } from './case-note.js';
-import { groupsOf } from './groups.js';
+import { type EntryOptions, toEntry } from './case-note.js';
 import { hasOutcome, importOutcome } from './late-outcome.js';
-import { type Parts, plain, readings } from './older-rows.js';
-import type { ReadRow } from './reading/case-reader.js';
-import { subjectOf } from './reading/rows.js';
+import { isOlderReading, type Parts } from './older-rows.js';
+import type { FileRow } from './reading/case-reader.js';
+import type { CaseFile } from './reading/read-cases.js';
+import { type BadRow, badRow, subjectOf } from './reading/rows.js';
 import { type RowName, RowNames } from './row-names.js';
 
-export interface CaseImport extends EntryOptions {
-  scope: CheckedScope;
+interface CaseImport extends EntryOptions {
   parts: Parts;
   /** The names of the file's columns, and those of them that only number its rows. */
   columns: readonly string[];
@@ -30,38 +29,31 @@ export interface CaseImport extends EntryOptions {
   /** Lets a row overwrite the stored case of its id. */
   replace?: boolean;
   onBadRow(line: number, message: string): void;
-  onRows(count: number): void;
+  onProgress(done: number, total: number): void;
 }
 
 /** Each row is counted once. */
-export type Imported = Record<'rows' | 'added' | 'replaced' | 'outcomes' | 'unchanged' | 'erased' | 'bad', number>;
+type Imported = Record<'rows' | 'added' | 'replaced' | 'outcomes' | 'unchanged' | 'erased' | 'bad', number>;
 
-type Pending = CheckedNote & { row: FileRow; note: Note };
+type Pending = { row: FileRow; note: Note; checked: CheckedNote };
 
 /** A local store syncs each group to its disk, and has no limit on a transaction. */
 const LOCAL_GROUP = 1000;
-const ROW_FAULTS = ['invalid_row', 'invalid_argument', 'limit_exceeded', 'not_found'] as const;
 
-export async function importCases(runtime: Runtime, rows: AsyncIterable<ReadRow>, job: CaseImport): Promise<Imported> {
+export async function importCases(runtime: Runtime, file: CaseFile, job: CaseImport): Promise<Imported> {
   const run = new Import(runtime, job);
   const names = new RowNames(runtime, job);
-  for await (const group of groupsOf(
-    rows,
-    (row) => ('case' in row ? (row.case.text?.length ?? 0) : 0),
-    isRemote(runtime.store) ? undefined : LOCAL_GROUP,
-  )) {
-    const named = await names.of(group.filter((row) => 'case' in row));
-    for (const row of group) await run.take(row, named.get(row));
+  for await (const rows of file.groups(isRemote(runtime.store) ? undefined : LOCAL_GROUP)) {
+    const named = await names.of(rows.filter((row) => 'case' in row));
+    for (const row of rows) {
+      if ('error' in row) run.refuse(row);
+      else await run.take(row, named.get(row));
+    }
     await run.flush();
-    job.onRows(group.length);
+    run.counts.rows += rows.length;
+    job.onProgress(run.counts.rows, file.count);
   }
   return run.counts;
-}
-
-/** An undated case has the date of its first import. */
-function isSame(stored: Memory, note: Note, memory: Memory): boolean {
-  const at = note.at === undefined ? stored.at : memory.at;
-  return stringify({ ...memory, at, undated: stored.undated }) === stringify(stored);
 }
 
 class Import {
@@ -74,40 +66,27 @@ class Import {
     private readonly job: CaseImport,
   ) {}
 
-  async take(row: ReadRow, name?: RowName): Promise<void> {
-    this.counts.rows++;
-    if ('error' in row) return this.refuse(row.line, row.error.message);
-    const found = await this.pendingOf(row, name).catch((error: unknown) => {
-      if (!hasCode(error, ...ROW_FAULTS)) throw error;
-      this.refuse(row.line, `Line ${row.line}: ${error.message}`);
-    });
-    if (!found) return;
-    const key = memoryKey(this.job.scope, found.memory.id);
-    if (this.pending.has(key)) await this.flush();
-    this.pending.set(key, found);
-  }
-
-  /** A case to store. A late outcome is dealt with here. */
-  private async pendingOf(row: FileRow, name?: RowName): Promise<Pending | undefined> {
+  /** Keeps a case for the next flush, or records a late outcome at once. */
+  async take(row: FileRow, name?: RowName): Promise<void> {
     const { scope, dryRun } = this.job;
-    const entry = entryOf(row, scope, this.runtime.category(scope.category), this.job);
-    if (!entry) this.counts.unchanged++;
-    else if ('note' in entry) {
-      const { id, subjectId, facts } = entry.note;
-      const note = {
-        ...entry.note,
-        id: name?.id ?? id,
-        subjectId: subjectOf(row.case.facts) ?? name?.subjectId ?? subjectId,
-        facts: facts && (await this.keptFacts(facts, row)),
-      };
-      return { ...checkNote(this.runtime, note), row, note };
-    } else {
-      if (this.pending.has(memoryKey(scope, entry.id))) await this.flush();
-      this.counts[await importOutcome(this.runtime, scope, entry, dryRun)]++;
+    const { note: read, outcome, problem } = toEntry(row, this.runtime.category(scope.category), this.job);
+    if (problem) return this.refuse(badRow(row.line, problem));
+    const id = name?.id ?? row.case.id ?? '';
+    const key = memoryKey(scope, id);
+    if (this.pending.has(key)) await this.flush();
+    try {
+      if (read) {
+        const subjectId = subjectOf(row.case.facts) ?? name?.subjectId ?? read.subjectId;
+        const note = { ...read, id, subjectId, facts: read.facts && (await this.keptFacts(read.facts, row)) };
+        this.pending.set(key, { checked: checkNote(this.runtime, note), row, note });
+      } else this.counts[outcome ? await importOutcome(this.runtime, scope, id, outcome, dryRun) : 'unchanged']++;
+    } catch (error) {
+      if (!hasCode(error, 'invalid_argument', 'limit_exceeded', 'not_found')) throw error;
+      this.refuse(badRow(row.line, error.message));
     }
   }
 
-  private async keptFacts(all: Facts, { renamed = [], paths }: FileRow): Promise<NestedFacts> {
+  private async keptFacts(all: Facts, { renamed, paths }: FileRow): Promise<NestedFacts> {
     const { facts: schema, allows } = this.runtime.category(this.job.scope.category);
     const { rowNumbers } = this.job;
     const isDropped = (name: string): boolean =>
@@ -122,27 +101,21 @@ class Import {
     const store = whole(this.runtime.store);
     const [keys, rows] = [[...this.pending.keys()], [...this.pending.values()]];
     this.pending.clear();
-    const people = rows.map(({ memory }) => ({ owners: ownersOf(memory) }));
+    const people = rows.map(({ checked }) => ({ owners: ownersOf(checked.memory) }));
     const [stored, erasures] = await Promise.all([store.get(keys), erasuresOf(store, people)]);
     const notes: CheckedNote[] = [];
     for (const [i, pending] of rows.entries()) {
-      const { row, note, memory, outcome } = pending;
+      const { note, checked } = pending;
       const record = stored[i];
       // Only a case that is dated after an erasure can be news of its person.
-      const isErased = erasures.some(
-        ({ owner, at }) => people[i]?.owners.includes(owner) && (note.at === undefined || Date.parse(memory.at) <= at),
-      );
+      const caseTime = note.at === undefined ? Number.NEGATIVE_INFINITY : Date.parse(checked.memory.at);
+      const isErased = erasures.some(({ owner, at }) => people[i]?.owners.includes(owner) && caseTime <= at);
       if (record ? !isLive(record) : isErased) this.counts.erased++;
-      else if (!isLive(record)) {
+      else if (isLive(record)) notes.push(...this.update(record, pending));
+      else {
         // It is known to replace nothing, so it is not read again.
-        notes.push({ memory, outcome, named: false });
+        notes.push({ ...checked, named: false });
         this.counts.added++;
-      } else if (record.claim !== NOTE_CLAIM) {
-        this.refuse(row.line, `Line ${row.line}: its id is a run's. To give the run an outcome, pass --outcomes.`);
-      } else {
-        const fresh = outcome && !hasOutcome(record, outcome) ? note.outcome : undefined;
-        // A row is compared with what was imported, whatever a person has decided since.
-        notes.push(...this.update(memoryOf({ ...record, events: [] }, Number.NEGATIVE_INFINITY), pending, fresh));
       }
     }
     if (this.job.dryRun || notes.length === 0) return;
@@ -153,44 +126,44 @@ class Import {
     });
   }
 
-  /** What to write for a row whose case is stored. */
-  private update(stored: Memory, { row, note, memory }: Pending, outcome: Note['outcome']): CheckedNote[] {
-    const isNamedByCells = memory.id !== row.case.id;
-    // Without its subject, `forget` would no longer find the case.
-    const subjectId =
-      (isNamedByCells && subjectOf(row.case.facts) === undefined && stored.subjectId) || memory.subjectId;
-    const now = { ...memory, subjectId };
-    const counted = (kind: keyof Imported, write?: Note): CheckedNote[] => {
-      this.counts[kind]++;
-      return write ? [checkNote(this.runtime, { ...write, subjectId, at: note.at ?? stored.at, outcome })] : [];
-    };
-    const hasSameFacts = !this.job.replace && this.isOlderReading(stored, row, memory);
-    if (isSame(stored, note, hasSameFacts ? { ...now, facts: stored.facts } : now)) {
-      return outcome ? counted('outcomes', note) : counted('unchanged');
+  /** What to write for a row whose id is stored. */
+  private update(record: StoredRecord & { body: string }, { row, note, checked }: Pending): CheckedNote[] {
+    if (record.claim !== NOTE_CLAIM) {
+      this.refuse(badRow(row.line, "its id is a run's. To give the run an outcome, pass --outcomes."));
+      return [];
     }
-    // The cells are the same, so only the flags have changed.
-    if (this.job.replace || isNamedByCells) return counted('replaced', note);
-    const cure = 'Give it another id, or pass --replace.';
-    this.refuse(row.line, `Line ${row.line}: an earlier row or import has its id, with other content. ${cure}`);
-    return [];
+    const { scope, parts, replace } = this.job;
+    // A row is compared with what was imported, whatever a person has decided since.
+    const stored = memoryOf({ ...record, events: [] }, Number.NEGATIVE_INFINITY);
+    const isNamedByCells = stored.id !== row.case.id;
+    // Without its subject, `forget` would no longer find the case.
+    const subjectId = (isNamedByCells && subjectOf(row.case.facts) === undefined && stored.subjectId) || note.subjectId;
+    // An undated case has the date of its first import.
+    const at = note.at === undefined ? stored.at : checked.memory.at;
+    const now: Memory = { ...checked.memory, subjectId, at, undated: stored.undated };
+    const context = {
+      parts,
+      category: this.runtime.category(scope.category),
+      redact: this.runtime.redactor(scope.tenantId),
+    };
+    const isSame =
+      stringify(now) === stringify(stored) ||
+      (!replace &&
+        stringify({ ...now, facts: stored.facts }) === stringify(stored) &&
+        isOlderReading(stored.facts ?? {}, { ...row, kept: now.facts ?? {} }, context));
+    // A row that is named by its cells can differ only by the flags.
+    if (!isSame && !replace && !isNamedByCells) {
+      const cure = 'Give it another id, or pass --replace.';
+      this.refuse(badRow(row.line, `an earlier row or import has its id, with other content. ${cure}`));
+      return [];
+    }
+    const outcome = checked.outcome && !hasOutcome(record, checked.outcome) ? note.outcome : undefined;
+    this.counts[isSame ? (outcome ? 'outcomes' : 'unchanged') : 'replaced']++;
+    return isSame && !outcome ? [] : [checkNote(this.runtime, { ...note, subjectId, at, outcome })];
   }
 
-  /** Whether the stored facts differ only as an older release kept them: as they were written, or with what is now left out. */
-  private isOlderReading({ facts: stored = {} }: Memory, row: FileRow, { facts = {} }: Memory): boolean {
-    if (stringify(stored) === stringify(facts)) return true;
-    const { scope, parts } = this.job;
-    const { allows, protects } = this.runtime.category(scope.category);
-    const values = readings(row, parts, this.runtime.redactor(scope.tenantId));
-    const storedNames = new Set(Object.keys(stored).map(folded));
-    const mayStay = (name: string): boolean => (allows(name) || protects(name)) && !Object.values(parts).includes(name);
-    return (
-      Object.keys(facts).every((name) => storedNames.has(folded(name))) &&
-      Object.entries(stored).every(([name, value]) => mayStay(name) && values.get(folded(name))?.includes(plain(value)))
-    );
-  }
-
-  private refuse(line: number, message: string): void {
+  refuse({ line, error }: BadRow): void {
     this.counts.bad++;
-    this.job.onBadRow(line, message);
+    this.job.onBadRow(line, error.message);
   }
 }

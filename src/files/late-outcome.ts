@@ -19,23 +19,18 @@ export function hasOutcome({ events = [] }: Pick<StoredRecord, 'events'>, { body
 export async function importOutcome(
   runtime: Runtime,
   scope: CheckedScope,
-  { id, outcome }: { id: string; outcome: Outcome },
+  id: string,
+  outcome: Outcome,
   dryRun = false,
 ): Promise<'outcomes' | 'unchanged' | 'erased'> {
   const store = whole(runtime.store);
-  const checked = checkOutcome(
-    'The outcome',
-    outcome,
-    runtime.category(scope.category),
-    runtime.redactor(scope.tenantId),
-  );
+  const category = runtime.category(scope.category);
+  const checked = checkOutcome('The outcome', outcome, category, runtime.redactor(scope.tenantId));
   const ofCase = await store.list({ tag: caseTag(scope, id), limit: RUNS_OF_A_CASE, order: 'newest' });
   const records = ofCase.length > 0 ? ofCase : await store.get([memoryKey(scope, id)]);
   if (!records[0]) {
-    throw new HindsightError(
-      'not_found',
-      `no case or run in "${scope.category}" has the id "${id}". Check --category and --tenant, or import the case first.`,
-    );
+    const cure = 'Check --category and --tenant, or import the case first.';
+    throw new HindsightError('not_found', `no case or run in "${scope.category}" has the id "${id}". ${cure}`);
   }
   const live = records.filter(isLive);
   if (live.length === 0) return 'erased';
@@ -46,7 +41,6 @@ export async function importOutcome(
   if (judged.length > 0 && live.every((record) => judged.includes(record) || has(record))) return 'unchanged';
   if (dryRun) return 'outcomes';
   const target = ofCase.length > 0 ? { caseId: id } : { id };
-  return (await recordOutcome(runtime, { ...scope, ...target, ...outcome })).stored === 'repeated'
-    ? 'unchanged'
-    : 'outcomes';
+  const { stored } = await recordOutcome(runtime, { ...scope, ...target, ...outcome });
+  return stored === 'repeated' ? 'unchanged' : 'outcomes';
 }

@@ -1,12 +1,12 @@
-import { type FactValue, type Memory, NO_TEXT } from '../core/domain/memory.js';
+import { type Facts, type FactValue, type Memory, NO_TEXT } from '../core/domain/memory.js';
 import { type CheckedScope, memoriesTag } from '../core/domain/scope.js';
 import { digest } from '../core/records/digest.js';
 import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive } from '../core/records/record.js';
-import type { Redactor, Runtime } from '../core/runtime.js';
+import type { Category, Redactor, Runtime } from '../core/runtime.js';
 import { folded } from '../memory/fact-filter.js';
 import { labelOf } from '../memory/outcome-event.js';
-import type { FileRow } from './case-note.js';
+import type { FileRow } from './reading/case-reader.js';
 
 /** Releases up to 0.2.0 named a row without an id by what they had read in it, which depended on the flags. */
 const OLDER_ID = /^row-[^-]+$/;
@@ -22,7 +22,7 @@ type OlderRow = Pick<Memory, 'id' | 'text' | 'subjectId'> & {
 };
 
 /** By column: a cell as it is written and, last, as it is read. */
-export function readings({ case: read, cells = [] }: FileRow, parts: Parts, redact: Redactor): Map<string, string[]> {
+function readings({ case: read, cells }: FileRow, parts: Parts, redact: Redactor): Map<string, string[]> {
   const found = new Map<string, string[]>();
   const add = (name: string, value: FactValue | undefined): void => {
     if (value !== undefined) found.set(folded(name), [...(found.get(folded(name)) ?? []), plain(redact(value))]);
@@ -34,12 +34,28 @@ export function readings({ case: read, cells = [] }: FileRow, parts: Parts, reda
   return found;
 }
 
-export function plain(value: FactValue): string {
+function plain(value: FactValue): string {
   // A date is stored with its time in `at`, and without in a fact.
   return String(value)
     .normalize('NFKC')
     .toLowerCase()
     .replace(/t00:00:00\.000z$/, '');
+}
+
+/** Whether stored facts differ from a row's only as an older release kept them: as written, or with what is now left out. */
+export function isOlderReading(
+  stored: Facts,
+  row: FileRow & { kept: Facts },
+  { parts, category, redact }: { parts: Parts; category: Category; redact: Redactor },
+): boolean {
+  const values = readings(row, parts, redact);
+  const storedNames = new Set(Object.keys(stored).map(folded));
+  const mayStay = (name: string): boolean =>
+    (category.allows(name) || category.protects(name)) && !Object.values(parts).includes(name);
+  return (
+    Object.keys(row.kept).every((name) => storedNames.has(folded(name))) &&
+    Object.entries(stored).every(([name, value]) => mayStay(name) && values.get(folded(name))?.includes(plain(value)))
+  );
 }
 
 /** Equal for all ways to read a cell, such as "83.70%" and 83.7. It only narrows the search. */
@@ -118,7 +134,7 @@ export class OlderRows {
   /** The column that the older import took its subjects from, judging by some rows. */
   subjectColumn(rows: readonly FileRow[]): string | undefined {
     const hits = new Map<string, number>();
-    for (const [name, cell] of rows.flatMap(({ cells = [] }) => cells)) {
+    for (const [name, cell] of rows.flatMap(({ cells }) => cells)) {
       if (this.subjects.has(String(cell)) && !this.shared.includes(folded(name)))
         hits.set(name, (hits.get(name) ?? 0) + 1);
     }

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { holdKey } from '../audit/holds.js';
 import { KEYRING_KEY } from '../audit/keys/keyring.js';
 import type { Keys } from '../core/ports/keys.js';
@@ -9,27 +10,27 @@ import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { nameWrites } from '../core/records/tenants.js';
 import { erased } from '../core/records/tombstone.js';
+import { shortKey, TWIN_ROWS, type TwinRow } from '../core/records/twin-rows.js';
 import { supersedes } from '../core/records/writes.js';
 import { isOldEntry, upgradeEntries } from '../memory/learning/upgrade.js';
 import { erasureOf } from '../stores/fallback/outbox.js';
 import { readArchive } from './archive.js';
-import { groupsOf } from './groups.js';
-import { twinRowsIn, twinsLast } from './twins-last.js';
+import { inGroups } from './reading/groups.js';
 
 type Marker = StoredRecord & { body: string };
 
-export interface Survey {
+interface ArchiveSurvey {
   path: string;
   records: number;
   markers: Marker[];
+  keyring?: Marker;
   /** Whether any record has others derived from it. */
   feeds: boolean;
-  keyring?: Marker;
   /** The `shortKey` of each memory that is some fit's twin. */
   twins: Set<string>;
 }
 
-export interface Restored {
+interface Restored {
   records: number;
   written: number;
   /** The store had them, or a later version. */
@@ -40,15 +41,23 @@ export interface Restored {
   conflicts: number;
 }
 
+function readGroups(path: string): AsyncIterable<StoredRecord[]> {
+  return inGroups(readArchive(path), ({ body }) => body?.length ?? 0);
+}
+
+function twinRows(record: StoredRecord): TwinRow[] {
+  return record.type === TWIN_ROWS && isLive(record) ? bodyOf<TwinRow[]>(record) : [];
+}
+
 /** Reads an archive through, and throws if it is not whole. */
-export async function surveyArchive(path: string): Promise<Survey> {
-  const survey: Survey = { path, records: 0, markers: [], feeds: false, twins: new Set() };
-  for await (const record of readArchive(path)) {
-    survey.records++;
-    if (record.key === KEYRING_KEY && isLive(record)) survey.keyring = record;
-    survey.feeds ||= record.feeds !== undefined;
-    for (const [key] of twinRowsIn(record)) survey.twins.add(key);
-    if (record.type === 'erasure' && isLive(record)) survey.markers.push(record);
+export async function surveyArchive(path: string): Promise<ArchiveSurvey> {
+  const survey: ArchiveSurvey = { path, records: 0, markers: [], feeds: false, twins: new Set() };
+  for await (const group of readGroups(path)) {
+    survey.records += group.length;
+    survey.feeds ||= group.some(({ feeds }) => feeds);
+    survey.keyring ??= group.filter(isLive).find(({ key }) => key === KEYRING_KEY);
+    survey.markers.push(...group.filter(isLive).filter(({ type }) => type === 'erasure'));
+    for (const [key] of group.flatMap(twinRows)) survey.twins.add(key);
   }
   return survey;
 }
@@ -56,11 +65,10 @@ export async function surveyArchive(path: string): Promise<Survey> {
 /** Merges an archive into a store. The erasures of each side reach the records of the other. It can be run again. */
 export async function restore(
   store: Store,
-  { path, records, markers, feeds, keyring, twins }: Survey,
-  options: { dryRun?: boolean; keys?: Keys; spareKey?: string; onRecords(count: number): void },
+  { path, records, markers, feeds, keyring, twins }: ArchiveSurvey,
+  options: { dryRun?: boolean; keys?: Keys; spareKey?: string; onProgress?(done: number, total: number): void } = {},
 ): Promise<Restored> {
   const reader = whole(store);
-  const groups = (): AsyncIterable<StoredRecord[]> => groupsOf(readArchive(path), ({ body }) => body?.length ?? 0);
   // The archive's records already show its own erasures.
   const own = new Set(markers.map(({ revision }) => revision));
   const afterErasures = async (group: StoredRecord[]): Promise<StoredRecord[]> => {
@@ -73,9 +81,10 @@ export async function restore(
     );
   };
 
-  const keyed = !options.dryRun && (await options.keys?.takeIn(() => readArchive(path), keyring, options.spareKey));
+  const keyed =
+    !options.dryRun && (await options.keys?.takeIn(() => Readable.from(readArchive(path)), keyring, options.spareKey));
   const derived = new Set<string>();
-  for await (const group of feeds ? groups() : []) {
+  for await (const group of feeds ? readGroups(path) : []) {
     const sources = group.filter((record) => record.feeds);
     const left = await afterErasures(sources);
     for (const key of sources.flatMap((source, i) => (left[i] === source ? [] : (source.feeds ?? []))))
@@ -86,7 +95,7 @@ export async function restore(
   const result = { records, written: 0, unchanged: 0, erased: 0, conflicts: 0 };
   const names = new Map<string, Write>();
   const oldEntries: string[] = [];
-  for await (const group of twinsLast(reader, groups, twins)) {
+  for await (const group of twinsLast(store, path, twins)) {
     const [left, stored] = await Promise.all([afterErasures(group), reader.get(group.map(({ key }) => key))]);
     const changes = left.map((record, i): Write[] => {
       const current = stored[i];
@@ -102,17 +111,34 @@ export async function restore(
       else result[writes.length > 0 ? 'written' : 'unchanged']++;
       return writes;
     });
-    const due = options.dryRun ? [] : changes.filter((writes) => writes.length > 0);
+    options.onProgress?.(result.written + result.unchanged + result.erased + result.conflicts, records);
+    if (options.dryRun) continue;
+    const due = changes.filter((writes) => writes.length > 0);
     for (const batch of inBatches(due, (writes) => writes)) await store.apply(batch.flat());
-    if (!options.dryRun) oldEntries.push(...group.filter(isOldEntry).map(({ key }) => key));
-    for (const write of options.dryRun ? [] : nameWrites(left)) names.set(write.record.key, write);
-    options.onRecords(group.length);
+    oldEntries.push(...group.filter(isOldEntry).map(({ key }) => key));
+    for (const write of nameWrites(left)) names.set(write.record.key, write);
   }
   // An archive of an earlier release has no list of its categories.
   for (const batch of inBatches([...names.values()], (write) => [write])) await store.apply(batch);
   // Last, because an entry's memory may come after it.
   while (oldEntries.length > 0) await upgradeEntries(store, await reader.get(oldEntries.splice(-100)));
   return result;
+}
+
+/** The fits' twins come last: by then the store shows which of their cases are still there, whichever side has erased. */
+async function* twinsLast(store: Store, path: string, twins: Set<string>): AsyncGenerator<StoredRecord[]> {
+  const hasRows = (record: StoredRecord): boolean => twinRows(record).length > 0;
+  const live = new Set<string>();
+  for await (const group of readGroups(path)) {
+    yield group.filter((record) => !hasRows(record));
+    const cases = group.filter(({ type, key }) => type === 'memory' && twins.has(shortKey(key))).map(({ key }) => key);
+    for (const { key } of (await whole(store).get(cases)).filter(isLive)) live.add(shortKey(key));
+  }
+  const withLiveRows = (record: StoredRecord): StoredRecord => ({
+    ...record,
+    body: JSON.stringify(twinRows(record).filter(([key]) => live.has(key))),
+  });
+  for await (const group of twins.size > 0 ? readGroups(path) : []) yield group.filter(hasRows).map(withLiveRows);
 }
 
 function writesFor(record: StoredRecord, current: StoredRecord | undefined): Write[] {

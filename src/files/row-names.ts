@@ -1,10 +1,10 @@
-import { type CheckedScope, memoryKey } from '../core/domain/scope.js';
+import { memoryKey } from '../core/domain/scope.js';
 import { digest } from '../core/records/digest.js';
 import { whole } from '../core/records/pages.js';
 import type { Runtime } from '../core/runtime.js';
-import type { EntryOptions, FileRow } from './case-note.js';
+import type { EntryOptions } from './case-note.js';
 import { OlderRows, type Parts } from './older-rows.js';
-import type { ReadRow } from './reading/case-reader.js';
+import type { FileRow, ReadRow } from './reading/case-reader.js';
 import type { Field } from './reading/rows.js';
 
 /** The id under which a row is stored, and its subject where only an earlier import tells which column has that. */
@@ -21,7 +21,7 @@ export class RowNames {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly job: EntryOptions & { scope: CheckedScope; columns: readonly string[]; parts: Parts },
+    private readonly job: EntryOptions & { columns: readonly string[]; parts: Parts },
   ) {}
 
   /** A row whose id comes from `--id` has one of these names only if an import without that flag has stored it. */
@@ -43,12 +43,12 @@ export class RowNames {
       named.flatMap(({ row, id: fresh }, i): [ReadRow, RowName][] => {
         if (byId[i]) return [];
         const id = byCells[i] ? fresh : (older?.take(row) ?? row.case.id ?? fresh);
-        return [[row, { id, subjectId: row.cells?.find(([name]) => name === subjectColumn)?.[1].toString() }]];
+        return [[row, { id, subjectId: row.cells.find(([name]) => name === subjectColumn)?.[1].toString() }]];
       }),
     );
   }
 
-  private next(cells: readonly Field[] = []): string {
+  private next(cells: readonly Field[]): string {
     const content = digest(...cells.map(([name, cell]) => `${name}=${unpadded(cell)}`).sort());
     const short = Number.parseInt(content.slice(0, 13), 16);
     const place = (this.seen.get(short) ?? 0) + 1;

@@ -1,21 +1,21 @@
 import type { Facts } from '../core/domain/memory.js';
-import {
-  type DecisionMeaning,
-  decisionMeaning,
-  isDecisionCategory,
-  type LabelMeaning,
-  labelMeaning,
-  normalizeWord,
-} from '../core/domain/vocabulary.js';
-import type { Category } from '../core/runtime.js';
+import { type CheckedScope, memoriesTag } from '../core/domain/scope.js';
+import type { DecisionMeaning, LabelMeaning } from '../core/domain/vocabulary.js';
+import { decisionMeaning, isDecisionCategory, labelMeaning, normalizeWord } from '../core/domain/vocabulary.js';
+import { pagesOf, whole } from '../core/records/pages.js';
+import { isLive } from '../core/records/record.js';
+import type { Category, Runtime } from '../core/runtime.js';
 import { type EndedCase, PROTECTED, type ScreenedFact, screenFacts } from '../evidence/risk/model/screening.js';
 import { factsWhere } from '../memory/fact-filter.js';
+import { memoryOf } from '../memory/records.js';
 import { MAX_COLUMNS, type Paths } from './reading/rows.js';
 
 /** Each label's sample has at most this many cases, and all samples together about this many characters. */
 const SAMPLE = { cases: 5000, characters: 16_000_000 };
-/** Past this many different words, a column holds no labels, and the further ones are not counted. */
+/** Past this many different labels, decisions or facts, the further ones are not counted. */
 const MOST_WORDS = 1000;
+/** Nothing can be wrong with the labels of a category that decides nothing, so only its newest memories are read. */
+const NEWEST_OF_OTHER_CATEGORIES = 5000;
 
 export interface SurveyedCase extends Omit<EndedCase<Facts>, 'adverse'> {
   label?: string;
@@ -24,9 +24,9 @@ export interface SurveyedCase extends Omit<EndedCase<Facts>, 'adverse'> {
   paths?: Paths;
 }
 
-export interface SurveyedColumn
-  extends Pick<ScreenedFact, 'fact' | 'missing'>,
-    Partial<Pick<ScreenedFact, 'type' | 'auc'>> {
+export interface SurveyedColumn extends Partial<Pick<ScreenedFact, 'type' | 'auc'>> {
+  fact: string;
+  missing: number;
   leftOut?: ScreenedFact['leftOut'] | { kind: 'excluded'; why: string };
 }
 
@@ -68,10 +68,9 @@ export class Surveyor {
   addCase({ paths, ...each }: SurveyedCase): void {
     for (const [name, path] of paths ?? []) if (this.paths.size < MAX_COLUMNS) this.paths.set(name, path.join('.'));
     this.cases++;
-    if (each.label !== undefined) this.addLabel(each.label);
-    if (each.decision !== undefined) count(this.decisions, normalizeWord(each.decision), MOST_WORDS);
+    if (each.decision !== undefined) count(this.decisions, normalizeWord(each.decision));
     for (const [name, value] of Object.entries(each.facts)) {
-      if (value !== null) count(this.filled, name, MAX_COLUMNS);
+      if (value !== null) count(this.filled, name);
       this.characters += 16 + (typeof value === 'number' ? 0 : String(value).length);
     }
     const meaning = each.label === undefined ? 'open' : labelMeaning(this.category, each.label);
@@ -79,9 +78,9 @@ export class Surveyor {
     this.samples[meaning === 'adverse' || meaning === 'good' ? meaning : 'other'].add(each, size);
   }
 
-  /** For an outcome that comes without its case. */
+  /** Apart from its case, since a late outcome comes without one. */
   addLabel(label: string): void {
-    count(this.labels, normalizeWord(label), MOST_WORDS);
+    count(this.labels, normalizeWord(label));
   }
 
   sample(): SurveyedCase[] {
@@ -91,20 +90,19 @@ export class Surveyor {
   result(): Survey {
     const { category } = this;
     const kept = new Set([...this.filled.keys()].filter((name) => category.allows(this.paths.get(name) ?? name)));
-    const keep = (facts: Facts): Facts => factsWhere(facts, (name) => kept.has(name));
     const ended = this.endedCases();
-    const sample = ended ?? this.sample().map((each) => ({ ...each, adverse: false }));
-    const screened = screenFacts(
-      sample.map((each) => ({ ...each, facts: keep(each.facts) })),
-      category,
-    );
-    const byName = new Map(screened.map((each) => [each.fact, each]));
+    const sample = (ended ?? this.sample()).map((each) => ({
+      adverse: false,
+      ...each,
+      facts: factsWhere(each.facts, (name) => kept.has(name)),
+    }));
+    const screened = screenFacts(sample, category);
     const column = ([fact, filled]: [string, number]): SurveyedColumn => {
       const missing = 1 - filled / this.cases;
       if (category.protects(this.paths.get(fact) ?? fact))
         return { fact, missing, leftOut: { kind: 'protected', why: PROTECTED } };
       if (!kept.has(fact)) return { fact, missing, leftOut: { kind: 'excluded', why: 'is excluded' } };
-      const found = byName.get(fact);
+      const found = screened.find((each) => each.fact === fact);
       return { ...found, fact, missing, auc: ended && found?.auc };
     };
     return {
@@ -144,9 +142,28 @@ export class Surveyor {
   }
 }
 
-function count(counts: Map<string, number>, word: string, most: number): void {
+/** Surveys a category's shared memories. */
+export async function surveyStore(runtime: Runtime, scope: CheckedScope): Promise<Survey> {
+  const category = runtime.category(scope.category);
+  const surveyor = new Surveyor(category);
+  const query = { tag: memoriesTag(scope.tenantId, scope.category), limit: 500, order: 'newest' as const };
+  let read = 0;
+  for await (const page of pagesOf(whole(runtime.store), query)) {
+    for (const record of page.filter(isLive)) {
+      const { userId, facts = {}, decision, outcome: { label } = {}, undated, request } = memoryOf(record);
+      if (userId !== undefined) continue;
+      if (label !== undefined) surveyor.addLabel(label);
+      surveyor.addCase({ facts, decision, label, at: undated ? undefined : record.at, live: request !== undefined });
+    }
+    read += page.length;
+    if (read >= NEWEST_OF_OTHER_CATEGORIES && !isDecisionCategory(category)) break;
+  }
+  return surveyor.result();
+}
+
+function count(counts: Map<string, number>, word: string): void {
   const before = counts.get(word);
-  if (before !== undefined || counts.size < most) counts.set(word, (before ?? 0) + 1);
+  if (before !== undefined || counts.size < MOST_WORDS) counts.set(word, (before ?? 0) + 1);
 }
 
 function byCount(counts: Map<string, number>): [string, number][] {

@@ -8,11 +8,12 @@ async function progressOf(...steps) {
   vi.useFakeTimers({ toFake: ['performance', 'Date'] });
   onTestFinished(() => vi.useRealTimers());
   const err = new PassThrough();
-  await new Terminal(new PassThrough(), err).withProgress('rows', async ({ setTotal, advance }) => {
-    setTotal(10);
+  await new Terminal(new PassThrough(), err).withProgress('rows', async (onProgress) => {
+    let done = 0;
     for (const step of steps) {
       vi.advanceTimersByTime(2000);
-      advance(step);
+      done += step;
+      onProgress(done, 10);
     }
   });
   return text(err.end());

@@ -220,7 +220,7 @@ it('comes back from an archive, even over a later retry', async () => {
   const path = scratchFile();
   writeFileSync(path, await text(archiveOf(hindsight.store, () => undefined)));
   const copy = (await referred()).hindsight;
-  await restore(copy.store, await surveyArchive(path), { onRecords: () => undefined });
+  await restore(copy.store, await surveyArchive(path));
   expect(await copy.finalDecision(loan)).toEqual(await hindsight.finalDecision(loan));
   expect(await queued(copy)).toEqual([]);
 });

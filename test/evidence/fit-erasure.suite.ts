@@ -101,7 +101,7 @@ describe('an erasure and the risk estimate', () => {
       const { database, start } = site(create(), { categories });
       const other = start();
       if (erased) await other.forget({ subjectId: erased });
-      await restore(other.store, await surveyArchive(path), { onRecords: () => {} });
+      await restore(other.store, await surveyArchive(path));
       const twins = (await database.records()).find(({ type }) => type === 'twins');
       return [await riskOf(start()), JSON.parse(twins.body).length];
     };

@@ -22,7 +22,7 @@ export function fixture(folder: string) {
 
   async function restored() {
     const store = open();
-    await restore(store, await surveyArchive(copyOf('archive.jsonl')), { onRecords: () => undefined });
+    await restore(store, await surveyArchive(copyOf('archive.jsonl')));
     return store;
   }
 

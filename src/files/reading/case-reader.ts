@@ -1,59 +1,72 @@
-import type { Case, CaseRow, ReadCasesOptions } from './case.js';
-import { Conventions, type Reading } from './conventions.js';
+import type { Case, ReadCasesOptions } from './case.js';
+import { Conventions } from './conventions.js';
 import { exportedColumns, unexported } from './own-export.js';
-import { Renaming } from './renaming.js';
-import { badRow, type Field, type Paths, type RawRow } from './rows.js';
+import type { Paths, RawRow } from './rows.js';
+import { type BadRow, badRow, columnName, type Field, MAX_COLUMNS, quoted, unusable } from './rows.js';
 
-/** A row with its values as written: `cells` under the file's own names, and `renamed` under the case's. */
-export type ReadRow = CaseRow & { cells?: Field[]; renamed?: Field[]; paths?: Paths };
+const NAMES_SHOWN = 30;
+
+/** A case with its values as written: `cells` under the file's own names, and `renamed` under the case's. */
+export type FileRow = { line: number; case: Case; cells: Field[]; renamed: Field[]; paths?: Paths };
+export type ReadRow = FileRow | BadRow;
 
 /** Makes cases of a file's rows, once it has learnt from them all. */
 export class CaseReader {
+  /** The file's own names of the columns that have values. */
+  readonly columns = new Set<string>();
+  /** By the file's name. One column can play two parts, such as the id and the subject. */
+  readonly #newNames = new Map<string, string[]>();
   readonly #values: Conventions;
-  readonly #renaming: Renaming;
   readonly #exported?: string[];
 
-  constructor({ decimal, dateOrder, columns }: ReadCasesOptions, header: readonly string[] = []) {
+  constructor({ decimal, dateOrder, columns = {} }: ReadCasesOptions, header: readonly string[] = []) {
     this.#values = new Conventions(decimal, dateOrder);
-    this.#renaming = new Renaming(columns);
     this.#exported = exportedColumns(header);
+    for (const [name, column] of Object.entries(columns)) {
+      if (column === undefined) continue;
+      this.#newNames.set(columnName(column), [...(this.#newNames.get(columnName(column)) ?? []), columnName(name)]);
+    }
   }
 
   learn(row: RawRow): void {
-    if ('fields' in row) for (const field of this.#renaming.apply(row.fields)) this.#values.learn(field);
+    if ('error' in row) return;
+    for (const [name] of row.fields)
+      if (this.columns.size < MAX_COLUMNS || this.#newNames.has(name)) this.columns.add(name);
+    for (const field of this.#rename(row.fields)) this.#values.learn(field);
   }
 
-  check(path: string): void {
-    this.#renaming.check(path);
+  /** Once every row has been learnt from. A misspelt name would otherwise turn an outcome into a fact. */
+  checkColumns(path: string): void {
+    const missing = [...this.#newNames.keys()].find((name) => !this.columns.has(name));
+    if (missing === undefined || this.columns.size === 0) return;
+    const columns = [...this.columns].slice(0, NAMES_SHOWN).join(', ');
+    throw unusable(path, `has no values in a column ${quoted(missing)}. It has: ${columns}.`);
   }
 
   read(row: RawRow): ReadRow {
     if ('error' in row) return row;
-    const fields = this.#renaming.apply(row.fields);
-    const readings = fields.map((field) => this.#values.read(field));
-    return {
-      ...this.#restored(toCase(row.line, fields, readings)),
-      cells: row.fields,
-      renamed: fields,
-      paths: row.paths,
-    };
+    const { line, fields: cells, paths } = row;
+    const renamed = this.#rename(cells);
+    const found: Case = { facts: {} };
+    for (const field of renamed) {
+      const [name] = field;
+      const { value, problem } = this.#values.read(field);
+      if (problem) return badRow(line, problem);
+      if (value === undefined) continue;
+      if (name === 'id' || name === 'text') found[name] = String(value);
+      else if (name === 'outcome') found.outcome = String(value).normalize('NFKC').toLowerCase();
+      else if (name === 'at') found.at = String(value).endsWith('Z') ? String(value) : `${value}T00:00:00.000Z`;
+      else found.facts[name] = value;
+    }
+    return { line, case: this.#exported ? unexported(found, this.#exported) : found, cells, renamed, paths };
   }
 
-  #restored(row: CaseRow): CaseRow {
-    return this.#exported && 'case' in row ? { line: row.line, case: unexported(row.case, this.#exported) } : row;
+  #rename(fields: Field[]): Field[] {
+    if (this.#newNames.size === 0) return fields;
+    const taken = [...this.#newNames.values()].flat();
+    return fields.flatMap(([name, value]): Field[] => {
+      const names = this.#newNames.get(name) ?? [taken.includes(name) ? `${name}_original` : name];
+      return names.map((each) => [each, value]);
+    });
   }
-}
-
-function toCase(line: number, fields: Field[], readings: Reading[]): CaseRow {
-  const found: Case = { facts: {} };
-  for (const [i, [name]] of fields.entries()) {
-    const reading = readings[i] as Reading;
-    if ('problem' in reading) return badRow(line, reading.problem);
-    if (reading.value === undefined) continue;
-    if (name === 'id' || name === 'text') found[name] = String(reading.value);
-    else if (name === 'outcome') found.outcome = String(reading.value).normalize('NFKC').toLowerCase();
-    else if (name === 'at') found.at = new Date(String(reading.value)).toISOString();
-    else found.facts[name] = reading.value;
-  }
-  return { line, case: found };
 }

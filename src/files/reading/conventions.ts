@@ -18,7 +18,7 @@ type Column = {
   notDays?: boolean;
 };
 /** No value means that the cell only says that its value is missing. */
-export type Reading = { value?: Field[1] } | { problem: string };
+type Reading = { value?: Field[1]; problem?: string };
 
 const ORDERS = ['dmy', 'mdy'] as const;
 const DATE_COLUMNS: ReadonlySet<string> = new Set(['at', 'outcome_at', 'outcome_date']);
@@ -47,8 +47,8 @@ export class Conventions {
     }
     column.plus ||= /^[+＋]+$/.test(text);
     if (isLabel(name)) return;
-    const date = dateIn(name, text);
-    if (date) column.measured = true;
+    const date = readCellDate(name, text);
+    column.measured ||= date !== undefined;
     if (date) addOnlyStyle(date, ORDERS, column.styles, this.#plainStyles);
     else if (DATE_COLUMNS.has(name)) column.notDays ||= /^[\d.,]+$/.test(text) && !readDayNumber(text);
     else if (typeof cell === 'number') column.measured = true;
@@ -57,19 +57,15 @@ export class Conventions {
 
   #learnNumber(column: Column, cell: string): void {
     column.identifiers ||= isIdentifier(cell);
-    const amount = amountIn(cell);
+    const amount = readAmount(cell);
     if (!amount || amount.doubtful) return;
     const { unit, readings } = amount;
     column.measured = true;
     column.unit ||= unit;
     column.mixedUnits ||= unit !== '' && unit !== column.unit;
     if (readings.hint) this.#hints.add(readings.hint);
-    addOnlyStyle(
-      readings,
-      DECIMALS,
-      column.styles,
-      readings.currency === '¤' ? this.#quantityStyles : this.#plainStyles,
-    );
+    const fileStyles = readings.currency === '¤' ? this.#quantityStyles : this.#plainStyles;
+    addOnlyStyle(readings, DECIMALS, column.styles, fileStyles);
   }
 
   read([name, cell]: Field): Reading {
@@ -84,14 +80,14 @@ export class Conventions {
     if (isDash(text) && name !== 'id' && !column?.plus) return {};
     if (isLabel(name)) return name.endsWith('_id') && isNull(text) ? {} : { value: text };
     if (column?.measured && name !== 'at' && isNoNumber(text)) return {};
-    const date = dateIn(name, text);
+    const date = readCellDate(name, text);
     if (date) return this.#settle(name, text, date, ORDERS, '--date-order');
     const day = DATE_COLUMNS.has(name) && !column?.notDays ? readDayNumber(text) : undefined;
     if (day) return { value: day };
     if (name === 'at')
       return { problem: `at ${quoted(text)} is not a date. Write it as 2024-03-31 or 2024-03-31T14:30:00Z.` };
     if (typeof cell !== 'string') return { value: cell };
-    const amount = amountIn(cell);
+    const amount = readAmount(cell);
     if (!amount) return { value: readText(cell) };
     const isText = amount.unit ? column?.mixedUnits : column?.identifiers && /^\d+$/.test(cell);
     if (isText || (amount.doubtful && amount.unit !== column?.unit)) return { value: cell };
@@ -107,13 +103,8 @@ export class Conventions {
   ): Reading {
     const [a, b] = [readings[first], readings[second]];
     if (a === undefined || b === undefined || a === b) return { value: a ?? b ?? cell };
-    const evidence = [
-      this.#given,
-      this.#columns.get(name)?.styles,
-      this.#plainStyles,
-      this.#quantityStyles,
-      this.#hints,
-    ];
+    const elsewhere = [this.#plainStyles, this.#quantityStyles, this.#hints];
+    const evidence = [this.#given, this.#columns.get(name)?.styles, ...elsewhere];
     const witness = evidence.find((styles) => styles?.has(first) || styles?.has(second));
     if (witness && witness.has(first) !== witness.has(second)) return { value: witness.has(first) ? a : b };
     const choices = `${flag} "${first}" for ${a}, or ${flag} "${second}" for ${b}`;
@@ -131,12 +122,12 @@ function isPlainCount(name: string, cell: string): boolean {
   return /^(?:0|[1-9]\d{0,4})$/.test(cell) && !isLabel(name) && !DATE_COLUMNS.has(name);
 }
 
-function dateIn(name: string, cell: string): ReturnType<typeof readDate> {
+function readCellDate(name: string, cell: string): ReturnType<typeof readDate> {
   return DATE_COLUMNS.has(name) ? readDate(cell, true) : readFactDate(name, cell);
 }
 
 /** A plain number's unit is empty. */
-function amountIn(cell: string): Quantity | undefined {
+function readAmount(cell: string): Quantity | undefined {
   const readings = readNumber(cell);
   return readings ? { unit: readings.currency ?? '', readings, doubtful: false } : readQuantity(cell);
 }

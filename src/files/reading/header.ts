@@ -1,26 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { HindsightError } from '../../core/errors.js';
-import {
-  type BadRow,
-  columnName,
-  KNOWN_COLUMNS,
-  MAX_COLUMNS,
-  type Paths,
-  quoted,
-  type TableRecord,
-  type Width,
-} from './rows.js';
-import { isSecondHeader } from './second-header.js';
+import { readDate } from '../../core/input/dates.js';
+import { readNumber } from '../../core/input/numbers.js';
+import { readQuantity } from '../../core/input/quantities.js';
+import { isUnknown } from './missing.js';
+import type { BadRow, Paths, TableRecord, Width } from './rows.js';
+import { columnName, KNOWN_COLUMNS, MAX_COLUMNS, quoted, unusable } from './rows.js';
 
-export type Header = TableRecord & {
-  names: string[];
-  paths: Paths;
-  width: Width;
-  /** Another header, above this one. */
-  upper?: TableRecord;
-  /** The line of another header, below this one. */
-  secondLine?: number;
-};
+/** Another header above the one that is used, or the line of one below it. */
+type OtherHeader = { upper?: TableRecord; secondLine?: number };
+export type Header = TableRecord & OtherHeader & { names: string[]; paths: Paths; width: Width };
 /** A table's first rows that are not empty, and the first that could not be read. */
 export type Head = { records: TableRecord[]; broken?: BadRow };
 
@@ -30,10 +19,10 @@ export const HEAD_ROWS = 200;
 export function findHeader(path: string, { records, broken }: Head, wanted: string[]): Header {
   const { header, upper, secondLine } = chooseHeader(records, wanted);
   if (broken && (!header || (broken.line < header.line && knownNames(header) === 0))) {
-    throw new HindsightError('invalid_file', `${path} has no readable header. ${broken.error.message}`);
+    throw unusable(path, `has no readable header. ${broken.error.message}`);
   }
   if (!header || (knownNames(header) === 0 && header.cells.some(looksLikeData))) {
-    throw new HindsightError('invalid_file', `${path} has no header. Put the columns' names in its first row.`);
+    throw unusable(path, "has no header. Put the columns' names in its first row.");
   }
   const where = `${path}, line ${header.line}`;
   const min = usedWidth(header);
@@ -51,23 +40,18 @@ export function findHeader(path: string, { records, broken }: Head, wanted: stri
   if (twice) throw new HindsightError('invalid_file', `${where}: two columns are named ${quoted(twice)}. Rename one.`);
   // A spare empty cell is let through only when most rows have it: in one row, it is the sign of shifted cells.
   const below = records.filter(({ line }) => line > header.line).map(({ cells }) => cells.length);
-  const max = Math.max(
-    header.cells.length,
-    commonest(below, (a, b) => a < b),
-  );
+  const max = Math.max(header.cells.length, Math.min(...commonest(below)));
   const names = numberRepeats(written);
-  const dotted = names.map(
-    (name, index) => [name, header.cells[index]?.split(/(?<=\p{L})\.(?=\p{L})/u) ?? []] as const,
-  );
-  const paths = new Map(dotted.filter(([, path]) => path.length > 1));
+  const paths = new Map<string, string[]>();
+  for (const [index, name] of names.entries()) {
+    const keys = header.cells[index]?.split(/(?<=\p{L})\.(?=\p{L})/u) ?? [];
+    if (keys.length > 1) paths.set(name, keys);
+  }
   return { ...header, names, paths, width: { min, max }, upper, secondLine };
 }
 
 /** Of two headers, the lower is used if it has the wanted columns, or with none wanted, if it alone has a known name. */
-function chooseHeader(
-  records: TableRecord[],
-  wanted: string[],
-): Pick<Header, 'upper' | 'secondLine'> & { header?: TableRecord } {
+function chooseHeader(records: TableRecord[], wanted: string[]): { header?: TableRecord } & OtherHeader {
   const header = likelyHeader(records);
   const [next, ...below] = records.filter(({ line }) => header && line > header.line);
   if (!header || !next) return { header };
@@ -77,13 +61,30 @@ function chooseHeader(
   // Where two exports were joined, both headers come again.
   const cases = below.filter(({ cells }) => ![header, next].some((each) => isDeepStrictEqual(each.cells, cells)));
   if (!isSecondHeader(next, cases, named)) return { header };
-  if (!named) return { header, secondLine: next.line };
-  return { header: next, upper: header };
+  return named ? { header: next, upper: header } : { header, secondLine: next.line };
+}
+
+/**
+ * Whether the first row under a header names the columns again: it has a word of its own over every column of numbers,
+ * and nothing that the rows below have. One such column is too little, unless the row is `named` as a header.
+ */
+function isSecondHeader({ cells }: TableRecord, below: readonly TableRecord[], named: boolean): boolean {
+  const column = (index: number): string[] => below.flatMap((row) => row.cells[index] || []);
+  if (cells.some((cell, index) => cell && (isValue(cell) || column(index).includes(cell)))) return false;
+  const words = cells.filter((cell, index) => {
+    const known = column(index).filter((each) => !isUnknown(each));
+    return cell && known.length > 0 && known.every(isValue);
+  });
+  return words.length >= (named ? 1 : 2) && new Set(words).size === words.length && !words.some(isUnknown);
+}
+
+function isValue(cell: string): boolean {
+  return /^\d+$/.test(cell) || Boolean(readNumber(cell) ?? readQuantity(cell) ?? readDate(cell, false));
 }
 
 /** Titles and notes above the header are narrower than the table. */
 export function likelyHeader(records: TableRecord[]): TableRecord | undefined {
-  const usual = commonest(records.map(usedWidth), (a, b) => a > b);
+  const usual = Math.max(...commonest(records.map(usedWidth)));
   return (
     records.find((record) => knownNames(record) > 1) ??
     records.find((record) => knownNames(record) > 0 || usedWidth(record) > usual * 0.7)
@@ -122,8 +123,9 @@ export function usedWidth({ cells }: TableRecord): number {
   return cells.findLastIndex(Boolean) + 1;
 }
 
-function commonest(values: number[], winsTie: (a: number, b: number) => boolean): number {
-  const counts = new Map<number, number>();
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return [...counts].sort(([a, m], [b, n]) => n - m || (winsTie(a, b) ? -1 : 1))[0]?.[0] ?? 0;
+/** Several, where they tie, and 0 for no values. */
+function commonest(values: number[]): number[] {
+  const count = (value: number): number => values.filter((each) => each === value).length;
+  const most = Math.max(...values.map(count));
+  return values.length === 0 ? [0] : values.filter((value) => count(value) === most);
 }

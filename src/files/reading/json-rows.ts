@@ -1,6 +1,6 @@
 import { flatName } from '../../core/input/fact-names.js';
 import { sizeOfJson } from '../../core/input/json-size.js';
-import { type Line, readLines, type TextFile } from './lines.js';
+import type { Line } from './lines.js';
 import { badRow, columnName, type Field, MAX_COLUMNS, oversizedRow, quoted, type RawRow } from './rows.js';
 
 const MAX_DEPTH = 8;
@@ -8,8 +8,11 @@ const MAX_VALUES = 50_000;
 const MAX_NAME_LENGTH = 1000;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?(?:\d[\d.eE+-]*|Infinity)|NaN/g;
 
-export async function* jsonRows(file: TextFile): AsyncGenerator<RawRow[]> {
-  for await (const lines of readLines(file)) yield lines.flatMap((line) => toRow(line) ?? []);
+export function* jsonRows(lines: Iterable<Line>): Generator<RawRow> {
+  for (const line of lines) {
+    const row = toRow(line);
+    if (row) yield row;
+  }
 }
 
 function toRow({ line, text }: Line): RawRow | undefined {
@@ -46,11 +49,8 @@ function toRow({ line, text }: Line): RawRow | undefined {
         if (field === undefined) continue;
         if (fields.has(name)) return badRow(line, `two fields are named ${quoted(name)}. Rename one.`);
         fields.set(name, field);
-        if (parents.length > 0 || key.includes('.'))
-          paths.set(
-            name,
-            path.flatMap((each) => each.split('.')),
-          );
+        const keys = path.flatMap((each) => each.split('.'));
+        if (keys.length > 1) paths.set(name, keys);
       }
     }
   }

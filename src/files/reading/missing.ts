@@ -16,3 +16,8 @@ export function isDash(cell: string): boolean {
 export function isNull(cell: string): boolean {
   return /^(?:#?n\/a|<na>|\\n|null|nan)$/i.test(cell);
 }
+
+/** What a case may well hold in a column of numbers. */
+export function isUnknown(cell: string): boolean {
+  return isNoNumber(cell) || /^(?:none|unknown|missing|pending|tbd|nil|[^\p{L}\p{N}]+)$/iu.test(cell);
+}

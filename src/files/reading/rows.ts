@@ -17,7 +17,7 @@ export type RawRow = { line: number; fields: Field[]; paths?: Paths } | BadRow;
 /** A row of a CSV file or a sheet. A sheet also has its `fractions` as numbers, whose decimal mark is in no doubt. */
 export type TableRecord = { line: number; cells: string[]; fractions?: (number | undefined)[] };
 /** An opened file. `rows` starts again at each call, and `names` are those of its header. */
-export type Table = { rows: () => AsyncIterable<RawRow[]>; names?: string[] };
+export type Table = { rows: () => Iterable<RawRow>; names?: string[] };
 /** How many cells a row may have. */
 export type Width = { min: number; max: number };
 
@@ -40,8 +40,8 @@ export function oversizedRow(line: number): BadRow {
   return badRow(line, 'the row is larger than the limit of 1 MiB. Shorten it.', 'limit_exceeded');
 }
 
-export function unusable(path: string, problem: string): HindsightError {
-  return new HindsightError('invalid_file', `${path} ${problem}`);
+export function unusable(path: string, problem: string, cause?: unknown): HindsightError {
+  return new HindsightError('invalid_file', `${path} ${problem}`, cause ? { cause } : {});
 }
 
 /** A value as a message shows it: short, and with control characters escaped. */

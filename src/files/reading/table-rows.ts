@@ -1,18 +1,14 @@
 import { type Header, usedWidth } from './header.js';
 import { type BadRow, badRow, type Field, quoted, type RawRow, type TableRecord } from './rows.js';
 
-type Batch = (TableRecord | BadRow)[];
-
 const TOTAL = /^(?:grand |sub-?)?totals?\b/i;
 const UNIT = /^(?:[\p{Sc}%-]?|\([^()]*\)|\[[^[\]]*\]|USD|EUR|GBP|days|months|years)$/u;
 
 /** The rows below the header of a CSV file or a sheet. */
-export async function* tableRows(
-  batches: AsyncIterable<Batch> | Iterable<Batch>,
-  header: Header,
-): AsyncGenerator<RawRow[]> {
-  for await (const records of batches) {
-    yield records.flatMap((record) => ('error' in record ? record : (toRow(record, header) ?? [])));
+export function* tableRows(records: Iterable<TableRecord | BadRow>, header: Header): Generator<RawRow> {
+  for (const record of records) {
+    const row = 'error' in record ? record : toRow(record, header);
+    if (row) yield row;
   }
 }
 
@@ -28,12 +24,8 @@ function toRow(record: TableRecord, header: Header): RawRow | undefined {
     if (names[0] === 'id' || TOTAL.test(cells[0] as string)) return;
   }
   if (cells.length < width.min || cells.length > width.max || used > width.min) {
-    const cure =
-      cells.length < width.min
-        ? 'Add the missing ones'
-        : record.fractions
-          ? 'Name the column'
-          : 'Quote any cell that holds the separator';
+    const cureForExtra = record.fractions ? 'Name the column' : 'Quote any cell that holds the separator';
+    const cure = cells.length < width.min ? 'Add the missing ones' : cureForExtra;
     const count = used > width.min ? used : cells.length;
     return badRow(line, `the row has ${count} cell${count === 1 ? '' : 's'}, and the header ${width.min}. ${cure}.`);
   }
@@ -47,21 +39,13 @@ function toRow(record: TableRecord, header: Header): RawRow | undefined {
     const cure = 'Remove one of the two, or name columns of this one alone, as with --id or --outcome.';
     return badRow(line, `the row reads like a second header, and is no case. ${cure}`);
   }
-  return { line, fields: fieldsOf(record, names), paths: header.paths };
+  const fields = names.map((name, index): Field => [name, record.fractions?.[index] ?? cells[index] ?? '']);
+  return { line, fields: fields.filter(([, cell]) => cell !== ''), paths: header.paths };
 }
 
-function repeats(record: TableRecord, header: TableRecord): boolean {
-  const used = usedWidth(record);
+function repeats({ cells }: TableRecord, header: TableRecord): boolean {
   return (
-    used === usedWidth(header) && record.cells.every((cell, index) => index >= used || cell === header.cells[index])
+    header.cells.every((name, index) => name === (cells[index] ?? '')) &&
+    !cells.slice(header.cells.length).some(Boolean)
   );
-}
-
-function fieldsOf({ cells, fractions }: TableRecord, names: string[]): Field[] {
-  const fields: Field[] = [];
-  names.forEach((name, index) => {
-    const cell = cells[index];
-    if (cell) fields.push([name, fractions?.[index] ?? cell]);
-  });
-  return fields;
 }

@@ -1,7 +1,7 @@
+import { createReadStream } from 'node:fs';
 import { getHeapStatistics } from 'node:v8';
 import { Unzip, UnzipInflate } from 'fflate';
 import { HindsightError } from '../../core/errors.js';
-import { readChunks } from './lines.js';
 
 /** A sheet is read whole, so a small heap lowers the limits. */
 const HEAP_MIB = getHeapStatistics().heap_size_limit / 2 ** 20;
@@ -31,7 +31,7 @@ export async function unpackWorkbook(path: string): Promise<Map<string, Buffer>>
     file.start();
   });
   zip.register(UnzipInflate);
-  for await (const chunk of readChunks(path, CHUNK_BYTES)) {
+  for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES })) {
     zip.push(chunk);
     packed += chunk.length;
     if (Math.max(packed, unpacked) > MAX_MIB * 2 ** 20) throw tooLarge(path, `${MAX_MIB} MiB, unpacked`);

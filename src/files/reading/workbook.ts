@@ -1,30 +1,33 @@
 import { zipSync } from 'fflate';
 import readXlsxFile from 'read-excel-file/universal';
 import { HindsightError } from '../../core/errors.js';
-import { quoted, type TableRecord, unusable } from './rows.js';
+import { findHeader, HEAD_ROWS, usedWidth } from './header.js';
+import { quoted, type Table, type TableRecord, unusable } from './rows.js';
+import { tableRows } from './table-rows.js';
 import { unpackWorkbook } from './workbook-parts.js';
 
 type Cell = string | number | boolean | Date | null;
 type Sheet = { sheet: string; data: Cell[][] };
 
-const BATCH_ROWS = 500;
 const SHEETS_SHOWN = 30;
 /** The formats `0%` and `0.00%`, which a workbook need not declare. */
 const BUILT_IN_PERCENT: readonly string[] = ['9', '10'];
 
-/** Opens one sheet. The function that it returns gives its rows in batches, as often as it is called. */
-export async function openSheet(path: string, name: string | undefined): Promise<() => Iterable<TableRecord[]>> {
+/** Opens one sheet. `wanted` are the columns that the caller names. */
+export async function openWorkbook(path: string, sheet: string | undefined, wanted: string[]): Promise<Table> {
   const sheets = await readSheets(path).catch((cause: Error) => {
     if (cause instanceof HindsightError) throw cause;
-    const message = `${path} is a damaged workbook: ${quoted(cause.message)}. Open it and save it again, as .xlsx or CSV.`;
-    throw new HindsightError('invalid_file', message, { cause });
+    const problem = `is a damaged workbook: ${quoted(cause.message)}. Open it and save it again, as .xlsx or CSV.`;
+    throw unusable(path, problem, cause);
   });
-  const { data } = chooseSheet(path, sheets, name);
-  return function* batches(): Iterable<TableRecord[]> {
-    for (let start = 0; start < data.length; start += BATCH_ROWS) {
-      yield data.slice(start, start + BATCH_ROWS).map((row, index) => toRecord(start + index + 1, row));
-    }
-  };
+  const { data } = chooseSheet(path, sheets, sheet);
+  function* records(): Generator<TableRecord> {
+    for (const [index, row] of data.entries()) yield toRecord(index + 1, row);
+  }
+  const head: TableRecord[] = [];
+  for (const record of records()) if (usedWidth(record) > 0 && head.push(record) === HEAD_ROWS) break;
+  const header = findHeader(path, { records: head }, wanted);
+  return { names: header.names, rows: () => tableRows(records(), header) };
 }
 
 /** The sheets that have any values. */

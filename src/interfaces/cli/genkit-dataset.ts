@@ -1,36 +1,23 @@
 import { listCases, readCase } from '../../analysis/comparison/past-cases.js';
 import { listCategories } from '../../analysis/reports/directory.js';
-import { type CheckedScope, checkScope, checkTenant } from '../../core/domain/scope.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
-import { optional, wholeNumber } from '../../core/input/arguments.js';
-import type { Runtime } from '../../core/runtime.js';
-
-export interface DatasetFlags {
-  tenant?: string;
-  category?: string;
-  limit?: number;
-}
-
-async function scopeOf({ store }: Runtime, { tenant, category }: DatasetFlags): Promise<CheckedScope> {
-  const tenantId = checkTenant(tenant);
-  const [only, ...others] = category === undefined ? await listCategories(store, tenantId) : [category];
-  if (only !== undefined && others.length === 0) return checkScope({ tenantId, category: only });
-  throw new HindsightError('invalid_argument', 'A dataset holds the cases of one category. Name it with --category.');
-}
+import { parse, wholeNumber } from '../../core/input/schema.js';
+import type { Session } from './open.js';
 
 /** For `genkit eval:flow --input`: the latest shared cases that have an ending, oldest first. */
 export async function* genkitDataset(
-  runtime: Runtime,
+  { runtime, flags, scope: { tenantId } }: Session<{ limit?: number }>,
   file: string,
-  flags: DatasetFlags,
   count: (rows: number) => void,
 ): AsyncGenerator<string> {
   if (!/\.jsonl?$/.test(file))
     throw new HindsightError('invalid_argument', 'Genkit reads a dataset only from a .json or .jsonl file. Name one.');
-  const limit = optional('--limit', flags.limit, wholeNumber(1, 1_000_000));
-  const scope = await scopeOf(runtime, flags);
-  const { category } = scope;
+  const limit = flags.limit === undefined ? undefined : parse('--limit', wholeNumber(1, 1_000_000), flags.limit);
+  const [category, another] = flags.category ? [flags.category] : await listCategories(runtime.store, tenantId);
+  if (category === undefined || another !== undefined)
+    throw new HindsightError('invalid_argument', 'A dataset holds the cases of one category. Name it with --category.');
+  const scope = { tenantId, category };
   const knowsLabels = isDecisionCategory(runtime.category(category));
   const rows: string[] = [];
   for (const listed of (await listCases(runtime, scope)).reverse()) {

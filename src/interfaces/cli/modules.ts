@@ -1,9 +1,23 @@
 import { Console } from 'node:console';
 import { existsSync, readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import escalade from 'escalade/sync';
 import { HindsightError, messageOf } from '../../core/errors.js';
 import type { HindsightOptions } from '../../instance/settings.js';
+
+/** Where there are several, the first of these counts. */
+const NAMES = ['mjs', 'js', 'cjs', 'json', 'mts', 'ts', 'cts'].map((extension) => `hindsight.config.${extension}`);
+const ROOT = 'package.json';
+
+/** A config is code, so one above the working folder counts only if it is beside the project's package.json. */
+export function findConfig(): string | undefined {
+  const here = process.cwd();
+  const found = escalade(here, (folder, names) =>
+    folder === here || names.includes(ROOT) ? [...NAMES, ROOT].find((name) => names.includes(name)) : undefined,
+  );
+  return found && !found.endsWith(ROOT) ? relative(here, found) : undefined;
+}
 
 /** What the user's code logs, as dotenv does as it loads, would spoil JSON and MCP on standard output. */
 export async function withConsoleOnStderr<T>(work: () => Promise<T>): Promise<T> {
@@ -17,7 +31,7 @@ export async function withConsoleOnStderr<T>(work: () => Promise<T>): Promise<T>
 }
 
 /** Runs the user's own module, which a flag names. */
-export async function defaultExport(flag: string, path: string): Promise<unknown> {
+async function defaultExport(flag: string, path: string): Promise<unknown> {
   if (!existsSync(path)) throw new HindsightError('invalid_file', `${flag} ${path} does not exist. Check the path.`);
   try {
     if (path.endsWith('.json')) return JSON.parse(readFileSync(path, 'utf8'));

@@ -2,20 +2,20 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { HindsightError } from '../../core/errors.js';
 import type { HindsightEvent } from '../../core/events.js';
+import { ID, parse } from '../../core/input/schema.js';
 import type { Store } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
-import { checkDeadline } from '../../core/time.js';
+import { DEADLINE_MS } from '../../core/time.js';
 import { type Hindsight, instanceOn } from '../../instance/instance.js';
 import { isPath, namedStore } from '../../instance/named-store.js';
 import { type HindsightOptions, runtimeOf } from '../../instance/settings.js';
 import { storeInDefaultFolder } from '../../stores/local/local-store.js';
 import { processStore } from '../../stores/memory/process-store.js';
-import type { StoreFlags } from './flags.js';
-import { loadConfig } from './modules.js';
+import type { Flags } from './flags.js';
 import type { Terminal } from './terminal.js';
 
 /** No request waits on a command, and its batches are large. */
-const DEADLINE_MS = 20_000;
+const COMMAND_DEADLINE_MS = 20_000;
 export const FOLDER = '.hindsight';
 
 /**
@@ -24,10 +24,7 @@ export const FOLDER = '.hindsight';
  */
 export type Access = 'read' | 'write' | 'upkeep' | 'create' | 'preview';
 
-export interface Opened {
-  hindsight: Hindsight;
-  runtime: Runtime;
-  config: HindsightOptions;
+interface Whereabouts {
   /** A path or a URL, which may hold a password. Absent for a store that the config made. */
   name?: string;
   /** The local side of a remote store that was named by its URL. */
@@ -36,21 +33,32 @@ export interface Opened {
   outboxFile?: string;
 }
 
-type Whereabouts = Pick<Opened, 'name' | 'outbox' | 'outboxFile'>;
+/** What a command works with. `F` is its own flags. */
+export interface Session<F = object> extends Whereabouts {
+  hindsight: Hindsight;
+  runtime: Runtime;
+  config: HindsightOptions;
+  terminal: Terminal;
+  flags: Flags & F;
+  /** `category` is there if the command requires it. */
+  scope: { tenantId: string; category: string };
+}
 
-export async function withHindsight<T>(
+export async function withStore<F>(
   terminal: Terminal,
-  flags: StoreFlags & { settings?: HindsightOptions },
+  flags: Flags & F,
+  config: HindsightOptions,
   access: Access,
-  work: (opened: Opened) => Promise<T>,
-): Promise<T> {
-  const config = flags.settings ?? (await loadConfig(flags.config));
-  const deadlineMs = checkDeadline(config.deadlineMs ?? DEADLINE_MS);
+  work: (session: Session<F>) => Promise<void>,
+): Promise<void> {
+  const scope = { tenantId: parse('--tenant', ID, flags.tenant ?? 'default'), category: flags.category as string };
+  if (flags.category !== undefined) parse('--category', ID, flags.category);
+  const deadlineMs = parse('deadlineMs', DEADLINE_MS, config.deadlineMs ?? COMMAND_DEADLINE_MS);
   const given = flags.store ?? config.store ?? (process.env.HINDSIGHT_STORE || join(FOLDER, 'hindsight.db'));
   const { store, ...where } = typeof given === 'string' ? storeNamed(given, access, deadlineMs) : { store: given };
   const warned = new Set<string>();
   const onEvent = async (event: HindsightEvent): Promise<void> => {
-    const warning = warningOf(event);
+    const warning = warningFor(event);
     if (warning && !warned.has(warning)) terminal.warn(`warning: ${warning}`);
     if (warning) warned.add(warning);
     await config.onEvent?.(event);
@@ -58,13 +66,12 @@ export async function withHindsight<T>(
   const runtime = runtimeOf({ ...config, store, deadlineMs, onEvent });
   const hindsight = instanceOn(runtime);
   try {
-    const result = await work({ hindsight, runtime, config, ...where });
+    await work({ hindsight, runtime, config, terminal, flags, scope, ...where });
     const isUnmade = where.name !== undefined && isPath(where.name) && !existsSync(where.name);
     if ((access === 'write' || access === 'create') && !isUnmade) {
       const { pending } = await hindsight.flush();
       if (pending) terminal.problem(`${pending} writes wait in the outbox. Run doctor here once the store is up.`);
     }
-    return result;
   } finally {
     await hindsight.close();
   }
@@ -89,7 +96,7 @@ function storeNamed(name: string, access: Access, deadlineMs: number): { store: 
   return { store, ...where };
 }
 
-function warningOf(event: HindsightEvent): string | undefined {
+function warningFor(event: HindsightEvent): string | undefined {
   if (event.type === 'unmatched_fact') return `"${event.name}" matches no fact of the first case. Check its spelling.`;
   if (event.type === 'protected_fact')
     return `"${event.name}" is left out as a protected attribute. If you may use it, name it in allowFacts.`;

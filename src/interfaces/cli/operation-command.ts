@@ -1,8 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import type { Hindsight } from '../../instance/instance.js';
 import { jsonSchemaOf, type Operation, perform } from '../operations/operation.js';
-import { type CategoryFlags, withCategoryFlags } from './category.js';
-import { amount, storeCommand } from './flags.js';
+import { amount, type Flags } from './flags.js';
 
 interface Field {
   type?: string;
@@ -21,7 +20,7 @@ function json(text: string): unknown {
   }
 }
 
-function optionOf(name: string, { type, enum: choices, description }: Field): Option {
+function toOption(name: string, { type, enum: choices, description }: Field): Option {
   const flag = `--${(NAMES[name] ?? name).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   if (type === 'boolean') return new Option(flag, description);
   if (type === 'object') return new Option(`${flag} <json>`, description).argParser(json);
@@ -34,28 +33,14 @@ function optionOf(name: string, { type, enum: choices, description }: Field): Op
   return choices ? option.choices(choices) : option;
 }
 
-/** A command with a flag for each of an operation's arguments. */
-export function operationCommand(
-  program: Command,
-  { name, description, input }: Operation,
-  examples: string[],
-  withCategory = withCategoryFlags,
-): Command {
-  const command = withCategory(storeCommand(program, name, description, examples));
-  for (const [field, schema] of Object.entries(jsonSchemaOf(input).properties as Record<string, Field>))
-    if (field !== 'category') command.addOption(optionOf(field, schema));
-  return command;
+/** A flag for each of an operation's arguments but the category. */
+export function operationOptions({ input }: Operation): Option[] {
+  const { category: _, ...fields } = jsonSchemaOf(input).properties as Record<string, Field>;
+  return Object.entries(fields).map(([name, field]) => toOption(name, field));
 }
 
-export async function performWith<Result>(
-  called: Operation,
-  hindsight: Hindsight,
-  flags: CategoryFlags,
-): Promise<Result> {
+export function performWith<Result>(called: Operation, hindsight: Hindsight, flags: Flags): Promise<Result> {
   const given = Object.keys(called.input.shape).map((name) => [name, Reflect.get(flags, NAMES[name] ?? name)]);
-  return (await perform(
-    called,
-    { hindsight, tenantId: flags.tenant ?? 'default' },
-    Object.fromEntries(given),
-  )) as Result;
+  const caller = { hindsight, tenantId: flags.tenant ?? 'default' };
+  return perform(called, caller, Object.fromEntries(given)) as Promise<Result>;
 }

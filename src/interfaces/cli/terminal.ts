@@ -7,11 +7,9 @@ export const EXIT = { done: 0, problem: 1, unusable: 2 } as const;
 const UNSAFE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 /** Work that is over by then shows no progress. */
 const QUIET_MS = 1000;
+const BAR: Options = { formatTime, noTTYOutput: true, notTTYSchedule: 10_000, linewrap: true };
 
-export interface Progress {
-  setTotal(total: number): void;
-  advance(by: number): void;
-}
+export type OnProgress = (done: number, total?: number) => void;
 
 export function withoutPasswords(text: string): string {
   return text.replace(/(:\/{1,2}[^\s:/]{0,256}:)[^\n]{0,1024}@/g, '$1***@').replace(/(password=)[^\s&]+/gi, '$1***');
@@ -25,6 +23,7 @@ function formatTime(seconds: number | string, options: Options, step: number): s
 /** Results go to `out`, and all else to `err`. Stored text cannot move the cursor or forge a line on either. */
 export class Terminal {
   exitCode: number = EXIT.done;
+  json = false;
   /** Set by a command that ends by itself on Ctrl-C. */
   onInterrupt?: () => void;
 
@@ -40,19 +39,17 @@ export class Terminal {
     });
   }
 
-  print(...lines: string[]): void {
-    for (const line of lines) this.out.write(`${line.replace(UNSAFE, ' ')}\n`);
-  }
-
   warn(line: string): void {
     // A progress bar may hold the current line.
     this.err.write(`${this.err.isTTY ? '\r\u001b[K' : ''}${withoutPasswords(line).replace(UNSAFE, ' ')}\n`);
   }
 
-  /** One JSON document, or the lines that say the same to a person. */
-  result(flags: { json?: boolean }, value: unknown, lines: string[]): void {
+  /** One JSON document, or the lines that say the same to a person. `ifEmpty` stands in for no lines. */
+  result(value: unknown, lines: string[], ifEmpty?: string): void {
     const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-    this.print(...(flags.json ? [JSON.stringify(value).replace(UNSAFE, escaped)] : lines));
+    const shown = lines.length === 0 && ifEmpty ? [ifEmpty] : lines;
+    if (this.json) this.out.write(`${JSON.stringify(value).replace(UNSAFE, escaped)}\n`);
+    else for (const line of shown) this.out.write(`${line.replace(UNSAFE, ' ')}\n`);
   }
 
   /** The command ran, and something is wrong or left undone. */
@@ -61,34 +58,17 @@ export class Terminal {
     this.exitCode = EXIT.problem;
   }
 
-  async withProgress<T>(unit: string, work: (progress: Progress) => Promise<T>): Promise<T> {
+  async withProgress<T>(unit: string, work: (onProgress: OnProgress) => Promise<T>): Promise<T> {
     const began = performance.now();
     let bar: SingleBar | undefined;
-    let [done, total] = [0, 0];
-    try {
-      return await work({
-        setTotal: (count: number): void => {
-          total = count;
-        },
-        advance: (by: number): void => {
-          done += by;
-          if (!bar && done !== total && performance.now() - began > QUIET_MS) {
-            const format = total ? `{bar} {value}/{total} ${unit}, {eta_formatted} left` : `{value} ${unit}`;
-            bar = new SingleBar({
-              format,
-              formatTime,
-              stream: this.err,
-              noTTYOutput: true,
-              notTTYSchedule: 10_000,
-              linewrap: true,
-            });
-            bar.start(total || Number.MAX_SAFE_INTEGER, done);
-          }
-          bar?.update(done);
-        },
-      });
-    } finally {
-      bar?.stop();
-    }
+    const onProgress = (done: number, total?: number): void => {
+      if (!bar && done !== total && performance.now() - began > QUIET_MS) {
+        const format = total ? `{bar} {value}/{total} ${unit}, {eta_formatted} left` : `{value} ${unit}`;
+        bar = new SingleBar({ ...BAR, format, stream: this.err });
+        bar.start(total || Number.MAX_SAFE_INTEGER, done);
+      }
+      bar?.update(done);
+    };
+    return work(onProgress).finally(() => bar?.stop());
   }
 }

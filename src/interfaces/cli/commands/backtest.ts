@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { backtest } from '../../../analysis/backtest/backtest.js';
 import { describeBacktest } from '../../../analysis/backtest/describe.js';
 import type { BacktestAnswer, Decide, Plan } from '../../../analysis/backtest/options.js';
@@ -6,20 +6,23 @@ import { pricesOf } from '../../../analysis/comparison/score.js';
 import type { CategoryOptions } from '../../../core/domain/category.js';
 import { cutOffOf } from '../../../core/domain/cut-off.js';
 import { hasFacts } from '../../../core/domain/memory.js';
-import { checkScope } from '../../../core/domain/scope.js';
 import { vocabulary } from '../../../core/domain/vocabulary.js';
 import { HindsightError } from '../../../core/errors.js';
 import { hasLadder } from '../../../decide/rules/ladder.js';
 import { wordFor } from '../../../decide/rules/triage.js';
+import { caseRows, openCases } from '../../../files/reading/read-cases.js';
+import { surveyFile } from '../../../files/survey-file.js';
 import { factFilter } from '../../../memory/fact-filter.js';
-import { type MeaningFlags, readingSettings, withMeaningFlags } from '../category.js';
-import { checkFile, stop } from '../file-check.js';
-import { amount, command, type FileFlags, type StoreFlags, withFactFlags, withFileFlags } from '../flags.js';
+import { withReadingFlags } from '../category.js';
+import type { Cli } from '../command.js';
+import { addFileOptions, amount, type FileFlags, readOptions } from '../flags.js';
 import { loadConfig, loadDecider } from '../modules.js';
-import type { Terminal } from '../terminal.js';
+import { stop } from './import.js';
 
-interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags, MeaningFlags {
-  category?: string;
+const BY_RISK =
+  'the risk estimate, or without facts the base rate (no model; it accepts every case until it has learned). The report counts it as the model.';
+
+interface Flags extends FileFlags {
   decider?: string;
   lag?: number;
   revealDeclined?: boolean;
@@ -28,65 +31,60 @@ interface Flags extends Pick<StoreFlags, 'config' | 'json'>, FileFlags, MeaningF
   costGood?: number;
 }
 
-export function addBacktest(program: Command, terminal: Terminal): void {
-  withFileFlags(
-    withMeaningFlags(
-      command(program, 'backtest <file>', 'Replay past cases with and without memory. It opens no store.', [
-        'backtest loans.csv --adverse defaulted --lag 180',
-        'backtest loans.csv --decider decide.js --config hindsight.config.js --category credit --outcome-date closed',
-      ]),
-    )
-      .option('--decider <file>', 'a module whose default export decides a case (default: the risk estimate)')
-      .option('--store <store>', 'taken as by every command, and left untouched: a replay has a store of its own')
-      .option('--category <name>', 'the category in --config whose settings apply')
-      .option('--lag <n>', 'how late outcomes are known: days, or cases if undated', amount)
-      .option('--reveal-declined', 'let memory learn the outcomes of declined cases too')
-      .addOption(new Option('--review-as <decision>', 'what a review counts as').choices(['declined', 'accepted']))
-      .option('--cost-bad <n>', "the cost of accepting a bad case (default: the category's, or 1)", amount)
-      .option('--cost-good <n>', "the cost of declining a good case (default: the category's, or 1)", amount),
-  ).action(async (file: string, flags: Flags): Promise<void> => {
-    const given = await settingsOf(flags);
-    const category = { ...given, ...factFilter(given, () => undefined) };
-    const checked = await checkFile(terminal, file, flags, category, { scope: checkScope({ category: 'backtest' }) });
-    if (checked.problems.length > 0) return stop(terminal, flags, checked, checked.problems, 'Nothing was replayed.');
-    const { rowNumbers: excludeFacts } = checked;
-    const settings = excludeFacts.length > 0 ? { ...given, ...withFactFlags(given, { excludeFacts }) } : given;
-    const costs = { acceptedBad: flags.costBad, declinedGood: flags.costGood };
-    const decide =
-      flags.decider === undefined ? byRisk(settings, costs) : await loadDecider<Decide>('--decider', flags.decider);
-    const report = await terminal.withProgress('cases', ({ setTotal, advance }) =>
-      backtest({
-        rows: checked.file.rows(),
-        decide,
-        settings,
-        lag: flags.lag,
-        outcomeDate: flags.outcomeDate === undefined ? undefined : 'outcome_at',
-        revealDeclined: flags.revealDeclined,
-        undecidedAs: flags.reviewAs,
-        costs,
-        onProgress: (_done: number, total: number): void => {
-          setTotal(total);
-          advance(1);
-        },
-      }),
-    );
-    if (flags.outcomeDate !== undefined) report.method.outcomeDate = flags.outcomeDate;
-    for (const { line, reason } of report.skipped) {
-      terminal.problem(/^line \d/i.test(reason) ? reason : `Line ${line}: ${reason}`);
-    }
-    if (report.notTried) terminal.problem(`After five failures in a row, ${report.notTried} cases were not tried.`);
-    terminal.result(
-      flags,
-      { decider: flags.decider ?? (settings.risk === false ? 'base rate' : 'risk estimate'), ...report },
-      [
-        `Decider: ${flags.decider ?? 'the risk estimate, or without facts the base rate (no model; it accepts every case until it has learned). The report counts it as the model.'}`,
-        ...describeBacktest(report),
-      ],
-    );
-  });
+export function addBacktest(program: Cli): void {
+  const command = program
+    .define('backtest <file>', 'Replay past cases with and without memory. It opens no store, whatever --store names.')
+    .example('backtest loans.csv --adverse defaulted --lag 180')
+    .example('backtest loans.csv --decider decide.js --category credit --outcome-date closed')
+    .settingOptions()
+    .option('--decider <file>', 'a module whose default export decides a case (default: the risk estimate)')
+    .option('--category <name>', 'the category in --config whose settings apply')
+    .option('--lag <n>', 'how late outcomes are known: days, or cases if undated', amount)
+    .option('--reveal-declined', 'let memory learn the outcomes of declined cases too')
+    .addOption(new Option('--review-as <decision>', 'what a review counts as').choices(['declined', 'accepted']))
+    .option('--cost-bad <n>', "the cost of accepting a bad case (default: the category's, or 1)", amount)
+    .option('--cost-good <n>', "the cost of declining a good case (default: the category's, or 1)", amount)
+    .action(replay);
+  addFileOptions(command);
 }
 
-async function settingsOf(flags: Flags): Promise<CategoryOptions & { adverseOutcomes: string[] }> {
+async function replay(path: string, flags: Flags, { terminal }: Cli): Promise<void> {
+  const { decider, lag, revealDeclined, reviewAs: undecidedAs } = flags;
+  const given = await loadSettings(flags);
+  const category = { ...given, ...factFilter(given, () => undefined) };
+  const file = await openCases(path, readOptions(flags));
+  const survey = await terminal.withProgress('rows looked at', (onProgress) =>
+    surveyFile(file, category, { scope: { tenantId: 'default', category: 'backtest' }, onProgress }),
+  );
+  if (survey.problems.length > 0) return stop(terminal, survey, category, 'Nothing was replayed.');
+  const excludeFacts = [...(given.excludeFacts ?? []), ...survey.rowNumbers];
+  const settings = survey.rowNumbers.length > 0 ? { ...given, excludeFacts } : given;
+  const costs = { acceptedBad: flags.costBad, declinedGood: flags.costGood };
+  const decide = decider === undefined ? byRisk(settings, costs) : await loadDecider<Decide>('--decider', decider);
+  const outcomeDate = flags.outcomeDate === undefined ? undefined : 'outcome_at';
+  const report = await terminal.withProgress('cases', (onProgress) =>
+    backtest({
+      rows: caseRows(file),
+      decide,
+      settings,
+      lag,
+      outcomeDate,
+      revealDeclined,
+      undecidedAs,
+      costs,
+      onProgress,
+    }),
+  );
+  if (flags.outcomeDate !== undefined) report.method.outcomeDate = flags.outcomeDate;
+  for (const { line, reason } of report.skipped) {
+    terminal.problem(/^line \d/i.test(reason) ? reason : `Line ${line}: ${reason}`);
+  }
+  if (report.notTried) terminal.problem(`After five failures in a row, ${report.notTried} cases were not tried.`);
+  const name = decider ?? (settings.risk === false ? 'base rate' : 'risk estimate');
+  terminal.result({ decider: name, ...report }, [`Decider: ${decider ?? BY_RISK}`, ...describeBacktest(report)]);
+}
+
+async function loadSettings(flags: Flags): Promise<CategoryOptions & { adverseOutcomes: string[] }> {
   const { categories = {} } = await loadConfig(flags.config);
   const known = Object.keys(categories);
   const name = flags.category ?? (known.length === 1 ? known[0] : undefined);
@@ -94,7 +92,7 @@ async function settingsOf(flags: Flags): Promise<CategoryOptions & { adverseOutc
     const message = `--category must name a category of --config. It has: ${known.join(', ') || 'none'}.`;
     throw new HindsightError('invalid_argument', message);
   }
-  const { adverseOutcomes, ...settings } = readingSettings(name === undefined ? {} : categories[name], flags);
+  const { adverseOutcomes, ...settings } = withReadingFlags(categories[name ?? ''] ?? {}, flags);
   if (adverseOutcomes) return { ...settings, adverseOutcomes };
   throw new HindsightError('invalid_argument', 'Say which outcomes are bad, as in --adverse defaulted.');
 }

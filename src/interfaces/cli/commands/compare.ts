@@ -2,38 +2,33 @@ import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import { InvalidArgumentError } from 'commander';
 import { describeComparison, gapsOf } from '../../../analysis/comparison/describe.js';
 import { comparisonPage } from '../../../analysis/comparison/page.js';
 import type { ComparedCase, CompareExecutor, CompareOptions, Comparison } from '../../../analysis/comparison/types.js';
+import { withoutWrites } from '../../../core/read-only.js';
 import { digest } from '../../../core/records/digest.js';
 import { writePrivateFile } from '../../../files/private-file.js';
-import type { Hindsight } from '../../../instance/instance.js';
-import { type CategoryFlags, withCategory, withCategoryFlags } from '../category.js';
-import { withCodeDigest } from '../code-digest.js';
-import { amount, storeCommand } from '../flags.js';
+import { configWith } from '../category.js';
+import type { Cli } from '../command.js';
+import { amount } from '../flags.js';
 import { loadConfig, loadDecider, withConsoleOnStderr } from '../modules.js';
-import { openResumeFile } from '../resume-file.js';
-import type { Terminal } from '../terminal.js';
+import type { Session } from '../open.js';
+import { openResumeFile, withCodeDigest } from '../resume-file.js';
 
 type Candidate = CompareExecutor<unknown>;
 type Prices = CompareOptions['prices'];
 
-interface Flags
-  extends CategoryFlags,
-    Partial<Record<'user' | 'since' | 'until' | 'resume' | 'html', string>>,
-    Partial<Record<'limit' | 'sample' | 'concurrency' | 'maxSpend' | 'maxCostIncrease' | 'maxChanged', number>> {
-  candidate: string;
-  price?: Prices;
-}
+type Flags = { candidate: string; price?: Prices } & Partial<Record<'since' | 'until' | 'resume' | 'html', string>> &
+  Partial<Record<'limit' | 'sample' | 'concurrency' | 'maxSpend' | 'maxCostIncrease' | 'maxChanged', number>>;
 
-export function addCompare(program: Command, terminal: Terminal): void {
-  withCategoryFlags(
-    storeCommand(program, 'compare', 'Decide past cases again with a new prompt, model or rule. It stores nothing.', [
-      'compare --category credit --candidate candidate.mjs --sample 300 --max-spend 5 --html changes.html',
-      'compare --category credit --candidate candidate.mjs --max-cost-increase 0.02 --max-changed 0.1',
-    ]),
-  )
+export function addCompare(program: Cli): void {
+  program
+    .define('compare', 'Decide past cases again with a new prompt, model or rule. It stores nothing.')
+    .example('compare --category credit --candidate candidate.mjs --sample 300 --max-spend 5 --html changes.html')
+    .example('compare --category credit --candidate candidate.mjs --max-cost-increase 0.02 --max-changed 0.1')
+    .needsCategory()
+    .settingOptions()
     .requiredOption('--candidate <file>', 'a module whose default export decides a case')
     .option('--user <id>', "that user's private cases")
     .option('--since <date>', 'the cases from this time')
@@ -48,88 +43,64 @@ export function addCompare(program: Command, terminal: Terminal): void {
     .optionsGroup('Exit with 1 when:')
     .option('--max-cost-increase <n>', 'the mean cost of errors rises by more', amount)
     .option('--max-changed <share>', 'a larger share of the decisions changes, from 0 to 1', share)
-    .action((flags: Flags) => run(terminal, flags));
-}
-
-async function run(terminal: Terminal, flags: Flags): Promise<void> {
-  const { loaded: candidate, code } = await withCodeDigest(async (): Promise<Candidate> => {
-    await loadConfig(flags.config);
-    return loadDecider<Candidate>('--candidate', flags.candidate);
-  });
-  const { tenant: tenantId, category, user: userId, since, until, limit, sample, concurrency } = flags;
-  const path = flags.resume ?? join(tmpdir(), `hindsight-compare-${randomUUID().slice(0, 8)}.jsonl`);
-  await withCategory(terminal, flags, false, async ({ hindsight, config, name }): Promise<void> => {
-    const query = { tenantId, category, userId, since, until, limit, sample, prices: flags.price };
-    const { began, finished, add } = await openResumeFile(path, {
-      candidate: digest(code, JSON.stringify(config.categories)),
-      query: digest(name, JSON.stringify(query)),
+    .action(async (flags: Flags & { config?: string; category: string }, command: Cli): Promise<void> => {
+      const { loaded, code } = await withCodeDigest(async () => ({
+        config: configWith(await loadConfig(flags.config), flags),
+        candidate: await loadDecider<Candidate>('--candidate', flags.candidate),
+      }));
+      await command.openStoreWith<Flags>(loaded.config, 'read', (session) =>
+        withoutWrites(() => compare(session, loaded.candidate, code)),
+      );
     });
-    let kept = finished.length;
-    terminal.warn(kept > 0 ? `Resuming after ${kept} cases.` : `If this is cut short, go on with --resume ${path}`);
-    const onCase = (compared: ComparedCase): void => {
-      add(compared);
-      kept++;
-    };
-    try {
-      const report = await decideAll(terminal, hindsight, candidate, {
-        ...query,
-        // Or the cases that arrive meanwhile would move the limit and the sample.
-        until: until ?? began,
-        concurrency,
-        maxCost: flags.maxSpend,
-        resume: finished,
-        onCase,
-      });
-      await present(terminal, flags, report);
-      // Cases with no price would stop the next try at once.
-      if (gapsOf(report).length === 0 || report.stopped === 'unpriced') kept = 0;
-      if (kept > 0) terminal.warn(`${kept} finished cases are kept. To go on, add --resume ${path}`);
-    } finally {
-      if (kept === 0) rmSync(path, { force: true });
-    }
-  });
 }
 
-function decideAll(
-  terminal: Terminal,
-  hindsight: Hindsight,
-  candidate: Candidate,
-  options: CompareOptions,
-): Promise<Comparison> {
+/** `code` is a digest of the candidate. */
+async function compare(session: Session<Flags>, candidate: Candidate, code: string): Promise<void> {
+  const { hindsight, config, name, terminal, flags, scope } = session;
+  const { user: userId, since, until, limit, sample, price: prices, concurrency, maxSpend: maxCost } = flags;
+  const query = { ...scope, userId, since, until, limit, sample, prices };
+  const path = flags.resume ?? join(tmpdir(), `hindsight-compare-${randomUUID().slice(0, 8)}.jsonl`);
+  const { began, finished, add } = await openResumeFile(path, {
+    candidate: digest(code, JSON.stringify(config.categories)),
+    query: digest(name, JSON.stringify(query)),
+  });
+  let kept = finished.length;
+  terminal.warn(kept > 0 ? `Resuming after ${kept} cases.` : `If this is cut short, go on with --resume ${path}`);
+  const onCase = (compared: ComparedCase): void => {
+    add(compared);
+    kept++;
+  };
   const interruption = new AbortController();
   terminal.onInterrupt = (): void => {
     terminal.warn('Finishing the cases that are under way. Press Ctrl-C again to leave at once.');
     interruption.abort();
   };
-  return terminal.withProgress('cases', ({ setTotal, advance }) => {
-    let shown = 0;
-    const onProgress = (done: number, total: number): void => {
-      setTotal(total);
-      advance(done - shown);
-      shown = done;
-    };
-    return withConsoleOnStderr(() =>
-      hindsight.compare({ ...options, onProgress, signal: interruption.signal }, candidate),
+  // With no end to the period, the cases that arrive meanwhile would move the limit and the sample.
+  const options = { ...query, until: until ?? began, concurrency, maxCost, resume: finished, onCase };
+  try {
+    const report = await terminal.withProgress('cases', (onProgress) =>
+      withConsoleOnStderr(() => hindsight.compare({ ...options, onProgress, signal: interruption.signal }, candidate)),
     );
-  });
+    await present(session, report);
+    // Cases with no price would stop the next try at once.
+    if (gapsOf(report).length === 0 || report.stopped === 'unpriced') kept = 0;
+    if (kept > 0) terminal.warn(`${kept} finished cases are kept. To go on, add --resume ${path}`);
+  } finally {
+    if (kept === 0) rmSync(path, { force: true });
+  }
 }
 
-async function present(terminal: Terminal, flags: Flags, report: Comparison): Promise<void> {
-  if (flags.html) {
-    await writePrivateFile(
-      flags.html,
-      comparisonPage(`${flags.candidate} on past ${flags.category} cases`, report),
-      true,
-    );
-  }
-  const breaches = breachesOf(report, flags);
-  terminal.result(flags, { ...report, breaches }, describeComparison(report));
+async function present({ terminal, flags }: Session<Flags>, report: Comparison): Promise<void> {
+  const title = `${flags.candidate} on past ${flags.category} cases`;
+  if (flags.html) await writePrivateFile(flags.html, comparisonPage(title, report), true);
+  const breaches = findBreaches(report, flags);
+  terminal.result({ ...report, breaches }, describeComparison(report));
   for (const { id, caseId, reason } of report.failed) terminal.problem(`Case ${caseId ?? id}: ${reason}`);
   for (const breach of breaches) terminal.problem(breach);
 }
 
 /** Why CI must not pass. */
-function breachesOf(report: Comparison, { maxCostIncrease, maxChanged }: Flags): string[] {
+function findBreaches(report: Comparison, { maxCostIncrease, maxChanged }: Flags): string[] {
   const { cases, changed, changes, cost, better, worse } = report;
   const gaps = gapsOf(report);
   if (cases === 0)

@@ -1,64 +1,48 @@
-import { type Command, Option } from 'commander';
 import { everyRow } from '../../../analysis/reports/listing.js';
 import type { PersonalRecord } from '../../../audit/person-export.js';
 import { sweepAll } from '../../../audit/sweep.js';
-import { checkTenant } from '../../../core/domain/scope.js';
 import { HindsightError } from '../../../core/errors.js';
 import { archiveOf } from '../../../files/archive.js';
 import { writePrivateFile } from '../../../files/private-file.js';
 import { memoriesAsCsv, personAsCsv } from '../../../files/spreadsheet.js';
-import { amount, type PersonFlags, type StoreFlags, storeCommand, withPerson } from '../flags.js';
-import { type DatasetFlags, genkitDataset } from '../genkit-dataset.js';
-import { type Opened, withHindsight } from '../open.js';
-import type { Terminal } from '../terminal.js';
+import type { Cli } from '../command.js';
+import { amount } from '../flags.js';
+import { genkitDataset } from '../genkit-dataset.js';
+import type { Session } from '../open.js';
 
-type Flags = StoreFlags & PersonFlags & DatasetFlags & { genkitDataset?: boolean };
+type ExportSession = Session<{ genkitDataset?: boolean; limit?: number }>;
 
-export function addExport(program: Command, terminal: Terminal): void {
-  const description =
-    "Write the whole store as an archive, its memories as a .csv file or a Genkit dataset, or one person's data.";
-  withPerson(
-    storeCommand(program, 'export <file>', description, [
-      'export backup.jsonl',
-      'export credit.csv --category credit',
-      'export 00417.jsonl --subject 00417',
-      'export cases.json --genkit-dataset --category credit --limit 200',
-    ]),
-  )
-    .addOption(
-      new Option('--category <name>', 'one category, in a .csv file or a dataset').conflicts(['user', 'subject']),
-    )
-    .addOption(
-      new Option('--genkit-dataset', 'the cases that have ended, for genkit eval:flow').conflicts(['user', 'subject']),
-    )
+export function addExport(program: Cli): void {
+  program
+    .define('export <file>', "Write the store as an archive, its memories as .csv or a dataset, or one person's data.")
+    .example('export backup.jsonl')
+    .example('export credit.csv --category credit')
+    .example('export 00417.jsonl --subject 00417')
+    .example('export cases.json --genkit-dataset --category credit --limit 200')
+    .personOptions()
+    .exclusiveOption('--category <name>', 'one category, in a .csv file or a dataset', 'user', 'subject')
+    .exclusiveOption('--genkit-dataset', 'the cases that have ended, for genkit eval:flow', 'user', 'subject')
     .option('--limit <count>', "a dataset's latest cases only", amount)
-    .action((file: string, flags: Flags) =>
-      withHindsight(terminal, flags, 'read', async (opened) => {
-        // An archive must not carry off what is past its time.
-        await sweepAll(opened.runtime);
-        let records = 0;
-        await terminal.withProgress('records', (progress) =>
-          writePrivateFile(
-            file,
-            contentOf(opened, file, flags, (count) => {
-              records += count;
-              progress.advance(count);
-            }),
-          ),
-        );
-        terminal.result(flags, { file, records }, [`Wrote ${records} records to ${file}.`]);
-        if (records === 0) terminal.warn('warning: nothing matched. Check --store, --tenant and the filters.');
-      }),
-    );
+    .onStore('read', async (session: ExportSession, file) => {
+      const { runtime, terminal } = session;
+      // An archive must not carry off what is past its time.
+      await sweepAll(runtime);
+      let records = 0;
+      await terminal.withProgress('records', (onProgress) => {
+        const count = (more: number): void => {
+          records += more;
+          onProgress(records);
+        };
+        return writePrivateFile(file, content(session, file, count));
+      });
+      terminal.result({ file, records }, [`Wrote ${records} records to ${file}.`]);
+      if (records === 0) terminal.warn('warning: nothing matched. Check --store, --tenant and the filters.');
+    });
 }
 
-function contentOf(
-  { hindsight, runtime }: Opened,
-  file: string,
-  flags: Flags,
-  count: (records: number) => void,
-): AsyncIterable<string> {
-  if (flags.genkitDataset) return genkitDataset(runtime, file, flags, count);
+function content(session: ExportSession, file: string, count: (records: number) => void): AsyncIterable<string> {
+  const { hindsight, runtime, flags, scope } = session;
+  if (flags.genkitDataset) return genkitDataset(session, file, count);
   const { tenant, user, subject, category, limit } = flags;
   if (limit !== undefined) throw new HindsightError('invalid_argument', '--limit needs --genkit-dataset.');
   const asCsv = /\.csv$/i.test(file);
@@ -69,13 +53,10 @@ function contentOf(
     }
   }
   if (user !== undefined || subject !== undefined) return (asCsv ? personAsCsv : asJsonLines)(ofPerson());
-  const scope = { tenantId: checkTenant(tenant), category, categories: [] };
-  if (asCsv) return memoriesAsCsv(runtime.store, () => everyRow(runtime, scope), count);
+  if (asCsv) return memoriesAsCsv(runtime.store, () => everyRow(runtime, { ...scope, categories: [] }), count);
   if (tenant === undefined && category === undefined) return archiveOf(runtime.store, count);
-  throw new HindsightError(
-    'invalid_argument',
-    'An archive holds every tenant and category. Leave out --tenant and --category, or name a .csv file.',
-  );
+  const cure = 'Leave out --tenant and --category, or name a .csv file.';
+  throw new HindsightError('invalid_argument', `An archive holds every tenant and category. ${cure}`);
 }
 
 async function* asJsonLines(records: AsyncIterable<PersonalRecord>): AsyncGenerator<string> {

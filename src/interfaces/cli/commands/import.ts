@@ -1,217 +1,152 @@
 import { join } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
-import type { Command } from 'commander';
 import type { CategoryOptions } from '../../../core/domain/category.js';
-import { checkNearMiss } from '../../../core/domain/scope.js';
-import { labelMeaning } from '../../../core/domain/vocabulary.js';
 import { HindsightError } from '../../../core/errors.js';
 import { everyCategory, everyTenant } from '../../../core/records/tenants.js';
 import { writingScope } from '../../../core/runtime.js';
 import { isArchive } from '../../../files/archive.js';
 import { importCases } from '../../../files/import-cases.js';
-import { saveImportSettings } from '../../../files/import-settings.js';
+import { saveImportSettings, settingsText, settingsToAdd } from '../../../files/import-settings.js';
+import { openCases } from '../../../files/reading/read-cases.js';
 import { columnName } from '../../../files/reading/rows.js';
 import { restore, surveyArchive } from '../../../files/restore.js';
-import type { FileSurvey } from '../../../files/survey-file.js';
+import { type FileSurvey, surveyFile } from '../../../files/survey-file.js';
+import { describeSurvey, isKept, surveyNotes } from '../../../files/survey-report.js';
 import { fitAtFlush } from '../../../instance/flush.js';
 import { keyFileOf } from '../../../stores/local/key-file.js';
-import { type MeaningFlags, withMeaningFlags, withMeanings } from '../category.js';
-import { checkFile, stop } from '../file-check.js';
-import {
-  amount,
-  type FileFlags,
-  readingOf,
-  type StoreFlags,
-  storeCommand,
-  withFactFlags,
-  withFileFlags,
-} from '../flags.js';
+import { configWith, withFlags } from '../category.js';
+import type { Cli } from '../command.js';
+import { addFileOptions, amount, type FileFlags, readOptions } from '../flags.js';
 import { loadConfig } from '../modules.js';
-import { FOLDER, withHindsight } from '../open.js';
+import { FOLDER, type Session } from '../open.js';
 import { requireSecret } from '../signing.js';
-import { settingsText, surveyNotes } from '../survey-report.js';
-import type { Terminal } from '../terminal.js';
+import { EXIT, type Terminal } from '../terminal.js';
 
-interface Flags extends StoreFlags, FileFlags, MeaningFlags {
-  category?: string;
-  lag?: number;
-  dryRun?: boolean;
-  replace?: boolean;
-  outcomes?: boolean;
-}
+type ImportFlags = FileFlags & { lag?: number; dryRun?: boolean; replace?: boolean; outcomes?: boolean };
 
-const OF_ARCHIVES = ['store', 'config', 'json', 'dryRun'];
-const FLAGGED = [
-  'adverseOutcomes',
-  'goodOutcomes',
-  'openOutcomes',
-  'allowFacts',
-  'excludeFacts',
-  'includeFacts',
-  'links',
-  'amountFact',
-] as const;
+const ARCHIVE_FLAGS = ['store', 'config', 'json', 'dryRun'];
 const BAD_ROWS_IN_JSON = 1000;
 const DRY_RUN = 'Dry run: nothing was written.';
 
-export function addImport(program: Command, terminal: Terminal): void {
-  const description =
-    'Bring in past cases or late outcomes (CSV, Excel or JSON Lines), or an archive that export wrote.';
-  withFileFlags(
-    withMeaningFlags(
-      storeCommand(program, 'import <file>', description, [
-        'import loans.csv --category credit --id "Loan No" --outcome Status --dry-run',
-        'import repayments.csv --category credit --outcomes',
-        'import backup.jsonl --store firestore://my-project',
-      ]),
-    )
-      .option('--category <name>', 'the category of the cases')
-      .option('--outcomes', 'take only the id, outcome and date of each row, for cases or runs that are stored')
-      .option('--lag <days>', 'how long after its case an outcome with no date became known', amount)
-      .option('--replace', 'let a row overwrite the stored case of its id')
-      .option('--dry-run', 'give the same report, and write nothing'),
-  ).action(async (file: string, flags: Flags): Promise<void> => {
-    await ((await isArchive(file)) ? fromArchive : fromCases)(terminal, file, flags);
+export function addImport(program: Cli): void {
+  const command = program
+    .define('import <file>', 'Bring in past cases or late outcomes (CSV, Excel or JSON Lines), or an archive.')
+    .example('import loans.csv --category credit --id "Loan No" --outcome Status --dry-run')
+    .example('import repayments.csv --category credit --outcomes')
+    .example('import backup.jsonl --store firestore://my-project')
+    .settingOptions()
+    .option('--category <name>', 'the category of the cases')
+    .option('--outcomes', 'take only the id, outcome and date of each row, for cases or runs that are stored')
+    .option('--lag <days>', 'how long after its case an outcome with no date became known', amount)
+    .option('--replace', 'let a row overwrite the stored case of its id')
+    .option('--dry-run', 'give the same report, and write nothing');
+  addFileOptions(command);
+  command.action(async (path: string, flags: ImportFlags): Promise<void> => {
+    if (isArchive(path)) return importArchive(command, path, flags);
+    const { category } = flags;
+    if (category === undefined) {
+      throw new HindsightError('invalid_argument', `${path} is no archive. For a file of cases, pass --category NAME.`);
+    }
+    const own = await loadConfig(flags.config);
+    const config = configWith(own, { ...flags, category }, withFlags);
+    if (own.categories && !Object.hasOwn(own.categories, category)) {
+      command.terminal.warn(`warning: the config has no category "${category}", so none of its settings apply.`);
+    }
+    await command.openStoreWith<ImportFlags>(config, flags.dryRun ? 'preview' : 'create', (session) =>
+      importFile(session, path, own.categories?.[category] ?? {}),
+    );
   });
 }
 
-async function fromArchive(terminal: Terminal, file: string, flags: Flags): Promise<void> {
-  if (Object.keys(flags).some((flag) => !OF_ARCHIVES.includes(flag))) {
-    const message = `${file} is an archive, which is imported whole. Pass only --store, --config, --json and --dry-run.`;
+async function importArchive(command: Cli, path: string, flags: ImportFlags): Promise<void> {
+  if (Object.keys(flags).some((flag) => !ARCHIVE_FLAGS.includes(flag))) {
+    const message = `${path} is an archive, which is imported whole. Pass only --store, --config, --json and --dry-run.`;
     throw new HindsightError('invalid_argument', message);
   }
   const { dryRun = false } = flags;
-  const survey = await surveyArchive(file);
+  const survey = await surveyArchive(path);
   // The archive is most often of this folder's own store, on its way to another.
   const spareKey = keyFileOf(() => join(FOLDER, 'hindsight.db')).read();
-  await withHindsight(terminal, flags, dryRun ? 'preview' : 'create', async ({ runtime }) => {
-    const result = await terminal.withProgress('records', ({ setTotal, advance }) => {
-      setTotal(survey.records);
-      return restore(runtime.store, survey, { dryRun, onRecords: advance, keys: runtime.keys, spareKey });
-    });
+  await command.openStore(dryRun ? 'preview' : 'create', async ({ runtime, terminal }) => {
+    const { store, keys } = runtime;
+    const result = await terminal.withProgress('records', (onProgress) =>
+      restore(store, survey, { dryRun, onProgress, keys, spareKey }),
+    );
     const { records, written, unchanged, erased, conflicts } = result;
-    terminal.result(flags, { dryRun, ...result }, [
-      `${records} records: ${written} written, ${unchanged} there already, ${erased} of people since erased.`,
-      ...(dryRun ? [DRY_RUN] : []),
-    ]);
-    const { refusal } = await runtime.keys.state();
-    if (refusal && !dryRun) terminal.warn(`warning: the records can be read, but not added to. ${refusal.message}`);
-    for (const tenantId of refusal || dryRun ? [] : await everyTenant(runtime.store))
-      for (const scope of await everyCategory(runtime.store, tenantId)) fitAtFlush(runtime, scope);
-    if (conflicts) {
+    const counts = `${records} records: ${written} written, ${unchanged} there already, ${erased} of people since erased.`;
+    terminal.result({ dryRun, ...result }, dryRun ? [counts, DRY_RUN] : [counts]);
+    if (conflicts)
       terminal.problem(
         `${conflicts} memories were left out: the store has others under their ids. Use an empty store.`,
       );
-    }
+    if (dryRun) return;
+    const { refusal } = await keys.state();
+    if (refusal) return terminal.warn(`warning: the records can be read, but not added to. ${refusal.message}`);
+    for (const tenantId of await everyTenant(store))
+      for (const scope of await everyCategory(store, tenantId)) fitAtFlush(runtime, scope);
   });
 }
 
-async function fromCases(terminal: Terminal, file: string, flags: Flags): Promise<void> {
-  const { category, dryRun = false } = flags;
-  if (category === undefined) {
-    throw new HindsightError('invalid_argument', `${file} is no archive. For a file of cases, pass --category NAME.`);
+/** `own` is the category's settings without the flags. */
+async function importFile(session: Session<ImportFlags>, path: string, own: CategoryOptions): Promise<void> {
+  const { runtime, terminal, flags } = session;
+  const { dryRun = false } = flags;
+  const scope = writingScope(runtime, session.scope);
+  const category = runtime.category(scope.category);
+  const options = readOptions(flags);
+  const file = await openCases(path, options);
+  const job = { scope, lag: flags.lag, replace: flags.replace, outcomesOnly: flags.outcomes, dryRun };
+  const survey = await terminal.withProgress('rows looked at', (onProgress) =>
+    surveyFile(file, category, { ...job, runtime, onProgress }),
+  );
+  if (survey.problems.length > 0) return stop(terminal, survey, category, 'Nothing was stored.');
+  const { labels, decisions, columns, rowNumbers } = survey;
+
+  // The secret signs the outcomes of runs, and keys the tokens of redacted numbers.
+  if (!dryRun) await requireSecret(runtime, scope.tenantId);
+  await runtime.keys.whenReady(dryRun ? 'read' : 'write', () => undefined);
+  const flagged = { ...flags, adverseOutcomes: flags.adverse, goodOutcomes: flags.good, openOutcomes: flags.open };
+  if (!dryRun) await saveImportSettings(runtime, scope, flagged, survey.cases > 0);
+  const badRows: { line: number; message: string }[] = [];
+  const onBadRow = (line: number, message: string): void => {
+    terminal.problem(message);
+    if (badRows.length < BAD_ROWS_IN_JSON) badRows.push({ line, message });
+  };
+  const named = Object.entries(options.columns ?? {});
+  const parts = Object.fromEntries(named.map(([part, column]) => [part, column && columnName(column)]));
+  const names = [...file.columns, ...columns.map(({ fact }) => fact)];
+  const counts = await terminal.withProgress('rows', (onProgress) =>
+    importCases(runtime, file, { ...job, parts, columns: names, rowNumbers, onProgress, onBadRow }),
+  );
+  // Every command that writes ends with a flush.
+  if (!dryRun) fitAtFlush(runtime, scope);
+
+  const { rows, added, replaced, outcomes, unchanged, erased, bad } = counts;
+  if (added > 0 && !survey.hasOutcomes) {
+    terminal.warn('warning: no row has an outcome. If a column says how the cases ended, name it with --outcome.');
   }
-  const config = await loadConfig(flags.config);
-  checkNearMiss(category, Object.keys(config.categories ?? {}));
-  if (config.categories && !Object.hasOwn(config.categories, category)) {
-    terminal.warn(`warning: the config has no category "${category}", so none of its settings apply.`);
-  }
-  const own = config.categories?.[category] ?? {};
-  const categories = { ...config.categories, [category]: withFactFlags(withMeanings(own, flags), flags) };
-  const opening = { ...flags, settings: { ...config, categories } };
-  await withHindsight(terminal, opening, dryRun ? 'preview' : 'create', async ({ runtime }) => {
-    const scope = writingScope(runtime, { tenantId: flags.tenant, category });
-    const settings = runtime.category(category);
-    const job = { scope, lag: flags.lag, replace: flags.replace, outcomesOnly: flags.outcomes };
-    const checked = await checkFile(terminal, file, flags, settings, {
-      ...job,
-      store: runtime.store,
-      checkNewIds: runtime.checkNewIds,
-    });
-    const { survey, facts, rowNumbers } = checked;
-    const problems = [...checked.problems, ...dateProblems(survey, flags)];
-    if (problems.length > 0) return stop(terminal, flags, checked, problems, 'Nothing was stored.');
-
-    // The secret signs the outcomes of runs, and keys the tokens of redacted numbers.
-    if (!dryRun) await requireSecret(runtime, flags.tenant);
-    await runtime.keys.whenReady(dryRun ? 'read' : 'write', () => undefined);
-    const { adverse: adverseOutcomes, good: goodOutcomes, open: openOutcomes, allowFacts, links, amountFact } = flags;
-    const flagged = { adverseOutcomes, goodOutcomes, openOutcomes, allowFacts, links, amountFact };
-    if (!dryRun) await saveImportSettings(runtime, scope, flagged, survey.cases > 0);
-    const parts = Object.entries(readingOf(flags).columns ?? {});
-    const badRows: { line: number; message: string }[] = [];
-    const counts = await terminal.withProgress('rows', ({ setTotal, advance }) => {
-      setTotal(checked.file.count);
-      return importCases(runtime, checked.file.rows(), {
-        ...job,
-        parts: Object.fromEntries(parts.map(([part, column]) => [part, column && columnName(column)])),
-        columns: [...survey.header, ...survey.columns.map(({ fact }) => fact)],
-        rowNumbers,
-        dryRun,
-        onRows: advance,
-        onBadRow: (line: number, message: string): void => {
-          terminal.problem(message);
-          if (badRows.length < BAD_ROWS_IN_JSON) badRows.push({ line, message });
-        },
-      });
-    });
-
-    // Every command that writes ends with a flush.
-    if (!dryRun) fitAtFlush(runtime, scope);
-
-    const { rows, added, replaced, outcomes, unchanged, erased, bad } = counts;
-    if (added > 0 && !survey.hasOutcomes) {
-      terminal.warn('warning: no row has an outcome. If a column says how the cases ended, name it with --outcome.');
-    }
-    const toAdd = settingsToAdd(own, settings, survey);
-    const notes = surveyNotes(survey, settings);
-    terminal.result(flags, { dryRun, ...counts, facts, badRows, ...checked.report, notes, settings: toAdd }, [
-      ...checked.lines,
-      `${rows} ${rows === 1 ? 'row' : 'rows'}: ${added} added, ${replaced} replaced, ${outcomes} late outcomes, ${unchanged} there already, ${erased} of erased people, ${bad} bad.`,
-      ...(facts.length > 0 ? [`Facts, as your runs must name them: ${facts.join(', ')}`] : []),
-      ...notes,
-      ...describeSettings(category, toAdd),
-      ...(dryRun ? [DRY_RUN] : []),
-    ]);
-  });
-}
-
-/** A link's history has only the outcomes that were known at the time, so one that is dated today teaches nothing. */
-function dateProblems({ cases, columns, dated, undatedOutcomes }: FileSurvey, { lag }: Flags): string[] {
-  if (lag !== undefined && cases > 0 && !dated) {
-    return ["--lag counts from each case's date, and no row has one. Name its column with --at, or leave out --lag."];
-  }
-  if (undatedOutcomes === 0) return [];
-  if (!dated) {
-    const dates = columns.filter(({ type }) => type === 'date').map(({ fact }) => fact);
-    if (dates.length === 0) return [];
-    return [
-      `No case has a date, which the history of the links needs. Name its column with --at (${dates.join(' or ')}), and pass --outcome-date COLUMN or --lag DAYS for when the outcomes were known. If no column is the case's date, leave those out with --exclude-facts.`,
-    ];
-  }
-  return [
-    `${undatedOutcomes} outcomes have no date, so the history of the links would miss them. Pass --outcome-date COLUMN, or --lag DAYS for how long after a case its outcome is usually known.`,
-  ];
-}
-
-/** The settings in which the flags have changed the config's, each with its whole new value. */
-function settingsToAdd(own: CategoryOptions, used: CategoryOptions, { labels }: FileSurvey): CategoryOptions {
-  const changed = FLAGGED.filter((name) => !isDeepStrictEqual(own[name] ?? [], used[name] ?? []));
-  const settings: CategoryOptions = Object.fromEntries(changed.map((name) => [name, used[name]]));
-  if (!settings.goodOutcomes || own.goodOutcomes) return settings;
-  // Of the built-in good labels, only those that the file uses are worth copying.
-  const isUnused = (word: string): boolean =>
-    labelMeaning({}, word) === 'good' && !labels.some(({ label }) => label === word);
-  const goodOutcomes = settings.goodOutcomes.filter((word) => !isUnused(word));
-  return goodOutcomes.length > 0 ? { ...settings, goodOutcomes } : settings;
-}
-
-function describeSettings(category: string, settings: CategoryOptions): string[] {
-  const text = settingsText(settings);
-  if (!text) return [];
-  return [
+  const facts = columns.filter((column) => isKept(column, category)).map(({ fact }) => fact);
+  const [settings, notes] = [settingsToAdd(own, category, survey), surveyNotes(survey, category)];
+  const advice = [
     '',
     'Flags do not last. Put these settings in hindsight.config.mjs, which your app and the commands share:',
-    `  categories: { ${JSON.stringify(category)}: { ${text} } }`,
+    `  categories: { ${JSON.stringify(scope.category)}: { ${settingsText(settings)} } }`,
   ];
+  terminal.result({ dryRun, ...counts, facts, badRows, labels, decisions, columns, notes, settings }, [
+    ...describeSurvey(survey, category),
+    `${rows} ${rows === 1 ? 'row' : 'rows'}: ${added} added, ${replaced} replaced, ${outcomes} late outcomes, ${unchanged} there already, ${erased} of erased people, ${bad} bad.`,
+    ...(facts.length > 0 ? [`Facts, as your runs must name them: ${facts.join(', ')}`] : []),
+    ...notes,
+    ...(Object.keys(settings).length > 0 ? advice : []),
+    ...(dryRun ? [DRY_RUN] : []),
+  ]);
+}
+
+/** Ends a command with a file's report and every problem. */
+export function stop(terminal: Terminal, survey: FileSurvey, category: CategoryOptions, consequence: string): void {
+  const { problems, labels, decisions, columns } = survey;
+  const error = { code: 'invalid_file', message: [...problems, consequence].join(' ') };
+  terminal.result({ error, problems, labels, decisions, columns }, describeSurvey(survey, category));
+  for (const problem of problems) terminal.warn(`error: ${problem}`);
+  terminal.warn(consequence);
+  terminal.exitCode = EXIT.unusable;
 }

@@ -1,33 +1,27 @@
-import type { Command } from 'commander';
 import { describeMonitoring, unmeasuredLine } from '../../../analysis/monitoring/describe.js';
 import type { Monitoring, Unmeasured } from '../../../analysis/monitoring/report.js';
 import { monitor } from '../../operations/reading.js';
-import { type CategoryFlags, withCategory } from '../category.js';
+import type { Cli } from '../command.js';
 import { amount } from '../flags.js';
-import { operationCommand, performWith } from '../operation-command.js';
-import type { Terminal } from '../terminal.js';
+import { performWith } from '../operation-command.js';
 
 type Thresholds = Partial<Record<'maxPsi' | 'minRatio' | 'minAuc' | 'maxCalibrationError', number>>;
-type Flags = CategoryFlags & Thresholds;
 
-export function addMonitor(program: Command, terminal: Terminal): void {
-  operationCommand(program, monitor, [
-    'monitor --config hindsight.config.js --category credit --since 2026-03-01',
-    'monitor --config hindsight.config.js --category credit --since 2026-03-01 --max-psi 0.25 --min-ratio 0.8',
-  ])
+export function addMonitor(program: Cli): void {
+  program
+    .defineOperation(monitor)
+    .example('monitor --category credit --since 2026-03-01 --max-psi 0.25 --min-ratio 0.8')
+    .onCategory<Thresholds>(async ({ hindsight, terminal, flags }) => {
+      const report = await performWith<Monitoring>(monitor, hindsight, flags);
+      const breaches = findBreaches(report, flags, (warning) => terminal.warn(`warning: ${warning}`));
+      terminal.result({ ...report, breaches }, describeMonitoring(report));
+      for (const breach of breaches) terminal.problem(breach);
+    })
     .optionsGroup('Exit with 1 when there is nothing to check, or when:')
     .option('--max-psi <n>', 'a fact or the risk has drifted further, beyond chance', amount)
     .option('--min-ratio <n>', "a group's acceptance, over the reference group's, is lower, beyond chance", amount)
     .option('--min-auc <n>', "the estimate's AUC is lower", amount)
-    .option('--max-calibration-error <n>', "the estimate's calibration error is higher", amount)
-    .action((flags: Flags) =>
-      withCategory(terminal, flags, false, async ({ hindsight }) => {
-        const report = await performWith<Monitoring>(monitor, hindsight, flags);
-        const breaches = breachesOf(report, flags, (warning) => terminal.warn(`warning: ${warning}`));
-        terminal.result(flags, { ...report, breaches }, describeMonitoring(report));
-        for (const breach of breaches) terminal.problem(breach);
-      }),
-    );
+    .option('--max-calibration-error <n>', "the estimate's calibration error is higher", amount);
 }
 
 interface Figure {
@@ -38,11 +32,8 @@ interface Figure {
   significant?: boolean;
 }
 
-function breachesOf(
-  { drift, groups, risk, unmeasured }: Monitoring,
-  limits: Thresholds,
-  warn: (warning: string) => void,
-): string[] {
+function findBreaches(report: Monitoring, limits: Thresholds, warn: (warning: string) => void): string[] {
+  const { drift, groups, risk, unmeasured } = report;
   const check = (flag: string, limit: number | undefined, part: Unmeasured['part'], figures: Figure[]): string[] => {
     if (limit === undefined) return [];
     // Drift leaves out dates and ids on purpose, but every monitored fact was asked for.

@@ -1,7 +1,7 @@
-import type { CategoryOptions } from '../../core/domain/category.js';
-import { isDecisionCategory } from '../../core/domain/vocabulary.js';
-import { quoted } from '../../files/reading/rows.js';
-import type { Survey, SurveyedColumn } from '../../files/survey.js';
+import type { CategoryOptions } from '../core/domain/category.js';
+import { isDecisionCategory } from '../core/domain/vocabulary.js';
+import { quoted } from './reading/rows.js';
+import type { Survey, SurveyedColumn } from './survey.js';
 
 const WORDS_SHOWN = 20;
 const MEANINGS = { unknown: 'not declared', accept: 'accepts', refer: 'refers' } as Record<string, string | undefined>;
@@ -14,15 +14,6 @@ export function isKept({ leftOut }: SurveyedColumn, category: CategoryOptions): 
 
 /** Each label and decision with its count and meaning, and each column with what it is worth. */
 export function describeSurvey({ labels, decisions, columns }: Survey, category: CategoryOptions): string[] {
-  const words = (heading: string, rows: [word: string, count: number, meaning: string][]): string[] => [
-    ...table(
-      [heading, 'count', 'meaning'],
-      rows
-        .slice(0, WORDS_SHOWN)
-        .map(([word, count, meaning]) => [quoted(word), String(count), MEANINGS[meaning] ?? meaning]),
-      rows.length > WORDS_SHOWN ? [`and ${rows.length - WORDS_SHOWN} more`] : [],
-    ),
-  ];
   const remark = (column: SurveyedColumn): string => {
     const { leftOut } = column;
     if (!leftOut) return '';
@@ -30,26 +21,22 @@ export function describeSurvey({ labels, decisions, columns }: Survey, category:
     if (leftOut.kind === 'identifier') return 'not learned from: it is an identifier';
     return isKept(column, category) ? `kept, though it ${leftOut.why}` : `left out: it ${leftOut.why}`;
   };
+  const columnRow = (column: SurveyedColumn): string[] => {
+    const { fact, type = '', missing, auc } = column;
+    const share = `${missing > 0 && missing < 0.005 ? '<1' : Math.round(100 * missing)}%`;
+    return [fact, type, share, auc?.toFixed(2) ?? '', remark(column)];
+  };
+  const outcomeRows = labels.map(({ label, ...rest }) => wordRow(label, rest));
+  const decisionRows = decisions.map(({ decision, ...rest }) => wordRow(decision, rest));
   return [
-    ...words(
-      'outcome',
-      labels.map(({ label, count, meaning }) => [label, count, meaning]),
-    ),
-    ...words(
-      'decision',
-      decisions.map(({ decision, count, meaning }) => [decision, count, meaning]),
-    ),
-    ...table(
-      ['column', 'type', 'missing', 'AUC alone', ''],
-      columns.map((column) => [
-        column.fact,
-        column.type ?? '',
-        `${column.missing > 0 && column.missing < 0.005 ? '<1' : Math.round(100 * column.missing)}%`,
-        column.auc?.toFixed(2) ?? '',
-        remark(column),
-      ]),
-    ),
+    ...table(['outcome', 'count', 'meaning'], outcomeRows, WORDS_SHOWN),
+    ...table(['decision', 'count', 'meaning'], decisionRows, WORDS_SHOWN),
+    ...table(['column', 'type', 'missing', 'AUC alone', ''], columns.map(columnRow)),
   ];
+}
+
+function wordRow(word: string, { count, meaning }: { count: number; meaning: string }): string[] {
+  return [quoted(word), String(count), MEANINGS[meaning] ?? meaning];
 }
 
 /** What would make the estimate wrong, each with its cure: a flag for a file, and a setting for a store. */
@@ -99,20 +86,11 @@ export function listed(items: readonly string[]): string {
   return items.slice(0, WORDS_SHOWN).join(', ') + more;
 }
 
-function table(head: string[], rows: string[][], below: string[] = []): string[] {
+function table(head: string[], rows: string[][], most = rows.length): string[] {
   if (rows.length === 0) return [];
-  const widths = head.map((title, i) => Math.max(title.length, ...rows.map((row) => row[i]?.length ?? 0)));
-  const line = (row: string[]): string =>
-    row
-      .map((cell, i) => cell.padEnd(widths[i] ?? 0))
-      .join('  ')
-      .trimEnd();
-  return [...[head, ...rows].map(line), ...below, ''];
-}
-
-/** Settings as they are written in a config. */
-export function settingsText(settings: CategoryOptions): string {
-  return Object.entries(settings)
-    .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
-    .join(', ');
+  const shown = [head, ...rows.slice(0, most)];
+  const widths = head.map((_, i) => Math.max(...shown.map((row) => row[i]?.length ?? 0)));
+  const padded = shown.map((row) => row.map((cell, i) => cell.padEnd(widths[i] ?? 0)));
+  const more = rows.length > most ? [`and ${rows.length - most} more`] : [];
+  return [...padded.map((row) => row.join('  ').trimEnd()), ...more, ''];
 }
