@@ -4,13 +4,24 @@ import { STORES } from './test/databases/list.js';
 import { noSkips } from './test/support/no-skips.js';
 import tsconfig from './tsconfig.json' with { type: 'json' };
 
+const loader = new URL('scripts/load-typescript.mjs', import.meta.url).href;
+// The projects' services start in this process.
+await import(loader);
+
+/** Node loads the files itself and shares them between test files, which is faster but allows no `vi.mock`. */
+const sharedModules = {
+  isolate: false,
+  execArgv: ['--import', loader],
+  experimental: { viteModuleRunner: false, nodeLoader: false },
+};
+
 const storeProjects = Object.entries(STORES).map(([store, { service, also = [], setupFiles }]) => ({
   extends: true,
   test: {
     name: store,
     include: ['test/**/*.suite.ts', also].flat(),
     provide: { store },
-    isolate: false,
+    ...sharedModules,
     globalSetup: service,
     setupFiles,
   },
@@ -48,7 +59,7 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: ['test/**/*.{emulator,postgres}.test.ts', ...isolatedTests, 'test/package/**'],
-          isolate: false,
+          ...sharedModules,
         },
       },
       { extends: true, test: { name: 'isolated', include: isolatedTests } },
