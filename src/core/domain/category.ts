@@ -27,6 +27,7 @@ import {
   isDecisionCategory,
   normalizeWord,
   VOCABULARY,
+  type VocabularyOptions,
 } from './vocabulary.js';
 
 export const DEFAULT_CONFIDENCE_THRESHOLD = 0.55;
@@ -136,8 +137,11 @@ type SchemaFacts<Schema> = FactsSchema extends Schema
     ? Output
     : Facts;
 
-export interface CategoryOptions<Schema = FactsSchema>
-  extends Omit<Input<typeof SETTINGS>, 'facts' | 'rules' | 'costs'> {
+/** The vocabulary is named apart, since published types drop the comments of entries that are spread. */
+type PlainSettings = Omit<Input<typeof SETTINGS>, 'facts' | 'rules' | 'costs' | keyof VocabularyOptions> &
+  VocabularyOptions;
+
+export interface CategoryOptions<Schema = FactsSchema> extends PlainSettings {
   /** The schema that each case's facts must fit. It also types the instance's calls. */
   facts?: Schema extends FactsSchema ? Schema : FactsSchema;
   /** The lender's own rules, in order. The first that holds decides. */
