@@ -40,7 +40,8 @@ export function parseIso(text: string): { time: number; precision: 'month' | 'da
  */
 export function readDate(cell: string, certain: boolean): DateReadings | undefined {
   if (cell.length > 60 || !(certain || /\d{4}|[a-z]{3}\W+\d\d$/i.test(cell))) return;
-  if (!certain && /^[-+]?\d*[.,]?\d*$/.test(cell)) return;
+  // A plain number, or a code such as C4316.
+  if (!certain && /^(?:[-+]?\d*[.,]?\d*|[a-z]{1,2}\d+)$/i.test(cell)) return;
   const month = readMonth(cell);
   if (month) return { dmy: month, mdy: month };
   if (certain && /^\d{10}(?:\d{3}|\.\d+)?$/.test(cell)) {
@@ -80,7 +81,7 @@ export function readDayNumber(cell: string): string | undefined {
 
 /** The first day of a month that is written without a day. */
 function readMonth(cell: string): string | undefined {
-  if (cell.length > 20) return;
+  if (cell.length > 20 || /^\d{4}-\d\d-\d/.test(cell)) return;
   const text = cell
     .normalize('NFKC')
     .toLowerCase()

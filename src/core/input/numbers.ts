@@ -25,6 +25,9 @@ export function isIdentifier(cell: string): boolean {
 export function readNumber(cell: string): NumberReadings | undefined {
   if (cell.length > 40 || !/[\d０-９]/.test(cell) || isIdentifier(cell)) return;
   if (/^\d+$/.test(cell)) return { '.': Number(cell), ',': Number(cell) };
+  // Most other cells are one of these two, and need none of the slower rules.
+  if (/^[1-9]\d{0,11}\.\d\d?$/.test(cell)) return { '.': Number(cell) };
+  if (/^[a-z]{1,2}\d+$/i.test(cell)) return;
   const plain = cell
     .replace(/[！-～￥]/g, (wide) => wide.normalize('NFKC'))
     .replace(/\s+/g, ' ')
