@@ -59,6 +59,7 @@ export type { Incident } from './memory/assistants/incidents.js';
 export type { Synthesis } from './memory/assistants/sentences.js';
 export type { Calibration } from './memory/learning/calibration.js';
 export type { Lesson } from './memory/learning/lesson-book.js';
-export type { Route, Router, RouterOptions, Tier } from './routing/types.js';
+export type { RouterOptions, Tier } from './routing/settings.js';
+export type { Route, Router } from './routing/types.js';
 export { withFallback } from './stores/fallback/with-fallback.js';
 export { localStore } from './stores/local/local-store.js';

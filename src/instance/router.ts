@@ -12,8 +12,8 @@ import type { Runtime } from '../core/runtime.js';
 import { Chooser } from '../routing/chooser.js';
 import { readLog, reportOn } from '../routing/log.js';
 import { learn } from '../routing/outcomes.js';
-import { settingsOf } from '../routing/settings.js';
-import type { LogQuery, RouteQuery, Router, RouterOptions, TierOutcome } from '../routing/types.js';
+import { type RouterOptions, routerSettings } from '../routing/settings.js';
+import type { LogQuery, ReportQuery, RouteQuery, Router, TierOutcome } from '../routing/types.js';
 import { processStore } from '../stores/memory/process-store.js';
 import { guard, presentOnly } from './guards.js';
 import { runtimeOf } from './settings.js';
@@ -37,15 +37,15 @@ const choosers = new WeakMap<Router, Chooser>();
  * ```
  */
 export function createRouter(options: RouterOptions): Router {
-  const settings = settingsOf(options);
+  const settings = routerSettings(options);
   const { store = processStore(MOST_RECORDS_IN_PROCESS), deadlineMs, now, onEvent } = options;
   const runtime = runtimeOf({ store, deadlineMs, now, onEvent });
   const chooser = new Chooser(settings, runtime);
   const router: Router = {
     choose: (query: RouteQuery) => chooser.choose(query),
     learn: (outcomes: TierOutcome | readonly TierOutcome[]) => learn(chooser, outcomes),
-    log: (query: Parameters<Router['log']>[0]) => readLog(runtime.store, query),
-    report: (query?: LogQuery) => reportOn(runtime.store, settings.tiers, query),
+    log: (query?: LogQuery) => readLog(runtime.store, query),
+    report: (query?: ReportQuery) => reportOn(runtime.store, settings.tiers, query),
     forget: (person: Person) => forgetCalls(runtime, person),
     close: async () => (typeof store === 'string' ? runtime.store.close() : undefined),
   };

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { group, sum } from 'd3-array';
 import { hasCode } from '../core/errors.js';
 import type { Store } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { bodyOf, isLive, newRecord } from '../core/records/record.js';
-import type { Budget } from './types.js';
+import type { Budget } from './settings.js';
 
 /** Sums are in billionths of a dollar, so that they are exact. */
 const UNITS = 1e9;
@@ -17,13 +18,11 @@ interface Charge {
 }
 
 /** The spending of one tenant in one period. */
-export interface Account {
-  key: string;
-  usd: number;
-}
+export type Account = Budget & { key: string };
 
-export function accountOf(tenantId: string, { usd, period }: Budget, now: number): Account {
-  return { key: digest('budget', tenantId, new Date(now).toISOString().slice(0, PERIOD_LENGTH[period])), usd };
+export function accountOf(tenantId: string, budget: Budget, now: number): Account {
+  const period = new Date(now).toISOString().slice(0, PERIOD_LENGTH[budget.period]);
+  return { ...budget, key: digest('budget', tenantId, period) };
 }
 
 /** Counters that the store raises atomically, and only up to their limit, so that they hold across processes. */
@@ -38,60 +37,43 @@ export class Spending {
     return usd - (isLive(record) ? bodyOf<{ spent: number }>(record).spent / UNITS : 0);
   }
 
-  /** False, with nothing taken, where the amount would pass the budget. */
-  reserve(account: Account, usd: number): Promise<boolean> {
-    return this.queue(account.key, Math.round(usd * UNITS), Math.round(account.usd * UNITS));
-  }
-
-  /** Counts whatever the budget. A negative amount gives back what was reserved and not spent. */
-  async charge(account: Account, usd: number): Promise<void> {
-    await this.queue(account.key, Math.round(usd * UNITS));
-  }
-
-  private queue(key: string, units: number, max?: number): Promise<boolean> {
-    if (units === 0) return Promise.resolve(true);
+  /**
+   * False, with nothing taken, where the amount would pass the budget, unless it is to count `anyway`. A negative amount
+   * gives back what was reserved and not spent.
+   */
+  async charge({ key, usd: limit }: Account, usd: number, anyway: boolean): Promise<boolean> {
+    const units = Math.round(usd * UNITS);
+    if (units === 0) return true;
     return new Promise((settle) => {
       const queue = this.waiting.get(key) ?? [];
-      queue.push({ units, max, settle });
+      queue.push({ units, max: anyway ? undefined : Math.round(limit * UNITS), settle });
       if (!this.waiting.has(key)) void this.drain(key, queue);
     });
   }
 
   private async drain(key: string, queue: Charge[]): Promise<void> {
     this.waiting.set(key, queue);
-    while (queue.length > 0) {
-      const { max } = queue[0] as Charge;
-      const all = queue.splice(0);
-      queue.push(...all.filter((charge) => charge.max !== max));
-      await this.write(
-        key,
-        all.filter((charge) => charge.max === max),
-      );
-    }
+    while (queue.length > 0)
+      for (const [max, charges] of group(queue.splice(0), (charge) => charge.max)) await this.write(key, charges, max);
     this.waiting.delete(key);
   }
 
-  private async write(key: string, charges: readonly Charge[]): Promise<void> {
-    const max = charges[0]?.max;
-    const head = { at: Date.now(), tags: [], owners: [] };
-    const receipt = { key: digest('charge', randomUUID()), type: 'receipt', tags: [digest('charges', key)] };
-    const spent = charges.reduce((sum, { units }) => sum + units, 0);
+  /** Charges that do not fit together are tried in halves. */
+  private async write(key: string, charges: readonly Charge[], max?: number): Promise<void> {
+    const at = Date.now();
+    const receipt = { key: digest('charge', randomUUID()), type: 'receipt', at, tags: [digest('charges', key)] };
+    const record = newRecord({ key, type: 'budget', at }, { spent: sum(charges, ({ units }) => units) });
     try {
       await this.store.apply([
-        { op: 'once', record: newRecord({ ...head, ...receipt }, {}) },
-        {
-          op: 'add',
-          record: newRecord({ ...head, key, type: 'budget' }, { spent }),
-          ...(max !== undefined && { max: { spent: max } }),
-        },
+        { op: 'once', record: newRecord(receipt, {}) },
+        { op: 'add', record, ...(max !== undefined && { max: { spent: max } }) },
       ]);
       for (const { settle } of charges) settle(true);
     } catch (error) {
+      const half = charges.length >> 1;
       if (!hasCode(error, 'conflict')) for (const { settle } of charges) settle(Promise.reject(error));
-      else if (charges.length === 1) charges[0]?.settle(false);
-      else
-        for (const half of [charges.slice(0, charges.length >> 1), charges.slice(charges.length >> 1)])
-          await this.write(key, half);
+      else if (half === 0) charges[0]?.settle(false);
+      else for (const part of [charges.slice(0, half), charges.slice(half)]) await this.write(key, part, max);
     }
   }
 }

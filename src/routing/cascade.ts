@@ -1,49 +1,51 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ModelCall } from '../core/domain/model-call.js';
+import { addTokens, type ModelCall } from '../core/domain/model-call.js';
 import { ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { reporter } from '../core/events.js';
 import { countCost } from '../core/metrics.js';
 import type { Start } from '../core/ports/store.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
-import { Bill } from './bill.js';
-import { type Chooser, overBudget, type Size, type Wish } from './chooser.js';
+import { type Chooser, expectedCost, overBudget, type Size, type Wish } from './chooser.js';
 import { type Ask, type Draft, draftFrom } from './draft.js';
 import { logWrites } from './log.js';
-import { packed } from './traits.js';
-import type { Route, Tier } from './types.js';
+import { costOf } from './prices.js';
+import type { Tier } from './settings.js';
+import type { Route } from './types.js';
 
 /** One call through the tiers, over all the turns of its tool loop. */
 export class Cascade {
   readonly runId: string;
-  private readonly bill: Bill;
+  /** A tier's turns in a row are one attempt. */
+  readonly attempts: ModelCall[] = [];
   /** Where the next turn starts. */
   private tier: Tier;
   private reason?: Route['reason'];
   private readonly began: Promise<Start>;
+  /** In USD. */
+  private readonly bill = { cost: 0, topTierCost: 0, reserved: 0 };
+  private budgetIsUnreachable = false;
+  /** The latest reservation. One that was given up on may still land, and must then be given back. */
+  private reserving?: Promise<boolean>;
 
   constructor(
     private readonly chooser: Chooser,
     private readonly wish: Wish,
   ) {
     this.runId = wish.caller.runId ?? randomUUID();
-    this.bill = new Bill(chooser, wish, this.runId);
     this.tier = wish.tier;
     this.began = begin(chooser.runtime.store, ownersOf(wish.caller));
   }
 
-  get attempts(): ModelCall[] {
-    return this.bill.attempts;
-  }
-
   /** One turn. No tool has run on a draft, so any tier can take the turn again. */
   async turn<T>(size: Size, ask: Ask<T>, signal?: AbortSignal): Promise<T> {
-    const { chooser, wish, bill, runId } = this;
+    const { chooser, wish, runId } = this;
     const { tiers } = chooser.settings;
     const candidates = chooser.candidates({ ...wish, tier: this.tier }, size);
     let failed: Draft<T> | undefined;
     let doubtful: { tier: Tier; take(): T } | undefined;
+    let isOverBudget = false;
     const retried = new Set<Tier>();
     for (let tier = candidates.shift(); tier; tier = candidates.shift()) {
       const place = tiers.indexOf(tier);
@@ -55,13 +57,15 @@ export class Cascade {
       signal?.throwIfAborted();
       const anyway =
         !doubtful && chooser.lastResort(wish, [tier, ...candidates]) === tier && (!failed || wish.sensitive);
-      if (!(await bill.reserve(tier, size, anyway))) continue;
+      const isAffordable = await this.reserve(tier, size, anyway);
+      isOverBudget ||= !isAffordable;
+      if (!isAffordable) continue;
       signal?.throwIfAborted();
       this.reason ??= chooser.reasonFor(wish, tier, size);
       this.tier = tier;
       const last = !candidates.some((each) => tiers.indexOf(each) > place);
       const draft = await draftFrom(chooser, tier, ask, { runId, size, last, signal });
-      const take = bill.add(tier, draft);
+      const take = this.count(tier, draft);
       signal?.throwIfAborted();
       if (!draft.flaw) return take();
       if (draft.streamed) throw draft.error;
@@ -76,29 +80,61 @@ export class Cascade {
       return doubtful.take();
     }
     if (failed) throw failed.error;
-    throw bill.refused
-      ? overBudget(wish)
-      : new HindsightError(
-          'model_unavailable',
-          'Every tier that may answer has asked, by Retry-After, not to be called yet. Try again later.',
-        );
+    if (isOverBudget) throw overBudget(wish);
+    const message = 'Every tier that may answer has asked, by Retry-After, not to be called yet. Try again later.';
+    throw new HindsightError('model_unavailable', message);
   }
 
   /** Settles the budget and writes the log. It never throws. */
   async finish(success: boolean, readOnly = false): Promise<Route & { runId: string; attempts: ModelCall[] }> {
-    const { chooser, runId, tier, bill } = this;
-    const { caller, complexity, traits } = this.wish;
-    const { attempts, cost, topTierCost } = bill;
+    const { chooser, runId, tier, attempts, bill } = this;
+    const { caller, complexity, traits, budget } = this.wish;
+    const { cost, topTierCost } = bill;
     countCost(attempts);
     const reason = this.reason ?? this.wish.reason;
     const at = new Date(chooser.runtime.now()).toISOString();
     const call = { runId, category: caller.category, at, complexity, reason, attempts, success, cost, topTierCost };
-    const writes = logWrites(caller.tenantId, ownersOf(caller), { ...call, traits: traits && packed(traits) });
+    const writes = logWrites(caller.tenantId, ownersOf(caller), { ...call, traits });
     const log = async (): Promise<unknown> =>
       applyInOrder(chooser.runtime.store, begun(await this.began, writes), reporter(chooser.runtime));
     const logging = readOnly || attempts.length === 0 ? undefined : chooser.tolerate('routing_log', log(), runId);
-    await Promise.all([bill.settle(), logging]);
+    const settling =
+      budget &&
+      Promise.allSettled([this.reserving]).then(() => chooser.spending.charge(budget, cost - bill.reserved, true));
+    await Promise.all([settling && chooser.tolerate('budget', settling, runId), logging]);
     return { runId, tier: tier.name, model: tier.model, complexity, reason, attempts };
+  }
+
+  /** Whether the tier may take a turn. Its expected cost is set aside first, so that calls side by side cannot overspend. */
+  private async reserve(tier: Tier, size: Size, anyway: boolean): Promise<boolean> {
+    const { chooser, wish, bill } = this;
+    const needed = bill.cost + expectedCost(tier, size) - bill.reserved;
+    if (!wish.budget || this.budgetIsUnreachable || needed <= 0 || expectedCost(tier, size) === 0) return true;
+    this.reserving = chooser.spending.charge(wish.budget, needed, anyway).then((landed) => {
+      if (landed) bill.reserved += needed;
+      return landed;
+    });
+    const taken = await chooser.tolerate('budget', this.reserving, this.runId);
+    this.budgetIsUnreachable = taken === undefined;
+    return taken ?? true;
+  }
+
+  /** Adds a draft to the attempts and the bill, and returns what takes it as the answer. */
+  private count<T>(tier: Tier, draft: Draft<T> & { latencyMs: number }): () => T {
+    const latest = this.attempts.at(-1);
+    const fresh = { model: tier.model, tier: tier.name, complexity: this.wish.complexity, success: false };
+    const attempt: ModelCall = latest?.tier === tier.name && latest.success ? latest : fresh;
+    if (attempt === fresh) this.attempts.push(attempt);
+    attempt.tokens = addTokens(attempt.tokens, draft.tokens);
+    attempt.latencyMs = (attempt.latencyMs ?? 0) + draft.latencyMs;
+    if (tier.price) attempt.cost = costOf(tier, attempt.tokens);
+    Object.assign(attempt, { success: false, escalation: draft.flaw }, draft.estimated && { estimated: true });
+    this.bill.cost += costOf(tier, draft.tokens);
+    return (): T => {
+      Object.assign(attempt, { success: true, escalation: undefined });
+      this.bill.topTierCost += costOf(this.chooser.top, draft.tokens);
+      return draft.value as T;
+    };
   }
 
   private async waitFor({ model }: Tier, signal?: AbortSignal): Promise<boolean> {

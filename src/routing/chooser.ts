@@ -1,11 +1,9 @@
-import { checkOptions } from '../core/domain/call-options.js';
+import { parseCall } from '../core/domain/call-options.js';
 import { sameLabel } from '../core/domain/category.js';
-import { checkAmount } from '../core/domain/model-call.js';
-import { checkTenant } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import { pastCase } from '../core/horizon.js';
-import { checkId, checkObject, checkSubjects, invalid, optional } from '../core/input/arguments.js';
 import { tokensOf } from '../core/input/quotation.js';
+import { type Parsed, parse } from '../core/input/schema.js';
 import type { Runtime } from '../core/runtime.js';
 import { within } from '../core/time.js';
 import { unitVector } from '../memory/search/index.js';
@@ -15,9 +13,9 @@ import { Learner } from './learner.js';
 import { tierByPolicy } from './policy.js';
 import { costOf } from './prices.js';
 import { complexityOf, tierByRule } from './rules.js';
-import type { Settings } from './settings.js';
-import { type Traits, traitsOf } from './traits.js';
-import type { Budget, Caller, Route, RouteQuery, Tier } from './types.js';
+import { BUDGET, type Settings, type Tier } from './settings.js';
+import { type Traits, toBase64, traitsOf } from './traits.js';
+import { ROUTE_QUERY, type Route, type RouteQuery } from './types.js';
 
 /** Reckoned with for an answer whose length is not limited. */
 const OUTPUT_TOKENS = 1000;
@@ -32,29 +30,11 @@ export interface Size {
 
 /** The tier that a call should have, before windows, outages and budgets have their say. */
 export interface Wish extends Pick<Route, 'complexity' | 'reason'> {
-  caller: Caller & { tenantId: string };
+  caller: Parsed<typeof ROUTE_QUERY>;
   tier: Tier;
   sensitive: boolean;
   traits?: Traits;
-  budget?: Budget & Account;
-}
-
-export const CALLER_OPTIONS = ['tenantId', 'category', 'userId', 'subjectId', 'runId'];
-
-export function checkCaller(given: Caller): Wish['caller'] {
-  checkObject('The query', given);
-  return {
-    tenantId: checkTenant(given.tenantId),
-    category: optional('category', given.category, checkId),
-    userId: optional('userId', given.userId, checkId),
-    subjectId: optional('subjectId', given.subjectId, checkSubjects),
-    runId: optional('runId', given.runId, checkId),
-  };
-}
-
-export function checkPrompt(prompt: unknown): string {
-  if (typeof prompt !== 'string') throw invalid('prompt', 'a string', prompt);
-  return prompt;
+  budget?: Account;
 }
 
 /** A tier's own limit goes before the call's. The OpenAI-compatible plugin passes one on only under that protocol's names. */
@@ -70,11 +50,8 @@ export function expectedCost(tier: Tier, size: Size): number {
 }
 
 export function overBudget({ caller, budget }: Wish): HindsightError {
-  const which = `${budget?.usd} USD for this ${budget?.period}`;
-  return new HindsightError(
-    'budget_exceeded',
-    `No tier fits what the tenant "${caller.tenantId}" has left of its budget of ${which}. Raise it, or wait for the next period.`,
-  );
+  const message = `No tier fits what the tenant "${caller.tenantId}" has left of its budget of ${budget?.usd} USD for this ${budget?.period}. Raise it, or wait for the next period.`;
+  return new HindsightError('budget_exceeded', message);
 }
 
 export class Chooser {
@@ -91,12 +68,8 @@ export class Chooser {
     this.top = tiers.at(-1) as Tier;
     this.health = new Health(runtime.now);
     this.spending = new Spending(runtime.store);
-    this.learner = new Learner(runtime.store, {
-      models: tiers.map(({ name, model }) => `${name} ${model}`),
-      quality,
-      exploration,
-      embedderId: embedder?.id,
-    });
+    const models = tiers.map(({ name, model }) => `${name} ${model}`);
+    this.learner = new Learner(runtime.store, { models, quality, exploration, embedderId: embedder?.id });
   }
 
   isSensitive(category: string | undefined): boolean {
@@ -125,26 +98,20 @@ export class Chooser {
     );
     return (await embedder.embed(texts)).map(unitVector).map((vector) => {
       const scale = vector.reduce((most, value) => Math.max(most, Math.abs(value)), 0) / 127;
-      return { by: embedder.id, scale, bytes: Int8Array.from(vector, (value) => Math.round(value / scale)) };
+      return { by: embedder.id, scale, bytes: toBase64(Int8Array.from(vector, (value) => Math.round(value / scale))) };
     });
   }
 
   async wish(query: RouteQuery): Promise<Wish> {
-    const { tiers, exploration, random, budgetOf, embedder } = this.settings;
-    const caller = checkCaller(query);
-    const prompt = checkPrompt(query.prompt);
-    const complexity = complexityOf(prompt, optional('contextTokens', query.contextTokens, checkAmount) ?? 0);
-    // A comparison has a limit of its own, and must not use up what live calls need.
-    const allowance = pastCase() ? undefined : budgetOf(caller.tenantId);
-    const common = {
-      caller,
-      complexity,
-      budget: allowance && { ...allowance, ...accountOf(caller.tenantId, allowance, this.runtime.now()) },
-    };
+    const caller = parseCall('router.choose', ROUTE_QUERY, query);
+    const { tiers, exploration, random = Math.random, embedder } = this.settings;
+    const { prompt, contextTokens, tenantId } = caller;
+    const complexity = complexityOf(prompt, contextTokens);
+    const common = { caller, complexity, budget: this.account(tenantId) };
     if (this.isSensitive(caller.category)) return { ...common, tier: this.top, sensitive: true, reason: 'sensitive' };
     const [policy, meanings] = await Promise.all([
       this.tolerate('routing', this.learner.policyOf(caller), caller.runId),
-      embedder && this.tolerate('embedder', this.meaningsOf([{ ...caller, prompt }]), caller.runId),
+      embedder && this.tolerate('embedder', this.meaningsOf([caller]), caller.runId),
     ]);
     const traits = { ...traitsOf(prompt), meaning: meanings?.[0] };
     const byRule = tierByRule(complexity, tiers.length);
@@ -181,10 +148,9 @@ export class Chooser {
   }
 
   async choose(query: RouteQuery): Promise<Route> {
-    checkOptions('router.choose', query, [...CALLER_OPTIONS, 'prompt', 'contextTokens']);
     const wish = await this.wish(query);
     const { budget, complexity, caller } = wish;
-    const size = { input: tokensOf(query.prompt) + (query.contextTokens ?? 0) };
+    const size = { input: tokensOf(caller.prompt) + caller.contextTokens };
     const candidates = this.candidates(wish, size);
     const left =
       budget && !wish.sensitive ? await this.tolerate('budget', this.spending.left(budget), caller.runId) : undefined;
@@ -199,6 +165,14 @@ export class Chooser {
     return sensitive || budget?.whenSpent === 'cheapest'
       ? this.settings.tiers.find((tier) => candidates.includes(tier))
       : undefined;
+  }
+
+  private account(tenantId: string): Account | undefined {
+    // A comparison has a limit of its own, and must not use up what live calls need.
+    const budget = pastCase() ? undefined : this.settings.budget;
+    const given = typeof budget === 'function' ? budget(tenantId) : budget;
+    if (given === undefined) return undefined;
+    return accountOf(tenantId, parse('What budget() returns', BUDGET, given), this.runtime.now());
   }
 
   private fits(tier: Tier, size: Size): boolean {

@@ -4,7 +4,8 @@ import { anySignal } from '../core/signals.js';
 import { within } from '../core/time.js';
 import { span } from '../core/tracing.js';
 import type { Chooser, Size } from './chooser.js';
-import type { Escalation, Tier } from './types.js';
+import type { Tier } from './settings.js';
+import type { Escalation } from './types.js';
 
 /** No higher tier can take over from the last, so it gets at least this long. */
 const LAST_TIER_MS = 5 * 60_000;
@@ -70,9 +71,5 @@ export function draftFrom<T>(
       runtime.emit({ type: 'degraded', runId, part: `tier:${tier.name}`, reason: messageOf(draft.error) });
     return { ...draft, latencyMs };
   };
-  return span(`tier:${tier.name}`, work, ({ flaw, tokens }) => ({
-    model: tier.model,
-    escalation: flaw,
-    tokens,
-  }));
+  return span(`tier:${tier.name}`, work, ({ flaw, tokens }) => ({ model: tier.model, escalation: flaw, tokens }));
 }

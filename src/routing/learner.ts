@@ -1,3 +1,4 @@
+import { group } from 'd3-array';
 import { LRUCache } from 'lru-cache';
 import type { Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
@@ -7,15 +8,15 @@ import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import { type Aims, type Example, type Policy, policyFrom } from './policy.js';
-import { fromBase64, type PackedTraits, packed, type Traits, toBase64, unpacked } from './traits.js';
+import { MOST_TIERS } from './settings.js';
+import { fromBase64, toBase64 } from './traits.js';
 import { type PackedVocabulary, Vocabulary } from './vocabulary.js';
 
 /** The policy is learned from so many of the latest outcomes, again whenever a fifth of that has come in. */
 const MOST_EXAMPLES = 20_000;
 const GROWTH = 0.2;
-export const MOST_TIERS = 8;
 
-export interface RouteScope {
+interface RouteScope {
   tenantId: string;
   category?: string;
 }
@@ -24,9 +25,7 @@ export interface TierResult extends RouteScope {
   /** A result with the same id replaces this one. */
   id: string;
   owners: string[];
-  model: string;
-  correct: boolean;
-  traits: Traits;
+  example: Example;
 }
 
 /** Small, so that every choice can read it and see at once that the policy was replaced or erased. */
@@ -89,24 +88,13 @@ export class Learner {
   }
 
   async learn(results: readonly TierResult[]): Promise<void> {
-    const added = new Map<string, number>();
-    const writes = results.map(({ id, owners, model, correct, traits, ...scope }): Write => {
+    const writes = results.map(({ id, owners, example, ...scope }): Write => {
       const tag = examplesTag(scope);
-      added.set(tag, (added.get(tag) ?? 0) + 1);
-      const head = {
-        key: digest('routing example', tag, id),
-        type: 'routing example',
-        at: Date.now(),
-        tags: [tag],
-        owners,
-      };
-      return {
-        op: 'put',
-        record: { ...newRecord(head, { model, correct, ...packed(traits) }), feeds: policyKeys(tag) },
-      };
+      const head = { key: digest('routing example', tag, id), type: 'routing example', at: Date.now(), tags: [tag] };
+      return { op: 'put', record: newRecord({ ...head, owners, feeds: policyKeys(tag) }, example) };
     });
     for (const batch of inBatches(writes, (write) => [write])) await this.store.apply(batch);
-    for (const [tag, count] of added) {
+    for (const [tag, { length: count }] of group(results, examplesTag)) {
       const before = this.training.get(tag);
       const next = Promise.allSettled([before]).then(() => this.trainIfDue(tag, count));
       this.training.set(tag, next);
@@ -135,28 +123,15 @@ export class Learner {
     const store = whole(this.store);
     const [lastErasure] = await store.list({ tag: ERASURES, limit: 1, order: 'newest' });
     const records = await listAll(store, { tag, limit: 2000, order: 'newest', most: MOST_EXAMPLES });
-    const examples = records
-      .filter(isLive)
-      .reverse()
-      .map((record): Example => {
-        const body = bodyOf<PackedTraits & Pick<Example, 'model' | 'correct'>>(record);
-        return { model: body.model, correct: body.correct, prompt: digest(body.terms), traits: unpacked(body) };
-      });
-    const { vocabulary, tiers, explores } = await policyFrom(examples, this.aims);
-    const head: Head = {
-      seen,
-      aims: this.signature,
-      explores,
-      cutOffs: tiers.map((tier) => (tier ? String(tier.cutOff) : null)),
-    };
+    const examples = records.filter(isLive).map(bodyOf<Example>);
+    const { vocabulary, tiers, explores } = await policyFrom(examples.reverse(), this.aims);
+    const cutOffs = tiers.map((tier) => (tier ? String(tier.cutOff) : null));
+    const head: Head = { seen, aims: this.signature, explores, cutOffs };
     const bodies = [head, vocabulary.packed, ...tiers.map((tier) => (tier ? toBase64(tier.weights) : ''))];
     const keys = policyKeys(tag);
-    const revision = nextRevision(replaces);
+    const stamp = { type: 'routing policy', at: Date.now(), revision: nextRevision(replaces) };
     await this.store.apply(
-      bodies.map((body, i): Write => {
-        const record = newRecord({ key: keys[i]!, type: 'routing policy', at: Date.now(), tags: [], owners: [] }, body);
-        return { op: 'put', record: { ...record, revision } };
-      }),
+      bodies.map((body, i) => ({ op: 'put', record: newRecord({ ...stamp, key: keys[i]! }, body) })),
     );
     // An erasure drops the policy. One that came during the training dropped it too early.
     const [latest] = await store.list({ tag: ERASURES, limit: 1, order: 'newest' });

@@ -1,17 +1,25 @@
 import { randomUUID } from 'node:crypto';
-import { checkTenant } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
-import { checkId, checkKeys, checkTime, optional, wholeNumber } from '../core/input/arguments.js';
-import { LIMITS } from '../core/input/limits.js';
+import { parseOptions } from '../core/input/schema.js';
 import type { Count, Store, TagRange, Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
-import { checkCursor, cursorAfter } from '../core/records/pages.js';
+import { cursorAfter } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../core/records/record.js';
-import type { PackedTraits } from './traits.js';
-import { ESCALATIONS, type LoggedCall, type LogQuery, type Router, type RoutingReport, type Tier } from './types.js';
+import type { Tier } from './settings.js';
+import type { Traits } from './traits.js';
+import {
+  ESCALATIONS,
+  LOG_QUERY,
+  type LoggedCall,
+  type LogQuery,
+  REPORT_QUERY,
+  type ReportQuery,
+  type Router,
+  type RoutingReport,
+} from './types.js';
 
 /** With its traits, an outcome needs only the `runId`. */
-export type StoredCall = LoggedCall & { traits?: PackedTraits };
+export type StoredCall = LoggedCall & { traits?: Traits };
 
 export function callsTag(tenantId: string, runId?: string): string {
   return digest('routed calls', tenantId, runId);
@@ -49,12 +57,8 @@ export function logWrites(tenantId: string, owners: string[], call: StoredCall):
     ...call.attempts.map(({ tier, escalation, cost = 0 }, i) => {
       const tags = [attemptsTag(tenantId), attemptsTag(tenantId, 'tier', tier)];
       if (i > 0 && call.attempts[i - 1]?.tier === tier) tags.push(retriesTag(tenantId));
-      return put(
-        'routed attempt',
-        escalation ? [...tags, attemptsTag(tenantId, 'escalation', escalation)] : tags,
-        cost,
-        {},
-      );
+      if (escalation) tags.push(attemptsTag(tenantId, 'escalation', escalation));
+      return put('routed attempt', tags, cost, {});
     }),
   ];
 }
@@ -78,51 +82,36 @@ export async function countCalls(
   return { answered, failed, unmarked: calls - answered - failed, escalated, steps, retries };
 }
 
-function rangeOf({ since, until }: LogQuery): Omit<TagRange, 'tag'> {
-  return { since: optional('since', since, checkTime), until: optional('until', until, checkTime) };
-}
-
-export async function readLog(store: Store, query: Parameters<Router['log']>[0] = {}): ReturnType<Router['log']> {
-  checkKeys('router.log', query, ['tenantId', 'runId', 'since', 'until', 'limit', 'after']);
-  const tag = callsTag(checkTenant(query.tenantId), optional('runId', query.runId, checkId));
-  const limit = optional('limit', query.limit, wholeNumber(1, LIMITS.recall)) ?? 50;
-  const page = await store.list({
-    tag,
-    ...rangeOf(query),
-    limit,
-    order: 'newest',
-    after: optional('after', query.after, checkCursor),
-  });
+export async function readLog(store: Store, query: LogQuery = {}): ReturnType<Router['log']> {
+  const { tenantId, runId, ...range } = parseOptions('router.log', LOG_QUERY, query);
+  const page = await store.list({ ...range, tag: callsTag(tenantId, runId), order: 'newest' });
   const calls = page.filter(isLive).map((record): LoggedCall => {
     const { traits: _traits, ...call } = bodyOf<StoredCall>(record);
     return call.attempts.every(({ cost }) => cost === undefined) && call.attempts.length > 0
       ? { ...call, cost: Number.NaN, topTierCost: Number.NaN }
       : call;
   });
-  return { calls, next: cursorAfter(page, limit) };
+  return { calls, next: cursorAfter(page, range.limit) };
 }
 
-export async function reportOn(store: Store, tiers: readonly Tier[], query: LogQuery = {}): Promise<RoutingReport> {
-  checkKeys('router.report', query, ['tenantId', 'since', 'until']);
-  const tenantId = checkTenant(query.tenantId);
+export async function reportOn(store: Store, tiers: readonly Tier[], query: ReportQuery = {}): Promise<RoutingReport> {
+  const { tenantId, ...range } = parseOptions('router.report', REPORT_QUERY, query);
   // A total of 0 would look like a cost.
   const usd = (sum: number): number => (tiers.some(({ price }) => !price) ? Number.NaN : sum);
   const degraded = new Map<string, Degradation>();
   const count = (tag: string): Promise<Count> =>
-    store.count({ tag, ...rangeOf(query) }, (each) => degraded.set(each.part, each));
+    store.count({ tag, ...range }, (each) => degraded.set(each.part, each));
   const by = async (kind: 'tier' | 'escalation', names: readonly string[]): Promise<RoutingReport['tiers']> => {
     const counts = await Promise.all(
       names.map(async (name) => ({ name, ...(await count(attemptsTag(tenantId, kind, name))) })),
     );
     return Object.fromEntries(counts.map(({ name, records, sum }) => [name, { attempts: records, cost: usd(sum) }]));
   };
+  const tierNames = tiers.map(({ name }) => name);
   const [calls, attempts, byTier, escalations] = await Promise.all([
     count(callsTag(tenantId)),
     count(attemptsTag(tenantId)),
-    by(
-      'tier',
-      tiers.map(({ name }) => name),
-    ),
+    by('tier', tierNames),
     by('escalation', ESCALATIONS),
   ]);
   return {

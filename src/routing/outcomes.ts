@@ -1,95 +1,72 @@
 import { randomUUID } from 'node:crypto';
-import { checkOptions } from '../core/domain/call-options.js';
+import { parseCall } from '../core/domain/call-options.js';
 import { ownersOf } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
-import { checkBoolean, checkId } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
+import { invalid, type Parsed } from '../core/input/schema.js';
 import { writesAreOff } from '../core/read-only.js';
 import { bodyOf, isLive } from '../core/records/record.js';
-import { CALLER_OPTIONS, type Chooser, checkCaller, checkPrompt } from './chooser.js';
+import type { Chooser } from './chooser.js';
 import type { TierResult } from './learner.js';
 import { callsTag, type StoredCall } from './log.js';
-import { traitsOf, unpacked } from './traits.js';
-import type { TierOutcome } from './types.js';
+import { traitsOf } from './traits.js';
+import { TIER_OUTCOME, type TierOutcome } from './types.js';
 
 const EMBEDDED_AT_ONCE = 64;
 
+type Outcome = Parsed<typeof TIER_OUTCOME>;
+
 /** A run may have made several calls, and its outcome is that of each. */
-async function fromLog({ runtime }: Chooser, outcome: TierOutcome): Promise<TierResult[]> {
-  const { tenantId, runId } = checkCaller(outcome);
-  const correct = checkBoolean('correct', outcome.correct);
+async function fromLog({ runtime }: Chooser, { tenantId, runId, correct }: Outcome): Promise<TierResult[]> {
   const records = await runtime.store.list({ tag: callsTag(tenantId, runId), limit: LIMITS.calls, order: 'newest' });
   if (records.length === 0) {
-    throw new HindsightError(
-      'not_found',
-      `The router's log has no run "${runId}" in the tenant "${tenantId}". Pass its prompt and tier instead.`,
-    );
+    const message = `The router's log has no run "${runId}" in the tenant "${tenantId}". Pass its prompt and tier instead.`;
+    throw new HindsightError('not_found', message);
   }
   return records.filter(isLive).flatMap((record) => {
     const { category, traits, attempts } = bodyOf<StoredCall>(record);
     const taken = attempts.findLast(({ success }) => success);
     if (!traits || !taken) return [];
-    const common = { tenantId, category, owners: record.owners, traits: unpacked(traits) };
     // A draft that was not good enough to pass on counts against its tier. An outage says nothing of a model.
     const rejected = attempts.filter(({ escalation }) => escalation === 'schema' || escalation === 'low_confidence');
     return [...rejected, taken].map((attempt) => {
       const model = `${attempt.tier} ${attempt.model}`;
-      return { ...common, id: `${record.key} ${model}`, model, correct: attempt === taken && correct };
+      const example = { model, correct: attempt === taken && correct, ...traits };
+      return { tenantId, category, id: `${record.key} ${model}`, owners: record.owners, example };
     });
   });
 }
 
-function fromPrompt({ settings }: Chooser, outcome: TierOutcome): TierResult & { prompt: string } {
-  const caller = checkCaller(outcome);
-  const prompt = checkPrompt(outcome.prompt);
-  const name = checkId('tier', outcome.tier);
-  const tier = settings.tiers.find((each) => each.name === name);
-  if (!tier)
-    throw new HindsightError(
-      'invalid_argument',
-      `There is no tier "${name}". The tiers are: ${settings.tiers.map((each) => each.name).join(', ')}.`,
-    );
+function fromPrompt({ settings: { tiers } }: Chooser, outcome: Outcome): TierResult & { prompt: string } {
+  const { tenantId, category, runId = randomUUID(), prompt, tier: name, correct } = outcome;
+  if (prompt === undefined) throw invalid('prompt', 'a string', prompt);
+  const tier = tiers.find((each) => each.name === name);
+  if (!tier) throw invalid('tier', `one of the router's tiers (${tiers.map((each) => each.name).join(', ')})`, name);
   const model = `${name} ${tier.model}`;
-  const { tenantId, category, runId = randomUUID() } = caller;
-  return {
-    tenantId,
-    category,
-    id: `${runId} ${model}`,
-    owners: ownersOf(caller),
-    model,
-    correct: checkBoolean('correct', outcome.correct),
-    prompt,
-    traits: traitsOf(prompt),
-  };
+  const example = { model, correct, ...traitsOf(prompt) };
+  return { tenantId, category, id: `${runId} ${model}`, owners: ownersOf(outcome), prompt, example };
 }
 
 export async function learn(chooser: Chooser, given: TierOutcome | readonly TierOutcome[]): Promise<void> {
-  const outcomes = [given].flat();
-  if (outcomes.length > LIMITS.batch)
+  const list = [given].flat();
+  if (list.length > LIMITS.batch)
     throw overLimit('The batch', `${LIMITS.batch} outcomes`, 'Pass them in several calls.');
-  for (const outcome of outcomes)
-    checkOptions('router.learn', outcome, [...CALLER_OPTIONS, 'prompt', 'tier', 'correct']);
-  const isLogged = (outcome: TierOutcome): boolean =>
-    outcome?.runId !== undefined && outcome.prompt === undefined && outcome.tier === undefined;
+  const outcomes = list.map((outcome) => parseCall('router.learn', TIER_OUTCOME, outcome));
+  const isLogged = ({ runId, prompt, tier }: Outcome): boolean => runId !== undefined && (prompt ?? tier) === undefined;
   const told = outcomes
     .filter((outcome) => !isLogged(outcome))
     .map((outcome) => fromPrompt(chooser, outcome))
     .filter(({ category }) => !chooser.isSensitive(category));
   if (writesAreOff()) return;
-  const results: TierResult[] = [];
-  for (const outcome of outcomes.filter(isLogged)) results.push(...(await fromLog(chooser, outcome)));
+  const logged: TierResult[] = [];
+  for (const outcome of outcomes.filter(isLogged)) logged.push(...(await fromLog(chooser, outcome)));
   for (let from = 0; from < told.length; from += EMBEDDED_AT_ONCE) {
     const batch = told.slice(from, from + EMBEDDED_AT_ONCE);
     const meanings = await chooser.meaningsOf(batch).catch((error: unknown): [] => {
       chooser.runtime.emit({ type: 'degraded', part: 'embedder', reason: messageOf(error) });
       return [];
     });
-    results.push(
-      ...batch.map(({ prompt: _prompt, ...result }, i) => ({
-        ...result,
-        traits: { ...result.traits, meaning: meanings[i] },
-      })),
-    );
+    for (const [i, { example }] of batch.entries()) example.meaning = meanings[i];
   }
-  await chooser.learner.learn(results);
+  await chooser.learner.learn([...logged, ...told]);
 }

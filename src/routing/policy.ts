@@ -1,5 +1,7 @@
+import { mean } from 'd3-array';
+import { digest } from '../core/records/digest.js';
 import { cutOff } from './cut-off.js';
-import { dot, type Row, ridge } from './ridge.js';
+import { dot, ridge } from './ridge.js';
 import type { Traits } from './traits.js';
 import { Vocabulary } from './vocabulary.js';
 
@@ -7,10 +9,7 @@ const FOLDS = 5;
 /** With fewer outcomes than this, a tier follows the rules. */
 const LEAST_OUTCOMES = 20;
 
-export interface Example {
-  traits: Traits;
-  /** Equal for equal prompts. */
-  prompt: string;
+export interface Example extends Traits {
   model: string;
   correct: boolean;
 }
@@ -41,7 +40,8 @@ interface Unit {
 function unitsOf(examples: readonly Example[]): Unit[] {
   const units = new Map<string, Unit>();
   const askings = new Map<string, number>();
-  for (const { traits, prompt, model, correct } of examples) {
+  for (const { model, correct, ...traits } of examples) {
+    const prompt = digest(traits.terms);
     const asking = (askings.get(prompt + model) ?? 0) + 1;
     askings.set(prompt + model, asking);
     const unit = units.get(`${prompt} ${asking}`) ?? { traits, results: new Map() };
@@ -51,57 +51,42 @@ function unitsOf(examples: readonly Example[]): Unit[] {
   return [...units.values()];
 }
 
-/** For each fold, the weights that predict a model's being right, learned from the other folds. */
-async function fitted(
-  units: readonly Unit[],
-  rows: readonly Row[],
-  model: string,
-  width: number,
-): Promise<Float64Array[]> {
-  const known = units.flatMap(({ results }, i) => (results.has(model) ? { i, right: Number(results.get(model)) } : []));
-  const mean = known.reduce((sum, { right }) => sum + right, 0) / known.length;
-  const folds: Float64Array[] = [];
-  for (let fold = 0; fold < FOLDS; fold++) {
-    const others = known.filter(({ i }) => i % FOLDS !== fold);
-    folds.push(
-      await ridge(
-        others.map(({ i, right }) => ({ row: rows[i]!, target: right - mean })),
-        width,
-      ),
-    );
-  }
-  return folds;
-}
-
 export async function policyFrom(examples: readonly Example[], aims: Aims): Promise<Policy> {
   const units = unitsOf(examples.filter(({ model }) => aims.models.includes(model)));
-  const vocabulary = Vocabulary.of(
-    units.map(({ traits }) => traits),
-    aims.embedderId,
-  );
-  const rows = units.map(({ traits }) => vocabulary.rowOf(traits));
+  const prompts = units.map(({ traits }) => traits);
+  const vocabulary = Vocabulary.of(prompts, aims.embedderId);
+  const rows = prompts.map((traits) => vocabulary.rowOf(traits));
   const explores = units.filter(({ results }) => results.size > 1).length < 0.9 * units.length;
   const [top = '', lower] = [aims.models.at(-1), aims.models.slice(0, -1)];
-  const ofTop = await fitted(units, rows, top, vocabulary.width);
+  /** For each fold, the weights that predict a model's being right, learned from the other folds. */
+  const fitted = async (model: string): Promise<Float64Array[]> => {
+    const known = units.flatMap(({ results }, i) =>
+      results.has(model) ? { i, right: Number(results.get(model)) } : [],
+    );
+    const accuracy = mean(known, ({ right }) => right) ?? 0;
+    const samples = known.map(({ i, right }) => ({ fold: i % FOLDS, row: rows[i]!, target: right - accuracy }));
+    const folds: Float64Array[] = [];
+    for (let fold = 0; fold < FOLDS; fold++) {
+      const others = samples.filter((sample) => sample.fold !== fold);
+      folds.push(await ridge(others, vocabulary.width));
+    }
+    return folds;
+  };
+  const ofTop = await fitted(top);
   const tiers: Policy['tiers'] = [];
   for (const model of lower) {
     if (units.filter(({ results }) => results.has(model)).length < LEAST_OUTCOMES) {
       tiers.push(undefined);
       continue;
     }
-    const gains = (await fitted(units, rows, model, vocabulary.width)).map((own, fold) =>
-      own.map((weight, i) => ofTop[fold]![i]! - weight),
-    );
+    const gains = (await fitted(model)).map((own, fold) => own.map((weight, i) => ofTop[fold]![i]! - weight));
     const trials = units.map(({ results }, i) => ({
       gain: dot(rows[i]!, gains[i % FOLDS]!),
       lower: results.get(model),
       top: results.get(top),
     }));
     tiers.push({
-      weights: Float32Array.from(
-        { length: vocabulary.width },
-        (_, i) => gains.reduce((sum, gain) => sum + gain[i]!, 0) / FOLDS,
-      ),
+      weights: Float32Array.from({ length: vocabulary.width }, (_, i) => mean(gains, (gain) => gain[i]) ?? 0),
       // The tiers share the loss that is allowed.
       cutOff: cutOff(trials, (1 - aims.quality) / lower.length, explores ? aims.exploration : 0),
     });

@@ -1,105 +1,97 @@
+import * as v from 'valibot';
 import { DEFAULT_CONFIDENCE_THRESHOLD } from '../core/domain/category.js';
-import { checkAmount } from '../core/domain/model-call.js';
 import { HindsightError } from '../core/errors.js';
+import type { HindsightEvent } from '../core/events.js';
 import {
-  checkFunction,
-  checkId,
-  checkIds,
-  checkKeys,
-  checkObject,
-  checkShare,
-  fields,
+  AMOUNT,
+  callback,
+  ID,
+  IDS,
+  type Input,
   invalid,
-  oneOf,
-  optional,
+  mustBe,
+  OBJECT,
+  options,
+  type Parsed,
+  parseOptions,
+  SHARE,
+  unchecked,
   wholeNumber,
-} from '../core/input/arguments.js';
-import { checkEmbedder } from '../core/ports/embedder.js';
-import { checkDeadline } from '../core/time.js';
-import { MOST_TIERS } from './learner.js';
-import type { Budget, RouterOptions, Tier } from './types.js';
+} from '../core/input/schema.js';
+import { EMBEDDER } from '../core/ports/embedder.js';
+import type { Store } from '../core/ports/store.js';
+import { DEADLINE_MS } from '../core/time.js';
+import { PRICE } from './prices.js';
 
-const DEFAULTS = {
-  quality: 0.95,
-  exploration: 0.05,
-  confidenceThreshold: DEFAULT_CONFIDENCE_THRESHOLD,
-  timeoutMs: 15_000,
-};
+export const MOST_TIERS = 8;
 
-export interface Settings
-  extends Required<Pick<RouterOptions, keyof typeof DEFAULTS | 'tiers' | 'sensitive' | 'deadlineMs' | 'random'>>,
-    Pick<RouterOptions, 'embedder'> {
-  budgetOf(tenantId: string): Budget | undefined;
-}
+const TIER = options({
+  name: ID,
+  /** As Genkit names it: "googleai/gemini-pro-latest". */
+  model: ID,
+  /** USD for a million tokens. `cached` is as `input` when absent, and `reasoning` as `output`. Without it, no cost is recorded. */
+  price: v.optional(PRICE),
+  /** In tokens. A call that would not fit skips the tier. */
+  contextWindow: v.optional(wholeNumber(1, 1e9)),
+  /** Laid over the call's own model config. */
+  config: v.optional(OBJECT),
+});
+const TIERS = mustBe(`an array of 1 to ${MOST_TIERS} tiers`);
 
-const PRICE = { input: checkAmount, output: checkAmount, cached: checkAmount, reasoning: checkAmount };
-export const checkPrice = fields(PRICE, ['input', 'output']);
-const checkTier = fields(
-  {
-    name: checkId,
-    model: checkId,
-    price: checkPrice,
-    contextWindow: wholeNumber(1, 1e9),
-    config: checkObject,
-  },
-  ['name', 'model'],
-);
+export const BUDGET = options({
+  usd: AMOUNT,
+  /** Calendar periods, in UTC. */
+  period: v.picklist(['hour', 'day', 'month']),
+  /** When not even the cheapest tier fits: throw `budget_exceeded` (the default), or go on with that tier. */
+  whenSpent: v.optional(v.picklist(['refuse', 'cheapest'])),
+});
+const BUDGET_BY_TENANT = callback<(tenantId: string) => Budget | undefined>();
 
-function checkTiers(given: unknown, hasBudget: boolean): Tier[] {
-  if (!Array.isArray(given) || given.length === 0 || given.length > MOST_TIERS)
-    throw invalid('tiers', `an array of 1 to ${MOST_TIERS} tiers`, given);
-  const tiers = Array.from(given, (tier, i) => checkTier(`tiers[${i}]`, tier));
+const OPTIONS = options({
+  /** Cheapest first. */
+  tiers: v.pipe(v.array(TIER, TIERS), v.minLength(1, TIERS), v.maxLength(MOST_TIERS, TIERS)),
+  /** Categories that never go below the top tier. With any, neither does a call with no category. */
+  sensitive: v.optional(IDS, []),
+  /** The share of the top tier's accuracy to keep, once outcomes are known. 0.95 when absent. */
+  quality: v.optional(SHARE, 0.95),
+  /** The share of calls that try another tier, once a category has an outcome. 0.05 when absent. */
+  exploration: v.optional(SHARE, 0.05),
+  /** An answer that states less confidence escalates. 0.55 when absent. */
+  confidenceThreshold: v.optional(SHARE, DEFAULT_CONFIDENCE_THRESHOLD),
+  /** How long a tier below the top may take over one turn. 15,000 when absent. */
+  timeoutMs: v.optional(wholeNumber(1, 3_600_000), 15_000),
+  /** For each tenant. */
+  budget: v.optional(v.lazy((given) => (typeof given === 'function' ? BUDGET_BY_TENANT : BUDGET))),
+  /** Where the log, budgets and learning last: a store, a path or a URL. In this process alone when absent. */
+  store: v.optional(unchecked<Store | string>()),
+  /** Adds the prompt's meaning to what is learned from. */
+  embedder: v.optional(EMBEDDER),
+  /** How long the store or the embedder may take; 2,000 when absent. */
+  deadlineMs: DEADLINE_MS,
+  now: v.optional(callback<() => Date>()),
+  random: v.optional(callback<() => number>()),
+  onEvent: v.optional(callback<(event: HindsightEvent) => void>()),
+});
+
+export interface Tier extends Input<typeof TIER> {}
+export interface RouterOptions extends Input<typeof OPTIONS> {}
+export type Budget = Input<typeof BUDGET>;
+export type Settings = Parsed<typeof OPTIONS>;
+
+export function routerSettings(given: RouterOptions): Settings {
+  const settings = parseOptions('createRouter', OPTIONS, given);
+  const { tiers, budget } = settings;
   for (const [i, { name, price }] of tiers.entries()) {
     const before = tiers[i - 1]?.price;
     if (tiers.findIndex((tier) => tier.name === name) < i)
       throw new HindsightError('invalid_argument', `Two tiers are named "${name}". Rename one.`);
-    if (!price && (hasBudget || tiers.some((tier) => tier.price)))
+    if (!price && (budget || tiers.some((tier) => tier.price)))
       throw invalid(`tiers[${i}].price`, 'given where there is a budget, or another tier has a price', price);
     // Listed the other way round, sensitive calls would go to the weakest model.
     if (before && price && before.input > price.input && before.output > price.output) {
-      throw new HindsightError(
-        'invalid_argument',
-        `The tier "${name}" is cheaper than the one before it. List the cheapest first.`,
-      );
+      const message = `The tier "${name}" is cheaper than the one before it. List the cheapest first.`;
+      throw new HindsightError('invalid_argument', message);
     }
   }
-  return tiers;
-}
-
-function checkBudget(name: string, value: unknown): Budget {
-  const checks = { usd: checkAmount, period: oneOf('hour', 'day', 'month'), whenSpent: oneOf('refuse', 'cheapest') };
-  return { whenSpent: 'refuse', ...fields(checks, ['usd', 'period'])(name, value) };
-}
-
-export function settingsOf(options: RouterOptions): Settings {
-  checkKeys('createRouter', options, [
-    'tiers',
-    'sensitive',
-    ...Object.keys(DEFAULTS),
-    'budget',
-    'store',
-    'embedder',
-    'deadlineMs',
-    'now',
-    'random',
-    'onEvent',
-  ]);
-  optional('random', options.random, checkFunction);
-  const { budget } = options;
-  const fixed = typeof budget === 'function' ? undefined : optional('budget', budget, checkBudget);
-  const share = (name: 'quality' | 'exploration' | 'confidenceThreshold'): number =>
-    optional(name, options[name], checkShare) ?? DEFAULTS[name];
-  return {
-    tiers: checkTiers(options.tiers, budget !== undefined),
-    sensitive: optional('sensitive', options.sensitive, checkIds) ?? [],
-    quality: share('quality'),
-    exploration: share('exploration'),
-    confidenceThreshold: share('confidenceThreshold'),
-    timeoutMs: optional('timeoutMs', options.timeoutMs, wholeNumber(1, 3_600_000)) ?? DEFAULTS.timeoutMs,
-    deadlineMs: checkDeadline(options.deadlineMs),
-    embedder: optional('embedder', options.embedder, checkEmbedder),
-    random: options.random ?? Math.random,
-    budgetOf: (tenantId: string): Budget | undefined =>
-      typeof budget === 'function' ? optional('What budget() returns', budget(tenantId), checkBudget) : fixed,
-  };
+  return settings;
 }

@@ -7,17 +7,11 @@ const TOKEN = /\d+|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{L}\p{M}]+|\S/g
 
 /** What the router knows of a prompt: hashes and numbers. Digits count by their length, so no number is kept. */
 export interface Traits {
-  /** Hashes of words and of pairs of words. */
-  terms: Uint32Array;
+  /** Hashes of words and of pairs of words, of 32 bits each, in base64. */
+  terms: string;
   /** The logarithms of its length, and of its counts of numbers and of symbols. */
   sizes: number[];
-  /** An embedding of length 1, as signed bytes, and the id of its embedder. */
-  meaning?: { by: string; scale: number; bytes: Int8Array };
-}
-
-export interface PackedTraits {
-  terms: string;
-  sizes: number[];
+  /** An embedding of length 1, as signed bytes in base64, and the id of its embedder. */
   meaning?: { by: string; scale: number; bytes: string };
 }
 
@@ -33,7 +27,7 @@ export function traitsOf(prompt: string): Traits {
     terms.add(term).add((Math.imul(before, 0x9e3779b1) ^ (term >>> 1)) >>> 0);
     before = term;
   }
-  return { terms: Uint32Array.from(terms), sizes: [prompt.length, numbers, symbols].map(Math.log1p) };
+  return { terms: toBase64(Uint32Array.from(terms)), sizes: [prompt.length, numbers, symbols].map(Math.log1p) };
 }
 
 export function toBase64({ buffer, byteOffset, byteLength }: ArrayBufferView): string {
@@ -43,16 +37,4 @@ export function toBase64({ buffer, byteOffset, byteLength }: ArrayBufferView): s
 /** A copy, since a typed array must start at a multiple of its size. */
 export function fromBase64(text: string): ArrayBuffer {
   return new Uint8Array(Buffer.from(text, 'base64')).buffer;
-}
-
-export function packed({ terms, sizes, meaning }: Traits): PackedTraits {
-  return { terms: toBase64(terms), sizes, meaning: meaning && { ...meaning, bytes: toBase64(meaning.bytes) } };
-}
-
-export function unpacked({ terms, sizes, meaning }: PackedTraits): Traits {
-  return {
-    terms: new Uint32Array(fromBase64(terms)),
-    sizes,
-    meaning: meaning && { ...meaning, bytes: new Int8Array(fromBase64(meaning.bytes)) },
-  };
 }

@@ -1,71 +1,45 @@
-import type { GivenTime } from '../core/domain/memory.js';
+import * as v from 'valibot';
 import type { ModelCall } from '../core/domain/model-call.js';
-import type { Degradation, HindsightEvent } from '../core/events.js';
-import type { Embedder } from '../core/ports/embedder.js';
-import type { ErasureResult, Store } from '../core/ports/store.js';
+import { TENANT } from '../core/domain/scope.js';
+import type { Degradation } from '../core/events.js';
+import { PAGING } from '../core/input/paging.js';
+import { AMOUNT, ID, type Input, options, SUBJECTS, TIME } from '../core/input/schema.js';
+import type { ErasureResult } from '../core/ports/store.js';
 
-export interface Tier {
-  name: string;
-  /** As Genkit names it: "googleai/gemini-pro-latest". */
-  model: string;
-  /** USD for a million tokens. `cached` is as `input` when absent, and `reasoning` as `output`. Without it, no cost is recorded. */
-  price?: { input: number; output: number; cached?: number; reasoning?: number };
-  /** In tokens. A call that would not fit skips the tier. */
-  contextWindow?: number;
-  /** Laid over the call's own model config. */
-  config?: Record<string, unknown>;
-}
+const CALLER = {
+  ...TENANT,
+  category: v.optional(ID),
+  /** These two are for erasure. */
+  userId: v.optional(ID),
+  subjectId: v.optional(SUBJECTS),
+  runId: v.optional(ID),
+};
 
-export interface Budget {
-  usd: number;
-  /** Calendar periods, in UTC. */
-  period: 'hour' | 'day' | 'month';
-  /** When not even the cheapest tier fits: throw `budget_exceeded` (the default), or go on with that tier. */
-  whenSpent?: 'refuse' | 'cheapest';
-}
+export const ROUTE_QUERY = options({
+  ...CALLER,
+  prompt: v.string(),
+  /** All that the model will read beside the prompt, such as injected memory. */
+  contextTokens: v.optional(AMOUNT, 0),
+});
 
-export interface RouterOptions {
-  /** Cheapest first. */
-  tiers: Tier[];
-  /** Categories that never go below the top tier. With any, neither does a call with no category. */
-  sensitive?: string[];
-  /** The share of the top tier's accuracy to keep, once outcomes are known. 0.95 when absent. */
-  quality?: number;
-  /** The share of calls that try another tier, once a category has an outcome. 0.05 when absent. */
-  exploration?: number;
-  /** An answer that states less confidence escalates. 0.55 when absent. */
-  confidenceThreshold?: number;
-  /** How long a tier below the top may take over one turn. 15,000 when absent. */
-  timeoutMs?: number;
-  /** For each tenant. */
-  budget?: Budget | ((tenantId: string) => Budget | undefined);
-  /** Where the log, budgets and learning last: a store, a path or a URL. In this process alone when absent. */
-  store?: Store | string;
-  /** Adds the prompt's meaning to what is learned from. */
-  embedder?: Embedder;
-  /** How long the store or the embedder may take; 2,000 when absent. */
-  deadlineMs?: number;
-  now?: () => Date;
-  random?: () => number;
-  onEvent?: (event: HindsightEvent) => void;
-}
+/** Whether a tier answered a prompt rightly. For a call that `routed` made, its `runId` stands for both. */
+export const TIER_OUTCOME = options({
+  ...CALLER,
+  prompt: v.optional(v.string()),
+  tier: v.optional(ID),
+  correct: v.boolean(),
+});
+
+export const REPORT_QUERY = options({ ...TENANT, since: v.optional(TIME), until: v.optional(TIME) });
+
+export const LOG_QUERY = options({ ...REPORT_QUERY.entries, ...PAGING, runId: v.optional(ID) });
+
+export type RouteQuery = Input<typeof ROUTE_QUERY>;
+export type TierOutcome = Input<typeof TIER_OUTCOME>;
+export type ReportQuery = Input<typeof REPORT_QUERY>;
+export type LogQuery = Input<typeof LOG_QUERY>;
 
 export type Complexity = 'SIMPLE' | 'MEDIUM' | 'COMPLEX';
-
-export interface Caller {
-  tenantId?: string;
-  category?: string;
-  /** These two are for erasure. */
-  userId?: string;
-  subjectId?: string | string[];
-  runId?: string;
-}
-
-export interface RouteQuery extends Caller {
-  prompt: string;
-  /** All that the model will read beside the prompt, such as injected memory. */
-  contextTokens?: number;
-}
 
 export interface Route {
   /** The tier's name. */
@@ -81,13 +55,6 @@ export interface Route {
     | 'unsupported'
     | 'provider_down'
     | 'budget';
-}
-
-/** Whether a tier answered a prompt rightly. For a call that `routed` made, its `runId` stands for both. */
-export interface TierOutcome extends Caller {
-  prompt?: string;
-  tier?: string;
-  correct: boolean;
 }
 
 export const ESCALATIONS = ['error', 'timeout', 'rate_limit', 'schema', 'low_confidence'] as const;
@@ -107,12 +74,6 @@ export interface LoggedCall extends Pick<Route, 'complexity' | 'reason'> {
   topTierCost: number;
 }
 
-export interface LogQuery {
-  tenantId?: string;
-  since?: GivenTime;
-  until?: GivenTime;
-}
-
 export interface RoutingReport {
   calls: number;
   /** In USD, with the drafts that were thrown away. Every amount is NaN where the tiers have no price. */
@@ -129,10 +90,8 @@ export interface Router {
   choose(query: RouteQuery): Promise<Route>;
   learn(outcomes: TierOutcome | readonly TierOutcome[]): Promise<void>;
   /** The calls that `routed` made, newest first. */
-  log(
-    query?: LogQuery & { runId?: string; limit?: number; after?: string },
-  ): Promise<{ calls: LoggedCall[]; next?: string }>;
-  report(query?: LogQuery): Promise<RoutingReport>;
+  log(query?: LogQuery): Promise<{ calls: LoggedCall[]; next?: string }>;
+  report(query?: ReportQuery): Promise<RoutingReport>;
   /** For a router with a store of its own. On a shared store, the instance's `forget` does this too. */
   forget(person: { tenantId?: string; userId?: string; subjectId?: string }): Promise<ErasureResult>;
   /** Closes a store that the router opened by name. */

@@ -1,3 +1,4 @@
+import { mean } from 'd3-array';
 import type { Row } from './ridge.js';
 import { fromBase64, type Traits, toBase64 } from './traits.js';
 
@@ -13,6 +14,10 @@ export interface PackedVocabulary {
   meaning?: { by: string; dimensions: number };
 }
 
+function hashes({ terms }: { terms: string }): Uint32Array {
+  return new Uint32Array(fromBase64(terms));
+}
+
 /** Turns traits into rows: tf-idf terms, then sizes, then the embedding. */
 export class Vocabulary {
   readonly width: number;
@@ -20,7 +25,7 @@ export class Vocabulary {
   private readonly rarity: Float32Array;
 
   constructor(readonly packed: PackedVocabulary) {
-    this.columns = new Map(Array.from(new Uint32Array(fromBase64(packed.terms)), (term, column) => [term, column]));
+    this.columns = new Map(Array.from(hashes(packed), (term, column) => [term, column]));
     this.rarity = new Float32Array(fromBase64(packed.rarity));
     this.width = this.columns.size + packed.sizes.length + (packed.meaning?.dimensions ?? 0);
   }
@@ -28,7 +33,7 @@ export class Vocabulary {
   /** Of the terms that two prompts or more have. The embedding counts once nearly every prompt has one. */
   static of(prompts: readonly Traits[], embedderId?: string): Vocabulary {
     const counts = new Map<number, number>();
-    for (const { terms } of prompts) for (const term of terms) counts.set(term, (counts.get(term) ?? 0) + 1);
+    for (const prompt of prompts) for (const term of hashes(prompt)) counts.set(term, (counts.get(term) ?? 0) + 1);
     const common = [...counts]
       .filter(([, count]) => count > 1)
       .sort((a, b) => b[1] - a[1])
@@ -38,32 +43,31 @@ export class Vocabulary {
     return new Vocabulary({
       terms: toBase64(Uint32Array.from(common, ([term]) => term)),
       rarity: toBase64(Float32Array.from(common, ([, count]) => 1 + Math.log(prompts.length / count))),
-      sizes:
-        prompts[0]?.sizes.map((_, i) => prompts.reduce((sum, { sizes }) => sum + sizes[i]!, 0) / prompts.length) ?? [],
-      meaning: meaning && { by: meaning.by, dimensions: meaning.bytes.length },
+      sizes: prompts[0]?.sizes.map((_, i) => mean(prompts, ({ sizes }) => sizes[i]) ?? 0) ?? [],
+      meaning: meaning && { by: meaning.by, dimensions: Buffer.byteLength(meaning.bytes, 'base64') },
     });
   }
 
   /** False where the weights rest on an embedding that these traits lack. */
   reads({ meaning }: Traits): boolean {
     const wanted = this.packed.meaning;
-    return !wanted || (wanted.by === meaning?.by && wanted.dimensions === meaning.bytes.length);
+    return !wanted || (wanted.by === meaning?.by && wanted.dimensions === Buffer.byteLength(meaning.bytes, 'base64'));
   }
 
   rowOf(traits: Traits): Row {
     const columns: number[] = [];
     let squares = 0;
-    for (const term of traits.terms) {
+    for (const term of hashes(traits)) {
       const column = this.columns.get(term);
       if (column === undefined) continue;
       columns.push(column);
       squares += this.rarity[column]! ** 2;
     }
     const values = columns.map((column) => this.rarity[column]! / Math.sqrt(squares));
-    const { scale = 0, bytes = [] } = (this.packed.meaning && this.reads(traits) && traits.meaning) || {};
+    const { scale = 0, bytes = '' } = (this.packed.meaning && this.reads(traits) && traits.meaning) || {};
     const dense = [
       ...traits.sizes.map((size, i) => SIZE_WEIGHT * (size - this.packed.sizes[i]!)),
-      ...Array.from(bytes, (byte) => byte * scale),
+      ...Array.from(new Int8Array(fromBase64(bytes)), (byte) => byte * scale),
     ];
     return {
       columns: Int32Array.from(columns.concat(dense.map((_, i) => this.columns.size + i))),

@@ -14,8 +14,8 @@ import {
   wholeNumber,
 } from '../../core/input/schema.js';
 import type { HindsightFlowOptions, PreparedRun, RecordsTurns } from '../../decide/types.js';
+import { PRICE } from '../../routing/prices.js';
 
-const PRICE = options({ input: AMOUNT, output: AMOUNT, cached: v.optional(AMOUNT), reasoning: v.optional(AMOUNT) });
 const COUNT = v.optional(wholeNumber(1, 10_000_000));
 const COMPARED_CASES = satisfying<readonly ComparedCase[]>(
   'an array of what onCase got',

@@ -1,6 +1,6 @@
 import type { MessageData } from 'genkit';
 import type { Draft } from '../../routing/draft.js';
-import type { Tier } from '../../routing/types.js';
+import type { Tier } from '../../routing/settings.js';
 
 const COMMON_CONFIG = ['temperature', 'maxOutputTokens', 'topK', 'topP', 'stopSequences'];
 /** The older Gemini plugin gives HTTP's numbers, and the others Genkit's names. */

@@ -11,7 +11,7 @@ import { readDecision } from '../../decide/answer.js';
 import { unwatched } from '../../decide/genkit-calls.js';
 import { usageOf } from '../../decide/genkit-usage.js';
 import type { Ask, Draft } from '../../routing/draft.js';
-import type { Tier } from '../../routing/types.js';
+import type { Tier } from '../../routing/settings.js';
 import { mediaIn } from './messages.js';
 import { configFor, failureOf, historyFor } from './providers.js';
 
