@@ -10,15 +10,15 @@ import { begin } from '../core/records/order.js';
 import { isLive, type Quote } from '../core/records/record.js';
 import { brief, quoting, textOf } from '../evidence/briefing.js';
 import { gapsIn, missingFrom } from '../evidence/missing.js';
-import type { Evidence } from '../evidence/source.js';
-import { consult, type Given, SOURCES } from '../evidence/sources.js';
+import type { Evidence, Given } from '../evidence/source.js';
+import { consult, SOURCES } from '../evidence/sources.js';
 import { checkHeir } from '../memory/outcome-event.js';
 import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
 import type { Attempt } from './attempt.js';
 import { stage } from './observed.js';
 import type { Briefing, Shown } from './types.js';
 
-type Gathered = Pick<Briefing, 'evidence' | 'absent' | 'standards'> & { parts: Evidence<Partial<Given>>[] };
+type Gathered = Pick<Briefing, 'evidence' | 'absent' | 'standards'> & { parts: Evidence[] };
 
 const CASE_FIELDS = ['tenantId', 'category', 'request', 'facts', 'subjectId', 'policyVersion'] as const;
 

@@ -10,7 +10,7 @@ import { nextRevision } from '../core/records/revision.js';
 import { listingNames } from '../core/records/tenants.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { quoting } from '../evidence/briefing.js';
-import { SOURCES } from '../evidence/sources.js';
+import { flagWrites } from '../memory/learning/flags.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
 import { type Answer, storableMessage } from './answer.js';
 import type { Attempt } from './attempt.js';
@@ -69,7 +69,7 @@ export function recordSuccess(
     const jobs = runtime.extraction?.jobFor(memory) ?? [];
     const stored = await write(attempt, entry, [
       { op: 'put', record },
-      ...SOURCES.flatMap(({ writes }) => writes?.(memory, attempt.named) ?? []),
+      ...flagWrites(memory, attempt.named),
       ...(earlier?.hasOutcomes || isClosed ? [] : runtime.learnFrom(memory, [], earlier?.revision !== undefined)),
       ...jobs,
     ]);

@@ -21,8 +21,7 @@ import {
 } from '../core/input/schema.js';
 import type { Durability } from '../core/ports/store.js';
 import type { Quote } from '../core/records/record.js';
-import type { Evidence } from '../evidence/source.js';
-import type { Given } from '../evidence/sources.js';
+import type { Evidence, Given } from '../evidence/source.js';
 
 export const TURN = satisfying<Turn>(
   '{ role, text }, with the role system, user, model or tool',
@@ -133,7 +132,7 @@ export interface Briefing {
   /** The names of what was due there, and could not be had. */
   absent: string[];
   /** What the answer is checked against. */
-  standards: NonNullable<Evidence<Given>['standards']>;
+  standards: NonNullable<Evidence['standards']>;
   /** The executor's two arguments. */
   context: string;
   given: Given;

@@ -1,29 +1,33 @@
-import { checkBlind, checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type { GivenTime, NestedFacts, Scope } from '../core/domain/memory.js';
-import { checkNearMiss } from '../core/domain/scope.js';
+import * as v from 'valibot';
+import { checkBlind, parseCall } from '../core/domain/call-options.js';
+import type { NestedFacts } from '../core/domain/memory.js';
+import { checkNearMiss, SCOPE } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
-import { checkId, checkObject, checkSubjects, checkTime, optional } from '../core/input/arguments.js';
+import { ID, type Input, OBJECT, options, type Schema, SUBJECTS, TEXT, TIME } from '../core/input/schema.js';
 import type { Runtime } from '../core/runtime.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { baseRates } from './base-rate/base-rate.js';
 import { links } from './links/links.js';
 import { risks } from './risk/risk.js';
-import type { Source } from './source.js';
-import { consult, type Given } from './sources.js';
+import type { Given } from './source.js';
+import { consult } from './sources.js';
 
-export interface AssessQuery extends Scope {
-  facts: NestedFacts;
-  request?: string;
-  subjectId?: string | string[];
+const QUERY = options({
+  ...SCOPE,
+  facts: OBJECT as Schema<NestedFacts>,
+  request: v.optional(TEXT, ''),
+  subjectId: v.optional(SUBJECTS),
   /** For a case that is stored: it is then none of its own links' earlier cases. */
-  caseId?: string;
+  caseId: v.optional(ID),
   /** Hides the outcomes of this `caseId`. */
-  blind?: boolean;
+  blind: v.optional(v.boolean()),
   /** The time of the case, where that is not now. */
-  at?: GivenTime;
+  at: v.optional(TIME),
   /** Use only what was known by then. */
-  asOf?: GivenTime;
-}
+  asOf: v.optional(TIME),
+});
+
+export type AssessQuery = Input<typeof QUERY>;
 
 export interface Assessment extends Pick<Given, 'risk' | 'links' | 'baseRate'> {
   /** Empty when all went well. */
@@ -32,16 +36,10 @@ export interface Assessment extends Pick<Given, 'risk' | 'links' | 'baseRate'> {
 
 /** The figures that a run would be given, with no model call and no memory written. */
 export async function assess(runtime: Runtime, given: AssessQuery): Promise<Assessment> {
-  checkOptions('assess', given, [...SCOPE_OPTIONS, 'facts', 'request', 'subjectId', 'caseId', 'blind', 'at', 'asOf']);
+  const { request, subjectId, caseId, blind, at } = parseCall('assess', QUERY, given);
   checkNearMiss(given.category, runtime.categories.keys());
-  checkObject('facts', given.facts);
-  const caseId = optional('caseId', given.caseId, checkId);
-  const horizon = { blindTo: checkBlind(given.blind, caseId), at: optional('at', given.at, checkTime) };
-  const query = {
-    ...checkQuery(runtime, { ...given, request: given.request ?? '', limit: 0 }, horizon),
-    subjectId: optional('subjectId', given.subjectId, checkSubjects),
-    caseId,
-  };
+  const horizon = { blindTo: checkBlind(blind, caseId), at };
+  const query = { ...checkQuery(runtime, { ...given, request, limit: 0 }, horizon), subjectId, caseId };
   const degraded: Degradation[] = [];
   const report = (degradation: Degradation): void => {
     if (degraded.some(({ part }) => part === degradation.part)) return;
@@ -49,7 +47,6 @@ export async function assess(runtime: Runtime, given: AssessQuery): Promise<Asse
     runtime.emit({ type: 'degraded', ...degradation });
   };
   const inquiry = { runtime, query, category: runtime.category(query.category), report };
-  const sources: Source<Partial<Given>>[] = [links, risks, baseRates];
-  const evidence = await Promise.all(consult(sources, inquiry, Promise.resolve(undefined)));
+  const evidence = await Promise.all(consult([links, risks, baseRates], inquiry, Promise.resolve(undefined)));
   return Object.assign({ degraded }, ...evidence.map(({ given }) => given));
 }

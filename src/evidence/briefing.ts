@@ -13,6 +13,9 @@ export interface Segment extends Quote {
   text: string;
 }
 
+/** Writes lines within a budget. `covered` has the memories that other sections have shown. */
+export type Lines = (tokens: number, covered?: readonly Memory[]) => Segment[];
+
 /** One source's part of a context. Its lines are inert already, and one that quotes people names them as its owners. */
 export interface Section {
   heading?: string;
@@ -21,12 +24,12 @@ export interface Section {
   isEmpty?: boolean;
   /** The memories that it speaks for, which the section without a share then leaves out. */
   covers?: readonly Memory[];
-  lines(tokens: number, covered: readonly Memory[]): Segment[];
+  lines: Lines;
 }
 
 /** The sections as one context within a budget. Empty when there is nothing to say. */
 export function brief(sections: readonly Section[], tokens = CONTEXT_TOKENS): Segment[] {
-  const written = ({ heading = '', lines }: Section, room: number, covered: readonly Memory[] = []): Segment[] => {
+  const written = ({ heading = '', lines }: Section, room: number, covered?: readonly Memory[]): Segment[] => {
     const body = lines(room - tokensOf(heading), covered);
     return heading && body.length > 0 ? [unquoted(heading), ...body] : body;
   };
@@ -48,14 +51,16 @@ export function brief(sections: readonly Section[], tokens = CONTEXT_TOKENS): Se
 }
 
 /** The package's own words, which no erasure takes. */
-export function unquoted(text: string): Segment {
+function unquoted(text: string): Segment {
   return { text, owners: [] };
 }
 
 /** The first wording that fits, or nothing. */
-export function firstThatFits(tokens: number, ...wordings: string[]): Segment[] {
-  const text = wordings.find((each) => tokensOf(each) <= tokens);
-  return text ? [unquoted(text)] : [];
+export function firstThatFits(wordings: readonly string[]): Lines {
+  return (tokens: number): Segment[] => {
+    const text = wordings.find((each) => tokensOf(each) <= tokens);
+    return text ? [unquoted(text)] : [];
+  };
 }
 
 export function quoting(memory: Memory, text: string): Segment {
@@ -64,20 +69,22 @@ export function quoting(memory: Memory, text: string): Segment {
   return owners.length === 0 ? quote : { ...quote, of: [memoryKey(memory, memory.id)] };
 }
 
-/** A line for each memory. Each gets an equal part of the room that those before it have left. */
-export function sharedOut(
+/** For as many of the first memories as get `leastTokens`. Each gets an equal part of what those before it have left. */
+export function linePerMemory(
   memories: readonly Memory[],
-  tokens: number,
-  headOf: (memory: Memory, place: number) => string,
-  bodyOf: (memory: Memory, tokens: number) => string,
-): Segment[] {
-  let room = tokens;
-  return memories.map((memory, i) => {
-    const head = headOf(memory, i + 1);
-    const text = `${head}${bodyOf(memory, room / (memories.length - i) - tokensOf(`${head}\n`))}\n`;
-    room -= tokensOf(text);
-    return quoting(memory, text);
-  });
+  leastTokens: number,
+  writeHead: (memory: Memory, place: number) => string,
+  writeBody: (memory: Memory, tokens: number) => string,
+): Lines {
+  return (tokens: number): Segment[] => {
+    let room = tokens;
+    return memories.slice(0, Math.max(0, Math.floor(tokens / leastTokens))).map((memory, i, shown) => {
+      const head = writeHead(memory, i + 1);
+      const text = `${head}${writeBody(memory, room / (shown.length - i) - tokensOf(`${head}\n`))}\n`;
+      room -= tokensOf(text);
+      return quoting(memory, text);
+    });
+  };
 }
 
 export function textOf(segments: readonly Segment[]): string {

@@ -1,10 +1,12 @@
-import type { Memory, Reflection } from '../core/domain/memory.js';
+import type { LeftOut, Link, Risk } from '../core/domain/assessment.js';
+import type { Memory, RecalledMemory } from '../core/domain/memory.js';
 import type { Wanted } from '../core/ports/search.js';
-import type { OnDegraded, Write } from '../core/ports/store.js';
+import type { OnDegraded } from '../core/ports/store.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import type { Calibration } from '../memory/learning/calibration.js';
 import type { Recollection } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
+import type { BaseRate } from './base-rate/line.js';
 import type { Section } from './briefing.js';
 import type { StoredFigures } from './links/figures.js';
 import type { Announcement } from './links/under-way.js';
@@ -21,19 +23,33 @@ export interface Inquiry {
   readOnly?: boolean;
 }
 
-/** The one search that all sources share, and the scope's risk model. */
-export type Retrieval = Promise<Recollection & { fit?: Fit }>;
+/** The one search that all sources share, the scope's risk model, and the facts that nothing may learn from. */
+export type Retrieval = Promise<Recollection & { fit?: Fit; leftOut?: LeftOut[] }>;
+
+/** What the sources give an executor. */
+export interface Given {
+  memories: RecalledMemory[];
+  /** A person's decision on the case, or else the latest run with the same facts (with none, request) and policy. */
+  previous?: RecalledMemory;
+  /** Absent where the category has no links, or where their history cannot be read. */
+  links?: Link[];
+  /** Absent while there is too little to learn from. */
+  risk?: Risk;
+  baseRate?: BaseRate;
+  /** Present where the run will be flagged `evidence_missing`, and says why. Refer such a case to a person. */
+  evidenceMissing?: string;
+}
 
 /** What one source has to say of a case. */
-export interface Evidence<Given> {
+export interface Evidence {
   /** Its lines for the context. */
   section?: Section;
   /** Its fields of the executor's second argument. */
-  given?: Given;
+  given?: Partial<Given>;
   /** What the answer is checked against. */
   standards?: { previous?: Memory; calibration?: Calibration };
   /** What it lacks, for the flag `evidence_missing`. */
-  issues?: Reflection['issues'];
+  missing?: string;
   /** Its fields of the decision record's `learned`. They must share no object with `given`, which an executor may change. */
   learned?: object;
   /** The ids of the lessons in its section. The record names those that the executor got to read. */
@@ -43,14 +59,9 @@ export interface Evidence<Given> {
 }
 
 /** One kind of evidence. The run sees to the budget, `shadow`, erasure and failure, for all sources alike. */
-export interface Source<Given = object> {
-  name: string;
+export interface Source {
   /** What it needs of the search that all sources share. */
   wants?(inquiry: Inquiry): Wanted | undefined;
   /** Called while the search is under way, so that its own reads run beside that. */
-  gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<Given>>;
-  /** What the executor was given, from what `gather` put in the decision record. */
-  restore?(learned: Record<string, unknown>): Given;
-  /** Writes for the run's batch. `named` is true where the run may be a retry. */
-  writes?(run: Memory, named: boolean): Write[];
+  gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence>;
 }

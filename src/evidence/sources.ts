@@ -1,26 +1,23 @@
 import { inArm } from '../core/horizon.js';
+import { definedOnly } from '../core/input/schema.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
-import { baseRates, type GivenBaseRate } from './base-rate/base-rate.js';
-import { conversation, extractedFacts } from './conversation/conversation.js';
-import { undeclaredLabels } from './labels/undeclared.js';
-import { lessons } from './lessons/lessons.js';
-import { type GivenLinks, links } from './links/links.js';
-import { estimateDue, type GivenMissing } from './missing.js';
+import { baseRates } from './base-rate/base-rate.js';
+import { conversation, extractedFacts } from './conversation.js';
+import { lessons } from './lessons.js';
+import { links } from './links/links.js';
+import { estimateDue, undeclaredLabels } from './missing.js';
 import { pinnedNotes } from './pinned/pinned.js';
-import { type GivenPrecedents, precedents } from './precedents/precedents.js';
-import { type GivenRisk, risks } from './risk/risk.js';
+import { precedents } from './precedents/precedents.js';
+import { risks } from './risk/risk.js';
 import { screenedRecall } from './risk/screened-recall.js';
-import type { Evidence, Inquiry, Source } from './source.js';
-import { subjectCases } from './subject/subject.js';
-
-/** What the sources give an executor. */
-export interface Given extends GivenPrecedents, GivenLinks, GivenRisk, GivenBaseRate, GivenMissing {}
+import type { Evidence, Given, Inquiry, Source } from './source.js';
+import { subjectCases } from './subject.js';
 
 /** In the order of their lines in a context: what a model should lean on most comes first. */
-export const SOURCES: readonly Source<Partial<Given>>[] = [
+export const SOURCES: readonly Source[] = [
   pinnedNotes,
   risks,
   links,
@@ -40,12 +37,18 @@ export const STANDARDS: typeof SOURCES = [precedents, lessons];
 /** For a caller that has made its own context: those, and the ones whose absence is flagged. */
 export const CHECKS: typeof SOURCES = [...STANDARDS, links, risks, undeclaredLabels, estimateDue];
 
+/** What an executor was given, from what the sources put in its decision record. */
+export function givenBefore(learned: object = {}): Partial<Given> {
+  const { risk, links, baseRate, evidenceMissing }: Partial<Given> = learned;
+  return definedOnly({ risk: risk && { ...risk, leftOut: risk.leftOut ?? [] }, links, baseRate, evidenceMissing });
+}
+
 /** Asks the sources side by side, on one search. */
-export function consult<G>(
-  sources: readonly Source<G>[],
+export function consult(
+  sources: readonly Source[],
   asked: Inquiry,
   embedding?: Promise<Embedding | undefined>,
-): Promise<Evidence<G>>[] {
+): Promise<Evidence>[] {
   const inquiry = inArm(asked);
   const wants = Object.assign({}, ...sources.map((source) => source.wants?.(inquiry)));
   const retrieval = screenedRecall({ ...inquiry, query: { ...inquiry.query, wants } }, embedding);
@@ -55,13 +58,13 @@ export function consult<G>(
 }
 
 /** One source's evidence, outside a run. */
-export function consultOne<G>(
-  source: Source<G>,
+export function consultOne(
+  source: Source,
   runtime: Runtime,
   query: CheckedQuery,
   report: OnDegraded,
   embedding?: Promise<undefined>,
-): Promise<Evidence<G>> {
+): Promise<Evidence> {
   const inquiry = { runtime, query, report, category: runtime.category(query.category) };
-  return consult([source], inquiry, embedding)[0] as Promise<Evidence<G>>;
+  return consult([source], inquiry, embedding)[0] as Promise<Evidence>;
 }

@@ -1,16 +1,12 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
-import { readExamples } from '../../src/evidence/risk/examples.js';
+import { ExampleReader } from '../../src/evidence/risk/examples.js';
 import { runtimeBehind } from '../../src/instance/instance.js';
 import { DAY, seeded } from './book.js';
 
 const category = 'fraud';
 const fraud = { adverseOutcomes: ['fraud'], links: ['card', 'terminal'], amountFact: 'amount', risk: false };
-
-async function atOnce(work) {
-  for (let step = work.next(); ; step = work.next()) if (step.done) return step.value;
-}
 
 it('works out in its scan the very figures that runs stored', async () => {
   const [store, random] = [memoryStore(), seeded(7)];
@@ -29,7 +25,7 @@ it('works out in its scan the very figures that runs stored', async () => {
     waiting.push({ id: runId, label: random() < (i % 100 > 80 ? 0.9 : 0.03) ? 'fraud' : 'genuine' });
   }
   const inputs = async (instance) => {
-    const { examples } = await readExamples(runtimeBehind(instance), { tenantId: 'default', category }, atOnce);
+    const { examples } = await new ExampleReader(runtimeBehind(instance), { tenantId: 'default', category }).read();
     return examples.map(({ inputs }) => new Map(inputs));
   };
   const stored = await inputs(hindsight);

@@ -1,7 +1,6 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { readExamples } from '../../src/evidence/risk/examples.js';
-import { fitsOf } from '../../src/evidence/risk/fits.js';
+import { ExampleReader } from '../../src/evidence/risk/examples.js';
 import { runtimeBehind } from '../../src/instance/instance.js';
 import { create } from '../databases/current.js';
 import { times } from '../learning/set-up.js';
@@ -105,7 +104,7 @@ describe('a link', () => {
     for (const customer of ['c', 'd']) await payTwice(customer, 'fraud');
 
     const runtime = runtimeBehind(hindsight);
-    const { examples } = await readExamples(runtime, { tenantId: 'default', category }, fitsOf(runtime).pace);
+    const { examples } = await new ExampleReader(runtime, { tenantId: 'default', category }).read();
     const figures = ({ inputs }) => [...inputs].filter(([key]) => key !== 'customer');
     expect(figures(examples[1])).not.toEqual(figures(examples[0]));
     expect(figures(examples[1])).toEqual(figures(examples[3]));

@@ -1,3 +1,4 @@
+import { sum } from 'd3-array';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
 import type { NeighbourCounts } from '../../core/ports/search.js';
@@ -19,10 +20,10 @@ export interface BaseRate {
 }
 
 /** Of all the scope's cases: how many ended with each label, and how many went through and have none. */
-export type Overall = Pick<NeighbourCounts, 'ended' | 'open'>;
+type Overall = Pick<NeighbourCounts, 'ended' | 'open'>;
 
 export function sumOfCases(counts: readonly { cases: number }[]): number {
-  return counts.reduce((sum, { cases }) => sum + cases, 0);
+  return sum(counts, ({ cases }) => cases);
 }
 
 export function percent(share: number): string {
@@ -44,13 +45,11 @@ export function namedLabels(labels: readonly string[]): string {
 /** The base rate in words, in full and then in short. */
 export function baseRateLines(rate: BaseRate, scope: Overall, adverseOutcomes: readonly string[] = []): string[] {
   const { cases, outcomes, adverse, declined, open } = rate;
-  const counted: [labels: readonly string[], count: number][] =
-    adverse === undefined
-      ? Object.entries(outcomes).map(([label, count]) => [[label], count])
-      : [[adverseOutcomes, adverse]];
-  const [first, ...others] = counted.sort(([, a], [, b]) => a - b);
+  const byLabel = Object.entries(outcomes).map(([label, count]) => ({ labels: [label], count }));
+  const counted = adverse === undefined ? byLabel : [{ labels: adverseOutcomes, count: adverse }];
+  const [first, ...others] = counted.sort((a, b) => a.count - b.count);
   if (!first) return [];
-  const [labels, count] = first;
+  const { labels, count } = first;
   const known = sumOfCases(scope.ended);
   const alike = sumOfCases(scope.ended.filter(({ label }) => labels.map(normalizeWord).includes(label)));
 
@@ -58,7 +57,7 @@ export function baseRateLines(rate: BaseRate, scope: Overall, adverseOutcomes: r
     const start = `Base rate: ${count} of the ${cases + open} closest cases are known to have ended ${namedLabels(labels)}; overall, ${percent(alike / (known + scope.open))} of ${known + scope.open}.`;
     return [`${start} The rest mostly have no outcome: other endings seem to go unreported.\n`, `${start}\n`];
   }
-  const rest = others.map(([each, more]) => `, ${more} ${namedLabels(each)}`).join('');
+  const rest = others.map((each) => `, ${each.count} ${namedLabels(each.labels)}`).join('');
   const overall = `overall, ${percent(alike / known)} of ${known}${rest && ` ended ${namedLabels(labels)}`}`;
   const start = `Base rate: ${count} of the ${cases} closest cases with a known outcome ended ${namedLabels(labels)}${rest}; ${overall}.`;
   const unknown =

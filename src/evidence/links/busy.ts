@@ -1,3 +1,4 @@
+import { sum } from 'd3-array';
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { maturedUntil } from '../../core/domain/ending.js';
 import { isDecisionCategory, labelMeaning, vocabulary } from '../../core/domain/vocabulary.js';
@@ -40,7 +41,7 @@ export async function countOutcomes(
       return all && all - (await count(declared, old));
     }),
   ]);
-  const presumed = matured.reduce((sum, each) => sum + each, 0);
+  const presumed = sum(matured);
   const ended = isDecisionCategory(category) ? labelled : total - labelled;
   return { total, known: Math.min(total, ended + presumed), adverse: maturesBadly(category) ? bad + presumed : bad };
 }

@@ -1,3 +1,4 @@
+import { median } from 'd3-array';
 import type { Link } from '../../core/domain/assessment.js';
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { type Clock, rowEnding } from '../../core/domain/ending.js';
@@ -9,6 +10,7 @@ import { amountIn } from './values.js';
 
 /** The windows over which velocity is counted. */
 export const WINDOWS = { hour: DAY_MS / 24, day: DAY_MS, week: 7 * DAY_MS, month: 30 * DAY_MS };
+export const WINDOW_NAMES = Object.keys(WINDOWS) as (keyof typeof WINDOWS)[];
 /** Another machine's clock may be this far ahead. */
 export const CLOCK_SKEW_MS = WINDOWS.hour;
 /** The usual amount and a ring's members come from this many of a value's latest cases. */
@@ -65,11 +67,14 @@ export function earlierCase(category: CategoryOptions, row: CaseRow, clock: Cloc
   };
 }
 
-/** Two runs of one case as one: the later, with the weightier outcome. A label outweighs maturity, and a bad one any other. */
+/** Which of a case's runs has its outcome. A label outweighs maturity, an ending other news, and a bad one any other. */
+function outcomeWeight({ labelled, knownAt, adverse }: EarlierCase): number {
+  return labelled ? 1 + Number(Number.isFinite(knownAt)) + Number(adverse) : 0;
+}
+
+/** Two runs of one case as one: the later, with the weightier outcome. */
 export function mergeRuns(earlier: EarlierCase, later: EarlierCase): EarlierCase {
-  const weight = ({ labelled, knownAt, adverse }: EarlierCase): number =>
-    labelled ? 1 + Number(Number.isFinite(knownAt)) + Number(adverse) : 0;
-  const { knownAt, adverse, labelled } = weight(earlier) >= Math.max(1, weight(later)) ? earlier : later;
+  const { knownAt, adverse, labelled } = outcomeWeight(earlier) >= Math.max(1, outcomeWeight(later)) ? earlier : later;
   return { ...later, knownAt, adverse, labelled };
 }
 
@@ -80,47 +85,36 @@ export function summarise(
   amountFact?: string,
 ): Omit<LinkFigures, 'fact' | 'others'> {
   const velocity = { hour: 0, day: 0, week: 0, month: 0 };
-  const known: EarlierCase[] = [];
-  for (const each of cases) {
-    if (each.knownAt <= knownBy) known.push(each);
-    const age = now - each.at;
-    if (age > WINDOWS.month || age < -CLOCK_SKEW_MS) continue;
-    velocity.month++;
-    if (age <= WINDOWS.week) velocity.week++;
-    if (age <= WINDOWS.day) velocity.day++;
-    if (age <= WINDOWS.hour) velocity.hour++;
+  for (const { at } of cases) {
+    if (now - at > WINDOWS.month || at - now > CLOCK_SKEW_MS) continue;
+    for (const window of WINDOW_NAMES) if (now - at <= WINDOWS[window]) velocity[window]++;
   }
+  const known = cases.filter(({ knownAt }) => knownAt <= knownBy);
   const adverse = known.filter((each) => each.adverse);
   const latest = cases.slice(-LATEST);
   const latestTen = known.slice(-10);
   const streak = Math.min(LATEST_KNOWN, known.length - 1 - known.findLastIndex((each) => !each.adverse));
-  const dateOf = (each?: EarlierCase): number | undefined => (each && Number.isFinite(each.at) ? each.at : undefined);
+  const date = (each?: EarlierCase): number | undefined => (each && Number.isFinite(each.at) ? each.at : undefined);
   return {
     velocity,
     total: cases.length,
     known: known.length,
     adverse: adverse.length,
-    lastAdverseAt: dateOf(adverse.at(-1)),
+    lastAdverseAt: date(adverse.at(-1)),
     latest: latest.length,
     usualAmount: usualAmount(latest, knownBy, amountFact),
     streak,
-    streakBeganAt: dateOf(known[known.length - streak]),
+    streakBeganAt: date(known[known.length - streak]),
     recentAdverseShare: latestTen.filter((each) => each.adverse).length / (latestTen.length || 1),
   };
 }
 
 /** The median, without the cases that are known to have ended badly, unless they all did. */
 function usualAmount(cases: readonly EarlierCase[], knownBy: number, amountFact?: string): number | undefined {
-  const all: number[] = [];
-  const honest: number[] = [];
-  for (const { facts, adverse, knownAt } of amountFact === undefined ? [] : cases) {
-    const amount = amountIn(facts, amountFact);
-    if (Number.isNaN(amount)) continue;
-    all.push(amount);
-    if (!adverse || knownAt > knownBy) honest.push(amount);
-  }
-  const amounts = Float64Array.from(honest.length > 0 ? honest : all).sort();
-  const [low, high] = [amounts[(amounts.length - 1) >> 1], amounts[amounts.length >> 1]];
+  if (amountFact === undefined) return undefined;
+  const amount = ({ facts }: EarlierCase): number => amountIn(facts, amountFact);
+  const honest = cases.filter(({ adverse, knownAt }) => !adverse || knownAt > knownBy);
+  const usual = median(honest, amount) ?? median(cases, amount);
   // Fifteen digits hide the rounding error of the sum.
-  return low === undefined || high === undefined ? undefined : Number((low / 2 + high / 2).toPrecision(15));
+  return usual && Number(usual.toPrecision(15));
 }

@@ -1,5 +1,6 @@
 import { vocabulary } from '../../core/domain/vocabulary.js';
-import type { CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import { isRemote } from '../../core/ports/forwarding.js';
 import { caseKey } from '../../core/records/case-row.js';
 import { byTime } from '../../core/records/pages.js';
 import { type EarlierCases, earlierCases } from '../earlier-cases.js';
@@ -14,21 +15,33 @@ import {
   mergeRuns,
   summarise,
   type Totals,
+  WINDOW_NAMES,
   WINDOWS,
 } from './figures.js';
 import { isElsewhere, type Ring, ringMember, ringsAround, SUBJECT } from './rings.js';
 import { runsUnderWay } from './under-way.js';
-import { type LinkValue, linkFacts } from './values.js';
+import { type LinkValue, linkFacts, linkValues } from './values.js';
 
 /** So many of a value's newest rows are read. The database counts those of a busier one. */
 export const NEWEST_ROWS = 500;
+/** The first page of a ring's bad cases. One row settles a member, and a remote store may bill for each. */
+const RING_ROWS = { remote: 4, local: 32 };
 
 export type Linked = LinkFigures & LinkValue;
 
-/** Reads from the store the history of the values that one case names. It throws rather than answer from part of it. */
-export class LinkHistory {
+const histories = new WeakMap<Inquiry, Promise<Linked[]>>();
+
+/** The history of the values that a case names, read once for all sources. It throws rather than answer from part of it. */
+export function readLinks(inquiry: Inquiry): Promise<Linked[]> {
+  const read = (link: LinkValue): Promise<Linked> => new LinkHistory(inquiry).of(link);
+  const history = histories.get(inquiry) ?? Promise.all(linkValues(inquiry.category, inquiry.query.facts).map(read));
+  histories.set(inquiry, history);
+  return history;
+}
+
+class LinkHistory {
   /** The time from which velocity is counted back. */
-  readonly now: number;
+  private readonly now: number;
   private readonly earlier: EarlierCases;
   /** A case is not among its own earlier cases, and nor is a retry's first attempt. */
   private readonly ownKeys: string[];
@@ -106,12 +119,13 @@ export class LinkHistory {
 
   /** How many of a ring's members ended badly on a case without the link's value. */
   private async adverseElsewhere({ fact, members }: Ring, link: LinkValue): Promise<number> {
-    const { category } = this.inquiry;
+    const { runtime, category } = this.inquiry;
     const labels = [...vocabulary(category).labels.adverse, ...(maturesBadly(category) ? [null] : [])];
     const clean = new Set(members);
+    const first = isRemote(runtime.store) ? RING_ROWS.remote : RING_ROWS.local;
     for (const filter of labels.length > 0 ? this.earlier.filters : []) {
-      // One row settles a member, so the pages start small and leave the settled ones out.
-      for (let limit = 4, after: CaseRow | undefined; clean.size > 0; limit = Math.min(2 * limit, NEWEST_ROWS)) {
+      // Each page leaves out the members that are settled.
+      for (let limit = first, after: CaseRow | undefined; clean.size > 0; limit = Math.min(2 * limit, NEWEST_ROWS)) {
         const among = fact === SUBJECT ? { subjects: [...clean] } : { fact: { name: fact, values: [...clean] } };
         const rows = await this.newest({ ...filter, ...among, labels }, limit, after);
         for (const row of rows.filter((each) => this.isAnother(each))) {
@@ -127,7 +141,7 @@ export class LinkHistory {
 
   private newest(filter: CaseFilter, limit: number, last?: CaseRow): Promise<CaseRow[]> {
     const { runtime, category } = this.inquiry;
-    const after: CaseQuery['after'] = last && { at: last.at, revision: last.revision };
+    const after = last && { at: last.at, revision: last.revision };
     return runtime.store.cases({ ...filter, order: 'newest', limit, after, withFacts: linkFacts(category) });
   }
 
@@ -146,8 +160,6 @@ export class LinkHistory {
     return [...cases.values()].sort((a, b) => Number(a.at > b.at) - Number(a.at < b.at));
   }
 }
-
-const WINDOW_NAMES = Object.keys(WINDOWS) as (keyof typeof WINDOWS)[];
 
 /** Adds the cases that the database counted and that were not read. */
 function addDifference(figures: Totals, counted: Totals, read: Totals): void {

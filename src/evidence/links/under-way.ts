@@ -45,8 +45,8 @@ export function announce(runtime: Runtime, run: Run, key: string, at = runtime.n
   const head = { key: digest('under way', key, revision), type: 'under way', revision, at: runtime.now() };
   const record = newRecord({ ...head, tags: [underWayTag(tenantId), ...tags], owners: ownersOf(run) }, body);
   // On a condition, so that it never waits in an outbox.
-  const stored = runtime.store.apply([{ op: 'put', record, ifRevision: null }]).then(Boolean, () => false);
-  return { revision, stored, withdrawal: { op: 'drop', key: record.key } };
+  const writing = runtime.store.apply([{ op: 'put', record, ifRevision: null, transient: true }]);
+  return { revision, stored: writing.then(Boolean, () => false), withdrawal: { op: 'drop', key: record.key } };
 }
 
 /** The runs with this value that have begun and not ended. A run that has announced itself gets those before it. */

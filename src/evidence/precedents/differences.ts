@@ -27,15 +27,15 @@ export function listingOf(past: Facts = {}, own: Facts = {}, weights?: Weights):
   const listed = [...theirs].flatMap(([key, [name, value]]) => {
     const other = ours.get(key)?.[1] ?? null;
     if (compares && other !== null && plain(other) === plain(value)) return [];
-    return [{ name, text: shown(value), telling: tellingOf(name, value, compares ? other : null, weights) }];
+    return [{ name, text: shown(value), importance: importance(name, value, compares ? other : null, weights) }];
   });
-  const missing = (compares ? lacking : []).map(([, [name]]) => ({ name, text: 'unknown', telling: 0 }));
-  const pairs = [...listed, ...missing].sort((a, b) => b.telling - a.telling);
+  const missing = (compares ? lacking : []).map(([, [name]]) => ({ name, text: 'unknown', importance: 0 }));
+  const pairs = [...listed, ...missing].sort((a, b) => b.importance - a.importance);
   return { name: compares ? 'differs' : 'facts', pairs: pairs.map(({ name, text }) => [name, text]) };
 }
 
 /** The few differences that tell most. The others are counted, so that no case looks more alike than it is. */
-export function fewOf(listing: Listing): Listing {
+export function mostTelling(listing: Listing): Listing {
   if (listing.name !== 'differs') return listing;
   const telling = listing.pairs.filter(([, value]) => !TIME_STAMP.test(value));
   // "and 1 more" saves nothing.
@@ -83,7 +83,7 @@ function plain(value: FactValue): string {
 }
 
 /** How far the difference moves the odds. Among facts that say nothing of those, a small change of a number is late, and an id last. */
-function tellingOf(name: string, value: FactValue, other: FactValue, weights?: Weights): number {
+function importance(name: string, value: FactValue, other: FactValue, weights?: Weights): number {
   if (isIdentifier(name, value)) return -1;
   const areNumbers = typeof value === 'number' && typeof other === 'number';
   const change = areNumbers ? Math.abs(value - other) / (Math.abs(value) + Math.abs(other)) : 1;

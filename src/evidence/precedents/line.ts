@@ -1,9 +1,8 @@
 import { firstDecision } from '../../core/domain/decision.js';
-import { type DecidedBy, type Facts, hasFacts, type Memory, type Trust } from '../../core/domain/memory.js';
+import { type DecidedBy, type Facts, hasFacts, type Memory, NO_TEXT, type Trust } from '../../core/domain/memory.js';
 import { LABEL_TOKENS, quotation, tokensOf } from '../../core/input/quotation.js';
 import type { Weights } from '../../core/ports/search.js';
-import { dateOf } from './dates.js';
-import { fewOf, listed, listingOf } from './differences.js';
+import { listed, listingOf, mostTelling } from './differences.js';
 import { freshText } from './repetition.js';
 
 const SOURCES: Record<Trust, string> = { model: 'a model said', person: 'a person said', confirmed: 'confirmed' };
@@ -13,9 +12,13 @@ const DECIDERS: Record<DecidedBy, string> = {
   model: 'a model',
   person: 'a person',
 };
+const MINUTE_MS = 60_000;
+const HOUR_MS = 3_600_000;
+/** A case that was stored with its outcome, at nearly one moment, has the date of its import and not its own. */
+const ONE_IMPORT_MS = 5000;
 
 /** What a line is read beside, and so need not say. */
-export interface Setting {
+export interface LineOptions {
   freeText?: boolean;
   /** The case that is being decided, and when. */
   request?: string;
@@ -37,23 +40,23 @@ interface Field {
 }
 
 /** One memory as a line of about `tokens` at most. */
-export function precedentLine(memory: Memory, tokens: number, setting: Setting = {}): string {
-  const { freeText = true, facts, request } = setting;
+export function precedentLine(memory: Memory, tokens: number, options: LineOptions = {}): string {
+  const { freeText = true, facts, request } = options;
   const { decision, decidedBy, confidenceScore } = memory;
   const first = firstDecision(memory);
   // The confidence and the response belong to the first decision.
   const whose = memory.overruled ? 'its ' : '';
-  const head = [dateOf(memory, setting.others, setting.now), sourceOf(memory)].filter(Boolean).join(', ');
+  const head = [dateWords(memory, options.others, options.now), sourceWords(memory)].filter(Boolean).join(', ');
   const final = decision !== undefined && `decision: ${quotation(decision, LABEL_TOKENS)}`;
   const verdict = [
     memory.overruled &&
       `${memory.request === undefined ? 'the record' : DECIDERS[first.decidedBy]} had said: ${first.decision === undefined ? 'no decision' : quotation(first.decision, LABEL_TOKENS)}`,
     typeof confidenceScore === 'number' && `${whose}confidence: ${confidenceScore.toFixed(2)}`,
   ];
-  const ending = endingOf(memory, freeText);
-  const all = listingOf(memory.facts, facts, setting.weights);
-  const visible = { ...all, pairs: all.pairs.filter(([name]) => !setting.hides?.(name, memory)) };
-  const listing = setting.isShort ? fewOf(visible) : visible;
+  const ending = endingWords(memory, freeText);
+  const all = listingOf(memory.facts, facts, options.weights);
+  const visible = { ...all, pairs: all.pairs.filter(([name]) => !options.hides?.(name, memory)) };
+  const listing = options.isShort ? mostTelling(visible) : visible;
   const unnamed = listing.omitted ? 'differs in its times' : 'no telling difference';
   const same =
     listing.name === 'differs' && listing.pairs.length === 0 && (all.pairs.length === 0 ? 'same facts' : unnamed);
@@ -64,7 +67,7 @@ export function precedentLine(memory: Memory, tokens: number, setting: Setting =
   const quoted = (name: string, text = ''): Field => ({
     name,
     length: text.length,
-    write: (room: number) => quotation(text, room),
+    write: (room) => quotation(text, room),
   });
   const fields = [
     quoted(memory.request === undefined ? 'note' : 'request', said),
@@ -79,8 +82,28 @@ export function precedentLine(memory: Memory, tokens: number, setting: Setting =
   return joined([head, text, same || known, final, reasons, ...verdict, answer, ending]);
 }
 
+function isUndated({ undated, text, request, facts, at, outcome }: Memory): boolean {
+  const gap = outcome && Math.abs(new Date(outcome.at).getTime() - new Date(at).getTime());
+  const isRecord = text === NO_TEXT || (request === undefined && hasFacts(facts));
+  return undated ?? (isRecord && gap !== undefined && gap < ONE_IMPORT_MS);
+}
+
+/** A memory's date, with its time in UTC where it is within an hour of `now` or of another. None for an undated import. */
+function dateWords(memory: Memory, others: readonly Memory[] = [], now?: number): string | undefined {
+  if (isUndated(memory)) return undefined;
+  const time = new Date(memory.at);
+  const gaps = others
+    .filter((other) => other !== memory && !isUndated(other))
+    .map(({ at }) => Math.abs(new Date(at).getTime() - time.getTime()))
+    .filter((gap) => gap > 0);
+  const nearest = Math.min(...gaps);
+  const isRecent = now !== undefined && Math.abs(now - time.getTime()) < HOUR_MS;
+  const length = nearest < MINUTE_MS ? 19 : nearest < HOUR_MS || isRecent ? 16 : 10;
+  return time.toISOString().slice(0, length).replace('T', ' ');
+}
+
 /** Nothing for a plain record of a case, which nobody "said". */
-function sourceOf({ trust, request, outcome, facts, decidedBy = 'model' }: Memory): string | undefined {
+function sourceWords({ trust, request, outcome, facts, decidedBy = 'model' }: Memory): string | undefined {
   if (decidedBy !== 'model') {
     const decided = `${DECIDERS[decidedBy]} decided`;
     return outcome?.correct === false ? `WARNING, not an example: ${decided} this, and it proved wrong` : decided;
@@ -91,7 +114,7 @@ function sourceOf({ trust, request, outcome, facts, decidedBy = 'model' }: Memor
   return trust === 'person' && hasFacts(facts) ? undefined : (SOURCES[trust] ?? SOURCES.person);
 }
 
-function endingOf({ outcome }: Memory, freeText: boolean): string {
+function endingWords({ outcome }: Memory, freeText: boolean): string {
   const { label, reason, presumed } = outcome ?? {};
   return joined([
     label !== undefined && `outcome: ${quotation(label, LABEL_TOKENS)}${presumed ? ' (no news in time)' : ''}`,

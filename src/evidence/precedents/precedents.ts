@@ -6,29 +6,23 @@ import { factKey } from '../../core/input/facts.js';
 import { LIMITS } from '../../core/input/limits.js';
 import type { Wanted, Weights } from '../../core/ports/search.js';
 import { TWIN } from '../../memory/search/index.js';
-import { type Section, type Segment, sharedOut } from '../briefing.js';
+import { linePerMemory, type Section, type Segment } from '../briefing.js';
 import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import { precedentLine, type Setting } from './line.js';
+import { type LineOptions, precedentLine } from './line.js';
 
 /** With less room than this for each, fewer memories are shown. */
 const LEAST_TOKENS_EACH = 60;
-export interface GivenPrecedents {
-  memories: RecalledMemory[];
-  /** A person's decision on the case, or else the latest run with the same facts (with none, request) and policy. */
-  previous?: RecalledMemory;
-}
 
-export function precedentSection(memories: readonly Memory[], setting: Setting): Section {
-  const lines = (tokens: number, covered: readonly Memory[]): Segment[] =>
-    sharedOut(
-      memories
-        .filter((memory) => !covered.some(({ id, userId }) => id === memory.id && userId === memory.userId))
-        .slice(0, Math.max(0, Math.min(LIMITS.memoriesInContext, Math.floor(tokens / LEAST_TOKENS_EACH)))),
-      tokens,
-      (_, place) => `${place}. `,
-      (memory, room) =>
-        precedentLine(memory, room, { others: memories.slice(0, LIMITS.memoriesInContext), ...setting }),
-    );
+type LineWriter = (memory: Memory, tokens: number) => string;
+
+export function precedentSection(memories: readonly Memory[], options: LineOptions): Section {
+  const others = memories.slice(0, LIMITS.memoriesInContext);
+  const write = (memory: Memory, room: number): string => precedentLine(memory, room, { ...options, others });
+  const lines = (tokens: number, covered: readonly Memory[] = []): Segment[] => {
+    const rest = memories.filter((each) => !covered.some(({ id, userId }) => id === each.id && userId === each.userId));
+    const numbered = (_: Memory, place: number): string => `${place}. `;
+    return linePerMemory(rest.slice(0, LIMITS.memoriesInContext), LEAST_TOKENS_EACH, numbered, write)(tokens);
+  };
   const caution = memories.some(({ trust }) => trust === 'model')
     ? " A model's past answer is precedent, not fact."
     : '';
@@ -36,28 +30,23 @@ export function precedentSection(memories: readonly Memory[], setting: Setting):
   return { heading, isEmpty: memories.length === 0, lines };
 }
 
-export function settingOf(
-  { runtime, query, category }: Inquiry,
-  others: readonly Memory[],
-  weights?: Weights,
-): Setting {
+/** Writes each of some memories as a precedent for the inquiry's case. */
+export function lineWriter(inquiry: Inquiry, memories: readonly Memory[], weights?: Weights): LineWriter {
+  const options = { ...lineOptions(inquiry, weights), others: memories.slice(0, LIMITS.memoriesInContext) };
+  return (memory: Memory, tokens: number): string => precedentLine(memory, tokens, options);
+}
+
+function lineOptions({ runtime, query, category }: Inquiry, weights?: Weights): LineOptions {
   const { request, facts, until: now = runtime.now() } = query;
-  return {
-    freeText: category.freeText,
-    request,
-    facts,
-    now,
-    weights,
-    isShort: isDecisionCategory(category) || weights !== undefined,
-    others: others.slice(0, LIMITS.memoriesInContext),
-  };
+  const isShort = isDecisionCategory(category) || weights !== undefined;
+  return { freeText: category.freeText, request, facts, now, weights, isShort };
 }
 
 /**
  * What the estimate leaves out, and other people's identifiers. Outside a decision category, a memory may be the user's
  * own or a page of reference, so there an identifier is hidden only in a shared case that has one in place of this case's.
  */
-function hiding({ query, category }: Inquiry, leftOut: readonly LeftOut[] = []): Setting['hides'] {
+function hiddenFacts({ query, category }: Inquiry, leftOut: readonly LeftOut[] = []): LineOptions['hides'] {
   const keysOf = (names: readonly string[] = []): Set<string> => new Set(names.map(factKey));
   const [refused, allowed] = [keysOf(leftOut.map(({ fact }) => fact)), keysOf(category.allowFacts)];
   const own = new Map(Object.entries(query.facts ?? {}).map(([name, value]) => [factKey(name), value]));
@@ -74,7 +63,7 @@ function hiding({ query, category }: Inquiry, leftOut: readonly LeftOut[] = []):
  * Beside resolved cases, a model's unconfirmed answer on another case is only its own guess again. It stays where like
  * must be treated alike: on this case, a near twin, or a case of the same subject or user.
  */
-function teaching(memories: readonly RecalledMemory[], { query }: Inquiry, previous?: Memory): RecalledMemory[] {
+function withoutGuesses(memories: readonly RecalledMemory[], { query }: Inquiry, previous?: Memory): RecalledMemory[] {
   const subjects = [query.subjectId ?? []].flat();
   const isGuess = ({ trust, decidedBy = 'model', outcome, facts }: Memory): boolean =>
     trust === 'model' && decidedBy === 'model' && !isResolved({ outcome }) && hasFacts(facts);
@@ -93,24 +82,19 @@ function isResolved({ outcome }: Pick<Memory, 'outcome'>): boolean {
 }
 
 /** The past cases that have most to teach about this one. */
-export const precedents: Source<GivenPrecedents> = {
-  name: 'precedents',
-
+export const precedents: Source = {
   wants: (): Wanted => ({ precedents: true }),
 
-  async gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<GivenPrecedents>> {
-    const { memories: recalled, found, read, fit } = await retrieval;
+  async gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence> {
+    const { memories: recalled, found, read, leftOut } = await retrieval;
     // The ranker leaves these out, but a server does not, and `asOf` may undo a person's decision on one.
     const memories = recalled.filter(({ decidedBy }) => decidedBy !== 'rule');
     const lead = found.lead === undefined ? undefined : read(found.lead);
     const { score = 0, signals = {} } = memories[0] ?? {};
     const previous = lead && { ...lead, score, signals };
-    const shown = teaching(memories, inquiry, previous);
+    const options = { ...lineOptions(inquiry, found.weights), hides: hiddenFacts(inquiry, leftOut) };
     return {
-      section: precedentSection(shown, {
-        ...settingOf(inquiry, shown, found.weights),
-        hides: hiding(inquiry, fit?.leftOut),
-      }),
+      section: precedentSection(withoutGuesses(memories, inquiry, previous), options),
       given: { memories, previous: structuredClone(previous) },
       standards: { previous },
       learned: { weights: found.weights?.version },

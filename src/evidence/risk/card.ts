@@ -1,17 +1,13 @@
 import type { LeftOut } from '../../core/domain/assessment.js';
-import type { CheckedScope } from '../../core/domain/scope.js';
-import { HindsightError } from '../../core/errors.js';
-import type { Degradation } from '../../core/events.js';
 import type { Runtime } from '../../core/runtime.js';
-import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
-import { consult } from '../sources.js';
 import { fitFor } from './choice.js';
-import type { Fit, Trial } from './fit.js';
-import { leftOutOf } from './left-out.js';
+import type { Fit, TrainingScope, Trial } from './fit.js';
+import { allLeftOut } from './left-out.js';
 import { isAmount } from './model/bins.js';
-import { weightOf } from './model/fit.js';
+import { importance } from './model/fit.js';
 import type { Quality, Term } from './model/model.js';
 import { IDENTIFIER } from './model/screening.js';
+import { outcomeCounts, refuseDegraded } from './upkeep.js';
 import { knownVersion } from './versions.js';
 
 /** Neighbouring bins whose effects differ by less than this are shown as one. */
@@ -49,17 +45,18 @@ export interface ModelCard extends Quality {
 /** Of a stored version, or else of the fit that a run would use. Nothing while the scope has too few outcomes. */
 export async function modelCard(
   runtime: Runtime,
-  { version, ...scope }: CheckedScope & { until?: number; version?: string },
+  query: TrainingScope & { version?: string },
 ): Promise<ModelCard | undefined> {
+  const { version, ...scope } = query;
   const fit = await (version === undefined ? fitInUse(runtime, scope) : knownVersion(runtime, scope, version));
   if (!fit?.model) return undefined;
   const { cases, adverse, baseline, terms, pairs, twins, quality } = fit.model;
-  const leftOut = leftOutOf(fit);
+  const leftOut = allLeftOut(fit);
   const shapes = terms.map((term) => ({
-    fact: titleOf(term),
-    weight: weightOf(term),
+    fact: title(term),
+    weight: importance(term),
     direction: fit.directions.find(([key]) => key === term.key)?.[1],
-    bins: binsOf(term),
+    bins: shownBins(term),
   }));
   return {
     version: fit.version,
@@ -70,7 +67,7 @@ export async function modelCard(
     baseline,
     ...quality,
     shapes: shapes.sort((a, b) => b.weight - a.weight),
-    pairs: pairs.map((pair) => pair.terms.map((i) => titleOf(terms[i]!))),
+    pairs: pairs.map((pair) => pair.terms.map((i) => title(terms[i]!))),
     usesTwins: twins !== undefined,
     leftOut,
     identifiers: leftOut.filter(({ why }) => why.startsWith(IDENTIFIER)).map(({ fact }) => fact),
@@ -79,28 +76,24 @@ export async function modelCard(
   };
 }
 
-async function fitInUse(runtime: Runtime, scope: CheckedScope & { until?: number }): Promise<Fit | undefined> {
-  const fitted: Source<Fit> = {
-    name: 'risk',
-    wants: () => ({ counts: true }),
-    gather: async (inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence<Fit>> => ({
-      given: await fitFor(inquiry, (await retrieval).counts()),
-    }),
-  };
-  const refuse = ({ reason }: Degradation): never => {
-    throw new HindsightError('store_unavailable', reason);
-  };
+async function fitInUse(runtime: Runtime, scope: TrainingScope): Promise<Fit | undefined> {
   const query = { ...scope, request: '', limit: 0 };
-  const inquiry = { runtime, query, category: runtime.category(scope.category), report: refuse, readOnly: true };
-  return (await consult([fitted], inquiry, Promise.resolve(undefined))[0]!).given;
+  const inquiry = {
+    runtime,
+    query,
+    category: runtime.category(scope.category),
+    report: refuseDegraded,
+    readOnly: true,
+  };
+  return (await fitFor(inquiry, outcomeCounts(runtime, scope))).fit;
 }
 
-function titleOf({ name, link, item, isAge }: Term): string {
+function title({ name, link, item, isAge }: Term): string {
   if (isAge) return `${name}, as an age in days`;
   return link === undefined ? (item === undefined ? name : `${name} has ${item}`) : `${link}: ${name}`;
 }
 
-function binsOf(term: Term): ModelCard['shapes'][number]['bins'] {
+function shownBins(term: Term): ModelCard['shapes'][number]['bins'] {
   const { edges = [], codes = [], values, effects, cases } = term;
   const names = ['(missing)', ...(values ? [...values, '(other)'] : ['no', 'yes'])];
   const bins: (ModelCard['shapes'][number]['bins'][number] & { first: number })[] = [];

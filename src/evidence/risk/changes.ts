@@ -1,15 +1,29 @@
 import { randomUUID } from 'node:crypto';
-import { type CheckedScope, ownersOf, partitionOf } from '../../core/domain/scope.js';
+import { costsOf, cutOffOf } from '../../core/domain/cut-off.js';
+import type { Memory } from '../../core/domain/memory.js';
+import { type CheckedScope, memoriesTag, ownersOf, partitionOf } from '../../core/domain/scope.js';
+import { decisionMeaning } from '../../core/domain/vocabulary.js';
 import { hasCode } from '../../core/errors.js';
 import type { EstimateChange } from '../../core/events.js';
+import type { CaseRow } from '../../core/ports/cases.js';
 import type { Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
+import { whole } from '../../core/records/pages.js';
+import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
+import { rereadFacts } from '../../memory/case-facts.js';
+import type { StoredFigures } from '../links/figures.js';
 import { type Fit, settingsOf } from './fit.js';
-import { flipsBetween } from './flips.js';
+import { fitsOf } from './fits.js';
+import { modelInputs } from './inputs.js';
+import { logit } from './model/model.js';
+import { score } from './model/score.js';
 import { activeIn, type Head, type HeadState, headRecord, readHead, readVersion, versionRecord } from './versions.js';
 
 const TRIES = 5;
+const RECENT_DECISIONS = 300;
+
+type Flips = Pick<EstimateChange, 'flipped' | 'decisions'>;
 
 interface Change extends Pick<EstimateChange, 'cause' | 'by'> {
   /** A new version, to store with the change. */
@@ -59,7 +73,7 @@ async function commit(
   const [from, to] = cause === 'fit' && was === is ? [] : await Promise.all([read(was), read(is)]);
   if (!from?.model && !to?.model) return void (await runtime.store.apply(writes));
 
-  const [flips] = await Promise.all([flipsBetween(runtime, scope, from, to), runtime.trail.catchUp(tenantId)]);
+  const [flips] = await Promise.all([countFlips(runtime, scope, from, to), runtime.trail.catchUp(tenantId)]);
   const versions = { version: to?.model && to.version, previous: from?.model && from.version };
   const told = { category, cause, ...versions, ...flips, by };
   const body = { ...told, trial: made?.trial };
@@ -67,4 +81,36 @@ async function commit(
   const entry = { key, type: 'estimate_change', at, body, tags: [changesTag(scope, cause)], owners: ownersOf(scope) };
   await runtime.trail.append(tenantId, [entry], writes);
   runtime.emit({ type: 'estimate_changed', tenantId, ...told });
+}
+
+/**
+ * The share of the scope's latest decisions that two versions put on different sides of the cut-off. Without `costs`, that
+ * is where the outgoing one would refuse as many of them as were refused, or its overall rate if all or none were.
+ */
+async function countFlips(runtime: Runtime, scope: CheckedScope, from?: Fit, to?: Fit): Promise<Flips> {
+  if (!from?.model || !to?.model) return { flipped: 0, decisions: 0 };
+  const category = runtime.category(scope.category);
+  const filter = { category: memoriesTag(scope.tenantId, scope.category), partitions: [partitionOf(scope)] };
+  const latest = (kind: CaseRow['kind']): Promise<CaseRow[]> =>
+    runtime.store.cases({ ...filter, kinds: [kind], order: 'newest', limit: RECENT_DECISIONS });
+  const runs = await latest('run');
+  // Before the first run, imported cases stand in.
+  const rows = runs.length > 0 ? runs : await latest('case');
+  const cases: { before: number; after: number; cutOff?: number }[] = [];
+  let refused = 0;
+  for (const record of (await whole(runtime.store).get(rows.map(({ key }) => key))).filter(isLive)) {
+    const { facts, undated, decision = '' } = bodyOf<Memory>(record);
+    if (!facts) continue;
+    const read = rereadFacts(facts, category);
+    const inputs = modelInputs(read, category, (record.linkFigures as StoredFigures)?.links, record.at, undated);
+    const [before, after] = [score(from.model, inputs).logOdds, score(to.model, inputs).logOdds];
+    const costs = costsOf(category, read);
+    cases.push({ before, after, cutOff: costs && logit(cutOffOf(costs)) });
+    if (decisionMeaning(category, decision) === 'adverse') refused++;
+    await fitsOf(runtime).pause();
+  }
+  const [last, next] = [refused - 1, refused].map((place) => cases.toSorted((a, b) => b.before - a.before)[place]);
+  const implied = last && next ? (last.before + next.before) / 2 : logit(from.overall);
+  const flips = cases.filter(({ before, after, cutOff = implied }) => before > cutOff !== after > cutOff);
+  return { flipped: flips.length / Math.max(1, cases.length), decisions: cases.length };
 }

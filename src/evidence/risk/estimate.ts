@@ -1,14 +1,21 @@
+import { sum } from 'd3-array';
 import type { Risk } from '../../core/domain/assessment.js';
-import type { Facts } from '../../core/domain/memory.js';
+import { riskOptionsOf } from '../../core/domain/category.js';
+import type { Facts, FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
+import { factIn } from '../links/values.js';
 import type { Fit } from './fit.js';
+import { isAmount, isBlank } from './model/bins.js';
 import { isUnusual } from './model/familiarity.js';
 import { type Inputs, logistic, type Model, type Term } from './model/model.js';
 import { score } from './model/score.js';
-import { reasonOf, TELLING } from './reasons.js';
 
 const MOST_REASONS = 4;
+/** A fact that raises the odds by less than about 5% is no reason. */
+export const TELLING = 0.05;
+const SAYS_LOW = /\b(?:low|insufficient|few|little|short|small)\b/i;
+const SAYS_HIGH = /\b(?:high|excessive|many|much|long|large)\b/i;
 /** The factor that stands for how a case's near twins ended. */
 export const TWINS = '(near twins)';
 
@@ -24,11 +31,11 @@ export function estimate(fit: Fit, model: Model, facts: Facts, inputs: Inputs, c
   // A list and a link have several terms. `worst` is the one that counts most against the case.
   const sums = new Map<string, { effect: number; supported: number; worst: number }>();
   for (const [i, term] of model.terms.entries()) {
-    const sum = sums.get(nameOf(term)) ?? { effect: 0, supported: 0, worst: i };
-    sum.effect += scored.effects[i]!;
-    sum.supported += scored.supported[i]!;
-    if (scored.supported[i]! > scored.supported[sum.worst]!) sum.worst = i;
-    sums.set(nameOf(term), sum);
+    const fact = sums.get(nameOf(term)) ?? { effect: 0, supported: 0, worst: i };
+    fact.effect += scored.effects[i]!;
+    fact.supported += scored.supported[i]!;
+    if (scored.supported[i]! > scored.supported[fact.worst]!) fact.worst = i;
+    sums.set(nameOf(term), fact);
   }
   sums.set(TWINS, { effect: scored.twins, supported: scored.twins, worst: -1 });
   const values = new Map(Object.entries(facts).map(([name, value]) => [factKey(name), value]));
@@ -42,7 +49,7 @@ export function estimate(fit: Fit, model: Model, facts: Facts, inputs: Inputs, c
     const { worst } = sums.get(factor.fact)!;
     const term = model.terms[worst];
     const isOwnFact = term && term.link === undefined;
-    return isOwnFact && factor.effect >= TELLING ? [reasonOf(factor, term, scored.bins[worst]!, category)] : [];
+    return isOwnFact && factor.effect >= TELLING ? [wordReason(factor, term, scored.bins[worst]!, category)] : [];
   });
   const unusual = model.terms.filter((term, i) => isUnusual(term, scored.bins[i]!, inputs));
   const risk = {
@@ -57,4 +64,26 @@ export function estimate(fit: Fit, model: Model, facts: Facts, inputs: Inputs, c
     unusual: [...new Set(unusual.map(nameOf))],
   };
   return { risk, supported };
+}
+
+/** A factor in words. `bin` is the case's in `term`, the one that counts most against it. */
+function wordReason({ fact, value }: Risk['factors'][number], term: Term, bin: number, category: Category): string {
+  if (bin === 0) return `${fact} ${isBlank(value as FactValue) ? 'was not given' : 'could not be read'}`;
+  const { reasons, directions } = riskOptionsOf(category);
+  const wording = factIn(reasons, fact);
+  if (typeof wording === 'string' && isTrue(wording, factIn(directions, fact), term, bin)) return wording;
+  return `${fact} is ${[value].flat().join(', ') || 'empty'}`;
+}
+
+/** A number's wording speaks of one end, so it is true only of the half of all cases at that end, and of no special code. */
+function isTrue(wording: string, direction: unknown, term: Term, bin: number): boolean {
+  if (!term.edges) return true;
+  if (!isAmount(term, bin)) return false;
+  const cases = term.cases.map((count, each) => (isAmount(term, each) ? count : 0));
+  const sideOf = (each: number): number => Math.sign(sum(cases.slice(0, each)) - sum(cases.slice(each + 1)));
+  if (direction) return sideOf(bin) === (direction === 'up' ? 1 : -1);
+  const isYesOrNo = term.edges.length === 1 && term.range?.[0] === 0 && term.range[1] === 1;
+  const said = isYesOrNo ? 0 : Number(SAYS_HIGH.test(wording)) - Number(SAYS_LOW.test(wording));
+  const riskier = Math.sign(sum(cases.map((count, each) => count * sideOf(each) * term.effects[each]!)));
+  return sideOf(bin) === (said || riskier);
 }

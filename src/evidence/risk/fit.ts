@@ -1,11 +1,13 @@
+import { sum } from 'd3-array';
 import type { LeftOut } from '../../core/domain/assessment.js';
 import { riskOptionsOf } from '../../core/domain/category.js';
+import type { CheckedScope } from '../../core/domain/scope.js';
 import { vocabulary } from '../../core/domain/vocabulary.js';
 import { digest } from '../../core/records/digest.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import type { Direction, Model } from './model/model.js';
-import { changesBetween, type OutcomeSummary } from './outcome-summary.js';
+import type { OutcomeSummary } from './outcome-summary.js';
 
 /** A fit is made again once the number of outcomes, or of adverse ones, has moved by this share. */
 const DRIFT = 0.05;
@@ -13,6 +15,13 @@ const DRIFT = 0.05;
 const CORRECTED = 0.3;
 /** Changes with the method, so that a stored fit of another release is made again. */
 const METHOD = 3;
+
+/** Whose cases a fit learns from: a `userId` adds that user's own to the shared ones. */
+export interface TrainingScope extends CheckedScope {
+  until?: number;
+  /** The part of the cases that is left out. */
+  blind?: number;
+}
 
 /** What neither the estimate nor the precedents may learn from a scope's history. */
 export interface Screened {
@@ -62,11 +71,12 @@ export interface Trial {
 
 /** How far the outcomes have moved since a fit, where 1 is far enough for another. */
 export function staleness({ standing, madeAt }: Snapshot, present: OutcomeSummary): number {
-  const changes = changesBetween(present, standing);
-  const corrected = (changes ?? 0) / Math.max(10, CORRECTED * standing.cases);
+  // About how many ended cases one has and the other lacks, where that is known. A corrected case counts twice.
+  const changes = standing.sketch ? sum(present.sketch ?? [], (each, i) => (each - standing.sketch![i]!) ** 2) : 0;
+  const corrected = changes / Math.max(10, CORRECTED * standing.cases);
   const moved = (now: number, then: number): number => Math.abs(now - then) / Math.max(2, DRIFT * then);
   const drift = Math.max(moved(present.cases, standing.cases), moved(present.adverse, standing.adverse), corrected);
-  if (!changes && drift === 0) return 0;
+  if (drift === 0) return 0;
   return Date.now() - madeAt > DAY_MS ? Math.max(1, drift) : drift;
 }
 

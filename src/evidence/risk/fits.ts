@@ -4,8 +4,7 @@ import { HindsightError, messageOf } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
 import { digest } from '../../core/records/digest.js';
 import type { Runtime } from '../../core/runtime.js';
-import type { TrainingScope } from './examples.js';
-import type { Fit, Screened } from './fit.js';
+import type { Fit, Screened, TrainingScope } from './fit.js';
 import type { Work } from './model/model.js';
 
 /** Fitting gives the event loop back after this long. */
@@ -97,13 +96,18 @@ export class Fits {
     if (this.closed) throw new HindsightError('store_closed', 'The instance was closed. Make a new one.');
   }
 
+  /** Gives the event loop a turn, if fitting has held it for a slice. */
+  async pause(): Promise<void> {
+    if (performance.now() <= this.sliceEnds) return;
+    await turn();
+    this.checkOpen();
+    this.sliceEnds = performance.now() + SLICE_MS;
+  }
+
+  /** Does the work in slices. */
   readonly pace = async <T>(work: Work<T>): Promise<T> => {
     for (;;) {
-      if (performance.now() > this.sliceEnds) {
-        await turn();
-        this.checkOpen();
-        this.sliceEnds = performance.now() + SLICE_MS;
-      }
+      if (performance.now() > this.sliceEnds) await this.pause();
       const step = work.next();
       if (step.done) return step.value;
     }

@@ -1,14 +1,14 @@
 import { riskOptionsOf } from '../../core/domain/category.js';
-import type { Facts } from '../../core/domain/memory.js';
+import type { Facts, FactValue } from '../../core/domain/memory.js';
+import { parseIso } from '../../core/input/dates.js';
 import { readText } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import type { LinkFigures } from '../links/figures.js';
 import { amountIn } from '../links/values.js';
-import { ageOf } from './ages.js';
 import { isBlank } from './model/bins.js';
-import type { Direction, Input, Inputs } from './model/model.js';
+import type { Direction, Input } from './model/model.js';
 
 const OVER_USUAL = 'amount over the usual';
 /** For each different other, so that a device earns no trust by going through cards. It never raises the risk. */
@@ -41,17 +41,17 @@ const WARNING_SIGNS: Figures = {
  * A link's own value is no input: it is an identifier, and its history speaks for it.
  * `now` is the case's time or, if it is `undated`, that of its import.
  */
-export function inputsOf(
+export function modelInputs(
   facts: Facts,
   category: Category,
   linked: readonly LinkFigures[] = [],
   now = 0,
   undated = false,
-): Inputs {
+): Map<string, Input> {
   const inputs = new Map<string, Input>();
   for (const [name, given] of Object.entries(facts)) {
     if (isBlank(given) || !category.allows(name)) continue;
-    const age = ageOf(given, now);
+    const age = ageInDays(given, now);
     // Older releases stored "$40,000" and "false" as text.
     const value = age ?? (typeof given === 'string' ? readText(given) : given) ?? given;
     inputs.set(factKey(name), { name, value, ...(age !== undefined && { ageAt: undated ? 'import' : 'case' }) });
@@ -76,6 +76,14 @@ export function inputsOf(
   return inputs;
 }
 
+/** The days from an ISO date to `now`: whole ones, unless it has a time. With no zone it is in UTC. */
+function ageInDays(value: FactValue, now: number): number | undefined {
+  const date = typeof value === 'string' ? parseIso(value.trim()) : undefined;
+  if (!date) return undefined;
+  const age = (now - date.time) / DAY_MS;
+  return date.precision === 'time' ? age : Math.floor(age);
+}
+
 /** With a space, which no fact's key has. */
 function figureKey(link: string, figure: string): string {
   return `${factKey(link)} ${figure}`;
@@ -91,7 +99,7 @@ function mostOthers({ others }: LinkFigures): number {
 }
 
 /** By the key of an input. The amount's direction also holds against each link's usual amount. */
-export function directionsOf(category: Category): Map<string, Direction> {
+export function inputDirections(category: Category): Map<string, Direction> {
   const { links = [], amountFact = '' } = category;
   const given = Object.entries(riskOptionsOf(category).directions);
   const directions = new Map(given.map(([name, direction]) => [factKey(name), direction]));
@@ -105,6 +113,6 @@ export function directionsOf(category: Category): Map<string, Direction> {
 }
 
 /** Each fact's special codes, by the key of its input. */
-export function codesOf(category: Category): Map<string, number[]> {
+export function specialCodes(category: Category): Map<string, number[]> {
   return new Map(Object.entries(riskOptionsOf(category).special).map(([name, codes]) => [factKey(name), codes]));
 }

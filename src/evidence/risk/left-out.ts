@@ -3,14 +3,17 @@ import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { factFeatures } from '../../memory/search/index.js';
 import type { Fit, Screened } from './fit.js';
-import type { Example, Inputs, Model, Work } from './model/model.js';
+import type { Example, Model, Work } from './model/model.js';
 import { Crowds } from './model/people.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from './model/screening.js';
-import { SomeInputs } from './model/table.js';
+import type { Table } from './model/table.js';
 
+/** An import's time stands in for its cases' where a fact's dates come within this many days of it. */
+const FRESH_DAYS = 31;
 const STALE = 'is a date, and the imported cases have no time to count its age to. Import them again with their dates';
 
-export function* screened(cases: readonly EndedCase[], category: Category): Work<Screened> {
+/** Screens the cases' facts, and keeps of the result only what a crowd has. */
+export function* findLeftOut(cases: readonly EndedCase[], category: Category): Work<Screened> {
   const found = (yield* screening(cases, category)).filter(({ fact, leftOut }) => leftOut || !category.allows(fact));
   // The same email address makes two cases alike, though it predicts nothing. A near number does not.
   const unlike = found.filter(
@@ -35,33 +38,31 @@ export function* screened(cases: readonly EndedCase[], category: Category): Work
   };
 }
 
-export function without(inputs: Inputs, leftOut: readonly LeftOut[]): Inputs {
-  return leftOut.length === 0 ? inputs : new SomeInputs(inputs, keeper(leftOut));
-}
-
-export function* withoutInAll<T extends Example>(examples: readonly T[], leftOut: readonly LeftOut[]): Work<T[]> {
-  const keeps = keeper(leftOut);
-  yield;
-  return examples.map((each) =>
-    leftOut.length === 0 ? each : { ...each, inputs: new SomeInputs(each.inputs, keeps) },
-  );
-}
-
-function keeper(leftOut: readonly LeftOut[]): (key: string) => boolean {
-  const keys = new Set(leftOut.map(({ fact }) => factKey(fact)));
-  return (key) => !keys.has(key);
+/** In an old file with no time for its cases, every account looks old. Such ages are dropped, and their facts named. */
+export function* dropStaleAges(examples: readonly Example[], table: Table): Work<string[]> {
+  const youngest = new Map<string, { name: string; age: number }>();
+  const crowds = new Crowds<string>();
+  for (const each of table.slots.some(({ first }) => first.ageAt === 'import') ? examples : []) {
+    for (const [key, { name, value, ageAt }] of each.inputs) {
+      if (ageAt) crowds.add(key, each);
+      const age = ageAt === 'import' ? Math.abs(Number(value)) : Number.POSITIVE_INFINITY;
+      if (age < (youngest.get(key)?.age ?? Number.POSITIVE_INFINITY)) youngest.set(key, { name, age });
+    }
+    yield;
+  }
+  const stale = new Map([...youngest].filter(([key, { age }]) => age > FRESH_DAYS && crowds.has(key)));
+  table.drop((key, { ageAt }) => ageAt === 'import' && stale.has(key));
+  return [...stale.values()].map(({ name }) => name);
 }
 
 export function clashing({ fact, direction, at }: Model['clashes'][number]): LeftOut {
   const cure = 'If some of its values are codes, list them in risk.special. Otherwise check risk.directions';
-  return {
-    fact,
-    why: `goes against its direction "${direction}" around ${at}, so that part of it is left out. ${cure}`,
-  };
+  const why = `goes against its direction "${direction}" around ${at}, so that part of it is left out. ${cure}`;
+  return { fact, why };
 }
 
 /** All that an estimate names. A case's own protected attributes were never stored, so its fit cannot know of them. */
-export function leftOutOf({ leftOut, stale, model }: Fit, protectedFacts: readonly string[] = []): LeftOut[] {
+export function allLeftOut({ leftOut, stale, model }: Fit, protectedFacts: readonly string[] = []): LeftOut[] {
   const all = [
     ...leftOut,
     ...(model?.identifiers ?? []).map((fact) => ({ fact, why: `${IDENTIFIER}, or seldom has the same value twice` })),

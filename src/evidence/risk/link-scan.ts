@@ -113,11 +113,8 @@ export class LinkScan {
       if (member === undefined) continue;
       const known = this.adverseByMember.get(`${fact}\0${member}`) ?? [];
       // Of very many, the first and the latest will do.
-      this.adverseByMember.set(`${fact}\0${member}`, [
-        ...known.slice(0, LATEST),
-        ...known.slice(LATEST).slice(-LATEST),
-        run,
-      ]);
+      const kept = known.length > 2 * LATEST ? known.toSpliced(LATEST, 1) : known;
+      this.adverseByMember.set(`${fact}\0${member}`, [...kept, run]);
     }
   }
 

@@ -23,12 +23,11 @@ export async function screenedRecall(asked: Inquiry, embedding?: Promise<Embeddi
   const shared = { tenantId: query.tenantId, category: query.category, until: query.until };
   const assumed = fitsOf(runtime).peek(shared)?.ignored ?? [];
   const first = search(assumed);
-  const fit = await fitFor(
-    inquiry,
-    first.then(({ counts }) => counts()),
-  );
-  const ignored = fit?.ignored ?? [];
+  const counting = first.then(({ counts }) => counts());
+  const { fit, screened = fit } = await fitFor(inquiry, counting);
+  const ignored = screened?.ignored ?? [];
   const held = fitsOf(runtime).peek(shared);
-  if (held && fit) held.ignored = ignored;
-  return { ...(await (compares && ignored.join() !== assumed.join() ? search(ignored) : first)), fit };
+  if (held && screened) held.ignored = ignored;
+  const found = await (compares && ignored.join() !== assumed.join() ? search(ignored) : first);
+  return { ...found, fit, leftOut: screened?.leftOut };
 }

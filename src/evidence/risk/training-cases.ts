@@ -17,10 +17,11 @@ export interface TrainingCase {
   /** Its `valueIds`. */
   linked?: number[];
   adverse: boolean;
-  weight: number;
+  /** In a sample: how many cases it stands for. */
+  weight?: number;
 }
 
-interface Listed extends Pick<TrainingCase, 'key' | 'at' | 'linked'> {
+interface Listed extends TrainingCase {
   ending?: 'good' | 'presumed' | 'adverse';
   /** Of a case's rows, the last with the highest rank stands for it. */
   rank: number;
@@ -52,21 +53,23 @@ export class TrainingCases {
     const ended = rowEnding(this.category, row, this.clock);
     if (ended) this.through = Math.max(this.through, at, ended.knownAt);
     const isLabelled = outcomeAt(row, this.clock.knownBy)?.label !== undefined;
+    const adverse = ended?.adverse ?? false;
     // A later run's label or refusal stops a case from maturing, and a bad outcome on any run stands.
-    const rank = isLabelled ? 1 + Number(Boolean(ended)) + Number(ended?.adverse ?? false) : 0;
+    const rank = isLabelled ? 1 + Number(Boolean(ended)) + Number(adverse) : 0;
     const other = this.listed.get(caseKey);
     if (lot(caseKey) >= this.share || rank < (other?.rank ?? 0)) return;
-    const ending = ended && (ended.adverse ? 'adverse' : ended.presumed ? 'presumed' : 'good');
+    const ending = ended && (adverse ? 'adverse' : ended.presumed ? 'presumed' : 'good');
     const linked = this.category.links?.length ? valueIds(this.category, row.facts) : undefined;
     this.listed.delete(caseKey);
-    if (ending || (isLabelled && this.category.matures)) this.listed.set(caseKey, { key, at, linked, ending, rank });
+    const listed: Listed = { key, at, linked, adverse, ending, rank };
+    if (ending || (isLabelled && this.category.matures)) this.listed.set(caseKey, listed);
     if (this.listed.size <= MOST_LISTED) return;
     this.share *= 0.8;
     for (const each of this.listed.keys()) if (lot(each) >= this.share) this.listed.delete(each);
   }
 
   /** All that have ended, oldest first. */
-  ended(): Listed[] {
+  ended(): TrainingCase[] {
     const ended = [...this.listed.values()].filter(({ ending }) => ending);
     this.listed.clear();
     const count = (ending: Listed['ending']): number => ended.filter((each) => each.ending === ending).length;
@@ -82,9 +85,9 @@ function lot(caseKey: string): number {
 }
 
 /** Evenly through time. Rare adverse cases are all kept, and each of the others stands for several. */
-export function sample(ended: readonly Listed[], room: number): TrainingCase[] {
+export function sample(ended: readonly TrainingCase[], room: number): TrainingCase[] {
   const most = Math.min(MOST.cases, room);
-  const adverse = ended.filter(({ ending }) => ending === 'adverse').length;
+  const adverse = ended.filter((each) => each.adverse).length;
   const good = ended.length - adverse;
   const evenShare = Math.min(1, most / ended.length);
   const adverseShare = Math.max(evenShare, Math.min(1, most / (MOST.goodForEach + 1) / adverse));
@@ -94,11 +97,11 @@ export function sample(ended: readonly Listed[], room: number): TrainingCase[] {
     (most - adverse * adverseShare) / good,
   );
   const strata = { good: { share: goodShare, due: 0.5 }, adverse: { share: adverseShare, due: 0.5 } };
-  return ended.flatMap(({ key, at, linked, ending }) => {
-    const stratum = ending === 'adverse' ? strata.adverse : strata.good;
+  return ended.flatMap(({ key, at, linked, adverse }) => {
+    const stratum = adverse ? strata.adverse : strata.good;
     stratum.due += stratum.share;
     if (stratum.due < 1) return [];
     stratum.due--;
-    return { key, at, linked, adverse: ending === 'adverse', weight: adverseShare / stratum.share };
+    return { key, at, linked, adverse, weight: adverseShare / stratum.share };
   });
 }

@@ -1,24 +1,26 @@
-import { type CheckedScope, partitionOf } from '../../core/domain/scope.js';
+import { type CheckedScope, ownersOf, partitionOf } from '../../core/domain/scope.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Degradation } from '../../core/events.js';
+import type { OutcomeCounts } from '../../core/ports/search.js';
+import type { Write } from '../../core/ports/store.js';
+import { derivedTag } from '../../core/records/derived.js';
 import { withLease } from '../../core/records/lease.js';
+import { erasureKey } from '../../core/records/markers.js';
+import { pagesOf, whole } from '../../core/records/pages.js';
+import { TWIN_ROWS } from '../../core/records/twin-rows.js';
 import type { Runtime } from '../../core/runtime.js';
 import { recall } from '../../memory/recall.js';
-import { isOneSided } from '../base-rate/line.js';
 import { changeHead } from './changes.js';
-import { staleness } from './fit.js';
+import { staleness, type TrainingScope } from './fit.js';
 import { type FitOptions, makeFit } from './fitting.js';
-import { isEnough, type OutcomeSummary, summariseOutcomes } from './outcome-summary.js';
-import { saveTwins } from './stored-twins.js';
-import { type Champion, type Head, type HeadState, readHead, readVersion } from './versions.js';
+import { canLearnFrom, type OutcomeSummary, summariseOutcomes } from './outcome-summary.js';
+import { type Champion, type Head, type HeadState, readHead, readVersion, saveTwins } from './versions.js';
+
+const FIT_RECORDS = ['estimate', 'estimate_head', TWIN_ROWS];
 
 /** `busy`: another process is fitting. `none`: there is too little to learn from. */
 export type Refit = 'fitted' | 'current' | 'busy' | 'none';
-
-export function canLearnFrom(present: OutcomeSummary): boolean {
-  return isEnough(present) && !isOneSided(present.adverse, present.cases, present.open);
-}
 
 export function isDue({ champion }: HeadState, present: OutcomeSummary): boolean {
   return !champion || staleness(champion, present) >= 1;
@@ -26,12 +28,12 @@ export function isDue({ champion }: HeadState, present: OutcomeSummary): boolean
 
 /** Whether the scope's outcomes call for a fit that has not been made. */
 export async function isOverdue(runtime: Runtime, scope: CheckedScope): Promise<boolean> {
-  const present = await outcomesOf(runtime, scope);
+  const present = await learnableOutcomes(runtime, scope);
   return present !== undefined && isDue(await readHead(runtime, scope), present);
 }
 
 export async function refitIfDue(runtime: Runtime, scope: CheckedScope): Promise<Refit> {
-  const present = await outcomesOf(runtime, scope);
+  const present = await learnableOutcomes(runtime, scope);
   if (!present) return 'none';
   if (isDue(await readHead(runtime, scope), present)) return refit(runtime, scope, present);
   // Settings that were changed back need no new fit, but their version's return belongs in the trail.
@@ -71,15 +73,42 @@ function withChampion({ head, champion: old }: HeadState, champion: Champion): H
   return { ...head, champions: [...head.champions.filter((each) => each !== old), champion] };
 }
 
-/** Nothing where they are too few to learn from. They come from a search, as a run's do, so that the two agree. */
-async function outcomesOf(runtime: Runtime, scope: CheckedScope): Promise<OutcomeSummary | undefined> {
+/** Nothing where they are too few to learn from. */
+async function learnableOutcomes(runtime: Runtime, scope: CheckedScope): Promise<OutcomeSummary | undefined> {
   const category = runtime.category(scope.category);
   if (!isDecisionCategory(category)) return undefined;
-  const refuse = ({ reason }: Degradation): never => {
-    throw new HindsightError('store_unavailable', reason);
-  };
-  const query = { ...scope, request: '', limit: 0, wants: { counts: true } };
-  const { counts } = await recall(runtime, query, refuse, Promise.resolve(undefined));
-  const present = summariseOutcomes(category, (await counts()) ?? []);
+  const present = summariseOutcomes(category, (await outcomeCounts(runtime, scope)) ?? []);
   return canLearnFrom(present) ? present : undefined;
+}
+
+/** They come from a search, as a run's do, so that the two agree. */
+export async function outcomeCounts(runtime: Runtime, scope: TrainingScope): Promise<OutcomeCounts[] | undefined> {
+  const query = { ...scope, request: '', limit: 0, wants: { counts: true } };
+  return (await recall(runtime, query, refuseDegraded, Promise.resolve(undefined))).counts();
+}
+
+export function refuseDegraded({ reason }: Degradation): never {
+  throw new HindsightError('store_unavailable', reason);
+}
+
+/** Does the work of fitting. If that is a user's own fit and the user is erased meanwhile, what it stored goes too. */
+export async function unlessErased<T>({ store }: Runtime, scope: CheckedScope, work: () => Promise<T>): Promise<T> {
+  const [user] = ownersOf(scope);
+  if (user === undefined) return work();
+  // The user's marker changes as an erasure begins, and the epoch as it ends.
+  const marks = async (): Promise<(string | undefined)[]> =>
+    (await whole(store).get([erasureKey(user), derivedTag(scope.tenantId)])).map((record) => record?.revision);
+  const before = await marks();
+  try {
+    return await work();
+  } finally {
+    const [marker, epoch] = await marks();
+    const isOvertaken = marker !== undefined && (marker !== before[0] || epoch !== before[1]);
+    for await (const page of isOvertaken ? pagesOf(store, { tag: user, limit: 100, order: 'oldest' }) : []) {
+      const drops = page
+        .filter(({ type }) => FIT_RECORDS.includes(type))
+        .map(({ key }): Write => ({ op: 'drop', key }));
+      if (drops.length > 0) await store.apply(drops);
+    }
+  }
 }

@@ -4,9 +4,12 @@ import { derivedTag } from '../../core/records/derived.js';
 import { digest } from '../../core/records/digest.js';
 import { pagesOf, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
+import { eraseTwins, shortKey, TWIN_ROWS, type TwinRow, twinsTag } from '../../core/records/twin-rows.js';
 import type { Runtime } from '../../core/runtime.js';
 import { type Fit, type Snapshot, settingsOf } from './fit.js';
-import { withoutTwinRows, withTwinRows } from './stored-twins.js';
+import type { Model } from './model/model.js';
+
+const RECORDS_PER_READ = 200;
 
 /** The version that has won so far under one set of settings, and the outcomes as of its latest challenger. */
 export interface Champion extends Snapshot {
@@ -33,6 +36,8 @@ export interface HeadState {
 const headKey = (scope: CheckedScope): string => digest('estimate head', partitionOf(scope));
 export const versionsTag = (scope: CheckedScope): string => digest('estimate versions', partitionOf(scope));
 const versionKey = (scope: CheckedScope, version: string): string => digest('estimate', partitionOf(scope), version);
+const twinsKey = ({ tenantId, category, userId }: CheckedScope, version: string): string =>
+  digest(TWIN_ROWS, tenantId, category, userId, version);
 
 export async function readHead(runtime: Runtime, scope: CheckedScope): Promise<HeadState> {
   const [record, epoch] = await whole(runtime.store).get([headKey(scope), derivedTag(scope.tenantId)]);
@@ -56,10 +61,15 @@ export function versionRecord(scope: CheckedScope, fit: Fit, at: number): Stored
   return newRecord({ key: versionKey(scope, fit.version), type: 'estimate', at, tags, owners: ownersOf(scope) }, body);
 }
 
+/** With the twins that erasures have left it. */
 export async function readVersion(runtime: Runtime, scope: CheckedScope, version?: string): Promise<Fit | undefined> {
   const [record] = await whole(runtime.store).get(version === undefined ? [] : [versionKey(scope, version)]);
   if (!isLive(record)) return undefined;
-  return withTwinRows(runtime, scope, bodyOf<Fit>(record));
+  const fit = bodyOf<Fit>(record);
+  if (!fit.model?.twins) return fit;
+  const [twins] = await whole(runtime.store).get([twinsKey(scope, fit.version)]);
+  fit.model.twins.rows = isLive(twins) ? bodyOf<TwinRow[]>(twins) : [];
+  return fit;
 }
 
 /** For a version that a caller has named. */
@@ -76,4 +86,39 @@ export async function knownVersion(runtime: Runtime, scope: CheckedScope, versio
 export async function* versionsOf({ store }: Runtime, scope: CheckedScope): AsyncGenerator<Fit & { at: number }> {
   for await (const page of pagesOf(whole(store), { tag: versionsTag(scope), limit: 20, order: 'newest' }))
     for (const record of page.filter(isLive)) yield { ...bodyOf<Fit>(record), at: record.at };
+}
+
+/** Near twins are single cases, so they are stored apart from their model, where an erasure can take out a row. */
+export function withoutTwinRows(model: Model | undefined): Model | undefined {
+  return model?.twins ? { ...model, twins: { ...model.twins, rows: undefined } } : model;
+}
+
+/** Stores the twins of a fit that was just made, but for those who were erased since it began. */
+export async function saveTwins({ store }: Runtime, scope: CheckedScope, fit: Fit): Promise<void> {
+  const rows = fit.model?.twins?.rows;
+  if (!rows) return;
+  const [key, derived, reader] = [twinsKey(scope, fit.version), derivedTag(scope.tenantId), whole(store)];
+  let checked = fit.epoch;
+  async function erasedMeanwhile(): Promise<string[]> {
+    const epoch = (await reader.get([derived]))[0]?.revision ?? '';
+    const keys = epoch === checked ? [] : rows!.map(([memory]) => memory);
+    checked = epoch;
+    const gone: string[] = [];
+    for (let from = 0; from < keys.length; from += RECORDS_PER_READ) {
+      const page = keys.slice(from, from + RECORDS_PER_READ);
+      const records = await reader.get(page);
+      gone.push(...page.filter((_, i) => !isLive(records[i])));
+    }
+    return gone;
+  }
+
+  const [before] = await reader.get([key]);
+  const gone = new Set(await erasedMeanwhile());
+  const kept = rows.filter(([memory]) => !gone.has(memory)).map(([memory, row]): TwinRow => [shortKey(memory), row]);
+  const head = { key, type: TWIN_ROWS, at: Date.now(), tags: [twinsTag(derived)], owners: ownersOf(scope) };
+  // On a condition, so that it never waits in an outbox, where no erasure would find it.
+  const record = newRecord(head, kept, before?.revision);
+  await store.apply([{ op: 'put', record, ifRevision: before?.revision ?? null }]);
+  // An erasure changes the epoch before its last look for twins, so one of the two finds the other.
+  await eraseTwins(store, derived, await erasedMeanwhile());
 }

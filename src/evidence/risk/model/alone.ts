@@ -1,3 +1,4 @@
+import { sum } from 'd3-array';
 import { aucOf } from './auc.js';
 
 /** One case's value of a fact, `null` where it has none, and how the case ended. */
@@ -19,11 +20,11 @@ export function aucAlone(cells: readonly Cell[]): number {
     .sort((a, b) => (a.value as number) - (b.value as number));
   const byRank = aucOf(numbers, ({ value, adverse }) => ({ score: value as number, adverse }));
   const straight = numbers.length === cells.length ? Math.max(byRank, 1 - byRank) : 0;
-  return Math.max(0.5, straight || 0, heldOutAuc(cells, rangesOf(numbers)) || 0);
+  return Math.max(0.5, straight || 0, heldOutAuc(cells, numberRanges(numbers)));
 }
 
 /** By number: the range that it falls in. A number that is common, such as 0, has a range to itself. */
-function rangesOf(sorted: readonly Cell[]): Map<Cell['value'], number> {
+function numberRanges(sorted: readonly Cell[]): Map<Cell['value'], number> {
   const size = Math.max(RANGES.leastCases, sorted.length / RANGES.most);
   const ranges = new Map<Cell['value'], number>();
   let [range, start] = [0, 0];
@@ -45,7 +46,6 @@ function heldOutAuc(cells: readonly Cell[], ranges: ReadonlyMap<Cell['value'], n
     const ending = adverse ? 'bad' : 'good';
     groups.get(key)![ending][dealt[ending]++ % FOLDS]!++;
   }
-  const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
   const overall = dealt.bad / cells.length;
   const aucs = Array.from({ length: FOLDS }, (_, fold) => {
     const scored = [...groups.values()].flatMap(({ good, bad }) => {
@@ -57,10 +57,9 @@ function heldOutAuc(cells: readonly Cell[], ranges: ReadonlyMap<Cell['value'], n
         { score, adverse: true, weight: bad[fold]! },
       ];
     });
-    return aucOf(
-      scored.sort((a, b) => a.score - b.score),
-      (each) => each,
-    );
+    scored.sort((a, b) => a.score - b.score);
+    return aucOf(scored, (each) => each);
   });
-  return sum(aucs) / FOLDS;
+  // With a fold that lacks an ending, the AUC is unknown.
+  return aucs.some(Number.isNaN) ? 0 : sum(aucs) / FOLDS;
 }

@@ -1,3 +1,4 @@
+import { bisectLeft } from 'd3-array';
 import type { Whose } from './model.js';
 import { CROWD, Headcount } from './people.js';
 
@@ -38,13 +39,7 @@ export class Amounts {
 
   /** The first place with this value or a greater one. */
   placeOf(value: number): number {
-    let [low, high] = [0, this.sorted.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.sorted[middle]! < value) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return bisectLeft(this.sorted, value);
   }
 
   /** The value at a place if a crowd has it, and otherwise a round number among its neighbours. */

@@ -1,3 +1,4 @@
+import { bisectRight, sum } from 'd3-array';
 import type { FactValue } from '../../../core/domain/memory.js';
 import { Amounts } from './amounts.js';
 import type { Binning, Example, Inputs, Whose, Work } from './model.js';
@@ -21,17 +22,17 @@ export function isBlank(value: FactValue): boolean {
   return value === null || (typeof value === 'string' && BLANK.test(value));
 }
 
-export function textOf(value: FactValue): string {
+export function asText(value: FactValue): string {
   return String(value).trim().toLowerCase().slice(0, LONGEST_VALUE);
 }
 
 /** NaN for what is no number. A file may hold "12" where a program passes 12. */
-export function numberOf(value: FactValue | undefined): number {
+export function asNumber(value: FactValue | undefined): number {
   if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
   return typeof value === 'string' && /^\s*-?\d+(?:\.\d+)?\s*$/.test(value) ? Number(value) : Number.NaN;
 }
 
-export function sizeOf({ edges, values, codes = [] }: Binning): number {
+export function binCount({ edges, values, codes = [] }: Binning): number {
   return (edges ?? values ?? [0]).length + 2 + codes.length;
 }
 
@@ -40,25 +41,19 @@ export function isAmount({ edges }: Binning, bin: number): boolean {
   return edges !== undefined && bin > 0 && bin <= edges.length + 1;
 }
 
-export function binOf({ key, edges, codes, values, item }: Binning, inputs: Inputs): number {
+export function findBin({ key, edges, codes, values, item }: Binning, inputs: Inputs): number {
   const value = inputs.get(key)?.value ?? null;
   if (value === null) return 0;
-  if (values) return values.indexOf(textOf(value)) + 1 || values.length + 1;
-  if (!edges) return [value].flat().some((each) => textOf(each) === item) ? 2 : 1;
-  const number = numberOf(value);
+  if (values) return values.indexOf(asText(value)) + 1 || values.length + 1;
+  if (!edges) return [value].flat().some((each) => asText(each) === item) ? 2 : 1;
+  const number = asNumber(value);
   if (Number.isNaN(number)) return 0;
   if (codes?.includes(number)) return edges.length + 2 + codes.indexOf(number);
-  let [low, high] = [0, edges.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (edges[middle]! <= number) low = middle + 1;
-    else high = middle;
-  }
-  return low + 1;
+  return bisectRight(edges, number) + 1;
 }
 
 /** How each input is to be cut, and the names of those that only tell cases apart. */
-export function* binningsOf(
+export function* chooseBins(
   examples: readonly Example[],
   directions: ReadonlyMap<string, unknown>,
   special: ReadonlyMap<string, number[]>,
@@ -83,7 +78,7 @@ export function* binningsOf(
     const having = examples.filter(({ inputs }) => inputs.has(input.key));
     const values = having.map(({ inputs }) => inputs.get(input.key)!.value);
     yield;
-    const cuts = cutsOf(input, values, having, bins, directions.has(input.key));
+    const cuts = cutInput(input, values, having, bins, directions.has(input.key));
     if (cuts) found.binnings.push(...cuts.map((cut) => ({ ...input, ...cut })));
     else found.identifiers.push(input.name);
     yield;
@@ -93,7 +88,7 @@ export function* binningsOf(
 }
 
 /** Nothing for an identifier. */
-function cutsOf(
+function cutInput(
   { name, link, codes }: Binning,
   values: FactValue[],
   having: readonly Example[],
@@ -101,26 +96,26 @@ function cutsOf(
   isDirected: boolean,
 ): Partial<Binning>[] | undefined {
   if (values.filter(Array.isArray).length * 2 > values.length)
-    return commonest(having, (i) => [...new Set([values[i]!].flat().map(textOf))])
+    return commonest(having, (i) => [...new Set([values[i]!].flat().map(asText))])
       .slice(0, MOST_ITEMS)
       .map(([item]) => ({ item, codes: undefined }));
-  const numbers = new Float64Array(values.map(numberOf));
+  const numbers = new Float64Array(values.map(asNumber));
   const isPlain = (each: number): boolean => !Number.isNaN(each) && !codes?.includes(each);
   const sorted = numbers.filter(isPlain).sort();
   const isWord = (i: number): boolean => typeof values[i] === 'string' && Number.isNaN(numbers[i]);
-  const hasWords = commonest(having, (i) => (isWord(i) ? [textOf(values[i]!)] : [])).length > 0;
+  const hasWords = commonest(having, (i) => (isWord(i) ? [asText(values[i]!)] : [])).length > 0;
   // Such as 1 to 9 beside "10 or more".
   const isScale = hasWords && new Set(sorted).size <= MOST_VALUES / 2;
   if (isDirected || codes ? sorted.length === 0 : isScale || sorted.length < values.length / 2) {
-    const texts = commonest(having, (i) => [textOf(values[i]!)]).slice(0, MOST_VALUES);
-    const covered = texts.reduce((sum, [, count]) => sum + count, 0);
+    const texts = commonest(having, (i) => [asText(values[i]!)]).slice(0, MOST_VALUES);
+    const covered = sum(texts, ([, count]) => count);
     return covered * 2 < values.length ? undefined : [{ values: texts.map(([text]) => text), codes: undefined }];
   }
   const distinct = sorted.filter((each, i) => each !== sorted[i - 1]);
   const isNumbering = sorted.every(Number.isInteger) && distinct.length > Math.min(MOST_VALUES, sorted.length * 0.9);
   if (link === undefined && isNumbering && ID_NAME.test(name.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' '))) return undefined;
   const adverse = numbers.filter((each, i) => having[i]!.adverse && isPlain(each)).sort();
-  const edges = distinct.length <= bins ? [...distinct] : edgesOf(sorted, adverse, bins);
+  const edges = distinct.length <= bins ? [...distinct] : chooseEdges(sorted, adverse, bins);
   const order = Uint32Array.from(numbers.keys())
     .filter((i) => isPlain(numbers[i]!))
     .sort((a, b) => numbers[a]! - numbers[b]!);
@@ -148,7 +143,7 @@ function commonest(cases: readonly Whose[], textsOf: (i: number) => string[]): [
 }
 
 /** Bins of equal size, cut again where rare adverse cases lie, and halved towards each end to keep the extremes apart. */
-function edgesOf(sorted: Float64Array, adverse: Float64Array, bins: number): number[] {
+function chooseEdges(sorted: Float64Array, adverse: Float64Array, bins: number): number[] {
   const edges = new Set<number>();
   for (const values of adverse.length * 8 < sorted.length && adverse.length > bins ? [sorted, adverse] : [sorted]) {
     for (let i = 1; i < bins; i++) edges.add(values[Math.floor((i * values.length) / bins)]!);

@@ -8,7 +8,7 @@ const PATIENCE = 6;
 const LEAST_GAIN = 2e-4;
 
 /** The examples, by number. */
-export interface Book {
+export interface Sample {
   /** 1 for an adverse outcome. */
   outcomes: Uint8Array;
   weights: Float64Array;
@@ -34,11 +34,15 @@ export interface Boosted {
   loss: number;
 }
 
-export function lossOf(outcome: number, score: number): number {
+export function logLoss(outcome: number, score: number): number {
   return Math.log1p(Math.exp(outcome === 1 ? -score : score));
 }
 
-export function sumsOf({ bins, size }: Pick<Column, 'bins' | 'size'>, slope: Float64Array, curve: Float64Array): Sums {
+export function sumByBin(
+  { bins, size }: Pick<Column, 'bins' | 'size'>,
+  slope: Float64Array,
+  curve: Float64Array,
+): Sums {
   const [slopes, curves] = [new Float64Array(size), new Float64Array(size)];
   for (let i = 0; i < bins.length; i++) {
     slopes[bins[i]!]! += slope[i]!;
@@ -48,12 +52,12 @@ export function sumsOf({ bins, size }: Pick<Column, 'bins' | 'size'>, slope: Flo
 }
 
 /** Each example's log odds from the model that has not seen it. */
-export function heldOut({ folds }: Book, { scores }: Pick<Boosted, 'scores'>): Float64Array {
+export function heldOut({ folds }: Sample, { scores }: Pick<Boosted, 'scores'>): Float64Array {
   return Float64Array.from(folds, (fold, i) => scores[fold]![i]!);
 }
 
 /** Goes round the columns in small steps, all folds side by side, and returns the round that did best held out. */
-export function* boost(book: Book, columns: readonly Column[], start: Omit<Boosted, 'loss'>): Work<Boosted> {
+export function* boost(sample: Sample, columns: readonly Column[], start: Omit<Boosted, 'loss'>): Work<Boosted> {
   const effects = start.effects.map((own) => columns.map(({ size }, i) => own[i]?.slice() ?? new Float64Array(size)));
   const scores = start.scores.map((own) => own.slice());
   const snapshot = (loss: number): Boosted => ({
@@ -61,21 +65,21 @@ export function* boost(book: Book, columns: readonly Column[], start: Omit<Boost
     scores: scores.map((own) => own.slice()),
     loss,
   });
-  const [slope, curve] = [new Float64Array(book.folds.length), new Float64Array(book.folds.length)];
-  let best = snapshot(heldOutLoss(book, scores));
+  const [slope, curve] = [new Float64Array(sample.folds.length), new Float64Array(sample.folds.length)];
+  let best = snapshot(heldOutLoss(sample, scores));
   for (let round = 0, idle = 0; round < MOST_ROUNDS && idle < PATIENCE; round++) {
     for (let fold = 0; fold < FOLDS; fold++) {
-      derive(book, fold, scores[fold]!, slope, curve);
+      computeGradients(sample, fold, scores[fold]!, slope, curve);
       for (const [i, column] of columns.entries()) {
         if (column.folds?.includes(fold) === false) continue;
         const [own, step] = [effects[fold]![i]!, new Float64Array(column.size)];
-        column.step(sumsOf(column, slope, curve), own, step);
+        column.step(sumByBin(column, slope, curve), own, step);
         for (let bin = 0; bin < own.length; bin++) own[bin]! += step[bin]!;
         move(column.bins, step, scores[fold]!, slope, curve);
         yield;
       }
     }
-    const loss = heldOutLoss(book, scores);
+    const loss = heldOutLoss(sample, scores);
     idle = loss < best.loss * (1 - LEAST_GAIN) ? 0 : idle + 1;
     if (loss < best.loss) best = snapshot(loss);
   }
@@ -83,8 +87,14 @@ export function* boost(book: Book, columns: readonly Column[], start: Omit<Boost
 }
 
 /** The loss's slope and curvature at each example. Those of the fold that is left out are 0. */
-export function derive(book: Book, fold: number, scores: Float64Array, slope: Float64Array, curve: Float64Array): void {
-  const { outcomes, weights, folds } = book;
+export function computeGradients(
+  sample: Sample,
+  fold: number,
+  scores: Float64Array,
+  slope: Float64Array,
+  curve: Float64Array,
+): void {
+  const { outcomes, weights, folds } = sample;
   for (let i = 0; i < scores.length; i++) {
     const weight = folds[i] === fold ? 0 : weights[i]!;
     const probability = logistic(scores[i]!);
@@ -108,8 +118,8 @@ function move(
   }
 }
 
-function heldOutLoss({ outcomes, weights, folds }: Book, scores: readonly Float64Array[]): number {
+function heldOutLoss({ outcomes, weights, folds }: Sample, scores: readonly Float64Array[]): number {
   let loss = 0;
-  for (let i = 0; i < folds.length; i++) loss += weights[i]! * lossOf(outcomes[i]!, scores[folds[i]!]![i]!);
+  for (let i = 0; i < folds.length; i++) loss += weights[i]! * logLoss(outcomes[i]!, scores[folds[i]!]![i]!);
   return loss;
 }

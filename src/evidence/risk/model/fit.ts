@@ -1,5 +1,6 @@
-import { binningsOf, binOf, sizeOf } from './bins.js';
-import { type Book, type Boosted, boost, type Column, FOLDS, heldOut } from './boosting.js';
+import { sum } from 'd3-array';
+import { binCount, chooseBins, findBin } from './bins.js';
+import { type Boosted, boost, type Column, FOLDS, heldOut, type Sample } from './boosting.js';
 import {
   type Binning,
   type Direction,
@@ -10,12 +11,12 @@ import {
   type Term,
   type Work,
 } from './model.js';
-import { pairsOf } from './pairs.js';
+import { findPairs } from './pairs.js';
 import { Crowds } from './people.js';
 import { qualityOf, shiftFor } from './quality.js';
 import { byNumber, byValue } from './steps.js';
-import { clashOf, isInteraction, type Support, supportOf } from './support.js';
-import { twinsOf } from './twins.js';
+import { findClash, isInteraction, supportedBins } from './support.js';
+import { fitTwins } from './twins.js';
 
 /** The facts count only where the held-out AUC is this many standard errors above chance. */
 const SURE = 2.5;
@@ -30,77 +31,65 @@ export function* fitModel(
   directions: ReadonlyMap<string, Direction>,
   special: ReadonlyMap<string, number[]> = new Map(),
 ): Work<Model> {
-  const book = bookOf(examples);
-  const { binnings, identifiers } = yield* binningsOf(examples, directions, special);
+  const sample = dealFolds(examples);
+  const { binnings, identifiers } = yield* chooseBins(examples, directions, special);
   const columns: Column[] = [];
   for (const binning of binnings) {
     const step = binning.edges ? byNumber(directions.get(binning.key), binning.codes?.length ?? 0) : byValue;
-    columns.push({
-      bins: new Uint8Array(examples.map(({ inputs }) => binOf(binning, inputs))),
-      size: sizeOf(binning),
-      step,
-    });
+    const bins = new Uint8Array(examples.map(({ inputs }) => findBin(binning, inputs)));
+    columns.push({ bins, size: binCount(binning), step });
     yield;
   }
 
-  const overall = logit(mean(book, (i) => book.outcomes[i]!));
+  const overall = logit(mean(sample, (i) => sample.outcomes[i]!));
   const flat = Array.from({ length: FOLDS }, () => new Float64Array(examples.length).fill(overall));
-  const alone = yield* boost(book, columns, { effects: flat.map(() => []), scores: flat });
-  const adverse = book.outcomes.reduce((sum, outcome) => sum + outcome, 0);
+  const alone = yield* boost(sample, columns, { effects: flat.map(() => []), scores: flat });
+  const adverse = sum(sample.outcomes);
   const clashes: Model['clashes'] = [];
   for (const [place, binning] of binnings.entries()) {
     const direction = binning.link === undefined && directions.get(binning.key);
     if (!direction) continue;
-    const at = clashOf(book, alone, binning, columns[place]!, direction);
+    const at = findClash(sample, alone, binning, columns[place]!, direction);
     if (at !== undefined) clashes.push({ fact: binning.name, direction, at });
     yield;
   }
   const counts = { cases: examples.length, adverse, identifiers, clashes };
-  const rated = (scores: Iterable<[number, number]>): Model['quality'] =>
-    qualityOf(
-      Array.from(scores, ([i, score]) => ({
-        probability: logistic(score),
-        adverse: book.outcomes[i] === 1,
-        weight: book.weights[i]!,
-      })),
-    );
-  const { auc } = rated(heldOut(book, alone).entries());
+  const { auc } = rate(sample, heldOut(sample, alone).entries());
   const certainty = (auc - 0.5) * Math.sqrt((12 * adverse * (examples.length - adverse)) / (examples.length + 1));
   if (certainty < SURE)
-    return { ...counts, baseline: overall, terms: [], pairs: [], quality: rated(flat[0]!.entries()) };
+    return { ...counts, baseline: overall, terms: [], pairs: [], quality: rate(sample, flat[0]!.entries()) };
   yield;
 
   // A fact with a direction stays out of pairs and twins, through which it could move the other way.
   // So does one with special codes, which are neither near nor far from an amount.
-  const first = termsOf(book, binnings, columns, alone, 1);
+  const first = columns.map((column, i) => makeTerm(binnings[i]!, column, meanEffects(sample, alone, column, i, 1)));
   const free = [...first.keys()]
     .filter((i) => !directions.has(first[i]!.key) && !first[i]!.codes)
-    .sort((a, b) => weightOf(first[b]!) - weightOf(first[a]!));
+    .sort((a, b) => importance(first[b]!) - importance(first[a]!));
   yield;
-  const tried = yield* pairsOf(book, alone, first, columns, free);
-  const paired = tried.length > 0 ? yield* boost(book, [...columns, ...tried], alone) : alone;
+  const tried = yield* findPairs(sample, alone, first, columns, free);
+  const paired = tried.length > 0 ? yield* boost(sample, [...columns, ...tried], alone) : alone;
   const [candidates, boosted] = paired.loss < alone.loss * (1 - PAIRS_MUST_SAVE) ? [tried, paired] : [[], alone];
   const all = [...columns, ...candidates];
 
   // A signal that barely shows is drawn towards the overall rate.
   const trust = 1 - (SURE / certainty) ** 2 / 2;
-  const supports: Support[] = [];
+  const supported: Term[] = [];
   for (const [place, binning] of binnings.entries()) {
-    supports.push(supportOf(book, boosted, binning, columns[place]!, place));
+    const column = columns[place]!;
+    const term = makeTerm(binning, column, meanEffects(sample, boosted, column, place, trust));
+    supported.push(
+      withoutThinBins({ ...term, ...supportedBins(sample, boosted, binning, column, place) }, column, examples),
+    );
     yield;
   }
-  const shared: Term[] = [];
-  for (const [place, term] of termsOf(book, binnings, columns, boosted, trust).entries()) {
-    shared.push(withoutThinBins({ ...term, ...supports[place] }, columns[place]!, examples));
-    yield;
-  }
-  const terms = withoutNoise(shared);
+  const terms = withoutNoise(supported);
   yield;
   const pairs = candidates.map(({ terms, groups }, i) => ({
     terms,
     groups,
-    effects: effectsOf(book, all, boosted, columns.length + i, trust),
-    isSupported: isInteraction(book, boosted, candidates[i]!, columns.length + i),
+    effects: meanEffects(sample, boosted, candidates[i]!, columns.length + i, trust),
+    isSupported: isInteraction(sample, boosted, candidates[i]!, columns.length + i),
   }));
   const sums = new Float64Array(examples.length);
   for (const [place, { effects }] of [...terms, ...pairs].entries()) {
@@ -108,19 +97,20 @@ export function* fitModel(
     for (let i = 0; i < bins.length; i++) sums[i]! += effects[bins[i]!]!;
     yield;
   }
-  const baseline = shiftFor(sums, 1, book.outcomes, book.weights);
+  const baseline = shiftFor(sums, 1, sample.outcomes, sample.weights);
   yield;
 
-  const raw = heldOut(book, boosted);
-  const shift = shiftFor(raw, trust, book.outcomes, book.weights);
+  const raw = heldOut(sample, boosted);
+  const shift = shiftFor(raw, trust, sample.outcomes, sample.weights);
   const scores = raw.map((score) => shift + trust * score);
-  const heard = yield* twinsOf(book, scores, terms, columns, free, examples);
+  const heard = yield* fitTwins(sample, scores, terms, columns, free, examples);
   yield;
-  return { ...counts, baseline, terms, pairs, twins: heard?.twins, quality: rated(heard?.scores ?? scores.entries()) };
+  const quality = rate(sample, heard?.scores ?? scores.entries());
+  return { ...counts, baseline, terms, pairs, twins: heard?.twins, quality };
 }
 
 /** Each outcome is dealt round the folds by itself, so that all have the same rate. */
-function bookOf(examples: readonly Example[]): Book {
+function dealFolds(examples: readonly Example[]): Sample {
   const dealt = [0, 0];
   const outcomes = Uint8Array.from(examples, ({ adverse }) => Number(adverse));
   return {
@@ -130,45 +120,39 @@ function bookOf(examples: readonly Example[]): Book {
   };
 }
 
-function mean({ weights }: Book, valueAt: (i: number) => number): number {
-  let [sum, all] = [0, 0];
-  for (let i = 0; i < weights.length; i++) [sum, all] = [sum + weights[i]! * valueAt(i), all + weights[i]!];
-  return sum / all;
+function mean({ weights }: Sample, valueAt: (i: number) => number): number {
+  return sum(weights, (weight, i) => weight * valueAt(i)) / sum(weights);
 }
 
-/** The folds' mean, centred on the average case. */
-function effectsOf(
-  book: Book,
-  columns: readonly Column[],
+/** The quality of some examples' log odds. */
+function rate({ outcomes, weights }: Sample, scores: Iterable<[example: number, score: number]>): Model['quality'] {
+  return qualityOf(
+    Array.from(scores, ([i, score]) => ({
+      probability: logistic(score),
+      adverse: outcomes[i] === 1,
+      weight: weights[i]!,
+    })),
+  );
+}
+
+/** The folds' mean for the column at `place`, centred on the average case. */
+function meanEffects(
+  sample: Sample,
   { effects }: Boosted,
+  { bins, size }: Column,
   place: number,
   trust: number,
 ): number[] {
-  const { bins, size } = columns[place]!;
-  const sums = Array.from({ length: size }, (_, bin) => effects.reduce((sum, own) => sum + own[place]![bin]!, 0));
-  const centre = mean(book, (i) => sums[bins[i]!]!);
-  return sums.map((sum) => Math.round((1e4 * trust * (sum - centre)) / FOLDS) / 1e4);
+  const sums = Array.from({ length: size }, (_, bin) => sum(effects, (own) => own[place]![bin]));
+  const centre = mean(sample, (i) => sums[bins[i]!]!);
+  return sums.map((each) => Math.round((1e4 * trust * (each - centre)) / FOLDS) / 1e4);
 }
 
-function termsOf(
-  book: Book,
-  binnings: readonly Binning[],
-  columns: readonly Column[],
-  boosted: Boosted,
-  trust: number,
-): Term[] {
-  return binnings.map((binning, place) => {
-    const effects = effectsOf(book, columns, boosted, place, trust);
-    const cases = effects.map(() => 0);
-    for (const bin of columns[place]!.bins) cases[bin]!++;
-    return {
-      ...binning,
-      effects: effects.map((effect, bin) => (cases[bin] === 0 ? 0 : effect)),
-      cases,
-      against: [],
-      inFavour: [],
-    };
-  });
+function makeTerm(binning: Binning, { bins }: Column, all: readonly number[]): Term {
+  const cases = all.map(() => 0);
+  for (const bin of bins) cases[bin]!++;
+  const effects = all.map((effect, bin) => (cases[bin] === 0 ? 0 : effect));
+  return { ...binning, effects, cases, against: [], inFavour: [] };
 }
 
 /** A bin of a few people would tell how their cases ended, so it is left as if it were empty. */
@@ -188,13 +172,13 @@ function withoutThinBins(term: Term, { bins }: Column, examples: readonly Exampl
 /** Terms that may be chance lose their effects, unless they are a real part of the model together, as many weak facts are. */
 function withoutNoise(terms: Term[]): Term[] {
   const weak = terms.filter(({ against, inFavour }) => against.length + inFavour.length === 0);
-  const spreadOf = (some: readonly Term[]): number => some.reduce((sum, term) => sum + weightOf(term) ** 2, 0);
+  const spreadOf = (some: readonly Term[]): number => sum(some, (term) => importance(term) ** 2);
   if (spreadOf(weak) > NOISE_SHARE * spreadOf(terms)) return terms;
   return terms.map((term) => (weak.includes(term) ? { ...term, effects: term.effects.map(() => 0) } : term));
 }
 
 /** The mean size of a term's effect. */
-export function weightOf({ effects, cases }: Term): number {
-  const all = cases.reduce((a, b) => a + b);
-  return all && cases.reduce((sum, count, bin) => sum + count * Math.abs(effects[bin]!), 0) / all;
+export function importance({ effects, cases }: Term): number {
+  const all = sum(cases);
+  return all && sum(cases, (count, bin) => count * Math.abs(effects[bin]!)) / all;
 }

@@ -15,7 +15,7 @@ export interface Input {
 }
 
 /** What the estimate reads of a case, by `factKey`. */
-export type Inputs = Pick<ReadonlyMap<string, Input>, 'get' | 'has' | 'size'> & Iterable<[string, Input]>;
+export type Inputs = Pick<ReadonlyMap<string, Input>, 'get' | 'has'> & Iterable<[string, Input]>;
 
 export interface Whose {
   /** The key of the case's memory. */
@@ -74,7 +74,7 @@ export interface Pair {
   isSupported: boolean;
 }
 
-/** The latest examples, for a book in which a near twin says more than the terms do. */
+/** The latest examples, for a sample in which a near twin says more than the terms do. */
 export interface Twins {
   terms: number[];
   /** In base64, for each example: its bin in each of those terms, then 1 if it ended adversely. They are stored apart. */

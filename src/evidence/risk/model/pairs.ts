@@ -1,11 +1,12 @@
-import { type Book, type Boosted, type Column, derive, sumsOf } from './boosting.js';
+import { sum } from 'd3-array';
+import { type Boosted, type Column, computeGradients, type Sample, sumByBin } from './boosting.js';
 import type { Pair, Term, Work } from './model.js';
 import { bestCross, byCross, SIDE } from './steps.js';
 
 const MOST_PAIRS = 10;
 /** Pairs are looked for among this many of the weightiest terms. */
 const AMONG = 14;
-/** As a chi-square. Chance reaches this in few books, however many pairs and cuts are tried. */
+/** As a chi-square. Chance reaches this in few samples, however many pairs and cuts are tried. */
 const LEAST_GAIN = 18;
 
 export type Candidate = Pick<Pair, 'terms' | 'groups'> & Column;
@@ -14,8 +15,8 @@ export type Candidate = Pick<Pair, 'terms' | 'groups'> & Column;
  * The pairs of `free` terms, the weightiest first, that explain most of what the terms alone got wrong. Each fold picks
  * its own, so that the held-out loss can tell whether pairs help.
  */
-export function* pairsOf(
-  book: Book,
+export function* findPairs(
+  sample: Sample,
   { scores }: Boosted,
   terms: readonly Term[],
   columns: readonly Column[],
@@ -23,18 +24,18 @@ export function* pairsOf(
 ): Work<Candidate[]> {
   const errors = scores.map((own, fold) => {
     const [slope, curve] = [new Float64Array(own.length), new Float64Array(own.length)];
-    derive(book, fold, own, slope, curve);
+    computeGradients(sample, fold, own, slope, curve);
     return [slope, curve] as const;
   });
   const among = free.slice(0, AMONG);
-  const groups = new Map(among.map((i) => [i, groupsOf(terms[i]!, sumsOf(columns[i]!, ...errors[0]!).curves)]));
+  const groups = new Map(among.map((i) => [i, groupBins(terms[i]!, sumByBin(columns[i]!, ...errors[0]!).curves)]));
   const found: (Candidate & { gains: number[]; folds: number[] })[] = [];
   for (const [place, a] of among.entries()) {
     for (const b of among.slice(place + 1)) {
       const [rows, across, others] = [groups.get(a)!, groups.get(b)!, columns[b]!.bins];
       const bins = columns[a]!.bins.map((bin, i) => rows[bin]! * SIDE + across[others[i]!]!);
       const column = { bins, size: SIDE * SIDE, step: byCross };
-      const gains = errors.map((own) => bestCross(sumsOf(column, ...own)).gain);
+      const gains = errors.map((own) => bestCross(sumByBin(column, ...own)).gain);
       found.push({ ...column, terms: [a, b], groups: [rows, across], gains, folds: [] });
       yield;
     }
@@ -49,10 +50,10 @@ export function* pairsOf(
 }
 
 /** Puts a term's bins in a few groups of like weight: numbers in their order, and other values by their effect. */
-function groupsOf({ edges, effects }: Term, weights: Float64Array): number[] {
+function groupBins({ edges, effects }: Term, weights: Float64Array): number[] {
   const order = [...effects.keys()].sort((a, b) => (edges ? a - b : effects[a]! - effects[b]!));
   const groups = effects.map(() => 0);
-  let left = weights.reduce((sum, weight) => sum + weight, 0);
+  let left = sum(weights);
   let [group, filled] = [0, 0];
   for (const [place, bin] of order.entries()) {
     groups[bin] = group;

@@ -1,3 +1,4 @@
+import { sum } from 'd3-array';
 import { aucOf } from './auc.js';
 import { logistic, type Quality } from './model.js';
 
@@ -11,7 +12,7 @@ export interface Prediction {
 
 export function qualityOf(predictions: readonly Prediction[]): Quality {
   const sorted = predictions.toSorted((a, b) => a.probability - b.probability);
-  const all = sorted.reduce((sum, { weight }) => sum + weight, 0);
+  const all = sum(sorted, ({ weight }) => weight);
   const gaps = new Float64Array(GROUPS);
   const deciles = Array.from({ length: GROUPS }, () => ({ predicted: 0, observed: 0, weight: 0 }));
   let seen = 0;
@@ -25,7 +26,7 @@ export function qualityOf(predictions: readonly Prediction[]): Quality {
   }
   return {
     auc: aucOf(sorted, ({ probability, adverse, weight }) => ({ score: probability, adverse, weight })),
-    calibrationError: gaps.reduce((sum, gap) => sum + Math.abs(gap), 0) / all,
+    calibrationError: sum(gaps, Math.abs) / all,
     deciles: deciles
       .filter(({ weight }) => weight > 0)
       .map(({ predicted, observed, weight }) => ({ predicted: predicted / weight, observed: observed / weight })),

@@ -1,4 +1,5 @@
-import { binOf } from './bins.js';
+import { sum } from 'd3-array';
+import { findBin } from './bins.js';
 import type { Inputs, Model } from './model.js';
 import { SIDE } from './steps.js';
 import { withTwins } from './twins.js';
@@ -16,15 +17,12 @@ export interface Scored {
 }
 
 export function score({ baseline, terms, pairs, twins }: Model, inputs: Inputs): Scored {
-  const bins = terms.map((term) => (inputs.get(term.key)?.staysFresh ? 1 : binOf(term, inputs)));
+  const bins = terms.map((term) => (inputs.get(term.key)?.staysFresh ? 1 : findBin(term, inputs)));
   const effects = terms.map((term, i) => term.effects[bins[i]!]!);
   for (const [i, { key, effects: own }] of terms.entries()) {
     const fades = inputs.get(key)?.fades;
     if (!fades) continue;
-    const raised = terms.reduce(
-      (sum, term, j) => sum + (fades.includes(term.key) ? effects[j]! - term.effects[1]! : 0),
-      0,
-    );
+    const raised = sum(terms, (term, j) => (fades.includes(term.key) ? effects[j]! - term.effects[1]! : 0));
     effects[i] = Math.max(effects[i]!, own[0]! - raised);
   }
   const supported = terms.map(({ against, inFavour }, i) =>
@@ -36,7 +34,7 @@ export function score({ baseline, terms, pairs, twins }: Model, inputs: Inputs):
     for (const i of both) effects[i]! += effect / 2;
     if (isSupported) for (const i of both) supported[i]! += effect / 2;
   }
-  const own = effects.reduce((sum, effect) => sum + effect, baseline);
+  const own = effects.reduce((total, effect) => total + effect, baseline);
   const logOdds = twins ? withTwins(twins, terms, bins, own) : own;
   return { logOdds, effects, supported, bins, twins: logOdds - own };
 }

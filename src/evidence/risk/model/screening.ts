@@ -6,13 +6,13 @@ import { factKey } from '../../../core/input/facts.js';
 import { DAY_MS } from '../../../core/time.js';
 import { aucAlone, type Cell } from './alone.js';
 import { aucError } from './auc.js';
-import { isBlank, numberOf, textOf } from './bins.js';
+import { asNumber, asText, isBlank } from './bins.js';
 import type { Inputs, Whose, Work } from './model.js';
 import { Table } from './table.js';
 
 /** No fact that is known beforehand is expected to predict better alone. */
 const BELIEVABLE = 0.9;
-/** An AUC must pass that by so many standard errors, so that a small book's luck is no leak. */
+/** An AUC must pass that by so many standard errors, so that a small sample's luck is no leak. */
 const SURE = 1.28;
 /** A fact that varies among adverse cases only: the least of those, as a count and a share, and the most exceptions. */
 const ONE_SIDED = { cases: 10, share: 0.05, exceptions: 0.02 };
@@ -75,7 +75,7 @@ export function* screening(
 ): Work<ScreenedFact[]> {
   const trusted = new Set([...allowFacts, ...links, ...(amountFact ? [amountFact] : [])].map(factKey));
   const screened: ScreenedFact[] = [];
-  for (const [key, names] of yield* namesOf(cases)) {
+  for (const [key, names] of yield* collectNames(cases)) {
     const [fact = key] = names;
     const values = cases.map(({ facts }) => valueIn(facts, names));
     const given = values.filter((value) => value !== undefined);
@@ -96,7 +96,7 @@ export function* screening(
 }
 
 /** By `factKey`: the ways in which a fact's name was written. */
-function* namesOf(cases: readonly EndedCase[]): Work<Map<string, string[]>> {
+function* collectNames(cases: readonly EndedCase[]): Work<Map<string, string[]>> {
   const names = new Map<string, string[]>();
   const seen = new Set<string>();
   for (const [row, { facts }] of cases.entries()) {
@@ -122,23 +122,23 @@ function timeOf(value: FactValue): number {
 function typeOf(values: readonly FactValue[]): ScreenedFact['type'] {
   const most = (test: (value: FactValue) => boolean): boolean => values.filter(test).length * 2 > values.length;
   if (most((value) => typeof value === 'boolean')) return 'boolean';
-  if (most((value) => !Number.isNaN(numberOf(value)))) return 'number';
+  if (most((value) => !Number.isNaN(asNumber(value)))) return 'number';
   if (most(Array.isArray)) return 'list';
   return most((value) => !Number.isNaN(timeOf(value))) ? 'date' : 'text';
 }
 
 function comparable(value: FactValue | undefined, type: ScreenedFact['type'], at = 0): Cell['value'] {
   if (value === undefined) return null;
-  if (type === 'text' || type === 'list') return textOf(value);
-  const number = type === 'date' ? Math.round((timeOf(value) - at) / DAY_MS) : numberOf(value);
-  return Number.isNaN(number) ? textOf(value) : number;
+  if (type === 'text' || type === 'list') return asText(value);
+  const number = type === 'date' ? Math.round((timeOf(value) - at) / DAY_MS) : asNumber(value);
+  return Number.isNaN(number) ? asText(value) : number;
 }
 
 /** What rules a fact out however it predicts. */
 function unfit(fact: string, values: readonly FactValue[], auc: number): ScreenedFact['leftOut'] {
   if (isProtectedAttribute(fact)) return { kind: 'protected', why: PROTECTED };
   const kinds = new Set(values).size;
-  if (kinds >= LEAST_ROWS && kinds === values.length && isRowNumber(fact, values.map(numberOf), auc))
+  if (kinds >= LEAST_ROWS && kinds === values.length && isRowNumber(fact, values.map(asNumber), auc))
     return { kind: 'row number', why: `${IDENTIFIER}, such as a row number` };
   const step = Math.ceil(values.length / LOOKED_AT);
   const some = values.filter((_, i) => i % step === 0);
@@ -161,16 +161,16 @@ function leak(cells: readonly (Cell & { live?: boolean })[], overall: number): S
   const [live, past] = [cells.filter((cell) => cell.live), cells.filter((cell) => !cell.live)];
   const auc = live.length === 0 ? overall : aucAlone(past);
   const sign =
-    auc > BELIEVABLE + SURE * aucError(BELIEVABLE, ...countsOf(past))
+    auc > BELIEVABLE + SURE * aucError(BELIEVABLE, ...countEndings(past))
       ? `predicts the outcome too well by itself (AUC ${auc.toFixed(2)})`
       : isOneSided(past) && 'is empty or 0 on good cases, and has a value only on adverse ones';
   if (!sign) return undefined;
   const isVouched =
-    Math.min(...countsOf(live)) >= VOUCHING.each && aucAlone(live) - 0.5 >= VOUCHING.share * (auc - 0.5);
+    Math.min(...countEndings(live)) >= VOUCHING.each && aucAlone(live) - 0.5 >= VOUCHING.share * (auc - 0.5);
   return isVouched ? undefined : { kind: 'leak', why: `${sign}, so it was probably known only afterwards` };
 }
 
-function countsOf(cells: readonly Cell[]): [adverse: number, good: number] {
+function countEndings(cells: readonly Cell[]): [adverse: number, good: number] {
   const adverse = cells.filter((cell) => cell.adverse).length;
   return [adverse, cells.length - adverse];
 }
@@ -180,9 +180,9 @@ function countsOf(cells: readonly Cell[]): [adverse: number, good: number] {
  * among good cases too, and a warning flag has one value, so neither is taken for this.
  */
 function isOneSided(cells: readonly Cell[]): boolean {
-  const [adverse, good] = countsOf(cells);
+  const [adverse, good] = countEndings(cells);
   const others = cells.filter(({ value }) => value !== null && value !== 0);
-  const [theirs, exceptions] = countsOf(others);
+  const [theirs, exceptions] = countEndings(others);
   const isPlain = theirs >= Math.max(ONE_SIDED.cases, ONE_SIDED.share * adverse) && good >= LEAST_ROWS;
   const isChance = (adverse / cells.length) ** theirs > 1e-6;
   if (!isPlain || isChance || exceptions > ONE_SIDED.exceptions * theirs) return false;

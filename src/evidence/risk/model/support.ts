@@ -1,5 +1,5 @@
 import { isAmount } from './bins.js';
-import { type Book, type Boosted, type Column, FOLDS } from './boosting.js';
+import { type Boosted, type Column, FOLDS, type Sample } from './boosting.js';
 import { type Binning, type Direction, logistic, type Term } from './model.js';
 import { SIDE } from './steps.js';
 
@@ -7,7 +7,7 @@ import { SIDE } from './steps.js';
 const SURE = 3;
 const LIKELY = 2;
 const CERTAIN = 4;
-/** A value that doubles or halves the odds needs less proof, or a small book could give no reason. */
+/** A value that doubles or halves the odds needs less proof, or a small sample could give no reason. */
 const LARGE = Math.LN2;
 
 export type Support = Pick<Term, 'against' | 'inFavour'>;
@@ -23,20 +23,25 @@ interface Cell {
 }
 
 /** What unseen cases say of a term: whether its effects point to the errors that the model makes without it. */
-export function supportOf(book: Book, boosted: Boosted, binning: Binning, column: Column, place: number): Support {
-  const cells = cellsOf(book, boosted, column, place);
+export function supportedBins(
+  sample: Sample,
+  boosted: Boosted,
+  binning: Binning,
+  column: Column,
+  place: number,
+): Support {
+  const cells = heldOutCells(sample, boosted, column, place);
   const amounts = cells.filter(({ bin }) => isAmount(binning, bin));
-  const whole = certaintyOf(cells, ({ effect }) => effect);
-  const hasShape = certaintyOf(amounts, ({ effect }) => effect) >= SURE;
-  const usual = meanOf(amounts, ({ effect }) => effect);
-  // What one of the term's bins reaches by chance in a few books of a hundred.
-  const bestByChance = Math.sqrt(
-    2 * Math.log(10 * new Set(cells.filter(({ weight }) => weight > 0).map(({ bin }) => bin)).size),
-  );
+  const whole = zScore(cells, ({ effect }) => effect);
+  const hasShape = zScore(amounts, ({ effect }) => effect) >= SURE;
+  const usual = weightedMean(amounts, ({ effect }) => effect);
+  // What one of the term's bins reaches by chance in a few samples of a hundred.
+  const used = new Set(cells.filter(({ weight }) => weight > 0).map(({ bin }) => bin));
+  const bestByChance = Math.sqrt(2 * Math.log(10 * used.size));
   const signOf = (bin: number): number => {
     const own = cells.filter((cell) => cell.bin === bin);
-    if (isAmount(binning, bin)) return hasShape ? Math.sign(meanOf(own, ({ effect }) => effect - usual)) : 0;
-    const { certainty, size } = trendOf(cells, (cell) => Number(cell.bin === bin));
+    if (isAmount(binning, bin)) return hasShape ? Math.sign(weightedMean(own, ({ effect }) => effect - usual)) : 0;
+    const { certainty, size } = scoreTest(cells, (cell) => Number(cell.bin === bin));
     const needed = whole >= CERTAIN ? LIKELY : whole >= SURE || Math.abs(size) >= LARGE ? bestByChance : CERTAIN;
     return Math.abs(certainty) >= needed ? Math.sign(certainty) : 0;
   };
@@ -46,38 +51,36 @@ export function supportOf(book: Book, boosted: Boosted, binning: Binning, column
 }
 
 /** Whether a pair says more on unseen cases than its two facts do, each by itself. */
-export function isInteraction(book: Book, boosted: Boosted, column: Column, place: number): boolean {
-  const cells = cellsOf(book, boosted, column, place);
+export function isInteraction(sample: Sample, boosted: Boosted, column: Column, place: number): boolean {
+  const cells = heldOutCells(sample, boosted, column, place);
   for (const groupOf of [(bin: number): number => Math.floor(bin / SIDE), (bin: number): number => bin % SIDE]) {
     for (let group = 0; group < SIDE; group++) {
       const own = cells.filter(({ bin }) => groupOf(bin) === group);
-      const mean = meanOf(own, ({ effect }) => effect);
+      const mean = weightedMean(own, ({ effect }) => effect);
       for (const cell of own) cell.effect -= mean;
     }
   }
-  return certaintyOf(cells, ({ effect }) => effect) >= SURE;
+  return zScore(cells, ({ effect }) => effect) >= SURE;
 }
 
 /** The value at which the outcomes most clearly step the way that the direction forbids, if they do. */
-export function clashOf(
-  book: Book,
+export function findClash(
+  sample: Sample,
   boosted: Boosted,
   binning: Binning,
   column: Column,
   direction: Direction,
 ): number | undefined {
-  const amounts = cellsOf(book, boosted, column).filter(({ bin }) => isAmount(binning, bin));
+  const amounts = heldOutCells(sample, boosted, column).filter(({ bin }) => isAmount(binning, bin));
   const forbidden = direction === 'up' ? -1 : 1;
-  const steps = (binning.edges ?? []).map(
-    (_, i) => forbidden * certaintyOf(amounts, ({ bin }) => Number(bin >= i + 2)),
-  );
+  const steps = (binning.edges ?? []).map((_, i) => forbidden * zScore(amounts, ({ bin }) => Number(bin >= i + 2)));
   const clearest = Math.max(...steps);
   return clearest >= CERTAIN ? binning.edges?.[steps.indexOf(clearest)] : undefined;
 }
 
 /** With `place`, the predictions are made without that column. */
-function cellsOf(book: Book, { effects, scores }: Boosted, { bins, size }: Column, place?: number): Cell[] {
-  const { folds, outcomes, weights } = book;
+function heldOutCells(sample: Sample, { effects, scores }: Boosted, { bins, size }: Column, place?: number): Cell[] {
+  const { folds, outcomes, weights } = sample;
   const cells = Array.from({ length: FOLDS * size }, (_, i): Cell => {
     const effect = place === undefined ? 0 : effects[Math.floor(i / size)]![place]![i % size]!;
     return { bin: i % size, effect, excess: 0, variance: 0, weight: 0 };
@@ -86,7 +89,7 @@ function cellsOf(book: Book, { effects, scores }: Boosted, { bins, size }: Colum
   for (let i = 0; i < bins.length; i++) cellAt(i).weight += weights[i]!;
   for (let fold = 0; fold < FOLDS; fold++) {
     const own = cells.slice(fold * size, (fold + 1) * size);
-    const centre = meanOf(own, ({ effect }) => effect);
+    const centre = weightedMean(own, ({ effect }) => effect);
     for (const cell of own) cell.effect -= centre;
   }
   for (let i = 0; i < bins.length; i++) {
@@ -98,19 +101,19 @@ function cellsOf(book: Book, { effects, scores }: Boosted, { bins, size }: Colum
   return cells;
 }
 
-function meanOf(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
+function weightedMean(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
   let [sum, all] = [0, 0];
   for (const cell of cells) [sum, all] = [sum + cell.weight * figureOf(cell), all + cell.weight];
   return all > 0 ? sum / all : 0;
 }
 
-function certaintyOf(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
-  return trendOf(cells, figureOf).certainty;
+function zScore(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
+  return scoreTest(cells, figureOf).certainty;
 }
 
 /** A score test of how adverse outcomes grow with a figure: in standard errors, and in log odds for each unit. */
-function trendOf(cells: readonly Cell[], figureOf: (cell: Cell) => number): { certainty: number; size: number } {
-  const mean = meanOf(cells, figureOf);
+function scoreTest(cells: readonly Cell[], figureOf: (cell: Cell) => number): { certainty: number; size: number } {
+  const mean = weightedMean(cells, figureOf);
   let [sum, variance] = [0, 1e-12];
   for (const cell of cells) {
     sum += (figureOf(cell) - mean) * cell.excess;

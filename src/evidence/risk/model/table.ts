@@ -1,3 +1,4 @@
+import { bisectLeft } from 'd3-array';
 import type { Facts } from '../../../core/domain/memory.js';
 import type { Input, Inputs } from './model.js';
 
@@ -7,6 +8,7 @@ const CELLS_PER_CHUNK = 2 ** 15;
 interface Slot {
   key: string;
   first: Input;
+  isDropped?: boolean;
 }
 
 interface Chunk {
@@ -43,6 +45,11 @@ export class Table {
     return this.add(Object.entries(facts).map(([name, value]) => [name, { name, value }]));
   }
 
+  /** Hides some inputs in every case. They are told apart by all but their values. */
+  drop(isUnwanted: (key: string, input: Input) => boolean): void {
+    for (const slot of this.slots) slot.isDropped ||= isUnwanted(slot.key, slot.first);
+  }
+
   private slotOf(key: string, input: Input): number {
     const own = this.slotsByKey.get(key) ?? [];
     const known = own.find((slot) => isAlike(this.slots[slot]!.first, input));
@@ -70,10 +77,6 @@ class Row implements Inputs {
     private readonly end: number,
   ) {}
 
-  get size(): number {
-    return this.end - this.start;
-  }
-
   has(key: string): boolean {
     return this.find(key) !== undefined;
   }
@@ -84,19 +87,16 @@ class Row implements Inputs {
   }
 
   *[Symbol.iterator](): Iterator<[string, Input]> {
-    for (let cell = this.start; cell < this.end; cell++)
-      yield [this.table.slots[this.chunk.slots[cell]!]!.key, this.inputAt(cell)];
+    for (let cell = this.start; cell < this.end; cell++) {
+      const { key, isDropped } = this.table.slots[this.chunk.slots[cell]!]!;
+      if (!isDropped) yield [key, this.inputAt(cell)];
+    }
   }
 
   private find(key: string): number | undefined {
     for (const slot of this.table.slotsByKey.get(key) ?? []) {
-      for (let low = this.start, high = this.end; low < high; ) {
-        const middle = (low + high) >> 1;
-        const found = this.chunk.slots[middle]!;
-        if (found === slot) return middle;
-        if (found < slot) low = middle + 1;
-        else high = middle;
-      }
+      const cell = bisectLeft(this.chunk.slots, slot, this.start, this.end);
+      if (cell < this.end && this.chunk.slots[cell] === slot && !this.table.slots[slot]!.isDropped) return cell;
     }
     return undefined;
   }
@@ -105,30 +105,5 @@ class Row implements Inputs {
     const { first } = this.table.slots[this.chunk.slots[cell]!]!;
     const number = this.chunk.numbers[cell]!;
     return { ...first, value: typeof first.value === 'number' ? number : this.table.values[number]! };
-  }
-}
-
-/** Some of a case's inputs, without a copy. */
-export class SomeInputs implements Inputs {
-  constructor(
-    private readonly all: Inputs,
-    private readonly keeps: (key: string, input: Input) => boolean,
-  ) {}
-
-  get size(): number {
-    return [...this].length;
-  }
-
-  has(key: string): boolean {
-    return this.get(key) !== undefined;
-  }
-
-  get(key: string): Input | undefined {
-    const input = this.all.get(key);
-    return input && this.keeps(key, input) ? input : undefined;
-  }
-
-  *[Symbol.iterator](): Iterator<[string, Input]> {
-    for (const entry of this.all) if (this.keeps(...entry)) yield entry;
   }
 }

@@ -1,5 +1,6 @@
+import { sum } from 'd3-array';
 import type { TwinRow } from '../../../core/records/twin-rows.js';
-import { type Book, type Column, lossOf } from './boosting.js';
+import { type Column, logLoss, type Sample } from './boosting.js';
 import { logistic, logit, type Term, type Twins, type Whose, type Work } from './model.js';
 
 const MOST_ROWS = 8000;
@@ -22,7 +23,7 @@ interface Neighbour {
 }
 
 /** The examples of a `Twins`, ready to be searched. */
-class Register {
+class TwinIndex {
   /** For each term, each bin's place among the examples, from 0 to 1. NaN where bins have no order. */
   private readonly places: Float32Array[];
 
@@ -31,7 +32,7 @@ class Register {
     private readonly rows: Uint8Array,
   ) {
     this.places = terms.map(({ edges, cases }) => {
-      const all = cases.slice(1).reduce((sum, count) => sum + count, 0);
+      const all = sum(cases.slice(1));
       let before = -cases[0]!;
       return Float32Array.from(cases, (count, bin) => {
         before += count;
@@ -81,23 +82,20 @@ function updated(
   return logit(adverse / all);
 }
 
-const registers = new WeakMap<Twins, Register>();
+const indexes = new WeakMap<Twins, TwinIndex>();
 
 /** The log odds once a case's twins are heard. `bins` has its bin in each of the model's terms. */
 export function withTwins(twins: Twins, terms: readonly Term[], bins: readonly number[], score: number): number {
-  const register =
-    registers.get(twins) ??
-    new Register(
-      twins.terms.map((i) => terms[i]!),
-      Buffer.concat((twins.rows ?? []).map(([, row]) => Buffer.from(row, 'base64'))),
-    );
-  registers.set(twins, register);
-  return updated(score, register.nearest(twins.terms.map((i) => bins[i]!)), twins);
+  const used = twins.terms.map((i) => terms[i]!);
+  const decoded = (): Buffer => Buffer.concat((twins.rows ?? []).map(([, row]) => Buffer.from(row, 'base64')));
+  const index = indexes.get(twins) ?? new TwinIndex(used, decoded());
+  indexes.set(twins, index);
+  return updated(score, index.nearest(twins.terms.map((i) => bins[i]!)), twins);
 }
 
 /** Twins where they help, with the held-out log odds that they give to some of the examples. */
-export function* twinsOf(
-  book: Book,
+export function* fitTwins(
+  sample: Sample,
   scores: Float64Array,
   terms: readonly Term[],
   columns: readonly Column[],
@@ -105,32 +103,30 @@ export function* twinsOf(
   examples: readonly Whose[],
 ): Work<{ twins: Twins; scores: Map<number, number> } | undefined> {
   // A sample that favours one outcome would put that outcome nearer to every case.
-  if (free.length === 0 || book.weights.some((weight) => weight !== book.weights[0])) return undefined;
+  if (free.length === 0 || sample.weights.some((weight) => weight !== sample.weights[0])) return undefined;
   const used = free.slice(0, MOST_TERMS);
   const first = Math.max(0, scores.length - MOST_ROWS);
   const count = scores.length - first;
   const binsOf = (row: number): number[] => used.map((term) => columns[term]!.bins[first + row]!);
   const rows = new Uint8Array(count * (used.length + 1));
   for (let row = 0; row < count; row++)
-    rows.set([...binsOf(row), book.outcomes[first + row]!], row * (used.length + 1));
-  const register = new Register(
-    used.map((term) => terms[term]!),
-    rows,
-  );
+    rows.set([...binsOf(row), sample.outcomes[first + row]!], row * (used.length + 1));
+  const usedTerms = used.map((term) => terms[term]!);
+  const index = new TwinIndex(usedTerms, rows);
 
   let found: { twins: Twins; scores: Map<number, number> } | undefined;
   for (const trials of TRIALS) {
     const tried = new Map<number, Neighbour[]>();
     for (let place = 0; place < count; place += Math.max(1, count / trials)) {
       const row = Math.floor(place);
-      tried.set(first + row, register.nearest(binsOf(row), row));
+      tried.set(first + row, index.nearest(binsOf(row), row));
       yield;
     }
-    let least = (1 - LEAST_GAIN) * [...tried.keys()].reduce((sum, i) => sum + lossOf(book.outcomes[i]!, scores[i]!), 0);
+    let least = (1 - LEAST_GAIN) * sum(tried.keys(), (i) => logLoss(sample.outcomes[i]!, scores[i]!));
     found = undefined;
     for (const how of REACHES.flatMap((reach) => PRIORS.map((prior) => ({ reach, prior })))) {
       const heard = new Map([...tried].map(([i, neighbours]) => [i, updated(scores[i]!, neighbours, how)]));
-      const loss = [...heard].reduce((sum, [i, score]) => sum + lossOf(book.outcomes[i]!, score), 0);
+      const loss = sum(heard, ([i, score]) => logLoss(sample.outcomes[i]!, score));
       if (loss < least) [least, found] = [loss, { twins: { terms: used, ...how }, scores: heard }];
       yield;
     }

@@ -1,22 +1,18 @@
-import { hasFacts } from '../../core/domain/memory.js';
-import { pastCase } from '../../core/horizon.js';
-import type { Wanted } from '../../core/ports/search.js';
-import { flagWrites } from '../../memory/learning/flags.js';
-import { IMPROVEMENTS_IN_TALK } from '../../memory/learning/improvements.js';
-import { learnedIn } from '../../memory/learning/learned.js';
-import { LESSONS_SHARE, lessonLines, lessonsRead } from '../../memory/learning/reach.js';
-import { wasStoredThen } from '../../memory/own-case.js';
-import type { Segment } from '../briefing.js';
-import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
+import { hasFacts } from '../core/domain/memory.js';
+import { pastCase } from '../core/horizon.js';
+import type { Wanted } from '../core/ports/search.js';
+import { IMPROVEMENTS_IN_TALK } from '../memory/learning/improvements.js';
+import { learnedIn } from '../memory/learning/learned.js';
+import { LESSONS_SHARE, lessonLines, lessonsRead } from '../memory/learning/reach.js';
+import { wasStoredThen } from '../memory/own-case.js';
+import type { Segment } from './briefing.js';
+import type { Evidence, Inquiry, Retrieval, Source } from './source.js';
 
-/** What the category has learned from flags and verdicts. A run adds its own flag to that. */
+/** What the category has learned from flags and verdicts. */
 export const lessons: Source = {
-  name: 'lessons',
   wants: (): Wanted => ({ decisions: true }),
-  async gather(
-    { runtime, query, category, report, readOnly }: Inquiry,
-    retrieval: Retrieval,
-  ): Promise<Evidence<object>> {
+
+  async gather({ runtime, query, category, report, readOnly }: Inquiry, retrieval: Retrieval): Promise<Evidence> {
     const learned = await learnedIn(runtime, { ...query, ...query.run }, { report, readOnly, mayLag: true });
     const now = query.until ?? runtime.now();
     const [searched] = await Promise.allSettled([retrieval]);
@@ -44,5 +40,4 @@ export const lessons: Source = {
       lessons: relevant.map(({ id }) => id),
     };
   },
-  writes: flagWrites,
 };
