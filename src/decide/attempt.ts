@@ -86,6 +86,8 @@ export interface Attempt {
   outer?: Attempt;
   /** The ids of the runs that its executor made then, under the same settings. */
   innerRuns: Set<unknown>;
+  /** In a comparison: the stored case, and the rules that were taken to find what they found then. */
+  recorded?: { memory: Memory; rules: Set<string> };
 }
 
 export const executing = new AsyncLocalStorage<Attempt>();
@@ -189,5 +191,6 @@ export function startAttempt(runtime: Runtime, given: HindsightFlowOptions, call
     traceId: options.traceId ?? traceId(),
     startedAt,
     outer,
+    recorded: outer?.recorded,
   });
 }

@@ -6,7 +6,6 @@ import { cutTo } from '../../core/input/limits.js';
 import { parseOptions } from '../../core/input/schema.js';
 import type { Category, Runtime } from '../../core/runtime.js';
 import { startAttempt } from '../../decide/attempt.js';
-import { withRecordedRules } from '../../decide/rules/unstored.js';
 import type { Executor, Finalize } from '../../decide/types.js';
 import { checkExecutor, stages } from '../../decide/wrapper.js';
 import { FIT_FAILED } from '../../evidence/risk/choice.js';
@@ -52,6 +51,7 @@ export async function compare<T>(
     const attempt = startAttempt(runtime, past.options);
     const { request, caseId, subjectId, history } = past.options;
     const rules = new Set<string>();
+    attempt.recorded = { memory: past.memory, rules };
     let asked = false;
     const execute: Executor<T> = async (context, run): Promise<T> => {
       checkEvidence(attempt.degraded);
@@ -60,7 +60,7 @@ export async function compare<T>(
       return result;
     };
     try {
-      const ran = await withRecordedRules(past.memory, rules, () => stages(attempt, execute, finalize));
+      const ran = await stages(attempt, execute, finalize);
       checkEvidence(attempt.degraded);
       // A flow's own run has had the same rules and checks, and on the model's whole answer.
       const inner = !finalize && attempt.innerRuns.has(Object(ran.result).runId) ? (ran.result as Decided) : ran;
