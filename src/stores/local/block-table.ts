@@ -89,7 +89,7 @@ function keep(connection: Connection, partition: string, rows: NumberedRow[]): v
   let from = 0;
   for (const block of Block.of(rows)) {
     const seqs = [from, from + block.size - 1].map((row) => rows[row]?.seq ?? 0);
-    connection.insert('INSERT INTO blocks', [[partition, ...seqs, block.size, block.bytes(), block.vectorBytes()]]);
+    connection.insert('blocks', [[partition, ...seqs, block.size, block.bytes(), block.vectorBytes()]]);
     from += block.size;
   }
 }

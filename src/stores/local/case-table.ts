@@ -10,13 +10,19 @@ import { textIn } from './slot-table.js';
 const fromSlot = (slot: string, path: string): string =>
   `(SELECT ${textIn(slot)} -> '$.${path}' || '' FROM records WHERE seq = c.seq)`;
 
+/** SQLite's JSON rounds a number to 15 digits. */
+const allDigits = (column: string): string => `CASE WHEN ${column} IS NOT NULL THEN printf('%!.20g', ${column}) END`;
+
 const SQLITE: Dialect = {
   schema: '',
   id: 'seq',
-  facts: fromSlot('body_slot', 'facts'),
-  groups: `CASE WHEN c.monitored IS NOT NULL THEN ${fromSlot('head_slot', 'monitored.groups')} END`,
-  decider: `CASE WHEN c.decided_by IN ('rule', 'person') THEN ${fromSlot('body_slot', 'by')} END`,
-  exact: (column: string) => `CASE WHEN ${column} IS NOT NULL THEN printf('%!.20g', ${column}) END`,
+  fields: {
+    facts: fromSlot('body_slot', 'facts'),
+    groups: `CASE WHEN c.monitored IS NOT NULL THEN ${fromSlot('head_slot', 'monitored.groups')} END`,
+    decider: `CASE WHEN c.decided_by IN ('rule', 'person') THEN ${fromSlot('body_slot', 'by')} END`,
+    confidence: allDigits('c.confidence'),
+    risk: allDigits('c.risk'),
+  },
   isIn: (expression: string, list: string) => `${expression} IN (SELECT value FROM json_each(${list}))`,
   each: (list: string, alias: string) => `json_each(${list}) ${alias}`,
   // SQLite has no LATERAL.
@@ -43,7 +49,7 @@ export class CaseTable {
     this.deleteCounts(all);
     const columns = Object.keys(all[0].row).filter((column) => !NOT_COPIED.includes(column));
     const rows = all.map(({ row }) => columns.map((column) => row[column]));
-    this.connection.insert(`INSERT INTO cases (${columns})`, rows);
+    this.connection.insert(`cases (${columns})`, rows);
     this.insertLinks(all);
   }
 
@@ -66,7 +72,7 @@ export class CaseTable {
     const rows = all.flatMap(({ row, links }) =>
       links.map(({ value, at, revision, fact, label_hint }) => [value, at, revision, row.seq, fact, label_hint]),
     );
-    this.connection.insert('INSERT OR IGNORE INTO case_links', rows);
+    this.connection.insert('case_links', rows, 'IGNORE');
   }
 
   private deleteCounts(all: TableRows[]): void {
@@ -101,8 +107,11 @@ export function sqliteDatabase(using: Using): SqlDatabase {
       const sql = numbered(`SELECT group_concat(json_array(${names})) FROM (SELECT ${selected} ${rest})`);
       return using((connection) => connection.items<unknown[]>(sql, ...values.map(toParameter)));
     },
-    async run(sql: string, values: SqlValue[], waits?: boolean): Promise<void> {
-      await using((connection) => connection.run(numbered(sql), ...values.map(toParameter)), waits);
+    async run(sql: string, values: SqlValue[], isCache = false): Promise<void> {
+      await using((connection) => {
+        const run = (): number => connection.run(numbered(sql), ...values.map(toParameter));
+        return isCache ? connection.withoutSync(run) : run();
+      }, !isCache);
     },
     addLinks: (keys: string[]) =>
       using((connection) => connection.transaction(() => new CaseTable(connection).addLinks(keys))),

@@ -56,8 +56,12 @@ export class Connection {
     return this.using(sql, (statement) => Number(statement.run(parameters).lastInsertRowid));
   }
 
-  /** `head` is the statement up to VALUES. Returns the id of the last row. */
-  insert(head: string, rows: readonly (readonly unknown[])[]): number {
+  /**
+   * Inside a transaction. Returns the id of the last row. SQLite's default on a conflict is to undo the statement, for
+   * which it would first copy each page.
+   */
+  insert(table: string, rows: readonly unknown[][], conflict: 'FAIL' | 'IGNORE' | 'REPLACE' = 'FAIL'): number {
+    const head = `INSERT OR ${conflict} INTO ${table}`;
     const marks = `(?${',?'.repeat((rows[0]?.length ?? 1) - 1)})`;
     let last = 0;
     for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
@@ -98,6 +102,16 @@ export class Connection {
     } catch (error) {
       if (this.database.inTransaction) this.exec('ROLLBACK');
       throw error;
+    }
+  }
+
+  /** What `work` commits is seen by other processes at once, and reaches the disk with the next commit that syncs. */
+  withoutSync<T>(work: () => T): T {
+    this.exec('PRAGMA synchronous = NORMAL');
+    try {
+      return work();
+    } finally {
+      this.exec('PRAGMA synchronous = FULL');
     }
   }
 

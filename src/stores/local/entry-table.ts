@@ -27,7 +27,7 @@ export function addEntries(connection: Connection, partition: string, rows: read
   const searchable = rows.filter(({ entry }) => entry);
   const entries = searchable.map(({ seq, at, key }) => [seq, partition, at, draw(key)]);
   const terms = searchable.map((row) => [row.seq, tokens(termsOf({ ...row, partition }), ' ')]);
-  connection.insert('INSERT INTO entries', entries);
+  connection.insert('entries', entries);
   // FTS5 ends a segment with each statement.
   const sql = 'INSERT INTO terms (rowid, hashes) SELECT value ->> 0, value ->> 1 FROM json_each(?)';
   connection.run(sql, JSON.stringify(terms));

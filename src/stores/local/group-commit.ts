@@ -52,19 +52,11 @@ export class GroupCommit {
 
 /** Writes the batches in one transaction. One that fails is left out, and its error is returned in its place. */
 export function commitBatches(connection: Connection, batches: Batch[]): unknown[] {
-  const needsSync = !batches.every(isTransient);
-  if (!needsSync) connection.exec('PRAGMA synchronous = NORMAL');
-  try {
-    return connection.transaction(() =>
-      batches.map((batch) => {
-        const write = (): void => writeBatch(connection, batch);
-        // A savepoint copies each page that is changed, which a batch on its own can do without.
-        return batches.length === 1 ? write() : connection.attempt(write);
-      }),
-    );
-  } finally {
-    if (!needsSync) connection.exec('PRAGMA synchronous = FULL');
-  }
+  const write = (batch: Batch): unknown =>
+    // A savepoint copies each page that is changed, which a batch on its own can do without.
+    batches.length === 1 ? writeBatch(connection, batch) : connection.attempt(() => writeBatch(connection, batch));
+  const commit = (): unknown[] => connection.transaction(() => batches.map(write));
+  return batches.every(isTransient) ? connection.withoutSync(commit) : commit();
 }
 
 function writeBatch(connection: Connection, batch: Batch): void {

@@ -54,13 +54,12 @@ export function writeChanges(connection: Connection, changes: readonly Change[])
     2,
   ]);
   // The transaction numbers its rows one after the other.
-  const first =
-    connection.insert('INSERT INTO records (key, part, head_slot, body_slot, format)', rows) - rows.length + 1;
+  const first = connection.insert('records (key, part, head_slot, body_slot, format)', rows) - rows.length + 1;
   const tags = records.map(tagsOf);
   const tagRows: unknown[][] = [];
   for (const [i, { at, revision, measure }] of records.entries())
     for (const tag of tags[i] ?? []) tagRows.push([tag, at, revision, first + i, measure]);
-  connection.insert('INSERT INTO tags', tagRows);
+  connection.insert('tags', tagRows);
   for (const [i, own] of tags.entries()) sumPastDays(connection, first + i, own);
   cases.insert(records.map((record, i) => [first + i, record]));
 }

@@ -41,7 +41,7 @@ const FORMAT_1 = `
   PRAGMA application_id = ${APPLICATION_ID};
 `;
 
-const REFUSE = "BEGIN SELECT RAISE(ABORT, 'This store now has format 2. Upgrade genkitx-hindsight'); END";
+const REFUSE = "BEGIN SELECT RAISE(FAIL, 'This store now has format 2. Upgrade genkitx-hindsight'); END";
 
 const FORMAT_2 = `
   -- One row for each live memory. Times are milliseconds since 1970, and text is escaped as in JSON.

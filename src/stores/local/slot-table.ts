@@ -45,8 +45,8 @@ export function fillSlots(connection: Connection, texts: readonly string[]): num
     else connection.run('UPDATE slots SET bytes = ? WHERE slot = ?', bytes, reused);
     return [reused ?? last, size, used];
   });
-  connection.insert('INSERT INTO slots', added);
-  connection.insert('INSERT OR REPLACE INTO slot_uses', uses);
+  connection.insert('slots', added);
+  connection.insert('slot_uses', uses, 'REPLACE');
   return uses.map(([slot]) => slot);
 }
 

@@ -17,10 +17,6 @@ export function postgresDatabase(database: Database): SqlDatabase {
     dialect: {
       schema: `${schema}.`,
       id: 'key',
-      facts: 'c.facts',
-      groups: 'c.monitored',
-      decider: 'c.decider',
-      exact: (column: string) => column,
       isIn: (expression: string, list: string) => `${expression} = ANY(${list})`,
       each: (list: string, alias: string) => `unnest(${list}::text[]) ${alias} (value)`,
       lateral: (tables: string[], query: string) => `${tables}, LATERAL (${query}) found`,

@@ -13,7 +13,7 @@ export const SEVERAL_LABELS = '*';
 export type IndexedFacts = (category: string) => readonly string[];
 
 export interface TableRows {
-  row: Record<string, string | number | boolean | undefined>;
+  row: Record<string, unknown>;
   links: { value: string; at: number; revision: string; key: string; fact?: string; label_hint?: string }[];
   /** For `staleCountsSql`: everything under which the case is counted. */
   counted: { scope: string; at: number; case_key: string }[];
@@ -24,9 +24,72 @@ export function toColumn<T extends string | undefined>(text: T): T {
   return (text && JSON.stringify(text).slice(1, -1)) as T;
 }
 
-function fromColumn(text: unknown): string | undefined {
-  if (typeof text !== 'string') return undefined;
+function fromColumn(text: string): string {
   return text.includes('\\') ? (JSON.parse(`"${text}"`) as string) : text;
+}
+
+/** How a field is stored, and how what is selected becomes the field again. Neither sees a value that is absent. */
+interface Codec {
+  write?(value: never): string;
+  read?(value: never): unknown;
+}
+
+const TEXT: Codec = { write: toColumn, read: fromColumn };
+const AS_JSON: Codec = { write: JSON.stringify, read: JSON.parse };
+const BOOLEAN: Codec = { read: Boolean };
+const NUMBER: Codec = { read: Number };
+const LIST: Codec = { write: String, read: (text: string) => (text === '' ? [] : text.split(',')) };
+const OUTCOMES: Codec = {
+  write: (states: OutcomeState[]) =>
+    JSON.stringify(states.map((state) => ({ ...state, label: toColumn(state.label) }))),
+  read: (json: string) =>
+    (JSON.parse(json) as OutcomeState[]).map((state) =>
+      Object.assign(state, { label: state.label && fromColumn(state.label) }),
+    ),
+};
+
+/** The column of `cases` that holds each field. */
+const COLUMNS: Record<keyof CaseRow, [column: string, codec?: Codec]> = {
+  key: ['key'],
+  revision: ['revision'],
+  category: ['category_key'],
+  partition: ['part'],
+  caseKey: ['case_key'],
+  kind: ['kind'],
+  at: ['at'],
+  undated: ['undated', BOOLEAN],
+  subjects: ['subjects', LIST],
+  decision: ['decision', TEXT],
+  decidedBy: ['decided_by'],
+  decider: ['decider', AS_JSON],
+  overruled: ['overruled', AS_JSON],
+  triageWould: ['triage_would', TEXT],
+  policy: ['policy', TEXT],
+  confidence: ['confidence', NUMBER],
+  risk: ['risk', NUMBER],
+  heldOut: ['held_out', BOOLEAN],
+  unit: ['unit'],
+  groups: ['monitored', AS_JSON],
+  outcomes: ['outcomes', OUTCOMES],
+  facts: ['facts', AS_JSON],
+};
+
+export const FIELDS = Object.keys(COLUMNS) as (keyof CaseRow)[];
+
+/** With those of the values that a count works out. */
+const CODECS: Record<string, Codec | undefined> = {
+  ...Object.fromEntries(FIELDS.map((field) => [field, COLUMNS[field][1]])),
+  label: TEXT,
+  correct: BOOLEAN,
+  final: BOOLEAN,
+  day: NUMBER,
+  rows: NUMBER,
+  cases: NUMBER,
+};
+
+/** The SQL of a field of `c`. */
+export function fieldSql(dialect: Dialect, field: keyof CaseRow): string {
+  return dialect.fields?.[field] ?? `c.${COLUMNS[field][0]}`;
 }
 
 /** Chooses candidates for a label, as of any time. The label itself then decides. */
@@ -44,37 +107,21 @@ export function tableRows(record: StoredRecord | undefined, indexed: IndexedFact
   const hint = other === undefined ? label && labelHint(label) : SEVERAL_LABELS;
   const links = [...linkedValues(row, indexed(category))];
   const latest = outcomes.at(-1);
+  const columns: TableRows['row'] = {
+    tenant: toColumn(memory.tenantId),
+    category: toColumn(memory.category),
+    label: toColumn(latest?.label),
+    correct: latest?.correct,
+    outcome_at: latest?.at,
+    label_hint: hint,
+  };
+  for (const field of FIELDS) {
+    const [column, codec] = COLUMNS[field];
+    const value = field === 'outcomes' && !latest ? undefined : row[field];
+    columns[column] = value !== undefined && codec?.write ? codec.write(value as never) : value;
+  }
   return {
-    row: {
-      key,
-      revision,
-      tenant: toColumn(memory.tenantId),
-      category: toColumn(memory.category),
-      category_key: category,
-      part: row.partition,
-      case_key: row.caseKey,
-      kind: row.kind,
-      at,
-      undated: row.undated,
-      subjects: row.subjects.join(),
-      decision: toColumn(row.decision),
-      decided_by: row.decidedBy,
-      decider: JSON.stringify(row.decider),
-      overruled: JSON.stringify(row.overruled),
-      triage_would: toColumn(row.triageWould),
-      policy: toColumn(row.policy),
-      confidence: row.confidence,
-      risk: row.risk,
-      held_out: row.heldOut,
-      unit: row.unit,
-      monitored: JSON.stringify(row.groups),
-      label: toColumn(latest?.label),
-      correct: latest?.correct,
-      outcome_at: latest?.at,
-      outcomes: latest && JSON.stringify(outcomes.map((state) => ({ ...state, label: toColumn(state.label) }))),
-      label_hint: hint,
-      facts: JSON.stringify(row.facts),
-    },
+    row: columns,
     links: links.map(([value, fact]) => ({ value, at, revision, key, fact, label_hint: hint })),
     counted: [category, ...links.map(([value]) => value)].map((scope) => ({ scope, at, case_key: row.caseKey })),
   };
@@ -94,61 +141,6 @@ function linkedValues(
   return values;
 }
 
-export function selectedColumns(
-  { exact, groups, facts, decider }: Dialect,
-  withFacts: boolean,
-): Record<keyof CaseRow, string> {
-  return {
-    key: 'c.key',
-    revision: 'c.revision',
-    category: 'c.category_key',
-    partition: 'c.part',
-    caseKey: 'c.case_key',
-    kind: 'c.kind',
-    at: 'c.at',
-    undated: 'c.undated',
-    subjects: 'c.subjects',
-    decision: 'c.decision',
-    decidedBy: 'c.decided_by',
-    decider,
-    overruled: 'c.overruled',
-    triageWould: 'c.triage_would',
-    policy: 'c.policy',
-    confidence: exact('c.confidence'),
-    risk: exact('c.risk'),
-    heldOut: 'c.held_out',
-    unit: 'c.unit',
-    groups,
-    outcomes: "coalesce(c.outcomes, '[]')",
-    facts: withFacts ? facts : 'NULL',
-  };
-}
-
-const fromJson = (text: unknown): unknown => JSON.parse(text as string);
-
-const READERS: Record<string, (value: unknown) => unknown> = {
-  undated: Boolean,
-  heldOut: Boolean,
-  correct: Boolean,
-  final: Boolean,
-  confidence: Number,
-  risk: Number,
-  day: Number,
-  rows: Number,
-  cases: Number,
-  decision: fromColumn,
-  decider: fromJson,
-  overruled: fromJson,
-  triageWould: fromColumn,
-  policy: fromColumn,
-  label: fromColumn,
-  groups: fromJson,
-  facts: fromJson,
-  subjects: (text: unknown) => (text === '' ? [] : String(text).split(',')),
-  outcomes: (text: unknown) =>
-    (fromJson(text) as OutcomeState[]).map(({ label, ...state }) => ({ ...state, label: fromColumn(label) })),
-};
-
 /** Selects each expression under its name, as the port has it and without the nulls. */
 export async function selectNamed<T>(
   database: SqlDatabase,
@@ -157,11 +149,11 @@ export async function selectNamed<T>(
   values: SqlValue[],
 ): Promise<T[]> {
   const names = Object.keys(columns);
-  const readers = names.map((name) => READERS[name]);
+  const readers = names.map((name) => CODECS[name]?.read);
   return (await database.select(Object.values(columns), rest, values)).map((row) => {
     const read: Record<string, unknown> = {};
     names.forEach((name, i) => {
-      if (row[i] !== null) read[name] = readers[i]?.(row[i]) ?? row[i];
+      if (row[i] !== null) read[name] = readers[i]?.(row[i] as never) ?? row[i];
     });
     return read as T;
   });

@@ -24,14 +24,12 @@ export function rangeOf({ since = -LATEST, until = LATEST }: Partial<TimeRange>)
 }
 
 /** The lists of digests in `case_links` that a filter asks for. A case must have one of each list. */
-export function linkLists({ category, fact, subjects }: CaseFilter): string[][] {
+function linkLists({ category, fact, subjects }: CaseFilter): string[][] {
   const values = fact?.values.map((value) => valueKey(category, fact.name, value));
   return [values, subjects].flatMap((list) => (list ? [[...new Set(list)]] : []));
 }
 
-export function indexPath(filter: CaseFilter): IndexPath {
-  const { caseKeys, labels, partitions, category } = filter;
-  const [value] = linkLists(filter);
+function indexPath({ caseKeys, labels, partitions, category }: CaseFilter, [value]: string[][]): IndexPath {
   const labelled = labels?.every((label) => label !== null) && {
     label_hint: [...new Set(labels.map(labelHint)), SEVERAL_LABELS],
   };
@@ -43,11 +41,16 @@ export function indexPath(filter: CaseFilter): IndexPath {
 /** Builds the SQL of one statement about the cases that pass a filter, and collects its parameters. */
 export class CaseStatement {
   readonly values: SqlValue[] = [];
+  readonly links: string[][];
+  readonly path: IndexPath;
 
   constructor(
     private readonly dialect: Dialect,
     private readonly filter: CaseFilter,
-  ) {}
+  ) {
+    this.links = linkLists(filter);
+    this.path = indexPath(filter, this.links);
+  }
 
   bind(value: SqlValue): string {
     return `$${this.values.push(value)}`;
@@ -68,7 +71,7 @@ export class CaseStatement {
   /** The matching cases as `c`, found through `case_links` as `i` where the path leads there. It ends in a condition. */
   matching(path: IndexPath, range: TimeRange): string {
     const { schema, id } = this.dialect;
-    const rest = this.passes('c', linkLists(this.filter).slice(path.value ? 1 : 0));
+    const rest = this.passes('c', this.links.slice(path.value ? 1 : 0));
     if (!path.value) return `${this.entries('c', path, range)} AND ${rest}`;
     // A case can have several of the values. SQLite keeps the order of a CROSS JOIN.
     const once = path.value.length > 1 ? 'DISTINCT' : '';
@@ -79,7 +82,8 @@ export class CaseStatement {
    * A query for the id, `at` and `revision` of the first rows of `from`, which calls them `row`. An index is in order of
    * time only under one value, so each value of the path gets a search of its own that stops at the limit.
    */
-  firstRows(path: IndexPath, row: string, from: (one: IndexPath) => string, direction: string, limit: number): string {
+  firstRows(row: string, from: (one: IndexPath) => string, direction: string, limit: number): string {
+    const { path } = this;
     const { id, each, lateral } = this.dialect;
     const most = this.bind(limit);
     const first = (alias: string, source: string): string =>
@@ -110,7 +114,7 @@ export class CaseStatement {
     const rank = (row: string): string => `(${columns(row)}, ${row}.at, ${row}.revision, ${row}.${id})`;
     return `(c.case_key = c.key OR NOT EXISTS (SELECT 1 FROM ${schema}cases o WHERE o.case_key = c.case_key AND o.${id} <> c.${id}
       AND (o.part = c.part AND ${this.between('o', rangeOf(this.filter))} AND ${rank('o')} > ${rank('c')}) IS TRUE
-      AND ${this.passes('o', linkLists(this.filter))}))`;
+      AND ${this.passes('o', this.links)}))`;
   }
 
   /** A field of a row's outcome, as far as it was known by the filter's time. */

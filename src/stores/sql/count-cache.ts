@@ -3,7 +3,7 @@ import type { CaseCount, CaseCountQuery } from '../../core/ports/cases.js';
 import { digest } from '../../core/records/digest.js';
 import { selectNamed } from './case-columns.js';
 import { countRange } from './case-queries.js';
-import { CaseStatement, type IndexPath, indexPath, linkLists, rangeOf, type TimeRange } from './case-statement.js';
+import { CaseStatement, type IndexPath, rangeOf, type TimeRange } from './case-statement.js';
 import type { SqlDatabase } from './database.js';
 
 // A count over many rows is cached in `case_counts`, in spans of time, so that it reads one row for each span and only
@@ -73,6 +73,7 @@ export async function countCases(database: SqlDatabase, query: CaseCountQuery): 
 class Spans {
   private readonly until: number;
   private readonly question: CaseCountQuery;
+  private readonly path: IndexPath;
   private readonly table: string;
   private readonly key: [scope: string, query: string];
   private readonly size: number;
@@ -85,7 +86,9 @@ class Spans {
     query: CaseCountQuery,
   ) {
     const { category, partitions, undated, kinds, decisions, labels, by, fact, subjects, caseKeys } = query;
-    const [link, another] = linkLists(query).flat();
+    const { links, path } = new CaseStatement(database.dialect, query);
+    const [link, another] = links.flat();
+    this.path = path;
     this.until = rangeOf(query).until;
     this.question = { category, partitions, undated, kinds, decisions, labels, by, fact, subjects, caseKeys };
     this.table = `${database.dialect.schema}case_counts`;
@@ -122,7 +125,7 @@ class Spans {
   private async cut(since: number, until: number): Promise<Span> {
     const statement = new CaseStatement(this.database.dialect, this.question);
     const entries = (path: IndexPath): string => statement.entries('i', path, { since, until });
-    const rows = statement.firstRows(indexPath(this.question), 'i', entries, 'ASC', this.size);
+    const rows = statement.firstRows('i', entries, 'ASC', this.size);
     const [[count, last] = []] = await this.database.select(
       ['count(*)', 'max(at)'],
       `FROM (${rows}) span`,
@@ -137,7 +140,7 @@ class Spans {
     const sql = `INSERT INTO ${this.table} (scope, query, since, until, token) SELECT $1, $2, $3, $4, $5
       WHERE NOT EXISTS (SELECT 1 FROM ${this.table} WHERE scope = $1 AND query = $2 AND until >= $3 AND since <= $4)
       ON CONFLICT DO NOTHING`;
-    return this.database.run(sql, [...this.key, since, until, randomUUID()], false);
+    return this.database.run(sql, [...this.key, since, until, randomUUID()], true);
   }
 
   private fillOnce(span: Span, token: string): Promise<void> {
@@ -150,12 +153,13 @@ class Spans {
     const { database, question } = this;
     await database.awaitWriters?.();
     const counts = JSON.stringify(await countRange(database, question, span));
+    // Rows that fail the filter today may have passed it at an earlier time, so they bound the span too.
     const statement = new CaseStatement(database.dialect, { category: question.category });
     const [scope, query] = this.key.map((part) => statement.bind(part));
     const sql = `UPDATE ${this.table} SET counts = ${statement.bind(counts)}, (first_at, last_at, last_outcome_at) = (
         SELECT min(at), max(at), max(outcome_at) FROM ${database.dialect.schema}cases
-        WHERE case_key IN (SELECT c.case_key FROM ${statement.matching(indexPath(question), span)}))
+        WHERE case_key IN (SELECT c.case_key FROM ${statement.matching(this.path, span)}))
       WHERE scope = ${scope} AND query = ${query} AND until = ${statement.bind(span.until)} AND token = ${statement.bind(token)}`;
-    await database.run(sql, statement.values, false);
+    await database.run(sql, statement.values, true);
   }
 }

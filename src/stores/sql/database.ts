@@ -1,3 +1,5 @@
+import type { CaseRow } from '../../core/ports/cases.js';
+
 export type SqlValue = string | number | boolean | readonly string[];
 
 /** The little SQL that SQLite and Postgres spell differently. In it, `c` is a row of `cases`. */
@@ -6,12 +8,8 @@ export interface Dialect {
   schema: string;
   /** The column by which `case_links` refers to `cases`. */
   id: 'seq' | 'key';
-  /** The JSON of the facts of `c`, of its monitored groups, and of the name of who decided. */
-  facts: string;
-  groups: string;
-  decider: string;
-  /** A floating-point column with all its digits. */
-  exact(column: string): string;
+  /** The fields of `c` that are not simply read from their columns. */
+  fields?: Partial<Record<keyof CaseRow, string>>;
   isIn(expression: string, list: string): string;
   /** A table with a row for each member of a list, as `alias.value`. */
   each(list: string, alias: string): string;
@@ -26,8 +24,8 @@ export interface SqlDatabase {
   dialect: Dialect;
   /** The rows of `SELECT columns rest`. */
   select(columns: string[], rest: string, values: SqlValue[]): Promise<unknown[][]>;
-  /** Commits one statement. With `waits` false, it need not wait for a lock. */
-  run(sql: string, values: SqlValue[], waits?: boolean): Promise<void>;
+  /** Commits one statement. One that only fills a cache need not wait for a lock or a sync. */
+  run(sql: string, values: SqlValue[], isCache?: boolean): Promise<void>;
   /** Resolves when every write that began before the call has ended. Absent where writes take turns. */
   awaitWriters?(): Promise<void>;
   /** Adds the links that these records lack, with no write to them in between. */
