@@ -8,7 +8,6 @@ import { build, type Plugin, type PluginBuild } from 'esbuild';
 interface Manifest {
   bin: Record<string, string>;
   exports: Record<string, string | { default: string }>;
-  dependencies: object;
   peerDependencies: object;
 }
 
@@ -31,7 +30,7 @@ function licenceIn(folder: string): string {
   return `# ${name} ${version}\n\n${readFileSync(join(folder, file), 'utf8')}`;
 }
 
-const { bin, exports, dependencies, peerDependencies }: Manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+const { bin, exports, peerDependencies }: Manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 const built = [
   ...Object.values(bin),
   ...Object.values(exports).flatMap((it) => (typeof it === 'string' ? [] : it.default)),
@@ -47,7 +46,8 @@ const { metafile } = await build({
   bundle: true,
   // Entry points share their chunks, so that there is one default instance and one class of error.
   splitting: true,
-  external: Object.keys({ ...dependencies, ...peerDependencies }),
+  // libsql has a native part. The other dependencies are listed because the published types name them.
+  external: ['libsql', ...Object.keys(peerDependencies)],
   mainFields: ['module', 'main'],
   plugins: [requiredBuiltins],
   metafile: true,
