@@ -18,8 +18,15 @@ function fields(title: string, values: Record<string, unknown> = {}): Section[] 
   return rows.length > 0 ? [{ title, fields: rows }] : [];
 }
 
-function table(title: string, head: string[], rows: unknown[][]): Section[] {
-  return rows.length > 0 ? [{ title, table: [head, ...rows.map((row) => row.map(shown))] }] : [];
+/** Each column is a field of the items, or is worked out from them. */
+function table<Item>(
+  title: string,
+  items: readonly Item[] | undefined,
+  columns: Record<string, keyof Item | ((item: Item, i: number) => unknown)>,
+): Section[] {
+  const row = (item: Item, i: number): string[] =>
+    Object.values(columns).map((column) => shown(typeof column === 'function' ? column(item, i) : item[column]));
+  return items?.length ? [{ title, table: [Object.keys(columns), ...items.map(row)] }] : [];
 }
 
 function text(title: string, value: string | undefined): Section[] {
@@ -35,8 +42,8 @@ function contextTitle(run: Explanation): string {
   return gaps > 0 ? `${title} (erased parts: ${gaps})` : title;
 }
 
-function learnedIn({ learned: { risk, links, ...rest } = {}, lessons }: Explanation): Section[] {
-  const [estimate, linked = []] = [risk as Risk | undefined, links as Link[] | undefined];
+function evidenceSections({ learned: { risk, links, ...rest } = {}, lessons }: Explanation): Section[] {
+  const estimate = risk as Risk | undefined;
   const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
   return [
     ...fields(
@@ -51,23 +58,20 @@ function learnedIn({ learned: { risk, links, ...rest } = {}, lessons }: Explanat
         Version: estimate.version,
       },
     ),
-    ...table(
-      'Factors of the risk',
-      ['Fact', 'Value', 'Multiplies the odds by'],
-      estimate?.factors.map(({ fact, value, effect }) => [fact, value, Math.exp(effect).toFixed(2)]) ?? [],
-    ),
-    ...table(
-      'Links, as they stood then',
-      ['Link', 'Earlier cases', 'Last hour / day / week / month', 'Usual amount', 'Ended badly', 'Seen with'],
-      linked.map(({ fact, value, total, cases, usualAmount, adverse, known, others }) => [
-        `${fact}=${value}`,
-        total,
-        [cases.hour, cases.day, cases.week, cases.month].join(' / '),
-        usualAmount?.toFixed(2),
-        `${adverse} of ${known}`,
+    ...table('Factors of the risk', estimate?.factors, {
+      Fact: 'fact',
+      Value: 'value',
+      'Multiplies the odds by': ({ effect }) => Math.exp(effect).toFixed(2),
+    }),
+    ...table('Links, as they stood then', links as Link[] | undefined, {
+      Link: ({ fact, value }) => `${fact}=${value}`,
+      'Earlier cases': 'total',
+      'Last hour / day / week / month': ({ cases }) => [cases.hour, cases.day, cases.week, cases.month].join(' / '),
+      'Usual amount': ({ usualAmount }) => usualAmount?.toFixed(2),
+      'Ended badly': ({ adverse, known }) => `${adverse} of ${known}`,
+      'Seen with': ({ others }) =>
         others.map((each) => `${each.count} × ${each.fact}, ${each.adverseElsewhere} bad elsewhere`),
-      ]),
-    ),
+    }),
     ...fields('Learned state', { ...rest, lessons }),
   ];
 }
@@ -78,18 +82,15 @@ export function sectionsOf(run: Explanation): Section[] {
     Object.entries(values)
       .map(([name, value]) => `${name} ${Number(Number(value).toFixed(2))}`)
       .join(', ');
+  const leftOut = run.turnsLeftOut ? ` (${run.turnsLeftOut} older ones left out)` : '';
   return [
-    ...table(
-      "Final decision: a person's, which replaces the run's own below",
-      ['Time', 'Decision', 'By', 'Reasons', 'Stands'],
-      run.overrides.map(({ at, decision, by, reasons }, i, all) => [
-        at,
-        decision,
-        by,
-        reasons,
-        i === all.length - 1 ? 'yes' : 'corrected',
-      ]),
-    ),
+    ...table("Final decision: a person's, which replaces the run's own below", run.overrides, {
+      Time: 'at',
+      Decision: 'decision',
+      By: 'by',
+      Reasons: 'reasons',
+      Stands: (each) => (each === run.overrides.at(-1) ? 'yes' : 'corrected'),
+    }),
     ...fields('Decision', {
       Decision: run.decision,
       Reasons: run.reasons,
@@ -110,83 +111,53 @@ export function sectionsOf(run: Explanation): Section[] {
       'Policy version': run.policyVersion,
       Trace: run.traceId,
     }),
-    ...table(
-      'Rules and triage',
-      ['Step', 'Found', 'Decision', 'Note'],
-      run.trace?.map(({ step, id, after, found, decision, note }) => [
-        step === 'rule' ? `rule "${id}"${after ? ', after the answer' : ''}` : step,
-        found,
-        decision,
-        note,
-      ]) ?? [],
-    ),
-    ...table(
-      'Answer that a rule replaced',
-      ['By', 'Decision', 'Reasons'],
-      run.overruled?.map(({ decidedBy, decision, reasons }) => [`the ${decidedBy}`, decision, reasons]) ?? [],
-    ),
-    ...table(
-      `Earlier turns and tools${run.turnsLeftOut ? ` (${run.turnsLeftOut} older ones left out)` : ''}`,
-      ['From', 'Text'],
-      run.turns?.map(({ role, text }) => [role, text]) ?? [],
-    ),
+    ...table('Rules and triage', run.trace, {
+      Step: ({ step, id, after }) => (step === 'rule' ? `rule "${id}"${after ? ', after the answer' : ''}` : step),
+      Found: 'found',
+      Decision: 'decision',
+      Note: 'note',
+    }),
+    ...table('Answer that a rule replaced', run.overruled, {
+      By: ({ decidedBy }) => `the ${decidedBy}`,
+      Decision: 'decision',
+      Reasons: 'reasons',
+    }),
+    ...table(`Earlier turns and tools${leftOut}`, run.turns, { From: 'role', Text: 'text' }),
     ...text('Request', run.request),
     ...fields('Facts', run.facts),
     ...text('Response', run.response),
-    ...table(
-      'Reflection',
-      ['Issue', 'Finding'],
-      run.reflection?.issues.map(({ code, message }) => [code, message]) ?? [],
-    ),
-    ...table(
-      'Outcomes and reviews',
-      ['Known', 'Recorded', 'Outcome', 'Correct', 'By', 'Reason'],
-      run.outcomes.map(({ at, recordedAt, label, correct, withdrawn, by, reason }) => [
-        at,
-        recordedAt,
-        withdrawn?.includes('label') ? '(withdrawn)' : label,
-        withdrawn?.includes('correct') ? '(withdrawn)' : correct,
-        by,
-        reason,
-      ]),
-    ),
+    ...table('Reflection', run.reflection?.issues, { Issue: 'code', Finding: 'message' }),
+    ...table('Outcomes and reviews', run.outcomes, {
+      Known: 'at',
+      Recorded: 'recordedAt',
+      Outcome: ({ withdrawn, label }) => (withdrawn?.includes('label') ? '(withdrawn)' : label),
+      Correct: ({ withdrawn, correct }) => (withdrawn?.includes('correct') ? '(withdrawn)' : correct),
+      By: 'by',
+      Reason: 'reason',
+    }),
     ...text(contextTitle(run), run.context || '(none)'),
-    ...table(
-      'Recalled',
-      ['Memory', 'Score', 'Signals'],
-      run.memories.map(({ id, score, signals }) => [id, score.toFixed(3), listed(signals)]),
-    ),
-    ...learnedIn(run),
-    ...table(
-      'Model calls',
-      ['Model', 'Taken', 'Given the context', 'ms', 'Tokens', 'USD', 'Escalated for'],
-      run.calls.map((call) => [
-        call.model,
-        call.success,
-        call.briefed,
-        call.latencyMs?.toFixed(0),
-        listed(call.tokens ?? {}),
-        call.cost?.toFixed(6),
-        call.escalation,
-      ]),
-    ),
-    ...table(
-      'Degraded',
-      ['Part', 'Reason'],
-      run.degraded.map(({ part, reason }) => [part, reason]),
-    ),
-    ...table(
-      'Attempts',
-      ['Attempt', 'Time', 'Decision', 'Error'],
-      run.attempts.length > 1
-        ? run.attempts.map(({ at, decision, error }, i) => [
-            i + 1 === run.attempt ? `${i + 1} (shown)` : i + 1,
-            at,
-            decision,
-            error,
-          ])
-        : [],
-    ),
+    ...table('Recalled', run.memories, {
+      Memory: 'id',
+      Score: ({ score }) => score.toFixed(3),
+      Signals: ({ signals }) => listed(signals),
+    }),
+    ...evidenceSections(run),
+    ...table('Model calls', run.calls, {
+      Model: 'model',
+      Taken: 'success',
+      'Given the context': 'briefed',
+      ms: ({ latencyMs }) => latencyMs?.toFixed(0),
+      Tokens: ({ tokens = {} }) => listed(tokens),
+      USD: ({ cost }) => cost?.toFixed(6),
+      'Escalated for': 'escalation',
+    }),
+    ...table('Degraded', run.degraded, { Part: 'part', Reason: 'reason' }),
+    ...table('Attempts', run.attempts.length > 1 ? run.attempts : [], {
+      Attempt: (_, i) => (i + 1 === run.attempt ? `${i + 1} (shown)` : i + 1),
+      Time: 'at',
+      Decision: 'decision',
+      Error: 'error',
+    }),
     ...fields('Metadata', run.metadata),
   ];
 }

@@ -115,6 +115,21 @@ describe('lists of cases', () => {
     expect(await csv()).toHaveLength(61);
   });
 
+  it('stops a search at the latest matches, unless it is sorted, exported or for an exact value', async () => {
+    const notes = Array.from({ length: 1100 }, (_, i) =>
+      past(i, { text: i % 10 ? 'Case' : 'A holiday', facts: { purpose: i % 2 ? 'used car' : 'home', amount: i } }),
+    );
+    const { hindsight, page, found, csv } = await served({}, notes);
+    expect(await page({ q: 'car' })).toContain('At least 500 cases found');
+    for (const query of [{ q: 'car', sort: 'fact:amount' }, { q: 'purpose=used car' }])
+      expect(await page(query)).toContain('>550 cases found');
+    expect(await csv({ q: 'car' })).toHaveLength(550);
+    expect(await found({ q: 'home, amount<1' })).toEqual(['past-0']);
+    expect(await page({ q: 'holiday' })).toContain('At least');
+    const { runId } = await hindsight.run({ category, request: 'Old', at: new Date(0) }, async () => 'approve');
+    expect(await found({ q: runId.slice(0, 8) })).toEqual([runId]);
+  });
+
   it('says over which cases a cut list is sorted, leads on to the rest, and exports them all', async () => {
     // The categories share what one list may read.
     const small = Array.from({ length: 20 }, (_, i) => past(0, { category: `c${i}`, outcome: undefined }));

@@ -6,7 +6,7 @@ import type { Runtime } from '../../core/runtime.js';
 import { changesTag } from '../../evidence/risk/changes.js';
 import { type Fit, settingsOf, type Trial } from '../../evidence/risk/fit.js';
 import { activeIn, readHead, versionsTag } from '../../evidence/risk/versions.js';
-import { type Cursor, type Paged, pageOf } from './paging.js';
+import { type Cursor, type Paged, readPage } from './paging.js';
 
 /** Each version holds a whole model. */
 const VERSIONS_A_PAGE = 10;
@@ -44,7 +44,7 @@ export async function estimateHistory(runtime: Runtime, scope: CheckedScope, cur
       .map((record) => ({ ...bodyOf<EstimateChange>(record), at: new Date(record.at).toISOString() }));
   const [{ head }, page, pins] = await Promise.all([
     readHead(runtime, scope),
-    pageOf(store, { tag: versionsTag(scope), limit: VERSIONS_A_PAGE, order: 'newest' }, cursor),
+    readPage(store, { tag: versionsTag(scope), limit: VERSIONS_A_PAGE, order: 'newest' }, cursor),
     changes('pin', { limit: MOST_PINS }),
   ]);
   // A fit's entry has the time of its version. Settings that were changed back add entries between them.

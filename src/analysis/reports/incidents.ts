@@ -10,7 +10,7 @@ import {
   stateKey,
 } from '../../memory/assistants/incident-records.js';
 import { memoryOf } from '../../memory/records.js';
-import { type Cursor, type Paged, pageOf } from './paging.js';
+import { type Cursor, type Paged, readPage } from './paging.js';
 
 const LATEST = 50;
 /** A run that reports a problem is stored a little before or after its report. */
@@ -27,28 +27,28 @@ export interface IncidentReport {
 /** An incident, open or closed, with the time at which it last changed. */
 export type Episode = IncidentState & { at: string };
 
-function episodesIn(records: readonly (StoredRecord | undefined)[]): Episode[] {
+function toEpisodes(records: readonly (StoredRecord | undefined)[]): Episode[] {
   return records
     .filter(isLive)
     .map((each) => ({ ...bodyOf<IncidentState>(each), at: new Date(each.at).toISOString() }));
 }
 
 export async function latestIncidents(store: Store, tenantId: string): Promise<Episode[]> {
-  return episodesIn(await store.list({ tag: incidentsTag(tenantId), limit: LATEST, order: 'newest' }));
+  return toEpisodes(await store.list({ tag: incidentsTag(tenantId), limit: LATEST, order: 'newest' }));
 }
 
 /** The latest incidents of one problem, newest first. */
-export async function episodesOf(store: Store, problem: Problem): Promise<Episode[]> {
+export async function listEpisodes(store: Store, problem: Problem): Promise<Episode[]> {
   const earlier = store.list({ tag: episodesTag(problem), limit: LATEST, order: 'newest' });
-  return episodesIn((await Promise.all([store.get([stateKey(problem)]), earlier])).flat());
+  return toEpisodes((await Promise.all([store.get([stateKey(problem)]), earlier])).flat());
 }
 
 /** The reports behind an incident, newest first. */
-export async function reportsOf(store: Store, problem: Problem, cursor: Cursor): Promise<Paged<IncidentReport>> {
+export async function listReports(store: Store, problem: Problem, cursor: Cursor): Promise<Paged<IncidentReport>> {
   const [state] = await store.get([stateKey(problem)]);
   const { since, openedAt } = isLive(state) ? bodyOf<IncidentState>(state) : ({} as Partial<IncidentState>);
   const range = { tag: reportsTag(problem), since: openedAt === undefined ? undefined : since };
-  const page = await pageOf(store, { ...range, order: 'newest', limit: 10 }, cursor);
+  const page = await readPage(store, { ...range, order: 'newest', limit: 10 }, cursor);
   const items = page.items.filter(isLive).map(async (report): Promise<IncidentReport> => {
     const { userId, text } = bodyOf<IncidentReport>(report);
     const around = { tag: report.owners[0] ?? '', since: report.at - RUN_MS, until: report.at + RUN_MS };

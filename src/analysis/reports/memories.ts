@@ -9,7 +9,7 @@ import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js'
 import type { Runtime } from '../../core/runtime.js';
 import { awaitsReview, flagsTag, type MemoryReference, queueTag } from '../../memory/learning/flags.js';
 import { memoryOf } from '../../memory/records.js';
-import { type Cursor, type Paged, pageOf } from './paging.js';
+import { type Cursor, type Paged, readPage } from './paging.js';
 import { stillWaiting } from './review-queue.js';
 
 /** A run or a note, as a list shows it. */
@@ -47,7 +47,7 @@ export interface MemoryFilter extends Pick<ListQuery, 'since' | 'until'> {
 }
 
 /** From a memory, or from a decision record. */
-export function rowOf(record: StoredRecord & { body: string }): Row {
+export function toRow(record: StoredRecord & { body: string }): Row {
   if (record.type === 'decision') {
     const run = decisionOf(record);
     return { ...run, id: run.runId, text: run.request ?? '', kind: 'interaction', trust: 'model' };
@@ -58,7 +58,7 @@ export function rowOf(record: StoredRecord & { body: string }): Row {
   return { ...memoryOf(record), risk, groups, audit: record.audit, state };
 }
 
-export function hitOf(row: Row): Hit {
+export function toHit(row: Row): Hit {
   const [revision = ''] = row.state?.split('.') ?? [];
   return { key: memoryKey(row, row.id), at: Date.parse(row.at), revision, risk: row.risk, facts: row.facts, row };
 }
@@ -94,12 +94,12 @@ export async function listMemories(
   cursor: Cursor = {},
 ): Promise<Paged<Row>> {
   const { since, until, limit, order } = query;
-  const page = await pageOf(store, { tag: tagFor(query), since, until, limit, order }, cursor);
+  const page = await readPage(store, { tag: tagFor(query), since, until, limit, order }, cursor);
   const flags = page.items.filter(isLive).filter(({ type }) => type === 'flag');
   const records =
     flags.length > 0 ? await store.get(flags.map((each) => bodyOf<MemoryReference>(each).memory)) : page.items;
   const shown = query.flag === 'review' ? (await stillWaiting(store, records)).map(({ record }) => record) : records;
-  const rows = shown.filter(isLive).map(rowOf);
+  const rows = shown.filter(isLive).map(toRow);
   return { ...page, items: rows.filter((row) => fits(row, query)) };
 }
 
@@ -109,7 +109,7 @@ export async function* readRows(store: Store, hits: readonly Hit[]): AsyncGenera
     const page = hits.slice(from, from + RECORDS_PER_READ);
     const keys = page.filter(({ row }) => !row).map(({ key }) => key);
     const records = keys.length === 0 ? [] : await store.get(keys);
-    const read = new Map(records.filter(isLive).map((record) => [record.key, rowOf(record)]));
+    const read = new Map(records.filter(isLive).map((record) => [record.key, toRow(record)]));
     yield page.flatMap(({ key, row = read.get(key), isLoose }) => (row ? { ...row, isLoose } : []));
   }
 }

@@ -12,13 +12,17 @@ export interface Paged<T> {
 }
 
 /** One page of a list, which can be walked in both directions. */
-export async function pageOf(store: Store, query: ListQuery, { after, before }: Cursor): Promise<Paged<StoredRecord>> {
+export async function readPage(
+  store: Store,
+  query: ListQuery,
+  { after, before }: Cursor,
+): Promise<Paged<StoredRecord>> {
   const { limit } = query;
   const nameOf = (record?: Cursor['after']): string | undefined => record && `${record.at}_${record.revision}`;
   if (before) {
     const order = query.order === 'newest' ? 'oldest' : 'newest';
     const earlier = await store.list({ ...query, order, after: before, limit: limit + 1 });
-    if (earlier.length <= limit) return pageOf(store, query, {});
+    if (earlier.length <= limit) return readPage(store, query, {});
     const items = earlier.slice(0, limit).reverse();
     return { items, previous: nameOf(items[0]), next: nameOf(items.at(-1)) };
   }

@@ -29,7 +29,7 @@ export type Precedent = Explanation['memories'][number] & {
   later: ('ended' | 'corrected' | 'overruled')[];
 };
 
-function fieldsOf(line: string): Map<string | undefined, Field> {
+function parseLine(line: string): Map<string | undefined, Field> {
   return new Map(
     [...line.matchAll(FIELD)].map(([, name, quoted = '""', tail, same]) => [
       name ?? same,
@@ -61,13 +61,13 @@ function factsAgree(fields: Map<string | undefined, Field>, { facts = {} }: Memo
   );
 }
 
-function changesIn(
+function changesSince(
   line: string,
   today: Memory,
   labels: (string | undefined)[],
   run: Explanation,
 ): Pick<Precedent, 'altered' | 'later'> {
-  const fields = fieldsOf(line);
+  const fields = parseLine(line);
   const [altered, later]: [Precedent['altered'], Precedent['later']] = [[], []];
   const says = (name: string, label?: string): boolean => fields.get(name)?.text === asQuoted(label, LABEL_TOKENS);
   if (!factsAgree(fields, today, run)) altered.push('facts');
@@ -85,7 +85,7 @@ function changesIn(
 }
 
 /** An imported case has no seal, so the line in the run's sealed context is all that it can be held to. */
-export async function precedentsOf(runtime: Runtime, run: Explanation): Promise<Precedent[]> {
+export async function comparePrecedents(runtime: Runtime, run: Explanation): Promise<Precedent[]> {
   const [store, scopes] = [whole(runtime.store), visibleScopes(run)];
   const records = await store.get(run.memories.flatMap(({ id }) => scopes.map((scope) => memoryKey(scope, id))));
   const problems = await checkRuns(store, records);
@@ -98,7 +98,7 @@ export async function precedentsOf(runtime: Runtime, run: Explanation): Promise<
     const labels = toldOf(today, record.events ?? []).map(({ label }) => label);
     // Precedents are numbered, and a subject's cases starred. A pinned note or a turn is worded otherwise.
     const { altered = [], later = [] } = /^(?:\d+\.|\*) /.test(recalled.text ?? '')
-      ? changesIn(recalled.text ?? '', today, labels, run)
+      ? changesSince(recalled.text ?? '', today, labels, run)
       : {};
     return { ...recalled, today, altered: problems.has(record.key) ? [...altered, 'sealed record'] : altered, later };
   });

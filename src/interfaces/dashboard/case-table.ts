@@ -2,19 +2,8 @@ import { html } from 'hono/html';
 import { matured, type Row } from '../../analysis/reports/memories.js';
 import { hasFacts, NO_TEXT } from '../../core/domain/memory.js';
 import { caseLink, caseName, decisionBadge, factList, readableName, readableValue, whoDecided } from './cases.js';
-import {
-  badge,
-  type Content,
-  type Markup,
-  NONE,
-  note,
-  outcome,
-  share,
-  shortened,
-  shown,
-  time,
-  words,
-} from './parts.js';
+import { NONE, outcome, share, shortened, shown, time, words } from './format.js';
+import { badge, type Content, type Markup, note } from './parts.js';
 import type { Visit } from './visit.js';
 
 const FACTS_IN_A_ROW = 4;

@@ -4,7 +4,8 @@ import type { Explanation } from '../../audit/explain.js';
 import { hasFacts, type Memory } from '../../core/domain/memory.js';
 import { decisionMeaning } from '../../core/domain/vocabulary.js';
 import { spokenName } from '../../core/input/fact-names.js';
-import { badge, type Content, type Markup, shortened, shown, words } from './parts.js';
+import { shortened, shown, words } from './format.js';
+import { badge, type Content, type Markup } from './parts.js';
 import type { Visit } from './visit.js';
 
 const MARKS = { accept: ['✓', 'good'], adverse: ['✕', 'bad'], refer: ['→', 'warn'] } as const;

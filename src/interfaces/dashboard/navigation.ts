@@ -1,13 +1,13 @@
 import { html } from 'hono/html';
 import { MOST_CATEGORIES } from '../../analysis/reports/directory.js';
 import type { Cursor, Paged } from '../../analysis/reports/paging.js';
-import { HindsightError } from '../../core/errors.js';
 import { CURSOR } from '../../core/input/paging.js';
 import { TIME } from '../../core/input/schema.js';
 import { DAY_MS } from '../../core/time.js';
-import { input } from './forms.js';
+import { count } from './format.js';
+import { input, refusal } from './forms.js';
 import type { Page } from './layout.js';
-import { type Content, count, empty, note } from './parts.js';
+import { type Content, empty, note } from './parts.js';
 import type { Params, Visit } from './visit.js';
 
 const isExactTime = (text?: string): boolean => text?.includes(':') ?? false;
@@ -22,7 +22,7 @@ export function dateInputs({ params }: Visit): Content {
 export function dateRange(visit: Visit): { since?: number; until?: number } {
   const [since, lastDay] = [visit.optional('from', '"From"', TIME), visit.optional('to', '"To"', TIME)];
   if (since !== undefined && lastDay !== undefined && since > lastDay)
-    throw new HindsightError('invalid_argument', '"From" is later than "To". Swap the two dates.');
+    throw refusal('"From" is later than "To". Swap the two dates.');
   return { since, until: lastDay === undefined || isExactTime(visit.params.to) ? lastDay : lastDay + DAY_MS - 1 };
 }
 
@@ -32,7 +32,7 @@ export function requestedCursor(visit: Visit): Cursor {
 
 /** The places of the first row of a numbered page, and of the row after its last. */
 export function requestedRows({ params: { page = '1' } }: Visit, size: number): [number, number] {
-  if (!/^[1-9]\d{0,6}$/.test(page)) throw new HindsightError('invalid_argument', 'The page must be a number from 1.');
+  if (!/^[1-9]\d{0,6}$/.test(page)) throw refusal('The page must be a number from 1.');
   return [(Number(page) - 1) * size, Number(page) * size];
 }
 
@@ -56,11 +56,8 @@ export function numberedPager(visit: Visit, [from, to]: [number, number], total:
 
 /** For the views that read category by category. */
 export function coverage({ category, categories }: Visit): Content {
-  const isCut = category === undefined && categories.length >= MOST_CATEGORIES;
-  return (
-    isCut &&
-    note(`This covers ${categories.length} categories, and there may be more. For another, type its name above.`)
-  );
+  if (category !== undefined || categories.length < MOST_CATEGORIES) return undefined;
+  return note(`This covers ${categories.length} categories, and there may be more. For another, type its name above.`);
 }
 
 /** For a view of one category. Where none is chosen, it takes the largest that decides cases, and links to the others. */

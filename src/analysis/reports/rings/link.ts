@@ -10,12 +10,10 @@ import { earlierCase, type LinkFigures, summarise } from '../../../evidence/link
 import { SUBJECT } from '../../../evidence/links/rings.js';
 import type { LinkValue } from '../../../evidence/links/values.js';
 import { memoryOf } from '../../../memory/records.js';
-import { casesOf, type Ring, type RingCase, ringOf } from './ring.js';
-import { memberKey, RING_LIMITS, RingSearch } from './search.js';
+import { asMember, RING_LIMITS, type Ring, type RingCase, RingSearch } from './ring.js';
 
 /** A card, a device or a customer as it is now. A card number's `value` is its token. */
 export interface LinkReport extends LinkValue, Pick<LinkFigures, 'total' | 'known' | 'adverse' | 'usualAmount'> {
-  key: string;
   /** Absent where it is too busy for a ring. */
   ring?: Ring;
   /** The ring's, or else its own newest. */
@@ -37,14 +35,14 @@ export async function linkReport(runtime: Runtime, scope: CheckedScope, asked: L
   // A fact's name tells redaction what kind of number it holds.
   const redacted = (): string => Object.values(runtime.redactor(tenantId)({ [fact]: asked.value })).join();
   const value = isSubject ? asked.value : await runtime.keys.whenReady('read', redacted);
-  const start = { fact, value: isSubject ? ownersOf({ tenantId, subjectId: value }).join() : value };
+  const start = asMember({ fact, value: isSubject ? ownersOf({ tenantId, subjectId: value }).join() : value });
   // A run's record can name a link that these settings lack.
   const category = isSubject || links.includes(fact) ? settings : { ...settings, links: [...links, fact] };
 
   const search = new RingSearch(runtime, scope, category);
   const found = await search.around([start]);
   const rows = await search.rowsOf(start);
-  const own = casesOf(search, rows);
+  const own = search.cases(rows);
   const clock = { now: search.now };
   const history = own.map(({ row }) => earlierCase(category, row, clock)).reverse();
   const figures = summarise(history, clock, category.amountFact);
@@ -53,12 +51,11 @@ export async function linkReport(runtime: Runtime, scope: CheckedScope, asked: L
     ? await countOutcomes(runtime.store, category, search.filterFor(start), search.now)
     : figures;
 
-  const key = memberKey(start);
-  const ring = found.members.get(key)?.stop === 'busy' ? undefined : ringOf(search, found);
+  const ring = found.members[0]?.stop === 'busy' ? undefined : found;
   const cases = ring?.cases ?? own.slice(0, RING_LIMITS.rows);
   const records = (await runtime.store.get(cases.map(({ row }) => row.key))).filter(isLive);
   const memories = new Map(records.map((record) => [record.key, memoryOf(record)]));
   const ids = [...memories.values()].flatMap(({ subjectId }) => subjectId ?? []);
   const subjects = new Map(ids.map((subjectId) => [ownersOf({ tenantId, subjectId }).join(), subjectId]));
-  return { fact, value, key, total, known, adverse, usualAmount: figures.usualAmount, ring, cases, memories, subjects };
+  return { fact, value, total, known, adverse, usualAmount: figures.usualAmount, ring, cases, memories, subjects };
 }

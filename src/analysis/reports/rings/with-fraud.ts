@@ -3,8 +3,7 @@ import { vocabulary } from '../../../core/domain/vocabulary.js';
 import type { CaseRow } from '../../../core/ports/cases.js';
 import { oneRowPerCase } from '../../../core/records/case-row.js';
 import type { Runtime } from '../../../core/runtime.js';
-import { type Ring, ringOf } from './ring.js';
-import { memberKey, RingSearch } from './search.js';
+import { type Ring, RingSearch } from './ring.js';
 
 /** The search starts from this many of the latest cases that ended badly. */
 const SEEDS = 100;
@@ -30,7 +29,7 @@ export async function ringsWithFraud(runtime: Runtime, scope: CheckedScope): Pro
   const seen = new Set<string>();
   for (const seed of seeds) {
     if (seen.has(seed.caseKey) || search.isSpent) continue;
-    const ring = ringOf(search, await search.around(search.membersOf(seed)));
+    const ring = await search.around(search.membersOf(seed));
     // A ring that a limit cut short can be met again from its other end.
     const isNew = ring.cases.every(({ row }) => !seen.has(row.caseKey));
     for (const { caseKey } of [seed, ...ring.cases.map(({ row }) => row)]) seen.add(caseKey);
@@ -44,7 +43,7 @@ export async function ringsWithFraud(runtime: Runtime, scope: CheckedScope): Pro
 
 /** The look-ups go first to the cases whose values recur among the bad ones, so that lone frauds do not use them up. */
 function likeliestFirst(search: RingSearch, seeds: readonly CaseRow[]): CaseRow[] {
-  const keys = new Map(seeds.map((seed) => [seed, search.membersOf(seed).map(memberKey)]));
+  const keys = new Map(seeds.map((seed) => [seed, search.membersOf(seed).map(({ key }) => key)]));
   const all = [...keys.values()].flat();
   const recurring = (seed: CaseRow): number =>
     keys.get(seed)?.filter((key) => all.indexOf(key) !== all.lastIndexOf(key)).length ?? 0;

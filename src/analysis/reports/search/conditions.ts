@@ -179,8 +179,9 @@ function compared([, name = '', sign, orEqual, digits = '', percent]: RegExpExec
 
 function exactly(filter: ValueFilter): Condition {
   const { fact, decisions = [], labels = [] } = filter;
+  const key = fact && factKey(fact.name);
   const isWanted = ([name, value]: [string, Value]): boolean =>
-    fact !== undefined && isAmong(fact.values, value) && factKey(name) === factKey(fact.name);
+    isAmong(fact?.values ?? [], value) && factKey(name) === key;
   return {
     filters: [filter],
     isMetBy: (searched: Searchable): boolean =>

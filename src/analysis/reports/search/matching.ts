@@ -1,12 +1,11 @@
 import { type CheckedScope, memoriesTag, partitionOf, visibleScopes } from '../../../core/domain/scope.js';
 import type { CaseFilter, CaseRow } from '../../../core/ports/cases.js';
-import { outcomeAt } from '../../../core/records/case-row.js';
 import { casePages } from '../../../core/records/pages.js';
 import type { Runtime } from '../../../core/runtime.js';
-import { type SampledRun, sampledRuns } from '../../monitoring/counts.js';
+import { sampledRuns } from '../../monitoring/counts.js';
 import { sampleSize } from '../../monitoring/sample.js';
-import { isNarrowed, onlyWord, passes, rowPasses } from '../list-filter.js';
-import { type Hit, hitOf, listMemories, matured, type Row, readRows } from '../memories.js';
+import { onlyWord, passes, rowPasses } from '../list-filter.js';
+import { type Hit, listMemories, matured, type Row, readRows, toHit } from '../memories.js';
 import { type Condition, parseSearch, textTerms } from './conditions.js';
 import type { Search } from './search.js';
 
@@ -20,6 +19,8 @@ export interface Matches {
   /** True where a limit cut the search short, so that there may be more. */
   isPartial: boolean;
 }
+
+type Scan = Record<'exact' | 'likely' | 'loose', CaseRow[]> & { isCut: boolean };
 
 /** The cases of one category that meet all of a search. `closest` gives those that recall finds for its words. */
 export async function findMatches(
@@ -59,49 +60,42 @@ export async function findMatches(
   const isRecalled = hits.size >= ENOUGH / 2 || recalled.length < CLOSEST;
   if (needsText && isLarge && isRecalled && !isIndexed && !isThorough) return matches(true);
 
-  const { rows, isCut } = await latestMatching(runtime, scope, range, search, conditions);
-  const unsure: SampledRun[] = [];
-  for (const row of rows) {
-    if (conditions.every(({ isMetBy }) => isMetBy(row))) hits.set(row.key, row);
-    else if (needsText || !isLarge) unsure.push(row);
-  }
+  const { exact, likely, loose, isCut } = await scanRows(runtime, scope, range, search, conditions);
+  for (const row of exact) hits.set(row.key, row);
+  const unsure = needsText || !isLarge ? [...likely, ...loose] : [];
   for await (const page of readRows(store, unsure.slice(0, mostRecords))) check(page);
   return matches(isCut || unsure.length > mostRecords);
 }
 
-/** The latest rows that pass the filters, and that meet each condition or may meet it by their text. */
-async function latestMatching(
-  { store, category, now }: Runtime,
+/** Sorts the latest rows that pass the filters. A `likely` one lacks only words, and a `loose` one also some fact. */
+async function scanRows(
+  runtime: Runtime,
   scope: CheckedScope,
   range: CaseFilter,
   search: Search,
   conditions: readonly Condition[],
-): Promise<{ rows: SampledRun[]; isCut: boolean }> {
+): Promise<Scan> {
+  const [{ store }, category] = [runtime, runtime.category(scope.category)];
   const indexed = conditions.flatMap(({ filters }) => (filters ? [filters] : []));
-  const filters = indexed.find((each) => each.every(({ fact }) => fact)) ?? indexed[0] ?? [{}];
-  const isMatch = (row: CaseRow): boolean =>
-    conditions.every(({ isMetBy, isOnlyText }) => isOnlyText || isMetBy({ ...row, label: outcomeAt(row)?.label }));
-  const stopsEarly = indexed.length === 0 && !search.isThorough && !isNarrowed(search);
+  const enough = indexed.length > 0 || search.isThorough ? Number.POSITIVE_INFINITY : ENOUGH;
   const query = { ...range, decisions: onlyWord(search.decision), order: 'newest', withFacts: true } as const;
-  const read: CaseRow[] = [];
-  let isCut = false;
-  for (const filter of filters) {
-    let [left, found] = [sampleSize(store), 0];
+  const scan: Scan = { exact: [], likely: [], loose: [], isCut: false };
+  for (const filter of indexed.find((each) => each.every(({ fact }) => fact)) ?? indexed[0] ?? [{}]) {
+    let left = sampleSize(store);
     for await (const page of casePages(store, { ...query, ...filter, limit: ROWS_PER_READ })) {
-      read.push(...page);
+      for (const row of sampledRuns(page, category, runtime.now()).filter((each) => passes(category, each, search))) {
+        const unmet = conditions.filter(({ isMetBy }) => !isMetBy(row));
+        if (unmet.length === 0) scan.exact.push(row);
+        else if (unmet.every(({ isOnlyText }) => isOnlyText)) scan.likely.push(row);
+        else if (unmet.every(({ terms }) => terms)) scan.loose.push(row);
+      }
       left -= page.length;
-      found += page.filter(isMatch).length;
-      if (page.length < ROWS_PER_READ || (left > 0 && !(stopsEarly && found >= ENOUGH))) continue;
-      isCut = true;
-      break;
+      const stops = left <= 0 || scan.exact.length + scan.likely.length >= enough;
+      scan.isCut ||= stops && page.length === ROWS_PER_READ;
+      if (stops) break;
     }
   }
-  const settings = category(scope.category);
-  const rows = sampledRuns(read, settings, now()).filter(
-    (row) => passes(settings, row, search) && conditions.every(({ isMetBy, terms }) => terms || isMetBy(row)),
-  );
-  // Those that lack only the words come first, since not all may be read.
-  return { rows: rows.sort((a, b) => Number(isMatch(b)) - Number(isMatch(a))), isCut };
+  return scan;
 }
 
 /** A match is loose where the text mentions what other cases have as a fact. */
@@ -109,5 +103,5 @@ function matchText(row: Row, conditions: readonly Condition[]): Hit | undefined 
   const unmet = conditions.filter(({ isMetBy }) => !isMetBy({ ...row, label: row.outcome?.label }));
   const own = unmet.length > 0 ? textTerms(row.text) : [];
   if (!unmet.every(({ terms }) => terms?.length && terms.every((term) => own.includes(term)))) return undefined;
-  return { ...hitOf(row), row: undefined, isLoose: unmet.some(({ isOnlyText }) => !isOnlyText) };
+  return { ...toHit(row), row: undefined, isLoose: unmet.some(({ isOnlyText }) => !isOnlyText) };
 }

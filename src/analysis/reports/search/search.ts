@@ -10,7 +10,7 @@ import { recall } from '../../../memory/recall.js';
 import { checkQuery } from '../../../memory/recall-query.js';
 import { caseTag } from '../../../memory/records.js';
 import { type ListFilter, rowPasses } from '../list-filter.js';
-import { type Hit, hitOf, type Row, rowOf } from '../memories.js';
+import { type Hit, type Row, toHit, toRow } from '../memories.js';
 import { unlessOutage } from '../read-only.js';
 import { CLOSEST, findMatches, type Matches } from './matching.js';
 
@@ -48,7 +48,7 @@ export async function searchCases(runtime: Runtime, search: Search, report: OnDe
   const { tenantId, userId, categories, since, until } = search;
   const passing = (by: Results['by'], rows: Row[]): Results => ({
     by,
-    hits: rows.filter((row) => rowPasses(runtime, row, search)).map(hitOf),
+    hits: rows.filter((row) => rowPasses(runtime, row, search)).map(toHit),
   });
   const id = search.text.trim();
   for (const spelling of new Set([id, id.toLowerCase(), id.toUpperCase()])) {
@@ -69,7 +69,7 @@ export async function searchCases(runtime: Runtime, search: Search, report: OnDe
       const { memories, records } = await recall(runtime, query, report);
       const found = memories.flatMap((memory) => {
         const record = records.get(memoryKey(memory, memory.id));
-        return isLive(record) ? { ...rowOf(record), score: memory.score } : [];
+        return isLive(record) ? { ...toRow(record), score: memory.score } : [];
       });
       recalled.set(category, found);
       return found;
@@ -116,15 +116,15 @@ export async function rowsWithId(
     ...roles.flatMap((role) => tags[role]).map((tag) => store.list({ tag, limit: MOST_UNDER_ID, order: 'newest' })),
   ]);
   const records = lists.flat().filter(isLive);
-  const rows = new Map(records.filter(({ type }) => type === 'memory').map((record) => [record.key, rowOf(record)]));
+  const rows = new Map(records.filter(({ type }) => type === 'memory').map((record) => [record.key, toRow(record)]));
   // A run of another user, or one that failed or is held, is known only by its decision record.
   const others = new Map<string, Row>();
   for (const record of records.filter(({ type }) => type === 'decision').reverse()) {
     const run = decisionOf(record);
-    if (!rows.has(memoryKey(run, run.runId))) others.set(memoryKey(run, run.runId), rowOf(record));
+    if (!rows.has(memoryKey(run, run.runId))) others.set(memoryKey(run, run.runId), toRow(record));
   }
   const memories = others.size > 0 ? await store.get([...others.keys()]) : [];
-  for (const record of memories.filter(isLive)) others.set(record.key, rowOf(record));
+  for (const record of memories.filter(isLive)) others.set(record.key, toRow(record));
   // The trail lists an id across the tenant, and in another category it is another case.
   return [...rows.values(), ...others.values()]
     .filter(({ category }) => category === (only ?? category))

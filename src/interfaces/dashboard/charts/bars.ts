@@ -1,6 +1,7 @@
 import { scaleLinear } from 'd3-scale';
 import { html } from 'hono/html';
-import { type Content, count, type Markup } from '../parts.js';
+import { count } from '../format.js';
+import type { Content, Markup } from '../parts.js';
 
 export interface Bar {
   name: Content;

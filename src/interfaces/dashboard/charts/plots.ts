@@ -1,7 +1,8 @@
 import { type ScaleTime, scaleLinear, scaleSqrt, scaleUtc } from 'd3-scale';
 import { html } from 'hono/html';
 import { DAY_MS } from '../../../core/time.js';
-import { type Content, type Markup, note, percent, table } from '../parts.js';
+import { percent } from '../format.js';
+import { type Content, type Markup, note, table } from '../parts.js';
 
 const [WIDTH, HEIGHT] = [480, 220];
 const ACROSS = [48, WIDTH - 40];

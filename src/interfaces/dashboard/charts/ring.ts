@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
 import type { Ring, RingMember } from '../../../analysis/reports/rings/ring.js';
-import { count, type Markup, shortened } from '../parts.js';
+import { count, shortened } from '../format.js';
+import type { Markup } from '../parts.js';
 
 export const MOST_DRAWN = 30;
 const WIDTH = 440;
@@ -35,17 +36,18 @@ function line(a: Placed, b: Placed, { cases }: Ring): Markup | false {
   return shared.length > 0 && html`<path class="${tone}" d="${path}"/>`;
 }
 
-function node({ x, y, kind, name, href, key, adverse, stop }: Placed, own: string): Markup {
+function node({ x, y, kind, name, href, key, stop }: Placed, { cases, members }: Ring): Markup {
+  const adverse = cases.filter((each) => each.adverse && each.members.includes(key)).length;
   const [anchor, start] = x < WIDTH / 2 ? ['end', x - 14] : ['start', x + 14];
-  return html`<a href="${href}" aria-current="${key === own ? 'page' : 'false'}" class="${adverse > 0 && 'adverse'} ${stop && 'stopped'}">
+  return html`<a href="${href}" aria-current="${key === members[0]?.key ? 'page' : 'false'}" class="${adverse > 0 && 'adverse'} ${stop && 'stopped'}">
     <circle cx="${x}" cy="${y}" r="8"><title>${name}</title></circle>
     <text class="name" x="${start}" y="${y - 2}" text-anchor="${anchor}">${shortened(name, 19)}</text>
     <text x="${start}" y="${y + 12}" text-anchor="${anchor}">${shortened(kind, 10)}${adverse > 0 && `, ${count(adverse)} bad`}</text></a>`;
 }
 
-/** A line joins two values that were on one case. `own` is the key of the page's own value. */
-export function ringChart(ring: Ring, members: readonly Drawn[], own: string): Markup {
+/** A line joins two values that were on one case. The first member is the page's own. */
+export function ringChart(ring: Ring, members: readonly Drawn[]): Markup {
   const { nodes, height } = placed(members.filter(({ stop }) => stop !== 'busy').slice(0, MOST_DRAWN), ring);
   const lines = nodes.flatMap((a, i) => nodes.slice(i + 1).map((b) => line(a, b, ring)));
-  return html`<svg class="ring" viewBox="0 0 ${WIDTH} ${height}" role="group" aria-label="The ring. The table of its cases says which values were used together.">${lines}${nodes.map((each) => node(each, own))}</svg>`;
+  return html`<svg class="ring" viewBox="0 0 ${WIDTH} ${height}" role="group" aria-label="The ring. The table of its cases says which values were used together.">${lines}${nodes.map((each) => node(each, ring))}</svg>`;
 }

@@ -7,8 +7,9 @@ import { isLive } from '../../../core/records/record.js';
 import { type Taken, takenCases } from '../../../decide/person/taken.js';
 import { wordFor } from '../../../decide/rules/triage.js';
 import { caseLink, caseName, decisionBadge, factList, issueList, whoDecided } from '../cases.js';
+import { percent, shortened, time } from '../format.js';
 import { hidden, input, nameInput } from '../forms.js';
-import { badge, bullets, type Content, type Markup, note, percent, prose, shortened, time } from '../parts.js';
+import { badge, bullets, type Content, type Markup, note, prose } from '../parts.js';
 import type { Params, Visit } from '../visit.js';
 import {
   button,

@@ -6,8 +6,9 @@ import { asFinal, findCase, type Kept, standingIn } from '../../../decide/person
 import { override } from '../../../decide/person/override.js';
 import { checkFree, releaseCase, takeCase } from '../../../decide/person/taken.js';
 import { whoDecided } from '../cases.js';
+import { time } from '../format.js';
 import { refusal } from '../forms.js';
-import { type Content, time } from '../parts.js';
+import type { Content } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { type Act, button, type Card, clear, conflict, DECISION_FIELDS, tickedReasons } from './cards.js';
 import { type Done, doneWith, gone } from './receipts.js';

@@ -1,13 +1,14 @@
 import { html } from 'hono/html';
-import { type Row, rowOf } from '../../../analysis/reports/memories.js';
+import { type Row, toRow } from '../../../analysis/reports/memories.js';
 import type { Told } from '../../../core/domain/outcome.js';
 import { memoryKey } from '../../../core/domain/scope.js';
 import { HindsightError } from '../../../core/errors.js';
 import { isLive } from '../../../core/records/record.js';
 import { memoryOf, toldOf } from '../../../memory/records.js';
 import { caseLink } from '../cases.js';
+import { outcome } from '../format.js';
 import { parseList } from '../forms.js';
-import { banner, type Content, outcome } from '../parts.js';
+import { banner, type Content } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { DESK, ENTER, fieldSuffix, MOST_AT_ONCE, parseSeen, type Seen } from './cards.js';
 
@@ -33,7 +34,7 @@ export async function currentCase(
   seen: Seen,
 ): Promise<(Row & { told: Told[] }) | undefined> {
   const [record] = await runtime.store.get([memoryKey({ ...seen, tenantId }, seen.id)]);
-  return isLive(record) ? { ...rowOf(record), told: toldOf(memoryOf(record), record.events ?? []) } : undefined;
+  return isLive(record) ? { ...toRow(record), told: toldOf(memoryOf(record), record.events ?? []) } : undefined;
 }
 
 export async function doneWith(visit: Visit, { category, id, userId }: Seen, saved: string): Promise<Done> {

@@ -9,22 +9,8 @@ import { listingOf } from '../../../evidence/precedents/differences.js';
 import { logistic } from '../../../evidence/risk/model/model.js';
 import { caseLink, factList, readableName, readableValue, valueLink } from '../cases.js';
 import { effectBar, signedBars } from '../charts/bars.js';
-import {
-  badge,
-  type Content,
-  card,
-  count,
-  fields,
-  type Markup,
-  NONE,
-  note,
-  outcome,
-  percent,
-  prose,
-  shortened,
-  tableCard,
-  words,
-} from '../parts.js';
+import { count, NONE, outcome, percent, shortened, words } from '../format.js';
+import { badge, type Content, card, fields, type Markup, note, prose, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 const MOST_FACTORS = 10;

@@ -3,22 +3,8 @@ import { deciderName } from '../../../analysis/monitoring/describe.js';
 import type { Explanation } from '../../../audit/explain.js';
 import type { TraceStep } from '../../../core/domain/decision.js';
 import type { Ruling } from '../../../core/domain/memory.js';
-import {
-  badge,
-  bullets,
-  type Content,
-  card,
-  count,
-  dollars,
-  fields,
-  type Markup,
-  NONE,
-  note,
-  shown,
-  tableCard,
-  time,
-  words,
-} from '../parts.js';
+import { count, dollars, NONE, shown, time, words } from '../format.js';
+import { badge, bullets, type Content, card, fields, type Markup, note, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { trailLink } from './trail.js';
 

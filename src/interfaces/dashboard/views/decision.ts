@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { type Row, rowOf } from '../../../analysis/reports/memories.js';
-import { precedentsOf } from '../../../analysis/reports/precedents.js';
+import { type Row, toRow } from '../../../analysis/reports/memories.js';
+import { comparePrecedents } from '../../../analysis/reports/precedents.js';
 import { rowsWithId } from '../../../analysis/reports/search/search.js';
 import { type Explanation, explain } from '../../../audit/explain.js';
 import { checkRuns } from '../../../audit/memory-check.js';
@@ -14,25 +14,9 @@ import { caseTable } from '../case-table.js';
 import { issueList, whoDecided } from '../cases.js';
 import { deskForm } from '../desk/card-form.js';
 import { currentCase, receiptBanner } from '../desk/receipts.js';
+import { NONE, outcome, percent, shortened, time } from '../format.js';
 import type { Page } from '../layout.js';
-import {
-  badge,
-  bullets,
-  type Content,
-  card,
-  fields,
-  figures,
-  NONE,
-  note,
-  outcome,
-  pair,
-  percent,
-  prose,
-  shortened,
-  table,
-  tableCard,
-  time,
-} from '../parts.js';
+import { badge, bullets, type Content, card, fields, figures, note, pair, prose, table, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { factsCard, linksCard, precedentsCard, riskCard } from './decision-evidence.js';
 import {
@@ -137,7 +121,7 @@ function headline(run: Explanation, rulings: Ruling[]): Content {
 async function runPage(visit: Visit, run: Explanation): Promise<Page> {
   const [receipt, precedents, outcomes, runs] = await Promise.all([
     receiptBanner(visit),
-    precedentsOf(visit.runtime, run),
+    comparePrecedents(visit.runtime, run),
     outcomesCard(visit, run),
     runsCard(visit, run),
   ]);
@@ -190,7 +174,7 @@ export async function decision(visit: Visit): Promise<Page> {
   const { runtime, tenantId, params } = visit;
   const [id, category, userId] = [visit.required('id', 'The id'), params.category, params.user];
   const attempt = params.attempt === undefined ? undefined : Number(params.attempt);
-  const pageOf = async (runId: string): Promise<Page | undefined> => {
+  const runPageFor = async (runId: string): Promise<Page | undefined> => {
     try {
       return await runPage(visit, await explain(runtime, { tenantId, runId, attempt }));
     } catch (error) {
@@ -200,14 +184,14 @@ export async function decision(visit: Visit): Promise<Page> {
   };
   const scopes = category === undefined ? [] : visibleScopes({ tenantId, category, userId });
   const record = (await runtime.store.get(scopes.map((scope) => memoryKey(scope, id)))).find(isLive);
-  if (record && !record.audit) return notePage(visit, rowOf(record));
-  const page = (await pageOf(id)) ?? (record && (await brokenPage(visit, rowOf(record))));
+  if (record && !record.audit) return notePage(visit, toRow(record));
+  const page = (await runPageFor(id)) ?? (record && (await brokenPage(visit, toRow(record))));
   if (page) return page;
   const where = { tenantId, userId, category, categories: category === undefined ? visit.knownCategories : [category] };
   const rows = await rowsWithId(runtime.store, where, id, ['own', 'case']);
   const run = rows.find(({ request }) => request !== undefined);
   const found = run
-    ? ((await pageOf(run.id)) ?? (await brokenPage(visit, run)))
+    ? ((await runPageFor(run.id)) ?? (await brokenPage(visit, run)))
     : rows[0] && (await notePage(visit, rows[0]));
   if (found) return found;
   throw new HindsightError(

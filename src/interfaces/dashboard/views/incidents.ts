@@ -1,30 +1,19 @@
 import { html } from 'hono/html';
 import {
   type Episode,
-  episodesOf,
   type IncidentReport,
   latestIncidents,
-  reportsOf,
+  listEpisodes,
+  listReports,
 } from '../../../analysis/reports/incidents.js';
 import { parse, TIME } from '../../../core/input/schema.js';
 import type { Problem } from '../../../memory/assistants/incident-records.js';
 import { type Incident, incidents as incidentsOn, reopenIncident } from '../../../memory/assistants/incidents.js';
+import { count, NONE, shortened, time } from '../format.js';
 import { author, type Form, parseList, type Reply, signedForm, undoBanner } from '../forms.js';
 import { categoryInput, type Page } from '../layout.js';
 import { coverage, pager, requestedCursor } from '../navigation.js';
-import {
-  anchor,
-  banner,
-  type Content,
-  count,
-  empty,
-  type Markup,
-  NONE,
-  note,
-  shortened,
-  tableCard,
-  time,
-} from '../parts.js';
+import { anchor, banner, type Content, empty, type Markup, note, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 function problemOn(visit: Visit): Problem {
@@ -52,7 +41,7 @@ function episodeCells(episode: Episode): Content[] {
 async function receipt(visit: Visit): Promise<Content> {
   const [of, kind] = parseList(visit.params.changed);
   if (typeof of !== 'string' || typeof kind !== 'string' || !visit.fixed.manages) return undefined;
-  const [latest] = await episodesOf(visit.runtime.store, { tenantId: visit.tenantId, category: of, kind });
+  const [latest] = await listEpisodes(visit.runtime.store, { tenantId: visit.tenantId, category: of, kind });
   if (!latest?.was) return latest && banner('good', `The incident ${kind} is open again.`);
   const undo = { act: 'undo', openedAt: openingTime(latest) };
   return undoBanner(`The incident ${kind} is closed.`, visit.link('/incident', { of, kind }), undo);
@@ -111,8 +100,8 @@ export async function incident(visit: Visit): Promise<Page> {
   const [{ runtime }, problem] = [visit, problemOn(visit)];
   const { tenantId, category, kind } = problem;
   const [episodes, page, listed] = await Promise.all([
-    episodesOf(runtime.store, problem),
-    reportsOf(runtime.store, problem, requestedCursor(visit)),
+    listEpisodes(runtime.store, problem),
+    listReports(runtime.store, problem, requestedCursor(visit)),
     incidentsOn(runtime, visit.report).list({ tenantId, category }),
   ]);
   const open = listed.find((each) => each.kind === kind);

@@ -1,32 +1,22 @@
 import { html } from 'hono/html';
 import { type LinkReport, linkReport } from '../../../analysis/reports/rings/link.js';
-import type { Ring, RingCase, RingMember } from '../../../analysis/reports/rings/ring.js';
-import { RING_LIMITS, type Stop } from '../../../analysis/reports/rings/search.js';
+import {
+  RING_LIMITS,
+  type Ring,
+  type RingCase,
+  type RingMember,
+  type Stop,
+} from '../../../analysis/reports/rings/ring.js';
 import { SUBJECT } from '../../../evidence/links/rings.js';
 import { factIn } from '../../../evidence/links/values.js';
 import { caseLink, decisionBadge, readableName, valueLink } from '../cases.js';
 import { type Drawn, MOST_DRAWN, ringChart } from '../charts/ring.js';
+import { count, money, NONE, shortened, time } from '../format.js';
 import { refusal } from '../forms.js';
 import type { Page } from '../layout.js';
-import {
-  anchor,
-  badge,
-  banner,
-  type Content,
-  card,
-  count,
-  empty,
-  fields,
-  figures,
-  NONE,
-  note,
-  pair,
-  shortened,
-  table,
-  time,
-} from '../parts.js';
+import { anchor, badge, banner, type Content, card, empty, fields, figures, note, pair, table } from '../parts.js';
 import type { Visit } from '../visit.js';
-import { linkName, money, ringSizes } from './rings.js';
+import { linkName, ringSizes } from './rings.js';
 
 const MOST_STOPS_NAMED = 12;
 const STOPS: Record<Stop, string> = {
@@ -74,7 +64,7 @@ function ringCards(visit: Visit, report: LinkReport, ring: Ring): Content {
     members.length > MOST_DRAWN && ` At most the nearest ${MOST_DRAWN} are drawn.`,
   ]);
   return pair(
-    card('Its ring', [legend, ringChart(ring, members, report.key)]),
+    card('Its ring', [legend, ringChart(ring, members)]),
     html`<div class="stack">${card('Amount at stake', stake(ring))}${card('Where the search stopped', stops(members))}</div>`,
   );
 }

@@ -5,10 +5,11 @@ import { type Listing, type ListingQuery, listCases } from '../../../analysis/re
 import { listMemories, type Row, readRows, tagFor } from '../../../analysis/reports/memories.js';
 import { outcomeAt } from '../../../core/records/case-row.js';
 import { caseTable, tellingFacts } from '../case-table.js';
+import { count } from '../format.js';
 import type { Page } from '../layout.js';
 import { listFilters, listQuery, sortName } from '../list-query.js';
 import { coverage, numberedPager, pager, requestedCursor, requestedRows } from '../navigation.js';
-import { type Content, card, count, empty, type Markup, note } from '../parts.js';
+import { type Content, card, empty, type Markup, note } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 const PAGE = 25;

@@ -3,21 +3,10 @@ import { type Change, type EstimateHistory, MOST_PINS } from '../../../analysis/
 import { HindsightError } from '../../../core/errors.js';
 import type { Trial } from '../../../evidence/risk/fit.js';
 import { readHead } from '../../../evidence/risk/versions.js';
+import { count, percent, time } from '../format.js';
 import { author, type Form, type Reply, signedForm } from '../forms.js';
 import { pager } from '../navigation.js';
-import {
-  badge,
-  banner,
-  type Content,
-  card,
-  count,
-  type Markup,
-  note,
-  percent,
-  table,
-  tableCard,
-  time,
-} from '../parts.js';
+import { badge, banner, type Content, card, type Markup, note, table, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 /** What the parts of the model's page share. */

@@ -6,7 +6,8 @@ import { ANY } from '../../../analysis/reports/list-filter.js';
 import type { DecidedBy } from '../../../core/domain/memory.js';
 import { type Bar, signedBars } from '../charts/bars.js';
 import { timeChart } from '../charts/plots.js';
-import { badge, type Content, card, count, dayOf, fields, NONE, note, percent, table } from '../parts.js';
+import { count, dayOf, NONE, percent } from '../format.js';
+import { badge, type Content, card, fields, note, table } from '../parts.js';
 import { countLink, periodFrom, type Reported } from './monitoring-links.js';
 
 const MOST_OVERRULINGS = 20;

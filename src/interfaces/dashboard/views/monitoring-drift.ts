@@ -2,7 +2,8 @@ import { html } from 'hono/html';
 import { LARGE_DRIFT } from '../../../analysis/monitoring/drift.js';
 import type { Drift, Shift } from '../../../analysis/monitoring/report.js';
 import { type Bar, bars, signedBars, withCount } from '../charts/bars.js';
-import { badge, type Content, card, count, dayOf, note, percent, words } from '../parts.js';
+import { count, dayOf, percent, words } from '../format.js';
+import { badge, type Content, card, note } from '../parts.js';
 import { casesLink, evidenceId, type Reported } from './monitoring-links.js';
 
 function shiftBars(shifts: readonly [name: Content, shift: Shift][]): Content {

@@ -2,7 +2,8 @@ import type { Overruled, RiskWatch } from '../../../analysis/monitoring/report.j
 import { ANY } from '../../../analysis/reports/list-filter.js';
 import { type Bar, bars, withCount } from '../charts/bars.js';
 import { reliabilityChart } from '../charts/plots.js';
-import { anchor, badge, type Content, card, count, dayOf, fields, note, percent } from '../parts.js';
+import { count, dayOf, percent } from '../format.js';
+import { anchor, badge, type Content, card, fields, note } from '../parts.js';
 import { casesLink, type Reported } from './monitoring-links.js';
 
 function overTime({ periods }: RiskWatch): Content {

@@ -3,8 +3,9 @@ import { LEAST_GROUP } from '../../../analysis/monitoring/fairness.js';
 import type { Group } from '../../../analysis/monitoring/report.js';
 import { ACCEPTED, ANY } from '../../../analysis/reports/list-filter.js';
 import { type Bar, bars } from '../charts/bars.js';
+import { count, dayOf, percent, words } from '../format.js';
 import type { ListAddress } from '../list-query.js';
-import { badge, type Content, card, count, dayOf, note, percent, words } from '../parts.js';
+import { badge, type Content, card, note } from '../parts.js';
 import { countLink, evidenceId, type Reported } from './monitoring-links.js';
 
 const MOST_PROXIES = 4;

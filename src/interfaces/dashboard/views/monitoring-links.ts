@@ -1,6 +1,7 @@
 import type { Report } from '../../../analysis/reports/watch.js';
+import { count, dayOf } from '../format.js';
 import type { ListAddress } from '../list-query.js';
-import { anchor, type Content, count, dayOf, type Markup } from '../parts.js';
+import { anchor, type Content, type Markup } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 /** A category's report, as one visitor asked for it. */

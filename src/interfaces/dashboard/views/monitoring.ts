@@ -1,23 +1,11 @@
 import { html } from 'hono/html';
 import { unmeasuredLine } from '../../../analysis/monitoring/describe.js';
 import { ANY } from '../../../analysis/reports/list-filter.js';
+import { count, dayOf, percent, words } from '../format.js';
 import { categoryInput, type Page } from '../layout.js';
 import type { ListAddress } from '../list-query.js';
 import { dateInputs, dateRange, forOneCategory } from '../navigation.js';
-import {
-  anchor,
-  bullets,
-  type Content,
-  card,
-  count,
-  dayOf,
-  empty,
-  type Markup,
-  note,
-  pair,
-  percent,
-  words,
-} from '../parts.js';
+import { anchor, bullets, type Content, card, empty, type Markup, note, pair } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { decidersCard, holdoutCard, overrulingsCard, ratesCard } from './monitoring-decisions.js';
 import { allDrifts, driftCards } from './monitoring-drift.js';

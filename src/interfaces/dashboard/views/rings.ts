@@ -1,20 +1,17 @@
+import { greatest } from 'd3-array';
 import { html } from 'hono/html';
 import { unlessOutage } from '../../../analysis/reports/read-only.js';
-import type { Ring } from '../../../analysis/reports/rings/ring.js';
+import type { Ring, RingMember } from '../../../analysis/reports/rings/ring.js';
 import { ringsWithFraud } from '../../../analysis/reports/rings/with-fraud.js';
 import { SUBJECT } from '../../../evidence/links/rings.js';
-import { badge, type Content, card, count, NONE, note, shortened, table, words } from '../parts.js';
+import { count, money, NONE, shortened, words } from '../format.js';
+import { badge, type Content, card, note, table } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 const MOST_NAMED = 5;
 const MOST_SEARCHED = 3;
 
 export const linkName = (fact: string): string => (fact === SUBJECT ? 'subject' : words(fact));
-
-export function money(amount?: number): string {
-  const digits = Number.isInteger(amount) ? 0 : 2;
-  return amount?.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? NONE;
-}
 
 /** Such as "7 × customer, 3 × device". A link's name is the host's, and may have no English plural. */
 export function ringSizes({ sizes }: Ring): string {
@@ -24,7 +21,10 @@ export function ringSizes({ sizes }: Ring): string {
 function ringRow(visit: Visit, category: string, ring: Ring): Content[] {
   const least = ring.isWhole ? '' : 'at least ';
   const named = ring.members.filter(({ fact, stop }) => fact !== SUBJECT && stop !== 'busy' && stop !== 'unread');
-  const [centre] = named.sort((a, b) => b.cases - a.cases);
+  const centre = greatest(
+    named,
+    ({ key }: RingMember) => ring.cases.filter(({ members }) => members.includes(key)).length,
+  );
   return [
     [
       centre &&

@@ -1,29 +1,14 @@
 import { sum } from 'd3-array';
-import { pageOf } from '../../../analysis/reports/paging.js';
+import { readPage } from '../../../analysis/reports/paging.js';
 import type { Count, Store, TagRange } from '../../../core/ports/store.js';
 import { pagesOf } from '../../../core/records/pages.js';
 import { bodyOf, isLive } from '../../../core/records/record.js';
 import { attemptsTag, callsTag, countCalls, reportOn } from '../../../routing/log.js';
 import type { LoggedCall, RoutingReport } from '../../../routing/types.js';
+import { count, dollars, NONE, percent, share, time, words } from '../format.js';
 import type { Page } from '../layout.js';
 import { dateInputs, dateRange, pager, requestedCursor } from '../navigation.js';
-import {
-  badge,
-  type Content,
-  card,
-  count,
-  dollars,
-  empty,
-  figures,
-  NONE,
-  note,
-  pair,
-  percent,
-  share,
-  table,
-  time,
-  words,
-} from '../parts.js';
+import { badge, type Content, card, empty, figures, note, pair, table } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 const PAGE = 25;
@@ -87,7 +72,7 @@ async function tierTotals(
 export async function routing(visit: Visit): Promise<Page> {
   const [{ store }, { tenantId }, range] = [visit.runtime, visit, dateRange(visit)];
   const query = { ...range, tag: callsTag(tenantId), limit: PAGE, order: 'newest' } as const;
-  const listed = await pageOf(store, query, requestedCursor(visit));
+  const listed = await readPage(store, query, requestedCursor(visit));
   const calls = listed.items.filter(isLive).map(bodyOf<LoggedCall>);
   const [since, until] = [range.since, range.until].map((at) => (at === undefined ? at : new Date(at)));
   const [tiers, report, { answered, failed, unmarked, escalated, steps, retries }] = await Promise.all([

@@ -4,8 +4,9 @@ import type { Problem } from '../../../audit/problems.js';
 import { checkStretch } from '../../../audit/verify.js';
 import { CURSOR } from '../../../core/input/paging.js';
 import type { ListQuery } from '../../../core/ports/store.js';
+import { count } from '../format.js';
 import type { Page } from '../layout.js';
-import { anchor, banner, type Content, count, type Markup, note, tableCard } from '../parts.js';
+import { anchor, banner, type Content, type Markup, note, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 const STRETCH = { records: 500, memories: 500 };
