@@ -4,7 +4,7 @@ import type { ModelCall } from '../core/domain/model-call.js';
 import { currentOutcome } from '../core/domain/outcome.js';
 import { memoryKey, TENANT } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import { ID, parse, wholeNumber } from '../core/input/schema.js';
+import { ID, type Input, options, parse, unchecked, wholeNumber } from '../core/input/schema.js';
 import type { Store } from '../core/ports/store.js';
 import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
@@ -16,12 +16,14 @@ import { overridesTag } from './overrides.js';
 import type { Problem } from './problems.js';
 import { TrailCheck } from './trail-check.js';
 
-export interface ExplainQuery {
-  tenantId?: string;
-  runId: string;
+export const EXPLAIN = options({
+  ...TENANT,
+  runId: ID,
   /** From 1. When absent, the latest success, or else the latest failure. */
-  attempt?: number;
-}
+  attempt: v.optional(unchecked<number>()),
+});
+
+export type ExplainQuery = Input<typeof EXPLAIN>;
 
 export interface Explanation extends Omit<DecisionRecord, 'recalled'> {
   /** What the executor was given, with "[erased]" in each of its `gaps`. */

@@ -1,5 +1,6 @@
+import * as v from 'valibot';
 import { type AuditPage, type AuditQuery, listDecisions } from '../audit/decisions.js';
-import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
+import { EXPLAIN, type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
 import { type LegalHold, setHold } from '../audit/holds.js';
 import { rekey } from '../audit/keys/rekey.js';
 import type { Person } from '../audit/person.js';
@@ -8,18 +9,19 @@ import { asHtml, asMarkdown } from '../audit/render.js';
 import { sweep, sweepingAsItReads } from '../audit/sweep.js';
 import { type Verification, type VerifyQuery, verify } from '../audit/verify.js';
 import { checkIsPresent } from '../core/horizon.js';
-import { checkKeys, invalid } from '../core/input/arguments.js';
+import { options, parseOptions } from '../core/input/schema.js';
 import type { Runtime } from '../core/runtime.js';
 import { type Replay, type ReplayExecutor, replay } from '../decide/replay.js';
 import type { Finalize } from '../decide/types.js';
 
-type Format = 'markdown' | 'html';
+const RENDERERS = { markdown: asMarkdown, html: asHtml };
+const FORMATTED = options({ ...EXPLAIN.entries, format: v.optional(v.picklist(['markdown', 'html'])) });
 
 export interface Audit {
   /** Decision records, newest first, held ones and failed runs included. */
   list(query?: AuditQuery): Promise<AuditPage>;
   /** With a `format`, as a Markdown document or one self-contained HTML page. */
-  explain(query: ExplainQuery & { format: Format }): Promise<string>;
+  explain(query: ExplainQuery & { format: keyof typeof RENDERERS }): Promise<string>;
   /** All that is known of one run: what it was asked and shown, what it answered, and how that turned out. */
   explain(query: ExplainQuery): Promise<Explanation>;
   /** Runs an executor on a run's recorded context, writes nothing, and says what differs. */
@@ -39,12 +41,10 @@ export interface Audit {
 }
 
 export function auditOn(runtime: Runtime): Audit {
-  const explained = async (query: ExplainQuery & { format?: Format }): Promise<Explanation | string> => {
-    checkKeys('audit.explain', query, ['tenantId', 'runId', 'attempt', 'format']);
-    const { format } = query;
-    if (format === undefined) return explain(sweepingAsItReads(runtime, query), query);
-    if (format !== 'markdown' && format !== 'html') throw invalid('format', '"markdown" or "html"', format);
-    return (format === 'html' ? asHtml : asMarkdown)(await explain(sweepingAsItReads(runtime, query), query));
+  const explained = async (given: ExplainQuery): Promise<Explanation | string> => {
+    const { format, ...query } = parseOptions('audit.explain', FORMATTED, given);
+    const explanation = await explain(sweepingAsItReads(runtime, query), query);
+    return format ? RENDERERS[format](explanation) : explanation;
   };
   return {
     list: (query?: AuditQuery) => listDecisions(sweepingAsItReads(runtime, query), query),

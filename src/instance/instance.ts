@@ -4,7 +4,6 @@ import { monitor } from '../analysis/monitoring/monitor.js';
 import type { Monitoring, MonitorQuery } from '../analysis/monitoring/report.js';
 import { type ReviewPage, type ReviewQuery, reviewQueue } from '../analysis/reports/review-queue.js';
 import { type Stats, type StatsQuery, stats } from '../analysis/reports/stats.js';
-import { forget } from '../audit/forget.js';
 import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
 import type {
   GivenTime,
@@ -56,7 +55,7 @@ import { checkServable } from '../memory/served.js';
 import { type Audit, auditOn } from './audit.js';
 import { type Estimates, estimatesOn } from './estimates.js';
 import { close, flush } from './flush.js';
-import { type ForgetQuery, forgetCase } from './forget-case.js';
+import { type ForgetQuery, forget } from './forget.js';
 import { guard, inCategory, presentOnly, thenRecount, thenSweep, withKeys } from './guards.js';
 import { type Maintenance, maintain } from './maintain.js';
 import { remove } from './remove.js';
@@ -233,8 +232,7 @@ function callsOn(runtime: Runtime): Hindsight {
     notice: (query: NoticeQuery) => notice(runtime, query),
     reviewQueue: (query?: ReviewQuery) => reviewQueue(runtime, query),
     remove: (memory: Scope & { id: string }) => remove(runtime, memory).finally(() => clearCaches(memory)),
-    forget: (query: ForgetQuery) =>
-      (query?.caseId === undefined ? forget : forgetCase)(runtime, query).finally(() => clearCaches(query)),
+    forget: (query: ForgetQuery) => forget(runtime, query).finally(() => clearCaches(query)),
     audit: auditOn(runtime),
     estimates: estimatesOn(runtime),
     monitor: (query: MonitorQuery) => monitor(runtime, query),

@@ -1,6 +1,6 @@
-import { ownerOf, type Person } from '../audit/person.js';
+import { ownerOf, PERSON, type Person } from '../audit/person.js';
 import { HindsightError } from '../core/errors.js';
-import { checkKeys, invalid } from '../core/input/arguments.js';
+import { invalid, parseOptions } from '../core/input/schema.js';
 import type { ErasureResult } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { recordsOf } from '../core/records/erasure.js';
@@ -56,9 +56,8 @@ export function createRouter(options: RouterOptions): Router {
 
 /** A router knows neither the retention periods nor the secret, so it must not erase what an instance wrote. */
 async function forgetCalls({ store, now }: Runtime, person: Person): Promise<ErasureResult> {
-  checkKeys('forget', person, ['tenantId', 'userId', 'subjectId']);
   checkWritesAreOn('forget');
-  const owner = ownerOf(person);
+  const owner = ownerOf(parseOptions('forget', PERSON, person));
   for await (const page of recordsOf(whole(store), owner)) {
     if (page.some((record) => isLive(record) && (record.seal || record.type === 'memory'))) {
       throw new HindsightError(

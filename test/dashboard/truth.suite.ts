@@ -2,7 +2,8 @@ import { createHindsight } from 'genkitx-hindsight';
 import { dashboard } from 'genkitx-hindsight/dashboard';
 import { expect, it, onTestFinished } from 'vitest';
 import { checkStretch } from '../../src/audit/verify.js';
-import { checkCursor } from '../../src/core/records/pages.js';
+import { CURSOR } from '../../src/core/input/paging.js';
+import { parse } from '../../src/core/input/schema.js';
 import { runtimeOf } from '../../src/instance/settings.js';
 import { create } from '../databases/current.js';
 import { listening, pageAt, post } from './set-up.js';
@@ -90,7 +91,7 @@ it('says that the trail is broken where a decision record was deleted, until it 
   for (let from = {}; from; ) {
     const { problems, next } = await checkStretch(runtime, 'default', { records: 1, memories: 1 }, from);
     found.push(...problems.map(({ key }) => key));
-    const places = Object.entries(next ?? {}).map(([name, at]) => [name, at && checkCursor(name, at)]);
+    const places = Object.entries(next ?? {}).map(([name, at]) => [name, at && parse(name, CURSOR, at)]);
     from = next && Object.fromEntries(places);
   }
   expect(found).toEqual([record.key, record.key]);

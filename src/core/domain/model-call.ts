@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { AMOUNT, ID, type Parsed, parse, parseOptions, picking } from '../input/schema.js';
+import { AMOUNT, ID, type Parsed, parseOptions, picking } from '../input/schema.js';
 
 const COUNT = v.optional(AMOUNT, 0);
 
@@ -38,10 +38,6 @@ export interface ModelCall extends Parsed<typeof CALL> {}
 
 export function checkCall(value: unknown): ModelCall {
   return parseOptions('recordCall', CALL, value);
-}
-
-export function checkAmount(name: string, value: unknown): number {
-  return parse(name, AMOUNT, value);
 }
 
 export function addTokens(a?: Tokens, b?: Tokens): Tokens {

@@ -1,6 +1,5 @@
 import { HindsightError } from '../errors.js';
 import type { Degradation } from '../events.js';
-import { invalid } from '../input/arguments.js';
 import type { CaseQuery, CaseRow } from '../ports/cases.js';
 import type { Count, ListQuery, OnDegraded, Store } from '../ports/store.js';
 import type { StoredRecord } from './record.js';
@@ -51,12 +50,6 @@ export function byTime(a: Pick<StoredRecord, 'at' | 'revision'>, b: Pick<StoredR
 export function cursorAfter(page: readonly StoredRecord[], limit: number): string | undefined {
   const last = page[limit - 1];
   return last && `${last.at}_${last.revision}`;
-}
-
-export function checkCursor(name: string, value: unknown): NonNullable<ListQuery['after']> {
-  const [, at, revision] = /^(-?\d{1,16})_(\w{1,64})$/.exec(typeof value === 'string' ? value : '') ?? [];
-  if (revision === undefined) throw invalid(name, 'the "next" of an earlier page', value);
-  return { at: Number(at), revision };
 }
 
 /** For an audit or an export, where an answer from part of the records would mislead: such a read is an error. */

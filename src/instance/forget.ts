@@ -3,24 +3,22 @@ import { type Adopting, adopt, adoptQuotations } from '../audit/adoption.js';
 import { trailTag } from '../audit/ends.js';
 import { auditedCaseTag } from '../audit/entries.js';
 import { erase, erasureFor } from '../audit/forget.js';
-import { TENANT } from '../core/domain/scope.js';
+import { ownerOf, PERSON } from '../audit/person.js';
 import { HindsightError, hasCode } from '../core/errors.js';
-import { ID, type Input, options, parseOptions } from '../core/input/schema.js';
+import { ID, type Input, options, type Parsed, parseOptions } from '../core/input/schema.js';
 import type { ErasureResult, Write } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { withAdoption } from '../core/records/adoption.js';
 import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
 import { digest } from '../core/records/digest.js';
-import { countErased } from '../core/records/erasure.js';
+import { countErased, recordsOf } from '../core/records/erasure.js';
 import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { recordsOfCase } from './case-records.js';
 
 const FORGET = options({
-  ...TENANT,
-  userId: v.optional(ID),
-  subjectId: v.optional(ID),
+  ...PERSON.entries,
   /** A case's id, or that of a run or a shared note. */
   caseId: v.optional(ID),
   /** With `caseId`. It is needed where several categories have the id. */
@@ -34,11 +32,29 @@ export type ForgetQuery = Input<typeof FORGET>;
 /** Erasures that run at the same time may have to change one record in turn. */
 const TRIES = 10;
 
-export async function forgetCase(runtime: Runtime, query: ForgetQuery): Promise<ErasureResult> {
-  const { tenantId, userId, subjectId, caseId: id, category, dryRun } = parseOptions('forget', FORGET, query);
-  if (id === undefined || userId !== undefined || subjectId !== undefined)
-    throw new HindsightError('invalid_argument', 'Name exactly one of userId, subjectId and caseId.');
+export async function forget(runtime: Runtime, given: ForgetQuery): Promise<ErasureResult> {
+  const query = parseOptions('forget', FORGET, given);
+  const { tenantId, userId, subjectId, caseId, category, dryRun } = query;
   if (!dryRun) checkWritesAreOn('forget');
+  if (caseId !== undefined) {
+    if (userId === undefined && subjectId === undefined) return forgetCase(runtime, caseId, query);
+    throw new HindsightError('invalid_argument', 'Name exactly one of userId, subjectId and caseId.');
+  }
+  if (category !== undefined)
+    throw new HindsightError(
+      'invalid_argument',
+      'A person is erased in every category. Leave category out, or name a caseId.',
+    );
+  const erasure = await erasureFor(runtime, tenantId, ownerOf(query));
+  if (!dryRun) return erase(runtime, tenantId, erasure);
+  const result = { erased: 0, held: 0, pending: 0 };
+  for await (const page of recordsOf(runtime.store, erasure.owner)) countErased(result, page, erasure);
+  return result;
+}
+
+/** A case has no owner, so its records and their quotations are given one, which is then erased as a person is. */
+async function forgetCase(runtime: Runtime, id: string, query: Parsed<typeof FORGET>): Promise<ErasureResult> {
+  const { tenantId, category, dryRun } = query;
   const store = whole(runtime.store);
   const owner = digest('case owner', tenantId, id);
   const own = await recordsOfCase(runtime, tenantId, id, category);
@@ -64,14 +80,10 @@ export async function forgetCase(runtime: Runtime, query: ForgetQuery): Promise<
 
   if (dryRun) {
     const [result, erasure] = [{ erased: 0, held: 0, pending: 0 }, await erasureFor(runtime, tenantId, owner)];
-    const count = (all: Adopting[]): void =>
-      countErased(
-        result,
-        all.map(({ record, adoption }) => withAdoption(record, adoption)),
-        erasure,
-      );
-    count(owned);
-    for (const pages of lists) for await (const page of pages) count(quoting(page));
+    const asAdopted = ({ record, adoption }: Adopting): StoredRecord => withAdoption(record, adoption);
+    countErased(result, owned.map(asAdopted), erasure);
+    for (const pages of lists)
+      for await (const page of pages) countErased(result, quoting(page).map(asAdopted), erasure);
     return result;
   }
 
