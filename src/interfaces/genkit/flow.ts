@@ -106,9 +106,8 @@ type Handler<I extends z.ZodTypeAny, S extends z.ZodTypeAny, T, F> = (
 type Result<O extends z.ZodTypeAny, T> = unknown extends z.output<O> ? T : z.output<O>;
 
 function byConvention(result: unknown): Finalized {
-  return typeof result === 'string'
-    ? { response: result }
-    : { response: JSON.stringify(result) ?? '', ...readDecision(result) };
+  if (typeof result === 'string') return { response: result };
+  return { response: JSON.stringify(result) ?? '', ...readDecision(result) };
 }
 
 /** Genkit checks an input against JSON Schema only, which has no `.refine()` and fills in no `.default()`. */

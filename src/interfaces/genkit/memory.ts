@@ -21,9 +21,17 @@ import type { DeclaredBy, GivenFacts } from '../../instance/typed.js';
 import { RUN } from '../operations/schemas.js';
 import { contextOf, runOptionsFor, ScopeSchema } from './caller.js';
 import { joinsFlow } from './flow-run.js';
-import { lastAsked, mediaIn, requestIn, turnsIn, withContext } from './messages.js';
+import {
+  awaitsTools,
+  lastAsked,
+  markPaused,
+  mediaIn,
+  pausedRunIn,
+  requestIn,
+  turnsIn,
+  withContext,
+} from './messages.js';
 import { type HindsightPluginOptions, INSTANCE, instanceOf, onlyKeysOf } from './options.js';
-import { awaitsTools, markPaused, pausedRunIn } from './pause.js';
 import { aroundModels, withResults } from './private-results.js';
 import { openReceipt, receiptOf, withReceipt } from './receipt.js';
 import { scrubbedRequest } from './scrubbed.js';
@@ -90,7 +98,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
   let current: Call | undefined;
 
   const inform = (call: Call, request: GenerateRequest): GenerateRequest => {
-    const allowed = scrubbedRequest(request, call.run.category.scrub);
+    const allowed = scrubbedRequest(request, call.run.category);
     return { ...allowed, messages: withContext(withResults(allowed.messages), call.context, role) };
   };
 
@@ -163,7 +171,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
       if (!current) return next(request, ctx);
       current.questions.add(requestIn(request.messages));
       current.askedAt ??= lastAsked(request.messages);
-      const { messages } = scrubbedRequest(request, current.run.category.scrub);
+      const { messages } = scrubbedRequest(request, current.run.category);
       const { since } = turnsIn(withResults(messages), current.askedAt);
       since.slice(current.recorded).forEach(current.run.recordTurn);
       current.recorded = since.length;

@@ -3,6 +3,7 @@ import type { GenerateRequest, Genkit, MessageData, Part } from 'genkit';
 import { activeRun } from '../../decide/attempt.js';
 import { withoutBriefings } from '../../decide/private-errors.js';
 import { toolResults } from '../../decide/tool-results.js';
+import { lastAsked } from './messages.js';
 
 /**
  * A tool's result goes into the chat's history, and from there to clients and sessions. So a tool that tells of other
@@ -26,7 +27,7 @@ function ticketIn({ toolResponse }: Part): string | undefined {
 
 /** The messages with their tickets exchanged. Those from before the user last spoke are void: an erasure may have come. */
 export function withResults(messages: MessageData[]): MessageData[] {
-  const asked = messages.findLastIndex(({ role }) => role === 'user');
+  const asked = lastAsked(messages);
   return messages.map((message, at) => {
     if (!message.content.some(ticketIn)) return message;
     const content = message.content.map((part): Part => {
