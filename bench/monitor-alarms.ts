@@ -1,7 +1,7 @@
 import { sampledRuns } from '../src/analysis/monitoring/counts.js';
-import { driftOf } from '../src/analysis/monitoring/drift.js';
-import { fairnessOf } from '../src/analysis/monitoring/fairness.js';
-import { riskWatchOf } from '../src/analysis/monitoring/risk-watch.js';
+import { measureDrift } from '../src/analysis/monitoring/drift.js';
+import { measureFairness } from '../src/analysis/monitoring/fairness.js';
+import { watchRisk } from '../src/analysis/monitoring/risk-watch.js';
 import type { CaseRow } from '../src/core/ports/cases.js';
 import type { Category } from '../src/core/runtime.js';
 import { DAY_MS } from '../src/core/time.js';
@@ -67,8 +67,13 @@ export function alarmRate(change: Change, [before, recent]: [number, number], re
   let alarms = 0;
   for (let i = 0; i < reports; i++) {
     const runs = sampledRuns(book(random, recent, 32, change), LENDER, 0);
-    const { facts, risk } = driftOf(book(random, before, 4), runs, LENDER);
-    const parts = [...facts, risk, ...fairnessOf(LENDER, runs, runs, 'week').groups, riskWatchOf(runs, risk, LENDER)];
+    const { facts, risk } = measureDrift(book(random, before, 4), runs, LENDER);
+    const parts = [
+      ...facts,
+      risk,
+      ...measureFairness(LENDER, runs, runs, 'week').groups,
+      watchRisk(runs, risk, LENDER),
+    ];
     if (parts.some((part) => part?.alarm)) alarms++;
   }
   return alarms / reports;

@@ -1,7 +1,7 @@
 import { compare } from '../analysis/comparison/compare.js';
 import type { CompareExecutor, CompareOptions, Comparison } from '../analysis/comparison/types.js';
-import { monitor } from '../analysis/monitoring/monitor.js';
-import type { Monitoring, MonitorQuery } from '../analysis/monitoring/report.js';
+import { type MonitorQuery, monitor } from '../analysis/monitoring/monitor.js';
+import type { Monitoring } from '../analysis/monitoring/report.js';
 import { type ReviewPage, type ReviewQuery, reviewQueue } from '../analysis/reports/review-queue.js';
 import { type Stats, type StatsQuery, stats } from '../analysis/reports/stats.js';
 import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';

@@ -2,12 +2,12 @@ import { expect, it } from 'vitest';
 import { seeded } from '../../bench/data.js';
 import { alarmRate, book, LENDER } from '../../bench/monitor-alarms.js';
 import { sampledRuns } from '../../src/analysis/monitoring/counts.js';
-import { driftOf } from '../../src/analysis/monitoring/drift.js';
-import { fairnessOf } from '../../src/analysis/monitoring/fairness.js';
-import { riskWatchOf } from '../../src/analysis/monitoring/risk-watch.js';
+import { measureDrift } from '../../src/analysis/monitoring/drift.js';
+import { measureFairness } from '../../src/analysis/monitoring/fairness.js';
+import { watchRisk } from '../../src/analysis/monitoring/risk-watch.js';
 
 const withFacts = (from, make) => book(seeded(3), 100, from).map((row, i) => ({ ...row, facts: make(i, row.at) }));
-const driftBetween = (was, is) => driftOf(withFacts(4, was), withFacts(32, is), LENDER);
+const driftBetween = (was, is) => measureDrift(withFacts(4, was), withFacts(32, is), LENDER);
 
 it.each([
   [30, 30],
@@ -57,7 +57,7 @@ it('says since when, and finds a late change that the whole period dilutes', () 
   const random = seeded(9);
   const calm = [32, 60, 88, 116, 144, 172, 200, 228].flatMap((from) => book(random, 200, from));
   const runs = [...calm, ...book(random, 100, 273, { verified: 0.1 })];
-  const [first, second] = driftOf(book(random, 500, 4), runs, LENDER).facts;
+  const [first, second] = measureDrift(book(random, 500, 4), runs, LENDER).facts;
   expect(first).toMatchObject({ fact: 'verified', alarm: true, since: '1970-10-01T00:00:00.000Z', cases: 1700 });
   expect(first.psi).toBeLessThan(0.25);
   expect(first.periods.filter(({ alarm }) => alarm)).toMatchObject([{ from: first.since, cases: 100 }]);
@@ -71,7 +71,7 @@ it('compares groups with one that is large enough to tell', () => {
     decision: (i < 14 ? i < 12 : i % 2) ? 'approve' : 'decline',
   }));
   const runs = sampledRuns(rows, LENDER, 0);
-  expect(fairnessOf({ ...LENDER, monitorFacts: { age: true } }, runs, runs, 'month').groups).toMatchObject([
+  expect(measureFairness({ ...LENDER, monitorFacts: { age: true } }, runs, runs, 'month').groups).toMatchObject([
     { value: 'old', ratio: expect.closeTo(12 / 7), periods: [{ accepted: 12, runs: 14 }] },
     { value: 'young', reference: true, underFourFifths: false },
   ]);
@@ -81,7 +81,7 @@ it("gives the estimate's quality by period, and none for a period without outcom
   const random = seeded(4);
   const open = book(random, 50, 59).map((row) => ({ ...row, outcomes: [] }));
   const rows = [...book(random, 400, 0), ...book(random, 400, 31, { riskFactor: 2 }), ...open];
-  const [good, bad, last] = riskWatchOf(sampledRuns(rows, LENDER, 0), undefined, LENDER, 'month').periods;
+  const [good, bad, last] = watchRisk(sampledRuns(rows, LENDER, 0), undefined, LENDER, 'month').periods;
   expect(good.observed).toBeCloseTo(good.predicted, 1);
   expect(bad.observed).toBeGreaterThan(1.7 * bad.predicted);
   expect(last).toEqual({ from: '1970-03-01T00:00:00.000Z', runs: 50, known: 0 });

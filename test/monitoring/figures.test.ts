@@ -1,13 +1,13 @@
 import { createHindsight, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
-import { holdoutOf } from '../../src/analysis/monitoring/holdout.js';
+import { compareHoldout } from '../../src/analysis/monitoring/holdout.js';
 import {
-  associationOf,
-  differenceOf,
+  cramersV,
   fisherTest,
-  psiOf,
-  ratioOf,
+  katz,
+  newcombe,
+  stabilityIndex,
   wilson,
 } from '../../src/analysis/monitoring/statistics.js';
 import { cli, using, workspace } from '../cli/set-up.js';
@@ -17,17 +17,17 @@ import { category, learner, times } from '../learning/set-up.js';
 const adverseOutcomes = ['defaulted'];
 
 it('agrees with statsmodels on intervals, and with SciPy on association', () => {
-  expect(differenceOf([56, 70], [48, 80])).toMatchObject({
+  expect(newcombe([56, 70], [48, 80])).toMatchObject({
     low: expect.closeTo(0.052431, 5),
     high: expect.closeTo(0.333873, 5),
   });
-  expect(ratioOf([69, 150], [300, 450])).toMatchObject({
+  expect(katz([69, 150], [300, 450])).toMatchObject({
     low: expect.closeTo(0.573296, 5),
     high: expect.closeTo(0.83046, 5),
   });
   // Large counts, at which the correction for small samples vanishes.
   expect(
-    associationOf([
+    cramersV([
       [3e5, 1e5, 1e5],
       [1e5, 2e5, 3e5],
     ]),
@@ -46,7 +46,7 @@ it.each([
 });
 
 it("agrees with SciPy's entropy(p, q) + entropy(q, p) on the index, and with statsmodels on Wilson's interval", () => {
-  expect(psiOf([50, 30, 15, 5], [10, 20, 20, 10])).toBeCloseTo(0.656572685, 8);
+  expect(stabilityIndex([50, 30, 15, 5], [10, 20, 20, 10])).toBeCloseTo(0.656572685, 8);
   expect(wilson([12, 14])).toMatchObject({ low: expect.closeTo(0.6005862, 6), high: expect.closeTo(0.9599061, 6) });
 });
 
@@ -64,7 +64,7 @@ it.each([
         return { heldOut, unit, rows: 1, cases: 1, right };
       }),
     );
-    const { low, high } = holdoutOf(runs, runs).difference;
+    const { low, high } = compareHoldout(runs, runs).difference;
     return low <= truth && truth <= high;
   }).filter(Boolean).length;
   expect(covered).toBeGreaterThan(930);

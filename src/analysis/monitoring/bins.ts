@@ -1,10 +1,10 @@
+import { bisectLeft, group, sum } from 'd3-array';
 import type { FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import { LIMITS } from '../../core/input/limits.js';
 import type { CaseRow } from '../../core/ports/cases.js';
 import { comparableValue } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
-import { groupBy } from './statistics.js';
 import { NOT_GIVEN, OTHERS } from './totals.js';
 
 /** A text's values past this many share one bin, and so do those of too few cases to be named. */
@@ -27,7 +27,7 @@ export interface Binned {
 }
 
 /** The rows' facts, apart from links. */
-export function columnsOf(rows: readonly CaseRow[], category: Category): Column[] {
+export function factColumns(rows: readonly CaseRow[], category: Category): Column[] {
   const columns = new Map<string, { fact: string; values: Map<number, Value> }>();
   const keys = new Map<string, string>();
   for (const [i, { facts = {} }] of rows.entries()) {
@@ -69,8 +69,7 @@ function binNumbers(values: Column['values'], reference: number): Binned {
   const ranges: [low: number, high: number][] = [];
   const bins = values.map((value) => {
     if (typeof value !== 'number') return 0;
-    let passed = 0;
-    while (passed < edges.length && value > edges[passed]!) passed++;
+    const passed = bisectLeft(edges, value);
     const bin = 2 * passed + (isCommon[passed] && value === edges[passed] ? 2 : 1);
     const [low, high] = ranges[bin] ?? [value, value];
     ranges[bin] = [Math.min(low, value), Math.max(high, value)];
@@ -86,9 +85,8 @@ function binNumbers(values: Column['values'], reference: number): Binned {
 function binTexts(values: Column['values']): Binned | undefined {
   const texts = values.map((value) => (value === undefined ? undefined : comparableValue(value)));
   const present = texts.filter((text) => text !== undefined);
-  const common = [...groupBy(present, (text) => text)].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_VALUES);
-  if (common.reduce((sum, [, same]) => sum + (same.length > 1 ? same.length : 0), 0) * 2 < present.length)
-    return undefined;
+  const common = [...group(present, (text) => text)].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_VALUES);
+  if (sum(common, ([, same]) => (same.length > 1 ? same.length : 0)) * 2 < present.length) return undefined;
   const named = common.filter(([, same]) => same.length >= LEAST_NAMED).map(([text]) => text);
   const bins = new Map(named.map((text, i) => [text, i + 2]));
   return {

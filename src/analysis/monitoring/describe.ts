@@ -9,6 +9,7 @@ import type {
   Holdout,
   LiveQuality,
   Monitoring,
+  Overruled,
   Overruling,
   RiskWatch,
   Totals,
@@ -24,16 +25,13 @@ export function describeMonitoring(report: Monitoring): string[] {
   const { periods, policies, drift, risk, groups, proxies, holdout, triage, overrulings = [] } = report;
   const part = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
+  const byPeriod = periods.map((each) => `${each.from.slice(0, 10)}  ${totalsLine(each)}`);
+  const byPolicy = policies.map((each) => `${each.policyVersion ?? '(none)'}  ${totalsLine(each)}`);
+  const byProxy = proxies.map(({ fact, of, strength }) => `${strength.toFixed(2)}  ${fact}, for ${of}`);
   return [
     totalsLine(report),
-    ...part(
-      'By period',
-      periods.map((each) => `${each.from.slice(0, 10)}  ${totalsLine(each)}`),
-    ),
-    ...part(
-      'By policy version',
-      policies.length > 1 ? policies.map((each) => `${each.policyVersion ?? '(none)'}  ${totalsLine(each)}`) : [],
-    ),
+    ...part('By period', byPeriod),
+    ...part('By policy version', policies.length > 1 ? byPolicy : []),
     ...part('Who decided', deciderLines(report)),
     ...part('Triage', triage ? triageLines(triage) : []),
     ...part('Who overruled whom', overrulings.slice(0, MOST_LISTED).map(overrulingLine)),
@@ -47,10 +45,7 @@ export function describeMonitoring(report: Monitoring): string[] {
       ...groups.map(groupLine),
       ...report.hiddenGroups.map(({ fact, cases }) => `${fact}: ${cases} more in smaller groups`),
     ]),
-    ...part(
-      "Proxies (Cramér's V)",
-      proxies.slice(0, MOST_LISTED).map(({ fact, of, strength }) => `${strength.toFixed(2)}  ${fact}, for ${of}`),
-    ),
+    ...part("Proxies (Cramér's V)", byProxy.slice(0, MOST_LISTED)),
     ...part('Not measured', report.unmeasured.map(unmeasuredLine)),
   ];
 }
@@ -121,10 +116,8 @@ function overrulingLine(ended: Overruling): string {
 }
 
 function holdoutLines(holdout: Holdout): string[] {
-  const line = <Count extends string>(
-    name: Count,
-    { withMemory, without, difference, finding }: Comparison<Count>,
-  ): string => {
+  const line = <Count extends string>(name: Count, comparison: Comparison<Count>): string => {
+    const { withMemory, without, difference, finding } = comparison;
     const points = (each: number): string => `${each < 0 ? '' : '+'}${(100 * each).toFixed(1)}`;
     const gap = difference
       ? `, ${points(difference.estimate)} points (${points(difference.low)} to ${points(difference.high)})`
@@ -144,25 +137,21 @@ function qualityLine({ runs, known, auc, calibrationError = 0 }: LiveQuality): s
 
 function riskLines(risk: RiskWatch): string[] {
   const { alarm, periods, drift, overruled } = risk;
-  const sides = overruled
-    ? ([
-        ['Accepted above it', overruled.accepted],
-        ['Turned down below it', overruled.declined],
-      ] as const)
-    : [];
   return [
     `${qualityLine(risk)}${alarm ? '  POORLY CALIBRATED' : ''}`,
     ...(periods.length > 1 ? periods.map((each) => `${each.from.slice(0, 10)}  ${qualityLine(each)}`) : []),
     ...(drift ? driftLines(drift) : []),
-    ...(overruled
-      ? [
-          `At a cut-off of ${percent(overruled.cutOff)}, the model overruled it in ${percent(overruled.rate)} of decisions`,
-        ]
-      : []),
-    ...sides.map(
-      ([title, side]) =>
-        `${title}: ${side.runs}; the model proved right in ${side.modelRight}, and the estimate in ${side.estimateRight}`,
-    ),
+    ...(overruled ? overruledLines(overruled) : []),
+  ];
+}
+
+function overruledLines({ cutOff, rate, accepted, declined }: NonNullable<RiskWatch['overruled']>): string[] {
+  const side = ({ runs, modelRight, estimateRight }: Overruled): string =>
+    `${runs}; the model proved right in ${modelRight}, and the estimate in ${estimateRight}`;
+  return [
+    `At a cut-off of ${percent(cutOff)}, the model overruled it in ${percent(rate)} of decisions`,
+    `Accepted above it: ${side(accepted)}`,
+    `Turned down below it: ${side(declined)}`,
   ];
 }
 

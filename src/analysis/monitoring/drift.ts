@@ -1,17 +1,24 @@
-import type { CaseRow } from '../../core/ports/cases.js';
+import { sum } from 'd3-array';
+import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { Store } from '../../core/ports/store.js';
+import { finalRows } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
-import { type Binned, binValues, columnsOf } from './bins.js';
+import { DAY_MS } from '../../core/time.js';
+import { type Binned, binValues, factColumns } from './bins.js';
 import { movesWithTime } from './moves-with-time.js';
-import type { Drift, MonitorQuery, Shift, Unmeasured } from './report.js';
-import { countsOf, FALSE_ALARMS, fisherTest, psiOf, total } from './statistics.js';
+import type { Drift, Period, Shift, Unmeasured } from './report.js';
+import { countRows, sampleRows } from './sample.js';
+import { FALSE_ALARMS, fisherTest, histogram, stabilityIndex } from './statistics.js';
 import { byPeriod } from './totals.js';
 
 /** With fewer cases on a side, nothing is measured. */
 export const LEAST_CASES = 30;
 /** The usual mark of a large shift. */
 export const LARGE_DRIFT = 0.25;
+/** With no start to the period, drift is that of this many last days of runs. */
+const DRIFT_DAYS = 30;
 
-export interface Drifts {
+interface Drifts {
   facts: Drift[];
   risk?: Drift;
   unmeasured: Unmeasured[];
@@ -24,12 +31,35 @@ interface Series extends Binned {
   before: number;
 }
 
+/** The runs whose drift is measured, and the runs and imported cases before them. `rows` is the period's sample. */
+export async function driftSides(
+  store: Store,
+  period: CaseFilter,
+  rows: readonly CaseRow[],
+  lastDay: number,
+): Promise<[before: CaseRow[], runs: CaseRow[]]> {
+  const sampled = async (filter: CaseFilter): Promise<CaseRow[]> =>
+    sampleRows(store, filter, await countRows(store, filter));
+  const since = period.since ?? lastDay - (DRIFT_DAYS - 1) * DAY_MS;
+  const runs = rows.some(({ at }) => at < since) ? await sampled({ ...period, since }) : rows;
+  const recent = oncePerCase(runs);
+  if (recent.length < LEAST_CASES) return [[], recent];
+  const before = await sampled({ ...period, kinds: ['run', 'case'], since: undefined, until: runs[0]!.at - 1 });
+  return [oncePerCase(before), recent];
+}
+
+/** A case that was run five times is not five pieces of evidence. */
+function oncePerCase(rows: readonly CaseRow[]): CaseRow[] {
+  const finals = finalRows(rows);
+  return rows.filter((row) => finals.has(row));
+}
+
 /** Each side has one row for a case, in the order of time. */
-export function driftOf(
+export function measureDrift(
   before: readonly CaseRow[],
   runs: readonly CaseRow[],
   category: Category,
-  by?: MonitorQuery['by'],
+  by?: Period,
 ): Drifts {
   const none = (reason: string): Drifts => ({ facts: [], unmeasured: [{ part: 'drift', reason }] });
   if (runs.length < LEAST_CASES) return none(`it needs ${LEAST_CASES} recent cases, and there are ${runs.length}`);
@@ -39,7 +69,7 @@ export function driftOf(
     );
   const rows = [...before, ...runs];
   const unmeasured: Unmeasured[] = [];
-  const facts = columnsOf(rows, category).flatMap(({ fact, values }): Series[] => {
+  const facts = factColumns(rows, category).flatMap(({ fact, values }): Series[] => {
     const skip = (reason: string): [] => {
       unmeasured.push({ part: 'drift', fact, reason });
       return [];
@@ -74,12 +104,12 @@ function estimates(...sides: [before: readonly CaseRow[], runs: readonly CaseRow
 }
 
 /** Half of the chance of a false alarm, `level`, goes to the whole, and half is shared among the periods. */
-function measure(series: Series, level: number, by?: MonitorQuery['by']): Drift {
+function measure(series: Series, level: number, by?: Period): Drift {
   const { fact, rows, before, bins, names, isOrdered } = series;
-  const was = countsOf(bins.slice(0, before), names.length);
+  const was = histogram(bins.slice(0, before), names.length);
   const shift = (own: readonly number[], share: number): Shift => {
-    const is = countsOf(own, names.length);
-    const [psi, significant] = [psiOf(was, is), chanceOf(was, is, isOrdered) < level * share];
+    const is = histogram(own, names.length);
+    const [psi, significant] = [stabilityIndex(was, is), pValue(was, is, isOrdered) < level * share];
     return { cases: own.length, psi, significant, alarm: significant && psi > LARGE_DRIFT };
   };
   const recent = bins.slice(before);
@@ -92,7 +122,7 @@ function measure(series: Series, level: number, by?: MonitorQuery['by']): Drift 
   });
   const whole = shift(recent, 0.5);
   const alarm = whole.alarm || periods.some((period) => period.alarm);
-  const is = countsOf(recent, names.length);
+  const is = histogram(recent, names.length);
   const values = names
     .map((value, bin) => ({ value, before: was[bin]! / before, after: is[bin]! / recent.length }))
     .filter((shares) => shares.before + shares.after > 0);
@@ -104,23 +134,23 @@ function measure(series: Series, level: number, by?: MonitorQuery['by']): Drift 
  * How often chance would give such a gap: the least of exact tests of each bin, and of each cut of a number's range,
  * times the number of tests. A chi-squared test is far too eager on the near-empty bins of a small sample.
  */
-function chanceOf(was: readonly number[], is: readonly number[], isOrdered: boolean): number {
+function pValue(was: readonly number[], is: readonly number[], isOrdered: boolean): number {
   const parts = was.map((count, bin) => [count, is[bin]!] as const).filter(([a, b]) => a + b > 0);
   // With two bins, each is the other's mirror.
   if (parts.length === 2) parts.pop();
   for (let end = 3; isOrdered && end < was.length - 1; end++)
-    parts.push([total(was.slice(1, end)), total(is.slice(1, end))]);
-  const [before, after] = [total(was), total(is)];
+    parts.push([sum(was.slice(1, end)), sum(is.slice(1, end))]);
+  const [before, after] = [sum(was), sum(is)];
   return parts.length * Math.min(...parts.map(([a, b]) => fisherTest([a, before], [b, after])));
 }
 
 /** The day at which one change in the bins' shares is likeliest. */
 function changeDay({ rows, bins, names, before }: Series): string | undefined {
   const logLikelihood = (counts: readonly number[]): number => {
-    const all = total(counts);
-    return total(counts.map((count) => count && count * Math.log(count / all)));
+    const all = sum(counts);
+    return sum(counts, (count) => count && count * Math.log(count / all));
   };
-  const [left, right] = [countsOf([], names.length), countsOf(bins, names.length)];
+  const [left, right] = [histogram([], names.length), histogram(bins, names.length)];
   let best: { from?: string; fit: number } = { fit: Number.NEGATIVE_INFINITY };
   const days = byPeriod([...rows.keys()], (i) => rows[i]!.at, 'day');
   for (const [from, own] of days) {

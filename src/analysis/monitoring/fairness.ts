@@ -1,20 +1,12 @@
+import { group, permute, sum } from 'd3-array';
 import { LIMITS } from '../../core/input/limits.js';
 import type { CaseRow } from '../../core/ports/cases.js';
 import type { Category } from '../../core/runtime.js';
 import { groupOf, monitoredValue } from '../../memory/monitored.js';
-import { binValues, columnsOf } from './bins.js';
+import { binValues, factColumns } from './bins.js';
 import { type RunCount, type SampledRun, shareOf } from './counts.js';
-import type { Group, Monitoring, MonitorQuery, Unmeasured } from './report.js';
-import {
-  associationOf,
-  countsOf,
-  FALSE_ALARMS,
-  fisherTest,
-  groupBy,
-  ratioOf,
-  type Share,
-  total,
-} from './statistics.js';
+import type { Group, Monitoring, Period, Unmeasured } from './report.js';
+import { cramersV, FALSE_ALARMS, fisherTest, histogram, katz, type Share } from './statistics.js';
 import { byPeriod, groupCounts, NOT_GIVEN, OTHERS } from './totals.js';
 
 /** A total of fewer cases than this could point at a person. */
@@ -41,41 +33,41 @@ interface Tally {
   ended: Share;
 }
 
-export function fairnessOf(
+export function measureFairness(
   category: Category,
   counts: readonly RunCount[],
   sample: readonly SampledRun[],
-  by: MonitorQuery['by'],
+  by: Period,
 ): Pick<Monitoring, 'groups' | 'hiddenGroups' | 'proxies' | 'unmeasured'> {
   const monitored = Object.entries(category.monitorFacts ?? {});
-  const fairness: ReturnType<typeof fairnessOf> = { groups: [], hiddenGroups: [], proxies: [], unmeasured: [] };
+  const fairness: ReturnType<typeof measureFairness> = { groups: [], hiddenGroups: [], proxies: [], unmeasured: [] };
   const skip = (why: Omit<Unmeasured, 'part'>): number => fairness.unmeasured.push({ part: 'fairness', ...why });
   if (monitored.length === 0) {
     skip({ reason: "the category's settings have no monitorFacts" });
     return fairness;
   }
-  const facts = columnsOf(sample, category).flatMap(({ fact, values }) => {
+  const facts = factColumns(sample, category).flatMap(({ fact, values }) => {
     const binned = binValues(values);
     return binned ? { fact, size: binned.names.length, bins: binned.bins } : [];
   });
   for (const each of monitored) {
     const [fact] = each;
-    const all = talliesOf(each, counts, sample);
+    const all = tallyGroups(each, counts, sample);
     const shown = all.filter(({ value, share }) => share[1] >= LEAST_GROUP && value !== OTHERS);
     const cases = casesIn(all) - casesIn(shown);
     if (cases > 0) fairness.hiddenGroups.push({ fact, cases });
     if (shown.length < 2) skip({ fact, reason: `it has no two groups of ${LEAST_GROUP} decided cases` });
     fairness.groups.push(...compared(each, shown, FALSE_ALARMS.groups / monitored.length, sample, by));
-    fairness.proxies.push(...proxiesOf(each, sample, facts));
+    fairness.proxies.push(...findProxies(each, sample, facts));
   }
   fairness.proxies.sort((a, b) => b.strength - a.strength);
   return fairness;
 }
 
-const casesIn = (tallies: readonly Tally[]): number => total(tallies.map(({ share }) => share[1]));
+const casesIn = (tallies: readonly Tally[]): number => sum(tallies, ({ share }) => share[1]);
 
 /** The best treated first. The counts are exact, but only the sample can place runs from before the fact was monitored. */
-function talliesOf(monitored: MonitoredFact, counts: readonly RunCount[], sample: readonly SampledRun[]): Tally[] {
+function tallyGroups(monitored: MonitoredFact, counts: readonly RunCount[], sample: readonly SampledRun[]): Tally[] {
   const isStored = ({ groups }: RunCount): boolean => monitoredValue(groups, monitored[0]) !== undefined;
   const rest = sample.filter((run) => !isStored(run));
   const hasOlder = rest.some((run) => groupName(run, monitored) !== undefined);
@@ -93,7 +85,7 @@ function compared(
   shown: readonly Tally[],
   level: number,
   sample: readonly SampledRun[],
-  by: MonitorQuery['by'],
+  by: Period,
 ): Group[] {
   const largest = Math.max(...shown.map(({ share }) => share[1]));
   const least = Math.min(Math.max(REFERENCE.cases, REFERENCE.share * casesIn(shown)), largest / 2);
@@ -103,11 +95,11 @@ function compared(
   const pairs = (shown.length * (shown.length - 1)) / 2;
   const periods = byPeriod(sample, ({ at }) => at, by).map(([from, runs]) => ({
     from,
-    runs: groupBy(runs, (run) => groupName(run, monitored) ?? NOT_GIVEN),
+    runs: group(runs, (run) => groupName(run, monitored) ?? NOT_GIVEN),
   }));
   return shown.map(({ value, share, ended: [bad, ended] }) => {
     const reference = value === best.value;
-    const { estimate: ratio, low, high } = reference ? { estimate: 1, low: 1, high: 1 } : ratioOf(share, best.share);
+    const { estimate: ratio, low, high } = reference ? { estimate: 1, low: 1, high: 1 } : katz(share, best.share);
     const significant = !reference && fisherTest(share, best.share) * pairs < level;
     return {
       fact: monitored[0],
@@ -123,35 +115,26 @@ function compared(
       alarm: significant && ratio < FOUR_FIFTHS,
       ...(ended >= LEAST_GROUP && { adverseRate: bad / ended, ended }),
       periods: periods.flatMap(({ from, runs }) => {
-        const [own, other] = [
-          shareOf(runs.get(value) ?? [], 'accepted'),
-          shareOf(runs.get(best.value) ?? [], 'accepted'),
-        ];
+        const accepted = (name: string): Share => shareOf(runs.get(name) ?? [], 'accepted');
+        const [own, other] = [accepted(value), accepted(best.value)];
         if (Math.min(own[1], other[1]) < LEAST_GROUP || other[0] === 0) return [];
-        return { from, runs: own[1], accepted: own[0], ratio: ratioOf(own, other).estimate };
+        return { from, runs: own[1], accepted: own[0], ratio: katz(own, other).estimate };
       }),
     };
   });
 }
 
-function proxiesOf(
+function findProxies(
   monitored: MonitoredFact,
   sample: readonly CaseRow[],
   facts: readonly { fact: string; size: number; bins: number[] }[],
 ): Monitoring['proxies'] {
-  const byGroup = groupBy(sample.keys(), (run) => groupName(sample[run]!, monitored));
+  const byGroup = group(sample.keys(), (run) => groupName(sample[run]!, monitored));
   byGroup.delete(undefined);
   const members = [...byGroup.values()].sort((a, b) => b.length - a.length).slice(0, LIMITS.groups);
   if (members.flat().length < PROXY.runs) return [];
-  return facts
-    .map(({ fact, size, bins }) => {
-      const table = members.map((runs) =>
-        countsOf(
-          runs.map((run) => bins[run]!),
-          size,
-        ),
-      );
-      return { fact, of: monitored[0], strength: associationOf(table) };
-    })
-    .filter(({ strength }) => strength >= PROXY.strength);
+  return facts.flatMap(({ fact, size, bins }) => {
+    const strength = cramersV(members.map((runs) => histogram(permute(bins, runs), size)));
+    return strength >= PROXY.strength ? { fact, of: monitored[0], strength } : [];
+  });
 }

@@ -1,6 +1,7 @@
+import { group } from 'd3-array';
 import { type Measure, type RunCount, shareOf } from './counts.js';
 import type { Comparison, Holdout } from './report.js';
-import { differenceOf, groupBy, type Share } from './statistics.js';
+import { newcombe, type Share } from './statistics.js';
 
 /** With fewer runs than this in an arm, nothing is concluded. */
 const LEAST_RUNS = 30;
@@ -11,20 +12,18 @@ const TELLING_WIDTH = 0.1;
 type Run = RunCount & { unit?: number };
 
 /** Nothing where no run was in an arm. The sample shows how alike one subject's runs turn out. */
-export function holdoutOf(counts: readonly RunCount[], sample: readonly Run[]): Holdout | undefined {
+export function compareHoldout(counts: readonly RunCount[], sample: readonly Run[]): Holdout | undefined {
   if (counts.every(({ heldOut }) => heldOut === undefined)) return undefined;
   const compared = <Name extends Measure>(name: Name): Comparison<Name> => {
     const arm = (heldOut: boolean): { shown: Record<'runs' | Name, number>; effective: Share } => {
       const isInArm = (count: RunCount): boolean => count.heldOut === heldOut;
       const [part, runs] = shareOf(counts.filter(isInArm), name);
       const effect = designEffect(sample.filter(isInArm), name, runs);
-      return {
-        shown: { runs, [name]: part } as Record<'runs' | Name, number>,
-        effective: [part / effect, runs / effect],
-      };
+      const shown = { runs, [name]: part } as Record<'runs' | Name, number>;
+      return { shown, effective: [part / effect, runs / effect] };
     };
     const [first, second] = [arm(false), arm(true)];
-    const difference = differenceOf(first.effective, second.effective);
+    const difference = newcombe(first.effective, second.effective);
     const { low, high } = difference ?? { low: -1, high: 1 };
     let finding: Comparison<Name>['finding'] = high - low > TELLING_WIDTH ? 'too early to tell' : 'no clear difference';
     if (Math.min(first.effective[1], second.effective[1]) < LEAST_RUNS) finding = 'too early to tell';
@@ -40,7 +39,7 @@ function designEffect(sample: readonly Run[], measure: Measure, total: number): 
   if (whole === 0) return 1;
   const rate = part / whole;
   let [spread, squares] = [0, 0];
-  for (const runs of groupBy(sample, (run) => run.unit ?? run).values()) {
+  for (const runs of group(sample, (run) => run.unit ?? run).values()) {
     const [ownPart, ownWhole] = shareOf(runs, measure);
     spread += (ownPart - rate * ownWhole) ** 2;
     squares += ownWhole ** 2;

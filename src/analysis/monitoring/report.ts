@@ -1,15 +1,7 @@
-import type { DecidedBy, GivenTime } from '../../core/domain/memory.js';
+import type { DecidedBy } from '../../core/domain/memory.js';
 import type { Quality } from '../../evidence/risk/model/model.js';
 
-export interface MonitorQuery {
-  tenantId?: string;
-  category: string;
-  /** The runs from `since` to `until`, both included. Their outcomes are those that are known now. */
-  since?: GivenTime;
-  until?: GivenTime;
-  /** The length of a period, in UTC. When absent, it suits the time that the runs span. */
-  by?: 'day' | 'week' | 'month';
-}
+export type Period = 'day' | 'week' | 'month';
 
 /** An estimate with its 95% interval. */
 export interface Interval {
@@ -169,7 +161,7 @@ export interface Monitoring extends Totals {
   /** The commonest first. */
   overrulings?: Overruling[];
   /** The length of `periods`, here and in `groups` and `risk`. */
-  by: NonNullable<MonitorQuery['by']>;
+  by: Period;
   periods: (Totals & { from: string })[];
   policies: (Totals & { policyVersion?: string })[];
   /** The runs from `driftFrom` on, against the scope's cases before them. Alarms first, then the largest. */

@@ -1,9 +1,9 @@
+import { group, sum } from 'd3-array';
 import type { Category } from '../../core/runtime.js';
 import { type Prediction, qualityOf } from '../../evidence/risk/model/quality.js';
 import { accepts, firstStep, type SampledRun } from './counts.js';
 import { LEAST_CASES } from './drift.js';
-import type { Drift, LiveQuality, MonitorQuery, Overruled, RiskWatch, Unmeasured } from './report.js';
-import { groupBy, total } from './statistics.js';
+import type { Drift, LiveQuality, Overruled, Period, RiskWatch, Unmeasured } from './report.js';
 import { byPeriod } from './totals.js';
 
 /** The usual mark of a badly calibrated estimate. */
@@ -12,19 +12,19 @@ const POOR_CALIBRATION = 0.1;
 type EstimatedRun = SampledRun & { risk: number };
 
 /** How the estimates that runs were given have done. Each was made before its case's outcome was known. */
-export function riskWatchOf(
+export function watchRisk(
   runs: readonly SampledRun[],
   drift: Drift | undefined,
   category: Category,
-  by?: MonitorQuery['by'],
+  by?: Period,
 ): RiskWatch | undefined {
   const estimated = runs.filter((run): run is EstimatedRun => run.risk !== undefined);
   if (estimated.length === 0) return undefined;
   const quality = liveQuality(estimated);
-  const overruled = overruledIn(estimated.flatMap((run) => modelsOwn(run, category)));
+  const overruled = againstEstimate(estimated.flatMap((run) => modelsOwn(run, category)));
   return {
     ...quality,
-    alarm: (quality.calibrationError ?? 0) > Math.max(POOR_CALIBRATION, chanceError(predictionsOf(estimated))),
+    alarm: (quality.calibrationError ?? 0) > Math.max(POOR_CALIBRATION, chanceError(endedPredictions(estimated))),
     periods: byPeriod(estimated, ({ at }) => at, by).map(([from, own]) => {
       const { deciles: _, ...figures } = liveQuality(own);
       return { from, ...figures };
@@ -42,18 +42,18 @@ export function unmeasuredQuality(risk: RiskWatch | undefined): Unmeasured[] {
   return [{ part: 'quality', reason }];
 }
 
-function predictionsOf(runs: readonly EstimatedRun[]): Prediction[] {
+function endedPredictions(runs: readonly EstimatedRun[]): Prediction[] {
   return runs.flatMap(({ risk, adverse, cases, young }) =>
     adverse === undefined || cases === 0 || young ? [] : { probability: risk, adverse, weight: 1 },
   );
 }
 
 function liveQuality(runs: readonly EstimatedRun[]): LiveQuality {
-  const predictions = predictionsOf(runs);
+  const predictions = endedPredictions(runs);
   const hasBoth = new Set(predictions.map(({ adverse }) => adverse)).size === 2;
   const known = predictions.length;
   if (!hasBoth || known < LEAST_CASES) return { runs: runs.length, known };
-  const predicted = total(predictions.map(({ probability }) => probability)) / known;
+  const predicted = sum(predictions, ({ probability }) => probability) / known;
   const observed = predictions.filter(({ adverse }) => adverse).length / known;
   return { runs: runs.length, known, predicted, observed, ...qualityOf(predictions) };
 }
@@ -63,9 +63,9 @@ function liveQuality(runs: readonly EstimatedRun[]): LiveQuality {
  * scale a gap of 0.8 standard errors on average, and this adds two standard errors of the whole.
  */
 function chanceError(predictions: readonly Prediction[]): number {
-  const tenths = [...groupBy(predictions, ({ probability }) => Math.floor(10 * probability)).values()];
-  const variances = tenths.map((own) => total(own.map(({ probability }) => probability * (1 - probability))));
-  return (0.8 * total(variances.map(Math.sqrt)) + 2 * Math.sqrt(total(variances))) / predictions.length;
+  const tenths = [...group(predictions, ({ probability }) => Math.floor(10 * probability)).values()];
+  const variances = tenths.map((own) => sum(own, ({ probability }) => probability * (1 - probability)));
+  return (0.8 * sum(variances, Math.sqrt) + 2 * Math.sqrt(sum(variances))) / predictions.length;
 }
 
 /** The run as its model decided it, if one did. A verdict on a decision that replaced the model's is left out. */
@@ -77,7 +77,7 @@ function modelsOwn(run: EstimatedRun, category: Category): EstimatedRun[] {
 }
 
 /** The estimate has no cut-off of its own, so it is given the one at which it accepts as many cases as the model did. */
-function overruledIn(decided: readonly EstimatedRun[]): RiskWatch['overruled'] {
+function againstEstimate(decided: readonly EstimatedRun[]): RiskWatch['overruled'] {
   const taken = decided.filter(({ accepted }) => accepted).length;
   if (taken === 0 || taken === decided.length) return undefined;
   const cutOff = decided.map(({ risk }) => risk).sort((a, b) => a - b)[taken - 1]!;

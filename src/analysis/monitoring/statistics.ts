@@ -1,3 +1,4 @@
+import { sum } from 'd3-array';
 import type { Interval } from './report.js';
 
 const Z = 1.959964;
@@ -18,7 +19,7 @@ export function wilson([part, whole]: Share): Interval {
 }
 
 /** Newcombe's interval for the first share less the second. Nothing where a side is empty. */
-export function differenceOf(first: Share, second: Share): Interval | undefined {
+export function newcombe(first: Share, second: Share): Interval | undefined {
   if (first[1] === 0 || second[1] === 0) return undefined;
   const [a, b] = [wilson(first), wilson(second)];
   const estimate = a.estimate - b.estimate;
@@ -30,7 +31,7 @@ export function differenceOf(first: Share, second: Share): Interval | undefined 
 }
 
 /** The first share over the second, with Katz's interval. A share of none counts as half a case there. */
-export function ratioOf([part, whole]: Share, [other, all]: Share): Interval {
+export function katz([part, whole]: Share, [other, all]: Share): Interval {
   const [a, b] = [part || 0.5, other || 0.5];
   const [centre, spread] = [a / whole / (b / all), Math.exp(Z * Math.sqrt(1 / a - 1 / whole + 1 / b - 1 / all))];
   return {
@@ -41,13 +42,10 @@ export function ratioOf([part, whole]: Share, [other, all]: Share): Interval {
 }
 
 /** The population stability index of two lists of counts by bin. */
-export function psiOf(before: readonly number[], after: readonly number[]): number {
-  const sharesOf = (counts: readonly number[]): number[] => {
-    const all = total(counts);
-    return counts.map((count) => Math.max(LEAST_SHARE, count / all));
-  };
-  const was = sharesOf(before);
-  return sharesOf(after).reduce((sum, share, bin) => sum + (share - was[bin]!) * Math.log(share / was[bin]!), 0);
+export function stabilityIndex(before: readonly number[], after: readonly number[]): number {
+  const share = (counts: readonly number[], bin: number): number => Math.max(LEAST_SHARE, counts[bin]! / sum(counts));
+  const shares = before.map((_, bin) => ({ was: share(before, bin), is: share(after, bin) }));
+  return sum(shares, ({ was, is }) => (is - was) * Math.log(is / was));
 }
 
 const logFactorials = [0];
@@ -71,35 +69,19 @@ export function fisherTest(first: Share, second: Share): number {
   return Math.min(1, 2 * tail);
 }
 
-export function total(numbers: readonly number[]): number {
-  return numbers.reduce((sum, each) => sum + each, 0);
-}
-
-export function countsOf(bins: Iterable<number>, size: number): number[] {
+export function histogram(bins: Iterable<number>, size: number): number[] {
   const counts = new Array<number>(size).fill(0);
   for (const bin of bins) counts[bin]!++;
   return counts;
 }
 
 /** Cramér's V of a table of counts, with Bergsma's correction for small samples. */
-export function associationOf(table: readonly number[][]): number {
-  const rows = table.map(total);
-  const columns = (table[0] ?? []).map((_, j) => total(table.map((row) => row[j]!)));
-  const [n, r, c] = [total(rows), rows.filter(Boolean).length, columns.filter(Boolean).length];
+export function cramersV(table: readonly number[][]): number {
+  const rows = table.map((row) => sum(row));
+  const columns = (table[0] ?? []).map((_, j) => sum(table, (row) => row[j]));
+  const [n, r, c] = [sum(rows), rows.filter(Boolean).length, columns.filter(Boolean).length];
   if (Math.min(r, c) < 2 || n <= Math.max(r, c)) return 0;
-  const squared =
-    total(table.flatMap((row, i) => row.map((count, j) => count && count ** 2 / (rows[i]! * columns[j]!)))) - 1;
+  const squared = sum(table, (row, i) => sum(row, (count, j) => count && count ** 2 / (rows[i]! * columns[j]!))) - 1;
   const size = Math.min(...[r, c].map((k) => k - 1 - (k - 1) ** 2 / (n - 1)));
   return Math.sqrt(Math.max(0, squared - ((r - 1) * (c - 1)) / (n - 1)) / size);
-}
-
-/** `Map.groupBy`, which Node 20 lacks. */
-export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key) ?? [];
-    if (group.push(item) === 1) groups.set(key, group);
-  }
-  return groups;
 }
