@@ -57,8 +57,8 @@ export default {
     ),
     rule(
       'only-stores-know-the-index',
-      // Routing is held to text analysis by its layer's rule, and `testing` has the stores' contract.
-      { path: '^src/', pathNot: '^src/(memory/search|stores|testing|routing)/' },
+      // Routing is held to text analysis by its layer's rule.
+      { path: '^src/', pathNot: '^src/(memory/search|stores|routing)/' },
       { path: '^src/memory/search/', pathNot: '^src/memory/search/index\\.ts$' },
     ),
     rule('only-assistants-read-evidence', { path: '^src/memory/(?!assistants/)' }, { path: '^src/evidence/' }),

@@ -48,25 +48,16 @@ export function withSchema<Given extends { category: string; facts?: unknown; re
   call: (given: Given) => Result,
   fromModel = false,
 ): Result | Promise<Awaited<Result>> {
-  if (use === 'note') return conformed(runtime, given, use, call, fromModel);
-  const access = use === 'run' && !given?.readOnly ? 'write' : 'read';
-  return runtime.keys.whenReady(access, () => conformed(runtime, given, use, call, fromModel)) as Result;
-}
-
-/** With no schema, the call is made at once. */
-function conformed<Given extends { category: string; facts?: unknown; readOnly?: boolean }, Result>(
-  runtime: Runtime,
-  given: Given,
-  use: Use,
-  call: (given: Given) => Result,
-  fromModel: boolean,
-): Result | Promise<Awaited<Result>> {
-  const schema = runtime.categories.get(given?.category)?.facts;
-  if (!schema || (given.facts === undefined && (use === 'note' || use === 'search' || given.readOnly)))
-    return call(given);
-  const { facts: unchecked = {}, ...rest } = given;
-  // A past case lacks the facts that were never stored.
-  const partial = use === 'search' || pastCase() !== undefined;
-  const checked = fromModel ? conformKnown(schema, unchecked) : conform(schema, unchecked, partial);
-  return checked.then((facts) => call({ ...rest, facts } as Given) as Awaited<Result>);
+  const conformed = (): Result | Promise<Awaited<Result>> => {
+    const schema = runtime.categories.get(given?.category)?.facts;
+    if (!schema || (given.facts === undefined && (use === 'note' || use === 'search' || given.readOnly)))
+      return call(given);
+    const { facts: unchecked = {}, ...rest } = given;
+    // A past case lacks the facts that were never stored.
+    const partial = use === 'search' || pastCase() !== undefined;
+    const checked = fromModel ? conformKnown(schema, unchecked) : conform(schema, unchecked, partial);
+    return checked.then((facts) => call({ ...rest, facts } as Given) as Awaited<Result>);
+  };
+  if (use === 'note') return conformed();
+  return runtime.keys.whenReady(use === 'run' && !given?.readOnly ? 'write' : 'read', conformed) as Result;
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { type CategoryOptions, riskOptionsOf } from '../core/domain/category.js';
 import type { Facts } from '../core/domain/memory.js';
 import { isProtectedAttribute } from '../core/domain/protected-attributes.js';
@@ -26,6 +27,9 @@ export function namesIn(path: string): string[] {
 const WRAPPER = /^(?:data|file|profile|record|report)s?$/i;
 /** A longer name in a text is no fact's, and would be slow to judge. */
 const LONGEST_NAME = 256;
+const CACHED_NAMES = 500;
+
+type Fate = 'kept' | 'protected' | 'unlisted';
 
 export function factsWhere(facts: Facts, allows: (name: string) => boolean): Facts {
   return Object.fromEntries(Object.entries(facts).filter(([name]) => allows(name)));
@@ -45,21 +49,20 @@ export function factFilter(
     ...(amountFact ? [amountFact] : []),
     ...Object.keys({ ...directions, ...reasons }),
   ];
-  if (!decides && !includeFacts && named.length === 0)
-    return {
-      allows: () => true,
-      protects: () => false,
-      admit: (facts: Fact[]) => facts,
-      scrub: (text: string) => text,
-    };
   const included = includeFacts && new Set(includeFacts.map(folded));
   const excluded = new Set(hidden.map(folded));
   const allowed = new Set(allowFacts.map(folded));
-  const isListed = (name: string): boolean =>
-    !namesIn(name).some((each) => excluded.has(each)) && (included?.has(folded(name)) ?? true);
   const isProtected = (name: string): boolean => decides && isProtectedAttribute(name) && !allowed.has(folded(name));
-  const protects = (name: string): boolean => isProtected(name) && isListed(name);
-  const allows = (name: string): boolean => isListed(name) && !isProtected(name);
+  // Cached, since every case of a category has much the same names.
+  const fates = new LRUCache<string, Fate>({
+    max: CACHED_NAMES,
+    memoMethod: (name: string): Fate => {
+      if (namesIn(name).some((each) => excluded.has(each)) || included?.has(folded(name)) === false) return 'unlisted';
+      return isProtected(name) ? 'protected' : 'kept';
+    },
+  });
+  const protects = (name: string): boolean => fates.memo(name) === 'protected';
+  const allows = (name: string): boolean => fates.memo(name) === 'kept';
   const reported = new Set<string>();
   const unchecked = new Set([...(includeFacts ?? []), ...named]);
   const admit = (facts: Fact[]): Fact[] => {

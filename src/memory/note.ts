@@ -1,20 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import * as v from 'valibot';
+import { parseCall } from '../core/domain/call-options.js';
 import type { Memory, Note } from '../core/domain/memory.js';
-import {
-  checkBoolean,
-  checkId,
-  checkObject,
-  checkSubjects,
-  checkText,
-  checkTime,
-  oneOf,
-  optional,
-} from '../core/input/arguments.js';
+import { SCOPE } from '../core/domain/scope.js';
 import { flattenFacts } from '../core/input/facts.js';
-import { checkMetadata } from '../core/input/json.js';
+import { METADATA } from '../core/input/json.js';
+import { ID, OBJECT, options, parse, SUBJECTS, TEXT, TIME, unchecked } from '../core/input/schema.js';
 import { type Redactor, type Runtime, writingScope } from '../core/runtime.js';
 import { storedFacts } from './case-facts.js';
-import { type CheckedOutcome, checkOutcome } from './outcome-event.js';
+import { type CheckedOutcome, OUTCOME, outcomeToStore } from './outcome-event.js';
 import { cleanerOf } from './scrubbed.js';
 
 export interface CheckedNote {
@@ -24,56 +18,60 @@ export interface CheckedNote {
   named: boolean;
 }
 
+const NOTE = options({
+  ...SCOPE,
+  facts: v.optional(unchecked<Note['facts']>()),
+  subjectId: v.optional(SUBJECTS),
+  caseId: v.optional(ID),
+  metadata: v.optional(OBJECT),
+  id: v.optional(ID),
+  text: TEXT,
+  kind: v.optional(ID, 'note'),
+  trust: v.optional(v.picklist(['model', 'person', 'confirmed']), 'person'),
+  decision: v.optional(ID),
+  threadId: v.optional(ID),
+  pinned: v.optional(v.boolean()),
+  replaces: v.optional(ID),
+  at: v.optional(TIME),
+  // That of a recalled memory may be `presumed`.
+  outcome: v.optional(options({ ...OUTCOME.entries, presumed: v.optional(v.boolean()) })),
+});
+
+type Case = Pick<Memory, 'tenantId' | 'userId' | 'category' | 'facts' | 'subjectId' | 'caseId' | 'metadata'>;
+
 /** Tokens are longer than what they stand for, so the limit holds for both. */
 export function redactedText(name: string, value: unknown, redact: Redactor): string {
-  const given = checkText(name, value);
-  const text = redact(given);
-  return text === given ? text : checkText(`${name}, once redacted,`, text);
+  return parse(`${name}, once redacted,`, TEXT, redact(parse(name, TEXT, value)));
 }
 
-/** The fields that a note and a run have in common, redacted. */
-export function checkCase(
-  runtime: Runtime,
-  given: Omit<Note, 'text'>,
-): Pick<Memory, 'tenantId' | 'userId' | 'category' | 'facts' | 'subjectId' | 'caseId' | 'metadata'> {
+/** The fields that a note and a run have in common, redacted. The call's schema has checked all but the facts. */
+export function checkCase(runtime: Runtime, given: Pick<Note, keyof Case>): Case {
+  const { facts, subjectId, caseId, metadata } = given;
   const scope = writingScope(runtime, given);
-  const redact = runtime.redactor(scope.tenantId);
-  const facts = optional('facts', given.facts, flattenFacts);
+  const [category, redact] = [runtime.category(scope.category), runtime.redactor(scope.tenantId)];
   return {
     ...scope,
-    facts: facts && storedFacts(facts, runtime.category(scope.category), redact),
-    subjectId: optional('subjectId', given.subjectId, checkSubjects),
-    caseId: optional('caseId', given.caseId, checkId),
-    metadata: cleanerOf(runtime, scope)(optional('metadata', given.metadata, checkMetadata)),
+    facts: facts === undefined ? undefined : storedFacts(flattenFacts('facts', facts), category, redact),
+    subjectId,
+    caseId,
+    metadata: metadata && cleanerOf(runtime, scope)(parse('metadata', METADATA, metadata)),
   };
 }
 
-export function checkNote(runtime: Runtime, note: Note): CheckedNote {
-  checkObject('The note', note);
+export function checkNote(runtime: Runtime, given: Note): CheckedNote {
+  const { undated, ...rest } = parse('The note', OBJECT, given);
+  const note = parseCall('retain', NOTE, rest);
   const common = checkCase(runtime, note);
   const redact = cleanerOf(runtime, common);
-  const memory: Memory = {
-    id: optional('id', note.id, checkId) ?? randomUUID(),
-    ...common,
-    text: redactedText('text', note.text, redact),
-    kind: optional('kind', note.kind, checkId) ?? 'note',
-    trust: optional('trust', note.trust, oneOf('model', 'person', 'confirmed')) ?? 'person',
-    decision: optional('decision', note.decision, checkId),
-    threadId: optional('threadId', note.threadId, checkId),
-    pinned: optional('pinned', note.pinned, checkBoolean),
-    replaces: optional('replaces', note.replaces, checkId),
-    at: new Date(optional('at', note.at, checkTime) ?? runtime.now()).toISOString(),
-    ...((note as Memory).undated === true && { undated: true }),
-  };
-  const { tenantId, userId, subjectId, caseId, id, threadId } = memory;
-  runtime.checkNewIds({ tenantId, userId, subjectId, caseId, id, threadId });
+  const { id = randomUUID(), kind, trust, decision, threadId, pinned } = note;
+  const text = redactedText('text', note.text, redact);
   // The same id replaces a note anyway.
-  if (memory.replaces === memory.id) memory.replaces = undefined;
-  return {
-    memory,
-    outcome: optional('outcome', note.outcome, (name, value) =>
-      checkOutcome(name, value, runtime.category(common.category), redact),
-    ),
-    named: note.id !== undefined,
-  };
+  const replaces = note.replaces === id ? undefined : note.replaces;
+  const at = new Date(note.at ?? runtime.now()).toISOString();
+  const memory: Memory = { id, ...common, text, kind, trust, decision, threadId, pinned, replaces, at };
+  if (undated === true) memory.undated = true;
+  const { tenantId, userId, subjectId, caseId } = common;
+  runtime.checkNewIds({ tenantId, userId, subjectId, caseId, id, threadId });
+  const outcome = note.outcome && outcomeToStore(note.outcome, runtime.category(common.category), redact);
+  return { memory, outcome, named: note.id !== undefined };
 }

@@ -1,21 +1,24 @@
+// What the ranker knows of a scope that it sees whole, and the database is asked where it sees only a working set.
 import { LRUCache } from 'lru-cache';
-import { groupEnding, maturedUntil, wasAccepted } from '../core/domain/ending.js';
+import { groupEnding, maturedUntil, rowEnding, wasAccepted } from '../core/domain/ending.js';
+import { maturityOf } from '../core/domain/outcome.js';
 import { type CheckedScope, memoriesTag } from '../core/domain/scope.js';
-import {
-  decisionMeaning,
-  isDecisionCategory,
-  labelMeaning,
-  type VocabularyOptions,
-} from '../core/domain/vocabulary.js';
+import { decisionMeaning, labelMeaning, normalizeWord, type VocabularyOptions } from '../core/domain/vocabulary.js';
 import type { CaseCount, CaseFilter } from '../core/ports/cases.js';
 import type { CandidateQuery, EndedCount, OutcomeCounts } from '../core/ports/search.js';
-import type { Store } from '../core/ports/store.js';
+import type { OnDegraded, Store } from '../core/ports/store.js';
+import { caseKey, oneRowPerCase } from '../core/records/case-row.js';
+import { isLive, type StoredRecord } from '../core/records/record.js';
 import { DAY_MS } from '../core/time.js';
+import { memoryOf } from './records.js';
+import { addEnded } from './search/index.js';
 
 /** Only a scope that is too large to hold is counted here, and a minute changes little of that. */
 const CACHE = { max: 1000, ttl: 60_000 };
 /** They are counted again sooner once this process has made changes to such a share of the cases. */
 const TOLERATED_SHARE = 0.01;
+const CASES_PER_QUERY = 30;
+const MOST_ROWS = 1000;
 
 interface Cached {
   tenantId: string;
@@ -75,29 +78,27 @@ async function count(
       ? [ask({ until: cutoff }), ask({ since: Math.max(cutoff + 1, filter.since ?? cutoff) })]
       : [ask({})],
   );
-  const ended = new Map<string, EndedCount>();
-  const undeclared = new Set<string>();
+  const ended: EndedCount[] = [];
+  const news = new Set<string>();
   let open = 0;
   for (const group of [old ?? [], young ?? []].flat().filter(({ cases }) => cases > 0)) {
+    const { cases } = group;
     const isYoung = young?.includes(group) ?? false;
     const ending = groupEnding(category, group, !isYoung);
-    if (!ending) {
-      if (
-        group.label !== undefined &&
-        isDecisionCategory(category) &&
-        labelMeaning(category, group.label) === 'unknown'
-      )
-        undeclared.add(group.label);
-      if (mayHaveGoneThrough(category, group)) open += group.cases;
+    if (ending) {
+      addEnded(ended, {
+        label: ending.label,
+        cases,
+        young: isYoung ? cases : 0,
+        presumed: ending.presumed ? cases : 0,
+      });
       continue;
     }
-    const sum = ended.get(ending.label) ?? { label: ending.label, cases: 0, young: 0, presumed: 0 };
-    sum.cases += group.cases;
-    if (isYoung) sum.young += group.cases;
-    if (ending.presumed) sum.presumed += group.cases;
-    ended.set(ending.label, sum);
+    if (group.label !== undefined) news.add(group.label);
+    if (mayHaveGoneThrough(category, group)) open += cases;
   }
-  return { ended: [...ended.values()], open, undeclared: [...undeclared] };
+  const undeclared = [...news].filter((label) => labelMeaning(category, label) === 'unknown');
+  return { ended, open, undeclared };
 }
 
 function endOfDayBefore(time: number): number {
@@ -108,4 +109,36 @@ function mayHaveGoneThrough(category: VocabularyOptions, group: CaseCount): bool
   const { kind, decision } = group;
   const isUnknown = decision === undefined || decisionMeaning(category, decision) === 'unknown';
   return wasAccepted(category, group) || (kind !== 'note' && isUnknown);
+}
+
+/** The keys of those records that would have matured, but for news in another memory of their case. */
+export async function overtakenAmong(
+  store: Store,
+  category: VocabularyOptions,
+  { partitions, until, now }: CandidateQuery,
+  records: Iterable<StoredRecord | undefined>,
+  report: OnDegraded,
+): Promise<string[]> {
+  const { matures } = category;
+  if (!matures) return [];
+  const due = [...records].filter(isLive).flatMap((record) => {
+    const memory = memoryOf(record, until);
+    const isDue =
+      memory.outcome?.label === undefined && (maturityOf(memory, category) ?? Number.POSITIVE_INFINITY) <= now;
+    if (!isDue || memory.caseId === undefined) return [];
+    return {
+      key: record.key,
+      caseKey: caseKey(memory, memory.caseId),
+      tag: memoriesTag(memory.tenantId, memory.category),
+    };
+  });
+  const matured = new Set<string>();
+  for (let from = 0; from < due.length; from += CASES_PER_QUERY) {
+    const caseKeys = due.slice(from, from + CASES_PER_QUERY).map(({ caseKey }) => caseKey);
+    const filter = { category: due[0]?.tag ?? '', partitions, caseKeys, until, allowPartial: true };
+    for (const row of oneRowPerCase(await store.cases({ ...filter, order: 'newest', limit: MOST_ROWS }, report), until))
+      if (rowEnding(category, row, { now, knownBy: until })?.label === normalizeWord(matures.as))
+        matured.add(row.caseKey);
+  }
+  return due.filter(({ caseKey }) => !matured.has(caseKey)).map(({ key }) => key);
 }

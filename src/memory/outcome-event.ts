@@ -1,10 +1,11 @@
+import * as v from 'valibot';
 import type { CategoryOptions } from '../core/domain/category.js';
 import type { Outcome } from '../core/domain/memory.js';
 import type { Told } from '../core/domain/outcome.js';
 import { checkLabel } from '../core/domain/vocabulary.js';
 import { HindsightError } from '../core/errors.js';
-import { checkBoolean, checkId, checkObject, checkText, checkTime, optional } from '../core/input/arguments.js';
 import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
+import { ID, options, type Parsed, parse, TEXT, TIME } from '../core/input/schema.js';
 import type { RecordEvent, StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Redactor } from '../core/runtime.js';
@@ -15,30 +16,45 @@ export interface CheckedOutcome {
   at?: number;
 }
 
+export const OUTCOME = options({
+  /** What really happened. `null` withdraws a label that was given by mistake. */
+  label: v.optional(v.nullable(ID)),
+  /** Whether the decision was right. `null` withdraws the verdict. */
+  correct: v.optional(v.nullable(v.boolean())),
+  reason: v.optional(TEXT),
+  /** The reviewer or system that says so. */
+  by: v.optional(ID),
+  /** When it became known; now when absent. */
+  at: v.optional(TIME),
+});
+
 export function checkOutcome(
   name: string,
   value: unknown,
   category: CategoryOptions,
   redact: Redactor,
 ): CheckedOutcome {
-  const given = checkObject(name, value);
+  return outcomeToStore(parse(name, OUTCOME, value), category, redact);
+}
+
+export function outcomeToStore(
+  given: Parsed<typeof OUTCOME> & Pick<Told, 'restoredBy'>,
+  category: CategoryOptions,
+  redact: Redactor,
+): CheckedOutcome {
+  const { label, correct, reason, by, restoredBy, at } = given;
+  if (label === undefined && correct === undefined)
+    throw new HindsightError(
+      'invalid_argument',
+      'An outcome needs a label (what happened), or correct (true or false).',
+    );
+  if (label) checkLabel(category, label);
   const withdrawn = (['label', 'correct'] as const).filter((field) => given[field] === null);
-  const outcome = {
-    label: optional('label', given.label ?? undefined, checkId),
-    correct: optional('correct', given.correct ?? undefined, checkBoolean),
-    reason: redact(optional('reason', given.reason, checkText)),
-    by: optional('by', given.by, checkId),
-    restoredBy: optional('restoredBy', given.restoredBy, checkId),
-    ...(withdrawn.length > 0 && { withdrawn }),
-  };
-  if (outcome.label === undefined && outcome.correct === undefined && withdrawn.length === 0) {
-    throw new HindsightError('invalid_argument', `${name} needs a label (what happened), or correct (true or false).`);
-  }
-  if (outcome.label !== undefined) checkLabel(category, outcome.label);
-  const body = JSON.stringify(outcome);
+  const told = { label: label ?? undefined, correct: correct ?? undefined, reason: redact(reason), by, restoredBy };
+  const body = JSON.stringify(withdrawn.length > 0 ? { ...told, withdrawn } : told);
   if (Buffer.byteLength(body) > LIMITS.outcomeBytes)
-    throw overLimit(name, inKib(LIMITS.outcomeBytes), 'Shorten its reason.');
-  return { body, at: optional('at', given.at, checkTime) };
+    throw overLimit('The outcome', inKib(LIMITS.outcomeBytes), 'Shorten its reason.');
+  return { body, at };
 }
 
 /** The event to append, or nothing for a repeated delivery of one that the record has. */

@@ -1,67 +1,68 @@
-import type { ListingQuery, RecallQuery, Where } from '../core/domain/memory.js';
-import { checkScope } from '../core/domain/scope.js';
+import * as v from 'valibot';
+import type { ListingQuery, NestedFacts, RecallQuery, Where } from '../core/domain/memory.js';
+import { SCOPE } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { type Horizon, narrowed } from '../core/horizon.js';
-import {
-  checkId,
-  checkKeys,
-  checkObject,
-  checkText,
-  checkTime,
-  optional,
-  wholeNumber,
-} from '../core/input/arguments.js';
 import { factsByName, flattenFacts } from '../core/input/facts.js';
 import { LIMITS } from '../core/input/limits.js';
-import type { Category, Runtime } from '../core/runtime.js';
+import {
+  ID,
+  OBJECT,
+  options,
+  type Parsed,
+  parse,
+  parseOptions,
+  TEXT,
+  TIME,
+  unchecked,
+  wholeNumber,
+} from '../core/input/schema.js';
+import type { Category, Redactor, Runtime } from '../core/runtime.js';
 import { protectedAmong, storedFacts } from './case-facts.js';
 import type { SearchRequest } from './search/index.js';
 
-const DEFAULT_LIMIT = 4;
+const FACTS = v.optional(unchecked<NestedFacts>());
+const FILTER = v.optional(ID);
+const WHERE = options({ kind: FILTER, subjectId: FILTER, threadId: FILTER, facts: FACTS, outcome: FILTER });
+
+export const QUERY = options({
+  ...SCOPE,
+  request: TEXT,
+  facts: FACTS,
+  where: v.optional(WHERE),
+  limit: v.optional(wholeNumber(0, LIMITS.recall), 4),
+  since: v.optional(TIME),
+  asOf: v.optional(TIME),
+});
 
 export interface CheckedQuery extends SearchRequest {
   /** The names of the protected attributes that were taken out of `facts`. */
   protectedFacts?: string[];
 }
 
-export function checkLimit(limit: unknown): number {
-  return optional('limit', limit, wholeNumber(0, LIMITS.recall)) ?? DEFAULT_LIMIT;
-}
-
+/** It reads the options of a query alone, so the caller must refuse any that it does not know. */
 export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery, own: Horizon = {}): CheckedQuery {
-  checkObject('The query', query);
-  const scope = checkScope(query);
-  const category = runtime.category(scope.category);
-  const facts = optional('facts', query.facts, flattenFacts);
-  const redact = runtime.redactor(scope.tenantId);
-  const where = query.where === undefined ? undefined : checkWhere(query.where, category);
+  const given = parse('The query', OBJECT, query);
+  const known = Object.fromEntries(Object.keys(QUERY.entries).map((key) => [key, given[key]]));
+  if (known.where && known.request === undefined) known.request = '';
+  const { request, facts: nested, where, asOf, ...rest } = parseOptions('The query', QUERY, known);
+  const [category, redact] = [runtime.category(rest.category), runtime.redactor(rest.tenantId)];
+  const facts = nested === undefined ? undefined : flattenFacts('facts', nested);
   return {
-    ...scope,
-    request: redact(checkText('request', where && query.request === undefined ? '' : query.request)),
+    ...rest,
+    request: redact(request),
     facts: facts && storedFacts(facts, category, redact),
     protectedFacts: facts && protectedAmong(facts, category),
-    where: where && { ...where, facts: redact(where.facts) },
-    limit: checkLimit(query.limit),
-    since: optional('since', query.since, checkTime),
-    ...narrowed({ ...own, until: optional('asOf', query.asOf, checkTime) }),
+    where: where && checkWhere(where, category, redact),
+    ...narrowed({ ...own, until: asOf }),
   };
 }
 
-function checkWhere(where: NonNullable<RecallQuery['where']>, category: Category): Where {
-  checkKeys('where', where, ['kind', 'subjectId', 'threadId', 'facts', 'outcome']);
-  const facts = optional('where.facts', where.facts, flattenFacts);
-  const excluded = facts?.map(({ path }) => path.join('.')).find((name) => !category.allows(name));
-  if (excluded !== undefined) {
-    throw new HindsightError(
-      'invalid_argument',
-      `where.facts names "${excluded}", which this category does not keep. Remove it.`,
-    );
-  }
-  return {
-    kind: optional('where.kind', where.kind, checkId),
-    subjectId: optional('where.subjectId', where.subjectId, checkId),
-    threadId: optional('where.threadId', where.threadId, checkId),
-    outcome: optional('where.outcome', where.outcome, checkId),
-    facts: facts && factsByName(facts),
-  };
+function checkWhere({ facts: nested, ...where }: Parsed<typeof WHERE>, category: Category, redact: Redactor): Where {
+  if (nested === undefined) return where;
+  const facts = flattenFacts('where.facts', nested);
+  const excluded = facts.map(({ path }) => path.join('.')).find((name) => !category.allows(name));
+  if (excluded === undefined) return { ...where, facts: redact(factsByName(facts)) };
+  const message = `where.facts names "${excluded}", which this category does not keep. Remove it.`;
+  throw new HindsightError('invalid_argument', message);
 }

@@ -1,4 +1,5 @@
-import { isReplaced, type Memory, type RecalledMemory } from '../core/domain/memory.js';
+import { hasFacts, isReplaced, type Memory, type RecalledMemory } from '../core/domain/memory.js';
+import { ownersOf, partitionOf } from '../core/domain/scope.js';
 import { messageOf } from '../core/errors.js';
 import { pastCase } from '../core/horizon.js';
 import { overLimit } from '../core/input/limits.js';
@@ -7,13 +8,11 @@ import type { CandidateQuery, FalseMatch, Found, OutcomeCounts } from '../core/p
 import type { OnDegraded, Store } from '../core/ports/store.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { lacksConversation, latestRequests } from './follow-up.js';
-import { countOutcomes } from './outcome-counts.js';
-import { overtakenAmong } from './overtaken.js';
+import { countOutcomes, overtakenAmong } from './outcome-counts.js';
 import type { CheckedQuery } from './recall-query.js';
-import { memorySeen } from './records.js';
+import { memoryOf, memorySeen } from './records.js';
 import { poolFor, reranked } from './rerank.js';
-import { candidateQuery, falseMatches, keysIn, passes, probeFor } from './search/index.js';
+import { candidateQuery, falseMatches, isFollowUp, keysIn, passes, probeFor } from './search/index.js';
 import { servedCandidates, withLead } from './served.js';
 
 /** A record's size is known only once it is read, so a large recall reads this many at a time. */
@@ -21,6 +20,8 @@ const RECORDS_PER_READ = 64;
 const MOST_BYTES = 16 * 2 ** 20;
 /** Each search after the first passes over up to 200 more rows whose hash collides with one of the request's. */
 const MOST_SEARCHES = 25;
+/** A pause this long ends a conversation. A run leaves several records under its user. */
+const CONVERSATION = { pauseMs: 30 * 60_000, records: 12 };
 
 export interface Recollection {
   memories: RecalledMemory[];
@@ -87,14 +88,28 @@ export async function recall(
     try {
       return found.sampled ? await countOutcomes(store, query, search) : found.counts;
     } catch (error) {
-      report({
-        part: 'recall',
-        reason: `The outcomes could not be counted, so there is no base rate or estimate. ${messageOf(error)}`,
-      });
+      const reason = `The outcomes could not be counted, so there is no base rate or estimate. ${messageOf(error)}`;
+      report({ part: 'recall', reason });
       return undefined;
     }
   };
   return { memories: [...lead, ...rest].slice(0, query.limit), found, counts, records, read };
+}
+
+function lacksConversation({ run, userId, earlier, facts, request, limit }: CheckedQuery): boolean {
+  if (!run || limit === 0 || userId === undefined) return false;
+  return !earlier?.length && !hasFacts(facts) && isFollowUp(request);
+}
+
+/** For a flow that passes no earlier turns: what the user has just asked in this category, oldest first. */
+async function latestRequests({ store, now }: Runtime, query: CheckedQuery, report: OnDegraded): Promise<string[]> {
+  const [[tag = ''], until] = [ownersOf(query), query.until ?? now()];
+  const since = until - CONVERSATION.pauseMs;
+  return (await store.list({ tag, since, until, limit: CONVERSATION.records, order: 'newest' }, report))
+    .filter(isLive)
+    .filter(({ type, partition, key }) => type === 'memory' && partition === partitionOf(query) && key !== query.except)
+    .flatMap((record) => memoryOf(record).request ?? [])
+    .reverse();
 }
 
 /** Searches, and reads what it found. Where stored values show that a hash has collided, it searches again. */

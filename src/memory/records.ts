@@ -30,14 +30,13 @@ export function memoryRecord(
   const { tenantId, category, caseId, confidenceScore } = memory;
   const tags = [memoriesTag(tenantId), memoriesTag(tenantId, category)];
   if (caseId !== undefined) tags.push(caseTag(memory, caseId));
-  const head = { key: memoryKey(memory, memory.id), type: 'memory', revision, claim, at: Date.parse(memory.at), tags };
-  const found = { owners: ownersOf(memory), partition: partitionOf(memory), entry: entryOf(memory) };
+  const [key, at] = [memoryKey(memory, memory.id), Date.parse(memory.at)];
+  const [owners, partition, entry] = [ownersOf(memory), partitionOf(memory), entryOf(memory)];
   const body = { ...memory, text: memory.request === undefined ? memory.text : undefined, outcome: undefined };
-  const optional = {
-    ...(confidenceScore !== undefined && { measure: confidenceScore }),
-    ...(links.length > 0 && { links }),
-  };
-  return newRecord({ ...head, ...found, ...optional }, body);
+  const record = newRecord({ key, type: 'memory', revision, claim, at, tags, owners, partition, entry }, body);
+  if (confidenceScore !== undefined) record.measure = confidenceScore;
+  if (links.length > 0) record.links = links;
+  return record;
 }
 
 /** A memory that an earlier release stored, with the search entry that this one would give it. Any other record as it is. */

@@ -1,23 +1,27 @@
-import { checkTenant, memoriesTag } from '../core/domain/scope.js';
-import { HindsightError, hasCode } from '../core/errors.js';
-import { checkId, checkKeys, optional } from '../core/input/arguments.js';
+import * as v from 'valibot';
+import { memoriesTag, TENANT } from '../core/domain/scope.js';
+import { HindsightError } from '../core/errors.js';
+import { ID, type Input, options, parseOptions } from '../core/input/schema.js';
 import type { OnDegraded, Store, Write } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { inBatches } from '../core/records/batches.js';
-import { pagesOf } from '../core/records/pages.js';
+import { pagesOf, whole } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
+import { tryApply } from '../core/records/try-apply.js';
 import type { Runtime } from '../core/runtime.js';
 import { embeddedText, memoryOf, withEmbedding } from './records.js';
 import { entryOf, spaceOf } from './search/index.js';
 
 const PAGE = 200;
 
-export interface ReembedQuery {
-  tenantId?: string;
+const OPTIONS = options({
+  ...TENANT,
   /** Every category of the tenant when absent. */
-  category?: string;
-}
+  category: v.optional(ID),
+});
+
+export type ReembedQuery = Input<typeof OPTIONS>;
 
 export interface Reembedded {
   embedded: number;
@@ -27,9 +31,8 @@ export interface Reembedded {
 
 /** Gives a vector to each memory, private ones included, that has none from the current embedder. */
 export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnDegraded): Promise<Reembedded> {
-  checkKeys('reembed', query, ['tenantId', 'category']);
+  const { tenantId, category } = parseOptions('reembed', OPTIONS, query);
   checkWritesAreOn('reembed');
-  const tag = memoriesTag(checkTenant(query.tenantId), optional('category', query.category, checkId));
   const { store, embeddings } = runtime;
   if (!embeddings) {
     throw new HindsightError('invalid_argument', 'reembed needs an embedder. Pass one to createHindsight.');
@@ -37,15 +40,8 @@ export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnD
   const { embedderId, vector } = await embeddings.sample();
   const space = spaceOf(embedderId, vector.length);
   const totals = { embedded: 0, failed: 0 };
-  let outage: string | undefined;
-  const checkStore = (): void => {
-    if (outage) throw new HindsightError('store_unavailable', `${outage} Call reembed again later; it resumes.`);
-  };
-  const pages = pagesOf(store, { tag, limit: PAGE, order: 'newest' }, ({ reason }) => {
-    outage = reason;
-  });
-  for await (const page of pages) {
-    checkStore();
+  const tag = memoriesTag(tenantId, category);
+  for await (const page of pagesOf(whole(store), { tag, limit: PAGE, order: 'newest' })) {
     const lacking = page
       .filter(isLive)
       .filter(({ entry }) => entry?.vector?.space !== space)
@@ -62,19 +58,13 @@ export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnD
     totals.failed += lacking.length - writes.length;
     for (const batch of inBatches(writes, (write) => [write])) totals.embedded += await applyUnchanged(store, batch);
   }
-  checkStore();
   return totals;
 }
 
 /** Leaves out the records that have changed since they were read, and counts the rest. */
 async function applyUnchanged(store: Store, writes: Write[]): Promise<number> {
-  try {
-    await store.apply(writes);
-    return writes.length;
-  } catch (error) {
-    if (!hasCode(error, 'conflict')) throw error;
-    if (writes.length === 1) return 0;
-    const half = Math.ceil(writes.length / 2);
-    return (await applyUnchanged(store, writes.slice(0, half))) + (await applyUnchanged(store, writes.slice(half)));
-  }
+  if (await tryApply(store, writes)) return writes.length;
+  if (writes.length === 1) return 0;
+  const half = Math.ceil(writes.length / 2);
+  return (await applyUnchanged(store, writes.slice(0, half))) + (await applyUnchanged(store, writes.slice(half)));
 }

@@ -1,3 +1,4 @@
+import { deviation, mean } from 'd3-array';
 import { hasFacts, type Memory, type RecalledMemory } from '../core/domain/memory.js';
 import { messageOf } from '../core/errors.js';
 import type { OnDegraded } from '../core/ports/store.js';
@@ -17,9 +18,9 @@ export function poolFor({ reranker }: Runtime, { limit, facts, request }: Checke
 }
 
 function standardised(scores: readonly number[]): number[] {
-  const mean = scores.reduce((sum, score) => sum + score, 0) / scores.length;
-  const spread = Math.sqrt(scores.reduce((sum, score) => sum + (score - mean) ** 2, 0) / scores.length);
-  return scores.map((score) => (spread > 0 ? (score - mean) / spread : 0));
+  const centre = mean(scores) ?? 0;
+  const spread = deviation(scores) ?? 0;
+  return scores.map((score) => (spread > 0 ? (score - centre) / spread : 0));
 }
 
 /** The pool by a blend of both scores. Where the reranker fails or is late, the pool as it came. */
@@ -59,10 +60,8 @@ export async function reranked(
       });
     return [...blended, ...found.slice(POOL)];
   } catch (error) {
-    report({
-      part: 'reranker',
-      reason: `The reranker "${reranker.id}" failed, so the plain order stands. ${messageOf(error)}`,
-    });
+    const reason = `The reranker "${reranker.id}" failed, so the plain order stands. ${messageOf(error)}`;
+    report({ part: 'reranker', reason });
     return found;
   }
 }

@@ -1,12 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { checkOptions, NOTE_OPTIONS, OUTCOME_OPTIONS } from '../core/domain/call-options.js';
 import type { Memory, Note } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { reporter } from '../core/events.js';
-import { invalid } from '../core/input/arguments.js';
 import { LIMITS, overLimit } from '../core/input/limits.js';
+import { invalid } from '../core/input/schema.js';
 import { isRemote } from '../core/ports/forwarding.js';
 import type { Start, Write } from '../core/ports/store.js';
 import { writesAreOff } from '../core/read-only.js';
@@ -32,9 +31,7 @@ type Put = { op: 'put'; record: StoredRecord & { body: string } };
 type Replaced = Pick<StoredRecord, 'revision' | 'events' | 'overrides'> & { decided?: Memory };
 
 function checkGiven(runtime: Runtime, note: Note): CheckedNote | Promise<CheckedNote> {
-  checkOptions('retain', note, NOTE_OPTIONS);
-  if (note.outcome !== undefined) checkOptions('outcome', note.outcome, [...OUTCOME_OPTIONS, 'presumed']);
-  return withSchema(runtime, note, 'note', (conformed) => checkNote(runtime, conformed), note.trust === 'model');
+  return withSchema(runtime, note, 'note', (conformed) => checkNote(runtime, conformed), note?.trust === 'model');
 }
 
 export async function retain(runtime: Runtime, note: Note): Promise<Memory> {
@@ -75,21 +72,13 @@ async function write(
   long?: { start: Start; revisionAfter: typeof nextRevision },
   isImport = false,
 ): Promise<Memory[]> {
-  const [replaced, older] = await Promise.all([
-    replacedBy(runtime, notes),
-    olderRecords(
-      runtime.store,
-      notes.map(({ memory }) => memory),
-    ),
-  ]);
+  const given = notes.map(({ memory }) => memory);
+  const [replaced, older] = await Promise.all([replacedBy(runtime, notes), olderRecords(runtime.store, given)]);
   const memories: Memory[] = [];
   const size = isRemote(runtime.store) || runtime.embeddings ? undefined : LOCAL_BATCH[isImport ? 'import' : 'call'];
   let volatile = false;
-  for (const batch of inBatches(
-    putsOf(runtime, notes, replaced, older, long?.revisionAfter),
-    ({ put, learned }) => [put, ...learned],
-    size,
-  )) {
+  const changes = putsOf(runtime, notes, replaced, older, long?.revisionAfter);
+  for (const batch of inBatches(changes, ({ put, learned }) => [put, ...learned], size)) {
     if (long) await nextTurn();
     const written = batch.map(({ put, memory }) => (isImport ? memory : memoryOf(put.record)));
     memories.push(...written);
@@ -125,12 +114,8 @@ function* putsOf(
   for (const { memory: note, outcome } of notes) {
     const before = replaced.get(memoryKey(note, note.id));
     const memory = before?.decided ? stillDecided(note, before.decided) : note;
-    const record = memoryRecord(
-      memory,
-      revisionAfter(before?.revision),
-      NOTE_CLAIM,
-      runtime.category(memory.category).links,
-    );
+    const { links } = runtime.category(memory.category);
+    const record = memoryRecord(memory, revisionAfter(before?.revision), NOTE_CLAIM, links);
     if (before?.decided) record.overrides = before.overrides;
     const event = outcome && outcomeEvent(outcome, runtime.now(), before, memory.decision);
     const events = eventsWith(before, event);
@@ -164,10 +149,8 @@ async function replacedBy(runtime: Runtime, notes: readonly CheckedNote[]): Prom
     page.forEach((note, i) => {
       const before = found[i];
       if (isLive(before) && before.claim !== NOTE_CLAIM) {
-        throw new HindsightError(
-          'conflict',
-          `The id "${note.id}" is a run's, and a note cannot replace a run. Use another id.`,
-        );
+        const message = `The id "${note.id}" is a run's, and a note cannot replace a run. Use another id.`;
+        throw new HindsightError('conflict', message);
       }
       if (!before) return;
       checkHeir(before, ownersOf(note), note.id);

@@ -7,13 +7,10 @@ import type { CheckedQuery } from './recall-query.js';
 
 /** What a server cannot rank or filter by. */
 function beyondText({ facts, since, until, where }: CheckedQuery): string | undefined {
-  const given = {
-    facts: facts && Object.keys(facts).length > 0 ? facts : undefined,
-    since,
-    asOf: until,
-    'where.outcome': where?.outcome,
-  };
-  return Object.entries(given).find(([, value]) => value !== undefined)?.[0];
+  if (facts && Object.keys(facts).length > 0) return 'facts';
+  if (since !== undefined) return 'since';
+  if (until !== undefined) return 'asOf';
+  return where?.outcome === undefined ? undefined : 'where.outcome';
 }
 
 export function unhonoured(option: string): HindsightError {

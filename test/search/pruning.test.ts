@@ -36,6 +36,7 @@ describe('the shortcuts of ranking', () => {
       return `w${Math.floor(3000 ** (state / 2_147_483_647)).toString(36)}x`;
     };
     const rows = times(48_000, (i) => searchable(`key ${i}`, i === 5 ? 'a needle w1x' : times(5, word).join(' ')));
+    rows[9] = searchable('dated', 'w1x w2x w3x w4x w5x', { at: 1000 });
     const index = indexOf(rows);
     let same = 0;
     for (let i = 0; i < 30; i++) {
@@ -44,6 +45,8 @@ describe('the shortcuts of ranking', () => {
       same += whole.filter(({ score }, place) => Math.abs(score - bounded[place].score) < 1e-6).length;
     }
     expect(same).toBeGreaterThan(0.95 * 120);
+    const from = (text) => ({ ...query(text, { limit: 4, copies: 1 }), periods: [{ from: 0, to: 2000 }] });
+    for (const text of ['w1x', 'unheard']) expect(rank([index], from(text)).candidates[0].key).toBe(rows[9].key);
     const needle = query('needle w1x', { limit: 4, copies: 1 });
     expect(rank([index], needle).candidates[0].key).toBe(rows[5].key);
     index.add([{ ...rows[5], entry: undefined }, searchable('late', 'another needle')]);

@@ -1,36 +1,34 @@
-import type { Scope } from '../../core/domain/memory.js';
-import { type CheckedScope, checkScope, ownersOf, visibleScopes } from '../../core/domain/scope.js';
+import * as v from 'valibot';
+import { type CheckedScope, ownersOf, SCOPE, visibleScopes } from '../../core/domain/scope.js';
 import { wasKnown } from '../../core/horizon.js';
-import { checkId, checkKeys, invalid } from '../../core/input/arguments.js';
 import { toJson } from '../../core/input/json.js';
 import { LIMITS } from '../../core/input/limits.js';
+import { ID, type Input, invalid, options, parseOptions } from '../../core/input/schema.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import { keep, type Runtime, writingScope } from '../../core/runtime.js';
 
-type Keyed = Scope & { key: string };
+const LOOKUP = options({ ...SCOPE, key: ID });
+const LEARN = options({ ...LOOKUP.entries, value: v.unknown() });
 
 export interface Corrections {
   /** Keeps any JSON value, in place of the key's last one. Keys ignore letter case and outer spaces. */
-  learn(correction: Keyed & { value: unknown }): Promise<void>;
+  learn(correction: Input<typeof LEARN>): Promise<void>;
   /** The user's own value, or else the shared one. */
-  lookup<Value = string>(query: Keyed): Promise<Value | undefined>;
+  lookup<Value = string>(query: Input<typeof LOOKUP>): Promise<Value | undefined>;
 }
 
-const FIELDS = ['tenantId', 'category', 'userId', 'key'];
-
-function keyIn({ tenantId, category, userId }: CheckedScope, key: unknown): string {
+function keyIn({ tenantId, category, userId }: CheckedScope, key: string): string {
   // By way of upper case, "Straße" meets "STRASSE".
-  const folded = checkId('key', key).trim().toLowerCase().toUpperCase().normalize('NFC');
+  const folded = key.trim().toLowerCase().toUpperCase().normalize('NFC');
   return digest('correction', tenantId, category, userId, folded);
 }
 
 export function corrections(runtime: Runtime, report: OnDegraded): Corrections {
   return {
-    async learn(given: Keyed & { value: unknown }): Promise<void> {
-      checkKeys('corrections.learn', given, [...FIELDS, 'value']);
-      const scope = writingScope(runtime, given);
+    async learn(given: Input<typeof LEARN>): Promise<void> {
+      const scope = writingScope(runtime, parseOptions('corrections.learn', LEARN, given));
       runtime.checkNewIds({ tenantId: scope.tenantId, userId: scope.userId });
       const key = keyIn(scope, given.key);
       const value: unknown = JSON.parse(toJson('value', given.value, LIMITS.metadataBytes));
@@ -40,9 +38,10 @@ export function corrections(runtime: Runtime, report: OnDegraded): Corrections {
       const head = { key, type: 'correction', at: runtime.now(), owners: ownersOf(scope) };
       await keep(runtime, [{ op: 'put', record: newRecord(head, body, before?.revision) }]);
     },
-    async lookup<Value>(query: Keyed): Promise<Value | undefined> {
-      checkKeys('corrections.lookup', query, FIELDS);
-      const keys = visibleScopes(checkScope(query)).map((scope) => keyIn(scope, query.key));
+    async lookup<Value>(query: Input<typeof LOOKUP>): Promise<Value | undefined> {
+      const keys = visibleScopes(parseOptions('corrections.lookup', LOOKUP, query)).map((scope) =>
+        keyIn(scope, query.key),
+      );
       const found = (await runtime.store.get(keys, report)).filter(isLive).find(wasKnown);
       return found && bodyOf<{ value: Value }>(found).value;
     },

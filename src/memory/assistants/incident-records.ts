@@ -68,17 +68,10 @@ export function openedRecord(
   openedAt: number,
   seen?: string,
 ): StoredRecord & { body: string } {
-  const head = {
-    key: stateKey(problem),
-    type: 'incident',
-    at: openedAt,
-    tags: [openTag(problem), incidentsTag(problem.tenantId)],
-  };
-  return newRecord(
-    head,
-    { kind: problem.kind, category: problem.category, since, openedAt } satisfies IncidentState,
-    seen,
-  );
+  const { tenantId, category, kind } = problem;
+  const tags = [openTag(problem), incidentsTag(tenantId)];
+  const state: IncidentState = { kind, category, since, openedAt };
+  return newRecord({ key: stateKey(problem), type: 'incident', at: openedAt, tags }, state, seen);
 }
 
 /** A copy of a closed incident, made as the next one takes its key. */

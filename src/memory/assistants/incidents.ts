@@ -1,13 +1,15 @@
-import type { GivenTime } from '../../core/domain/memory.js';
-import { checkTenant } from '../../core/domain/scope.js';
+import * as v from 'valibot';
+import { TENANT } from '../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../core/errors.js';
 import { pastCase, wasKnown } from '../../core/horizon.js';
-import { checkId, checkKeys, checkText, checkTime, invalid, optional } from '../../core/input/arguments.js';
+import { ID, type Input, mustBe, options, type Parsed, parseOptions, TEXT, TIME } from '../../core/input/schema.js';
 import type { OnDegraded, Write } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
-import { pagesOf, whole } from '../../core/records/pages.js';
+import { listAll, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
+import { tryApply } from '../../core/records/try-apply.js';
 import { keep, type Runtime } from '../../core/runtime.js';
+import { cleanerOf } from '../scrubbed.js';
 import {
   closedRecord,
   episodeRecord,
@@ -24,7 +26,18 @@ import {
 const DEFAULTS = { threshold: 5, windowMinutes: 60, quietMinutes: 240 };
 const MINUTE_MS = 60_000;
 const PAGE = 100;
-const KIND = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.:/-]{0,63}$/u;
+
+const KIND = v.pipe(
+  ID,
+  v.transform((kind) => kind.trim().toLowerCase().normalize('NFC')),
+  v.regex(
+    /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.:/-]{0,63}$/u,
+    mustBe('a code of up to 64 characters, such as "late_delivery"'),
+  ),
+);
+const PLACE = options({ ...TENANT, category: ID });
+const REPORT = options({ ...PLACE.entries, userId: ID, kind: KIND, text: v.optional(TEXT) });
+const CLOSE = options({ ...PLACE.entries, kind: KIND, by: v.optional(ID), openedAt: v.optional(TIME) });
 
 export interface Incident {
   kind: string;
@@ -35,15 +48,13 @@ export interface Incident {
   lastReportAt: string;
 }
 
-type Place = { tenantId?: string; category: string };
-
 export interface Incidents {
   /** Counts a user towards a kind of problem, and returns that kind's incident if one is open. `text` is what they said, for staff to read. */
-  report(report: Place & { userId: string; kind: string; text?: string }): Promise<Incident | undefined>;
+  report(report: Input<typeof REPORT>): Promise<Incident | undefined>;
   /** The open incidents, newest first. */
-  list(place: Place): Promise<Incident[]>;
+  list(place: Input<typeof PLACE>): Promise<Incident[]>;
   /** False where none was open, or with `openedAt`, where the open one is another. */
-  close(incident: Place & { kind: string; by?: string; openedAt?: GivenTime }): Promise<boolean>;
+  close(incident: Input<typeof CLOSE>): Promise<boolean>;
 }
 
 interface Status {
@@ -52,46 +63,22 @@ interface Status {
   open?: { record: StoredRecord & { body: string }; openedAt: number; lastAt: number };
 }
 
-function checkPlace(name: string, given: Place, ...more: string[]): Required<Place> {
-  checkKeys(name, given, ['tenantId', 'category', ...more]);
-  return { tenantId: checkTenant(given.tenantId), category: checkId('category', given.category) };
-}
-
-function checkKind(given: unknown): string {
-  const kind = checkId('kind', given).trim().toLowerCase().normalize('NFC');
-  if (!KIND.test(kind)) throw invalid('kind', 'a code of up to 64 characters, such as "late_delivery"', given);
-  return kind;
-}
-
 export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
   // Each call has its own view, which remembers whether its reads were whole.
   const view = (category: string): IncidentView => new IncidentView(runtime, category, degraded);
   return {
-    async report(given: Parameters<Incidents['report']>[0]): Promise<Incident | undefined> {
-      const problem = {
-        ...checkPlace('incidents.report', given, 'userId', 'kind', 'text'),
-        kind: checkKind(given.kind),
-      };
-      const userId = checkId('userId', given.userId);
+    async report(given: Input<typeof REPORT>): Promise<Incident | undefined> {
+      const { userId, text, ...problem } = parseOptions('incidents.report', REPORT, given);
       runtime.checkNewIds({ tenantId: problem.tenantId, userId });
-      const said = optional('text', given.text, checkText);
-      const text = said && runtime.category(problem.category).scrub(runtime.redactor(problem.tenantId)(said));
-      return view(problem.category).report(problem, userId, text);
+      return view(problem.category).report(problem, userId, cleanerOf(runtime, problem)(text));
     },
-    async list(given: Place): Promise<Incident[]> {
-      const place = checkPlace('incidents.list', given);
+    async list(given: Input<typeof PLACE>): Promise<Incident[]> {
+      const place = parseOptions('incidents.list', PLACE, given);
       return view(place.category).list(place);
     },
-    async close(given: Parameters<Incidents['close']>[0]): Promise<boolean> {
-      const problem = {
-        ...checkPlace('incidents.close', given, 'kind', 'by', 'openedAt'),
-        kind: checkKind(given.kind),
-      };
-      return view(problem.category).close(
-        problem,
-        optional('by', given.by, checkId),
-        optional('openedAt', given.openedAt, checkTime),
-      );
+    async close(given: Input<typeof CLOSE>): Promise<boolean> {
+      const { by, openedAt, ...problem } = parseOptions('incidents.close', CLOSE, given);
+      return view(problem.category).close(problem, by, openedAt);
     },
   };
 }
@@ -102,13 +89,7 @@ export async function reopenIncident({ store }: Runtime, problem: Problem, opene
   const was = isLive(closed) ? bodyOf<IncidentState>(closed).was : undefined;
   if (!closed || was?.openedAt !== openedAt) return false;
   const record = openedRecord(problem, was.since, openedAt, closed.revision);
-  try {
-    await store.apply([{ op: 'put', record, ifRevision: closed.revision }]);
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'conflict')) return false;
-    throw error;
-  }
+  return (await tryApply(store, [{ op: 'put', record, ifRevision: closed.revision }])) !== undefined;
 }
 
 class IncidentView {
@@ -140,20 +121,13 @@ class IncidentView {
     return status.open ? this.described(problem, status, at) : this.openIfDue(problem, status, at);
   }
 
-  async list(place: Required<Place>): Promise<Incident[]> {
-    const open: Incident[] = [];
-    for await (const page of pagesOf(
-      this.runtime.store,
-      { tag: openTag(place), limit: PAGE, order: 'newest' },
-      this.note,
-    )) {
-      const found = page.filter(isLive).map(async (record) => {
-        const problem = { ...place, kind: bodyOf<IncidentState>(record).kind };
-        return (await this.described(problem, await this.statusOf(problem, record))) ?? [];
-      });
-      open.push(...(await Promise.all(found)).flat());
-    }
-    return open;
+  async list(place: Parsed<typeof PLACE>): Promise<Incident[]> {
+    const records = await listAll(this.runtime.store, { tag: openTag(place), limit: PAGE, order: 'newest' }, this.note);
+    const open = records.filter(isLive).map(async (record) => {
+      const problem = { ...place, kind: bodyOf<IncidentState>(record).kind };
+      return (await this.described(problem, await this.statusOf(problem, record))) ?? [];
+    });
+    return (await Promise.all(open)).flat();
   }
 
   async close(problem: Problem, by?: string, openedAt?: number): Promise<boolean> {
@@ -214,10 +188,8 @@ class IncidentView {
 
   private async described(problem: Problem, { since, open }: Status, at?: number): Promise<Incident | undefined> {
     if (!open) return undefined;
-    const { records } = await this.runtime.store.count(
-      { tag: reportsTag(problem), since, until: this.until },
-      this.note,
-    );
+    const reports = { tag: reportsTag(problem), since, until: this.until };
+    const { records } = await this.runtime.store.count(reports, this.note);
     return {
       kind: problem.kind,
       users: this.partial ? Math.max(records, this.settings.threshold) : records,

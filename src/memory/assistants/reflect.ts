@@ -1,17 +1,16 @@
 import { LRUCache } from 'lru-cache';
-import type { RecallQuery } from '../../core/domain/memory.js';
+import * as v from 'valibot';
 import { partitionOf, visibleScopes } from '../../core/domain/scope.js';
 import { messageOf } from '../../core/errors.js';
 import { inArm } from '../../core/horizon.js';
-import { checkFunction, checkKeys, checkText, optional } from '../../core/input/arguments.js';
+import { callback, type Input, options, parseOptions, TEXT } from '../../core/input/schema.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import type { Runtime } from '../../core/runtime.js';
 import { dropTenant, tenantKey } from '../../core/tenant-cache.js';
-import { checkDeadline } from '../../core/time.js';
-import { factsWhere } from '../fact-filter.js';
+import { DEADLINE_MS } from '../../core/time.js';
 import { recall } from '../recall.js';
-import { checkQuery } from '../recall-query.js';
+import { checkQuery, QUERY } from '../recall-query.js';
 import { earliestTime } from '../search/index.js';
 import { checkServable, unhonoured } from '../served.js';
 import { asksForProfile, profileMemories } from './profile.js';
@@ -20,17 +19,19 @@ import { promptFor, synthesise, type TextModel } from './synthesis.js';
 
 const MEMORIES = 12;
 const CACHED_ANSWERS = 500;
-const MODEL_DEADLINE_MS = 15_000;
-const FIELDS = ['tenantId', 'category', 'userId', 'question', 'facts', 'where', 'since', 'asOf', 'model', 'deadlineMs'];
 
-export interface ReflectQuery extends Omit<RecallQuery, 'request' | 'limit'> {
+const { request: _request, limit: _limit, ...FILTERS } = QUERY.entries;
+const OPTIONS = options({
+  ...FILTERS,
   /** Without one, the answer is a profile. */
-  question?: string;
+  question: v.optional(TEXT, ''),
   /** Takes the place of the instance's. */
-  model?: TextModel;
+  model: v.optional(callback<TextModel>()),
   /** How long the model may take; 15,000 when absent. */
-  deadlineMs?: number;
-}
+  deadlineMs: v.optional(DEADLINE_MS.wrapped, 15_000),
+});
+
+export type ReflectQuery = Input<typeof OPTIONS>;
 
 export class Reflector {
   private readonly answers = new LRUCache<string, Promise<Synthesis>>({ max: CACHED_ANSWERS });
@@ -45,14 +46,11 @@ export class Reflector {
 
   async reflect(given: ReflectQuery): Promise<Synthesis> {
     const { report } = this;
-    checkKeys('reflect', given, FIELDS);
-    optional('model', given.model, checkFunction);
-    const model = given.model ?? this.model;
-    const deadlineMs = checkDeadline(given.deadlineMs ?? MODEL_DEADLINE_MS);
-    const question = optional('question', given.question, checkText)?.trim() ?? '';
+    const { model = this.model, deadlineMs, ...asked } = parseOptions('reflect', OPTIONS, given);
+    const question = asked.question.trim();
     const checked = checkQuery(this.runtime, { ...given, request: question, limit: MEMORIES });
     const { runtime, query } = inArm({ runtime: this.runtime, query: checkServable(this.runtime, checked) });
-    const { freeText = true, allows } = runtime.category(query.category);
+    const { freeText = true } = runtime.category(query.category);
     const isProfile = query.facts === undefined && asksForProfile(question);
     if (runtime.server && model) throw unhonoured('model');
     if (runtime.server && !isProfile && query.until === undefined) {
@@ -66,10 +64,9 @@ export class Reflector {
         report({ part: 'server', reason: `${messageOf(error)} Sentences were selected instead.` });
       }
     }
-    const found = isProfile
+    const memories = isProfile
       ? await profileMemories(runtime, query, report)
       : (await recall(runtime, query, report)).memories;
-    const memories = found.map((memory) => ({ ...memory, facts: factsWhere(memory.facts ?? {}, allows) }));
     const selected = (): Synthesis => selectSentences(memories, isProfile ? '' : query.request, freeText);
     if (!model || memories.length === 0) return selected();
 

@@ -12,6 +12,12 @@ const QUESTION_TOKENS = 300;
 const ANSWER_BYTES = 4000;
 const CITATION = / ?\[(\d{1,4}(?:, ?\d{1,4}){0,30})\]/g;
 
+export function askModel(model: TextModel, prompt: string, deadlineMs: number): Promise<unknown> {
+  return within(deadlineMs, Promise.resolve(model(prompt)), () => {
+    throw new Error(`The model took over ${deadlineMs} ms.`);
+  });
+}
+
 export function promptFor(memories: readonly Memory[], question: string, freeText: boolean): string {
   return [
     question === ''
@@ -32,9 +38,7 @@ export async function synthesise(
   memories: readonly Memory[],
   deadlineMs: number,
 ): Promise<Synthesis> {
-  const answer: unknown = await within(deadlineMs, Promise.resolve(model(prompt)), () => {
-    throw new Error(`The model took over ${deadlineMs} ms.`);
-  });
+  const answer = await askModel(model, prompt, deadlineMs);
   const whole = typeof answer === 'string' ? cutTo(answer, ANSWER_BYTES) : '';
   const text = unlinked(whole.replace(CITATION, '')).trim();
   if (text === '') throw new Error('The model returned no text.');

@@ -1,8 +1,12 @@
-import { checkId, checkKeys, optional } from '../../core/input/arguments.js';
+import * as v from 'valibot';
+import { ID, type Input, options, parseOptions } from '../../core/input/schema.js';
 import type { Embedder } from '../../core/ports/embedder.js';
 import { inPasses, onFirstUse } from './transformers.js';
 
-const DEFAULT_MODEL = 'Xenova/all-MiniLM-L6-v2';
+const OPTIONS = options({
+  /** An ONNX model: its name on the Hugging Face hub, or a folder's absolute path. */
+  model: v.optional(ID, 'Xenova/all-MiniLM-L6-v2'),
+});
 const TEXTS_PER_PASS = 16;
 
 type Extractor = (texts: string[], options: { pooling: 'mean'; normalize: true }) => Promise<{ data: Float32Array }>;
@@ -15,15 +19,9 @@ interface Transformers {
   ): Promise<Extractor>;
 }
 
-export interface LocalEmbedderOptions {
-  /** A mean-pooled ONNX model: its name on the Hugging Face hub, or a folder's absolute path. */
-  model?: string;
-}
-
-/** Embeds in this process. The model is downloaded and loaded on first use, or by `load()`. */
-export function localEmbedder(options: LocalEmbedderOptions = {}): Embedder & { load(): Promise<void> } {
-  checkKeys('localEmbedder', options, ['model']);
-  const model = optional('model', options.model, checkId) ?? DEFAULT_MODEL;
+/** Embeds in this process, with mean pooling. The model is downloaded and loaded on first use, or by `load()`. */
+export function localEmbedder(given: Input<typeof OPTIONS> = {}): Embedder & { load(): Promise<void> } {
+  const { model } = parseOptions('localEmbedder', OPTIONS, given);
   const extractor = onFirstUse('localEmbedder', model, ({ pipeline }: Transformers, revision) =>
     pipeline('feature-extraction', model, { dtype: 'fp32', revision }),
   );

@@ -1,8 +1,12 @@
-import { checkId, checkKeys, optional } from '../../core/input/arguments.js';
+import * as v from 'valibot';
+import { ID, type Input, options, parseOptions } from '../../core/input/schema.js';
 import type { Reranker } from '../../core/ports/reranker.js';
 import { inPasses, onFirstUse } from './transformers.js';
 
-const DEFAULT_MODEL = 'cross-encoder/ms-marco-MiniLM-L6-v2';
+const OPTIONS = options({
+  /** An ONNX model: its name on the Hugging Face hub, or a folder's absolute path. */
+  model: v.optional(ID, 'cross-encoder/ms-marco-MiniLM-L6-v2'),
+});
 /** Few, since a pass holds the event loop. */
 const TEXTS_PER_PASS = 2;
 const MOST_TOKENS = 256;
@@ -20,10 +24,9 @@ interface Transformers {
   };
 }
 
-/** A cross-encoder in this process: an ONNX model with one output, by its name on the Hugging Face hub or its folder. */
-export function localReranker(options: { model?: string } = {}): Reranker & { load(): Promise<void> } {
-  checkKeys('localReranker', options, ['model']);
-  const name = optional('model', options.model, checkId) ?? DEFAULT_MODEL;
+/** A cross-encoder in this process with one output. */
+export function localReranker(given: Input<typeof OPTIONS> = {}): Reranker & { load(): Promise<void> } {
+  const { model: name } = parseOptions('localReranker', OPTIONS, given);
   const parts = onFirstUse('localReranker', name, async (library: Transformers, revision) => ({
     tokenize: await library.AutoTokenizer.from_pretrained(name, { revision }),
     model: await library.AutoModelForSequenceClassification.from_pretrained(name, { dtype: 'fp32', revision }),

@@ -19,22 +19,15 @@ export function onFirstUse<Library, Loaded>(
   let loading: Promise<Loaded> | undefined;
   const loaded = async (): Promise<Loaded> => {
     const library: Library & Hub = await import(/* webpackIgnore: true */ PACKAGE).catch((cause: unknown) => {
-      throw new HindsightError('missing_dependency', `${user} needs ${PACKAGE}. Run: npm install ${PACKAGE}`, {
-        cause,
-      });
+      const message = `${user} needs ${PACKAGE}. Run: npm install ${PACKAGE}`;
+      throw new HindsightError('missing_dependency', message, { cause });
     });
-    return prepare(library, model)
-      .then((revision) => load(library, revision))
-      .catch((cause: unknown) => {
-        const advice = 'Check its name, and that the hub can be reached on first use.';
-        throw new HindsightError(
-          'embedder_failed',
-          `The model "${model}" did not load. ${advice} ${messageOf(cause)}`,
-          {
-            cause,
-          },
-        );
-      });
+    try {
+      return await load(library, await prepare(library, model));
+    } catch (cause) {
+      const message = `The model "${model}" did not load. Check its name, and that the hub can be reached on first use.`;
+      throw new HindsightError('embedder_failed', `${message} ${messageOf(cause)}`, { cause });
+    }
   };
   return (): Promise<Loaded> => {
     loading ??= loaded().catch((error: unknown) => {

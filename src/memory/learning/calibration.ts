@@ -32,17 +32,15 @@ export function calibrationOf(scores: readonly { right: number; wrong: number }[
   });
   const pools: { members: CalibrationBin[]; weight: number; right: number }[] = [];
   for (const bin of bins.filter(({ verdicts }) => verdicts > 0)) {
-    let pool = {
+    const pool = {
       members: [bin],
       weight: bin.verdicts + PRIOR_VERDICTS,
       right: bin.right + PRIOR_VERDICTS * bin.accuracy,
     };
     for (let last = pools.at(-1); last && last.right / last.weight > pool.right / pool.weight; last = pools.at(-1)) {
-      pool = {
-        members: [...last.members, ...pool.members],
-        weight: last.weight + pool.weight,
-        right: last.right + pool.right,
-      };
+      pool.members.push(...last.members);
+      pool.weight += last.weight;
+      pool.right += last.right;
       pools.pop();
     }
     pools.push(pool);

@@ -1,21 +1,36 @@
 import { LRUCache } from 'lru-cache';
+import { messageOf } from '../../core/errors.js';
 import { pastCase } from '../../core/horizon.js';
 import { isRemote } from '../../core/ports/forwarding.js';
-import type { Count, OnDegraded, Store } from '../../core/ports/store.js';
+import type { Count, OnDegraded, Store, Write } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
-import { derivedTag } from '../../core/records/derived.js';
+import { derivedTag, SUMMARY } from '../../core/records/derived.js';
 import { digest } from '../../core/records/digest.js';
 import { countOf } from '../../core/records/pages.js';
-import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
+import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
+import { tryApply } from '../../core/records/try-apply.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
-import { ledgerOf } from './counters.js';
+import { BINS, type Calibration, calibrationOf } from './calibration.js';
+import { type LedgerScope, ledgerOf, ledgerRemoval } from './counters.js';
 import { allEntries, isSame, Ledger, SMALL } from './ledger.js';
-import { type Scope, type Summary, saveSummary, summarize, summaryKey } from './summary.js';
+import { lessonsOf, type RatedLesson } from './lessons.js';
 
 /** Up to this many entries, a new process reads them all, and no summary is stored. */
 const TINY = 30;
 const LONGEST_LAG_MS = 3_600_000;
+
+export type Scope = LedgerScope & { until?: number; policyVersion?: string };
+
+/** What a ledger teaches under one policy, whatever the category's settings. */
+interface Summary {
+  lessons: RatedLesson[];
+  calibration: Calibration;
+  /** The count of the whole ledger that it was made from. */
+  count: Count;
+  /** By the real clock. */
+  madeAt: number;
+}
 
 /** What a category had learned from flags and verdicts at one time. */
 export interface Learned extends Pick<Summary, 'lessons' | 'calibration'> {
@@ -46,6 +61,15 @@ interface Options {
 
 const caches = new WeakMap<Store, LRUCache<string, Cached>>();
 
+function summaryKey({ tenantId, category, policyVersion }: Scope): string {
+  return digest(SUMMARY, tenantId, category, policyVersion);
+}
+
+/** Leaves a tombstone, so that a summary which is being made at this moment cannot be stored either. */
+export function summaryRemoval(scope: Scope): Write[] {
+  return [{ op: 'drop', key: summaryKey(scope) }, ledgerRemoval(summaryKey(scope), SUMMARY)];
+}
+
 /** After an erasure, which in an outage cannot be seen in the ledger's count. */
 export function forgetQuotedLessons(store: Store, tenantId = 'default'): void {
   for (const cached of caches.get(store)?.values() ?? []) {
@@ -58,10 +82,10 @@ export function forgetQuotedLessons(store: Store, tenantId = 'default'): void {
 }
 
 function cachedFor({ store }: Runtime, scope: Scope): Cached {
-  const cache = caches.get(store) ?? new LRUCache<string, Cached>({ max: 64 });
-  const name = `${summaryKey(scope)} ${scope.until}`;
   // Each past case has a date of its own, and would push out what live runs need.
   if (pastCase()) return { tenantId: scope.tenantId, runsSinceCheck: 0 };
+  const cache = caches.get(store) ?? new LRUCache<string, Cached>({ max: 64 });
+  const name = JSON.stringify([scope.tenantId, scope.category, scope.policyVersion, scope.until]);
   const cached = cache.get(name) ?? { tenantId: scope.tenantId, runsSinceCheck: 0 };
   caches.set(store, cache.set(name, cached));
   return cached;
@@ -111,13 +135,13 @@ async function currentSummary(runtime: Runtime, scope: Scope, cached: Cached, op
   const isFresh = age < LONGEST_LAG_MS;
   const mayLag = options.mayLag && isFresh && size > SMALL;
   // Firestore bills a count as two reads for each 1,000 entries.
-  if (summary && mayLag && isRun && ++cached.runsSinceCheck < size / (isRemote(store) ? 20 : 1000)) return summary;
+  if (summary && mayLag && isRun && ++cached.runsSinceCheck < size / (isRemote(store) ? 20 : 100)) return summary;
   cached.runsSinceCheck = 0;
 
   const count = await store.count(range, report);
   if (isDown && summary && !cached.entries) return summary;
   const isStored = !isDown && count.records > TINY && scope.until === undefined && !options.readOnly && !writesAreOff();
-  const allowedLag = isRemote(store) ? Math.max(1000, size / 4) : Math.floor(size / 500);
+  const allowedLag = isRemote(store) ? Math.max(1000, size / 4) : Math.floor(size / 100);
   if (summary && mayLag && Math.abs(count.records - size) < allowedLag) return summary;
   if (summary && !isDown && isSame(count, summary.count) && (size <= SMALL || isFresh || !isStored)) return summary;
 
@@ -141,4 +165,37 @@ async function currentSummary(runtime: Runtime, scope: Scope, cached: Cached, op
   if (cached.making && summary && mayLag) return summary;
   cached.making = { count, summary: make().finally(() => (cached.making = undefined)) };
   return cached.making.summary;
+}
+
+async function summarize(ledger: Ledger, { policyVersion }: Scope, count: Count): Promise<Summary> {
+  const [lessons, bins] = await Promise.all([
+    lessonsOf(ledger, policyVersion),
+    Promise.all(Array.from({ length: BINS }, (_, bin) => ledger.score(['confidence', undefined, bin]))),
+  ]);
+  return { lessons, calibration: calibrationOf(bins), count, madeAt: Date.now() };
+}
+
+/**
+ * Stores a summary for other processes, unless an edit, an erasure or another summary has come since it was begun.
+ * `before` and `epoch` are its record and the tenant's epoch as they were then.
+ */
+async function saveSummary(
+  store: Store,
+  scope: Scope,
+  summary: Summary,
+  [before, epoch]: (StoredRecord | undefined)[],
+  report?: OnDegraded,
+): Promise<string | undefined> {
+  const [key, tag] = [summaryKey(scope), derivedTag(scope.tenantId)];
+  const owners = [...new Set(summary.lessons.flatMap((lesson) => lesson.owners))];
+  const record = newRecord({ key, type: SUMMARY, at: 0, tags: [tag], owners }, summary, before?.revision);
+  const stored = await tryApply(store, [{ op: 'put', record, ifRevision: before?.revision ?? null }]).catch(
+    (error: unknown): void => {
+      report?.({ part: 'lessons', reason: `Their summary was not stored. ${messageOf(error)}` });
+    },
+  );
+  if (!stored) return undefined;
+  if ((await store.get([tag]))[0]?.revision === epoch?.revision) return record.revision;
+  await store.apply([{ op: 'drop', key }]);
+  return undefined;
 }

@@ -1,66 +1,46 @@
 import { randomUUID } from 'node:crypto';
-import type { GivenTime } from '../../core/domain/memory.js';
-import { checkTenant } from '../../core/domain/scope.js';
+import * as v from 'valibot';
+import { TENANT } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
 import { inArm, narrowed, pastCase, unanswerable } from '../../core/horizon.js';
-import { checkBoolean, checkId, checkKeys, checkTime, optional } from '../../core/input/arguments.js';
 import { overLimit } from '../../core/input/limits.js';
 import { CONTEXT_TOKENS } from '../../core/input/quotation.js';
+import { definedOnly, ID, type Input, options, parseOptions, TIME } from '../../core/input/schema.js';
 import { keep, type Runtime } from '../../core/runtime.js';
 import { wasStoredThen } from '../own-case.js';
 import type { Calibration } from './calibration.js';
-import { type LedgerScope, ledgerOf } from './counters.js';
-import { type Learned, learnedIn } from './learned.js';
-import { type Edit, editRecord, type LessonStatus, type RatedLesson } from './lessons.js';
+import { ledgerOf } from './counters.js';
+import { type Learned, learnedIn, type Scope, summaryRemoval } from './learned.js';
+import { advice, type Edit, editRecord, type LessonStatus, type RatedLesson } from './lessons.js';
 import { type Reach, reachOf } from './reach.js';
-import { summaryRemoval } from './summary.js';
 
 const MOST_ADDED = 20;
 
-/** Lessons are shared in a category, and belong to one policy version. */
-export interface LessonScope {
-  tenantId?: string;
-  category: string;
-  policyVersion?: string;
-}
+const CATEGORY = { ...TENANT, category: ID };
+const SCOPE = options({ ...CATEGORY, policyVersion: v.optional(ID) });
+const LIST = options({ ...SCOPE.entries, asOf: v.optional(TIME) });
+const ADD = options({ ...SCOPE.entries, text: ID, pinned: v.optional(v.boolean()), by: v.optional(ID) });
+const EDIT = options({ ...SCOPE.entries, id: ID, by: v.optional(ID) });
+const CALIBRATION = options({ ...CATEGORY, asOf: v.optional(TIME) });
 
-export interface Lesson {
-  id: string;
-  text: string;
-  source: RatedLesson['source'];
-  status: LessonStatus;
-  /** How many runs gave rise to it, and the ids of the latest that are not private. */
-  evidence: { count: number; ids: string[] };
-  /** How many runs that read it proved right, and how many wrong. */
-  helped: number;
-  didNotHelp: number;
-  /** Who last added, pinned or retired it, where they gave a name. */
-  by?: string;
-}
+/** Lessons are shared in a category, and belong to one policy version. */
+export type LessonScope = Input<typeof SCOPE>;
+
+export type Lesson = Pick<
+  RatedLesson,
+  'id' | 'text' | 'source' | 'status' | 'evidence' | 'helped' | 'didNotHelp' | 'by'
+>;
 
 export interface Lessons {
   /** `reach` says whether runs read each one. */
-  list(scope: LessonScope & { asOf?: GivenTime }): Promise<(Lesson & { reach: Reach })[]>;
+  list(scope: Input<typeof LIST>): Promise<(Lesson & { reach: Reach })[]>;
   /** A pinned lesson comes first in every context, and never retires by itself. */
-  add(lesson: LessonScope & { text: string; pinned?: boolean; by?: string }): Promise<Lesson>;
-  pin(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
-  retire(lesson: LessonScope & { id: string; by?: string }): Promise<Lesson>;
+  add(lesson: Input<typeof ADD>): Promise<Lesson>;
+  pin(lesson: Input<typeof EDIT>): Promise<Lesson>;
+  retire(lesson: Input<typeof EDIT>): Promise<Lesson>;
 }
 
-type Checked = LedgerScope & { policyVersion?: string; until?: number; by?: string };
-
-function check(name: string, given: LessonScope & { asOf?: unknown; by?: unknown }, ...more: string[]): Checked {
-  checkKeys(name, given, ['tenantId', 'category', 'policyVersion', ...more]);
-  return {
-    tenantId: checkTenant(given.tenantId),
-    category: checkId('category', given.category),
-    policyVersion: optional('policyVersion', given.policyVersion, checkId),
-    by: optional('by', given.by, checkId),
-    until: optional('asOf', given.asOf, checkTime),
-  };
-}
-
-async function learnedBy(asking: Runtime, asked: Checked): Promise<Learned> {
+async function learnedBy(asking: Runtime, asked: Scope): Promise<Learned> {
   if (!pastCase()) return learnedIn(asking, asked);
   const { runtime, query } = inArm({ runtime: asking, query: { ...asked, until: narrowed(asked).until } });
   // A ledger's counts cannot leave one case out.
@@ -68,83 +48,66 @@ async function learnedBy(asking: Runtime, asked: Checked): Promise<Learned> {
   return learnedIn(runtime, query);
 }
 
-function lessonOf({ id, text, why = '', source, status, evidence, helped, didNotHelp, by }: RatedLesson): Lesson {
-  const lesson = { id, text: text + why, source, status, evidence: structuredClone(evidence), helped, didNotHelp };
-  return by === undefined ? lesson : { ...lesson, by };
-}
-
-async function list(runtime: Runtime, scope: Checked): Promise<Lesson[]> {
-  return (await learnedBy(runtime, scope)).lessons.map(lessonOf);
-}
-
-async function edit(runtime: Runtime, scope: Checked, lesson: Lesson, status: LessonStatus): Promise<Lesson> {
-  const said: Edit = {
-    id: lesson.id,
+function publicLesson({ id, text, why = '', source, status, evidence, helped, didNotHelp, by }: RatedLesson): Lesson {
+  return definedOnly({
+    id,
+    text: text + why,
+    source,
     status,
-    policyVersion: scope.policyVersion,
-    by: scope.by,
-    ...(lesson.source === 'person' && { text: lesson.text }),
-  };
-  await keep(runtime, [
-    { op: 'put', record: editRecord(ledgerOf(scope), said, runtime.now()) },
-    ...summaryRemoval(scope),
-  ]);
-  const { by: _earlier, ...rest } = lesson;
-  return { ...rest, status, ...(scope.by !== undefined && { by: scope.by }) };
+    evidence: structuredClone(evidence),
+    helped,
+    didNotHelp,
+    by,
+  });
 }
 
-export async function setStatus(
-  runtime: Runtime,
-  given: Parameters<Lessons['pin']>[0],
-  status: LessonStatus,
-): Promise<Lesson> {
-  const scope = check('The lesson', given, 'id', 'by');
-  const id = checkId('id', given.id);
-  const lesson = (await list(runtime, scope)).find((each) => each.id === id);
-  if (lesson) return edit(runtime, scope, lesson, status);
-  throw new HindsightError(
-    'not_found',
-    `The category "${scope.category}" has no lesson "${id}" under this policyVersion. List them first.`,
-  );
+/** Stores a person's say on a lesson, which has its new `status` and `by`. */
+async function edit(runtime: Runtime, scope: Scope, lesson: RatedLesson): Promise<Lesson> {
+  const { id, status, by, source, text } = lesson;
+  const said: Edit = { id, status, policyVersion: scope.policyVersion, by, ...(source === 'person' && { text }) };
+  const record = editRecord(ledgerOf(scope), said, runtime.now());
+  await keep(runtime, [{ op: 'put', record }, ...summaryRemoval(scope)]);
+  return publicLesson(lesson);
+}
+
+export async function setStatus(runtime: Runtime, given: Input<typeof EDIT>, status: LessonStatus): Promise<Lesson> {
+  const { id, by, ...scope } = parseOptions('The lesson', EDIT, given);
+  const lesson = (await learnedBy(runtime, scope)).lessons.find((each) => each.id === id);
+  if (lesson) return edit(runtime, scope, { ...lesson, status, by });
+  const message = `The category "${scope.category}" has no lesson "${id}" under this policyVersion. List them first.`;
+  throw new HindsightError('not_found', message);
+}
+
+async function add(runtime: Runtime, given: Input<typeof ADD>): Promise<Lesson> {
+  const { text: words, pinned, by, ...scope } = parseOptions('The lesson', ADD, given);
+  const text = runtime.redactor(scope.tenantId)(words);
+  const { lessons } = await learnedBy(runtime, scope);
+  const added = lessons.filter(({ source, status }) => source === 'person' && status !== 'retired');
+  if (added.length >= MOST_ADDED)
+    throw overLimit('The number of added lessons', String(MOST_ADDED), 'Retire one first.');
+  const fresh = { ...advice(randomUUID(), text, runtime.now()), helped: 0, didNotHelp: 0 };
+  const lesson = added.find((each) => each.text === text) ?? fresh;
+  return edit(runtime, scope, { ...lesson, status: pinned ? 'pinned' : 'active', by });
+}
+
+async function list(runtime: Runtime, given: Input<typeof LIST>): ReturnType<Lessons['list']> {
+  const { asOf: until, ...scope } = parseOptions('lessons.list', LIST, given);
+  const { lessons } = await learnedBy(runtime, { ...scope, until });
+  const { contextTokens = CONTEXT_TOKENS } = runtime.category(scope.category);
+  const now = until ?? pastCase()?.until ?? runtime.now();
+  return lessons.map((each) => ({ ...publicLesson(each), reach: reachOf(each, lessons, now, contextTokens) }));
 }
 
 export function lessonBook(runtime: Runtime): Lessons {
-  const add: Lessons['add'] = async (given) => {
-    const scope = check('The lesson', given, 'text', 'pinned', 'by');
-    const text = runtime.redactor(scope.tenantId)(checkId('text', given.text));
-    const status = optional('pinned', given.pinned, checkBoolean) ? 'pinned' : 'active';
-    const added = (await list(runtime, scope)).filter((each) => each.source === 'person' && each.status !== 'retired');
-    if (added.length >= MOST_ADDED)
-      throw overLimit('The number of added lessons', String(MOST_ADDED), 'Retire one first.');
-    const fresh: Lesson = {
-      id: randomUUID(),
-      text,
-      source: 'person',
-      status,
-      evidence: { count: 0, ids: [] },
-      helped: 0,
-      didNotHelp: 0,
-    };
-    return edit(runtime, scope, added.find((each) => each.text === text) ?? fresh, status);
-  };
-  const listed: Lessons['list'] = async (given) => {
-    const scope = check('lessons.list', given, 'asOf');
-    const { lessons } = await learnedBy(runtime, scope);
-    const { contextTokens = CONTEXT_TOKENS } = runtime.category(scope.category);
-    const now = scope.until ?? pastCase()?.until ?? runtime.now();
-    return lessons.map((each) => ({ ...lessonOf(each), reach: reachOf(each, lessons, now, contextTokens) }));
-  };
   return {
-    list: listed,
-    add,
+    list: (given) => list(runtime, given),
+    add: (given) => add(runtime, given),
     pin: (given) => setStatus(runtime, given, 'pinned'),
     retire: (given) => setStatus(runtime, given, 'retired'),
   };
 }
 
-export async function calibration(
-  runtime: Runtime,
-  given: Omit<LessonScope, 'policyVersion'> & { asOf?: GivenTime },
-): Promise<Calibration> {
-  return structuredClone((await learnedBy(runtime, check('calibration', given, 'asOf'))).calibration);
+export async function calibration(runtime: Runtime, given: Input<typeof CALIBRATION>): Promise<Calibration> {
+  const { asOf: until, ...scope } = parseOptions('calibration', CALIBRATION, given);
+  return structuredClone((await learnedBy(runtime, { ...scope, until })).calibration);
 }

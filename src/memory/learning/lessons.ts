@@ -22,7 +22,7 @@ export interface Edit {
 
 export interface RatedLesson extends Finding {
   status: LessonStatus;
-  /** Verdicts on the runs that read it. */
+  /** How many runs that read it proved right, and how many wrong. */
   helped: number;
   didNotHelp: number;
   /** Who last added, pinned or retired it, where they gave a name. */
@@ -34,6 +34,11 @@ export function editRecord(ledger: string, edit: Edit, at: number): StoredRecord
   return ledgerRecord(ledger, { key: digest('lesson', randomUUID()), type: 'lesson', at, tags, owners: [] }, edit);
 }
 
+/** A lesson that a person added. */
+export function advice(id: string, text: string, at: number): Finding {
+  return { id, source: 'person', text, evidence: { count: 0, ids: [] }, at, owners: [] };
+}
+
 /** Every lesson under a policy: the pinned, then those from people, from reflections and from outcomes. */
 export async function lessonsOf(ledger: Ledger, policyVersion: string | undefined): Promise<RatedLesson[]> {
   const [edits, fromReflections, all] = await Promise.all([
@@ -41,9 +46,7 @@ export async function lessonsOf(ledger: Ledger, policyVersion: string | undefine
     reflectionFindings(ledger, policyVersion),
     ledger.score(['verdict', policyVersion]),
   ]);
-  const added = edits.flatMap(({ id, text, at }): Finding[] =>
-    text === undefined ? [] : [{ id, source: 'person', text, evidence: { count: 0, ids: [] }, at, owners: [] }],
-  );
+  const added = edits.flatMap(({ id, text, at }) => (text === undefined ? [] : advice(id, text, at)));
   const findings = [...added, ...fromReflections, ...(await outcomeFindings(ledger, policyVersion, all))];
   const lessons = findings.map(async (finding): Promise<RatedLesson> => {
     const { right: helped, wrong: didNotHelp } = await ledger.score(['shown', policyVersion, finding.id]);

@@ -1,8 +1,8 @@
 import { memoriesTag } from '../../core/domain/scope.js';
 import { vocabulary } from '../../core/domain/vocabulary.js';
-import type { CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseQuery } from '../../core/ports/cases.js';
 import { digest } from '../../core/records/digest.js';
-import { whole } from '../../core/records/pages.js';
+import { casePages, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import { nextRevision } from '../../core/records/revision.js';
 import type { Names } from '../../core/records/tenants.js';
@@ -22,9 +22,8 @@ export async function queueOlderReferrals(runtime: Runtime, { tenantId, category
   const key = digest('referrals queued', tenantId, category, ...decisions);
   if (decisions.length === 0 || (await whole(store).get([key]))[0]) return 0;
   const query: CaseQuery = { category: memoriesTag(tenantId, category), kinds: ['run'], order: 'newest', limit: PAGE };
-  let [queued, rows]: [number, CaseRow[]] = [0, []];
-  do {
-    rows = await store.cases({ ...query, decisions, after: rows.at(-1) });
+  let queued = 0;
+  for await (const rows of casePages(store, { ...query, decisions })) {
     for (const row of rows.filter(({ outcomes }) => outcomes.length === 0)) {
       const [record] = await whole(store).get([row.key]);
       if (!isLive(record) || memoryOf(record).decidedBy || memoryOf(record).referred) continue;
@@ -38,7 +37,7 @@ export async function queueOlderReferrals(runtime: Runtime, { tenantId, category
       ]);
       queued++;
     }
-  } while (rows.length === PAGE);
+  }
   await store.apply([{ op: 'create', record: newRecord({ key, type: 'referrals queued', at: 0 }, {}) }]);
   return queued;
 }

@@ -1,14 +1,14 @@
-import { checkOptions, OUTCOME_OPTIONS, SCOPE_OPTIONS } from '../../core/domain/call-options.js';
+import * as v from 'valibot';
+import { parseCall } from '../../core/domain/call-options.js';
 import { sameLabel } from '../../core/domain/category.js';
 import { firstDecision } from '../../core/domain/decision.js';
-import type { Outcome, Scope } from '../../core/domain/memory.js';
 import { type Told, withoutReason } from '../../core/domain/outcome.js';
-import { type CheckedScope, checkNearMiss, checkScope, memoryKey } from '../../core/domain/scope.js';
+import { type CheckedScope, checkNearMiss, memoryKey, SCOPE } from '../../core/domain/scope.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import { HindsightError, hasCode, messageOf } from '../../core/errors.js';
 import { type Degradation, reporter } from '../../core/events.js';
-import { checkId, invalid, optional } from '../../core/input/arguments.js';
 import { LIMITS, overLimit } from '../../core/input/limits.js';
+import { ID, type Input, invalid, options, type Parsed } from '../../core/input/schema.js';
 import type { Durability, OnDegraded, Store, Write } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
 import { inBatches } from '../../core/records/batches.js';
@@ -17,22 +17,23 @@ import { listAll } from '../../core/records/pages.js';
 import { isLive, type RecordEvent, type StoredRecord, UNKNOWN_OWNER } from '../../core/records/record.js';
 import { keyOf } from '../../core/records/writes.js';
 import type { Runtime } from '../../core/runtime.js';
-import { type CheckedOutcome, checkOutcome, eventsWith, outcomeEvent } from '../outcome-event.js';
+import { type CheckedOutcome, eventsWith, OUTCOME, outcomeEvent, outcomeToStore } from '../outcome-event.js';
 import { caseTag, memoryOf } from '../records.js';
 import { cleanerOf } from '../scrubbed.js';
 import { endsWithVerdict, withoutVerdicts } from './verdicts.js';
 
-/** The scope is the one that the memory was written in. */
-export interface OutcomeReport extends Scope, Omit<Outcome, 'label' | 'correct'> {
-  /** What really happened. `null` withdraws a label that was given by mistake. */
-  label?: string | null;
-  /** Whether the decision was right. `null` withdraws the verdict. */
-  correct?: boolean | null;
+const REPORT = options({
+  ...SCOPE,
+  ...OUTCOME.entries,
   /** A run's or a note's id. */
-  id?: string;
+  id: v.optional(ID),
   /** Instead of `id`: every memory of the case. */
-  caseId?: string;
-}
+  caseId: v.optional(ID),
+});
+
+/** The scope is the one that the memory was written in. */
+export type OutcomeReport = Input<typeof REPORT>;
+type Report = Parsed<typeof REPORT> & Pick<Told, 'restoredBy'>;
 
 export interface OutcomeReceipt {
   /** The memories that have the outcome. */
@@ -57,13 +58,20 @@ interface Target {
 }
 
 export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
-  checkOptions('recordOutcome', given, [...SCOPE_OPTIONS, 'id', 'caseId', ...OUTCOME_OPTIONS]);
-  checkNearMiss(given.category, runtime.categories.keys());
-  return attachOutcome(runtime, given);
+  const report = parseCall('recordOutcome', REPORT, given);
+  checkNearMiss(report.category, runtime.categories.keys());
+  return recordOnce(runtime, report);
 }
 
 /** For a caller that has the category from the store, where it may be a misspelt one. */
-export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
+export async function attachOutcome(
+  runtime: Runtime,
+  { restoredBy, ...given }: OutcomeReport & Pick<Told, 'restoredBy'>,
+): Promise<OutcomeReceipt> {
+  return recordOnce(runtime, { ...parseCall('recordOutcome', REPORT, given), restoredBy });
+}
+
+async function recordOnce(runtime: Runtime, given: Report): Promise<OutcomeReceipt> {
   // Of several callers that send one outcome at once, the store takes the first. The others read again, and find it.
   for (let tries = 1; ; tries++) {
     try {
@@ -74,9 +82,9 @@ export async function attachOutcome(runtime: Runtime, given: OutcomeReport): Pro
   }
 }
 
-async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<OutcomeReceipt> {
-  const scope = checkScope(given);
-  const outcome = checkOutcome('The outcome', given, runtime.category(scope.category), cleanerOf(runtime, scope));
+async function readAndRecord(runtime: Runtime, given: Report): Promise<OutcomeReceipt> {
+  const scope = { tenantId: given.tenantId, userId: given.userId, category: given.category };
+  const outcome = outcomeToStore(given, runtime.category(scope.category), cleanerOf(runtime, scope));
   // Before the look-up, since the run that it names was not stored either.
   if (writesAreOff()) return { ids: [], stored: 'none' };
   const [targets] = await Promise.all([targetsOf(runtime.store, scope, given), runtime.trail.catchUp(scope.tenantId)]);
@@ -88,7 +96,8 @@ async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<Ou
     const own = judged ? outcome : labelAlone(outcome);
     return own ? { ...target, event: outcomeEvent(own, now, target.record, target.decision) } : [];
   });
-  const affected = withSuperseded(runtime, [...reached, ...(await restOfCase(runtime.store, scope, given, targets))]);
+  const others = given.id === undefined ? [] : await restOfCase(runtime.store, scope, targets[0]);
+  const affected = withSuperseded(runtime, [...reached, ...others]);
   const changes = await Promise.all(
     affected.map(async (target) => {
       const { id, key, record, event } = target;
@@ -106,18 +115,12 @@ async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<Ou
   for (const batch of inBatches(changes, ({ writes }) => writes)) {
     const writes = batch.flatMap((change) => change.writes);
     if (writes.length === 0) continue;
-    const durability = await runtime.trail.append(
-      scope.tenantId,
-      batch.flatMap(({ entries }) => entries),
-      writes,
-    );
+    const entries = batch.flatMap((change) => change.entries);
+    const durability = await runtime.trail.append(scope.tenantId, entries, writes);
     if (stored === 'repeated' || stored === 'primary' || durability === 'volatile') stored = durability;
   }
-  if (stored === 'primary')
-    await settleRaces(
-      runtime,
-      affected.filter((_, i) => changes[i]?.writes.some(({ op }) => op !== 'append')),
-    );
+  const inLedger = affected.filter((_, i) => changes[i]?.writes.some(({ op }) => op !== 'append'));
+  if (stored === 'primary' && inLedger.length > 0) await settleRaces(runtime, inLedger);
   if (stored === 'volatile') runtime.emit({ type: 'volatile_write' });
   return { ids: reached.map(({ id }) => id), stored: reached.some(({ event }) => event) ? stored : 'repeated' };
 }
@@ -127,15 +130,13 @@ async function readAndRecord(runtime: Runtime, given: OutcomeReport): Promise<Ou
  * both verdicts, and writes it again. Should that fail, the outcome is stored all the same, and the next one mends it.
  */
 async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promise<void> {
-  if (targets.length === 0) return;
   try {
     const records = await runtime.store.get(targets.map(({ key }) => key));
     for (const [i, target] of targets.entries()) {
       const record = records[i];
       const isAlone = (record?.events?.length ?? 0) <= (target.record?.events?.length ?? 0) + 1;
       if (isAlone && record?.overrides?.length === target.record?.overrides?.length) continue;
-      const writes = await writesFor(runtime, { ...target, record, event: undefined });
-      if (writes.length > 0) await applyInOrder(runtime.store, begun({ on: target.key }, writes), reporter(runtime));
+      await mendLedger(runtime, { ...target, record, event: undefined });
     }
   } catch (error) {
     reporter(runtime)({ part: 'lessons', reason: messageOf(error) });
@@ -147,27 +148,21 @@ export async function countDelivered(runtime: Runtime, key: string, primary: Sto
   const [record] = await primary.get([key]);
   if (!isLive(record) || record.type !== 'memory' || !record.events?.length) return;
   const [memory, target] = [memoryOf(record), targetOf(record)];
-  const direct = { ...runtime, store: primary };
-  for (const each of withSuperseded(runtime, [target, ...(await restOfCase(primary, memory, memory, [target]))])) {
-    const writes = await writesFor(direct, each);
-    if (writes.length > 0) await applyInOrder(primary, begun({ on: each.key }, writes), reporter(runtime));
-  }
+  for (const each of withSuperseded(runtime, [target, ...(await restOfCase(primary, memory, target))]))
+    await mendLedger({ ...runtime, store: primary }, each);
+}
+
+async function mendLedger(runtime: Runtime, target: Target): Promise<void> {
+  const writes = await writesFor(runtime, target);
+  if (writes.length > 0) await applyInOrder(runtime.store, begun({ on: target.key }, writes), reporter(runtime));
 }
 
 /** The other memories of the case of one that is named by its id. They get no outcome, and a verdict may move. */
-async function restOfCase(
-  store: Store,
-  scope: CheckedScope,
-  { id }: Pick<OutcomeReport, 'id'>,
-  [target]: Target[],
-): Promise<Target[]> {
-  const caseId = id !== undefined && isLive(target?.record) ? memoryOf(target.record).caseId : undefined;
+async function restOfCase(store: Store, scope: CheckedScope, target?: Target): Promise<Target[]> {
+  const caseId = isLive(target?.record) ? memoryOf(target.record).caseId : undefined;
   if (caseId === undefined) return [];
   const records = await listAll(store, { tag: caseTag(scope, caseId), limit: 100, order: 'oldest' });
-  return records
-    .filter(isLive)
-    .filter(({ key }) => key !== target?.key)
-    .map(targetOf);
+  return records.flatMap((record) => (isLive(record) && record.key !== target?.key ? targetOf(record) : []));
 }
 
 /** A case that was decided the same way twice has one verdict in the ledger: that of the later decision. */
@@ -215,14 +210,14 @@ export async function recordOutcomes(runtime: Runtime, rows: readonly OutcomeRep
   if (rows.length > LIMITS.batch)
     throw overLimit('The batch', `${LIMITS.batch} outcomes`, 'Pass them in several calls.');
   const results: OutcomeResult[] = [];
-  const attempt = (row: OutcomeReport): Promise<OutcomeResult> =>
-    recordOutcome(runtime, row).then(
-      (receipt): OutcomeResult => ({ ok: true, ...receipt }),
-      (error: unknown): OutcomeResult => {
-        if (error instanceof HindsightError) return { ok: false, error };
-        throw error;
-      },
-    );
+  const attempt = async (row: OutcomeReport): Promise<OutcomeResult> => {
+    try {
+      return { ok: true, ...(await recordOutcome(runtime, row)) };
+    } catch (error) {
+      if (error instanceof HindsightError) return { ok: false, error };
+      throw error;
+    }
+  };
   let group = new Map<unknown, OutcomeReport>();
   const send = async (): Promise<void> => {
     results.push(...(await Promise.all([...group.values()].map(attempt))));
@@ -248,9 +243,7 @@ function labelAlone({ body, at }: CheckedOutcome): CheckedOutcome | undefined {
 }
 
 /** Oldest first. */
-async function targetsOf(store: Store, scope: CheckedScope, given: OutcomeReport): Promise<Target[]> {
-  const id = optional('id', given.id, checkId);
-  const caseId = optional('caseId', given.caseId, checkId);
+async function targetsOf(store: Store, scope: CheckedScope, { id, caseId }: Report): Promise<Target[]> {
   if ((id === undefined) === (caseId === undefined)) {
     throw new HindsightError('invalid_argument', 'An outcome needs either an id or a caseId, and not both.');
   }

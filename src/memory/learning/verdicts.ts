@@ -18,11 +18,13 @@ import { ownVerdict, verdictByLabel } from './own-verdict.js';
 const LONGEST_VALUE = 60;
 const MOST_PATTERNS = 40;
 
+type Pattern = [name: string, value: string | boolean];
+
 /** The fields beside the evidence are a shared memory's only. */
 export interface Verdict extends MemoryReference {
   policyVersion?: string;
   decision?: string;
-  patterns?: [name: string, value: string | boolean][];
+  patterns?: Pattern[];
   reason?: string;
 }
 
@@ -111,11 +113,7 @@ function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: Ca
     correct: ownVerdict(memory, event, category),
     at: new Date(event.at).toISOString(),
   }));
-  const moments: (Step & { known: number })[] = told.map((each, i) => ({
-    ...each,
-    at: Date.parse(each.at),
-    known: i + 1,
-  }));
+  const moments = told.map((each, i): Step & { known: number } => ({ ...each, at: Date.parse(each.at), known: i + 1 }));
   const maturity = category.judgeByOutcome ? maturityOf(memory, category) : undefined;
   if (maturity !== undefined) {
     const known = moments.filter(({ at }) => at <= maturity).length;
@@ -178,13 +176,8 @@ export function verdictRecord(
   return ledgerRecord(ledger, { ...head, type: 'verdict', tags }, verdict, change.judged + change.wrong < 0);
 }
 
-function patternsOf({ facts = {} }: Memory): NonNullable<Verdict['patterns']> {
-  return Object.entries(facts)
-    .flatMap(
-      ([name, value]): NonNullable<Verdict['patterns']> =>
-        typeof value === 'boolean' || (typeof value === 'string' && value.length <= LONGEST_VALUE)
-          ? [[name, value]]
-          : [],
-    )
-    .slice(0, MOST_PATTERNS);
+function patternsOf({ facts = {} }: Memory): Pattern[] {
+  const isPattern = (fact: [string, unknown]): fact is Pattern =>
+    typeof fact[1] === 'boolean' || (typeof fact[1] === 'string' && fact[1].length <= LONGEST_VALUE);
+  return Object.entries(facts).filter(isPattern).slice(0, MOST_PATTERNS);
 }

@@ -1,8 +1,10 @@
 import type { CandidateQuery, Unseen } from '../../core/ports/search.js';
+import { lowerBound } from './index/bits.js';
 import { BLOCK_ROWS, type Block } from './index/block.js';
 import type { PartitionIndex } from './index/partition-index.js';
 import { whereaboutsOf } from './index/whereabouts.js';
 import { FIXED, lengthPenalty, rarity } from './signals/words.js';
+import { isFarFrom, nearnessTo } from './text/dates.js';
 import { PINNED } from './text/features.js';
 import { SKETCH_WORDS } from './text/sketch.js';
 
@@ -17,6 +19,10 @@ const RARE = 2000;
 const SPARE = 8;
 /** What a word can be expected to score at most, of its weight. Only one repeated in a short text scores more. */
 const CEILING = 0.7;
+/** The least nearness of a row that counts as one from a named date. */
+const NEAR_DATE = 0.1;
+/** A binary search takes about as long as to read so many postings. */
+const POSTINGS_PER_LOOKUP = 12;
 
 interface Term {
   weight: number;
@@ -24,9 +30,19 @@ interface Term {
   rows: number;
 }
 
+/** One term's postings in one block, and how they score. */
+interface TermPostings {
+  block: Block;
+  from: number;
+  to: number;
+  weight: number;
+  perWord: number;
+}
+
 interface Leader {
   score: number;
   block: Block;
+  at: number;
   wording: number;
 }
 
@@ -35,18 +51,34 @@ const touched = new Uint16Array(BLOCK_ROWS);
 
 /**
  * The blocks that are worth ranking for a request of words alone, in a large index: those with its best matches,
- * and the newest with each wanted label. Nothing where all are: a filter, a date or a meaning may point anywhere.
+ * and the newest with each wanted label. Nothing where all are: a filter or a meaning may point anywhere.
  */
 export function selectBlocks(index: PartitionIndex, query: CandidateQuery, limit: number): Set<Block> | undefined {
-  const { facts, required, periods, meaning, until, outcome, labels = [] } = query;
+  const { facts, required, meaning, until, outcome, labels = [] } = query;
   if (index.currentRows <= RANKED_WHOLE || meaning || until !== undefined || outcome !== undefined) return undefined;
-  if (facts.length + required.length + periods.length > 0) return undefined;
+  if (facts.length + required.length > 0) return undefined;
   const labelled = labels.flatMap((label) => {
     const { bounds } = whereaboutsOf(index, label);
     const most = LABELLED_BLOCKS[label === PINNED ? 'pinned' : 'other'];
     return index.blocks.filter((_, place) => bounds[2 * place + 1]! > 0).slice(-most);
   });
-  return new Set([...bestBlocks(index, query, limit), ...labelled]);
+  const best = bestMatches(index, query, limit, []);
+  const isDated = ({ at }: Leader): boolean => isWithin(query.periods, at);
+  const dated = best.length >= limit && best.every(isDated) ? [] : datedBlocks(index, query, limit);
+  return new Set([...best.map(({ block }) => block), ...dated, ...labelled]);
+}
+
+/** The best matches from the dates that a request names, and the newest rows from then, which need no word of it. */
+function datedBlocks(index: PartitionIndex, query: CandidateQuery, limit: number): Block[] {
+  const { periods } = query;
+  if (periods.length === 0) return [];
+  const near = index.blocks.filter(({ totals }) => !isFarFrom(periods, totals));
+  const newest = near.filter(({ at }) => at.some((time) => nearnessTo(periods, time) === 1)).slice(-2);
+  return [...bestMatches(index, query, limit, periods).map(({ block }) => block), ...newest];
+}
+
+function isWithin(periods: CandidateQuery['periods'], at: number): boolean {
+  return periods.length === 0 || nearnessTo(periods, at) >= NEAR_DATE;
 }
 
 function lengthOf(blocks: Iterable<Block>): number {
@@ -64,10 +96,15 @@ function termsOf(index: PartitionIndex, { words }: CandidateQuery): Term[] {
 }
 
 /**
- * The blocks with the rows that match a request's words best, by the MaxScore method: once there are good matches, a row
- * needs one of the weightiest words to join them, so only those words' postings are read.
+ * The rows from any of the `periods` that match a request's words best, by the MaxScore method: once there are good
+ * matches, a row needs one of the weightiest words to join them, so only those words' postings are read.
  */
-function bestBlocks(index: PartitionIndex, query: CandidateQuery, limit: number): Block[] {
+function bestMatches(
+  index: PartitionIndex,
+  query: CandidateQuery,
+  limit: number,
+  periods: CandidateQuery['periods'],
+): Leader[] {
   const { since = Number.NEGATIVE_INFINITY } = query;
   const terms = termsOf(index, query);
   /** The weight of the terms from each place on. */
@@ -75,7 +112,10 @@ function bestBlocks(index: PartitionIndex, query: CandidateQuery, limit: number)
   for (let t = terms.length - 1; t >= 0; t--) rest[t] = rest[t + 1]! + terms[t]!.weight;
   const perWord = lengthPenalty(index.size, lengthOf(index.blocks));
   const leaders: Leader[] = [];
-  let [floor, read, offset, needed] = [0, 0, index.size, terms.length];
+  let floor = 0;
+  let read = 0;
+  let offset = index.size;
+  let needed = terms.length;
   for (let place = index.blocks.length - 1; place >= 0; place--) {
     const block = index.blocks[place]!;
     offset -= block.size;
@@ -83,40 +123,36 @@ function bestBlocks(index: PartitionIndex, query: CandidateQuery, limit: number)
     // The rarest word is followed further, which still finds an old row that has every word.
     if (read > POSTINGS) while (needed > Number(read <= 2 * POSTINGS) && terms[needed - 1]!.rows > RARE) needed--;
     if (needed === 0) break;
-    if (block.totals.latest < since) continue;
+    if (block.totals.latest < since || (periods.length > 0 && isFarFrom(periods, block.totals))) continue;
+    partial.fill(0);
     let count = 0;
-    for (let t = 0; t < needed; t++) {
+    for (let t = 0; t < terms.length; t++) {
       const { bounds, weight } = terms[t]!;
-      count = accumulate(block, bounds[2 * place]!, bounds[2 * place + 1]!, weight, perWord, count);
-      read += bounds[2 * place + 1]! - bounds[2 * place]!;
+      const postings = { block, from: bounds[2 * place]!, to: bounds[2 * place + 1]!, weight, perWord };
+      if (t < needed) {
+        count = addRows(postings, count);
+        read += postings.to - postings.from;
+        continue;
+      }
+      count = keepHopeful(block, count, rest[t]!, floor, perWord);
+      if (count === 0) break;
+      addToKept(postings, count);
     }
     while (count > 0) {
       const row = touched[--count]!;
-      const damping = FIXED + perWord * block.length[row]!;
-      let [score, t] = [partial[row]!, needed];
-      partial[row] = 0;
-      for (; t < terms.length && score + rest[t]! / (1 + damping) > floor; t++) {
-        const { bounds, weight } = terms[t]!;
-        const times = timesIn(block, bounds[2 * place]!, bounds[2 * place + 1]!, row);
-        score += (weight * times) / (times + damping);
-      }
-      if (score <= floor || index.replaced[offset + row] === 1 || block.at[row]! < since) continue;
-      offer(leaders, { score, block, wording: wordingHash(block, row) }, limit + SPARE);
+      const score = partial[row]!;
+      if (score <= floor || index.replaced[offset + row] === 1) continue;
+      const at = block.at[row]!;
+      if (at < since || !isWithin(periods, at)) continue;
+      offer(leaders, { score, block, at, wording: wordingHash(block, row) }, limit + SPARE);
       if (leaders.length === limit + SPARE) floor = leaders.at(-1)!.score;
     }
   }
-  return leaders.map(({ block }) => block);
+  return leaders;
 }
 
-/** Returns how many rows have been touched. */
-function accumulate(
-  { rows, values, length }: Block,
-  from: number,
-  to: number,
-  weight: number,
-  perWord: number,
-  before: number,
-): number {
+/** Scores every row that has a term, and returns how many rows have been touched. */
+function addRows({ block: { rows, values, length }, from, to, weight, perWord }: TermPostings, before: number): number {
   let count = before;
   for (let i = from; i < to; i++) {
     const row = rows[i]!;
@@ -126,14 +162,29 @@ function accumulate(
   return count;
 }
 
-function timesIn({ rows, values }: Block, from: number, to: number, row: number): number {
-  for (let low = from, high = to; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (rows[middle] === row) return values[middle]!;
-    if (rows[middle]! < row) low = middle + 1;
-    else high = middle;
+/** Keeps the touched rows that could pass `floor` with terms of the `remaining` weight, and returns how many they are. */
+function keepHopeful({ length }: Block, count: number, remaining: number, floor: number, perWord: number): number {
+  let kept = 0;
+  for (let i = 0; i < count; i++) {
+    const row = touched[i]!;
+    touched[kept] = row;
+    kept += Number(remaining > (floor - partial[row]!) * (1 + FIXED + perWord * length[row]!));
   }
-  return 0;
+  return kept;
+}
+
+/** Scores a term for the rows that are kept. Beyond a few, to score all its rows is quicker than to look each one up. */
+function addToKept({ block: { rows, values, length }, from, to, weight, perWord }: TermPostings, count: number): void {
+  const add = (i: number): void => {
+    partial[rows[i]!]! += (weight * values[i]!) / (values[i]! + FIXED + perWord * length[rows[i]!]!);
+  };
+  if (count * POSTINGS_PER_LOOKUP > to - from) for (let i = from; i < to; i++) add(i);
+  else {
+    for (let k = 0; k < count; k++) {
+      const i = lowerBound(rows, touched[k]!, from, to);
+      if (i < to && rows[i] === touched[k]) add(i);
+    }
+  }
 }
 
 /** Equal for rows with the same facts, decision and words, whatever their numbers. */

@@ -36,46 +36,35 @@ export function probeFor(query: CandidateQuery, feature: number): CandidateQuery
 
 function checksFor(asked: SearchRequest): Check[] {
   const { facts = {}, where = {}, run } = asked;
-  const filter = (kind: 'kind' | 'subject' | 'thread', value: string | undefined, condition: Where): Check[] =>
-    value === undefined ? [] : [[[featureOf(kind, value)], (memory: Memory): boolean => passes(memory, condition)]];
-  const checks = [
-    ...filter('kind', where.kind, { kind: where.kind }),
-    ...filter('thread', where.threadId, { threadId: where.threadId }),
-    ...[where.subjectId, asked.subjectId].flat().flatMap((subjectId) => filter('subject', subjectId, { subjectId })),
-  ];
-  for (const [name, fact] of Object.entries(where.facts ?? {})) {
-    for (const value of [fact].flat())
-      checks.push([
-        equalLabels(name, value),
-        (memory: Memory): boolean => passes(memory, { facts: { [name]: value } }),
-      ]);
-  }
+  const checks: Check[] = [];
+  const add = (features: number[], holds: Check[1]): void => void checks.push([features, holds]);
+  const addFilter = (features: number[], filter: Where): void => add(features, (memory) => passes(memory, filter));
+  const { kind, threadId } = where;
+  if (kind !== undefined) addFilter([featureOf('kind', kind)], { kind });
+  if (threadId !== undefined) addFilter([featureOf('thread', threadId)], { threadId });
+  for (const subjectId of [where.subjectId ?? [], asked.subjectId ?? []].flat())
+    addFilter([featureOf('subject', subjectId)], { subjectId });
+  for (const [name, fact] of Object.entries(where.facts ?? {}))
+    for (const value of [fact].flat()) addFilter(equalLabels(name, value), { facts: { [name]: value } });
   for (const [name, fact] of Object.entries(facts)) {
     for (const value of [fact].flat()) {
       if (value === null || typeof value === 'number') continue;
       const isAlike = (own: unknown): boolean => normalizeWord(String(own)) === normalizeWord(String(value));
-      checks.push([
-        [likenessLabel(name, value)],
-        (memory: Memory): boolean => valuesOf(memory, name).flat().some(isAlike),
-      ]);
+      add([likenessLabel(name, value)], (memory) => valuesOf(memory, name).flat().some(isAlike));
     }
   }
   const sameFacts = sameFactsLabel(facts);
-  if (sameFacts !== undefined)
-    checks.push([[sameFacts], (memory: Memory): boolean => caseText({ facts: memory.facts }) === caseText({ facts })]);
-  if (run) {
-    const isSameCase = (memory: Memory): boolean =>
-      (memory.policyVersion ?? '') === (run.policyVersion ?? '') && caseText(memory) === caseText(asked);
-    checks.push([[caseLabel(asked, run.policyVersion)], isSameCase]);
-    // A person's decision that the request may not see yet must not put its run ahead of a later one.
-    const isKnown = ({ decidedAt = '', caseId }: Memory): boolean =>
-      Date.parse(decidedAt) <= (asked.until ?? Infinity) && (asked.blindTo === undefined || caseId !== asked.blindTo);
-    const labels = overrideLabels(asked, run.policyVersion);
-    checks.push(
-      [labels.slice(0, 1), (memory: Memory): boolean => isKnown(memory) && isSameCase(memory)],
-      [labels.slice(1), (memory: Memory): boolean => isKnown(memory) && memory.caseId === asked.caseId],
-    );
-  }
+  if (sameFacts !== undefined) add([sameFacts], (memory) => caseText({ facts: memory.facts }) === caseText({ facts }));
+  if (!run) return checks;
+  const isSameCase = (memory: Memory): boolean =>
+    (memory.policyVersion ?? '') === (run.policyVersion ?? '') && caseText(memory) === caseText(asked);
+  add([caseLabel(asked, run.policyVersion)], isSameCase);
+  // A person's decision that the request may not see yet must not put its run ahead of a later one.
+  const isKnown = ({ decidedAt = '', caseId }: Memory): boolean =>
+    Date.parse(decidedAt) <= (asked.until ?? Infinity) && (asked.blindTo === undefined || caseId !== asked.blindTo);
+  const labels = overrideLabels(asked, run.policyVersion);
+  add(labels.slice(0, 1), (memory) => isKnown(memory) && isSameCase(memory));
+  add(labels.slice(1), (memory) => isKnown(memory) && memory.caseId === asked.caseId);
   return checks;
 }
 

@@ -1,5 +1,5 @@
 import { maturedUntil } from '../../core/domain/ending.js';
-import { isDecisionCategory, labelMeaning, type VocabularyOptions, vocabulary } from '../../core/domain/vocabulary.js';
+import { labelMeaning, type VocabularyOptions, vocabulary } from '../../core/domain/vocabulary.js';
 import type { CandidateQuery, EndedCount, OutcomeCounts } from '../../core/ports/search.js';
 import {
   addEnded,
@@ -99,8 +99,7 @@ export class Outcomes {
 
   /** By partition. */
   counts(): OutcomeCounts[] {
-    const isUndeclared = (label: string): boolean =>
-      isDecisionCategory(this.vocabulary) && labelMeaning(this.vocabulary, label) === 'unknown';
+    const isUndeclared = (label: string): boolean => labelMeaning(this.vocabulary, label) === 'unknown';
     return this.query.partitions.map((_, partition) => {
       const tallies = [...this.tallies].flatMap(([part, tally]) => (part.partition === partition ? tally : []));
       const sum = (of: (tally: BlockTally) => number): number => tallies.reduce((total, each) => total + of(each), 0);

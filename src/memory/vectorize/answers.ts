@@ -1,16 +1,17 @@
 import type { RecallResult } from '@vectorize-io/hindsight-client';
 import { ConsecutiveBreaker, circuitBreaker, ExponentialBackoff, handleWhen, isBrokenCircuitError } from 'cockatiel';
-import { HindsightError, hasCode } from '../../core/errors.js';
+import { type HindsightError, hasCode } from '../../core/errors.js';
 import { cutTo } from '../../core/input/limits.js';
 import type { TextQuery } from '../../core/ports/recall-server.js';
 import type { Candidate } from '../../core/ports/search.js';
 import type { Store } from '../../core/ports/store.js';
+import { whole } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
 import { type Synthesis, unlinked } from '../assistants/sentences.js';
 import { memoryOf } from '../records.js';
-import { type Client, type Connection, checkAddress, statusOf, wrongAddress } from './connection.js';
+import { type Client, type Connection, checkAddress, serverError, statusOf, wrongAddress } from './connection.js';
 import { filterTags } from './documents.js';
-import { type Queue, wholly } from './queue.js';
+import type { Queue } from './queue.js';
 
 /** About 375 tokens of English. By default the server takes 500. */
 const QUERY_BYTES = 1500;
@@ -99,10 +100,14 @@ export class Answers {
     });
     const grounded = answers.filter(({ hits }) => hits.length > 0);
     const hits = grounded.flatMap((answer) => answer.hits);
-    if (hits.some(({ document_id }) => document_id === undefined)) throw unsourced();
+    if (hits.some(({ document_id }) => document_id === undefined))
+      throw serverError(
+        'store_misconfigured',
+        'did not name the sources of its answer. Upgrade it: version 1.2.0 does.',
+      );
     if (hits.some(({ document_id }) => !KEY.test(document_id ?? ''))) throw outdated();
     const keys = hits.map(({ document_id }) => document_id ?? '');
-    const records = keys.length === 0 ? [] : await this.store.get(keys, wholly);
+    const records = await whole(this.store).get(keys);
     const sources = hits.map((hit, i) => {
       const record = records[i];
       if (!stands(record, hit, query)) throw outdated();
@@ -133,15 +138,6 @@ export class Answers {
 }
 
 function outdated(): HindsightError {
-  return new HindsightError(
-    'conflict',
-    "The Hindsight server's answer may rest on a memory that is erased, replaced, expired or not this scope's. Call flush().",
-  );
-}
-
-function unsourced(): HindsightError {
-  return new HindsightError(
-    'store_misconfigured',
-    'The Hindsight server did not name the documents that its answer rests on. Upgrade it: version 1.2.0 does.',
-  );
+  const problem = "may have answered from a memory that is erased, replaced, expired or not this scope's.";
+  return serverError('conflict', `${problem} Call flush().`);
 }

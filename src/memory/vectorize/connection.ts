@@ -18,10 +18,12 @@ export function statusOf(error: unknown): number | undefined {
 }
 
 export function wrongAddress(): HindsightError {
-  return new HindsightError(
-    'store_misconfigured',
-    "What answers at the client's baseUrl is not the Hindsight API. Check its port and path.",
-  );
+  const message = "What answers at the client's baseUrl is not the Hindsight API. Check its port and path.";
+  return new HindsightError('store_misconfigured', message);
+}
+
+export function serverError(code: HindsightError['code'], problem: string): HindsightError {
+  return new HindsightError(code, `The Hindsight server ${problem}`);
 }
 
 /** The client's own message is left out, even as a cause: it can hold the key, a URL's password or a memory's text. */
@@ -29,23 +31,15 @@ function failureOf(error: unknown): HindsightError {
   if (error instanceof HindsightError) return error;
   const status = statusOf(error);
   if (status === undefined) {
-    return new HindsightError(
-      'store_unavailable',
-      "The Hindsight server could not be reached. Check that it is running, and the client's baseUrl and apiKey.",
-    );
+    const cure = "Check that it is running, and the client's baseUrl and apiKey.";
+    return serverError('store_unavailable', `could not be reached. ${cure}`);
   }
-  if (status === 401 || status === 403) {
-    return new HindsightError(
-      'store_misconfigured',
-      `The Hindsight server refused the client's apiKey (HTTP ${status}). Check the key.`,
-    );
-  }
+  if (status === 401 || status === 403)
+    return serverError('store_misconfigured', `refused the client's apiKey (HTTP ${status}). Check the key.`);
   if (status < 400 || status === 404 || status === 405) return wrongAddress();
-  const refused = [400, 413, 422].includes(status);
-  return new HindsightError(
-    refused ? 'record_refused' : 'store_unavailable',
-    `The Hindsight server ${refused ? 'refused the request' : 'failed'} (HTTP ${status}). Its log has the cause.`,
-  );
+  if ([400, 413, 422].includes(status))
+    return serverError('record_refused', `refused the request (HTTP ${status}). Its log has the cause.`);
+  return serverError('store_unavailable', `failed (HTTP ${status}). Its log has the cause.`);
 }
 
 /** The user's client, with the deadlines and errors that it lacks. */
@@ -67,9 +61,9 @@ export class Connection {
   async call<T>(deadlineMs: number, work: (client: Client, signal: AbortSignal) => Promise<T>): Promise<T> {
     const request = new AbortController();
     const late = (): never => {
-      throw new HindsightError(
+      throw serverError(
         'store_unavailable',
-        `The Hindsight server did not answer in ${deadlineMs} ms. Check its load, or raise deadlineMs.`,
+        `did not answer in ${deadlineMs} ms. Check its load, or raise deadlineMs.`,
       );
     };
     try {

@@ -1,13 +1,14 @@
-import { HindsightError, hasCode } from '../../core/errors.js';
+import { group } from 'd3-array';
+import { hasCode } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import type { Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import { pagesOf } from '../../core/records/pages.js';
+import { pagesOf, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { memoryOf } from '../records.js';
-import { type Connection, checkAddress, wrongAddress } from './connection.js';
+import { type Connection, checkAddress, serverError, wrongAddress } from './connection.js';
 import { documentOf } from './documents.js';
-import { type Pointer, type Queue, wholly } from './queue.js';
+import type { Pointer, Queue } from './queue.js';
 
 /** The server may have a language model read each memory before it answers. */
 export const SEND_MS = 120_000;
@@ -35,28 +36,17 @@ export class Copies {
     // The server takes a document once in a batch.
     const unique = [...new Map(pointers.map((pointer) => [pointer.key, pointer])).values()];
     if (unique.length === 0) return;
-    const records = await this.store.get(
-      unique.map(({ key }) => key),
-      wholly,
-    );
+    const records = await whole(this.store).get(unique.map(({ key }) => key));
     for (const pointer of unique.filter((_, i) => !hasText(records[i]))) await this.remove(pointer);
     const live = records.filter(hasText);
-    for (const partition of new Set(live.flatMap((record) => record.partition ?? []))) {
-      await this.send(
-        partition,
-        live.filter((record) => record.partition === partition),
-      );
-    }
+    for (const [partition, own] of group(live, ({ partition = '' }) => partition)) await this.send(partition, own);
   }
 
   /** A tombstone no longer says whose it was, so a person's copies are found by their receipts. */
   async updateAllOf(owner: string): Promise<void> {
-    for await (const page of pagesOf(this.store, { tag: this.digestOf(owner), limit: PAGE, order: 'oldest' }, wholly)) {
+    for await (const page of pagesOf(whole(this.store), { tag: this.digestOf(owner), limit: PAGE, order: 'oldest' })) {
       const pointers = page.filter(isLive).map((receipt) => bodyOf<Pointer>(receipt));
-      const records = await this.store.get(
-        pointers.map(({ key }) => key),
-        wholly,
-      );
+      const records = await whole(this.store).get(pointers.map(({ key }) => key));
       for (const pointer of pointers.filter((_, i) => !isLive(records[i]))) await this.remove(pointer);
     }
   }
@@ -66,7 +56,7 @@ export class Copies {
     // The receipts come first, since a call that fails may still have left a copy.
     await this.store.apply(
       records.flatMap(({ key, owners, at }): Write[] => {
-        const head = { key: this.digestOf(key), at, tags: owners.map((owner) => this.digestOf(owner)), owners: [] };
+        const head = { key: this.digestOf(key), at, tags: owners.map((owner) => this.digestOf(owner)) };
         const receipt = newRecord({ ...head, type: 'server_copy' }, { key, partition });
         return [{ op: 'put', record: receipt }, this.queue.marking({ key, partition }, false)];
       }),
@@ -100,7 +90,9 @@ export class Copies {
       // The client's error for a deletion has no status, so a look-up tells "gone" from "failed".
       const [deletion] = await Promise.allSettled([client.deleteDocument(bank, key, { signal })]);
       if (await client.getDocument(bank, key, { signal }))
-        throw deletion.status === 'rejected' ? undeleted() : wrongAddress();
+        throw deletion.status === 'rejected'
+          ? serverError('store_unavailable', 'did not delete a copy. Its log has the cause.')
+          : wrongAddress();
       await checkAddress(client, signal);
     });
     await this.store.apply([{ op: 'drop', key: this.digestOf(key) }, this.queue.marking(pointer, false)]);
@@ -109,8 +101,4 @@ export class Copies {
   private digestOf(name: string): string {
     return digest('server copy', this.connection.bankOf(name));
   }
-}
-
-function undeleted(): HindsightError {
-  return new HindsightError('store_unavailable', 'The Hindsight server did not delete a copy. Its log has the cause.');
 }

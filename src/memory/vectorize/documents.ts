@@ -1,5 +1,5 @@
 import type { MemoryItemInput } from '@vectorize-io/hindsight-client';
-import type { Memory, RecallQuery } from '../../core/domain/memory.js';
+import type { Note } from '../../core/domain/memory.js';
 import { formsOf } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import { digest } from '../../core/records/digest.js';
@@ -7,12 +7,7 @@ import type { StoredRecord } from '../../core/records/record.js';
 import { memoryOf } from '../records.js';
 
 /** The server can filter by these without learning an id or a fact's name. */
-export function filterTags({
-  kind,
-  threadId,
-  subjectId,
-  facts = {},
-}: Pick<Memory, 'subjectId'> & Omit<NonNullable<RecallQuery['where']>, 'subjectId' | 'outcome'>): string[] {
+export function filterTags({ kind, threadId, subjectId, facts = {} }: Omit<Partial<Note>, 'outcome'>): string[] {
   const tagsOf = (group: string, fields: object): string[] =>
     Object.entries(fields).flatMap(([name, values]) =>
       values === undefined ? [] : [values].flat().map((value) => digest(group, factKey(name), JSON.stringify(value))),

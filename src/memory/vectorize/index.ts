@@ -1,25 +1,32 @@
+import * as v from 'valibot';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import { checkKeys, invalid } from '../../core/input/arguments.js';
+import { type Input, options, parseOptions, satisfying } from '../../core/input/schema.js';
+import { forwarding } from '../../core/ports/forwarding.js';
 import type { AttachedServer, RecallServer, TextQuery } from '../../core/ports/recall-server.js';
-import type { Store } from '../../core/ports/store.js';
-import { checkDeadline } from '../../core/time.js';
+import type { Durability, Erasure, ErasureResult, Store, Write } from '../../core/ports/store.js';
+import { keyOf } from '../../core/records/writes.js';
+import { DEADLINE_MS, within } from '../../core/time.js';
 import { Answers } from './answers.js';
 import { CLIENT_METHODS, type Client, Connection } from './connection.js';
-import { copyingStore } from './copying-store.js';
 import { Queue } from './queue.js';
 import { Sender } from './sender.js';
 
 const PAGE = 200;
 
-interface VectorizeOptions {
+const CLIENT = satisfying<Client>('a HindsightClient of @vectorize-io/hindsight-client 0.9.1 or later', (client) =>
+  CLIENT_METHODS.every((method) => typeof client?.[method] === 'function'),
+);
+const PREFIX = v.pipe(v.string(), v.regex(/^[a-z0-9_-]{1,30}$/, 'must be 1 to 30 small letters, digits, "-" or "_".'));
+
+const OPTIONS = options({
   /** A `HindsightClient` of `@vectorize-io/hindsight-client`. */
-  client: Client;
+  client: CLIENT,
   /** Starts the id of every bank; "genkitx" when absent. Give each store that shares a server its own. */
-  bankPrefix?: string;
+  bankPrefix: v.optional(PREFIX, 'genkitx'),
   /** How long recall, `forget` and `close` wait for the server; 2,000 when absent. */
-  deadlineMs?: number;
-}
+  deadlineMs: DEADLINE_MS,
+});
 
 export interface VectorizeServer extends RecallServer {
   /** Queues every memory and tombstone of the store, for what was written or erased without this server. */
@@ -27,16 +34,8 @@ export interface VectorizeServer extends RecallServer {
 }
 
 /** For `createHindsight({ server })`: a Vectorize Hindsight server answers text recall and `reflect`. */
-export function vectorize(options: VectorizeOptions): VectorizeServer {
-  checkKeys('vectorize', options, ['client', 'bankPrefix', 'deadlineMs']);
-  const { client, bankPrefix = 'genkitx' } = options;
-  if (CLIENT_METHODS.some((method) => typeof client?.[method] !== 'function')) {
-    throw invalid('client', 'a HindsightClient of @vectorize-io/hindsight-client 0.9.1 or later', client);
-  }
-  if (typeof bankPrefix !== 'string' || !/^[a-z0-9_-]{1,30}$/.test(bankPrefix)) {
-    throw invalid('bankPrefix', '1 to 30 small letters, digits, "-" or "_"', bankPrefix);
-  }
-  const deadlineMs = checkDeadline(options.deadlineMs);
+export function vectorize(given: Input<typeof OPTIONS>): VectorizeServer {
+  const { client, bankPrefix, deadlineMs } = parseOptions('vectorize', OPTIONS, given);
   let attached: { store: Store; queue: Queue; sender: Sender } | undefined;
   return {
     attach(store: Store, emit: Emit, shortLived = false): AttachedServer {
@@ -66,5 +65,41 @@ export function vectorize(options: VectorizeOptions): VectorizeServer {
       } while (after);
       sender.wake();
     },
+  };
+}
+
+/** The store, with each memory and each erasure also queued for the server. */
+function copyingStore(store: Store, queue: Queue, sender: Sender, deadlineMs: number): Store {
+  return {
+    ...forwarding(store),
+
+    async apply(writes: readonly Write[]): Promise<Durability> {
+      const queued = queue.copying(writes.flatMap((write) => ('record' in write ? write.record : [])));
+      const stored = await store.apply([...writes, ...queued]);
+      if (queued.length > 0) sender.wake();
+      return stored;
+    },
+
+    async erase(erasure: Erasure): Promise<ErasureResult> {
+      const result = await store.erase(erasure);
+      // Queued second, so that the sender finds tombstones. If this fails, so does the call, and it can be made again.
+      const queued = queue.erasing(erasure.owner);
+      if ((await store.apply([queued])) === 'outbox') {
+        sender.wake();
+        return { ...result, pending: result.pending + 1 };
+      }
+      await within(deadlineMs, sender.flush(), () => undefined);
+      const [waiting] = await store.get([keyOf(queued)]);
+      return waiting ? { ...result, pending: result.pending + Math.max(1, (await queue.size()).pending) } : result;
+    },
+
+    async flush(): Promise<{ pending: number; setAside: number }> {
+      const { pending = 0, setAside = 0 } = (await store.flush?.()) ?? {};
+      await sender.flush();
+      const own = await queue.size();
+      return { pending: pending + own.pending, setAside: setAside + own.setAside };
+    },
+
+    close: (): Promise<void> => sender.close(deadlineMs).finally(() => store.close()),
   };
 }

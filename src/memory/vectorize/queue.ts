@@ -1,8 +1,9 @@
-import { HindsightError, hasCode } from '../../core/errors.js';
-import type { OnDegraded, Store, Write } from '../../core/ports/store.js';
+import type { Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
+import { whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { nextRevision, tickOf } from '../../core/records/revision.js';
+import { tryApply } from '../../core/records/try-apply.js';
 
 /** The most memories in one item, and in one round of sending. */
 const MEMORIES_AT_ONCE = 20;
@@ -15,11 +16,6 @@ export interface Pointer {
 /** Memories whose copies may be out of date, or a person who was erased. It holds digests and no text. */
 export type Job = { memories: Pointer[]; owner?: string };
 export type Item = Job & { key: string };
-
-/** A store that answers from part of its data would make a memory look erased. */
-export const wholly: OnDegraded = ({ reason }): never => {
-  throw new HindsightError('store_unavailable', reason);
-};
 
 /** The server's outbox. It is kept in the store, so that an item is written in one transaction with its memories. */
 export class Queue {
@@ -68,18 +64,18 @@ export class Queue {
   }
 
   async hasErasure(): Promise<boolean> {
-    return (await this.store.list({ tag: this.erasures, limit: 1, order: 'oldest' }, wholly)).length > 0;
+    return (await whole(this.store).list({ tag: this.erasures, limit: 1, order: 'oldest' })).length > 0;
   }
 
   /** The oldest erasures that wait, wherever they are in the outbox. */
   async erasuresAfter(after?: StoredRecord): Promise<(StoredRecord & { owner: string })[]> {
-    const page = await this.store.list({ tag: this.erasures, limit: MEMORIES_AT_ONCE, order: 'oldest', after }, wholly);
+    const page = await whole(this.store).list({ tag: this.erasures, limit: MEMORIES_AT_ONCE, order: 'oldest', after });
     return page.filter(isLive).map((record) => ({ ...record, owner: bodyOf<{ owner: string }>(record).owner }));
   }
 
   /** The oldest items, as many as make one round. */
   async next(): Promise<Item[]> {
-    const page = await this.store.list({ tag: this.waiting, limit: MEMORIES_AT_ONCE, order: 'oldest' }, wholly);
+    const page = await whole(this.store).list({ tag: this.waiting, limit: MEMORIES_AT_ONCE, order: 'oldest' });
     let memories = 0;
     return page
       .filter(isLive)
@@ -92,18 +88,10 @@ export class Queue {
 
   /** Takes or extends the right to send. With two senders, a slow copy could land after its erasure. */
   async takeTurn(ms: number): Promise<boolean> {
-    const [current] = await this.store.get([this.turn], wholly);
+    const [current] = await whole(this.store).get([this.turn]);
     if (current && current.revision !== this.held && current.at > Date.now()) return false;
-    const record = {
-      ...newRecord({ key: this.turn, type: 'server_turn', at: Date.now() + ms, tags: [], owners: [] }, {}),
-      revision: nextRevision(current?.revision),
-    };
-    try {
-      await this.store.apply([{ op: 'put', record, ifRevision: current?.revision ?? null }]);
-    } catch (error) {
-      if (hasCode(error, 'conflict')) return false;
-      throw error;
-    }
+    const record = newRecord({ key: this.turn, type: 'server_turn', at: Date.now() + ms }, {}, current?.revision);
+    if (!(await tryApply(this.store, [{ op: 'put', record, ifRevision: current?.revision ?? null }]))) return false;
     this.held = record.revision;
     return true;
   }
@@ -115,7 +103,7 @@ export class Queue {
 
   private put(job: Job, tags: string[], key?: string): Write {
     const stamp = nextRevision();
-    const head = { key: key ?? digest(this.waiting, stamp), at: Math.floor(tickOf(stamp) / 1000), tags, owners: [] };
+    const head = { key: key ?? digest(this.waiting, stamp), at: Math.floor(tickOf(stamp) / 1000), tags };
     const record = newRecord({ ...head, type: 'server_outbox' }, job);
     return { op: 'put', record: { ...record, measure: Math.max(1, job.memories.length) } };
   }

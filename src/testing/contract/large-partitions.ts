@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import type { Store } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { BLOCK_ROWS } from '../../memory/search/index/block.js';
-import { PartitionIndex } from '../../memory/search/index/partition-index.js';
-import { rank } from '../../memory/search/rank.js';
+import { memoryStore } from '../memory-store.js';
 import { finds, put } from './calls.js';
 import { ANN, type Clauses, erasureOf, NOW, query, searchable, times } from './samples.js';
 
+/** A block of the search index holds 1,024. */
+const ROWS = 1224;
 const PURPOSES = ['boat', 'house', 'car', 'school', 'shop'];
 
 function loan(i: number): StoredRecord {
@@ -15,18 +15,18 @@ function loan(i: number): StoredRecord {
   return searchable(`loan ${i}`, text, fields, { facts: { months: 6 + (i % 48) } });
 }
 
-/** Asserts that the store answers as the ranker does when it is given just these records. */
+/** Asserts that the store answers as a new one does that is given just these records. */
 async function ranksAsOnly(store: Store, records: StoredRecord[]): Promise<void> {
-  const index = new PartitionIndex();
-  index.add(records);
+  const fresh = memoryStore();
+  await put(fresh, ...records);
   for (const each of [query('boat loan, income 41000', { facts: { months: 12 } }), query('case0 case1 case1100')]) {
-    assert.deepEqual(await store.candidates(each), rank([index], each));
+    assert.deepEqual(await store.candidates(each), await fresh.candidates(each));
   }
 }
 
 export const largePartitionClauses: Clauses = {
   async 'searches more than one block of rows, and follows changes to the oldest'(store): Promise<void> {
-    const loans = times(BLOCK_ROWS + 200, loan);
+    const loans = times(ROWS, loan);
     await put(store, ...loans);
     await ranksAsOnly(store, loans);
 

@@ -5,9 +5,7 @@ import type { Erasure, Store } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { RECORD_FORMAT, type RecordEvent, type StoredRecord } from '../../core/records/record.js';
 import { nextRevision } from '../../core/records/revision.js';
-import { packVector, spaceOf, unitVector } from '../../memory/search/index/vectors.js';
-import { entryOf } from '../../memory/search/text/entry.js';
-import { analyseQuery } from '../../memory/search/text/query.js';
+import { analyseQuery, entryOf, packVector, spaceOf, unitVector } from '../../memory/search/index.js';
 
 /** Checks of an empty store, each under the promise that it holds the store to. */
 export type Clauses = Record<string, (store: Store) => Promise<void>>;

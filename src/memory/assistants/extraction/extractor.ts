@@ -5,12 +5,11 @@ import type { Write } from '../../../core/ports/store.js';
 import { pagesOf, whole } from '../../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../../core/records/record.js';
 import { justAfter } from '../../../core/records/revision.js';
-import { keyOf } from '../../../core/records/writes.js';
 import type { Extraction, Runtime } from '../../../core/runtime.js';
-import { DAY_MS, within } from '../../../core/time.js';
+import { DAY_MS } from '../../../core/time.js';
 import { memoryOf, withEmbedding } from '../../records.js';
 import { replacedWrites } from '../../replace.js';
-import type { TextModel } from '../synthesis.js';
+import { askModel, type TextModel } from '../synthesis.js';
 import { changesIn, promptFor } from './prompt.js';
 import { factRecord, factsTag, JOBS, type Job, jobRecord } from './records.js';
 
@@ -112,34 +111,24 @@ export class Extractor implements Extraction {
       return [];
     });
     // An erasure, a removal or another process has changed the job's revision, and then nothing here is written.
-    const ended: Write = {
-      op: 'put',
-      record: { ...job, revision: justAfter(justAfter(job.revision)) },
-      ifRevision: job.revision,
-    };
+    const ended = { ...job, revision: justAfter(justAfter(job.revision)) };
     if (this.closed) return;
-    await store.apply([ended, ...writes, { op: 'drop', key: keyOf(ended) }]);
+    await store.apply([{ op: 'put', record: ended, ifRevision: job.revision }, ...writes, { op: 'drop', key }]);
     this.done++;
   }
 
   private async writesFrom(run: Memory): Promise<Write[]> {
     const { store, embeddings, redactor, keys } = this.runtime;
     await keys.whenReady('write', () => undefined);
-    const stored = await whole(store).list({
-      tag: factsTag(run),
-      until: Date.parse(run.at),
-      limit: KNOWN.read,
-      order: 'newest',
-    });
+    const until = Date.parse(run.at);
+    const stored = await whole(store).list({ tag: factsTag(run), until, limit: KNOWN.read, order: 'newest' });
     const records = new Map(stored.filter(isLive).map((record) => [memoryOf(record), record]));
     const known = [...records.keys()]
       .filter(({ replacedAt }) => replacedAt === undefined)
       .slice(0, KNOWN.shown)
       .reverse();
     const said = this.runtime.category(run.category).scrub(run.request ?? '');
-    const reply = await within(MODEL_WAIT_MS, Promise.resolve(this.model(promptFor(said, run.at, known))), () => {
-      throw new Error(`The model took over ${MODEL_WAIT_MS} ms.`);
-    });
+    const reply = await askModel(this.model, promptFor(said, run.at, known), MODEL_WAIT_MS);
     const { changes, dropped } = changesIn(reply, said, known);
     if (dropped.length > 0) this.tell(`Some of the model's output was dropped: ${dropped.join('; ')}.`, run.id);
     const drawn = changes.flatMap(({ text, from }) =>

@@ -37,19 +37,8 @@ export function factsTag({ tenantId, category, userId }: Memory): string {
 export function factRecord(run: Memory, text: string, validFrom = run.at): StoredRecord & { body: string } {
   const { tenantId, category, userId, subjectId, at, id: source } = run;
   const id = digest('fact', source, text);
-  const fact: Memory = {
-    id,
-    tenantId,
-    category,
-    userId,
-    subjectId,
-    kind: 'fact',
-    trust: 'model',
-    text,
-    at,
-    source,
-    validFrom,
-  };
+  const owners = { tenantId, category, userId, subjectId };
+  const fact: Memory = { id, ...owners, kind: 'fact', trust: 'model', text, at, source, validFrom };
   const record = memoryRecord(fact, nextRevision(), NOTE_CLAIM);
   return { ...record, tags: [...record.tags, factsTag(run), drawnFromTag(memoryKey(run, source))] };
 }

@@ -4,6 +4,16 @@ export function bitsSet(word: number): number {
   return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
 }
 
+/** The first place from `low` to `high` whose value is not below the wanted one. */
+export function lowerBound(sorted: Uint16Array | Uint32Array, wanted: number, low: number, high: number): number {
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle]! < wanted) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 type View<T> = new (buffer: ArrayBuffer, offset: number, length: number) => T;
 
 /** Lays typed arrays over a buffer, one after another from `offset`. Take the widest elements first. */

@@ -4,7 +4,7 @@ import type { RecordEvent, SearchEntry, StoredRecord } from '../../../core/recor
 import { revisionAt, tickOf } from '../../../core/records/revision.js';
 import { eventLabel, judges, REPLACED } from '../text/features.js';
 import { SKETCH_WORDS } from '../text/sketch.js';
-import { viewsOf } from './bits.js';
+import { lowerBound, viewsOf } from './bits.js';
 import { invert } from './inversion.js';
 import { dimensionsOf, Vectors } from './vectors.js';
 
@@ -302,15 +302,9 @@ export class Block {
     const { features } = this;
     // Hashes are spread evenly, so the place is nearly always close to this guess, and fewer cache lines are read.
     const guess = Math.floor((feature / 2 ** 32) * features.length);
-    let low = guess > SEEK_REACH && features[guess - SEEK_REACH]! < feature ? guess - SEEK_REACH : 0;
-    let high = guess + SEEK_REACH;
-    if (high >= features.length || features[high]! < feature) high = features.length;
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (features[middle]! < feature) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    const low = guess > SEEK_REACH && features[guess - SEEK_REACH]! < feature ? guess - SEEK_REACH : 0;
+    const isNear = guess + SEEK_REACH < features.length && features[guess + SEEK_REACH]! >= feature;
+    return lowerBound(features, feature, low, isNear ? guess + SEEK_REACH : features.length);
   }
 }
 

@@ -40,7 +40,7 @@ function relative(phrase: string, now: Date): Period {
   return phrase.endsWith('year') ? months(year - back, 0, 12) : days(year, month, day - back, 1);
 }
 
-function periodsOf(match: RegExpMatchArray, now: Date): Period[] {
+function periodsOf(match: string[], now: Date): Period[] {
   const [, isoYear, isoMonth, isoDay, preposition, dayBefore, name, dayAfter, year, yearAlone, phrase] = match;
   if (isoYear) return [days(Number(isoYear), Number(isoMonth) - 1, Number(isoDay), 1)];
   if (yearAlone) return [months(Number(yearAlone), 0, 12)];
@@ -49,29 +49,28 @@ function periodsOf(match: RegExpMatchArray, now: Date): Period[] {
   // On its own, "may" or "march" is a verb.
   if (!preposition && !day && !year) return [];
   const month = MONTHS.indexOf(name!.slice(0, 3).toLowerCase());
-  const years = year ? [Number(year)] : Array.from({ length: YEARS_BACK }, (_, i) => now.getUTCFullYear() - i);
-  return years.map((each) => (day ? days(each, month, Number(day), 1) : months(each, month, 1)));
+  return periodsNamed({ year: Number(year), month, day: day === undefined ? day : Number(day) }, now);
+}
+
+function periodsNamed({ year, month, day }: Written, now: Date): Period[] {
+  const years = year ? [year] : Array.from({ length: YEARS_BACK }, (_, i) => now.getUTCFullYear() - i);
+  if (month === undefined) return years.map((each) => months(each, 0, 12));
+  return years.map((each) => (day ? days(each, month, day, 1) : months(each, month, 1)));
 }
 
 /** The periods, in UTC, that a request names in words or in ISO 8601, and the request without them. */
 export function datesIn(request: string, now: number): { periods: Period[]; rest: string } {
   const periods: Period[] = [];
-  const rest = request.replace(NAMED, (...match: string[]) => {
-    const named = periods.length < MOST_PERIODS ? periodsOf(match as RegExpMatchArray, new Date(now)) : [];
+  const takeOut = (text: string, named: Period[]): string => {
+    if (named.length === 0 || periods.length >= MOST_PERIODS) return text;
     periods.push(...named);
-    return named.length > 0 ? ' ' : match[0]!;
-  });
-  const foreign = (text: string, { year, month, day }: Written): string => {
-    if (periods.length >= MOST_PERIODS) return text;
-    const years = year ? [year] : Array.from({ length: YEARS_BACK }, (_, i) => new Date(now).getUTCFullYear() - i);
-    periods.push(
-      ...years.map((each) =>
-        month === undefined ? months(each, 0, 12) : day ? days(each, month, day, 1) : months(each, month, 1),
-      ),
-    );
     return ' ';
   };
-  return { periods, rest: replaceForeignDates(rest, foreign) };
+  const rest = replaceForeignDates(
+    request.replace(NAMED, (...match: string[]) => takeOut(match[0]!, periodsOf(match, new Date(now)))),
+    (text, date) => takeOut(text, periodsNamed(date, new Date(now))),
+  );
+  return { periods, rest };
 }
 
 /** True if no time in the span has any nearness to the periods. */

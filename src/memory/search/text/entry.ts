@@ -22,6 +22,7 @@ import {
   sizeFeature,
   sizeOf,
   UNDATED,
+  wordHash,
 } from './features.js';
 import { signsIn } from './signs.js';
 import { sketchOf } from './sketch.js';
@@ -38,48 +39,43 @@ export function isCurrent({ version = 1 }: SearchEntry): boolean {
 
 /** What search keeps of a memory. */
 export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
-  const asked = analyse(memory.request ?? memory.text);
+  const text = memory.request ?? memory.text;
+  const asked = analyse(text);
   const words = memory.response ? [...asked.words, ...analyse(memory.response).words] : asked.words;
+  const hashes = words.map(({ term }) => wordHash(term));
   const counts = new Map<number, number>();
-  for (const { term } of words) {
-    const feature = featureOf('word', term);
+  for (const feature of hashes) {
     const count = counts.get(feature) ?? 0;
     if (count > 0 || counts.size < MOST_TERMS) counts.set(feature, count + 1);
   }
-  for (const sign of signsIn(memory.request ?? memory.text)) counts.set(featureOf('word', sign), 1);
+  for (const sign of signsIn(text)) counts.set(wordHash(sign), 1);
+  const facts = canonicalFacts(memory.facts);
+  for (const label of labelsOf(memory, facts)) counts.set(label, 1);
   const thread = memory.threadId === undefined ? 0 : featureOf('thread', memory.threadId);
-  for (const label of labelsOf(memory)) counts.set(label, 1);
   if (thread !== 0) counts.set(thread, 1);
-  const stated =
-    memory.userId === undefined || memory.source !== undefined ? undefined : statementIn(memory.request ?? memory.text);
+  const stated = memory.userId === undefined || memory.source !== undefined ? undefined : statementIn(text);
   if (stated) counts.set(stated.isNews ? CHANGE : STATEMENT, 1);
-
   addFacts(counts, memory.facts ?? {});
 
-  const features = [...counts.keys()];
-  const values = [...counts.values()];
-  for (const { name, value } of asked.numbers) {
-    features.push(featureOf('number', name), ANY_NUMBER);
-    values.push(sizeOf(value), sizeOf(value));
-  }
-  const stance = `${canonicalFacts(memory.facts)}\0${memory.decision ?? ''}`;
-  const wording = asked.words.filter(({ term }) => !/^\d/.test(term));
-  const entry = {
+  const stance = `${facts}\0${memory.decision ?? ''}`;
+  const entry: SearchEntry = {
     version: VERSION,
-    features,
-    values,
+    features: [...counts.keys()],
+    values: [...counts.values()],
     length: words.length,
-    fingerprint: digest((memory.request ?? memory.text).trim().replace(/\s+/g, ' '), stance),
+    fingerprint: digest(text.trim().replace(/\s+/g, ' '), stance),
     stance: featureOf('signature', stance),
-    sketch: sketchOf(wording.map(({ term }) => featureOf('word', term))),
-    ...(thread !== 0 && { turn: turnOf(thread, memory.text, asked) }),
-    ...(memory.caseId !== undefined && {
-      caseKey: caseKey(memory, memory.caseId),
-    }),
-    ...(memory.decision !== undefined && { decision: normalizeWord(memory.decision) }),
-    ...(memory.request !== undefined && { policy: memory.policyVersion ?? '' }),
-    ...(vector && { vector }),
+    sketch: sketchOf(hashes.filter((_, i) => i < asked.words.length && !/^\d/.test(words[i]!.term))),
   };
+  for (const { name, value } of asked.numbers) {
+    entry.features.push(featureOf('number', name), ANY_NUMBER);
+    entry.values.push(sizeOf(value), sizeOf(value));
+  }
+  if (thread !== 0) entry.turn = turnOf(thread, memory.text, asked);
+  if (memory.caseId !== undefined) entry.caseKey = caseKey(memory, memory.caseId);
+  if (memory.decision !== undefined) entry.decision = normalizeWord(memory.decision);
+  if (memory.request !== undefined) entry.policy = memory.policyVersion ?? '';
+  if (vector) entry.vector = vector;
   return memory.replacedAt === undefined ? entry : withEnding(entry, memory.replacedAt);
 }
 
@@ -90,11 +86,10 @@ export function withEnding(entry: SearchEntry, at: string): SearchEntry {
   return { ...entry, features: [...entry.features, REPLACED.high, REPLACED.low], values };
 }
 
-function labelsOf(memory: Memory): number[] {
+function labelsOf(memory: Memory, factsText: string): number[] {
   const { kind, subjectId = [], facts, request, policyVersion, decision, decidedBy, pinned } = memory;
   const labels = [featureOf('kind', kind), ...[subjectId].flat().map((subject) => featureOf('subject', subject))];
-  const same = sameFactsLabel(facts);
-  if (same !== undefined) labels.push(same);
+  if (hasFacts(facts)) labels.push(featureOf('fact', factsText));
   if (request !== undefined) labels.push(RUN, caseLabel(memory, policyVersion));
   if (decision !== undefined) labels.push(DECIDED);
   if (decidedBy === 'rule') labels.push(BY_RULE);
@@ -127,7 +122,7 @@ export function sameFactsLabel(facts: Facts = {}): number | undefined {
 }
 
 function turnOf(thread: number, text: string, { words: [first] }: Analysis): SearchEntry['turn'] {
-  const speaker = first && /^[^\n:：]{1,40}(?:: |：)/.test(text) ? featureOf('word', first.term) : 0;
+  const speaker = first && /^[^\n:：]{1,40}(?:: |：)/.test(text) ? wordHash(first.term) : 0;
   return { thread, speaker, asks: /[?？؟]/.test(text) };
 }
 

@@ -35,6 +35,10 @@ export function featureOf(kind: keyof typeof SEEDS, text: string): number {
   return (hash >>> 0) % FIRST_CATEGORY;
 }
 
+export function wordHash(term: string): number {
+  return featureOf('word', term);
+}
+
 export const ANY_NUMBER = featureOf('number', '*');
 
 /** Labels of every run, of every memory with a decision, and of every pinned note. */

@@ -3,7 +3,7 @@ import type { CandidateQuery } from '../../../core/ports/search.js';
 import { type Analysis, analyse, type Word } from './analyse.js';
 import { datesIn } from './dates.js';
 import { likenessLabel, sameFactsLabel } from './entry.js';
-import { equalLabels, factLabel, featureOf, sizeFeature, sizeOf } from './features.js';
+import { equalLabels, factLabel, featureOf, sizeFeature, sizeOf, wordHash } from './features.js';
 import { signsIn } from './signs.js';
 import { VAGUE_TERMS } from './stop-words.js';
 
@@ -26,26 +26,18 @@ type Analysed = Pick<
 
 /** Turns a request, its facts and its filters into the features that the index knows. */
 export function analyseQuery(
-  {
-    request,
-    facts = {},
-    where = {},
-    earlier = [],
-  }: { request: string; facts?: Facts; where?: Where; earlier?: readonly string[] },
+  asked: { request: string; facts?: Facts; where?: Where; earlier?: readonly string[] },
   now = Date.now(),
 ): Analysed {
+  const { request, facts = {}, where = {}, earlier = [] } = asked;
   const whole = analyse(request);
   const { periods, rest } = datesIn(request, now);
   // The day and the year of a date are neither amounts nor identifiers.
   const { words, numbers } = periods.length > 0 && whole.numbers.length > 0 ? analyse(rest) : whole;
   const identifiers = new Set(words.map(({ term }) => term).filter((term) => term.length >= 4 && /\d/.test(term)));
-  const signs = signsIn(request).map((sign) => ({
-    feature: featureOf('word', sign),
-    weight: 1,
-    telling: 'no' as const,
-  }));
+  const signs = signsIn(request).map((sign) => ({ feature: wordHash(sign), weight: 1, telling: 'no' as const }));
   return {
-    words: withEarlier([...wordsOf(whole.words, identifiers), ...signs], earlier, isFollowUp(request)),
+    words: withEarlier([...wordsOf(whole.words, identifiers), ...signs], request, earlier),
     numbers: numbers
       .slice(0, MOST_NUMBERS)
       .map(({ name, value }) => ({ feature: featureOf('number', name), value: sizeOf(value) })),
@@ -63,7 +55,7 @@ function wordsOf(words: Analysis['words'], identifiers: ReadonlySet<string>): An
   const allTell = !distinct.some(tells);
   const further = distinct.slice(MOST_WORDS).filter(isIdentifier).slice(0, MOST_WORDS);
   return [...distinct.slice(0, MOST_WORDS), ...further].map((word) => ({
-    feature: featureOf('word', word.term),
+    feature: wordHash(word.term),
     weight: isIdentifier(word) ? IDENTIFIER_WEIGHT : word.telling ? 1 : STOP_WORD_WEIGHT,
     telling: isIdentifier(word) ? 'alone' : allTell || tells(word) ? 'yes' : 'no',
   }));
@@ -77,9 +69,10 @@ export function isFollowUp(request: string): boolean {
 }
 
 /** The user's last turns lend their words, the latest most. A request that stands alone takes little from them. */
-function withEarlier(own: Analysed['words'], earlier: readonly string[], leans: boolean): Analysed['words'] {
+function withEarlier(own: Analysed['words'], request: string, earlier: readonly string[]): Analysed['words'] {
+  if (earlier.length === 0) return own;
   const words = new Map(own.map((word) => [word.feature, word]));
-  let weight = leans ? 1 : 0.35;
+  let weight = isFollowUp(request) ? 1 : 0.35;
   for (const turn of earlier.slice(-LENDING.turns).reverse()) {
     const lent = wordsOf(analyse(turn).words, new Set()).filter(
       ({ telling, weight }) => telling === 'yes' && weight === 1,
@@ -88,7 +81,7 @@ function withEarlier(own: Analysed['words'], earlier: readonly string[], leans: 
       if (!words.has(word.feature)) words.set(word.feature, { ...word, weight });
     if (!isFollowUp(turn)) weight /= 3;
   }
-  return earlier.length === 0 ? own : [...words.values()];
+  return [...words.values()];
 }
 
 export function factsOf(facts: Facts): Analysed['facts'] {
