@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { invalid } from '../core/input/arguments.js';
+import { invalid } from '../core/input/schema.js';
 
 /** As much of Genkit's request as a script may want. Genkit's own types would make this subpath need Genkit. */
 export interface ScriptedRequest {

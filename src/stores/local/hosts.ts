@@ -1,5 +1,5 @@
 import { HindsightError } from '../../core/errors.js';
-import { invalid } from '../../core/input/arguments.js';
+import { invalid } from '../../core/input/schema.js';
 
 /** The hosts whose disk goes when an instance does, by a variable that each sets. */
 const HOSTS: Record<string, string> = {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import * as v from 'valibot';
 import type { Emit } from '../../core/events.js';
-import { checkBoolean, checkKeys, invalid, optional } from '../../core/input/arguments.js';
+import { type Input, options, parseOptions, satisfying } from '../../core/input/schema.js';
 import type { CaseCountQuery, CaseQuery } from '../../core/ports/cases.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type { ListQuery, OnMigrationProgress, ScanQuery, Store, TagRange, Write } from '../../core/ports/store.js';
@@ -21,26 +22,24 @@ import { LocalFile } from './local-file.js';
 import { defaultLocation, type Location } from './location.js';
 import { listRecords, readRecords, scanRecords } from './record-table.js';
 
-export interface LocalStoreOptions {
+const PATH = satisfying<string>(
+  "a file's path (for a store in memory, use memoryStore from genkitx-hindsight/testing)",
+  (path) => typeof path === 'string' && path.trim() !== '' && !path.includes('\0') && path !== ':memory:',
+);
+
+const OPTIONS = options({
   /** `.hindsight/hindsight.db` when absent. */
-  path?: string;
+  path: v.optional(PATH),
   /** Whether the file's disk vanishes with the instance. `HINDSIGHT_VOLATILE` when absent. On a serverless host, a primary store needs one of them. */
-  volatile?: boolean;
-}
+  volatile: v.optional(v.boolean()),
+});
+
+export type LocalStoreOptions = Input<typeof OPTIONS>;
 
 /** One SQLite file, safe across processes. It is made on first use. */
-export function localStore(options: LocalStoreOptions = {}): Store {
-  checkKeys('localStore', options, ['path', 'volatile']);
-  const { path } = options;
-  const volatile = optional('volatile', options.volatile, checkBoolean);
+export function localStore(given: LocalStoreOptions = {}): Store {
+  const { path, volatile } = parseOptions('localStore', OPTIONS, given);
   if (path === undefined) return storeInDefaultFolder('hindsight.db', volatile);
-  if (typeof path !== 'string' || path.trim() === '' || path.includes('\0') || path === ':memory:') {
-    throw invalid(
-      'path',
-      "a file's path (for a store in memory, use memoryStore from genkitx-hindsight/testing)",
-      path,
-    );
-  }
   const disk = diskOf(volatile);
   const location = { path: resolve(path), volatile: disk.volatile };
   return fileStore(location.path, disk, () => location);

@@ -1,7 +1,8 @@
 import type { Pool } from 'pg';
+import * as v from 'valibot';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import { checkBoolean, checkKeys, optional, wholeNumber } from '../../core/input/arguments.js';
+import { type Input, options, parseOptions, unchecked, wholeNumber } from '../../core/input/schema.js';
 import type { CaseCountQuery, CaseQuery } from '../../core/ports/cases.js';
 import type { CandidateQuery } from '../../core/ports/search.js';
 import type {
@@ -31,42 +32,42 @@ import { applyWrites } from './writes.js';
 const IDENTITY = `SELECT pg_relation_filenode(to_regclass($1)) || ' ' || extract(epoch FROM pg_postmaster_start_time()) AS name`;
 const CLOCK = 'SELECT extract(epoch FROM clock_timestamp())::float8 * 1000 AS time';
 
-export interface PostgresStoreOptions {
+const OPTIONS = options({
   /** Yours, and never ended by the store. */
-  pool: Pool;
+  pool: v.custom<Pool>(
+    (pool) => typeof Object(pool).totalCount === 'number',
+    "is not a pool. Pass { pool: new Pool(…) }, from 'pg'.",
+  ),
   /** "hindsight" when absent. */
-  schema?: string;
+  schema: v.optional(unchecked<string>(), DEFAULT_SCHEMA),
   /** False never changes the schema, and leaves that to a DBA. */
-  migrate?: boolean;
+  migrate: v.optional(v.boolean(), true),
   /** A scope with up to this many memories (11,000) is ranked whole. Of a larger one, a process holds a working set of this size. */
-  cachedMemories?: number;
-}
+  cachedMemories: v.optional(wholeNumber(0, 200_000)),
+});
+
+export type PostgresStoreOptions = Input<typeof OPTIONS>;
 
 /** A store in a schema of your Postgres database, which it makes on first use. */
-export function postgresStore(options: PostgresStoreOptions): Store {
-  checkKeys('postgresStore', options, ['pool', 'schema', 'migrate', 'cachedMemories']);
-  if (typeof options.pool?.totalCount !== 'number') {
-    throw new HindsightError('invalid_argument', "`pool` is not a pool. Pass { pool: new Pool(…) }, from 'pg'.");
-  }
-  const { host, database } = targetOf(options.pool.options);
+export function postgresStore(given: PostgresStoreOptions): Store {
+  const { pool, schema } = parseOptions('postgresStore', OPTIONS, given);
+  const { host, database } = targetOf(pool.options);
   // The pool is the caller's, so it is refused rather than changed.
-  if (lacksTls(options.pool.options)) {
+  if (lacksTls(pool.options)) {
     throw new HindsightError(
       'store_misconfigured',
       `This pool would reach ${host} in plain text. Give it ssl: true, or ssl: false on a network that you trust.`,
     );
   }
   return {
-    ...storeOnPool(options),
-    address: { names: () => ['Postgres', host, database, options.schema ?? DEFAULT_SCHEMA] },
+    ...storeOnPool(given),
+    address: { names: () => ['Postgres', host, database, schema] },
   };
 }
 
 /** Without `creates`, it makes no schema. */
-export function storeOnPool(options: PostgresStoreOptions, { ownsPool = false, creates = true } = {}): Store {
-  const { pool, schema = DEFAULT_SCHEMA } = options;
-  const upgrade = optional('migrate', options.migrate, checkBoolean) ?? true;
-  const cachedMemories = optional('cachedMemories', options.cachedMemories, wholeNumber(0, 200_000));
+export function storeOnPool(given: PostgresStoreOptions, { ownsPool = false, creates = true } = {}): Store {
+  const { pool, schema, migrate: upgrade, cachedMemories } = parseOptions('postgresStore', OPTIONS, given);
   const database = new Database(pool, schema, { create: creates && upgrade, upgrade });
   let cases: SqlCases;
   let indexes: Indexes;

@@ -1,5 +1,6 @@
+import * as v from 'valibot';
 import { HindsightError } from '../../core/errors.js';
-import { checkKeys, invalid } from '../../core/input/arguments.js';
+import { invalid, options, parseOptions, unchecked } from '../../core/input/schema.js';
 
 export const DEFAULT_SCHEMA = 'hindsight';
 /** "HIND". The first number of every advisory lock, so that none is mistaken for the application's own. */
@@ -96,10 +97,11 @@ export function quotedSchema(name: unknown = DEFAULT_SCHEMA): string {
   throw invalid('schema', 'a name of lower-case letters, digits and underscores', name);
 }
 
+const MIGRATIONS_OPTIONS = options({ schema: v.optional(unchecked<string>()) });
+
 /** The SQL that brings a schema up to date, for a DBA. It is safe to run again, and from several places at once. */
-export function postgresMigrations(options: { schema?: string } = {}): string {
-  checkKeys('postgresMigrations', options, ['schema']);
-  const schema = quotedSchema(options.schema);
+export function postgresMigrations(given: { schema?: string } = {}): string {
+  const schema = quotedSchema(parseOptions('postgresMigrations', MIGRATIONS_OPTIONS, given).schema);
   const steps = MIGRATIONS.map(
     (
       migration,
