@@ -14,7 +14,7 @@ export const MOST_PINS = 20;
 
 export type Change = EstimateChange & { at: string };
 
-export interface VersionRow {
+interface VersionRow {
   version: string;
   at: string;
   cases: number;

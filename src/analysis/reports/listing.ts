@@ -1,3 +1,4 @@
+import { sum } from 'd3-array';
 import type { FactValue } from '../../core/domain/memory.js';
 import { memoriesTag } from '../../core/domain/scope.js';
 import { CURSOR } from '../../core/input/paging.js';
@@ -13,7 +14,8 @@ import { countRuns, type RunCount, sampledRuns } from '../monitoring/counts.js';
 import { sampleSize } from '../monitoring/sample.js';
 import { isNarrowed, type ListFilter, onlyWord, passes, rowPasses } from './list-filter.js';
 import { type Hit, listMemories, RECORDS_PER_READ, type Row, readRows, tagFor, toHit, toRow } from './memories.js';
-import { type Results, type Search, searchCases } from './search/search.js';
+import type { Search } from './search/matching.js';
+import { type Results, searchCases } from './search/search.js';
 
 const ROWS_PER_READ = 500;
 const MOST_OTHER_ROWS = 100 * ROWS_PER_READ;
@@ -88,7 +90,7 @@ async function filteredCases(runtime: Runtime, query: ListingQuery): Promise<Lis
   const isCounted = parts.every(({ total }) => total !== undefined);
   return {
     hits: hits.sort((a, b) => byTime(b, a)),
-    total: isCounted ? parts.reduce((sum, { total = 0 }) => sum + total, 0) : undefined,
+    total: isCounted ? sum(parts, ({ total }) => total) : undefined,
     older: edge && `${edge.at}_${edge.revision}`,
   };
 }
@@ -137,7 +139,7 @@ class FilteredCases {
   async total(): Promise<number | undefined> {
     const counts = await this.counts();
     if (counts.some((count) => this.isUnsure(count))) return undefined;
-    return counts.reduce((sum, count) => sum + this.sizeOf(count), 0);
+    return sum(counts, (count) => this.sizeOf(count));
   }
 
   /** Newest first, a read at a time. `last` is the last row read, where more may follow. */

@@ -5,7 +5,7 @@ import { bodyOf, newRecord, type StoredRecord } from '../../core/records/record.
 import { keyIdOf } from '../seal.js';
 import type { Inventory } from './inventory.js';
 
-export const KEYRING = 'keyring';
+const KEYRING = 'keyring';
 export const KEYRING_KEY = digest(KEYRING);
 
 /** What a store keeps under its secret, so that the secret can change and the tokens and the trail stay as they are. */

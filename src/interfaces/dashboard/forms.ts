@@ -2,7 +2,7 @@ import { html } from 'hono/html';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { HindsightError } from '../../core/errors.js';
 import { LIMITS } from '../../core/input/limits.js';
-import type { Page } from './layout.js';
+import type { Page } from './parts.js';
 import { banner, type Content, type Markup } from './parts.js';
 import type { Params, Visit } from './visit.js';
 

@@ -1,20 +1,12 @@
 import { html } from 'hono/html';
 import type { HindsightError } from '../../core/errors.js';
 import { hidden } from './forms.js';
-import { type Content, card, type Markup, note } from './parts.js';
+import { type Content, card, type Markup, note, type Page } from './parts.js';
 import type { Visit } from './visit.js';
 
 const STORE_PARTS = ['store', 'outbox'];
 /** They cannot show all categories, and link to the others themselves. */
 const OF_ONE_CATEGORY = ['/monitoring', '/model'];
-
-export interface Page {
-  title: string;
-  lead?: Content;
-  /** The view's own fields, beside the tenant. A page without any has no form. */
-  filters?: Content;
-  body: Content;
-}
 
 const MENU = {
   '/': 'Overview',

@@ -6,7 +6,7 @@ import { TIME } from '../../core/input/schema.js';
 import { DAY_MS } from '../../core/time.js';
 import { count } from './format.js';
 import { input, refusal } from './forms.js';
-import type { Page } from './layout.js';
+import type { Page } from './parts.js';
 import { type Content, empty, note } from './parts.js';
 import type { Params, Visit } from './visit.js';
 

@@ -69,3 +69,11 @@ export function banner(tone: 'good' | 'bad' | 'warn', content: Content): Markup 
 export function pair(...cards: Content[]): Content {
   return cards.some(Boolean) && html`<div class="pair">${cards}</div>`;
 }
+
+export interface Page {
+  title: string;
+  lead?: Content;
+  /** The view's own fields, beside the tenant. A page without any has no form. */
+  filters?: Content;
+  body: Content;
+}

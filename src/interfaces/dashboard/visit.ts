@@ -42,7 +42,7 @@ export interface Site extends DashboardOptions {
 }
 
 /** What the host has settled about a visitor, and the name that they last typed. */
-export interface Visitor {
+interface Visitor {
   tenantId?: string;
   reviewer?: string;
   manages: boolean;

@@ -10,7 +10,7 @@ const SEEDS = 100;
 /** With fewer different values of every link, it is one person with a second card or phone. */
 const LEAST_SIZE = 3;
 
-export interface RingsWithFraud {
+interface RingsWithFraud {
   /** The most bad outcomes first. */
   rings: Ring[];
   /** How many cases that ended badly were looked into, and whether those are all. */

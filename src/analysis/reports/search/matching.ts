@@ -4,15 +4,29 @@ import { casePages } from '../../../core/records/pages.js';
 import type { Runtime } from '../../../core/runtime.js';
 import { sampledRuns } from '../../monitoring/counts.js';
 import { sampleSize } from '../../monitoring/sample.js';
-import { onlyWord, passes, rowPasses } from '../list-filter.js';
+import { type ListFilter, onlyWord, passes, rowPasses } from '../list-filter.js';
 import { type Hit, listMemories, matured, type Row, readRows, toHit } from '../memories.js';
 import { type Condition, parseSearch, textTerms } from './conditions.js';
-import type { Search } from './search.js';
 
-export const CLOSEST = 50;
 const ROWS_PER_READ = 1000;
 /** A search that is neither sorted nor exported stops once it has found so many in rows, or half as many in texts. */
 const ENOUGH = 50;
+
+export interface Whereabouts {
+  tenantId: string;
+  /** Where notes are looked for. */
+  categories: readonly string[];
+  /** Leaves out the runs of any other. */
+  category?: string;
+  /** Adds this user's private notes. Runs are found whoever's they are. */
+  userId?: string;
+}
+
+export interface Search extends ListFilter, Whereabouts {
+  text: string;
+  /** For a list that is sorted or exported: it reads as much as a search may. */
+  isThorough?: boolean;
+}
 
 export interface Matches {
   hits: Hit[];
@@ -56,12 +70,13 @@ export async function findMatches(
   const isLarge = (await store.count({ tag, since, until })).records > mostRecords;
   const needsText = conditions.some(({ isOnlyText }) => isOnlyText);
   const isIndexed = conditions.some(({ filters }) => filters);
-  // The index of words has given enough, or all that it has.
-  const isRecalled = hits.size >= ENOUGH / 2 || recalled.length < CLOSEST;
-  if (needsText && isLarge && isRecalled && !isIndexed && !isThorough) return matches(true);
+  const trustsRecall = needsText && isLarge && !isIndexed && !isThorough;
+  if (trustsRecall && hits.size >= ENOUGH / 2) return matches(true);
 
   const { exact, likely, loose, isCut } = await scanRows(runtime, scope, range, search, conditions);
   for (const row of exact) hits.set(row.key, row);
+  // No text has the words.
+  if (trustsRecall && recalled.length === 0) return matches(true);
   const unsure = needsText || !isLarge ? [...likely, ...loose] : [];
   for await (const page of readRows(store, unsure.slice(0, mostRecords))) check(page);
   return matches(isCut || unsure.length > mostRecords);

@@ -9,33 +9,18 @@ import type { Runtime } from '../../../core/runtime.js';
 import { recall } from '../../../memory/recall.js';
 import { checkQuery } from '../../../memory/recall-query.js';
 import { caseTag } from '../../../memory/records.js';
-import { type ListFilter, rowPasses } from '../list-filter.js';
+import { rowPasses } from '../list-filter.js';
 import { type Hit, type Row, toHit, toRow } from '../memories.js';
 import { unlessOutage } from '../read-only.js';
-import { CLOSEST, findMatches, type Matches } from './matching.js';
+import { findMatches, type Matches, type Search, type Whereabouts } from './matching.js';
 
+const CLOSEST = 50;
 /** Where the memories are so large that one recall may not read more. */
 const CLOSEST_OF_LARGE = 10;
 /** Of each list under an id, the latest so many records are read. */
 const MOST_UNDER_ID = 500;
 
 type ScoredRow = Row & { score: number };
-
-interface Whereabouts {
-  tenantId: string;
-  /** Where notes are looked for. */
-  categories: readonly string[];
-  /** Leaves out the runs of any other. */
-  category?: string;
-  /** Adds this user's private notes. Runs are found whoever's they are. */
-  userId?: string;
-}
-
-export interface Search extends ListFilter, Whereabouts {
-  text: string;
-  /** For a list that is sorted or exported: it reads as much as a search may. */
-  isThorough?: boolean;
-}
 
 export interface Results extends Partial<Matches> {
   /** Where the text is nobody's id, and no case meets all of it, recall gives the closest. */

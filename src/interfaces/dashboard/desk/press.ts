@@ -2,7 +2,7 @@ import { html } from 'hono/html';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { HindsightError, messageOf } from '../../../core/errors.js';
 import { author, type Form, parseList, type Reply, refusal, STATUS } from '../forms.js';
-import type { Page } from '../layout.js';
+import type { Page } from '../parts.js';
 import { banner, type Content } from '../parts.js';
 import { queuePlace, review } from '../views/review.js';
 import { FIRST_PAGE, type Params, Visit } from '../visit.js';

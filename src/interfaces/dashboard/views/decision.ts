@@ -15,7 +15,7 @@ import { issueList, whoDecided } from '../cases.js';
 import { deskForm } from '../desk/card-form.js';
 import { currentCase, receiptBanner } from '../desk/receipts.js';
 import { NONE, outcome, percent, shortened, time } from '../format.js';
-import type { Page } from '../layout.js';
+import type { Page } from '../parts.js';
 import { badge, bullets, type Content, card, fields, figures, note, pair, prose, table, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { factsCard, linksCard, precedentsCard, riskCard } from './decision-evidence.js';

@@ -11,9 +11,9 @@ import type { Problem } from '../../../memory/assistants/incident-records.js';
 import { type Incident, incidents as incidentsOn, reopenIncident } from '../../../memory/assistants/incidents.js';
 import { count, NONE, shortened, time } from '../format.js';
 import { author, type Form, parseList, type Reply, signedForm, undoBanner } from '../forms.js';
-import { categoryInput, type Page } from '../layout.js';
+import { categoryInput } from '../layout.js';
 import { coverage, pager, requestedCursor } from '../navigation.js';
-import { anchor, banner, type Content, empty, type Markup, note, tableCard } from '../parts.js';
+import { anchor, banner, type Content, empty, type Markup, note, type Page, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 function problemOn(visit: Visit): Problem {

@@ -8,9 +8,9 @@ import type { Reach } from '../../../memory/learning/reach.js';
 import { caseTable } from '../case-table.js';
 import { count } from '../format.js';
 import { author, type Form, input, nameInput, parseList, type Reply, refusal, short, undoBanner } from '../forms.js';
-import { categoryInput, type Page } from '../layout.js';
+import { categoryInput } from '../layout.js';
 import { coverage, numberedPager, requestedRows } from '../navigation.js';
-import { badge, banner, type Content, card, empty, type Markup, note, table } from '../parts.js';
+import { badge, banner, type Content, card, empty, type Markup, note, type Page, table } from '../parts.js';
 import type { Visit } from '../visit.js';
 
 const MOST_POLICIES = 3;

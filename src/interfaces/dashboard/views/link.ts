@@ -13,7 +13,7 @@ import { caseLink, decisionBadge, readableName, valueLink } from '../cases.js';
 import { type Drawn, MOST_DRAWN, ringChart } from '../charts/ring.js';
 import { count, money, NONE, shortened, time } from '../format.js';
 import { refusal } from '../forms.js';
-import type { Page } from '../layout.js';
+import type { Page } from '../parts.js';
 import { anchor, badge, banner, type Content, card, empty, fields, figures, note, pair, table } from '../parts.js';
 import type { Visit } from '../visit.js';
 import { linkName, ringSizes } from './rings.js';

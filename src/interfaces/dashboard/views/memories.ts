@@ -6,9 +6,9 @@ import { listMemories, type Row, readRows, tagFor } from '../../../analysis/repo
 import { outcomeAt } from '../../../core/records/case-row.js';
 import { caseTable, tellingFacts } from '../case-table.js';
 import { count } from '../format.js';
-import type { Page } from '../layout.js';
 import { listFilters, listQuery, sortName } from '../list-query.js';
 import { coverage, numberedPager, pager, requestedCursor, requestedRows } from '../navigation.js';
+import type { Page } from '../parts.js';
 import { type Content, card, empty, type Markup, note } from '../parts.js';
 import type { Visit } from '../visit.js';
 

@@ -8,9 +8,9 @@ import { readableName } from '../cases.js';
 import { bars, effectBar, withCount } from '../charts/bars.js';
 import { reliabilityChart } from '../charts/plots.js';
 import { count, percent, time } from '../format.js';
-import { categoryInput, type Page } from '../layout.js';
+import { categoryInput } from '../layout.js';
 import { forOneCategory, requestedCursor } from '../navigation.js';
-import { badge, banner, type Content, card, empty, fields, figures, note, pair, table } from '../parts.js';
+import { badge, banner, type Content, card, empty, fields, figures, note, type Page, pair, table } from '../parts.js';
 import type { Visit } from '../visit.js';
 import {
   pinCard,

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import { hasCode, messageOf } from '../../../core/errors.js';
 import { wordedNotice } from '../../../decide/notice/notice.js';
-import type { Page } from '../layout.js';
+import type { Page } from '../parts.js';
 import { banner, bullets } from '../parts.js';
 import type { Visit } from '../visit.js';
 

@@ -12,10 +12,22 @@ import { calibration } from '../../../memory/learning/lesson-book.js';
 import { caseTable } from '../case-table.js';
 import { diagonalChart, timeChart } from '../charts/plots.js';
 import { count, NONE, percent, time } from '../format.js';
-import { categoryInput, type Page } from '../layout.js';
+import { categoryInput } from '../layout.js';
 import type { ListAddress } from '../list-query.js';
 import { dateInputs, dateRange } from '../navigation.js';
-import { anchor, badge, bullets, type Content, card, figures, note, pair, table, tableCard } from '../parts.js';
+import {
+  anchor,
+  badge,
+  bullets,
+  type Content,
+  card,
+  figures,
+  note,
+  type Page,
+  pair,
+  table,
+  tableCard,
+} from '../parts.js';
 import type { Visit } from '../visit.js';
 import { openIncidents } from './incidents.js';
 import { noMemories } from './memories.js';

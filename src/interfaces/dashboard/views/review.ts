@@ -6,9 +6,9 @@ import { button, type Card, MOST_AT_ONCE, newCard } from '../desk/cards.js';
 import { receiptBanner } from '../desk/receipts.js';
 import { count } from '../format.js';
 import { select } from '../forms.js';
-import { categoryInput, type Page } from '../layout.js';
+import { categoryInput } from '../layout.js';
 import { requestedCursor, requestedRows } from '../navigation.js';
-import { type Content, empty, note } from '../parts.js';
+import { type Content, empty, note, type Page } from '../parts.js';
 import type { Params, Visit } from '../visit.js';
 
 /** A filter, or an order by risk, goes through this many. */

@@ -6,8 +6,8 @@ import { bodyOf, isLive } from '../../../core/records/record.js';
 import { attemptsTag, callsTag, countCalls, reportOn } from '../../../routing/log.js';
 import type { LoggedCall, RoutingReport } from '../../../routing/types.js';
 import { count, dollars, NONE, percent, share, time, words } from '../format.js';
-import type { Page } from '../layout.js';
 import { dateInputs, dateRange, pager, requestedCursor } from '../navigation.js';
+import type { Page } from '../parts.js';
 import { badge, type Content, card, empty, figures, note, pair, table } from '../parts.js';
 import type { Visit } from '../visit.js';
 

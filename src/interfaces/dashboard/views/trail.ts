@@ -5,7 +5,7 @@ import { checkStretch } from '../../../audit/verify.js';
 import { CURSOR } from '../../../core/input/paging.js';
 import type { ListQuery } from '../../../core/ports/store.js';
 import { count } from '../format.js';
-import type { Page } from '../layout.js';
+import type { Page } from '../parts.js';
 import { anchor, banner, type Content, type Markup, note, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 
