@@ -1,5 +1,5 @@
 import type { Store } from '../core/ports/store.js';
-import { commonDigest, digest } from '../core/records/digest.js';
+import { digest } from '../core/records/digest.js';
 import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 
@@ -8,7 +8,7 @@ export const LATENESS_MS = 3000;
 export const MOST_READ = 2000;
 
 export function trailTag(tenantId: string): string {
-  return commonDigest('trail', tenantId);
+  return digest('trail', tenantId);
 }
 
 /** Lists the closings that looked at every writer's records. */

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { hasCode, messageOf } from '../core/errors.js';
 import type { Keys } from '../core/ports/keys.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
-import { commonDigest } from '../core/records/digest.js';
+import { digest } from '../core/records/digest.js';
 import { applyInOrder } from '../core/records/order.js';
 import { pagesOf, whole } from '../core/records/pages.js';
 import { newRecord, type RecordPointer, type StoredRecord } from '../core/records/record.js';
@@ -45,7 +45,7 @@ interface Ends {
 }
 
 export function categoryDigest(category: string): string {
-  return commonDigest('category', category).slice(0, 12);
+  return digest('category', category).slice(0, 12);
 }
 
 /**

@@ -1,8 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { GivenTime } from './domain/memory.js';
 import { type CheckedScope, checkScope, memoryKey } from './domain/scope.js';
 import { HindsightError } from './errors.js';
-import { parse, TIME } from './input/schema.js';
+import { type GivenTime, parse, TIME } from './input/schema.js';
 import { withoutWrites } from './read-only.js';
 import type { Runtime } from './runtime.js';
 

@@ -82,8 +82,6 @@ export interface Runtime {
   /** Those that have settings. */
   categories: ReadonlyMap<string, Category>;
   keys: Keys;
-  /** The writes by which a category learns from a memory's outcomes. They go in one batch with those. */
-  learnFrom(memory: Memory, outcomes: readonly RecordEvent[], replaces?: boolean): Write[];
   /** The audit record of a run's outcome. */
   auditOutcome(run: Pick<Memory, 'id' | 'tenantId' | 'userId' | 'category'>, outcome: RecordEvent): AuditEntry;
 }

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { parse, wholeNumber } from './input/schema.js';
+import { wholeNumber } from './input/schema.js';
 
 export const DAY_MS = 86_400_000;
 
@@ -9,10 +9,6 @@ const STEPS = 10;
 
 export const DAYS = wholeNumber(1, 36_500);
 export const DEADLINE_MS = v.optional(wholeNumber(1, LONGEST_DEADLINE_MS), DEFAULT_DEADLINE_MS);
-
-export function checkDeadline(deadlineMs: unknown): number {
-  return parse('deadlineMs', DEADLINE_MS, deadlineMs);
-}
 
 /**
  * The work's value, or what `late` gives once `ms` have passed or the signal aborts. The work itself goes on.

@@ -11,6 +11,7 @@ import { listingNames } from '../core/records/tenants.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { quoting } from '../evidence/briefing.js';
 import { flagWrites } from '../memory/learning/flags.js';
+import { outcomeWrites } from '../memory/learning/verdicts.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
 import { type Answer, storableMessage } from './answer.js';
 import type { Attempt } from './attempt.js';
@@ -70,7 +71,9 @@ export function recordSuccess(
     const stored = await write(attempt, entry, [
       { op: 'put', record },
       ...flagWrites(memory, attempt.named),
-      ...(earlier?.hasOutcomes || isClosed ? [] : runtime.learnFrom(memory, [], earlier?.revision !== undefined)),
+      ...(earlier?.hasOutcomes || isClosed
+        ? []
+        : outcomeWrites(memory, [], runtime.category(memory.category), earlier?.revision !== undefined)),
       ...jobs,
     ]);
     runtime.extraction?.start(jobs);

@@ -1,6 +1,6 @@
 import { sweepSome } from '../audit/sweep.js';
 import type { Scope } from '../core/domain/memory.js';
-import { checkNearMiss, checkTenant } from '../core/domain/scope.js';
+import { checkNearMiss } from '../core/domain/scope.js';
 import { checkIsPresent } from '../core/horizon.js';
 import type { KeyAccess } from '../core/ports/keys.js';
 import type { Runtime } from '../core/runtime.js';
@@ -60,7 +60,7 @@ export function thenSweep(runtime: Runtime): Guard {
   return async (proceed, given) => {
     const result = await proceed();
     const { stored = 'primary' } = Object(result);
-    if (stored === 'primary') await sweepSome(runtime, checkTenant(given?.tenantId));
+    if (stored === 'primary') await sweepSome(runtime, given?.tenantId ?? 'default');
     return result;
   };
 }

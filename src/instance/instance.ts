@@ -1,21 +1,22 @@
+import * as v from 'valibot';
 import { compare } from '../analysis/comparison/compare.js';
 import type { CompareExecutor, CompareOptions, Comparison } from '../analysis/comparison/types.js';
 import { type MonitorQuery, monitor } from '../analysis/monitoring/monitor.js';
 import type { Monitoring } from '../analysis/monitoring/report.js';
 import { type ReviewPage, type ReviewQuery, reviewQueue } from '../analysis/reports/review-queue.js';
 import { type Stats, type StatsQuery, stats } from '../analysis/reports/stats.js';
-import { checkOptions, SCOPE_OPTIONS } from '../core/domain/call-options.js';
-import type {
-  GivenTime,
-  ListingQuery,
-  Memory,
-  Note,
-  RecalledMemory,
-  RecallQuery,
-  Scope,
+import { parseCall } from '../core/domain/call-options.js';
+import {
+  type ListingQuery,
+  type Memory,
+  type Note,
+  QUERY,
+  type RecalledMemory,
+  type RecallQuery,
+  type Scope,
 } from '../core/domain/memory.js';
 import { reporter } from '../core/events.js';
-import { invalid } from '../core/input/schema.js';
+import { type GivenTime, invalid, options, TEXT } from '../core/input/schema.js';
 import type { ErasureResult, Store } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import { type NoticeQuery, notice } from '../decide/notice/notice.js';
@@ -121,7 +122,10 @@ export interface Hindsight {
   close(): Promise<void>;
 }
 
-const QUERY_OPTIONS = [...SCOPE_OPTIONS, 'request', 'facts', 'where', 'since', 'asOf'];
+// With `where`, the request may be left out.
+const RECALL = options({ ...QUERY.entries, request: v.optional(TEXT) });
+const { limit: _limit, ...UNLIMITED } = RECALL.entries;
+const BASE_RATE = options(UNLIMITED);
 
 /** An instance whose calls are typed by its categories. It can be passed wherever a `Hindsight` is taken. */
 export interface TypedHindsight<D extends Declared>
@@ -199,13 +203,13 @@ function callsOn(runtime: Runtime): Hindsight {
     noteChanges(runtime.store, tenantId, Number.POSITIVE_INFINITY);
   };
   const recall = async (given: RecallQuery | ListingQuery): Promise<RecalledMemory[]> => {
-    checkOptions('recall', given, [...QUERY_OPTIONS, 'limit']);
+    parseCall('recall', RECALL, given);
     const query = checkServable(runtime, checkQuery(runtime, given));
     const category = runtime.category(query.category);
     return (await screenedRecall({ runtime, query, category, report, readOnly: true })).memories;
   };
   const baseRate = async (given: RecallQuery): Promise<BaseRate | undefined> => {
-    checkOptions('baseRate', given, QUERY_OPTIONS);
+    parseCall('baseRate', BASE_RATE, given);
     const query = { ...checkQuery(runtime, given), limit: 0 };
     return (await consultOne(baseRates, runtime, query, report)).given?.baseRate;
   };

@@ -29,7 +29,6 @@ import { dropFits } from '../evidence/risk/fits.js';
 import { Extractor } from '../memory/assistants/extraction/extractor.js';
 import { CachedEmbeddings } from '../memory/embedders/cached-embeddings.js';
 import { factFilter } from '../memory/fact-filter.js';
-import { outcomeWrites } from '../memory/learning/verdicts.js';
 import { unhonoured } from '../memory/served.js';
 import { isGuarded, withBreaker } from '../stores/fallback/breaker.js';
 import { isShortLived } from '../stores/local/hosts.js';
@@ -120,8 +119,6 @@ export function runtimeOf(given: HindsightOptions): Runtime {
     embeddings: embedder && new CachedEmbeddings(embedder, deadlineMs, store),
     emit,
     model: options.model,
-    learnFrom: (...[memory, events, replaces]: Parameters<Runtime['learnFrom']>) =>
-      outcomeWrites(memory, events, categories.get(memory.category), replaces),
     now: clock,
     category: (name: string): Category => categories.get(name) ?? plain,
   };

@@ -1,14 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import * as v from 'valibot';
 import { parseCall } from '../core/domain/call-options.js';
-import type { Memory, Note } from '../core/domain/memory.js';
-import { SCOPE } from '../core/domain/scope.js';
+import { type Memory, NOTE, type Note } from '../core/domain/memory.js';
 import { flattenFacts } from '../core/input/facts.js';
 import { METADATA } from '../core/input/json.js';
-import { ID, OBJECT, options, parse, SUBJECTS, TEXT, TIME, unchecked } from '../core/input/schema.js';
+import { OBJECT, parse, TEXT } from '../core/input/schema.js';
 import { type Redactor, type Runtime, writingScope } from '../core/runtime.js';
 import { storedFacts } from './case-facts.js';
-import { type CheckedOutcome, OUTCOME, outcomeToStore } from './outcome-event.js';
+import { type CheckedOutcome, outcomeToStore } from './outcome-event.js';
 import { cleanerOf } from './scrubbed.js';
 
 export interface CheckedNote {
@@ -17,25 +15,6 @@ export interface CheckedNote {
   /** True when the caller chose the id, which may then be taken. */
   named: boolean;
 }
-
-const NOTE = options({
-  ...SCOPE,
-  facts: v.optional(unchecked<Note['facts']>()),
-  subjectId: v.optional(SUBJECTS),
-  caseId: v.optional(ID),
-  metadata: v.optional(OBJECT),
-  id: v.optional(ID),
-  text: TEXT,
-  kind: v.optional(ID, 'note'),
-  trust: v.optional(v.picklist(['model', 'person', 'confirmed']), 'person'),
-  decision: v.optional(ID),
-  threadId: v.optional(ID),
-  pinned: v.optional(v.boolean()),
-  replaces: v.optional(ID),
-  at: v.optional(TIME),
-  // That of a recalled memory may be `presumed`.
-  outcome: v.optional(options({ ...OUTCOME.entries, presumed: v.optional(v.boolean()) })),
-});
 
 type Case = Pick<Memory, 'tenantId' | 'userId' | 'category' | 'facts' | 'subjectId' | 'caseId' | 'metadata'>;
 

@@ -1,11 +1,10 @@
-import * as v from 'valibot';
 import type { CategoryOptions } from '../core/domain/category.js';
-import type { Outcome } from '../core/domain/memory.js';
+import { OUTCOME, type Outcome } from '../core/domain/memory.js';
 import type { Told } from '../core/domain/outcome.js';
 import { checkLabel } from '../core/domain/vocabulary.js';
 import { HindsightError } from '../core/errors.js';
 import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
-import { ID, options, type Parsed, parse, TEXT, TIME } from '../core/input/schema.js';
+import { type Parsed, parse } from '../core/input/schema.js';
 import type { RecordEvent, StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Redactor } from '../core/runtime.js';
@@ -15,18 +14,6 @@ export interface CheckedOutcome {
   body: string;
   at?: number;
 }
-
-export const OUTCOME = options({
-  /** What really happened. `null` withdraws a label that was given by mistake. */
-  label: v.optional(v.nullable(ID)),
-  /** Whether the decision was right. `null` withdraws the verdict. */
-  correct: v.optional(v.nullable(v.boolean())),
-  reason: v.optional(TEXT),
-  /** The reviewer or system that says so. */
-  by: v.optional(ID),
-  /** When it became known; now when absent. */
-  at: v.optional(TIME),
-});
 
 export function checkOutcome(
   name: string,

@@ -1,39 +1,11 @@
-import * as v from 'valibot';
-import type { ListingQuery, NestedFacts, RecallQuery, Where } from '../core/domain/memory.js';
-import { SCOPE } from '../core/domain/scope.js';
+import { type ListingQuery, QUERY, type RecallQuery, type Where } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
 import { type Horizon, narrowed } from '../core/horizon.js';
 import { factsByName, flattenFacts } from '../core/input/facts.js';
-import { LIMITS } from '../core/input/limits.js';
-import {
-  ID,
-  OBJECT,
-  options,
-  type Parsed,
-  parse,
-  parseOptions,
-  TEXT,
-  TIME,
-  unchecked,
-  wholeNumber,
-} from '../core/input/schema.js';
+import { OBJECT, parse, parseOptions } from '../core/input/schema.js';
 import type { Category, Redactor, Runtime } from '../core/runtime.js';
 import { protectedAmong, storedFacts } from './case-facts.js';
 import type { SearchRequest } from './search/index.js';
-
-const FACTS = v.optional(unchecked<NestedFacts>());
-const FILTER = v.optional(ID);
-const WHERE = options({ kind: FILTER, subjectId: FILTER, threadId: FILTER, facts: FACTS, outcome: FILTER });
-
-export const QUERY = options({
-  ...SCOPE,
-  request: TEXT,
-  facts: FACTS,
-  where: v.optional(WHERE),
-  limit: v.optional(wholeNumber(0, LIMITS.recall), 4),
-  since: v.optional(TIME),
-  asOf: v.optional(TIME),
-});
 
 export interface CheckedQuery extends SearchRequest {
   /** The names of the protected attributes that were taken out of `facts`. */
@@ -58,7 +30,7 @@ export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery, 
   };
 }
 
-function checkWhere({ facts: nested, ...where }: Parsed<typeof WHERE>, category: Category, redact: Redactor): Where {
+function checkWhere({ facts: nested, ...where }: ListingQuery['where'], category: Category, redact: Redactor): Where {
   if (nested === undefined) return where;
   const facts = flattenFacts('where.facts', nested);
   const excluded = facts.map(({ path }) => path.join('.')).find((name) => !category.allows(name));

@@ -16,6 +16,7 @@ import { nextRevision, reserveRevisions } from '../core/records/revision.js';
 import { listingNames } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
 import { withSchema } from './case-facts.js';
+import { outcomeWrites } from './learning/verdicts.js';
 import { type CheckedNote, checkNote } from './note.js';
 import { checkHeir, eventsWith, outcomeEvent } from './outcome-event.js';
 import { memoryOf, memoryRecord, NOTE_CLAIM, withEmbedding } from './records.js';
@@ -125,7 +126,7 @@ function* putsOf(
     yield {
       memory,
       put: { op: 'put', record: events.length === 0 ? record : { ...record, events } },
-      learned: [...runtime.learnFrom(memory, events, before !== undefined), ...ended],
+      learned: [...outcomeWrites(memory, events, runtime.category(memory.category), before !== undefined), ...ended],
     };
   }
 }

@@ -1,16 +1,7 @@
 import type * as v from 'valibot';
 import { HindsightError } from '../errors.js';
-import { checkBoolean, checkKeys, checkObject, optional } from '../input/arguments.js';
 import { OBJECT, type Parsed, parse, parseOptions } from '../input/schema.js';
-
-export const SCOPE_OPTIONS = ['tenantId', 'category', 'userId'];
-
-export const NOTE_OPTIONS = [
-  ...SCOPE_OPTIONS,
-  ...'id text kind facts trust decision subjectId caseId threadId metadata at outcome pinned replaces'.split(' '),
-];
-
-export const OUTCOME_OPTIONS = ['label', 'correct', 'reason', 'by', 'at'];
+import { NOTE } from './memory.js';
 
 type Given = Record<string, unknown>;
 
@@ -25,11 +16,10 @@ const RETURNED: { isIn(given: Given): unknown; fields: string[] }[] = [
   {
     isIn: ({ id, tenantId, kind, trust, at }: Given): unknown => id && tenantId && kind && trust && at,
     fields: [
-      ...NOTE_OPTIONS,
+      ...Object.keys(NOTE.entries),
       ...'undated replacedAt source validFrom request response confidenceScore reasons policyVersion'.split(' '),
-      ...'reflection lessons inputs toolResults score signals decidedBy by decidedAt referred overruled triageWould'.split(
-        ' ',
-      ),
+      ...'reflection lessons inputs toolResults score signals'.split(' '),
+      ...'decidedBy by decidedAt referred overruled triageWould'.split(' '),
     ],
   },
   // A run's result or receipt
@@ -59,18 +49,9 @@ export function parseCall<S extends v.GenericSchema & { entries: object }>(
   return parseOptions(call, schema, own);
 }
 
-/** `checkKeys` for a call on a case, into which a whole case, memory or receipt may have been spread. */
-export function checkOptions(call: string, value: unknown, known: readonly string[]): void {
-  const given = checkObject(`The argument of ${call}`, value);
-  const others = Object.keys(given).filter((key) => given[key] !== undefined && !known.includes(key));
-  if (others.length === 0) return;
-  const spread = RETURNED.flatMap(({ isIn, fields }) => (isIn(given) ? fields : []));
-  checkKeys(call, Object.fromEntries(others.filter((key) => !spread.includes(key)).map((key) => [key, true])), known);
-}
-
 /** The case whose outcomes stay hidden, if any. */
-export function checkBlind(blind: unknown, caseId: string | undefined): string | undefined {
-  if (!optional('blind', blind, checkBoolean)) return undefined;
+export function checkBlind(blind: boolean | undefined, caseId: string | undefined): string | undefined {
+  if (!blind) return undefined;
   if (caseId !== undefined) return caseId;
   throw new HindsightError(
     'invalid_argument',

@@ -1,3 +1,19 @@
+import * as v from 'valibot';
+import { LIMITS } from '../input/limits.js';
+import {
+  type GivenTime,
+  ID,
+  type Input,
+  OBJECT,
+  options,
+  SUBJECTS,
+  TEXT,
+  TIME,
+  unchecked,
+  wholeNumber,
+} from '../input/schema.js';
+import { SCOPE } from './scope.js';
+
 export interface Scope {
   /** "default" when absent. */
   tenantId?: string;
@@ -11,9 +27,6 @@ export type FactValue = string | number | boolean | null | string[];
 /** A case's fields as they are stored, such as income, amount and country. */
 export type Facts = Record<string, FactValue>;
 
-/** A Date, ISO 8601 text or a Firestore Timestamp. */
-export type GivenTime = Date | string | { toDate(): Date };
-
 type GivenValue = FactValue | undefined | bigint | GivenTime | NestedFacts;
 
 /** Facts as a caller may give them. `{ applicant: { income } }` is stored as `applicant_income`. */
@@ -22,42 +35,58 @@ export type NestedFacts = { [name: string]: GivenValue | readonly GivenValue[] }
 /** Who stands behind a memory: a model said it, a person said it, or an outcome confirmed it. */
 export type Trust = 'model' | 'person' | 'confirmed';
 
-export interface Outcome {
+/** Facts are checked as they are flattened. */
+const FACTS = v.optional(unchecked<NestedFacts>());
+
+export const OUTCOME = options({
+  /** What really happened. `null` withdraws a label that was given by mistake. */
+  label: v.optional(v.nullable(ID)),
+  /** Whether the decision was right. `null` withdraws the verdict. */
+  correct: v.optional(v.nullable(v.boolean())),
+  reason: v.optional(TEXT),
+  /** The reviewer or system that says so. */
+  by: v.optional(ID),
+  /** When it became known; now when absent. */
+  at: v.optional(TIME),
+});
+
+export interface Outcome extends Input<typeof OUTCOME> {
   /** What really happened: "repaid", "defaulted". */
   label?: string;
   /** Whether the decision was right. */
   correct?: boolean;
-  reason?: string;
-  /** The reviewer or system that says so. */
-  by?: string;
-  /** When it became known; now when absent. */
-  at?: GivenTime;
 }
 
-export interface Note extends Scope {
+export const NOTE = options({
+  ...SCOPE,
   /** The same id in a scope replaces the earlier note. */
-  id?: string;
-  text: string;
+  id: v.optional(ID),
+  text: TEXT,
   /** "note" when absent. A run leaves "interaction". */
-  kind?: string;
-  facts?: NestedFacts;
+  kind: v.optional(ID, 'note'),
+  facts: FACTS,
   /** "person" when absent. */
-  trust?: Trust;
-  decision?: string;
+  trust: v.optional(v.picklist(['model', 'person', 'confirmed']), 'person'),
+  decision: v.optional(ID),
   /** Whom the note is about, for erasure and look-up. */
-  subjectId?: string | string[];
+  subjectId: v.optional(SUBJECTS),
   /** The caller's own key, such as a loan number. */
-  caseId?: string;
+  caseId: v.optional(ID),
   /** Joins the notes of one conversation or case, in time order. */
-  threadId?: string;
-  metadata?: Record<string, unknown>;
+  threadId: v.optional(ID),
+  metadata: v.optional(OBJECT),
   /** When it happened and became known; now when absent. */
-  at?: GivenTime;
-  outcome?: Outcome;
+  at: v.optional(TIME),
+  // That of a recalled memory may be `presumed`.
+  outcome: v.optional(options({ ...OUTCOME.entries, presumed: v.optional(v.boolean()) })),
   /** A pinned note, such as a preference, reaches every context of its scope whatever the request. */
-  pinned?: boolean;
+  pinned: v.optional(v.boolean()),
   /** The id of an older memory in the same scope. That one leaves recall from this note's time, and `asOf` still sees it. */
-  replaces?: string;
+  replaces: v.optional(ID),
+});
+
+export interface Note extends Input<typeof NOTE> {
+  outcome?: Outcome;
 }
 
 export interface Reflection {
@@ -136,17 +165,22 @@ export interface RecalledMemory extends Memory {
   signals: Record<string, number>;
 }
 
-export interface RecallQuery extends Scope {
-  request: string;
+const FILTER = v.optional(ID);
+
+export const QUERY = options({
+  ...SCOPE,
+  request: TEXT,
   /** Ranks by likeness. */
-  facts?: NestedFacts;
+  facts: FACTS,
   /** Exact filters, applied before the limit. */
-  where?: { kind?: string; subjectId?: string; threadId?: string; facts?: NestedFacts; outcome?: string };
-  limit?: number;
-  since?: GivenTime;
+  where: v.optional(options({ kind: FILTER, subjectId: FILTER, threadId: FILTER, facts: FACTS, outcome: FILTER })),
+  limit: v.optional(wholeNumber(0, LIMITS.recall), 4),
+  since: v.optional(TIME),
   /** Only what was known by then, outcomes included. */
-  asOf?: GivenTime;
-}
+  asOf: v.optional(TIME),
+});
+
+export interface RecallQuery extends Input<typeof QUERY> {}
 
 /** The filters of a query that has been checked. */
 export type Where = Omit<NonNullable<RecallQuery['where']>, 'facts'> & { facts?: Facts };

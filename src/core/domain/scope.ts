@@ -1,11 +1,8 @@
 import * as v from 'valibot';
 import { HindsightError } from '../errors.js';
-import { ID, options, parse, parseOptions } from '../input/schema.js';
+import { ID, type Input, options, type Parsed, parse, parseOptions } from '../input/schema.js';
 import { nearMiss } from '../input/spelling.js';
-import { commonDigest, digest } from '../records/digest.js';
-import type { Scope } from './memory.js';
-
-export type CheckedScope = Scope & { tenantId: string };
+import { digest } from '../records/digest.js';
 
 export const TENANT = {
   /** Nothing crosses tenants. "default" when absent. */
@@ -23,9 +20,7 @@ export const SCOPE = {
 
 const ONLY_SCOPE = options({ tenantId: SCOPE.tenantId, userId: SCOPE.userId, category: ID });
 
-export function checkTenant(tenantId: unknown): string {
-  return parse('tenantId', TENANT.tenantId, tenantId);
-}
+export type CheckedScope = Parsed<typeof ONLY_SCOPE>;
 
 /** A category needs no settings, so a misspelt one would go without the safeguards of the one that was meant. */
 export function checkNearMiss(category: unknown, configured: Iterable<string>): void {
@@ -39,16 +34,13 @@ export function checkNearMiss(category: unknown, configured: Iterable<string>): 
   );
 }
 
-export function checkScope(given: Scope): CheckedScope {
-  const { tenantId, userId, category } = given;
+export function checkScope({ tenantId, userId, category }: Input<typeof ONLY_SCOPE>): CheckedScope {
   return parseOptions('The scope', ONLY_SCOPE, { tenantId, userId, category });
 }
 
 /** Where a memory written in this scope is searched. */
 export function partitionOf({ tenantId, category, userId }: CheckedScope): string {
-  return userId === undefined
-    ? commonDigest('partition', tenantId, category, userId)
-    : digest('partition', tenantId, category, userId);
+  return digest('partition', tenantId, category, userId);
 }
 
 /** The scopes whose memories a call in this one may see: its own first, then the shared one. */
@@ -69,5 +61,5 @@ export function memoryKey({ tenantId, category, userId }: CheckedScope, id: stri
 }
 
 export function memoriesTag(tenantId: string, category?: string): string {
-  return commonDigest('memories', tenantId, category);
+  return digest('memories', tenantId, category);
 }

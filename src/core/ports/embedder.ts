@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { callback, having, ID, parse, type Schema, satisfying } from '../input/schema.js';
+import { callback, having, ID, type Schema, satisfying } from '../input/schema.js';
 import type { OnDegraded } from './store.js';
 
 export interface Embedder {
@@ -53,7 +53,3 @@ export const EMBEDDER: Schema<Embedder> = having('an object with an id and embed
     satisfying<number>('a number from 0 to below 1', (it) => Number.isFinite(it) && it >= 0 && it < 1),
   ),
 });
-
-export function checkEmbedder(name: string, value: unknown): Embedder {
-  return parse(name, EMBEDDER, value);
-}

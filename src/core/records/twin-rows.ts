@@ -1,8 +1,8 @@
-import { hasCode } from '../errors.js';
 import type { Store } from '../ports/store.js';
 import { digest } from './digest.js';
 import { pagesOf } from './pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from './record.js';
+import { tryApply } from './try-apply.js';
 
 /** The type of the record with a fit's near twins: the only part of a fit that is about single cases. */
 export const TWIN_ROWS = 'twins';
@@ -38,11 +38,7 @@ async function eraseRows(store: Editor, record: StoredRecord | undefined, gone: 
   const kept = rows.filter(([key]) => !gone.has(key));
   if (kept.length === rows.length) return false;
   const { revision, ...head } = record;
-  try {
-    await store.apply([{ op: 'put', record: newRecord(head, kept, revision), ifRevision: revision }]);
-  } catch (error) {
-    if (!hasCode(error, 'conflict')) throw error;
-    await eraseRows(store, (await store.get([record.key]))[0], gone);
-  }
+  const stored = await tryApply(store, [{ op: 'put', record: newRecord(head, kept, revision), ifRevision: revision }]);
+  if (!stored) await eraseRows(store, (await store.get([record.key]))[0], gone);
   return true;
 }

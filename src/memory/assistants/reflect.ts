@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import * as v from 'valibot';
+import { QUERY } from '../../core/domain/memory.js';
 import { partitionOf, visibleScopes } from '../../core/domain/scope.js';
 import { messageOf } from '../../core/errors.js';
 import { inArm } from '../../core/horizon.js';
@@ -10,7 +11,7 @@ import type { Runtime } from '../../core/runtime.js';
 import { dropTenant, tenantKey } from '../../core/tenant-cache.js';
 import { DEADLINE_MS } from '../../core/time.js';
 import { recall } from '../recall.js';
-import { checkQuery, QUERY } from '../recall-query.js';
+import { checkQuery } from '../recall-query.js';
 import { earliestTime } from '../search/index.js';
 import { checkServable, unhonoured } from '../served.js';
 import { asksForProfile, profileMemories } from './profile.js';

@@ -1,5 +1,5 @@
 import type { Write } from '../../core/ports/store.js';
-import { commonDigest, digest } from '../../core/records/digest.js';
+import { digest } from '../../core/records/digest.js';
 import { newRecord, type StoredRecord } from '../../core/records/record.js';
 
 export interface LedgerScope {
@@ -16,7 +16,7 @@ export type Counter = [
 
 /** The tag of every entry in a category's ledger: its flags, verdicts and edits of lessons. */
 export function ledgerOf({ tenantId, category }: LedgerScope): string {
-  return commonDigest('ledger', tenantId, category);
+  return digest('ledger', tenantId, category);
 }
 
 /** The tag of the entries that change a counter, or its number of wrong verdicts. */

@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import { parseCall } from '../../core/domain/call-options.js';
 import { sameLabel } from '../../core/domain/category.js';
 import { firstDecision } from '../../core/domain/decision.js';
+import { OUTCOME } from '../../core/domain/memory.js';
 import { type Told, withoutReason } from '../../core/domain/outcome.js';
 import { type CheckedScope, checkNearMiss, memoryKey, SCOPE } from '../../core/domain/scope.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
@@ -17,10 +18,10 @@ import { listAll } from '../../core/records/pages.js';
 import { isLive, type RecordEvent, type StoredRecord, UNKNOWN_OWNER } from '../../core/records/record.js';
 import { keyOf } from '../../core/records/writes.js';
 import type { Runtime } from '../../core/runtime.js';
-import { type CheckedOutcome, eventsWith, OUTCOME, outcomeEvent, outcomeToStore } from '../outcome-event.js';
+import { type CheckedOutcome, eventsWith, outcomeEvent, outcomeToStore } from '../outcome-event.js';
 import { caseTag, memoryOf } from '../records.js';
 import { cleanerOf } from '../scrubbed.js';
-import { endsWithVerdict, withoutVerdicts } from './verdicts.js';
+import { endsWithVerdict, outcomeWrites, withoutVerdicts } from './verdicts.js';
 
 const REPORT = options({
   ...SCOPE,
@@ -192,7 +193,7 @@ async function writesFor(runtime: Runtime, { key, record, event, superseded }: T
   // Only its case's last decision waits to mature, and this may be an earlier one.
   if (events.length === 0 && !superseded) return [];
   const memory = memoryOf({ ...record, events });
-  const own = runtime.learnFrom(memory, events);
+  const own = outcomeWrites(memory, events, runtime.category(memory.category));
   const learned = superseded ? withoutVerdicts(own) : own;
   const stored = record.events?.length && learned.length > 0 ? await runtime.store.get(learned.map(keyOf)) : [];
   // An entry that is written again moves ahead of others of its date, which would change what `asOf` shows.

@@ -1,7 +1,7 @@
 import { factKey } from '../../core/input/facts.js';
 import type { CaseRow, OutcomeState } from '../../core/ports/cases.js';
 import { valueKey } from '../../core/records/case-row.js';
-import { commonDigest } from '../../core/records/digest.js';
+import { digest } from '../../core/records/digest.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { caseRow, storedMemory } from '../case-row.js';
 import type { Dialect, SqlDatabase, SqlValue } from './database.js';
@@ -94,7 +94,7 @@ export function fieldSql(dialect: Dialect, field: keyof CaseRow): string {
 
 /** Chooses candidates for a label, as of any time. The label itself then decides. */
 export function labelHint(label: string): string {
-  return commonDigest('label', label).slice(0, 8);
+  return digest('label', label).slice(0, 8);
 }
 
 /** A memory's rows in `cases` and `case_links`. Other records have none. */
