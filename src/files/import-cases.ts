@@ -14,17 +14,15 @@ import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
 import { retainImported } from '../memory/retain.js';
 import { type EntryOptions, toEntry } from './case-note.js';
 import { hasOutcome, importOutcome } from './late-outcome.js';
-import { isOlderReading, type Parts } from './older-rows.js';
+import { OlderRows } from './older-rows.js';
 import type { FileRow } from './reading/case-reader.js';
 import type { CaseFile } from './reading/read-cases.js';
 import { type BadRow, badRow, subjectOf } from './reading/rows.js';
 import { type RowName, RowNames } from './row-names.js';
+import type { FileSurvey } from './survey-file.js';
 
 interface CaseImport extends EntryOptions {
-  parts: Parts;
-  /** The names of the file's columns, and those of them that only number its rows. */
-  columns: readonly string[];
-  rowNumbers: readonly string[];
+  survey: FileSurvey;
   dryRun?: boolean;
   /** Lets a row overwrite the stored case of its id. */
   replace?: boolean;
@@ -41,10 +39,12 @@ type Pending = { row: FileRow; note: Note; checked: CheckedNote };
 const LOCAL_GROUP = 1000;
 
 export async function importCases(runtime: Runtime, file: CaseFile, job: CaseImport): Promise<Imported> {
-  const run = new Import(runtime, job);
-  const names = new RowNames(runtime, job);
+  const older = new OlderRows(runtime, job.scope, file);
+  const [run, names] = [new Import(runtime, job, older), new RowNames(runtime.store, job.scope, older)];
+  const factNames = job.survey.columns.map(({ fact }) => fact);
+  const needsName = (row: FileRow): boolean => !job.outcomesOnly && (row.case.id === undefined || file.parts.has('id'));
   for await (const rows of file.groups(isRemote(runtime.store) ? undefined : LOCAL_GROUP)) {
-    const named = await names.of(rows.filter((row) => 'case' in row));
+    const named = await names.of(rows.filter((row) => 'case' in row).filter(needsName), factNames);
     for (const row of rows) {
       if ('error' in row) run.refuse(row);
       else await run.take(row, named.get(row));
@@ -64,6 +64,7 @@ class Import {
   constructor(
     private readonly runtime: Runtime,
     private readonly job: CaseImport,
+    private readonly older: OlderRows,
   ) {}
 
   /** Keeps a case for the next flush, or records a late outcome at once. */
@@ -71,7 +72,7 @@ class Import {
     const { scope, dryRun } = this.job;
     const { note: read, outcome, problem } = toEntry(row, this.runtime.category(scope.category), this.job);
     if (problem) return this.refuse(badRow(row.line, problem));
-    const id = name?.id ?? row.case.id ?? '';
+    const id = (read && name?.id) ?? row.case.id ?? '';
     const key = memoryKey(scope, id);
     if (this.pending.has(key)) await this.flush();
     try {
@@ -88,7 +89,7 @@ class Import {
 
   private async keptFacts(all: Facts, { renamed, paths }: FileRow): Promise<NestedFacts> {
     const { facts: schema, allows } = this.runtime.category(this.job.scope.category);
-    const { rowNumbers } = this.job;
+    const { rowNumbers } = this.job.survey;
     const isDropped = (name: string): boolean =>
       rowNumbers.includes(name) || !allows(paths?.get(name)?.join('.') ?? name);
     if (schema) return factsFromCells(schema, all, Object.fromEntries(renamed), isDropped);
@@ -132,7 +133,7 @@ class Import {
       this.refuse(badRow(row.line, "its id is a run's. To give the run an outcome, pass --outcomes."));
       return [];
     }
-    const { scope, parts, replace } = this.job;
+    const { replace } = this.job;
     // A row is compared with what was imported, whatever a person has decided since.
     const stored = memoryOf({ ...record, events: [] }, Number.NEGATIVE_INFINITY);
     const isNamedByCells = stored.id !== row.case.id;
@@ -141,16 +142,10 @@ class Import {
     // An undated case has the date of its first import.
     const at = note.at === undefined ? stored.at : checked.memory.at;
     const now: Memory = { ...checked.memory, subjectId, at, undated: stored.undated };
-    const context = {
-      parts,
-      category: this.runtime.category(scope.category),
-      redact: this.runtime.redactor(scope.tenantId),
-    };
+    const differsInFactsAlone = (): boolean => stringify({ ...now, facts: stored.facts }) === stringify(stored);
     const isSame =
       stringify(now) === stringify(stored) ||
-      (!replace &&
-        stringify({ ...now, facts: stored.facts }) === stringify(stored) &&
-        isOlderReading(stored.facts ?? {}, { ...row, kept: now.facts ?? {} }, context));
+      (!replace && differsInFactsAlone() && this.older.hasSameFacts(stored.facts ?? {}, row, now.facts ?? {}));
     // A row that is named by its cells can differ only by the flags.
     if (!isSame && !replace && !isNamedByCells) {
       const cure = 'Give it another id, or pass --replace.';

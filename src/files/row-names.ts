@@ -1,10 +1,9 @@
-import { memoryKey } from '../core/domain/scope.js';
+import { type CheckedScope, memoryKey } from '../core/domain/scope.js';
+import type { Store } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { whole } from '../core/records/pages.js';
-import type { Runtime } from '../core/runtime.js';
-import type { EntryOptions } from './case-note.js';
-import { OlderRows, type Parts } from './older-rows.js';
-import type { FileRow, ReadRow } from './reading/case-reader.js';
+import type { OlderRows } from './older-rows.js';
+import type { FileRow } from './reading/case-reader.js';
 import type { Field } from './reading/rows.js';
 
 /** The id under which a row is stored, and its subject where only an earlier import tells which column has that. */
@@ -17,35 +16,32 @@ export type RowName = { id: string; subjectId?: string };
 export class RowNames {
   /** By the first 52 bits of a digest, which take less memory than its text. */
   private readonly seen = new Map<number, number>();
-  private older?: { rows?: OlderRows; subjectColumn?: string };
+  private hasOlder?: boolean;
 
   constructor(
-    private readonly runtime: Runtime,
-    private readonly job: EntryOptions & { columns: readonly string[]; parts: Parts },
+    private readonly store: Store,
+    private readonly scope: CheckedScope,
+    private readonly older: OlderRows,
   ) {}
 
   /** A row whose id comes from `--id` has one of these names only if an import without that flag has stored it. */
-  async of(group: readonly FileRow[]): Promise<Map<ReadRow, RowName>> {
-    const { scope, parts, outcomesOnly } = this.job;
-    const rows = outcomesOnly ? [] : group.filter((row) => row.case.id === undefined || parts.id !== undefined);
-    if (rows.length === 0) return new Map();
-    const named = rows.map((row) => ({ row, id: this.next(row.cells) }));
-    this.older ??= await this.findOlder(rows);
-    const { rows: older, subjectColumn } = this.older;
-    if (!older && parts.id === undefined) return new Map(named.map(({ row, id }) => [row, { id }]));
+  async of(rows: readonly FileRow[], factNames: readonly string[]): Promise<Map<FileRow, RowName>> {
+    const names = new Map<FileRow, RowName>(rows.map((row) => [row, { id: this.next(row.cells) }]));
+    if (rows.length === 0) return names;
+    this.hasOlder ??= await this.older.load(rows, factNames);
+    const hasIds = rows.some((row) => row.case.id !== undefined);
+    if (!this.hasOlder && !hasIds) return names;
 
-    const store = whole(this.runtime.store);
-    const [byCells, byId] = await Promise.all([
-      store.get(named.map(({ id }) => memoryKey(scope, id))),
-      store.get(parts.id === undefined ? [] : rows.map((row) => memoryKey(scope, row.case.id ?? ''))),
-    ]);
-    return new Map(
-      named.flatMap(({ row, id: fresh }, i): [ReadRow, RowName][] => {
-        if (byId[i]) return [];
-        const id = byCells[i] ? fresh : (older?.take(row) ?? row.case.id ?? fresh);
-        return [[row, { id, subjectId: row.cells.find(([name]) => name === subjectColumn)?.[1].toString() }]];
-      }),
-    );
+    const get = (ids: string[]): Promise<unknown[]> =>
+      whole(this.store).get(ids.map((id) => memoryKey(this.scope, id)));
+    const byCells = await get([...names.values()].map(({ id }) => id));
+    const byId = await get(hasIds ? rows.map((row) => row.case.id ?? '') : []);
+    for (const [i, [row, { id: fresh }]] of [...names].entries()) {
+      const subjectId = row.cells.find(([name]) => name === this.older.subjectColumn)?.[1].toString();
+      if (byId[i]) names.delete(row);
+      else names.set(row, { id: byCells[i] ? fresh : (this.older.take(row) ?? row.case.id ?? fresh), subjectId });
+    }
+    return names;
   }
 
   private next(cells: readonly Field[]): string {
@@ -54,13 +50,6 @@ export class RowNames {
     const place = (this.seen.get(short) ?? 0) + 1;
     this.seen.set(short, place);
     return `row-${content}-${place}`;
-  }
-
-  private async findOlder(rows: readonly FileRow[]): Promise<NonNullable<RowNames['older']>> {
-    // A daily file with ids must not cost a read of the whole category.
-    const pages = rows.every((row) => row.case.id !== undefined) ? 1 : undefined;
-    const older = await OlderRows.load(this.runtime, this.job.scope, this.job, pages);
-    return { rows: older, subjectColumn: older?.subjectColumn(rows) };
   }
 }
 

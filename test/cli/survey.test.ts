@@ -128,6 +128,13 @@ it('asks when outcomes were known where there are links, unless their cases are 
   expect(Date.now() - known[2]).toBeLessThan(60_000);
 });
 
+it("has doctor miss an import's links after a later file of outcomes too", async () => {
+  const { run, file } = workspace();
+  await run('import', file('a.csv', 'id,card\n1,c1'), ...CREDIT, '--links', 'card');
+  expect((await run('import', file('b.csv', 'id,outcome\n1,fraud'), ...CREDIT)).json.outcomes).toBe(1);
+  expect(await run('doctor')).toMatchObject({ code: 1, out: expect.stringMatching(/config lacks.*links/) });
+});
+
 it("asks for the cases' dates where there are links", async () => {
   const { run, file } = workspace();
   const path = file('a.csv', 'id,paid,card,outcome\n1,2024-01-01,c1,fraud');

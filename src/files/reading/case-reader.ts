@@ -1,3 +1,4 @@
+import { group } from 'd3-array';
 import type { Case, ReadCasesOptions } from './case.js';
 import { Conventions } from './conventions.js';
 import { exportedColumns, unexported } from './own-export.js';
@@ -14,30 +15,31 @@ export type ReadRow = FileRow | BadRow;
 export class CaseReader {
   /** The file's own names of the columns that have values. */
   readonly columns = new Set<string>();
-  /** By the file's name. One column can play two parts, such as the id and the subject. */
-  readonly #newNames = new Map<string, string[]>();
+  /** The column that plays each part, as `status` may `outcome`. One can play two, such as the id and the subject. */
+  readonly parts = new Map<string, string>();
+  readonly #partsByColumn: Map<string | undefined, string[]>;
   readonly #values: Conventions;
   readonly #exported?: string[];
 
   constructor({ decimal, dateOrder, columns = {} }: ReadCasesOptions, header: readonly string[] = []) {
     this.#values = new Conventions(decimal, dateOrder);
     this.#exported = exportedColumns(header);
-    for (const [name, column] of Object.entries(columns)) {
-      if (column === undefined) continue;
-      this.#newNames.set(columnName(column), [...(this.#newNames.get(columnName(column)) ?? []), columnName(name)]);
+    for (const [part, column] of Object.entries(columns)) {
+      if (column !== undefined) this.parts.set(columnName(part), columnName(column));
     }
+    this.#partsByColumn = group(this.parts.keys(), (part) => this.parts.get(part));
   }
 
   learn(row: RawRow): void {
     if ('error' in row) return;
     for (const [name] of row.fields)
-      if (this.columns.size < MAX_COLUMNS || this.#newNames.has(name)) this.columns.add(name);
+      if (this.columns.size < MAX_COLUMNS || this.#partsByColumn.has(name)) this.columns.add(name);
     for (const field of this.#rename(row.fields)) this.#values.learn(field);
   }
 
   /** Once every row has been learnt from. A misspelt name would otherwise turn an outcome into a fact. */
   checkColumns(path: string): void {
-    const missing = [...this.#newNames.keys()].find((name) => !this.columns.has(name));
+    const missing = [...this.parts.values()].find((name) => !this.columns.has(name));
     if (missing === undefined || this.columns.size === 0) return;
     const columns = [...this.columns].slice(0, NAMES_SHOWN).join(', ');
     throw unusable(path, `has no values in a column ${quoted(missing)}. It has: ${columns}.`);
@@ -62,10 +64,9 @@ export class CaseReader {
   }
 
   #rename(fields: Field[]): Field[] {
-    if (this.#newNames.size === 0) return fields;
-    const taken = [...this.#newNames.values()].flat();
+    if (this.#partsByColumn.size === 0) return fields;
     return fields.flatMap(([name, value]): Field[] => {
-      const names = this.#newNames.get(name) ?? [taken.includes(name) ? `${name}_original` : name];
+      const names = this.#partsByColumn.get(name) ?? [this.parts.has(name) ? `${name}_original` : name];
       return names.map((each) => [each, value]);
     });
   }

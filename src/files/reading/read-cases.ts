@@ -10,6 +10,8 @@ export interface CaseFile {
   count: number;
   /** The file's own names of its columns. */
   columns: string[];
+  /** The columns that the caller has given a part to, by that part. */
+  parts: Map<string, string>;
   groups(size?: number): AsyncIterable<ReadRow[]>;
 }
 
@@ -40,6 +42,7 @@ export async function openCases(path: string, given: ReadCasesOptions): Promise<
   return {
     count,
     columns: [...reader.columns],
+    parts: reader.parts,
     async *groups(size?: number): AsyncIterable<ReadRow[]> {
       for await (const rows of inGroups(table.rows(), characters, size)) yield rows.map((row) => reader.read(row));
     },

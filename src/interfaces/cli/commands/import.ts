@@ -7,7 +7,6 @@ import { isArchive } from '../../../files/archive.js';
 import { importCases } from '../../../files/import-cases.js';
 import { saveImportSettings, settingsText, settingsToAdd } from '../../../files/import-settings.js';
 import { openCases } from '../../../files/reading/read-cases.js';
-import { columnName } from '../../../files/reading/rows.js';
 import { restore, surveyArchive } from '../../../files/restore.js';
 import { type FileSurvey, surveyFile } from '../../../files/survey-file.js';
 import { describeSurvey, isKept, surveyNotes } from '../../../files/survey-report.js';
@@ -92,14 +91,13 @@ async function importFile(session: Session<ImportFlags>, path: string, own: Cate
   const { dryRun = false } = flags;
   const scope = writingScope(runtime, session.scope);
   const category = runtime.category(scope.category);
-  const options = readOptions(flags);
-  const file = await openCases(path, options);
+  const file = await openCases(path, readOptions(flags));
   const job = { scope, lag: flags.lag, replace: flags.replace, outcomesOnly: flags.outcomes, dryRun };
   const survey = await terminal.withProgress('rows looked at', (onProgress) =>
     surveyFile(file, category, { ...job, runtime, onProgress }),
   );
   if (survey.problems.length > 0) return stop(terminal, survey, category, 'Nothing was stored.');
-  const { labels, decisions, columns, rowNumbers } = survey;
+  const { labels, decisions, columns } = survey;
 
   // The secret signs the outcomes of runs, and keys the tokens of redacted numbers.
   if (!dryRun) await requireSecret(runtime, scope.tenantId);
@@ -111,11 +109,8 @@ async function importFile(session: Session<ImportFlags>, path: string, own: Cate
     terminal.problem(message);
     if (badRows.length < BAD_ROWS_IN_JSON) badRows.push({ line, message });
   };
-  const named = Object.entries(options.columns ?? {});
-  const parts = Object.fromEntries(named.map(([part, column]) => [part, column && columnName(column)]));
-  const names = [...file.columns, ...columns.map(({ fact }) => fact)];
   const counts = await terminal.withProgress('rows', (onProgress) =>
-    importCases(runtime, file, { ...job, parts, columns: names, rowNumbers, onProgress, onBadRow }),
+    importCases(runtime, file, { ...job, survey, onProgress, onBadRow }),
   );
   // Every command that writes ends with a flush.
   if (!dryRun) fitAtFlush(runtime, scope);

@@ -1,9 +1,6 @@
-import { readOnly } from '../../../analysis/reports/read-only.js';
 import type { RecalledMemory } from '../../../core/domain/memory.js';
-import { checkNearMiss } from '../../../core/domain/scope.js';
-import { reporter } from '../../../core/events.js';
+import { withoutWrites } from '../../../core/read-only.js';
 import { precedentLine } from '../../../evidence/precedents/line.js';
-import { incidents } from '../../../memory/assistants/incidents.js';
 import type { Lesson, LessonScope } from '../../../memory/learning/lesson-book.js';
 import { recall } from '../../operations/reading.js';
 import type { Cli } from '../command.js';
@@ -53,7 +50,6 @@ function addLessons(parent: Cli): void {
       .needsCategory()
       .option('--policy <version>', 'the policy version of the runs that read it');
   define('list', 'List the lessons, and whether runs read each.', 'list').onStore('read', async (session) => {
-    checkNearMiss(session.scope.category, session.runtime.categories.keys());
     const lessons = await session.hindsight.lessons.list(lessonScope(session));
     session.terminal.result({ lessons }, lessons.map(lessonLine), 'There is no lesson.');
   });
@@ -89,10 +85,9 @@ function addIncidents(parent: Cli): void {
     .define('list', 'List the open incidents.')
     .example('incidents list --category support')
     .needsCategory()
-    .onStore('read', async ({ runtime, terminal, scope }) => {
-      checkNearMiss(scope.category, runtime.categories.keys());
-      const reading = readOnly(runtime, () => undefined);
-      const open = await incidents(reading, reporter(runtime)).list(scope);
+    .onStore('read', async ({ hindsight, terminal, scope }) => {
+      // Closing a silent incident is left to the app, which has the category's settings.
+      const open = await withoutWrites(() => hindsight.incidents.list(scope));
       const lines = open.map(({ kind, users, openedAt }) => `${kind}  ${users} users, since ${openedAt}`);
       terminal.result({ incidents: open }, lines, 'No incident is open.');
     });
