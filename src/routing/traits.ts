@@ -1,4 +1,4 @@
-import { featureOf } from '../memory/search/text/features.js';
+import { wordHash } from '../memory/search/index.js';
 
 /** Of a longer prompt, so many characters are read at each end. */
 const END = 1500;
@@ -23,7 +23,7 @@ export function traitsOf(prompt: string): Traits {
     const isNumber = token < ':' && token >= '0';
     if (isNumber) numbers++;
     else if ('+-*/=^<>$%()\\{}'.includes(token)) symbols++;
-    const term = featureOf('word', isNumber ? '0'.repeat(Math.min(token.length, STEM)) : token.slice(0, STEM));
+    const term = wordHash(isNumber ? '0'.repeat(Math.min(token.length, STEM)) : token.slice(0, STEM));
     terms.add(term).add((Math.imul(before, 0x9e3779b1) ^ (term >>> 1)) >>> 0);
     before = term;
   }

@@ -2,7 +2,7 @@ import { sum } from 'd3-array';
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { maturedUntil } from '../../core/domain/ending.js';
 import { isDecisionCategory, labelMeaning, vocabulary } from '../../core/domain/vocabulary.js';
-import type { CaseFilter } from '../../core/ports/cases.js';
+import type { CaseCount, CaseFilter } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import type { Totals } from './figures.js';
 
@@ -28,21 +28,20 @@ export async function countOutcomes(
   now: number,
 ): Promise<Omit<Totals, 'velocity'>> {
   const { adverse, good, open } = vocabulary(category).labels;
-  const count = (labels: CaseFilter['labels'], within = filter): Promise<number> =>
-    countCases(store, { ...within, labels });
-  const declared = [...adverse, ...good, ...open];
-  const [total, bad, labelled, ...matured] = await Promise.all([
-    count(undefined),
-    adverse.length > 0 ? count([...adverse]) : 0,
-    isDecisionCategory(category) ? count([...adverse, ...good]) : count([null, ...open]),
-    // A case with a label on one run does not mature by another.
-    ...maturedFilters(category, filter, now).map(async (old) => {
-      const all = await count([null, ...declared], old);
-      return all && all - (await count(declared, old));
-    }),
+  // Firestore bills each thousand rows of a count, so one count serves for all labels.
+  const byLabel = (within: CaseFilter): Promise<CaseCount[]> => store.countCases({ ...within, by: ['label'] });
+  const [bad, groups, ...matured] = await Promise.all([
+    adverse.length > 0 ? countCases(store, { ...filter, labels: [...adverse] }) : 0,
+    byLabel(filter),
+    ...maturedFilters(category, filter, now).map(byLabel),
   ]);
-  const presumed = sum(matured);
-  const ended = isDecisionCategory(category) ? labelled : total - labelled;
+  const isEnding = (label: string): boolean =>
+    isDecisionCategory(category) ? [...adverse, ...good].includes(label) : !open.includes(label);
+  const total = sum(groups, ({ cases }) => cases);
+  const labelled = sum(groups, ({ label, cases }) => (label !== undefined && isEnding(label) ? cases : 0));
+  const ended = Math.max(bad, labelled);
+  // A case with a label on one run does not mature by another.
+  const presumed = sum(matured.flat(), ({ label, cases }) => (label === undefined ? cases : 0));
   return { total, known: Math.min(total, ended + presumed), adverse: maturesBadly(category) ? bad + presumed : bad };
 }
 

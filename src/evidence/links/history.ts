@@ -110,10 +110,15 @@ class LinkHistory {
     ]);
     const { adverse, good } = vocabulary(category).labels;
     const ended = [{ ...dated, labels: [...adverse, ...good] }, ...maturedFilters(category, dated, now)];
+    const readEnded = (limit: number): Promise<unknown> => Promise.all(ended.map((filter) => read(filter, limit)));
+    if (totals.adverse === 0) return { rows, totals };
     await Promise.all([
-      totals.adverse > 0 && held.lastAdverseAt === undefined && read({ ...dated, labels: [...adverse] }, 1),
-      ...(totals.adverse > 0 && held.known < LATEST_KNOWN ? ended : []).map((filter) => read(filter, LATEST_KNOWN)),
+      held.lastAdverseAt === undefined && read({ ...dated, labels: [...adverse] }, 1),
+      held.known < LATEST_KNOWN && readEnded(LATEST_KNOWN / 2),
     ]);
+    // The rest are needed only for a streak that is still unbroken, or where cases have several rows.
+    const { known, streak } = summarise(this.asCases(rows), { now: this.now });
+    if (known < LATEST_KNOWN && (known < LATEST_KNOWN / 2 || streak >= LATEST_KNOWN / 2)) await readEnded(LATEST_KNOWN);
     return { rows, totals };
   }
 

@@ -90,7 +90,7 @@ export async function fillPages(layout: Layout, value: string, docs: readonly Do
 class PageEdits {
   private readonly edits = new Map<string, PageEdit>();
   /** With the rows that are still to be placed, the number of the page to try next, and what its first page says. */
-  private readonly chains = new Map<string, Chain & { rows: CaseRow[]; number: number; latest: number }>();
+  private readonly chains = new Map<string, Chain & { rows: CaseRow[]; number: number; latest?: number }>();
 
   constructor(
     private readonly layout: Layout,
@@ -104,12 +104,14 @@ class PageEdits {
   }
 
   append(chain: Chain, row: CaseRow): void {
-    if (!this.chains.has(chain.id)) this.chains.set(chain.id, { ...chain, rows: [], number: 0, latest: 0 });
+    if (!this.chains.has(chain.id)) this.chains.set(chain.id, { ...chain, rows: [], number: 0 });
     this.chains.get(chain.id)?.rows.push(row);
   }
 
   /** Returns, by key, the pages that it has put a row in. */
   async stage(batch: WriteBatch): Promise<Map<string, string[]>> {
+    for (const chain of this.chains.values())
+      if (chain.rows.length <= FEW_ROWS) chain.number = this.layout.openPages.get(chain.id) ?? 0;
     while (this.chains.size > 0) await this.tryNextPages();
     const pages = new Map<string, string[]>();
     for (const [id, edit] of this.edits) {
@@ -125,14 +127,17 @@ class PageEdits {
     for (const chain of this.chains.values()) {
       const { number, lists } = chain;
       const page = pages.get(this.pageId(chain, number)) as DocumentSnapshot;
-      chain.latest ||= page.get('latest') ?? 0;
-      chain.number = Math.max(number + 1, chain.latest);
-      if (number < chain.latest || page.get('bytes') >= PAGE_BYTES) continue;
+      if (number === 0) chain.latest = page.get('latest') ?? 0;
+      const { latest = number } = chain;
+      // Where a remembered page is full, the first one tells where to go on.
+      chain.number = chain.latest === undefined ? 0 : Math.max(number + 1, latest);
+      if (number < latest || page.get('bytes') >= PAGE_BYTES) continue;
       const [edit, rows] = [this.edit(page.id), chain.rows.splice(0, ROWS_AT_ONCE)];
       edit.added = { rows, lists, page };
       edit.size += rows.length;
       for (const row of rows) edit.rows.set(row.key, row);
-      if (number > chain.latest) this.edit(this.pageId(chain, 0)).latest = number;
+      if (number > 0) this.layout.openPages.set(chain.id, number);
+      if (number > latest) this.edit(this.pageId(chain, 0)).latest = number;
       if (chain.rows.length === 0) this.chains.delete(chain.id);
     }
   }

@@ -1,3 +1,4 @@
+import { cumsum, group, sum } from 'd3-array';
 import { waitAtMost } from '../../core/time.js';
 import { Block } from '../../memory/search/index/block.js';
 import { WORKING_SET } from '../working-set.js';
@@ -30,7 +31,7 @@ interface Compaction {
   progress: { at: number; again: boolean };
 }
 
-/** Moves records from the tails to the shelves, and evicts from those once they are full. A compaction that fails or loses a race leaves them for the next one. */
+/** Moves records from the tails to the shelves. A compaction that fails or loses a race leaves them for the next one. */
 export class Compactor {
   private readonly running = new Map<string, Compaction>();
 
@@ -42,9 +43,8 @@ export class Compactor {
 
   /** Takes the partition of each row that was written. Never rejects. */
   async afterWrite(partitions: readonly string[]): Promise<void> {
-    const rows = new Map<string, number>();
-    for (const partition of partitions) rows.set(partition, (rows.get(partition) ?? 0) + 1);
-    const due = [...rows].filter(([, count]) => Math.random() * CHECK_EVERY < count);
+    const written = [...group(partitions, String)];
+    const due = written.filter(([, rows]) => Math.random() * CHECK_EVERY < rows.length);
     if (due.length > 0) await waitAtMost(WAIT_MS, Promise.all(due.map(([partition]) => this.start(partition))));
   }
 
@@ -106,18 +106,11 @@ async function compact(layout: Layout, partition: string, tail: readonly TailRow
   const head = await layout.partitions.doc(partition).get();
   const last = versionsOf(head).length - 1;
   const open = last < 0 ? [] : await readShelf(layout, head, last);
-  let dimensions = 0;
-  const rows = tail
-    .slice(0, MOST_ROWS)
-    .map(({ row }) => row)
-    .filter((row) => {
-      dimensions += indexedDimensions(row);
-      return dimensions <= MOST_DIMENSIONS;
-    });
-
+  const oldest = tail.slice(0, MOST_ROWS).map(({ row }) => row);
+  const rows = oldest.slice(0, cumsum(oldest, indexedDimensions).filter((all) => all <= MOST_DIMENSIONS).length);
   const shelves = onShelves([...open, ...Block.of(rows)]).slice(0, MOST_SHELVES);
   const added = shelves.flat().slice(open.length);
-  const moved = added.reduce((sum, { size }) => sum + size, 0);
+  const moved = sum(added, ({ size }) => size);
   const fullness = (head.get('fullness') ?? 0) + fullnessOf(added);
 
   const { FieldValue } = layout.sdk;

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type * as Sdk from 'firebase-admin/firestore';
+import { LRUCache } from 'lru-cache';
 import { HindsightError } from '../../core/errors.js';
 
 /** The version of the layout below. Release 0.2.0 refuses a document that is marked with it. */
@@ -31,6 +32,8 @@ export class Layout {
    * `size`, `bytes`, `nonce`, the bounds `first` and `last`, and in a chain's first page `latest`.
    */
   readonly pages: Sdk.CollectionReference;
+  /** By chain, the number of the page that this process last added to. */
+  readonly openPages = new LRUCache<string, number>({ max: 1000 });
   /** How many rows a cell has on one day, in shards: `category`, `cell`, `group`, `day`, `rows`. */
   readonly sums: Sdk.CollectionReference;
   /** One document for each `caseId` in a partition: `keys`, its rows, of which the first stands for the case. */

@@ -1,4 +1,5 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { sum } from 'd3-array';
 import type { DocumentReference, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import { definedOnly } from '../../core/input/schema.js';
 import { checkFormat, type SearchEntry } from '../../core/records/record.js';
@@ -14,7 +15,7 @@ import { committed, ifUnchanged } from './race.js';
 // partition's own document (its head) has each shelf's version, how full they are, and the working set's bounds.
 
 /** A shelf takes blocks, and vectors, up to this size, and a larger one alone. */
-const SHELF_BYTES = 768 * 1024;
+const SHELF_BYTES = { blocks: 768 * 1024, vectors: 768 * 1024 };
 /** All shelves together: what a new process downloads, and vectors that still fit in one commit with that. */
 const MOST_BYTES = { blocks: 2_700_000, vectors: 5_000_000 };
 /** Shelves that are fuller than this once they are rewritten would soon be rewritten again, so rows are evicted. */
@@ -96,31 +97,23 @@ function roomFor(block: Block): number {
   return cases + (block.size - cases) / TEXTS_PER_CASE;
 }
 
-function sizeOf(blocks: readonly Block[]): { own: number; vectors: number } {
-  const sum = (of: (block: Block) => number): number => blocks.reduce((total, block) => total + of(block), 0);
-  return {
-    own: sum((block) => shelfBytes(block).length),
-    vectors: sum((block) => block.vectorBytes()?.length ?? 0),
-  };
+/** How much of the room for blocks, or of that for vectors, these take: whichever is more. */
+function shareOf(room: typeof MOST_BYTES, blocks: readonly Block[]): number {
+  const own = sum(blocks, (block) => shelfBytes(block).length);
+  return Math.max(own / room.blocks, sum(blocks, (block) => block.vectorBytes()?.length) / room.vectors);
 }
 
 /** The share of a working set that these blocks take, in rows or in bytes. */
 export function fullnessOf(blocks: readonly Block[]): number {
-  const rows = blocks.reduce((sum, block) => sum + roomFor(block), 0);
-  return Math.max(rows / WORKING_SET.rows, fullnessInBytes(blocks));
-}
-
-function fullnessInBytes(blocks: readonly Block[]): number {
-  const { own, vectors } = sizeOf(blocks);
-  return Math.max(own / MOST_BYTES.blocks, vectors / MOST_BYTES.vectors);
+  return Math.max(sum(blocks, roomFor) / WORKING_SET.rows, shareOf(MOST_BYTES, blocks));
 }
 
 /** Fills shelves with blocks, in order. */
 export function onShelves(blocks: readonly Block[]): Block[][] {
   const shelves: Block[][] = [];
   for (const block of blocks) {
-    const { own, vectors } = sizeOf([...(shelves.at(-1) ?? []), block]);
-    if (shelves.length === 0 || Math.max(own, vectors) > SHELF_BYTES) shelves.push([]);
+    const last = shelves.at(-1);
+    if (!last || shareOf(SHELF_BYTES, [...last, block]) > 1) shelves.push([]);
     shelves.at(-1)?.push(block);
   }
   return shelves;
@@ -163,7 +156,7 @@ export function reshelve(
   let blocks = rebuilt(old, stays);
   // The rows that stay may be larger than those that go, and a second round then takes more. A sample that is
   // a few rows too large by chance is no reason for one, which would also cut the room for ended cases.
-  for (let size = Infinity, fullness = fullnessOf(blocks); fullness > ROOMY; fullness = fullnessInBytes(blocks)) {
+  for (let size = Infinity, fullness = fullnessOf(blocks); fullness > ROOMY; fullness = shareOf(MOST_BYTES, blocks)) {
     const rows = Array.from(currentRows(blocks), outline);
     size = Math.min(size * ROOMY, Math.round(rows.length / fullness));
     const kept = evict(rows, size, bounds);
