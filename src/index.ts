@@ -6,7 +6,7 @@ export type { Monitoring } from './analysis/monitoring/report.js';
 export type { DecisionRecord } from './audit/decisions.js';
 export type { Explanation } from './audit/explain.js';
 export type { Checkpoint, Verification } from './audit/verify.js';
-export type { Link, Risk } from './core/domain/assessment.js';
+export type { BaseRate, Link, Risk } from './core/domain/assessment.js';
 export type { CategoryOptions } from './core/domain/category.js';
 export type {
   AfterRuleInput,
@@ -42,7 +42,6 @@ export type {
   LadderResult,
   PreparedRun,
 } from './decide/types.js';
-export type { BaseRate } from './evidence/base-rate/line.js';
 export type { Case, CaseRow } from './files/reading/case.js';
 export { readCases } from './files/reading/read-cases.js';
 export {

@@ -6,7 +6,7 @@ import type { Degradation } from '../core/events.js';
 import { ID, type Input, OBJECT, options, type Schema, SUBJECTS, TEXT, TIME } from '../core/input/schema.js';
 import type { Runtime } from '../core/runtime.js';
 import { checkQuery } from '../memory/recall-query.js';
-import { baseRates } from './base-rate/base-rate.js';
+import { baseRates } from './base-rate.js';
 import { links } from './links/links.js';
 import { risks } from './risk/risk.js';
 import type { Given } from './source.js';

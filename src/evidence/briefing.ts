@@ -1,10 +1,12 @@
 import type { Memory } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
-import { CONTEXT_TOKENS, tokensOf } from '../core/input/quotation.js';
+import { CONTEXT_TOKENS, LABEL_TOKENS, quotation, tokensOf } from '../core/input/quotation.js';
 import type { Quote } from '../core/records/record.js';
 
 /** The sections with a share leave this much for the one without. */
 const RESERVED_TOKENS = 95;
+/** Labels past this many are counted and not named. */
+export const MOST_LABELS = 4;
 const OPENING = '<hindsight>\n';
 const CLOSING = '</hindsight>';
 
@@ -89,4 +91,15 @@ export function linePerMemory(
 
 export function textOf(segments: readonly Segment[]): string {
   return segments.map(({ text }) => text).join('');
+}
+
+export function percent(share: number): string {
+  return `${Number((100 * share).toPrecision(2))}%`;
+}
+
+export function namedLabels(labels: readonly string[]): string {
+  return labels
+    .slice(0, MOST_LABELS)
+    .map((label) => quotation(label, LABEL_TOKENS))
+    .join(' or ');
 }

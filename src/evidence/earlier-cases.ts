@@ -33,5 +33,5 @@ export async function latestWithLabel({ runtime, query }: Inquiry, labels: strin
   const filter = { ...visibleCases(query), labels, until: query.until };
   const rows = await runtime.store.cases({ ...filter, order: 'newest', limit, allowPartial: true });
   const records = await runtime.store.get(rows.map(({ key }) => key));
-  return records.filter(isLive).map(memoryOf);
+  return records.filter(isLive).map((record) => memoryOf(record));
 }

@@ -63,21 +63,22 @@ export const undeclaredLabels: Source = {
   },
 };
 
-type Said = ReadonlyMap<Source, Evidence>;
-
-/** Why there is no estimate, and no links, where they were due. */
-export function gapsIn(said: Said, { category }: Inquiry): Record<'risk' | 'links', string[]> {
+/**
+ * What the sources that were asked failed to give. `absent` names what was due. A run that is shown nothing on purpose
+ * is not flagged for that.
+ */
+export function findMissing(
+  said: ReadonlyMap<Source, Evidence>,
+  { category }: Inquiry,
+  isWithheld: boolean,
+): Evidence & { absent: string[] } {
   const [risk, linked] = [said.get(risks), said.get(links)];
-  const whyNoRisk = risk?.given?.risk ? undefined : (risk?.missing ?? said.get(estimateDue)?.missing);
-  const lacksLinks = category.links?.length && linked && !linked.given?.links;
-  return { risk: whyNoRisk ? [whyNoRisk] : [], links: lacksLinks ? [NO_LINKS] : [] };
-}
-
-/** What the sources that were asked failed to give. A run that is shown nothing on purpose lacks no estimate or links. */
-export function missingFrom(said: Said, inquiry: Inquiry, isWithheld: boolean): Evidence {
-  const gaps = isWithheld ? { risk: [], links: [] } : gapsIn(said, inquiry);
-  const evidenceMissing = [...gaps.links, ...gaps.risk, said.get(undeclaredLabels)?.missing].filter(Boolean).join(' ');
-  if (!evidenceMissing) return {};
-  const section = gaps.risk.length > 0 ? { share: 1, lines: firstThatFits([NO_ESTIMATE_LINE]) } : undefined;
-  return { section, given: { evidenceMissing }, learned: { evidenceMissing } };
+  const noRisk = !risk?.given?.risk && (risk?.missing ?? said.get(estimateDue)?.missing);
+  const noLinks = category.links?.length && linked && !linked.given?.links && NO_LINKS;
+  const absent = [...(noRisk ? ['risk'] : []), ...(noLinks ? ['links'] : [])];
+  const causes = [...(isWithheld ? [] : [noLinks, noRisk]), said.get(undeclaredLabels)?.missing];
+  const evidenceMissing = causes.filter(Boolean).join(' ');
+  if (!evidenceMissing) return { absent };
+  const section = noRisk && !isWithheld ? { share: 1, lines: firstThatFits([NO_ESTIMATE_LINE]) } : undefined;
+  return { absent, section, given: { evidenceMissing }, learned: { evidenceMissing } };
 }

@@ -1,4 +1,4 @@
-import type { LeftOut, Link, Risk } from '../core/domain/assessment.js';
+import type { BaseRate, LeftOut, Link, Risk } from '../core/domain/assessment.js';
 import type { Memory, RecalledMemory } from '../core/domain/memory.js';
 import type { Wanted } from '../core/ports/search.js';
 import type { OnDegraded } from '../core/ports/store.js';
@@ -6,7 +6,6 @@ import type { Category, Runtime } from '../core/runtime.js';
 import type { Calibration } from '../memory/learning/calibration.js';
 import type { Recollection } from '../memory/recall.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
-import type { BaseRate } from './base-rate/line.js';
 import type { Section } from './briefing.js';
 import type { StoredFigures } from './links/figures.js';
 import type { Announcement } from './links/under-way.js';

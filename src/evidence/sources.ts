@@ -4,7 +4,7 @@ import type { Embedding } from '../core/ports/embedder.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import type { CheckedQuery } from '../memory/recall-query.js';
-import { baseRates } from './base-rate/base-rate.js';
+import { baseRates } from './base-rate.js';
 import { conversation, extractedFacts } from './conversation.js';
 import { lessons } from './lessons.js';
 import { links } from './links/links.js';

@@ -5,6 +5,7 @@ import { type MonitorQuery, monitor } from '../analysis/monitoring/monitor.js';
 import type { Monitoring } from '../analysis/monitoring/report.js';
 import { type ReviewPage, type ReviewQuery, reviewQueue } from '../analysis/reports/review-queue.js';
 import { type Stats, type StatsQuery, stats } from '../analysis/reports/stats.js';
+import type { BaseRate } from '../core/domain/assessment.js';
 import { parseCall } from '../core/domain/call-options.js';
 import {
   type ListingQuery,
@@ -26,8 +27,7 @@ import { forgetToolResults } from '../decide/tool-results.js';
 import type { Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from '../decide/types.js';
 import { run } from '../decide/wrapper.js';
 import { type Assessment, type AssessQuery, assess } from '../evidence/assess.js';
-import { baseRates } from '../evidence/base-rate/base-rate.js';
-import type { BaseRate } from '../evidence/base-rate/line.js';
+import { baseRates } from '../evidence/base-rate.js';
 import { fitsOf } from '../evidence/risk/fits.js';
 import { screenedRecall } from '../evidence/risk/screened-recall.js';
 import { consultOne } from '../evidence/sources.js';

@@ -1,6 +1,6 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { NEWEST_ROWS } from '../../src/evidence/links/history.js';
+import { ROWS } from '../../src/evidence/links/history.js';
 import { factLabel, featureOf } from '../../src/memory/search/text/features.js';
 import { create } from '../databases/current.js';
 import { times } from '../learning/set-up.js';
@@ -72,7 +72,7 @@ describe('values that share a hash in the search index', () => {
 it('counts a value that has too many cases to read as exactly as any other', async () => {
   const { past, linkOf, run } = start({ links: ['terminal', 'card'], amountFact: 'amount', matures });
   const facts = { terminal: 'T1', amount: 20.05 };
-  const burst = NEWEST_ROWS + 20;
+  const burst = ROWS.remote.newest + 20;
   await past(
     ...times(burst, (i) => ({ facts: { ...facts, card: `C${i % 50}` }, at: new Date(now - 1000 * (i + 1)) })),
     ...[0.5, 3, 20, 50].map((days) => ({ facts, at: ago(days), caseId: `d${days}` })),

@@ -23,9 +23,9 @@ export type Measure = 'accepted' | 'adverse' | 'right';
 /** One run of a sample, as a count of one. */
 export type SampledRun = RunCount & CaseRow;
 
-const OUTCOME_COLUMNS = ['decision', 'final', 'label', 'correct'] as const;
+const OUTCOME_COLUMNS = ['decision', 'label', 'correct'] as const;
 
-/** The exact counts of a period's runs, by decision and outcome, and by the columns in `query.by`. */
+/** The exact counts of a period's runs, by decision and outcome, and by the columns in `query.by`. Acceptance needs `final`. */
 export async function countRuns(
   store: Store,
   query: CaseCountQuery,

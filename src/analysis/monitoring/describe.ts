@@ -1,4 +1,4 @@
-import { percent } from '../../evidence/base-rate/line.js';
+import { percent } from '../../evidence/briefing.js';
 import type { OverrulingKind } from './deciders.js';
 import { LARGE_DRIFT } from './drift.js';
 import { LEAST_GROUP } from './fairness.js';

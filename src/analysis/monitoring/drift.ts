@@ -31,17 +31,19 @@ interface Series extends Binned {
   before: number;
 }
 
-/** The runs whose drift is measured, and the runs and imported cases before them. `rows` is the period's sample. */
+/** The runs whose drift is measured, and the runs and imported cases before them. `rows` is the period's sample, which may be whole. */
 export async function driftSides(
   store: Store,
   period: CaseFilter,
   rows: readonly CaseRow[],
+  isWhole: boolean,
   lastDay: number,
 ): Promise<[before: CaseRow[], runs: CaseRow[]]> {
   const sampled = async (filter: CaseFilter): Promise<CaseRow[]> =>
     sampleRows(store, filter, await countRows(store, filter));
   const since = period.since ?? lastDay - (DRIFT_DAYS - 1) * DAY_MS;
-  const runs = rows.some(({ at }) => at < since) ? await sampled({ ...period, since }) : rows;
+  const held = rows.filter(({ at }) => at >= since);
+  const runs = isWhole || held.length === rows.length ? held : await sampled({ ...period, since });
   const recent = oncePerCase(runs);
   if (recent.length < LEAST_CASES) return [[], recent];
   const before = await sampled({ ...period, kinds: ['run', 'case'], since: undefined, until: runs[0]!.at - 1 });

@@ -40,7 +40,7 @@ export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly 
     until,
   };
   const countBy = (...by: (keyof CaseGroup)[]): Promise<RunCount[]> =>
-    countRuns(store, { ...filter, by }, category, now);
+    countRuns(store, { ...filter, by: [...by, 'final'] }, category, now);
   const [counts, byGroup] = await Promise.all([
     countBy('day', 'policy', 'heldOut', 'decidedBy', 'overruled', 'triageWould'),
     category.monitorFacts ? countBy('groups') : [],
@@ -55,7 +55,7 @@ export async function monitor(runtime: Runtime, query: MonitorQuery, sharedOnly 
   const sample = sampledRuns(rows, category, now);
   const days = counts.map(({ day = 0 }) => day).sort((a, b) => a - b);
   const by = query.by ?? periodLength(days);
-  const [before, recent] = await driftSides(store, filter, rows, days.at(-1) ?? 0);
+  const [before, recent] = await driftSides(store, filter, rows, rows.length === totals.runs, days.at(-1) ?? 0);
   const drift = measureDrift(before, recent, category, query.by);
   const fairness = measureFairness(category, byGroup, sample, by);
   const [risk, holdout] = [watchRisk(sample, drift.risk, category, by), compareHoldout(counts, sample)];

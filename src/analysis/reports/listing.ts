@@ -183,7 +183,12 @@ class FilteredCases {
     if (filter.by || filter.overruling) by.push('decidedBy', 'decider', 'overruled');
     else if (filter.decidedBy) by.push('decidedBy');
     if (filter.group) by.push('groups');
-    this.counted ??= countRuns(runtime.store, { ...range, by }, runtime.category(this.name), runtime.now());
+    this.counted ??= countRuns(
+      runtime.store,
+      { ...range, by: [...by, 'final'] },
+      runtime.category(this.name),
+      runtime.now(),
+    );
     return this.counted;
   }
 

@@ -44,3 +44,15 @@ export interface Link {
   /** For each other link: how many different values the latest 40 cases had, and how many of those ended badly elsewhere. */
   others: { fact: string; count: number; adverseElsewhere: number }[];
 }
+
+/** How the closest cases with a known outcome ended. */
+export interface BaseRate {
+  cases: number;
+  /** By label, in lower case. */
+  outcomes: Record<string, number>;
+  /** How many ended in one of the category's `adverseOutcomes`; absent where it names none. */
+  adverse?: number;
+  /** Cases that are as close and have no outcome, so that the rate says nothing of them. */
+  declined: number;
+  open: number;
+}

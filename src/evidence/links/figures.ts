@@ -3,10 +3,11 @@ import type { Link } from '../../core/domain/assessment.js';
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { type Clock, rowEnding } from '../../core/domain/ending.js';
 import type { Facts } from '../../core/domain/memory.js';
+import { isPlaceholder } from '../../core/input/fact-value.js';
 import type { CaseRow } from '../../core/ports/cases.js';
-import { outcomeAt } from '../../core/records/case-row.js';
+import { comparableValue, outcomeAt } from '../../core/records/case-row.js';
 import { DAY_MS } from '../../core/time.js';
-import { amountIn } from './values.js';
+import { amountIn, factIn, type LinkValue } from './values.js';
 
 /** The windows over which velocity is counted. */
 export const WINDOWS = { hour: DAY_MS / 24, day: DAY_MS, week: 7 * DAY_MS, month: 30 * DAY_MS };
@@ -17,6 +18,15 @@ export const CLOCK_SKEW_MS = WINDOWS.hour;
 export const LATEST = 40;
 /** A streak of bad outcomes is followed back through this many known ones. */
 export const LATEST_KNOWN = 20;
+
+/** Stands for the subject among the facts of a ring. */
+export const SUBJECT = 'subjectId';
+
+/** The different values of another fact among a link's latest cases, such as the customers behind one device. */
+export interface Ring {
+  fact: string;
+  members: string[];
+}
 
 /** What a link's figures need of an earlier case. */
 export interface EarlierCase {
@@ -68,7 +78,7 @@ export function earlierCase(category: CategoryOptions, row: CaseRow, clock: Cloc
 }
 
 /** Which of a case's runs has its outcome. A label outweighs maturity, an ending other news, and a bad one any other. */
-function outcomeWeight({ labelled, knownAt, adverse }: EarlierCase): number {
+export function outcomeWeight({ labelled, knownAt, adverse }: EarlierCase): number {
   return labelled ? 1 + Number(Number.isFinite(knownAt)) + Number(adverse) : 0;
 }
 
@@ -117,4 +127,30 @@ function usualAmount(cases: readonly EarlierCase[], knownBy: number, amountFact?
   const usual = median(honest, amount) ?? median(cases, amount);
   // Fifteen digits hide the rounding error of the sum.
   return usual && Number(usual.toPrecision(15));
+}
+
+/** The facts that rings are made of: the links, or where there is only one, the subject. */
+export function ringFacts({ links = [] }: CategoryOptions): readonly string[] {
+  return links.length > 1 ? links : [SUBJECT];
+}
+
+export function ringsAround(category: CategoryOptions, link: string, cases: readonly EarlierCase[]): Ring[] {
+  const latest = cases.slice(-LATEST);
+  return ringFacts(category)
+    .filter((fact) => fact !== link)
+    .map((fact) => ({ fact, members: [...new Set(latest.flatMap((each) => ringMember(each, fact) ?? []))] }))
+    .filter(({ members }) => members.length > 0);
+}
+
+/** A list or a placeholder is no member. */
+export function ringMember({ facts, subject }: EarlierCase, fact: string): string | undefined {
+  if (fact === SUBJECT) return subject;
+  const value = factIn(facts, fact);
+  const isId = (typeof value === 'string' || typeof value === 'number') && !isPlaceholder(String(value));
+  return isId ? comparableValue(value) : undefined;
+}
+
+/** Whether a case did without this value, so that its bad outcome is no part of the value's own history. */
+export function isElsewhere({ facts }: EarlierCase, { fact, value }: LinkValue): boolean {
+  return ![factIn(facts, fact) ?? []].flat().some((own) => comparableValue(own) === comparableValue(value));
 }

@@ -10,22 +10,28 @@ import {
   CLOCK_SKEW_MS,
   type EarlierCase,
   earlierCase,
+  isElsewhere,
   LATEST_KNOWN,
   type LinkFigures,
   mergeRuns,
+  type Ring,
+  ringMember,
+  ringsAround,
+  SUBJECT,
   summarise,
   type Totals,
   WINDOW_NAMES,
   WINDOWS,
 } from './figures.js';
-import { isElsewhere, type Ring, ringMember, ringsAround, SUBJECT } from './rings.js';
 import { runsUnderWay } from './under-way.js';
 import { type LinkValue, linkFacts, linkValues } from './values.js';
 
-/** So many of a value's newest rows are read. The database counts those of a busier one. */
-export const NEWEST_ROWS = 500;
-/** The first page of a ring's bad cases. One row settles a member, and a remote store may bill for each. */
-const RING_ROWS = { remote: 4, local: 32 };
+/**
+ * So many of a value's `newest` rows are read, and the database counts those of a busier one. A `ring`'s bad cases are
+ * paged from that size up. A remote store bills for each count, and for each row that is outside its pages.
+ */
+export const ROWS = { local: { newest: 100, ring: 32 }, remote: { newest: 500, ring: 4 } };
+const MOST_ROWS = 500;
 
 export type Linked = LinkFigures & LinkValue;
 
@@ -43,11 +49,13 @@ class LinkHistory {
   /** The time from which velocity is counted back. */
   private readonly now: number;
   private readonly earlier: EarlierCases;
+  private readonly rows: typeof ROWS.local;
   /** A case is not among its own earlier cases, and nor is a retry's first attempt. */
   private readonly ownKeys: string[];
 
   constructor(private readonly inquiry: Inquiry) {
-    const { query } = inquiry;
+    const { runtime, query } = inquiry;
+    this.rows = isRemote(runtime.store) ? ROWS.remote : ROWS.local;
     this.earlier = earlierCases(inquiry);
     this.now = query.at ?? this.earlier.clock.now;
     const cases = [query.caseId, query.blindTo].map((caseId) => caseId && caseKey(query, caseId));
@@ -58,8 +66,9 @@ class LinkHistory {
     const filters = this.earlier.filters.map((each) => ({ ...each, fact: { name: link.fact, values: [link.value] } }));
     // In this order, a run that ends in between is seen twice, and never missed.
     const underWay = await this.underWay(link);
-    const pages = await Promise.all(filters.map((filter) => this.newest(filter, NEWEST_ROWS)));
-    const busy = pages.some(({ length }) => length === NEWEST_ROWS) && (await this.readBusy(filters, pages.flat()));
+    const pages = await Promise.all(filters.map((filter) => this.newest(filter, this.rows.newest)));
+    const busy =
+      pages.some(({ length }) => length === this.rows.newest) && (await this.readBusy(filters, pages.flat()));
     const rows = busy ? busy.rows : pages.flat();
     const cases = this.asCases(
       rows.filter((row) => this.isAnother(row)),
@@ -104,9 +113,9 @@ class LinkHistory {
         const until = Math.min(this.now + CLOCK_SKEW_MS, dated.until ?? Number.POSITIVE_INFINITY);
         totals.velocity[window] = await countCases(runtime.store, { ...dated, since, until });
       }),
-      ...filters.map((filter) => this.ownKeys.length > 0 && read({ ...filter, caseKeys: this.ownKeys }, NEWEST_ROWS)),
+      ...filters.map((filter) => this.ownKeys.length > 0 && read({ ...filter, caseKeys: this.ownKeys }, MOST_ROWS)),
       // An import with no dates is newest by its own date alone.
-      filters.length === 1 && newest.some(({ undated }) => undated) && read(dated, NEWEST_ROWS),
+      filters.length === 1 && newest.some(({ undated }) => undated) && read(dated, this.rows.newest),
     ]);
     const { adverse, good } = vocabulary(category).labels;
     const ended = [{ ...dated, labels: [...adverse, ...good] }, ...maturedFilters(category, dated, now)];
@@ -124,13 +133,16 @@ class LinkHistory {
 
   /** How many of a ring's members ended badly on a case without the link's value. */
   private async adverseElsewhere({ fact, members }: Ring, link: LinkValue): Promise<number> {
-    const { runtime, category } = this.inquiry;
+    const { category } = this.inquiry;
     const labels = [...vocabulary(category).labels.adverse, ...(maturesBadly(category) ? [null] : [])];
     const clean = new Set(members);
-    const first = isRemote(runtime.store) ? RING_ROWS.remote : RING_ROWS.local;
     for (const filter of labels.length > 0 ? this.earlier.filters : []) {
       // Each page leaves out the members that are settled.
-      for (let limit = first, after: CaseRow | undefined; clean.size > 0; limit = Math.min(2 * limit, NEWEST_ROWS)) {
+      for (
+        let limit = this.rows.ring, after: CaseRow | undefined;
+        clean.size > 0;
+        limit = Math.min(2 * limit, MOST_ROWS)
+      ) {
         const among = fact === SUBJECT ? { subjects: [...clean] } : { fact: { name: fact, values: [...clean] } };
         const rows = await this.newest({ ...filter, ...among, labels }, limit, after);
         for (const row of rows.filter((each) => this.isAnother(each))) {

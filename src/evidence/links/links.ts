@@ -7,8 +7,8 @@ import { definedOnly } from '../../core/input/schema.js';
 import { digest } from '../../core/records/digest.js';
 import { firstThatFits, type Segment } from '../briefing.js';
 import type { Evidence, Inquiry, Source } from '../source.js';
+import { SUBJECT } from './figures.js';
 import { type Linked, readLinks } from './history.js';
-import { SUBJECT } from './rings.js';
 
 const NAME_TOKENS = 24;
 const UNKNOWN =

@@ -27,9 +27,8 @@ export function freshText(memory: Memory, asked?: string): { said?: string; resp
   const beyond = (text: string): string[] | undefined =>
     text.length > LONGEST_REPEAT ? undefined : wordsOf(text).filter((word) => !known.has(word));
 
-  const rest = beyond(said);
   const sameForm = (): boolean => {
-    const own = new Set(wordsOf(asked?.slice(0, LONGEST_REPEAT) ?? ''));
+    const [rest, own] = [beyond(said), new Set(wordsOf(asked?.slice(0, LONGEST_REPEAT) ?? ''))];
     return rest !== undefined && rest.length < wordsOf(said).length && rest.every((word) => own.has(word));
   };
   const isFiller = hasFacts(facts) && (said === NO_TEXT || said === asked || sameForm());

@@ -8,14 +8,17 @@ import type { Category } from '../../core/runtime.js';
 import {
   type EarlierCase,
   earlierCase,
+  isElsewhere,
   LATEST,
   LATEST_KNOWN,
   type LinkFigures,
   mergeRuns,
+  ringFacts,
+  ringMember,
+  ringsAround,
   summarise,
   WINDOWS,
 } from '../links/figures.js';
-import { isElsewhere, ringFacts, ringMember, ringsAround } from '../links/rings.js';
 import { factIn, type LinkValue, linkFacts, linkValues } from '../links/values.js';
 
 /** The scan remembers so many cases, to know a second run of one, and so many of those that ended badly. */

@@ -1,7 +1,6 @@
 import { sum } from 'd3-array';
 import { labelMeaning, type VocabularyOptions } from '../../core/domain/vocabulary.js';
 import type { OutcomeCounts } from '../../core/ports/search.js';
-import { isOneSided, sumOfCases } from '../base-rate/line.js';
 
 /** A scope's outcomes in a few numbers, by which a fit is known to be out of date. */
 export interface OutcomeSummary {
@@ -14,6 +13,7 @@ export interface OutcomeSummary {
 
 /** The least that an estimate is made from: in all, and of each ending. */
 export const LEAST = { cases: 30, each: 5 };
+const ONE_SIDED = 0.8;
 
 export function summariseOutcomes(category: VocabularyOptions, partitions: readonly OutcomeCounts[]): OutcomeSummary {
   const ended = partitions.flatMap((each) => each.ended);
@@ -32,4 +32,13 @@ export function isEnough({ cases, adverse }: Pick<OutcomeSummary, 'cases' | 'adv
 
 export function canLearnFrom(present: OutcomeSummary): boolean {
   return isEnough(present) && !isOneSided(present.adverse, present.cases, present.open);
+}
+
+/** Where one ending is nearly all that is reported, and most cases have none, its share of the reported says nothing. */
+export function isOneSided(alike: number, known: number, open: number): boolean {
+  return alike >= ONE_SIDED * known && open > known;
+}
+
+export function sumOfCases(counts: readonly { cases: number }[]): number {
+  return sum(counts, ({ cases }) => cases);
 }

@@ -1,7 +1,7 @@
-import { type Clock, maturedUntil, rowEnding } from '../../core/domain/ending.js';
+import { type Clock, maturedUntil } from '../../core/domain/ending.js';
 import type { CaseRow } from '../../core/ports/cases.js';
-import { outcomeAt } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
+import { earlierCase, outcomeWeight } from '../links/figures.js';
 import { valueIds } from './link-scan.js';
 
 /** The most cases that a fit reads. Of those that ended well it reads `good`, or so many for each adverse one. */
@@ -22,8 +22,8 @@ export interface TrainingCase {
 }
 
 interface Listed extends TrainingCase {
-  ending?: 'good' | 'presumed' | 'adverse';
-  /** Of a case's rows, the last with the highest rank stands for it. */
+  hasEnded: boolean;
+  /** Of a case's rows, the last with the highest rank stands for it. It is 0 with no label. */
   rank: number;
 }
 
@@ -50,19 +50,18 @@ export class TrainingCases {
   add(row: CaseRow): void {
     const { key, caseKey, at } = row;
     if (row.kind === 'note' || blindPart(caseKey, caseKey !== key) === this.blind) return;
-    const ended = rowEnding(this.category, row, this.clock);
-    if (ended) this.through = Math.max(this.through, at, ended.knownAt);
-    const isLabelled = outcomeAt(row, this.clock.knownBy)?.label !== undefined;
-    const adverse = ended?.adverse ?? false;
+    const run = earlierCase(this.category, row, this.clock);
+    const { adverse, labelled, knownAt } = run;
+    const hasEnded = Number.isFinite(knownAt);
+    if (hasEnded) this.through = Math.max(this.through, at, knownAt);
     // A later run's label or refusal stops a case from maturing, and a bad outcome on any run stands.
-    const rank = isLabelled ? 1 + Number(Boolean(ended)) + Number(adverse) : 0;
+    const rank = outcomeWeight(run);
     const other = this.listed.get(caseKey);
     if (lot(caseKey) >= this.share || rank < (other?.rank ?? 0)) return;
-    const ending = ended && (adverse ? 'adverse' : ended.presumed ? 'presumed' : 'good');
     const linked = this.category.links?.length ? valueIds(this.category, row.facts) : undefined;
     this.listed.delete(caseKey);
-    const listed: Listed = { key, at, linked, adverse, ending, rank };
-    if (ending || (isLabelled && this.category.matures)) this.listed.set(caseKey, listed);
+    if (hasEnded || (labelled && this.category.matures))
+      this.listed.set(caseKey, { key, at, linked, adverse, hasEnded, rank });
     if (this.listed.size <= MOST_LISTED) return;
     this.share *= 0.8;
     for (const each of this.listed.keys()) if (lot(each) >= this.share) this.listed.delete(each);
@@ -70,11 +69,12 @@ export class TrainingCases {
 
   /** All that have ended, oldest first. */
   ended(): TrainingCase[] {
-    const ended = [...this.listed.values()].filter(({ ending }) => ending);
+    const ended = [...this.listed.values()].filter(({ hasEnded }) => hasEnded);
     this.listed.clear();
-    const count = (ending: Listed['ending']): number => ended.filter((each) => each.ending === ending).length;
+    const good = ended.filter(({ adverse }) => !adverse);
+    const presumed = good.filter(({ rank }) => rank === 0);
     // Where good endings are mostly presumed, a young case can only have ended badly, which would teach that new is risky.
-    const latest = count('presumed') > count('good') ? maturedUntil(this.category, this.clock.now) : Infinity;
+    const latest = 2 * presumed.length > good.length ? maturedUntil(this.category, this.clock.now) : Infinity;
     return ended.filter(({ at }) => at <= latest);
   }
 }

@@ -7,7 +7,7 @@ import { comparableValue, finalRows, oneRowPerCase } from '../../../core/records
 import { byTime } from '../../../core/records/pages.js';
 import type { Category, Runtime } from '../../../core/runtime.js';
 import { DAY_MS } from '../../../core/time.js';
-import { SUBJECT } from '../../../evidence/links/rings.js';
+import { SUBJECT } from '../../../evidence/links/figures.js';
 import { amountIn, type LinkValue, linkFacts, linkValues } from '../../../evidence/links/values.js';
 
 export const RING_LIMITS = {

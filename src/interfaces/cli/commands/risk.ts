@@ -1,7 +1,7 @@
 import { HindsightError } from '../../../core/errors.js';
 import { parse, TIME } from '../../../core/input/schema.js';
 import type { Assessment } from '../../../evidence/assess.js';
-import { percent } from '../../../evidence/base-rate/line.js';
+import { percent } from '../../../evidence/briefing.js';
 import { type ModelCard, modelCard } from '../../../evidence/risk/card.js';
 import { LEAST } from '../../../evidence/risk/outcome-summary.js';
 import { assess } from '../../operations/reading.js';

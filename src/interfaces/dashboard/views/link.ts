@@ -7,7 +7,7 @@ import {
   type RingMember,
   type Stop,
 } from '../../../analysis/reports/rings/ring.js';
-import { SUBJECT } from '../../../evidence/links/rings.js';
+import { SUBJECT } from '../../../evidence/links/figures.js';
 import { factIn } from '../../../evidence/links/values.js';
 import { caseLink, decisionBadge, readableName, valueLink } from '../cases.js';
 import { type Drawn, MOST_DRAWN, ringChart } from '../charts/ring.js';

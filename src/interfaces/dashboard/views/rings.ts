@@ -3,7 +3,7 @@ import { html } from 'hono/html';
 import { unlessOutage } from '../../../analysis/reports/read-only.js';
 import type { Ring, RingMember } from '../../../analysis/reports/rings/ring.js';
 import { ringsWithFraud } from '../../../analysis/reports/rings/with-fraud.js';
-import { SUBJECT } from '../../../evidence/links/rings.js';
+import { SUBJECT } from '../../../evidence/links/figures.js';
 import { count, money, NONE, shortened, words } from '../format.js';
 import { badge, type Content, card, note, table } from '../parts.js';
 import type { Visit } from '../visit.js';
