@@ -8,6 +8,7 @@ import { HindsightError, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { type Horizon, narrowed, pastCase } from '../core/horizon.js';
 import { flattenFacts, without } from '../core/input/facts.js';
+import type { Parsed } from '../core/input/schema.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { OnDegraded, Start, Write } from '../core/ports/store.js';
 import { writesAreOff } from '../core/read-only.js';
@@ -25,6 +26,8 @@ import { CallLog } from './call-log.js';
 import { holdoutArm } from './holdout.js';
 import { Transcript } from './transcript.js';
 import { type Briefing, type HindsightFlowOptions, RUN_OPTIONS } from './types.js';
+
+const TOO_LATE = 'at is over a day from now. Pass the time at which the case happened.';
 
 /** One try at a run: its checked options, and what its stages have found so far. */
 export interface Attempt {
@@ -136,20 +139,20 @@ export function newAttempt(runtime: Runtime, checked: Checked): Attempt {
 }
 
 /** The first stage: checks and redacts a run's options. */
-export function startAttempt(runtime: Runtime, given: HindsightFlowOptions, call = 'run'): Attempt {
+export function startAttempt(runtime: Runtime, given: HindsightFlowOptions): Attempt {
+  return attemptFrom(runtime, parseCall('run', RUN_OPTIONS, given));
+}
+
+export function attemptFrom(runtime: Runtime, options: Parsed<typeof RUN_OPTIONS>): Attempt {
   const startedAt = performance.now();
-  const options = parseCall(call, RUN_OPTIONS, given);
   const active = activeRun();
   const outer = pastCase() && active;
-  const common = checkCase(runtime, given);
+  const common = checkCase(runtime, options);
   const category = runtime.category(common.category);
   const [redact, clean] = [runtime.redactor(common.tenantId), cleanerOf(runtime, common)];
   const horizon = narrowed({ at: options.at, until: options.asOf, blindTo: checkBlind(options.blind, common.caseId) });
   if (horizon.at !== undefined && horizon.at > runtime.now() + DAY_MS)
-    throw new HindsightError(
-      'invalid_argument',
-      'at is over a day from now. Pass the time at which the case happened.',
-    );
+    throw new HindsightError('invalid_argument', TOO_LATE);
   const transcript = new Transcript(options, clean);
   const own = {
     ...common,

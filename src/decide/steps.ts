@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import { checkBlind, parseCall } from '../core/domain/call-options.js';
-import type { RecalledMemory, RecallQuery, Reflection } from '../core/domain/memory.js';
+import { QUERY, type RecalledMemory, type RecallQuery, type Reflection } from '../core/domain/memory.js';
 import { checkNearMiss, memoryKey, ownersOf } from '../core/domain/scope.js';
 import { reporter } from '../core/events.js';
 import { cutTo, LIMITS } from '../core/input/limits.js';
-import { having, ID, OBJECT, options, parse, parseOptions, TEXT, TIME, unchecked } from '../core/input/schema.js';
+import { having, ID, options, parse, parseOptions, TEXT, TIME } from '../core/input/schema.js';
 import type { Runtime } from '../core/runtime.js';
 import { brief, textOf } from '../evidence/briefing.js';
 import { precedentSection } from '../evidence/precedents/precedents.js';
@@ -13,7 +13,7 @@ import { CHECKS } from '../evidence/sources.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { checkServable } from '../memory/served.js';
 import { storable } from './answer.js';
-import { type Attempt, activeRun, startAttempt } from './attempt.js';
+import { type Attempt, activeRun, attemptFrom } from './attempt.js';
 import { gather, quotesAndMemories } from './briefing.js';
 import { conclude, finish, requiresAudit } from './conclusion.js';
 import { refuseLadder } from './rules/ladder.js';
@@ -21,10 +21,14 @@ import { type HindsightFlowOptions, type Interaction, RUN_OPTIONS, type Shown } 
 
 const MEMORIES = v.array(having<RecalledMemory>('a recalled memory', { id: ID, at: TIME }));
 const CONTEXT_OPTIONS = options({ freeText: v.optional(v.boolean()) });
-const RETRIEVAL_OPTIONS = options({
+const RETRIEVAL_OPTIONS = options({ ...RUN_OPTIONS.entries, ...QUERY.entries, request: v.optional(TEXT) });
+/** A wrong field of the answer is flagged, as in a run. */
+const ANSWER_FIELDS = ['response', 'confidenceScore', 'decision', 'reasons', 'calls'];
+const INTERACTION = options({
+  ...Object.fromEntries(ANSWER_FIELDS.map((name) => [name, v.optional(v.unknown())])),
   ...RUN_OPTIONS.entries,
-  where: v.optional(unchecked<RecallQuery['where']>()),
-  since: v.optional(TIME),
+  context: v.optional(TEXT, ''),
+  memories: v.optional(MEMORIES, []),
 });
 
 /** It takes a run's options as well as a query's, so that one object serves all the steps. */
@@ -59,15 +63,14 @@ export async function finalizeInteraction(
   interaction: Interaction,
 ): Promise<{ reflection: Reflection; runId: string }> {
   const call = 'finalizeHindsightInteraction';
-  parse(`The argument of ${call}`, OBJECT, interaction);
-  const { response, confidenceScore, decision, reasons, context = '', memories = [], calls = [], ...own } = interaction;
-  const attempt = startAttempt(runtime, own, call);
+  const { context, memories, ...own } = parseCall(call, INTERACTION, interaction);
+  const attempt = attemptFrom(runtime, own);
   refuseLadder(attempt.case.category, attempt.category, call);
   // The caller has made its own context, so the run is in neither arm.
   attempt.monitored.arm = undefined;
   const shown = shownIn(attempt, context, memories);
-  [calls].flat().forEach(attempt.calls.record);
-  const answer = storable(attempt, { response, confidenceScore, decision, reasons });
+  [interaction.calls ?? []].flat().forEach(attempt.calls.record);
+  const answer = storable(attempt, interaction);
   const concluded = await conclude(attempt, { ...(await gather(attempt, CHECKS)), shown }, answer);
   if (concluded.failure && !requiresAudit(attempt.category)) throw concluded.failure;
   const finalized = { reflection: concluded.reflection, runId: attempt.runId };
@@ -77,8 +80,7 @@ export async function finalizeInteraction(
 
 /** A context that the caller arranged cannot be split by source, so erasing anyone it may quote blanks all of it. */
 function shownIn(attempt: Attempt, context: string, memories: RecalledMemory[]): Shown {
-  parse('memories', MEMORIES, memories);
-  const whole = attempt.clean(parse('context', TEXT, context));
+  const whole = attempt.clean(context);
   const text = cutTo(whole, LIMITS.contextBytes);
   if (text !== whole) attempt.report({ part: 'context', reason: 'Only the start of the context was stored.' });
   const at = memories.reduce((first, memory) => Math.min(first, new Date(memory.at).getTime()), attempt.runtime.now());
