@@ -3,7 +3,7 @@ import type { Store } from '../../core/ports/store.js';
 import { waitAtMost } from '../../core/time.js';
 import { storeOn } from '../backend.js';
 import { unloaded } from '../drivers.js';
-import { FirestoreBackend } from './firestore-backend.js';
+import { type FirestoreBackend, firestoreBackend } from './firestore-backend.js';
 import { Layout } from './layout.js';
 
 /** gRPC's state of a channel whose last attempt to connect failed. */
@@ -76,14 +76,12 @@ export async function connectFirestore(
     },
   });
 
-  const backend = new FirestoreBackend(new Layout(firestore), async (idle) => {
+  const backend = firestoreBackend(new Layout(firestore), async (idle) => {
     closed = true;
     for (const call of calls) call.cancel();
     // Only once idle: a query that retries on a terminated client is an unhandled rejection inside the SDK.
-    await waitAtMost(
-      TERMINATE_WAIT_MS,
-      idle.then(() => firestore.terminate()),
-    );
+    const terminated = idle.then(() => firestore.terminate());
+    await waitAtMost(TERMINATE_WAIT_MS, terminated);
   });
   return storeOn(backend);
 }

@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { type Input, options, parseOptions, satisfying } from '../../core/input/schema.js';
 import type { Store } from '../../core/ports/store.js';
 import { storeOn } from '../backend.js';
-import { FirestoreBackend } from './firestore-backend.js';
+import { firestoreBackend } from './firestore-backend.js';
 import { Layout } from './layout.js';
 
 const OPTIONS = options({
@@ -31,5 +31,5 @@ export function firestoreStore(given: Input<typeof OPTIONS>): Store {
   // A client with default credentials learns its project at its first call.
   const project = (): string => Object(firestore).toJSON().projectId ?? '';
   const names = (): string[] => ['Firestore', project(), firestore.databaseId, layout.root.parent.path];
-  return { ...storeOn(new FirestoreBackend(layout)), address: { names } };
+  return { ...storeOn(firestoreBackend(layout)), address: { names } };
 }

@@ -1,10 +1,11 @@
 import type { DocumentSnapshot, Query } from 'firebase-admin/firestore';
+import { hasCode } from '../../core/errors.js';
 import { inBatches } from '../../core/records/batches.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { nameWrites } from '../../core/records/tenants.js';
 import { isOldEntry, memoryKeyOf, upgradedEntry } from '../../memory/learning/upgrade.js';
 import { withCurrentEntry } from '../../memory/records.js';
-import type { Migration } from '../migration.js';
+import { type Migration, migrateIfSmall } from '../migration.js';
 import { applyWrites, asUpdate, stageChanges } from './commit.js';
 import type { Compactor } from './compactor.js';
 import { fieldsOf, recordOf } from './document.js';
@@ -12,6 +13,8 @@ import { LAYOUT_FORMAT, type Layout } from './layout.js';
 import { committed, ifUnchanged, untilWon } from './race.js';
 
 const BATCH = 200;
+/** Release 0.2.0 may go on adding records for a while after an upgrade. */
+const RECHECK_MS = 60_000;
 const OLD_TYPES = ['memory', 'trace', 'flag', 'verdict', 'lesson', 'decision'];
 const NO_BLOCKS = { shelf: undefined, shelves: undefined, scrub: undefined };
 
@@ -19,28 +22,57 @@ const NO_BLOCKS = { shelf: undefined, shelves: undefined, scrub: undefined };
  * Only format 1 gave a document a `type`, and the commit that migrates a document removes it. So there is no cursor to
  * lose, any number of processes can migrate at once, and what release 0.2.0 adds later is found the same way.
  */
-export function firestoreMigration(layout: Layout, compactor: Compactor): Migration {
-  return {
-    async remaining(most?: number): Promise<number> {
-      const memories = unmigrated(layout, ['memory']);
-      return (await (most ? memories.limit(most) : memories).count().get()).data().count;
-    },
-    async step(): Promise<number | undefined> {
-      const taken = await untilWon(async () => {
-        const { docs } = await unmigrated(layout).limit(BATCH).get();
-        const [batch] = inBatches(docs, (doc) => [recordOf(doc) ?? []].flat().map((record) => ({ op: 'put', record })));
-        return batch && migrateDocuments(layout, batch);
-      });
-      const partitions = new Set(taken?.flatMap(({ partition }) => partition ?? []));
-      await Promise.all([...partitions].map((partition) => compactor.start(partition)));
-      return taken?.length;
-    },
-  };
-}
+export class FirestoreMigration implements Migration {
+  private checked?: { at: number; done: Promise<void> };
 
-/** Oldest first, so that pages and blocks fill in the order of time. */
-export function unmigrated({ records }: Layout, types = OLD_TYPES): Query {
-  return records.where('type', 'in', types).orderBy('at');
+  constructor(
+    private readonly layout: Layout,
+    private readonly compactor: Compactor,
+  ) {}
+
+  async remaining(most?: number): Promise<number> {
+    const memories = this.unmigrated(['memory']);
+    return (await (most ? memories.limit(most) : memories).count().get()).data().count;
+  }
+
+  async step(): Promise<number | undefined> {
+    const taken = await untilWon(async () => {
+      const { docs } = await this.unmigrated(OLD_TYPES).limit(BATCH).get();
+      const [batch] = inBatches(docs, (doc) => [recordOf(doc) ?? []].flat().map((record) => ({ op: 'put', record })));
+      return batch && migrateDocuments(this.layout, batch);
+    });
+    const partitions = new Set(taken?.flatMap(({ partition }) => partition ?? []));
+    await Promise.all([...partitions].map((partition) => this.compactor.start(partition)));
+    return taken?.length;
+  }
+
+  /** For work that needs every document in the current format. */
+  async afterwards<T>(work: () => Promise<T>): Promise<T> {
+    await this.catchUp();
+    return work().catch((error: unknown) => {
+      if (!hasCode(error, 'migration_needed')) throw error;
+      this.checkAgain();
+      return this.catchUp().then(work);
+    });
+  }
+
+  checkAgain(): void {
+    this.checked = undefined;
+  }
+
+  private catchUp(): Promise<void> {
+    if (this.checked && performance.now() - this.checked.at < RECHECK_MS) return this.checked.done;
+    const found = this.unmigrated(OLD_TYPES).select().limit(1).get();
+    const done = found.then(({ empty }) => (empty ? undefined : migrateIfSmall(this, 'This Firestore store')));
+    this.checked = { at: performance.now(), done };
+    done.catch(() => this.checkAgain());
+    return done;
+  }
+
+  /** Oldest first, so that pages and blocks fill in the order of time. */
+  private unmigrated(types: string[]): Query {
+    return this.layout.records.where('type', 'in', types).orderBy('at');
+  }
 }
 
 /** Gives the memories among them, or false where another writer changed one of them first. */

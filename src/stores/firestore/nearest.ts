@@ -3,6 +3,7 @@ import type { CandidateQuery } from '../../core/ports/search.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { dimensionsOf } from '../../memory/search/index/vectors.js';
 import { rank } from '../../memory/search/rank.js';
+import type { Closest } from '../backend.js';
 import { distinctRows } from '../working-set.js';
 import { ROW_FIELDS, type Row, rowOf } from './document.js';
 import { lacksIndex } from './failure.js';
@@ -48,9 +49,9 @@ export class NearestSearch {
   }
 
   /** It is billed by the partition's size, so a case with facts, which are what make cases alike, goes without. */
-  async closest(partition: string, { meaning, facts, limit }: CandidateQuery): Promise<Row[]> {
-    if (!meaning || facts.length > 0 || limit === 0) return [];
-    return (await this.search(partition, meaning, Math.min(limit * NEAREST_PER_PLACE, MOST_RESULTS))) ?? [];
+  async closest(partition: string, { meaning, facts, limit }: CandidateQuery): Promise<Closest> {
+    if (!meaning || facts.length > 0 || limit === 0) return { rows: [] };
+    return { rows: (await this.search(partition, meaning, Math.min(limit * NEAREST_PER_PLACE, MOST_RESULTS))) ?? [] };
   }
 
   /** `index` with the vectors of this query's contenders, or nothing when the query needs all the vectors. */

@@ -18,6 +18,11 @@ function tagged({ records }: Layout, range: TagRange): Query {
   return between(records.where('tags', 'array-contains', range.tag), range);
 }
 
+export async function getRecords(layout: Layout, keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
+  const snapshots = await layout.read(layout.records, keys);
+  return keys.map((key) => recordOf(snapshots.get(key)));
+}
+
 export async function listRecords(layout: Layout, query: ListQuery): Promise<StoredRecord[]> {
   if (query.limit === 0) return [];
   const direction = query.order === 'newest' ? 'desc' : 'asc';

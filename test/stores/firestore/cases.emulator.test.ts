@@ -86,6 +86,17 @@ describe.skipIf(!hasEmulator)('exact questions on Firestore', () => {
     expect(await reads(history('terminal', 'busy'))).toBeLessThan(4);
   });
 
+  it('moves on from the page that it last added to, once that is full', async () => {
+    const { put, reads, firestore } = database();
+    const wide = (i) => payment(i, { facts: { terminal: 'busy', note: 'x'.repeat(1200) } });
+    await put(times(60, wide));
+    for (let i = 60; i < 110; i++) await put([wide(i)]);
+    const pages = await firestore.collectionGroup('hindsightPages').get();
+    const own = pages.docs.filter(({ id }) => id.startsWith(valueKey(category, 'terminal', 'busy')));
+    expect(own).toHaveLength(3);
+    await reads(history('terminal', 'busy'));
+  });
+
   it('answers a ring in one read, until a case gains or loses its label', async () => {
     const { put, reads, store } = database();
     await put(times(60, (i) => payment(i)));

@@ -120,6 +120,17 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     expect(await found(store, 'zebra')).toEqual([late.key]);
   });
 
+  it('checks an unchanged partition in one read, and notices a compaction that left its tail as it was', async () => {
+    const { instance, write } = database();
+    const { store, seen } = instance();
+    await found(store, 'loan');
+    seen.reads = 0;
+    await found(store, 'loan');
+    expect(seen.reads).toBe(1);
+    await write(puts(loans(70)));
+    expect(await found(store, 'shop5')).toHaveLength(2);
+  });
+
   it('compacts each record once when instances seal at the same time', async () => {
     sealOnlyInBulk();
     const { instance, write, blocks } = database();
