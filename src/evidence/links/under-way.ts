@@ -18,13 +18,15 @@ const MOST_RUNS = 1000;
 /** A run's notice to all processes that it has begun. */
 export interface Announcement {
   revision: string;
-  /** Whether the store took it. It never rejects. */
+  /** Whether the store took it, once this instance's earlier ones have settled too. It never rejects. */
   stored: Promise<boolean>;
   /** For the run's final batch. */
   withdrawal: Write;
 }
 
 type Run = CheckedScope & Pick<Memory, 'facts' | 'caseId' | 'subjectId'>;
+
+const latest = new WeakMap<Runtime, Promise<boolean>>();
 
 /** `key` is that of the memory which the run will write. A run that names no link has nothing to announce. */
 export function announce(runtime: Runtime, run: Run, key: string, at = runtime.now()): Announcement | undefined {
@@ -46,7 +48,10 @@ export function announce(runtime: Runtime, run: Run, key: string, at = runtime.n
   const record = newRecord({ ...head, tags: [underWayTag(tenantId), ...tags], owners: ownersOf(run) }, body);
   // On a condition, so that it never waits in an outbox.
   const writing = runtime.store.apply([{ op: 'put', record, ifRevision: null, transient: true }]);
-  return { revision, stored: writing.then(Boolean, () => false), withdrawal: { op: 'drop', key: record.key } };
+  // On a pool of connections, a later write may end first.
+  const stored = Promise.allSettled([writing, latest.get(runtime)]).then(([own]) => own.status === 'fulfilled');
+  latest.set(runtime, stored);
+  return { revision, stored, withdrawal: { op: 'drop', key: record.key } };
 }
 
 /** The runs with this value that have begun and not ended. A run that has announced itself gets those before it. */
@@ -56,7 +61,6 @@ export async function runsUnderWay(
   link: LinkValue,
   own?: Announcement,
 ): Promise<RunUnderWay[]> {
-  // Runs that began just before this one are stored by the time that it is.
   await own?.stored;
   const query = { tag: linkTag(scope, link), since: now() - UNDER_WAY_MS, limit: MOST_RUNS, order: 'oldest' } as const;
   return (await whole(store).list(query))
