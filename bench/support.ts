@@ -42,7 +42,7 @@ function withoutMemory(hindsight: Hindsight): Hindsight {
     list: async () => [],
     report: async () => undefined,
   };
-  return { ...hindsight, run, incidents, reflect: async () => ({ text: '', sources: [] }) };
+  return Object.assign(hindsight, { run, incidents, reflect: async () => ({ text: '', sources: [] }) });
 }
 
 async function listen(fetch: Parameters<typeof serve>[0]['fetch']): Promise<{ url: string; server: Server }> {

@@ -1,7 +1,8 @@
-import type { Change } from '../../core/records/writes.js';
+import type { Write } from '../../core/ports/store.js';
+import { type Change, keyOf } from '../../core/records/writes.js';
 import { BLOCK_ROWS, Block } from '../../memory/search/index/block.js';
 import { WORKING_SET } from '../working-set.js';
-import type { Connection } from './connection.js';
+import type { Connection, Using } from './connection.js';
 import { addEntries, type NumberedRow } from './entry-table.js';
 import { textIn } from './slot-table.js';
 
@@ -43,20 +44,16 @@ export function hasMoreRows(connection: Connection, partition: string, than: num
   return connection.row('SELECT 1 FROM records WHERE part = ? LIMIT 1 OFFSET ?', partition, than) !== undefined;
 }
 
-/** Keeps the blocks true to a batch, inside its transaction. */
+/** Takes what a batch has removed out of the blocks, inside its transaction. */
 export function maintainBlocks(connection: Connection, changes: readonly Change[]): void {
-  const grown = new Set<string>();
   const shrunk = new Set<string>();
-  for (const { key, before, after } of changes) {
-    // Keys are digests, so this picks one write in 16 with no counter to share among processes.
-    if (after?.partition && key.startsWith('0')) grown.add(after.partition);
+  for (const { before, after } of changes) {
     if (!before?.partition) continue;
     const left = after?.partition !== before.partition;
     if (left || (before.entry && !after?.entry)) shrunk.add(before.partition);
     if (left) connection.run(NEXT_GENERATION, before.partition);
   }
   for (const partition of shrunk) rebuildStaleBlocks(connection, partition);
-  for (const partition of grown) compact(connection, partition);
 }
 
 /** Builds again each block that holds an old version of a record, so that nothing of an erased one stays. */
@@ -68,28 +65,64 @@ export function rebuildStaleBlocks(connection: Connection, partition: string): v
   );
   for (const [first, last] of stale) {
     connection.run('DELETE FROM blocks WHERE part = ? AND last_seq = ?', partition, last);
-    keep(connection, partition, rowsAfter(connection, partition, first - 1, last));
+    connection.insert('blocks', packBlocks(partition, rowsAfter(connection, partition, first - 1, last)));
   }
 }
 
-/** Puts a partition's latest writes in blocks, and in the tables of entries. */
-export function compact(connection: Connection, partition: string, lastSeq = LATEST): void {
-  for (;;) {
-    const compacted = connection.value<number>('SELECT max(last_seq) FROM blocks WHERE part = ?', partition) ?? 0;
-    const sql = 'SELECT count(*) FROM records WHERE part = ? AND seq > ? AND seq <= ?';
-    const waiting = connection.value<number>(sql, partition, compacted, lastSeq) ?? 0;
-    if (waiting < Math.min(BLOCK_ROWS, WORKING_SET.rows / 10)) return;
-    const rows = rowsAfter(connection, partition, compacted, lastSeq);
-    keep(connection, partition, rows);
+function lastInBlocks(connection: Connection, partition: string): number {
+  return connection.value<number>('SELECT max(last_seq) FROM blocks WHERE part = ?', partition) ?? 0;
+}
+
+/** How many of a partition's records are in no block, up to a write. */
+function countWaiting(connection: Connection, partition: string, lastSeq: number): number {
+  const sql = 'SELECT count(*) FROM records WHERE part = ? AND seq > ? AND seq <= ?';
+  return connection.value<number>(sql, partition, lastInBlocks(connection, partition), lastSeq) ?? 0;
+}
+
+/** The rows of a partition's next block, once there are enough. */
+function dueRows(connection: Connection, partition: string, lastSeq = LATEST): NumberedRow[] | undefined {
+  if (countWaiting(connection, partition, lastSeq) < Math.min(BLOCK_ROWS, WORKING_SET.rows / 10)) return undefined;
+  return rowsAfter(connection, partition, lastInBlocks(connection, partition), lastSeq);
+}
+
+/** Inside a transaction: puts a partition's writes up to one in blocks, and in the tables of entries. */
+export function compactUpTo(connection: Connection, partition: string, lastSeq: number): void {
+  for (let rows = dueRows(connection, partition, lastSeq); rows; rows = dueRows(connection, partition, lastSeq)) {
+    connection.insert('blocks', packBlocks(partition, rows));
     addEntries(connection, partition, rows);
   }
 }
 
-function keep(connection: Connection, partition: string, rows: NumberedRow[]): void {
-  let from = 0;
-  for (const block of Block.of(rows)) {
-    const seqs = [from, from + block.size - 1].map((row) => rows[row]?.seq ?? 0);
-    connection.insert('blocks', [[partition, ...seqs, block.size, block.bytes(), block.vectorBytes()]]);
-    from += block.size;
+/** The same after a commit, in steps between which the event loop can turn. It waits for no lock. */
+export async function compactAfter(using: Using, writes: readonly Write[]): Promise<void> {
+  // Keys are digests, so this picks one write in 16 with no counter to share among processes.
+  const picked = writes.flatMap((write) => (keyOf(write).startsWith('0') ? keyOf(write) : []));
+  if (picked.length === 0) return;
+  const sql = `SELECT group_concat(DISTINCT json_quote(part)) FROM records
+    WHERE key IN (SELECT value FROM json_each(?)) AND part IS NOT NULL`;
+  for (const partition of await using((file) => file.items<string>(sql, JSON.stringify(picked)))) {
+    for (;;) {
+      const rows = await using((file) => dueRows(file, partition));
+      if (!rows?.length) break;
+      const blocks = await using(() => packBlocks(partition, rows));
+      const store = (file: Connection): boolean => {
+        // Meanwhile one of the rows may have been erased or replaced, or put in a block by another process.
+        if (countWaiting(file, partition, rows.at(-1)?.seq ?? 0) !== rows.length) return false;
+        file.insert('blocks', blocks);
+        addEntries(file, partition, rows);
+        return true;
+      };
+      if (!(await using((file) => file.withoutSync(() => file.transaction(() => store(file))), false))) break;
+    }
   }
+}
+
+/** The rows of the table `blocks` that hold these records. */
+function packBlocks(partition: string, rows: NumberedRow[]): unknown[][] {
+  let end = 0;
+  return Block.of(rows).map((block) => {
+    const first = rows[end]?.seq;
+    end += block.size;
+    return [partition, first, rows[end - 1]?.seq, block.size, block.bytes(), block.vectorBytes()];
+  });
 }

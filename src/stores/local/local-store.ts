@@ -10,6 +10,7 @@ import { storeOn } from '../backend.js';
 import { runMigration } from '../migration.js';
 import { SqlCases } from '../sql/sql-cases.js';
 import type { Lookup } from '../working-set.js';
+import { compactAfter } from './block-table.js';
 import { sqliteDatabase } from './case-table.js';
 import { countRecords } from './day-sums.js';
 import { lookUp } from './entry-table.js';
@@ -64,6 +65,8 @@ function fileStore(path: string, { checkAsPrimary }: Disk, locate: () => Locatio
   const writer = new GroupCommit(async (batches) => {
     await cases.startLinks(batches.flat());
     const failures = await using((connection) => commitBatches(connection, batches));
+    // The writes are stored, and a later one compacts what this one could not.
+    await Promise.allSettled([compactAfter(using, batches.flat())]);
     return failures.map((failure) => failure && failureOf(file.path, failure));
   });
   return storeOn({

@@ -2,7 +2,7 @@ import type { StoredRecord } from '../../core/records/record.js';
 import { withCurrentEntry } from '../../memory/records.js';
 import type { Migration } from '../migration.js';
 import { ledgerUpgrade } from '../sql/ledger-upgrade.js';
-import { compact } from './block-table.js';
+import { compactUpTo } from './block-table.js';
 import { CaseTable } from './case-table.js';
 import type { Connection, Using } from './connection.js';
 import { readRecords, writeChanges } from './record-table.js';
@@ -50,7 +50,7 @@ function migrateBatch(connection: Connection): number {
   );
   new CaseTable(connection).insert(memories.map(({ seq, record }) => [seq, record]));
   for (const partition of new Set(memories.flatMap(({ record }) => record.partition ?? [])))
-    compact(connection, partition, last);
+    compactUpTo(connection, partition, last);
 
   const { keys, changes } = ledgerUpgrade(batch.map(({ record }) => record));
   writeChanges(connection, changes(readRecords(connection, keys)));

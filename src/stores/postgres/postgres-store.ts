@@ -22,11 +22,10 @@ import { postgresDatabase } from './case-table.js';
 import { Database } from './database.js';
 import { failureOf } from './failure.js';
 import { Indexes, lookUp } from './indexes.js';
-import { countRecords, getRecords, listRecords, scanRecords } from './record-table.js';
+import { applyWrites, countRecords, getRecords, listRecords, scanRecords } from './record-table.js';
 import { DEFAULT_SCHEMA } from './schema.js';
 import { ServerSearch } from './server-search.js';
 import { lacksTls, targetOf } from './tls.js';
-import { applyWrites } from './writes.js';
 
 /** A table that is made again or truncated gets a new file, and a restore of the server's own files restarts it. */
 const IDENTITY = `SELECT pg_relation_filenode(to_regclass($1)) || ' ' || extract(epoch FROM pg_postmaster_start_time()) AS name`;

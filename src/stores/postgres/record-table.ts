@@ -1,7 +1,22 @@
-import type { Count, ListQuery, ScanQuery, TagRange } from '../../core/ports/store.js';
+import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
+import { changesOf, isTransient, keyOf } from '../../core/records/writes.js';
 import type { Database } from './database.js';
-import { byKey, type Row, recordOf } from './writes.js';
+import { beginLocked, byKey, type Row, recordOf, writeChanges } from './writes.js';
+
+export async function applyWrites(database: Database, writes: readonly Write[]): Promise<void> {
+  if (writes.length === 0) return;
+  const { schema } = database;
+  const tags = writes.flatMap((write) =>
+    'record' in write && write.record.type === 'memory' ? write.record.tags : [],
+  );
+  await database.using(async (client) => {
+    const { found, indexed } = await beginLocked(client, schema, [...new Set(writes.map(keyOf))], tags);
+    const changes = changesOf(writes, (key) => found.get(key));
+    await writeChanges(client, schema, changes, indexed);
+    await client.query(isTransient(writes) ? 'SET LOCAL synchronous_commit = off; COMMIT' : 'COMMIT');
+  });
+}
 
 export async function getRecords(database: Database, keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
   if (keys.length === 0) return [];

@@ -1,12 +1,10 @@
 import type { PoolClient, QueryResult } from 'pg';
-import type { Write } from '../../core/ports/store.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
-import { type Change, changesOf, isTransient, keyOf } from '../../core/records/writes.js';
+import type { Change } from '../../core/records/writes.js';
 import { featureOf } from '../../memory/search/text/features.js';
 import { type IndexedFacts, tableRows } from '../sql/case-columns.js';
 import { staleCountsSql } from '../sql/count-cache.js';
 import { termsOf } from '../working-set.js';
-import type { Database } from './database.js';
 import { LOCK_CLASS } from './schema.js';
 
 /** Keys share this many locks, which bounds what a large batch takes of the server's lock table. */
@@ -35,20 +33,6 @@ export function recordOf({ head, body }: Row): StoredRecord {
 
 export function byKey(rows: readonly Row[]): Map<string, StoredRecord> {
   return new Map(rows.map(recordOf).map((record) => [record.key, record]));
-}
-
-export async function applyWrites(database: Database, writes: readonly Write[]): Promise<void> {
-  if (writes.length === 0) return;
-  const { schema } = database;
-  const tags = writes.flatMap((write) =>
-    'record' in write && write.record.type === 'memory' ? write.record.tags : [],
-  );
-  await database.using(async (client) => {
-    const { found, indexed } = await beginLocked(client, schema, [...new Set(writes.map(keyOf))], tags);
-    const changes = changesOf(writes, (key) => found.get(key));
-    await writeChanges(client, schema, changes, indexed);
-    await client.query(isTransient(writes) ? 'SET LOCAL synchronous_commit = off; COMMIT' : 'COMMIT');
-  });
 }
 
 /**

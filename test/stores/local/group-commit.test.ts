@@ -1,8 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { localStore } from 'genkitx-hindsight';
+import Sqlite from 'libsql';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { BLOCK_ROWS, Block } from '../../../src/memory/search/index/block.js';
 import { Connection } from '../../../src/stores/local/connection.js';
-import { PARTITION, record, times } from '../../../src/testing/contract/samples.js';
+import { finds } from '../../../src/testing/contract/calls.js';
+import { PARTITION, query, record, searchable, times } from '../../../src/testing/contract/samples.js';
 import { scratchFile } from '../../support/scratch.js';
 
 async function opened() {
@@ -67,4 +70,23 @@ it('lets the event loop turn under a caller that reads without end', async () =>
   for (let reads = 0; !turned && reads < 1e6; reads++) await store.scan({ limit: 1 });
   expect(turned).toBe(true);
   await turn;
+});
+
+it('stores no block that holds a record which was dropped while the block was built', async () => {
+  const { path, store } = await opened();
+  const notes = times(BLOCK_ROWS + 50, (i) => searchable(`note ${i}`, `boat${i}`));
+  const other = localStore({ path, volatile: false });
+  onTestFinished(() => other.close());
+  await other.get([]);
+  const { of } = Block;
+  const build = vi.spyOn(Block, 'of').mockImplementationOnce((rows) => {
+    const file = new Sqlite(path);
+    file.exec(`DELETE FROM cases; DELETE FROM records WHERE key = '${notes[0].key}'`);
+    file.close();
+    return of.call(Block, rows);
+  });
+  onTestFinished(() => build.mockRestore());
+  await store.apply(notes.map((note) => ({ op: 'put', record: note })));
+  expect(build).toHaveBeenCalled();
+  await finds(other, query('boat0 boat1'), ['note 1']);
 });
