@@ -120,7 +120,7 @@ describe('lists of cases', () => {
       past(i, { text: i % 10 ? 'Case' : 'A holiday', facts: { purpose: i % 2 ? 'used car' : 'home', amount: i } }),
     );
     const { hindsight, page, found, csv } = await served({}, notes);
-    expect(await page({ q: 'car' })).toContain('At least 500 cases found');
+    expect(await page({ q: 'car' })).toContain('At least 125 cases found');
     for (const query of [{ q: 'car', sort: 'fact:amount' }, { q: 'purpose=used car' }])
       expect(await page(query)).toContain('>550 cases found');
     expect(await csv({ q: 'car' })).toHaveLength(550);

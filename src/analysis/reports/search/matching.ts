@@ -9,7 +9,7 @@ import { type Hit, listMemories, matured, type Row, readRows, toHit } from '../m
 import { type Condition, parseSearch, textTerms } from './conditions.js';
 
 const ROWS_PER_READ = 1000;
-/** A search that is neither sorted nor exported stops once it has found so many in rows, or half as many in texts. */
+/** Where one read cannot hold every row, a search may stop once it has so many matches, or half as many from recall. */
 const ENOUGH = 50;
 
 export interface Whereabouts {
@@ -67,17 +67,22 @@ export async function findMatches(
     check(items);
     return matches(next !== undefined);
   }
-  const isLarge = (await store.count({ tag, since, until })).records > mostRecords;
+  const { records } = await store.count({ tag, since, until });
   const needsText = conditions.some(({ isOnlyText }) => isOnlyText);
-  const isIndexed = conditions.some(({ filters }) => filters);
-  const trustsRecall = needsText && isLarge && !isIndexed && !isThorough;
-  if (trustsRecall && hits.size >= ENOUGH / 2) return matches(true);
-
-  const { exact, likely, loose, isCut } = await scanRows(runtime, scope, range, search, conditions);
+  const stopsEarly = records > ROWS_PER_READ && !isThorough && !conditions.some(({ filters }) => filters);
+  if (stopsEarly && needsText && hits.size >= ENOUGH / 2) return matches(true);
+  const { exact, likely, loose, isCut } = await scanRows(
+    runtime,
+    range,
+    { ...search, ...scope },
+    conditions,
+    stopsEarly,
+  );
   for (const row of exact) hits.set(row.key, row);
-  // No text has the words.
-  if (trustsRecall && recalled.length === 0) return matches(true);
-  const unsure = needsText || !isLarge ? [...likely, ...loose] : [];
+  // Recall would have found the words in some text.
+  if (stopsEarly && needsText && recalled.length === 0) return matches(true);
+  const readsLoose = !stopsEarly && (needsText || records <= mostRecords);
+  const unsure = readsLoose ? [...likely, ...loose] : likely;
   for await (const page of readRows(store, unsure.slice(0, mostRecords))) check(page);
   return matches(isCut || unsure.length > mostRecords);
 }
@@ -85,19 +90,19 @@ export async function findMatches(
 /** Sorts the latest rows that pass the filters. A `likely` one lacks only words, and a `loose` one also some fact. */
 async function scanRows(
   runtime: Runtime,
-  scope: CheckedScope,
   range: CaseFilter,
-  search: Search,
+  search: Search & CheckedScope,
   conditions: readonly Condition[],
+  stopsEarly: boolean,
 ): Promise<Scan> {
-  const [{ store }, category] = [runtime, runtime.category(scope.category)];
+  const [{ store }, category] = [runtime, runtime.category(search.category)];
   const indexed = conditions.flatMap(({ filters }) => (filters ? [filters] : []));
-  const enough = indexed.length > 0 || search.isThorough ? Number.POSITIVE_INFINITY : ENOUGH;
+  const limit = stopsEarly ? ROWS_PER_READ / 4 : ROWS_PER_READ;
   const query = { ...range, decisions: onlyWord(search.decision), order: 'newest', withFacts: true } as const;
   const scan: Scan = { exact: [], likely: [], loose: [], isCut: false };
   for (const filter of indexed.find((each) => each.every(({ fact }) => fact)) ?? indexed[0] ?? [{}]) {
     let left = sampleSize(store);
-    for await (const page of casePages(store, { ...query, ...filter, limit: ROWS_PER_READ })) {
+    for await (const page of casePages(store, { ...query, ...filter, limit })) {
       for (const row of sampledRuns(page, category, runtime.now()).filter((each) => passes(category, each, search))) {
         const unmet = conditions.filter(({ isMetBy }) => !isMetBy(row));
         if (unmet.length === 0) scan.exact.push(row);
@@ -105,8 +110,8 @@ async function scanRows(
         else if (unmet.every(({ terms }) => terms)) scan.loose.push(row);
       }
       left -= page.length;
-      const stops = left <= 0 || scan.exact.length + scan.likely.length >= enough;
-      scan.isCut ||= stops && page.length === ROWS_PER_READ;
+      const stops = left <= 0 || (stopsEarly && scan.exact.length + scan.likely.length >= ENOUGH);
+      scan.isCut ||= stops && page.length === limit;
       if (stops) break;
     }
   }
