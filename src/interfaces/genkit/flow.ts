@@ -5,7 +5,7 @@ import type { Facts, RecalledMemory } from '../../core/domain/memory.js';
 import { HindsightError } from '../../core/errors.js';
 import { callback, ID, options, parse, parseOptions } from '../../core/input/schema.js';
 import { readDecision } from '../../decide/answer.js';
-import { type Attempt, activeRun } from '../../decide/attempt.js';
+import { activeRun } from '../../decide/attempt.js';
 import { hasLadder } from '../../decide/rules/ladder.js';
 import {
   type Finalize,
@@ -194,7 +194,8 @@ export function defineHindsightFlow<
     let previous: PreparedRun['previous'];
     const execute = async (context: string, run: PreparedRun & RecordsTurns): Promise<z.output<O>> => {
       previous = run.previous;
-      flowRuns.set(activeRun() as Attempt, runOptions);
+      const attempt = activeRun();
+      if (attempt) flowRuns.set(attempt, runOptions);
       const facts = run.facts as FlowFacts<Instance, Name, Category>;
       const result = await handler(input, { ...run, facts, context, actionContext, sendChunk, streamingRequested });
       // Genkit would refuse it only after it had become a precedent.
