@@ -5,7 +5,7 @@ const imports = {
   memory: ['core', 'evidence'],
   evidence: ['core', 'memory'],
   audit: ['core'],
-  routing: ['core', 'memory/search/(text|index.ts)'],
+  routing: ['core', 'memory/search'],
   decide: ['core', 'memory', 'evidence', 'audit'],
   analysis: ['core', 'memory', 'evidence', 'audit', 'routing', 'decide', 'files/reading', 'instance', 'testing'],
   files: ['core', 'stores', 'memory', 'evidence/risk/model', 'audit'],
@@ -57,8 +57,7 @@ export default {
     ),
     rule(
       'only-stores-know-the-index',
-      // Routing is held to text analysis by its layer's rule.
-      { path: '^src/', pathNot: '^src/(memory/search|stores|routing)/' },
+      { path: '^src/', pathNot: '^src/(memory/search|stores)/' },
       { path: '^src/memory/search/', pathNot: '^src/memory/search/index\\.ts$' },
     ),
     rule('only-assistants-read-evidence', { path: '^src/memory/(?!assistants/)' }, { path: '^src/evidence/' }),

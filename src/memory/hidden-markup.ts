@@ -32,7 +32,7 @@ export function withoutElements(text: string, isHidden: IsHidden): string {
 }
 
 /** A line's cells as they are written. A separator between quotes is part of its cell. */
-function cellsOf(line: string, separator: string): string[] {
+function splitCells(line: string, separator: string): string[] {
   const cells = [''];
   let quoted = false;
   for (const character of line) {
@@ -54,19 +54,19 @@ export function withoutColumns(text: string, isHidden: IsHidden): string {
     const isMarkdown = MARKDOWN_ROW.test(line) && MARKDOWN_RULE.test(next);
     const separator = isMarkdown ? '|' : HEADER.exec(line)?.groups?.separator;
     if (!separator) return undefined;
-    const names = cellsOf(line, separator);
-    return cellsOf(next, separator).length === names.length ? { separator, hidden: names.map(hides) } : undefined;
+    const names = splitCells(line, separator);
+    return splitCells(next, separator).length === names.length ? { separator, hidden: names.map(hides) } : undefined;
   };
 
   const kept = lines.flatMap((line, i): string[] => {
-    if (table && cellsOf(line, table.separator).length !== table.hidden.length) table = undefined;
+    if (table && splitCells(line, table.separator).length !== table.hidden.length) table = undefined;
     const isRow = table !== undefined;
     table ??= tableAt(line, lines[i + 1]);
-    const pair = MARKDOWN_ROW.test(line) && (isRow || !table) ? cellsOf(line, '|') : [];
+    const pair = MARKDOWN_ROW.test(line) && (isRow || !table) ? splitCells(line, '|') : [];
     if (pair.length === 4 && hides(pair[1])) return [];
     if (!table) return [line];
     const { separator, hidden } = table;
-    const cells = cellsOf(line, separator).filter((_, column) => !hidden[column]);
+    const cells = splitCells(line, separator).filter((_, column) => !hidden[column]);
     return [cells.join(separator)];
   });
   return kept.join('\n');

@@ -23,6 +23,8 @@ const MOST_SEARCHES = 25;
 /** A pause this long ends a conversation. A run leaves several records under its user. */
 const CONVERSATION = { pauseMs: 30 * 60_000, records: 12 };
 
+type ReadRecords = (keys: readonly string[]) => Promise<(StoredRecord | undefined)[]>;
+
 export interface Recollection {
   memories: RecalledMemory[];
   found: Found;
@@ -50,14 +52,14 @@ export async function recall(
     now: query.until ?? runtime.now(),
     pool: poolFor(runtime, query),
   });
-  const reader = new RecordReader(store, report);
+  const records = new Map<string, StoredRecord | undefined>();
+  const readRecords = recordReader(store, records, report);
   const [found, served] = await Promise.all([
-    confirmedSearch(store, query, search, reader, report),
+    confirmedSearch(store, query, search, readRecords, report),
     servedCandidates(runtime, query, search, report),
   ]);
   const candidates = served ? withLead(found, served).slice(0, search.limit) : found.candidates;
-  await reader.read(candidates.map(({ key }) => key));
-  const { records } = reader;
+  await readRecords(candidates.map(({ key }) => key));
   const overtaken = found.sampled
     ? await overtakenAmong(store, category, search, records.values(), report)
     : found.overtaken;
@@ -117,7 +119,7 @@ async function confirmedSearch(
   store: Store,
   query: CheckedQuery,
   search: CandidateQuery,
-  reader: RecordReader,
+  readRecords: ReadRecords,
   report: OnDegraded,
 ): Promise<Found> {
   const known: FalseMatch[] = [];
@@ -125,7 +127,7 @@ async function confirmedSearch(
     !known.some(({ key, feature }) => key === match.key && feature === match.feature);
   for (let searches = 1; ; searches++) {
     const found = await store.candidates(known.length > 0 ? { ...search, falseMatches: known } : search, report);
-    const wrong = falseMatches(query, await reader.read(keysIn(found))).filter(isNew);
+    const wrong = falseMatches(query, await readRecords(keysIn(found))).filter(isNew);
     if (wrong.length === 0) return found;
     if (searches === MOST_SEARCHES)
       return wrong.some(({ key }) => key === found.lead) ? { ...found, lead: undefined } : found;
@@ -137,26 +139,19 @@ async function confirmedSearch(
   }
 }
 
-/** Reads each record once, and stops once they pass the limit of one recall. */
-class RecordReader {
-  readonly records = new Map<string, StoredRecord | undefined>();
-  private bytes = 0;
-
-  constructor(
-    private readonly store: Store,
-    private readonly report: OnDegraded,
-  ) {}
-
-  async read(keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
-    const unread = keys.filter((key) => !this.records.has(key));
+/** Reads each record once, into `records`, and stops once they pass the limit of one recall. */
+function recordReader(store: Store, records: Map<string, StoredRecord | undefined>, report: OnDegraded): ReadRecords {
+  let bytes = 0;
+  return async (keys: readonly string[]): ReturnType<ReadRecords> => {
+    const unread = keys.filter((key) => !records.has(key));
     for (let from = 0; from < unread.length; from += RECORDS_PER_READ) {
       const page = unread.slice(from, from + RECORDS_PER_READ);
-      for (const [i, record] of (await this.store.get(page, this.report)).entries()) {
-        this.bytes += Buffer.byteLength(record?.body ?? '');
-        this.records.set(page[i] ?? '', record);
+      for (const [i, record] of (await store.get(page, report)).entries()) {
+        bytes += Buffer.byteLength(record?.body ?? '');
+        records.set(page[i] ?? '', record);
       }
-      if (this.bytes > MOST_BYTES) throw overLimit('What this recall found', '16 MiB', 'Use a smaller limit.');
+      if (bytes > MOST_BYTES) throw overLimit('What this recall found', '16 MiB', 'Use a smaller limit.');
     }
-    return keys.map((key) => this.records.get(key));
-  }
+    return keys.map((key) => records.get(key));
+  };
 }

@@ -23,7 +23,7 @@ import { memoryOf, memoryRecord, NOTE_CLAIM, withEmbedding } from './records.js'
 import { olderRecords, replacedWrites } from './replace.js';
 
 const NOTES_PER_READ = 200;
-const CHECKED_AT_ONCE = 200;
+const CHECKED_AT_ONCE = 50;
 /** Writes in one transaction of a local store. It holds the event loop, and the fewer there are, the less is synced. */
 const LOCAL_BATCH = { call: 32, import: 1000 };
 
@@ -78,7 +78,7 @@ async function write(
   const memories: Memory[] = [];
   const size = isRemote(runtime.store) || runtime.embeddings ? undefined : LOCAL_BATCH[isImport ? 'import' : 'call'];
   let volatile = false;
-  const changes = putsOf(runtime, notes, replaced, older, long?.revisionAfter);
+  const changes = noteWrites(runtime, notes, replaced, older, long?.revisionAfter);
   for (const batch of inBatches(changes, ({ put, learned }) => [put, ...learned], size)) {
     if (long) await nextTurn();
     const written = batch.map(({ put, memory }) => (isImport ? memory : memoryOf(put.record)));
@@ -104,7 +104,7 @@ async function embedded(runtime: Runtime, puts: Put[], memories: Memory[]): Prom
   return puts.map((put, i) => ({ ...put, record: withEmbedding(put.record, found?.[i]) }));
 }
 
-function* putsOf(
+function* noteWrites(
   runtime: Runtime,
   notes: readonly CheckedNote[],
   replaced: Map<string, Replaced>,

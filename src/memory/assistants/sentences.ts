@@ -23,17 +23,17 @@ function plain(text: string, tokens: number): string {
   return unlinked(JSON.parse(quotation(text.trim(), tokens)) as string).replace(/[*_~&]/g, '\\$&');
 }
 
-function termsOf(text: string): Set<string> {
+function tellingTerms(text: string): Set<string> {
   return new Set(analyse(text).words.flatMap(({ term, telling }) => (telling ? term : [])));
 }
 
 /** The sentence closest to the question, and the one after it, which tends to give the reason. */
-function passageOf(text: string, asked: ReadonlySet<string>): string {
+function closestPassage(text: string, asked: ReadonlySet<string>): string {
   const sentences = text
     .slice(0, CHARACTERS_READ)
     .split(/(?<=[.!?])\s|(?<=[。！？])|\n/)
     .filter((each) => each.trim());
-  const scores = sentences.map((sentence) => [...termsOf(sentence)].filter((term) => asked.has(term)).length);
+  const scores = sentences.map((sentence) => [...tellingTerms(sentence)].filter((term) => asked.has(term)).length);
   const from = Math.max(0, Math.min(scores.indexOf(Math.max(...scores)), sentences.length - SENTENCES_EACH));
   return sentences
     .slice(from, from + SENTENCES_EACH)
@@ -41,15 +41,15 @@ function passageOf(text: string, asked: ReadonlySet<string>): string {
     .join(' ');
 }
 
-function pointOf(
+function bulletPoint(
   { text, request, response = '', trust, decision, outcome }: Memory,
   asked: ReadonlySet<string>,
   freeText: boolean,
 ): string {
-  const said = (words: string): string => `${trust === 'model' ? 'A model said: ' : ''}${passageOf(words, asked)}`;
+  const said = (words: string): string => `${trust === 'model' ? 'A model said: ' : ''}${closestPassage(words, asked)}`;
   return [
     outcome?.correct === false && '**Proved wrong.**',
-    freeText && (request === undefined ? said(text) : `${passageOf(request, asked)} — ${said(response)}`),
+    freeText && (request === undefined ? said(text) : `${closestPassage(request, asked)} — ${said(response)}`),
     decision !== undefined && `Decision: ${plain(decision, LABEL_TOKENS)}.`,
     outcome?.label !== undefined && `Outcome: ${plain(outcome.label, LABEL_TOKENS)}.`,
   ]
@@ -59,10 +59,10 @@ function pointOf(
 
 /** A dated list of the memories' own sentences, with no repeats. */
 export function selectSentences(memories: readonly Memory[], question: string, freeText: boolean): Synthesis {
-  const asked = termsOf(question);
+  const asked = tellingTerms(question);
   const points = new Map<string, Memory>();
   for (const memory of memories) {
-    const point = pointOf(memory, asked, freeText);
+    const point = bulletPoint(memory, asked, freeText);
     if (point !== '' && !points.has(point)) points.set(point, memory);
     if (points.size === MOST_POINTS) break;
   }

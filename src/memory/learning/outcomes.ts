@@ -88,7 +88,10 @@ async function readAndRecord(runtime: Runtime, given: Report): Promise<OutcomeRe
   const outcome = outcomeToStore(given, runtime.category(scope.category), cleanerOf(runtime, scope));
   // Before the look-up, since the run that it names was not stored either.
   if (writesAreOff()) return { ids: [], stored: 'none' };
-  const [targets] = await Promise.all([targetsOf(runtime.store, scope, given), runtime.trail.catchUp(scope.tenantId)]);
+  const [targets] = await Promise.all([
+    findTargets(runtime.store, scope, given),
+    runtime.trail.catchUp(scope.tenantId),
+  ]);
   const last = targets.findLast(({ decision }) => decision !== undefined)?.decision;
   // One time for all the case's memories, so that none stands for it by being told last.
   const now = runtime.now();
@@ -148,7 +151,7 @@ async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promis
 export async function countDelivered(runtime: Runtime, key: string, primary: Store): Promise<void> {
   const [record] = await primary.get([key]);
   if (!isLive(record) || record.type !== 'memory' || !record.events?.length) return;
-  const [memory, target] = [memoryOf(record), targetOf(record)];
+  const [memory, target] = [memoryOf(record), toTarget(record)];
   for (const each of withSuperseded(runtime, [target, ...(await restOfCase(primary, memory, target))]))
     await mendLedger({ ...runtime, store: primary }, each);
 }
@@ -163,7 +166,7 @@ async function restOfCase(store: Store, scope: CheckedScope, target?: Target): P
   const caseId = isLive(target?.record) ? memoryOf(target.record).caseId : undefined;
   if (caseId === undefined) return [];
   const records = await listAll(store, { tag: caseTag(scope, caseId), limit: 100, order: 'oldest' });
-  return records.flatMap((record) => (isLive(record) && record.key !== target?.key ? targetOf(record) : []));
+  return records.flatMap((record) => (isLive(record) && record.key !== target?.key ? toTarget(record) : []));
 }
 
 /** A case that was decided the same way twice has one verdict in the ledger: that of the later decision. */
@@ -197,11 +200,13 @@ async function writesFor(runtime: Runtime, { key, record, event, superseded }: T
   const learned = superseded ? withoutVerdicts(own) : own;
   const stored = record.events?.length && learned.length > 0 ? await runtime.store.get(learned.map(keyOf)) : [];
   // An entry that is written again moves ahead of others of its date, which would change what `asOf` shows.
-  const fresh = learned.filter((write, i) => !('record' in write) || contentOf(write.record) !== contentOf(stored[i]));
+  const fresh = learned.filter(
+    (write, i) => !('record' in write) || ledgerContent(write.record) !== ledgerContent(stored[i]),
+  );
   return [...appends, ...fresh];
 }
 
-function contentOf(record: StoredRecord | undefined): string {
+function ledgerContent(record: StoredRecord | undefined): string {
   return JSON.stringify([record?.at, record?.body, record?.tags, record?.measure]);
 }
 
@@ -244,7 +249,7 @@ function labelAlone({ body, at }: CheckedOutcome): CheckedOutcome | undefined {
 }
 
 /** Oldest first. */
-async function targetsOf(store: Store, scope: CheckedScope, { id, caseId }: Report): Promise<Target[]> {
+async function findTargets(store: Store, scope: CheckedScope, { id, caseId }: Report): Promise<Target[]> {
   if ((id === undefined) === (caseId === undefined)) {
     throw new HindsightError('invalid_argument', 'An outcome needs either an id or a caseId, and not both.');
   }
@@ -256,7 +261,7 @@ async function targetsOf(store: Store, scope: CheckedScope, { id, caseId }: Repo
     id === undefined
       ? await listAll(store, { tag: caseTag(scope, caseId ?? ''), limit: 100, order: 'oldest' }, report)
       : await store.get([memoryKey(scope, id)], report);
-  const targets = records.filter(isLive).map(targetOf);
+  const targets = records.filter(isLive).map(toTarget);
   if (targets.length > 0) return targets;
   // An id gives the key, so the outcome can wait in the outbox. Should the id prove unknown, it is set aside.
   if (outage && id !== undefined && !records[0]) return [{ id, key: memoryKey(scope, id) }];
@@ -269,7 +274,7 @@ async function targetsOf(store: Store, scope: CheckedScope, { id, caseId }: Repo
   );
 }
 
-function targetOf(record: StoredRecord & { body: string }): Target {
+function toTarget(record: StoredRecord & { body: string }): Target {
   const { id, decision } = memoryOf(record);
   return { id, key: record.key, record, decision };
 }

@@ -5,7 +5,7 @@ import { decisionMeaning, labelMeaning } from '../../core/domain/vocabulary.js';
 import type { RecordEvent } from '../../core/records/record.js';
 import { judges } from '../search/index.js';
 
-function decisionsOf({ overruled = [], decision }: Memory): string[] {
+function allDecisions({ overruled = [], decision }: Memory): string[] {
   return [...overruled.map((ruling) => ruling.decision), decision].filter((each) => each !== undefined);
 }
 
@@ -14,7 +14,7 @@ export function ownVerdict(memory: Memory, event: RecordEvent, category: Categor
   const { correct } = event;
   const own = firstDecision(memory).decision;
   const isOfFinal = event.judged === undefined && memory.overruled !== undefined;
-  const judged = isOfFinal ? memory.decision : decisionsOf(memory).find((decision) => judges(event, decision));
+  const judged = isOfFinal ? memory.decision : allDecisions(memory).find((decision) => judges(event, decision));
   if (judged === own && judges(event, own)) return correct;
   if (correct === undefined || judged === undefined || own === undefined) return undefined;
   const meanings = [own, judged].map((decision) => decisionMeaning(category, decision));
@@ -35,6 +35,6 @@ export function verdictByLabel(
   const [said, ended] = [decisionMeaning(category, own), labelMeaning(category, label)];
   if (ended !== 'good' && ended !== 'adverse') return undefined;
   if (said === 'accept') return ended === 'good';
-  const wentThrough = decisionsOf(memory).some((decision) => decisionMeaning(category, decision) === 'accept');
+  const wentThrough = allDecisions(memory).some((decision) => decisionMeaning(category, decision) === 'accept');
   return said === 'adverse' && wentThrough ? ended === 'adverse' : undefined;
 }

@@ -38,24 +38,24 @@ export function outcomeWrites(
   category: CategoryOptions = {},
   replaces = false,
 ): Write[] {
-  const verdicts = verdictsOf(memory, events, category);
+  const verdicts = verdictSteps(memory, events, category);
   const keyAt = (i: number): string => verdictKey(memory, i);
-  const waitingKey = waitingKeyOf(memory, category);
+  const waitingKey = waitingVerdictKey(memory, category);
   if (waitingKey !== undefined && events.length === 0 && verdicts.length > 0)
-    return entriesOf(memory, verdicts, () => waitingKey);
+    return verdictWrites(memory, verdicts, () => waitingKey);
   // What it replaces may have been waiting to mature.
   const mayWait = replaces && category.matures && category.judgeByOutcome;
   const stale = [mayWait && keyAt(verdicts.length), waitingKey].flatMap((key) =>
     key ? ledgerRemoval(key, 'verdict') : [],
   );
   const flags = events.length > 0 && memory.reflection?.needsReview ? flagWrites(memory, false) : [];
-  return [...entriesOf(memory, verdicts, keyAt), ...stale, ...flags];
+  return [...verdictWrites(memory, verdicts, keyAt), ...stale, ...flags];
 }
 
 /** Takes all of those entries out again. A race may have left one for each outcome. */
 export function verdictRemovals(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Write[] {
-  const length = Math.max(events.length, verdictsOf(memory, events, category).length);
-  const keys = [...Array.from({ length }, (_, i) => verdictKey(memory, i)), waitingKeyOf(memory, category)];
+  const length = Math.max(events.length, verdictSteps(memory, events, category).length);
+  const keys = [...Array.from({ length }, (_, i) => verdictKey(memory, i)), waitingVerdictKey(memory, category)];
   return keys.flatMap((key) => (key ? ledgerRemoval(key, 'verdict') : []));
 }
 
@@ -75,7 +75,7 @@ export function overrideWrites(
 
 /** Whether a verdict stands on a memory, or will once it matures. */
 export function endsWithVerdict(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): boolean {
-  return verdictsOf(memory, events, category).at(-1)?.correct !== undefined;
+  return verdictSteps(memory, events, category).at(-1)?.correct !== undefined;
 }
 
 /** A memory's writes to the ledger, with a removal in the place of each verdict. */
@@ -86,7 +86,7 @@ export function withoutVerdicts(writes: readonly Write[]): Write[] {
 }
 
 /** The runs of a case share one key for the verdict that waits to mature, so that its last decision counts, once. */
-function waitingKeyOf(memory: Memory, { matures, judgeByOutcome }: CategoryOptions): string | undefined {
+function waitingVerdictKey(memory: Memory, { matures, judgeByOutcome }: CategoryOptions): string | undefined {
   const { caseId, request, decision } = memory;
   if (!matures || !judgeByOutcome || caseId === undefined || request === undefined || decision === undefined)
     return undefined;
@@ -105,7 +105,7 @@ interface Step extends Pick<Outcome, 'correct' | 'reason'> {
  * Each verdict on the model's own decision, and each change in the one that stands. That of a maturing case lies in the
  * future, and the final decision says whether it matures.
  */
-function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Step[] {
+function verdictSteps(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Step[] {
   const mayJudge = category.judgeByOutcome || events.some(({ correct }) => correct !== undefined);
   if (!mayJudge || ['rule', 'estimate'].includes(firstDecision(memory).decidedBy)) return [];
   const told = events.map((event) => ({
@@ -133,7 +133,7 @@ function verdictsOf(memory: Memory, events: readonly RecordEvent[], category: Ca
   return steps;
 }
 
-function entriesOf(memory: Memory, verdicts: readonly Step[], keyAt: (place: number) => string): Write[] {
+function verdictWrites(memory: Memory, verdicts: readonly Step[], keyAt: (place: number) => string): Write[] {
   const { userId, policyVersion } = memory;
   const own = firstDecision(memory).decision;
   const decision = own && normalizeWord(own);
@@ -144,7 +144,7 @@ function entriesOf(memory: Memory, verdicts: readonly Step[], keyAt: (place: num
       judged: Number(correct !== undefined) - Number(before !== undefined),
       wrong: Number(correct === false) - Number(before === false),
     };
-    const shared = isShared && { policyVersion, decision, patterns: patternsOf(memory), reason };
+    const shared = isShared && { policyVersion, decision, patterns: factPatterns(memory), reason };
     const head = { key: keyAt(i), at: Math.max(at, Date.parse(memory.at)), owners: ownersOf(memory) };
     const record = verdictRecord(ledgerOf(memory), head, { ...referenceTo(memory), ...shared }, memory, change);
     return { op: 'put', record };
@@ -176,7 +176,7 @@ export function verdictRecord(
   return ledgerRecord(ledger, { ...head, type: 'verdict', tags }, verdict, change.judged + change.wrong < 0);
 }
 
-function patternsOf({ facts = {} }: Memory): Pattern[] {
+function factPatterns({ facts = {} }: Memory): Pattern[] {
   const isPattern = (fact: [string, unknown]): fact is Pattern =>
     typeof fact[1] === 'boolean' || (typeof fact[1] === 'string' && fact[1].length <= LONGEST_VALUE);
   return Object.entries(facts).filter(isPattern).slice(0, MOST_PATTERNS);

@@ -50,7 +50,7 @@ function checksFor(asked: SearchRequest): Check[] {
     for (const value of [fact].flat()) {
       if (value === null || typeof value === 'number') continue;
       const isAlike = (own: unknown): boolean => normalizeWord(String(own)) === normalizeWord(String(value));
-      add([likenessLabel(name, value)], (memory) => valuesOf(memory, name).flat().some(isAlike));
+      add([likenessLabel(name, value)], (memory) => factValues(memory, name).flat().some(isAlike));
     }
   }
   const sameFacts = sameFactsLabel(facts);
@@ -68,7 +68,7 @@ function checksFor(asked: SearchRequest): Check[] {
   return checks;
 }
 
-function valuesOf({ facts = {} }: Memory, name: string): FactValue[] {
+function factValues({ facts = {} }: Memory, name: string): FactValue[] {
   const key = factKey(name);
   return Object.keys(facts)
     .filter((own) => own === name || factKey(own) === key)
@@ -86,6 +86,6 @@ export function passes(memory: Memory, { kind, threadId, subjectId, facts = {}, 
     has(memory.kind, kind) &&
     has(memory.threadId, threadId) &&
     has(memory.subjectId, subjectId) &&
-    Object.entries(facts).every(([name, wanted]) => valuesOf(memory, name).some((own) => includes(own, wanted)))
+    Object.entries(facts).every(([name, wanted]) => factValues(memory, name).some((own) => includes(own, wanted)))
   );
 }

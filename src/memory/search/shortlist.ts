@@ -114,23 +114,25 @@ export function select(
     .filter((contender) => !first || !isCopy(contender, first))
     .map((contender) => ({ ...contender }));
   const chosen: Contender[] = [];
-  const choose = (next: Contender): void => {
+  const choose = (next: Contender, hasOvertaken = false): void => {
     chosen.push(next);
-    for (const other of waiting) if (areNear(next, other, variety)) other.score *= NEAR_COPY_SHARE;
+    const near = waiting.filter((other) => areNear(next, other, variety));
+    for (const other of near) other.score *= NEAR_COPY_SHARE;
+    if (hasOvertaken || near.length > 0) waiting.sort(byScore);
   };
   if (first && limit > 0) choose({ ...first, score: contenders[0]?.score ?? 1 });
   while (chosen.length < limit && waiting.length > 0) {
-    const [best] = waiting.sort(byScore) as [Contender];
+    const best = waiting[0]!;
     let next = best;
     waiting.forEach((other, i) => {
+      if (other.score < best.score * UPDATE_SHARE || other.block.at[other.row]! <= next.block.at[next.row]!) return;
       // An update changes the order of the first places, and takes one only from its own near-duplicate.
       const mayLead = i + chosen.length < FIRST_PLACES || areNear(other, best, variety);
-      const newer = other.block.at[other.row]! > next.block.at[next.row]!;
-      if (mayLead && newer && other.score >= best.score * UPDATE_SHARE && restates(other, best)) next = other;
+      if (mayLead && restates(other, best)) next = other;
     });
     [next.score, best.score] = [best.score, next.score];
     waiting.splice(waiting.indexOf(next), 1);
-    choose(next);
+    choose(next, next !== best);
   }
   return chosen;
 }

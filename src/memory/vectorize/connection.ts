@@ -27,7 +27,7 @@ export function serverError(code: HindsightError['code'], problem: string): Hind
 }
 
 /** The client's own message is left out, even as a cause: it can hold the key, a URL's password or a memory's text. */
-function failureOf(error: unknown): HindsightError {
+function toServerError(error: unknown): HindsightError {
   if (error instanceof HindsightError) return error;
   const status = statusOf(error);
   if (status === undefined) {
@@ -70,7 +70,7 @@ export class Connection {
       return await within(deadlineMs, work(this.client, request.signal), late, this.closing.signal);
     } catch (error) {
       request.abort();
-      throw failureOf(error);
+      throw toServerError(error);
     }
   }
 

@@ -44,7 +44,11 @@ export class Copies {
 
   /** A tombstone no longer says whose it was, so a person's copies are found by their receipts. */
   async updateAllOf(owner: string): Promise<void> {
-    for await (const page of pagesOf(whole(this.store), { tag: this.digestOf(owner), limit: PAGE, order: 'oldest' })) {
+    for await (const page of pagesOf(whole(this.store), {
+      tag: this.receiptKey(owner),
+      limit: PAGE,
+      order: 'oldest',
+    })) {
       const pointers = page.filter(isLive).map((receipt) => bodyOf<Pointer>(receipt));
       const records = await whole(this.store).get(pointers.map(({ key }) => key));
       for (const pointer of pointers.filter((_, i) => !isLive(records[i]))) await this.remove(pointer);
@@ -56,7 +60,7 @@ export class Copies {
     // The receipts come first, since a call that fails may still have left a copy.
     await this.store.apply(
       records.flatMap(({ key, owners, at }): Write[] => {
-        const head = { key: this.digestOf(key), at, tags: owners.map((owner) => this.digestOf(owner)) };
+        const head = { key: this.receiptKey(key), at, tags: owners.map((owner) => this.receiptKey(owner)) };
         const receipt = newRecord({ ...head, type: 'server_copy' }, { key, partition });
         return [{ op: 'put', record: receipt }, this.queue.marking({ key, partition }, false)];
       }),
@@ -95,10 +99,10 @@ export class Copies {
           : wrongAddress();
       await checkAddress(client, signal);
     });
-    await this.store.apply([{ op: 'drop', key: this.digestOf(key) }, this.queue.marking(pointer, false)]);
+    await this.store.apply([{ op: 'drop', key: this.receiptKey(key) }, this.queue.marking(pointer, false)]);
   }
 
-  private digestOf(name: string): string {
+  private receiptKey(name: string): string {
     return digest('server copy', this.connection.bankOf(name));
   }
 }

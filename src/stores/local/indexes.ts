@@ -69,7 +69,8 @@ export class Indexes extends IndexCache<Followed> {
     const generation = await using((file) => partitionGeneration(file, partition));
     const totals = await using((file) => blockTotals(file, partition));
     if (!isAll && (await using((file) => hasMoreRows(file, partition, WORKING_SET.rows)))) {
-      const total = await countEntries(using, partition);
+      // The newest rows have no entries yet. Taken for small, the index would outgrow its size and reload on every call.
+      const total = Math.max(await countEntries(using, partition), WORKING_SET.rows + 1);
       const index = await loadWorkingSet(WORKING_SET.rows, total, (lookup) => lookUp(using, partition, lookup));
       return { index, seq: totals.seq, generation };
     }

@@ -143,10 +143,10 @@ export class Block {
     const outcomes = rows.reduce((sum, { events }) => sum + (events?.length ?? 0), 0);
     const counts = [rows.length, inversion.features.length, inversion.rows.length, outcomes];
     const places = new Map<string | undefined, number>([[undefined, 0]]);
-    const placeOf = (name?: string): number => places.get(name) ?? places.set(name, places.size).size - 1;
-    const decisions = rows.map(({ entry }) => placeOf(entry?.decision));
-    const policies = rows.map(({ entry }) => placeOf(entry?.policy));
-    const labels = rows.flatMap(({ events = [] }) => events.map((event) => labelPlace(event, placeOf)));
+    const namePlace = (name?: string): number => places.get(name) ?? places.set(name, places.size).size - 1;
+    const decisions = rows.map(({ entry }) => namePlace(entry?.decision));
+    const policies = rows.map(({ entry }) => namePlace(entry?.policy));
+    const labels = rows.flatMap(({ events = [] }) => events.map((event) => labelPlace(event, namePlace)));
     const names = Buffer.from(JSON.stringify([...places.keys()]));
     const sizes = [ROW_BYTES, FEATURE_BYTES, POSTING_BYTES, OUTCOME_BYTES];
     const buffer = new ArrayBuffer(
@@ -200,7 +200,7 @@ export class Block {
   }
 
   get totals(): Totals {
-    this.summed ??= totalsOf(this);
+    this.summed ??= sumRows(this);
     return this.summed;
   }
 
@@ -308,14 +308,14 @@ export class Block {
   }
 }
 
-function labelPlace(event: RecordEvent, placeOf: (name?: string) => number): number {
+function labelPlace(event: RecordEvent, namePlace: (name?: string) => number): number {
   if (event.label === undefined) return 0;
   const { label, withdrawn } = JSON.parse(event.body) as Told;
   if (withdrawn?.includes('label')) return withdrawn.includes('correct') ? WITHDRAWN.all : WITHDRAWN.label;
-  return placeOf(label && normalizeWord(label));
+  return namePlace(label && normalizeWord(label));
 }
 
-function totalsOf({ at, length: lengths, size }: Block): Totals {
+function sumRows({ at, length: lengths, size }: Block): Totals {
   let earliest = Number.POSITIVE_INFINITY;
   let latest = Number.NEGATIVE_INFINITY;
   let length = 0;

@@ -16,7 +16,7 @@ export class KeyTable {
     this.keys.set(keys, from * 4);
     this.size = to;
     for (let position = from; position < to; position++) {
-      const slot = this.slotOf(this.keys, position * 4);
+      const slot = this.findSlot(this.keys, position * 4);
       if (this.slots[slot] !== 0) replaced(this.slots[slot]! - 1);
       this.slots[slot] = position + 1;
     }
@@ -31,10 +31,10 @@ export class KeyTable {
   positionOf(key: string): number {
     const words = new Uint32Array(4);
     Buffer.from(words.buffer).write(key, 'hex');
-    return this.slots[this.slotOf(words, 0)]! - 1;
+    return this.slots[this.findSlot(words, 0)]! - 1;
   }
 
-  private slotOf(words: Uint32Array, at: number): number {
+  private findSlot(words: Uint32Array, at: number): number {
     const { slots, keys } = this;
     const mask = slots.length - 1;
     for (let slot = words[at]! & mask; ; slot = (slot + 1) & mask) {
@@ -50,6 +50,6 @@ export class KeyTable {
     this.slots = new Int32Array(2 ** Math.ceil(Math.log2(positions * 2)));
     this.keys = new Uint32Array(this.slots.length * 2);
     this.keys.set(keys);
-    for (const taken of slots) if (taken !== 0) this.slots[this.slotOf(keys, (taken - 1) * 4)] = taken;
+    for (const taken of slots) if (taken !== 0) this.slots[this.findSlot(keys, (taken - 1) * 4)] = taken;
   }
 }

@@ -4,7 +4,7 @@ import type { Block } from '../index/block.js';
 import { type Corpus, isInWorkingSet } from '../index/corpus.js';
 import type { Outcomes } from '../outcomes.js';
 import { FIRST_CATEGORY, FIRST_SIZE } from '../text/features.js';
-import { factsOf } from '../text/query.js';
+import { queryFacts } from '../text/query.js';
 
 /** Every estimate is drawn towards "no effect" as if by this many ordinary cases. */
 const PRIOR_CASES = 20;
@@ -78,7 +78,7 @@ export class FactWeights {
     for (const feature of ignored) sums.delete(feature);
     let variance = 0;
     for (const [feature, each] of [...sums].filter(([, { cases }]) => cases >= LEAST_CASES).sort(([a], [b]) => a - b)) {
-      const effect = feature >= FIRST_SIZE ? trendOf(each, share) : oddsOf(each, share);
+      const effect = feature >= FIRST_SIZE ? numberEffect(each, share) : categoryEffect(each, share);
       if (!effect || Number.isNaN(effect.slope)) continue;
       this.effects.set(feature, effect);
       variance += (effect.strength ** 2 * each.cases) / ended;
@@ -101,7 +101,7 @@ export class FactWeights {
     const { spread } = this;
     const scores = corpus.column();
     for (const { block, base } of corpus.parts) {
-      const risks = this.risksOf(block);
+      const risks = this.blockRisks(block);
       for (let row = 0; row < risks.length; row++) scores[base + row] = spread / (spread + Math.abs(risks[row]! - own));
     }
     return scores;
@@ -112,7 +112,7 @@ export class FactWeights {
     return cases > LAG.from && more > 0 && more < cases * LAG.share && performance.now() < this.lastsUntil;
   }
 
-  private risksOf(block: Block): Float32Array {
+  private blockRisks(block: Block): Float32Array {
     let risks = this.risks.get(block);
     if (risks) return risks;
     risks = new Float32Array(block.size);
@@ -129,7 +129,7 @@ export class FactWeights {
 
 /** How far one fact moves the log odds of an adverse ending. */
 export function factEffect(weights: Weights | undefined, name: string, fact: FactValue): number {
-  return logOdds(weights, factsOf({ [name]: fact }));
+  return logOdds(weights, queryFacts({ [name]: fact }));
 }
 
 function logOdds(weights: Weights | undefined, facts: CandidateQuery['facts']): number {
@@ -157,13 +157,13 @@ function addSums(sums: Map<number, Sums>, block: Block, endings: Uint8Array): vo
   }
 }
 
-function oddsOf({ cases, adverse }: Sums, share: number): Effect {
+function categoryEffect({ cases, adverse }: Sums, share: number): Effect {
   const own = (adverse + PRIOR_CASES * share) / (cases + PRIOR_CASES);
   const slope = Math.log((own * (1 - share)) / ((1 - own) * share));
   return { slope, centre: 0, strength: Math.abs(slope) };
 }
 
-function trendOf({ cases, adverse, sum, squares, adverseSum }: Sums, share: number): Effect | undefined {
+function numberEffect({ cases, adverse, sum, squares, adverseSum }: Sums, share: number): Effect | undefined {
   const centre = sum / cases;
   const deviation = Math.sqrt(squares / cases - centre * centre);
   if (!(deviation > 1e-5)) return undefined;

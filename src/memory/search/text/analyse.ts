@@ -40,7 +40,7 @@ export function analyse(text: string): Analysis {
   for (const { 0: token, 1: digits, 2: multiplier, index } of folded.matchAll(TOKEN)) {
     if (digits === undefined) {
       for (const part of breakWords(token)) {
-        const word = wordOf(part);
+        const word = toWord(part);
         words.push(word);
         if (!word.telling) continue;
         const last = numbers.at(-1);
@@ -70,7 +70,7 @@ function breakWords(token: string): string[] {
   return Array.from(segmenter.segment(token), ({ segment }) => segment);
 }
 
-function wordOf(token: string): Word {
+function toWord(token: string): Word {
   if (STOP_WORDS.has(token)) return { term: token, telling: false };
   const isPlainWord = token.length <= LONGEST_TERM && /^[a-z]+$/.test(token);
   return { term: isPlainWord ? stem(token) : token, telling: true };

@@ -40,7 +40,7 @@ function relative(phrase: string, now: Date): Period {
   return phrase.endsWith('year') ? months(year - back, 0, 12) : days(year, month, day - back, 1);
 }
 
-function periodsOf(match: string[], now: Date): Period[] {
+function matchedPeriods(match: string[], now: Date): Period[] {
   const [, isoYear, isoMonth, isoDay, preposition, dayBefore, name, dayAfter, year, yearAlone, phrase] = match;
   if (isoYear) return [days(Number(isoYear), Number(isoMonth) - 1, Number(isoDay), 1)];
   if (yearAlone) return [months(Number(yearAlone), 0, 12)];
@@ -67,7 +67,7 @@ export function datesIn(request: string, now: number): { periods: Period[]; rest
     return ' ';
   };
   const rest = replaceForeignDates(
-    request.replace(NAMED, (...match: string[]) => takeOut(match[0]!, periodsOf(match, new Date(now)))),
+    request.replace(NAMED, (...match: string[]) => takeOut(match[0]!, matchedPeriods(match, new Date(now)))),
     (text, date) => takeOut(text, periodsNamed(date, new Date(now))),
   );
   return { periods, rest };

@@ -50,7 +50,7 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   }
   for (const sign of signsIn(text)) counts.set(wordHash(sign), 1);
   const facts = canonicalFacts(memory.facts);
-  for (const label of labelsOf(memory, facts)) counts.set(label, 1);
+  for (const label of memoryLabels(memory, facts)) counts.set(label, 1);
   const thread = memory.threadId === undefined ? 0 : featureOf('thread', memory.threadId);
   if (thread !== 0) counts.set(thread, 1);
   const stated = memory.userId === undefined || memory.source !== undefined ? undefined : statementIn(text);
@@ -71,7 +71,7 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     entry.features.push(featureOf('number', name), ANY_NUMBER);
     entry.values.push(sizeOf(value), sizeOf(value));
   }
-  if (thread !== 0) entry.turn = turnOf(thread, memory.text, asked);
+  if (thread !== 0) entry.turn = describeTurn(thread, memory.text, asked);
   if (memory.caseId !== undefined) entry.caseKey = caseKey(memory, memory.caseId);
   if (memory.decision !== undefined) entry.decision = normalizeWord(memory.decision);
   if (memory.request !== undefined) entry.policy = memory.policyVersion ?? '';
@@ -86,7 +86,7 @@ export function withEnding(entry: SearchEntry, at: string): SearchEntry {
   return { ...entry, features: [...entry.features, REPLACED.high, REPLACED.low], values };
 }
 
-function labelsOf(memory: Memory, factsText: string): number[] {
+function memoryLabels(memory: Memory, factsText: string): number[] {
   const { kind, subjectId = [], facts, request, policyVersion, decision, decidedBy, pinned } = memory;
   const labels = [featureOf('kind', kind), ...[subjectId].flat().map((subject) => featureOf('subject', subject))];
   if (hasFacts(facts)) labels.push(featureOf('fact', factsText));
@@ -121,7 +121,7 @@ export function sameFactsLabel(facts: Facts = {}): number | undefined {
   return hasFacts(facts) ? featureOf('fact', canonicalFacts(facts)) : undefined;
 }
 
-function turnOf(thread: number, text: string, { words: [first] }: Analysis): SearchEntry['turn'] {
+function describeTurn(thread: number, text: string, { words: [first] }: Analysis): SearchEntry['turn'] {
   const speaker = first && /^[^\n:：]{1,40}(?:: |：)/.test(text) ? wordHash(first.term) : 0;
   return { thread, speaker, asks: /[?？؟]/.test(text) };
 }

@@ -37,18 +37,18 @@ export function analyseQuery(
   const identifiers = new Set(words.map(({ term }) => term).filter((term) => term.length >= 4 && /\d/.test(term)));
   const signs = signsIn(request).map((sign) => ({ feature: wordHash(sign), weight: 1, telling: 'no' as const }));
   return {
-    words: withEarlier([...wordsOf(whole.words, identifiers), ...signs], request, earlier),
+    words: withEarlier([...queryWords(whole.words, identifiers), ...signs], request, earlier),
     numbers: numbers
       .slice(0, MOST_NUMBERS)
       .map(({ name, value }) => ({ feature: featureOf('number', name), value: sizeOf(value) })),
     periods,
-    facts: factsOf(facts),
+    facts: queryFacts(facts),
     sameFacts: sameFactsLabel(facts),
-    ...filtersOf(where),
+    ...filterLabels(where),
   };
 }
 
-function wordsOf(words: Analysis['words'], identifiers: ReadonlySet<string>): Analysed['words'] {
+function queryWords(words: Analysis['words'], identifiers: ReadonlySet<string>): Analysed['words'] {
   const isIdentifier = ({ term }: Word): boolean => identifiers.has(term);
   const distinct = [...new Map(words.map((word) => [word.term, word])).values()];
   const tells = ({ term, telling }: Word): boolean => telling && !VAGUE_TERMS.has(term);
@@ -74,7 +74,7 @@ function withEarlier(own: Analysed['words'], request: string, earlier: readonly 
   const words = new Map(own.map((word) => [word.feature, word]));
   let weight = isFollowUp(request) ? 1 : 0.35;
   for (const turn of earlier.slice(-LENDING.turns).reverse()) {
-    const lent = wordsOf(analyse(turn).words, new Set()).filter(
+    const lent = queryWords(analyse(turn).words, new Set()).filter(
       ({ telling, weight }) => telling === 'yes' && weight === 1,
     );
     for (const word of lent.slice(0, LENDING.words))
@@ -84,7 +84,7 @@ function withEarlier(own: Analysed['words'], request: string, earlier: readonly 
   return [...words.values()];
 }
 
-export function factsOf(facts: Facts): Analysed['facts'] {
+export function queryFacts(facts: Facts): Analysed['facts'] {
   return Object.entries(facts).flatMap(([name, fact]): Analysed['facts'] => {
     if (fact === null) return [];
     if (typeof fact === 'number') return [{ feature: sizeFeature(name), weight: 1, value: sizeOf(fact) }];
@@ -95,10 +95,10 @@ export function factsOf(facts: Facts): Analysed['facts'] {
 
 /** The features by which these facts count in likeness, for a query's `ignored`. */
 export function factFeatures(facts: Facts): number[] {
-  return factsOf(facts).map(({ feature }) => feature);
+  return queryFacts(facts).map(({ feature }) => feature);
 }
 
-function filtersOf({ kind, subjectId, threadId, facts = {} }: Where): Pick<Analysed, 'required' | 'alternatives'> {
+function filterLabels({ kind, subjectId, threadId, facts = {} }: Where): Pick<Analysed, 'required' | 'alternatives'> {
   const equals = Object.entries(facts).flatMap(([name, fact]) =>
     [fact].flat().map((value) => [factLabel(name, value), equalLabels(name, value)] as const),
   );

@@ -4,17 +4,17 @@ import type { PartitionIndex } from './partition-index.js';
 const MOST_BYTES = 16 * 2 ** 20;
 
 /** Where one feature's postings lie, block by block. */
-export interface Whereabouts {
+export interface PostingRanges {
   /** For the block at place p, its postings are those from `bounds[2p]` to `bounds[2p + 1]`. */
   bounds: Uint32Array;
   /** Replaced rows included. */
   rows: number;
 }
 
-const kept = new WeakMap<PartitionIndex, LRUCache<number, Whereabouts & { closed: number; closedRows: number }>>();
+const kept = new WeakMap<PartitionIndex, LRUCache<number, PostingRanges & { closed: number; closedRows: number }>>();
 
 /** A block never changes, so a feature that was asked for before is looked up only in the blocks since. */
-export function whereaboutsOf(index: PartitionIndex, feature: number): Whereabouts {
+export function postingRanges(index: PartitionIndex, feature: number): PostingRanges {
   const cache = kept.get(index) ?? new LRUCache({ maxSize: MOST_BYTES });
   kept.set(index, cache);
   const { blocks, closedBlocks } = index;
