@@ -87,7 +87,7 @@ export default {
         dependencyTypesNot: ['npm-peer'],
         // scripts/build.ts puts these inside the package.
         pathNot:
-          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|@modelcontextprotocol|zod[^/]*|commander|cli-progress|csv-[^/]+|read-excel-file|fflate|escalade|porter2|safe-stable-stringify|@types)/',
+          'node_modules/(cockatiel|@opentelemetry/api|hono|@hono|d3-[^/]+|@modelcontextprotocol|zod[^/]*|commander|cli-progress|csv-[^/]+|read-excel-file|fflate|escalade|lru-cache|porter2|safe-stable-stringify|@types)/',
       },
     ),
     rule(

@@ -46,7 +46,7 @@ const { metafile } = await build({
   bundle: true,
   // Entry points share their chunks, so that there is one default instance and one class of error.
   splitting: true,
-  // libsql has a native part. The other dependencies are listed because the published types name them.
+  // libsql has a native part. Valibot is bundled, and is a dependency only because the published types name it.
   external: ['libsql', ...Object.keys(peerDependencies)],
   mainFields: ['module', 'main'],
   plugins: [requiredBuiltins],

@@ -57,12 +57,13 @@ export function wasKnown({ at }: { at: number }): boolean {
   return at <= (pastCase()?.until ?? at);
 }
 
-export function behind<T>(horizon: Horizon, work: () => T): T {
-  return horizons.run({ ...narrowed(horizon), again: pastCase() }, work);
+/** Holds every read inside `work` to this horizon. */
+export function withHorizon<T>(horizon: Horizon, work: () => T): T {
+  return horizons.run({ ...narrowHorizon(horizon), again: pastCase() }, work);
 }
 
 /** A call's own horizon, held to the one around it: it may know less, and never more. */
-export function narrowed(own: Horizon): Horizon {
+export function narrowHorizon(own: Horizon): Horizon {
   const { again, ...outer } = horizons.getStore() ?? {};
   const at = own.at ?? outer.at;
   return {

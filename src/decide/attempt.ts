@@ -6,7 +6,7 @@ import type { Facts, Memory, Turn } from '../core/domain/memory.js';
 import { memoryKey } from '../core/domain/scope.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
-import { type Horizon, narrowed, pastCase } from '../core/horizon.js';
+import { type Horizon, narrowHorizon, pastCase } from '../core/horizon.js';
 import { flattenFacts, without } from '../core/input/facts.js';
 import type { Parsed } from '../core/input/schema.js';
 import type { Embedding } from '../core/ports/embedder.js';
@@ -93,11 +93,15 @@ export interface Attempt {
   recorded?: { memory: Memory; rules: Set<string> };
 }
 
-export const executing = new AsyncLocalStorage<Attempt>();
+const executing = new AsyncLocalStorage<Attempt>();
 
 /** The attempt whose executor is being called, if any. */
 export function activeRun(): Attempt | undefined {
   return executing.getStore();
+}
+
+export function asActiveRun<T>(attempt: Attempt, work: () => T): T {
+  return executing.run(attempt, work);
 }
 
 type Checked = Pick<Attempt, 'runId' | 'named' | 'case' | 'monitored' | 'transcript' | 'horizon'> & Partial<Attempt>;
@@ -150,7 +154,11 @@ export function attemptFrom(runtime: Runtime, options: Parsed<typeof RUN_OPTIONS
   const common = checkCase(runtime, options);
   const category = runtime.category(common.category);
   const [redact, clean] = [runtime.redactor(common.tenantId), cleanerOf(runtime, common)];
-  const horizon = narrowed({ at: options.at, until: options.asOf, blindTo: checkBlind(options.blind, common.caseId) });
+  const horizon = narrowHorizon({
+    at: options.at,
+    until: options.asOf,
+    blindTo: checkBlind(options.blind, common.caseId),
+  });
   if (horizon.at !== undefined && horizon.at > runtime.now() + DAY_MS)
     throw new HindsightError('invalid_argument', TOO_LATE);
   const transcript = new Transcript(options, clean);

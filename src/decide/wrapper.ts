@@ -1,10 +1,10 @@
-import { behind } from '../core/horizon.js';
+import { withHorizon } from '../core/horizon.js';
 import { callback, parse } from '../core/input/schema.js';
 import { withoutWrites } from '../core/read-only.js';
 import type { Runtime } from '../core/runtime.js';
 import { announce } from '../evidence/links/under-way.js';
 import { readAnswer } from './answer.js';
-import { type Attempt, executing, startAttempt } from './attempt.js';
+import { type Attempt, asActiveRun, startAttempt } from './attempt.js';
 import { recallFor } from './briefing.js';
 import { conclude, finish } from './conclusion.js';
 import { watchGenkit } from './genkit-calls.js';
@@ -72,14 +72,14 @@ export async function stages<T>(
   return { result, ...finish(attempt, await conclude(attempt, briefing, answer), result), ...evidence, context };
 }
 
-/** Calls the executor as the active run, behind its horizon. No error of its quotes what the model was shown. */
+/** Calls the executor as the active run, within its horizon. No error of its quotes what the model was shown. */
 export async function execute<T>(attempt: Attempt, { context, given }: Briefing, executor: Executor<T>): Promise<T> {
   const { runId, facts, signal, calls, recordTurn, readOnly } = attempt;
   const prepared = { runId, ...given, facts, signal, recordCall: calls.record, recordTurn };
-  const call = (): Promise<T> => executing.run(attempt, executor, context, prepared);
+  const call = (): Promise<T> => asActiveRun(attempt, () => executor(context, prepared));
   watchGenkit();
   try {
-    return await behind(attempt.horizon, () => (readOnly ? withoutWrites(call) : call()));
+    return await withHorizon(attempt.horizon, () => (readOnly ? withoutWrites(call) : call()));
   } catch (error) {
     throw withoutBriefings(error, [context, ...attempt.toolOutputs]);
   }

@@ -1,6 +1,6 @@
 import { type ListingQuery, QUERY, type RecallQuery, type Where } from '../core/domain/memory.js';
 import { HindsightError } from '../core/errors.js';
-import { type Horizon, narrowed } from '../core/horizon.js';
+import { type Horizon, narrowHorizon } from '../core/horizon.js';
 import { factsByName, flattenFacts } from '../core/input/facts.js';
 import { OBJECT, parse, parseOptions } from '../core/input/schema.js';
 import type { Category, Redactor, Runtime } from '../core/runtime.js';
@@ -26,7 +26,7 @@ export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery, 
     facts: facts && storedFacts(facts, category, redact),
     protectedFacts: facts && protectedAmong(facts, category),
     where: where && checkWhere(where, category, redact),
-    ...narrowed({ ...own, until: asOf }),
+    ...narrowHorizon({ ...own, until: asOf }),
   };
 }
 

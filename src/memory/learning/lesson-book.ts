@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
 import { TENANT } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
-import { inArm, narrowed, pastCase, unanswerable } from '../../core/horizon.js';
+import { inArm, narrowHorizon, pastCase, unanswerable } from '../../core/horizon.js';
 import { overLimit } from '../../core/input/limits.js';
 import { CONTEXT_TOKENS } from '../../core/input/quotation.js';
 import { definedOnly, ID, type Input, options, parseOptions, TIME } from '../../core/input/schema.js';
@@ -42,7 +42,7 @@ export interface Lessons {
 
 async function learnedBy(asking: Runtime, asked: Scope): Promise<Learned> {
   if (!pastCase()) return learnedIn(asking, asked);
-  const { runtime, query } = inArm({ runtime: asking, query: { ...asked, until: narrowed(asked).until } });
+  const { runtime, query } = inArm({ runtime: asking, query: { ...asked, until: narrowHorizon(asked).until } });
   // A ledger's counts cannot leave one case out.
   if (await wasStoredThen(runtime, query)) throw unanswerable('A question about lessons or calibration');
   return learnedIn(runtime, query);
