@@ -27,6 +27,6 @@ test.skipIf(!hasEmulator)('no view scans a Firestore collection, or writes to on
   // These two ask several exact questions. Runs as few and far apart as here have a page each, which every question reads.
   const exact = [VIEWS.overview, VIEWS.search];
   for (const view of Object.values(VIEWS))
-    expect(await readsOf(view), view).toBeLessThan(exact.includes(view) ? 300 : 100);
+    expect(await readsOf(view), view).toBeLessThan(exact.includes(view) ? 230 : 100);
   expect(recordWrites()).toBe(written);
 });
