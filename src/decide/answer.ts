@@ -39,8 +39,10 @@ export async function readAnswer<T>(
   try {
     if (finalize) {
       const finalized = parse('What finalize returns', OBJECT, await finalize(result, context));
+      // By name, since a spread would skip a class's getters.
+      const { response, metadata } = finalized as Partial<Finalized>;
       // So that `confidence` or `reason` is read here as it is from a result.
-      return storable(attempt, { ...finalized, ...readDecision(finalized) });
+      return storable(attempt, { response, metadata, ...readDecision(finalized) });
     }
   } catch (error) {
     issues.push({ code: 'finalize_failed', message: storableMessage(attempt, withoutBriefings(error, [context])) });

@@ -23,7 +23,7 @@ export interface Written extends Pick<Conclusion, 'stored'> {
   failure?: unknown;
 }
 
-/** One atomic write: the memory, the decision record, and what the sources add. */
+/** One atomic write: the memory, the decision record, any flag, and what the category learns. */
 export function recordSuccess(
   attempt: Attempt,
   shown: Shown,
@@ -71,9 +71,7 @@ export function recordSuccess(
     const stored = await write(attempt, entry, [
       { op: 'put', record },
       ...flagWrites(memory, attempt.named),
-      ...(earlier?.hasOutcomes || isClosed
-        ? []
-        : outcomeWrites(memory, [], runtime.category(memory.category), earlier?.revision !== undefined)),
+      ...(earlier?.hasOutcomes || isClosed ? [] : outcomeWrites(memory, [], category, earlier?.revision !== undefined)),
       ...jobs,
     ]);
     runtime.extraction?.start(jobs);

@@ -1,15 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import * as v from 'valibot';
-import { type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
+import { EXPLAIN, type ExplainQuery, type Explanation, explain } from '../audit/explain.js';
 import { sweepingAsItReads } from '../audit/sweep.js';
 import { firstDecision } from '../core/domain/decision.js';
 import type { DecidedBy, Facts, RecalledMemory } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
-import { memoryKey, TENANT, visibleScopes } from '../core/domain/scope.js';
+import { memoryKey, visibleScopes } from '../core/domain/scope.js';
 import { decidingAgain } from '../core/horizon.js';
 import { flatName } from '../core/input/fact-names.js';
 import { nest } from '../core/input/facts.js';
-import { ID, options, parseOptions } from '../core/input/schema.js';
+import { parseOptions } from '../core/input/schema.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import type { Given } from '../evidence/source.js';
@@ -21,7 +20,6 @@ import { quotesAndMemories } from './briefing.js';
 import type { Briefing, Finalize, PreparedRun } from './types.js';
 import { checkExecutor, execute } from './wrapper.js';
 
-const OPTIONS = options({ ...TENANT, runId: ID, attempt: v.optional(v.number()) });
 const COMPARED = ['decision', 'confidenceScore', 'reasons', 'response'] as const;
 
 export type ReplayExecutor<T> = (context: string, run: PreparedRun & { request: string }) => Promise<T>;
@@ -69,7 +67,7 @@ export async function replay<T>(
   executor: ReplayExecutor<T>,
   finalize?: Finalize<T>,
 ): Promise<Replay<T>> {
-  parseOptions('audit.replay', OPTIONS, query);
+  parseOptions('audit.replay', EXPLAIN, query);
   checkExecutor(executor, finalize);
   const recorded = await runtime.keys.whenReady('read', () => explain(sweepingAsItReads(runtime, query), query));
   const { tenantId, category, userId, runId, caseId, subjectId, policyVersion, request = '', facts = {} } = recorded;

@@ -14,6 +14,9 @@ const CARD = options({ ...SCOPE, version: v.optional(ID) });
 const PIN = options({ ...TENANT, category: ID, version: ID, by: ID });
 const UNPIN = options({ ...TENANT, category: ID, by: v.optional(ID) });
 
+/** With no version, the pin is taken away. */
+type PinChange = CheckedScope & { version?: string; by?: string };
+
 export interface EstimateVersion {
   version: string;
   /** When it was fitted. */
@@ -38,11 +41,7 @@ export interface Estimates {
 }
 
 export function estimatesOn(runtime: Runtime): Estimates {
-  const setPin = async ({
-    version: pinned,
-    by,
-    ...scope
-  }: CheckedScope & { version?: string; by?: string }): Promise<void> => {
+  const setPin = async ({ version: pinned, by, ...scope }: PinChange): Promise<void> => {
     checkWritesAreOn('A pin');
     const next = ({ head }: HeadState): Head | undefined => (head.pinned === pinned ? undefined : { ...head, pinned });
     await runtime.keys.whenReady('write', async (): Promise<void> => {

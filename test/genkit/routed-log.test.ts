@@ -90,6 +90,13 @@ describe('the log', () => {
     expect((await router.report({ tenantId: 'a' })).calls).toBe(1);
   });
 
+  it('refuses a readOnly that is no boolean, which would leave writes on', async () => {
+    const router = createRouter({ tiers: [FAST, TOP] });
+    const ai = genkit({ plugins: [routed.plugin({ router, readOnly: 'true' as never })] });
+    ai.defineModel({ apiVersion: 'v2', name: FAST.model }, scriptedModel('cheap'));
+    await expect(ai.generate({ prompt: 'Hello', use: [routed()] })).rejects.toThrow('readOnly must be true or false');
+  });
+
   it('is not written by a read-only call', async () => {
     const { ask, lastCall } = routedSetUp();
     await ask({ context: { hindsight: { readOnly: true } } });

@@ -18,6 +18,7 @@ describe('a wrong argument', () => {
     ['asOf', '03/04/2025'],
     ['asOf', '2025-02-30'],
     ['readOnly', 'false'],
+    ['signal', new EventTarget()],
   ])('is named before the executor runs: %s as %j', async (name, value) => {
     const { hindsight, watchWrites } = setUp();
     const [executor, written] = [vi.fn(), watchWrites()];

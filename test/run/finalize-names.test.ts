@@ -15,3 +15,20 @@ test('what finalize returns is read by the same field names as a result', async 
   expect(memory).toMatchObject({ confidenceScore: 0.1, reasons: ['Low income'] });
   await hindsight.close();
 });
+
+test('finalize may return an instance of a class, with getters', async () => {
+  class Summary {
+    get response() {
+      return 'No.';
+    }
+    get metadata() {
+      return { branch: 'north' };
+    }
+  }
+  const hindsight = createHindsight({ store: memoryStore() });
+  const loan = { category: 'credit', request: 'A loan' };
+  const finalize = () => new Summary();
+  await hindsight.run(loan, async () => 1, finalize);
+  expect(await hindsight.recall(loan)).toMatchObject([{ response: 'No.', metadata: { branch: 'north' } }]);
+  await hindsight.close();
+});

@@ -24,7 +24,8 @@ export function pricesOf(
   const own = settings.costs ? costsOf(settings, facts) : EVEN_COSTS;
   const { acceptedBad = own?.acceptedBad, declinedGood = own?.declinedGood } = costs ?? {};
   if (acceptedBad !== undefined && declinedGood !== undefined) return { acceptedBad, declinedGood };
-  const message = "settings.costs threw, or gave no two prices above 0, for this case's facts. Correct it.";
+  const message =
+    "The category's costs (settings.costs in a backtest) threw, or gave no two prices above 0, for this case's facts. Correct it.";
   throw new HindsightError('invalid_argument', message);
 }
 
@@ -64,9 +65,9 @@ function costOfTurning({ bad, costs, recorded }: Omit<Judged, 'candidate'>): num
 }
 
 /**
- * A paired Bayesian bootstrap. A plain one is far too sure where few cases
- * changed, since it cannot draw a costly kind of change that has not been seen yet. So half of the draws have one more
- * case that turns and ends well, and half one that ends badly, as in a mid-p interval.
+ * A paired Bayesian bootstrap. A plain one is far too sure where few cases changed, since it cannot draw a costly kind
+ * of change that has not been seen yet. So half of the draws have one more case that turns and ends well, and half one
+ * that ends badly, as in a mid-p interval.
  */
 function intervalOf(cases: readonly Judged[], turned: readonly Judged[]): { low: number; high: number } {
   const random = seededRandom();

@@ -207,7 +207,7 @@ export const AMOUNT: Schema<number> = satisfying('a number from 0 up', (value) =
 
 export const SIGNAL: Schema<AbortSignal> = satisfying(
   'an AbortSignal',
-  (value) => typeof value?.addEventListener === 'function',
+  (value) => typeof value?.throwIfAborted === 'function',
 );
 
 /** Gives milliseconds. Text must be ISO 8601, and is UTC unless it says otherwise, so that every machine reads it alike. */

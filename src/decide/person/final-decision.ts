@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { parseCall } from '../../core/domain/call-options.js';
 import { type DecidedBy, hasFacts, type Memory, type Ruling } from '../../core/domain/memory.js';
-import { type CheckedScope, memoryKey, SCOPE } from '../../core/domain/scope.js';
+import { type CheckedScope, checkScope, memoryKey, SCOPE } from '../../core/domain/scope.js';
 import { decisionMeaning } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import { pastCase, wasKnown } from '../../core/horizon.js';
@@ -68,9 +68,8 @@ function asItStood(kept: Kept[]): Kept[] {
 
 /** It fails in an outage, since this machine's copy may lack a person's decision. */
 export async function findCase(runtime: Runtime, given: CaseReference): Promise<Kept[]> {
-  const { caseId: named, runId, tenantId, category, userId } = given;
-  const scope = parseCall('The case', CASE_REFERENCE, { tenantId, category, userId, caseId: named, runId });
-  const store = whole(runtime.store);
+  const { caseId: named, runId } = given;
+  const [scope, store] = [checkScope(given), whole(runtime.store)];
   if ((named === undefined) === (runId === undefined))
     throw new HindsightError('invalid_argument', 'Name the case by either a caseId or a runId, and not both.');
   const run = runId === undefined ? [] : keptIn(await store.get([memoryKey(scope, runId)]));

@@ -84,7 +84,9 @@ export function scopeOf(context: ActionContext, given: ScopeOptions, plugin?: Hi
 
 /** Any one switch is enough, and none can undo another. */
 export function isReadOnly(context: ActionContext, plugin?: HindsightPluginOptions, own?: boolean): boolean {
-  return [parse('readOnly', FLAG, own), plugin?.readOnly, switchesIn(context).readOnly, writesAreOff()].includes(true);
+  // A middleware's own `plugin()` takes its options unchecked.
+  const given = [own, plugin?.readOnly].map((value) => parse('readOnly', FLAG, value));
+  return [...given, switchesIn(context).readOnly, writesAreOff()].includes(true);
 }
 
 /** A run's options, with what they take from the caller, the plugin and the run around them. */
