@@ -22,6 +22,7 @@ const STILL_WORKING = Symbol('still working');
  * by its end. That tells a slow call from a store that is down.
  */
 type Timeout = { deadlines: number; probeAfter?: number };
+/** For the probe itself, which may overtake a queue, and so says nothing about the calls in it. */
 const PROBE: Timeout = { deadlines: 1 };
 const PROMPT: Timeout = { deadlines: 1 };
 const PATIENT: Timeout = { deadlines: 3, probeAfter: 0.5 };

@@ -32,7 +32,7 @@ interface View {
   bounds?: Bounds;
 }
 
-export type Viewed = View & { index: PartitionIndex };
+type Viewed = View & { index: PartitionIndex };
 
 /** Brings a partition's index up to date from its shelves and its tail, when it is asked for. */
 export class Indexes extends IndexCache<Viewed> {

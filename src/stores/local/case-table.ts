@@ -109,7 +109,8 @@ export function sqliteDatabase(using: Using): SqlDatabase {
     },
     async run(sql: string, values: SqlValue[], isCache = false): Promise<void> {
       await using((connection) => {
-        const run = (): number => connection.run(numbered(sql), ...values.map(toParameter));
+        const run = (): number =>
+          connection.transaction(() => connection.run(numbered(sql), ...values.map(toParameter)));
         return isCache ? connection.withoutSync(run) : run();
       }, !isCache);
     },

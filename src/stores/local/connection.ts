@@ -51,7 +51,10 @@ export class Connection {
     this.database.exec(sql);
   }
 
-  /** Returns the id of the last row that it inserted. */
+  /**
+   * Inside a transaction: outside one it could meet a lock, and libsql would leave it running, which fails every later
+   * commit. Returns the id of the last row that it inserted.
+   */
   run(sql: string, ...parameters: Parameter[]): number {
     return this.using(sql, (statement) => Number(statement.run(parameters).lastInsertRowid));
   }
@@ -112,20 +115,6 @@ export class Connection {
       return work();
     } finally {
       this.exec('PRAGMA synchronous = FULL');
-    }
-  }
-
-  /** Inside a transaction: undoes work that fails, and returns its error. One that ends the transaction is thrown. */
-  attempt(work: () => void): unknown {
-    this.exec('SAVEPOINT attempt');
-    try {
-      work();
-      this.exec('RELEASE attempt');
-      return undefined;
-    } catch (error) {
-      if (!this.database.inTransaction) throw error;
-      this.exec('ROLLBACK TO attempt; RELEASE attempt');
-      return error;
     }
   }
 

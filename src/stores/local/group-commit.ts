@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Write } from '../../core/ports/store.js';
-import { changesOf, isTransient, keyOf } from '../../core/records/writes.js';
+import { type Change, changesOf, isTransient, keyOf } from '../../core/records/writes.js';
 import { maintainBlocks } from './block-table.js';
 import type { Connection } from './connection.js';
 import { removeEntries } from './entry-table.js';
+import { isLocked } from './failure.js';
 import { readRecords, writeChanges } from './record-table.js';
 
 /** A group holds the event loop, so it takes no more batches once it has this many writes. */
@@ -43,26 +44,39 @@ export class GroupCommit {
     const batches: Batch[] = [];
     const committed: Promise<unknown[]> = nextTurn().then(() => {
       if (this.gathering?.batches === batches) this.gathering = undefined;
-      return this.commit(batches).finally(() => this.underWay.delete(committed));
+      return this.commitOrSplit(batches).finally(() => this.underWay.delete(committed));
     });
     this.underWay.add(committed);
     return { batches, writes: 0, committed };
   }
+
+  /** A failure undoes the whole group. One batch may be the cause, as by filling the disk, so each is then tried alone. */
+  private async commitOrSplit(batches: Batch[]): Promise<unknown[]> {
+    try {
+      return await this.commit(batches);
+    } catch (error) {
+      if (batches.length === 1 || isLocked(error)) return batches.map(() => error);
+      return (await Promise.all(batches.map((batch) => this.commitOrSplit([batch])))).flat();
+    }
+  }
 }
 
-/** Writes the batches in one transaction. One that fails is left out, and its error is returned in its place. */
+/** Writes the batches in one transaction. One that is refused, as for a conflict, has its error returned in its place. */
 export function commitBatches(connection: Connection, batches: Batch[]): unknown[] {
-  const write = (batch: Batch): unknown =>
-    // A savepoint copies each page that is changed, which a batch on its own can do without.
-    batches.length === 1 ? writeBatch(connection, batch) : connection.attempt(() => writeBatch(connection, batch));
-  const commit = (): unknown[] => connection.transaction(() => batches.map(write));
+  const commit = (): unknown[] => connection.transaction(() => batches.map((batch) => writeBatch(connection, batch)));
   return batches.every(isTransient) ? connection.withoutSync(commit) : commit();
 }
 
-function writeBatch(connection: Connection, batch: Batch): void {
+function writeBatch(connection: Connection, batch: Batch): unknown {
   const stored = readRecords(connection, batch.map(keyOf));
-  const changes = changesOf(batch, (key) => stored.get(key));
+  let changes: Change[];
+  try {
+    changes = changesOf(batch, (key) => stored.get(key));
+  } catch (refusal) {
+    return refusal;
+  }
   removeEntries(connection, changes);
   writeChanges(connection, changes);
   maintainBlocks(connection, changes);
+  return undefined;
 }

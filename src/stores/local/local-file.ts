@@ -32,6 +32,10 @@ async function shareEventLoop(): Promise<void> {
   };
 }
 
+function inode(path: string): string | null {
+  return statSync(path, { bigint: true, throwIfNoEntry: false })?.ino.toString() ?? null;
+}
+
 /** The store's file: opened and migrated at the first call, and again after it has been replaced. */
 export class LocalFile {
   readonly migration = localMigration((work) => this.whenUnlocked(work));
@@ -62,8 +66,7 @@ export class LocalFile {
 
   /** An open file that is deleted or replaced still takes writes, which nobody would find. */
   generation(): number {
-    const found = this.connection && statSync(this.path, { bigint: true, throwIfNoEntry: false });
-    return this.identity.see(found ? String(found.ino) : null);
+    return this.identity.see(this.connection ? inode(this.path) : null);
   }
 
   /** The log holds pages as they were. While another process reads the file, it is emptied in the background. */
@@ -112,8 +115,9 @@ export class LocalFile {
     ({ path: this.path, volatile: this.volatile } = this.locate());
     const connection = openFile(driver, this.path);
     if (basename(dirname(this.path)) === '.hindsight') ignoreInGit(dirname(this.path), '*');
+    // Before it is kept: a file that was replaced meanwhile closes the kept connection.
+    this.identity.see(inode(this.path));
     this.connection = connection;
-    this.generation();
     return connection;
   }
 

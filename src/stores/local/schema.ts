@@ -11,7 +11,7 @@ const APPLICATION_ID = 0x48494e44;
 const PAGE_BYTES = 4096;
 const OWNER_ONLY = 0o600;
 
-/** Temporary tables and savepoints hold people's words, and so stay in memory. */
+/** Temporary tables and statement journals hold people's words, and so stay in memory. */
 const SETTINGS = `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
   PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -16000`;
 

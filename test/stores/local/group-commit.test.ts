@@ -4,7 +4,7 @@ import Sqlite from 'libsql';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { BLOCK_ROWS, Block } from '../../../src/memory/search/index/block.js';
 import { Connection } from '../../../src/stores/local/connection.js';
-import { finds } from '../../../src/testing/contract/calls.js';
+import { finds, put } from '../../../src/testing/contract/calls.js';
 import { PARTITION, query, record, searchable, times } from '../../../src/testing/contract/samples.js';
 import { scratchFile } from '../../support/scratch.js';
 
@@ -24,14 +24,13 @@ async function opened() {
   return { path, store, commits };
 }
 
-it('lets waiting writes share one sync, acknowledges none before it, and fails a bad one alone', async () => {
+it('lets waiting writes share one sync, acknowledges none before it, and refuses a conflict alone', async () => {
   const { store, commits } = await opened();
-  const [a, b, c, d] = times(4, (i) => record(`r${i}`));
+  const [a, b, c] = times(3, (i) => record(`r${i}`));
   const batches = [
     [{ op: 'put', record: a }],
-    [{ op: 'put', record: record('r0'), ifRevision: null }],
-    [b, { ...c, partition: PARTITION, body: 'no JSON' }].map((each) => ({ op: 'put', record: each })),
-    [{ op: 'put', record: d, transient: true }],
+    [b, record('r0')].map((each) => ({ op: 'put', record: each, ifRevision: null })),
+    [{ op: 'put', record: c, transient: true }],
   ];
   const ends = batches.map((batch) =>
     store.apply(batch).then(
@@ -39,7 +38,25 @@ it('lets waiting writes share one sync, acknowledges none before it, and fails a
       ({ code }) => code,
     ),
   );
-  expect(await Promise.all(ends)).toEqual([[2], 'conflict', 'store_damaged', [2]]);
+  expect(await Promise.all(ends)).toEqual([[2], 'conflict', [2]]);
+  expect(await store.get([a, b, c].map(({ key }) => key))).toEqual([a, undefined, c]);
+});
+
+it.for([
+  ['is damaged', { partition: PARTITION, body: 'no JSON' }, { code: 'store_damaged' }],
+  ['is damaged and has links', { partition: PARTITION, body: 'no JSON', links: ['card'] }, expect.any(Error)],
+  ['fills the disk', { body: JSON.stringify('x'.repeat(900_000)) }, { code: 'store_full' }],
+])('fails alone a batch that %s', async ([, fault, error]) => {
+  const { store } = await opened();
+  const { transaction } = Connection.prototype;
+  const smallDisk = vi.spyOn(Connection.prototype, 'transaction').mockImplementation(function (work) {
+    this.exec('PRAGMA max_page_count = 150');
+    return transaction.call(this, work);
+  });
+  onTestFinished(() => smallDisk.mockRestore());
+  const [a, b, c, d] = times(4, (i) => record(`r${i}`));
+  const ends = await Promise.allSettled([put(store, a), put(store, b, { ...c, ...fault }), put(store, d)]);
+  expect(ends).toMatchObject([{ status: 'fulfilled' }, { reason: error }, { status: 'fulfilled' }]);
   expect(await store.get([a, b, c, d].map(({ key }) => key))).toEqual([a, undefined, undefined, d]);
 });
 
@@ -49,7 +66,7 @@ it('skips the sync of a transient record, and of no later one', async () => {
   await transient('a');
   await expect(transient('a')).rejects.toMatchObject({ code: 'conflict' });
   await store.apply([{ op: 'put', record: record('b') }]);
-  expect(commits).toEqual([1, 2]);
+  expect(commits).toEqual([1, 1, 2]);
 });
 
 it('stores a write that is waiting as it closes', async () => {

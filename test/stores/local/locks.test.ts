@@ -2,6 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createHindsight, localStore } from 'genkitx-hindsight';
 import Sqlite from 'libsql';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { sqliteDatabase } from '../../../src/stores/local/case-table.js';
+import { Connection } from '../../../src/stores/local/connection.js';
 import { bytesOfFile } from '../../databases/local.js';
 import { scratchFile } from '../../support/scratch.js';
 
@@ -21,6 +23,18 @@ it('lets runs wait side by side for a write lock, while the event loop turns', a
   await sleep(200);
   other.exec('COMMIT');
   expect((await Promise.all(runs)).map(({ stored }) => stored)).toEqual(['primary', 'primary', 'primary']);
+});
+
+it('still commits after a write to the cache of counts has met a lock', async () => {
+  const { path, other } = await shared();
+  const connection = new Connection(Sqlite, path);
+  onTestFinished(() => connection.close());
+  const database = sqliteDatabase(async (work) => work(connection));
+  other.exec('BEGIN IMMEDIATE');
+  await expect(database.run('DELETE FROM case_counts', [], true)).rejects.toThrow('locked');
+  other.exec('COMMIT');
+  connection.transaction(() => connection.run("INSERT INTO generations VALUES ('p', 1)"));
+  expect(other.prepare("SELECT generation FROM generations WHERE part = 'p'").raw().get()).toEqual([1]);
 });
 
 it('erases while another reader is open, and clears the journal once it has gone', async () => {
