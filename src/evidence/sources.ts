@@ -9,7 +9,7 @@ import { conversation, extractedFacts } from './conversation.js';
 import { lessons } from './lessons.js';
 import { links } from './links/links.js';
 import { estimateDue, undeclaredLabels } from './missing.js';
-import { pinnedNotes } from './pinned/pinned.js';
+import { pinnedNotes } from './pinned.js';
 import { precedents } from './precedents/precedents.js';
 import { risks } from './risk/risk.js';
 import { screenedRecall } from './risk/screened-recall.js';

@@ -38,6 +38,7 @@ export function checkCase(runtime: Runtime, given: Pick<Note, keyof Case>): Case
 }
 
 export function checkNote(runtime: Runtime, given: Note): CheckedNote {
+  // No option of `retain`: an import sets it, and a recalled memory may have it.
   const { undated, ...rest } = parse('The note', OBJECT, given);
   const note = parseCall('retain', NOTE, rest);
   const common = checkCase(runtime, note);

@@ -1,4 +1,4 @@
-// What the ranker knows of a scope that it sees whole, and the database is asked where it sees only a working set.
+// The ranker counts the outcomes of a scope that it sees whole. Where it sees only a working set, these ask the database.
 import { LRUCache } from 'lru-cache';
 import { groupEnding, maturedUntil, rowEnding, wasAccepted } from '../core/domain/ending.js';
 import { maturityOf } from '../core/domain/outcome.js';

@@ -79,7 +79,7 @@ export function toldOf({ decision }: Memory, events: readonly RecordEvent[]): (T
   }));
 }
 
-export function withOutcome(memory: Memory, outcome: Memory['outcome']): Memory {
+function withOutcome(memory: Memory, outcome: Memory['outcome']): Memory {
   if (outcome) memory.outcome = outcome;
   if (outcome?.correct && !outcome.presumed) memory.trust = 'confirmed';
   return memory;

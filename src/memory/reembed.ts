@@ -5,7 +5,7 @@ import { ID, type Input, options, parseOptions } from '../core/input/schema.js';
 import type { OnDegraded, Store, Write } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { inBatches } from '../core/records/batches.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { pagesOf } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
 import { tryApply } from '../core/records/try-apply.js';
@@ -41,7 +41,11 @@ export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnD
   const space = spaceOf(embedderId, vector.length);
   const totals = { embedded: 0, failed: 0 };
   const tag = memoriesTag(tenantId, category);
-  for await (const page of pagesOf(whole(store), { tag, limit: PAGE, order: 'newest' })) {
+  const stop: OnDegraded = ({ part, reason }) => {
+    if (part === 'store')
+      throw new HindsightError('store_unavailable', `${reason} Call reembed again later; it resumes.`);
+  };
+  for await (const page of pagesOf(store, { tag, limit: PAGE, order: 'newest' }, stop)) {
     const lacking = page
       .filter(isLive)
       .filter(({ entry }) => entry?.vector?.space !== space)

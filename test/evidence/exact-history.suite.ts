@@ -98,3 +98,23 @@ it('counts a value that has too many cases to read as exactly as any other', asy
   const { result: during } = await run({ category, request: 'Payment', facts }, () => linkOf(facts));
   expect(during).toMatchObject({ total: burst + 7, cases: { hour: burst + 1, month: burst + 4 } });
 });
+
+it("takes a busy value's latest 40 cases, however often each was run", async () => {
+  const { past, linkOf } = start({ links: ['terminal', 'card'] });
+  const run = (i) => ({ caseId: `c${i >> 2}`, facts: { terminal: 'T1', card: `C${i >> 2}` }, at: ago(i / 100) });
+  await past(...times(4 * 45, run));
+  expect(await linkOf({ terminal: 'T1' })).toMatchObject({ total: 45, others: [{ count: 40 }] });
+});
+
+it.each([
+  ['was refused on a later run', [{ decision: 'allow' }, { decision: 'decline', at: ago(59) }]],
+  ['proved wrong', [{ decision: 'allow', outcome: { correct: false } }]],
+])("does not let a busy value's old case mature that %s", async (_, runs) => {
+  const { past, linkOf } = start({ links: ['terminal'], matures });
+  const facts = { terminal: 'T1' };
+  await past(
+    ...runs.map((run) => ({ facts, caseId: 'old', at: ago(60), ...run })),
+    ...times(ROWS.local.newest, () => ({ facts, at: ago(1) })),
+  );
+  expect(await linkOf(facts)).toMatchObject({ total: ROWS.local.newest + 1, known: 0 });
+});

@@ -1,6 +1,6 @@
 import { createHindsight, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { rankingOf } from '../../src/analysis/backtest/measures.js';
 import { WORKING_SET } from '../../src/stores/working-set.js';
 import { times } from '../learning/set-up.js';
@@ -118,4 +118,19 @@ it('reckons average precision and the catch of the top 1%, with ties as one grou
   const cases = times(200, (i) => ({ risk: [0.9, 0.8, 0.8, 0.7][i] ?? 0, bad: [0, 2, 3].includes(i) }));
   expect(rankingOf(cases).averagePrecision).toBeCloseTo((1 + 2 / 3 + 3 / 4) / 3, 12);
   expect(rankingOf(cases).caughtInTopPercent).toBeCloseTo(1.5 / 3, 12);
+});
+
+it('gives later runs their links though the announcement of an earlier one hangs', async () => {
+  const store = memoryStore();
+  let release;
+  const hanging = (writes) => new Promise((resolve) => (release = () => resolve(store.apply(writes))));
+  const apply = (writes) => (!release && writes[0].record?.type === 'under way' ? hanging : store.apply)(writes);
+  const hindsight = createHindsight({ store: { ...store, apply }, categories });
+  const pay = (customer) => hindsight.run({ category, request: 'Payment', facts: { customer } }, () => 'allow');
+  const stuck = pay('C1');
+  await vi.waitUntil(() => release);
+  expect((await pay('C2')).links).toMatchObject([{ value: 'C2', total: 0 }]);
+  release();
+  await stuck;
+  await hindsight.close();
 });

@@ -44,6 +44,7 @@ describe('learning in brief', () => {
     await hindsight.recordOutcome({ category, id: 'a', correct: true, by: 'reviewer' });
     expect((await hindsight.reviewQueue({ limit: 1 })).runs).toMatchObject([{ id: 'b' }]);
     expect(await hindsight.calibration({ category })).toMatchObject({ verdicts: 1, inUse: false });
+    expect(await hindsight.calibration({ category, policyVersion: 'v2' })).toMatchObject({ verdicts: 1 });
   });
 });
 

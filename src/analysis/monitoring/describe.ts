@@ -80,7 +80,7 @@ function driftLines({ fact, psi, cases, before, significant, alarm, since, value
 }
 
 /** Nothing where the model decided every case. */
-export function deciderLines({ decidedBy = {}, rules = {} }: Monitoring): string[] {
+function deciderLines({ decidedBy = {}, rules = {} }: Monitoring): string[] {
   if (Object.keys(decidedBy).every((who) => who === 'model')) return [];
   const listed = (counts: Record<string, number>): string =>
     Object.entries(counts)

@@ -2,9 +2,12 @@ import { sum } from 'd3-array';
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { maturedUntil } from '../../core/domain/ending.js';
 import { isDecisionCategory, labelMeaning, vocabulary } from '../../core/domain/vocabulary.js';
-import type { CaseCount, CaseFilter } from '../../core/ports/cases.js';
+import type { CaseFilter } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import type { Totals } from './figures.js';
+
+/** `rows` passes `total` where a case has several. */
+export type Counted = Omit<Totals, 'velocity'> & { rows: number };
 
 /** The part of a filter's range that is old enough to have matured, and went through: by its decision, or with none. */
 export function maturedFilters(category: CategoryOptions, filter: CaseFilter, now: number): CaseFilter[] {
@@ -26,23 +29,28 @@ export async function countOutcomes(
   category: CategoryOptions,
   filter: CaseFilter,
   now: number,
-): Promise<Omit<Totals, 'velocity'>> {
+): Promise<Counted> {
   const { adverse, good, open } = vocabulary(category).labels;
-  // Firestore bills each thousand rows of a count, so one count serves for all labels.
-  const byLabel = (within: CaseFilter): Promise<CaseCount[]> => store.countCases({ ...within, by: ['label'] });
   const [bad, groups, ...matured] = await Promise.all([
     adverse.length > 0 ? countCases(store, { ...filter, labels: [...adverse] }) : 0,
-    byLabel(filter),
-    ...maturedFilters(category, filter, now).map(byLabel),
+    // Firestore bills each thousand rows of a count, so one count serves for all labels.
+    store.countCases({ ...filter, by: ['label'] }),
+    ...maturedFilters(category, filter, now).map((old) => store.countCases({ ...old, by: ['label', 'correct'] })),
   ]);
   const isEnding = (label: string): boolean =>
     isDecisionCategory(category) ? [...adverse, ...good].includes(label) : !open.includes(label);
   const total = sum(groups, ({ cases }) => cases);
   const labelled = sum(groups, ({ label, cases }) => (label !== undefined && isEnding(label) ? cases : 0));
   const ended = Math.max(bad, labelled);
-  // A case with a label on one run does not mature by another.
-  const presumed = sum(matured.flat(), ({ label, cases }) => (label === undefined ? cases : 0));
-  return { total, known: Math.min(total, ended + presumed), adverse: maturesBadly(category) ? bad + presumed : bad };
+  // A case does not mature if it has a label on any run, or proved wrong.
+  const quiet = matured.flat().filter(({ label, correct }) => label === undefined && correct !== false);
+  const presumed = sum(quiet, ({ cases }) => cases);
+  return {
+    rows: sum(groups, ({ rows }) => rows),
+    total,
+    known: Math.min(total, ended + presumed),
+    adverse: maturesBadly(category) ? bad + presumed : bad,
+  };
 }
 
 export async function countCases(store: Store, filter: CaseFilter): Promise<number> {

@@ -5,12 +5,13 @@ import { caseKey } from '../../core/records/case-row.js';
 import { byTime } from '../../core/records/pages.js';
 import { type EarlierCases, earlierCases } from '../earlier-cases.js';
 import type { Inquiry } from '../source.js';
-import { countCases, countOutcomes, maturedFilters, maturesBadly } from './busy.js';
+import { type Counted, countCases, countOutcomes, maturedFilters, maturesBadly } from './busy.js';
 import {
   CLOCK_SKEW_MS,
   type EarlierCase,
   earlierCase,
   isElsewhere,
+  LATEST,
   LATEST_KNOWN,
   type LinkFigures,
   mergeRuns,
@@ -34,6 +35,13 @@ export const ROWS = { local: { newest: 100, ring: 32 }, remote: { newest: 500, r
 const MOST_ROWS = 500;
 
 export type Linked = LinkFigures & LinkValue;
+
+/** A value with too many rows to read. */
+interface Busy {
+  /** Its newest rows, with those older ones that its figures depend on. */
+  rows: CaseRow[];
+  totals: Counted & Totals;
+}
 
 const histories = new WeakMap<Inquiry, Promise<Linked[]>>();
 
@@ -62,14 +70,15 @@ class LinkHistory {
     this.ownKeys = [...cases, query.except].filter((key) => key !== undefined);
   }
 
-  async of(link: LinkValue): Promise<Linked> {
+  async of(link: LinkValue, limit = this.rows.newest): Promise<Linked> {
     const filters = this.earlier.filters.map((each) => ({ ...each, fact: { name: link.fact, values: [link.value] } }));
     // In this order, a run that ends in between is seen twice, and never missed.
     const underWay = await this.underWay(link);
-    const pages = await Promise.all(filters.map((filter) => this.newest(filter, this.rows.newest)));
-    const busy =
-      pages.some(({ length }) => length === this.rows.newest) && (await this.readBusy(filters, pages.flat()));
-    const rows = busy ? busy.rows : pages.flat();
+    const pages = await Promise.all(filters.map((filter) => this.newest(filter, limit)));
+    const newest = pages.flat();
+    const busy = pages.some(({ length }) => length === limit) && (await this.readBusy(filters, newest, limit));
+    if (busy && limit < MOST_ROWS && this.needsMoreRows(newest, busy.totals)) return this.of(link, MOST_ROWS);
+    const rows = busy ? busy.rows : newest;
     const cases = this.asCases(
       rows.filter((row) => this.isAnother(row)),
       underWay.filter(({ caseKey }) => !rows.some((row) => row.caseKey === caseKey)),
@@ -92,20 +101,25 @@ class LinkHistory {
       .map((run) => ({ ...run, knownAt: Number.POSITIVE_INFINITY, adverse: false, labelled: false }));
   }
 
-  /** The totals of a busy value, and its newest rows with those older ones that its figures depend on. */
-  private async readBusy(filters: CaseFilter[], newest: CaseRow[]): Promise<{ rows: CaseRow[]; totals: Totals }> {
+  /** Where cases were run several times, a page holds fewer of them, and a count sees only one run of each. */
+  private needsMoreRows(newest: readonly CaseRow[], { rows, total }: Counted): boolean {
+    if (rows === total) return false;
+    return rows <= MOST_ROWS || this.asCases(newest.filter((row) => this.isAnother(row))).length < LATEST;
+  }
+
+  private async readBusy(filters: CaseFilter[], newest: CaseRow[], pageSize: number): Promise<Busy> {
     const { runtime, category } = this.inquiry;
     const { now } = this.earlier.clock;
     const dated = { ...(filters[0] as CaseFilter), undated: false };
     const held = summarise(this.asCases(newest), { now: this.now });
-    const totals = { total: 0, known: 0, adverse: 0, velocity: held.velocity };
+    const totals = { rows: 0, total: 0, known: 0, adverse: 0, velocity: held.velocity };
     const rows = [...newest];
     const read = async (filter: CaseFilter, limit: number): Promise<unknown> =>
       rows.push(...(await this.newest(filter, limit)));
     await Promise.all([
       ...filters.map(async (filter) => {
         const counts = await countOutcomes(runtime.store, category, filter, now);
-        for (const name of ['total', 'known', 'adverse'] as const) totals[name] += counts[name];
+        for (const name of ['rows', 'total', 'known', 'adverse'] as const) totals[name] += counts[name];
       }),
       ...WINDOW_NAMES.map(async (window) => {
         const since = Math.max(this.now - WINDOWS[window], dated.since ?? Number.NEGATIVE_INFINITY);
@@ -115,12 +129,12 @@ class LinkHistory {
       }),
       ...filters.map((filter) => this.ownKeys.length > 0 && read({ ...filter, caseKeys: this.ownKeys }, MOST_ROWS)),
       // An import with no dates is newest by its own date alone.
-      filters.length === 1 && newest.some(({ undated }) => undated) && read(dated, this.rows.newest),
+      filters.length === 1 && newest.some(({ undated }) => undated) && read(dated, pageSize),
     ]);
+    if (totals.adverse === 0) return { rows, totals };
     const { adverse, good } = vocabulary(category).labels;
     const ended = [{ ...dated, labels: [...adverse, ...good] }, ...maturedFilters(category, dated, now)];
     const readEnded = (limit: number): Promise<unknown> => Promise.all(ended.map((filter) => read(filter, limit)));
-    if (totals.adverse === 0) return { rows, totals };
     await Promise.all([
       held.lastAdverseAt === undefined && read({ ...dated, labels: [...adverse] }, 1),
       held.known < LATEST_KNOWN && readEnded(LATEST_KNOWN / 2),
@@ -137,12 +151,9 @@ class LinkHistory {
     const labels = [...vocabulary(category).labels.adverse, ...(maturesBadly(category) ? [null] : [])];
     const clean = new Set(members);
     for (const filter of labels.length > 0 ? this.earlier.filters : []) {
-      // Each page leaves out the members that are settled.
-      for (
-        let limit = this.rows.ring, after: CaseRow | undefined;
-        clean.size > 0;
-        limit = Math.min(2 * limit, MOST_ROWS)
-      ) {
+      let after: CaseRow | undefined;
+      // One row settles a member, so the pages start small and leave the settled ones out.
+      for (let limit = this.rows.ring; clean.size > 0; limit = Math.min(2 * limit, MOST_ROWS)) {
         const among = fact === SUBJECT ? { subjects: [...clean] } : { fact: { name: fact, values: [...clean] } };
         const rows = await this.newest({ ...filter, ...among, labels }, limit, after);
         for (const row of rows.filter((each) => this.isAnother(each))) {

@@ -9,6 +9,7 @@ import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import { nextRevision } from '../../core/records/revision.js';
 import { type RunUnderWay, UNDER_WAY_MS, underWayTag } from '../../core/records/under-way.js';
 import type { Runtime } from '../../core/runtime.js';
+import { within } from '../../core/time.js';
 import { factsWhere } from '../../memory/fact-filter.js';
 import { type LinkValue, linkFacts, linkValues } from './values.js';
 
@@ -26,6 +27,7 @@ export interface Announcement {
 
 type Run = CheckedScope & Pick<Memory, 'facts' | 'caseId' | 'subjectId'>;
 
+/** The `stored` of each instance's latest announcement. */
 const latest = new WeakMap<Runtime, Promise<boolean>>();
 
 /** `key` is that of the memory which the run will write. A run that names no link has nothing to announce. */
@@ -48,8 +50,9 @@ export function announce(runtime: Runtime, run: Run, key: string, at = runtime.n
   const record = newRecord({ ...head, tags: [underWayTag(tenantId), ...tags], owners: ownersOf(run) }, body);
   // On a condition, so that it never waits in an outbox.
   const writing = runtime.store.apply([{ op: 'put', record, ifRevision: null, transient: true }]);
-  // On a pool of connections, a later write may end first.
-  const stored = Promise.allSettled([writing, latest.get(runtime)]).then(([own]) => own.status === 'fulfilled');
+  // On a pool of connections, a later write may end first. One that hangs must not hold up every run after it.
+  const earlier = within(runtime.deadlineMs / 2, latest.get(runtime) ?? Promise.resolve(true), () => false);
+  const stored = Promise.allSettled([writing, earlier]).then(([own]) => own.status === 'fulfilled');
   latest.set(runtime, stored);
   return { revision, stored, withdrawal: { op: 'drop', key: record.key } };
 }
@@ -61,6 +64,7 @@ export async function runsUnderWay(
   link: LinkValue,
   own?: Announcement,
 ): Promise<RunUnderWay[]> {
+  // Runs that began just before this one are stored by the time that it is.
   await own?.stored;
   const query = { tag: linkTag(scope, link), since: now() - UNDER_WAY_MS, limit: MOST_RUNS, order: 'oldest' } as const;
   return (await whole(store).list(query))

@@ -13,7 +13,7 @@ import { knownVersion } from './versions.js';
 /** Neighbouring bins whose effects differ by less than this are shown as one. */
 const ALIKE = 0.08;
 
-export const SELECTION_WARNING =
+const SELECTION_WARNING =
   'Only accepted cases have outcomes. The estimate has not seen how declined cases would have ended, so it is least sure where you decline most, and its figures describe accepted cases.';
 
 /** What a model-risk review asks of the estimate. */

@@ -39,9 +39,8 @@ export function corrections(runtime: Runtime, report: OnDegraded): Corrections {
       await keep(runtime, [{ op: 'put', record: newRecord(head, body, before?.revision) }]);
     },
     async lookup<Value>(query: Input<typeof LOOKUP>): Promise<Value | undefined> {
-      const keys = visibleScopes(parseOptions('corrections.lookup', LOOKUP, query)).map((scope) =>
-        keyIn(scope, query.key),
-      );
+      const { key, ...own } = parseOptions('corrections.lookup', LOOKUP, query);
+      const keys = visibleScopes(own).map((scope) => keyIn(scope, key));
       const found = (await runtime.store.get(keys, report)).filter(isLive).find(wasKnown);
       return found && bodyOf<{ value: Value }>(found).value;
     },

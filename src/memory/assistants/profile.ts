@@ -5,7 +5,7 @@ import type { OnDegraded } from '../../core/ports/store.js';
 import { pagesOf } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
-import { pinnedNotes } from '../../evidence/pinned/pinned.js';
+import { pinnedNotes } from '../../evidence/pinned.js';
 import { consultOne } from '../../evidence/sources.js';
 import type { CheckedQuery } from '../recall-query.js';
 import { memorySeen } from '../records.js';

@@ -16,12 +16,10 @@ import { type Reach, reachOf } from './reach.js';
 
 const MOST_ADDED = 20;
 
-const CATEGORY = { ...TENANT, category: ID };
-const SCOPE = options({ ...CATEGORY, policyVersion: v.optional(ID) });
+const SCOPE = options({ ...TENANT, category: ID, policyVersion: v.optional(ID) });
 const LIST = options({ ...SCOPE.entries, asOf: v.optional(TIME) });
 const ADD = options({ ...SCOPE.entries, text: ID, pinned: v.optional(v.boolean()), by: v.optional(ID) });
 const EDIT = options({ ...SCOPE.entries, id: ID, by: v.optional(ID) });
-const CALIBRATION = options({ ...CATEGORY, asOf: v.optional(TIME) });
 
 /** Lessons are shared in a category, and belong to one policy version. */
 export type LessonScope = Input<typeof SCOPE>;
@@ -107,7 +105,11 @@ export function lessonBook(runtime: Runtime): Lessons {
   };
 }
 
-export async function calibration(runtime: Runtime, given: Input<typeof CALIBRATION>): Promise<Calibration> {
-  const { asOf: until, ...scope } = parseOptions('calibration', CALIBRATION, given);
+/** It is the same under every policy. A `policyVersion` is let through, so that the scope of lessons serves here too. */
+export async function calibration(
+  runtime: Runtime,
+  given: Omit<Input<typeof LIST>, 'policyVersion'>,
+): Promise<Calibration> {
+  const { asOf: until, ...scope } = parseOptions('calibration', LIST, given);
   return structuredClone((await learnedBy(runtime, { ...scope, until })).calibration);
 }

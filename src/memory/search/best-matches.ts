@@ -41,6 +41,7 @@ interface Leader {
   wording: number;
 }
 
+// Of the block that is being read: each row's score so far, and the rows that are still in the running.
 const partial = new Float32Array(BLOCK_ROWS);
 const touched = new Uint16Array(BLOCK_ROWS);
 

@@ -78,8 +78,11 @@ function addEvidence(evidence: Uint8Array, { base, block: { rows }, from, to }: 
 /** How near in size the numbers in each memory's text are to those in the request, from 0 to 1. */
 export function numberSignal(corpus: Corpus, numbers: CandidateQuery['numbers']): Float32Array {
   const scores = corpus.column();
+  if (numbers.length === 0) return scores;
+  // One for all numbers, since the process keeps every column that a search has taken.
+  const best = corpus.column();
   for (const { feature, value } of numbers) {
-    const best = corpus.column();
+    best.fill(0);
     for (const [name, weight] of [[feature, 1] as const, [ANY_NUMBER, OTHER_NAME] as const]) {
       for (const { base, block, from, to } of corpus.postings(name)) {
         const { rows, values } = block;

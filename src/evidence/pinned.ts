@@ -1,8 +1,8 @@
-import type { Memory } from '../../core/domain/memory.js';
-import { quotation } from '../../core/input/quotation.js';
-import type { Wanted } from '../../core/ports/search.js';
-import { linePerMemory } from '../briefing.js';
-import type { Evidence, Inquiry, Retrieval, Source } from '../source.js';
+import type { Memory } from '../core/domain/memory.js';
+import { quotation } from '../core/input/quotation.js';
+import type { Wanted } from '../core/ports/search.js';
+import { linePerMemory } from './briefing.js';
+import type { Evidence, Inquiry, Retrieval, Source } from './source.js';
 
 const LEAST_TOKENS_EACH = 20;
 
