@@ -3,8 +3,8 @@ import { CircuitState, ConsecutiveBreaker, circuitBreaker, ExponentialBackoff, h
 const PROBE_AFTER = { initialDelay: 100, maxDelay: 5000 };
 
 /**
- * One outage opens the circuit, and calls then fail at once. Those calls also start the probes that close it, and never
- * wait for them: recovery needs no timer, and costs no caller a deadline.
+ * A circuit breaker. One outage opens it, and calls then fail at once. Those calls also start the recovery probes,
+ * without waiting for them, so no timer is needed.
  */
 export class Circuit {
   /** The latest cause, while it is open. */
@@ -14,7 +14,7 @@ export class Circuit {
   constructor(
     private readonly probe: () => Promise<unknown>,
     isOutage: (error: Error) => boolean,
-    /** Told when an outage begins, and with nothing when it ends. */
+    /** Called with the error when an outage begins, and with undefined when it ends. */
     onChange?: (outage?: Error) => void,
   ) {
     const halfOpenAfter = new ExponentialBackoff(PROBE_AFTER);
@@ -42,7 +42,7 @@ export class Circuit {
     if (this.policy.state === CircuitState.Open) void Promise.allSettled([this.policy.execute(this.probe)]);
   }
 
-  /** For when the other side is known to answer again. */
+  /** Closes the circuit, once the service is known to be up. */
   reset(): void {
     if (!this.up) this.policy.isolate().dispose();
   }

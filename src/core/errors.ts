@@ -25,9 +25,9 @@ export type HindsightErrorCode =
 export class HindsightError extends Error {
   override readonly name = 'HindsightError';
   readonly code: HindsightErrorCode;
-  /** With `audit_failed`: the executor's result, which has no lasting record. */
+  /** With `audit_failed`: the executor's result, which has no durable record. */
   declare readonly result?: unknown;
-  /** With `audit_failed` from a run: the decision that stands, since a rule may have overruled `result`. */
+  /** With `audit_failed` from a run: the final decision, since a rule may have overruled `result`. */
   declare readonly final?: {
     decision?: string;
     reasons: string[];

@@ -6,7 +6,7 @@ export interface Degradation {
   reason: string;
 }
 
-/** Runs go on to another version of a category's risk estimate, or it is pinned or unpinned. */
+/** A category's risk estimate changed version, or was pinned or unpinned. */
 export interface EstimateChange {
   category: string;
   cause: 'fit' | 'pin' | 'unpin';
@@ -22,7 +22,7 @@ export interface EstimateChange {
 export type HindsightEvent =
   /** A call went on without one of its parts. */
   | ({ type: 'degraded'; runId?: string } & Degradation)
-  /** The error may quote an excluded fact, so it is told here and never stored. */
+  /** The error may quote an excluded fact, so it is only emitted, never stored. */
   | { type: 'rule_failed'; runId: string; category: string; id: string; error: unknown }
   /** A run that is not `readOnly` has ended. `failed` is true where its executor threw. */
   | {
@@ -39,7 +39,7 @@ export type HindsightEvent =
       stored: 'primary' | 'outbox' | 'volatile' | 'none';
       durationMs: number;
     }
-  /** A person decided a case. `previous` is the decision that stood. Sent by the process that stored it. */
+  /** A person decided a case, replacing `previous`. Sent by the process that stored it. */
   | {
       type: 'overridden';
       tenantId: string;
@@ -60,7 +60,7 @@ export type HindsightEvent =
   | { type: 'set_aside'; key: string; reason: string }
   /** A write reached only a disk that vanishes with the instance. */
   | { type: 'volatile_write'; runId?: string }
-  /** No store took a run's record. */
+  /** No store could save a run's record. */
   | { type: 'write_failed'; runId: string; reason: string }
   /** Sent by the one process that opened the incident. */
   | { type: 'incident_opened'; tenantId: string; category: string; kind: string; users: number }
@@ -73,7 +73,7 @@ export type HindsightEvent =
 
 export type Emit = (event: HindsightEvent) => void;
 
-/** Tells of a degradation outside a run, where there is no result to carry it. */
+/** A callback that emits a `degraded` event, for use outside a run, where no result can carry it. */
 export function reporter({ emit }: { emit: Emit }): (degradation: Degradation) => void {
   return (degradation: Degradation): void => emit({ type: 'degraded', ...degradation });
 }

@@ -10,7 +10,7 @@ export interface PastCase {
   tenantId?: string;
   userId?: string;
   category?: string;
-  /** Instead, in a backtest: the memory of the arm that is deciding, which stands for any that the user's flow names. */
+  /** In a backtest: the deciding arm's memory, which replaces any that the user's flow names. */
   arm?: { runtime: Runtime; scope: CheckedScope };
   caseId?: string;
   /** The id of the case's memory. */
@@ -19,7 +19,7 @@ export interface PastCase {
   asOf: GivenTime | number;
 }
 
-/** What a call may know. It holds for all that the call's executor reads, on any instance. */
+/** Limits what a call may know. It applies to all that the call's executor reads, on any instance. */
 export interface Horizon {
   /** The time of the case, where that is not now. */
   at?: number;
@@ -57,12 +57,12 @@ export function wasKnown({ at }: { at: number }): boolean {
   return at <= (pastCase()?.until ?? at);
 }
 
-/** Holds every read inside `work` to this horizon. */
+/** Applies this horizon to every read inside `work`. */
 export function withHorizon<T>(horizon: Horizon, work: () => T): T {
   return horizons.run({ ...narrowHorizon(horizon), again: pastCase() }, work);
 }
 
-/** A call's own horizon, held to the one around it: it may know less, and never more. */
+/** Intersects a call's horizon with the enclosing one: it may know less, and never more. */
 export function narrowHorizon(own: Horizon): Horizon {
   const { again, ...outer } = horizons.getStore() ?? {};
   const at = own.at ?? outer.at;
@@ -75,7 +75,7 @@ export function narrowHorizon(own: Horizon): Horizon {
   };
 }
 
-/** In a backtest, the same question put to the arm's memory, which has no users and no policy versions. */
+/** In a backtest, redirects a query to the arm's memory, which has no users and no policy versions. */
 export function inArm<Asked extends { runtime: Runtime; query: Omit<CheckedScope, 'userId'> }>(asked: Asked): Asked {
   const { runtime, scope } = pastCase()?.arm ?? {};
   if (!runtime || !scope) return asked;
@@ -91,7 +91,7 @@ export function unanswerable(call: string): HindsightError {
   );
 }
 
-/** For a call that tells how things stand today, which could give the case away. */
+/** Throws while a past case is decided again, for calls that report today's state and could leak its outcome. */
 export function checkIsPresent(call: string): void {
   if (pastCase()) throw unanswerable(call);
 }

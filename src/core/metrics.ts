@@ -9,7 +9,7 @@ import {
 } from '@opentelemetry/api';
 import type { ModelCall } from './domain/model-call.js';
 
-/** A label takes this many values in a process, and any further one is "other". */
+/** The cap on a metric label's distinct values in a process. Further ones become "other". */
 const MOST_VALUES = 50;
 
 interface Instruments {
@@ -25,7 +25,7 @@ interface Instruments {
 
 let made: { provider: MeterProvider; instruments?: Instruments } | undefined;
 
-/** Nothing while the application exports no metrics. Its provider may be set at any time, so each use looks. */
+/** Undefined while the application exports no metrics. Checked on each use, since a provider may be set at any time. */
 export function instruments(): Instruments | undefined {
   const provider = metrics.getMeterProvider();
   if (made?.provider === provider) return made.instruments;

@@ -26,7 +26,7 @@ export function writesAreOff(): boolean {
   return readOnlyWork.getStore() ?? parse('readOnly', READ_ONLY, context?.hindsight?.readOnly);
 }
 
-/** For an erasure or a legal hold, which must never seem done when it is not. */
+/** Throws in a read-only context, for calls such as an erasure or a legal hold that must never be skipped silently. */
 export function checkWritesAreOn(call: string): void {
   if (!writesAreOff()) return;
   throw new HindsightError(

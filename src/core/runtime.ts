@@ -40,9 +40,9 @@ export interface AuditTrail {
     alongside?: readonly Write[],
     report?: OnDegraded,
   ): Promise<Durability>;
-  /** Names the ends that this writer has left open. With `last`, it does no more in the background. */
+  /** Writes a closing for this writer's loose ends of the trail. With `last`, background closing stops. */
   closeEnds(last?: boolean): Promise<void>;
-  /** Names the ends that any writer has left open since the last search, however many, and counts them. */
+  /** Writes closings for all writers' loose ends since the last search, and counts them. */
   closeAll(tenantId: string, now: number): Promise<number>;
 }
 
@@ -55,7 +55,7 @@ export interface Extraction {
   jobFor(run: Memory): Write[];
   /** Starts on the jobs of a batch that has been stored, unless the host is short-lived. */
   start(jobs: readonly Write[]): void;
-  /** Does every job that waits, whoever left it. `failure` says why some still do. */
+  /** Runs every pending job, from any process. `failure` says why some are still pending. */
   flush(): Promise<{ done: number; failure?: string }>;
   close(): void;
 }
@@ -69,7 +69,7 @@ export interface Runtime {
   model?: (prompt: string) => Promise<string>;
   extraction?: Extraction;
   server?: AttachedServer;
-  /** Milliseconds. */
+  /** In milliseconds since 1970. */
   now(): number;
   deadlineMs: number;
   /** The host may freeze or end the process after any response, so a call starts no work that it does not finish. */
@@ -79,7 +79,7 @@ export interface Runtime {
   /** Refuses ids, by their names, that hold a number which redaction would hide. */
   checkNewIds(ids: Record<string, string | string[] | undefined>): void;
   category(name: string): Category;
-  /** Those that have settings. */
+  /** The configured categories. */
   categories: ReadonlyMap<string, Category>;
   keys: Keys;
   /** The audit record of a run's outcome. */
@@ -99,7 +99,7 @@ export function writingScope(runtime: Runtime, given: Scope): CheckedScope {
   return scope;
 }
 
-/** Applies a batch whose caller has no `stored` to return, so an event tells of a disk that vanishes. */
+/** Applies a batch, and emits `volatile_write` if it is not durable, for callers with no `stored` to return. */
 export async function keep({ store, emit }: Runtime, writes: readonly Write[]): Promise<void> {
   if (writesAreOff()) return;
   if ((await store.apply(writes)) === 'volatile') emit({ type: 'volatile_write' });

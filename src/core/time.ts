@@ -41,7 +41,7 @@ export async function within<T>(
   return answer();
 }
 
-/** Waits for work that may go on without the caller. Its outcome is for whoever started it. */
+/** Waits up to `ms` for the work to settle, ignoring its result or error. */
 export async function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
   await within<unknown>(ms, Promise.allSettled([work]), () => undefined);
 }

@@ -1,7 +1,7 @@
 import { isSpanContextValid, SpanStatusCode, trace } from '@opentelemetry/api';
 import { messageOf } from './errors.js';
 
-/** Of the caller's OpenTelemetry trace, such as Genkit's. With tracing off there is none. */
+/** The id of the caller's OpenTelemetry trace, such as Genkit's. Undefined with tracing off. */
 export function traceId(): string | undefined {
   const active = trace.getActiveSpan()?.spanContext();
   return active && isSpanContextValid(active) ? active.traceId : undefined;

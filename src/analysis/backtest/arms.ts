@@ -36,7 +36,7 @@ export interface Call extends Verdict {
   /** A referral is counted by `undecidedAs`. */
   declined: boolean;
   risk: number;
-  /** The model's, where its decision stands. */
+  /** The model's confidence, where its decision is final. */
   confidence?: number;
   /** With memory, in a case that no rule decided before triage: what it takes to decide it at another cut-off. */
   alternatives?: {
@@ -75,7 +75,7 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Round
       due.pop();
       const call = made[next.index];
       if (!call || (call.declined && !plan.revealDeclined)) continue;
-      // A category that judges by outcome is told labels alone, as in live use.
+      // A category that judges by outcome gets only labels, as in live use.
       const correct = call.meaning === 'refer' || plan.settings.judgeByOutcome ? undefined : call.declined === next.bad;
       const at = new Date(next.knownAt);
       await memory.recordOutcome({ ...SCOPE, id: `case-${next.index}`, label: next.label, correct, at });

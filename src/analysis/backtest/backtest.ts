@@ -37,7 +37,7 @@ export interface BacktestReport extends Difference, Pick<Comparison, 'notTried'>
   change: Changes;
   /** Decisions that memory changed: `better` from wrong to right, `worse` the other way, and the sign test's `p`. */
   flipped: { count: number; better: number; worse: number; p: number };
-  /** The cost for a case of not deciding at all. */
+  /** The cost per case of accepting, or of declining, every case. */
   costOfAlways: { accepting?: number; declining?: number };
   /** What triage would have done with memory, at each of a range of cut-offs. Empty where no case had an estimate. */
   cutOffs: CutOffRow[];

@@ -8,7 +8,7 @@ const CUT_OFFS = [0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7];
 interface Result {
   /** The mean cost of errors for a case. */
   cost: number;
-  /** The share of the cases that go through. */
+  /** The share of the cases that are accepted. */
   accepted: number;
 }
 
@@ -16,9 +16,9 @@ interface Result {
 export interface CutOffRow extends Result, Bounds {
   cutOff: number;
   modelCalls: number;
-  /** Those calls that the replay did not make, since triage settled the case. The estimate stands in for the answer. */
+  /** The model calls that the replay did not make, since triage decided. The estimate substitutes for their answers. */
   unasked: number;
-  /** Had the estimate decided in the model's place too, wherever there was one. */
+  /** The result if the estimate had also replaced the model, wherever there was an estimate. */
   estimateAlone: Result;
 }
 

@@ -7,7 +7,7 @@ const RESAMPLES = 1000;
 const LEAST_CASES = 30;
 const NAMES = ['accuracy', 'auc', 'cost', 'calibrationError'] as const;
 
-/** With memory, less without. `interval` is its 95% interval. */
+/** Each measure with memory minus without, and its 95% interval. */
 export type Changes = { [Name in keyof Measures]?: { by: number; interval?: [low: number, high: number] } };
 
 type Measure = (weights?: Uint32Array) => Measures;

@@ -16,7 +16,9 @@ import type { Case, CaseRow } from '../../files/reading/case.js';
 
 export interface BacktestAnswer extends Partial<Finalized> {
   decision: string;
-  /** On any scale on which higher is likelier to end badly. When absent, the decision and its confidence stand in. */
+  /**
+   * On any scale on which higher is likelier to end badly. When absent, it is derived from the decision and confidence.
+   */
   risk?: number;
 }
 

@@ -16,7 +16,7 @@ export interface Skipped {
   reason: string;
 }
 
-/** The outcome stands beside the case, never in it. */
+/** The outcome is kept apart from the case, so that it cannot leak. */
 export interface Step {
   line: number;
   case: Omit<Case, 'outcome'>;

@@ -84,7 +84,7 @@ export async function compare<T>(
       const recorded = recordedVerdict(category, past, prices);
       known = { recorded, costs: outcome && pricesOf({ settings: category }, past.options.facts ?? {}) };
     } catch (error) {
-      // No fault of the candidate's, so any number in a row stop nothing.
+      // Not the candidate's fault, so it does not count towards the limit on consecutive failures.
       unreadable.push({ id, caseId, reason: messageOf(error) });
       return undefined;
     }

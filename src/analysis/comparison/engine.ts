@@ -15,7 +15,7 @@ export interface Round<Case, Result> extends Pick<Comparison, 'notTried' | 'stop
   failed: { case: Case; reason: string }[];
 }
 
-/** Starts the cases in their order. One that throws has failed, and one that gives nothing is passed over. */
+/** Starts the cases in order. One that throws has failed, and one that returns undefined is skipped. */
 export async function decideEach<Case, Result>(
   cases: readonly Case[],
   { concurrency = 1, signal, onProgress, mustStop }: Pace,
@@ -42,7 +42,7 @@ export async function decideEach<Case, Result>(
     onProgress?.(++done, cases.length);
   };
   const work = async (): Promise<void> => {
-    // Where nothing waits on I/O, a signal would otherwise go unheard.
+    // Yields to the event loop, or work with no I/O would never see an abort.
     for (await turn(); started < cases.length; await turn()) {
       stopped ??= signal?.aborted ? 'signal' : failures >= FAILURES_IN_A_ROW ? 'failures' : mustStop?.();
       if (stopped) return;

@@ -50,7 +50,7 @@ export function scoreOf(cases: readonly Judged[]): Pick<Comparison, 'scored' | '
   };
 }
 
-/** Numbers between 0 and 1 that are the same each time, so that a report can be repeated. */
+/** A seeded generator of numbers between 0 and 1, so that a report is reproducible. */
 export function seededRandom(): () => number {
   let state = 20_011;
   return (): number => {
@@ -65,14 +65,14 @@ function costOfTurning({ bad, costs, recorded }: Omit<Judged, 'candidate'>): num
 }
 
 /**
- * A paired Bayesian bootstrap. A plain one is far too sure where few cases changed, since it cannot draw a costly kind
- * of change that has not been seen yet. So half of the draws have one more case that turns and ends well, and half one
+ * A paired Bayesian bootstrap. A plain one is overconfident where few cases changed, since it cannot draw a costly kind
+ * of change that has not been seen yet. So half of the draws have one more flipped case that ends well, and half one
  * that ends badly, as in a mid-p interval.
  */
 function intervalOf(cases: readonly Judged[], turned: readonly Judged[]): { low: number; high: number } {
   const random = seededRandom();
   const normal = (): number => Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
-  // The dearest of a few, since where prices vary it is a dear case that moves the mean.
+  // The costliest of a few draws, since where prices vary a costly case moves the mean.
   const unseen = (bad: boolean): number => {
     let dearest = 0;
     for (let i = 0; i < DEAREST_OF; i++) {

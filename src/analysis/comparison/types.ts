@@ -32,7 +32,7 @@ export const COMPARE_OPTIONS = options({
   /** The cases of this period. Both ends are included. */
   since: v.optional(TIME),
   until: v.optional(TIME),
-  /** Only the newest so many. */
+  /** Only this many of the newest cases. */
   limit: COUNT,
   /** So many cases, drawn from the whole period. The same ones are drawn each time. */
   sample: COUNT,
@@ -71,7 +71,7 @@ export interface Usage {
 
 /** What one side made of one case. */
 export interface Verdict {
-  /** Absent in an imported case that names none, which went through. */
+  /** Absent in an imported case with no decision, which counts as accepted. */
   decision?: string;
   /** Absent where the category does not declare the word. */
   meaning?: Meaning;
@@ -100,7 +100,7 @@ export interface ComparedCase {
 export interface SideTotals {
   decisions: Record<string, number>;
   decidedBy: Record<DecidedBy, number>;
-  /** The share of the cases that go through. */
+  /** The share of the cases that are accepted. */
   accepted?: number;
   referred: number;
   /** The cases with each issue. */
@@ -116,8 +116,8 @@ export interface Comparison {
   /** Those by direction, the commonest first. Each end is a `Meaning`, or else the undeclared word. */
   directions: { from: string; to: string; cases: number }[];
   /**
-   * The mean cost of errors over the `scored` cases, and the 95% interval of the candidate's less the recorded. A
-   * referral counts as a decline. Absent with nothing to score.
+   * The mean cost of errors over the `scored` cases, and the 95% interval of candidate minus recorded. A referral
+   * counts as a decline. Absent with nothing to score.
    */
   cost?: { recorded: number; candidate: number; low: number; high: number };
   /** The cases whose outcome is known, and those of them that ended badly. */
@@ -146,6 +146,6 @@ export interface Comparison {
   notTried: number;
   /** `unpriced`: with `maxCost`, a model call had no price. `failures`: five in a row. */
   stopped?: 'signal' | 'maxCost' | 'unpriced' | 'failures';
-  /** What the figures must be read with, in sentences, such as what the records lacked. */
+  /** Limits of the figures, in sentences, such as what the records lacked. */
   caveats: string[];
 }

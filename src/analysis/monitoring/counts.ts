@@ -12,7 +12,7 @@ export interface RunCount extends CaseCount {
   accepted?: boolean;
   adverse?: boolean;
   right?: boolean;
-  /** The label stands only because the runs have matured. */
+  /** The label is presumed, because the runs have matured. */
   presumed?: boolean;
   /** The category matures, and these runs are not old enough to. */
   young?: boolean;
@@ -74,15 +74,15 @@ export function firstStep(count: CaseGroup): Step {
   return count.overruled?.[0] ?? count;
 }
 
-/** Nothing where the decision is absent or undeclared. */
+/** Whether the decision accepts the case. Undefined if it is absent or undeclared. */
 export function accepts(category: Category, { decision }: Step): boolean | undefined {
   const meaning = decision === undefined ? 'unknown' : decisionMeaning(category, decision);
   return meaning === 'unknown' ? undefined : meaning === 'accept';
 }
 
 /**
- * Each case counts once: by its final decision for acceptance, and otherwise by its outcome. Of a young case only bad
- * news can have come, so its outcome is left out.
+ * Each case counts once: by its final decision for acceptance, and otherwise by its outcome. An immature case can only
+ * have had a bad outcome, so it is left out.
  */
 export function shareOf(counts: readonly RunCount[], measure: Measure): Share {
   const share: Share = [0, 0];

@@ -58,7 +58,7 @@ function countOverrulings(counts: readonly RunCount[], category: Category): Over
       const name = JSON.stringify(kind);
       const entry = found.get(name) ?? { ...kind, cases: 0, right: 0, wrong: 0, unknown: 0 };
       entry.cases += count.rows;
-      // News in another run of a case stops this one from maturing.
+      // An outcome on another run of a case stops this one from maturing.
       const known = count.presumed ? Math.min(count.cases, count.rows) : count.rows;
       entry[howItProved(step, count, category)] += known;
       entry.unknown += count.rows - known;
@@ -99,7 +99,9 @@ export async function watchTriage(
   };
 }
 
-/** Of the latest runs, from before the period too. One counts if every call that answered has a cost. */
+/**
+ * The mean model cost of the latest runs, from before the period too. A run counts if every successful call has a cost.
+ */
 async function meanCost(store: Store, period: CaseFilter): Promise<number | undefined> {
   const rows = await store.cases({ ...period, since: undefined, order: 'newest', limit: sampleSize(store) });
   const latest = rows.filter((row) => firstStep(row).decidedBy === 'model').slice(0, PRICED_RUNS);

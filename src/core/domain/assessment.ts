@@ -1,11 +1,11 @@
-/** A fact that the estimate refused to learn from. `why` reads on from its name: "is a protected attribute". */
+/** A fact that the estimate does not learn from. `why` completes a sentence about it: "is a protected attribute". */
 export interface LeftOut {
   fact: string;
   why: string;
 }
 
 export interface Risk {
-  /** Of an adverse outcome. */
+  /** The probability of an adverse outcome. */
   probability: number;
   /** The share of the known outcomes that are adverse. */
   overall: number;
@@ -21,13 +21,13 @@ export interface Risk {
   version: string;
   /** On cases that the fit had not seen. It is 0.5, with no factors, where the facts say nothing of the outcome. */
   auc: number;
-  /** The facts in which this case is like none that it was learned from. */
+  /** The facts whose values in this case are unlike any in the training data. */
   unusual: string[];
   /** The facts that it refused to learn from, unless `allowFacts` names them. */
   leftOut: LeftOut[];
 }
 
-/** The history of one thing that a case names, such as its card. */
+/** The history and velocity of one entity that a case names, such as its card. */
 export interface Link {
   fact: string;
   value: string;
@@ -52,7 +52,7 @@ export interface BaseRate {
   outcomes: Record<string, number>;
   /** How many ended in one of the category's `adverseOutcomes`; absent where it names none. */
   adverse?: number;
-  /** Cases that are as close and have no outcome, so that the rate says nothing of them. */
+  /** Equally close cases with no outcome, which the rate leaves out. */
   declined: number;
   open: number;
 }

@@ -5,7 +5,7 @@ import { NOTE } from './memory.js';
 
 type Given = Record<string, unknown>;
 
-/** What the package returns, and a caller may spread into a call: how to tell each, and its fields. */
+/** The results that a caller may spread into a call's options: a test for each, and its fields. */
 const RETURNED: { isIn(given: Given): unknown; fields: string[] }[] = [
   // A case from a file
   {

@@ -87,9 +87,9 @@ const SETTINGS = options({
   hedgeWords: v.optional(IDS),
   /** Facts that reach neither the store, recall nor `run.facts`. In recalled text, only a JSON field or `name: value` is left out. */
   excludeFacts: v.optional(IDS),
-  /** The only facts that do. */
+  /** An allowlist: all other facts are excluded. */
   includeFacts: v.optional(IDS),
-  /** The most that a context may take, by estimate. 1,000 when absent. */
+  /** The context's token budget, by estimate. 1,000 when absent. */
   contextTokens: v.optional(wholeNumber(200, LIMITS.contextTokens)),
   /** False shows precedents in a context as facts, decision and outcome only. */
   freeText: v.optional(v.boolean()),
@@ -107,7 +107,10 @@ const SETTINGS = options({
   links: v.optional(LINKS),
   /** The fact that has a case's amount, for each link's usual amount. */
   amountFact: v.optional(ID),
-  /** Takes a verdict from the label: an accepted case that ended adversely was wrong, and one that ended well was right. */
+  /**
+   * Infers `correct` from the label: an accepted case that ended adversely was wrong, and one that ended well was
+   * right.
+   */
   judgeByOutcome: v.optional(v.boolean()),
   /** Flags an adverse decision with no specific reason. On when `excludeFacts` or `adverseDecisions` is set. */
   requireReasons: v.optional(v.boolean()),
@@ -125,7 +128,7 @@ const SETTINGS = options({
   private: v.optional(v.boolean()),
   /** A decision record is kept this long, even when its person is forgotten. */
   retainForDays: v.optional(DAYS),
-  /** No result without a record that will last. On when `adverseOutcomes` is set. */
+  /** Fails a run whose decision record cannot be stored durably. On when `adverseOutcomes` is set. */
   requireAudit: v.optional(v.boolean()),
   /** An incident opens at `threshold` users (5) in `windowMinutes` (60), and ends after `quietMinutes` (240) of silence. */
   incidents: v.optional(INCIDENTS),
@@ -137,14 +140,14 @@ type SchemaFacts<Schema> = FactsSchema extends Schema
     ? Output
     : Facts;
 
-/** The vocabulary is named apart, since published types drop the comments of entries that are spread. */
+/** `VocabularyOptions` is added separately, since published types drop the comments of spread entries. */
 type PlainSettings = Omit<Input<typeof SETTINGS>, 'facts' | 'rules' | 'costs' | keyof VocabularyOptions> &
   VocabularyOptions;
 
 export interface CategoryOptions<Schema = FactsSchema> extends PlainSettings {
   /** The schema that each case's facts must fit. It also types the instance's calls. */
   facts?: Schema extends FactsSchema ? Schema : FactsSchema;
-  /** The lender's own rules, in order. The first that holds decides. */
+  /** Your own rules, in order. The first that matches decides. */
   rules?: readonly Rule<SchemaFacts<Schema>>[];
   /** The price of each kind of error, from which the cut-off follows. */
   costs?: Costs | ((facts: SchemaFacts<Schema>) => Costs);
@@ -156,7 +159,7 @@ export function checkCategoryOptions(name: string, given: unknown): CategoryOpti
   if (needy && !isDecisionCategory(category))
     throw new HindsightError('invalid_argument', `${name}.${needy} needs adverseOutcomes. Name the bad labels.`);
   checkVocabulary(name, category);
-  // A word that means nothing to the category would count as neither accepted nor refused, and reach no queue.
+  // An undeclared decision would count as neither accepted nor refused, and reach no review queue.
   const unknown = category.rules?.find(({ decision }) => decisionMeaning(category, decision) === 'unknown');
   if (unknown && isDecisionCategory(category))
     throw new HindsightError(

@@ -5,7 +5,7 @@ import { type VocabularyOptions, vocabulary } from './vocabulary.js';
 /** By default, the model is called where the odds are within this many times the cut-off's. */
 const BAND = 3;
 
-/** The estimate settles a case whose risk lies outside these. */
+/** The estimate decides a case whose risk lies outside these bounds. */
 export type Bounds = Required<Omit<TriageOptions, 'sample'>>;
 
 interface Settings extends VocabularyOptions {
@@ -14,7 +14,7 @@ interface Settings extends VocabularyOptions {
   risk?: unknown;
 }
 
-/** Absent where the category has none, or its function throws or gives no two prices above 0. */
+/** The category's costs for a case. Undefined if it has none, or its function throws or returns invalid prices. */
 export function costsOf({ costs }: Settings, facts: unknown): Costs | undefined {
   if (typeof costs !== 'function') return costs;
   try {
@@ -40,7 +40,7 @@ export function boundsAround(cutOff: number): Bounds {
   return { acceptBelow: times(1 / BAND), declineAbove: times(BAND) };
 }
 
-/** Those that are given, and the others from the costs. Absent where one is lacking, or the two cross. */
+/** Triage's bounds: as configured, or else derived from the costs. Undefined if one is missing or they cross. */
 export function boundsOf({ triage }: Settings, costs: Costs | undefined): Bounds | undefined {
   const given = typeof triage === 'object' ? triage : {};
   const band = costs && boundsAround(cutOffOf(costs));

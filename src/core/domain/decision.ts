@@ -14,11 +14,11 @@ export interface RuleInput<F = Facts> {
   /** This case as it will be stored, to compare with `previous` and `memories`. */
   current: Pick<Memory, 'request' | 'facts' | 'policyVersion' | 'subjectId' | 'caseId'>;
   evidenceMissing?: string;
-  /** The run's own. */
+  /** The run's abort signal. */
   signal?: AbortSignal;
 }
 
-/** What a rule with `after` sees too. */
+/** The input of a rule with `after`, which also sees the answer. */
 export interface AfterRuleInput<F = Facts> extends RuleInput<F> {
   answer: { decision?: string; reasons?: string[]; confidenceScore?: number };
 }
@@ -27,7 +27,7 @@ interface RuleOn<Input> {
   id: string;
   when(input: Input): unknown;
   decision: string;
-  /** For the applicant. */
+  /** The reason given to the applicant. */
   reason: string | ((input: Input) => string | string[] | Promise<string | string[]>);
 }
 
@@ -84,7 +84,7 @@ export type NoticeWording = (statement: Statement) => (string | string[])[];
 /** What one rule, or triage, found. The record and the dashboard show it without knowing its kind. */
 export interface TraceStep {
   step: 'rule' | 'triage';
-  /** The rule's. */
+  /** The rule's id. */
   id?: string;
   after?: true;
   /** `sampled`: triage would have decided, and sent the case to the model to compare the two. */
@@ -94,7 +94,7 @@ export interface TraceStep {
   note?: string;
 }
 
-/** The memory as it stood before a person's latest decision on it. */
+/** The memory as it was before its latest override. */
 export function beforeOverride(memory: Memory): Memory {
   const { by: _by, decidedBy: _who, decidedAt: _at, referred: _referred, overruled = [], ...rest } = memory;
   const { at, decision, reasons, decidedBy, by } = overruled.at(-1) ?? {};

@@ -13,11 +13,11 @@ import {
 export interface Ending {
   label: string;
   adverse: boolean;
-  /** True where it matured: there was no news, and that counts as this label. */
+  /** True where no outcome was recorded, and the label is presumed because the case has matured. */
   presumed: boolean;
 }
 
-/** Outcomes told after `knownBy` are left out, and maturity is reckoned at `now`. */
+/** Outcomes recorded after `knownBy` are ignored, and maturity is measured at `now`. */
 export interface Clock {
   now: number;
   knownBy?: number;
@@ -28,14 +28,14 @@ export function maturedUntil({ matures }: VocabularyOptions, now: number): numbe
   return matures ? now - matures.afterDays * DAY_MS : Number.NEGATIVE_INFINITY;
 }
 
-/** An imported case with no decision went through. Of a run with none, nothing is known. */
+/** With no decision, an imported case counts as accepted, and a run does not. */
 export function wasAccepted(category: VocabularyOptions, { kind, decision }: CaseGroup): boolean {
   if (kind === 'note') return false;
   return decision === undefined ? kind === 'case' : decisionMeaning(category, decision) === 'accept';
 }
 
 /**
- * How the rows of a count ended, if they have. Count by `kind`, `decision`, `label` and `correct`, and apart on each
+ * How a group of counted rows ended, if it has. Group by `kind`, `decision`, `label` and `correct`, separately on each
  * side of `maturedUntil`. An open or undeclared label is no ending, and stops a case from maturing.
  */
 export function groupEnding(category: VocabularyOptions, group: CaseGroup, isOldEnough: boolean): Ending | undefined {
@@ -51,8 +51,8 @@ export function groupEnding(category: VocabularyOptions, group: CaseGroup, isOld
 }
 
 /**
- * How a row had ended, and when that became `knownAt`. For a case with several rows, ask about the one that stands for
- * it (see `oneRowPerCase`), so that a label or a later refusal stops its other rows from maturing.
+ * How a row ended, and when that became known. For a case with several rows, pass its representative (see
+ * `oneRowPerCase`), so that a label or a later refusal stops its other rows from maturing.
  */
 export function rowEnding(
   category: VocabularyOptions,

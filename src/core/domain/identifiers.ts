@@ -26,8 +26,8 @@ export function hasIdName(name: string): boolean {
 }
 
 /**
- * Whether a fact says who or which, and not what: by its value, or by its name where the value fits. `phone: "yes"`,
- * `card: "visa"`, `years_at_address: 3` and `product_id: 2` say what.
+ * Whether a fact identifies a person or thing, judged by its value, or by its name where the value fits. `phone:
+ * "yes"`, `card: "visa"`, `years_at_address: 3` and `product_id: 2` do not.
  */
 export function isIdentifier(name: string, value: FactValue): boolean {
   if (Array.isArray(value)) return value.some((each) => isIdentifier(name, each));

@@ -32,7 +32,7 @@ type GivenValue = FactValue | undefined | bigint | GivenTime | NestedFacts;
 /** Facts as a caller may give them. `{ applicant: { income } }` is stored as `applicant_income`. */
 export type NestedFacts = { [name: string]: GivenValue | readonly GivenValue[] };
 
-/** Who stands behind a memory: a model said it, a person said it, or an outcome confirmed it. */
+/** A memory's provenance: a model said it, a person said it, or an outcome confirmed it. */
 export type Trust = 'model' | 'person' | 'confirmed';
 
 /** Facts are checked as they are flattened. */
@@ -77,7 +77,7 @@ export const NOTE = options({
   metadata: v.optional(OBJECT),
   /** When it happened and became known; now when absent. */
   at: v.optional(TIME),
-  // That of a recalled memory may be `presumed`.
+  // `presumed` is accepted so that a recalled memory's outcome can be passed back.
   outcome: v.optional(options({ ...OUTCOME.entries, presumed: v.optional(v.boolean()) })),
   /** A pinned note, such as a preference, reaches every context of its scope whatever the request. */
   pinned: v.optional(v.boolean()),
@@ -99,7 +99,7 @@ export interface Reflection {
 
 export type DecidedBy = 'rule' | 'estimate' | 'model' | 'person';
 
-/** One step's word on a case. */
+/** A decision on a case, and who made it. */
 export interface Ruling {
   decision?: string;
   reasons?: string[];
@@ -118,7 +118,7 @@ export interface Memory extends Note {
   trust: Trust;
   /** ISO 8601, in UTC. */
   at: string;
-  /** `presumed` marks a label that stands only because the category `matures`. */
+  /** `presumed` marks a label that was not recorded, but follows from the category's `matures`. */
   outcome?: Outcome & { at: string; presumed?: true };
   /** In an imported case that had no date, so that `at` is only when it was stored. */
   undated?: true;
@@ -139,7 +139,7 @@ export interface Memory extends Note {
   overruled?: Ruling[];
   /** What triage would have decided, in a clear case that went to the model as a sample. */
   triageWould?: string;
-  /** This and the fields below are a run's. */
+  /** This and the fields below are set only for a run. */
   request?: string;
   response?: string;
   confidenceScore?: number;

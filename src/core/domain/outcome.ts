@@ -4,7 +4,7 @@ import type { CategoryOptions } from './category.js';
 import { hasFacts, type Memory, type Outcome } from './memory.js';
 import { decisionMeaning, labelMeaning } from './vocabulary.js';
 
-/** An outcome as it was told, which may take back what was told before. */
+/** An outcome as it was recorded. It may withdraw an earlier label or verdict. */
 export interface Told extends Outcome {
   withdrawn?: ('label' | 'correct')[];
   /** Who put this outcome back, by undoing a later one. `by` is still whoever gave it. */
@@ -23,14 +23,14 @@ export function currentOutcome<T extends Told>(oldestFirst: readonly T[]): T | u
   return { ...latest, ...(label !== undefined && { label }), ...(correct !== undefined && { correct }) } as T;
 }
 
-/** When no news of a case becomes good news, if it ever does. */
+/** When a case with no outcome is presumed to have ended well, if ever. */
 export function maturityOf(
   { at, facts, decision, pinned, request }: Case,
   category: CategoryOptions,
 ): number | undefined {
   const { matures } = category;
   if (!matures || pinned) return undefined;
-  // A note with no decision went through, as the rows of an imported history did. Of a run with none, nothing is known.
+  // With no decision, a note with facts counts as accepted, like an imported row. A run does not.
   const wentThrough =
     decision === undefined
       ? request === undefined && hasFacts(facts)
@@ -38,7 +38,7 @@ export function maturityOf(
   return wentThrough ? Date.parse(at) + matures.afterDays * DAY_MS : undefined;
 }
 
-/** What was told, with what the category's `matures` and `judgeByOutcome` make of it by `now`. */
+/** The recorded outcome, plus what the category's `matures` and `judgeByOutcome` imply by `now`. */
 export function inferredOutcome(
   about: Case,
   told: Memory['outcome'],
@@ -57,8 +57,8 @@ export function inferredOutcome(
 }
 
 /**
- * An outcome as the trail keeps it when its memory could not be read. Nobody then knows whose it is, so no erasure could
- * find it in the outbox, and the free text stays on the memory alone.
+ * Drops an outcome's free text, for the trail, when its memory could not be read: with no known owner, no erasure could
+ * find it in the outbox.
  */
 export function withoutReason(event: RecordEvent): RecordEvent {
   const { reason, ...rest } = JSON.parse(event.body) as { reason?: string };

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 
-/** What a lender may not weigh, as a fact's name shows it and as an answer speaks of it. Both read `wordsOf` a text. */
+/** Protected attributes, with patterns for a fact's name and for a mention in an answer. Both match `wordsOf(text)`. */
 const ATTRIBUTES: { title: string; name: RegExp; mention: RegExp }[] = [
   {
     title: 'age',
@@ -63,7 +63,7 @@ export function wordsOf(text: string): string {
   return ` ${parted.toLowerCase()} `.replace(/[^\p{L}\p{N}]+/gu, ' ');
 }
 
-/** Every fact of every case is asked about, and their names are few. */
+/** Cached, since every fact of every case is checked and the names are few. */
 const named = new LRUCache<string, typeof ATTRIBUTES>({ max: 5000, memoMethod: attributesIn });
 
 function attributesIn(name: string): typeof ATTRIBUTES {
@@ -77,7 +77,7 @@ export function isProtectedAttribute(name: string): boolean {
 }
 
 /**
- * What a text cites that it may not: the `excluded` facts, by name or by their attribute, and, where `allowed` is given,
+ * The forbidden factors that a text cites: the `excluded` facts, by name or attribute, and, where `allowed` is given,
  * every other protected attribute that those facts do not cover.
  */
 export function citedIn(text: string, excluded: readonly string[], allowed?: readonly string[]): string[] {

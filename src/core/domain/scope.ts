@@ -38,7 +38,7 @@ export function checkScope({ tenantId, userId, category }: Input<typeof ONLY_SCO
   return parseOptions('The scope', ONLY_SCOPE, { tenantId, userId, category });
 }
 
-/** Where a memory written in this scope is searched. */
+/** The search partition of this scope's memories. */
 export function partitionOf({ tenantId, category, userId }: CheckedScope): string {
   return digest('partition', tenantId, category, userId);
 }
@@ -49,7 +49,7 @@ export function visibleScopes({ tenantId, category, userId }: CheckedScope): Che
   return userId === undefined ? [shared] : [{ ...shared, userId }, shared];
 }
 
-/** The people whose erasure takes a record. */
+/** The digests of a record's user and subjects. Erasing any of them erases the record. */
 export function ownersOf(about: { tenantId: string; userId?: string; subjectId?: string | string[] }): string[] {
   const subjects = [about.subjectId ?? []].flat().map((subject) => digest('subject', about.tenantId, subject));
   return about.userId === undefined ? subjects : [digest('user', about.tenantId, about.userId), ...subjects];

@@ -9,9 +9,9 @@ export const VOCABULARY = options({
   adverseOutcomes: v.optional(IDS),
   /** The labels that are good news. When absent: repaid, paid, fully paid, genuine, legitimate, good and `matures.as`. */
   goodOutcomes: v.optional(IDS),
-  /** The labels that are news and no ending yet, such as "current". */
+  /** The labels of cases that have not ended yet, such as "current". */
   openOutcomes: v.optional(IDS),
-  /** An accepted case with no news after so many days counts as having ended `as` this label. */
+  /** An accepted case with no outcome after `afterDays` is presumed to have ended with the label `as`. */
   matures: v.optional(options({ afterDays: DAYS, as: ID })),
   /** The decisions that let a case through. When absent: approve, accept, allow, clear, and their past forms. */
   acceptDecisions: v.optional(IDS),
@@ -23,7 +23,7 @@ export const VOCABULARY = options({
 
 export type VocabularyOptions = Input<typeof VOCABULARY>;
 
-/** `open` is news with no ending yet, such as "current". `unknown` is a label that the category has not declared. */
+/** `open` has not ended yet, such as "current". `unknown` is a label that the category has not declared. */
 export type LabelMeaning = 'adverse' | 'good' | 'open' | 'unknown';
 
 /** `refer` leaves the case to a person. `unknown` is neither accepted nor refused. */
@@ -83,19 +83,19 @@ export function decisionMeaning(category: VocabularyOptions, decision: string): 
   return meaning(vocabulary(category).decisions, decision);
 }
 
-/** The cure for a label that is in none of a category's lists. */
+/** Advice for an error message about an undeclared label. */
 export function howToDeclareLabel(category: VocabularyOptions): string {
   const { adverse, good, open } = vocabulary(category).labels;
   return `Add it to adverseOutcomes (${listed(adverse)}), goodOutcomes (${listed(good)}) or, if it is no ending yet, openOutcomes (${listed(open)}).`;
 }
 
-/** The cure for a decision that is in none of a category's lists. */
+/** Advice for an error message about an undeclared decision. */
 export function howToDeclareDecision(category: VocabularyOptions): string {
   const { accept, refer, adverse } = vocabulary(category).decisions;
   return `Add it to acceptDecisions (${listed(accept)}), referDecisions (${listed(refer)}) or adverseDecisions (${listed(adverse)}).`;
 }
 
-/** A decision category takes only the labels that it has declared. */
+/** Throws if a decision category has not declared the label. */
 export function checkLabel(category: VocabularyOptions, label: string): void {
   if (!isDecisionCategory(category) || labelMeaning(category, label) !== 'unknown') return;
   throw new HindsightError(
@@ -136,7 +136,7 @@ function meaning<Meaning extends string>(words: Record<Meaning, readonly string[
   return 'unknown';
 }
 
-/** A word that the user declared under one meaning leaves the defaults of the others. */
+/** Fills in default words, except those that the user declared under another meaning. */
 function withDefaults<Meaning extends string>(
   declared: Record<Meaning, readonly string[] | undefined>,
   defaults: Record<Meaning, readonly string[]>,

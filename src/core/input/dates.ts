@@ -105,7 +105,7 @@ function toIso(y: string, m: string, d: string, time: RegExpExecArray | null): s
   return date.toISOString();
 }
 
-/** The Date of a Firestore Timestamp, or of what JSON makes of one. Any other value is given back. */
+/** Converts a Firestore Timestamp, or its JSON form, to a Date. Any other value is returned unchanged. */
 export function dateIn(value: unknown): unknown {
   const { toDate, _seconds, _nanoseconds }: Record<string, unknown> = Object(value);
   if (typeof toDate === 'function') return toDate.call(value);

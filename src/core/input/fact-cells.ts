@@ -22,7 +22,7 @@ export async function factsFromCells(...row: Parameters<typeof rowForSchema>): P
   return conform(row[0], await rowForSchema(...row));
 }
 
-/** The same row before the schema has judged or changed it, for a call that will apply the schema itself. */
+/** The same row before validation and transforms, for a call that will apply the schema itself. */
 export async function rowForSchema(
   schema: FactsSchema,
   facts: Facts,
@@ -59,7 +59,7 @@ function readingsOf(value: Facts[string], cell: unknown): unknown[] {
   const iso = parseIso(String(value));
   const date = iso && new Date(iso.time);
   const others = [text, number, FLAGS.get(text.toLowerCase()), date, [text]];
-  // The first comes again, so that a refusal is about the cell as it was read.
+  // The original value is tried again last, so that an error is about the cell as it was read.
   return [...new Set([value, ...others.filter((other) => other !== undefined)]), value];
 }
 

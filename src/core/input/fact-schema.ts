@@ -34,8 +34,8 @@ export function valueAt(facts: unknown, path: readonly string[]): unknown {
 }
 
 /**
- * What the schema makes of the facts. With `partial`, as in a search, any may be missing. A schema's own messages are
- * never passed on, since they may quote a value.
+ * Validates and transforms facts by the schema. With `partial`, as in a search, any may be missing. A schema's own
+ * messages are never passed on, since they may quote a value.
  */
 export async function conform(schema: FactsSchema, given: unknown, partial = false): Promise<NestedFacts> {
   // The limits hold before the schema does any work.
@@ -52,13 +52,13 @@ export async function conform(schema: FactsSchema, given: unknown, partial = fal
   throw refusal(issues.flatMap((issue) => describe(given, issue)));
 }
 
-/** What the schema makes of the facts that a model knows. Each is still transformed, or it would be scored in other units. */
+/** Like `conform`, for the partial facts that a model supplies. Each is still transformed, so that its units match. */
 export async function conformKnown(schema: FactsSchema, given: unknown): Promise<NestedFacts> {
   const validate = (value: unknown): Promise<Validation> => validateKnown(schema, value);
   return conform({ '~standard': { validate } }, given);
 }
 
-/** A schema gives nothing where a fact is missing, so each field is asked by itself. One that has no fields needs all. */
+/** A schema returns no value if a fact is missing, so each field is validated alone, where the fields can be listed. */
 async function validateKnown(schema: FactsSchema, given: unknown): Promise<Validation> {
   const whole = await schema['~standard'].validate(given);
   const fields = fieldsOf(schema);
@@ -76,7 +76,7 @@ async function validateKnown(schema: FactsSchema, given: unknown): Promise<Valid
   return { value };
 }
 
-/** The standard has no way to ask. These are Zod's and Valibot's, unless the object is transformed as a whole. */
+/** An object schema's fields, from Zod's or Valibot's internals: Standard Schema cannot list them. */
 function fieldsOf(schema: FactsSchema): Record<string, FactsSchema> | undefined {
   const { shape, entries, pipe, wrapped, _def: zod } = Object(schema);
   if (Array.isArray(pipe)) return undefined;

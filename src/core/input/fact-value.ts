@@ -21,7 +21,7 @@ function readingsOf(text: string): NumberReadings | undefined {
   return quantity?.doubtful ? undefined : quantity?.readings;
 }
 
-/** The number or boolean that a text stands for, or else the text. Nothing where it may be two numbers, as "1.234" may. */
+/** Parses text as a number or boolean, or else returns it. Undefined for an ambiguous number, such as "1.234". */
 export function readText(text: string): string | number | boolean | undefined {
   const trimmed = text.trim();
   if (/^(?:true|false)$/i.test(trimmed)) return trimmed.length === 4;

@@ -24,8 +24,8 @@ export function factsByName(facts: readonly Fact[]): Facts {
 }
 
 /**
- * Every value of the facts, however nested, without those that are `undefined`. It stops as soon as it passes a limit,
- * since a small object that shares its parts can stand for gigabytes.
+ * Every defined value of the facts, however nested. It stops as soon as it passes a limit, since a small object with
+ * shared references can expand to gigabytes.
  */
 export function flattenFacts(label: string, given: unknown): Fact[] {
   const facts: Fact[] = [];
@@ -87,7 +87,7 @@ function listOf(label: string, items: readonly unknown[]): string[] {
     if (typeof item === 'string' || typeof item === 'boolean' || Number.isFinite(item)) return String(item);
     throw invalid(`An item of ${label}`, 'a string, a finite number or a boolean', item);
   });
-  // Before it becomes JSON: a short list that repeats one long string can stand for gigabytes.
+  // Checked before serialising: a short list that repeats one long string can expand to gigabytes.
   if (list.reduce((length, item) => length + item.length, 0) > LIMITS.factsBytes) throw tooLarge(label);
   return list;
 }

@@ -8,7 +8,7 @@ const stringify = configure({ deterministic: false, maximumDepth: LIMITS.metadat
 
 /**
  * Any value as JSON: a cycle becomes "[Circular]" and a bigint its digits. It stops as soon as it passes `bytes`, since
- * a small object that shares its parts can stand for gigabytes.
+ * a small object with shared references can expand to gigabytes.
  */
 export function toJson(name: string, value: unknown, bytes: number): string {
   let size = 0;
@@ -40,7 +40,7 @@ export function checkMetadata(name: string, value: unknown): Record<string, unkn
     json = toJson(name, parse(name, OBJECT, value), LIMITS.metadataBytes);
   } catch (cause) {
     if (hasCode(cause, 'limit_exceeded', 'invalid_argument')) throw cause;
-    // A getter or a toJSON of the caller's threw. Metadata is never worth a run.
+    // The caller's getter or toJSON threw. Bad metadata must not fail a run.
     return { unreadable: messageOf(cause).slice(0, LIMITS.reasonBytes) };
   }
   if (Buffer.byteLength(json) > LIMITS.metadataBytes) throw tooLarge(name, LIMITS.metadataBytes);

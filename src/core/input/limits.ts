@@ -19,7 +19,7 @@ export const LIMITS = {
   subjects: 32,
   links: 8,
   monitorFacts: 16,
-  /** Of one fact. With the ranges of its amounts, they must fit in 256 bins. */
+  /** Per fact. Together with its numeric ranges, they must fit in 256 bins. */
   specialCodes: 50,
   /** The decisions, policy versions, labels or groups of one fact that a report tells apart. */
   groups: 50,
@@ -52,7 +52,7 @@ export function fitsIn(text: string, bytes: number): boolean {
   return text.length <= bytes && Buffer.byteLength(JSON.stringify(text)) - 2 <= bytes;
 }
 
-/** A start of the text that fits in `bytes`. */
+/** A prefix of the text that fits in `bytes`. */
 export function cutTo(text: string, bytes: number): string {
   let start = text.slice(0, bytes);
   while (!fitsIn(start, bytes)) start = start.slice(0, Math.floor(start.length * 0.9));

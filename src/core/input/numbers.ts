@@ -1,7 +1,7 @@
 import { isIPv4 } from 'node:net';
 
 export type Decimal = '.' | ',';
-/** What a cell is worth under each decimal mark that it can be read with. */
+/** A cell's numeric value under each decimal mark that it can be read with. */
 export type NumberReadings = Partial<Record<Decimal, number>> & { currency?: string; hint?: Decimal };
 
 export const DECIMALS: readonly [Decimal, Decimal] = ['.', ','];

@@ -60,7 +60,7 @@ const CONFIG: v.Config<Issue> = {
 
 function errorFor(issue: Issue, nameAt: (path: string) => string): HindsightError {
   const path = (issue.path ?? []).map(({ type, key }) => (type === 'array' ? `[${key}]` : `.${key}`)).join('');
-  // Of a union's choices, the one that got furthest says best what is wrong.
+  // Of a union's alternatives, the one that matched furthest gives the best message.
   const inner = issue.issues?.find((each) => each.path || each.kind === 'validation');
   if (inner) return errorFor(inner, (rest) => nameAt(path + rest));
   const code = issue.message.startsWith(OVER_LIMIT) ? 'limit_exceeded' : 'invalid_argument';

@@ -1,6 +1,6 @@
 import type { DecidedBy, Facts } from '../domain/memory.js';
 
-/** How a memory stood from one time on. */
+/** A memory's outcome from one time on. */
 export interface OutcomeState {
   /** When it became known. */
   at: number;
@@ -9,7 +9,7 @@ export interface OutcomeState {
   correct?: boolean;
 }
 
-/** Who gave a decision. */
+/** A decision, and who made it. */
 export interface Step {
   /** In lower case. */
   decision?: string;
@@ -40,18 +40,18 @@ export interface CaseRow extends Step {
   subjects: string[];
   /** What the decision replaced, oldest first, without a person's own earlier ones. */
   overruled?: Step[];
-  /** In triage's sample, in lower case. */
+  /** For a case in triage's sample: what triage would have decided, in lower case. */
   triageWould?: string;
   policy?: string;
   confidence?: number;
   /** The estimate's probability, as the run was decided. */
   risk?: number;
-  /** The run's side of a holdout. `unit` tells apart the people whom a side was chosen for. */
+  /** The run's holdout arm. `unit` identifies the person for whom the arm was drawn. */
   heldOut?: boolean;
   unit?: number;
   /** By monitored fact: the case's value, or its band. */
   groups?: Record<string, string>;
-  /** Each change in the label or verdict, oldest first. The last stands today. */
+  /** Each change in the label or verdict, oldest first. The last is current. */
   outcomes: OutcomeState[];
   /** Only the facts that the query asked for. */
   facts?: Facts;
@@ -71,7 +71,7 @@ export interface CaseFilter {
   subjects?: string[];
   /** A fact with one of these values, whatever their letter case or type: see `valueKey`. */
   fact?: { name: string; values: string[] };
-  /** `null` stands for none. */
+  /** `null` matches rows with none. */
   decisions?: (string | null)[];
   labels?: (string | null)[];
   /** `labels`, and the groups of a count, go by what was known then. Today when absent. */
@@ -86,7 +86,7 @@ export interface CaseQuery extends CaseFilter {
   after?: Pick<CaseRow, 'at' | 'revision'>;
   /** The facts to return with each row: some by name, or all. */
   withFacts?: string[] | true;
-  /** In an outage, the rows that this machine has will do. The caller is told, as by `list`. */
+  /** In an outage, accepts only the rows that this machine has, and reports that as `list` does. */
   allowPartial?: boolean;
 }
 
@@ -107,6 +107,6 @@ export interface CaseCountQuery extends CaseFilter {
 
 export interface CaseCount extends CaseGroup {
   rows: number;
-  /** The rows among those that stand for their case, so that each case counts once: see `standsBefore`. */
+  /** The number of distinct cases, each counted by its representative row: see `standsBefore`. */
   cases: number;
 }

@@ -11,7 +11,7 @@ export interface Embedder {
   embedQueries?(texts: string[]): Promise<Float32Array[]>;
   /** The cosine of unrelated texts, from 0 to below 1. 0 when absent. */
   baseline?: number;
-  /** Loads the model. The time that this takes is not held against `embed`. */
+  /** Loads the model. This time does not count towards `embed`'s deadline. */
   load?(): Promise<void>;
 }
 
@@ -30,13 +30,13 @@ export interface TenantText {
 export interface Embeddings {
   /** For texts to be stored. It waits for a model to load. */
   ofTexts(texts: readonly TenantText[], report: OnDegraded): Promise<(Embedding | undefined)[]>;
-  /** For a request that someone waits on: one deadline at most. `keep` is given the embedding to store, even late. */
+  /** Embeds a request, waiting one deadline at most. `keep` gets the embedding to store, even if it comes late. */
   ofRequest(
     text: TenantText,
     report: OnDegraded,
     keep?: (embedding?: Embedding) => void,
   ): Promise<Embedding | undefined>;
-  /** An embedding of no importance, asked for even during an outage. Throws `embedder_failed`. */
+  /** Embeds a probe text, even during an outage. Throws `embedder_failed`. */
   sample(): Promise<Embedding>;
   /** Drops whatever was derived from a tenant's earlier texts. */
   clear(tenantId: string): void;

@@ -24,7 +24,7 @@ export interface StoreCall {
   writes?: readonly Write[];
 }
 
-/** Intercepts a store call. `send` makes the call on a store, and tells `seen` too if the answer is partial. */
+/** Intercepts a store call. `send` makes the call on a store, and also calls `seen` if the answer is partial. */
 type Through = <T>(send: (to: Calls, seen?: OnDegraded) => Promise<T>, call: StoreCall) => Promise<T>;
 
 /** The calls of a store, each made by way of `through`. */

@@ -7,7 +7,7 @@ export type KeyAccess = 'read' | 'write' | 'erase';
 /** What a seal is checked against. */
 export interface Trust {
   secrets: readonly string[];
-  /** Whether a seal that none of the secrets made was there when the store got its secret, or at a later `rekey`. */
+  /** Whether a seal that matches no secret was accepted when the store got its secret, or at a later `rekey`. */
   vouchesFor(seal: string): boolean;
   vouchedAt?: number;
 }
@@ -27,9 +27,9 @@ export interface KeyState {
 }
 
 export interface Keys {
-  /** Does the work once the secret is checked against the database as it is now, and unchecked while that is down. */
+  /** Runs `work` once the secret has been checked against the database, or unchecked while that is down. */
   whenReady<T>(access: KeyAccess, work: () => T): T | Promise<Awaited<T>>;
-  /** Where calls are waiting for the check: settles once they have begun. */
+  /** If calls are waiting for the secret's check: resolves once they have started. */
   waiting(): Promise<unknown> | undefined;
   signer(access: KeyAccess): string | undefined | Promise<string | undefined>;
   /** The one token that the store knows a value by. Call it inside `whenReady`. */
@@ -38,7 +38,9 @@ export interface Keys {
   state(): Promise<KeyState>;
   /** Accepts every seal that cannot be checked, under a new keyring if the old cannot be opened. Returns how many. */
   vouchForAll(): Promise<number>;
-  /** Adds an archive's keys to the store's, and says whether that changed them. `spare` is one more secret to try. */
+  /**
+   * Merges an archive's keys into the store's, and says whether that changed them. `spare` is one more secret to try.
+   */
   takeIn(
     archive: () => AsyncIterable<StoredRecord>,
     keyring?: StoredRecord & { body: string },

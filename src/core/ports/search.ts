@@ -4,7 +4,10 @@ import type { VocabularyOptions } from '../domain/vocabulary.js';
 export interface CandidateQuery {
   /** Searched as one collection: one user's private memories, if any, and then the category's shared ones. */
   partitions: string[];
-  /** A word that is not telling helps to order memories but makes none relevant. An identifier tells `alone`. */
+  /**
+   * `telling`: whether a match makes a memory relevant. With "no" it only affects order; an identifier suffices
+   * "alone".
+   */
   words: { feature: number; weight: number; telling: 'no' | 'yes' | 'alone' }[];
   /** The request's embedding, of length 1. Unrelated texts have a cosine of about `baseline`. */
   meaning?: { space: number; vector: number[]; baseline: number };
@@ -29,7 +32,7 @@ export interface CandidateQuery {
   policy?: string;
   /** The key of a record that is never a candidate. */
   except?: string;
-  /** Matches that stored values have shown to be collisions. The ranker passes over them. */
+  /** Known hash collisions, which the ranker skips. */
   falseMatches?: FalseMatch[];
   since?: number;
   until?: number;
@@ -48,7 +51,7 @@ export interface CandidateQuery {
   copies: number;
   /** How many candidates a reranker wants. Where precedents are chosen by their outcomes, it gets none. */
   pool?: number;
-  /** Labels of the same case. The newest row with the first of them that any row has is the lead. */
+  /** Labels that identify the same case, by priority. The newest row with the first that matches is `Found.lead`. */
   leads?: number[];
   /** The labels of the people whom the case is about. One of their cases from before `caseAt` is a precedent. */
   subjects?: number[];
@@ -73,7 +76,7 @@ export interface Wanted {
   history?: number;
 }
 
-/** A record that has a hash, and not the value that a query means by it. */
+/** A hash collision: the record has the feature, but not the value that the query means. */
 export interface FalseMatch {
   key: string;
   feature: number;
@@ -94,13 +97,13 @@ export interface Candidate {
   follows?: string;
 }
 
-/** The cases that ended with one label. `young` ones could not have matured yet, and `presumed` ones did. */
+/** The cases that ended with one label. `young` ones are too recent to mature; `presumed` ones got it by maturing. */
 export type EndedCount = { label: string } & Record<'cases' | 'young' | 'presumed', number>;
 
-/** How all the cases of one partition stand. */
+/** The outcome totals of one partition's cases. */
 export interface OutcomeCounts {
   ended: EndedCount[];
-  /** Cases that went through, or may have, and have not ended. */
+  /** Cases that were accepted, or may have been, and have not ended. */
   open: number;
   /** Stored labels that the category has not declared. */
   undeclared: string[];
@@ -119,7 +122,7 @@ export interface NeighbourCounts {
 
 /** How the facts bear on an adverse ending. By feature, the log odds move by `slope * (value - centre)`. */
 export interface Weights {
-  /** Names the outcomes that they were learned from. */
+  /** Identifies the outcomes that the weights were learned from. */
   version: string;
   effects: Record<number, { slope: number; centre: number }>;
 }
@@ -134,7 +137,7 @@ export interface Found {
   isPool?: boolean;
   /** The keys of pinned notes, and of the user's own memories. With a `history` there are no `statements`. */
   lists?: Partial<Record<'pinned' | 'extracted' | 'statements' | 'history', string[]>>;
-  /** Of all those keys, the ones that do not mature, since another memory of their case has news. */
+  /** Of all those keys, the ones that do not mature, since another memory of their case has an outcome. */
   overtaken?: string[];
   /** True where only part of the scope was ranked. There are then no `counts`. */
   sampled?: boolean;

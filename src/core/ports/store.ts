@@ -5,17 +5,17 @@ import type { RecordEvent, StoredRecord } from '../records/record.js';
 import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from './cases.js';
 import type { CandidateQuery, Found } from './search.js';
 
-/** Where a write is. Only the first two last. */
+/** Where a write was stored. Only the first two are durable. */
 export type Durability = 'primary' | 'outbox' | 'volatile';
 
-/** Every write can be applied twice with the effect of once, which is what lets an outbox retry. */
+/** Every write is idempotent, so an outbox can retry it. */
 export type Write =
   /**
-   * Stands unless the key has a higher revision. With `ifRevision` (null: no record), a `conflict` unless it matches.
-   * A `transient` record need not survive a power cut.
+   * Stored unless the key has a higher revision. With `ifRevision` (null: no record), a `conflict` unless it matches. A
+   * `transient` record need not survive a power cut.
    */
   | { op: 'put'; record: StoredRecord; ifRevision?: string | null; began?: Start; transient?: true }
-  /** Stands only where the key has no record. */
+  /** Stored only if the key has no record. */
   | { op: 'create'; record: StoredRecord }
   /** Stores the record as a receipt. Where it is there already, the whole batch has been applied and is skipped. */
   | { op: 'once'; record: StoredRecord }
@@ -33,18 +33,18 @@ export type Write =
   /** Removes a record without a trace. With `ifRevision`, only that revision of it. */
   | { op: 'drop'; key: string; ifRevision?: string };
 
-/** What the call behind a write knew as it began. `records/order.ts` holds that against an erasure. */
+/** What the writing call knew as it began, by which `records/order.ts` orders the write against an erasure. */
 export type Start =
   /** The key of the record that it read, and that its writes are about. */
   | { on: string }
-  /** The erasures that it saw of its people. With `sure`, the primary store had no others. */
+  /** The erasures of its owners that it saw. With `sure`, the primary store had no others. */
   | { revision: string; at: number; moment?: number; knew: string[]; sure: boolean };
 
 export interface Erasure {
   owner: string;
   revision: string;
   at: number;
-  /** The revision under which the trail knows the erasure, where `revision` was moved to suit one record. */
+  /** The erasure's original revision, as in the trail, where `revision` was adjusted for one record. */
   asked?: string;
   /** Set where an erasure is applied again: records with a higher revision stay, and it leaves no marker. */
   late?: boolean;
@@ -56,9 +56,9 @@ export interface Erasure {
   only?: string[];
   /** Set by an outbox, which may deliver it twice. */
   waited?: boolean;
-  /** In one that has waited: it was asked for by this time on the store's clock, so calls that began later stay. */
+  /** If it waited in an outbox: when it was requested at the latest, on the store's clock. Later calls are spared. */
   askedBy?: number;
-  /** In one that has waited: the person's erasure before it in the same outbox, all of whose work it does too. */
+  /** If it waited in an outbox: the same person's previous erasure there, which this one subsumes. */
   after?: string;
   /** The time against which retention periods are reckoned; `at` when absent. */
   now?: number;
@@ -109,10 +109,10 @@ export interface Count {
   sum: number;
 }
 
-/** Told when a read was answered from less than all the data. */
+/** Called when a read was answered from partial data. */
 export type OnDegraded = (degradation: Degradation) => void;
 
-/** In memories. */
+/** Counted in memories. */
 export interface MigrationProgress {
   done: number;
   total: number;
@@ -123,7 +123,7 @@ export type OnMigrationProgress = (progress: MigrationProgress) => void;
 /** The secret that a local store keeps beside its file. */
 export interface KeyFile {
   read(): string | undefined;
-  /** Stores this key unless there is one, and returns the one that stands. */
+  /** Stores this key unless there is one, and returns the stored one. */
   make(key: string): string;
 }
 
@@ -131,7 +131,7 @@ export interface KeyFile {
 export interface Store {
   /** True when calls cross a network and need a deadline. */
   readonly remote?: boolean;
-  /** What stands in for a secret that is not given. The emulator and a store in memory need none. */
+  /** Where the secret comes from when none is given. The emulator and a store in memory need none. */
   readonly keySource?: KeyFile | 'required' | 'emulator' | 'memory';
   /** Applies all the writes, in order, or none. */
   apply(writes: readonly Write[]): Promise<Durability>;
@@ -150,23 +150,23 @@ export interface Store {
   erase(erasure: Erasure): Promise<ErasureResult>;
   /** Brings what earlier releases stored to the current format, however large it is. It resumes where it was stopped. */
   migrate?(onProgress?: OnMigrationProgress): Promise<MigrationProgress | undefined>;
-  /** Looks whether the database has been wiped or restored. If so, it drops what it held of it, and gives a new number. */
+  /** Checks whether the database has been wiped or restored. If so, it drops its caches and returns a new number. */
   generation?(): number | Promise<number>;
   /** For upkeep: moves a partition's recent writes into its stored index, and counts them. */
   compact?(partition: string): Promise<number | undefined>;
-  /** Its own time, in milliseconds since 1970. */
+  /** The database's time, in milliseconds since 1970. */
   clock?(): Promise<number | undefined>;
-  /** For a store that can hold writes back: tells which records it has delivered late. */
+  /** For a store with an outbox: calls `listener` with the records that it has delivered late. */
   onDelivered?(listener: (records: StoredRecord[]) => void): void;
-  /** For a store that can hold writes back: calls `count` for each memory whose outcomes it has delivered late. */
+  /** For a store with an outbox: calls `count` for each memory whose outcomes it has delivered late. */
   onOutcomesDelivered?(count: (key: string, primary: Store) => Promise<void>): void;
   /** Throws if the store may only serve as an outbox. */
   checkAsPrimary?(): void;
-  /** The names that tell its database from others. One that is not known yet is empty. */
+  /** The names that identify its database. One that is not known yet is empty. */
   readonly address?: { names(): string[] };
-  /** For a store that can hold writes back. */
+  /** For a store with an outbox: delivers the waiting writes. */
   flush?(): Promise<{ pending: number; setAside: number }>;
-  /** For a store that has events to tell. */
+  /** For a store that emits events. */
   observe?(emit: Emit): void;
   /** Never closes a client that the caller passed in. */
   close(): Promise<void>;

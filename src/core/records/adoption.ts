@@ -1,7 +1,7 @@
 import { HindsightError } from '../errors.js';
 import { isLive, type Quote, type StoredRecord } from './record.js';
 
-/** Gives a stored record, or some of its quotations, one more owner, so that this owner's erasure takes them. */
+/** Adds an owner to a stored record, or to some of its quotations, so that erasing this owner erases them. */
 export interface Adoption {
   key: string;
   /** For the record as a whole. Legal holds go by the tags. */

@@ -1,6 +1,6 @@
 import type { Write } from '../ports/store.js';
 
-/** Well inside what Firestore takes in one commit. */
+/** Well within Firestore's limits for one commit. */
 const MOST_WRITES = 200;
 const MOST_CHARACTERS = 1_000_000;
 

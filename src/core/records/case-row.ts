@@ -19,7 +19,7 @@ export function valueKey(category: string, fact: string, value: string | number 
   return digest('value', category, factKey(fact), comparableValue(value));
 }
 
-/** How a row stood at a time. */
+/** A row's outcome as it was known at a time. */
 export function outcomeAt({ outcomes }: CaseRow, time = Number.POSITIVE_INFINITY): OutcomeState | undefined {
   return outcomes.findLast(({ at }) => at <= time);
 }
@@ -41,7 +41,10 @@ export function finalRows(rows: Iterable<CaseRow>): Set<CaseRow> {
   return new Set(finals.values());
 }
 
-/** Of a case's rows, the one whose label was told last stands for it, then one that a person decided, then the latest. */
+/**
+ * Whether `a` rather than `b` represents their case: the latest label wins, then a person's decision, then the latest
+ * row.
+ */
 export function standsBefore(a: CaseRow, b: CaseRow, time?: number): boolean {
   const labelledAt = (row: CaseRow): number => {
     const outcome = outcomeAt(row, time);
@@ -50,7 +53,7 @@ export function standsBefore(a: CaseRow, b: CaseRow, time?: number): boolean {
   return (labelledAt(a) - labelledAt(b) || byPerson(a) - byPerson(b) || later(a, b)) > 0;
 }
 
-/** The row that stands for each case, in the order in which the cases first appear. */
+/** The representative row of each case, in the order in which the cases first appear. */
 export function oneRowPerCase<Row extends CaseRow>(rows: Iterable<Row>, time?: number): Row[] {
   const standing = new Map<string, Row>();
   for (const row of rows) {

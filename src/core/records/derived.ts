@@ -6,7 +6,7 @@ import { TWIN_ROWS } from './twin-rows.js';
 
 /** The type of a risk model that 0.2.0 stored. It holds single cases, so it is dropped at any erasure. */
 const FIT = 'fit';
-/** The type of a category's stored lessons and calibration, which go in the same way. */
+/** The type of a category's stored lessons and calibration, which are also dropped at any erasure. */
 export const SUMMARY = 'summary';
 /** The types that no person's export has, because they hold parts of many people. */
 export const DERIVED = [FIT, SUMMARY, TWIN_ROWS];

@@ -24,7 +24,7 @@ export async function* recordsOf(store: Pick<Store, 'list'>, owner: string): Asy
   }
 }
 
-/** Adds what the erasure does to these records. */
+/** Adds the erasure's effect on these records to `result`. */
 export function countErased(result: ErasureResult, records: readonly StoredRecord[], erasure: Erasure): void {
   for (const record of records) {
     const { body, held = [] } = erased(record, erasure);
@@ -45,7 +45,7 @@ export async function eraseRecords(
     ? [...new Set([...(asked.holds ?? []), ...(await holdsIn(store, asked.holdsTag))])]
     : asked.holds;
   const receipt = digest('erasure done', asked.owner, asked.revision);
-  // A sender that is slow, or comes second, must not take what was written once the erasure had ended.
+  // A slow or duplicate delivery must not erase what was written after the erasure ended.
   const isDone = async (): Promise<boolean> => !asked.late && (await store.get([receipt]))[0] !== undefined;
   const result = { erased: 0, held: 0, pending: 0 };
   if (await isDone()) return result;

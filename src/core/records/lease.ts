@@ -1,4 +1,4 @@
-// The real clock's: where a host's tests fake the global timers, this one is none of theirs.
+// Imported, so that a host's tests that fake the global timers do not affect leases.
 import { clearInterval, setInterval } from 'node:timers';
 import { hasCode } from '../errors.js';
 import type { Store, Write } from '../ports/store.js';
@@ -27,7 +27,7 @@ export async function withLease<T>(
 ): Promise<{ value: T } | undefined> {
   const key = digest('lease', ...[name].flat());
   const [seen] = await whole(store).get([key]);
-  // Either way, so that a dead holder whose clock was ahead does not keep it for that long.
+  // The absolute difference, so that a dead holder whose clock was ahead does not keep the lease longer.
   if (isLive(seen) && Math.abs(Date.now() - seen.at) < LEASE_MS) return undefined;
 
   let revision = seen?.revision;

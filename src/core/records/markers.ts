@@ -8,12 +8,12 @@ export const ERASURES = digest('erasures');
 /** Clocks this close count as one, since a round trip blurs the reading. */
 export const SAME_CLOCK_MS = 1000;
 
-/** An erasure as its marker tells it. `asked` names it, and `revision` and `at` say when it reached the store. */
+/** An erasure read from its marker. `asked` identifies it, and `revision` and `at` say when it reached the store. */
 export interface Marked extends Erasure {
   asked: string;
   /** How far the store's clock was ahead of the eraser's, where the store has one. */
   lead?: number;
-  /** An erasure whose marker this one replaced as it arrived late. It still takes the calls that began before `by`. */
+  /** An erasure whose marker this late one replaced. It still applies to the calls that began before `by`. */
   displaced?: { asked: string; by: number };
 }
 
@@ -57,7 +57,7 @@ export async function mark(store: Pick<Store, 'apply' | 'get' | 'clock'>, erasur
   await store.apply([{ op: 'put', record: markerOf(erasure, revision, { lead: await leadOf(store), displaced }) }]);
 }
 
-/** The erasure that a marker stands for, to be applied again. */
+/** Reads a marker as an erasure that can be applied again. */
 export function erasureIn(marker: StoredRecord & { body: string }): Marked {
   const { revision, at } = marker;
   return { asked: revision, ...bodyOf<Erasure>(marker), revision, at, late: true };

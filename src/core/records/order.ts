@@ -1,5 +1,5 @@
 // The one rule that orders an erasure against a write: an erasure takes effect when it reaches the primary store, and
-// takes the writes of every call that began before then. It leaves its marker before it looks for records, and a call
+// erases the writes of every call that began before then. It leaves its marker before it looks for records, and a call
 // looks for markers after it has written, so one of the two always finds the other. One that has waited in an outbox
 // spares a call only where the store's own clock shows that it began after the erasure was asked for.
 
@@ -32,7 +32,7 @@ export function begun(began: Start | undefined, writes: readonly Write[]): Write
   return writes.map((write) => (write.op === 'put' ? { ...write, began } : write));
 }
 
-/** Applies a batch, and then the erasures that have overtaken those of its writes that say when they began. */
+/** Applies a batch, and then any erasures that raced with those of its writes that have `began`. */
 export async function applyInOrder(store: Store, writes: readonly Write[], report: OnDegraded): Promise<Durability> {
   const now = performance.now();
   const stored = await store.apply(await Promise.all(writes.map((write) => timed(store, write, now))));
@@ -106,7 +106,7 @@ export async function overtaking(store: Reader, writes: readonly Write[], follow
   return [...due, ...erasures.flatMap((erasure) => ofQuotations(records, erasure, present))];
 }
 
-/** A quotation goes with the record that it quotes. One from before keys were kept goes by its date. */
+/** A quotation is erased with the record that it quotes. An old one with no keys is judged by its date. */
 function ofQuotations(records: readonly StoredRecord[], erasure: Marked, present: Set<string>): Erasure[] {
   const isGone = ({ owners, of, at = 0 }: Quote): boolean =>
     owners.includes(erasure.owner) && (of ? of.some((key) => !present.has(key)) : at <= erasure.at);

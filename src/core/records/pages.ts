@@ -52,7 +52,7 @@ export function cursorAfter(page: readonly StoredRecord[], limit: number): strin
   return last && `${last.at}_${last.revision}`;
 }
 
-/** For an audit or an export, where an answer from part of the records would mislead: such a read is an error. */
+/** Reads that throw rather than return partial data, for an audit or an export. */
 export function whole(store: Store): Pick<Store, 'get' | 'list'> {
   const refuse = ({ part, reason }: Degradation): void => {
     if (part === 'store') throw new HindsightError('store_unavailable', `Not every record can be read now. ${reason}`);

@@ -10,7 +10,7 @@ export interface StoredRecord {
   /** A digest, unique in the store. */
   key: string;
   type: string;
-  /** Of two writes to one key the higher revision stands, in whichever order they arrive. */
+  /** Of two writes to one key the higher revision wins, in whichever order they arrive. */
   revision: string;
   /** Milliseconds since 1970. Lists are in this order. */
   at: number;
@@ -18,7 +18,7 @@ export interface StoredRecord {
   body: string | null;
   /** Digests under which `list` and `count` find the record. */
   tags: string[];
-  /** Digests of the people whose erasure takes the record. They work as tags too. */
+  /** Digests of the people whose erasure erases the record. They work as tags too. */
   owners: string[];
   /** A write to this key with another claim is a conflict. */
   claim?: string;
@@ -35,7 +35,7 @@ export interface StoredRecord {
   feeds?: string[];
   /** In a person's record: the call that wrote it began at this time on the store's clock, or later. */
   began?: number;
-  /** In a run's memory: what `monitor` counts it by. It stands outside the body, so that no recall can return it. */
+  /** In a run's memory: what `monitor` counts it by. It is outside the body, so that no recall can return it. */
   monitored?: Monitored;
   /** In a memory: the facts that were links when it was written, so that a store can index them from the start. */
   links?: string[];
@@ -45,13 +45,13 @@ export interface StoredRecord {
   audit?: string;
   /** In a memory that a person has decided: the keys of those overrides in the trail, oldest first. */
   overrides?: string[];
-  /** The rest is an audit record's. */
+  /** The remaining fields are set only in audit records. */
   seal?: Seal;
   salt?: string;
   /** Erasures that a retention period or a legal hold has put off. */
   held?: ErasureMark[];
   erasedBy?: ErasureMark;
-  /** In one that was sealed with `UNKNOWN_OWNER`: what erasure and holds know it by, as found out since. */
+  /** In a record sealed with `UNKNOWN_OWNER`: the owners and tags found since, for erasure and legal holds. */
   adopted?: Pick<StoredRecord, 'owners' | 'tags'>;
 }
 

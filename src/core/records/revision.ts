@@ -30,8 +30,8 @@ export function nextRevision(seen?: string): string {
 }
 
 /**
- * Stamps for a call that writes over some time, all as of its start, so that what this process writes meanwhile stands.
- * Only another writer's `seen` revision moves one later.
+ * Reserves revisions dated at the start of a long call, so that this process's later writes win over it. Only another
+ * writer's `seen` revision moves one later.
  */
 export function reserveRevisions(count: number): (seen?: string) => string {
   let tick = tickOf(nextRevision());

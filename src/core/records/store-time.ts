@@ -3,14 +3,14 @@ import type { Store } from '../ports/store.js';
 /** Two clocks drift apart by a few milliseconds in this time. */
 const READ_EVERY_MS = 60_000;
 
-/** The steady clock stands still while some hosts suspend a machine, and then falls this far behind the wall clock. */
+/** The monotonic clock stops while some hosts suspend a machine. Falling this far behind the wall clock shows that. */
 const SUSPENDED_MS = 1000;
 
 type Clocked = Pick<Store, 'clock'>;
 
 const readings = new WeakMap<Clocked, { at: number; wall: number; offset: Promise<number | undefined> }>();
 
-/** The time as this process has counted it since its start, which no setting of the machine's clock moves. */
+/** Monotonic time, which changes to the system clock do not affect. */
 export async function steadyClock(): Promise<number> {
   return performance.timeOrigin + performance.now();
 }

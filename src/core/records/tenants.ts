@@ -33,7 +33,7 @@ type NameWrite = Extract<Write, { op: 'create' }>;
 
 const written = new WeakMap<Store, LRUCache<string, true>>();
 
-/** Hands `write` what its batch needs to put these tenants and categories on their lists. A process does that once for each. */
+/** Calls `write` with the writes that register these tenants' and categories' names, once per name and process. */
 export async function listingNames<T>(
   store: Store,
   scopes: readonly Names[],

@@ -6,7 +6,7 @@ import { pagesOf } from './pages.js';
 /** A run that has not ended after this long is taken to have died. A briefing over HTTP stays open for ten minutes. */
 export const UNDER_WAY_MS = 15 * 60_000;
 
-/** The body of the record by which every process counts a run among its links' cases, until the run is stored. */
+/** Marks a run in progress, so that every process counts it in its links' velocity until it is stored. */
 export interface RunUnderWay {
   /** These four are as its case row will have them. */
   key: string;

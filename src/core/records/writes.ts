@@ -14,7 +14,7 @@ export interface Change {
   after: Slot;
 }
 
-/** Whether it can be refused for what the store holds, so that a second try may meet the first and fail. */
+/** Whether the write depends on what is stored, so that a retry may conflict with its own first try. */
 export function isConditional(write: Write): boolean {
   return (write.op === 'put' && write.ifRevision !== undefined) || (write.op === 'add' && write.max !== undefined);
 }
@@ -96,8 +96,7 @@ function put(current: Slot, record: StoredRecord, ifRevision: string | null | un
 }
 
 /**
- * The higher revision, unless it lacks a person's decision: a retry is written on no condition, and may have waited in
- * an outbox.
+ * The higher revision wins, unless it has fewer overrides: a retry is unconditional, and may have waited in an outbox.
  */
 export function supersedes(record: StoredRecord, current: StoredRecord): boolean {
   const lead = isLive(current) && isLive(record) && (record.overrides?.length ?? 0) - (current.overrides?.length ?? 0);
