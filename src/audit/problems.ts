@@ -72,3 +72,14 @@ export async function isListed(
   const after = { at, revision: revision.slice(0, -1) };
   return (await store.list({ tag, after, until: at, limit: 4, order: 'oldest' })).some((record) => record.key === key);
 }
+
+/** Whether the listing lacks a record that is still as it was read. One replaced or erased a moment ago has only moved. */
+export async function isHidden(
+  store: Pick<Store, 'get' | 'list'>,
+  tag: string,
+  record: StoredRecord,
+): Promise<boolean> {
+  if (await isListed(store, tag, record)) return false;
+  const [current] = await store.get([record.key]);
+  return current?.revision === record.revision;
+}

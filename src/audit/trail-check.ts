@@ -7,7 +7,7 @@ import type { Runtime } from '../core/runtime.js';
 import { trailTag } from './ends.js';
 import { adoptionTag, erasureEntryKey } from './entries.js';
 import { checkOverridden } from './memory-check.js';
-import { isListed, isMalformed, type Problem, Problems } from './problems.js';
+import { isHidden, isMalformed, type Problem, Problems } from './problems.js';
 import { contentDigest, hashOf, keyIdOf, ownerProof, quoteDigest, sealId } from './seal.js';
 
 /** Records name recent ones, so nearly every link is checked against this many without a read. */
@@ -76,7 +76,7 @@ export class TrailCheck {
       const actual = hashes.get(key) ?? record?.seal?.hash;
       if (actual === undefined) problems.missing(key, from);
       else if (actual !== hash) problems.add('rewritten', record ?? (await store.get([key]))[0] ?? key);
-      else if (record && !(await isListed(store, this.trail, record))) problems.add('hidden', record);
+      else if (record && (await isHidden(store, this.trail, record))) problems.add('hidden', record);
     }
   }
 

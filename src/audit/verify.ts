@@ -8,7 +8,7 @@ import type { RecordPointer, StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { HoldCheck } from './holds.js';
 import { checkRuns } from './memory-check.js';
-import { isListed, type Problem, type Problems } from './problems.js';
+import { isHidden, type Problem, type Problems } from './problems.js';
 import { TrailCheck } from './trail-check.js';
 
 const PAGE = 200;
@@ -140,12 +140,7 @@ async function* checkedPages(
       if (previous && byTime(previous, record) > 0) suspects.add(previous).add(record);
       previous = record;
     }
-    for (const record of suspects) {
-      if (await isListed(store, tag, record)) continue;
-      // A record that was replaced or erased a moment ago has moved for a good reason.
-      const [current] = await store.get([record.key]);
-      if (current?.revision === record.revision) problems.add('hidden', record);
-    }
+    for (const record of suspects) if (await isHidden(store, tag, record)) problems.add('hidden', record);
     yield page;
     await new Promise(setImmediate);
     if (start && previous && byTime(previous, start) <= 0) return;

@@ -41,14 +41,14 @@ export class OlderRows {
     const subjects = new Set<string>();
     for await (const page of pagesOf(whole(this.runtime.store), query)) {
       for (const record of page.filter(isLive)) {
-        const { id, text, userId, subjectId = [], decision, undated, at, ...memory } = bodyOf<Memory>(record);
+        const { id, text, userId, subjectId, decision, undated, at, ...memory } = bodyOf<Memory>(record);
         if (!OLDER_ID.test(id) || userId !== undefined) continue;
         const facts = new Map(Object.entries(memory.facts ?? {}).map(([name, value]) => [folded(name), plain(value)]));
         if (![...facts.keys()].every((name) => columns.has(name))) continue;
         const label = record.events?.[0] && labelOf(record.events[0]);
         const words = [subjectId, decision, label].flatMap((word) => plain(word ?? '') || []);
         rows.push({ id, text, facts, words, at: undated ? undefined : at });
-        for (const subject of [subjectId].flat()) subjects.add(subject);
+        for (const subject of [subjectId ?? []].flat()) subjects.add(subject);
       }
       // A daily file with ids must not cost a read of the whole category.
       if (rows.length === 0 && sample.every((row) => row.case.id !== undefined)) break;

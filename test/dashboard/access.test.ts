@@ -62,6 +62,7 @@ test('a token is asked for, and moves from the address to a cookie', async () =>
   expect((await fetch(origin, { headers: { authorization: `Bearer ${token}` } })).status).toBe(200);
   await expect(serveDashboard({ hindsight, port: Number(port) })).rejects.toThrow(/Choose another/);
   await expect(serveDashboard({ hindsight, port: 0, token: 'short' })).rejects.toThrow(/needs a token/);
+  await expect(serveDashboard({ hindsight, port: 0, authorize: undefined })).rejects.toThrow(/authorize is needed/);
 });
 
 test('a host that is not known to be loopback needs a token', async () => {

@@ -69,6 +69,8 @@ describe('lists of cases', () => {
     expect(await found({ decidedBy: 'person', by: 'ann' })).toEqual(['referred']);
     for (const filter of [{ policy: 'v1' }, { group: 'region:north' }, { outcome: 'repaid', kind: 'run' }])
       expect(await found(filter)).toEqual(['quiet']);
+    await hindsight.recordOutcome({ category, id: 'past-1', label: 'defaulted' });
+    expect(await page({}, '')).toContain('>3 defaulted');
   });
 
   it('tells exact matches from loose ones, and finds ids and amounts as staff type them', async () => {
@@ -128,6 +130,19 @@ describe('lists of cases', () => {
     expect(await page({ q: 'holiday' })).toContain('At least');
     const { runId } = await hindsight.run({ category, request: 'Old', at: new Date(0) }, async () => 'approve');
     expect(await found({ q: runId.slice(0, 8) })).toEqual([runId]);
+    expect(await page({ q: 'sailing' })).toContain('No match in the cases that were read');
+    expect(await page({ q: 'past-109' })).toContain('>1 case with this id');
+    await hindsight.retain(past(2000, { id: 'import-20417' }));
+    expect(await page({ q: 'import-204' })).toContain('At least 1 case with an id that starts so');
+  });
+
+  it("says that an id's cases are only some, and searches the words of failed runs", async () => {
+    const notes = Array.from({ length: 501 }, (_, i) => past(i, { subjectId: 'shop-7' }));
+    const { hindsight, page, found } = await served({}, notes);
+    expect(await page({ q: 'shop-7' })).toContain('At least 500 cases with this id');
+    const failing = hindsight.run({ category, runId: 'down', request: 'A yacht' }, () => Promise.reject(Error('Busy')));
+    await expect(failing).rejects.toThrow('Busy');
+    expect(await found({ q: 'yacht', flag: 'failed' })).toEqual(['down']);
   });
 
   it('says over which cases a cut list is sorted, leads on to the rest, and exports them all', async () => {

@@ -35,14 +35,15 @@ export class Watch {
       store.count({ tag, since, until }),
       store.list({ tag, until, limit: 1, order: 'newest' }),
     ]);
-    return this.remembered([watched, trail.records, memories.records, latest?.revision], async () => {
-      const [from, to] = [since, until].map((at) => (at === undefined ? at : new Date(at)));
-      const report = await monitor(runtime, { tenantId, category, since: from, until: to });
-      const notes: CaseCountQuery = { category: tag, kinds: ['case', 'note'], since, until };
-      const hasNotes = memories.records > report.runs;
-      const counts = hasNotes ? await countRuns(store, notes, runtime.category(category), runtime.now()) : [];
-      return { ...report, imported: totalsOf(counts) };
-    });
+    const [from, to] = [since, until].map((at) => (at === undefined ? at : new Date(at)));
+    const report = await this.remembered([watched, trail.records, memories.records, latest?.revision], () =>
+      monitor(runtime, { tenantId, category, since: from, until: to }),
+    );
+    // These are counted each time, since a note's outcome leaves no mark in the trail.
+    const notes: CaseCountQuery = { category: tag, kinds: ['case', 'note'], since, until };
+    const hasNotes = memories.records > report.runs;
+    const counts = hasNotes ? await countRuns(store, notes, runtime.category(category), runtime.now()) : [];
+    return { ...report, imported: totalsOf(counts) };
   }
 
   /** Checks the trail's latest records. */

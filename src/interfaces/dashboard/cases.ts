@@ -59,8 +59,8 @@ export function factList(pairs: readonly (readonly [string, unknown])[], most: n
 }
 
 /** The value of a link, which opens its ring. */
-export function valueLink(visit: Visit, category: string, fact: string, value: string): Markup {
-  return html`<a class="value" href="${visit.link('/link', { category, fact, value })}">${shortened(value, 60)}</a> `;
+export function valueLink(visit: Visit, category: string, fact: string, value: string, length = 60): Markup {
+  return html`<a class="value" href="${visit.link('/link', { category, fact, value })}">${shortened(value, length)}</a> `;
 }
 
 export function issueList({ reflection }: Pick<Explanation, 'reflection'>): Content {

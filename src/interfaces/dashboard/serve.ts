@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { HindsightError } from '../../core/errors.js';
-import { ID, options, parseOptions, wholeNumber } from '../../core/input/schema.js';
+import { ID, options, parse, parseOptions, wholeNumber } from '../../core/input/schema.js';
 import { isLoopback } from '../http/access.js';
 import { listen, ownNames, SHORTEST_KEY } from '../http/listen.js';
 import { createHandler, SITE } from './handler.js';
@@ -45,6 +45,8 @@ export async function serve(given: ServeOptions, notice?: string): Promise<Serve
       `On ${host} the dashboard needs a token of ${SHORTEST_KEY} characters or more. Make one with: openssl rand -hex 32`,
     );
   }
+  // A sign-in that is undefined by mistake must not count as none.
+  if ('authorize' in given) parse('authorize', SITE.authorize, given.authorize);
   // Here the sign-in is the token, or being on this machine.
   const open = { authorize: (): boolean => true, allTenants: given.tenantId === undefined };
   const handler = createHandler({ ...open, ...given }, { token, notice, machineNames: ownNames(host) });

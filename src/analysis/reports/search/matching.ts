@@ -123,5 +123,7 @@ function matchText(row: Row, conditions: readonly Condition[]): Hit | undefined 
   const unmet = conditions.filter(({ isMetBy }) => !isMetBy({ ...row, label: row.outcome?.label }));
   const own = unmet.length > 0 ? textTerms(row.text) : [];
   if (!unmet.every(({ terms }) => terms?.length && terms.every((term) => own.includes(term)))) return undefined;
-  return { ...toHit(row), row: undefined, isLoose: unmet.some(({ isOnlyText }) => !isOnlyText) };
+  const isLoose = unmet.some(({ isOnlyText }) => !isOnlyText);
+  // Records can be large, so a memory is read again when it is shown. A run that failed has none.
+  return { ...toHit(row), row: row.error === undefined ? undefined : row, isLoose };
 }

@@ -9,8 +9,9 @@ import type { Runtime } from '../../../core/runtime.js';
 import { recall } from '../../../memory/recall.js';
 import { checkQuery } from '../../../memory/recall-query.js';
 import { caseTag } from '../../../memory/records.js';
+import { sampleSize } from '../../monitoring/sample.js';
 import { rowPasses } from '../list-filter.js';
-import { type Hit, type Row, toHit, toRow } from '../memories.js';
+import { listMemories, type Row, toHit, toRow } from '../memories.js';
 import { unlessOutage } from '../read-only.js';
 import { findMatches, type Matches, type Search, type Whereabouts } from './matching.js';
 
@@ -19,33 +20,35 @@ const CLOSEST = 50;
 const CLOSEST_OF_LARGE = 10;
 /** Of each list under an id, the latest so many records are read. */
 const MOST_UNDER_ID = 500;
+/** One word with a digit, or the start of a UUID that happens to have none. */
+const START_OF_ID = /^(?:(?=.*\d)[\w.:-]{4,}|[a-f]{8})$/i;
 
 type ScoredRow = Row & { score: number };
+/** `isPartial` is true where a limit cut the reading short. */
+type Found = { rows: Row[]; isPartial: boolean };
 
-export interface Results extends Partial<Matches> {
+export interface Results extends Matches {
   /** Where the text is nobody's id, and no case meets all of it, recall gives the closest. */
   by: 'id' | 'start' | 'match' | 'closeness';
-  hits: Hit[];
 }
 
 /** The cases that an id, some words or some facts find, among those that pass the filters. */
 export async function searchCases(runtime: Runtime, search: Search, report: OnDegraded): Promise<Results> {
   const { tenantId, userId, categories, since, until } = search;
-  const passing = (by: Results['by'], rows: Row[]): Results => ({
+  const passing = (by: Results['by'], { rows, isPartial }: Found): Results => ({
     by,
     hits: rows.filter((row) => rowPasses(runtime, row, search)).map(toHit),
+    isPartial,
   });
   const id = search.text.trim();
+  let isPartial = false;
   for (const spelling of new Set([id, id.toLowerCase(), id.toUpperCase()])) {
     const byId = passing('id', await rowsWithId(runtime.store, search, spelling, ['own', 'case', 'person']));
     if (byId.hits.length > 0) return byId;
+    isPartial ||= byId.isPartial;
   }
-  const starting = await rowsWithId(runtime.store, search, id, ['start']);
-  const byStart = passing(
-    'start',
-    starting.filter((row) => row.id.toLowerCase().startsWith(id.toLowerCase())),
-  );
-  if (byStart.hits.length > 0 || search.flag === 'failed') return byStart;
+  const indexed = passing('start', startingWith(id, await rowsWithId(runtime.store, search, id, ['start'])));
+  if (indexed.hits.length > 0) return indexed;
 
   const recalled = new Map<string, ScoredRow[]>();
   const closest = async (category: string, limit = CLOSEST): Promise<ScoredRow[]> => {
@@ -72,14 +75,27 @@ export async function searchCases(runtime: Runtime, search: Search, report: OnDe
     }),
   );
   const hits = matches.flatMap((each) => each.hits);
-  const isPartial = matches.some((each) => each.isPartial);
+  isPartial ||= matches.some((each) => each.isPartial);
   hits.sort((a, b) => Number(a.isLoose ?? false) - Number(b.isLoose ?? false) || byTime(b, a));
   // Nothing is close to an exact condition.
   if (hits.length > 0 || /[<=>]/.test(text)) return { by: 'match', hits, isPartial };
+  if (START_OF_ID.test(id)) {
+    // Only the start of a run's UUID has an index, and not in what 0.2.0 stored.
+    const limit = sampleSize(runtime.store) / 10;
+    const { items, next } = await listMemories(runtime.store, { ...search, limit, order: 'newest' });
+    const latest = passing('start', startingWith(id, { rows: items, isPartial: next !== undefined }));
+    if (latest.hits.length > 0) return latest;
+    isPartial ||= latest.isPartial;
+  }
   // In an outage, recall still answers from what it has.
   const all = await Promise.all(categories.map((category) => recalled.get(category) ?? closest(category)));
   const best = all.flat().sort((a, b) => b.score - a.score);
-  return { ...passing('closeness', best.slice(0, CLOSEST)), isPartial };
+  return passing('closeness', { rows: best.slice(0, CLOSEST), isPartial });
+}
+
+function startingWith(start: string, { rows, isPartial }: Found): Found {
+  const starts = (id = ''): boolean => id.toLowerCase().startsWith(start.toLowerCase());
+  return { rows: rows.filter(({ id, caseId }) => starts(id) || starts(caseId)), isPartial };
 }
 
 /** The runs and notes that have an id in one of these roles, newest first. */
@@ -88,7 +104,7 @@ export async function rowsWithId(
   { tenantId, categories, category: only, userId }: Whereabouts,
   id: string,
   roles: readonly ('own' | 'start' | 'case' | 'person')[],
-): Promise<Row[]> {
+): Promise<Found> {
   const scopes = categories.flatMap((category) => visibleScopes({ tenantId, category, userId }));
   const tags = {
     own: [attemptsTag(tenantId, id)],
@@ -111,7 +127,8 @@ export async function rowsWithId(
   const memories = others.size > 0 ? await store.get([...others.keys()]) : [];
   for (const record of memories.filter(isLive)) others.set(record.key, toRow(record));
   // The trail lists an id across the tenant, and in another category it is another case.
-  return [...rows.values(), ...others.values()]
+  const all = [...rows.values(), ...others.values()]
     .filter(({ category }) => category === (only ?? category))
     .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+  return { rows: all, isPartial: lists.some(({ length }) => length === MOST_UNDER_ID) };
 }

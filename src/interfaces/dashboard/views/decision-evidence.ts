@@ -32,7 +32,7 @@ export function factsCard(visit: Visit, about: Pick<Explanation, 'facts' | 'cate
   const values = Object.entries(facts).map(([name, value]): [string, Content] => [
     readableName(name),
     linked.includes(name) && value !== null
-      ? [value].flat().map((each) => valueLink(visit, category, name, String(each)))
+      ? [value].flat().map((each) => valueLink(visit, category, name, String(each), Number.POSITIVE_INFINITY))
       : readableValue(name, value ?? NONE),
   ]);
   return values.length > 0 && card('Facts', fields(values));

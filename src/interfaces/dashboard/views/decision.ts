@@ -34,7 +34,8 @@ const MOST_RUNS = 50;
 
 async function runsCard(visit: Visit, { caseId, category, userId }: Row | Explanation): Promise<Content> {
   const where = { tenantId: visit.tenantId, categories: [category], category, userId };
-  const rows = caseId === undefined ? [] : await rowsWithId(visit.runtime.store, where, caseId, ['case']);
+  if (caseId === undefined) return undefined;
+  const { rows } = await rowsWithId(visit.runtime.store, where, caseId, ['case']);
   const more = rows.length > MOST_RUNS && note(['The rest are under ', searchLinks(visit, caseId)]);
   return rows.length > 1 && card('All runs and notes of this case', [caseTable(visit, rows.slice(0, MOST_RUNS)), more]);
 }
@@ -188,7 +189,7 @@ export async function decision(visit: Visit): Promise<Page> {
   const page = (await runPageFor(id)) ?? (record && (await brokenPage(visit, toRow(record))));
   if (page) return page;
   const where = { tenantId, userId, category, categories: category === undefined ? visit.knownCategories : [category] };
-  const rows = await rowsWithId(runtime.store, where, id, ['own', 'case']);
+  const { rows } = await rowsWithId(runtime.store, where, id, ['own', 'case']);
   const run = rows.find(({ request }) => request !== undefined);
   const found = run
     ? ((await runPageFor(run.id)) ?? (await brokenPage(visit, run)))

@@ -20,6 +20,7 @@ const SEARCH_HINT =
 interface Shown {
   title: string;
   rows: Row[];
+  isPartial?: boolean;
   notes: Content;
   pages: Content;
 }
@@ -41,12 +42,14 @@ function cases(total: number): string {
 
 function listTitle({ by, hits, total, isPartial, older }: Listing, { sort, after }: ListingQuery): string {
   const loose = hits.filter(({ isLoose }) => isLoose).length;
-  if (by === 'id') return `${cases(hits.length)} with this id`;
-  if (by === 'start') return `${cases(hits.length)} with an id that starts so`;
-  if (by === 'closeness') return `No ${isPartial ? 'recent ' : ''}case has all of that. These are the closest`;
+  const certain = `${isPartial ? 'At least ' : ''}${cases(hits.length - loose)}`;
+  if (by === 'id') return `${certain} with this id`;
+  if (by === 'start') return `${certain} with an id that starts so`;
+  if (by === 'closeness') return `No case ${isPartial ? 'that was read ' : ''}has all of that. These are the closest`;
   if (by === 'match') {
-    const mentions = loose > 0 ? `, and ${count(loose)} with the words only in their text` : '';
-    return `${isPartial ? 'At least ' : ''}${cases(hits.length - loose)} found, ${sortName(sort)}${mentions}`;
+    // Few texts are read where the facts have given matches.
+    const mentions = loose > 0 ? `, and at least ${count(loose)} with the words only in their text` : '';
+    return `${certain} found, ${sortName(sort)}${mentions}`;
   }
   if (!older && !after) return `${cases(hits.length)}, ${sortName(sort)}`;
   const part = after ? `${count(hits.length)} earlier` : `The latest ${count(hits.length)}`;
@@ -65,11 +68,12 @@ async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
   return {
     title: listTitle(listing, query),
     rows: (await readRows(runtime.store, hits.slice(...stretch)).next()).value ?? [],
+    isPartial,
     notes: [
       (by === 'match' || by === 'closeness') && note(whose),
       isPartial &&
         note(
-          'Not every case could be read, so these are only some. Narrow the search, or set earlier dates, for the rest.',
+          'Not every case was read, so there may be more. To reach them, sort the list, narrow the search or set earlier dates.',
         ),
       older &&
         note(
@@ -92,9 +96,10 @@ async function listed(visit: Visit, query: ListingQuery): Promise<Shown> {
   return { title, rows: page.items, notes: undefined, pages: pager(visit, page) };
 }
 
-function nothing(visit: Visit): Markup {
+function nothing(visit: Visit, isPartial = false): Markup {
   const { tenant: _tenant, category: _category, q, ...filters } = visit.params;
-  if (q !== undefined) return empty('Nothing matches', SEARCH_HINT);
+  if (q !== undefined)
+    return empty(isPartial ? 'No match in the cases that were read' : 'Nothing matches', SEARCH_HINT);
   if (Object.keys(filters).length === 0) return noMemories(visit);
   const all = html`Widen the dates, or <a href="${visit.link('/memories')}">clear the filters</a>.`;
   return empty('No more cases fit these filters', all);
@@ -104,7 +109,7 @@ export async function memories(visit: Visit): Promise<Page> {
   const { params } = visit;
   const query = listQuery(visit);
   const isPlain = query.text === undefined && !isNarrowed(query) && (query.sort?.by ?? 'time') === 'time';
-  const { title, rows, notes, pages } = await (isPlain ? listed : found)(visit, query);
+  const { title, rows, isPartial, notes, pages } = await (isPlain ? listed : found)(visit, query);
   const latest = await latestRows(visit.runtime.store, query);
   const sorted = params.sort ?? (query.text === undefined ? '-time' : '');
   const file = html`<a class="export" href="${visit.again({}, '/memories.csv')}">Export as CSV</a>`;
@@ -120,7 +125,7 @@ export async function memories(visit: Visit): Promise<Page> {
     body: [
       notes,
       params.user && !params.q && note('The user counts only in a search. This list has the cases of every user.'),
-      rows.length > 0 ? card(title, [file, caseTable(visit, rows, sorted)]) : nothing(visit),
+      rows.length > 0 ? card(title, [file, caseTable(visit, rows, sorted)]) : nothing(visit, isPartial),
       pages,
     ],
   };
