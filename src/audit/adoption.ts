@@ -1,5 +1,5 @@
-// Erasure finds records by their owners, and a case is sealed as nobody's. So before a case is erased, its records and
-// their quotations get an owner that stands for it. An entry in the trail vouches for each such change to a sealed record.
+// Erasure finds records by their owners, and a case is not an owner. So before a case is erased, its records and their
+// quotations get an owner that represents it. An entry in the trail authorises each such change to a sealed record.
 
 import { randomUUID } from 'node:crypto';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
@@ -19,7 +19,7 @@ export interface Adopting {
   adoption: Adoption;
 }
 
-/** Hands a decision record's quotations of the records with these keys to `owner`. Nothing where it has none. */
+/** Adds `owner` to a decision record's quotations of the records with these keys. Undefined where it has none. */
 export function adoptQuotations(record: Live, keys: ReadonlySet<string>, owner: string): Adoption | undefined {
   const decision = bodyOf<StoredDecision>(record);
   const { tenantId, category, userId, recalled, previous } = decision;

@@ -3,7 +3,7 @@ import { digest } from '../core/records/digest.js';
 import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 
-/** A record may land this long after its time, so a look begins that much before the last one ended. */
+/** A record may be stored this long after its time, so each search overlaps the last by that much. */
 export const LATENESS_MS = 3000;
 export const MOST_READ = 2000;
 
@@ -16,7 +16,7 @@ export function closingsTag(trail: string): string {
   return digest('closings', trail);
 }
 
-/** Those of the records that none of the others names. */
+/** The trail's loose ends: the records that none of the others links to. */
 export function endsAmong(records: readonly StoredRecord[]): StoredRecord[] {
   const named = new Set(records.flatMap(({ seal }) => seal?.after.map(([key]) => key) ?? []));
   return records.filter(({ key, seal }) => seal && !named.has(key));
@@ -29,8 +29,8 @@ export async function searchedUpTo(store: Store, trail: string): Promise<number>
 }
 
 /**
- * The trail since anyone last looked all of it over, newest first. `own` has the times of what this writer has added
- * since `lookedTo`. Where nobody else has written, nothing is read.
+ * The trail since its last full search, newest first. `own` has the times of what this writer has added since
+ * `lookedTo`. Where nobody else has written, nothing is read.
  */
 export async function unchecked(
   store: Store,
@@ -39,7 +39,7 @@ export async function unchecked(
   own: readonly number[],
 ): Promise<StoredRecord[]> {
   const upTo = await searchedUpTo(store, trail);
-  // A writer whose clock is ahead must not put this one's present out of reach.
+  // Another writer's fast clock must not make the search skip this writer's latest records.
   const from = Math.min(Math.max(upTo, lookedTo ?? upTo), own.at(-1) ?? Number.MAX_SAFE_INTEGER);
   const range = { tag: trail, since: Math.max(from - LATENESS_MS, Number.MIN_SAFE_INTEGER) };
   if ((await store.count(range)).records === own.filter((at) => at >= range.since).length) return [];

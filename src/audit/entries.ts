@@ -49,7 +49,9 @@ export interface Decision extends Omit<Memory, OnlyInMemory | OnlyInNote> {
   error?: string;
 }
 
-/** As it is stored. The id of a person's memory is kept in the quote that is named here, so that erasure takes it too. */
+/**
+ * The stored form. The id of a person's memory is kept in the quote at the given index, so that erasure removes it too.
+ */
 export interface StoredDecision extends Omit<Decision, 'recalled' | 'previous'> {
   recalled: (Omit<Decision['recalled'][number], 'id'> & { id: string | number })[];
   previous?: string | number;
@@ -59,7 +61,7 @@ export interface StoredDecision extends Omit<Decision, 'recalled' | 'previous'> 
   inconsistency?: number;
 }
 
-/** An outcome or a review of a run. `recordedAt` is when the package was told. */
+/** An outcome or a review of a run. `recordedAt` is when it was recorded. */
 export interface RecordedOutcome extends Told {
   runId: string;
   at: string;
@@ -92,7 +94,7 @@ export function decidedTag(tenantId: string, decision: string): string {
   return digest('decided', tenantId, decision.trim().toLowerCase());
 }
 
-/** The model's decisions have none: they are most of the trail, and earlier releases gave them no tag. */
+/** Lists decisions by who made them. The model's have no tag: they are most of the trail, and older ones lack it. */
 export function decidedByTag(tenantId: string, decidedBy: string): string {
   return digest('decided by', tenantId, decidedBy);
 }
@@ -182,7 +184,7 @@ export function erasureEntry(mark: ErasureMark, at: number): AuditEntry {
   return { ...plainEntry('forgetting', at), key: erasureEntryKey(mark) };
 }
 
-/** An entry that is about nobody. */
+/** An entry with no owners or tags. */
 export function plainEntry(type: string, at: number, body: object = {}): AuditEntry {
   return { key: digest(type, randomUUID()), type, at, body, tags: [], owners: [] };
 }

@@ -32,7 +32,7 @@ export interface Explanation extends Omit<DecisionRecord, 'recalled'> {
   /** `text` is the memory's line in the context. It is absent where that did not fit, or where the `id` is "[erased]". */
   memories: (Decision['recalled'][number] & { text?: string })[];
   calls: ModelCall[];
-  /** The one that stands. */
+  /** The current outcome. */
   outcome?: RecordedOutcome;
   /** Every outcome and review, oldest first. */
   outcomes: RecordedOutcome[];
@@ -57,7 +57,10 @@ async function ofOneRun(store: Pick<Store, 'get'>, tries: (StoredRecord & { body
   return tries.filter(({ claim }) => claim === kept?.claim);
 }
 
-/** A verdict judges the decision that stood when it was recorded, which a retry or a person may have changed. */
+/**
+ * The part of an outcome that applies to the decision `own`. A verdict judges the decision in force when it was
+ * recorded, which a retry or a person may have changed.
+ */
 function asItBears(
   outcome: RecordedOutcome,
   own: string | undefined,

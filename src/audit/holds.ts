@@ -12,7 +12,7 @@ import { auditedCaseTag, plainEntry } from './entries.js';
 import { ownerOf, PERSON } from './person.js';
 import { isListed, type Problems } from './problems.js';
 
-/** A user, a subject or a case, exactly one. The reason is kept for good, so it should name a matter and no person. */
+/** Exactly one of a user, a subject or a case. The reason is never erased, so it should name a matter and no person. */
 const HOLD = options({ ...PERSON.entries, caseId: v.optional(ID), reason: v.optional(ID) });
 export type LegalHold = Input<typeof HOLD>;
 
@@ -44,7 +44,7 @@ export async function setHold({ store, now, trail }: Runtime, hold: LegalHold, a
   );
 }
 
-/** Holds each legal hold's record, which is what erasure reads, to the trail's last word on it. */
+/** Checks each legal hold's record, which erasure reads, against its latest entry in the trail. */
 export class HoldCheck {
   private readonly latest = new Map<string, StoredRecord & { body: string }>();
   private last?: StoredRecord;

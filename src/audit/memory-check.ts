@@ -34,8 +34,8 @@ const SHARED_FIELDS = [
 type Live = StoredRecord & { body: string };
 
 /**
- * Holds each run's memory, which is what later runs are shown, to its audit records. That also finds a record that was
- * cut from the trail's end, where nothing names it yet. A note has audit records only where a person has decided it.
+ * Checks each run's memory, which later runs are shown, against its audit records. That also finds a record that was
+ * cut from the trail's end, where nothing links to it yet. A note has audit records only where a person has decided it.
  */
 export async function checkRuns(
   store: Pick<Store, 'get'>,
@@ -51,7 +51,7 @@ export async function checkRuns(
   return problems;
 }
 
-/** Finds a run's memory that was put back to how it stood before a person decided it. */
+/** Finds memories whose override has been rolled back. */
 export async function checkOverridden(
   store: Pick<Store, 'get'>,
   entries: readonly StoredRecord[],

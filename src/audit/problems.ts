@@ -17,7 +17,7 @@ export interface Problem {
   code: keyof typeof MESSAGES;
   /** The record's key in the store. */
   key: string;
-  /** Where it can still be told. */
+  /** Present where it can still be read. */
   runId?: string;
   message: string;
 }

@@ -48,7 +48,7 @@ function hooked(hook: RedactionHook, text: string, token: Token): string {
   return result;
 }
 
-/** For each tenant, what takes sensitive numbers out of a text or a JSON value. */
+/** Makes each tenant's redactor, which replaces sensitive numbers in a text or a JSON value. */
 export function redactors(
   keys: Pick<Keys, 'token'>,
   setting: boolean | RedactionHook = true,

@@ -6,7 +6,7 @@ h1{font-size:1.4rem}h2{font-size:1.1rem;margin-top:2rem}table{border-collapse:co
 th,td{border-bottom:1px solid #8884;padding:.3rem .6rem .3rem 0;text-align:left;vertical-align:top}th[scope=row]{width:11rem}
 h1,td,pre{overflow-wrap:anywhere}pre{white-space:pre-wrap;background:#8881;padding:1rem;border-radius:6px}`;
 
-/** Markdown is often read in a terminal, where these would be commands. */
+/** Replaces control characters, which a terminal would interpret. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, (character) =>
     character === '\r' ? '' : '\ufffd',

@@ -2,7 +2,7 @@ import { createHmac, hash, randomUUID } from 'node:crypto';
 import { digest } from '../core/records/digest.js';
 import type { Quote, RecordPointer, Seal, StoredRecord } from '../core/records/record.js';
 
-/** Every run asks for the same one. */
+/** Cached, since every run uses the same secret. */
 let latest: { secret: string; keyId: string } | undefined;
 
 /** Names a secret without giving it away, so that a record says which one it needs. */
@@ -25,7 +25,10 @@ export function quoteDigest({ salt, text, source, at, owners }: Quote): string {
   return sha256([salt, text, source, at, owners]);
 }
 
-/** Of all that an erasure destroys. The salt goes too, so the digest cannot be used to test a guess. */
+/**
+ * A salted digest of all that an erasure destroys. The salt is erased too, so the digest cannot be used to test a
+ * guess.
+ */
 export function contentDigest(record: StoredRecord): string {
   const { salt, revision, body, tags, owners, claim, measure, quotes = [] } = record;
   const context = quotes.map(({ seal, text, source }) =>
@@ -34,7 +37,7 @@ export function contentDigest(record: StoredRecord): string {
   return sha256([salt, revision, tags, owners, claim, measure, context, body]);
 }
 
-/** Of all that stays. With a secret, only its holder can make it. */
+/** The hash of all that survives an erasure. With a secret it is an HMAC. */
 export function hashOf({ format, key, type, at }: StoredRecord, seal: Omit<Seal, 'hash'>, secret?: string): string {
   const { trail, content, owners, after, category, keepUntil, keyId } = seal;
   const parts = [format, key, type, at, trail, content, owners, after, category, keepUntil, keyId];
@@ -52,7 +55,7 @@ export function sealedQuote(key: string, quote: Quote): Quote {
   };
 }
 
-/** Stands for all of a seal, and needs no secret. */
+/** Identifies a whole seal, with no secret needed. */
 export function sealId(record: StoredRecord, seal: Seal): string {
   return `${hashOf(record, seal)}${seal.hash}`;
 }

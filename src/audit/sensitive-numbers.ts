@@ -41,7 +41,7 @@ const IBAN_LENGTHS = new Map(
 
 const SSN_LABEL = /(?:ssn|social[ _]?security)\D{0,20}$/i;
 
-/** Spares most texts the detectors. The shortest number that they find has nine characters. */
+/** A fast check before the detectors. The shortest number that they find has nine characters. */
 export function mayHoldNumber(text: string): boolean {
   return text.length >= 9 && /\d{3}/.test(text);
 }

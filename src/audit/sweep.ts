@@ -26,10 +26,10 @@ const PAUSE_MS = DAY_MS / 24;
 /** An ordinary call finishes the erasures of no more records than this. */
 const SMALL_PAGE = 20;
 
-/** By tenant: when an ordinary call is next to look, and where it goes on. */
+/** By tenant: when an ordinary call next sweeps, and the cursor to resume from. */
 const progress = new WeakMap<Runtime, LRUCache<string, { next: number; after?: ListQuery['after'] }>>();
 
-/** For each record, the erasures that it waits for and that nothing puts off any more. */
+/** For each record, its deferred erasures that are now due. */
 async function dueErasures(runtime: Runtime, tenantId: string, records: readonly StoredRecord[]): Promise<Erasure[][]> {
   const owners = records.flatMap(({ held = [] }) => held.map(({ owner }) => owner));
   if (owners.length === 0) return records.map(() => []);
@@ -41,7 +41,7 @@ async function dueErasures(runtime: Runtime, tenantId: string, records: readonly
     const earlier = Object.entries(asked.find((each) => each.owner === owner)?.keepDays ?? {});
     return { ...Object.fromEntries(earlier.filter(([category]) => !known.includes(category))), ...rules.keepDays };
   };
-  // With no revision or date of its own, it takes only what was marked.
+  // With no revision or date of its own, it erases only what was marked.
   const terms = { ...rules, late: true, now: runtime.now(), revision: '0', at: Number.MIN_SAFE_INTEGER };
   return records.map((record) =>
     (record.held ?? [])
@@ -59,7 +59,7 @@ function reportFailure({ emit }: Runtime): (error: unknown) => void {
   return (error: unknown): void => emit({ type: 'degraded', part: 'erasure', reason: messageOf(error) });
 }
 
-/** Finishes all of a tenant's that are due, and counts decision records. */
+/** Carries out a tenant's due erasures, and counts decision records. */
 export async function sweep(
   runtime: Runtime,
   query: { tenantId?: string } = {},
@@ -79,13 +79,15 @@ export async function sweep(
   return counts;
 }
 
-/** The same for every tenant. A failure is told as an event. */
+/** Sweeps every tenant. A failure is emitted as an event. */
 export async function sweepAll(runtime: Runtime): Promise<void> {
   for (const tenantId of await everyTenant(runtime.store))
     await sweep(runtime, { tenantId }).catch(reportFailure(runtime));
 }
 
-/** A call's share: one query an hour, and a page with each call for as long as more may be due. It never throws. */
+/**
+ * An ordinary call's part of the sweep: one query an hour, then a page per call while more may be due. It never throws.
+ */
 export async function sweepSome(runtime: Runtime, tenantId: string): Promise<void> {
   const tenants = progress.get(runtime) ?? new LRUCache({ max: 10_000 });
   progress.set(runtime, tenants);

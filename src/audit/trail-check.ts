@@ -10,7 +10,7 @@ import { checkOverridden } from './memory-check.js';
 import { isHidden, isMalformed, type Problem, Problems } from './problems.js';
 import { contentDigest, hashOf, keyIdOf, ownerProof, quoteDigest, sealId } from './seal.js';
 
-/** Records name recent ones, so nearly every link is checked against this many without a read. */
+/** How many hashes are cached. Records link to recent ones, so nearly every link is checked without a read. */
 const REMEMBERED = 5000;
 
 type Fault = Problem['code'] | undefined;

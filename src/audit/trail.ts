@@ -1,4 +1,4 @@
-// The real clock's: where a host's tests fake the global timers, this one is none of theirs.
+// Imported, so that a host's tests that fake the global timers do not affect the trail.
 import { clearTimeout, setTimeout } from 'node:timers';
 import { LRUCache } from 'lru-cache';
 import { hasCode, messageOf } from '../core/errors.js';
@@ -14,13 +14,13 @@ import { closingsTag, endsAmong, LATENESS_MS, MOST_READ, searchedUpTo, trailTag,
 import { plainEntry } from './entries.js';
 import { linkTo, sealed } from './seal.js';
 
-/** An ordinary record names at most this many. A closing names the rest. */
+/** An ordinary record links to at most this many. A closing links to the rest. */
 const MOST_LINKS = 64;
 const MOST_TENANTS = 10_000;
 /** A writer looks at the trail's end this often, and reads so many records there: more when it is new. */
 const LOOK_EVERY_MS = 1000;
 const LOOK_AT = { first: 8, later: 4 };
-/** So long after a write, a writer closes the ends that it knows of, and so often it looks for all the others. */
+/** The delay from a write to closing the known ends, and the number of such turns between searches for all others. */
 const CLOSE_AFTER_MS = 1000;
 const TURNS_PER_SEARCH = 5;
 /** A search that read this many leaves a closing even on a closed trail, so that the next starts there. */
@@ -32,7 +32,7 @@ const LOOK_BACK_MS = 60_000;
 const ERASING = ['forgetting', 'adoption', 'closing'];
 
 interface Ends {
-  /** Stored records that no later one is known to name. */
+  /** Stored records that no later one is known to link to. */
   heads: Map<string, string>;
   lookedAt?: number;
   /** The latest time of a record that this writer knows, and the latest that it has searched up to. */
@@ -49,10 +49,10 @@ export function categoryDigest(category: string): string {
 }
 
 /**
- * Appends to each tenant's audit trail. A record names, by key and hash, this writer's last records and the latest that
- * it has seen of other writers. No document is shared, and still the short chains of short-lived processes are woven
- * into one. Only acknowledged records are named, so a crash or a failed write leaves no gap. Records that are written
- * side by side cannot name each other, so a closing follows them.
+ * Appends to each tenant's audit trail. A record links, by key and hash, to this writer's last records and the latest
+ * that it has seen of other writers, which joins the chains of short-lived processes without a shared document. Only
+ * acknowledged records are linked, so a crash or a failed write leaves no gap. Concurrent records cannot link to each
+ * other, so a closing entry follows them.
  */
 export class Trail {
   private readonly ends = new LRUCache<string, Ends>({ max: MOST_TENANTS });
@@ -65,13 +65,15 @@ export class Trail {
     private readonly store: Store,
     private readonly report: OnDegraded,
     private readonly keys: Pick<Keys, 'signer' | 'whenReady'>,
-    /** Then no timer closes: the next writer names the ends that it sees, and `closeAll` the rest. */
+    /**
+     * If true, no timer writes closings: the next writer links to the ends that it sees, and `closeAll` to the rest.
+     */
     private readonly shortLived: boolean,
   ) {
     store.onDelivered?.((records) => this.adopt(records));
   }
 
-  /** Apart from `append`, so that a run can do it beside its other reads. */
+  /** Reads the trail's latest records. Separate from `append`, so that a run can do it alongside its other reads. */
   async catchUp(tenantId: string, report?: OnDegraded): Promise<void> {
     const ends = this.endsOf(trailTag(tenantId));
     const now = performance.now();
@@ -145,7 +147,7 @@ export class Trail {
     return stored;
   }
 
-  /** The records that it knew of may be gone, and must not be named. */
+  /** Forgets the known ends, which may be gone from a replaced database. */
   startAgain(): void {
     this.ends.clear();
     this.open.clear();
@@ -173,7 +175,7 @@ export class Trail {
     const since = Math.max(from - LOOK_BACK_MS, Number.MIN_SAFE_INTEGER);
     for await (const page of pagesOf(whole(this.store), { tag: trail, since, limit: 200, order: 'oldest' })) {
       see(ends, page);
-      // A writer whose clock is ahead must not put the present out of the next search's reach.
+      // Another writer's fast clock must not make the next search skip current records.
       upTo = Math.max(upTo, Math.min(page.at(-1)?.at ?? upTo, now));
       unmarked += page.filter(({ at }) => at > from && at <= now).length;
       // A closing can name only so many, and a job that is cut short goes on from the last.
@@ -189,7 +191,7 @@ export class Trail {
     return this.appendTo(trail, [{ ...entry, tags: upTo === undefined ? [] : [closingsTag(trail)] }]);
   }
 
-  /** Records from an outbox land behind every search, and their writer may be gone, so their deliverer closes them. */
+  /** Closes records delivered from an outbox: they are older than any search looks, and their writer may be gone. */
   private adopt(records: readonly StoredRecord[]): void {
     for (const trail of new Set(records.flatMap(({ seal }) => seal?.trail ?? []))) {
       const ends = this.endsOf(trail);

@@ -25,7 +25,7 @@ const MOST_RESULT_BYTES = LIMITS.responseBytes * 16;
 const STRING = v.string();
 const STRINGS = v.array(STRING);
 
-/** Stands for a decision that is no word, so that a decision category flags it as unknown. */
+/** Replaces a decision that is not a string, so that a decision category flags it as unknown. */
 const UNREADABLE = 'unreadable';
 
 /** Never throws: the executor has returned, and nothing after that may cost the caller the result. */

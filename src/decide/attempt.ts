@@ -34,9 +34,9 @@ export interface Attempt {
   runtime: Runtime;
   category: Category;
   runId: string;
-  /** Only a run whose id the caller chose can be a retry. */
+  /** Whether the caller chose the `runId`. Only such a run can be a retry. */
   named: boolean;
-  /** Of the memory that it leaves. */
+  /** The key of the run's memory. */
   key: string;
   /** What a retry must share with the first attempt. */
   claim: string;
@@ -46,7 +46,7 @@ export interface Attempt {
   facts: Facts;
   /** For rules and costs: the same, before any is excluded. They are never stored. */
   allFacts: Facts;
-  /** Where the nested ones stood, so that a replay can put them back. */
+  /** The paths of nested facts, so that a replay can restore their shape. */
   factPaths?: string[][];
   /** The names of the facts that were left out as protected attributes. */
   protectedFacts?: string[];
@@ -72,24 +72,24 @@ export interface Attempt {
   briefing?: Briefing;
   /** What the tools have shown its model. Like the context, no error may quote it. */
   toolOutputs: string[];
-  /** What the rules get, and the names of the evidence that was due and could not be had. */
+  /** The rules' input, and the names of the expected evidence that is missing. */
   rules?: { input: RuleInput; absent: string[] };
   /** What earlier attempts have left: the latest revision, and the memory, which stays once it is `overridden`. */
   earlier?: { revision?: string; memory?: Memory; overridden: boolean; hasOutcomes: boolean };
   /** What it knew of erasures as it began. */
   began?: Start;
-  /** Until a batch that withdraws it is stored. */
+  /** Marks the run as in progress, until a batch that withdraws it is stored. */
   announcement?: Announcement;
   /** In a run that waited in the store: what closes its briefing, given the key of the decision record. */
   closing?: (decisionKey: string) => Write;
   linkFigures?: object;
-  /** The request's, once it has come. */
+  /** The request's embedding, once it is ready. */
   embedding?: Embedding;
-  /** While a past case is decided again: the run whose executor made this one, and that answers for its cost. */
+  /** While a past case is decided again: the run whose executor started this one, and that bears its cost. */
   outer?: Attempt;
   /** The ids of the runs that its executor made then, under the same settings. */
   innerRuns: Set<unknown>;
-  /** In a comparison: the stored case, and the rules that were taken to find what they found then. */
+  /** In a comparison: the stored case, and the rules whose recorded findings were reused. */
   recorded?: { memory: Memory; rules: Set<string> };
 }
 

@@ -38,7 +38,7 @@ export async function recallFor(attempt: Attempt): Promise<Briefing> {
   return attempt.briefing;
 }
 
-/** A run inside a past case takes that case's briefing, unless it asks about another case, or for less. */
+/** A run nested in a past case reuses that case's briefing, unless it asks about another case, or for less. */
 function outerBriefing({ outer, case: own, limit, horizon }: Attempt): Briefing | undefined {
   const past = pastCase();
   if (!past || !outer) return undefined;
@@ -88,7 +88,7 @@ export async function gather(attempt: Attempt, sources = SOURCES): Promise<Gathe
 /** Where a read fails, the run goes on without it, and `degraded` says so. */
 function tolerate<T>({ report }: Attempt, read: Promise<T>): Promise<T | undefined> {
   return read.catch((error: unknown): undefined => {
-    // The run could neither see its history nor be stored, which is better told before a model is paid for.
+    // The run could neither read its history nor be stored, so it fails before a model is paid for.
     if (hasCode(error, 'missing_dependency', 'migration_needed')) throw error;
     report({ part: 'recall', reason: messageOf(error) });
   });
@@ -111,7 +111,7 @@ async function embed(attempt: Attempt): Promise<Embedding | undefined> {
 /** Refuses an id that is taken. After a race or an outage, the write still never replaces another's memory. */
 async function findEarlierAttempts(attempt: Attempt): Promise<void> {
   const { runtime, runId, claim, report, case: own } = attempt;
-  // What a past case's own id holds is its recorded decision.
+  // A past case's id is already in use, by its own recorded decision.
   if (!attempt.named || pastCase()) return;
   const oldest = { tag: attemptsTag(own.tenantId, runId), limit: 1, order: 'oldest' } as const;
   const reading = Promise.all([runtime.store.get([attempt.key], report), runtime.store.list(oldest, report)]);

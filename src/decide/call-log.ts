@@ -10,7 +10,7 @@ function isSame(seen: ModelCall, told: ModelCall): boolean {
   return Boolean(input && output) && seen.tokens?.input === input && seen.tokens?.output === output;
 }
 
-/** The executor knows the price, and what it calls the model. The observer knows what happened. */
+/** Merges a call as the executor reported it (price, model name) with the same call as it was observed. */
 function joined(seen: ModelCall, told: ModelCall): ModelCall {
   const given = Object.fromEntries(Object.entries(told).filter(([, value]) => value !== undefined));
   const { tokens, estimated } = told.tokens && (seen.estimated || !seen.success) ? told : seen;
@@ -18,8 +18,8 @@ function joined(seen: ModelCall, told: ModelCall): ModelCall {
 }
 
 /**
- * An attempt's model calls: those that were seen, and those that its executor told of. One that is both counts once.
- * A call that is given again, with more turns, replaces itself. Nothing here throws, since executors call it.
+ * An attempt's model calls: those observed in Genkit, and those that its executor reported. One that is both counts
+ * once. A call that is given again, with more turns, replaces itself. Nothing here throws, since executors call it.
  */
 export class CallLog {
   private readonly seen = new Map<ModelCall, ModelCall>();
@@ -27,7 +27,7 @@ export class CallLog {
 
   constructor(
     private readonly report: (degradation: Degradation) => void,
-    /** The log of a run that answers for this one's cost. */
+    /** The log of the outer run, which bears this one's cost. */
     private readonly outer?: CallLog,
   ) {}
 

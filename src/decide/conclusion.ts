@@ -18,7 +18,7 @@ interface Concluded extends Written {
   previous?: Memory;
 }
 
-/** Applies the after-rules, checks the answer that stands, and writes it. */
+/** Applies the after-rules, checks the final answer, and writes it. */
 export async function conclude(
   attempt: Attempt,
   briefing: Pick<Briefing, 'evidence' | 'standards' | 'shown'>,
@@ -39,7 +39,7 @@ export async function conclude(
   return { answer, reflection, previous, ...(await recordSuccess(attempt, shown, answer, reflection, previous)) };
 }
 
-/** Tells of the run's end, and gives what its caller acts on. `result` is for the error of a run with no record. */
+/** Emits the run's end, and returns its conclusion. `result` is for the error of a run with no record. */
 export function finish(attempt: Attempt, concluded: Concluded, result?: unknown): Conclusion {
   const { runId, category, degraded, readOnly, earlier, monitored, case: own } = attempt;
   const { answer, reflection, previous, stored } = concluded;

@@ -11,7 +11,7 @@ import { holdsContext, type ModelRequest, type ModelResponse, usageOf } from './
 const ASYNC_CONTEXT = '__genkit_AsyncContext';
 const SPANS = 'core.tracing.instrumentation.span';
 
-/** Stands for its tiers, whose attempts it records itself. */
+/** Not recorded here, since the router records each tier's attempt itself. */
 export const ROUTED_MODEL = 'hindsight/routed';
 
 interface Span {
@@ -30,11 +30,11 @@ interface Loop {
   latest?: ModelCall;
 }
 
-/** What the running code is a direct part of. */
+/** The run, `generate` call and model that the running code is directly inside. */
 interface Place {
   run?: Attempt;
   loop?: Loop;
-  /** Inside a model: takes back its call, since it seems only to hand the request to another model. */
+  /** Inside a model: withdraws its call, since it seems only to pass the request to another model. */
   delegate?: (to: ModelCall) => void;
   unwatched?: boolean;
 }
@@ -47,7 +47,7 @@ function placeIn(run: Attempt): Place {
   return place?.run === run ? place : { run };
 }
 
-/** For model calls that their maker records. */
+/** Runs `work` unobserved, for model calls that their caller records. */
 export function unwatched<T>(work: () => Promise<T>): Promise<T> {
   return places.run({ run: activeRun(), unwatched: true }, work);
 }
@@ -98,7 +98,7 @@ function watchModel(run: Attempt, { metadata }: Span, work: () => Promise<unknow
   outer?.(call);
   run.calls.observe(call);
   const answer = places.run({ run, delegate }, work);
-  // Beside the answer, so that nothing here can change it. One that cannot be read stays a failure.
+  // A separate promise chain, so that nothing here can change the answer. An unreadable one stays a failure.
   void Promise.allSettled([(answer as Promise<ModelResponse>).then(end, () => end())]);
   return answer;
 }

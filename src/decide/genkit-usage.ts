@@ -33,7 +33,7 @@ export function tokensToRead({ messages, docs = [], tools = [] }: ModelRequest):
   return tokensIn([...messages, ...docs]) + (tools.length > 0 ? Math.ceil(tokensOf(JSON.stringify(tools))) : 0);
 }
 
-/** Whether a request has a run's context word for word. Nothing, where that is empty. */
+/** Whether a request has a run's context word for word. Undefined if the context is empty. */
 export function holdsContext({ messages, docs = [] }: ModelRequest, context = ''): boolean | undefined {
   if (context === '') return undefined;
   return [...messages, ...docs].some(({ content }) => content.some(({ text }) => text?.includes(context.trim())));

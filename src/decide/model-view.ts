@@ -38,7 +38,7 @@ export function memoryForModel<M extends Memory>(memory: M, category: Category):
   return { ...only(memory, OF_MEMORY), text: '', outcome: withoutReason(memory.outcome) };
 }
 
-/** The record may be older than the category's settings, so it is held to today's. */
+/** Filters an explanation by today's settings, which may be stricter than when it was recorded. */
 export function explanationForModel(run: Explanation, category: Category): Partial<Explanation> {
   const facts = run.facts && factsWhere(run.facts, category.allows);
   const withheld = category.shadow || run.shadow;

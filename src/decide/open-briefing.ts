@@ -24,7 +24,7 @@ import type { Shown } from './types.js';
 /** It needs no tag, since a briefing is found by the digest of its whole id. Each key is used once. */
 const CIPHER = 'aes-256-ctr';
 const COUNTER = Buffer.alloc(16);
-/** Half of a request, so that the answer fits beside it. */
+/** Half of an HTTP request's limit, so that the answer fits beside it. */
 const MOST_ID_BYTES = 256 * 1024;
 
 export type LiveRecord = StoredRecord & { body: string };
@@ -32,7 +32,7 @@ export type LiveRecord = StoredRecord & { body: string };
 /** What an attempt knows beside its decision record. `rulesKey` opens what the briefing's id carries. */
 type Waiting = Pick<Attempt, 'named' | 'began' | 'announcement'> & { rulesKey?: string };
 
-/** What takes a briefing's place. It is nobody's, since it holds only digests. */
+/** Replaces a closed briefing. It has no owners, since it holds only digests. */
 export interface Receipt {
   decisionKey: string;
   /** Absent where no decision came in time. */
@@ -64,7 +64,9 @@ export function suspend(attempt: Attempt, shown: Shown): { briefingId: string; r
   return { briefingId, record: newRecord(JSON.parse(JSON.stringify(head)), { ...body, waiting }) };
 }
 
-/** The attempt as another process left it. Its batch replaces the briefing with a receipt, and only one such batch stands. */
+/**
+ * Restores an attempt that another process left. Its batch replaces the briefing with a receipt; only one can succeed.
+ */
 export function resume(runtime: Runtime, record: LiveRecord, answer?: string): { attempt: Attempt; shown: Shown } {
   const { named, began, announcement } = bodyOf<{ waiting: Waiting }>(record).waiting;
   const draft = decisionOf(record);

@@ -58,7 +58,7 @@ export function withoutBriefings(thrown: unknown, shown: readonly string[] = [])
     }
     if (Object.keys(changes).length === 0) return value;
     if (isError && Object.isExtensible(value)) return Object.defineProperties(value, changes);
-    // Anything else may still be in use, as a chat's history is.
+    // A copy, since the original may still be in use, as a chat's history is.
     const blank = Array.isArray(value) ? [] : Object.create(Object.getPrototypeOf(value));
     seen.set(value, Object.defineProperties(blank, { ...fields, ...changes }));
     return blank;
@@ -67,7 +67,7 @@ export function withoutBriefings(thrown: unknown, shown: readonly string[] = [])
   try {
     return cleaned(thrown, 0);
   } catch {
-    // Even to read it throws, so nothing can send it.
+    // Reading it throws, so nothing can serialise it either.
     return thrown;
   }
 }

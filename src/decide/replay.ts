@@ -26,7 +26,9 @@ export type ReplayExecutor<T> = (context: string, run: PreparedRun & { request: 
 
 export interface Replay<T> {
   result: T;
-  /** Whose answer it was compared with: the model's own, where one was called. Of any other, only the decision is. */
+  /**
+   * Whose answer the replay was compared with: the model's, if one was called. Otherwise only the decision is compared.
+   */
   comparedWith: DecidedBy;
   /** Empty when the answer is the recorded one. */
   differences: { field: (typeof COMPARED)[number]; recorded: unknown; replayed: unknown }[];
@@ -36,7 +38,7 @@ export interface Replay<T> {
   calls: ModelCall[];
 }
 
-/** Those that are still stored as they were then, with the outcomes that were known then. */
+/** The run's recalled memories that are still stored unchanged, with the outcomes that were known then. */
 async function memoriesOf({ store, category }: Runtime, run: Explanation): Promise<RecalledMemory[]> {
   const until = Date.parse(run.learned?.asOf ?? run.at);
   const blindTo = run.learned?.blind && run.caseId;

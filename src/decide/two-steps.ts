@@ -32,7 +32,7 @@ const EXPIRED_PER_CALL = 5;
 
 type Opened = Omit<Given, 'previous'> & Pick<PreparedRun, 'runId' | 'facts'> & { briefingId: string; context: string };
 
-/** Where a rule or the estimate decides, the run ends here, and no briefing is opened. */
+/** Starts a two-step run. Where a rule or the estimate decides, it ends here, and no briefing is opened. */
 export async function openBriefing(runtime: Runtime, options: HindsightFlowOptions): Promise<Opened | Conclusion> {
   const attempt = startAttempt(runtime, options);
   const { runId, facts, report, case: own } = attempt;
@@ -112,7 +112,7 @@ async function expire(runtime: Runtime, record: LiveRecord): Promise<void> {
   else if (!hasCode(failure, 'conflict')) throw failure;
 }
 
-/** The answer that the first decision got, from its record, or a person's since. */
+/** Answers a repeated submission with the first one's result, or with a later override. */
 async function repeated(runtime: Runtime, receipt: LiveRecord, sent: string, given: Finalized): Promise<Conclusion> {
   const { decisionKey, answer } = bodyOf<Receipt>(receipt);
   if (answer === undefined) throw notOpen();
@@ -123,7 +123,7 @@ async function repeated(runtime: Runtime, receipt: LiveRecord, sent: string, giv
   const ofCase = caseId ? await memoriesOfCase(store, run, caseId) : keptIn(await store.get([memoryKey(run, runId)]));
   const memories = ofCase.map(({ memory }) => memory);
   const final = lastWord(category, run, { decision, reasons, decidedBy }, memories);
-  // The first may still wait in an outbox. Writing the receipt again changes nothing, and tells how lasting it is.
+  // The first may still wait in an outbox. Writing the receipt again changes nothing, and reveals its durability.
   const stored = await store.apply([{ op: 'put', record: receipt }]);
   const conclusion = { runId, ...final, stored, reflection, degraded, heldOut } as Conclusion;
   enforceAudit(run.category, category, conclusion, given);

@@ -55,7 +55,7 @@ export const RUN_OPTIONS = options({
   blind: v.optional(v.boolean()),
   /** Recall, but write nothing. */
   readOnly: v.optional(v.boolean()),
-  /** Kept in the decision record. That of the active trace when absent. */
+  /** Kept in the decision record. The active trace's id when absent. */
   traceId: v.optional(ID),
   signal: v.optional(SIGNAL),
 });
@@ -89,7 +89,7 @@ export interface Finalized {
 export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   /** The executor's own value, never altered. */
   result: T;
-  /** The one that stands. Act on this, since a rule or a person may have overruled `result`. */
+  /** The final decision. Act on this, since a rule or a person may have overruled `result`. */
   decision?: string;
   reasons: string[];
   /** "person" only where a case runs again after an `override`. */
@@ -101,7 +101,7 @@ export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
   context: string;
   /** Also the id of the memory that this run leaves. */
   runId: string;
-  /** Only "primary" and "outbox" are promised to last. */
+  /** Only "primary" and "outbox" are durable. */
   stored: Durability | 'none';
   /** Empty when all went well. */
   degraded: Degradation[];
@@ -129,7 +129,7 @@ export interface Shown extends Pick<Decision, 'recalled' | 'lessons' | 'learned'
 export interface Briefing {
   /** What all sources found. The rules and the caller get it in a holdout and in `shadow` too. */
   evidence: Given;
-  /** The names of what was due there, and could not be had. */
+  /** The names of the expected evidence that is missing. */
   absent: string[];
   /** What the answer is checked against. */
   standards: NonNullable<Evidence['standards']>;

@@ -72,7 +72,7 @@ export async function stages<T>(
   return { result, ...finish(attempt, await conclude(attempt, briefing, answer), result), ...evidence, context };
 }
 
-/** Calls the executor as the active run, within its horizon. No error of its quotes what the model was shown. */
+/** Calls the executor as the active run, within its horizon, and strips the briefing from its errors. */
 export async function execute<T>(attempt: Attempt, { context, given }: Briefing, executor: Executor<T>): Promise<T> {
   const { runId, facts, signal, calls, recordTurn, readOnly } = attempt;
   const prepared = { runId, ...given, facts, signal, recordCall: calls.record, recordTurn };
@@ -85,7 +85,7 @@ export async function execute<T>(attempt: Attempt, { context, given }: Briefing,
   }
 }
 
-/** Only asks what memory holds. The question is its own, so it takes no other run's evidence. */
+/** Gathers evidence without deciding or writing. It never reuses an outer run's briefing. */
 export async function lookUp(runtime: Runtime, options: HindsightFlowOptions): Promise<[Attempt, Briefing]> {
   const attempt = { ...startAttempt(runtime, { ...options, readOnly: true }), outer: undefined };
   return [attempt, await recallFor(attempt)];

@@ -8,7 +8,7 @@ import type { Evidence, Inquiry, Retrieval, Source } from './source.js';
 
 const LEAST_CASES = 5;
 
-/** Of all the scope's cases: how many ended with each label, and how many went through and have none. */
+/** Over all the scope's cases: how many ended with each label, and how many were accepted and have none. */
 type Overall = Pick<NeighbourCounts, 'ended' | 'open'>;
 
 /** How the closest cases with a known outcome ended, beside how all cases did. */

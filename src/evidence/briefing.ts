@@ -3,7 +3,7 @@ import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { CONTEXT_TOKENS, LABEL_TOKENS, quotation, tokensOf } from '../core/input/quotation.js';
 import type { Quote } from '../core/records/record.js';
 
-/** The sections with a share leave this much for the one without. */
+/** The sections with a `share` leave this many tokens for the one without. */
 const RESERVED_TOKENS = 95;
 /** Labels past this many are counted and not named. */
 export const MOST_LABELS = 4;
@@ -18,13 +18,13 @@ export interface Segment extends Quote {
 /** Writes lines within a budget. `covered` has the memories that other sections have shown. */
 export type Lines = (tokens: number, covered?: readonly Memory[]) => Segment[];
 
-/** One source's part of a context. Its lines are inert already, and one that quotes people names them as its owners. */
+/** One source's part of a context. Its lines are already escaped, and one that quotes people has them as its owners. */
 export interface Section {
   heading?: string;
   /** The most of the budget that its lines may take, of what earlier ones have left. The one section without a share gets all that is left. */
   share?: number;
   isEmpty?: boolean;
-  /** The memories that it speaks for, which the section without a share then leaves out. */
+  /** The memories that it shows, which the section without a share then leaves out. */
   covers?: readonly Memory[];
   lines: Lines;
 }
@@ -52,7 +52,7 @@ export function brief(sections: readonly Section[], tokens = CONTEXT_TOKENS): Se
   return segments.length === 0 ? [] : [unquoted(OPENING), ...segments, unquoted(CLOSING)];
 }
 
-/** The package's own words, which no erasure takes. */
+/** A segment of the package's own words, which has no owners to erase. */
 function unquoted(text: string): Segment {
   return { text, owners: [] };
 }

@@ -40,7 +40,7 @@ export const conversation: Source = {
   },
 };
 
-/** The facts that stand now, of those that a model has drawn from the user's words. */
+/** The current facts that a model has extracted from the user's words. */
 export const extractedFacts: Source = {
   wants: (inquiry: Inquiry): Wanted => ({ extracted: isTalk(inquiry) && Boolean(inquiry.category.extract) }),
 
@@ -62,7 +62,7 @@ function newestFirst({ records, read }: Recollection, keys: readonly string[] = 
   return found.sort((a, b) => byTime(b, a)).flatMap(({ key }) => read(key) ?? []);
 }
 
-/** Room is given out from the newest, so that it is the oldest that go. */
+/** The budget goes to the newest first, so that the oldest are the ones dropped. */
 function reversed(lines: Lines): Lines {
   return (tokens: number): Segment[] => lines(tokens).reverse();
 }
@@ -75,7 +75,7 @@ function quoteWords(memory: Memory, tokens: number): string {
   return quotation(words(memory), tokens);
 }
 
-/** Of a user's memories, the weightiest that tell of a change, or state anything since the earliest that was recalled. */
+/** A user's most important memories that report a change, or state anything since the earliest that was recalled. */
 function laterStatements(own: readonly Memory[], memories: readonly Memory[]): Memory[] {
   const recalled = memories.filter(({ userId }) => userId !== undefined);
   const [since] = recalled.map(({ at }) => at).sort();

@@ -17,12 +17,12 @@ const NO_FACTS = 'There is no risk estimate, because the case has no facts. Send
 const NO_ESTIMATE_LINE = 'Risk estimate: missing for this case. Do not take that for a low risk.\n';
 const MOST_LABELS = 5;
 
-/** Says what is missing if no estimate comes. It stands apart from that source, which may fail in any way. */
+/** Says what is missing if no estimate comes. It is separate from the risk source, which may fail in any way. */
 export const estimateDue: Source = {
   async gather(inquiry: Inquiry, retrieval: Retrieval): Promise<Evidence> {
     const { category, query, readOnly } = inquiry;
     if (!isDecisionCategory(category) || category.risk === false) return {};
-    // Other sources tell of the failure.
+    // Other sources report the failure.
     const found = await retrieval.catch(() => undefined);
     const counts = await found?.counts();
     // In an outage, nobody can tell that the category is too young for one.
@@ -64,8 +64,8 @@ export const undeclaredLabels: Source = {
 };
 
 /**
- * What the sources that were asked failed to give. `absent` names what was due. A run that is shown nothing on purpose
- * is not flagged for that.
+ * The evidence that the sources failed to give. `absent` names what was expected. A run that is shown nothing on
+ * purpose is not flagged.
  */
 export function findMissing(
   said: ReadonlyMap<Source, Evidence>,

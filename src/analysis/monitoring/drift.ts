@@ -13,7 +13,7 @@ import { byPeriod } from './totals.js';
 
 /** With fewer cases on a side, nothing is measured. */
 export const LEAST_CASES = 30;
-/** The usual mark of a large shift. */
+/** The usual PSI threshold for a large shift. */
 export const LARGE_DRIFT = 0.25;
 /** With no start to the period, drift is that of this many last days of runs. */
 const DRIFT_DAYS = 30;
@@ -50,7 +50,7 @@ export async function driftSides(
   return [oncePerCase(before), recent];
 }
 
-/** A case that was run five times is not five pieces of evidence. */
+/** Keeps each case's final row, so that reruns are not counted as independent evidence. */
 function oncePerCase(rows: readonly CaseRow[]): CaseRow[] {
   const finals = finalRows(rows);
   return rows.filter((row) => finals.has(row));
@@ -105,7 +105,7 @@ function estimates(...sides: [before: readonly CaseRow[], runs: readonly CaseRow
   return { fact: 'the risk', rows, before: before.length, ...binValues(risks, before.length)! };
 }
 
-/** Half of the chance of a false alarm, `level`, goes to the whole, and half is shared among the periods. */
+/** Half of the false-alarm rate `level` goes to the overall test, and half is split among the periods. */
 function measure(series: Series, level: number, by?: Period): Drift {
   const { fact, rows, before, bins, names, isOrdered } = series;
   const was = histogram(bins.slice(0, before), names.length);
@@ -133,8 +133,8 @@ function measure(series: Series, level: number, by?: Period): Drift {
 }
 
 /**
- * How often chance would give such a gap: the least of exact tests of each bin, and of each cut of a number's range,
- * times the number of tests. A chi-squared test is far too eager on the near-empty bins of a small sample.
+ * The smallest p-value of exact tests on each bin and each cut of a numeric range, with a Bonferroni correction. A
+ * chi-squared test gives too many false alarms on the near-empty bins of a small sample.
  */
 function pValue(was: readonly number[], is: readonly number[], isOrdered: boolean): number {
   const parts = was.map((count, bin) => [count, is[bin]!] as const).filter(([a, b]) => a + b > 0);
@@ -146,7 +146,7 @@ function pValue(was: readonly number[], is: readonly number[], isOrdered: boolea
   return parts.length * Math.min(...parts.map(([a, b]) => fisherTest([a, before], [b, after])));
 }
 
-/** The day at which one change in the bins' shares is likeliest. */
+/** The maximum-likelihood day of a single change in the bins' shares. */
 function changeDay({ rows, bins, names, before }: Series): string | undefined {
   const logLikelihood = (counts: readonly number[]): number => {
     const all = sum(counts);

@@ -9,7 +9,7 @@ import type { Group, Monitoring, Period, Unmeasured } from './report.js';
 import { cramersV, FALSE_ALARMS, fisherTest, histogram, katz, type Share } from './statistics.js';
 import { byPeriod, groupCounts, NOT_GIVEN, OTHERS } from './totals.js';
 
-/** A total of fewer cases than this could point at a person. */
+/** A total of fewer cases could identify a person. */
 export const LEAST_GROUP = 10;
 const FOUR_FIFTHS = 0.8;
 /** Others are compared with a group of at least so many cases and this share of all, or of half the largest's size. */

@@ -5,7 +5,7 @@ import { newcombe, type Share } from './statistics.js';
 
 /** With fewer runs than this in an arm, nothing is concluded. */
 const LEAST_RUNS = 30;
-/** An interval that has 0 in it and is wider than this says little. */
+/** An interval that includes 0 and is wider than this is inconclusive. */
 const TELLING_WIDTH = 0.1;
 
 /** The runs of one subject share a `unit`. */
@@ -33,7 +33,7 @@ export function compareHoldout(counts: readonly RunCount[], sample: readonly Run
   return { ...compared('right'), acceptance: compared('accepted'), adverse: compared('adverse') };
 }
 
-/** How many of an arm's `total` runs tell as much as one independent run would. */
+/** The design effect of clustering by subject: how many of an arm's runs are worth one independent run. */
 function designEffect(sample: readonly Run[], measure: Measure, total: number): number {
   const [part, whole] = shareOf(sample, measure);
   if (whole === 0) return 1;

@@ -10,7 +10,7 @@ const SPAN = /^(?:per|last|past|prior|previous|this|in)$/;
 /** A running number is higher a tenth of the cases later, in this share of them. Runs may finish out of turn. */
 const RISING = 0.95;
 
-/** Whether a fact is a date or a running number, which would always drift. The runs are in the order of time. */
+/** Whether a fact is a date or a sequence number, which would always drift. The runs are in time order. */
 export function movesWithTime(fact: string, runs: readonly { value: Value; at: number }[]): boolean {
   const values = runs.map(({ value }) => value);
   const dates = values.filter((value) => typeof value === 'string' && parseIso(value.trim()));

@@ -21,7 +21,7 @@ export interface Totals {
   /** The cases that each of those rates is over. */
   decided?: number;
   ended?: number;
-  /** Cases too young to have matured. Only bad news can have come, so they are in no rate of outcomes. */
+  /** Cases too young to have matured. Only bad outcomes can be known yet, so outcome rates leave them out. */
   immature?: number;
 }
 
@@ -30,7 +30,7 @@ export interface Shift {
   cases: number;
   /** The population stability index. */
   psi: number;
-  /** More than chance explains, given the cases and all else that the report tests. */
+  /** Statistically significant, corrected for the report's other tests. */
   significant: boolean;
   /** Significant and large. */
   alarm: boolean;
@@ -41,7 +41,7 @@ export interface Drift extends Shift {
   fact: string;
   /** The earlier cases. */
   before: number;
-  /** With an alarm: the start of the day that best parts the old values from the new. */
+  /** With an alarm: the start of the day that best separates the old values from the new. */
   since?: string;
   /** The share of the earlier cases, and of these, with each value or in each range. */
   values: { value: string; before: number; after: number }[];
@@ -49,7 +49,7 @@ export interface Drift extends Shift {
   periods: (Shift & { from: string })[];
 }
 
-/** What a report could not check. `reason` reads on from "not measured, because". */
+/** What a report could not check. `reason` completes "not measured, because". */
 export interface Unmeasured {
   part: 'drift' | 'fairness' | 'quality';
   /** Absent where nothing of the part was measured. */
@@ -81,7 +81,7 @@ export interface Group {
   ended?: number;
 }
 
-/** One measure in the two arms. `difference` is with memory, less without. */
+/** One measure in the two arms. `difference` is with memory minus without. */
 export interface Comparison<Count extends string> {
   withMemory: Record<'runs' | Count, number>;
   without: Record<'runs' | Count, number>;
@@ -90,7 +90,7 @@ export interface Comparison<Count extends string> {
   finding: 'too early to tell' | 'no clear difference' | 'higher with memory' | 'lower with memory';
 }
 
-/** At its top level, of the runs with a verdict. */
+/** The top-level fields compare accuracy, over the runs with a verdict. */
 export interface Holdout extends Comparison<'right'> {
   acceptance: Comparison<'accepted'>;
   adverse: Comparison<'adverse'>;
@@ -136,7 +136,7 @@ export interface Overruling {
   from?: string;
   to?: string;
   cases: number;
-  /** How the new decision proved. A declined case seldom has an outcome, so it is `unknown`. */
+  /** How the new decisions turned out. A declined case seldom has an outcome, so it is `unknown`. */
   right: number;
   wrong: number;
   unknown: number;
@@ -171,7 +171,7 @@ export interface Monitoring extends Totals {
   groups: Group[];
   /** By monitored fact: the cases in groups too small to show. */
   hiddenGroups: { fact: string; cases: number }[];
-  /** The facts that give a monitored fact away, by Cramér's V. Strongest first. */
+  /** The facts that are proxies for a monitored fact, by Cramér's V. Strongest first. */
   proxies: { fact: string; of: string; strength: number }[];
   holdout?: Holdout;
   unmeasured: Unmeasured[];

@@ -6,7 +6,7 @@ import { LEAST_CASES } from './drift.js';
 import type { Drift, LiveQuality, Overruled, Period, RiskWatch, Unmeasured } from './report.js';
 import { byPeriod } from './totals.js';
 
-/** The usual mark of a badly calibrated estimate. */
+/** The usual calibration error at which an estimate counts as badly calibrated. */
 const POOR_CALIBRATION = 0.1;
 
 type EstimatedRun = SampledRun & { risk: number };

@@ -5,10 +5,10 @@ const Z = 1.959964;
 /** An empty bin counts as this share, or the index would be infinite. */
 const LEAST_SHARE = 1e-4;
 
-/** How often chance may raise these alarms. With that of calibration, they make 1 calm report in 20. */
+/** The false-alarm rates. With that of calibration, they add up to 1 report in 20. */
 export const FALSE_ALARMS = { drift: 0.025, groups: 0.02 };
 
-/** So many of so many. */
+/** A proportion, as its two counts. */
 export type Share = [part: number, whole: number];
 
 export function wilson([part, whole]: Share): Interval {
@@ -18,7 +18,7 @@ export function wilson([part, whole]: Share): Interval {
   return { estimate: part / whole, low: Math.max(0, centre - half), high: Math.min(1, centre + half) };
 }
 
-/** Newcombe's interval for the first share less the second. Nothing where a side is empty. */
+/** Newcombe's interval for the first share minus the second. Undefined where a side is empty. */
 export function newcombe(first: Share, second: Share): Interval | undefined {
   if (first[1] === 0 || second[1] === 0) return undefined;
   const [a, b] = [wilson(first), wilson(second)];

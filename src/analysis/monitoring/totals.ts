@@ -4,7 +4,7 @@ import { DAY_MS } from '../../core/time.js';
 import { type RunCount, shareOf } from './counts.js';
 import type { Period, Totals } from './report.js';
 
-/** Stands for the values past the most that a report tells apart. */
+/** The name of the group for all values beyond a report's limit. */
 export const OTHERS = '(others)';
 export const NOT_GIVEN = '(not given)';
 
@@ -62,7 +62,7 @@ export function byPeriod<Item>(
   return [...group(days, start)].map(([from, own]) => [from, own.flatMap(([, each]) => each)]);
 }
 
-/** The length that suits some days, which are in order. */
+/** The period length that suits the span of these sorted days. */
 export function periodLength(days: readonly number[]): Period {
   const span = ((days.at(-1) ?? 0) - (days[0] ?? 0)) / DAY_MS;
   return span > 92 ? 'month' : span > 14 ? 'week' : 'day';

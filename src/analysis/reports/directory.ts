@@ -19,7 +19,7 @@ export async function listTenants(store: Store): Promise<string[]> {
   return [...new Set(lists.flat().map(({ tenantId }) => tenantId))].sort();
 }
 
-/** Those with memories, the largest first, and then those with only incidents. */
+/** A tenant's categories: those with memories, largest first, and then those with only incidents. */
 export async function listCategories(store: Store, tenantId: string): Promise<string[]> {
   const withMemories = async (): Promise<{ category: string }[]> => {
     const names = await listNames(store, categoriesTag(tenantId), MOST_CATEGORIES);
@@ -35,7 +35,7 @@ export async function listCategories(store: Store, tenantId: string): Promise<st
   return [...new Set(lists.flat().flatMap(({ category }) => category ?? []))];
 }
 
-/** Those of a category's latest memories, the latest first. */
+/** The policy versions of a category's latest memories, newest first. */
 export async function listPolicies(store: Store, tenantId: string, category: string): Promise<(string | undefined)[]> {
   const rows = await store
     .cases({ category: memoriesTag(tenantId, category), order: 'newest', limit: LATEST })
@@ -47,7 +47,7 @@ async function listNames(store: Store, tag: string, limit: number): Promise<Name
   return (await store.list({ tag, limit, order: 'newest' })).filter(isLive).map(bodyOf<Names>);
 }
 
-/** A page can do without names. Its own reads tell of the outage. */
+/** Returns no names in an outage, which the page's other reads report. */
 function noneInOutage(error: unknown): never[] {
   if (hasCode(error, 'store_unavailable', 'store_misconfigured')) return [];
   throw error;

@@ -20,7 +20,7 @@ interface VersionRow {
   cases: number;
   auc: number;
   trial?: Trial;
-  /** Absent where runs did not go over to it as it was fitted. */
+  /** Absent where the version did not become active when it was fitted. */
   change?: Change;
 }
 

@@ -9,7 +9,7 @@ import { memoryOf } from '../../memory/records.js';
 
 type Scope = LedgerScope & { policyVersion?: string };
 
-/** One stretch of the runs that gave rise to a lesson, newest first. */
+/** A slice of the runs that gave rise to a lesson, newest first. */
 export async function evidenceFor(
   runtime: Runtime,
   scope: Scope,

@@ -12,7 +12,7 @@ import { groupName } from '../monitoring/fairness.js';
 import { NOT_GIVEN } from '../monitoring/totals.js';
 import { fits, type MemoryFilter, matured, type Row } from './memories.js';
 
-/** These stand for several decisions or outcomes. */
+/** Filter values that match several decisions or outcomes. */
 export const ANY = '(any)';
 export const NOT_YET = '(none)';
 export const ACCEPTED = '(accepted)';
@@ -28,7 +28,7 @@ export interface ListFilter extends MemoryFilter {
   by?: string;
   /** As `overrulingName` gives it. */
   overruling?: string;
-  /** `case` is all that is no run. */
+  /** `case` is anything but a run. */
   kind?: 'run' | 'case';
   policy?: string;
   group?: { fact: string; value: string };
@@ -76,7 +76,7 @@ export function passes(category: Category, row: Filtered, filter: ListFilter): b
   );
 }
 
-/** The same for a row that was read from its record, which shows its flags too. */
+/** Whether a row that was read from its record passes the filter, flags included. */
 export function rowPasses(runtime: Runtime, row: Row, filter: ListFilter): boolean {
   const { at, request, outcome, policyVersion, groups, facts } = matured(runtime, row);
   const category = runtime.category(row.category);

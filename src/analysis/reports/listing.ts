@@ -34,7 +34,7 @@ export interface ListingQuery extends Omit<Search, 'text'> {
 }
 
 export interface Listing extends Partial<Results> {
-  /** All that were found in what was read, in order. */
+  /** The matches among the rows that were read, in order. */
   hits: Hit[];
   /** How many there are in all, where that is known. */
   total?: number;
@@ -135,7 +135,7 @@ class FilteredCases {
     this.range = { category: memoriesTag(tenantId, name), kinds, since, until };
   }
 
-  /** Nothing where some cases have no group stored, so that only their facts can tell. */
+  /** The number of matches. Undefined where some cases have no stored group, so that their facts must be read. */
   async total(): Promise<number | undefined> {
     const counts = await this.counts();
     if (counts.some((count) => this.isUnsure(count))) return undefined;
@@ -201,7 +201,7 @@ class FilteredCases {
     return (await this.runtime.store.cases(query)).filter(({ key }) => !known.has(key));
   }
 
-  /** How many of a count's rows stand for their cases in this list. A list that asks nothing of cases has every row. */
+  /** How many of a count's rows represent their cases in this list: all, if no filter is about cases. */
   private standing({ rows, cases, final }: RunCount): number {
     const { outcome, decision, decidedBy, by, overruling, group } = this.filter;
     if (outcome !== undefined) return cases;

@@ -63,7 +63,7 @@ export function toHit(row: Row): Hit {
   return { key: memoryKey(row, row.id), at: Date.parse(row.at), revision, risk: row.risk, facts: row.facts, row };
 }
 
-/** With the outcome that its category presumes where there has been no news. */
+/** The row with its presumed outcome, if it has matured without a recorded one. */
 export function matured({ category, now }: Runtime, row: Row): Row {
   const outcome = inferredOutcome(row, row.outcome, category(row.category), now());
   return outcome?.presumed ? { ...row, outcome } : row;
@@ -87,7 +87,7 @@ export async function countWaiting(store: Store, scope: Pick<MemoryFilter, 'tena
   return (await listMemories(store, { ...query, limit: records })).items.length;
 }
 
-/** Private ones included. */
+/** A page of memories, private ones included. */
 export async function listMemories(
   store: Store,
   query: MemoryFilter & Pick<ListQuery, 'limit' | 'order'>,

@@ -50,7 +50,7 @@ function factsAgree(fields: Map<string | undefined, Field>, { facts = {} }: Memo
   const today = `; ${asQuoted(all.map((pair) => pair.join('=')).join('; '))}; `;
   const stands = (pair: string): boolean => today.includes(`; ${pair.endsWith('…') ? pair.slice(0, -1) : `${pair}; `}`);
   if (!listed.text.split('; ').filter(Boolean).every(stands)) return false;
-  // A line is silent on identifiers, on what did not fit, and on what the estimate left out.
+  // A line omits identifiers, what did not fit, and what the estimate left out.
   const leftOut = (run.learned?.risk as Risk | undefined)?.leftOut ?? [];
   const isSilent = (name: string): boolean =>
     leftOut.some(({ fact }) => factKey(fact) === factKey(name)) ||
@@ -84,7 +84,9 @@ function changesSince(
   return { altered, later };
 }
 
-/** An imported case has no seal, so the line in the run's sealed context is all that it can be held to. */
+/**
+ * Checks each precedent against its line in the run's sealed context, since an imported case has no seal of its own.
+ */
 export async function comparePrecedents(runtime: Runtime, run: Explanation): Promise<Precedent[]> {
   const [store, scopes] = [whole(runtime.store), visibleScopes(run)];
   const records = await store.get(run.memories.flatMap(({ id }) => scopes.map((scope) => memoryKey(scope, id))));

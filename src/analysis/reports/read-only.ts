@@ -4,8 +4,8 @@ import type { OnDegraded, Store } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
 
 /**
- * The runtime for someone who only looks. `seen` hears of every partial read. Upkeep that a read would do, such as
- * closing a silent incident, is left to the application, which has the category's settings.
+ * A runtime that discards writes. `seen` is called on every partial read. Upkeep that a read would do, such as closing
+ * a silent incident, is left to the application, which has the category's settings.
  */
 export function readOnly(runtime: Runtime, seen: OnDegraded): Runtime {
   const store: Store = {
@@ -18,7 +18,7 @@ export function readOnly(runtime: Runtime, seen: OnDegraded): Runtime {
   return { ...runtime, store, emit: () => undefined };
 }
 
-/** For a part that a page can do without. Nothing where the store is down. */
+/** For an optional part of a page: undefined while the store is down. */
 export function unlessOutage<T>(reading: Promise<T>): Promise<T | undefined> {
   return reading.catch((error: unknown): undefined => {
     if (!hasCode(error, 'store_unavailable')) throw error;

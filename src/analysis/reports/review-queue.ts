@@ -43,7 +43,7 @@ export async function reviewQueue(runtime: Runtime, query: ReviewQuery = {}): Pr
   return { runs: runs.slice(0, limit), next: cursorAfter(flags, limit) };
 }
 
-/** The queue is still worth reading where this fails, and the next call goes on with it. */
+/** Queues referrals from earlier releases. A failure is only reported, and the next call resumes the work. */
 async function withOlderReferrals(runtime: Runtime, tenantId: string, only?: string): Promise<void> {
   try {
     for (const scope of await everyCategory(runtime.store, tenantId))

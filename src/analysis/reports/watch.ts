@@ -20,7 +20,7 @@ type Watched = { tenantId: string; category: string; since?: number; until?: num
 /** With the period's imported cases and notes, which monitoring leaves out. */
 export type Report = Monitoring & { imported: Totals };
 
-/** What a dashboard remembers between requests. A result is kept until its tenant has a new write, and for a minute at most. */
+/** The dashboard's cache. A result is kept until its tenant has a new write, and for a minute at most. */
 export class Watch {
   private readonly results = new LRUCache<string, object>({ max: 256, ttl: 60_000 });
   /** By tenant. A break that any page has met stays on the Overview, though it lies too far back for its glance. */

@@ -46,7 +46,7 @@ export function encrypted(ring: Keyring, inFile: boolean, replaces?: string): Ke
   return newRecord({ key: KEYRING_KEY, type: KEYRING, at: 0 }, body, replaces);
 }
 
-/** Nothing where none of the secrets is the keyring's. */
+/** Decrypts a keyring. Undefined where none of the secrets opens it. */
 export function decrypted(record: KeyringRecord, secrets: readonly string[]): Keyring | undefined {
   try {
     const { keyId, iv, tag, data } = bodyOf<Encrypted>(record);
@@ -58,7 +58,7 @@ export function decrypted(record: KeyringRecord, secrets: readonly string[]): Ke
     return JSON.parse(Buffer.concat([decipher.update(data, 'base64'), decipher.final()]).toString());
   } catch (error) {
     if (error instanceof HindsightError) throw error;
-    // A keyring that was changed is as good as one whose secret is lost, and has the same cure.
+    // A corrupted keyring is treated like one whose secret is lost.
     return undefined;
   }
 }
@@ -67,7 +67,10 @@ export function usesKeyFile(record: KeyringRecord | undefined): boolean {
   return record?.body.includes('"inFile":true') ?? false;
 }
 
-/** The first of `secrets` takes over, unless the store has had it before: a process that lags must not undo a change. */
+/**
+ * The first of `secrets` becomes current, unless the store has had it before: an outdated process must not undo a
+ * rotation.
+ */
 export function withSecrets(ring: Keyring, secrets: readonly string[]): Keyring {
   const [current] = ring.secrets;
   const [first = current] = secrets;

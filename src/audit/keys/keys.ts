@@ -25,7 +25,7 @@ import { recordsIn, type Survey, survey } from './survey.js';
 const PROCESS_KEY = newKey();
 const MOST_TRIES = 5;
 
-/** What a look at the store found. */
+/** The keys and secrets that were read from the store. */
 interface Found {
   /** The given secrets, and then that of the key file. */
   secrets: string[];
@@ -53,14 +53,14 @@ export class StoreKeys implements Keys {
     private readonly store: Store,
     private readonly given: readonly string[],
     private readonly emit: Emit,
-    /** Told when the database turns out to have been wiped or restored. */
+    /** Called when the database turns out to have been wiped or restored. */
     private readonly onReplaced?: () => void,
   ) {
     this.found = { secrets: [...given] };
   }
 
   whenReady<T>(wanted: KeyAccess, work: () => T): T | Promise<Awaited<T>> {
-    // Calls share a look that is under way, and so keep their order.
+    // Concurrent calls share one check, and so keep their order.
     this.looking ??= this.lookForReplacement();
     const checked = (): T | Promise<Awaited<T>> => this.whenChecked(wanted, work);
     return this.looking ? (this.looking.then(checked) as Promise<Awaited<T>>) : checked();
@@ -106,7 +106,7 @@ export class StoreKeys implements Keys {
     const { ring, secrets, refusal, survey } = this.found;
     // A token under another key would say that a known card has no history.
     if (refusal) throw refusal;
-    // A wrapper that hides what its store is could be in front of a lasting one.
+    // A wrapper with no `keySource` could hide a durable store.
     if (secrets.length === 0 && this.store.keySource === undefined) throw noSecret();
     if (this.unreachable && !ring) {
       const reason = "The store's keyring could not be read, so a card may not be matched with its history.";
@@ -251,7 +251,7 @@ export class StoreKeys implements Keys {
     }
   }
 
-  /** Writes nothing. `known` spares a reader a second pass over a store that has no keyring. */
+  /** Reads the store's keys, and writes nothing. `known` saves a second scan of a store that has no keyring. */
   private async look(known?: Survey): Promise<Found> {
     const { store, given } = this;
     const keyFile = typeof store.keySource === 'object' ? store.keySource : undefined;

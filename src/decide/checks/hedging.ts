@@ -33,7 +33,10 @@ function spaced(text: string): string {
   return ` ${words.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu, ' $& ')} `.replace(/ {2,}/g, ' ');
 }
 
-/** Goes by the nearest telling word of the clause, and of two equally near, by the later. */
+/**
+ * Whether "insufficient" describes the case and not the evidence, by the clause's nearest cue word (the later on a
+ * tie).
+ */
 function isFinding(clause: readonly string[], place: number): boolean {
   for (let distance = 1; distance <= REACH; distance++) {
     for (const word of [clause[place + distance] ?? '', clause[place - distance] ?? '']) {

@@ -50,7 +50,7 @@ export function reflect(
   };
 }
 
-/** `observed` is how often answers of that confidence have been right. */
+/** `observed` is the accuracy of past answers with that confidence. */
 export function confidenceIssues(stated: number, threshold = DEFAULT_CONFIDENCE_THRESHOLD, observed = 1): Issues {
   if (stated < threshold)
     return [{ code: 'low_confidence', message: `Confidence was ${stated}, under the threshold of ${threshold}.` }];
@@ -58,7 +58,7 @@ export function confidenceIssues(stated: number, threshold = DEFAULT_CONFIDENCE_
   return observed < threshold ? [{ code: 'overconfident', message }] : [];
 }
 
-/** Those of the run itself, whoever has decided. */
+/** The issues of the run itself, whoever has decided. */
 function runIssues({ trace, earlier }: Attempt, decision = '', evidenceMissing?: string): Issues {
   const issues: Issues = evidenceMissing ? [{ code: 'evidence_missing', message: evidenceMissing }] : [];
   for (const { id, note } of trace.filter(({ found }) => found === 'failed'))
@@ -75,8 +75,7 @@ function inconsistency({ runId, transcript, case: own }: Attempt, answer: Answer
   const { decision } = answer;
   if (decision === undefined || previous?.decision === undefined || sameLabel(decision, previous.decision)) return [];
   const isPersons = previous.decidedBy === 'person' && own.caseId !== undefined && previous.caseId === own.caseId;
-  // To leave a decision that proved wrong is to learn, a tool may have told something else this time, and a rule that
-  // held then need not hold now.
+  // The previous decision is not binding if it proved wrong, if a rule made it, or if the tools' results differ.
   const binds =
     !answer.decidedBy &&
     previous.outcome?.correct !== false &&

@@ -18,7 +18,7 @@ import type { Conclusion } from '../types.js';
 export const CASE_REFERENCE = options({
   ...SCOPE,
   caseId: v.optional(ID),
-  /** Instead of `caseId`: a run, which stands for its whole case if it has one. */
+  /** Instead of `caseId`: a run, which selects its whole case if it has one. */
   runId: v.optional(ID),
 });
 
@@ -82,7 +82,7 @@ export async function findCase(runtime: Runtime, given: CaseReference): Promise<
   );
 }
 
-/** A person's latest decision, whatever has run since. Otherwise the latest that there is. */
+/** The memory with a case's final decision: a person's latest, whatever has run since, or else the latest of any. */
 export function standingIn(ofCase: readonly Kept[]): Kept | undefined {
   const time = ({ memory }: Kept): number => (memory.decidedAt ? Date.parse(memory.decidedAt) : -Number.MAX_VALUE);
   return ofCase.toSorted((a, b) => time(a) - time(b)).findLast(({ memory }) => memory.decision !== undefined);

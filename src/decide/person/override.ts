@@ -128,7 +128,7 @@ async function decide(runtime: Runtime, ofCase: Kept[], said: Said, isAsSeen?: C
   };
   const settled = ofCase.filter((each) => each !== latest && awaitsReview(each.memory));
   const verdicts = overrideWrites(before, memory, events, settings);
-  // A run that came after its case's outcome must not mature into another verdict.
+  // A run that came after its case's outcome must not mature into a second outcome.
   const isClosed = events.length === 0 && ofCase.some((each) => each.memory.outcome?.label !== undefined);
   const writes: Write[] = [
     // On a condition, so that it never waits in an outbox, and loses nobody else's decision.

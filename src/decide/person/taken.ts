@@ -9,7 +9,7 @@ import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records
 import type { Runtime } from '../../core/runtime.js';
 import { referenceTo } from '../../memory/learning/flags.js';
 
-/** After this long, a case that somebody took and left is anyone's again. */
+/** A reviewer's claim on a case expires after this long. */
 const TAKEN_MS = 30 * 60_000;
 const MOST_TAKEN = 500;
 
@@ -41,7 +41,9 @@ export async function takenCases(runtime: Runtime, tenantId: string): Promise<(m
   return (memory: Memory): Taken | undefined => takenIn(runtime, byKey.get(takenKey(memory)));
 }
 
-/** The case's record of being taken, if any. It is a `conflict` while anyone but the `allowed` has the case. */
+/**
+ * Throws `conflict` if a reviewer other than the `allowed` has claimed the case. Returns the claim's record, if any.
+ */
 export async function checkFree(
   runtime: Runtime,
   memory: Memory,

@@ -12,7 +12,7 @@ import type { Briefing } from '../types.js';
 import { checkRule } from './rule.js';
 import { triage } from './triage.js';
 
-/** For the applicant, to whom a rule's fault means nothing. */
+/** The reason given to the applicant when a rule fails. */
 const UNCHECKED = 'A required check could not be completed';
 
 export function hasLadder({ rules, triage }: Pick<Category, 'rules' | 'triage'>): boolean {
@@ -23,7 +23,7 @@ export function hasAfterRules({ rules = [] }: Category): boolean {
   return rules.some(({ after }) => after);
 }
 
-/** For a way in that can neither skip the model nor overrule it. */
+/** Throws if the category has rules or triage, for an entry point that can neither skip nor overrule the model. */
 export function refuseLadder(name: string, category: Category, way: string): void {
   if (!hasLadder(category)) return;
   throw new HindsightError(
@@ -52,7 +52,7 @@ export async function beforeModel(attempt: Attempt, { evidence, absent }: Briefi
   return stage(attempt, 'rules', decide, () => attempt.trace);
 }
 
-/** The answer that stands, given the first one. */
+/** Applies the after-rules to the first answer, and returns the final one. */
 export async function afterModel(attempt: Attempt, answer: Answer): Promise<Answer> {
   const { rules, trace } = attempt;
   if (!rules || answer.decidedBy === 'rule') return answer;
@@ -70,7 +70,7 @@ export function answerBy(attempt: Attempt, who: Answer['decidedBy'], decision?: 
   return { ...storable(attempt, { response: '', decision, reasons }), decidedBy: who };
 }
 
-/** Once a rule has failed, only a refusal or a referral can stand. */
+/** The first matching rule's answer. Once a rule has failed, only a refusal or a referral is allowed. */
 async function firstThatHolds(
   attempt: Attempt,
   { input, absent }: NonNullable<Attempt['rules']>,

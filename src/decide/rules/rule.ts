@@ -10,7 +10,7 @@ import type { Attempt } from '../attempt.js';
 /** Its message is the package's own, and so holds no fact. */
 class Unchecked extends Error {}
 
-/** `failure` says why the rule could not be checked. Neither is present where it does not hold. */
+/** `failure` says why the rule could not be checked. Neither field is present where it does not match. */
 interface Finding {
   reasons?: string[];
   failure?: string;
@@ -39,7 +39,7 @@ export async function checkRule(
     });
   const check = async (): Promise<Finding> => {
     const holds = await inTime(attempt, rule.when(copy()));
-    // Absent evidence reads as a low risk, or as no history, so it can clear nobody.
+    // Missing evidence looks like low risk or no history, so it must not count in the case's favour.
     const clears = Boolean(holds) === (decisionMeaning(category, rule.decision) === 'accept');
     if (clears && lacked.size > 0) throw new Unchecked(`It reads ${[...lacked].join(' and ')}, which the case lacks.`);
     if (!holds) return {};
@@ -49,7 +49,8 @@ export async function checkRule(
     return { reasons: reasons.map(category.scrub) };
   };
   const [checked] = await Promise.allSettled([readOnly ? withoutWrites(check) : check()]);
-  // In a stored case, a rule that reads a fact which was never stored would quietly pass. It finds what it found then.
+  // In a stored case, a rule that reads a fact which was never stored would silently pass, so its recorded finding is
+  // used.
   if (recorded && readsUnstored) {
     recorded.rules.add(rule.id);
     const rulings = [recorded.memory, ...(recorded.memory.overruled ?? [])];

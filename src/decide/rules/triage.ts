@@ -9,7 +9,7 @@ import type { Category } from '../../core/runtime.js';
 import type { Attempt } from '../attempt.js';
 
 const DEFAULT_SAMPLE = 0.05;
-/** The least that an estimate must have learned from to decide alone: in all, and of each ending. */
+/** The minimum for an estimate to decide alone: cases in all, cases of each ending, and AUC. */
 const LEAST = { cases: 100, each: 20, auc: 0.6 };
 /** One-sided, at 95%. */
 const Z = 1.645;
@@ -27,7 +27,7 @@ export interface TriageResult {
 
 export type Side = 'accept' | 'adverse';
 
-/** A side of the cut-off, or why the case is left to the model. */
+/** The side of the cut-off that triage picks, or why the case is left to the model. */
 type Leaning = { side: Side } | { side?: undefined; why: string };
 
 /** What the estimate makes of a case that no rule has decided. Absent where triage is off. It never throws. */
@@ -56,7 +56,7 @@ export function triage(attempt: Attempt, input: TriageInput): TriageResult | und
   };
 }
 
-/** The first of a side's words, as the settings spell it. */
+/** The first decision word for a side, as the settings spell it. */
 export function wordFor(category: VocabularyOptions, side: Side): string {
   const declared = side === 'accept' ? category.acceptDecisions : category.adverseDecisions;
   return declared?.[0] ?? vocabulary(category).decisions[side][0] ?? side;

@@ -9,7 +9,7 @@ import type { Totals } from './figures.js';
 /** `rows` passes `total` where a case has several. */
 export type Counted = Omit<Totals, 'velocity'> & { rows: number };
 
-/** The part of a filter's range that is old enough to have matured, and went through: by its decision, or with none. */
+/** Filters for the cases that are old enough to have matured, and were accepted or have no decision. */
 export function maturedFilters(category: CategoryOptions, filter: CaseFilter, now: number): CaseFilter[] {
   if (!category.matures) return [];
   const old = { ...filter, until: Math.min(filter.until ?? now, maturedUntil(category, now)) };

@@ -19,7 +19,7 @@ export const LATEST = 40;
 /** A streak of bad outcomes is followed back through this many known ones. */
 export const LATEST_KNOWN = 20;
 
-/** Stands for the subject among the facts of a ring. */
+/** The name under which the subject appears among a ring's facts. */
 export const SUBJECT = 'subjectId';
 
 /** The different values of another fact among a link's latest cases, such as the customers behind one device. */
@@ -77,12 +77,14 @@ export function earlierCase(category: CategoryOptions, row: CaseRow, clock: Cloc
   };
 }
 
-/** Which of a case's runs has its outcome. A label outweighs maturity, an ending other news, and a bad one any other. */
+/**
+ * Ranks a case's runs to pick its outcome: a label beats maturity, an ending an open label, and a bad ending any other.
+ */
 export function outcomeWeight({ labelled, knownAt, adverse }: EarlierCase): number {
   return labelled ? 1 + Number(Number.isFinite(knownAt)) + Number(adverse) : 0;
 }
 
-/** Two runs of one case as one: the later, with the weightier outcome. */
+/** Merges two runs of one case: the later, with the outcome that ranks higher. */
 export function mergeRuns(earlier: EarlierCase, later: EarlierCase): EarlierCase {
   const { knownAt, adverse, labelled } = outcomeWeight(earlier) >= Math.max(1, outcomeWeight(later)) ? earlier : later;
   return { ...later, knownAt, adverse, labelled };
@@ -150,7 +152,7 @@ export function ringMember({ facts, subject }: EarlierCase, fact: string): strin
   return isId ? comparableValue(value) : undefined;
 }
 
-/** Whether a case did without this value, so that its bad outcome is no part of the value's own history. */
+/** Whether a case lacks this value, so that its bad outcome is no part of the value's own history. */
 export function isElsewhere({ facts }: EarlierCase, { fact, value }: LinkValue): boolean {
   return ![factIn(facts, fact) ?? []].flat().some((own) => comparableValue(own) === comparableValue(value));
 }

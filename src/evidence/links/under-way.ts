@@ -16,10 +16,10 @@ import { type LinkValue, linkFacts, linkValues } from './values.js';
 /** The most runs under way that are counted for one value. */
 const MOST_RUNS = 1000;
 
-/** A run's notice to all processes that it has begun. */
+/** Tells all processes that a run is in progress, so that they count it in a link's velocity. */
 export interface Announcement {
   revision: string;
-  /** Whether the store took it, once this instance's earlier ones have settled too. It never rejects. */
+  /** Whether it was stored, once this instance's earlier ones have settled too. It never rejects. */
   stored: Promise<boolean>;
   /** For the run's final batch. */
   withdrawal: Write;

@@ -3,7 +3,7 @@ import type { Facts } from '../../core/domain/memory.js';
 import { isPlaceholder } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 
-/** Of a fact that is a list. */
+/** The most values that are read from a list. */
 const MOST_VALUES = 4;
 
 export interface LinkValue {

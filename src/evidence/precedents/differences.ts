@@ -13,7 +13,7 @@ const TIME_STAMP = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/;
 export interface Listing {
   /** "differs" where the facts that are not listed are the same as the case's own. */
   name: 'facts' | 'differs';
-  /** The most telling first. */
+  /** The most important first. */
   pairs: [name: string, value: string][];
   /** How many others there are. */
   omitted?: number;
@@ -34,7 +34,7 @@ export function listingOf(past: Facts = {}, own: Facts = {}, weights?: Weights):
   return { name: compares ? 'differs' : 'facts', pairs: pairs.map(({ name, text }) => [name, text]) };
 }
 
-/** The few differences that tell most. The others are counted, so that no case looks more alike than it is. */
+/** Keeps the few most important differences, and counts the others, so that no case looks more alike than it is. */
 export function mostTelling(listing: Listing): Listing {
   if (listing.name !== 'differs') return listing;
   const telling = listing.pairs.filter(([, value]) => !TIME_STAMP.test(value));
@@ -82,7 +82,7 @@ function plain(value: FactValue): string {
     .toLowerCase();
 }
 
-/** How far the difference moves the odds. Among facts that say nothing of those, a small change of a number is late, and an id last. */
+/** How far the difference moves the odds. Facts with no known effect rank by relative change, and an id last. */
 function importance(name: string, value: FactValue, other: FactValue, weights?: Weights): number {
   if (isIdentifier(name, value)) return -1;
   const areNumbers = typeof value === 'number' && typeof other === 'number';

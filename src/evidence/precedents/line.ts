@@ -17,7 +17,7 @@ const HOUR_MS = 3_600_000;
 /** A case that was stored with its outcome, at nearly one moment, has the date of its import and not its own. */
 const ONE_IMPORT_MS = 5000;
 
-/** What a line is read beside, and so need not say. */
+/** What the rest of the context shows, so that a line need not repeat it. */
 export interface LineOptions {
   freeText?: boolean;
   /** The case that is being decided, and when. */
@@ -27,7 +27,7 @@ export interface LineOptions {
   weights?: Weights;
   /** Whether only the few most telling differences are named. */
   isShort?: boolean;
-  /** Whether a fact of a past case teaches nothing, or is not this case's business. */
+  /** Whether to hide a past case's fact, as uninformative or as another person's identifier. */
   hides?(name: string, memory: Memory): boolean;
   /** The memories that are shown with it. */
   others?: readonly Memory[];
@@ -102,7 +102,7 @@ function dateWords(memory: Memory, others: readonly Memory[] = [], now?: number)
   return time.toISOString().slice(0, length).replace('T', ' ');
 }
 
-/** Nothing for a plain record of a case, which nobody "said". */
+/** Says who decided or wrote a memory. Undefined for a plain record of a case. */
 function sourceWords({ trust, request, outcome, facts, decidedBy = 'model' }: Memory): string | undefined {
   if (decidedBy !== 'model') {
     const decided = `${DECIDERS[decidedBy]} decided`;

@@ -60,8 +60,8 @@ function hiddenFacts({ query, category }: Inquiry, leftOut: readonly LeftOut[] =
 }
 
 /**
- * Beside resolved cases, a model's unconfirmed answer on another case is only its own guess again. It stays where like
- * must be treated alike: on this case, a near twin, or a case of the same subject or user.
+ * Drops a model's unconfirmed answers on other cases, which beside resolved cases only echo its own guess. One stays
+ * where consistency matters: on this case, a near twin, or a case of the same subject or user.
  */
 function withoutGuesses(memories: readonly RecalledMemory[], { query }: Inquiry, previous?: Memory): RecalledMemory[] {
   const subjects = [query.subjectId ?? []].flat();

@@ -1,8 +1,8 @@
 import { hasFacts, type Memory, NO_TEXT } from '../../core/domain/memory.js';
 
-/** What stands around the values in an answer that is only a decision written out. */
+/** The filler words of an answer that only spells out a decision. */
 const FRAME = 'decision decided action verdict result confidence confidencescore score is of and the a null';
-/** A longer text is taken to say something. */
+/** A longer text is assumed not to be a mere repetition. */
 const LONGEST_REPEAT = 8000;
 
 function wordsOf(text: string): string[] {

@@ -25,7 +25,7 @@ export interface ModelCard extends Quality {
   through: string;
   overall: number;
   baseline: number;
-  /** The weightiest first. An effect is in log odds, and `weight` is its mean size. */
+  /** The most important first. An effect is in log odds, and `weight` is its mean size. */
   shapes: {
     fact: string;
     weight: number;
@@ -35,7 +35,7 @@ export interface ModelCard extends Quality {
   pairs: string[][];
   usesTwins: boolean;
   leftOut: LeftOut[];
-  /** Those of them that only tell cases apart. */
+  /** The facts that were left out as identifiers. */
   identifiers: string[];
   /** How it did against the version that it challenged. */
   trial?: Trial;

@@ -28,7 +28,7 @@ type Flips = Pick<EstimateChange, 'flipped' | 'decisions'>;
 interface Change extends Pick<EstimateChange, 'cause' | 'by'> {
   /** A new version, to store with the change. */
   made?: Fit;
-  /** The head as it should be, or nothing to leave it. It is asked again where another process got in first. */
+  /** The new head, or undefined to leave it. Called again after a conflict. */
   next(state: HeadState): Head | undefined;
 }
 
@@ -94,7 +94,7 @@ async function countFlips(runtime: Runtime, scope: CheckedScope, from?: Fit, to?
   const latest = (kind: CaseRow['kind']): Promise<CaseRow[]> =>
     runtime.store.cases({ ...filter, kinds: [kind], order: 'newest', limit: RECENT_DECISIONS });
   const runs = await latest('run');
-  // Before the first run, imported cases stand in.
+  // Before the first run, imported cases are used.
   const rows = runs.length > 0 ? runs : await latest('case');
   const cases: { before: number; after: number; cutOff?: number }[] = [];
   let refused = 0;

@@ -37,7 +37,7 @@ const NOTICES = {
 
 interface Chosen {
   fit?: Fit;
-  /** In its place, what a fit that is late has found so far, to keep that out of the precedents. */
+  /** While a first fit is unfinished: the facts that it has screened out so far, to keep them out of the precedents. */
   screened?: Screened;
 }
 
@@ -106,7 +106,7 @@ class FitChoice {
     return { fit };
   }
 
-  /** Where a fit is due, this process sees to it if it can. */
+  /** The champion version, refitted first or in the background if a fit is due. */
   async champion(): Promise<Chosen> {
     const { inquiry, source, present, state, held, fits } = this;
     const { runtime } = inquiry;
@@ -129,7 +129,7 @@ class FitChoice {
         fits.checkOpen();
       }
     });
-    // Without a turn, runs that never wait on I/O would keep the fit from moving.
+    // Yields to the event loop, or runs with no I/O would starve the background fit.
     if (state.champion && !this.waits && staleness(state.champion, present) < USABLE) return turn({ fit });
     try {
       if (!(await this.endsInTime(job))) return this.late(fit);
@@ -145,7 +145,10 @@ class FitChoice {
     return { fit: await this.stored(head.pinned ?? champion?.version) };
   }
 
-  /** For a date, a blind case, a backtest, or a call that may not store a first version. */
+  /**
+   * A fit that is kept only in memory: for a date, a blind case, a backtest, or a call that may not store a first
+   * version.
+   */
   async unstored(): Promise<Chosen> {
     const { inquiry, source, present, state, held } = this;
     const suits = (fit: Fit): boolean => fit.through <= (source.until ?? fit.through) && staleness(fit, present) < 1;

@@ -16,12 +16,12 @@ const MOST_REASONS = 4;
 export const TELLING = 0.05;
 const SAYS_LOW = /\b(?:low|insufficient|few|little|short|small)\b/i;
 const SAYS_HIGH = /\b(?:high|excessive|many|much|long|large)\b/i;
-/** The factor that stands for how a case's near twins ended. */
+/** The name of the factor for the outcomes of a case's near twins (nearest neighbours). */
 export const TWINS = '(near twins)';
 
 export interface Estimate {
   risk: Omit<Risk, 'leftOut'>;
-  /** Those of its factors that are more than chance. */
+  /** The factors that are statistically significant. */
   supported: Risk['factors'];
 }
 

@@ -74,7 +74,7 @@ export class ExampleReader {
     return { ...read!, through };
   }
 
-  /** As many as there is room for, which a look at a few of them tells. */
+  /** Chooses as many cases as fit in memory, judging their size from a few. */
   private async choose(preview?: Preview): Promise<{ chosen: TrainingCase[]; isWide: boolean; through: number }> {
     const training = new TrainingCases(this.category, this.clock, this.source.blind);
     for await (const rows of this.pages(this.linkFacts)) {
@@ -108,7 +108,7 @@ export class ExampleReader {
     });
   }
 
-  /** Nothing where the latest `asSeen` examples show that the earlier ones' links tell what their runs could not know. */
+  /** Undefined where the latest `asSeen` examples show that recomputed link figures would leak backdated outcomes. */
   private async readChosen(chosen: TrainingCase[], isWide: boolean, asSeen: number): Promise<Examples | undefined> {
     const { category, clock } = this;
     const fits = fitsOf(this.runtime);

@@ -26,7 +26,7 @@ export interface TrainingScope extends CheckedScope {
 /** What neither the estimate nor the precedents may learn from a scope's history. */
 export interface Screened {
   leftOut: LeftOut[];
-  /** How search knows those facts, and the stored ones that the category no longer keeps. */
+  /** The search features of those facts, and of stored ones that the category no longer keeps. */
   ignored: number[];
 }
 
@@ -40,14 +40,14 @@ export interface Snapshot {
 export interface Fit extends Screened, Snapshot {
   /** Absent where too few of the outcomes had facts, and under `risk: false`. */
   model?: Model;
-  /** True where it is absent because the cases are of too few people to be kept as sums. */
+  /** True where the model is absent because the cases belong to too few people to be anonymous. */
   hasFewPeople?: boolean;
   /** The dates that it could not read as ages. */
   stale: string[];
   version: string;
   /** See `settingsOf`. */
   settings: string;
-  /** As they were set then, for its card. */
+  /** The monotonic constraints at the time of the fit, for its model card. */
   directions: [key: string, Direction][];
   /** The share of the outcomes that were adverse. */
   overall: number;

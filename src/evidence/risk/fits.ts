@@ -7,7 +7,7 @@ import type { Runtime } from '../../core/runtime.js';
 import type { Fit, Screened, TrainingScope } from './fit.js';
 import type { Work } from './model/model.js';
 
-/** Fitting gives the event loop back after this long. */
+/** Fitting yields to the event loop after this long. */
 const SLICE_MS = 4;
 
 export interface Job {
@@ -15,7 +15,7 @@ export interface Job {
   startedAt: number;
 }
 
-/** What an instance has of a scope's fits. It lasts until the tenant's next erasure. */
+/** An instance's cache of one scope's fits. It lasts until the tenant's next erasure. */
 export interface Held {
   tenantId: string;
   epoch: string;
@@ -43,7 +43,7 @@ export function dropFits(runtime: Runtime): void {
   instances.delete(runtime);
 }
 
-/** The risk models that an instance has at hand, and those that it is making. */
+/** An instance's cached risk models, and the fits in progress. */
 export class Fits {
   /** True in a backtest, whose runs wait for their fits and store none, so that it can be repeated. */
   patient = false;
@@ -64,7 +64,9 @@ export class Fits {
     return this.peek(source) as Held;
   }
 
-  /** Starts the work, unless a job of its kind is under way. Its caller may not wait, so an event tells of a failure. */
+  /**
+   * Starts the work, unless a job of its kind is running. Its caller may not wait, so a failure is emitted as an event.
+   */
   start({ jobs }: Held, kind: keyof Held['jobs'], work: () => Promise<unknown>): Job {
     if (jobs[kind]) return jobs[kind];
     const done = work().finally(() => delete jobs[kind]);
@@ -96,7 +98,7 @@ export class Fits {
     if (this.closed) throw new HindsightError('store_closed', 'The instance was closed. Make a new one.');
   }
 
-  /** Gives the event loop a turn, if fitting has held it for a slice. */
+  /** Yields to the event loop, if fitting has used up its time slice. */
   async pause(): Promise<void> {
     if (performance.now() <= this.sliceEnds) return;
     await turn();

@@ -26,7 +26,7 @@ const CHANCE = 1.5;
 export interface FitOptions extends Pick<Fit, 'standing' | 'epoch'> {
   /** The version to try the new one against. */
   champion?: Fit;
-  /** Hears what to leave out, long before the fit is done. */
+  /** Called with the facts to leave out, long before the fit is done. */
   onScreened?(found: Screened): void;
 }
 
@@ -98,7 +98,8 @@ function* runTrial(
     const [share, chance] = [weight / total, logistic((own + other) / 2)];
     loss += share * logLoss(Number(adverse), own);
     lossAgainst += share * logLoss(Number(adverse), other);
-    // By the chance of each ending. The losses' own spread is far too small where a few cases happen to end alike.
+    // Uses the predicted probabilities: the losses' sample variance is far too small where a few cases happen to end
+    // alike.
     variance += (share * (own - other)) ** 2 * chance * (1 - chance);
     yield;
   }

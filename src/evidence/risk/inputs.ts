@@ -11,7 +11,10 @@ import { isBlank } from './model/bins.js';
 import type { Direction, Input } from './model/model.js';
 
 const OVER_USUAL = 'amount over the usual';
-/** For each different other, so that a device earns no trust by going through cards. It never raises the risk. */
+/**
+ * Divided by the distinct values of another link, so that a device earns no trust by cycling cards. It never raises the
+ * risk.
+ */
 const GOOD_RECORD = 'good outcomes for each other';
 
 const STREAK_AGE = 'days since it turned bad';
@@ -38,8 +41,8 @@ const WARNING_SIGNS: Figures = {
 };
 
 /**
- * A link's own value is no input: it is an identifier, and its history speaks for it.
- * `now` is the case's time or, if it is `undated`, that of its import.
+ * The model's inputs for a case. A link gives its history's figures, never its value. `now` is the case's time or, if
+ * it is `undated`, that of its import.
  */
 export function modelInputs(
   facts: Facts,
@@ -57,7 +60,7 @@ export function modelInputs(
     inputs.set(factKey(name), { name, value, ...(age !== undefined && { ageAt: undated ? 'import' : 'case' }) });
   }
   for (const link of category.links ?? []) inputs.delete(factKey(link));
-  // Of a list, the value with the most adverse outcomes speaks.
+  // For a list, the value with the most adverse outcomes is used.
   for (const link of linked.toSorted((a, b) => a.adverse - b.adverse)) {
     const set = (name: string, value: number, more?: Partial<Input>): void => {
       if (!Number.isNaN(value)) inputs.set(figureKey(link.fact, name), { name, value, link: link.fact, ...more });
@@ -70,7 +73,7 @@ export function modelInputs(
     });
     set(GOOD_RECORD, Math.min(link.known - link.adverse, link.latest) / Math.max(1, mostOthers(link)));
     const amount = amountIn(facts, category.amountFact);
-    // A first amount counts as usual. Were it missing, it would stand for "new", and any second case would lower the risk.
+    // A first amount counts as usual. Were it missing, it would mean "new", and any second case would lower the risk.
     set(OVER_USUAL, amount / (link.usualAmount && link.usualAmount > 0 ? link.usualAmount : amount));
   }
   return inputs;
@@ -89,7 +92,7 @@ function figureKey(link: string, figure: string): string {
   return `${factKey(link)} ${figure}`;
 }
 
-/** A break-in at an honest terminal may be over by now. */
+/** The days since a streak of bad outcomes began, since a compromised terminal may have recovered. */
 function streakAge({ streak, streakBeganAt }: LinkFigures, now: number): number {
   return streak === 0 ? Number.NaN : (now - (streakBeganAt ?? now)) / DAY_MS;
 }

@@ -8,11 +8,11 @@ import { Crowds } from './model/people.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from './model/screening.js';
 import type { Table } from './model/table.js';
 
-/** An import's time stands in for its cases' where a fact's dates come within this many days of it. */
+/** An import's time is used as its cases' time where a fact's dates come within this many days of it. */
 const FRESH_DAYS = 31;
 const STALE = 'is a date, and the imported cases have no time to count its age to. Import them again with their dates';
 
-/** Screens the cases' facts, and keeps of the result only what a crowd has. */
+/** Screens the cases' facts, and keeps only the findings that at least `CROWD` people share. */
 export function* findLeftOut(cases: readonly EndedCase[], category: Category): Work<Screened> {
   const found = (yield* screening(cases, category)).filter(({ fact, leftOut }) => leftOut || !category.allows(fact));
   // The same email address makes two cases alike, though it predicts nothing. A near number does not.
@@ -61,7 +61,7 @@ export function clashing({ fact, direction, at }: Model['clashes'][number]): Lef
   return { fact, why };
 }
 
-/** All that an estimate names. A case's own protected attributes were never stored, so its fit cannot know of them. */
+/** Every left-out fact that an estimate reports. Protected attributes are never stored, so they come from the case. */
 export function allLeftOut({ leftOut, stale, model }: Fit, protectedFacts: readonly string[] = []): LeftOut[] {
   const all = [
     ...leftOut,

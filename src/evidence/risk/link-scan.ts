@@ -23,7 +23,9 @@ import { factIn, type LinkValue, linkFacts, linkValues } from '../links/values.j
 
 /** The scan remembers so many cases, to know a second run of one, and so many of those that ended badly. */
 const REMEMBERED = 50_000;
-/** The most cases in all histories together. Past that, values are given up by lot, and their examples have no figures. */
+/**
+ * The most cases in all histories together. Past that, values are dropped by hash, and their examples have no figures.
+ */
 const MOST_HELD = 150_000;
 /** A `valueId` is below this. */
 const IDS = 2 ** 52;
@@ -127,7 +129,7 @@ export class LinkScan {
   }
 }
 
-/** Numbers that stand for a case's linked values, and take less room. */
+/** Compact numeric ids for a case's linked values. */
 export function valueIds(category: Category, facts: Facts | undefined): number[] {
   return linkValues(category, facts).map(valueId);
 }

@@ -11,7 +11,7 @@ export interface OutcomeSummary {
   sketch?: number[];
 }
 
-/** The least that an estimate is made from: in all, and of each ending. */
+/** The fewest outcomes for an estimate: in all, and of each ending. */
 export const LEAST = { cases: 30, each: 5 };
 const ONE_SIDED = 0.8;
 

@@ -27,7 +27,7 @@ export const risks: Source = {
     if (!wantsEstimate(inquiry)) return {};
     const { runtime, query, category, report } = inquiry;
     const now = query.at ?? query.until ?? runtime.now();
-    // Without its links, a case would be scored as if they were all new. That source tells of the failure.
+    // Without its links, a case would be scored as if they were all new. The links source reports the failure.
     const [{ fit }, linked] = await Promise.all([retrieval, readLinks(inquiry).catch(() => undefined)]);
     const refuse = (why: string): Evidence => {
       const missing = `There is no risk estimate, because ${why}`;

@@ -8,8 +8,8 @@ import { fitFor } from './choice.js';
 import { fitsOf } from './fits.js';
 
 /**
- * A recall that takes no notice of the facts that the scope's fit leaves out. Which fit is due shows only in the search,
- * so that goes by the last one, and is made again in the rare case that the two leave out different facts.
+ * A recall that ignores the facts that the scope's fit leaves out. The search decides which fit applies, so it uses the
+ * last one, and is repeated in the rare case that the two leave out different facts.
  */
 export async function screenedRecall(asked: Inquiry, embedding?: Promise<Embedding | undefined>): Retrieval {
   const inquiry = inArm(asked);

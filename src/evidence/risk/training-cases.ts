@@ -17,13 +17,13 @@ export interface TrainingCase {
   /** Its `valueIds`. */
   linked?: number[];
   adverse: boolean;
-  /** In a sample: how many cases it stands for. */
+  /** In a sample: how many cases it represents. */
   weight?: number;
 }
 
 interface Listed extends TrainingCase {
   hasEnded: boolean;
-  /** Of a case's rows, the last with the highest rank stands for it. It is 0 with no label. */
+  /** The last of a case's rows with the highest rank represents it. It is 0 with no label. */
   rank: number;
 }
 
@@ -79,12 +79,12 @@ export class TrainingCases {
   }
 }
 
-/** From 0 to 1. */
+/** A number from 0 to 1 that is fixed for each case, for sampling. */
 function lot(caseKey: string): number {
   return Number.parseInt(caseKey.slice(8, 16), 16) / 2 ** 32;
 }
 
-/** Evenly through time. Rare adverse cases are all kept, and each of the others stands for several. */
+/** Samples evenly through time. Rare adverse cases are all kept, and the others are weighted up. */
 export function sample(ended: readonly TrainingCase[], room: number): TrainingCase[] {
   const most = Math.min(MOST.cases, room);
   const adverse = ended.filter((each) => each.adverse).length;

@@ -15,7 +15,7 @@ import { asMember, RING_LIMITS, type Ring, type RingCase, RingSearch } from './r
 export interface LinkReport extends LinkValue, Pick<LinkFigures, 'total' | 'known' | 'adverse' | 'usualAmount'> {
   /** Absent where it is too busy for a ring. */
   ring?: Ring;
-  /** The ring's, or else its own newest. */
+  /** The ring's cases, or else the value's own newest. */
   cases: RingCase[];
   /** By the key of a case's row. */
   memories: Map<string, Memory>;

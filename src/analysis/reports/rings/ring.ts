@@ -11,9 +11,9 @@ import { SUBJECT } from '../../../evidence/links/figures.js';
 import { amountIn, type LinkValue, linkFacts, linkValues } from '../../../evidence/links/values.js';
 
 export const RING_LIMITS = {
-  /** A value's newest rows that are read. One with more is busy. */
+  /** The most rows read for a value. One with more is "busy". */
   rows: 100,
-  /** So is one that was seen with more values of one other link. */
+  /** A value seen with more than this many values of one other link is busy too. */
   spread: 20,
   /** A busy value is followed all the same where this share of its cases ended badly. */
   badShare: 0.25,
@@ -31,19 +31,19 @@ export interface RingMember extends LinkValue {
   stop?: Stop;
 }
 
-/** `open` went through or waits for a person, and has no ending yet. `refused` was turned down, however it ended. */
+/** `open` was accepted or waits for a person, and has not ended. `refused` was turned down, however it ended. */
 export type Standing = 'bad' | 'open' | 'good' | 'refused';
 
 export interface RingCase {
-  /** The row that stands for it. */
+  /** The case's representative row. */
   row: CaseRow;
-  /** The final one. */
+  /** The final decision. */
   decision?: string;
   label?: string;
   adverse: boolean;
   standing: Standing;
   amount?: number;
-  /** Their keys. */
+  /** The keys of the ring members that it names. */
   members: string[];
 }
 
@@ -57,7 +57,7 @@ export interface Ring {
   adverse: number;
   /** Absent where no case has an amount. */
   amounts?: Record<Standing | 'total', number> & { casesWithout: number };
-  /** False where a limit ended the search, so that every figure is a least. */
+  /** False where a limit ended the search, so that every figure is a lower bound. */
   isWhole: boolean;
 }
 

@@ -26,7 +26,7 @@ export interface Searchable {
 /** One part of a search. */
 export interface Condition {
   isMetBy(searched: Searchable): boolean;
-  /** Between them, these let the database find the rows that meet it. */
+  /** Database filters that together find the rows that meet it. */
   filters?: ValueFilter[];
   /** A case whose text has all these stems meets it too. */
   terms?: string[];
@@ -158,7 +158,7 @@ export function textTerms(text: string): string[] {
   return analyse(text).words.map(({ term }) => term);
 }
 
-/** Without the stop words, unless there is nothing else. */
+/** The text's terms without stop words, unless there is nothing else. */
 function searchTerms(text: string): string[] {
   const telling = analyse(text).words.flatMap(({ term, telling }) => (telling ? term : []));
   return telling.length > 0 ? telling : textTerms(text);

@@ -10,7 +10,7 @@ export interface Cell {
 const FOLDS = 5;
 /** Numbers are cut into at most so many ranges, of at least so many cases. */
 const RANGES = { most: 40, leastCases: 10 };
-/** A group's rate is drawn towards the overall rate as if by this many cases. */
+/** Smoothing: a group's rate is shrunk towards the overall rate as if by this many cases. */
 const PRIOR_CASES = 1;
 
 /** How well a fact predicts by itself, from 0.5 to 1. Having no value counts as a value. */

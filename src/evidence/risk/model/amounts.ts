@@ -5,14 +5,14 @@ import { CROWD, Headcount } from './people.js';
 /** A rare value is blurred over so many people on each side of it. */
 const BLUR = 3;
 
-/** A number's values in rising order, with whose they are. What it gives out is never the value of one person. */
+/** A numeric fact's sorted values, with their owners. It never reveals one person's value. */
 export class Amounts {
   constructor(
     private readonly sorted: Float64Array,
     private readonly whose: (place: number) => Whose,
   ) {}
 
-  /** The low end of the values from this place up, short of the few people who lie beyond it. */
+  /** The lowest value from this place up, skipping the few most extreme people. */
   least(from = 0): number | undefined {
     return this.blurred(this.reach(from, 1, CROWD));
   }
@@ -21,7 +21,7 @@ export class Amounts {
     return this.blurred(this.reach(this.sorted.length - 1, -1, CROWD));
   }
 
-  /** Edges near the wanted ones, which leave a crowd in every bin. */
+  /** Edges near the wanted ones, which leave at least `CROWD` people in every bin. */
   edges(wanted: readonly number[]): number[] {
     const near = wanted.flatMap((edge) => this.blurred(this.placeOf(edge)) ?? []).sort((a, b) => a - b);
     const last = this.sorted[this.reach(this.sorted.length - 1, -1, CROWD)]!;
@@ -42,7 +42,7 @@ export class Amounts {
     return bisectLeft(this.sorted, value);
   }
 
-  /** The value at a place if a crowd has it, and otherwise a round number among its neighbours. */
+  /** The value at a place if `CROWD` people share it, and otherwise a round number among its neighbours. */
   private blurred(place: number): number | undefined {
     const value = this.sorted[place];
     if (value === undefined) return undefined;

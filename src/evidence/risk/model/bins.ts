@@ -4,15 +4,15 @@ import { Amounts } from './amounts.js';
 import type { Binning, Example, Inputs, Whose, Work } from './model.js';
 import { CROWD, Crowds } from './people.js';
 
-/** A text's value has a bin of its own from this many examples, if they are a crowd's. */
+/** A text value gets its own bin from this many examples, if they belong to at least `CROWD` people. */
 const LEAST_OF_A_VALUE = 8;
 const MOST_VALUES = 60;
 const MOST_ITEMS = 20;
 const LONGEST_VALUE = 100;
 const MOST_TERMS = 256;
-/** The share of a number's values that may be slips, such as an income of 1. */
+/** The share of a number's values that may be entry errors, such as an income of 1. */
 const STRAY = 0.002;
-/** Of equal size, for one number and for all together. */
+/** The most equal-frequency bins: for one number, and for all together. */
 const BINS = { each: 48, all: 3000 };
 const ID_NAME = /(?:^|[\s_-])(?:id(?:$|[\s_-])|(?:no|nr|num|number|ref|reference|key|index)$)/i;
 const BLANK = /^\s*(?:|n\/?a|nan|null|-|\?)\s*$/i;
@@ -52,7 +52,7 @@ export function findBin({ key, edges, codes, values, item }: Binning, inputs: In
   return bisectRight(edges, number) + 1;
 }
 
-/** How each input is to be cut, and the names of those that only tell cases apart. */
+/** How each input is binned, and the names of those that are identifiers. */
 export function* chooseBins(
   examples: readonly Example[],
   directions: ReadonlyMap<string, unknown>,
@@ -87,7 +87,7 @@ export function* chooseBins(
   return found;
 }
 
-/** Nothing for an identifier. */
+/** Bins one input. Undefined for an identifier. */
 function cutInput(
   { name, link, codes }: Binning,
   values: FactValue[],

@@ -3,7 +3,9 @@ import type { Step, Sums } from './steps.js';
 
 export const FOLDS = 5;
 const MOST_ROUNDS = 400;
-/** Boosting ends after this many rounds that did not lower the held-out loss by a share of `LEAST_GAIN`. */
+/**
+ * Early stopping: boosting ends after this many rounds that did not lower the held-out loss by a share of `LEAST_GAIN`.
+ */
 const PATIENCE = 6;
 const LEAST_GAIN = 2e-4;
 
@@ -56,7 +58,7 @@ export function heldOut({ folds }: Sample, { scores }: Pick<Boosted, 'scores'>):
   return Float64Array.from(folds, (fold, i) => scores[fold]![i]!);
 }
 
-/** Goes round the columns in small steps, all folds side by side, and returns the round that did best held out. */
+/** Cyclic boosting over the columns, for all folds at once. Returns the round with the best held-out loss. */
 export function* boost(sample: Sample, columns: readonly Column[], start: Omit<Boosted, 'loss'>): Work<Boosted> {
   const effects = start.effects.map((own) => columns.map(({ size }, i) => own[i]?.slice() ?? new Float64Array(size)));
   const scores = start.scores.map((own) => own.slice());
@@ -86,7 +88,7 @@ export function* boost(sample: Sample, columns: readonly Column[], start: Omit<B
   return best;
 }
 
-/** The loss's slope and curvature at each example. Those of the fold that is left out are 0. */
+/** The loss's gradient and Hessian at each example. Those of the held-out fold are 0. */
 export function computeGradients(
   sample: Sample,
   fold: number,

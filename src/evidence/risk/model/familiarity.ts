@@ -25,13 +25,13 @@ export function isUnusual(term: Term, bin: number, inputs: Inputs): boolean {
   const { range: [least, most] = [0, 0], smallest = 0, isAge } = term;
   const number = asNumber(inputs.get(term.key)?.value);
   const isTiny = !isAge && least >= 0 && number < BEYOND * smallest && (number > 0 || least >= 1);
-  // The range lacks a crowd at each end, which is more of a small history's.
+  // The range omits `CROWD` people at each end, so a small history needs a wider margin.
   const margin = BEYOND + (10 * CROWD) / sum(term.cases);
   return isTiny || Math.max(least - number, number - most) > margin * (most - least);
 }
 
 /**
- * The facts in which the history cannot speak for a case, the weightiest first, if they are most of what the model
+ * The facts in which a case is outside the training data, most important first, if they are most of what the model
  * relies on. Otherwise none. It names facts, and never a value.
  */
 export function findGaps({ terms }: Model, inputs: ReadonlyMap<string, Input>): string[] {

@@ -20,7 +20,7 @@ import { fitTwins } from './twins.js';
 
 /** The facts count only where the held-out AUC is this many standard errors above chance. */
 const SURE = 2.5;
-/** The share of the held-out loss that makes pairs worth having to explain. */
+/** Pairs are kept only if they cut the held-out loss by this share. */
 const PAIRS_MUST_SAVE = 0.003;
 /** Up to this share of the effects' spread is given up to be rid of noise. */
 const NOISE_SHARE = 0.05;
@@ -72,7 +72,7 @@ export function* fitModel(
   const [candidates, boosted] = paired.loss < alone.loss * (1 - PAIRS_MUST_SAVE) ? [tried, paired] : [[], alone];
   const all = [...columns, ...candidates];
 
-  // A signal that barely shows is drawn towards the overall rate.
+  // A weak signal is shrunk towards the overall rate.
   const trust = 1 - (SURE / certainty) ** 2 / 2;
   const supported: Term[] = [];
   for (const [place, binning] of binnings.entries()) {
@@ -109,7 +109,7 @@ export function* fitModel(
   return { ...counts, baseline, terms, pairs, twins: heard?.twins, quality };
 }
 
-/** Each outcome is dealt round the folds by itself, so that all have the same rate. */
+/** Stratified folds, so that all have the same adverse rate. */
 function dealFolds(examples: readonly Example[]): Sample {
   const dealt = [0, 0];
   const outcomes = Uint8Array.from(examples, ({ adverse }) => Number(adverse));
@@ -169,7 +169,7 @@ function withoutThinBins(term: Term, { bins }: Column, examples: readonly Exampl
   };
 }
 
-/** Terms that may be chance lose their effects, unless they are a real part of the model together, as many weak facts are. */
+/** Zeroes insignificant terms, unless together they are a real part of the model, as many weak facts are. */
 function withoutNoise(terms: Term[]): Term[] {
   const weak = terms.filter(({ against, inFavour }) => against.length + inFavour.length === 0);
   const spreadOf = (some: readonly Term[]): number => sum(some, (term) => importance(term) ** 2);

@@ -6,7 +6,7 @@ export interface Input {
   value: FactValue;
   /** For a figure from a link's history. */
   link?: string;
-  /** The keys of rising figures whose effect this one may take back, and no more. */
+  /** The keys of rising figures whose effect this one may cancel, and no more. */
   fades?: string[];
   /** For an age: the fit learns from its true value, but the case is scored as if it were the lowest. */
   staysFresh?: boolean;
@@ -24,7 +24,7 @@ export interface Whose {
   people?: readonly string[];
 }
 
-/** A case that has ended. Its `weight` is how many cases it stands for, where only a sample is read. */
+/** A case that has ended. Its `weight` is how many cases it represents, where only a sample is read. */
 export interface Example extends Whose {
   inputs: Inputs;
   adverse: boolean;
@@ -43,7 +43,7 @@ export interface Binning {
   range?: [number, number];
   /** The smallest of its values above zero, but for a stray few. */
   smallest?: number;
-  /** Whether words often stood in its place. They count as missing. */
+  /** Whether it often had text in place of a number. That counts as missing. */
   hasWords?: boolean;
   /** Its special codes, each with a bin after those of the amounts. */
   codes?: number[];
@@ -55,11 +55,11 @@ export interface Binning {
   item?: string;
 }
 
-/** By bin: the effect in log odds, and how many examples fell there. Both are 0 where that is no crowd. */
+/** By bin: the effect in log odds, and the number of examples. Both are 0 in a bin of under `CROWD` people. */
 export interface Term extends Binning {
   effects: number[];
   cases: number[];
-  /** The bins whose higher risk is more than chance. Only those can be a reason. */
+  /** The bins whose higher risk is significant. Only those can be a reason. */
   against: number[];
   /** Likewise for a lower risk. */
   inFavour: number[];
@@ -70,11 +70,11 @@ export interface Pair {
   terms: [number, number];
   groups: [number[], number[]];
   effects: number[];
-  /** Whether unseen cases bear out that the two act together. */
+  /** Whether the interaction is significant on held-out cases. */
   isSupported: boolean;
 }
 
-/** The latest examples, for a sample in which a near twin says more than the terms do. */
+/** The latest examples, kept for a nearest-neighbour correction where that beats the terms alone. */
 export interface Twins {
   terms: number[];
   /** In base64, for each example: its bin in each of those terms, then 1 if it ended adversely. They are stored apart. */
@@ -85,7 +85,7 @@ export interface Twins {
   prior: number;
 }
 
-/** Of predictions for cases that the predicting model had not seen. */
+/** The quality of held-out predictions. */
 export interface Quality {
   auc: number;
   calibrationError: number;
@@ -108,7 +108,7 @@ export interface Model {
   clashes: { fact: string; direction: Direction; at: number }[];
 }
 
-/** Work that can be put down at each `yield`, so that it need not hold the event loop. */
+/** Work that can pause at each `yield`, so that it need not block the event loop. */
 export type Work<T> = Generator<void, T>;
 
 export function logistic(logOdds: number): number {

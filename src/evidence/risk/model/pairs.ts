@@ -4,7 +4,7 @@ import type { Pair, Term, Work } from './model.js';
 import { bestCross, byCross, SIDE } from './steps.js';
 
 const MOST_PAIRS = 10;
-/** Pairs are looked for among this many of the weightiest terms. */
+/** Pairs are searched among this many of the most important terms. */
 const AMONG = 14;
 /** As a chi-square. Chance reaches this in few samples, however many pairs and cuts are tried. */
 const LEAST_GAIN = 18;

@@ -1,6 +1,8 @@
 import type { Whose } from './model.js';
 
-/** A fit keeps no name, value or figure that fewer people share, so that an erasure has nothing to take out of it. */
+/**
+ * The anonymity threshold: a fit keeps no name, value or figure that fewer people share, so erasure need not change it.
+ */
 export const CROWD = 5;
 
 /** Counts people by their cases. A case with someone who was counted before adds nobody. */
@@ -15,7 +17,7 @@ export class Headcount {
   }
 }
 
-/** Finds the things, such as values or bins, that a crowd has. */
+/** Finds the things, such as values or bins, that at least `CROWD` people share. */
 export class Crowds<T> {
   private readonly counts = new Map<T, Headcount>();
 

@@ -8,7 +8,7 @@ export interface Scored {
   logOdds: number;
   /** By the model's terms: each one's own effect, with half of each pair's that it is in. */
   effects: number[];
-  /** The part of each of those that is more than chance. */
+  /** The statistically significant part of each effect. */
   supported: number[];
   /** The case's bin in each term. */
   bins: number[];

@@ -16,7 +16,10 @@ const BELIEVABLE = 0.9;
 const SURE = 1.28;
 /** A fact that varies among adverse cases only: the least of those, as a count and a share, and the most exceptions. */
 const ONE_SIDED = { cases: 10, share: 0.05, exceptions: 0.02 };
-/** Live cases vouch for a fact from so many of each ending, where it keeps this share of its AUC above chance. */
+/**
+ * Live cases clear a suspected leak once there are so many of each ending, and it keeps this share of its AUC above
+ * chance.
+ */
 const VOUCHING = { each: 10, share: 0.85 };
 const LEAST_ROWS = 30;
 /** Of a fact's values, so many are looked at to see whether they are identifiers. */
@@ -43,7 +46,7 @@ export interface ScreenedFact {
   missing: number;
   /** How well it predicts alone, from 0.5 to 1. */
   auc: number;
-  /** Present where nothing may be learned from it. `why` reads on from the fact's name. */
+  /** Present where nothing may be learned from it. `why` completes a sentence that starts with the fact's name. */
   leftOut?: { kind: 'leak' | 'row number' | 'protected' | 'identifier'; why: string };
 }
 
@@ -57,7 +60,7 @@ export interface Trusted {
 export const PROTECTED = 'is a protected attribute';
 export const IDENTIFIER = 'is an identifier';
 
-/** `screening`, all at once. */
+/** Runs `screening` without pausing. */
 export function screenFacts(cases: readonly EndedCase<Facts>[], trusted: Trusted = {}): ScreenedFact[] {
   const table = new Table();
   const rows = cases.map((each) => ({ ...each, facts: table.addFacts(each.facts) }));
@@ -147,7 +150,10 @@ function unfit(fact: string, values: readonly FactValue[], auc: number): Screene
   return identifies && !isCategory ? { kind: 'identifier', why: IDENTIFIER } : undefined;
 }
 
-/** Of numbers that all differ. A run of them with few gaps may be an amount, unless it starts at 0 or 1 or gives the outcome away. */
+/**
+ * Whether distinct numbers are row numbers. A nearly gapless run may be an amount, unless it starts at 0 or 1 or leaks
+ * the outcome.
+ */
 function isRowNumber(fact: string, numbers: readonly number[], auc: number): boolean {
   if (!numbers.every(Number.isInteger)) return false;
   if (UNNAMED.test(factKey(fact).replace(/[^\p{L}\p{N}]/gu, ''))) return true;
@@ -156,7 +162,9 @@ function isRowNumber(fact: string, numbers: readonly number[], auc: number): boo
   return isRun && (sorted[0] === 0 || sorted[0] === 1 || auc > BELIEVABLE);
 }
 
-/** A fact that was written down once the outcome was known. Live cases cannot have one, so they are the test of it. */
+/**
+ * Detects target leakage: a fact recorded after the outcome was known. Live cases cannot leak, so they are the test.
+ */
 function leak(cells: readonly (Cell & { live?: boolean })[], overall: number): ScreenedFact['leftOut'] {
   const [live, past] = [cells.filter((cell) => cell.live), cells.filter((cell) => !cell.live)];
   const auc = live.length === 0 ? overall : aucAlone(past);

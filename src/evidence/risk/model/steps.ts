@@ -1,8 +1,8 @@
 import type { Direction } from './model.js';
 
-/** The share of its best step that a term takes in a round. */
+/** The learning rate. */
 const RATE = 0.2;
-/** Curvature that is added to a step's, as if from cases that say "no effect". A case has at most a quarter. */
+/** L2 regularisation: added to a step's Hessian, to which one case adds at most a quarter. */
 const PRIOR = { value: 30, number: 10, cut: 2 };
 /** How much of a number's step is its best cut, and how stiff the curve that makes the rest. */
 const CUT_SHARE = 1 / 3;
@@ -81,7 +81,7 @@ function smooth({ slopes, curves }: Sums, into: Float64Array): void {
   for (let bin = 1; bin <= last; bin++) into[bin] = newton(into[bin]!, 1, 0);
 }
 
-/** Changes the step so that it ends on the nearest shape that never turns back: neighbours out of order are pooled. */
+/** Isotonic regression (pool adjacent violators): changes the step so that the effects stay monotonic. */
 function keepDirection(sign: number, curves: Float64Array, effects: Float64Array, into: Float64Array): void {
   const pools: { from: number; weight: number; mean: number }[] = [];
   for (let bin = 1; bin < into.length; bin++) {

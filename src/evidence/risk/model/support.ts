@@ -22,7 +22,7 @@ interface Cell {
   weight: number;
 }
 
-/** What unseen cases say of a term: whether its effects point to the errors that the model makes without it. */
+/** Tests a term's bins for significance: whether its effects predict the held-out errors of the model without it. */
 export function supportedBins(
   sample: Sample,
   boosted: Boosted,
@@ -50,7 +50,7 @@ export function supportedBins(
   return { against: binsWith(1), inFavour: binsWith(-1) };
 }
 
-/** Whether a pair says more on unseen cases than its two facts do, each by itself. */
+/** Whether a pair predicts held-out cases better than its two facts do separately. */
 export function isInteraction(sample: Sample, boosted: Boosted, column: Column, place: number): boolean {
   const cells = heldOutCells(sample, boosted, column, place);
   for (const groupOf of [(bin: number): number => Math.floor(bin / SIDE), (bin: number): number => bin % SIDE]) {

@@ -67,7 +67,7 @@ class TwinIndex {
   }
 }
 
-/** The terms' own estimate is a prior, which the outcomes of close examples outweigh. */
+/** Updates the model's log odds, as a prior, with the outcomes of close examples. */
 function updated(
   score: number,
   neighbours: readonly Neighbour[],
@@ -84,7 +84,7 @@ function updated(
 
 const indexes = new WeakMap<Twins, TwinIndex>();
 
-/** The log odds once a case's twins are heard. `bins` has its bin in each of the model's terms. */
+/** The log odds after the nearest-neighbour correction. `bins` has the case's bin in each of the model's terms. */
 export function withTwins(twins: Twins, terms: readonly Term[], bins: readonly number[], score: number): number {
   const used = twins.terms.map((i) => terms[i]!);
   const decoded = (): Buffer => Buffer.concat((twins.rows ?? []).map(([, row]) => Buffer.from(row, 'base64')));
