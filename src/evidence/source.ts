@@ -17,7 +17,7 @@ export interface Inquiry {
   query: CheckedQuery;
   category: Category;
   report: OnDegraded;
-  /** Of a run that others count among their links' cases. */
+  /** Set for a run in progress that others count in their links' velocity. */
   announcement?: Announcement;
   readOnly?: boolean;
 }
@@ -39,7 +39,7 @@ export interface Given {
   evidenceMissing?: string;
 }
 
-/** What one source has to say of a case. */
+/** What one source found about a case. */
 export interface Evidence {
   /** Its lines for the context. */
   section?: Section;
@@ -57,7 +57,7 @@ export interface Evidence {
   linkFigures?: StoredFigures;
 }
 
-/** One kind of evidence. The run sees to the budget, `shadow`, erasure and failure, for all sources alike. */
+/** One kind of evidence. The run handles the budget, `shadow`, erasure and failure for all sources. */
 export interface Source {
   /** What it needs of the search that all sources share. */
   wants?(inquiry: Inquiry): Wanted | undefined;

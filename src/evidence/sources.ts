@@ -31,10 +31,10 @@ export const SOURCES: readonly Source[] = [
   estimateDue,
 ];
 
-/** Those that an answer is checked against. */
+/** The sources that an answer is checked against. */
 export const STANDARDS: typeof SOURCES = [precedents, lessons];
 
-/** For a caller that has made its own context: those, and the ones whose absence is flagged. */
+/** For a caller that has made its own context: `STANDARDS`, and the sources whose absence is flagged. */
 export const CHECKS: typeof SOURCES = [...STANDARDS, links, risks, undeclaredLabels, estimateDue];
 
 /** What an executor was given, from what the sources put in its decision record. */
@@ -43,7 +43,7 @@ export function givenBefore(learned: object = {}): Partial<Given> {
   return definedOnly({ risk: risk && { ...risk, leftOut: risk.leftOut ?? [] }, links, baseRate, evidenceMissing });
 }
 
-/** Asks the sources side by side, on one search. */
+/** Queries the sources concurrently, sharing one search. */
 export function consult(
   sources: readonly Source[],
   asked: Inquiry,
@@ -52,7 +52,7 @@ export function consult(
   const inquiry = inArm(asked);
   const wants = Object.assign({}, ...sources.map((source) => source.wants?.(inquiry)));
   const retrieval = screenedRecall({ ...inquiry, query: { ...inquiry.query, wants } }, embedding);
-  // A source that does not need the search stands when that fails, and the others tell of the failure.
+  // A source that does not need the search survives its failure, and the others report it.
   void Promise.allSettled([retrieval]);
   return sources.map(async ({ gather }) => gather(inquiry, retrieval));
 }

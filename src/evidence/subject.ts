@@ -15,7 +15,7 @@ import { lineWriter } from './precedents/precedents.js';
 import type { Evidence, Inquiry, Retrieval, Source } from './source.js';
 
 const LEAST_TOKENS_EACH = 45;
-/** Of each kind that a reader would look for first: those that ended badly, those that ended, and the latest. */
+/** How many of a subject's cases are shown: those that ended badly, those that ended, and the latest. */
 const PLACES = { adverse: 3, ended: 1, all: 5 };
 const NEWEST_ROWS = 500;
 
@@ -64,7 +64,7 @@ async function readRows(inquiry: Inquiry): Promise<{ rows: CaseRow[]; isWhole: b
   return { rows: adverse.length > 0 ? [...rows, ...(await read([...adverse]))] : rows, isWhole: false };
 }
 
-/** The most telling rows first, and the totals. A case counts once, whatever its runs. */
+/** The rows to show, most important first, and the totals. A case counts once, however many runs it had. */
 function chooseRows(inquiry: Inquiry, stored: CaseRow[]): { shown: CaseRow[]; cases: number; adverse: number } {
   const { query, category } = inquiry;
   const { clock } = earlierCases(inquiry);

@@ -30,13 +30,17 @@ export interface Audit {
   export(person: Person): AsyncIterable<PersonalRecord>;
   /** Checks every record of a tenant's trail, and names each that was edited, removed or put in. */
   verify(query?: VerifyQuery): Promise<Verification>;
-  /** After a secret is lost: accepts every tenant's trail as it stands, under this instance's secret, and records who did. */
+  /**
+   * After a secret is lost: accepts every tenant's trail as it is, under this instance's secret, and records who did.
+   */
   rekey(query: { by: string }): Promise<{ vouched: number }>;
   /** Keeps the audit records of a person or a case from being destroyed, until it is released. */
   hold(hold: LegalHold): Promise<void>;
   /** Also destroys what the hold alone had kept from `forget`. */
   release(hold: LegalHold): Promise<void>;
-  /** Destroys at once all that `forget` had to keep and that is due, as ordinary use does bit by bit. It counts decision records. */
+  /**
+   * Destroys now what `forget` had to keep and is due, which ordinary calls do gradually. It counts decision records.
+   */
   sweep(query?: { tenantId?: string }): Promise<{ destroyed: number; held: number }>;
 }
 

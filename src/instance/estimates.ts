@@ -14,7 +14,7 @@ const CARD = options({ ...SCOPE, version: v.optional(ID) });
 const PIN = options({ ...TENANT, category: ID, version: ID, by: ID });
 const UNPIN = options({ ...TENANT, category: ID, by: v.optional(ID) });
 
-/** With no version, the pin is taken away. */
+/** With no version, the pin is removed. */
 type PinChange = CheckedScope & { version?: string; by?: string };
 
 export interface EstimateVersion {
@@ -34,9 +34,9 @@ export interface Estimates {
   list(scope: Scope): Promise<EstimateVersion[]>;
   /** Makes every run in the category use this version, until `unpin`. Pinning an older one rolls back. */
   pin(query: Input<typeof PIN>): Promise<void>;
-  /** Goes on to the latest version that passed its trial. */
+  /** Returns to the latest version that passed its trial. */
   unpin(query: Input<typeof UNPIN>): Promise<void>;
-  /** The model card of a version, or of the one in use. Nothing while there are too few outcomes. */
+  /** The model card of a version, or of the one in use. Undefined while there are too few outcomes. */
   card(query: Input<typeof CARD>): Promise<ModelCard | undefined>;
 }
 

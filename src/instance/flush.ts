@@ -21,7 +21,7 @@ export async function flush(runtime: Runtime): Promise<{ pending: number; setAsi
   await Promise.all([runtime.trail.closeEnds(), fitsOf(runtime).idle()]);
   const { pending = 0, setAside = 0 } = (await runtime.store.flush?.()) ?? {};
   if (pending === 0) {
-    // What was just delivered may have jobs, outcomes and ends of its own.
+    // Delivered writes may bring extraction jobs, outcomes and loose trail ends of their own.
     await Promise.all([runtime.extraction?.flush(), fitChanged(runtime)]);
     await runtime.trail.closeEnds();
   }

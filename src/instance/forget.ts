@@ -29,7 +29,7 @@ const FORGET = options({
 /** A user, a subject or a case, exactly one. */
 export type ForgetQuery = Input<typeof FORGET>;
 
-/** Erasures that run at the same time may have to change one record in turn. */
+/** Retries for when concurrent erasures conflict on one record. */
 const TRIES = 10;
 
 export async function forget(runtime: Runtime, given: ForgetQuery): Promise<ErasureResult> {

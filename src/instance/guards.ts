@@ -27,7 +27,10 @@ export function withKeys({ keys }: Runtime, access: KeyAccess): Guard {
   return async (proceed) => keys.whenReady(access, proceed);
 }
 
-/** Also refuses a misspelt category. Erasure and the audit trail go without, so that they reach what one holds. */
+/**
+ * Also refuses a misspelt category. Erasure and the audit trail skip this, so that they reach what was stored under
+ * one.
+ */
 export function inCategory({ keys, categories }: Runtime, access: KeyAccess): Guard {
   return async (proceed, given) => {
     checkNearMiss(given?.category, categories.keys());
@@ -35,7 +38,7 @@ export function inCategory({ keys, categories }: Runtime, access: KeyAccess): Gu
   };
 }
 
-/** Refuses while a past case is being decided again, since the call tells how things stand today. */
+/** Throws while a past case is being decided again, since the call reports today's state. */
 export function presentOnly(prefix = ''): Guard {
   return (proceed, _given, name) => {
     checkIsPresent(prefix + name);
@@ -55,7 +58,7 @@ export function thenRecount(runtime: Runtime): Guard {
   };
 }
 
-/** After a call that has reached the store, a share of the erasures that have come due. */
+/** After a call that has reached the store, carries out some of the erasures that are due. */
 export function thenSweep(runtime: Runtime): Guard {
   return async (proceed, given) => {
     const result = await proceed();

@@ -77,18 +77,21 @@ export interface Hindsight {
   recall(query: RecallQuery): Promise<RecalledMemory[]>;
   /** Embeds the memories that have no vector from this instance's embedder. */
   reembed(query?: ReembedQuery): Promise<Reembedded>;
-  /** Attaches the truth to a run or a note. The latest stands, and all are kept. `null` withdraws a label or a verdict. */
+  /**
+   * Records the outcome of a run or a note. The latest applies, and all are kept. `null` withdraws a label or a
+   * verdict.
+   */
   recordOutcome(outcome: OutcomeReport): Promise<OutcomeReceipt>;
   recordOutcomes(outcomes: readonly OutcomeReport[]): Promise<OutcomeResult[]>;
-  /** How the closest cases ended; nothing where fewer than five have an outcome. */
+  /** How the closest cases ended. Undefined where fewer than five have an outcome. */
   baseRate(query: Omit<RecallQuery, 'limit'>): Promise<BaseRate | undefined>;
   /** A case's risk estimate, links and base rate. It writes no memory and calls no model. */
   assess(query: AssessQuery): Promise<Assessment>;
-  /** A short answer, or a profile, that rests on the scope's memories. */
+  /** A short answer, or a profile, based on the scope's memories. */
   reflect(query: ReflectQuery): Promise<Synthesis>;
   corrections: Corrections;
   incidents: Incidents;
-  /** Runs an action under a lasting claim, so that retries and other processes do not repeat it. */
+  /** Runs an action under a durable claim, so that retries and other processes do not repeat it. */
   once<Value, Input = undefined>(
     options: OnceOptions<Input>,
     action: OnceAction<Input, Value>,
@@ -97,7 +100,7 @@ export interface Hindsight {
   estimates: Estimates;
   /** Stated confidence against the share of answers that proved right. */
   calibration(query: { tenantId?: string; category: string; asOf?: GivenTime }): Promise<Calibration>;
-  /** Gives a case its final decision, as a person. The latest stands, and all are kept in the trail. */
+  /** Records a person's final decision on a case. The latest applies, and all are kept in the trail. */
   override(decision: Override): Promise<OverrideReceipt>;
   /** A person's decision on the case, or else its latest. */
   finalDecision(query: CaseReference): Promise<FinalDecision>;
@@ -110,14 +113,20 @@ export interface Hindsight {
   audit: Audit;
   /** What a category decided in a period and how that turned out, with the holdout, drift and fairness. */
   monitor(query: MonitorQuery): Promise<Monitoring>;
-  /** Decides past cases again with a candidate, each as things stood then, and reports what changes. It writes nothing. */
+  /**
+   * Decides past cases again with a candidate, using only what was known then, and reports what changes. It writes
+   * nothing.
+   */
   compare<T>(options: CompareOptions, executor: CompareExecutor<T>, finalize?: Finalize<T>): Promise<Comparison>;
   stats(query?: StatsQuery): Promise<Stats>;
   /** The store in use, for `createRouter({ store })`. The instance's `close` closes it. */
   readonly store: Store;
   /** Does the upkeep that is due in every tenant and category. Schedule it where the host freezes idle instances. */
   maintain(): Promise<Maintenance>;
-  /** Finishes this process's upkeep, and sends its outbox. `pending` writes are still to go; those `setAside` were refused for good. */
+  /**
+   * Finishes this process's upkeep, and sends its outbox. `pending` writes still wait; those `setAside` were rejected
+   * permanently.
+   */
   flush(): Promise<{ pending: number; setAside?: number }>;
   close(): Promise<void>;
 }
@@ -127,7 +136,7 @@ const RECALL = options({ ...QUERY.entries, request: v.optional(TEXT) });
 const { limit: _limit, ...UNLIMITED } = RECALL.entries;
 const BASE_RATE = options(UNLIMITED);
 
-/** An instance whose calls are typed by its categories. It can be passed wherever a `Hindsight` is taken. */
+/** An instance whose calls are typed by its categories. It can be passed wherever a `Hindsight` is accepted. */
 export interface TypedHindsight<D extends Declared>
   extends Omit<Hindsight, keyof TypedCalls<Declared>>,
     TypedCalls<D> {}
@@ -189,7 +198,7 @@ export function instanceOn(runtime: Runtime): Hindsight {
   return hindsight;
 }
 
-/** Each call, before its guards. */
+/** The instance's methods, without their guards. */
 function callsOn(runtime: Runtime): Hindsight {
   const report = reporter(runtime);
   const reflector = new Reflector(runtime, report, runtime.model);

@@ -27,7 +27,9 @@ export interface UpkeepStep {
 }
 
 export interface Maintenance {
-  /** `busy`: another call holds the lease, and this one did nothing. `failed`: some part did, and the rest was done. */
+  /**
+   * `busy`: another call holds the lease, and this one did nothing. `failed`: some part failed, and the rest was done.
+   */
   status: 'done' | 'failed' | 'busy';
   /** A part that had nothing to do is left out. */
   done: UpkeepStep[];

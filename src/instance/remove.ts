@@ -17,7 +17,7 @@ import { flagKey } from '../memory/learning/flags.js';
 import { verdictRemovals } from '../memory/learning/verdicts.js';
 import { memoryOf } from '../memory/records.js';
 
-/** Far more than the model may draw from one run, over its retries. */
+/** Far more facts than the model may extract from one run, over its retries. */
 const MOST_DRAWN = 200;
 const REMOVE = options({ ...SCOPE, id: ID });
 
@@ -25,7 +25,7 @@ function tombstone({ key, type, partition, revision }: StoredRecord): Write {
   return { op: 'put', record: { ...newRecord({ key, type, partition, at: 0 }, null, revision), body: null } };
 }
 
-/** Takes one memory out for good, with its outcomes, flag and extracted facts. The audit trail keeps what it has. */
+/** Deletes one memory, with its outcomes, flag and extracted facts. The audit trail is not changed. */
 export async function remove(runtime: Runtime, given: Scope & { id: string }): Promise<{ removed: number }> {
   const scope = parseCall('remove', REMOVE, given);
   const [key, store] = [memoryKey(scope, scope.id), whole(runtime.store)];
@@ -42,7 +42,7 @@ export async function remove(runtime: Runtime, given: Scope & { id: string }): P
   });
   const taken = gone.map((each): Write => ({ op: 'drop', key: takenKey(memoryOf(each)) }));
   await keep(runtime, [...gone.map(tombstone), ...learned, ...taken]);
-  // Nobody owns anything under this name. The erasure clears the store's journal and indexes, and what was derived from it.
+  // An erasure of an unused owner, which clears the memory from the store's journal, indexes and derived records.
   const isLearnedFrom = learned.length > 0 || (isLive(record) && memoryOf(record).facts);
   const derived = isLearnedFrom ? derivedTag(scope.tenantId) : undefined;
   const erasure = { owner: digest('removed', key), revision: nextRevision(), at: runtime.now() };

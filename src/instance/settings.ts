@@ -41,20 +41,20 @@ const OPTIONS = options({
   store: v.optional(v.lazy((given) => (typeof given === 'string' ? v.string() : STORE))),
   /** Adds recall by meaning. */
   embedder: v.optional(EMBEDDER),
-  /** Orders the best matches of a text again, by reading each beside the request. */
+  /** Reorders the best text matches by scoring each against the request. */
   reranker: v.optional(RERANKER),
   /** Answers text recall and `reflect`: see `genkitx-hindsight/vectorize`. */
   server: v.optional(
     satisfying<RecallServer>('what vectorize({ client }) returns', (server) => typeof server?.attach === 'function'),
   ),
-  /** Writes the answers of `reflect`, and draws the facts of a category with `extract`. Nothing else calls it. */
+  /** Writes the answers of `reflect`, and extracts facts in a category with `extract`. Nothing else calls it. */
   model: v.optional(callback<(prompt: string) => Promise<string>>()),
   categories: v.optional(recordOf(unchecked<CategoryOptions>()), {}),
   /** How long one remote call may take; 2,000 when absent. A store made by `withFallback` has its own. */
   deadlineMs: DEADLINE_MS,
   /**
-   * Signs audit records, and keys the tokens that stand for redacted numbers; `HINDSIGHT_SECRET` when absent, and
-   * then a local store's own key. `[newer, older]` replaces one.
+   * Signs audit records, and keys the tokens that replace redacted numbers; `HINDSIGHT_SECRET` when absent, and then a
+   * local store's own key. `[newer, older]` rotates it.
    */
   secret: v.optional(unchecked<string | string[]>()),
   /** False keeps card numbers, IBANs and US social security numbers as they are. A function redacts more. */
@@ -94,7 +94,7 @@ export function runtimeOf(given: HindsightOptions): Runtime {
   const keys = new StoreKeys(own, secrets, emit, () => {
     trail.startAgain();
     dropFits(runtime);
-    // Counts, lessons and listed names are held by store, so none is found under a new one.
+    // Counts, lessons and names are cached by store object, so a new wrapper drops those caches.
     runtime.store = forwarding(store);
   });
   const clock = now ? (): number => parse('What now() returns', TIME, now()) : Date.now;
@@ -142,7 +142,7 @@ function storeOf(given: HindsightOptions['store'], deadlineMs: number): Store {
   return given.remote && !isGuarded(given) ? withBreaker(given, deadlineMs) : given;
 }
 
-/** A listener's fault must not cost a caller a result, and must not vanish either. */
+/** A listener's error becomes a process warning, so that it neither fails a call nor goes unseen. */
 function emitterFor(onEvent: HindsightOptions['onEvent']): Emit {
   const deliver = async (event: HindsightEvent): Promise<void> => onEvent?.(event);
   return (event: HindsightEvent): void => {

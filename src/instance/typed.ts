@@ -8,7 +8,7 @@ import type { Assessment, AssessQuery } from '../evidence/assess.js';
 import type { OutcomeReceipt, OutcomeReport } from '../memory/learning/outcomes.js';
 import type { HindsightOptions } from './settings.js';
 
-/** The settings whose exact words the types follow. */
+/** The settings whose literal types are inferred. */
 type Worded =
   | 'rules'
   | 'triage'
@@ -132,7 +132,10 @@ export interface TypedCalls<D extends Declared> {
     executor: Executor<T, RunFacts<D, Name>>,
     finalize?: Finalize<T>,
   ): Promise<RunResult<D, Name, T>>;
-  /** Decides past cases again with a candidate, each as things stood then, and reports what changes. It writes nothing. */
+  /**
+   * Decides past cases again with a candidate, using only what was known then, and reports what changes. It writes
+   * nothing.
+   */
   compare<T, Name extends string = string>(
     options: Omit<CompareOptions, 'category'> & { category: Name },
     executor: CompareExecutor<T, RunFacts<D, Name>>,
@@ -142,7 +145,10 @@ export interface TypedCalls<D extends Declared> {
   assess<Name extends string>(query: InCategory<AssessQuery, D, Name> & { facts: unknown }): Promise<Assessment>;
   /** Stores a note. The same id in a scope replaces it. */
   retain<Name extends string, Label extends string>(note: TypedNote<D, Name, Label>): Promise<Memory>;
-  /** Attaches the truth to a run or a note. The latest stands, and all are kept. `null` withdraws a label or a verdict. */
+  /**
+   * Records the outcome of a run or a note. The latest applies, and all are kept. `null` withdraws a label or a
+   * verdict.
+   */
   recordOutcome<Name extends string, Label extends string>(
     outcome: TypedReport<D, Name, Label>,
   ): Promise<OutcomeReceipt>;

@@ -34,7 +34,10 @@ function staysText(name: string, value: FactValue, { facts: schema, links = [] }
   return links.some((link) => factKey(link) === factKey(name)) && String(readText(value)) !== value;
 }
 
-/** What a call's facts are: a whole case, in a run or not, which must have any that are required; a note, which may have none; or a search. */
+/**
+ * How a call uses its facts: a "run" or "case" needs all the required ones, a "note" may have none, and a "search"
+ * some.
+ */
 type Use = 'run' | 'case' | 'note' | 'search';
 
 /**

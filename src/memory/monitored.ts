@@ -7,7 +7,9 @@ import { folded, namesIn } from './fact-filter.js';
 
 const LONGEST_GROUP = 60;
 
-/** A band includes its lower edge. Nothing where the value is missing, or where bands need a number. */
+/**
+ * The group of a monitored value. A band includes its lower edge. Undefined if it is missing, or bands need a number.
+ */
 export function groupOf(value: FactValue | undefined, bands: true | number[]): string | undefined {
   const text = [value ?? ''].flat().join(', ').trim().toLowerCase().slice(0, LONGEST_GROUP);
   if (bands === true || text === '') return text || undefined;

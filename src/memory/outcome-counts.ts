@@ -111,7 +111,7 @@ function mayHaveGoneThrough(category: VocabularyOptions, group: CaseCount): bool
   return wasAccepted(category, group) || (kind !== 'note' && isUnknown);
 }
 
-/** The keys of those records that would have matured, but for news in another memory of their case. */
+/** The keys of those records that would have matured, but for an outcome on another memory of their case. */
 export async function overtakenAmong(
   store: Store,
   category: VocabularyOptions,

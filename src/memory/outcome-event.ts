@@ -44,7 +44,7 @@ export function outcomeToStore(
   return { body, at };
 }
 
-/** The event to append, or nothing for a repeated delivery of one that the record has. */
+/** The event to append, or undefined for a repeated delivery of one that the record has. */
 export function outcomeEvent(
   { body, at }: CheckedOutcome,
   now: number,
@@ -70,7 +70,10 @@ export function outcomeEvent(
   };
 }
 
-/** A person, a retry or a new note can change a memory's decision. What happened still holds then, and a verdict does not. */
+/**
+ * The events that apply to `decision`. When a memory's decision changes, earlier labels still apply, and verdicts do
+ * not.
+ */
 export function eventsAbout(decision: string | undefined, events: readonly RecordEvent[]): RecordEvent[] {
   return events.flatMap((event) => {
     if (judges(event, decision)) return event;
@@ -79,7 +82,9 @@ export function eventsAbout(decision: string | undefined, events: readonly Recor
   });
 }
 
-/** A reason is erased with its memory's people, so it cannot pass to a memory that lacks one of them. */
+/**
+ * Throws if an outcome's reason would pass to a memory that lacks one of its owners, where their erasure would miss it.
+ */
 export function checkHeir(before: Pick<StoredRecord, 'events' | 'owners'>, owners: string[], id: string): void {
   if (before.owners.every((owner) => owners.includes(owner))) return;
   if (!before.events?.some(({ body }) => (JSON.parse(body) as Outcome).reason !== undefined)) return;

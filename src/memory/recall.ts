@@ -18,7 +18,7 @@ import { servedCandidates, withLead } from './served.js';
 /** A record's size is known only once it is read, so a large recall reads this many at a time. */
 const RECORDS_PER_READ = 64;
 const MOST_BYTES = 16 * 2 ** 20;
-/** Each search after the first passes over up to 200 more rows whose hash collides with one of the request's. */
+/** Each search after the first skips up to 200 more rows whose hash collides with one of the request's. */
 const MOST_SEARCHES = 25;
 /** A pause this long ends a conversation. A run leaves several records under its user. */
 const CONVERSATION = { pauseMs: 30 * 60_000, records: 12 };
@@ -28,11 +28,11 @@ type ReadRecords = (keys: readonly string[]) => Promise<(StoredRecord | undefine
 export interface Recollection {
   memories: RecalledMemory[];
   found: Found;
-  /** How all the cases of each visible partition stand, the shared one last. Nothing in an outage. */
+  /** The outcome totals of each visible partition, the shared one last. Undefined in an outage. */
   counts(): Promise<OutcomeCounts[] | undefined>;
   /** The records that `found` names. */
   records: ReadonlyMap<string, StoredRecord | undefined>;
-  /** One of those as the query may see it, if it may. */
+  /** One of those records as a memory, if the query may see it. */
   read(key: string, since?: number): Memory | undefined;
 }
 

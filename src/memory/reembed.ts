@@ -55,7 +55,7 @@ export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnD
     const found = await embeddings.ofTexts(texts, report);
     const writes = lacking.flatMap(({ record, memory }, i): Write[] => {
       if (!found[i]) return [];
-      // The least step, so that a write or an erasure that still waits in some outbox stays the newer.
+      // The smallest increment, so that a write or an erasure that still waits in some outbox stays the newer.
       const next = { ...record, revision: justAfter(record.revision), entry: entryOf(memory) };
       return [{ op: 'put', record: withEmbedding(next, found[i]), ifRevision: record.revision }];
     });

@@ -7,7 +7,9 @@ import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
 import { withEnding } from './search/index.js';
 
-/** The record as one that leaves recall at `at`. Its revision is the very next, so an erasure or a rewrite of it stands. */
+/**
+ * Marks a record as leaving recall at `at`. Its revision is the very next, so an erasure or a rewrite of it still wins.
+ */
 export function replacedWrites(record: StoredRecord | undefined, at: string): Write[] {
   if (!isLive(record) || !record.entry) return [];
   const memory = bodyOf<Memory>(record);

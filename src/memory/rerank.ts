@@ -8,11 +8,11 @@ import type { CheckedQuery } from './recall-query.js';
 import { isFollowUp } from './search/index.js';
 
 const POOL = 24;
-/** The reranker's part in the order. Both scores are first put in standard deviations of their pool. */
+/** The reranker's weight in the blend. Both scores are first standardised within the pool. */
 const SHARE = 0.65;
 const CHARACTERS = { request: 500, text: 1500, before: 160 };
 
-/** A case is found by its facts, which a reranker does not read. */
+/** How many candidates to rerank. None for a query with facts, which a reranker does not read. */
 export function poolFor({ reranker }: Runtime, { limit, facts, request }: CheckedQuery): number | undefined {
   return reranker && limit > 0 && !hasFacts(facts) && request.trim() !== '' ? POOL : undefined;
 }
@@ -23,7 +23,7 @@ function standardised(scores: readonly number[]): number[] {
   return scores.map((score) => (spread > 0 ? (score - centre) / spread : 0));
 }
 
-/** The pool by a blend of both scores. Where the reranker fails or is late, the pool as it came. */
+/** Orders the pool by a blend of both scores, or leaves it unchanged where the reranker fails or is late. */
 export async function reranked(
   { reranker, deadlineMs }: Runtime,
   { request, earlier = [] }: CheckedQuery,

@@ -10,7 +10,7 @@ export function scrubbed<T>(value: T, { scrub }: Pick<Category, 'scrub'>): T {
   return left === json ? value : JSON.parse(left);
 }
 
-/** What a caller's words pass through before they are stored: numbers are redacted, and hidden facts are taken out. */
+/** Makes the function that cleans a caller's text for storage: it redacts numbers, and removes hidden facts. */
 export function cleanerOf(runtime: Runtime, { tenantId, category }: CheckedScope): Redactor {
   const redact = runtime.redactor(tenantId);
   return <T>(value: T): T => scrubbed(redact(value), runtime.category(category));

@@ -5,7 +5,7 @@ import type { OnDegraded } from '../core/ports/store.js';
 import type { Runtime } from '../core/runtime.js';
 import type { CheckedQuery } from './recall-query.js';
 
-/** What a server cannot rank or filter by. */
+/** The name of the first query option that a server cannot rank or filter by, if any. */
 function beyondText({ facts, since, until, where }: CheckedQuery): string | undefined {
   if (facts && Object.keys(facts).length > 0) return 'facts';
   if (since !== undefined) return 'since';
@@ -20,7 +20,7 @@ export function unhonoured(option: string): HindsightError {
   );
 }
 
-/** For `recall` and `reflect`, which an instance with a server promises to put to that server. */
+/** Throws if the instance has a server that cannot answer this query. For `recall` and `reflect`. */
 export function checkServable({ server }: Runtime, query: CheckedQuery): CheckedQuery {
   // The store ranks for a past case, since a server knows no dates.
   const option = server && !pastCase() && beyondText(query);
@@ -28,7 +28,7 @@ export function checkServable({ server }: Runtime, query: CheckedQuery): Checked
   return query;
 }
 
-/** The server's ranking, or nothing where the store's must stand. */
+/** The server's ranking, or undefined where the store's must be used. */
 export async function servedCandidates(
   { server }: Runtime,
   query: CheckedQuery,

@@ -27,7 +27,9 @@ export function accountOf(tenantId: string, budget: Budget, now: number): Accoun
 
 /** Counters that the store raises atomically, and only up to their limit, so that they hold across processes. */
 export class Spending {
-  /** One write for each account is under way at a time, and takes all that has gathered: Firestore is slow on a hot document. */
+  /**
+   * One write per account is in flight at a time, and batches all waiting charges: Firestore is slow on a hot document.
+   */
   private readonly waiting = new Map<string, Charge[]>();
 
   constructor(private readonly store: Store) {}
@@ -38,8 +40,8 @@ export class Spending {
   }
 
   /**
-   * False, with nothing taken, where the amount would pass the budget, unless it is to count `anyway`. A negative amount
-   * gives back what was reserved and not spent.
+   * False, with nothing charged, where the amount would pass the budget, unless `anyway`. A negative amount refunds
+   * what was reserved and not spent.
    */
   async charge({ key, usd: limit }: Account, usd: number, anyway: boolean): Promise<boolean> {
     const units = Math.round(usd * UNITS);

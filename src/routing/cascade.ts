@@ -38,7 +38,7 @@ export class Cascade {
     this.began = begin(chooser.runtime.store, ownersOf(wish.caller));
   }
 
-  /** One turn. No tool has run on a draft, so any tier can take the turn again. */
+  /** One turn. No tool has run on a draft, so any tier can retry the turn. */
   async turn<T>(size: Size, ask: Ask<T>, signal?: AbortSignal): Promise<T> {
     const { chooser, wish, runId } = this;
     const { tiers } = chooser.settings;
@@ -105,7 +105,10 @@ export class Cascade {
     return { runId, tier: tier.name, model: tier.model, complexity, reason, attempts };
   }
 
-  /** Whether the tier may take a turn. Its expected cost is set aside first, so that calls side by side cannot overspend. */
+  /**
+   * Reserves the tier's expected cost, so that concurrent calls cannot overspend. False if the budget does not allow
+   * it.
+   */
   private async reserve(tier: Tier, size: Size, anyway: boolean): Promise<boolean> {
     const { chooser, wish, bill } = this;
     const needed = bill.cost + expectedCost(tier, size) - bill.reserved;
@@ -119,7 +122,7 @@ export class Cascade {
     return taken ?? true;
   }
 
-  /** Adds a draft to the attempts and the bill, and returns what takes it as the answer. */
+  /** Adds a draft to the attempts and the bill, and returns a function that accepts it as the answer. */
   private count<T>(tier: Tier, draft: Draft<T> & { latencyMs: number }): () => T {
     const latest = this.attempts.at(-1);
     const fresh = { model: tier.model, tier: tier.name, complexity: this.wish.complexity, success: false };

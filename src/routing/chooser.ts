@@ -17,7 +17,7 @@ import { BUDGET, type Settings, type Tier } from './settings.js';
 import { type Traits, toBase64, traitsOf } from './traits.js';
 import { ROUTE_QUERY, type Route, type RouteQuery } from './types.js';
 
-/** Reckoned with for an answer whose length is not limited. */
+/** Assumed for an answer whose length is not limited. */
 const OUTPUT_TOKENS = 1000;
 const EMBEDDED_CHARACTERS = 4000;
 
@@ -28,7 +28,7 @@ export interface Size {
   unable?: readonly Tier[];
 }
 
-/** The tier that a call should have, before windows, outages and budgets have their say. */
+/** The preferred tier for a call, before context windows, outages and budgets are considered. */
 export interface Wish extends Pick<Route, 'complexity' | 'reason'> {
   caller: Parsed<typeof ROUTE_QUERY>;
   tier: Tier;
@@ -37,7 +37,10 @@ export interface Wish extends Pick<Route, 'complexity' | 'reason'> {
   budget?: Account;
 }
 
-/** A tier's own limit goes before the call's. The OpenAI-compatible plugin passes one on only under that protocol's names. */
+/**
+ * The output limit: the tier's, or else the call's. The OpenAI-compatible plugin passes one on only under that
+ * protocol's names.
+ */
 function outputLimit({ config = {} }: Tier, { output }: Size): number | undefined {
   const limits = [config.max_completion_tokens, config.max_tokens, config.maxOutputTokens, output];
   return limits.find((limit): limit is number => typeof limit === 'number' && limit > 0);
@@ -77,7 +80,7 @@ export class Chooser {
     return category === undefined ? sensitive.length > 0 : sensitive.some((each) => sameLabel(each, category));
   }
 
-  /** The work's value. Where it fails or is late, the call goes on with nothing, and an event says so. */
+  /** Waits for the work. If it fails or is late, emits an event and returns undefined. */
   async tolerate<T>(part: string, work: Promise<T>, runId?: string): Promise<T | undefined> {
     const { deadlineMs } = this.settings;
     try {
@@ -124,7 +127,9 @@ export class Chooser {
     return { ...common, tier: explored ?? tier, sensitive: false, reason, traits };
   }
 
-  /** The tiers to try, in order: the one wished for, those above it, and then those below. Any that are down come last. */
+  /**
+   * The tiers to try, in order: the preferred one, those above it, and then those below. Any that are down come last.
+   */
   candidates({ tier, sensitive }: Pick<Wish, 'tier' | 'sensitive'>, size: Size): Tier[] {
     const { tiers } = this.settings;
     if (sensitive) return [this.top];

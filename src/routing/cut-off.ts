@@ -23,7 +23,9 @@ function accuracyOf(results: readonly (boolean | undefined)[], unknown: number):
   return { share, variance: (share * (1 - share)) / known.length };
 }
 
-/** What the lower tier loses on a band of like prompts. Where it has answered none, the next harder ones stand in. */
+/**
+ * What the lower tier loses on a band of similar prompts. Where it has answered none, the next harder ones are used.
+ */
 function lossOn(band: readonly Trial[], harder: readonly Trial[]): Accuracy & { top: number } {
   const tried = (trial: Trial): boolean => trial.lower !== undefined;
   const evidence = band.some(tried) ? band : harder.filter(tried).slice(0, STAND_INS);

@@ -73,7 +73,7 @@ function withChampion({ head, champion: old }: HeadState, champion: Champion): H
   return { ...head, champions: [...head.champions.filter((each) => each !== old), champion] };
 }
 
-/** Nothing where they are too few to learn from. */
+/** A summary of the scope's outcomes. Undefined where they are too few to learn from. */
 async function learnableOutcomes(runtime: Runtime, scope: CheckedScope): Promise<OutcomeSummary | undefined> {
   const category = runtime.category(scope.category);
   if (!isDecisionCategory(category)) return undefined;
@@ -81,7 +81,7 @@ async function learnableOutcomes(runtime: Runtime, scope: CheckedScope): Promise
   return canLearnFrom(present) ? present : undefined;
 }
 
-/** They come from a search, as a run's do, so that the two agree. */
+/** The counts come from a search, as a run's do, so that the two agree. */
 export async function outcomeCounts(runtime: Runtime, scope: TrainingScope): Promise<OutcomeCounts[] | undefined> {
   const query = { ...scope, request: '', limit: 0, wants: { counts: true } };
   return (await recall(runtime, query, refuseDegraded, Promise.resolve(undefined))).counts();
@@ -91,7 +91,7 @@ export function refuseDegraded({ reason }: Degradation): never {
   throw new HindsightError('store_unavailable', reason);
 }
 
-/** Does the work of fitting. If that is a user's own fit and the user is erased meanwhile, what it stored goes too. */
+/** Runs a fit. If it is a user's own and the user is erased meanwhile, what it stored is removed. */
 export async function unlessErased<T>({ store }: Runtime, scope: CheckedScope, work: () => Promise<T>): Promise<T> {
   const [user] = ownersOf(scope);
   if (user === undefined) return work();

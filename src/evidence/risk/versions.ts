@@ -20,14 +20,17 @@ export interface Champion extends Snapshot {
 /** Which of a scope's versions runs use. */
 export interface Head {
   pinned?: string;
-  /** The latest last. Old and new settings each keep theirs, so that the two halves of a deployment do not take turns. */
+  /**
+   * One for each set of settings, latest last, so that old and new instances in a rolling deployment do not keep
+   * swapping.
+   */
   champions: Champion[];
 }
 
 export interface HeadState {
   head: Head;
   revision?: string;
-  /** The one for this instance's settings. */
+  /** The champion for this instance's settings. */
   champion?: Champion;
   /** The revision of the tenant's latest erasure. */
   epoch: string;
@@ -61,7 +64,7 @@ export function versionRecord(scope: CheckedScope, fit: Fit, at: number): Stored
   return newRecord({ key: versionKey(scope, fit.version), type: 'estimate', at, tags, owners: ownersOf(scope) }, body);
 }
 
-/** With the twins that erasures have left it. */
+/** Reads a version, with the near twins that have not been erased. */
 export async function readVersion(runtime: Runtime, scope: CheckedScope, version?: string): Promise<Fit | undefined> {
   const [record] = await whole(runtime.store).get(version === undefined ? [] : [versionKey(scope, version)]);
   if (!isLive(record)) return undefined;
@@ -72,7 +75,7 @@ export async function readVersion(runtime: Runtime, scope: CheckedScope, version
   return fit;
 }
 
-/** For a version that a caller has named. */
+/** Reads a version that a caller has named, or throws `not_found`. */
 export async function knownVersion(runtime: Runtime, scope: CheckedScope, version: string): Promise<Fit> {
   const fit = await readVersion(runtime, scope, version);
   if (fit?.model) return fit;
@@ -93,7 +96,7 @@ export function withoutTwinRows(model: Model | undefined): Model | undefined {
   return model?.twins ? { ...model, twins: { ...model.twins, rows: undefined } } : model;
 }
 
-/** Stores the twins of a fit that was just made, but for those who were erased since it began. */
+/** Stores the twins of a fit that was just made, except those erased since it began. */
 export async function saveTwins({ store }: Runtime, scope: CheckedScope, fit: Fit): Promise<void> {
   const rows = fit.model?.twins?.rows;
   if (!rows) return;
@@ -116,7 +119,7 @@ export async function saveTwins({ store }: Runtime, scope: CheckedScope, fit: Fi
   const gone = new Set(await erasedMeanwhile());
   const kept = rows.filter(([memory]) => !gone.has(memory)).map(([memory, row]): TwinRow => [shortKey(memory), row]);
   const head = { key, type: TWIN_ROWS, at: Date.now(), tags: [twinsTag(derived)], owners: ownersOf(scope) };
-  // On a condition, so that it never waits in an outbox, where no erasure would find it.
+  // A conditional write, so that it never waits in an outbox, where no erasure would find it.
   const record = newRecord(head, kept, before?.revision);
   await store.apply([{ op: 'put', record, ifRevision: before?.revision ?? null }]);
   // An erasure changes the epoch before its last look for twins, so one of the two finds the other.

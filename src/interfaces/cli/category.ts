@@ -11,8 +11,8 @@ export type CategoryFlags = Pick<
   Partial<Record<'adverse' | 'good' | 'open', string[]>>;
 
 /**
- * Adds the flags to a category's settings. A label that a flag names leaves the list that it was in. `--include-facts`
- * can narrow what the settings admit, and never widen it.
+ * Adds the flags to a category's settings. A label that a flag names moves out of its old list. `--include-facts` can
+ * narrow what the settings allow, and never widen it.
  */
 export function withFlags(own: CategoryOptions, flags: CategoryFlags): CategoryOptions {
   const { adverse = [], good, open = [], allowFacts, excludeFacts, includeFacts, links, amountFact } = flags;
@@ -42,7 +42,7 @@ export function withReadingFlags(own: CategoryOptions, flags: CategoryFlags): Ca
   return withFlags(flags.adverse ? { ...own, adverseOutcomes: [] } : own, flags);
 }
 
-/** The config, with the flags laid over the settings of their category. */
+/** The config, with the flags applied to the settings of their category. */
 export function configWith(
   config: HindsightOptions,
   flags: CategoryFlags & { category: string },

@@ -66,7 +66,7 @@ export class Cli extends Command {
     return this.addOption(new Option('--by <name>', 'who is recorded as doing it').default(login, 'your login name'));
   }
 
-  /** The flags that are laid over a category's settings. */
+  /** The flags that override a category's settings. */
   settingOptions(): this {
     return this.option('--adverse <labels>', 'the bad outcomes (a,b,c)', names)
       .option('--good <labels>', "the good outcomes, besides the category's", names)
@@ -89,7 +89,7 @@ export class Cli extends Command {
     return this.action(() => this.openStore(access, work));
   }
 
-  /** The same for one category, with the flags laid over its settings. Such a look must store no version of the estimate. */
+  /** Like `onStore`, for one category with the flags applied to its settings. It stores no version of the estimate. */
   onCategory<F = object>(work: Work<F>): this {
     return this.settingOptions().action(async (): Promise<void> => {
       const config = configWith(await loadConfig(this.opts().config), this.opts());

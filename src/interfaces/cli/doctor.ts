@@ -70,7 +70,7 @@ export async function doctor(session: Session): Promise<void> {
 async function checkStore({ hindsight, runtime, name = "The config's store" }: Session): Promise<Finding> {
   await hindsight.flush();
   await whole(runtime.store).get([PROBE]);
-  // A list needs the current format. Any other fault of it is for the check of the indexes to tell.
+  // A list needs the current format. Its other errors are reported by the check of the indexes.
   const fault = await runtime.store.list({ tag: PROBE, limit: 1, order: 'oldest' }).catch((error: unknown) => error);
   return hasCode(fault, 'migration_needed') ? ['failed', fault.message] : ['ok', `${name} answers.`];
 }
@@ -145,7 +145,7 @@ async function checkUpkeep({ runtime, scope: { tenantId } }: Session): Promise<F
   return ['warning', ['maintain is overdue.', ...behind, history, cure].join(' ')];
 }
 
-/** Holds a stored category against the config. Failures come first. */
+/** Checks a stored category against the config. Failures come first. */
 async function checkData({ runtime, scope }: Session, category: string, survey: Survey): Promise<Finding[]> {
   const settings = runtime.category(category);
   const findings = surveyProblems(survey, settings, 'settings').map((problem): Finding => ['failed', problem]);

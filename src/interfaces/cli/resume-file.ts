@@ -32,7 +32,7 @@ export async function openResumeFile(path: string, origin: Origin): Promise<Resu
   return { began: header.began, finished: lines.flatMap(parsed<ComparedCase>), add };
 }
 
-/** Nothing for a line that was cut short, whose case is then decided again. */
+/** Skips a truncated line, whose case is then decided again. */
 function parsed<T>(line: string): T[] {
   try {
     return [JSON.parse(line)];

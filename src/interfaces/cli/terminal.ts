@@ -5,7 +5,7 @@ export const EXIT = { done: 0, problem: 1, unusable: 2 } as const;
 
 /** Control characters, and those that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
-/** Work that is over by then shows no progress. */
+/** Work that ends within this time shows no progress bar. */
 const QUIET_MS = 1000;
 const BAR: Options = { formatTime, noTTYOutput: true, notTTYSchedule: 10_000, linewrap: true };
 
@@ -32,7 +32,7 @@ export class Terminal {
     readonly err: Writable & { isTTY?: boolean },
   ) {}
 
-  /** For a command that serves until then. */
+  /** Resolves on Ctrl-C, for a command that serves until then. */
   interrupted(): Promise<void> {
     return new Promise((resolve) => {
       this.onInterrupt = resolve;
@@ -44,7 +44,7 @@ export class Terminal {
     this.err.write(`${this.err.isTTY ? '\r\u001b[K' : ''}${withoutPasswords(line).replace(UNSAFE, ' ')}\n`);
   }
 
-  /** One JSON document, or the lines that say the same to a person. `ifEmpty` stands in for no lines. */
+  /** Prints the value as JSON, or the lines for a person. `ifEmpty` is printed where there are no lines. */
   result(value: unknown, lines: string[], ifEmpty?: string): void {
     const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
     const shown = lines.length === 0 && ifEmpty ? [ifEmpty] : lines;

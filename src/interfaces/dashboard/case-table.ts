@@ -17,7 +17,7 @@ const FLAG_NAMES = new Map([
 
 interface Column {
   name: string;
-  /** Its name in an address's `sort`. */
+  /** Its name in a URL's `sort` parameter. */
   sort?: string;
   isNumber?: boolean;
   cell(row: Row): Content;

@@ -27,7 +27,7 @@ export function readableValue(fact: string, value: unknown): string {
   });
 }
 
-/** What staff call a case: its own key, or else its words. A made-up id and "Loan application" tell them little. */
+/** A case's display name: its `caseId`, or else its text, or its id where it has facts or no text. */
 export function caseName({ caseId, id, facts, request, text }: Memory): string {
   const said = (request ?? text).trim();
   return caseId ?? (hasFacts(facts) || said === '' ? id : said);

@@ -16,7 +16,7 @@ export const STATUS: Partial<Record<HindsightError['code'], ContentfulStatusCode
 /** A posted form, without its empty fields. */
 export type Form = Record<string, string | undefined>;
 
-/** The address to go on to, or a page that must be answered before anything more is written. */
+/** The URL to redirect to, or a page that must be answered before anything more is written. */
 export type Reply = string | { page: Page; status: ContentfulStatusCode; visit?: Visit };
 
 export function nameInput({ site, fixed }: Visit): Content {
@@ -41,7 +41,7 @@ export function refusal(message: string): HindsightError {
   return new HindsightError('invalid_argument', message);
 }
 
-/** A list of strings, or of such lists, that a page has put in a field or an address. Anything else gives an empty list. */
+/** A list of strings, or of such lists, that a page has put in a field or a URL. Anything else gives an empty list. */
 export function parseList(json = '[]'): unknown[] {
   try {
     const value: unknown = JSON.parse(json);
@@ -56,7 +56,7 @@ export function input(label: string, name: string, value?: string, type = 'text'
   return html`<label>${label}<input type="${type}" name="${name}" value="${value}"></label>`;
 }
 
-/** The first choice is for no value. A value from the address is kept, even where it is not among the choices. */
+/** The first choice is for no value. A value from the URL is kept, even where it is not among the choices. */
 export function select({ params }: Visit, label: string, name: string, none: string, choices: object): Markup {
   const chosen = params[name] ?? '';
   const all = new Map<string, string>([['', none], [chosen, chosen || none], ...Object.entries(choices)]);

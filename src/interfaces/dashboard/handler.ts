@@ -52,7 +52,7 @@ const HEADERS = secureHeaders({
   },
   // Under "no-referrer" a browser posts forms with the Origin "null".
   referrerPolicy: 'same-origin',
-  // That is for the site that mounts it to decide.
+  // HSTS is left to the site that mounts the dashboard.
   strictTransportSecurity: false,
   xFrameOptions: 'DENY',
 });

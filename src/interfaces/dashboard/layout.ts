@@ -5,7 +5,7 @@ import { type Content, card, type Markup, note, type Page } from './parts.js';
 import type { Visit } from './visit.js';
 
 const STORE_PARTS = ['store', 'outbox'];
-/** They cannot show all categories, and link to the others themselves. */
+/** Pages that cannot show all categories, and link to the others themselves. */
 const OF_ONE_CATEGORY = ['/monitoring', '/model'];
 
 const MENU = {
@@ -79,7 +79,7 @@ export function render(visit: Visit, { title, lead, filters, body }: Page): Mark
 </body></html>`;
 }
 
-/** A store's message can name its address, and count other tenants' writes. */
+/** Hides a store's message from a one-tenant visitor, since it can name its address and count other tenants' writes. */
 function storeProblem({ fixed }: Visit, message: string): string {
   return fixed.tenantId === undefined ? message : 'The store cannot be fully read now.';
 }

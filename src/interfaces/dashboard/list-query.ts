@@ -43,7 +43,7 @@ const WORD = v.pipe(ID, v.transform(normalizeWord));
 /** The parameters that choose a list's cases. */
 export type ListAddress = Partial<Record<keyof ListFilter | 'from' | 'to', string>>;
 
-/** What a list's address asks for. */
+/** Parses a list's URL parameters. */
 export function listQuery(visit: Visit): ListingQuery {
   const { tenantId, category, categories, params } = visit;
   return {

@@ -30,7 +30,7 @@ export function requestedCursor(visit: Visit): Cursor {
   return { after: visit.optional('after', 'The page', CURSOR), before: visit.optional('before', 'The page', CURSOR) };
 }
 
-/** The places of the first row of a numbered page, and of the row after its last. */
+/** The index of a numbered page's first row, and of the row after its last. */
 export function requestedRows({ params: { page = '1' } }: Visit, size: number): [number, number] {
   if (!/^[1-9]\d{0,6}$/.test(page)) throw refusal('The page must be a number from 1.');
   return [(Number(page) - 1) * size, Number(page) * size];
@@ -54,7 +54,7 @@ export function numberedPager(visit: Visit, [from, to]: [number, number], total:
   return links(visit, at(Math.min(page - 1, pages)), at(page + 1), `Page ${count(page)} of ${count(pages)}`);
 }
 
-/** For the views that read category by category. */
+/** A note for views that read category by category, where there may be more categories than were read. */
 export function coverage({ category, categories }: Visit): Content {
   if (category !== undefined || categories.length < MOST_CATEGORIES) return undefined;
   return note(`This covers ${categories.length} categories, and there may be more. For another, type its name above.`);

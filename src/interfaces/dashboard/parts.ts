@@ -13,7 +13,7 @@ export function card(title: string, body: Content, id?: string): Markup {
   return html`<section class="card"${id && html` id="${id}"`}><h2>${title}</h2>${body}</section>`;
 }
 
-/** Nothing where there are no rows. */
+/** A card with a table, omitted where there are no rows. */
 export function tableCard(title: string, head: string[], rows: Content[][], after?: Content): Content {
   return rows.length > 0 && card(title, [table(head, rows), after]);
 }

@@ -36,12 +36,12 @@ export interface DashboardOptions<Req extends IncomingMessage = IncomingMessage>
 
 export interface Site extends DashboardOptions {
   runtime: Runtime;
-  /** Stands at the top of every page. */
+  /** Shown at the top of every page. */
   notice?: string;
   watch: Watch;
 }
 
-/** What the host has settled about a visitor, and the name that they last typed. */
+/** The permissions and identity that the host gives a visitor, and the name that they last typed. */
 interface Visitor {
   tenantId?: string;
   reviewer?: string;
@@ -56,13 +56,13 @@ export const FIRST_PAGE: Params = { after: undefined, before: undefined, page: u
 
 /** One request: who may see what, what was asked for, and what could not be read. */
 export class Visit {
-  /** It cannot write. */
+  /** A read-only runtime. */
   readonly runtime: Runtime;
   /** Empty where the tenant is fixed. */
   tenants: string[] = [];
-  /** This tenant's. */
+  /** This tenant's categories. */
   knownCategories: string[] = [];
-  /** Without the empty ones, which a form sends for fields that were left alone. */
+  /** The query parameters, without the empty ones that a form sends for untouched fields. */
   readonly params: Params;
   readonly degraded = new Map<string, Degradation>();
   readonly report: OnDegraded = (degradation) => this.degraded.set(degradation.part, degradation);
@@ -82,7 +82,7 @@ export class Visit {
     return this.fixed.tenantId ?? spelledAs(this.tenants, this.params.tenant) ?? 'default';
   }
 
-  /** The one that the person chose. On a case's page, `category` in the address is otherwise only that case's. */
+  /** The category filter. On a case's page, `category` in the URL is only that case's, unless `chosen` is set. */
   get category(): string | undefined {
     const isChosen = this.path !== '/decision' || this.params.chosen !== undefined;
     return isChosen ? spelledAs(this.knownCategories, this.params.category) : undefined;
@@ -107,7 +107,7 @@ export class Visit {
     return this.params[name] === undefined ? undefined : parse(label, schema, this.params[name]);
   }
 
-  /** For a page that must be shown whatever fails, since it holds what was typed. */
+  /** Reports a failed read instead of throwing, for a page that must be shown because it holds what was typed. */
   tolerate<T>(reading: Promise<T>): Promise<T | undefined> {
     return reading.catch((error: unknown): undefined => {
       this.report({ part: 'store', reason: messageOf(error) });
@@ -121,7 +121,7 @@ export class Visit {
     this.knownCategories = await listCategories(store, parse('The tenant', ID, this.tenantId));
   }
 
-  /** The address of a view, in this visit's tenant and category. */
+  /** The URL of a view, in this visit's tenant and category. */
   link(path: string, params: Params = {}): string {
     const tenant = this.fixed.tenantId === undefined && this.params.tenant !== undefined ? this.tenantId : undefined;
     const all = Object.entries({ tenant, category: this.category, ...params });

@@ -39,7 +39,7 @@ function signedIn({ auth }: ActionContext): Identity {
   return { userId: auth?.uid, tenantId: auth?.token?.tenantId ?? auth?.token?.firebase?.tenant ?? auth?.tenantId };
 }
 
-/** Who is calling. The authenticated context decides, `claimed` fills in what it does not say, and then the run. */
+/** Who is calling: the authenticated context first, then `claimed`, then the active run. */
 export function identityOf(
   context: ActionContext,
   claimed: Identity,
@@ -82,7 +82,7 @@ export function scopeOf(context: ActionContext, given: ScopeOptions, plugin?: Hi
   );
 }
 
-/** Any one switch is enough, and none can undo another. */
+/** True if any of the read-only switches is on. None can turn another off. */
 export function isReadOnly(context: ActionContext, plugin?: HindsightPluginOptions, own?: boolean): boolean {
   // A middleware's own `plugin()` takes its options unchecked.
   const given = [own, plugin?.readOnly].map((value) => parse('readOnly', FLAG, value));
@@ -101,7 +101,7 @@ export function runOptionsFor(
     ...scopeOf(context, { ...given, shared }, plugin),
     subjectId: given.subjectId ?? outer?.case.subjectId,
     readOnly: isReadOnly(context, plugin, given.readOnly),
-    // Genkit does not hand a flow's signal on to what the flow calls.
+    // Genkit does not pass a flow's signal on to what the flow calls.
     signal: given.signal && outer?.signal ? anySignal(given.signal, outer.signal) : (given.signal ?? outer?.signal),
   };
 }

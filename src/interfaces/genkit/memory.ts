@@ -59,13 +59,13 @@ type MemoryOptions = z.infer<typeof MemoryOptionsSchema>;
 type Memory = GenerateMiddleware<typeof MemoryOptionsSchema, HindsightPluginOptions | undefined>;
 type Request = Parameters<NonNullable<GenerateMiddlewareDef['generate']>>[0]['request'];
 
-/** A call under way. */
+/** A `generate` call in progress. */
 interface Call {
   context: string;
   run: Attempt;
   /** The latest user message of each turn. Middleware may add some, as `filesystem` does with a file. */
   questions: Set<string>;
-  /** Where the first turn's was. */
+  /** The index of the first turn's user message. */
   askedAt?: number;
   recorded: number;
 }
@@ -105,7 +105,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
   // Earlier in `use`, `fallback` takes its backup from the registry, which is this call's own, and skips the hook below.
   aroundModels(ai, (model, request, sent) => {
     if (!current || informed.getStore() === current) return model(request, sent);
-    // A middleware's own question, such as for a summary, is not told of other people's cases.
+    // A middleware's own prompt, such as for a summary, gets no context.
     const context = current.questions.has(requestIn(request.messages)) ? current.context : '';
     return model(inform({ ...current, context }, request), sent);
   });

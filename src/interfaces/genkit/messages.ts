@@ -8,7 +8,9 @@ function textOf({ text, data, toolRequest, toolResponse }: Part): string {
   return text ?? (data === undefined ? '' : JSON.stringify(data));
 }
 
-/** Without the format instructions and documents that Genkit adds. Parts that would run together get a space between. */
+/**
+ * A message's text, without the format instructions and documents that Genkit adds. Adjacent parts get a space between.
+ */
 function said({ content }: MessageData): string {
   return content
     .filter(({ metadata }) => metadata?.purpose !== 'output' && metadata?.purpose !== 'context')
@@ -28,7 +30,7 @@ export function requestIn(messages: readonly MessageData[]): string {
   return message ? said(message) : '';
 }
 
-/** The messages before that one, and those since: the turns of a tool loop. */
+/** The turns before the latest user message, and those since, from a tool loop. */
 export function turnsIn(messages: readonly MessageData[], at = lastAsked(messages)): { before: Turn[]; since: Turn[] } {
   const turns = (some: readonly MessageData[]): Turn[] =>
     some.map((message) => ({ role: message.role, text: said(message) })).filter(({ text }) => text !== '');

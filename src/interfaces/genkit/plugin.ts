@@ -23,7 +23,7 @@ import { defineTools } from './tools.js';
  */
 export function hindsightPlugin(options: HindsightPluginOptions = {}): GenkitPlugin {
   parseOptions('hindsightPlugin', PLUGIN_OPTIONS, options);
-  // The first form of plugin, since only it is given the Genkit, without which a retriever cannot see who is calling.
+  // The v1 plugin form, since only that gets the Genkit instance, which a retriever needs to see who is calling.
   const actions = genkitPlugin('hindsight', (ai: Genkit): void => {
     defineRetrieverAndIndexer(ai, options);
     defineTools(ai, options);

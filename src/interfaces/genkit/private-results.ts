@@ -6,8 +6,8 @@ import { toolResults } from '../../decide/tool-results.js';
 import { lastAsked } from './messages.js';
 
 /**
- * A tool's result goes into the chat's history, and from there to clients and sessions. So a tool that tells of other
- * people's cases returns a ticket, which is exchanged for the result on the way into the model.
+ * A tool's result goes into the chat's history, and from there to clients and sessions. So a tool whose result has
+ * other people's cases returns a ticket, which is exchanged for the result on the way into the model.
  */
 const NOT_KEPT = 'This result is not kept in the chat. Call the tool again if you need it.';
 

@@ -62,7 +62,7 @@ export function failureOf(error: unknown, wantsJson: boolean): Draft<never> {
 
 /**
  * A copy of the history for one model, since plugins change a request in place. Gemini refuses a turn whose first
- * function call has no thought signature, and Google names a stand-in for calls that another model made.
+ * function call has no thought signature, and Google documents a placeholder for calls that another model made.
  */
 export function historyFor(model: string, messages: MessageData[]): MessageData[] {
   const copy = structuredClone(messages);

@@ -31,7 +31,7 @@ export function receiptOf(run: HindsightFlowResult<unknown>, previous?: { id: st
   return { runId, reflection, stored, degraded, recalled, ...(previous?.decision && { previous: previous.id }) };
 }
 
-/** Of the active run, which has not ended, and so has stored nothing yet. */
+/** The receipt of the active run, which has stored nothing yet. */
 export function openReceipt(): Receipt {
   const { runId = '', briefing } = activeRun() ?? {};
   const recalled = briefing?.given.memories.map(({ id }) => id) ?? [];
@@ -64,7 +64,7 @@ function isInSession(ai: { currentSession(): unknown }): boolean {
   try {
     return Boolean(ai.currentSession());
   } catch {
-    // Genkit's only way to say that there is none.
+    // Genkit throws where there is no session.
     return false;
   }
 }

@@ -33,7 +33,7 @@ export interface Answer {
   held: GenerateResponseChunkData[];
 }
 
-/** The checks that Genkit makes only once no other model can be asked, and the check of confidence. */
+/** Runs Genkit's output checks early, while another model can still be asked, and checks the confidence. */
 async function flawOf(
   { registry, request, confidenceThreshold }: Turn,
   data: GenerateResponseData,
@@ -67,7 +67,7 @@ async function flawOf(
   }
 }
 
-/** Puts one turn to a tier's model. */
+/** Makes the function that sends one turn to a tier's model. */
 export function asking(turn: Turn): Ask<Answer> {
   const { registry, request, named, send } = turn;
   return async (tier: Tier, { last, signal, onStream }): Promise<Draft<Answer>> => {

@@ -24,7 +24,7 @@ import { withResults } from './private-results.js';
 import { withCustom } from './receipt.js';
 import { asking, unableAmong } from './routed-draft.js';
 
-/** Everything, so that Genkit leaves documents and schemas for each tier to handle as it can. */
+/** Claims every capability, so that Genkit leaves documents and schemas for each tier to handle. */
 const SUPPORTS = {
   multiturn: true,
   media: true,

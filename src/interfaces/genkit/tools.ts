@@ -27,7 +27,7 @@ import { forModelAlone } from './private-results.js';
 const CLOSEST_NOTES = 16;
 const NOTHING = 'Nothing relevant is remembered.';
 
-/** A tool's input is the model's, and has no say in this. */
+/** The scope of a tool call, which the model's input cannot change. */
 function toolScope(context: ActionContext, options: HindsightPluginOptions): Scope {
   const { category, shared } = switchesIn(context);
   if (category !== undefined) return scopeOf(context, { category, shared }, options);
@@ -59,8 +59,8 @@ async function noteSaying(runtime: Runtime, scope: Scope, text: string): Promise
 }
 
 /**
- * Genkit checks a call against the schema that the tool was defined with, and reads this one at each turn of a model.
- * So a tool takes more shapes than it offers, and offers the facts of the category that it will be called in.
+ * Offers a simpler schema than the tool accepts, with the facts of the current category. Genkit validates against the
+ * schema that the tool was defined with, and reads this one at each model turn.
  */
 function offerPlainly(ai: Genkit, options: HindsightPluginOptions, { __action }: Pick<ToolAction, '__action'>): void {
   const get = (): object => {
@@ -108,7 +108,7 @@ export function defineTools(ai: Genkit, options: HindsightPluginOptions): void {
       });
       const found = await withSchema(runtime, query, 'case', (conformed) => assess(runtime, conformed), true);
       if (found.risk) return forModelAlone(found, call, scope);
-      // The category is not the model's to choose, so it is told of no other.
+      // The model cannot choose the category, so no other is named to it.
       const { noEstimate } = await whyNoEstimate(runtime, checkScope(scope), hasFacts(query.facts), found.degraded);
       return forModelAlone({ ...found, noEstimate }, call, scope);
     },

@@ -46,7 +46,7 @@ export function ownSiteOnly(
   };
 }
 
-/** Takes the same time wherever the two differ. */
+/** A constant-time comparison. */
 export function isSecret(given: string, secret: string): boolean {
   const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
   return timingSafeEqual(hash(given), hash(secret));
@@ -56,7 +56,7 @@ export function bearerOf(c: Context): string | undefined {
   return c.req.header('authorization')?.replace(/^Bearer +/i, '');
 }
 
-/** A token in the address is moved to a cookie, so that links can be shared without it. */
+/** A token in the URL is moved to a cookie, so that links can be shared without it. */
 export function tokenOnly(token: string): MiddlewareHandler {
   const fits = (given = ''): boolean => isSecret(given, token);
   return async (c, next): Promise<Response | undefined> => {

@@ -2,11 +2,11 @@ import { z } from 'zod';
 import { nearMiss, optionMeant } from '../../core/input/spelling.js';
 import { parseRequest } from './size.js';
 
-/** Whoever sends one of these means to narrow the call, so it is never ignored. */
+/** These arguments narrow a call's scope, so they are never silently ignored. */
 const NARROWING = ['tenantId', 'userId', 'subjectId', 'caseId', 'category'];
 const JSON_TEXT = /^\s*(?:[[{]|(?:-?\d+(?:\.\d+)?|true|false|null)\s*$)/;
 
-/** A model's arguments in the schema's types, and the names of those that its client added for itself. */
+/** Coerces a model's arguments to the schema's types, and lists those that its client added for itself. */
 export function asSent(schema: z.AnyZodObject, given: object): { taken: object; ignored: string[] } {
   const shape: z.ZodRawShape = schema.shape;
   const known = [...Object.keys(shape), ...Object.values(shape).flatMap((field) => Object.keys(shapeOf(field) ?? {}))];

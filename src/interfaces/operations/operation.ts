@@ -17,7 +17,7 @@ export interface Operation<Input extends z.AnyZodObject = z.AnyZodObject> {
   name: string;
   description: string;
   writes?: boolean;
-  /** It is no tool, since a text that a model reads could talk it into the call. */
+  /** Not offered as a tool, since a prompt injection could trigger the call. */
   notForAgents?: boolean;
   input: Input;
   output: z.ZodTypeAny;

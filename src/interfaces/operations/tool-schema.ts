@@ -18,7 +18,7 @@ type Schema = {
 type Choice = (path: string[], plain: Schema | undefined) => Schema | false | undefined;
 
 const SCALARS = ['string', 'number', 'integer', 'boolean'];
-/** Some provider drops or refuses each of these, so the description tells of them. */
+/** Some provider drops or refuses each of these keywords, so they move into the description. */
 const TOLD = ['format', 'pattern', 'minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'];
 /** Gemini's rule for a parameter's name. */
 const NAME = /^[A-Za-z_]\w{0,63}$/;
@@ -115,7 +115,7 @@ function plain(given: Schema, path: string[], choose: Choice): Schema | undefine
   };
 }
 
-/** Of a value or null, and of a value or a list of such values, the value. */
+/** Simplifies "value or null", and "value or list of such values", to the value. */
 function oneForm({ anyOf, ...schema }: Schema): Schema {
   const types = Array.isArray(schema.type) ? schema.type.map((type): Schema => ({ type })) : undefined;
   // Zod 3 writes "or absent" as `not: {}`.

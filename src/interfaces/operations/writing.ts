@@ -51,7 +51,7 @@ async function checkAgentsOutcome({ hindsight }: Caller, outcome: OutcomeReport)
   const overrules = ({ events = [] }: StoredRecord): boolean => {
     const byPeople = events.map(({ body }) => JSON.parse(body) as Told).filter(({ by }) => !AGENT.test(by ?? ''));
     const told = currentOutcome(byPeople);
-    // News such as "late" is there to be followed by an ending.
+    // An open label such as "late" may still be followed by an ending.
     const ended =
       told?.label !== undefined && labelMeaning(runtimeBehind(hindsight).category(category), told.label) !== 'open';
     return (

@@ -16,7 +16,7 @@ import { openApiOf } from './openapi.js';
 import { Refusal } from './refusal.js';
 import { type Env, readBody } from './request-body.js';
 
-/** As it stops, calls under way get this long. */
+/** At shutdown, calls in progress get this long to finish. */
 const LAST_CALLS_MS = 10_000;
 const MINUTE_MS = 60_000;
 const STATUS: Partial<Record<HindsightError['code'], ContentfulStatusCode>> = {
@@ -36,7 +36,7 @@ interface ApiOptions {
   port: number;
   hosts?: string[];
   keys: Keys;
-  /** Whose calls they are where there are no keys. */
+  /** The tenant of all calls where there are no API keys. */
   tenantId: string;
   write?: boolean;
   /** Requests of one tenant in a minute. */

@@ -8,7 +8,7 @@ const ITEM_BYTES = 2000;
 const FIELD_BYTES = 200;
 const MOST_CUTS_NAMED = 5;
 
-/** The answer, or as much of it as a client takes. `cut` then says what is missing. */
+/** The answer, cut to what a client accepts. `cut` then says what is missing. */
 export function cutToFit(answer: object): object {
   const cuts: string[] = [];
   const kept = within(ANSWER_BYTES, answer, 'answer', cuts) as object;

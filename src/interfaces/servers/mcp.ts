@@ -69,7 +69,7 @@ function serverFor({ version, operations }: Offer, caller: Caller, calls = new S
   return server;
 }
 
-/** Serves until the client closes its end, or `stopped`, and then finishes the calls that it has taken. */
+/** Serves until the client closes its end, or `stopped`, and then finishes the calls in progress. */
 export async function serveStdio(
   offer: Offer,
   caller: Caller,
@@ -114,7 +114,7 @@ export async function answerMcp(
     throw new HindsightError('invalid_argument', 'MCP here takes no batch. Send each message by itself.');
   if (!(await isLegacyRequest(request, parsedBody)))
     return createMcpHandler(() => serverFor(offer, caller), { maxSubscriptions: 0 }).fetch(request, { parsedBody });
-  // The SDK's own way with revisions before 2026 answers with a stream, where these clients have always had JSON.
+  // For protocol revisions before 2026 the SDK answers with a stream by default, and these clients expect JSON.
   const server = serverFor(offer, caller);
   const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
   await server.connect(transport);

@@ -1,6 +1,6 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 
-/** The server's own answer to a request that it does not take. */
+/** An HTTP error for a request that the server rejects. */
 export class Refusal extends Error {
   constructor(
     readonly status: ContentfulStatusCode,

@@ -5,7 +5,7 @@ import type { Caller } from '../operations/operation.js';
 import { parseRequest, REQUEST_BYTES, requestTooLarge } from '../operations/size.js';
 import { Refusal } from './refusal.js';
 
-/** For the bodies of all requests that are under way. No one tenant may fill it. */
+/** The memory budget for the bodies of all requests in progress. No one tenant may fill it. */
 const ALL_BYTES = getHeapStatistics().heap_size_limit / 16;
 const TENANT_BYTES = ALL_BYTES * 0.75;
 /** About what a JSON value takes in memory once it is parsed. */

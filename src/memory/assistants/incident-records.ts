@@ -9,7 +9,7 @@ export interface Problem {
   kind: string;
 }
 
-/** All that is shared of a problem. It is written when an incident opens and when it closes. */
+/** The shared state of one kind of problem. It is written when an incident opens and when it closes. */
 export interface IncidentState {
   kind: string;
   /** Reports count from this time. */
@@ -20,7 +20,7 @@ export interface IncidentState {
   category?: string;
   /** Who closed it, where they gave a name. */
   by?: string;
-  /** Once it has closed, how it stood while open. Absent in the records of earlier releases. */
+  /** Once it has closed, its state while open. Absent in the records of earlier releases. */
   was?: Pick<IncidentState, 'since' | 'openedAt'>;
 }
 
@@ -80,7 +80,7 @@ export function episodeRecord(problem: Problem, closed: StoredRecord): StoredRec
   return { ...closed, key: digest(closed.key, closed.revision), tags };
 }
 
-/** Its revision is next to the opening's, so a close that arrives late cannot end a later incident. */
+/** Its revision directly follows the opening's, so a close that arrives late cannot end a later incident. */
 export function closedRecord(
   { tenantId, category, kind }: Problem,
   opened: StoredRecord & { body: string },

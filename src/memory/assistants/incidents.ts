@@ -64,7 +64,7 @@ interface Status {
 }
 
 export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
-  // Each call has its own view, which remembers whether its reads were whole.
+  // Each call has its own view, which remembers whether any read was partial.
   const view = (category: string): IncidentView => new IncidentView(runtime, category, degraded);
   return {
     async report(given: Input<typeof REPORT>): Promise<Incident | undefined> {
@@ -83,7 +83,7 @@ export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
   };
 }
 
-/** Takes back the closing of the incident that opened at `openedAt`. False where it is no longer the latest, or is open. */
+/** Reopens the incident that opened at `openedAt`. False where it is no longer the latest, or is open. */
 export async function reopenIncident({ store }: Runtime, problem: Problem, openedAt: number): Promise<boolean> {
   const [closed] = await whole(store).get([stateKey(problem)]);
   const was = isLive(closed) ? bodyOf<IncidentState>(closed).was : undefined;
@@ -114,7 +114,7 @@ class IncidentView {
 
   async report(problem: Problem, userId: string, text?: string): Promise<Incident | undefined> {
     const [state, own] = await this.runtime.store.get([stateKey(problem), reportKey(problem, userId)], this.note);
-    // Silence is settled first, or this report would revive an incident that has ended.
+    // A quiet incident is closed first, or this report would revive one that has ended.
     const status = await this.statusOf(problem, state);
     const at = Math.max(this.now, status.since ?? this.now);
     await keep(this.runtime, [{ op: 'put', record: reportRecord(problem, { userId, text }, at, own?.revision) }]);

@@ -25,7 +25,7 @@ export function asksForProfile(question: string): boolean {
   return analyse(question).words.every(({ term, telling }) => !telling || VAGUE_TERMS.has(term) || GENERIC.has(term));
 }
 
-/** The scope's own pinned memories, then its latest. What is shared says nothing of one user. */
+/** The scope's own pinned memories, then its latest. Shared memories are left out of a user's profile. */
 export async function profileMemories(runtime: Runtime, query: CheckedQuery, report: OnDegraded): Promise<Memory[]> {
   const [{ section }, latest] = await Promise.all([
     consultOne(pinnedNotes, runtime, { ...query, limit: 0 }, report, Promise.resolve(undefined)),

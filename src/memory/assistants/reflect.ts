@@ -26,7 +26,7 @@ const OPTIONS = options({
   ...FILTERS,
   /** Without one, the answer is a profile. */
   question: v.optional(TEXT, ''),
-  /** Takes the place of the instance's. */
+  /** Replaces the instance's model. */
   model: v.optional(callback<TextModel>()),
   /** How long the model may take; 15,000 when absent. */
   deadlineMs: v.optional(DEADLINE_MS.wrapped, 15_000),

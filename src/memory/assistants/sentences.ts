@@ -5,7 +5,7 @@ import { analyse } from '../search/index.js';
 export interface Synthesis {
   /** Markdown. Empty when nothing is remembered. */
   text: string;
-  /** The ids of the memories that it rests on. */
+  /** The ids of the memories that it is based on. */
   sources: string[];
 }
 
@@ -14,7 +14,7 @@ const SENTENCES_EACH = 2;
 const SENTENCE_TOKENS = 50;
 const CHARACTERS_READ = 20_000;
 
-/** Leaves no link, image, HTML or code. */
+/** Escapes Markdown links, images, HTML and code. */
 export function unlinked(text: string): string {
   return text.replace(/[\\`[\]<]|:(?=\/\/)|(?<=www)\.|@/gi, '\\$&');
 }

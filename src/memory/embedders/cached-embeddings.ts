@@ -12,7 +12,7 @@ const TEXTS_PER_CALL = 32;
 const CACHED_TEXTS = 2000;
 /** Hosted models refuse a long text, and small ones read only its start. */
 const EMBEDDED_BYTES = 8192;
-/** The share of a deadline after which the embedder may be down. */
+/** After this share of a deadline, the embedder is suspected to be down. */
 const SUSPICIOUS = 0.25;
 
 /** Embeds in batches, and each text once. */
@@ -93,7 +93,7 @@ export class CachedEmbeddings implements Embeddings {
   private attemptsAt(texts: readonly TenantText[], asQuery: boolean): (Promise<Attempted> | undefined)[] {
     let batch: string[] = [];
     let answers: Promise<Attempted[]> = Promise.resolve([]);
-    // A batch is given several deadlines, so one text goes ahead to an embedder that may be dead.
+    // A batch may take several deadlines, so one text first probes an embedder that may be down.
     let size = this.guarded.lively ? TEXTS_PER_CALL : 1;
     return texts.map(({ tenantId, text: whole }) => {
       const text = cutTo(whole, EMBEDDED_BYTES);

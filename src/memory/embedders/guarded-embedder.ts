@@ -39,7 +39,7 @@ export class GuardedEmbedder {
     return performance.now() - this.answeredAt < this.deadlineMs;
   }
 
-  /** A batch that fails while the embedder is up is halved, until the texts at fault stand alone. */
+  /** A batch that fails while the embedder is up is halved, until the failing texts are isolated. */
   async embed(texts: string[], asQuery: boolean): Promise<Attempted[]> {
     if (!this.circuit.up) {
       this.circuit.probeWhenDue();

@@ -7,7 +7,7 @@ const OPTIONS = options({
   /** An ONNX model: its name on the Hugging Face hub, or a folder's absolute path. */
   model: v.optional(ID, 'cross-encoder/ms-marco-MiniLM-L6-v2'),
 });
-/** Few, since a pass holds the event loop. */
+/** Few, since a pass blocks the event loop. */
 const TEXTS_PER_PASS = 2;
 const MOST_TOKENS = 256;
 

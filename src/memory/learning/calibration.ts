@@ -1,7 +1,7 @@
 export const BINS = 10;
 /** Fewer verdicts than this say too little to overrule a stated confidence. */
 const ENOUGH_VERDICTS = 30;
-/** A bin is drawn towards its stated confidence as if by this many verdicts. */
+/** Smoothing: a bin is shrunk towards its stated confidence as if by this many verdicts. */
 const PRIOR_VERDICTS = 2;
 
 export interface CalibrationBin {
@@ -25,7 +25,7 @@ export function binOf(confidence: number): number {
   return Math.min(BINS - 1, Math.floor(confidence * BINS));
 }
 
-/** Isotonic regression over the bins that have verdicts. An empty bin is held between its neighbours. */
+/** Isotonic regression over the bins that have verdicts. An empty bin is clamped between its neighbours. */
 export function calibrationOf(scores: readonly { right: number; wrong: number }[]): Calibration {
   const bins = scores.map(({ right, wrong }, bin): CalibrationBin => {
     return { from: bin / BINS, to: (bin + 1) / BINS, verdicts: right + wrong, right, accuracy: (bin + 0.5) / BINS };
@@ -56,7 +56,7 @@ export function calibrationOf(scores: readonly { right: number; wrong: number }[
   return { verdicts, inUse: verdicts >= ENOUGH_VERDICTS, bins };
 }
 
-/** How often answers of this stated confidence have been right; nothing until that is known. */
+/** The observed accuracy of answers with this stated confidence. Undefined until there are enough verdicts. */
 export function calibrated({ inUse, bins }: Calibration, confidence: number): number | undefined {
   return inUse ? bins[binOf(confidence)]?.accuracy : undefined;
 }

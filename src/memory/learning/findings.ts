@@ -15,7 +15,7 @@ const NAME_TOKENS = 20;
 const REASON_TOKENS = 40;
 const EVIDENCE_IDS = 3;
 
-/** A lesson that the ledger's counts give rise to, before its record of use and any person's say. */
+/** A lesson derived from the ledger's counts, before its usage record and any person's edit are applied. */
 export interface Finding {
   id: string;
   source: 'reflection' | 'outcomes' | 'person';
@@ -30,7 +30,7 @@ export interface Finding {
   at: number;
   /** The lesson is shown only to cases with this fact. */
   when?: [name: string, value: string | boolean];
-  /** How often the decision that it warns of has been right: the mark that it has to beat. */
+  /** The accuracy of the decision that it warns of: the baseline that it has to beat. */
   accuracy?: number;
   /** The people whose words or facts the text has. */
   owners: string[];

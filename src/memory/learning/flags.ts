@@ -23,7 +23,7 @@ export function queueTag(tenantId: string, category?: string): string {
   return digest('review queue', tenantId, category);
 }
 
-/** A referral waits for a person's decision. Another flagged run is also settled by an outcome. */
+/** A referral waits for a person's decision. Any other flagged run also leaves the queue with an outcome. */
 export function awaitsReview({ referred, reflection, outcome, decidedBy }: Memory): boolean {
   return referred ?? (Boolean(reflection?.needsReview) && !outcome && decidedBy !== 'person');
 }

@@ -9,7 +9,7 @@ export const IMPROVEMENTS: Record<string, string> = {
   invalid_confidence: 'An answer gave no usable confidence. State it as a number from 0 to 1.',
 };
 
-/** What takes their place where nothing is decided, as in a chat. */
+/** The wording to use instead where nothing is decided, as in a chat. */
 export const IMPROVEMENTS_IN_TALK: Record<string, string> = {
   hedging: 'An answer hedged. Answer plainly, or say exactly which information would settle it.',
 };

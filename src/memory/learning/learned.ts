@@ -52,7 +52,7 @@ interface Cached {
 
 interface Options {
   report?: OnDegraded;
-  /** For a run, which may go by a large ledger's summary while that lacks the latest entries. */
+  /** For a run, which may use a large ledger's summary while that lacks the latest entries. */
   mayLag?: boolean;
   /** For `maintain`, which renews a summary when a long-lived process's run would. */
   upkeep?: boolean;
@@ -82,7 +82,7 @@ export function forgetQuotedLessons(store: Store, tenantId = 'default'): void {
 }
 
 function cachedFor({ store }: Runtime, scope: Scope): Cached {
-  // Each past case has a date of its own, and would push out what live runs need.
+  // Not cached: each past case has its own date, and would evict what live runs need.
   if (pastCase()) return { tenantId: scope.tenantId, runsSinceCheck: 0 };
   const cache = caches.get(store) ?? new LRUCache<string, Cached>({ max: 64 });
   const name = JSON.stringify([scope.tenantId, scope.category, scope.policyVersion, scope.until]);
@@ -130,7 +130,7 @@ async function currentSummary(runtime: Runtime, scope: Scope, cached: Cached, op
   const size = summary?.count.records ?? 0;
   const age = revision === undefined ? Number.POSITIVE_INFINITY : Date.now() - (summary?.madeAt ?? 0);
   const isRun = options.mayLag && !options.upkeep;
-  // There `maintain` renews it, and a run steps in only where that has not come for a day.
+  // On a short-lived host `maintain` renews it, and a run does so only once it is a day old.
   if (summary && isRun && runtime.shortLived && size > SMALL && age < DAY_MS) return summary;
   const isFresh = age < LONGEST_LAG_MS;
   const mayLag = options.mayLag && isFresh && size > SMALL;

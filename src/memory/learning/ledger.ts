@@ -18,7 +18,9 @@ export function isSame(a: Count, b: Count): boolean {
   return a.records === b.records && a.measured === b.measured && a.sum === b.sum;
 }
 
-/** A small ledger. Only what follows the known entries is read, if that makes up the count. An outage gives no count. */
+/**
+ * Reads a small ledger: only the entries after the known ones, if that matches `count`, which is absent in an outage.
+ */
 export async function allEntries(
   store: Store,
   range: TagRange,

@@ -59,7 +59,7 @@ function publicLesson({ id, text, why = '', source, status, evidence, helped, di
   });
 }
 
-/** Stores a person's say on a lesson, which has its new `status` and `by`. */
+/** Stores a person's edit of a lesson, which has its new `status` and `by`. */
 async function edit(runtime: Runtime, scope: Scope, lesson: RatedLesson): Promise<Lesson> {
   const { id, status, by, source, text } = lesson;
   const said: Edit = { id, status, policyVersion: scope.policyVersion, by, ...(source === 'person' && { text }) };

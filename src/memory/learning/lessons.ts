@@ -10,7 +10,7 @@ const FAIR_TRIAL = 10;
 
 export type LessonStatus = 'active' | 'pinned' | 'retired';
 
-/** A person's latest say on a lesson. */
+/** A person's latest edit of a lesson. */
 export interface Edit {
   id: string;
   status: LessonStatus;
@@ -51,7 +51,7 @@ export async function lessonsOf(ledger: Ledger, policyVersion: string | undefine
   const lessons = findings.map(async (finding): Promise<RatedLesson> => {
     const { right: helped, wrong: didNotHelp } = await ledger.score(['shown', policyVersion, finding.id]);
     const tried = helped + didNotHelp;
-    // With few runs that did not read it, the mark is near a half.
+    // With few runs that did not read it, the baseline is near a half.
     const without = finding.accuracy ?? (all.right - helped + 2) / (all.right + all.wrong - tried + 4);
     const fails = tried >= FAIR_TRIAL && didNotHelp > 0 && helped / tried <= without;
     const { status: said = 'active', by } = edits.find(({ id }) => id === finding.id) ?? {};
@@ -60,7 +60,7 @@ export async function lessonsOf(ledger: Ledger, policyVersion: string | undefine
   return (await Promise.all(lessons)).sort((a, b) => Number(b.status === 'pinned') - Number(a.status === 'pinned'));
 }
 
-/** One for each lesson, newest first. */
+/** The latest edit of each lesson, newest first. */
 async function latestEdits(ledger: Ledger, policyVersion: string | undefined): Promise<(Edit & { at: number })[]> {
   const edits = new Map<string, Edit & { at: number }>();
   for (const { body, at } of await ledger.latest<Edit>(['edit', policyVersion], Number.POSITIVE_INFINITY))

@@ -52,7 +52,7 @@ interface Target {
   key: string;
   record?: StoredRecord;
   decision?: string;
-  /** The outcome that it is about to get. */
+  /** The outcome that is about to be appended. */
   event?: RecordEvent;
   /** True where a later memory of its case has a verdict on the same decision, which counts for both. */
   superseded?: boolean;
@@ -64,7 +64,7 @@ export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Pro
   return recordOnce(runtime, report);
 }
 
-/** For a caller that has the category from the store, where it may be a misspelt one. */
+/** `recordOutcome` without the spelling check, for a category that was read from the store. */
 export async function attachOutcome(
   runtime: Runtime,
   { restoredBy, ...given }: OutcomeReport & Pick<Told, 'restoredBy'>,
@@ -73,7 +73,7 @@ export async function attachOutcome(
 }
 
 async function recordOnce(runtime: Runtime, given: Report): Promise<OutcomeReceipt> {
-  // Of several callers that send one outcome at once, the store takes the first. The others read again, and find it.
+  // Of several callers that send one outcome at once, the first wins. The others read again, and find it.
   for (let tries = 1; ; tries++) {
     try {
       return await runtime.keys.whenReady('write', () => readAndRecord(runtime, given));
@@ -93,7 +93,7 @@ async function readAndRecord(runtime: Runtime, given: Report): Promise<OutcomeRe
     runtime.trail.catchUp(scope.tenantId),
   ]);
   const last = targets.findLast(({ decision }) => decision !== undefined)?.decision;
-  // One time for all the case's memories, so that none stands for it by being told last.
+  // One time for all the case's memories, so that none becomes its representative by being labelled last.
   const now = runtime.now();
   const reached = targets.flatMap((target) => {
     const judged = last === undefined || (target.decision !== undefined && sameLabel(target.decision, last));
@@ -131,7 +131,8 @@ async function readAndRecord(runtime: Runtime, given: Report): Promise<OutcomeRe
 
 /**
  * Two callers that judge one memory at once each write the ledger as if they were alone. Whichever reads last here sees
- * both verdicts, and writes it again. Should that fail, the outcome is stored all the same, and the next one mends it.
+ * both verdicts, and writes it again. Should that fail, the outcome is stored all the same, and the next one repairs
+ * the ledger.
  */
 async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promise<void> {
   try {
@@ -147,7 +148,9 @@ async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promis
   }
 }
 
-/** Gives the ledger what the outcomes of a memory add. In an outage, they were recorded without sight of it or its case. */
+/**
+ * Updates the ledger for a memory's outcomes, which may have been recorded in an outage without reading it or its case.
+ */
 export async function countDelivered(runtime: Runtime, key: string, primary: Store): Promise<void> {
   const [record] = await primary.get([key]);
   if (!isLive(record) || record.type !== 'memory' || !record.events?.length) return;
@@ -187,7 +190,7 @@ function withSuperseded(runtime: Runtime, ofOneCase: Target[]): Target[] {
   });
 }
 
-/** Even a repeat gives the ledger what it lacks. */
+/** The writes for one memory. Even a repeated outcome adds any missing ledger entries. */
 async function writesFor(runtime: Runtime, { key, record, event, superseded }: Target): Promise<Write[]> {
   const seen = record && (record.events ?? []).map(({ id }) => id);
   const appends: Write[] = event ? [{ op: 'append', key, event, seen }] : [];
@@ -231,7 +234,7 @@ export async function recordOutcomes(runtime: Runtime, rows: readonly OutcomeRep
   };
   for (const [i, row] of rows.entries()) {
     const name = row?.id ?? row?.caseId;
-    // An id and a caseId may name one memory, so they never go side by side.
+    // An id and a caseId may name one memory, so they are never processed concurrently.
     const otherKind = (row?.id === undefined) !== (rows[i - 1]?.id === undefined);
     if (group.size === SIDE_BY_SIDE || group.has(name) || otherKind) await send();
     group.set(name, row);

@@ -24,7 +24,7 @@ export function ownVerdict(memory: Memory, event: RecordEvent, category: Categor
   return meanings[0] === meanings[1] ? correct : !correct;
 }
 
-/** What a label says of the model's own decision. It judges a refusal only where somebody let the case through. */
+/** What a label says of the model's own decision. It judges a refusal only where somebody accepted the case. */
 export function verdictByLabel(
   memory: Memory,
   label: string | undefined,

@@ -44,7 +44,7 @@ export function lessonLines(
   });
 }
 
-/** For a lesson about one fact, of a case that has that fact. */
+/** Whether runs read a lesson. For one about a fact, it assumes a case with that fact. */
 export function reachOf(lesson: RatedLesson, all: readonly RatedLesson[], now: number, contextTokens: number): Reach {
   if (lesson.status === 'retired') return 'retired';
   const read = lessonsRead(all, Object.fromEntries(lesson.when ? [lesson.when] : []), now);

@@ -52,7 +52,7 @@ export function outcomeWrites(
   return [...verdictWrites(memory, verdicts, keyAt), ...stale, ...flags];
 }
 
-/** Takes all of those entries out again. A race may have left one for each outcome. */
+/** Removes all of a memory's verdict entries. A race may have left one for each outcome. */
 export function verdictRemovals(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Write[] {
   const length = Math.max(events.length, verdictSteps(memory, events, category).length);
   const keys = [...Array.from({ length }, (_, i) => verdictKey(memory, i)), waitingVerdictKey(memory, category)];
@@ -73,7 +73,7 @@ export function overrideWrites(
   return [...new Map(writes.map((write) => [keyOf(write), write])).values()];
 }
 
-/** Whether a verdict stands on a memory, or will once it matures. */
+/** Whether a memory has a verdict, or will once it matures. */
 export function endsWithVerdict(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): boolean {
   return verdictSteps(memory, events, category).at(-1)?.correct !== undefined;
 }
@@ -102,7 +102,7 @@ interface Step extends Pick<Outcome, 'correct' | 'reason'> {
 }
 
 /**
- * Each verdict on the model's own decision, and each change in the one that stands. That of a maturing case lies in the
+ * Each verdict on the model's own decision, and each change in the current one. That of a maturing case lies in the
  * future, and the final decision says whether it matures.
  */
 function verdictSteps(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Step[] {

@@ -89,7 +89,7 @@ export class Answers {
     return [...found.values()].slice(0, limit);
   }
 
-  /** Prose cannot be filtered, so one source that the store disowns costs the whole answer. */
+  /** Prose cannot be filtered, so the whole answer is dropped if one source no longer matches the store. */
   async reflect(query: TextQuery, deadlineMs: number): Promise<Synthesis> {
     if (await this.queue.hasErasure()) throw outdated();
     const answers = await this.askBanks(query, deadlineMs, async (client, bank, options) => {

@@ -21,7 +21,7 @@ function hasText(record: StoredRecord | undefined): record is Live {
   return isLive(record) && memoryOf(record).text.trim() !== '';
 }
 
-/** Brings the server's copies into line with the store. Done twice, that has the effect of once. */
+/** Syncs the server's copies with the store. It is idempotent. */
 export class Copies {
   constructor(
     private readonly store: Store,
@@ -33,7 +33,7 @@ export class Copies {
   ) {}
 
   async update(pointers: readonly Pointer[]): Promise<void> {
-    // The server takes a document once in a batch.
+    // The server accepts a document only once in a batch.
     const unique = [...new Map(pointers.map((pointer) => [pointer.key, pointer])).values()];
     if (unique.length === 0) return;
     const records = await whole(this.store).get(unique.map(({ key }) => key));
@@ -79,7 +79,7 @@ export class Copies {
     }
   }
 
-  /** A memory that the server will never take must not hold up the rest, nor leave an older text there. */
+  /** A memory that the server always rejects must not block the rest, nor leave an older text there. */
   private async setAside(pointer: Pointer, reason: string): Promise<void> {
     await this.remove(pointer);
     await this.store.apply([this.queue.marking(pointer, true)]);

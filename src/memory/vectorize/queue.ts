@@ -49,7 +49,7 @@ export class Queue {
     return this.put({ memories: [], owner }, [this.waiting, this.erasures]);
   }
 
-  /** Notes that the server refused a memory, or takes that note back. */
+  /** Marks a memory as refused by the server, or clears the mark. */
   marking({ key }: Pointer, refused: boolean): Write {
     const mark = digest(this.refused, key);
     return refused ? this.put({ memories: [] }, [this.refused], mark) : { op: 'drop', key: mark };
@@ -86,7 +86,7 @@ export class Queue {
       .map((record) => ({ ...bodyOf<Job>(record), key: record.key }));
   }
 
-  /** Takes or extends the right to send. With two senders, a slow copy could land after its erasure. */
+  /** Acquires or extends the sender's lease. With two senders, a slow copy could land after its erasure. */
   async takeTurn(ms: number): Promise<boolean> {
     const [current] = await whole(this.store).get([this.turn]);
     if (current && current.revision !== this.held && current.at > Date.now()) return false;

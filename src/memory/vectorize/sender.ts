@@ -27,7 +27,7 @@ export class Sender {
     private readonly queue: Queue,
     private readonly connection: Connection,
     private readonly emit: Emit,
-    /** Then only `flush` sends: a sender that is frozen keeps its turn, and so holds up every erasure. */
+    /** If true, only `flush` sends: a frozen sender would keep its lease, and so block every erasure. */
     private readonly shortLived: boolean,
   ) {
     this.copies = new Copies(store, queue, connection, emit, () => this.keepTurn());
@@ -82,14 +82,14 @@ export class Sender {
       }
       [this.retryMs, this.told] = [FIRST_RETRY_MS, undefined];
     } finally {
-      // A call that closing cut short may still land, so its turn is left to run out.
+      // A call that closing cut short may still land, so its lease is left to expire.
       if (!this.closed) await this.queue.endTurn();
     }
   }
 
   /**
-   * No erasure waits for a backlog, or for a copy that keeps failing. Each still has its place in the outbox, since a
-   * replaced text of the person's goes only when its successor is sent. Gives the last one that it has dealt with.
+   * Sends erasures ahead of any backlog. Each also keeps its place in the outbox, since a replaced text of the person's
+   * goes only when its successor is sent. Returns the last one that it has dealt with.
    */
   private async hastenErasures(after?: StoredRecord): Promise<StoredRecord | undefined> {
     const erasures = await this.queue.erasuresAfter(after);

@@ -97,7 +97,7 @@ async function loadSettings(flags: Flags): Promise<CategoryOptions & { adverseOu
   throw new HindsightError('invalid_argument', 'Say which outcomes are bad, as in --adverse defaulted.');
 }
 
-/** Declines where the estimate, or with no facts or `risk: false` the closest cases, make that the cheaper error. */
+/** A decider with no model: declines where the estimate, or else the closest cases, make that the cheaper error. */
 function byRisk(settings: Plan['settings'], costs: Plan['costs']): Decide {
   // A rule that looks for triage's word must see this decider's too.
   const [accept = hasLadder(settings) ? wordFor(settings, 'accept') : 'accept'] = settings.acceptDecisions ?? [];
@@ -105,7 +105,7 @@ function byRisk(settings: Plan['settings'], costs: Plan['costs']): Decide {
   return async (...[, { risk: estimate, baseRate, facts }]: Parameters<Decide>): Promise<BacktestAnswer> => {
     const closest = baseRate && (baseRate.adverse ?? 0) / baseRate.cases;
     const risk = settings.risk === false || !hasFacts(facts) ? closest : estimate?.factors[0] && estimate.probability;
-    // Declining everyone for want of a signal would end the outcomes from which one could come.
+    // With no signal it accepts, since declining everyone would leave no outcomes to learn from.
     if (risk === undefined) return { decision: accept, risk: estimate?.overall ?? closest ?? 0 };
     return risk > cutOffOf(pricesOf({ settings, costs }, facts))
       ? { decision: decline, risk, confidenceScore: risk }

@@ -99,7 +99,7 @@ async function present({ terminal, flags }: Session<Flags>, report: Comparison):
   for (const breach of breaches) terminal.problem(breach);
 }
 
-/** Why CI must not pass. */
+/** The breached limits that should fail a CI job. */
 function findBreaches(report: Comparison, { maxCostIncrease, maxChanged }: Flags): string[] {
   const { cases, changed, changes, cost, better, worse } = report;
   const gaps = gapsOf(report);

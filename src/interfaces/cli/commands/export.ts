@@ -25,7 +25,7 @@ export function addExport(program: Cli): void {
     .option('--limit <count>', "a dataset's latest cases only", amount)
     .onStore('read', async (session: ExportSession, file) => {
       const { runtime, terminal } = session;
-      // An archive must not carry off what is past its time.
+      // An archive must not include records whose erasure is due.
       await sweepAll(runtime);
       let records = 0;
       await terminal.withProgress('records', (onProgress) => {

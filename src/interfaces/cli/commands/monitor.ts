@@ -48,7 +48,7 @@ function findBreaches(report: Monitoring, limits: Thresholds, warn: (warning: st
     return breaches;
   };
   const shifts = [...drift, ...(risk?.drift ? [risk.drift] : [])].map(({ fact, periods, ...whole }): Figure => {
-    // A late change is diluted in a long report, so a period may stand for its fact.
+    // A late change is diluted in a long report, so the worst period is checked too.
     const [worst] = periods.filter(({ significant }) => significant).sort((a, b) => b.psi - a.psi);
     const period = whole.significant && whole.psi > (limits.maxPsi ?? 0) ? undefined : worst;
     const { psi, cases, significant } = period ?? whole;

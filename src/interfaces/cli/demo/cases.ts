@@ -6,7 +6,7 @@ export interface MadeUp {
   endsBadly: boolean;
 }
 
-/** Numbers from 0 to 1 that depend on nothing but the name. */
+/** Pseudo-random numbers from 0 to 1, seeded by the name. */
 export function dice(name: string): number[] {
   return [...createHash('sha512').update(name).digest()].map((byte) => byte / 256);
 }

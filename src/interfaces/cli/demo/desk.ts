@@ -24,7 +24,7 @@ const KINDS = {
 
 type Case = MadeUp & { category: keyof typeof KINDS; caseId: string };
 
-/** A lender's last half year, in memory. A cut-off on the risk estimate stands in for a model, and outcomes come late. */
+/** A lender's last half year, in memory. A cut-off on the risk estimate replaces the model, and outcomes come late. */
 export async function madeUpDesk(): Promise<Hindsight> {
   const today = Date.now();
   let now = today - DAYS * DAY_MS;
@@ -95,7 +95,7 @@ function casesOf(day: number): Case[] {
   return cases;
 }
 
-/** A person settles each referral, and now and then overturns a decline. Returns the decision that stands. */
+/** A person decides each referral, and now and then overturns a decline. Returns the final decision. */
 async function underwrite(hindsight: Hindsight, each: Case, given?: string): Promise<string | undefined> {
   const { category, caseId, endsBadly } = each;
   const [insight = 0, appeal = 0, desk = 0] = dice(`underwritten ${caseId}`);

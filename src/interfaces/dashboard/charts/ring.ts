@@ -17,7 +17,7 @@ export interface Drawn extends RingMember {
 
 type Placed = Drawn & { x: number; y: number };
 
-/** The link with the most values stands on the right, and the others face it. */
+/** Lays out the nodes: the link with the most values on the right, and the others on the left. */
 function placed(members: readonly Drawn[], { sizes }: Ring): { nodes: Placed[]; height: number } {
   const [largest] = [...sizes].sort(([, a], [, b]) => b - a)[0] ?? [];
   const sorted = members.toSorted((a, b) => a.fact.localeCompare(b.fact));

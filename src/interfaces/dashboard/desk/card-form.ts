@@ -89,7 +89,7 @@ function identity({ category, id, userId, suffix, state }: Card): Content {
   return hidden({ [`case${suffix}`]: JSON.stringify([category, id, userId]), [`seen${suffix}`]: state });
 }
 
-/** What was typed on another page of the queue. */
+/** Hidden fields that keep what was typed on another page of the queue. */
 function carried(card: Card): Content {
   const fields = Object.entries({ ...card.typed, carried: 'yes' });
   return [identity(card), fields.map(([name, value]) => hidden({ [name + card.suffix]: value }))];

@@ -26,7 +26,7 @@ export interface Card extends Seen {
   suffix: string;
   /** What was entered and is not recorded yet, by the field's name without the suffix. */
   typed: Form;
-  /** It was typed on another page of the queue, and only travels with this one. */
+  /** It was typed on another page of the queue, and is only carried in hidden fields here. */
   isCarried?: boolean;
   /** The case as it is now, where that can be read. */
   row?: Row;

@@ -39,7 +39,7 @@ function reasonsOn({ runtime }: Visit, { category, typed }: Card, decision: stri
   return [...ticked, ...(typed.reasons?.split(/\s*\n\s*/) ?? [])];
 }
 
-/** Takes a case, gives it back or decides it. All fail in an outage, when nobody can know what others have done. */
+/** Claims, releases or decides a case. All fail in an outage, when other reviewers' actions cannot be seen. */
 export async function workCase(visit: Visit, card: Card, act: Act, by: string): Promise<Done | undefined> {
   const [{ runtime }, [verb, , word, seen = card.state]] = [visit.site, act];
   const named = { tenantId: visit.tenantId, category: card.category, userId: card.userId, runId: card.id };
@@ -61,7 +61,7 @@ export async function workCase(visit: Visit, card: Card, act: Act, by: string): 
   const receipt = await runtime.keys.whenReady('write', () => override(runtime, said, isAsSeen));
   if (card.problem) return undefined;
   clear(card, DECISION_FIELDS);
-  // The decision is stored whatever becomes of this, and a taken case frees itself in time.
+  // The decision is stored even if this fails, and a claim expires by itself.
   await releaseCase(runtime, memory, by).catch((error: unknown) =>
     reporter(runtime)({ part: 'queue', reason: messageOf(error) }),
   );

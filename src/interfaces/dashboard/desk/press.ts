@@ -18,7 +18,7 @@ const WAITING = new Map([
 ]);
 const ON_ONE_CASE = ['decide', 'take', 'release'];
 
-/** One press of a button. Whatever fails, the answer has all that was typed and is not recorded. */
+/** Handles one button press. Whatever fails, the response keeps all that was typed and not recorded. */
 class Press {
   readonly done: Done[] = [];
   readonly banners: Content[] = [];

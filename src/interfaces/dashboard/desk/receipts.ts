@@ -19,7 +19,7 @@ const SAVED = new Map([
   ['decided', 'The decision is recorded.'],
 ]);
 
-/** A case that was written to, in the state that this left. `saved` is a word of the above, or where the write waits. */
+/** A case that was written to, with its new state. `saved` says what was recorded, or where the write waits. */
 export interface Done extends Seen {
   saved: string;
 }
@@ -28,7 +28,7 @@ export function encodeCases(cases: readonly Seen[]): string {
   return JSON.stringify(cases.map(({ category, id, userId, state }) => [category, id, userId, state]));
 }
 
-/** The case as it is now, with all that was told of its outcome, oldest first. */
+/** The case as it is now, with all its recorded outcomes, oldest first. */
 export async function currentCase(
   { runtime, tenantId }: Visit,
   seen: Seen,
@@ -51,7 +51,9 @@ export function noticeLink(visit: Visit, { category, id, userId, decision, refer
   return decision !== undefined && !referred && html`<a href="${href}">Notice for the applicant</a>`;
 }
 
-/** The address only names the cases. It is the store that says whether they have the verdicts or the decision. */
+/**
+ * The confirmation banner. The URL only names the cases; the store says whether they have the verdicts or the decision.
+ */
 export async function receiptBanner(visit: Visit): Promise<Content> {
   const { saved = '', done } = visit.params;
   // A form has a page's cards, and those that have left the page with typing on them.

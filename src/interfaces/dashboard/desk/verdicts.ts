@@ -35,7 +35,7 @@ function changedSince(card: Card, { outcome: first, state }: Row): Content {
   return conflict(card, ['Your verdict is not recorded yet. ', said], reason, replace);
 }
 
-/** Gives nothing where the card is only a draft, or gets a problem. `seen` is the state that the person has agreed to. */
+/** Undefined where the card is only a draft, or gets a problem. `seen` is the state that the person has agreed to. */
 export async function recordVerdict(
   visit: Visit,
   card: Card,
@@ -51,7 +51,7 @@ export async function recordVerdict(
     standing?.by === by && !row?.told.at(-1)?.restoredBy && seen?.split('.')[0] === row?.state?.split('.')[0];
   const isStale = row !== undefined && seen !== undefined && seen !== row.state && !isOwn;
   const label = typed.label ?? (typed.withdraw ? null : undefined);
-  // A reason alone corrects that of the verdict which stands.
+  // A reason alone corrects that of the current verdict.
   const restated = label === undefined && !isStale ? standing?.correct : undefined;
   const correct = typed.correct === undefined ? restated : typed.correct === 'true';
   if (correct === undefined && label === undefined) return undefined;
@@ -59,7 +59,7 @@ export async function recordVerdict(
     card.problem = changedSince(card, row);
     return undefined;
   }
-  // Told again, a label would seem to have become known only now.
+  // Recorded again, a label would seem to have become known only now.
   const isKnown = label === standing?.label && correct !== undefined;
   const isRepeat = isKnown && isOwn && correct === standing.correct && typed.reason === standing.reason;
   const done = isRepeat
@@ -69,7 +69,7 @@ export async function recordVerdict(
   return done;
 }
 
-/** Puts back what stood before a case's latest outcome, under the name that it had. The trail keeps both. */
+/** Restores a case's previous outcome, under its original author. The trail keeps both. */
 export async function undoVerdict(visit: Visit, seen: Seen, by: string): Promise<Done> {
   const row = await currentCase(visit, seen);
   if (!row?.told.length) throw refusal('There is no verdict to take back.');

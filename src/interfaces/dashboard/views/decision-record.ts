@@ -8,7 +8,7 @@ import { badge, bullets, type Content, card, fields, type Markup, note, tableCar
 import type { Visit } from '../visit.js';
 import { trailLink } from './trail.js';
 
-/** Every decision on a case, the final one last. Nothing where the model's is the only one. */
+/** Every decision on a case, the final one last. Omitted where the model's is the only one. */
 export function rulingsCard(rulings: readonly Ruling[]): Content {
   const rows = rulings.map((each, i) => [
     deciderName(each.decidedBy, each.by),

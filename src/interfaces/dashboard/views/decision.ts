@@ -40,7 +40,7 @@ async function runsCard(visit: Visit, { caseId, category, userId }: Row | Explan
   return rows.length > 1 && card('All runs and notes of this case', [caseTable(visit, rows.slice(0, MOST_RUNS)), more]);
 }
 
-/** A run whose memory is there, and whose sealed record is not. Nothing where an erasure accounts for that. */
+/** The page of a run that has a memory but no sealed record. Undefined where an erasure accounts for that. */
 async function brokenPage(visit: Visit, run: Row): Promise<Page | undefined> {
   const store = whole(visit.runtime.store);
   const problems = await checkRuns(store, await store.get([memoryKey(run, run.id)]));

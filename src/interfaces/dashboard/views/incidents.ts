@@ -37,7 +37,7 @@ function episodeCells(episode: Episode): Content[] {
   return [opened ? time(opened) : NONE, episode.openedAt === undefined ? time(episode.at) : 'open', episode.by ?? NONE];
 }
 
-/** The address only names the incident. It is the store that says how it stands. */
+/** The confirmation banner. The URL only names the incident; its state comes from the store. */
 async function receipt(visit: Visit): Promise<Content> {
   const [of, kind] = parseList(visit.params.changed);
   if (typeof of !== 'string' || typeof kind !== 'string' || !visit.fixed.manages) return undefined;

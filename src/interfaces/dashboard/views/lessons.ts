@@ -30,7 +30,7 @@ async function shownPolicies({ runtime, tenantId, params }: Visit, category: str
   return [...new Set([...(await listPolicies(runtime.store, tenantId, category)).slice(0, MOST_POLICIES), undefined])];
 }
 
-/** The address only names the lesson. It is the store that says whether the change stands. */
+/** The confirmation banner. The URL only names the lesson; the store says whether the change is still in force. */
 function receipt(visit: Visit, of: string, policy: string | undefined, found: readonly Lesson[]): Content {
   const [category, version, id, was, now] = parseList(visit.params.changed);
   const lesson = found.find((each) => each.id === id && each.status === now);

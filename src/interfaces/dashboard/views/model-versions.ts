@@ -50,7 +50,7 @@ function pinForm({ visit, category, pinned }: Versions, version: string | undefi
   return signedForm(visit, visit.link('/pin', { category }), { version, seen: pinned }, text);
 }
 
-/** The address only asks for it. What it says comes from the trail. */
+/** The confirmation banner. The URL only asks for it; its text comes from the trail. */
 export function pinReceipt(versions: Versions): Content {
   const { visit, pins, active } = versions;
   const [latest, before] = pins;

@@ -23,7 +23,7 @@ function overTime({ periods }: RiskWatch): Content {
 const whoWasRight = ({ runs, modelRight, estimateRight }: Overruled): string =>
   `${count(runs)}: the model proved right in ${count(modelRight)}, and the estimate in ${count(estimateRight)}`;
 
-/** Of live runs only. How it did on past cases is on its card. */
+/** The estimate's quality on live runs. Its quality on past cases is on its model card. */
 export function estimateCards(reported: Reported): Content[] {
   const { visit, category, report } = reported;
   const { risk } = report;

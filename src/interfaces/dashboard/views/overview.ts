@@ -79,7 +79,7 @@ async function confidenceCard({ runtime, tenantId }: Visit, category: string): P
   ]);
 }
 
-/** Any read sets a waiting outbox going, and `flush` is how a store tells its size. */
+/** The outbox's status. Any read starts its delivery, and `flush` is the only way to learn its size. */
 async function outbox({ site: { runtime }, fixed }: Visit): Promise<Content> {
   if (!runtime.store.flush) return undefined;
   const size = await within(OUTBOX_WAIT_MS, runtime.store.flush(), () => undefined);

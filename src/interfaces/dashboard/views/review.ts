@@ -11,7 +11,7 @@ import { requestedCursor, requestedRows } from '../navigation.js';
 import { type Content, empty, note, type Page } from '../parts.js';
 import type { Params, Visit } from '../visit.js';
 
-/** A filter, or an order by risk, goes through this many. */
+/** A filter, or an order by risk, reads this many cases. */
 const MOST_ORDERED = 1000;
 const KINDS = { referred: 'A decision', flagged: 'A verdict' };
 const HOLDERS = { me: 'Me', nobody: 'Nobody', others: 'Others' };

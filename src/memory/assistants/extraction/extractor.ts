@@ -18,7 +18,7 @@ const MODEL_WAIT_MS = 60_000;
 const ABANDONED_MS = 120_000;
 const GIVEN_UP_MS = 7 * DAY_MS;
 const KNOWN = { read: 120, shown: 40 };
-/** One user's jobs keep to one lane, and so to their order. */
+/** Jobs run in this many queues. One user's always use the same, which keeps their order. */
 const LANES = 4;
 
 /** A job is stored with its run, and ends in the same write as its facts, so a restart neither loses nor repeats one. */
@@ -47,7 +47,7 @@ export class Extractor implements Extraction {
     if (jobs.length === 0 || this.runtime.shortLived) return;
     const now = this.runtime.now();
     if (now - (this.sweptAt ?? Number.NEGATIVE_INFINITY) >= ABANDONED_MS) {
-      // A new process takes all that waits, since what a user said earlier should be read first.
+      // A new process runs all pending jobs, since what a user said earlier should be read first.
       this.sweeping = this.sweep(this.sweptAt === undefined ? undefined : now - ABANDONED_MS);
       this.sweptAt = now;
     }

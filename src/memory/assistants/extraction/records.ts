@@ -24,7 +24,7 @@ export function jobRecord(run: Memory): StoredRecord {
   return newRecord(head, { memory, category: run.category } satisfies Job);
 }
 
-/** Lists the facts that were drawn from one run. */
+/** Lists the facts that were extracted from one run. */
 export function drawnFromTag(memory: string): string {
   return digest('drawn from', memory);
 }
@@ -33,7 +33,7 @@ export function factsTag({ tenantId, category, userId }: Memory): string {
   return digest('extracted facts', tenantId, category, userId);
 }
 
-/** The fact belongs to the people of its source, so their erasure takes it. */
+/** The fact has the owners of its source, so that their erasure erases it. */
 export function factRecord(run: Memory, text: string, validFrom = run.at): StoredRecord & { body: string } {
   const { tenantId, category, userId, subjectId, at, id: source } = run;
   const id = digest('fact', source, text);
