@@ -28,7 +28,7 @@ export interface EntryOptions {
   lag?: number;
 }
 
-/** It is empty for a late outcome that is only a dash, since none is known yet. */
+/** Turns a row into a note or an outcome. The entry is empty for a late outcome that is only a dash. */
 export function toEntry({ case: row, renamed }: FileRow, { links }: Category, options: EntryOptions): Entry {
   const { scope, outcomesOnly, lag } = options;
   const { id, text, at, outcome: label } = row;

@@ -71,8 +71,8 @@ async function savedSettings(runtime: Runtime, scope: CheckedScope): Promise<Imp
 }
 
 /**
- * Keeps an import's flags for `doctor`. A later import has the last word, so that a wrong flag can be taken back: on
- * the labels that it declares, and on the facts if it brings cases.
+ * Keeps an import's flags for `doctor`. A later import overrides them, so that a wrong flag can be corrected: for the
+ * labels that it declares, and for the facts if it brings cases.
  */
 export async function saveImportSettings(
   runtime: Runtime,

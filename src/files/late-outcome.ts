@@ -10,7 +10,7 @@ import { caseTag } from '../memory/records.js';
 
 const RUNS_OF_A_CASE = 100;
 
-/** An undated outcome counts as known if it ever stood, or an old file would undo a later correction. */
+/** An undated outcome counts as known if it was ever recorded, or an old file would undo a later correction. */
 export function hasOutcome({ events = [] }: Pick<StoredRecord, 'events'>, { body, at }: CheckedOutcome): boolean {
   return events.some((event) => event.body === body && (at === undefined || event.at === at));
 }

@@ -62,7 +62,7 @@ export async function surveyArchive(path: string): Promise<ArchiveSurvey> {
   return survey;
 }
 
-/** Merges an archive into a store. The erasures of each side reach the records of the other. It can be run again. */
+/** Merges an archive into a store. The erasures of each side apply to the records of the other. It can be run again. */
 export async function restore(
   store: Store,
   { path, records, markers, feeds, keyring, twins }: ArchiveSurvey,

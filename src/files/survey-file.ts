@@ -23,7 +23,7 @@ export interface FileSurvey extends Survey {
   hasOutcomes: boolean;
   /** The columns to leave out because they only number the rows. */
   rowNumbers: string[];
-  /** Why the result would be wrong, each with its cure. */
+  /** Why the result would be wrong, each with advice. */
   problems: string[];
 }
 
@@ -63,7 +63,7 @@ export async function surveyFile(file: CaseFile, category: Category, job: Survey
       if (id === undefined || job.replace) seen.undatedOutcomes++;
       else undatedKeys.push(memoryKey(job.scope, id));
     }
-    // The outcome of a case that is stored already is news of today, and needs no date.
+    // The outcome of a case that is stored already counts as known today, and needs no date.
     if (runtime) seen.undatedOutcomes += (await whole(runtime.store).get(undatedKeys)).filter((each) => !each).length;
     seen.rows += rows.length;
     job.onProgress(seen.rows, file.count);

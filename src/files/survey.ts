@@ -52,7 +52,7 @@ class Reservoir {
   }
 }
 
-/** Takes cases one at a time, in bounded memory. */
+/** Builds a survey one case at a time, in bounded memory. */
 export class Surveyor {
   private cases = 0;
   private characters = 0;

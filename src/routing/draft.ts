@@ -18,7 +18,7 @@ export interface Draft<T> extends Pick<ModelCall, 'tokens' | 'estimated'> {
   retryAfterMs?: number;
   /** True where the request was at fault, so that the failure says nothing of the provider. */
   refused?: boolean;
-  /** True once the client has seen a part of it, so that no other answer can follow. */
+  /** True once the client has seen part of it, so that no other answer can follow. */
   streamed?: boolean;
 }
 
@@ -32,7 +32,7 @@ interface Terms {
   signal?: AbortSignal;
 }
 
-/** One request to a tier, within its time. What it shows of the model's health is kept. */
+/** One request to a tier, with a timeout. The result updates the model's health. */
 export function draftFrom<T>(
   { health, settings, runtime }: Chooser,
   tier: Tier,
@@ -62,7 +62,7 @@ export function draftFrom<T>(
     const asking = ask(tier, { last, onStream, signal: anySignal(signal, stop.signal) });
     const draft = await within(Math.max(settings.timeoutMs, last ? LAST_TIER_MS : 0), asking, late, signal);
     const latencyMs = performance.now() - start;
-    // The caller's leaving is no fault of the model's.
+    // The caller's abort is not the model's fault.
     if (signal?.aborted) return { ...draft, flaw: undefined, latencyMs };
     if (draft.value !== undefined || draft.refused) health.answered(tier.model);
     else health.failed(tier.model, draft.retryAfterMs);

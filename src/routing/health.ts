@@ -4,7 +4,7 @@ const REST_MS = 30_000;
 interface State {
   failures: number;
   restsUntil: number;
-  /** From `Retry-After`. Unlike a rest, it binds even when no other tier is left. */
+  /** From `Retry-After`. Unlike a cool-down, it applies even when no other tier is left. */
   bannedUntil: number;
 }
 
@@ -24,7 +24,7 @@ export class Health {
     return Math.max(0, (this.states.get(model)?.bannedUntil ?? 0) - this.now());
   }
 
-  /** After a rest one call tries the model, and the others go on skipping it. */
+  /** After a cool-down one call tries the model, and the others go on skipping it. */
   trying(model: string): void {
     const state = this.states.get(model);
     if (state && state.failures >= FAILURES) state.restsUntil = this.now() + REST_MS;

@@ -50,7 +50,7 @@ function policyKeys(tag: string): string[] {
 /** Keeps outcomes, and the policy that is learned from them, so that a new process reads a few records and not all. */
 export class Learner {
   private readonly policies = new LRUCache<string, { revision: string; policy: Policy }>({ max: 200 });
-  /** How many more outcomes this process may take before it counts them in the store again. */
+  /** How many more outcomes this process may record before it counts them in the store again. */
   private readonly slack = new LRUCache<string, number>({ max: 10_000 });
   private readonly training = new Map<string, Promise<void>>();
   private readonly signature: string;

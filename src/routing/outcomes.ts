@@ -27,7 +27,7 @@ async function fromLog({ runtime }: Chooser, { tenantId, runId, correct }: Outco
     const { category, traits, attempts } = bodyOf<StoredCall>(record);
     const taken = attempts.findLast(({ success }) => success);
     if (!traits || !taken) return [];
-    // A draft that was not good enough to pass on counts against its tier. An outage says nothing of a model.
+    // A draft that was rejected counts against its tier. An outage says nothing of a model.
     const rejected = attempts.filter(({ escalation }) => escalation === 'schema' || escalation === 'low_confidence');
     return [...rejected, taken].map((attempt) => {
       const model = `${attempt.tier} ${attempt.model}`;

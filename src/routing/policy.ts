@@ -17,7 +17,10 @@ export interface Example extends Traits {
 /** What has been learned for one tenant and category. */
 export interface Policy {
   vocabulary: Vocabulary;
-  /** For each tier below the top that has enough outcomes: the top tier's expected gain, and the most that is waived. */
+  /**
+   * For each tier below the top that has enough outcomes: weights for the top tier's expected gain, and the most gain
+   * to forgo.
+   */
   tiers: ({ weights: Float32Array; cutOff: number } | undefined)[];
   /** False where both tiers' results are given for nearly every prompt, so that there is nothing to explore. */
   explores: boolean;
@@ -36,7 +39,7 @@ interface Unit {
   results: Map<string, boolean>;
 }
 
-/** The results of several tiers on one asking of a prompt go together, or a fold would be judged on what it has seen. */
+/** Groups the results of several tiers on one use of a prompt, so that they cannot leak across folds. */
 function unitsOf(examples: readonly Example[]): Unit[] {
   const units = new Map<string, Unit>();
   const askings = new Map<string, number>();
@@ -94,7 +97,7 @@ export async function policyFrom(examples: readonly Example[], aims: Aims): Prom
   return { vocabulary, tiers, explores };
 }
 
-/** The cheapest tier that is good enough, or nothing where the policy cannot tell. */
+/** The cheapest tier that is good enough, or undefined where the policy cannot tell. */
 export function tierByPolicy({ vocabulary, tiers }: Policy, traits: Traits, byRule: number): number | undefined {
   if (!tiers.some(Boolean) || !vocabulary.reads(traits)) return undefined;
   const row = vocabulary.rowOf(traits);

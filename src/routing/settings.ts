@@ -33,7 +33,7 @@ const TIER = options({
   price: v.optional(PRICE),
   /** In tokens. A call that would not fit skips the tier. */
   contextWindow: v.optional(wholeNumber(1, 1e9)),
-  /** Laid over the call's own model config. */
+  /** Merged over the call's own model config. */
   config: v.optional(OBJECT),
 });
 const TIERS = mustBe(`an array of 1 to ${MOST_TIERS} tiers`);
@@ -62,7 +62,7 @@ const OPTIONS = options({
   timeoutMs: v.optional(wholeNumber(1, 3_600_000), 15_000),
   /** For each tenant. */
   budget: v.optional(v.lazy((given) => (typeof given === 'function' ? BUDGET_BY_TENANT : BUDGET))),
-  /** Where the log, budgets and learning last: a store, a path or a URL. In this process alone when absent. */
+  /** Where the log, budgets and learning are kept: a store, a path or a URL. In this process alone when absent. */
   store: v.optional(unchecked<Store | string>()),
   /** Adds the prompt's meaning to what is learned from. */
   embedder: v.optional(EMBEDDER),

@@ -22,7 +22,9 @@ export const ROUTE_QUERY = options({
   contextTokens: v.optional(AMOUNT, 0),
 });
 
-/** Whether a tier answered a prompt rightly. For a call that `routed` made, its `runId` stands for both. */
+/**
+ * Whether a tier answered a prompt correctly. For a call that `routed` made, its `runId` replaces the prompt and tier.
+ */
 export const TIER_OUTCOME = options({
   ...CALLER,
   prompt: v.optional(v.string()),
@@ -70,7 +72,7 @@ export interface LoggedCall extends Pick<Route, 'complexity' | 'reason'> {
   success: boolean;
   /** In USD. NaN where the tiers had no price. */
   cost: number;
-  /** What the turns that were taken would have cost on the top tier. */
+  /** What the accepted turns would have cost on the top tier. */
   topTierCost: number;
 }
 

@@ -4,7 +4,7 @@ import { fromBase64, type Traits, toBase64 } from './traits.js';
 
 /** With its weights for one tier, this many terms fit a Firestore document. */
 const MOST_TERMS = 40_000;
-/** Beside the words of a prompt, whose length as a vector is 1. */
+/** The weight of the size features, where a prompt's word vector has length 1. */
 const SIZE_WEIGHT = 0.3;
 
 export interface PackedVocabulary {
@@ -48,7 +48,7 @@ export class Vocabulary {
     });
   }
 
-  /** False where the weights rest on an embedding that these traits lack. */
+  /** False where the weights need an embedding that these traits lack. */
   reads({ meaning }: Traits): boolean {
     const wanted = this.packed.meaning;
     return !wanted || (wanted.by === meaning?.by && wanted.dimensions === Buffer.byteLength(meaning.bytes, 'base64'));

@@ -4,7 +4,7 @@ const LONGEST_WAIT_MS = 30_000;
 const jobs = new Set<{ until: number }>();
 
 /**
- * Marks work that a healthy store does once, such as a migration. The calls that wait for it get longer than their
+ * Marks one-off work on a healthy store, such as a migration. The calls that wait for it get longer than their
  * deadline, since a run that gave up would be decided without its history.
  */
 export async function catchingUp<T>(work: Promise<T>): Promise<T> {

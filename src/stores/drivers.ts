@@ -1,6 +1,6 @@
 import { HindsightError } from '../core/errors.js';
 
-/** `cure` is for a driver that is installed, and still does not load. */
+/** The error for a driver that did not load. `cure` is the advice for one that is installed. */
 export function unloaded(scheme: string, driver: string, cause: unknown, cure: string): HindsightError {
   const [said = ''] = String(Object(cause).message).split('\n');
   const isAbsent = new RegExp(`(?:find|resolve) (?:package |module )?['"]${driver}(?:/firestore)?['"]`).test(said);

@@ -12,9 +12,9 @@ import {
   requiredTerms,
 } from './working-set.js';
 
-/** How many old rows a label brings, and a request's rare words and values. */
+/** How many old rows are fetched for a label, a rare word and a rare value. */
 const ROWS = { label: 12, word: 12, value: 6 };
-/** A term in more rows of a working set than this singles none out. */
+/** A term in more rows of a working set than this is not rare. */
 const RARE = 3;
 /** The most terms that Firestore takes in one query, and the most that get a query each. */
 const TERMS = { together: 30, apart: 6 };

@@ -10,8 +10,8 @@ export interface Migration {
   /** How many memories are left, counted no further than `most` where that is given. */
   remaining(most?: number): Promise<number>;
   /**
-   * Migrates the next batch and stores that it has, in one transaction, so that any number of processes may call it
-   * and be killed. Returns how many memories it took, or undefined once the store is marked as migrated.
+   * Migrates the next batch and stores its progress, in one transaction, so that any number of processes may call it
+   * and be killed. Returns how many memories it migrated, or undefined once the store is marked as migrated.
    */
   step(): Promise<number | undefined>;
 }

@@ -10,7 +10,7 @@ export interface MemoryStore extends Store {
   fault?: (call: StoreCall) => void | Promise<void>;
 }
 
-/** A store for tests. Its records outlive `close`, so that a second instance on it stands for a restart. */
+/** A store for tests. Its records outlive `close`, so that a second instance on it simulates a restart. */
 export function memoryStore(): MemoryStore {
   const sound = processStore();
   const store: MemoryStore = forwarding(sound, async (send, call) => {

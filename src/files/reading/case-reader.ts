@@ -15,7 +15,7 @@ export type ReadRow = FileRow | BadRow;
 export class CaseReader {
   /** The file's own names of the columns that have values. */
   readonly columns = new Set<string>();
-  /** The column that plays each part, as `status` may `outcome`. One can play two, such as the id and the subject. */
+  /** The column for each role, such as `status` for `outcome`. One can have two, such as the id and the subject. */
   readonly parts = new Map<string, string>();
   readonly #partsByColumn: Map<string | undefined, string[]>;
   readonly #values: Conventions;
@@ -37,7 +37,7 @@ export class CaseReader {
     for (const field of this.#rename(row.fields)) this.#values.learn(field);
   }
 
-  /** Once every row has been learnt from. A misspelt name would otherwise turn an outcome into a fact. */
+  /** Call it once every row has been seen. A misspelt name would otherwise turn an outcome into a fact. */
   checkColumns(path: string): void {
     const missing = [...this.parts.values()].find((name) => !this.columns.has(name));
     if (missing === undefined || this.columns.size === 0) return;

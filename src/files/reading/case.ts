@@ -37,7 +37,7 @@ export const READ_OPTIONS = options({
   sheet: v.optional(v.string()),
   /** Reads columns under other names, as in `{ id: 'Loan No', outcome: 'Status' }`. */
   columns: v.optional(recordOf(v.optional(v.string()))),
-  /** Told the number of rows, before the first is yielded. */
+  /** Called with the number of rows, before the first is yielded. */
   onCount: v.optional(callback<(rows: number) => void>()),
 });
 export type ReadCasesOptions = Input<typeof READ_OPTIONS>;

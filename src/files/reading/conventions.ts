@@ -8,7 +8,7 @@ import { type Field, KNOWN_COLUMNS, MAX_COLUMNS, quoted } from './rows.js';
 type Style = Decimal | DateOrder;
 type Column = {
   styles: Set<Style>;
-  /** It has numbers or dates, among which "n/a" is no word. */
+  /** The column has numbers or dates, so "n/a" in it is a missing value. */
   measured?: boolean;
   identifiers?: boolean;
   unit?: string;

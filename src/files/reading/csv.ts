@@ -5,7 +5,7 @@ import type { Table, TableRecord, Width } from './rows.js';
 import { type BadRow, badRow, MAX_COLUMNS, MAX_ROW_BYTES, oversizedRow, quoted, unusable } from './rows.js';
 import { tableRows } from './table-rows.js';
 
-// The comma is last, to lose ties: it also stands in numbers and prose.
+// The comma is last, to lose ties: it also occurs in numbers and prose.
 const SEPARATORS = ['\t', ';', '|', ','];
 const MAX_ROW_LINES = 100_000;
 const STRAY_QUOTE = 'a quote is not closed at the end of its cell. Close it, and double any quote inside a cell ("").';
@@ -47,7 +47,7 @@ function trySeparator(lines: Line[], separator: string): Head & { separator: str
 
 /** csv-parse gets one record at a time. In a stream, a quote that is never closed would swallow the rows below. */
 function* csvRecords(lines: Iterator<Line>, separator: string, width: Width): Generator<TableRecord | BadRow> {
-  /** Lines that such a quote took, to be read again. The next is last. */
+  /** Lines that an unclosed quote swallowed, to be read again. The next is last. */
   const returned: Line[] = [];
   const next = (): Line | undefined => returned.pop() ?? lines.next().value;
 

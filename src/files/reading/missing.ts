@@ -2,7 +2,7 @@
 const NO_NUMBER =
   /^(?:[-–—]|n\/?a|<na>|\\n|nan|null|[-+−]?(?:inf(?:inity)?|∞)|#(?:n\/a|div\/0!|value!|ref!|num!|null!|name\?))$/i;
 
-/** Says that a number is missing. Among words it may be one: "NA" is Namibia. */
+/** Whether a cell marks a missing number. Among words it may be a value: "NA" is Namibia. */
 export function isNoNumber(cell: string): boolean {
   return NO_NUMBER.test(cell);
 }

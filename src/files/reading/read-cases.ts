@@ -10,7 +10,7 @@ export interface CaseFile {
   count: number;
   /** The file's own names of its columns. */
   columns: string[];
-  /** The columns that the caller has given a part to, by that part. */
+  /** The columns that the caller has given a role to, by that role. */
   parts: Map<string, string>;
   groups(size?: number): AsyncIterable<ReadRow[]>;
 }

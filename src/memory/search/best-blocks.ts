@@ -12,8 +12,8 @@ const RANKED_WHOLE = 40_000;
 const LABELLED_BLOCKS = { pinned: 12, other: 5 };
 
 /**
- * The blocks that are worth ranking for a request of words alone, in a large index: those with its best matches,
- * and the newest with each wanted label. Nothing where all are: a filter or a meaning may point anywhere.
+ * The blocks that are worth ranking for a request of words alone, in a large index: those with its best matches, and
+ * the newest with each wanted label. Undefined where all are: a filter or a meaning may point anywhere.
  */
 export function selectBlocks(index: PartitionIndex, query: CandidateQuery, limit: number): Set<Block> | undefined {
   const { facts, required, meaning, until, outcome, labels = [] } = query;

@@ -65,7 +65,7 @@ function weighTerms(index: PartitionIndex, { words }: CandidateQuery): Term[] {
 
 /**
  * The rows from any of the `periods` that match a request's words best, by the MaxScore method: once there are good
- * matches, a row needs one of the weightiest words to join them, so only those words' postings are read.
+ * matches, a row needs one of the highest-weighted words to join them, so only those words' postings are read.
  */
 export function bestMatches(
   index: PartitionIndex,

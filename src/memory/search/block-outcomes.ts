@@ -7,7 +7,7 @@ import { PINNED, RUN, WORDS_ALONE } from './text/features.js';
 /** What a row is, apart from how it ended: words alone, or a case by its decision. A run with none is `unknown`. */
 export const KIND = { words: 0, accept: 1, refer: 2, adverse: 3, unknown: 4 } as const;
 
-/** `judged` has a verdict and no ending. `presumed` has matured: it ended for want of news. */
+/** `judged` has a verdict and no ending. `presumed` has matured with no recorded outcome. */
 export const STATUS = { open: 0, judged: 1, ended: 2, presumed: 3 } as const;
 
 export const ENDING = { none: 0, good: 1, adverse: 2 } as const;
@@ -33,11 +33,11 @@ export interface BlockTally extends Required<OutcomeCounts> {
 /** The times from `from` to just before `to`. */
 type Period = { from: number; to: number };
 
-/** How each row of one block stood at one time. */
+/** The outcome of each row of one block, as of one time. */
 export class BlockOutcomes {
   readonly kinds: Uint8Array;
   readonly status: Uint8Array;
-  /** The label that stood, whether or not it is an ending, as a place in `names`. Place 0 is for none. */
+  /** The label in force, whether or not it is an ending, as an index into `names`. 0 is for none. */
   readonly labels: Uint16Array;
   readonly names: readonly (string | null)[];
   /** 1 where a row has ended, and is too young to have matured. */
@@ -72,7 +72,7 @@ export class BlockOutcomes {
     }
   }
 
-  /** Whether the rows stand the same at these times. */
+  /** Whether the rows' outcomes are the same at these times. */
   isValidAt(until: number, now: number): boolean {
     const contains = ({ from, to }: Period, time: number): boolean => from <= time && time < to;
     return contains(this.validUntils, until) && contains(this.validCutoffs, maturedUntil(this.vocabulary, now));

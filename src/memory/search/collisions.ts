@@ -12,10 +12,10 @@ import { equalLabels, featureOf } from './text/features.js';
 /** How many rows one probe brings. */
 const PROBED = 200;
 
-/** What a hash of a request stands for. */
+/** A request's hashes, and a test for the value that they represent. */
 type Check = [features: number[], holds: (memory: Memory) => boolean];
 
-/** The records that have one of a request's hashes, and not the value that it stands for. */
+/** Hash collisions: the records that have one of a request's hashes, and not the value that it represents. */
 export function falseMatches(asked: SearchRequest, records: readonly (StoredRecord | undefined)[]): FalseMatch[] {
   const checks = checksFor(asked);
   return (checks.length > 0 ? records : []).filter(isLive).flatMap((record) => {

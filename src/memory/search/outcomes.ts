@@ -28,7 +28,7 @@ export class Outcomes {
   readonly endings: Uint8Array;
   /** `endings` without the rows that would skew a rate. */
   readonly rated: Uint8Array;
-  /** The positions of rows that do not mature, since another row of their case has news. */
+  /** The positions of rows that do not mature, since another row of their case has an outcome. */
   readonly overtaken = new Set<number>();
   /** Those, and the rows of the case that the query is blind to. Their labels and maturity do not count. */
   readonly hidden = new Set<number>();
@@ -86,7 +86,7 @@ export class Outcomes {
     return outcomes;
   }
 
-  /** The label that stood for a row, whether or not it is an ending. */
+  /** A row's label in force, whether or not it is an ending. */
   label({ block, row }: Row): string | null {
     const { names, labels } = this.inBlock(block);
     return names[labels[row]!] ?? null;
@@ -114,7 +114,7 @@ export class Outcomes {
     });
   }
 
-  /** No news is not good news where another row of the case has another label, a person's decision or a later refusal. */
+  /** A row does not mature where another row of the case has another label, a person's decision or a later refusal. */
   private findOvertaken(rows: readonly Row[]): void {
     const labels = new Set(rows.flatMap((row) => this.label(row) ?? []));
     const refusals = rows.filter(({ block, row }) => this.inBlock(block).kinds[row]! > KIND.accept);
@@ -161,7 +161,7 @@ export class Outcomes {
   }
 
   /**
-   * Good news is often presumed, and bad news is always written. So the rate leaves out the rows that a working set
+   * Good endings are often presumed, and bad ones always recorded. So the rate leaves out the rows that a working set
    * holds only for their outcome and, where most good endings are presumed, those too young to have matured.
    */
   private unbiased(skipsYoung: boolean): Uint8Array {

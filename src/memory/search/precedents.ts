@@ -10,7 +10,7 @@ import { RUN, UNDATED } from './text/features.js';
 const RESOLVED_SHARE = 0.75;
 /** A case whose facts are this alike is a near twin. */
 export const TWIN = 0.9;
-/** With only words to go by, a resolved case needs this share of the best score to take an open one's place. */
+/** With only words to go by, a resolved case needs this share of the best score to displace an open one. */
 const CLOSE_ENOUGH = 1 / 3;
 /** Both endings are shown where both occur among so many of the closest. A base rate is drawn from as many. */
 const CLOSEST = 25;
@@ -125,7 +125,7 @@ function awaitsNoOutcome({ corpus, outcomes }: Ranking, { position, block, row }
   return outcomes.inBlock(block).kinds[row] === KIND.words && (position < corpus.sharedFrom || !block.has(row, RUN));
 }
 
-/** The likest cases, by their facts alone, since words such as "Loan application" can outweigh those. */
+/** The most similar cases, by their facts alone, since words such as "Loan application" can outweigh those. */
 function nearTwins({ corpus, signals }: Ranking, among: Uint8Array, most: number): Contender[] {
   const twins: Contender[] = [];
   scan(corpus, signals.facts.likeness, among, (each) => {

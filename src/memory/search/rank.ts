@@ -16,8 +16,8 @@ const SPARE = 12;
 const MOST_LISTED = { pinned: 12, extracted: 12, statements: 8, changes: 8 };
 
 /**
- * The one ranker: scores the rows on each signal, fuses the signals, and picks the best. `leftOut` tells of the rows that
- * working sets lack, so that words keep their true rarity.
+ * The one ranker: scores the rows on each signal, fuses the signals, and picks the best. `leftOut` describes the rows
+ * that working sets lack, so that words keep their true rarity.
  */
 export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, leftOut: Unseen[] = []): Found {
   const { wants = {}, pool = 0, copies } = query;

@@ -16,7 +16,7 @@ export interface Contender extends Row {
 export interface Variety {
   copies: number;
   nearCopies: number;
-  /** Not 0 where a row has an outcome: such a row is evidence of its own, and no one's copy. */
+  /** Not 0 where a row has an outcome: such a row is evidence of its own, and never counts as a copy. */
   settled: Uint8Array;
   /** The first position of the shared partition. A user's own run is no copy of a shared one, whose answer may differ. */
   sharedFrom: number;

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-// The real clock's: where a host's tests fake the global timers, this one is none of theirs.
+// Imported, so that a host's tests that fake the global timers do not affect the breaker.
 import { clearInterval, setInterval } from 'node:timers';
 import { Circuit } from '../../core/circuit.js';
 import { HindsightError, hasCode, isRefusal, messageOf } from '../../core/errors.js';
@@ -32,7 +32,7 @@ const LONG: Timeout = { deadlines: 60, probeAfter: 0.1 };
 /** The failure of one call on a store that is up. It opens no circuit. */
 class SlowCall extends HindsightError {}
 
-/** A store with a deadline on every call, behind a circuit. */
+/** A store with a deadline on every call, behind a circuit breaker. */
 export type Breaker = Store & Guard;
 
 export function withBreaker(store: Store, deadlineMs: number): Breaker {
@@ -91,7 +91,7 @@ class Guard {
   );
   private readonly closing = new AbortController();
   private readonly listeners: Emit[] = [];
-  /** A wrong set-up is told once, not at every call. */
+  /** Each misconfiguration is reported once, not at every call. */
   private readonly told = new Set<string>();
   private readonly inFlight = new Set<{ sentAt: number; queueMoved: boolean }>();
   /** Shared by the calls that are slow at one time. */

@@ -43,7 +43,7 @@ export class Cache {
     }
   }
 
-  /** Follows a batch that a store has accepted. */
+  /** Applies to the cache a batch that a store has accepted. */
   follow(writes: readonly Write[]): void {
     for (const write of writes) {
       if (write.op === 'put') this.remember([write.record]);
@@ -55,7 +55,7 @@ export class Cache {
     for (const { key } of this.ownedBy(erasure)) this.apply({ op: 'erase', key, erasure });
   }
 
-  /** Learns now and then whom other machines have erased, so that an outage does not bring those people back. */
+  /** Polls for other machines' erasures, so that an outage does not bring those people back from the cache. */
   async followErasures(primary: Store): Promise<void> {
     const now = Date.now();
     if (this.checking || now - this.erasuresCheckedAt < ERASURE_CHECK_MS) return;

@@ -48,7 +48,7 @@ export class Delivery {
     });
   }
 
-  /** Whether writes are waiting. Every call asks, and so every call moves recovery on. */
+  /** Whether writes are waiting. Every call asks, and so every call drives recovery. */
   async isBehind(report?: OnDegraded): Promise<boolean> {
     if (this.stopped) throw closed();
     const behind = await this.hasWaiting(report);
@@ -90,7 +90,7 @@ export class Delivery {
     await this.running;
   }
 
-  /** Takes the `sent` items out of the outbox, and keeps the `refused` parcels beside it. */
+  /** Removes the `sent` items from the outbox, and sets the `refused` parcels aside. */
   async settle(sent: readonly Item[], refused: readonly Parcel[] = []): Promise<void> {
     const keys = await this.outbox.remove(sent, refused);
     for (const [i, key] of keys.entries())
@@ -175,14 +175,14 @@ export class Delivery {
     return refused;
   }
 
-  /** Sends a parcel, and returns the error if the store refuses it for good. */
+  /** Sends a parcel, and returns the error if the store rejects it permanently. */
   private async refusalOf({ writes, erasure }: Parcel, inOrder: boolean): Promise<HindsightError | undefined> {
     try {
       if (erasure) await this.sendErasure(erasure);
       else if (writes.length > 0) await this.sendWrites(await adopted(this.primary, writes), inOrder);
       return undefined;
     } catch (error) {
-      // A store of another format takes the writes once it is migrated or this process is upgraded, so they wait.
+      // A store of another format accepts the writes once it is migrated or this process is upgraded, so they wait.
       if (isRefusal(error) && error.code !== 'newer_format' && error.code !== 'migration_needed') return error;
       throw error;
     }
@@ -201,7 +201,7 @@ export class Delivery {
   private async sendWrites(writes: readonly Write[], inOrder: boolean): Promise<void> {
     const { primary, outbox, cache } = this;
     const records = writes.flatMap((write) => ('record' in write ? write.record : []));
-    // This machine's own erasures have taken what came before them in the outbox.
+    // This machine's own erasures have already been applied to what came before them in the outbox.
     const own = inOrder ? (await erasuresOf(outbox.local, records)).map(({ asked }) => asked) : [];
     const erasing = (await overtaking(primary, writes, own)).flatMap(({ only = [], ...erasure }) =>
       only.map((key): Write => ({ op: 'erase', key, erasure })),

@@ -16,8 +16,8 @@ import { type Outbox, unmarked } from './outbox.js';
 type Slot = StoredRecord | undefined;
 
 /**
- * Reads from the primary store, or from the cache where that fails, with the waiting writes laid over the answer. The
- * local store is read first: a write that is delivered in between is then seen twice, and never missed.
+ * Reads from the primary store, or from the cache where that fails, and overlays the waiting writes. The local store is
+ * read first: a write that is delivered in between is then seen twice, and never missed.
  */
 export class MergedReads {
   protected readonly cache = new Cache();
@@ -116,7 +116,8 @@ export class MergedReads {
   private async overlay(found: readonly Slot[], waiting: readonly Slot[]): Promise<Slot[]> {
     const records = found.flatMap((record) => record ?? []);
     const marked = await erasuresOf(this.local, records);
-    // One that still waits will take all that the primary store has of its person. The copies are erased already.
+    // An erasure that still waits will cover all that the primary store has of its person. The copies are erased
+    // already.
     const erasures = await Promise.all(
       marked.map(async (erasure) => ({ ...erasure, late: !(await this.outbox.hasWaiting(erasure.owner)) })),
     );
@@ -124,13 +125,13 @@ export class MergedReads {
       const copy = waiting[i] && unmarked(waiting[i]);
       const left = record && erasures.reduce(erased, record);
       if (!record || !left || !copy) return left ?? copy;
-      // An erased version hands no outcomes on to the one that took its id.
+      // An erased version passes no outcomes on to the one that reused its id.
       return !isLive(left) && copy.revision >= record.revision ? copy : merged(left, copy);
     });
   }
 }
 
-/** Of two versions of a key, the later in the list stands. */
+/** Of two versions of a key, the later in the list wins. */
 function onePage<T extends StoredRecord | CaseRow>(all: T[], { order, limit }: ListQuery | CaseQuery): T[] {
   const distinct = [...new Map(all.map((each) => [each.key, each])).values()];
   return distinct.sort((a, b) => (order === 'oldest' ? byTime(a, b) : byTime(b, a))).slice(0, limit);

@@ -95,7 +95,7 @@ export class Outbox {
     return kept.map(({ key }) => key);
   }
 
-  /** Hands `count` each memory whose outcomes were delivered, until it has succeeded once. */
+  /** Calls `count` for each memory whose outcomes were delivered, until it has succeeded once. */
   async countOutcomes(count: (key: string) => Promise<void>): Promise<void> {
     for await (const page of this.pages(UNCOUNTED)) {
       for (const record of page.filter(isLive)) await count(bodyOf<{ memory: string }>(record).memory);
@@ -113,7 +113,7 @@ export class Outbox {
   }
 
   /**
-   * Takes a person's words out of the items in these lists. Their records become tombstones and are still sent, since the
+   * Erases a person from the items in these lists. Their records become tombstones and are still sent, since the
    * originals may have timed out and be on their way. `gone` has the keys of their records, whose outcomes go too.
    */
   async erase(erasure: Erasure, lists: string[], gone = new Set<string>()): Promise<void> {
@@ -193,8 +193,8 @@ export function appendedBy(writes: readonly Write[]): string[] {
 }
 
 /**
- * The erasure as it applies to one waiting record, if it does. It reaches just past that version, so that a later one
- * which belongs to someone else still stands.
+ * The erasure as it applies to one waiting record, if it does. Its revision is just past that version's, so that a
+ * later one which belongs to someone else survives.
  */
 export function erasureOf(record: StoredRecord, erasure: Erasure): Erasure | undefined {
   if (erased(record, erasure) === record) return undefined;

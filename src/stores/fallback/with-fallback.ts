@@ -125,11 +125,11 @@ class FallbackStore extends MergedReads implements Store {
     return this.outbox.add({ writes: waiting }, mirrorWrites(writes, await this.knownHere(appendedBy(writes))));
   }
 
-  /** The primary store's answer, or nothing where the call must go behind the others in the outbox. */
+  /** The primary store's answer, or undefined where the call must queue behind the others in the outbox. */
   private async direct<T>(call: () => Promise<T>): Promise<T | undefined> {
     if (!(await this.delivery.catchUp())) return undefined;
     return call().catch((error: unknown) => {
-      // The breaker has told the cause.
+      // The breaker has reported the cause.
       if (isRefusal(error)) throw error;
       return undefined;
     });

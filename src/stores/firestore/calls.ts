@@ -2,7 +2,7 @@ import type { Firestore } from 'firebase-admin/firestore';
 import { HindsightError } from '../../core/errors.js';
 import { failureOf } from './failure.js';
 
-/** A store's calls on its client. Each that fails gets an error which names the cure. */
+/** Wraps a store's calls on its client, and turns each failure into an error with advice. */
 export class Calls {
   closed = false;
   private readonly underWay = new Set<Promise<unknown>>();
@@ -22,8 +22,8 @@ export class Calls {
   }
 
   /**
-   * A first query would load them in a promise that the SDK never awaits, and a rejection there ends the process. No
-   * public call awaits it, hence the pool.
+   * A first query would load credentials in a promise that the SDK never awaits, and a rejection there ends the
+   * process. No public call awaits it, so this uses the client's private pool.
    */
   private async loadCredentials(): Promise<void> {
     const initialize = async (client: { initialize(): unknown }): Promise<unknown> => client.initialize();

@@ -13,8 +13,8 @@ const MOST_CELLS = 100;
 const FEW_ROWS = 1000;
 
 /**
- * Counts rows by reading them where they are few or the groups are fine, and otherwise by aggregations. Those take a
- * case's standing row from all its rows in the partition, and not only from the ones that pass the filter.
+ * Counts rows by reading them where they are few or the groups are fine, and otherwise by aggregations. Those choose a
+ * case's representative from all its rows in the partition, and not only from the ones that pass the filter.
  */
 export class CaseCounter {
   private readonly loading = new Map<string, Promise<unknown>>();

@@ -14,7 +14,7 @@ export type PackedRow = (CaseRow & { lacks?: 'facts' }) | (Place & Pick<CaseRow,
 export interface Cell extends Pick<CaseRow, 'partition' | 'kind' | 'undated' | 'decision'> {
   label?: string;
   correct?: boolean;
-  /** False where another row of the partition stands for the case. */
+  /** False where another row of the partition represents the case. */
   stands: boolean;
 }
 

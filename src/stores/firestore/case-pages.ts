@@ -10,7 +10,10 @@ import { datedKeys, labelList, packRow, sortKey, subjectKeys, valueKeys } from '
 import { type Layout, newNonce } from './layout.js';
 import { ifUnchanged } from './race.js';
 
-/** A page takes rows until it has had so many bytes, and at most `ROWS_AT_ONCE` of a commit. That keeps it under 1 MiB. */
+/**
+ * A page accepts rows until it has had so many bytes, and at most `ROWS_AT_ONCE` of a commit. That keeps it under 1
+ * MiB.
+ */
 const PAGE_BYTES = 64 * 1024;
 const ROWS_AT_ONCE = 200;
 /** So many rows may be added to a page with no condition, so that the writers of a burst do not wait for each other. */
@@ -171,7 +174,7 @@ function chainsFor(record: StoredRecord & { body: string }, row: CaseRow, shard:
   const links = record.links?.map(factKey) ?? [];
   const own = [...subjectKeys(row), ...valueKeys(row, (name) => links.includes(factKey(name)))];
   const lists = datedKeys([row.partition, row.category], row.undated);
-  // One user's memories are too few to share out.
+  // One user's memories are too few to shard.
   const lane = bodyOf<Memory>(record).userId === undefined ? shard : 0;
   return [
     { id: `${lists[0]}_${Math.floor(row.at / PERIOD_MS)}_${lane}`, lists, sharded: true },

@@ -14,7 +14,7 @@ import { ifUnchanged } from './race.js';
 
 /** Commits spread over so many sums and pages of a category. */
 const SHARDS = 16;
-/** Of a case's rows, so many are kept in line to stand for it. */
+/** The most rows of a case that are listed as candidates to represent it. */
 const MOST_IN_LINE = 20;
 
 /** Stages the pages, sums and cases that the changes affect. Returns, by key, the fields for the records' documents. */
@@ -78,13 +78,15 @@ export async function stageCases(
 }
 
 interface Standing {
-  /** The keys of the rows for whose case another row stands. */
+  /** The keys of the rows whose case another row represents. */
   yielding: Set<string>;
   /** The unchanged rows of the cases that changed. */
   others: { row: CaseRow; snapshot: DocumentSnapshot }[];
 }
 
-/** Each change to a case's rows rewrites the case's document on a condition, so writers of one case take turns. */
+/**
+ * Each change to a case's rows is a conditional write of the case's document, which serialises the writers of one case.
+ */
 async function stageStanding(layout: Layout, batch: WriteBatch, changed: readonly RowChange[]): Promise<Standing> {
   const hasCaseId = (row: CaseRow | undefined): row is CaseRow => row !== undefined && row.caseKey !== row.key;
   const caseId = ({ partition, caseKey }: CaseRow): string => digest('case', partition, caseKey);

@@ -8,7 +8,7 @@ import { indexedDimensions, vectorFields } from './nearest.js';
 import { committed, ifUnchanged } from './race.js';
 import { fullnessOf, onShelves, readShelf, readShelves, reshelve, shelving, versionsOf } from './shelves.js';
 
-/** A tail of this length is compacted. */
+/** A tail (the records that are in no block yet) of this length is compacted. */
 export const TAIL_ROWS = 64;
 /** One row in so many checks its tail. By chance, because a process may live for a single write. */
 const CHECK_EVERY = 8;
@@ -41,7 +41,7 @@ export class Compactor {
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
-  /** Takes the partition of each row that was written. Never rejects. */
+  /** Called with the partition of each row that was written. Never rejects. */
   async afterWrite(partitions: readonly string[]): Promise<void> {
     const written = [...group(partitions, String)];
     const due = written.filter(([, rows]) => Math.random() * CHECK_EVERY < rows.length);
@@ -64,7 +64,7 @@ export class Compactor {
     return done;
   }
 
-  /** For upkeep, which is told of a failure. Gives the number of rows that it moved. */
+  /** For upkeep: compacts the tail, and throws on a failure. Returns the number of rows that it moved. */
   async finish(partition: string): Promise<number> {
     await this.running.get(partition)?.done;
     return this.drain(partition, { at: performance.now(), again: true });

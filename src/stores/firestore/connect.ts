@@ -86,7 +86,7 @@ export async function connectFirestore(
   return storeOn(backend);
 }
 
-/** The import stands inside a `try`, which is how webpack, Turbopack and esbuild know that a package may be absent. */
+/** The import is inside a `try`, which is how webpack, Turbopack and esbuild know that a package may be absent. */
 async function loadFirestore(): Promise<typeof import('firebase-admin/firestore')> {
   try {
     return await import('firebase-admin/firestore');

@@ -8,7 +8,7 @@ type IndexField = { fieldPath: string; order?: string; arrayConfig?: string };
 export interface FailedQuery {
   shape: string;
   reason: string;
-  /** The store works without its index, more slowly. */
+  /** True where the store works without this index, more slowly. */
   optional: boolean;
 }
 

@@ -47,7 +47,10 @@ export function lacksIndex(error: unknown): boolean {
   return statusOf(error) === STATUS.failedPrecondition && /\bindex\b/i.test(messageOf(error));
 }
 
-/** Only a write can be refused for good: the same status from a read means that the client is set up wrongly. */
+/**
+ * Turns a Firestore error into ours. Only a write can be rejected permanently: the same status from a read means a
+ * misconfigured client.
+ */
 export function failureOf(error: unknown, during: 'read' | 'write'): HindsightError {
   if (error instanceof HindsightError) return error;
   const [status, said] = [statusOf(error), messageOf(error)];

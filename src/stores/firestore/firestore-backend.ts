@@ -46,7 +46,7 @@ export function firestoreBackend(
   const reader = new CaseReader(layout);
   const counter = new CaseCounter(layout, reader);
   const migration = new FirestoreMigration(layout, compactor);
-  // All else that is held is checked against nonces, which no other database shares.
+  // The other caches are checked against nonces, which no other database shares.
   const identity = new Identity(() => migration.checkAgain());
   let marking: Promise<unknown> | undefined;
 

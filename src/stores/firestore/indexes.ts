@@ -25,7 +25,7 @@ export interface TailRow extends Pick<QueryDocumentSnapshot, 'ref' | 'updateTime
 /** A partition as it was at one moment. */
 interface View {
   readTime: Timestamp;
-  /** Of its head, which changes with any shelf. */
+  /** The nonce of the partition's head, which changes with any shelf. */
   nonce: number;
   shelves: { version: number; blocks: Block[]; withVectors: boolean }[];
   tail: ReadonlyMap<string, TailRow>;
@@ -49,7 +49,7 @@ export class Indexes extends IndexCache<Viewed> {
     return serves(loaded, withVectors) ? loaded : this.current(partition, withVectors);
   }
 
-  /** The tail, oldest first, of a partition that is held. Any other would have to be loaded whole, and gives none. */
+  /** The tail, oldest first, of a cached partition. Empty for any other, which would have to be loaded whole. */
   async heldTail(partition: string): Promise<TailRow[]> {
     return this.held.has(partition) ? oldestFirst(await this.current(partition, false)) : [];
   }

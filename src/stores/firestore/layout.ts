@@ -36,7 +36,7 @@ export class Layout {
   readonly openPages = new LRUCache<string, number>({ max: 1000 });
   /** How many rows a cell has on one day, in shards: `category`, `cell`, `group`, `day`, `rows`. */
   readonly sums: Sdk.CollectionReference;
-  /** One document for each `caseId` in a partition: `keys`, its rows, of which the first stands for the case. */
+  /** One document for each `caseId` in a partition: `keys`, its rows, of which the first represents the case. */
   readonly cases: Sdk.CollectionReference;
   /** One document for each partition, which lists the versions of its `hindsightShelves`: the search index's blocks. */
   readonly partitions: Sdk.CollectionReference;

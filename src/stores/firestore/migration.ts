@@ -75,7 +75,7 @@ export class FirestoreMigration implements Migration {
   }
 }
 
-/** Gives the memories among them, or false where another writer changed one of them first. */
+/** Returns the memories among the documents, or false where another writer changed one of them first. */
 async function migrateDocuments(layout: Layout, docs: readonly DocumentSnapshot[]): Promise<StoredRecord[] | false> {
   const partitions = docs.flatMap((doc): string[] => [doc.get('unsealed') ?? [], doc.get('shelves') ?? []].flat());
   await Promise.all(

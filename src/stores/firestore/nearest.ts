@@ -54,7 +54,7 @@ export class NearestSearch {
     return { rows: (await this.search(partition, meaning, Math.min(limit * NEAREST_PER_PLACE, MOST_RESULTS))) ?? [] };
   }
 
-  /** `index` with the vectors of this query's contenders, or nothing when the query needs all the vectors. */
+  /** `index` with the vectors of this query's contenders, or undefined when the query needs all the vectors. */
   async indexFor(partition: string, index: PartitionIndex, query: CandidateQuery): Promise<PartitionIndex | undefined> {
     const { meaning, since = -Infinity, until = Infinity, limit } = query;
     if (!meaning || index.blocks.some(({ at }) => at.some((time) => time < since || time > until))) return undefined;

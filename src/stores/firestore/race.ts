@@ -33,8 +33,8 @@ export async function committed(batch: WriteBatch): Promise<boolean> {
 }
 
 /**
- * Repeats a read and a conditional commit until it gives anything but false. The SDK's own transactions hold locks,
- * with which a killed or cut-off process would stall every other writer until they expire.
+ * Optimistic concurrency: repeats a read and a conditional commit until it returns anything but false. The SDK's own
+ * transactions hold locks, with which a killed or cut-off process would stall every other writer until they expire.
  */
 export async function untilWon<T>(attempt: (lost: number) => Promise<T | false>): Promise<T> {
   for (let lost = 0; lost < ATTEMPTS; lost++) {

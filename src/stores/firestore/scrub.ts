@@ -6,11 +6,11 @@ import { readShelves, reshelve } from './shelves.js';
 
 const PAGE = 200;
 
-/** Clears what was derived from erased records, whichever erasure took them. */
+/** Clears what was derived from erased records, whichever erasure removed them. */
 export async function scrub(layout: Layout): Promise<void> {
   const { pages, sums, records, sdk } = layout;
   await Promise.all([
-    // The ids and groups of those that no row is left in would still tell of an erased person.
+    // Empty pages and sums, whose ids and groups would still reveal something of an erased person.
     sweep(pages.where('size', '==', 0).select()),
     sweep(sums.where('rows', '==', 0).select()),
     sweep(records.orderBy('scrub').select('shelves'), async (docs) => {

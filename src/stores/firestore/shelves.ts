@@ -14,7 +14,7 @@ import { committed, ifUnchanged } from './race.js';
 // A partition's shelves hold its working set. A shelf is one document of deflated blocks, oldest first, and the
 // partition's own document (its head) has each shelf's version, how full they are, and the working set's bounds.
 
-/** A shelf takes blocks, and vectors, up to this size, and a larger one alone. */
+/** A shelf holds blocks, and vectors, up to this size. A larger block gets a shelf to itself. */
 const SHELF_BYTES = { blocks: 768 * 1024, vectors: 768 * 1024 };
 /** All shelves together: what a new process downloads, and vectors that still fit in one commit with that. */
 const MOST_BYTES = { blocks: 2_700_000, vectors: 5_000_000 };
@@ -87,7 +87,7 @@ function rebuilt(blocks: readonly Block[], stays: (key: string) => boolean): Blo
   return [...full, ...Block.of(rows)];
 }
 
-/** Only what eviction goes by. */
+/** A row with only the fields that eviction needs. */
 function outline({ entry, ...row }: IndexRow): IndexRow {
   return { ...row, entry: { features: entry?.features.includes(PINNED) ? [PINNED] : [] } as SearchEntry };
 }

@@ -37,7 +37,7 @@ const NOT_COPIED = ['tenant', 'decider', 'facts'];
 const CHANGED = '(SELECT value ->> 0 AS scope, value ->> 1 AS at, value ->> 2 AS case_key FROM json_each(?1)) changed';
 const DELETE_COUNTS = `DELETE FROM case_counts WHERE (scope, until, query) IN (${staleCountsSql('', CHANGED)})`;
 
-/** Keeps the tables of cases true to the records, inside one transaction. */
+/** Keeps the tables of cases in sync with the records, inside one transaction. */
 export class CaseTable {
   private readonly facts = new Map<string, string[]>();
 

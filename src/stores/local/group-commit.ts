@@ -7,7 +7,7 @@ import { removeEntries } from './entry-table.js';
 import { isLocked } from './failure.js';
 import { readRecords, writeChanges } from './record-table.js';
 
-/** A group holds the event loop, so it takes no more batches once it has this many writes. */
+/** A group blocks the event loop, so it accepts no more batches once it has this many writes. */
 const MOST_WRITES = 64;
 
 type Batch = readonly Write[];

@@ -84,7 +84,9 @@ export class Indexes extends IndexCache<Followed> {
   }
 }
 
-/** Adds the later writes to an index. Nothing where they fill more than `pages`, or a record has left the partition. */
+/**
+ * Adds the later writes to an index. Undefined where they fill more than `pages`, or a record has left the partition.
+ */
 function follow(file: Connection, partition: string, known: Followed, pages: number): Followed | undefined {
   for (let [followed, page] = [known, 0]; page < pages; page++) {
     const rows = rowsAfter(file, partition, followed.seq);

@@ -21,7 +21,7 @@ const EMPTY_LOG = 'PRAGMA wal_checkpoint(TRUNCATE)';
 
 let slice: { endsAt: number; turn: Promise<void> } | undefined;
 
-/** SQLite answers at once, so a caller that reads page after page would never let the event loop turn. */
+/** SQLite is synchronous, so a caller that reads page after page would never yield to the event loop. */
 async function shareEventLoop(): Promise<void> {
   while (slice && performance.now() > slice.endsAt) await slice.turn;
   slice ??= {
@@ -64,7 +64,7 @@ export class LocalFile {
     return this.whenUnlocked(work, waits);
   };
 
-  /** An open file that is deleted or replaced still takes writes, which nobody would find. */
+  /** An open file that is deleted or replaced still accepts writes, which nobody would find. */
   generation(): number {
     return this.identity.see(this.connection ? inode(this.path) : null);
   }
@@ -88,7 +88,7 @@ export class LocalFile {
   }
 
   private async emptyLog(): Promise<boolean> {
-    // SQLite answers "busy", and throws nothing, where it could not.
+    // Where it cannot empty the log, SQLite answers "busy" and throws nothing.
     if (await this.using((connection) => connection.value<number>(EMPTY_LOG))) return false;
     clearInterval(this.scrubbing);
     this.scrubbing = undefined;

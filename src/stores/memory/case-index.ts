@@ -47,7 +47,7 @@ export class CaseIndex {
     return countCases(this.lookUp(query) ?? [...this.rows.values()], { ...query, fact: undefined });
   }
 
-  /** Rows among which are all that pass the filter, and none that fail its `fact`. Nothing where no lookup helps. */
+  /** A superset of the rows that pass the filter, with none that fail its `fact`. Undefined where no lookup helps. */
   private lookUp({ fact, subjects, caseKeys, labels }: CaseFilter): CaseRow[] | undefined {
     if (!fact && caseKeys) return this.rowsWith('case', caseKeys, ({ caseKey }) => [caseKey]);
     if (!fact) return subjects && this.rowsWith('subject', subjects, (row) => row.subjects);

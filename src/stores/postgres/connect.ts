@@ -34,7 +34,7 @@ export async function connectPostgres(url: URL, creates: boolean): Promise<Store
   return storeOnPool(options as PostgresStoreOptions, { ownsPool: true, creates });
 }
 
-/** The import stands inside a `try`, which is how webpack, Turbopack and esbuild know that a package may be absent. */
+/** The import is inside a `try`, which is how webpack, Turbopack and esbuild know that a package may be absent. */
 async function loadPostgres(): Promise<typeof import('pg').default> {
   try {
     return (await import('pg')).default;

@@ -11,7 +11,7 @@ const FEW_ROWS = 50;
 
 interface Followed {
   index: PartitionIndex;
-  /** The `pg_snapshot` that the index is true to. */
+  /** The `pg_snapshot` that the index reflects. */
   snapshot: string;
 }
 

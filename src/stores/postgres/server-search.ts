@@ -12,7 +12,7 @@ const ROWS = 100;
 /** The rarest words of a request find its candidates, up to about this many postings. */
 const POSTINGS = 5000;
 const MOST_WORDS = 64;
-/** A count this large changes slowly, and is slow to take. */
+/** A word count this large changes slowly, and is slow to compute. */
 const COMMON = 200;
 const COUNTS_LAST_MS = 60_000;
 

@@ -5,7 +5,7 @@ const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
 
-/** Stands in for the host of a URL that has none, which `URL` cannot read after a user's name. */
+/** A placeholder for the host of a URL that has none, which `URL` cannot read after a user's name. */
 const NO_HOST = 'no-host.invalid';
 
 export interface Target {
@@ -15,7 +15,7 @@ export interface Target {
   saysTls: boolean;
 }
 
-/** Where `pg` connects. As there, a URL's query goes before the rest of it, and that before the environment. */
+/** Where `pg` connects. As in `pg`, a URL's query overrides the rest of it, and the URL overrides the environment. */
 export function targetOf({ connectionString, host, database, ssl }: PoolConfig): Target {
   const { PGHOST, PGDATABASE = '', PGSSLMODE = '' } = process.env;
   const said = ssl !== undefined || /^(?:disable|prefer|require|verify-ca|verify-full|no-verify)$/.test(PGSSLMODE);

@@ -30,7 +30,7 @@ export async function selectCases(database: SqlDatabase, query: CaseQuery): Prom
   return Array.isArray(withFacts) ? rows.map((each) => keepFacts(each, withFacts)) : rows;
 }
 
-/** Counts the rows in a part of the query's range. A row of the same case in another part may stand for one of them. */
+/** Counts the rows in a part of the query's range. A case's representative row may lie in another part. */
 export async function countRange(database: SqlDatabase, query: CaseCountQuery, range: TimeRange): Promise<CaseCount[]> {
   const { dialect } = database;
   const statement = new CaseStatement(dialect, query);

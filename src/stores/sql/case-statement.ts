@@ -12,7 +12,7 @@ export interface TimeRange {
 /** The leading columns of the one index that serves a filter, with the values to look up. `at` comes next in it. */
 export type IndexPath = Record<string, string[]>;
 
-/** In a path, stands for the one value that a search of `firstRows` is made for. */
+/** In a path, a placeholder for the one value that a search of `firstRows` is made for. */
 const EACH: string[] = [];
 
 const LATEST = Number.MAX_SAFE_INTEGER;
@@ -95,7 +95,7 @@ export class CaseStatement {
     return `SELECT DISTINCT ${first('found', lateral(tables, search))}`;
   }
 
-  /** Whether `c` stands for its case among the matching rows: see `standsBefore`. */
+  /** Whether `c` represents its case among the matching rows: see `standsBefore`. */
   stands(): string {
     return this.isFirst(
       (row) =>

@@ -7,7 +7,7 @@ import { CaseStatement, type IndexPath, rangeOf, type TimeRange } from './case-s
 import type { SqlDatabase } from './database.js';
 
 // A count over many rows is cached in `case_counts`, in spans of time, so that it reads one row for each span and only
-// the cases at its two ends. A write deletes the spans that it bears on, and the next count makes them again.
+// the cases at its two ends. A write deletes the spans that it affects, and the next count makes them again.
 
 /** About how many rows a span has. */
 const LINK_SPAN = 400;
@@ -39,7 +39,7 @@ const SPAN_COLUMNS: Record<keyof Span, string> = {
   known: 'last_outcome_at',
 };
 
-/** The spans that writes bear on. `changed` is a table of `TableRows.counted`, before and after. */
+/** The spans that writes affect. `changed` is a table of `TableRows.counted`, before and after. */
 export function staleCountsSql(schema: string, changed: string): string {
   return `SELECT s.scope, s.until, s.query FROM (
       SELECT scope, at FROM ${changed} UNION ALL

@@ -26,7 +26,7 @@ export interface SqlDatabase {
   select(columns: string[], rest: string, values: SqlValue[]): Promise<unknown[][]>;
   /** Commits one statement. One that only fills a cache need not wait for a lock or a sync. */
   run(sql: string, values: SqlValue[], isCache?: boolean): Promise<void>;
-  /** Resolves when every write that began before the call has ended. Absent where writes take turns. */
+  /** Resolves when every write that began before the call has ended. Absent where writes are serialised. */
   awaitWriters?(): Promise<void>;
   /** Adds the links that these records lack, with no write to them in between. */
   addLinks(keys: string[]): Promise<void>;

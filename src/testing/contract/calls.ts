@@ -6,7 +6,7 @@ import { digest } from '../../core/records/digest.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { TAG } from './samples.js';
 
-/** No store has to take a batch of 200 writes or more. */
+/** No store has to accept a batch of 200 writes or more. */
 const BATCH = 150;
 
 export async function put(store: Store, ...records: StoredRecord[]): Promise<void> {

@@ -7,7 +7,7 @@ import { RECORD_FORMAT, type RecordEvent, type StoredRecord } from '../../core/r
 import { nextRevision } from '../../core/records/revision.js';
 import { analyseQuery, entryOf, packVector, spaceOf, unitVector } from '../../memory/search/index.js';
 
-/** Checks of an empty store, each under the promise that it holds the store to. */
+/** Tests of an empty store, by the name of the guarantee that each checks. */
 export type Clauses = Record<string, (store: Store) => Promise<void>>;
 
 export const NOW = Date.UTC(2025, 0, 1);

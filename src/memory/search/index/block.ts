@@ -32,7 +32,7 @@ const OUTCOME_BYTES = 15;
 /** The most that one character of a name takes in JSON. */
 const NAME_BYTES = 6;
 
-/** In place of a name: an outcome that takes back the label before it, or the verdict too. */
+/** In place of a name: an outcome that withdraws the label before it, or the verdict too. */
 export const WITHDRAWN = { label: -1, all: -2 };
 
 /**

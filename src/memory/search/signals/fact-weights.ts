@@ -6,7 +6,7 @@ import type { Outcomes } from '../outcomes.js';
 import { FIRST_CATEGORY, FIRST_SIZE } from '../text/features.js';
 import { queryFacts } from '../text/query.js';
 
-/** Every estimate is drawn towards "no effect" as if by this many ordinary cases. */
+/** Smoothing: every estimate is shrunk towards "no effect" as if by this many ordinary cases. */
 const PRIOR_CASES = 20;
 /** Nothing is learned from fewer cases of either kind, or of one value. */
 const LEAST_CASES = 5;

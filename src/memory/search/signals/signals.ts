@@ -21,11 +21,11 @@ const RELEVANT = { facts: 0.2, meaning: 0.3 };
 const DATED = { best: 0.3, own: 0.7 };
 /** Of a row that is a candidate for another reason than its likeness. */
 const LEAST_SCORE = 1e-6;
-/** Recency is a half at this age. */
+/** The recency signal is 0.5 at this age. */
 const HALF_RECENT_MS = 90 * DAY_MS;
-/** So many of the best matches get an exact cosine, and lend to their threads. */
+/** So many of the best matches get an exact cosine, and boost their threads. */
 const LEADERS = 24;
-/** Memories less far apart than this are one telling, not a statement and its update. */
+/** Memories less far apart than this are one account, not a statement and its update. */
 const UPDATE_AFTER_MS = DAY_MS;
 
 interface Context {

@@ -54,7 +54,7 @@ export const BY_PERSON = featureOf('mark', 'by person');
 export const UNDATED = featureOf('mark', 'undated');
 /** The label of a fact that a model drew from a user's words. */
 export const EXTRACTED = featureOf('mark', 'extracted');
-/** The labels of a user's own words that state something, and of those that tell of a change. */
+/** The labels of a user's own words that state something, and of those that report a change. */
 export const STATEMENT = featureOf('mark', 'statement');
 export const CHANGE = featureOf('mark', 'change');
 /** The two features of a memory that has been replaced, whose values give the time: a Float32 holds only 24 bits of it. */
@@ -101,7 +101,7 @@ export function outcomeLabel(label: string): number {
   return featureOf('outcome', label.trim().toLowerCase());
 }
 
-/** The hash by which a database finds an outcome that gives a label or takes one back. */
+/** The hash by which a database finds an outcome that gives a label or withdraws one. */
 export function eventLabel({ label, withdrawn }: Told): number | undefined {
   if (!withdrawn?.includes('label')) return label === undefined ? undefined : outcomeLabel(label);
   return featureOf('mark', withdrawn.includes('correct') ? 'outcome withdrawn' : 'label withdrawn');

@@ -61,14 +61,16 @@ function queryWords(words: Analysis['words'], identifiers: ReadonlySet<string>):
   }));
 }
 
-/** Whether a request leans on what was said before it: "And what do you recommend?", "How much is that?" */
+/** Whether a request depends on what was said before it: "And what do you recommend?", "How much is that?" */
 export function isFollowUp(request: string): boolean {
   if (request.length > FOLLOW_UP.length) return false;
   const own = analyse(request).words.filter(({ term, telling }) => telling && !VAGUE_TERMS.has(term)).length;
   return own === 0 || (own <= FOLLOW_UP.words && FOLLOW_UP.cue.test(request));
 }
 
-/** The user's last turns lend their words, the latest most. A request that stands alone takes little from them. */
+/**
+ * Adds the words of the user's last turns, the latest weighted most. They count for little unless it is a follow-up.
+ */
 function withEarlier(own: Analysed['words'], request: string, earlier: readonly string[]): Analysed['words'] {
   if (earlier.length === 0) return own;
   const words = new Map(own.map((word) => [word.feature, word]));
