@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { unitVector } from '../src/memory/search/index/vectors.js';
-import { featureOf } from '../src/memory/search/text/features.js';
+import { featureHash } from '../src/memory/search/text/features.js';
 import { withoutReference } from './data.js';
 
 export const DIMENSIONS = 384;
@@ -40,7 +40,7 @@ export const hashedWords: Embedder = {
     texts.map((text) => {
       const sum = new Float32Array(DIMENSIONS);
       for (const word of text.toLowerCase().match(/\w+/g) ?? [text]) {
-        let state = featureOf('word', word) | 1;
+        let state = featureHash('word', word) | 1;
         for (let i = 0; i < DIMENSIONS; i++) {
           state ^= state << 13;
           state ^= state >>> 17;

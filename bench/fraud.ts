@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { createHindsight, type Facts, type Hindsight } from 'genkitx-hindsight';
-import { rankingOf } from '../src/analysis/backtest/measures.js';
+import { rankingMetrics } from '../src/analysis/backtest/measures.js';
 import { qualityOf } from '../src/evidence/risk/model/quality.js';
 import { fill, seeded } from './data.js';
 import { augustPayments, type Estimated, FRAUD } from './estimates.js';
@@ -13,7 +13,7 @@ const ROUNDS = 400;
 export function detectionOf(payments: readonly Estimated[]): Record<string, number> {
   const scored = payments.map(({ risk, bad }) => ({ risk: risk.probability, bad }));
   const { auc } = qualityOf(scored.map(({ risk, bad }) => ({ probability: risk, adverse: bad, weight: 1 })));
-  const { averagePrecision = 0, caughtInTopPercent = 0 } = rankingOf(scored);
+  const { averagePrecision = 0, caughtInTopPercent = 0 } = rankingMetrics(scored);
   return {
     payments: scored.length,
     AUC: auc,

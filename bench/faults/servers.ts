@@ -3,7 +3,7 @@ import pg from 'pg';
 import { startEmulator } from '../../scripts/emulator.js';
 import { startPostgres } from '../../scripts/postgres.js';
 import type { StoredRecord } from '../../src/core/records/record.js';
-import { recordOf } from '../../src/stores/firestore/document.js';
+import { recordFromDocument } from '../../src/stores/firestore/document.js';
 
 export const projectId = 'demo-faults';
 
@@ -32,7 +32,7 @@ export async function firestoreServer(): Promise<Server> {
       const firestore = new Firestore({ projectId });
       const { docs } = await firestore.collectionGroup('hindsightRecords').get();
       await firestore.terminate();
-      return docs.flatMap((doc) => recordOf(doc) ?? []);
+      return docs.flatMap((doc) => recordFromDocument(doc) ?? []);
     },
   };
 }

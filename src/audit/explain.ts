@@ -61,7 +61,7 @@ async function ofOneRun(store: Pick<Store, 'get'>, tries: (StoredRecord & { body
  * The part of an outcome that applies to the decision `own`. A verdict judges the decision in force when it was
  * recorded, which a retry or a person may have changed.
  */
-function asItBears(
+function outcomeForDecision(
   outcome: RecordedOutcome,
   own: string | undefined,
   attempts: Explanation['attempts'],
@@ -114,7 +114,7 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
         text: quotes.find(({ source }) => source === memory.id)?.text?.trim(),
       })),
       calls,
-      outcome: currentOutcome(outcomes.flatMap((outcome) => asItBears(outcome, stands.decision, stood))),
+      outcome: currentOutcome(outcomes.flatMap((outcome) => outcomeForDecision(outcome, stands.decision, stood))),
       outcomes,
       overrides,
       attempt,

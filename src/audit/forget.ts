@@ -1,6 +1,6 @@
 import type { Erasure, ErasureResult, Store } from '../core/ports/store.js';
 import { derivedTag } from '../core/records/derived.js';
-import { holdsIn } from '../core/records/erasure.js';
+import { readHeldTags } from '../core/records/erasure.js';
 import { erasureKey } from '../core/records/markers.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
@@ -10,7 +10,7 @@ import { categoryDigest } from './trail.js';
 
 type Rules = Pick<Erasure, 'holdsTag' | 'holds' | 'keepDays'>;
 
-export async function rulesOf(
+export async function retentionRules(
   { store, categories }: Pick<Runtime, 'categories'> & { store: Pick<Store, 'list'> },
   tenantId: string,
 ): Promise<Rules> {
@@ -18,13 +18,13 @@ export async function rulesOf(
     retainForDays ? [[categoryDigest(name), retainForDays]] : [],
   );
   const tag = holdsTag(tenantId);
-  return { holdsTag: tag, holds: await holdsIn(store, tag), keepDays: Object.fromEntries(periods) };
+  return { holdsTag: tag, holds: await readHeldTags(store, tag), keepDays: Object.fromEntries(periods) };
 }
 
 /** An erasure as of now, under the tenant's retention periods and holds. */
 export async function erasureFor(runtime: Runtime, tenantId: string, owner: string): Promise<Erasure> {
   const [rules, [before]] = await Promise.all([
-    rulesOf(runtime, tenantId),
+    retentionRules(runtime, tenantId),
     runtime.store.get([erasureKey(owner)]),
     runtime.trail.catchUp(tenantId),
   ]);

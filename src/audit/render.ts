@@ -1,5 +1,5 @@
 import type { Explanation } from './explain.js';
-import { type Section, sectionsOf } from './sections.js';
+import { type DocumentSection, explanationSections } from './sections.js';
 
 const STYLE = `:root{color-scheme:light dark}body{font:16px/1.5 system-ui,sans-serif;max-width:60rem;margin:2rem auto;padding:0 1rem}
 h1{font-size:1.4rem}h2{font-size:1.1rem;margin-top:2rem}table{border-collapse:collapse;width:100%}
@@ -19,7 +19,7 @@ export function inlineMarkdown(text: string): string {
     .replace(/[\\`*[\]<>|&~$@]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|:(?=\/\/)|(?<=www)\./giu, '\\$&');
 }
 
-function markdownOf(section: Section): string {
+function renderMarkdown(section: DocumentSection): string {
   if ('fields' in section) {
     return section.fields
       .map(([name = '', value = '']) => `- **${inlineMarkdown(name).trim()}:** ${inlineMarkdown(value)}`)
@@ -35,7 +35,9 @@ function markdownOf(section: Section): string {
 }
 
 export function asMarkdown(explanation: Explanation): string {
-  const sections = sectionsOf(explanation).map((section) => `## ${section.title}\n\n${markdownOf(section)}\n`);
+  const sections = explanationSections(explanation).map(
+    (section) => `## ${section.title}\n\n${renderMarkdown(section)}\n`,
+  );
   return [`# Run ${inlineMarkdown(explanation.runId)}\n`, ...sections].join('\n');
 }
 
@@ -43,7 +45,7 @@ export function element(tag: string, text: string, attributes = ''): string {
   return `<${tag}${attributes}>${printable(text).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)}</${tag}>`;
 }
 
-export function htmlOf(section: Section): string {
+export function renderHtml(section: DocumentSection): string {
   if ('text' in section) return element('pre', section.text);
   const rows =
     'fields' in section
@@ -64,6 +66,8 @@ export function page(title: string, body: string[]): string {
 }
 
 export function asHtml(explanation: Explanation): string {
-  const sections = sectionsOf(explanation).map((section) => element('h2', section.title) + htmlOf(section));
+  const sections = explanationSections(explanation).map(
+    (section) => element('h2', section.title) + renderHtml(section),
+  );
   return page(`Run ${explanation.runId}`, sections);
 }

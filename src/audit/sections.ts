@@ -3,7 +3,7 @@ import { firstDecision } from '../core/domain/decision.js';
 import type { Explanation } from './explain.js';
 
 /** A part of an explanation, in no markup. A table's first row is its head. */
-export type Section = { title: string } & ({ fields: string[][] } | { table: string[][] } | { text: string });
+export type DocumentSection = { title: string } & ({ fields: string[][] } | { table: string[][] } | { text: string });
 
 function shown(value: unknown): string {
   if (value === undefined || value === null) return '';
@@ -11,7 +11,7 @@ function shown(value: unknown): string {
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 
-function fields(title: string, values: Record<string, unknown> = {}): Section[] {
+function fields(title: string, values: Record<string, unknown> = {}): DocumentSection[] {
   const rows = Object.entries(values)
     .map(([name, value]) => [name, shown(value)])
     .filter(([, value]) => value !== '');
@@ -23,13 +23,13 @@ function table<Item>(
   title: string,
   items: readonly Item[] | undefined,
   columns: Record<string, keyof Item | ((item: Item, i: number) => unknown)>,
-): Section[] {
+): DocumentSection[] {
   const row = (item: Item, i: number): string[] =>
     Object.values(columns).map((column) => shown(typeof column === 'function' ? column(item, i) : item[column]));
   return items?.length ? [{ title, table: [Object.keys(columns), ...items.map(row)] }] : [];
 }
 
-function text(title: string, value: string | undefined): Section[] {
+function text(title: string, value: string | undefined): DocumentSection[] {
   return value ? [{ title, text: value }] : [];
 }
 
@@ -42,7 +42,7 @@ function contextTitle(run: Explanation): string {
   return gaps > 0 ? `${title} (erased parts: ${gaps})` : title;
 }
 
-function evidenceSections({ learned: { risk, links, ...rest } = {}, lessons }: Explanation): Section[] {
+function evidenceSections({ learned: { risk, links, ...rest } = {}, lessons }: Explanation): DocumentSection[] {
   const estimate = risk as Risk | undefined;
   const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
   return [
@@ -77,7 +77,7 @@ function evidenceSections({ learned: { risk, links, ...rest } = {}, lessons }: E
 }
 
 /** What an auditor reads, in the order of their questions. Parts with nothing in them are left out. */
-export function sectionsOf(run: Explanation): Section[] {
+export function explanationSections(run: Explanation): DocumentSection[] {
   const listed = (values: object): string =>
     Object.entries(values)
       .map(([name, value]) => `${name} ${Number(Number(value).toFixed(2))}`)

@@ -17,7 +17,7 @@ import { dropAbandonedRuns } from '../core/records/under-way.js';
 import type { Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
 import { trailTag } from './ends.js';
-import { rulesOf } from './forget.js';
+import { retentionRules } from './forget.js';
 import { categoryDigest } from './trail.js';
 
 const SWEEP = options(TENANT);
@@ -34,7 +34,10 @@ async function dueErasures(runtime: Runtime, tenantId: string, records: readonly
   const owners = records.flatMap(({ held = [] }) => held.map(({ owner }) => owner));
   if (owners.length === 0) return records.map(() => []);
   const store = whole(runtime.store);
-  const [rules, asked] = await Promise.all([rulesOf({ ...runtime, store }, tenantId), erasuresOf(store, [{ owners }])]);
+  const [rules, asked] = await Promise.all([
+    retentionRules({ ...runtime, store }, tenantId),
+    erasuresOf(store, [{ owners }]),
+  ]);
   const known = [...runtime.categories.keys()].map(categoryDigest);
   // An instance with no settings for a category goes by the period that applied when the erasure was asked for.
   const periodsFor = (owner: string): Erasure['keepDays'] => {

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Trust } from '../core/ports/keys.js';
+import type { SealTrust } from '../core/ports/keys.js';
 import type { Store } from '../core/ports/store.js';
 import { whole } from '../core/records/pages.js';
 import { type ErasureMark, type Quote, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
@@ -29,7 +29,7 @@ export class TrailCheck {
   constructor(
     private readonly runtime: Runtime,
     tenantId: string,
-    readonly trust: Trust,
+    readonly trust: SealTrust,
     private readonly allowUnsigned = false,
   ) {
     this.store = whole(runtime.store);

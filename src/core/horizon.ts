@@ -30,25 +30,25 @@ export interface Horizon {
   except?: string;
 }
 
-interface Again extends Horizon, Pick<PastCase, 'arm'> {
+interface PastCaseHorizon extends Horizon, Pick<PastCase, 'arm'> {
   until: number;
   /** The recorded run's id, by which a case with no other id was drawn for the holdout and for triage's sample. */
   runId?: string;
 }
 
-const horizons = new AsyncLocalStorage<Horizon & { again?: Again }>();
+const horizons = new AsyncLocalStorage<Horizon & { again?: PastCaseHorizon }>();
 
 /** Inside `work`, nothing writes, and no read on any instance sees the case or anything after it. */
 export function decidingAgain<T>({ category, caseId, runId, asOf, arm, ...scope }: PastCase, work: () => T): T {
   const until = parse('asOf', TIME, typeof asOf === 'number' ? new Date(asOf) : asOf);
-  const again: Again = { runId, until, arm, blindTo: caseId };
+  const again: PastCaseHorizon = { runId, until, arm, blindTo: caseId };
   if (category !== undefined && runId !== undefined)
     again.except = memoryKey(checkScope({ ...scope, category }), runId);
   return horizons.run({ ...again, again }, () => withoutWrites(work));
 }
 
 /** Present inside `decidingAgain`. */
-export function pastCase(): Again | undefined {
+export function pastCase(): PastCaseHorizon | undefined {
   return horizons.getStore()?.again;
 }
 
@@ -76,7 +76,9 @@ export function narrowHorizon(own: Horizon): Horizon {
 }
 
 /** In a backtest, redirects a query to the arm's memory, which has no users and no policy versions. */
-export function inArm<Asked extends { runtime: Runtime; query: Omit<CheckedScope, 'userId'> }>(asked: Asked): Asked {
+export function redirectToArm<Asked extends { runtime: Runtime; query: Omit<CheckedScope, 'userId'> }>(
+  asked: Asked,
+): Asked {
   const { runtime, scope } = pastCase()?.arm ?? {};
   if (!runtime || !scope) return asked;
   const query = { ...asked.query, ...scope, userId: undefined, policyVersion: undefined };

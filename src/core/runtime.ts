@@ -100,7 +100,7 @@ export function writingScope(runtime: Runtime, given: Scope): CheckedScope {
 }
 
 /** Applies a batch, and emits `volatile_write` if it is not durable, for callers with no `stored` to return. */
-export async function keep({ store, emit }: Runtime, writes: readonly Write[]): Promise<void> {
+export async function applyWarningIfVolatile({ store, emit }: Runtime, writes: readonly Write[]): Promise<void> {
   if (writesAreOff()) return;
   if ((await store.apply(writes)) === 'volatile') emit({ type: 'volatile_write' });
 }

@@ -104,10 +104,10 @@ export function asActiveRun<T>(attempt: Attempt, work: () => T): T {
   return executing.run(attempt, work);
 }
 
-type Checked = Pick<Attempt, 'runId' | 'named' | 'case' | 'monitored' | 'transcript' | 'horizon'> & Partial<Attempt>;
+type CheckedRun = Pick<Attempt, 'runId' | 'named' | 'case' | 'monitored' | 'transcript' | 'horizon'> & Partial<Attempt>;
 
 /** An attempt from what has been checked and redacted already. */
-export function newAttempt(runtime: Runtime, checked: Checked): Attempt {
+export function newAttempt(runtime: Runtime, checked: CheckedRun): Attempt {
   const { runId, outer, degraded = [], case: own } = checked;
   const report = ({ part, reason }: Degradation): void => {
     if (degraded.some((known) => known.part === part)) return;

@@ -10,7 +10,7 @@ import { begin } from '../core/records/order.js';
 import { isLive, type Quote } from '../core/records/record.js';
 import { brief, quoting, textOf } from '../evidence/briefing.js';
 import { findMissing } from '../evidence/missing.js';
-import type { Evidence, Given } from '../evidence/source.js';
+import type { Evidence, GivenEvidence } from '../evidence/source.js';
 import { consult, SOURCES } from '../evidence/sources.js';
 import { checkHeir } from '../memory/outcome-event.js';
 import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
@@ -79,7 +79,7 @@ export async function gather(attempt: Attempt, sources = SOURCES): Promise<Gathe
   const bySource = new Map(sources.map((source, i) => [source, said[i] ?? {}]));
   const { absent, ...missing } = findMissing(bySource, inquiry, isWithheld(attempt));
   const parts = [...said, missing];
-  const evidence: Given = Object.assign({ memories: [] }, ...parts.map(({ given }) => given));
+  const evidence: GivenEvidence = Object.assign({ memories: [] }, ...parts.map(({ given }) => given));
   const isUnread = attempt.degraded.some(({ part }) => part === 'recall' || part === 'store');
   if (isUnread && !evidence.previous) absent.push('previous');
   return { parts, evidence, absent, standards: Object.assign({}, ...parts.map(({ standards }) => standards)) };

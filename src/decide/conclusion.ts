@@ -7,12 +7,12 @@ import { type Answer, withoutHiddenFacts } from './answer.js';
 import type { Attempt } from './attempt.js';
 import { reflect } from './checks/reflection.js';
 import { announceEnd, stage } from './observed.js';
-import { lastWord } from './person/final-decision.js';
-import { recordSuccess, type Written } from './record-run.js';
+import { effectiveDecision } from './person/final-decision.js';
+import { recordSuccess, type WriteResult } from './record-run.js';
 import { afterModel } from './rules/ladder.js';
 import type { Briefing, Conclusion } from './types.js';
 
-interface Concluded extends Written {
+interface Concluded extends WriteResult {
   answer: Answer;
   reflection: Reflection;
   previous?: Memory;
@@ -48,7 +48,7 @@ export function finish(attempt: Attempt, concluded: Concluded, result?: unknown)
   const isOfCase = own.caseId !== undefined && previous?.caseId === own.caseId && previous.userId === own.userId;
   // A read-only run is a trial of the ladder, and gives its own answer.
   const memories = readOnly ? [] : [earlier?.memory, isOfCase ? previous : undefined];
-  const final = lastWord(category, own, { decision, reasons, decidedBy }, memories);
+  const final = effectiveDecision(category, own, { decision, reasons, decidedBy }, memories);
   const heldOut = monitored.arm?.heldOut;
   const conclusion = { runId, ...final, reflection, stored, degraded, ...(heldOut && { heldOut }) };
   if (!readOnly) enforceAudit(own.category, category, conclusion, result);

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { isDeepStrictEqual } from 'node:util';
 import { addTokens, type ModelCall } from '../core/domain/model-call.js';
 import { type Attempt, activeRun } from './attempt.js';
-import { holdsContext, type ModelRequest, type ModelResponse, usageOf } from './genkit-usage.js';
+import { holdsContext, type ModelRequest, type ModelResponse, turnUsage } from './genkit-usage.js';
 
 /**
  * Genkit has no hook for all models, and a span processor would need the user's telemetry. But it enters each span
@@ -14,13 +14,13 @@ const SPANS = 'core.tracing.instrumentation.span';
 /** Not recorded here, since the router records each tier's attempt itself. */
 export const ROUTED_MODEL = 'hindsight/routed';
 
-interface Span {
+interface GenkitSpan {
   metadata: { name: string; input?: unknown };
   labels?: Record<string, string>;
 }
 
 interface AsyncContext {
-  run(key: string, store: Span | undefined, work: () => Promise<unknown>): Promise<unknown>;
+  run(key: string, store: GenkitSpan | undefined, work: () => Promise<unknown>): Promise<unknown>;
 }
 
 /** One `generate` call, with all its turns. */
@@ -31,7 +31,7 @@ interface Loop {
 }
 
 /** The run, `generate` call and model that the running code is directly inside. */
-interface Place {
+interface CallContext {
   run?: Attempt;
   loop?: Loop;
   /** Inside a model: withdraws its call, since it seems only to pass the request to another model. */
@@ -39,10 +39,10 @@ interface Place {
   unwatched?: boolean;
 }
 
-const places = new AsyncLocalStorage<Place>();
+const places = new AsyncLocalStorage<CallContext>();
 const watched = new WeakSet<AsyncContext>();
 
-function placeIn(run: Attempt): Place {
+function callContext(run: Attempt): CallContext {
   const place = places.getStore();
   return place?.run === run ? place : { run };
 }
@@ -55,18 +55,18 @@ export function unwatched<T>(work: () => Promise<T>): Promise<T> {
 /** Sums the turns of a `generate` call. Where it fails, as on output that breaks the schema, no answer was taken. */
 export async function asOneCall<T>(work: () => Promise<T>): Promise<T> {
   const run = activeRun();
-  if (!run || placeIn(run).loop) return work();
+  if (!run || callContext(run).loop) return work();
   const loop: Loop = { answered: new Map() };
   try {
-    return await places.run({ ...placeIn(run), loop }, work);
+    return await places.run({ ...callContext(run), loop }, work);
   } catch (error) {
     if (loop.latest) run.calls.observe(Object.assign(loop.latest, { success: false }));
     throw error;
   }
 }
 
-function watchModel(run: Attempt, { metadata }: Span, work: () => Promise<unknown>): Promise<unknown> {
-  const { loop = { answered: new Map() } as Loop, delegate: outer } = placeIn(run);
+function watchModel(run: Attempt, { metadata }: GenkitSpan, work: () => Promise<unknown>): Promise<unknown> {
+  const { loop = { answered: new Map() } as Loop, delegate: outer } = callContext(run);
   const start = performance.now();
   // Recorded at once, since the run may end before the model does.
   const call: ModelCall = { model: metadata.name, success: false, tokens: addTokens() };
@@ -79,7 +79,7 @@ function watchModel(run: Attempt, { metadata }: Span, work: () => Promise<unknow
     const request = metadata.input as ModelRequest;
     call.latencyMs = Math.round(performance.now() - start);
     call.briefed = holdsContext(request, run.briefing?.context);
-    if (response) Object.assign(call, usageOf(request, response), { success: true });
+    if (response) Object.assign(call, turnUsage(request, response), { success: true });
     // A stream's listener runs inside the model, and may call another. Tokens of its own show that it answered itself.
     const hasOwnTokens =
       response && !call.estimated && !inner.some(({ tokens }) => isDeepStrictEqual(tokens, call.tokens));
@@ -103,9 +103,9 @@ function watchModel(run: Attempt, { metadata }: Span, work: () => Promise<unknow
   return answer;
 }
 
-function watchSpan(span: Span, work: () => Promise<unknown>): Promise<unknown> {
+function watchSpan(span: GenkitSpan, work: () => Promise<unknown>): Promise<unknown> {
   const run = activeRun();
-  if (!run || placeIn(run).unwatched) return work();
+  if (!run || callContext(run).unwatched) return work();
   const kind = span.labels?.['genkit:metadata:subtype'] ?? span.labels?.['genkit:type'];
   if (kind === 'util') return asOneCall(work);
   const isModel = (kind === 'model' || kind === 'background-model') && span.metadata.name !== ROUTED_MODEL;

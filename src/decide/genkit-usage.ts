@@ -1,5 +1,5 @@
 import type { ModelCall } from '../core/domain/model-call.js';
-import { tokensOf } from '../core/input/quotation.js';
+import { estimateTokens } from '../core/input/quotation.js';
 
 // The parts of Genkit's types that are read here, since the root entry does not import Genkit.
 interface Message {
@@ -24,13 +24,16 @@ const MEDIA_TOKENS = 1000;
 function tokensIn(messages: readonly Message[]): number {
   const parts = messages.flatMap(({ content }) => content);
   return Math.ceil(
-    parts.reduce((sum, part) => sum + (part.media ? MEDIA_TOKENS : tokensOf(part.text ?? JSON.stringify(part))), 0),
+    parts.reduce(
+      (sum, part) => sum + (part.media ? MEDIA_TOKENS : estimateTokens(part.text ?? JSON.stringify(part))),
+      0,
+    ),
   );
 }
 
 /** An estimate of all that a model will read. */
 export function tokensToRead({ messages, docs = [], tools = [] }: ModelRequest): number {
-  return tokensIn([...messages, ...docs]) + (tools.length > 0 ? Math.ceil(tokensOf(JSON.stringify(tools))) : 0);
+  return tokensIn([...messages, ...docs]) + (tools.length > 0 ? Math.ceil(estimateTokens(JSON.stringify(tools))) : 0);
 }
 
 /** Whether a request has a run's context word for word. Undefined if the context is empty. */
@@ -40,7 +43,7 @@ export function holdsContext({ messages, docs = [] }: ModelRequest, context = ''
 }
 
 /** The tokens of one turn. */
-export function usageOf(
+export function turnUsage(
   request: ModelRequest,
   response: ModelResponse,
 ): Required<Pick<ModelCall, 'tokens'>> & Pick<ModelCall, 'estimated'> {

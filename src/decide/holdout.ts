@@ -2,11 +2,11 @@ import type { Memory } from '../core/domain/memory.js';
 import { digest } from '../core/records/digest.js';
 import type { Monitored } from '../core/records/record.js';
 
-type Case = Pick<Memory, 'tenantId' | 'category' | 'subjectId' | 'userId' | 'caseId'>;
+type CaseIds = Pick<Memory, 'tenantId' | 'category' | 'subjectId' | 'userId' | 'caseId'>;
 
 /** A run's arm, by a hash of its subject, or else of its case, its user or itself. A larger share only adds to the holdout. */
 export function holdoutArm(
-  { tenantId, category, subjectId = [], userId, caseId }: Case,
+  { tenantId, category, subjectId = [], userId, caseId }: CaseIds,
   runId: string,
   share = 0,
 ): Monitored['arm'] {

@@ -33,7 +33,7 @@ export type LiveRecord = StoredRecord & { body: string };
 type Waiting = Pick<Attempt, 'named' | 'began' | 'announcement'> & { rulesKey?: string };
 
 /** Replaces a closed briefing. It has no owners, since it holds only digests. */
-export interface Receipt {
+export interface BriefingReceipt {
   decisionKey: string;
   /** Absent where no decision came in time. */
   answer?: string;
@@ -92,7 +92,7 @@ export function resume(runtime: Runtime, record: LiveRecord, answer?: string): {
     closing: (decisionKey: string): Write => {
       // A claim, unlike a condition, can wait in an outbox.
       const head = { key: record.key, type: 'receipt', at: 0, claim: randomUUID() };
-      return { op: 'put', record: newRecord(head, { decisionKey, answer } satisfies Receipt, record.revision) };
+      return { op: 'put', record: newRecord(head, { decisionKey, answer } satisfies BriefingReceipt, record.revision) };
     },
   });
   // The erasure of a case seals the quotes that it adopts, for this record's key alone.

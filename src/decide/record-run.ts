@@ -19,7 +19,7 @@ import { stage } from './observed.js';
 import type { Conclusion, Shown } from './types.js';
 
 /** A write that fails throws nothing, since the executor's result must not be lost. */
-export interface Written extends Pick<Conclusion, 'stored'> {
+export interface WriteResult extends Pick<Conclusion, 'stored'> {
   failure?: unknown;
 }
 
@@ -30,7 +30,7 @@ export function recordSuccess(
   { issues: _issues, metadata, decidedBy, ...answer }: Answer,
   found: Reflection,
   previous?: Memory,
-): Promise<Written> {
+): Promise<WriteResult> {
   const { runtime, category, earlier, linkFigures, case: own } = attempt;
   return writeStage(attempt, async () => {
     const { reflection, inconsistency } = quoteInconsistency(found, previous);
@@ -80,7 +80,7 @@ export function recordSuccess(
 }
 
 /** A failed run leaves a decision record, and nothing that can be recalled. */
-export function recordFailure(attempt: Attempt, shown: Shown, thrown: unknown): Promise<Written> {
+export function recordFailure(attempt: Attempt, shown: Shown, thrown: unknown): Promise<WriteResult> {
   const error = storableMessage(attempt, thrown);
   return writeStage(attempt, () => write(attempt, auditEntry(attempt, shown, { error }), []));
 }
@@ -125,7 +125,7 @@ export function auditEntry(
   return { ...entry, revision: nextRevision(attempt.earlier?.revision) };
 }
 
-async function writeStage(attempt: Attempt, work: () => Promise<Written['stored']>): Promise<Written> {
+async function writeStage(attempt: Attempt, work: () => Promise<WriteResult['stored']>): Promise<WriteResult> {
   const { runtime, runId, readOnly, report } = attempt;
   if (readOnly) return { stored: 'none' };
   try {
@@ -137,7 +137,7 @@ async function writeStage(attempt: Attempt, work: () => Promise<Written['stored'
   }
 }
 
-async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Promise<Written['stored']> {
+async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Promise<WriteResult['stored']> {
   const { runtime, runId, report, began, announcement, closing, case: scope } = attempt;
   const batch = begun(began, writes);
   if (announcement) batch.push(announcement.withdrawal);

@@ -11,8 +11,8 @@ import { nest } from '../core/input/facts.js';
 import { parseOptions } from '../core/input/schema.js';
 import { isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import type { Given } from '../evidence/source.js';
-import { givenBefore } from '../evidence/sources.js';
+import type { GivenEvidence } from '../evidence/source.js';
+import { recordedEvidence } from '../evidence/sources.js';
 import { memorySeen } from '../memory/records.js';
 import { type Answer, readAnswer, withoutHiddenFacts } from './answer.js';
 import { startAttempt } from './attempt.js';
@@ -80,8 +80,8 @@ export async function replay<T>(
   const recalled = shadow ? [] : await memoriesOf(runtime, recorded);
   const previous = recalled.find(({ id }) => id === recorded.previous);
   const memories = recalled.filter((memory) => recorded.memories.some(({ id }) => id === memory.id));
-  const restored = shadow ? {} : givenBefore(recorded.learned);
-  const given: Given = { memories, previous, ...restored };
+  const restored = shadow ? {} : recordedEvidence(recorded.learned);
+  const given: GivenEvidence = { memories, previous, ...restored };
   const shown = quotesAndMemories([], memories);
   const briefing: Briefing = { evidence: given, absent: [], standards: { previous }, context, given, shown };
   // A run that the executor makes on this case gets the recorded briefing, whatever its limit, which no record keeps.

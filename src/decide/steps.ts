@@ -68,7 +68,7 @@ export async function finalizeInteraction(
   refuseLadder(attempt.case.category, attempt.category, call);
   // The caller has made its own context, so the run is in neither arm.
   attempt.monitored.arm = undefined;
-  const shown = shownIn(attempt, context, memories);
+  const shown = quoteCallerContext(attempt, context, memories);
   [interaction.calls ?? []].flat().forEach(attempt.calls.record);
   const answer = storable(attempt, interaction);
   const concluded = await conclude(attempt, { ...(await gather(attempt, CHECKS)), shown }, answer);
@@ -79,7 +79,7 @@ export async function finalizeInteraction(
 }
 
 /** A context that the caller arranged cannot be split by source, so erasing anyone it may quote blanks all of it. */
-function shownIn(attempt: Attempt, context: string, memories: RecalledMemory[]): Shown {
+function quoteCallerContext(attempt: Attempt, context: string, memories: RecalledMemory[]): Shown {
   const whole = attempt.clean(context);
   const text = cutTo(whole, LIMITS.contextBytes);
   if (text !== whole) attempt.report({ part: 'context', reason: 'Only the start of the context was stored.' });

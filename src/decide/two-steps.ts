@@ -12,15 +12,15 @@ import { pagesOf } from '../core/records/pages.js';
 import { bodyOf, isLive } from '../core/records/record.js';
 import { listingNames } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
-import type { Given } from '../evidence/source.js';
+import type { GivenEvidence } from '../evidence/source.js';
 import { STANDARDS } from '../evidence/sources.js';
 import { storable } from './answer.js';
 import { type Attempt, startAttempt } from './attempt.js';
 import { gather, recallFor } from './briefing.js';
 import { conclude, enforceAudit, finish } from './conclusion.js';
 import { announceEnd } from './observed.js';
-import { briefingKey, carriedRules, type LiveRecord, type Receipt, resume, suspend } from './open-briefing.js';
-import { keptIn, lastWord, memoriesOfCase } from './person/final-decision.js';
+import { type BriefingReceipt, briefingKey, carriedRules, type LiveRecord, resume, suspend } from './open-briefing.js';
+import { effectiveDecision, liveMemories, memoriesOfCase } from './person/final-decision.js';
 import { recordFailure } from './record-run.js';
 import { beforeModel } from './rules/ladder.js';
 import type { Conclusion, Finalized, HindsightFlowOptions, PreparedRun } from './types.js';
@@ -30,7 +30,8 @@ const OPEN_MS = 10 * 60_000;
 /** A new briefing closes no more expired ones than this. */
 const EXPIRED_PER_CALL = 5;
 
-type Opened = Omit<Given, 'previous'> & Pick<PreparedRun, 'runId' | 'facts'> & { briefingId: string; context: string };
+type Opened = Omit<GivenEvidence, 'previous'> &
+  Pick<PreparedRun, 'runId' | 'facts'> & { briefingId: string; context: string };
 
 /** Starts a two-step run. Where a rule or the estimate decides, it ends here, and no briefing is opened. */
 export async function openBriefing(runtime: Runtime, options: HindsightFlowOptions): Promise<Opened | Conclusion> {
@@ -73,7 +74,7 @@ export async function decideBriefing(
   attempt.rules = carriedRules(attempt, record, briefingId);
   const answer = storable(attempt, given);
   const { standards } = await gather(attempt, STANDARDS);
-  const evidence = { memories: [], evidenceMissing: (shown.learned as Partial<Given>).evidenceMissing };
+  const evidence = { memories: [], evidenceMissing: (shown.learned as Partial<GivenEvidence>).evidenceMissing };
   const concluded = await conclude(attempt, { evidence, standards, shown }, answer);
   if (concluded.stored === 'none') {
     // Another server may have been first, or the write may have arrived after all.
@@ -114,15 +115,17 @@ async function expire(runtime: Runtime, record: LiveRecord): Promise<void> {
 
 /** Answers a repeated submission with the first one's result, or with a later override. */
 async function repeated(runtime: Runtime, receipt: LiveRecord, sent: string, given: Finalized): Promise<Conclusion> {
-  const { decisionKey, answer } = bodyOf<Receipt>(receipt);
+  const { decisionKey, answer } = bodyOf<BriefingReceipt>(receipt);
   if (answer === undefined) throw notOpen();
   if (answer !== sent) throw new HindsightError('conflict', 'This briefing has another decision already.');
   const run = decisionOf(await read(runtime, decisionKey));
   const { caseId, runId, reflection, degraded, heldOut, decision, reasons = [], decidedBy = 'model' } = run;
   const [{ store }, category] = [runtime, runtime.category(run.category)];
-  const ofCase = caseId ? await memoriesOfCase(store, run, caseId) : keptIn(await store.get([memoryKey(run, runId)]));
+  const ofCase = caseId
+    ? await memoriesOfCase(store, run, caseId)
+    : liveMemories(await store.get([memoryKey(run, runId)]));
   const memories = ofCase.map(({ memory }) => memory);
-  const final = lastWord(category, run, { decision, reasons, decidedBy }, memories);
+  const final = effectiveDecision(category, run, { decision, reasons, decidedBy }, memories);
   // The first may still wait in an outbox. Writing the receipt again changes nothing, and reveals its durability.
   const stored = await store.apply([{ op: 'put', record: receipt }]);
   const conclusion = { runId, ...final, stored, reflection, degraded, heldOut } as Conclusion;

@@ -21,7 +21,7 @@ import {
 } from '../core/input/schema.js';
 import type { Durability } from '../core/ports/store.js';
 import type { Quote } from '../core/records/record.js';
-import type { Evidence, Given } from '../evidence/source.js';
+import type { Evidence, GivenEvidence } from '../evidence/source.js';
 
 export const TURN = satisfying<Turn>(
   '{ role, text }, with the role system, user, model or tool',
@@ -62,7 +62,7 @@ export const RUN_OPTIONS = options({
 
 export interface HindsightFlowOptions extends Input<typeof RUN_OPTIONS> {}
 
-export interface PreparedRun<F = Facts> extends Given {
+export interface PreparedRun<F = Facts> extends GivenEvidence {
   runId: string;
   /** The run's facts that its category allows, in the shape that was given. Build the prompt from these. */
   facts: F;
@@ -86,7 +86,7 @@ export interface Finalized {
 }
 
 /** In a `shadow` category, and in a run that was held out, the evidence is what the executor would have been given. */
-export interface HindsightFlowResult<T> extends Omit<Given, 'previous'> {
+export interface HindsightFlowResult<T> extends Omit<GivenEvidence, 'previous'> {
   /** The executor's own value, never altered. */
   result: T;
   /** The final decision. Act on this, since a rule or a person may have overruled `result`. */
@@ -119,7 +119,7 @@ export type Interaction = HindsightFlowOptions &
   Finalized & { context?: string; memories?: RecalledMemory[]; calls?: ModelCall[] };
 
 /** How a run ended, whichever way it came in. */
-export type Conclusion = Omit<HindsightFlowResult<never>, 'result' | 'context' | keyof Given>;
+export type Conclusion = Omit<HindsightFlowResult<never>, 'result' | 'context' | keyof GivenEvidence>;
 
 /** What a run was shown, as its decision record keeps it. It is copied before the executor could change it. */
 export interface Shown extends Pick<Decision, 'recalled' | 'lessons' | 'learned' | 'shadow' | 'heldOut' | 'previous'> {
@@ -128,13 +128,13 @@ export interface Shown extends Pick<Decision, 'recalled' | 'lessons' | 'learned'
 
 export interface Briefing {
   /** What all sources found. The rules and the caller get it in a holdout and in `shadow` too. */
-  evidence: Given;
+  evidence: GivenEvidence;
   /** The names of the expected evidence that is missing. */
   absent: string[];
   /** What the answer is checked against. */
   standards: NonNullable<Evidence['standards']>;
   /** The executor's two arguments. */
   context: string;
-  given: Given;
+  given: GivenEvidence;
   shown: Shown;
 }

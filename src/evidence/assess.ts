@@ -9,7 +9,7 @@ import { checkQuery } from '../memory/recall-query.js';
 import { baseRates } from './base-rate.js';
 import { links } from './links/links.js';
 import { risks } from './risk/risk.js';
-import type { Given } from './source.js';
+import type { GivenEvidence } from './source.js';
 import { consult } from './sources.js';
 
 const QUERY = options({
@@ -29,7 +29,7 @@ const QUERY = options({
 
 export type AssessQuery = Input<typeof QUERY>;
 
-export interface Assessment extends Pick<Given, 'risk' | 'links' | 'baseRate'> {
+export interface Assessment extends Pick<GivenEvidence, 'risk' | 'links' | 'baseRate'> {
   /** Empty when all went well. */
   degraded: Degradation[];
 }

@@ -1,6 +1,6 @@
 import type { Memory } from '../core/domain/memory.js';
 import { memoryKey, ownersOf } from '../core/domain/scope.js';
-import { CONTEXT_TOKENS, LABEL_TOKENS, quotation, tokensOf } from '../core/input/quotation.js';
+import { CONTEXT_TOKENS, estimateTokens, LABEL_TOKENS, quotation } from '../core/input/quotation.js';
 import type { Quote } from '../core/records/record.js';
 
 /** The sections with a `share` leave this many tokens for the one without. */
@@ -32,15 +32,18 @@ export interface Section {
 /** The sections as one context within a budget. Empty when there is nothing to say. */
 export function brief(sections: readonly Section[], tokens = CONTEXT_TOKENS): Segment[] {
   const written = ({ heading = '', lines }: Section, room: number, covered?: readonly Memory[]): Segment[] => {
-    const body = lines(room - tokensOf(heading), covered);
+    const body = lines(room - estimateTokens(heading), covered);
     return heading && body.length > 0 ? [unquoted(heading), ...body] : body;
   };
   const reserved = sections.some(({ share, isEmpty }) => !share && !isEmpty) ? RESERVED_TOKENS : 0;
-  let left = tokens - tokensOf(OPENING + CLOSING);
+  let left = tokens - estimateTokens(OPENING + CLOSING);
   const shares = sections.map((section) => {
     if (!section.share) return [];
-    const own = written(section, Math.min(tokens * section.share + tokensOf(section.heading ?? ''), left - reserved));
-    left -= tokensOf(textOf(own));
+    const own = written(
+      section,
+      Math.min(tokens * section.share + estimateTokens(section.heading ?? ''), left - reserved),
+    );
+    left -= estimateTokens(textOf(own));
     return own;
   });
   const covered = sections.flatMap(({ covers = [] }, i) =>
@@ -60,7 +63,7 @@ function unquoted(text: string): Segment {
 /** The first wording that fits, or nothing. */
 export function firstThatFits(wordings: readonly string[]): Lines {
   return (tokens: number): Segment[] => {
-    const text = wordings.find((each) => tokensOf(each) <= tokens);
+    const text = wordings.find((each) => estimateTokens(each) <= tokens);
     return text ? [unquoted(text)] : [];
   };
 }
@@ -82,8 +85,8 @@ export function linePerMemory(
     let room = tokens;
     return memories.slice(0, Math.max(0, Math.floor(tokens / leastTokens))).map((memory, i, shown) => {
       const head = writeHead(memory, i + 1);
-      const text = `${head}${writeBody(memory, room / (shown.length - i) - tokensOf(`${head}\n`))}\n`;
-      room -= tokensOf(text);
+      const text = `${head}${writeBody(memory, room / (shown.length - i) - estimateTokens(`${head}\n`))}\n`;
+      room -= estimateTokens(text);
       return quoting(memory, text);
     });
   };

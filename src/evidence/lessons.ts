@@ -2,7 +2,7 @@ import { hasFacts } from '../core/domain/memory.js';
 import { pastCase } from '../core/horizon.js';
 import type { Wanted } from '../core/ports/search.js';
 import { IMPROVEMENTS_IN_TALK } from '../memory/learning/improvements.js';
-import { learnedIn } from '../memory/learning/learned.js';
+import { readLearned } from '../memory/learning/learned.js';
 import { LESSONS_SHARE, lessonLines, lessonsRead } from '../memory/learning/reach.js';
 import { wasStoredThen } from '../memory/own-case.js';
 import type { Segment } from './briefing.js';
@@ -13,7 +13,7 @@ export const lessons: Source = {
   wants: (): Wanted => ({ decisions: true }),
 
   async gather({ runtime, query, category, report, readOnly }: Inquiry, retrieval: Retrieval): Promise<Evidence> {
-    const learned = await learnedIn(runtime, { ...query, ...query.run }, { report, readOnly, mayLag: true });
+    const learned = await readLearned(runtime, { ...query, ...query.run }, { report, readOnly, mayLag: true });
     const now = query.until ?? runtime.now();
     const [searched] = await Promise.allSettled([retrieval]);
     const decides = hasFacts(query.facts) || searched.status === 'rejected' || searched.value.found.hasDecisions;

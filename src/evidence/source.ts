@@ -26,7 +26,7 @@ export interface Inquiry {
 export type Retrieval = Promise<Recollection & { fit?: Fit; leftOut?: LeftOut[] }>;
 
 /** What the sources give an executor. */
-export interface Given {
+export interface GivenEvidence {
   memories: RecalledMemory[];
   /** A person's decision on the case, or else the latest run with the same facts (with none, request) and policy. */
   previous?: RecalledMemory;
@@ -44,7 +44,7 @@ export interface Evidence {
   /** Its lines for the context. */
   section?: Section;
   /** Its fields of the executor's second argument. */
-  given?: Partial<Given>;
+  given?: Partial<GivenEvidence>;
   /** What the answer is checked against. */
   standards?: { previous?: Memory; calibration?: Calibration };
   /** What it lacks, for the flag `evidence_missing`. */

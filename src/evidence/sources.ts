@@ -1,4 +1,4 @@
-import { inArm } from '../core/horizon.js';
+import { redirectToArm } from '../core/horizon.js';
 import { definedOnly } from '../core/input/schema.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import type { OnDegraded } from '../core/ports/store.js';
@@ -13,7 +13,7 @@ import { pinnedNotes } from './pinned.js';
 import { precedents } from './precedents/precedents.js';
 import { risks } from './risk/risk.js';
 import { screenedRecall } from './risk/screened-recall.js';
-import type { Evidence, Given, Inquiry, Source } from './source.js';
+import type { Evidence, GivenEvidence, Inquiry, Source } from './source.js';
 import { subjectCases } from './subject.js';
 
 /** In the order of their lines in a context: what a model should lean on most comes first. */
@@ -38,8 +38,8 @@ export const STANDARDS: typeof SOURCES = [precedents, lessons];
 export const CHECKS: typeof SOURCES = [...STANDARDS, links, risks, undeclaredLabels, estimateDue];
 
 /** What an executor was given, from what the sources put in its decision record. */
-export function givenBefore(learned: object = {}): Partial<Given> {
-  const { risk, links, baseRate, evidenceMissing }: Partial<Given> = learned;
+export function recordedEvidence(learned: object = {}): Partial<GivenEvidence> {
+  const { risk, links, baseRate, evidenceMissing }: Partial<GivenEvidence> = learned;
   return definedOnly({ risk: risk && { ...risk, leftOut: risk.leftOut ?? [] }, links, baseRate, evidenceMissing });
 }
 
@@ -49,7 +49,7 @@ export function consult(
   asked: Inquiry,
   embedding?: Promise<Embedding | undefined>,
 ): Promise<Evidence>[] {
-  const inquiry = inArm(asked);
+  const inquiry = redirectToArm(asked);
   const wants = Object.assign({}, ...sources.map((source) => source.wants?.(inquiry)));
   const retrieval = screenedRecall({ ...inquiry, query: { ...inquiry.query, wants } }, embedding);
   // A source that does not need the search survives its failure, and the others report it.

@@ -18,7 +18,7 @@ interface Trailer {
 }
 
 /** A header, every record on a line of its own, and last their count and digest. */
-export async function* archiveOf(store: Store, onRecords: (count: number) => void): AsyncGenerator<string> {
+export async function* archiveLines(store: Store, onRecords: (count: number) => void): AsyncGenerator<string> {
   const hash = createHash('sha256');
   let records = 0;
   yield `${START}1}\n`;

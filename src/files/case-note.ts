@@ -15,7 +15,7 @@ const PROBLEMS = {
 };
 
 /** What a row asks for. With no note, the outcome is for the stored case of the row's id. */
-export interface Entry {
+export interface ImportEntry {
   note?: Omit<Note, 'facts' | 'at'> & { facts?: Facts; at?: string };
   outcome?: Outcome;
   problem?: string;
@@ -29,7 +29,7 @@ export interface EntryOptions {
 }
 
 /** Turns a row into a note or an outcome. The entry is empty for a late outcome that is only a dash. */
-export function toEntry({ case: row, renamed }: FileRow, { links }: Category, options: EntryOptions): Entry {
+export function toEntry({ case: row, renamed }: FileRow, { links }: Category, options: EntryOptions): ImportEntry {
   const { scope, outcomesOnly, lag } = options;
   const { id, text, at, outcome: label } = row;
   const { decision, correct: verdict, outcome_at: knownAt = row.facts.outcome_date } = row.facts;

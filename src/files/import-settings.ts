@@ -7,7 +7,7 @@ import { definedOnly } from '../core/input/schema.js';
 import { digest } from '../core/records/digest.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../core/records/record.js';
-import { keep, type Runtime } from '../core/runtime.js';
+import { applyWarningIfVolatile, type Runtime } from '../core/runtime.js';
 import type { Survey } from './survey.js';
 
 const LABEL_SETTINGS = { adverse: 'adverseOutcomes', good: 'goodOutcomes', open: 'openOutcomes' } as const;
@@ -93,5 +93,5 @@ export async function saveImportSettings(
   const settings = withoutEmpty(all);
   if (isDeepStrictEqual(settings, before)) return;
   const record = newRecord({ key: keyFor(scope), type: 'import settings', at: runtime.now() }, settings);
-  await keep(runtime, [{ op: 'put', record }]);
+  await applyWarningIfVolatile(runtime, [{ op: 'put', record }]);
 }

@@ -4,8 +4,8 @@ import { KEYRING_KEY } from '../audit/keys/keyring.js';
 import type { Keys } from '../core/ports/keys.js';
 import type { Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
-import { recordsOf } from '../core/records/erasure.js';
-import { erasureIn, erasuresOf } from '../core/records/markers.js';
+import { ownerRecordPages } from '../core/records/erasure.js';
+import { erasuresOf, parseMarker } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { nameWrites } from '../core/records/tenants.js';
@@ -151,10 +151,10 @@ function writesFor(record: StoredRecord, current: StoredRecord | undefined): Wri
 /** Erases what the store held of a person whom the archive knows to be erased, under the store's own legal holds too. */
 async function carryOut(store: Store, marker: Marker): Promise<void> {
   const reader = whole(store);
-  const erasure = erasureIn(marker);
+  const erasure = parseMarker(marker);
   const holds = new Set(erasure.holds);
   let found = false;
-  for await (const page of recordsOf(reader, erasure.owner)) {
+  for await (const page of ownerRecordPages(reader, erasure.owner)) {
     found = true;
     const tags = new Set(page.flatMap(({ seal, owners, tags }) => (seal ? [...owners, ...tags] : [])));
     for (const hold of (await reader.get([...tags].map(holdKey))).filter(isLive)) {

@@ -1,4 +1,4 @@
-import { wordsOf } from '../core/domain/protected-attributes.js';
+import { spacedWords } from '../core/domain/protected-attributes.js';
 import { memoryKey } from '../core/domain/scope.js';
 import { isDecisionCategory, labelMeaning, normalizeWord } from '../core/domain/vocabulary.js';
 import { messageOf } from '../core/errors.js';
@@ -91,7 +91,7 @@ function unnamedOutcome(
   category: Category,
   hasTexts: boolean,
 ): string | undefined {
-  const name = wordsOf(fact);
+  const name = spacedWords(fact);
   if (leftOut || category.allowFacts?.map(factKey).includes(factKey(fact)) || EARLIER.test(name)) return;
   const values = [...new Set(sample.map(({ facts }) => normalizeWord(String(facts[fact] ?? ''))))].filter(Boolean);
   const isOutcomeWord = (value: string): boolean =>

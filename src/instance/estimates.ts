@@ -6,8 +6,15 @@ import { checkWritesAreOn } from '../core/read-only.js';
 import type { Runtime } from '../core/runtime.js';
 import { type ModelCard, modelCard } from '../evidence/risk/card.js';
 import { changeHead } from '../evidence/risk/changes.js';
-import { settingsOf } from '../evidence/risk/fit.js';
-import { activeIn, type Head, type HeadState, knownVersion, readHead, versionsOf } from '../evidence/risk/versions.js';
+import { settingsDigest } from '../evidence/risk/fit.js';
+import {
+  activeVersion,
+  type Head,
+  type HeadState,
+  knownVersion,
+  readHead,
+  versionsOf,
+} from '../evidence/risk/versions.js';
 
 const LIST = options(SCOPE);
 const CARD = options({ ...SCOPE, version: v.optional(ID) });
@@ -54,7 +61,7 @@ export function estimatesOn(runtime: Runtime): Estimates {
     async list(query: Scope): Promise<EstimateVersion[]> {
       const scope = parseOptions('estimates.list', LIST, query);
       const { head } = await readHead(runtime, scope);
-      const active = activeIn(head, settingsOf(runtime.category(scope.category)));
+      const active = activeVersion(head, settingsDigest(runtime.category(scope.category)));
       const listed: EstimateVersion[] = [];
       for await (const { version, at, model } of versionsOf(runtime, scope)) {
         if (!model) continue;

@@ -11,7 +11,7 @@ import { checkWritesAreOn } from '../core/read-only.js';
 import { withAdoption } from '../core/records/adoption.js';
 import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
 import { digest } from '../core/records/digest.js';
-import { countErased, recordsOf } from '../core/records/erasure.js';
+import { countErased, ownerRecordPages } from '../core/records/erasure.js';
 import { pagesOf, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
@@ -48,7 +48,7 @@ export async function forget(runtime: Runtime, given: ForgetQuery): Promise<Eras
   const erasure = await erasureFor(runtime, tenantId, ownerOf(query));
   if (!dryRun) return erase(runtime, tenantId, erasure);
   const result = { erased: 0, held: 0, pending: 0 };
-  for await (const page of recordsOf(runtime.store, erasure.owner)) countErased(result, page, erasure);
+  for await (const page of ownerRecordPages(runtime.store, erasure.owner)) countErased(result, page, erasure);
   return result;
 }
 

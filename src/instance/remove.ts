@@ -9,7 +9,7 @@ import { digest } from '../core/records/digest.js';
 import { whole } from '../core/records/pages.js';
 import { isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
-import { keep, type Runtime } from '../core/runtime.js';
+import { applyWarningIfVolatile, type Runtime } from '../core/runtime.js';
 import { takenKey } from '../decide/person/taken.js';
 import { drawnFromTag, jobKey } from '../memory/assistants/extraction/records.js';
 import { ledgerRemoval } from '../memory/learning/counters.js';
@@ -31,7 +31,7 @@ export async function remove(runtime: Runtime, given: Scope & { id: string }): P
   const [key, store] = [memoryKey(scope, scope.id), whole(runtime.store)];
   const [record] = await store.get([key]);
   // First, so that an extraction under way cannot add a fact after the list below is read.
-  if (record) await keep(runtime, [{ op: 'drop', key: jobKey(key) }]);
+  if (record) await applyWarningIfVolatile(runtime, [{ op: 'drop', key: jobKey(key) }]);
   const drawn = await store.list({ tag: drawnFromTag(key), limit: MOST_DRAWN, order: 'oldest' });
   const gone = [record, ...drawn].filter(isLive);
   if (gone.length === 0 || writesAreOff()) return { removed: 0 };
@@ -41,7 +41,7 @@ export async function remove(runtime: Runtime, given: Scope & { id: string }): P
     return [...flag, ...verdictRemovals(memory, each.events ?? [], runtime.category(scope.category))];
   });
   const taken = gone.map((each): Write => ({ op: 'drop', key: takenKey(memoryOf(each)) }));
-  await keep(runtime, [...gone.map(tombstone), ...learned, ...taken]);
+  await applyWarningIfVolatile(runtime, [...gone.map(tombstone), ...learned, ...taken]);
   // An erasure of an unused owner, which clears the memory from the store's journal, indexes and derived records.
   const isLearnedFrom = learned.length > 0 || (isLive(record) && memoryOf(record).facts);
   const derived = isLearnedFrom ? derivedTag(scope.tenantId) : undefined;

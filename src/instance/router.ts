@@ -3,7 +3,7 @@ import { HindsightError } from '../core/errors.js';
 import { invalid, parseOptions } from '../core/input/schema.js';
 import type { ErasureResult } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
-import { recordsOf } from '../core/records/erasure.js';
+import { ownerRecordPages } from '../core/records/erasure.js';
 import { erasureKey } from '../core/records/markers.js';
 import { whole } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
@@ -58,7 +58,7 @@ export function createRouter(options: RouterOptions): Router {
 async function forgetCalls({ store, now }: Runtime, person: Person): Promise<ErasureResult> {
   checkWritesAreOn('forget');
   const owner = ownerOf(parseOptions('forget', PERSON, person));
-  for await (const page of recordsOf(whole(store), owner)) {
+  for await (const page of ownerRecordPages(whole(store), owner)) {
     if (page.some((record) => isLive(record) && (record.seal || record.type === 'memory'))) {
       throw new HindsightError(
         'invalid_argument',

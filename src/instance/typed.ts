@@ -62,9 +62,9 @@ type NoOthersAt<T, Given, Key> = Given extends unknown
 
 /** The facts that an executor gets. */
 export type RunFacts<D extends Declared, Name> =
-  SchemaOf<D, Name> extends FactsSchema<unknown, infer Output> ? Without<Output, Hidden<D, Name>> : Facts;
+  SchemaOf<D, Name> extends FactsSchema<unknown, infer Output> ? Without<Output, HiddenFacts<D, Name>> : Facts;
 
-type Hidden<D extends Declared, Name> =
+type HiddenFacts<D extends Declared, Name> =
   WordsIn<Setting<D, Name, 'excludeFacts'>> | keyof Setting<D, Name, 'monitorFacts'>;
 
 type Under<Path, Key> = Path extends `${Key & string}.${infer Rest}` ? Rest : never;

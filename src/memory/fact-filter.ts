@@ -15,7 +15,7 @@ export function folded(name: string): string {
 }
 
 /** Each name by which a setting can hide a fact: "applicant", "sex" or "applicant.sex" for `applicant.sex`. */
-export function namesIn(path: string): string[] {
+export function pathAliases(path: string): string[] {
   const keys = path.split('.').map(folded);
   if (keys.length === 1) return keys;
   const runsFrom = (start: number): string[] =>
@@ -57,7 +57,8 @@ export function factFilter(
   const fates = new LRUCache<string, Fate>({
     max: CACHED_NAMES,
     memoMethod: (name: string): Fate => {
-      if (namesIn(name).some((each) => excluded.has(each)) || included?.has(folded(name)) === false) return 'unlisted';
+      if (pathAliases(name).some((each) => excluded.has(each)) || included?.has(folded(name)) === false)
+        return 'unlisted';
       return isProtected(name) ? 'protected' : 'kept';
     },
   });
@@ -73,7 +74,7 @@ export function factFilter(
     }
     // A past case was stored without its excluded facts, so their absence is no misspelling.
     if (unchecked.size > 0 && facts.length > 0 && !pastCase()) {
-      const parts = facts.flatMap(({ path }) => namesIn(path.join('.')).filter((part) => excluded.has(part)));
+      const parts = facts.flatMap(({ path }) => pathAliases(path.join('.')).filter((part) => excluded.has(part)));
       const names = new Set([...facts.map(({ name }) => folded(name)), ...parts]);
       for (const name of unchecked) if (!names.has(folded(name))) report(name, 'unmatched_fact');
       unchecked.clear();

@@ -3,7 +3,7 @@ import type { FactValue } from '../core/domain/memory.js';
 import { readText } from '../core/input/fact-value.js';
 import { type Fact, factsByName } from '../core/input/facts.js';
 import type { Monitored } from '../core/records/record.js';
-import { folded, namesIn } from './fact-filter.js';
+import { folded, pathAliases } from './fact-filter.js';
 
 const LONGEST_GROUP = 60;
 
@@ -27,7 +27,8 @@ export function monitoredValue<Value>(values: Record<string, Value> | undefined,
 /** "sex" also finds `applicant.sex`: the first, where there are several. */
 function nestedValue(facts: readonly Fact[], fact: string): FactValue | undefined {
   const name = folded(fact);
-  return facts.find((each) => folded(each.name).endsWith(name) && namesIn(each.path.join('.')).includes(name))?.value;
+  return facts.find((each) => folded(each.name).endsWith(name) && pathAliases(each.path.join('.')).includes(name))
+    ?.value;
 }
 
 export function groupsOf(facts: readonly Fact[], { monitorFacts }: CategoryOptions): Monitored['groups'] {

@@ -20,14 +20,14 @@ const TOLERATED_SHARE = 0.01;
 const CASES_PER_QUERY = 30;
 const MOST_ROWS = 1000;
 
-interface Cached {
+interface CachedCounts {
   tenantId: string;
   counts: Promise<OutcomeCounts>;
   /** How many more changes it may miss. */
   tolerance: number;
 }
 
-const caches = new WeakMap<Store, LRUCache<string, Cached>>();
+const caches = new WeakMap<Store, LRUCache<string, CachedCounts>>();
 
 /** Tells the cache that so many of a tenant's cases or outcomes have changed. */
 export function noteChanges(store: Store, tenantId = 'default', changes = 1): void {
@@ -40,7 +40,7 @@ export function countOutcomes(
   scope: CheckedScope,
   { partitions, vocabulary: category = {}, expiredBefore, until: asOf, now }: CandidateQuery,
 ): Promise<OutcomeCounts[]> {
-  const cache = caches.get(store) ?? new LRUCache<string, Cached>(CACHE);
+  const cache = caches.get(store) ?? new LRUCache<string, CachedCounts>(CACHE);
   caches.set(store, cache);
   const tag = memoriesTag(scope.tenantId, scope.category);
   // Whole days are what a store counts cheaply, and what the calls of a backtest can share.

@@ -12,7 +12,7 @@ import { countOutcomes, overtakenAmong } from './outcome-counts.js';
 import type { CheckedQuery } from './recall-query.js';
 import { memoryOf, memorySeen } from './records.js';
 import { poolFor, reranked } from './rerank.js';
-import { candidateQuery, falseMatches, isFollowUp, keysIn, passes, probeFor } from './search/index.js';
+import { candidateQuery, falseMatches, foundKeys, isFollowUp, passes, probeFor } from './search/index.js';
 import { servedCandidates, withLead } from './served.js';
 
 /** A record's size is known only once it is read, so a large recall reads this many at a time. */
@@ -127,14 +127,14 @@ async function confirmedSearch(
     !known.some(({ key, feature }) => key === match.key && feature === match.feature);
   for (let searches = 1; ; searches++) {
     const found = await store.candidates(known.length > 0 ? { ...search, falseMatches: known } : search, report);
-    const wrong = falseMatches(query, await readRecords(keysIn(found))).filter(isNew);
+    const wrong = falseMatches(query, await readRecords(foundKeys(found))).filter(isNew);
     if (wrong.length === 0) return found;
     if (searches === MOST_SEARCHES)
       return wrong.some(({ key }) => key === found.lead) ? { ...found, lead: undefined } : found;
     known.push(...wrong);
     for (const feature of new Set(wrong.map((match) => match.feature))) {
       const others = await store.candidates(probeFor({ ...search, falseMatches: known }, feature), report);
-      known.push(...falseMatches(query, await store.get(keysIn(others), report)).filter(isNew));
+      known.push(...falseMatches(query, await store.get(foundKeys(others), report)).filter(isNew));
     }
   }
 }

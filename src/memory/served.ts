@@ -6,7 +6,7 @@ import type { Runtime } from '../core/runtime.js';
 import type { CheckedQuery } from './recall-query.js';
 
 /** The name of the first query option that a server cannot rank or filter by, if any. */
-function beyondText({ facts, since, until, where }: CheckedQuery): string | undefined {
+function unservableOption({ facts, since, until, where }: CheckedQuery): string | undefined {
   if (facts && Object.keys(facts).length > 0) return 'facts';
   if (since !== undefined) return 'since';
   if (until !== undefined) return 'asOf';
@@ -23,7 +23,7 @@ export function unhonoured(option: string): HindsightError {
 /** Throws if the instance has a server that cannot answer this query. For `recall` and `reflect`. */
 export function checkServable({ server }: Runtime, query: CheckedQuery): CheckedQuery {
   // The store ranks for a past case, since a server knows no dates.
-  const option = server && !pastCase() && beyondText(query);
+  const option = server && !pastCase() && unservableOption(query);
   if (option) throw unhonoured(option);
   return query;
 }
@@ -37,7 +37,7 @@ export async function servedCandidates(
 ): Promise<Candidate[] | undefined> {
   const { request, where } = query;
   // The server refuses a request that has no word.
-  if (!server || limit === 0 || beyondText(query) || !/[\p{L}\p{N}]/u.test(request)) return undefined;
+  if (!server || limit === 0 || unservableOption(query) || !/[\p{L}\p{N}]/u.test(request)) return undefined;
   try {
     return await server.recall({ partitions, since, except, limit, request, where });
   } catch (error) {

@@ -7,10 +7,10 @@ import { reporter } from '../core/events.js';
 import { countCost } from '../core/metrics.js';
 import type { Start } from '../core/ports/store.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
-import { type Chooser, expectedCost, overBudget, type Size, type Wish } from './chooser.js';
+import { type Chooser, expectedCost, overBudget, type Preference, type Size } from './chooser.js';
 import { type Ask, type Draft, draftFrom } from './draft.js';
 import { logWrites } from './log.js';
-import { costOf } from './prices.js';
+import { tokenCost } from './prices.js';
 import type { Tier } from './settings.js';
 import type { Route } from './types.js';
 
@@ -31,7 +31,7 @@ export class Cascade {
 
   constructor(
     private readonly chooser: Chooser,
-    private readonly wish: Wish,
+    private readonly wish: Preference,
   ) {
     this.runId = wish.caller.runId ?? randomUUID();
     this.tier = wish.tier;
@@ -130,12 +130,12 @@ export class Cascade {
     if (attempt === fresh) this.attempts.push(attempt);
     attempt.tokens = addTokens(attempt.tokens, draft.tokens);
     attempt.latencyMs = (attempt.latencyMs ?? 0) + draft.latencyMs;
-    if (tier.price) attempt.cost = costOf(tier, attempt.tokens);
+    if (tier.price) attempt.cost = tokenCost(tier, attempt.tokens);
     Object.assign(attempt, { success: false, escalation: draft.flaw }, draft.estimated && { estimated: true });
-    this.bill.cost += costOf(tier, draft.tokens);
+    this.bill.cost += tokenCost(tier, draft.tokens);
     return (): T => {
       Object.assign(attempt, { success: true, escalation: undefined });
-      this.bill.topTierCost += costOf(this.chooser.top, draft.tokens);
+      this.bill.topTierCost += tokenCost(this.chooser.top, draft.tokens);
       return draft.value as T;
     };
   }

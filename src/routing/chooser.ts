@@ -2,7 +2,7 @@ import { parseCall } from '../core/domain/call-options.js';
 import { sameLabel } from '../core/domain/category.js';
 import { HindsightError, messageOf } from '../core/errors.js';
 import { pastCase } from '../core/horizon.js';
-import { tokensOf } from '../core/input/quotation.js';
+import { estimateTokens } from '../core/input/quotation.js';
 import { type Parsed, parse } from '../core/input/schema.js';
 import type { Runtime } from '../core/runtime.js';
 import { within } from '../core/time.js';
@@ -11,9 +11,9 @@ import { type Account, accountOf, Spending } from './budget.js';
 import { Health } from './health.js';
 import { Learner } from './learner.js';
 import { tierByPolicy } from './policy.js';
-import { costOf } from './prices.js';
+import { tokenCost } from './prices.js';
 import { complexityOf, tierByRule } from './rules.js';
-import { BUDGET, type Settings, type Tier } from './settings.js';
+import { BUDGET, type RouterSettings, type Tier } from './settings.js';
 import { type Traits, toBase64, traitsOf } from './traits.js';
 import { ROUTE_QUERY, type Route, type RouteQuery } from './types.js';
 
@@ -29,7 +29,7 @@ export interface Size {
 }
 
 /** The preferred tier for a call, before context windows, outages and budgets are considered. */
-export interface Wish extends Pick<Route, 'complexity' | 'reason'> {
+export interface Preference extends Pick<Route, 'complexity' | 'reason'> {
   caller: Parsed<typeof ROUTE_QUERY>;
   tier: Tier;
   sensitive: boolean;
@@ -49,10 +49,10 @@ function outputLimit({ config = {} }: Tier, { output }: Size): number | undefine
 export function expectedCost(tier: Tier, size: Size): number {
   const { output = 0, reasoning = output } = tier.price ?? {};
   const dearer = reasoning > output ? 'reasoning' : 'output';
-  return costOf(tier, { input: size.input, [dearer]: outputLimit(tier, size) ?? OUTPUT_TOKENS });
+  return tokenCost(tier, { input: size.input, [dearer]: outputLimit(tier, size) ?? OUTPUT_TOKENS });
 }
 
-export function overBudget({ caller, budget }: Wish): HindsightError {
+export function overBudget({ caller, budget }: Preference): HindsightError {
   const message = `No tier fits what the tenant "${caller.tenantId}" has left of its budget of ${budget?.usd} USD for this ${budget?.period}. Raise it, or wait for the next period.`;
   return new HindsightError('budget_exceeded', message);
 }
@@ -64,7 +64,7 @@ export class Chooser {
   readonly top: Tier;
 
   constructor(
-    readonly settings: Settings,
+    readonly settings: RouterSettings,
     readonly runtime: Pick<Runtime, 'store' | 'now' | 'emit' | 'redactor'>,
   ) {
     const { tiers, quality, exploration, embedder } = settings;
@@ -105,7 +105,7 @@ export class Chooser {
     });
   }
 
-  async wish(query: RouteQuery): Promise<Wish> {
+  async wish(query: RouteQuery): Promise<Preference> {
     const caller = parseCall('router.choose', ROUTE_QUERY, query);
     const { tiers, exploration, random = Math.random, embedder } = this.settings;
     const { prompt, contextTokens, tenantId } = caller;
@@ -130,7 +130,7 @@ export class Chooser {
   /**
    * The tiers to try, in order: the preferred one, those above it, and then those below. Any that are down come last.
    */
-  candidates({ tier, sensitive }: Pick<Wish, 'tier' | 'sensitive'>, size: Size): Tier[] {
+  candidates({ tier, sensitive }: Pick<Preference, 'tier' | 'sensitive'>, size: Size): Tier[] {
     const { tiers } = this.settings;
     if (sensitive) return [this.top];
     const from = tiers.indexOf(tier);
@@ -145,7 +145,7 @@ export class Chooser {
   }
 
   /** Why a call gets this tier. */
-  reasonFor(wish: Wish, tier: Tier, size: Size): Route['reason'] {
+  reasonFor(wish: Preference, tier: Tier, size: Size): Route['reason'] {
     if (tier === wish.tier) return wish.reason;
     if (size.unable?.includes(wish.tier)) return 'unsupported';
     if (!this.fits(wish.tier, size)) return 'context_window';
@@ -155,7 +155,7 @@ export class Chooser {
   async choose(query: RouteQuery): Promise<Route> {
     const wish = await this.wish(query);
     const { budget, complexity, caller } = wish;
-    const size = { input: tokensOf(caller.prompt) + caller.contextTokens };
+    const size = { input: estimateTokens(caller.prompt) + caller.contextTokens };
     const candidates = this.candidates(wish, size);
     const left =
       budget && !wish.sensitive ? await this.tolerate('budget', this.spending.left(budget), caller.runId) : undefined;
@@ -166,7 +166,7 @@ export class Chooser {
   }
 
   /** The tier that may be used past the budget. */
-  lastResort({ sensitive, budget }: Wish, candidates: readonly Tier[]): Tier | undefined {
+  lastResort({ sensitive, budget }: Preference, candidates: readonly Tier[]): Tier | undefined {
     return sensitive || budget?.whenSpent === 'cheapest'
       ? this.settings.tiers.find((tier) => candidates.includes(tier))
       : undefined;

@@ -1,5 +1,5 @@
 /** One prompt, with the result of a lower tier, of the top tier, or of both. */
-export interface Trial {
+export interface PromptTrial {
   /** How much the top tier was expected to gain, by a model that had not seen this prompt's results. */
   gain: number;
   lower?: boolean;
@@ -26,8 +26,8 @@ function accuracyOf(results: readonly (boolean | undefined)[], unknown: number):
 /**
  * What the lower tier loses on a band of similar prompts. Where it has answered none, the next harder ones are used.
  */
-function lossOn(band: readonly Trial[], harder: readonly Trial[]): Accuracy & { top: number } {
-  const tried = (trial: Trial): boolean => trial.lower !== undefined;
+function lossOn(band: readonly PromptTrial[], harder: readonly PromptTrial[]): Accuracy & { top: number } {
+  const tried = (trial: PromptTrial): boolean => trial.lower !== undefined;
   const evidence = band.some(tried) ? band : harder.filter(tried).slice(0, STAND_INS);
   const lower = accuracyOf(
     evidence.map((trial) => trial.lower),
@@ -52,7 +52,7 @@ function lossOn(band: readonly Trial[], harder: readonly Trial[]): Accuracy & { 
  * tier's accuracy, with one standard error to spare. Tiers are compared within bands of like prompts, because in real
  * use they answer different ones.
  */
-export function cutOff(trials: readonly Trial[], allowed: number, exploration: number): number {
+export function cutOff(trials: readonly PromptTrial[], allowed: number, exploration: number): number {
   const sorted = trials.toSorted((a, b) => a.gain - b.gain);
   const count = Math.min(MOST_BANDS, Math.ceil(sorted.length / TRIALS_PER_BAND));
   const edge = (i: number): number => Math.round((i * sorted.length) / count);

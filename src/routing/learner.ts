@@ -7,10 +7,10 @@ import { ERASURES } from '../core/records/markers.js';
 import { listAll, whole } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
-import { type Aims, type Example, type Policy, policyFrom } from './policy.js';
+import { type Aims, type Policy, policyFrom, type RoutingExample } from './policy.js';
 import { MOST_TIERS } from './settings.js';
 import { fromBase64, toBase64 } from './traits.js';
-import { type PackedVocabulary, Vocabulary } from './vocabulary.js';
+import { type PackedVocabulary, Vectorizer } from './vocabulary.js';
 
 /** The policy is learned from so many of the latest outcomes, again whenever a fifth of that has come in. */
 const MOST_EXAMPLES = 20_000;
@@ -25,11 +25,11 @@ export interface TierResult extends RouteScope {
   /** A result with the same id replaces this one. */
   id: string;
   owners: string[];
-  example: Example;
+  example: RoutingExample;
 }
 
 /** Small, so that every choice can read it and see at once that the policy was replaced or erased. */
-interface Head {
+interface PolicyHead {
   /** How many outcomes there were. */
   seen: number;
   aims: string;
@@ -69,13 +69,13 @@ export class Learner {
     const known = this.policies.get(tag);
     if (known && known.revision === record?.revision) return known.policy;
     this.policies.delete(tag);
-    const head = isLive(record) ? bodyOf<Head>(record) : undefined;
+    const head = isLive(record) ? bodyOf<PolicyHead>(record) : undefined;
     if (!record || head?.aims !== this.signature) return undefined;
     const parts = (await this.store.get(partKeys.slice(0, head.cutOffs.length + 1))).filter(isLive);
     const [vocabulary, ...weights] = parts.filter(({ revision }) => revision === record.revision);
     if (!vocabulary || weights.length < head.cutOffs.length) return undefined;
     const policy: Policy = {
-      vocabulary: new Vocabulary(bodyOf<PackedVocabulary>(vocabulary)),
+      vocabulary: new Vectorizer(bodyOf<PackedVocabulary>(vocabulary)),
       tiers: weights.map((part, i) =>
         head.cutOffs[i]
           ? { weights: new Float32Array(fromBase64(bodyOf<string>(part))), cutOff: Number(head.cutOffs[i]) }
@@ -109,7 +109,7 @@ export class Learner {
     });
     // In an outage only some outcomes can be read, and a policy from those would replace a better one.
     if (partial) return;
-    const head = isLive(record) ? bodyOf<Head>(record) : undefined;
+    const head = isLive(record) ? bodyOf<PolicyHead>(record) : undefined;
     const seen = head?.aims === this.signature ? head.seen : 0;
     const step = GROWTH * Math.min(seen, MOST_EXAMPLES);
     const slack = (this.slack.get(tag) ?? 0) - added;
@@ -123,10 +123,10 @@ export class Learner {
     const store = whole(this.store);
     const [lastErasure] = await store.list({ tag: ERASURES, limit: 1, order: 'newest' });
     const records = await listAll(store, { tag, limit: 2000, order: 'newest', most: MOST_EXAMPLES });
-    const examples = records.filter(isLive).map(bodyOf<Example>);
+    const examples = records.filter(isLive).map(bodyOf<RoutingExample>);
     const { vocabulary, tiers, explores } = await policyFrom(examples.reverse(), this.aims);
     const cutOffs = tiers.map((tier) => (tier ? String(tier.cutOff) : null));
-    const head: Head = { seen, aims: this.signature, explores, cutOffs };
+    const head: PolicyHead = { seen, aims: this.signature, explores, cutOffs };
     const bodies = [head, vocabulary.packed, ...tiers.map((tier) => (tier ? toBase64(tier.weights) : ''))];
     const keys = policyKeys(tag);
     const stamp = { type: 'routing policy', at: Date.now(), revision: nextRevision(replaces) };

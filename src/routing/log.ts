@@ -40,7 +40,7 @@ function retriesTag(tenantId: string): string {
   return digest('retried attempts', tenantId);
 }
 
-export function attemptsTag(tenantId: string, ...of: [] | ['tier' | 'escalation', string | undefined]): string {
+export function tierAttemptsTag(tenantId: string, ...of: [] | ['tier' | 'escalation', string | undefined]): string {
   return digest('routed attempts', tenantId, ...of);
 }
 
@@ -55,9 +55,9 @@ export function logWrites(tenantId: string, owners: string[], call: StoredCall):
   return [
     put('routed call', [callsTag(tenantId), callsTag(tenantId, call.runId), ...marks], call.topTierCost, call),
     ...call.attempts.map(({ tier, escalation, cost = 0 }, i) => {
-      const tags = [attemptsTag(tenantId), attemptsTag(tenantId, 'tier', tier)];
+      const tags = [tierAttemptsTag(tenantId), tierAttemptsTag(tenantId, 'tier', tier)];
       if (i > 0 && call.attempts[i - 1]?.tier === tier) tags.push(retriesTag(tenantId));
-      if (escalation) tags.push(attemptsTag(tenantId, 'escalation', escalation));
+      if (escalation) tags.push(tierAttemptsTag(tenantId, 'escalation', escalation));
       return put('routed attempt', tags, cost, {});
     }),
   ];
@@ -72,7 +72,7 @@ export async function countCalls(
   const counted = async (tag: string): Promise<number> => (await store.count({ ...range, tag })).records;
   const [calls, attempts, answered, failed, escalated, retries] = await Promise.all([
     counted(callsTag(tenantId)),
-    counted(attemptsTag(tenantId)),
+    counted(tierAttemptsTag(tenantId)),
     counted(endedTag(tenantId, true)),
     counted(endedTag(tenantId, false)),
     counted(escalatedTag(tenantId)),
@@ -103,14 +103,14 @@ export async function reportOn(store: Store, tiers: readonly Tier[], query: Repo
     store.count({ tag, ...range }, (each) => degraded.set(each.part, each));
   const by = async (kind: 'tier' | 'escalation', names: readonly string[]): Promise<RoutingReport['tiers']> => {
     const counts = await Promise.all(
-      names.map(async (name) => ({ name, ...(await count(attemptsTag(tenantId, kind, name))) })),
+      names.map(async (name) => ({ name, ...(await count(tierAttemptsTag(tenantId, kind, name))) })),
     );
     return Object.fromEntries(counts.map(({ name, records, sum }) => [name, { attempts: records, cost: usd(sum) }]));
   };
   const tierNames = tiers.map(({ name }) => name);
   const [calls, attempts, byTier, escalations] = await Promise.all([
     count(callsTag(tenantId)),
-    count(attemptsTag(tenantId)),
+    count(tierAttemptsTag(tenantId)),
     by('tier', tierNames),
     by('escalation', ESCALATIONS),
   ]);

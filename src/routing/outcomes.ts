@@ -14,10 +14,10 @@ import { TIER_OUTCOME, type TierOutcome } from './types.js';
 
 const EMBEDDED_AT_ONCE = 64;
 
-type Outcome = Parsed<typeof TIER_OUTCOME>;
+type CheckedTierOutcome = Parsed<typeof TIER_OUTCOME>;
 
 /** A run may have made several calls, and its outcome is that of each. */
-async function fromLog({ runtime }: Chooser, { tenantId, runId, correct }: Outcome): Promise<TierResult[]> {
+async function fromLog({ runtime }: Chooser, { tenantId, runId, correct }: CheckedTierOutcome): Promise<TierResult[]> {
   const records = await runtime.store.list({ tag: callsTag(tenantId, runId), limit: LIMITS.calls, order: 'newest' });
   if (records.length === 0) {
     const message = `The router's log has no run "${runId}" in the tenant "${tenantId}". Pass its prompt and tier instead.`;
@@ -37,7 +37,7 @@ async function fromLog({ runtime }: Chooser, { tenantId, runId, correct }: Outco
   });
 }
 
-function fromPrompt({ settings: { tiers } }: Chooser, outcome: Outcome): TierResult & { prompt: string } {
+function fromPrompt({ settings: { tiers } }: Chooser, outcome: CheckedTierOutcome): TierResult & { prompt: string } {
   const { tenantId, category, runId = randomUUID(), prompt, tier: name, correct } = outcome;
   if (prompt === undefined) throw invalid('prompt', 'a string', prompt);
   const tier = tiers.find((each) => each.name === name);
@@ -52,7 +52,8 @@ export async function learn(chooser: Chooser, given: TierOutcome | readonly Tier
   if (list.length > LIMITS.batch)
     throw overLimit('The batch', `${LIMITS.batch} outcomes`, 'Pass them in several calls.');
   const outcomes = list.map((outcome) => parseCall('router.learn', TIER_OUTCOME, outcome));
-  const isLogged = ({ runId, prompt, tier }: Outcome): boolean => runId !== undefined && (prompt ?? tier) === undefined;
+  const isLogged = ({ runId, prompt, tier }: CheckedTierOutcome): boolean =>
+    runId !== undefined && (prompt ?? tier) === undefined;
   const told = outcomes
     .filter((outcome) => !isLogged(outcome))
     .map((outcome) => fromPrompt(chooser, outcome))

@@ -3,20 +3,20 @@ import { digest } from '../core/records/digest.js';
 import { cutOff } from './cut-off.js';
 import { dot, ridge } from './ridge.js';
 import type { Traits } from './traits.js';
-import { Vocabulary } from './vocabulary.js';
+import { Vectorizer } from './vocabulary.js';
 
 const FOLDS = 5;
 /** With fewer outcomes than this, a tier follows the rules. */
 const LEAST_OUTCOMES = 20;
 
-export interface Example extends Traits {
+export interface RoutingExample extends Traits {
   model: string;
   correct: boolean;
 }
 
 /** What has been learned for one tenant and category. */
 export interface Policy {
-  vocabulary: Vocabulary;
+  vocabulary: Vectorizer;
   /**
    * For each tier below the top that has enough outcomes: weights for the top tier's expected gain, and the most gain
    * to forgo.
@@ -40,7 +40,7 @@ interface Unit {
 }
 
 /** Groups the results of several tiers on one use of a prompt, so that they cannot leak across folds. */
-function unitsOf(examples: readonly Example[]): Unit[] {
+function groupByPrompt(examples: readonly RoutingExample[]): Unit[] {
   const units = new Map<string, Unit>();
   const askings = new Map<string, number>();
   for (const { model, correct, ...traits } of examples) {
@@ -54,10 +54,10 @@ function unitsOf(examples: readonly Example[]): Unit[] {
   return [...units.values()];
 }
 
-export async function policyFrom(examples: readonly Example[], aims: Aims): Promise<Policy> {
-  const units = unitsOf(examples.filter(({ model }) => aims.models.includes(model)));
+export async function policyFrom(examples: readonly RoutingExample[], aims: Aims): Promise<Policy> {
+  const units = groupByPrompt(examples.filter(({ model }) => aims.models.includes(model)));
   const prompts = units.map(({ traits }) => traits);
-  const vocabulary = Vocabulary.of(prompts, aims.embedderId);
+  const vocabulary = Vectorizer.of(prompts, aims.embedderId);
   const rows = prompts.map((traits) => vocabulary.rowOf(traits));
   const explores = units.filter(({ results }) => results.size > 1).length < 0.9 * units.length;
   const [top = '', lower] = [aims.models.at(-1), aims.models.slice(0, -1)];

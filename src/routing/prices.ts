@@ -10,7 +10,7 @@ export const PRICE = options({
 });
 
 /** In USD. A tier with no price adds nothing to a total. */
-export function costOf(
+export function tokenCost(
   { price = { input: 0, output: 0 } }: { price?: Input<typeof PRICE> },
   { input = 0, cached = 0, output = 0, reasoning = 0 }: Partial<Tokens> = {},
 ): number {

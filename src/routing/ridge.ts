@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 
 /** A sparse row of the design matrix. */
-export interface Row {
+export interface SparseRow {
   columns: Int32Array;
   values: Float32Array;
 }
@@ -10,13 +10,13 @@ const PENALTY = 8;
 const MOST_STEPS = 30;
 const SETTLED = 1e-4;
 
-export function dot({ columns, values }: Row, weights: ArrayLike<number>): number {
+export function dot({ columns, values }: SparseRow, weights: ArrayLike<number>): number {
   let sum = 0;
   for (let i = 0; i < columns.length; i++) sum += values[i]! * weights[columns[i]!]!;
   return sum;
 }
 
-function addTo(total: Float64Array, { columns, values }: Row, times: number): void {
+function addTo(total: Float64Array, { columns, values }: SparseRow, times: number): void {
   for (let i = 0; i < columns.length; i++) total[columns[i]!]! += times * values[i]!;
 }
 
@@ -27,7 +27,10 @@ function inner(a: Float64Array, b: Float64Array): number {
 }
 
 /** Ridge regression by conjugate gradients. It lets other work run between steps. */
-export async function ridge(samples: readonly { row: Row; target: number }[], width: number): Promise<Float64Array> {
+export async function ridge(
+  samples: readonly { row: SparseRow; target: number }[],
+  width: number,
+): Promise<Float64Array> {
   const weights = new Float64Array(width);
   const residual = new Float64Array(width);
   const product = new Float64Array(width);

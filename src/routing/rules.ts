@@ -1,4 +1,4 @@
-import { tokensOf } from '../core/input/quotation.js';
+import { estimateTokens } from '../core/input/quotation.js';
 import type { Complexity } from './types.js';
 
 const HARD = /\b(?:forecast|predict|afford|optimi[sz])|\bshould\s+i\b/i;
@@ -9,7 +9,7 @@ const SHORT_CHARACTERS = 35;
 const TOKENS = { context: 200, whole: 8000 };
 
 export function complexityOf(prompt: string, contextTokens: number): Complexity {
-  if (HARD.test(prompt) || tokensOf(prompt) + contextTokens > TOKENS.whole) return 'COMPLEX';
+  if (HARD.test(prompt) || estimateTokens(prompt) + contextTokens > TOKENS.whole) return 'COMPLEX';
   const short = prompt.trim().length < SHORT_CHARACTERS && contextTokens <= TOKENS.context;
   return short && !WANTS_EXPLANATION.test(prompt) ? 'SIMPLE' : 'MEDIUM';
 }

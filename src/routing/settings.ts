@@ -76,9 +76,9 @@ const OPTIONS = options({
 export interface Tier extends Input<typeof TIER> {}
 export interface RouterOptions extends Input<typeof OPTIONS> {}
 export type Budget = Input<typeof BUDGET>;
-export type Settings = Parsed<typeof OPTIONS>;
+export type RouterSettings = Parsed<typeof OPTIONS>;
 
-export function routerSettings(given: RouterOptions): Settings {
+export function routerSettings(given: RouterOptions): RouterSettings {
   const settings = parseOptions('createRouter', OPTIONS, given);
   const { tiers, budget } = settings;
   for (const [i, { name, price }] of tiers.entries()) {

@@ -1,5 +1,5 @@
 import { mean } from 'd3-array';
-import type { Row } from './ridge.js';
+import type { SparseRow } from './ridge.js';
 import { fromBase64, type Traits, toBase64 } from './traits.js';
 
 /** With its weights for one tier, this many terms fit a Firestore document. */
@@ -19,7 +19,7 @@ function hashes({ terms }: { terms: string }): Uint32Array {
 }
 
 /** Turns traits into rows: tf-idf terms, then sizes, then the embedding. */
-export class Vocabulary {
+export class Vectorizer {
   readonly width: number;
   private readonly columns: Map<number, number>;
   private readonly rarity: Float32Array;
@@ -31,7 +31,7 @@ export class Vocabulary {
   }
 
   /** Of the terms that two prompts or more have. The embedding counts once nearly every prompt has one. */
-  static of(prompts: readonly Traits[], embedderId?: string): Vocabulary {
+  static of(prompts: readonly Traits[], embedderId?: string): Vectorizer {
     const counts = new Map<number, number>();
     for (const prompt of prompts) for (const term of hashes(prompt)) counts.set(term, (counts.get(term) ?? 0) + 1);
     const common = [...counts]
@@ -40,7 +40,7 @@ export class Vocabulary {
       .slice(0, MOST_TERMS);
     const embedded = prompts.flatMap(({ meaning }) => (meaning && meaning.by === embedderId ? meaning : []));
     const meaning = embedded.length >= 0.9 * prompts.length ? embedded[0] : undefined;
-    return new Vocabulary({
+    return new Vectorizer({
       terms: toBase64(Uint32Array.from(common, ([term]) => term)),
       rarity: toBase64(Float32Array.from(common, ([, count]) => 1 + Math.log(prompts.length / count))),
       sizes: prompts[0]?.sizes.map((_, i) => mean(prompts, ({ sizes }) => sizes[i]) ?? 0) ?? [],
@@ -54,7 +54,7 @@ export class Vocabulary {
     return !wanted || (wanted.by === meaning?.by && wanted.dimensions === Buffer.byteLength(meaning.bytes, 'base64'));
   }
 
-  rowOf(traits: Traits): Row {
+  rowOf(traits: Traits): SparseRow {
     const columns: number[] = [];
     let squares = 0;
     for (const term of hashes(traits)) {

@@ -1,7 +1,7 @@
 import { HindsightError } from '../core/errors.js';
 
 /** The error for a driver that did not load. `cure` is the advice for one that is installed. */
-export function unloaded(scheme: string, driver: string, cause: unknown, cure: string): HindsightError {
+export function driverLoadError(scheme: string, driver: string, cause: unknown, cure: string): HindsightError {
   const [said = ''] = String(Object(cause).message).split('\n');
   const isAbsent = new RegExp(`(?:find|resolve) (?:package |module )?['"]${driver}(?:/firestore)?['"]`).test(said);
   const advice = isAbsent

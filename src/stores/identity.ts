@@ -1,5 +1,5 @@
 /** Tracks a database's identity, which changes when it is wiped or restored. */
-export class Identity {
+export class DatabaseIdentity {
   private name?: string | null;
   private seenAt = 0;
   private generation = 0;

@@ -1,5 +1,5 @@
 import type { Emit } from '../core/events.js';
-import { callsThrough } from '../core/ports/forwarding.js';
+import { interceptedMethods } from '../core/ports/forwarding.js';
 import type { Store } from '../core/ports/store.js';
 
 /** A remote store whose driver is loaded at the first call. */
@@ -17,7 +17,7 @@ export function lazyStore(open: () => Promise<Store>, keySource?: Store['keySour
     return opened;
   };
   return {
-    ...callsThrough(async (send) => send(await loaded())),
+    ...interceptedMethods(async (send) => send(await loaded())),
     generation: async (): Promise<number> => (await loaded()).generation?.() ?? 0,
     remote: true,
     keySource,

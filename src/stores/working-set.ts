@@ -3,7 +3,7 @@ import type { CandidateQuery } from '../core/ports/search.js';
 import type { StoredRecord } from '../core/records/record.js';
 import { BLOCK_ROWS, type IndexRow } from '../memory/search/index/block.js';
 import { type Bounds, PartitionIndex } from '../memory/search/index/partition-index.js';
-import { FIRST_SIZE, featureOf, PINNED } from '../memory/search/text/features.js';
+import { FIRST_SIZE, featureHash, PINNED } from '../memory/search/text/features.js';
 
 /** A partition with up to this many rows is ranked whole. Tests lower it. */
 export const WORKING_SET = { rows: 11_000 };
@@ -12,8 +12,8 @@ export const WORKING_SET = { rows: 11_000 };
 const SHARES = { all: 0.85, newest: 0.35, ended: 0.2, pinned: 0.02 };
 
 /** The terms of every row, and of every row that has an outcome. */
-export const EVERY_ROW = featureOf('mark', 'row');
-const ENDED = featureOf('mark', 'ended');
+export const EVERY_ROW = featureHash('mark', 'row');
+const ENDED = featureHash('mark', 'ended');
 
 /** Asks a database for the newest rows of a partition that meet all of these conditions. */
 export interface Lookup {
@@ -37,7 +37,7 @@ export function draw(key: string): number {
 
 /** Mixes hashes with their partition's, so that no search reads another tenant's index entries. */
 export function partitionTerms(partition: string, features: readonly number[]): number[] {
-  const salt = featureOf('space', partition);
+  const salt = featureHash('space', partition);
   return features.map((feature) => feature ^ salt);
 }
 
@@ -102,7 +102,7 @@ export function pinnedRoom(size: number): number {
  * Chooses the working set of a partition with `total` rows: the newest, the newest older ones that have an outcome, pinned
  * notes, and a uniform sample of all. It yields each lookup and is given its rows, from memory or from a database.
  */
-function* choose(size: number, total: number, before?: Bounds): Generator<Lookup, Chosen, IndexRow[]> {
+function* choose(size: number, total: number, before?: Bounds): Generator<Lookup, ChosenRows, IndexRow[]> {
   const newest = yield { limit: Math.floor(size * SHARES.newest) };
   const after = Math.max(before?.after ?? -Infinity, oldestTime(newest));
   const ended = yield { outcome: ENDED, until: after, limit: Math.floor(size * SHARES.ended) };
@@ -113,20 +113,20 @@ function* choose(size: number, total: number, before?: Bounds): Generator<Lookup
   return { rows, bounds: { size, after, share, leftOut: Math.max(0, total - rows.length) } };
 }
 
-interface Chosen {
+interface ChosenRows {
   rows: IndexRow[];
   bounds?: Bounds;
 }
 
 /** The working set of some current rows. Where they are a working set already, `before` has its bounds. */
-export function evict(all: readonly IndexRow[], size: number, before?: Bounds): Chosen {
+export function evict(all: readonly IndexRow[], size: number, before?: Bounds): ChosenRows {
   const steps = choose(size, all.length + (before?.leftOut ?? 0), before);
   let step = steps.next();
   while (!step.done) step = steps.next(selectRows(all, step.value));
   return step.value;
 }
 
-async function chooseFrom(lookUp: LookUp, size: number, total: number): Promise<Chosen> {
+async function chooseFrom(lookUp: LookUp, size: number, total: number): Promise<ChosenRows> {
   if (total <= size) return { rows: distinctRows(await lookUp({ limit: 2 ** 28 })) };
   const steps = choose(size, total);
   let step = steps.next();

@@ -6,14 +6,14 @@ export interface ScriptedRequest {
   messages: { role: string; content: { text?: string; toolResponse?: { name: string; output?: unknown } }[] }[];
 }
 
-interface Usage {
+interface TokenUsage {
   inputTokens?: number;
   outputTokens?: number;
   thoughtsTokens?: number;
   cachedContentTokens?: number;
 }
 
-type Reply =
+type ScriptedReply =
   | string
   | Error
   | {
@@ -21,19 +21,19 @@ type Reply =
       /** Sent as JSON. */
       output?: unknown;
       tools?: { name: string; input?: unknown }[];
-      usage?: Usage;
+      usage?: TokenUsage;
       /** An abort signal ends the wait. */
       delayMs?: number;
     };
 
-export type ScriptedTurn = Reply | ((request: ScriptedRequest) => Reply | Promise<Reply>);
+export type ScriptedTurn = ScriptedReply | ((request: ScriptedRequest) => ScriptedReply | Promise<ScriptedReply>);
 
-type Part = { text: string } | { toolRequest: { name: string; input?: unknown; ref: string } };
-type Response = { message: { role: 'model'; content: Part[] }; finishReason: 'stop'; usage?: Usage };
-type Call = { abortSignal?: AbortSignal; sendChunk?(chunk: { content: { text: string }[] }): void };
+type ReplyPart = { text: string } | { toolRequest: { name: string; input?: unknown; ref: string } };
+type Response = { message: { role: 'model'; content: ReplyPart[] }; finishReason: 'stop'; usage?: TokenUsage };
+type ModelCallOptions = { abortSignal?: AbortSignal; sendChunk?(chunk: { content: { text: string }[] }): void };
 
 export interface ScriptedModel {
-  (request: ScriptedRequest, call: Call): Promise<Response>;
+  (request: ScriptedRequest, call: ModelCallOptions): Promise<Response>;
   /** Every request so far, as the model saw it. */
   requests: ScriptedRequest[];
 }
@@ -46,7 +46,7 @@ export function scriptedModel(...turns: ScriptedTurn[]): ScriptedModel {
   if (turns.length === 0 || turns.some(Array.isArray))
     throw invalid('Each argument', 'one turn', turns.find(Array.isArray));
   const requests: ScriptedRequest[] = [];
-  const model = async (request: ScriptedRequest, { abortSignal, sendChunk }: Call): Promise<Response> => {
+  const model = async (request: ScriptedRequest, { abortSignal, sendChunk }: ModelCallOptions): Promise<Response> => {
     const count = requests.push(request);
     const turn = turns[Math.min(count, turns.length) - 1] as ScriptedTurn;
     const reply = typeof turn === 'function' ? await turn(request) : turn;

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { HindsightError } from '../../src/core/errors.js';
 import { RECORD_FORMAT } from '../../src/core/records/record.js';
-import { archiveOf, readArchive } from '../../src/files/archive.js';
+import { archiveLines, readArchive } from '../../src/files/archive.js';
 import { caseFolder } from './files.js';
 
 const { folder } = caseFolder();
@@ -14,7 +14,7 @@ const settings = { seed: 20240315, numRuns: 200 };
 const awkward = fc.string({ unit: fc.constantFrom(...'a"\\\n\r\0\u0085\u2028\u2029\ufeff\ud800字😀') });
 
 const recordsOf = (bodies) => bodies.map((body, i) => ({ format: RECORD_FORMAT, key: `k${i}`, body, owners: [] }));
-const written = (records) => text(archiveOf({ scan: async () => records }, () => {}));
+const written = (records) => text(archiveLines({ scan: async () => records }, () => {}));
 
 async function readBack(content) {
   const path = join(folder, 'archive');

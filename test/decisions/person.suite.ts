@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it } from 'vitest';
 import { countWaiting } from '../../src/analysis/reports/memories.js';
-import { archiveOf } from '../../src/files/archive.js';
+import { archiveLines } from '../../src/files/archive.js';
 import { restore, surveyArchive } from '../../src/files/restore.js';
 import { category, DAY, secret, site, sound } from '../audit/site.js';
 import { create } from '../databases/current.js';
@@ -218,7 +218,7 @@ it('comes back from an archive, even over a later retry', async () => {
   const { hindsight } = await referred();
   await hindsight.override(approval);
   const path = scratchFile();
-  writeFileSync(path, await text(archiveOf(hindsight.store, () => undefined)));
+  writeFileSync(path, await text(archiveLines(hindsight.store, () => undefined)));
   const copy = (await referred()).hindsight;
   await restore(copy.store, await surveyArchive(path));
   expect(await copy.finalDecision(loan)).toEqual(await hindsight.finalDecision(loan));

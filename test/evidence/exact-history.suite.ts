@@ -1,7 +1,7 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ROWS } from '../../src/evidence/links/history.js';
-import { factLabel, featureOf } from '../../src/memory/search/text/features.js';
+import { factLabel, featureHash } from '../../src/memory/search/text/features.js';
 import { create } from '../databases/current.js';
 import { times } from '../learning/set-up.js';
 import { DAY } from './book.js';
@@ -40,7 +40,7 @@ describe('values that share a hash in the search index', () => {
   });
 
   it('are two subjects, each with their own cases', async () => {
-    expect(featureOf('subject', 's39154')).toBe(featureOf('subject', 's78030'));
+    expect(featureHash('subject', 's39154')).toBe(featureHash('subject', 's78030'));
     const { past, contextOf } = start();
     await past(
       ...times(8, (i) => ({ subjectId: 's39154', facts: { amount: i }, outcome: { label: 'fraud' } })),
@@ -51,7 +51,7 @@ describe('values that share a hash in the search index', () => {
   });
 
   it('are two cases, each of which matures by itself', async () => {
-    expect(featureOf('case', 'L119164')).toBe(featureOf('case', 'L158000'));
+    expect(featureHash('case', 'L119164')).toBe(featureHash('case', 'L158000'));
     const { past, linkOf, recall, contextOf } = start({ links: ['card'], matures });
     const old = { at: ago(40), facts: { card: 'C1' }, subjectId: 'ann' };
     await past(

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { derivedTag } from '../../src/core/records/derived.js';
 import { newRecord } from '../../src/core/records/record.js';
-import { archiveOf } from '../../src/files/archive.js';
+import { archiveLines } from '../../src/files/archive.js';
 import { restore, surveyArchive } from '../../src/files/restore.js';
 import { category, site } from '../audit/site.js';
 import { create } from '../databases/current.js';
@@ -95,7 +95,7 @@ describe('an erasure and the risk estimate', () => {
     const path = join(folder, 'archive.jsonl');
     await writeFile(
       path,
-      archiveOf(hindsight.store, () => {}),
+      archiveLines(hindsight.store, () => {}),
     );
     const restored = async (erased?: string) => {
       const { database, start } = site(create(), { categories });

@@ -1,7 +1,7 @@
 import { createHindsight, withFallback } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { expect, it, vi } from 'vitest';
-import { rankingOf } from '../../src/analysis/backtest/measures.js';
+import { rankingMetrics } from '../../src/analysis/backtest/measures.js';
 import { WORKING_SET } from '../../src/stores/working-set.js';
 import { times } from '../learning/set-up.js';
 import { DAY, loans, seeded } from './book.js';
@@ -116,8 +116,8 @@ it('finds an old ring in a scope so large that it is sorted in slices, and a fra
 
 it('reckons average precision and the catch of the top 1%, with ties as one group', () => {
   const cases = times(200, (i) => ({ risk: [0.9, 0.8, 0.8, 0.7][i] ?? 0, bad: [0, 2, 3].includes(i) }));
-  expect(rankingOf(cases).averagePrecision).toBeCloseTo((1 + 2 / 3 + 3 / 4) / 3, 12);
-  expect(rankingOf(cases).caughtInTopPercent).toBeCloseTo(1.5 / 3, 12);
+  expect(rankingMetrics(cases).averagePrecision).toBeCloseTo((1 + 2 / 3 + 3 / 4) / 3, 12);
+  expect(rankingMetrics(cases).caughtInTopPercent).toBeCloseTo(1.5 / 3, 12);
 });
 
 it('gives later runs their links though the announcement of an earlier one hangs', async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { isIdentifier } from '../../src/core/domain/identifiers.js';
-import { citedIn, isProtectedAttribute } from '../../src/core/domain/protected-attributes.js';
+import { forbiddenMentions, isProtectedAttribute } from '../../src/core/domain/protected-attributes.js';
 import { screenFacts } from '../../src/evidence/risk/model/screening.js';
 import { seeded } from './book.js';
 
@@ -74,9 +74,12 @@ describe('names', () => {
   )('%s is not', (name) => expect(isProtectedAttribute(name)).toBe(false));
 
   it('tells a person from a thing in an answer', () => {
-    expect(citedIn('The applicant is 71 years old, and divorced.', [], [])).toEqual(['age', 'marital status']);
-    expect(citedIn('The applicant is 17 years old.', [], ['applicant_age'])).toEqual([]);
-    expect(citedIn('The car is 12 years old, and the card is disabled.', [], [])).toEqual([]);
+    expect(forbiddenMentions('The applicant is 71 years old, and divorced.', [], [])).toEqual([
+      'age',
+      'marital status',
+    ]);
+    expect(forbiddenMentions('The applicant is 17 years old.', [], ['applicant_age'])).toEqual([]);
+    expect(forbiddenMentions('The car is 12 years old, and the card is disabled.', [], [])).toEqual([]);
   });
 
   it.each([

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { digest } from '../../src/core/records/digest.js';
 import { caseLabel, entryOf, likenessLabel } from '../../src/memory/search/text/entry.js';
-import { decisionLabel, featureOf, outcomeLabel } from '../../src/memory/search/text/features.js';
+import { decisionLabel, featureHash, outcomeLabel } from '../../src/memory/search/text/features.js';
 import { WORKING_SET } from '../../src/stores/working-set.js';
 import { open } from '../databases/current.js';
 import { instanceOn } from '../faults/instance.js';
@@ -42,9 +42,9 @@ const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
 it.each([
   ['a fact', (card) => likenessLabel('card', card), (card) => ({ facts: { card } })],
-  ['a subject', (id) => featureOf('subject', id), (subjectId) => ({ subjectId })],
-  ['a thread', (id) => featureOf('thread', id), (threadId) => ({ threadId })],
-  ['a kind', (id) => featureOf('kind', id), (kind) => ({ kind })],
+  ['a subject', (id) => featureHash('subject', id), (subjectId) => ({ subjectId })],
+  ['a thread', (id) => featureHash('thread', id), (threadId) => ({ threadId })],
+  ['a kind', (id) => featureHash('kind', id), (kind) => ({ kind })],
 ])('filters by %s whose hash hundreds of newer memories share', async (_, hash, about) => {
   const [own, other] = colliding(hash);
   const { keep, recall } = setUp();
@@ -75,7 +75,7 @@ it('finds the same case decided before, behind a later one with its hash', async
 });
 
 it("shows no stranger's default as the subject's own precedent", async () => {
-  const [own, other] = colliding((id) => featureOf('subject', id));
+  const [own, other] = colliding((id) => featureHash('subject', id));
   const { keep, run } = setUp({ adverseOutcomes: ['defaulted'] });
   await keep([{ text: 'Boat', subjectId: other, facts: { purpose: 'boat' }, outcome: { label: 'defaulted' } }]);
   expect((await run({ subjectId: own, facts: { income: 5 } })).memories).toEqual([]);
@@ -92,7 +92,7 @@ it('counts and filters two labels with one hash apart', async () => {
 });
 
 it('lets each case mature by its own decision and its own news', async () => {
-  const [first, second] = colliding((id) => featureOf('case', id));
+  const [first, second] = colliding((id) => featureHash('case', id));
   const [accept, refuse] = colliding(decisionLabel);
   const settings = { adverseOutcomes: ['defaulted'], matures, acceptDecisions: [accept], adverseDecisions: [refuse] };
   const { keep, recall } = setUp(settings);

@@ -6,7 +6,7 @@ import { createHindsight, localStore, withFallback } from 'genkitx-hindsight';
 import { firestoreStore } from 'genkitx-hindsight/firestore';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { startFaultProxy } from '../../scripts/fault-proxy.js';
-import { recordOf } from '../../src/stores/firestore/document.js';
+import { recordFromDocument } from '../../src/stores/firestore/document.js';
 import { emulatorFirestore, hasEmulator } from '../support/emulator.js';
 
 const loan = { category: 'credit', request: 'boat loan' };
@@ -45,8 +45,9 @@ async function setUp(client: 'own client' | 'firestore://') {
     direct,
     flushed: () => expect.poll(() => hindsight.flush(), patiently).toEqual({ pending: 0 }),
     documents: async (type: string) =>
-      (await direct.collectionGroup('hindsightRecords').get()).docs.filter((doc) => recordOf(doc)?.type === type)
-        .length,
+      (await direct.collectionGroup('hindsightRecords').get()).docs.filter(
+        (doc) => recordFromDocument(doc)?.type === type,
+      ).length,
   };
 }
 

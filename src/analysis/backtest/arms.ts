@@ -20,7 +20,7 @@ import type { Sides } from '../comparison/report.js';
 import { pricesOf } from '../comparison/score.js';
 import type { Verdict } from '../comparison/types.js';
 import type { BacktestAnswer, Plan } from './options.js';
-import type { Step } from './timeline.js';
+import type { TimelineCase } from './timeline.js';
 
 const SCOPE = { tenantId: 'default', category: 'backtest' };
 /** Beyond any scale that `decide` may use for its `risk`. */
@@ -32,7 +32,7 @@ const ANSWER = having<BacktestAnswer>('an object', {
 });
 
 /** One arm's answer to one case. */
-export interface Call extends Verdict {
+export interface ArmVerdict extends Verdict {
   /** A referral is counted by `undecidedAs`. */
   declined: boolean;
   risk: number;
@@ -48,10 +48,13 @@ export interface Call extends Verdict {
 }
 
 /** The arm without memory is `recorded`, and the one with it the `candidate`. */
-export type Pair = Sides<Call> & { costs: Costs };
+export type ArmPair = Sides<ArmVerdict> & { costs: Costs };
 
 /** The arms take turns, so that a model which drifts or fails does so for both. */
-export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Round<Step, Pair> & { revealed: number }> {
+export async function runArms(
+  plan: Plan,
+  steps: readonly TimelineCase[],
+): Promise<Round<TimelineCase, ArmPair> & { revealed: number }> {
   let clock = 0;
   const open = (): Hindsight =>
     createHindsight({
@@ -65,10 +68,10 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Round
   const due = steps
     .flatMap((step, index) => (step.outcome ? [{ index, ...step.outcome }] : []))
     .sort((a, b) => b.knownAt - a.knownAt);
-  const made: Call[] = [];
+  const made: ArmVerdict[] = [];
   let revealed = 0;
 
-  const pairOf = async (step: Step, index: number): Promise<Pair> => {
+  const pairOf = async (step: TimelineCase, index: number): Promise<ArmPair> => {
     clock = step.time;
     // An outcome enters the store only once it is known, so there is none for recall to hide.
     for (let next = due.at(-1); next && next.knownAt < clock; next = due.at(-1)) {
@@ -98,7 +101,12 @@ export async function runArms(plan: Plan, steps: readonly Step[]): Promise<Round
   }
 }
 
-async function decideOn(runtime: Runtime, plan: Plan, step: Step, options: HindsightFlowOptions): Promise<Call> {
+async function decideOn(
+  runtime: Runtime,
+  plan: Plan,
+  step: TimelineCase,
+  options: HindsightFlowOptions,
+): Promise<ArmVerdict> {
   const attempt = await withSchema(runtime, options, 'run', (conformed) => startAttempt(runtime, conformed));
   const own = { id: step.case.id, at: step.case.at, request: options.request };
   const past = { asOf: runtime.now(), arm: { runtime, scope: SCOPE } };
@@ -109,7 +117,7 @@ async function decideOn(runtime: Runtime, plan: Plan, step: Step, options: Hinds
   const broken = ran.degraded.find(({ part }) => part === 'recall' || part === 'write');
   if (broken) throw new Error(broken.reason);
 
-  const call = callOf(plan, ran);
+  const call = toArmVerdict(plan, ran);
   // No cut-off changes a case that a rule decided before triage.
   if (options.readOnly || (ran.decidedBy === 'rule' && !attempt.trace.some(({ after }) => after))) return call;
   const { risk, evidenceMissing } = ran;
@@ -130,7 +138,7 @@ async function wouldDecline(plan: Plan, attempt: Attempt, side: Side, reasons: s
   return countAs(plan, decision).declined;
 }
 
-function callOf(plan: Plan, ran: HindsightFlowResult<BacktestAnswer | undefined>): Call {
+function toArmVerdict(plan: Plan, ran: HindsightFlowResult<BacktestAnswer | undefined>): ArmVerdict {
   const { result, decidedBy, reflection } = ran;
   const decision = (decidedBy === 'model' ? result : ran)?.decision ?? '';
   const { meaning, declined } = countAs(plan, decision);
@@ -144,7 +152,10 @@ function callOf(plan: Plan, ran: HindsightFlowResult<BacktestAnswer | undefined>
   return { decision: normalizeWord(decision), meaning, declined, confidence, risk, decidedBy, flags, model };
 }
 
-function countAs({ settings, undecided, undecidedAs }: Plan, decision: string): Pick<Call, 'meaning' | 'declined'> {
+function countAs(
+  { settings, undecided, undecidedAs }: Plan,
+  decision: string,
+): Pick<ArmVerdict, 'meaning' | 'declined'> {
   const meaning = undecided.some((each) => sameLabel(each, decision)) ? 'refer' : decisionMeaning(settings, decision);
   if (meaning === 'unknown')
     throw new Error(`The decision ${JSON.stringify(decision)} is undeclared. ${howToDeclareDecision(settings)}`);

@@ -7,10 +7,10 @@ import { pricesOf } from '../comparison/score.js';
 import type { Comparison, SideTotals } from '../comparison/types.js';
 import { runArms } from './arms.js';
 import { type CutOffRow, cutOffRows } from './cut-offs.js';
-import { type Measures, meanCost, measurer, type Ranked, rankingOf, type Scored } from './measures.js';
-import { type Changes, changesOf, signTest } from './noise.js';
+import { type Measures, meanCost, measurer, type Ranked, rankingMetrics, type Scored } from './measures.js';
+import { type MeasureChanges, measureChanges, signTest } from './noise.js';
 import { BACKTEST_OPTIONS, type BacktestOptions, type Plan } from './options.js';
-import { type Skipped, timelineOf } from './timeline.js';
+import { buildTimeline, type Skipped } from './timeline.js';
 
 interface Arm extends Measures, Ranked, Omit<SideTotals, 'model' | 'referred'> {
   modelCalls: number;
@@ -34,7 +34,7 @@ export interface BacktestReport extends Difference, Pick<Comparison, 'notTried'>
   skipped: Skipped[];
   withoutMemory: Arm;
   withMemory: Arm;
-  change: Changes;
+  change: MeasureChanges;
   /** Decisions that memory changed: `better` from wrong to right, `worse` the other way, and the sign test's `p`. */
   flipped: { count: number; better: number; worse: number; p: number };
   /** The cost per case of accepting, or of declining, every case. */
@@ -66,7 +66,7 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
     typeof settings.costs !== 'function' ||
     (plan.costs?.acceptedBad !== undefined && plan.costs.declinedGood !== undefined);
   const costs = isFixed ? pricesOf(plan, {}) : undefined;
-  const { steps, skipped, dated, outcomeDate } = await timelineOf(plan);
+  const { steps, skipped, dated, outcomeDate } = await buildTimeline(plan);
   const { results: pairs, failed, notTried, revealed } = await runArms(plan, steps);
 
   const known = pairs.filter(({ outcome }) => outcome);
@@ -86,7 +86,7 @@ export async function backtest(options: BacktestOptions): Promise<BacktestReport
     notTried,
     withoutMemory: armOf(before),
     withMemory: armOf(after),
-    change: changesOf(measurer(before), measurer(after), judgedCases(pairs), figures.cost),
+    change: measureChanges(measurer(before), measurer(after), judgedCases(pairs), figures.cost),
     flipped: { count, better, worse, p: signTest(better, worse) },
     costOfAlways: { accepting: meanCost(after, () => false), declining: meanCost(after, () => true) },
     cutOffs: cutOffRows(settings, after, costs && cutOffOf(costs)),
@@ -98,7 +98,7 @@ function armOf(cases: readonly Scored[]): Arm {
   const decidedAccuracy = measurer(cases.filter(({ meaning }) => meaning !== 'refer'))().accuracy;
   return {
     ...measurer(cases)(),
-    ...rankingOf(cases),
+    ...rankingMetrics(cases),
     ...totals,
     modelCalls: model.calls,
     undecided: referred,

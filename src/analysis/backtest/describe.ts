@@ -1,4 +1,4 @@
-import { costsLine, countRows, decisionRows, figure, judged, row } from '../comparison/wording.js';
+import { costsLine, countRows, decisionRows, describeChange, figure, row } from '../comparison/wording.js';
 import type { BacktestReport } from './backtest.js';
 
 /** Each measure's label, and 1 where more is better or -1 where less is. */
@@ -24,7 +24,7 @@ export function describeBacktest(report: BacktestReport): string[] {
     '',
     row('', 'without', 'with', 'change (95% interval)'),
     ...MEASURES.map(([name, label, direction]) =>
-      row(label, figure(before[name]), figure(after[name]), judged(report.change[name], direction)),
+      row(label, figure(before[name]), figure(after[name]), describeChange(report.change[name], direction)),
     ),
     row('average precision', figure(before.averagePrecision), figure(after.averagePrecision)),
     row('caught in top 1%', figure(before.caughtInTopPercent), figure(after.caughtInTopPercent)),

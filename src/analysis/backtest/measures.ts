@@ -1,7 +1,7 @@
 import type { Costs } from '../../core/domain/decision.js';
 import { aucOf } from '../../evidence/risk/model/auc.js';
-import { costOf } from '../comparison/score.js';
-import type { Call } from './arms.js';
+import { errorCost } from '../comparison/score.js';
+import type { ArmVerdict } from './arms.js';
 
 const CONFIDENCE_BINS = 10;
 /** The share of cases that a team is taken to review. */
@@ -18,7 +18,7 @@ export interface Measures {
   calibrationError?: number;
 }
 
-export type Scored = Call & { bad: boolean; costs: Costs };
+export type Scored = ArmVerdict & { bad: boolean; costs: Costs };
 
 /** `weights` says how many times each case counts, so that a resample needs no new sort. */
 export function measurer(cases: readonly Scored[]): (weights?: Uint32Array) => Measures {
@@ -32,7 +32,7 @@ export function measurer(cases: readonly Scored[]): (weights?: Uint32Array) => M
       const right = declined === bad;
       sum.all += weight;
       if (right) sum.right += weight;
-      sum.cost += weight * costOf(scored);
+      sum.cost += weight * errorCost(scored);
 
       if (meaning === 'refer' || confidence === undefined) continue;
       const bin = Math.min(CONFIDENCE_BINS - 1, Math.floor(confidence * CONFIDENCE_BINS));
@@ -59,7 +59,7 @@ export function meanCost<Case extends Scored>(
   cases: readonly Case[],
   declines: (each: Case) => boolean,
 ): number | undefined {
-  const total = cases.reduce((sum, each) => sum + costOf({ ...each, declined: declines(each) }), 0);
+  const total = cases.reduce((sum, each) => sum + errorCost({ ...each, declined: declines(each) }), 0);
   return ratio(total, cases.length);
 }
 
@@ -75,7 +75,7 @@ export interface Ranked {
 }
 
 /** Cases of equal risk count as one group, so that their order makes no difference. */
-export function rankingOf(cases: readonly { risk: number; bad: boolean }[]): Ranked {
+export function rankingMetrics(cases: readonly { risk: number; bad: boolean }[]): Ranked {
   const groups = new Map<number, { all: number; bad: number }>();
   for (const { risk, bad } of cases) {
     const group = groups.get(risk) ?? { all: 0, bad: 0 };

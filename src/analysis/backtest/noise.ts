@@ -8,17 +8,17 @@ const LEAST_CASES = 30;
 const NAMES = ['accuracy', 'auc', 'cost', 'calibrationError'] as const;
 
 /** Each measure with memory minus without, and its 95% interval. */
-export type Changes = { [Name in keyof Measures]?: { by: number; interval?: [low: number, high: number] } };
+export type MeasureChanges = { [Name in keyof Measures]?: { by: number; interval?: [low: number, high: number] } };
 
-type Measure = (weights?: Uint32Array) => Measures;
+type Measurer = (weights?: Uint32Array) => Measures;
 
 /** Cost and accuracy have a comparison's interval. The others have a seeded bootstrap, with both arms on the same cases. */
-export function changesOf(
-  before: Measure,
-  after: Measure,
+export function measureChanges(
+  before: Measurer,
+  after: Measurer,
   judged: readonly Judged[],
   cost: Comparison['cost'],
-): Changes {
+): MeasureChanges {
   const cases = judged.length;
   const random = seededRandom();
   const resamples = Array.from({ length: cases < LEAST_CASES ? 0 : RESAMPLES }, (): [Measures, Measures] => {
@@ -30,7 +30,7 @@ export function changesOf(
     return [before(weights), after(weights)];
   });
   const whole: [Measures, Measures] = [before(), after()];
-  const changes: Changes = {};
+  const changes: MeasureChanges = {};
   for (const name of NAMES) {
     const change = ([a, b]: [Measures, Measures]): number => (b[name] ?? Number.NaN) - (a[name] ?? Number.NaN);
     if (Number.isNaN(change(whole))) continue;

@@ -17,7 +17,7 @@ export interface Skipped {
 }
 
 /** The outcome is kept apart from the case, so that it cannot leak. */
-export interface Step {
+export interface TimelineCase {
   line: number;
   case: Omit<Case, 'outcome'>;
   subjectId?: string | string[];
@@ -27,14 +27,14 @@ export interface Step {
 }
 
 export interface Timeline {
-  steps: Step[];
+  steps: TimelineCase[];
   skipped: Skipped[];
   dated: boolean;
   outcomeDate?: string;
 }
 
 /** The cases in time order; those of one moment, and undated ones, in the file's order. */
-export async function timelineOf(plan: Plan): Promise<Timeline> {
+export async function buildTimeline(plan: Plan): Promise<Timeline> {
   const rows: { line: number; case: Case }[] = [];
   const skipped: Skipped[] = [];
   for await (const row of plan.rows) {
@@ -52,7 +52,7 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
   checkLabels(plan, cases);
   const column = dateColumn(outcomeDate, cases);
 
-  const steps: Step[] = [];
+  const steps: TimelineCase[] = [];
   const ids = new Set<string | undefined>();
   for (const row of rows) {
     const { line, case: given } = row;
@@ -64,7 +64,7 @@ export async function timelineOf(plan: Plan): Promise<Timeline> {
       const facts = Object.entries(given.facts).filter(
         ([name]) => name !== column && isFact(name, plan.settings.links),
       );
-      const step: Step = {
+      const step: TimelineCase = {
         line,
         time,
         subjectId: subjectOf(given.facts),

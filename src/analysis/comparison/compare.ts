@@ -12,8 +12,15 @@ import { FIT_FAILED } from '../../evidence/risk/choice.js';
 import { groupName } from '../monitoring/fairness.js';
 import { countRows } from '../monitoring/sample.js';
 import { decideEach } from './engine.js';
-import { casesIn, type Listed, listCases, readCase, type Selection, type StoredCase } from './past-cases.js';
-import { type Paired, reportOf } from './report.js';
+import {
+  type ListedCase,
+  listPastCases,
+  readCase,
+  type Selection,
+  type StoredCase,
+  scopeCaseFilter,
+} from './past-cases.js';
+import { buildComparison, type Paired } from './report.js';
 import { EVEN_COSTS, pricesOf } from './score.js';
 import {
   COMPARE_OPTIONS,
@@ -42,7 +49,7 @@ export async function compare<T>(
   const category = runtime.category(plan.category);
   const monitored = Object.entries(category.monitorFacts ?? {});
   const resumed = new Map(plan.resume?.map((each) => [each.id, each]));
-  const named = new Map<Listed, Pick<ComparedCase, 'id' | 'caseId'>>();
+  const named = new Map<ListedCase, Pick<ComparedCase, 'id' | 'caseId'>>();
   const unreadable: Comparison['failed'] = [];
   // NaN once a call has had no price.
   let spent = 0;
@@ -74,7 +81,7 @@ export async function compare<T>(
     }
   };
 
-  const pairOf = async (listed: Listed): Promise<Paired | undefined> => {
+  const pairOf = async (listed: ListedCase): Promise<Paired | undefined> => {
     const past = await readCase(runtime, plan, listed);
     if (!past) return undefined;
     const { id, caseId, at, facts } = past.memory;
@@ -108,9 +115,9 @@ export async function compare<T>(
     if (maxCost === undefined || spent < maxCost) return undefined;
     return Number.isNaN(spent) ? 'unpriced' : 'maxCost';
   };
-  const cases = await listCases(runtime, plan);
+  const cases = await listPastCases(runtime, plan);
   const { results, failed, ...rest } = await decideEach(cases, { ...plan, mustStop }, pairOf, tell);
-  const report = reportOf(results, Object.keys(category.monitorFacts ?? {}));
+  const report = buildComparison(results, Object.keys(category.monitorFacts ?? {}));
   return {
     ...report,
     ...rest,
@@ -151,7 +158,7 @@ function caveatsOf(category: Category, { memory, record }: StoredCase, compared:
 
 async function privateCaveat({ store }: Runtime, plan: Selection): Promise<string[]> {
   if (plan.userId !== undefined) return [];
-  const shared = { ...casesIn(plan), since: plan.since, until: plan.until };
+  const shared = { ...scopeCaseFilter(plan), since: plan.since, until: plan.until };
   const others = (await countRows(store, { ...shared, partitions: undefined })) - (await countRows(store, shared));
   return others > 0
     ? [`Left out as private to a user: ${others} of the records. Pass userId to compare a user's own.`]

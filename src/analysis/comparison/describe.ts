@@ -1,5 +1,5 @@
 import type { Comparison, Usage } from './types.js';
-import { costsLine, countRows, decisionRows, figure, judged, row } from './wording.js';
+import { costsLine, countRows, decisionRows, describeChange, figure, row } from './wording.js';
 
 const STOPPED: Record<NonNullable<Comparison['stopped']>, string> = {
   signal: 'It was interrupted',
@@ -29,10 +29,10 @@ function nameOfMeaning(meaning: string): string {
  */
 export function describeComparison(report: Comparison): string[] {
   const { cases, changed, cost, recorded, candidate } = report;
-  if (cases === 0) return [...gapsOf(report), 'No case was compared.', ...report.caveats];
-  const change = cost && judged({ by: cost.candidate - cost.recorded, interval: [cost.low, cost.high] }, -1);
+  if (cases === 0) return [...incompleteNotes(report), 'No case was compared.', ...report.caveats];
+  const change = cost && describeChange({ by: cost.candidate - cost.recorded, interval: [cost.low, cost.high] }, -1);
   return [
-    ...gapsOf(report),
+    ...incompleteNotes(report),
     `Compared ${counted(cases)}: ${report.scored} with an outcome, of which ${report.bad} ended badly.`,
     `The candidate changes ${counted(changed, 'decision')}: ${report.better} to right, ${report.worse} to wrong.`,
     ...report.directions.map(({ from, to, cases }) => `  ${nameOfMeaning(from)} to ${nameOfMeaning(to)}: ${cases}`),
@@ -51,7 +51,7 @@ export function describeComparison(report: Comparison): string[] {
 }
 
 /** What the figures leave out. It comes first, so that a part is not read as the whole. */
-export function gapsOf({ stopped, notTried, failed }: Comparison): string[] {
+export function incompleteNotes({ stopped, notTried, failed }: Comparison): string[] {
   return [
     ...(stopped && notTried > 0 ? [`Incomplete. ${STOPPED[stopped]}. That left ${counted(notTried)} untried.`] : []),
     ...(failed.length > 0 ? [`Incomplete. ${counted(failed.length)} failed, which the figures leave out.`] : []),

@@ -1,14 +1,14 @@
-import { element, htmlOf, page } from '../../audit/render.js';
-import type { Section } from '../../audit/sections.js';
+import { element, page, renderHtml } from '../../audit/render.js';
+import type { DocumentSection } from '../../audit/sections.js';
 import { describeComparison } from './describe.js';
 import type { ComparedCase, Comparison, Verdict } from './types.js';
 
 /** The report and its changed cases as one page, with the cases that got worse first. */
 export function comparisonPage(title: string, report: Comparison): string {
-  const changes = (heading: string, effect: Effect): Section[] =>
+  const changes = (heading: string, effect: ChangeEffect): DocumentSection[] =>
     table(heading, HEAD, report.changes.filter((change) => effectOf(change) === effect).map(cellsOf));
   const failures = report.failed.map(({ id, caseId, reason }) => [caseId ?? id, reason]);
-  const sections: Section[] = [
+  const sections: DocumentSection[] = [
     { title: 'Report', text: describeComparison(report).join('\n') },
     ...changes('Changed to wrong', 'worse'),
     ...changes('Changed to right', 'better'),
@@ -18,19 +18,19 @@ export function comparisonPage(title: string, report: Comparison): string {
   ];
   return page(
     title,
-    sections.map((section) => element('h2', section.title) + htmlOf(section)),
+    sections.map((section) => element('h2', section.title) + renderHtml(section)),
   );
 }
 
-type Effect = 'worse' | 'better' | 'unknown' | 'same';
+type ChangeEffect = 'worse' | 'better' | 'unknown' | 'same';
 
 const HEAD = ['Case', 'Request', 'Recorded', 'Candidate', 'Outcome'];
 
-function table(title: string, head: string[], rows: string[][]): Section[] {
+function table(title: string, head: string[], rows: string[][]): DocumentSection[] {
   return rows.length > 0 ? [{ title: `${title} (${rows.length})`, table: [head, ...rows] }] : [];
 }
 
-function effectOf({ recorded, candidate, outcome }: ComparedCase): Effect {
+function effectOf({ recorded, candidate, outcome }: ComparedCase): ChangeEffect {
   if (!outcome || !recorded.meaning || !candidate.meaning) return 'unknown';
   const accepts = candidate.meaning === 'accept';
   if (accepts === (recorded.meaning === 'accept')) return 'same';

@@ -21,7 +21,7 @@ export interface Selection extends CheckedScope, Pick<CaseFilter, 'since' | 'unt
   sample?: number;
 }
 
-export interface Listed {
+export interface ListedCase {
   caseKey: string;
   /** In a case that was imported with no date: when all such cases had been stored. */
   storedBy?: number;
@@ -41,15 +41,15 @@ export interface StoredCase {
 }
 
 /** The runs and imported cases of one user, or else the shared ones. */
-export function casesIn(scope: CheckedScope): CaseFilter {
+export function scopeCaseFilter(scope: CheckedScope): CaseFilter {
   const category = memoriesTag(scope.tenantId, scope.category);
   return { category, partitions: [partitionOf(scope)], kinds: ['run', 'case'] };
 }
 
 /** Each case once, oldest first, so that one fit of the estimate serves many. */
-export async function listCases({ store }: Runtime, selection: Selection): Promise<Listed[]> {
+export async function listPastCases({ store }: Runtime, selection: Selection): Promise<ListedCase[]> {
   const { since, until, limit, sample } = selection;
-  const filter = { ...casesIn(selection), limit: PAGE };
+  const filter = { ...scopeCaseFilter(selection), limit: PAGE };
   const isUndated = new Map<string, boolean>();
   newest: for await (const page of casePages(store, { ...filter, since, until, order: 'newest' })) {
     for (const { caseKey, undated } of page) {
@@ -81,10 +81,10 @@ function historyOf({ turns = [] }: Partial<StoredDecision> = {}): Turn[] | undef
 export async function readCase(
   runtime: Runtime,
   scope: CheckedScope,
-  { caseKey, storedBy }: Listed,
+  { caseKey, storedBy }: ListedCase,
 ): Promise<StoredCase | undefined> {
   const [{ store }, category] = [runtime, runtime.category(scope.category)];
-  const rows = await store.cases({ ...casesIn(scope), caseKeys: [caseKey], order: 'oldest', limit: PAGE });
+  const rows = await store.cases({ ...scopeCaseFilter(scope), caseKeys: [caseKey], order: 'oldest', limit: PAGE });
   const [[first], [standing]] = [rows, oneRowPerCase(rows)];
   if (!first || !standing) return undefined;
   const ending = isDecisionCategory(category) ? rowEnding(category, standing, { now: runtime.now() }) : undefined;

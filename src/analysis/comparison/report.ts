@@ -63,7 +63,10 @@ export function sideTotals(verdicts: readonly Verdict[]): SideTotals {
   };
 }
 
-export function reportOf(pairs: readonly Paired[], monitored: string[]): Omit<Comparison, 'failed' | 'notTried'> {
+export function buildComparison(
+  pairs: readonly Paired[],
+  monitored: string[],
+): Omit<Comparison, 'failed' | 'notTried'> {
   const changes = pairs.filter(isChanged).map(({ costs: _costs, groups: _groups, caveats: _caveats, ...each }) => each);
   const ways = changes.map(({ recorded, candidate }) => ({ from: sense(recorded), to: sense(candidate) }));
   const caveats = pairs.flatMap((pair) => pair.caveats);

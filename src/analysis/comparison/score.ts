@@ -29,7 +29,7 @@ export function pricesOf(
   throw new HindsightError('invalid_argument', message);
 }
 
-export function costOf({ bad, declined, costs }: Pick<Judged, 'bad' | 'costs'> & { declined: boolean }): number {
+export function errorCost({ bad, declined, costs }: Pick<Judged, 'bad' | 'costs'> & { declined: boolean }): number {
   if (declined === bad) return 0;
   return bad ? costs.acceptedBad : costs.declinedGood;
 }
@@ -38,14 +38,14 @@ export function scoreOf(cases: readonly Judged[]): Pick<Comparison, 'scored' | '
   const turned = cases.filter(({ recorded, candidate }) => recorded !== candidate);
   const better = turned.filter(({ candidate, bad }) => candidate === bad).length;
   const mean = (side: 'recorded' | 'candidate'): number =>
-    cases.reduce((sum, each) => sum + costOf({ ...each, declined: each[side] }), 0) / cases.length;
+    cases.reduce((sum, each) => sum + errorCost({ ...each, declined: each[side] }), 0) / cases.length;
   return {
     scored: cases.length,
     bad: cases.filter(({ bad }) => bad).length,
     better,
     worse: turned.length - better,
     ...(cases.length > 0 && {
-      cost: { recorded: mean('recorded'), candidate: mean('candidate'), ...intervalOf(cases, turned) },
+      cost: { recorded: mean('recorded'), candidate: mean('candidate'), ...bootstrapInterval(cases, turned) },
     }),
   };
 }
@@ -60,8 +60,8 @@ export function seededRandom(): () => number {
 }
 
 /** What the other decision would have added to a case's cost. */
-function costOfTurning({ bad, costs, recorded }: Omit<Judged, 'candidate'>): number {
-  return costOf({ bad, costs, declined: !recorded }) - costOf({ bad, costs, declined: recorded });
+function costOfFlipping({ bad, costs, recorded }: Omit<Judged, 'candidate'>): number {
+  return errorCost({ bad, costs, declined: !recorded }) - errorCost({ bad, costs, declined: recorded });
 }
 
 /**
@@ -69,7 +69,7 @@ function costOfTurning({ bad, costs, recorded }: Omit<Judged, 'candidate'>): num
  * of change that has not been seen yet. So half of the draws have one more flipped case that ends well, and half one
  * that ends badly, as in a mid-p interval.
  */
-function intervalOf(cases: readonly Judged[], turned: readonly Judged[]): { low: number; high: number } {
+function bootstrapInterval(cases: readonly Judged[], turned: readonly Judged[]): { low: number; high: number } {
   const random = seededRandom();
   const normal = (): number => Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
   // The costliest of a few draws, since where prices vary a costly case moves the mean.
@@ -77,12 +77,12 @@ function intervalOf(cases: readonly Judged[], turned: readonly Judged[]): { low:
     let dearest = 0;
     for (let i = 0; i < DEAREST_OF; i++) {
       const { costs, recorded } = cases[Math.floor(random() * cases.length)] as Judged;
-      const difference = costOfTurning({ bad, costs, recorded });
+      const difference = costOfFlipping({ bad, costs, recorded });
       if (Math.abs(difference) > Math.abs(dearest)) dearest = difference;
     }
     return dearest;
   };
-  const differences = turned.map(costOfTurning);
+  const differences = turned.map(costOfFlipping);
   const same = cases.length - turned.length;
   const means = Float64Array.from({ length: DRAWS }, (): number => {
     // Wilson and Hilferty's form of the sum of the unchanged cases' weights.

@@ -5,7 +5,7 @@ import type { ModelCall } from '../../core/domain/model-call.js';
 import { decisionMeaning, howToDeclareDecision, isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import type { Category } from '../../core/runtime.js';
-import { costOf } from '../../routing/prices.js';
+import { tokenCost } from '../../routing/prices.js';
 import type { StoredCase } from './past-cases.js';
 import type { CompareOptions, Usage, Verdict } from './types.js';
 
@@ -50,7 +50,7 @@ export function usageOf(calls: readonly ModelCall[], asked: boolean, prices: Com
   if (asked && calls.length === 0) return { calls: 0 };
   const priced = ({ model, tokens, success }: ModelCall): number | undefined => {
     const price = prices[model];
-    if (price && tokens) return costOf({ price }, tokens);
+    if (price && tokens) return tokenCost({ price }, tokens);
     return success || tokens ? undefined : 0;
   };
   return totalUsage(calls.map((call) => ({ calls: 1, cost: call.cost ?? priced(call), latencyMs: call.latencyMs })));

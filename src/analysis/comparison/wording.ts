@@ -2,7 +2,7 @@ import type { Costs } from '../../core/domain/decision.js';
 import type { SideTotals } from './types.js';
 
 type Counts = Record<string, number>;
-type Side = Pick<SideTotals, 'decisions' | 'accepted' | 'decidedBy'>;
+type SideDecisions = Pick<SideTotals, 'decisions' | 'accepted' | 'decidedBy'>;
 
 export function figure(value: number | undefined): string {
   return value?.toFixed(3) ?? 'n/a';
@@ -22,8 +22,8 @@ export function countRows(before: Counts, after: Counts): string[] {
 }
 
 /** What each side decided, and who did. */
-export function decisionRows(before: Side, after: Side): string[] {
-  const deciders = ({ decidedBy: { rule, estimate, model, person } }: Side): Counts => ({
+export function decisionRows(before: SideDecisions, after: SideDecisions): string[] {
+  const deciders = ({ decidedBy: { rule, estimate, model, person } }: SideDecisions): Counts => ({
     'by a rule': rule,
     'by the estimate': estimate,
     'by the model': model,
@@ -37,7 +37,10 @@ export function decisionRows(before: Side, after: Side): string[] {
 }
 
 /** A difference with its interval and its verdict. `direction` is 1 where more is better, and -1 where less is. */
-export function judged(change: { by: number; interval?: [number, number] } | undefined, direction: number): string {
+export function describeChange(
+  change: { by: number; interval?: [number, number] } | undefined,
+  direction: number,
+): string {
   if (!change) return '';
   const by = `${change.by < 0 ? '' : '+'}${figure(change.by)}`;
   if (!change.interval?.every(Number.isFinite)) return `${by}, too few cases to tell`;

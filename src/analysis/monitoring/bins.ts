@@ -14,7 +14,7 @@ const LEAST_NAMED = 5;
 export type Value = string | number | boolean;
 
 /** A fact's value in each row. */
-export interface Column {
+export interface FactColumn {
   fact: string;
   values: (Value | undefined)[];
 }
@@ -27,7 +27,7 @@ export interface Binned {
 }
 
 /** The rows' facts, apart from links. */
-export function factColumns(rows: readonly CaseRow[], category: Category): Column[] {
+export function factColumns(rows: readonly CaseRow[], category: Category): FactColumn[] {
   const columns = new Map<string, { fact: string; values: Map<number, Value> }>();
   const keys = new Map<string, string>();
   for (const [i, { facts = {} }] of rows.entries()) {
@@ -54,13 +54,13 @@ function firstValue(value: FactValue): Value | undefined {
 }
 
 /** Numbers are cut at their deciles among the first `reference` rows. Nothing for an identifier. */
-export function binValues(values: Column['values'], reference = values.length): Binned | undefined {
+export function binValues(values: FactColumn['values'], reference = values.length): Binned | undefined {
   const given = values.filter((value) => value !== undefined);
   const isNumber = given.filter((value) => typeof value === 'number').length * 2 > given.length;
   return isNumber ? binNumbers(values, reference) : binTexts(values);
 }
 
-function binNumbers(values: Column['values'], reference: number): Binned {
+function binNumbers(values: FactColumn['values'], reference: number): Binned {
   const earlier = Float64Array.from(values.slice(0, reference).filter((value) => typeof value === 'number')).sort();
   const deciles = Array.from({ length: 9 }, (_, i) => earlier[Math.ceil(((i + 1) * earlier.length) / 10) - 1] ?? 0);
   const edges = [...new Set(deciles)];
@@ -82,7 +82,7 @@ function binNumbers(values: Column['values'], reference: number): Binned {
 }
 
 /** An identifier is a text whose commonest values cover under half of the rows, or that seldom repeats. */
-function binTexts(values: Column['values']): Binned | undefined {
+function binTexts(values: FactColumn['values']): Binned | undefined {
   const texts = values.map((value) => (value === undefined ? undefined : comparableValue(value)));
   const present = texts.filter((text) => text !== undefined);
   const common = [...group(present, (text) => text)].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_VALUES);

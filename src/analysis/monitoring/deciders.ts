@@ -60,7 +60,7 @@ function countOverrulings(counts: readonly RunCount[], category: Category): Over
       entry.cases += count.rows;
       // An outcome on another run of a case stops this one from maturing.
       const known = count.presumed ? Math.min(count.cases, count.rows) : count.rows;
-      entry[howItProved(step, count, category)] += known;
+      entry[judgeDecision(step, count, category)] += known;
       entry.unknown += count.rows - known;
       found.set(name, entry);
     }
@@ -69,7 +69,7 @@ function countOverrulings(counts: readonly RunCount[], category: Category): Over
 }
 
 /** By how the case ended, or else by a verdict on the same decision. */
-function howItProved(step: Step, count: RunCount, category: Category): 'right' | 'wrong' | 'unknown' {
+function judgeDecision(step: Step, count: RunCount, category: Category): 'right' | 'wrong' | 'unknown' {
   const accepted = accepts(category, step);
   const verdict = agree(category, step.decision, count.decision) ? count.correct : undefined;
   const isRight = accepted === undefined || count.adverse === undefined ? verdict : accepted !== count.adverse;

@@ -3,9 +3,9 @@ import type { OverrulingKind } from './deciders.js';
 import { LARGE_DRIFT } from './drift.js';
 import { LEAST_GROUP } from './fairness.js';
 import type {
-  Comparison,
+  ArmComparison,
   Drift,
-  Group,
+  FairnessGroup,
   Holdout,
   LiveQuality,
   Monitoring,
@@ -116,7 +116,7 @@ function overrulingLine(ended: Overruling): string {
 }
 
 function holdoutLines(holdout: Holdout): string[] {
-  const line = <Count extends string>(name: Count, comparison: Comparison<Count>): string => {
+  const line = <Count extends string>(name: Count, comparison: ArmComparison<Count>): string => {
     const { withMemory, without, difference, finding } = comparison;
     const points = (each: number): string => `${each < 0 ? '' : '+'}${(100 * each).toFixed(1)}`;
     const gap = difference
@@ -155,7 +155,18 @@ function overruledLines({ cutOff, rate, accepted, declined }: NonNullable<RiskWa
   ];
 }
 
-function groupLine({ fact, value, runs, accepted, ratio, low, high, adverseRate, ended, ...marks }: Group): string {
+function groupLine({
+  fact,
+  value,
+  runs,
+  accepted,
+  ratio,
+  low,
+  high,
+  adverseRate,
+  ended,
+  ...marks
+}: FairnessGroup): string {
   const adverse = adverseRate === undefined ? '' : `; ${percent(adverseRate)} of ${ended} adverse`;
   const compared = marks.reference
     ? 'the reference'

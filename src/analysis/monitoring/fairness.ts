@@ -5,7 +5,7 @@ import type { Category } from '../../core/runtime.js';
 import { groupOf, monitoredValue } from '../../memory/monitored.js';
 import { binValues, factColumns } from './bins.js';
 import { type RunCount, type SampledRun, shareOf } from './counts.js';
-import type { Group, Monitoring, Period, Unmeasured } from './report.js';
+import type { FairnessGroup, Monitoring, Period, Unmeasured } from './report.js';
 import { cramersV, FALSE_ALARMS, fisherTest, histogram, katz, type Share } from './statistics.js';
 import { byPeriod, groupCounts, NOT_GIVEN, OTHERS } from './totals.js';
 
@@ -86,7 +86,7 @@ function compared(
   level: number,
   sample: readonly SampledRun[],
   by: Period,
-): Group[] {
+): FairnessGroup[] {
   const largest = Math.max(...shown.map(({ share }) => share[1]));
   const least = Math.min(Math.max(REFERENCE.cases, REFERENCE.share * casesIn(shown)), largest / 2);
   const best = shown.find(({ share }) => share[1] >= least);

@@ -1,6 +1,6 @@
 import { group } from 'd3-array';
 import { type Measure, type RunCount, shareOf } from './counts.js';
-import type { Comparison, Holdout } from './report.js';
+import type { ArmComparison, Holdout } from './report.js';
 import { newcombe, type Share } from './statistics.js';
 
 /** With fewer runs than this in an arm, nothing is concluded. */
@@ -9,12 +9,12 @@ const LEAST_RUNS = 30;
 const TELLING_WIDTH = 0.1;
 
 /** The runs of one subject share a `unit`. */
-type Run = RunCount & { unit?: number };
+type HoldoutRun = RunCount & { unit?: number };
 
 /** Nothing where no run was in an arm. The sample shows how alike one subject's runs turn out. */
-export function compareHoldout(counts: readonly RunCount[], sample: readonly Run[]): Holdout | undefined {
+export function compareHoldout(counts: readonly RunCount[], sample: readonly HoldoutRun[]): Holdout | undefined {
   if (counts.every(({ heldOut }) => heldOut === undefined)) return undefined;
-  const compared = <Name extends Measure>(name: Name): Comparison<Name> => {
+  const compared = <Name extends Measure>(name: Name): ArmComparison<Name> => {
     const arm = (heldOut: boolean): { shown: Record<'runs' | Name, number>; effective: Share } => {
       const isInArm = (count: RunCount): boolean => count.heldOut === heldOut;
       const [part, runs] = shareOf(counts.filter(isInArm), name);
@@ -25,7 +25,8 @@ export function compareHoldout(counts: readonly RunCount[], sample: readonly Run
     const [first, second] = [arm(false), arm(true)];
     const difference = newcombe(first.effective, second.effective);
     const { low, high } = difference ?? { low: -1, high: 1 };
-    let finding: Comparison<Name>['finding'] = high - low > TELLING_WIDTH ? 'too early to tell' : 'no clear difference';
+    let finding: ArmComparison<Name>['finding'] =
+      high - low > TELLING_WIDTH ? 'too early to tell' : 'no clear difference';
     if (Math.min(first.effective[1], second.effective[1]) < LEAST_RUNS) finding = 'too early to tell';
     else if (low > 0 || high < 0) finding = low > 0 ? 'higher with memory' : 'lower with memory';
     return { withMemory: first.shown, without: second.shown, ...(difference && { difference }), finding };
@@ -34,7 +35,7 @@ export function compareHoldout(counts: readonly RunCount[], sample: readonly Run
 }
 
 /** The design effect of clustering by subject: how many of an arm's runs are worth one independent run. */
-function designEffect(sample: readonly Run[], measure: Measure, total: number): number {
+function designEffect(sample: readonly HoldoutRun[], measure: Measure, total: number): number {
   const [part, whole] = shareOf(sample, measure);
   if (whole === 0) return 1;
   const rate = part / whole;

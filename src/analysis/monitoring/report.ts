@@ -57,7 +57,7 @@ export interface Unmeasured {
   reason: string;
 }
 
-export interface Group {
+export interface FairnessGroup {
   fact: string;
   value: string;
   /** Its cases with a decision, and how many of those were accepted. */
@@ -82,7 +82,7 @@ export interface Group {
 }
 
 /** One measure in the two arms. `difference` is with memory minus without. */
-export interface Comparison<Count extends string> {
+export interface ArmComparison<Count extends string> {
   withMemory: Record<'runs' | Count, number>;
   without: Record<'runs' | Count, number>;
   /** Absent where an arm has no such run. */
@@ -91,9 +91,9 @@ export interface Comparison<Count extends string> {
 }
 
 /** The top-level fields compare accuracy, over the runs with a verdict. */
-export interface Holdout extends Comparison<'right'> {
-  acceptance: Comparison<'accepted'>;
-  adverse: Comparison<'adverse'>;
+export interface Holdout extends ArmComparison<'right'> {
+  acceptance: ArmComparison<'accepted'>;
+  adverse: ArmComparison<'adverse'>;
 }
 
 /** Of runs that went against the estimate: how many, and of those with an outcome, who proved right. */
@@ -168,7 +168,7 @@ export interface Monitoring extends Totals {
   drift: Drift[];
   driftFrom?: string;
   risk?: RiskWatch;
-  groups: Group[];
+  groups: FairnessGroup[];
   /** By monitored fact: the cases in groups too small to show. */
   hiddenGroups: { fact: string; cases: number }[];
   /** The facts that are proxies for a monitored fact, by Cramér's V. Strongest first. */

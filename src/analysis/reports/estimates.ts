@@ -4,15 +4,15 @@ import type { ListQuery } from '../../core/ports/store.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { changesTag } from '../../evidence/risk/changes.js';
-import { type Fit, settingsOf, type Trial } from '../../evidence/risk/fit.js';
-import { activeIn, readHead, versionsTag } from '../../evidence/risk/versions.js';
+import { type Fit, settingsDigest, type Trial } from '../../evidence/risk/fit.js';
+import { activeVersion, readHead, versionsTag } from '../../evidence/risk/versions.js';
 import { type Cursor, type Paged, readPage } from './paging.js';
 
 /** Each version holds a whole model. */
 const VERSIONS_A_PAGE = 10;
 export const MOST_PINS = 20;
 
-export type Change = EstimateChange & { at: string };
+export type DatedChange = EstimateChange & { at: string };
 
 interface VersionRow {
   version: string;
@@ -21,7 +21,7 @@ interface VersionRow {
   auc: number;
   trial?: Trial;
   /** Absent where the version did not become active when it was fitted. */
-  change?: Change;
+  change?: DatedChange;
 }
 
 export interface EstimateHistory {
@@ -29,16 +29,16 @@ export interface EstimateHistory {
   pinned?: string;
   /** Each list has the newest first. */
   versions: Paged<VersionRow>;
-  pins: Change[];
+  pins: DatedChange[];
 }
 
 /** A page of a scope's versions with what each changed, and its latest pins. */
 export async function estimateHistory(runtime: Runtime, scope: CheckedScope, cursor: Cursor): Promise<EstimateHistory> {
   const { store } = runtime;
   const changes = async (
-    cause: Change['cause'],
+    cause: DatedChange['cause'],
     range: Pick<ListQuery, 'since' | 'until' | 'limit'>,
-  ): Promise<Change[]> =>
+  ): Promise<DatedChange[]> =>
     (await store.list({ ...range, tag: changesTag(scope, cause), order: 'newest' }))
       .filter(isLive)
       .map((record) => ({ ...bodyOf<EstimateChange>(record), at: new Date(record.at).toISOString() }));
@@ -56,6 +56,6 @@ export async function estimateHistory(runtime: Runtime, scope: CheckedScope, cur
     const change = fits.find((each) => each.version === version && each.at === at);
     return model ? [{ version, at, cases: model.cases, auc: model.quality.auc, trial, change }] : [];
   });
-  const active = activeIn(head, settingsOf(runtime.category(scope.category)));
+  const active = activeVersion(head, settingsDigest(runtime.category(scope.category)));
   return { active, pinned: head.pinned, versions: { ...page, items }, pins };
 }

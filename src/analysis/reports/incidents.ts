@@ -4,8 +4,8 @@ import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js'
 import {
   episodesTag,
   type IncidentState,
+  type IncidentTopic,
   incidentsTag,
-  type Problem,
   reportsTag,
   stateKey,
 } from '../../memory/assistants/incident-records.js';
@@ -38,13 +38,17 @@ export async function latestIncidents(store: Store, tenantId: string): Promise<E
 }
 
 /** The latest incidents of one problem, newest first. */
-export async function listEpisodes(store: Store, problem: Problem): Promise<Episode[]> {
+export async function listEpisodes(store: Store, problem: IncidentTopic): Promise<Episode[]> {
   const earlier = store.list({ tag: episodesTag(problem), limit: LATEST, order: 'newest' });
   return toEpisodes((await Promise.all([store.get([stateKey(problem)]), earlier])).flat());
 }
 
 /** The reports behind an incident, newest first. */
-export async function listReports(store: Store, problem: Problem, cursor: Cursor): Promise<Paged<IncidentReport>> {
+export async function listReports(
+  store: Store,
+  problem: IncidentTopic,
+  cursor: Cursor,
+): Promise<Paged<IncidentReport>> {
   const [state] = await store.get([stateKey(problem)]);
   const { since, openedAt } = isLive(state) ? bodyOf<IncidentState>(state) : ({} as Partial<IncidentState>);
   const range = { tag: reportsTag(problem), since: openedAt === undefined ? undefined : since };

@@ -10,7 +10,7 @@ import { overrulingsOf } from '../monitoring/deciders.js';
 import { overrulingName } from '../monitoring/describe.js';
 import { groupName } from '../monitoring/fairness.js';
 import { NOT_GIVEN } from '../monitoring/totals.js';
-import { fits, type MemoryFilter, matured, type Row } from './memories.js';
+import { fits, type MemoryFilter, type Row, withPresumedOutcome } from './memories.js';
 
 /** Filter values that match several decisions or outcomes. */
 export const ANY = '(any)';
@@ -78,7 +78,7 @@ export function passes(category: Category, row: Filtered, filter: ListFilter): b
 
 /** Whether a row that was read from its record passes the filter, flags included. */
 export function rowPasses(runtime: Runtime, row: Row, filter: ListFilter): boolean {
-  const { at, request, outcome, policyVersion, groups, facts } = matured(runtime, row);
+  const { at, request, outcome, policyVersion, groups, facts } = withPresumedOutcome(runtime, row);
   const category = runtime.category(row.category);
   const filtered: Filtered = {
     kind: request === undefined ? 'case' : 'run',

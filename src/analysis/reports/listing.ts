@@ -25,7 +25,7 @@ export interface Sort {
   descending: boolean;
 }
 
-export interface ListingQuery extends Omit<Search, 'text'> {
+export interface CaseListQuery extends Omit<Search, 'text'> {
   text?: string;
   /** The newest first when absent. */
   sort?: Sort;
@@ -43,7 +43,7 @@ export interface Listing extends Partial<Results> {
 }
 
 /** The latest cases that a search and filters find, as many as one question may read, sorted among themselves. */
-export async function listCases(runtime: Runtime, query: ListingQuery, report: OnDegraded): Promise<Listing> {
+export async function listCases(runtime: Runtime, query: CaseListQuery, report: OnDegraded): Promise<Listing> {
   const { text, flag, sort } = query;
   const unsearched = flag ? flaggedCases : filteredCases;
   const listing: Listing = await (text === undefined
@@ -67,7 +67,7 @@ function inOrder({ by, descending }: Sort): (a: Hit, b: Hit) => number {
   };
 }
 
-async function filteredCases(runtime: Runtime, query: ListingQuery): Promise<Listing> {
+async function filteredCases(runtime: Runtime, query: CaseListQuery): Promise<Listing> {
   const { categories, sort, after } = query;
   const fact = typeof sort?.by === 'object' ? sort.by.fact : undefined;
   const parts = await Promise.all(
@@ -96,7 +96,7 @@ async function filteredCases(runtime: Runtime, query: ListingQuery): Promise<Lis
 }
 
 /** A flag shows only in the record, so fewer are read. */
-async function flaggedCases(runtime: Runtime, query: ListingQuery): Promise<Listing> {
+async function flaggedCases(runtime: Runtime, query: CaseListQuery): Promise<Listing> {
   const limit = sampleSize(runtime.store) / 10;
   const { items, next } = await listMemories(runtime.store, { ...query, limit, order: 'newest' }, query);
   const rows = items.filter((row) => rowPasses(runtime, row, query));
@@ -104,7 +104,7 @@ async function flaggedCases(runtime: Runtime, query: ListingQuery): Promise<List
 }
 
 /** Every case that passes the filters, however many, for an export. */
-export async function* everyRow(runtime: Runtime, query: Omit<ListingQuery, 'text' | 'sort'>): AsyncGenerator<Row[]> {
+export async function* everyRow(runtime: Runtime, query: Omit<CaseListQuery, 'text' | 'sort'>): AsyncGenerator<Row[]> {
   const { flag, since, until } = query;
   if (flag) {
     const { hits, older } = await flaggedCases(runtime, query);

@@ -64,7 +64,7 @@ export function toHit(row: Row): Hit {
 }
 
 /** The row with its presumed outcome, if it has matured without a recorded one. */
-export function matured({ category, now }: Runtime, row: Row): Row {
+export function withPresumedOutcome({ category, now }: Runtime, row: Row): Row {
   const outcome = inferredOutcome(row, row.outcome, category(row.category), now());
   return outcome?.presumed ? { ...row, outcome } : row;
 }

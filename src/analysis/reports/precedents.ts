@@ -10,13 +10,13 @@ import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
 import { whole } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
-import { listingOf } from '../../evidence/precedents/differences.js';
+import { listDifferences } from '../../evidence/precedents/differences.js';
 import { memoryOf, toldOf } from '../../memory/records.js';
 
 /** A field of a precedent's line. Quoted text is taken whole, so nothing in it can pass for another field. */
 const FIELD = /(?:[|.*] (\w+): )?("(?:[^"\\]|\\.)*")( and \d+ more| \(no news in time\))?|[|.*] (same facts)/g;
 
-type Field = { text: string; tail?: string };
+type ParsedField = { text: string; tail?: string };
 
 /** A precedent as a run recalled it, beside what the store has today. */
 export type Precedent = Explanation['memories'][number] & {
@@ -29,7 +29,7 @@ export type Precedent = Explanation['memories'][number] & {
   later: ('ended' | 'corrected' | 'overruled')[];
 };
 
-function parseLine(line: string): Map<string | undefined, Field> {
+function parseLine(line: string): Map<string | undefined, ParsedField> {
   return new Map(
     [...line.matchAll(FIELD)].map(([, name, quoted = '""', tail, same]) => [
       name ?? same,
@@ -42,11 +42,11 @@ function asQuoted(text: string | undefined, tokens = Number.MAX_SAFE_INTEGER): s
   return text === undefined ? text : JSON.parse(quotation(text, tokens));
 }
 
-function factsAgree(fields: Map<string | undefined, Field>, { facts = {} }: Memory, run: Explanation): boolean {
+function factsAgree(fields: Map<string | undefined, ParsedField>, { facts = {} }: Memory, run: Explanation): boolean {
   const listed = fields.get('differs') ?? fields.get('facts') ?? fields.get('same facts');
   if (!listed) return true;
-  const { pairs } = listingOf(facts, run.facts);
-  const all = [...listingOf(facts).pairs, ...pairs];
+  const { pairs } = listDifferences(facts, run.facts);
+  const all = [...listDifferences(facts).pairs, ...pairs];
   const today = `; ${asQuoted(all.map((pair) => pair.join('=')).join('; '))}; `;
   const stands = (pair: string): boolean => today.includes(`; ${pair.endsWith('…') ? pair.slice(0, -1) : `${pair}; `}`);
   if (!listed.text.split('; ').filter(Boolean).every(stands)) return false;

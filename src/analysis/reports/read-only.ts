@@ -1,5 +1,5 @@
 import { HindsightError, hasCode } from '../../core/errors.js';
-import { callsThrough, isRemote } from '../../core/ports/forwarding.js';
+import { interceptedMethods, isRemote } from '../../core/ports/forwarding.js';
 import type { OnDegraded, Store } from '../../core/ports/store.js';
 import type { Runtime } from '../../core/runtime.js';
 
@@ -9,7 +9,7 @@ import type { Runtime } from '../../core/runtime.js';
  */
 export function readOnly(runtime: Runtime, seen: OnDegraded): Runtime {
   const store: Store = {
-    ...callsThrough((send) => send(runtime.store, seen)),
+    ...interceptedMethods((send) => send(runtime.store, seen)),
     remote: isRemote(runtime.store),
     apply: async () => 'volatile',
     erase: () => Promise.reject(new HindsightError('invalid_argument', 'A view cannot erase. Call forget.')),

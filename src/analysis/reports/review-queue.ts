@@ -11,7 +11,7 @@ import { cursorAfter, pagesOf } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { everyCategory } from '../../core/records/tenants.js';
 import type { Runtime } from '../../core/runtime.js';
-import { type Kept, keptIn, memoriesOfCase, standingIn } from '../../decide/person/final-decision.js';
+import { findFinal, liveMemories, memoriesOfCase, type StoredMemory } from '../../decide/person/final-decision.js';
 import { awaitsReview, flagKey, type MemoryReference, queueTag } from '../../memory/learning/flags.js';
 import { queueOlderReferrals } from '../../memory/learning/older-referrals.js';
 
@@ -57,11 +57,14 @@ async function withOlderReferrals(runtime: Runtime, tenantId: string, only?: str
  * Of queued memories, the latest of each case that awaits review, unless a person has decided the case since. Runs are
  * queued without sight of each other, and an outcome that was recorded in an outage may have left its run on the list.
  */
-export async function stillWaiting(store: Store, records: readonly (StoredRecord | undefined)[]): Promise<Kept[]> {
-  const waiting = keptIn(records).map(async (queued): Promise<Kept[]> => {
+export async function stillWaiting(
+  store: Store,
+  records: readonly (StoredRecord | undefined)[],
+): Promise<StoredMemory[]> {
+  const waiting = liveMemories(records).map(async (queued): Promise<StoredMemory[]> => {
     const { caseId } = queued.memory;
     const ofCase = caseId === undefined ? [queued] : await memoriesOfCase(store, queued.memory, caseId);
-    const standing = standingIn(ofCase);
+    const standing = findFinal(ofCase);
     const since = standing?.memory.decidedAt ? standing.record.revision : '';
     const latest = ofCase.findLast(({ record, memory }) => record.revision >= since && awaitsReview(memory));
     return latest?.record.key === queued.record.key ? [latest] : [];

@@ -5,7 +5,7 @@ const MOST_PERIODS = 12;
 const MINUTE_MS = 60_000;
 const UNITS = [1440 * MINUTE_MS, 60 * MINUTE_MS];
 
-export interface Period {
+export interface TrendPoint {
   since: number;
   memories: number;
   /** Absent where no run stated one. */
@@ -18,7 +18,7 @@ export async function confidenceTrend(
   tenantId: string,
   category?: string,
   from?: number,
-): Promise<Period[]> {
+): Promise<TrendPoint[]> {
   const tag = memoriesTag(tenantId, category);
   const [[first], [last]] = await Promise.all([
     store.list({ tag, since: from, limit: 1, order: 'oldest' }),
@@ -30,7 +30,7 @@ export async function confidenceTrend(
   const span = last.at + 1 - start;
   const width = Math.ceil(span / MOST_PERIODS / unit) * unit;
   const periods = await Promise.all(
-    Array.from({ length: Math.ceil(span / width) }, async (_, i): Promise<Period> => {
+    Array.from({ length: Math.ceil(span / width) }, async (_, i): Promise<TrendPoint> => {
       const since = start + i * width;
       const { records, measured, sum } = await store.count({ tag, since, until: since + width - 1 });
       return { since, memories: records, confidence: measured > 0 ? sum / measured : undefined };

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type HindsightError, hasCode } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import type { KeyAccess, KeyState, Keys, Trust } from '../../core/ports/keys.js';
+import type { KeyAccess, KeyState, Keys, SealTrust } from '../../core/ports/keys.js';
 import type { Store } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
 import { whole } from '../../core/records/pages.js';
@@ -19,28 +19,28 @@ import {
   withSecrets,
 } from './keyring.js';
 import { foreignArchive, noSecret, notItsSecret } from './refusals.js';
-import { recordsIn, type Survey, survey } from './survey.js';
+import { type KeySurvey, recordsIn, survey } from './survey.js';
 
 /** Keys the tokens of a store in memory that has no secret, and those that are never stored. */
 const PROCESS_KEY = newKey();
 const MOST_TRIES = 5;
 
 /** The keys and secrets that were read from the store. */
-interface Found {
+interface FoundKeys {
   /** The given secrets, and then that of the key file. */
   secrets: string[];
   own?: string;
   record?: KeyringRecord;
   ring?: Keyring;
   /** In a store that has no keyring yet. */
-  survey?: Survey;
+  survey?: KeySurvey;
   /** Why this process may not write. */
   refusal?: HindsightError;
 }
 
 /** An instance's secrets, checked against its store's keyring at the first call. See "Keys" in docs/architecture.md. */
 export class StoreKeys implements Keys {
-  private found: Found;
+  private found: FoundKeys;
   private isOldToken?: Includes;
   private checked?: KeyAccess;
   private unreachable = false;
@@ -118,7 +118,7 @@ export class StoreKeys implements Keys {
     return [...keys].map(make).find((token) => this.isOldToken?.(token)) ?? make(key);
   }
 
-  trust(): Promise<Trust> {
+  trust(): Promise<SealTrust> {
     return this.inTurn(async () => {
       // Another process may have changed the secret, or vouched for more.
       const { ring, secrets, survey } = await this.look(this.found.survey);
@@ -252,10 +252,10 @@ export class StoreKeys implements Keys {
   }
 
   /** Reads the store's keys, and writes nothing. `known` saves a second scan of a store that has no keyring. */
-  private async look(known?: Survey): Promise<Found> {
+  private async look(known?: KeySurvey): Promise<FoundKeys> {
     const { store, given } = this;
     const keyFile = typeof store.keySource === 'object' ? store.keySource : undefined;
-    const secretsNow = (): Pick<Found, 'own' | 'secrets'> => {
+    const secretsNow = (): Pick<FoundKeys, 'own' | 'secrets'> => {
       const own = keyFile?.read();
       return { own, secrets: own === undefined ? [...given] : [...given, own] };
     };
@@ -276,7 +276,7 @@ export class StoreKeys implements Keys {
     return { ...mine, refusal: notItsSecret(given.length > 0, false) };
   }
 
-  private async use(found: Found): Promise<void> {
+  private async use(found: FoundKeys): Promise<void> {
     const unsaved = new Set(found.survey?.tokens);
     const saved = await readList(whole(this.store), found.ring?.inventories ?? [], 'tokens');
     this.isOldToken = (token: string): boolean => unsaved.has(token) || saved(token);
@@ -284,7 +284,7 @@ export class StoreKeys implements Keys {
   }
 
   /** The token key is one of the secrets, so that a process that starts in an outage makes the same tokens. */
-  private newRing(found: Found, key = newKey()): Keyring | undefined {
+  private newRing(found: FoundKeys, key = newKey()): Keyring | undefined {
     const { keySource } = this.store;
     if (found.secrets.length === 0 && typeof keySource === 'object') {
       found.own = keySource.make(key);
@@ -304,7 +304,7 @@ export class StoreKeys implements Keys {
   }
 
   /** A `conflict` where another process has changed the keyring since it was found. */
-  private async save({ secrets, own, record: before, ring: stored }: Found, ring: Keyring): Promise<boolean> {
+  private async save({ secrets, own, record: before, ring: stored }: FoundKeys, ring: Keyring): Promise<boolean> {
     if (JSON.stringify(ring) === JSON.stringify(stored)) return false;
     const record = encrypted(ring, ring.secrets[0] === own, before?.revision);
     await this.store.apply([{ op: 'put', record, ifRevision: before?.revision ?? null }]);

@@ -8,7 +8,7 @@ const PAGE = 500;
 /** Keys are digests, so a scan is a random sample. With this many signed and none unsigned, the store always had a secret. */
 const ENOUGH_SIGNED = 500;
 
-export interface Survey extends Contents {
+export interface KeySurvey extends Contents {
   /** The seal of the latest signed record that was seen. */
   signed?: Seal;
 }
@@ -31,7 +31,7 @@ export async function survey(
   records: AsyncIterable<StoredRecord>,
   secrets: readonly string[],
   extent?: 'all' | 'every token',
-): Promise<Survey> {
+): Promise<KeySurvey> {
   const byId = new Map(secrets.map((secret) => [keyIdOf(secret), secret]));
   const tokens = new Set<string>();
   const unsigned = new Map<string, { id: string; after: RecordPointer[] }>();

@@ -3,18 +3,18 @@ import { HindsightError } from '../errors.js';
 import { OBJECT, type Parsed, parse, parseOptions } from '../input/schema.js';
 import { NOTE } from './memory.js';
 
-type Given = Record<string, unknown>;
+type GivenOptions = Record<string, unknown>;
 
 /** The results that a caller may spread into a call's options: a test for each, and its fields. */
-const RETURNED: { isIn(given: Given): unknown; fields: string[] }[] = [
+const RETURNED: { isIn(given: GivenOptions): unknown; fields: string[] }[] = [
   // A case from a file
   {
-    isIn: ({ facts, id, text, outcome }: Given): unknown => facts && (id ?? text ?? typeof outcome === 'string'),
+    isIn: ({ facts, id, text, outcome }: GivenOptions): unknown => facts && (id ?? text ?? typeof outcome === 'string'),
     fields: ['id', 'caseId', 'text', 'at', 'outcome', 'facts'],
   },
   // A memory
   {
-    isIn: ({ id, tenantId, kind, trust, at }: Given): unknown => id && tenantId && kind && trust && at,
+    isIn: ({ id, tenantId, kind, trust, at }: GivenOptions): unknown => id && tenantId && kind && trust && at,
     fields: [
       ...Object.keys(NOTE.entries),
       ...'undated replacedAt source validFrom request response confidenceScore reasons policyVersion'.split(' '),
@@ -24,14 +24,14 @@ const RETURNED: { isIn(given: Given): unknown; fields: string[] }[] = [
   },
   // A run's result or receipt
   {
-    isIn: ({ runId, reflection }: Given): unknown => runId && reflection,
+    isIn: ({ runId, reflection }: GivenOptions): unknown => runId && reflection,
     fields: [
       ...'runId reflection stored degraded recalled previous result decision reasons decidedBy'.split(' '),
       ...'context memories baseRate risk links evidenceMissing heldOut'.split(' '),
     ],
   },
   // An outcome's receipt
-  { isIn: ({ ids, stored }: Given): unknown => ids && stored, fields: ['ids', 'stored', 'ok'] },
+  { isIn: ({ ids, stored }: GivenOptions): unknown => ids && stored, fields: ['ids', 'stored', 'ok'] },
 ];
 
 /** `parseOptions` for a call on a case, into which a whole case, memory or receipt may have been spread. */

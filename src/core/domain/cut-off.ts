@@ -6,16 +6,16 @@ import { type VocabularyOptions, vocabulary } from './vocabulary.js';
 const BAND = 3;
 
 /** The estimate decides a case whose risk lies outside these bounds. */
-export type Bounds = Required<Omit<TriageOptions, 'sample'>>;
+export type TriageBounds = Required<Omit<TriageOptions, 'sample'>>;
 
-interface Settings extends VocabularyOptions {
+interface TriageSettings extends VocabularyOptions {
   costs?: Costs | ((facts: never) => Costs);
   triage?: boolean | TriageOptions;
   risk?: unknown;
 }
 
 /** The category's costs for a case. Undefined if it has none, or its function throws or returns invalid prices. */
-export function costsOf({ costs }: Settings, facts: unknown): Costs | undefined {
+export function costsOf({ costs }: TriageSettings, facts: unknown): Costs | undefined {
   if (typeof costs !== 'function') return costs;
   try {
     const given = costs(facts as never);
@@ -35,13 +35,13 @@ export function cutOffOf({ acceptedBad, declinedGood }: Costs): number {
   return declinedGood / (acceptedBad + declinedGood);
 }
 
-export function boundsAround(cutOff: number): Bounds {
+export function boundsAround(cutOff: number): TriageBounds {
   const times = (ratio: number): number => (ratio * cutOff) / (ratio * cutOff + 1 - cutOff);
   return { acceptBelow: times(1 / BAND), declineAbove: times(BAND) };
 }
 
 /** Triage's bounds: as configured, or else derived from the costs. Undefined if one is missing or they cross. */
-export function boundsOf({ triage }: Settings, costs: Costs | undefined): Bounds | undefined {
+export function triageBounds({ triage }: TriageSettings, costs: Costs | undefined): TriageBounds | undefined {
   const given = typeof triage === 'object' ? triage : {};
   const band = costs && boundsAround(cutOffOf(costs));
   const { acceptBelow = band?.acceptBelow, declineAbove = band?.declineAbove } = given;
@@ -50,7 +50,7 @@ export function boundsOf({ triage }: Settings, costs: Costs | undefined): Bounds
 }
 
 /** Refuses a triage that could never settle a case. */
-export function checkTriageFits(name: string, category: Settings): void {
+export function checkTriageFits(name: string, category: TriageSettings): void {
   const { triage, costs, adverseOutcomes, risk } = category;
   if (!triage) return;
   const refusal = (why: string): HindsightError => new HindsightError('invalid_argument', `${name}.triage ${why}`);
@@ -61,6 +61,9 @@ export function checkTriageFits(name: string, category: Settings): void {
   const hasBounds = triage !== true && triage.acceptBelow !== undefined && triage.declineAbove !== undefined;
   if (!hasBounds && !costs)
     throw refusal('needs a cut-off. Set costs: { acceptedBad, declinedGood }, or both acceptBelow and declineAbove.');
-  if ((hasBounds || typeof costs !== 'function') && !boundsOf(category, typeof costs === 'object' ? costs : undefined))
+  if (
+    (hasBounds || typeof costs !== 'function') &&
+    !triageBounds(category, typeof costs === 'object' ? costs : undefined)
+  )
     throw refusal('has acceptBelow above declineAbove, as given or as they follow from costs. Give both, in order.');
 }

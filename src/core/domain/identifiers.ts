@@ -1,5 +1,5 @@
 import type { FactValue } from './memory.js';
-import { wordsOf } from './protected-attributes.js';
+import { spacedWords } from './protected-attributes.js';
 
 const WHOSE =
   'first|last|middle|full|given|family|maiden|legal|user|applicant|borrower|customer|client|person|holder|cardholder|owner|contact|payer|payee|sender|recipient|billing|shipping';
@@ -22,7 +22,7 @@ const PERSONAL_VALUE = [
 const LONGEST = 200;
 
 export function hasIdName(name: string): boolean {
-  return ID_NAME.test(wordsOf(name));
+  return ID_NAME.test(spacedWords(name));
 }
 
 /**
@@ -34,7 +34,7 @@ export function isIdentifier(name: string, value: FactValue): boolean {
   if (typeof value !== 'string' && !Number.isInteger(value)) return false;
   const text = String(value).trim().slice(0, LONGEST);
   if (typeof value === 'string' && PERSONAL_VALUE.some((pattern) => pattern.test(text))) return true;
-  const words = wordsOf(name);
+  const words = spacedWords(name);
   const isCode = Number.isNaN(Number(text)) ? /\d/.test(text) && !/[\s<>=]/.test(text) : /^\d{4,}$/.test(text);
   if (!PERSONAL_NAME.test(words)) return isCode && ID_NAME.test(words);
   return isCode || words.endsWith('name ') || (/ (?:address|street) /.test(words) && /\d.*\p{L}.*[ ,]/u.test(text));

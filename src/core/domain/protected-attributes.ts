@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 
-/** Protected attributes, with patterns for a fact's name and for a mention in an answer. Both match `wordsOf(text)`. */
+/** Protected attributes, with patterns for a fact's name and for a mention in an answer. Both match `spacedWords(text)`. */
 const ATTRIBUTES: { title: string; name: RegExp; mention: RegExp }[] = [
   {
     title: 'age',
@@ -58,7 +58,7 @@ const RUN_TOGETHER = new RegExp(
 );
 
 /** In lower case, with a space before and after each word. */
-export function wordsOf(text: string): string {
+export function spacedWords(text: string): string {
   const parted = text.replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})|(?<=\p{L})(?=\d)|\\[nt]/gu, ' ');
   return ` ${parted.toLowerCase()} `.replace(/[^\p{L}\p{N}]+/gu, ' ');
 }
@@ -67,7 +67,7 @@ export function wordsOf(text: string): string {
 const named = new LRUCache<string, typeof ATTRIBUTES>({ max: 5000, memoMethod: attributesIn });
 
 function attributesIn(name: string): typeof ATTRIBUTES {
-  const words = wordsOf(name).replace(RUN_TOGETHER, ' ').replace(OF_A_THING, ' thing');
+  const words = spacedWords(name).replace(RUN_TOGETHER, ' ').replace(OF_A_THING, ' thing');
   return ATTRIBUTES.filter((attribute) => attribute.name.test(words));
 }
 
@@ -80,13 +80,13 @@ export function isProtectedAttribute(name: string): boolean {
  * The forbidden factors that a text cites: the `excluded` facts, by name or attribute, and, where `allowed` is given,
  * every other protected attribute that those facts do not cover.
  */
-export function citedIn(text: string, excluded: readonly string[], allowed?: readonly string[]): string[] {
-  const said = wordsOf(text).replace(OF_A_THING, '').replace(YEARS_OF_A_THING, '');
+export function forbiddenMentions(text: string, excluded: readonly string[], allowed?: readonly string[]): string[] {
+  const said = spacedWords(text).replace(OF_A_THING, '').replace(YEARS_OF_A_THING, '');
   const isSaid = ({ mention }: (typeof ATTRIBUTES)[number]): boolean => mention.test(said);
   const covered = [...excluded, ...(allowed ?? [])].flatMap(attributesIn);
   const others = allowed ? ATTRIBUTES.filter((attribute) => !covered.includes(attribute)) : [];
   return [
-    ...excluded.filter((fact) => said.includes(wordsOf(fact)) || attributesIn(fact).some(isSaid)),
+    ...excluded.filter((fact) => said.includes(spacedWords(fact)) || attributesIn(fact).some(isSaid)),
     ...others.filter(isSaid).map(({ title }) => title),
   ];
 }

@@ -8,7 +8,7 @@ import { LIMITS } from './limits.js';
 const FLAGS = new Map(Object.entries({ yes: true, y: true, 1: true, no: false, n: false, 0: false }));
 
 /** A column, where the schema wants it, and the readings of its cell that are still to try. */
-interface Column {
+interface SchemaColumn {
   name: string;
   path?: string[];
   readings: unknown[];
@@ -29,7 +29,7 @@ export async function rowForSchema(
   cells: Readonly<Record<string, unknown>> = {},
   isDropped: (column: string) => boolean = () => false,
 ): Promise<NestedFacts> {
-  const columns = new Map<string, Column>();
+  const columns = new Map<string, SchemaColumn>();
   for (const [name, value] of Object.entries(facts))
     columns.set(factKey(name), { name, readings: readingsOf(value, cells[name]) });
   await schema['~standard'].validate(probe(columns, []));
@@ -64,7 +64,7 @@ function readingsOf(value: Facts[string], cell: unknown): unknown[] {
 }
 
 /** A Standard Schema cannot list its fields. This object notes which columns the schema asks for, and by what keys. */
-function probe(columns: ReadonlyMap<string, Column>, parent: string[]): object {
+function probe(columns: ReadonlyMap<string, SchemaColumn>, parent: string[]): object {
   const get = (_: object, key: string | symbol): unknown => {
     if (typeof key === 'symbol' || parent.length >= LIMITS.factsDepth) return undefined;
     const path = [...parent, key];

@@ -49,7 +49,7 @@ export function readFact(name: string, value: FactValue): FactValue {
 }
 
 /** A value, and the other forms in which an equal one may be stored: 100 and "100". */
-export function formsOf<T extends FactValue>(value: T): (T | string | number | boolean)[] {
+export function equivalentForms<T extends FactValue>(value: T): (T | string | number | boolean)[] {
   if (typeof value === 'object') return [value];
   const read = typeof value === 'string' ? (readText(value) ?? value) : value;
   return [...new Set([value, read, String(read)])];

@@ -18,12 +18,12 @@ const DIGITS: Record<Decimal, RegExp> = {
 };
 
 /** Digits that a number would damage: a leading zero, a card's length, a telephone's plus. */
-export function isIdentifier(cell: string): boolean {
+export function isDigitCode(cell: string): boolean {
   return /^(?:0\d+|-?\d{15,}|\+\d{8,})$/.test(cell);
 }
 
 export function readNumber(cell: string): NumberReadings | undefined {
-  if (cell.length > 40 || !/[\d０-９]/.test(cell) || isIdentifier(cell)) return;
+  if (cell.length > 40 || !/[\d０-９]/.test(cell) || isDigitCode(cell)) return;
   if (/^\d+$/.test(cell)) return { '.': Number(cell), ',': Number(cell) };
   // Most other cells are one of these two, and need none of the slower rules.
   if (/^[1-9]\d{0,11}\.\d\d?$/.test(cell)) return { '.': Number(cell) };
@@ -35,7 +35,7 @@ export function readNumber(cell: string): NumberReadings | undefined {
     .replace(/’/g, "'");
   // Accountants write a negative amount in brackets.
   const match = AMOUNT.exec(plain.replace(/^([^()]*)\((.+)\)$/, '-$1$2'));
-  if (!match || isIPv4(plain) || isIdentifier(plain)) return;
+  if (!match || isIPv4(plain) || isDigitCode(plain)) return;
   const [, sign, before, innerSign, digits = '', exponent = '', after, lastSign] = match;
   const signs = `${sign}${innerSign}${lastSign}`;
   if (signs.length > 1 || /^0\d/.test(digits)) return;

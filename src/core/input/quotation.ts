@@ -5,7 +5,7 @@ export const CONTEXT_TOKENS = 1000;
 export const LABEL_TOKENS = 12;
 
 /** An estimate that needs no model's tokeniser: four ASCII characters to a token, and a token for any other. */
-export function tokensOf(text: string): number {
+export function estimateTokens(text: string): number {
   let ascii = 0;
   for (let i = 0; i < text.length; i++) if (text.charCodeAt(i) < 128) ascii++;
   return ascii / CHARACTERS_PER_TOKEN + text.length - ascii;
@@ -19,7 +19,7 @@ export function quotation(text: string, tokens: number): string {
   let length = Math.min(text.length, Math.floor(tokens * CHARACTERS_PER_TOKEN));
   for (;;) {
     const quoted = JSON.stringify(inert(text.slice(0, length)) + (length < text.length ? '…' : ''));
-    const over = tokensOf(quoted) / tokens;
+    const over = estimateTokens(quoted) / tokens;
     if (over <= 1 || length <= 0) return quoted;
     length = Math.floor(length / over) - 1;
   }

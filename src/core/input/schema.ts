@@ -68,7 +68,7 @@ function errorFor(issue: Issue, nameAt: (path: string) => string): HindsightErro
 }
 
 /** Describes a wrong value without quoting it, since it may be someone's words. */
-function kindOf(value: unknown): string {
+function describeValue(value: unknown): string {
   if (value === undefined) return 'missing';
   if (typeof value === 'string') return value.trim() === '' ? 'an empty string' : 'another string';
   if (value === null || typeof value === 'number') return String(value);
@@ -78,7 +78,7 @@ function kindOf(value: unknown): string {
 
 /** The message of a schema or a check: `v.array(ID, mustBe('an array of strings'))`. */
 export function mustBe(expected: string): (issue: { input: unknown }) => string {
-  return ({ input }: { input: unknown }): string => `must be ${expected}, and is ${kindOf(input)}.`;
+  return ({ input }: { input: unknown }): string => `must be ${expected}, and is ${describeValue(input)}.`;
 }
 
 /** The message of a check that fails with `limit_exceeded`: `v.maxLength(8, tooMuch('8 links', 'Keep fewer.'))`. */

@@ -16,36 +16,36 @@ const METHODS = [
   'compact',
 ] as const;
 
-type Calls = Pick<Store, (typeof METHODS)[number]>;
+type StoreMethods = Pick<Store, (typeof METHODS)[number]>;
 
 export interface StoreCall {
-  method: keyof Calls;
+  method: keyof StoreMethods;
   /** The batch, in a call of `apply`. */
   writes?: readonly Write[];
 }
 
 /** Intercepts a store call. `send` makes the call on a store, and also calls `seen` if the answer is partial. */
-type Through = <T>(send: (to: Calls, seen?: OnDegraded) => Promise<T>, call: StoreCall) => Promise<T>;
+type Interceptor = <T>(send: (to: StoreMethods, seen?: OnDegraded) => Promise<T>, call: StoreCall) => Promise<T>;
 
 /** The calls of a store, each made by way of `through`. */
-export function callsThrough(through: Through): Calls {
+export function interceptedMethods(through: Interceptor): StoreMethods {
   const forwarded =
-    (method: keyof Calls) =>
+    (method: keyof StoreMethods) =>
     (argument: never, report?: OnDegraded): Promise<unknown> => {
-      const send = async (to: Calls, seen?: OnDegraded): Promise<unknown> =>
+      const send = async (to: StoreMethods, seen?: OnDegraded): Promise<unknown> =>
         to[method]?.(argument, (degradation) => {
           seen?.(degradation);
           report?.(degradation);
         });
       return through(send, method === 'apply' ? { method, writes: argument } : { method });
     };
-  return Object.fromEntries(METHODS.map((method) => [method, forwarded(method)])) as Calls;
+  return Object.fromEntries(METHODS.map((method) => [method, forwarded(method)])) as StoreMethods;
 }
 
 /** A store that hands everything on to another. Spread it, and replace what should differ. */
-export function forwarding(store: Store, through: Through = (send) => send(store)): Store {
+export function forwarding(store: Store, through: Interceptor = (send) => send(store)): Store {
   return {
-    ...callsThrough(through),
+    ...interceptedMethods(through),
     remote: store.remote,
     keySource: store.keySource,
     generation: store.generation?.bind(store),

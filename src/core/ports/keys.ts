@@ -5,7 +5,7 @@ import type { StoredRecord } from '../records/record.js';
 export type KeyAccess = 'read' | 'write' | 'erase';
 
 /** What a seal is checked against. */
-export interface Trust {
+export interface SealTrust {
   secrets: readonly string[];
   /** Whether a seal that matches no secret was accepted when the store got its secret, or at a later `rekey`. */
   vouchesFor(seal: string): boolean;
@@ -34,7 +34,7 @@ export interface Keys {
   signer(access: KeyAccess): string | undefined | Promise<string | undefined>;
   /** The one token that the store knows a value by. Call it inside `whenReady`. */
   token(make: (key: string) => string): string;
-  trust(): Promise<Trust>;
+  trust(): Promise<SealTrust>;
   state(): Promise<KeyState>;
   /** Accepts every seal that cannot be checked, under a new keyring if the old cannot be opened. Returns how many. */
   vouchForAll(): Promise<number>;

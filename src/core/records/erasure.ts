@@ -10,13 +10,13 @@ import { eraseTwins } from './twin-rows.js';
 const PAGE = 100;
 
 /** The tags that are under a legal hold now. */
-export async function holdsIn(store: Pick<Store, 'list'>, holdsTag: string): Promise<string[]> {
+export async function readHeldTags(store: Pick<Store, 'list'>, holdsTag: string): Promise<string[]> {
   const holds = await listAll(store, { tag: holdsTag, limit: 500, order: 'oldest' });
   return holds.filter(isLive).map((hold) => bodyOf<{ tag: string }>(hold).tag);
 }
 
 /** A person's records, and then the others that quote them. */
-export async function* recordsOf(store: Pick<Store, 'list'>, owner: string): AsyncGenerator<StoredRecord[]> {
+export async function* ownerRecordPages(store: Pick<Store, 'list'>, owner: string): AsyncGenerator<StoredRecord[]> {
   yield* pagesOf(store, { tag: owner, limit: PAGE, order: 'oldest' });
   for await (const page of pagesOf(store, { tag: quotedTag(owner), limit: PAGE, order: 'oldest' })) {
     // Their own were counted above, but one that was written after a late erasure may still quote what was erased.
@@ -42,7 +42,7 @@ export async function eraseRecords(
 ): Promise<ErasureResult> {
   // An erasure that waited in an outbox may not know of every hold.
   const holds = asked.holdsTag
-    ? [...new Set([...(asked.holds ?? []), ...(await holdsIn(store, asked.holdsTag))])]
+    ? [...new Set([...(asked.holds ?? []), ...(await readHeldTags(store, asked.holdsTag))])]
     : asked.holds;
   const receipt = digest('erasure done', asked.owner, asked.revision);
   // A slow or duplicate delivery must not erase what was written after the erasure ended.
@@ -51,7 +51,7 @@ export async function eraseRecords(
   if (await isDone()) return result;
   if (!asked.late) await mark(store, { ...asked, holds });
   const gone = [...(asked.removed ?? [])];
-  for await (const page of recordsOf(store, asked.owner)) {
+  for await (const page of ownerRecordPages(store, asked.owner)) {
     if (await isDone()) return result;
     // Copied for each page, because a caller that gives up waiting marks its erasure as late.
     const erasure = { ...asked, holds };

@@ -49,7 +49,7 @@ export function markerOf(
 /** Leaves the erasure's marker. One that has waited in an outbox takes effect now, and not when it was asked for. */
 export async function mark(store: Pick<Store, 'apply' | 'get' | 'clock'>, erasure: Erasure): Promise<void> {
   const [before] = erasure.waited ? await store.get([erasureKey(erasure.owner)]) : [];
-  const last = isLive(before) ? erasureIn(before) : undefined;
+  const last = isLive(before) ? parseMarker(before) : undefined;
   if (last?.asked === erasure.revision) return;
   const own = last && last.asked !== erasure.after ? { asked: last.asked, by: last.askedBy ?? last.at } : undefined;
   const displaced = !own || (last?.displaced && last.displaced.by > own.by) ? last?.displaced : own;
@@ -58,7 +58,7 @@ export async function mark(store: Pick<Store, 'apply' | 'get' | 'clock'>, erasur
 }
 
 /** Reads a marker as an erasure that can be applied again. */
-export function erasureIn(marker: StoredRecord & { body: string }): Marked {
+export function parseMarker(marker: StoredRecord & { body: string }): Marked {
   const { revision, at } = marker;
   return { asked: revision, ...bodyOf<Erasure>(marker), revision, at, late: true };
 }
@@ -71,5 +71,5 @@ export async function erasuresOf(
 ): Promise<Marked[]> {
   const people = records.flatMap((record) => [record, ...(record.quotes ?? [])].flatMap(peopleOf));
   if (people.length === 0) return [];
-  return (await store.get([...new Set(people)].map(erasureKey), report)).filter(isLive).map(erasureIn);
+  return (await store.get([...new Set(people)].map(erasureKey), report)).filter(isLive).map(parseMarker);
 }

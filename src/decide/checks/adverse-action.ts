@@ -1,6 +1,6 @@
 import type { CategoryOptions } from '../../core/domain/category.js';
 import type { Reflection } from '../../core/domain/memory.js';
-import { citedIn, wordsOf } from '../../core/domain/protected-attributes.js';
+import { forbiddenMentions, spacedWords } from '../../core/domain/protected-attributes.js';
 import { decisionMeaning, isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { analyse } from '../../memory/search/index.js';
 
@@ -30,7 +30,7 @@ const OF_OTHERS = [
 ];
 
 export function isOfOthers(reason: string): boolean {
-  return OF_OTHERS.some((pattern) => pattern.test(wordsOf(reason)));
+  return OF_OTHERS.some((pattern) => pattern.test(spacedWords(reason)));
 }
 
 /** The checks that a lender needs on a decision that turns someone down. They read English. */
@@ -58,7 +58,7 @@ export function adverseActionIssues(
     });
   }
   const allowed = isDecisionCategory(category) ? (category.allowFacts ?? []) : undefined;
-  const cited = citedIn([response, ...reasons].join('. '), excludeFacts, allowed);
+  const cited = forbiddenMentions([response, ...reasons].join('. '), excludeFacts, allowed);
   if (cited.length > 0) {
     issues.push({
       code: 'excluded_attribute',

@@ -1,7 +1,7 @@
 import { element, inlineMarkdown, page, printable } from '../../audit/render.js';
 
 /** A string is a paragraph, and an array is a list. */
-type Block = string | string[];
+type NoticeBlock = string | string[];
 
 function line(text: string): string {
   return printable(text).replace(/\s+/g, ' ').trim();
@@ -14,18 +14,18 @@ function markdownLine(text: string): string {
     .replace(/^(\d+)([.)])(?= |$)/, '$1\\$2');
 }
 
-function lines(blocks: Block[], write: (text: string) => string): string {
-  const written = (block: Block): string =>
+function lines(blocks: NoticeBlock[], write: (text: string) => string): string {
+  const written = (block: NoticeBlock): string =>
     Array.isArray(block) ? block.map((item) => `- ${write(item)}`).join('\n') : write(block);
   return `${blocks.map(written).join('\n\n')}\n`;
 }
 
-function html(block: Block): string {
+function html(block: NoticeBlock): string {
   return Array.isArray(block) ? `<ul>${block.map((item) => element('li', item)).join('')}</ul>` : element('p', block);
 }
 
 export const FORMATS = {
-  markdown: (title: string, blocks: Block[]): string => `# ${lines([title, ...blocks], markdownLine)}`,
-  text: (title: string, blocks: Block[]): string => lines([title, ...blocks], line),
-  html: (title: string, blocks: Block[]): string => page(title, blocks.map(html)),
+  markdown: (title: string, blocks: NoticeBlock[]): string => `# ${lines([title, ...blocks], markdownLine)}`,
+  text: (title: string, blocks: NoticeBlock[]): string => lines([title, ...blocks], line),
+  html: (title: string, blocks: NoticeBlock[]): string => page(title, blocks.map(html)),
 };

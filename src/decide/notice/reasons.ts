@@ -1,7 +1,7 @@
 import { decisionOf } from '../../audit/decisions.js';
 import type { Link } from '../../core/domain/assessment.js';
 import type { Memory, Ruling } from '../../core/domain/memory.js';
-import { wordsOf } from '../../core/domain/protected-attributes.js';
+import { spacedWords } from '../../core/domain/protected-attributes.js';
 import { memoryKey, visibleScopes } from '../../core/domain/scope.js';
 import { whole } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
@@ -116,5 +116,5 @@ function withoutSeparators(text: string): string {
 }
 
 function plain(text: string): string {
-  return wordsOf(withoutSeparators(text));
+  return spacedWords(withoutSeparators(text));
 }

@@ -37,18 +37,22 @@ export interface FinalDecision {
 
 type Final = Pick<Conclusion, 'decision' | 'reasons' | 'decidedBy'>;
 
-export interface Kept {
+export interface StoredMemory {
   record: StoredRecord & { body: string };
   memory: Memory;
 }
 
-export function keptIn(records: readonly (StoredRecord | undefined)[]): Kept[] {
+export function liveMemories(records: readonly (StoredRecord | undefined)[]): StoredMemory[] {
   return records.filter(isLive).map((record) => ({ record, memory: memoryOf(record) }));
 }
 
 /** What can hold a case's decision: what was imported of it, then its runs, each oldest first. */
-export async function memoriesOfCase(store: Pick<Store, 'list'>, scope: CheckedScope, caseId: string): Promise<Kept[]> {
-  const all = keptIn(await listAll(store, { tag: caseTag(scope, caseId), limit: 100, order: 'oldest' }));
+export async function memoriesOfCase(
+  store: Pick<Store, 'list'>,
+  scope: CheckedScope,
+  caseId: string,
+): Promise<StoredMemory[]> {
+  const all = liveMemories(await listAll(store, { tag: caseTag(scope, caseId), limit: 100, order: 'oldest' }));
   const notes = all.filter(({ memory }) => memory.request === undefined);
   return [
     ...notes.filter(({ memory }) => memory.decision !== undefined || hasFacts(memory.facts)),
@@ -57,7 +61,7 @@ export async function memoriesOfCase(store: Pick<Store, 'list'>, scope: CheckedS
 }
 
 /** While a past case is decided again: nothing of that case, and others as they were then. */
-function asItStood(kept: Kept[]): Kept[] {
+function withinHorizon(kept: StoredMemory[]): StoredMemory[] {
   const past = pastCase();
   if (!past) return kept;
   return kept
@@ -67,14 +71,14 @@ function asItStood(kept: Kept[]): Kept[] {
 }
 
 /** It fails in an outage, since this machine's copy may lack a person's decision. */
-export async function findCase(runtime: Runtime, given: CaseReference): Promise<Kept[]> {
+export async function findCase(runtime: Runtime, given: CaseReference): Promise<StoredMemory[]> {
   const { caseId: named, runId } = given;
   const [scope, store] = [checkScope(given), whole(runtime.store)];
   if ((named === undefined) === (runId === undefined))
     throw new HindsightError('invalid_argument', 'Name the case by either a caseId or a runId, and not both.');
-  const run = runId === undefined ? [] : keptIn(await store.get([memoryKey(scope, runId)]));
+  const run = runId === undefined ? [] : liveMemories(await store.get([memoryKey(scope, runId)]));
   const caseId = named ?? run[0]?.memory.caseId;
-  const found = asItStood(caseId === undefined ? run : await memoriesOfCase(store, scope, caseId));
+  const found = withinHorizon(caseId === undefined ? run : await memoriesOfCase(store, scope, caseId));
   if (found.length > 0) return found;
   throw new HindsightError(
     'not_found',
@@ -83,8 +87,9 @@ export async function findCase(runtime: Runtime, given: CaseReference): Promise<
 }
 
 /** The memory with a case's final decision: a person's latest, whatever has run since, or else the latest of any. */
-export function standingIn(ofCase: readonly Kept[]): Kept | undefined {
-  const time = ({ memory }: Kept): number => (memory.decidedAt ? Date.parse(memory.decidedAt) : -Number.MAX_VALUE);
+export function findFinal(ofCase: readonly StoredMemory[]): StoredMemory | undefined {
+  const time = ({ memory }: StoredMemory): number =>
+    memory.decidedAt ? Date.parse(memory.decidedAt) : -Number.MAX_VALUE;
   return ofCase.toSorted((a, b) => time(a) - time(b)).findLast(({ memory }) => memory.decision !== undefined);
 }
 
@@ -100,7 +105,7 @@ export function asFinal(memory: Memory): FinalDecision {
 
 /** The memory that has a case's final decision. */
 export async function finalMemory(runtime: Runtime, given: CaseReference): Promise<Memory> {
-  const standing = standingIn(await findCase(runtime, given));
+  const standing = findFinal(await findCase(runtime, given));
   if (standing) return standing.memory;
   throw new HindsightError(
     'not_found',
@@ -116,7 +121,7 @@ export async function finalDecision(runtime: Runtime, given: CaseReference): Pro
  * What a run's caller acts on: its `own` decision, unless a person has decided the case in one of `memories`. A person
  * accepts only the facts that they saw, so that a small loan's approval never answers for a large one.
  */
-export function lastWord(
+export function effectiveDecision(
   category: Category,
   run: Pick<Memory, 'request' | 'facts' | 'inputs'>,
   own: Final,

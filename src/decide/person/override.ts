@@ -27,9 +27,9 @@ import {
   CASE_REFERENCE,
   type FinalDecision,
   findCase,
-  type Kept,
+  findFinal,
   rulingOf,
-  standingIn,
+  type StoredMemory,
 } from './final-decision.js';
 
 const OVERRIDE = options({
@@ -51,14 +51,18 @@ export interface OverrideReceipt extends Omit<FinalDecision, 'runId'> {
 }
 
 type Said = Required<Pick<Override, 'decision' | 'reasons' | 'by'>>;
-type Check = (ofCase: Kept[]) => boolean;
+type CasePrecondition = (ofCase: StoredMemory[]) => boolean;
 
 /** A case's memory holds all of them, and must stay small enough for every store. */
 const MOST_OVERRIDES = 50;
 const REASONS_BYTES = 4096;
 
 /** `isAsSeen` is asked of the very records that the write depends on. Where it says no, nothing is stored. */
-export async function override(runtime: Runtime, given: Override, isAsSeen?: Check): Promise<OverrideReceipt> {
+export async function override(
+  runtime: Runtime,
+  given: Override,
+  isAsSeen?: CasePrecondition,
+): Promise<OverrideReceipt> {
   const said = checkSaid(runtime, parseCall('override', OVERRIDE, given));
   // Before the look-up, since the run that it names was not stored either.
   if (writesAreOff())
@@ -95,8 +99,13 @@ function isRepeat({ decision = '', reasons, by, decidedBy }: Memory, said: Said)
   return decidedBy === 'person' && by === said.by && isSame;
 }
 
-async function decide(runtime: Runtime, ofCase: Kept[], said: Said, isAsSeen?: Check): Promise<OverrideReceipt> {
-  const [latest, standing] = [ofCase.at(-1) as Kept, standingIn(ofCase)];
+async function decide(
+  runtime: Runtime,
+  ofCase: StoredMemory[],
+  said: Said,
+  isAsSeen?: CasePrecondition,
+): Promise<OverrideReceipt> {
+  const [latest, standing] = [ofCase.at(-1) as StoredMemory, findFinal(ofCase)];
   const { record, memory: before } = latest;
   const { tenantId, category, userId, caseId, id: runId } = before;
   if (standing === latest && isRepeat(before, said)) return { ...asFinal(before), stored: 'repeated' };

@@ -11,7 +11,7 @@ import type { Attempt } from '../attempt.js';
 class Unchecked extends Error {}
 
 /** `failure` says why the rule could not be checked. Neither field is present where it does not match. */
-interface Finding {
+interface RuleResult {
   reasons?: string[];
   failure?: string;
 }
@@ -22,7 +22,7 @@ export async function checkRule(
   rule: Rule,
   input: RuleInput | AfterRuleInput,
   absent: readonly string[],
-): Promise<Finding> {
+): Promise<RuleResult> {
   const { runtime, category, runId, signal, readOnly, recorded } = attempt;
   const lacked = new Set<string>();
   let readsUnstored = false;
@@ -37,7 +37,7 @@ export async function checkRule(
         return name === 'facts' && recorded ? watchMissing(target.facts, noteMissing) : target[name];
       },
     });
-  const check = async (): Promise<Finding> => {
+  const check = async (): Promise<RuleResult> => {
     const holds = await inTime(attempt, rule.when(copy()));
     // Missing evidence looks like low risk or no history, so it must not count in the case's favour.
     const clears = Boolean(holds) === (decisionMeaning(category, rule.decision) === 'accept');

@@ -1,5 +1,5 @@
 import type { Risk } from '../../core/domain/assessment.js';
-import { type Bounds, boundsOf, costsOf } from '../../core/domain/cut-off.js';
+import { costsOf, type TriageBounds, triageBounds } from '../../core/domain/cut-off.js';
 import type { RuleInput, TraceStep } from '../../core/domain/decision.js';
 import type { CheckedScope } from '../../core/domain/scope.js';
 import { decisionMeaning, type VocabularyOptions, vocabulary } from '../../core/domain/vocabulary.js';
@@ -40,9 +40,9 @@ export function triage(attempt: Attempt, input: TriageInput): TriageResult | und
   // In a case with facts, only attachments have a digest.
   if (input.risk && (attempt.case.inputs ?? attempt.outer?.case.inputs))
     return passed('The estimate cannot read its attachments.');
-  const bounds = boundsOf(category, costsOf(category, input.facts));
+  const bounds = triageBounds(category, costsOf(category, input.facts));
   if (!bounds) return passed('costs threw, or gave no two prices above 0 that fit the bounds.');
-  const leaning = leaningOf(category, input, bounds);
+  const leaning = pickSide(category, input, bounds);
   if (!leaning.side) return passed(leaning.why);
 
   const accepts = leaning.side === 'accept';
@@ -63,17 +63,17 @@ export function wordFor(category: VocabularyOptions, side: Side): string {
 }
 
 /** The part of triage that depends on the bounds, so that a backtest can try others. */
-export function leaningOf(
+export function pickSide(
   category: VocabularyOptions,
   { risk, evidenceMissing, previous }: TriageInput,
-  bounds: Bounds,
+  bounds: TriageBounds,
 ): Leaning {
   if (evidenceMissing) return { why: 'Evidence is missing.' };
   if (!risk) return { why: 'There is no risk estimate.' };
   if (risk.unusual.length > 0) return { why: 'The case is unlike those that the estimate learned from.' };
   const accepts = risk.probability < bounds.acceptBelow;
   if (!accepts && !(risk.probability > bounds.declineAbove)) return { why: 'The risk is near the cut-off.' };
-  const why = weaknessOf(risk, accepts ? bounds.acceptBelow : 1 - bounds.declineAbove);
+  const why = whyUntrusted(risk, accepts ? bounds.acceptBelow : 1 - bounds.declineAbove);
   if (why) return { why };
   if (!accepts && risk.reasons.length === 0) return { why: 'The estimate has no reason to give for a decline.' };
   const side = accepts ? 'accept' : 'adverse';
@@ -83,7 +83,7 @@ export function leaningOf(
 }
 
 /** Why an estimate cannot be trusted to be wrong in under `errorRate` of the cases that it settles. */
-function weaknessOf({ cases, overall, auc }: Risk, errorRate: number): string | undefined {
+function whyUntrusted({ cases, overall, auc }: Risk, errorRate: number): string | undefined {
   // The rule of three: even n cases without an error show only that the rate is below 3 / n.
   if (cases < Math.max(LEAST.cases, 3 / errorRate)) return 'The estimate has learned from too few outcomes.';
   const rarer = Math.round(cases * Math.min(overall, 1 - overall));

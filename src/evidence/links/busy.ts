@@ -4,10 +4,10 @@ import { maturedUntil } from '../../core/domain/ending.js';
 import { isDecisionCategory, labelMeaning, vocabulary } from '../../core/domain/vocabulary.js';
 import type { CaseFilter } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
-import type { Totals } from './figures.js';
+import type { LinkTotals } from './figures.js';
 
 /** `rows` passes `total` where a case has several. */
-export type Counted = Omit<Totals, 'velocity'> & { rows: number };
+export type Counted = Omit<LinkTotals, 'velocity'> & { rows: number };
 
 /** Filters for the cases that are old enough to have matured, and were accepted or have no decision. */
 export function maturedFilters(category: CategoryOptions, filter: CaseFilter, now: number): CaseFilter[] {

@@ -7,7 +7,7 @@ import { isPlaceholder } from '../../core/input/fact-value.js';
 import type { CaseRow } from '../../core/ports/cases.js';
 import { comparableValue, outcomeAt } from '../../core/records/case-row.js';
 import { DAY_MS } from '../../core/time.js';
-import { amountIn, factIn, type LinkValue } from './values.js';
+import { getAmount, getFact, type LinkValue } from './values.js';
 
 /** The windows over which velocity is counted. */
 export const WINDOWS = { hour: DAY_MS / 24, day: DAY_MS, week: 7 * DAY_MS, month: 30 * DAY_MS };
@@ -23,7 +23,7 @@ export const LATEST_KNOWN = 20;
 export const SUBJECT = 'subjectId';
 
 /** The different values of another fact among a link's latest cases, such as the customers behind one device. */
-export interface Ring {
+export interface LinkedValues {
   fact: string;
   members: string[];
 }
@@ -42,12 +42,12 @@ export interface EarlierCase {
   facts?: Facts;
 }
 
-export interface Totals extends Pick<Link, 'total' | 'known' | 'adverse'> {
+export interface LinkTotals extends Pick<Link, 'total' | 'known' | 'adverse'> {
   velocity: Link['cases'];
 }
 
 /** One linked value's history in numbers. A run stores it, so every field survives JSON. */
-export interface LinkFigures extends Totals, Pick<Link, 'fact' | 'usualAmount' | 'others'> {
+export interface LinkFigures extends LinkTotals, Pick<Link, 'fact' | 'usualAmount' | 'others'> {
   lastAdverseAt?: number;
   /** How many cases `usualAmount` and `others` were drawn from. */
   latest: number;
@@ -124,7 +124,7 @@ export function summarise(
 /** The median, without the cases that are known to have ended badly, unless they all did. */
 function usualAmount(cases: readonly EarlierCase[], knownBy: number, amountFact?: string): number | undefined {
   if (amountFact === undefined) return undefined;
-  const amount = ({ facts }: EarlierCase): number => amountIn(facts, amountFact);
+  const amount = ({ facts }: EarlierCase): number => getAmount(facts, amountFact);
   const honest = cases.filter(({ adverse, knownAt }) => !adverse || knownAt > knownBy);
   const usual = median(honest, amount) ?? median(cases, amount);
   // Fifteen digits hide the rounding error of the sum.
@@ -136,7 +136,7 @@ export function ringFacts({ links = [] }: CategoryOptions): readonly string[] {
   return links.length > 1 ? links : [SUBJECT];
 }
 
-export function ringsAround(category: CategoryOptions, link: string, cases: readonly EarlierCase[]): Ring[] {
+export function ringsAround(category: CategoryOptions, link: string, cases: readonly EarlierCase[]): LinkedValues[] {
   const latest = cases.slice(-LATEST);
   return ringFacts(category)
     .filter((fact) => fact !== link)
@@ -147,12 +147,12 @@ export function ringsAround(category: CategoryOptions, link: string, cases: read
 /** A list or a placeholder is no member. */
 export function ringMember({ facts, subject }: EarlierCase, fact: string): string | undefined {
   if (fact === SUBJECT) return subject;
-  const value = factIn(facts, fact);
+  const value = getFact(facts, fact);
   const isId = (typeof value === 'string' || typeof value === 'number') && !isPlaceholder(String(value));
   return isId ? comparableValue(value) : undefined;
 }
 
 /** Whether a case lacks this value, so that its bad outcome is no part of the value's own history. */
 export function isElsewhere({ facts }: EarlierCase, { fact, value }: LinkValue): boolean {
-  return ![factIn(facts, fact) ?? []].flat().some((own) => comparableValue(own) === comparableValue(value));
+  return ![getFact(facts, fact) ?? []].flat().some((own) => comparableValue(own) === comparableValue(value));
 }

@@ -13,14 +13,14 @@ import {
   isElsewhere,
   LATEST,
   LATEST_KNOWN,
+  type LinkedValues,
   type LinkFigures,
+  type LinkTotals,
   mergeRuns,
-  type Ring,
   ringMember,
   ringsAround,
   SUBJECT,
   summarise,
-  type Totals,
   WINDOW_NAMES,
   WINDOWS,
 } from './figures.js';
@@ -40,7 +40,7 @@ export type Linked = LinkFigures & LinkValue;
 interface Busy {
   /** Its newest rows, with those older ones that its figures depend on. */
   rows: CaseRow[];
-  totals: Counted & Totals;
+  totals: Counted & LinkTotals;
 }
 
 const histories = new WeakMap<Inquiry, Promise<Linked[]>>();
@@ -146,7 +146,7 @@ class LinkHistory {
   }
 
   /** How many of a ring's members ended badly on a case without the link's value. */
-  private async adverseElsewhere({ fact, members }: Ring, link: LinkValue): Promise<number> {
+  private async adverseElsewhere({ fact, members }: LinkedValues, link: LinkValue): Promise<number> {
     const { category } = this.inquiry;
     const labels = [...vocabulary(category).labels.adverse, ...(maturesBadly(category) ? [null] : [])];
     const clean = new Set(members);
@@ -190,7 +190,7 @@ class LinkHistory {
 }
 
 /** Adds the cases that the database counted and that were not read. */
-function addDifference(figures: Totals, counted: Totals, read: Totals): void {
+function addDifference(figures: LinkTotals, counted: LinkTotals, read: LinkTotals): void {
   for (const name of ['total', 'known', 'adverse'] as const) figures[name] += Math.max(0, counted[name] - read[name]);
   for (const window of WINDOW_NAMES)
     figures.velocity[window] += Math.max(0, counted.velocity[window] - read.velocity[window]);

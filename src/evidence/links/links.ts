@@ -2,7 +2,7 @@ import type { Link } from '../../core/domain/assessment.js';
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { vocabulary } from '../../core/domain/vocabulary.js';
 import { messageOf } from '../../core/errors.js';
-import { quotation, tokensOf } from '../../core/input/quotation.js';
+import { estimateTokens, quotation } from '../../core/input/quotation.js';
 import { definedOnly } from '../../core/input/schema.js';
 import { digest } from '../../core/records/digest.js';
 import { firstThatFits, type Segment } from '../briefing.js';
@@ -39,11 +39,11 @@ export const links: Source = {
       .toSorted((a, b) => b.adverse - a.adverse || b.velocity.hour - a.velocity.hour)
       .map((link) => linkLines(link, Boolean(category.adverseOutcomes)));
     const lines = (tokens: number): Segment[] => {
-      const isRoomy = tokensOf(wordings.map(([full]) => full).join('')) <= tokens;
+      const isRoomy = estimateTokens(wordings.map(([full]) => full).join('')) <= tokens;
       let room = tokens;
       return wordings.flatMap((each) => {
         const line = firstThatFits(isRoomy ? each : each.slice(-1))(room);
-        room -= tokensOf(line[0]?.text ?? '');
+        room -= estimateTokens(line[0]?.text ?? '');
         return line;
       });
     };

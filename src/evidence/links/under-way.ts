@@ -25,13 +25,13 @@ export interface Announcement {
   withdrawal: Write;
 }
 
-type Run = CheckedScope & Pick<Memory, 'facts' | 'caseId' | 'subjectId'>;
+type LinkedRun = CheckedScope & Pick<Memory, 'facts' | 'caseId' | 'subjectId'>;
 
 /** The `stored` of each instance's latest announcement. */
 const latest = new WeakMap<Runtime, Promise<boolean>>();
 
 /** `key` is that of the memory which the run will write. A run that names no link has nothing to announce. */
-export function announce(runtime: Runtime, run: Run, key: string, at = runtime.now()): Announcement | undefined {
+export function announce(runtime: Runtime, run: LinkedRun, key: string, at = runtime.now()): Announcement | undefined {
   const { tenantId, subjectId, caseId, facts = {} } = run;
   const category = runtime.category(run.category);
   const tags = linkValues(category, facts).map((link) => linkTag(run, link));

@@ -11,20 +11,20 @@ export interface LinkValue {
   value: string;
 }
 
-export function factIn(facts: Facts = {}, name = ''): Facts[string] | undefined {
+export function getFact(facts: Facts = {}, name = ''): Facts[string] | undefined {
   if (Object.hasOwn(facts, name)) return facts[name];
   return Object.entries(facts).find(([own]) => factKey(own) === factKey(name))?.[1];
 }
 
-export function amountIn(facts: Facts | undefined, amountFact?: string): number {
-  const amount = factIn(facts, amountFact);
+export function getAmount(facts: Facts | undefined, amountFact?: string): number {
+  const amount = getFact(facts, amountFact);
   return typeof amount === 'number' ? amount : Number.NaN;
 }
 
 /** The things that a case names, such as its card and its device. */
 export function linkValues({ links = [] }: CategoryOptions, facts: Facts | undefined): LinkValue[] {
   return links.flatMap((fact) => {
-    const values = new Set([factIn(facts, fact) ?? []].flat().map((value) => String(value).trim()));
+    const values = new Set([getFact(facts, fact) ?? []].flat().map((value) => String(value).trim()));
     return [...values]
       .filter((value) => !isPlaceholder(value))
       .slice(0, MOST_VALUES)

@@ -1,7 +1,7 @@
 import { isIdentifier } from '../../core/domain/identifiers.js';
 import type { Facts, FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
-import { quotation, tokensOf } from '../../core/input/quotation.js';
+import { estimateTokens, quotation } from '../../core/input/quotation.js';
 import type { Weights } from '../../core/ports/search.js';
 import { factEffect } from '../../memory/search/index.js';
 
@@ -10,7 +10,7 @@ const SHORT_VALUE = 60;
 const MOST_DIFFERENCES = 3;
 const TIME_STAMP = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/;
 
-export interface Listing {
+export interface FactListing {
   /** "differs" where the facts that are not listed are the same as the case's own. */
   name: 'facts' | 'differs';
   /** The most important first. */
@@ -20,7 +20,7 @@ export interface Listing {
 }
 
 /** How a past case differs from this one. One that has few of its facts is listed in full. */
-export function listingOf(past: Facts = {}, own: Facts = {}, weights?: Weights): Listing {
+export function listDifferences(past: Facts = {}, own: Facts = {}, weights?: Weights): FactListing {
   const [theirs, ours] = [byKey(past), byKey(own)];
   const lacking = [...ours].filter(([key]) => !theirs.has(key));
   const compares = lacking.length * 2 < ours.size;
@@ -35,7 +35,7 @@ export function listingOf(past: Facts = {}, own: Facts = {}, weights?: Weights):
 }
 
 /** Keeps the few most important differences, and counts the others, so that no case looks more alike than it is. */
-export function mostTelling(listing: Listing): Listing {
+export function topDifferences(listing: FactListing): FactListing {
   if (listing.name !== 'differs') return listing;
   const telling = listing.pairs.filter(([, value]) => !TIME_STAMP.test(value));
   // "and 1 more" saves nothing.
@@ -44,18 +44,18 @@ export function mostTelling(listing: Listing): Listing {
 }
 
 /** As many whole facts as fit in `tokens`, quoted, and a count of the others. */
-export function listed({ pairs, omitted = 0 }: Listing, tokens: number): string {
+export function formatListing({ pairs, omitted = 0 }: FactListing, tokens: number): string {
   const written = (some: readonly string[]): string => {
     const more = pairs.length + omitted - some.length;
     return quotation(some.join('; '), Number.MAX_SAFE_INTEGER) + (more > 0 ? ` and ${more} more` : '');
   };
   const whole = written(pairs.map((pair) => pair.join('=')));
-  if (tokensOf(whole) <= tokens) return whole;
+  if (estimateTokens(whole) <= tokens) return whole;
   const kept: string[] = [];
-  let room = tokens - tokensOf(written([]));
+  let room = tokens - estimateTokens(written([]));
   for (const [name, value] of pairs) {
     const pair = `${name}=${value.length > SHORT_VALUE ? `${value.slice(0, SHORT_VALUE)}…` : value}`;
-    const size = tokensOf(quotation(pair, Number.MAX_SAFE_INTEGER));
+    const size = estimateTokens(quotation(pair, Number.MAX_SAFE_INTEGER));
     if (size > room && kept.length > 0) break;
     if (size > room) continue;
     kept.push(pair);

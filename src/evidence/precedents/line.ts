@@ -1,8 +1,8 @@
 import { firstDecision } from '../../core/domain/decision.js';
 import { type DecidedBy, type Facts, hasFacts, type Memory, NO_TEXT, type Trust } from '../../core/domain/memory.js';
-import { LABEL_TOKENS, quotation, tokensOf } from '../../core/input/quotation.js';
+import { estimateTokens, LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
 import type { Weights } from '../../core/ports/search.js';
-import { listed, listingOf, mostTelling } from './differences.js';
+import { formatListing, listDifferences, topDifferences } from './differences.js';
 import { freshText } from './repetition.js';
 
 const SOURCES: Record<Trust, string> = { model: 'a model said', person: 'a person said', confirmed: 'confirmed' };
@@ -33,7 +33,7 @@ export interface LineOptions {
   others?: readonly Memory[];
 }
 
-interface Field {
+interface LineField {
   name: string;
   length: number;
   write(tokens: number): string;
@@ -54,9 +54,9 @@ export function precedentLine(memory: Memory, tokens: number, options: LineOptio
     typeof confidenceScore === 'number' && `${whose}confidence: ${confidenceScore.toFixed(2)}`,
   ];
   const ending = endingWords(memory, freeText);
-  const all = listingOf(memory.facts, facts, options.weights);
+  const all = listDifferences(memory.facts, facts, options.weights);
   const visible = { ...all, pairs: all.pairs.filter(([name]) => !options.hides?.(name, memory)) };
-  const listing = options.isShort ? mostTelling(visible) : visible;
+  const listing = options.isShort ? topDifferences(visible) : visible;
   const unnamed = listing.omitted ? 'differs in its times' : 'no telling difference';
   const same =
     listing.name === 'differs' && listing.pairs.length === 0 && (all.pairs.length === 0 ? 'same facts' : unnamed);
@@ -64,20 +64,24 @@ export function precedentLine(memory: Memory, tokens: number, options: LineOptio
     ? freshText({ ...memory, decision: first.decision }, hasFacts(facts) ? request : undefined)
     : {};
 
-  const quoted = (name: string, text = ''): Field => ({
+  const quoted = (name: string, text = ''): LineField => ({
     name,
     length: text.length,
     write: (room) => quotation(text, room),
   });
   const fields = [
     quoted(memory.request === undefined ? 'note' : 'request', said),
-    { name: listing.name, length: listing.pairs.join().length, write: (room: number): string => listed(listing, room) },
+    {
+      name: listing.name,
+      length: listing.pairs.join().length,
+      write: (room: number): string => formatListing(listing, room),
+    },
     quoted('their reasons', freeText && decidedBy === 'person' ? memory.reasons?.join('; ') : undefined),
     quoted(`${whose}response`, first.decidedBy === 'model' ? response : undefined),
   ];
   const [text, known, reasons, answer] = fitted(
     fields,
-    tokens - tokensOf(joined([head, same, final, ...verdict, ending])),
+    tokens - estimateTokens(joined([head, same, final, ...verdict, ending])),
   );
   return joined([head, text, same || known, final, reasons, ...verdict, answer, ending]);
 }
@@ -127,16 +131,16 @@ function joined(parts: (string | false | undefined)[]): string {
 }
 
 /** Shares the room among the fields: the short ones are whole, and the long ones split what is left. */
-function fitted(fields: Field[], tokens: number): (string | undefined)[] {
+function fitted(fields: LineField[], tokens: number): (string | undefined)[] {
   const present = fields.filter(({ length }) => length > 0).sort((a, b) => a.length - b.length);
   const shown = new Map<string, string>();
   let room = tokens;
   present.forEach(({ name, write }, i) => {
-    const share = room / (present.length - i) - tokensOf(` | ${name}: `);
+    const share = room / (present.length - i) - estimateTokens(` | ${name}: `);
     if (share < 4) return;
     const field = `${name}: ${write(share)}`;
     shown.set(name, field);
-    room -= tokensOf(` | ${field}`);
+    room -= estimateTokens(` | ${field}`);
   });
   return fields.map(({ name }) => shown.get(name));
 }

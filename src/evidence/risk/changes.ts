@@ -13,19 +13,27 @@ import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { rereadFacts } from '../../memory/case-facts.js';
 import type { StoredFigures } from '../links/figures.js';
-import { type Fit, settingsOf } from './fit.js';
+import { type Fit, settingsDigest } from './fit.js';
 import { fitsOf } from './fits.js';
 import { modelInputs } from './inputs.js';
 import { logit } from './model/model.js';
 import { score } from './model/score.js';
-import { activeIn, type Head, type HeadState, headRecord, readHead, readVersion, versionRecord } from './versions.js';
+import {
+  activeVersion,
+  type Head,
+  type HeadState,
+  headRecord,
+  readHead,
+  readVersion,
+  versionRecord,
+} from './versions.js';
 
 const TRIES = 5;
 const RECENT_DECISIONS = 300;
 
 type Flips = Pick<EstimateChange, 'flipped' | 'decisions'>;
 
-interface Change extends Pick<EstimateChange, 'cause' | 'by'> {
+interface HeadChange extends Pick<EstimateChange, 'cause' | 'by'> {
   /** A new version, to store with the change. */
   made?: Fit;
   /** The new head, or undefined to leave it. Called again after a conflict. */
@@ -38,7 +46,7 @@ export function changesTag(scope: CheckedScope, cause: EstimateChange['cause']):
 }
 
 /** The only way to move a scope's head. A change that runs will notice is sealed in the trail, in the same batch. */
-export async function changeHead(runtime: Runtime, scope: CheckedScope, change: Change): Promise<boolean> {
+export async function changeHead(runtime: Runtime, scope: CheckedScope, change: HeadChange): Promise<boolean> {
   for (let tries = 1; ; tries++) {
     const state = await readHead(runtime, scope);
     const head = change.next(state);
@@ -55,7 +63,7 @@ export async function changeHead(runtime: Runtime, scope: CheckedScope, change: 
 async function commit(
   runtime: Runtime,
   scope: CheckedScope,
-  { cause, by, made }: Change,
+  { cause, by, made }: HeadChange,
   { head: before, revision }: HeadState,
   head: Head,
 ): Promise<void> {
@@ -65,9 +73,9 @@ async function commit(
   const writes: Write[] = [{ op: 'put', record: headRecord(scope, head, revision), ifRevision: revision ?? null }];
   if (made) writes.push({ op: 'create', record: versionRecord(scope, made, at) });
 
-  const settings = settingsOf(runtime.category(category));
+  const settings = settingsDigest(runtime.category(category));
   // A fit follows whichever version was in use last, under any settings.
-  const [was, is] = [activeIn(before, cause === 'fit' ? undefined : settings), activeIn(head, settings)];
+  const [was, is] = [activeVersion(before, cause === 'fit' ? undefined : settings), activeVersion(head, settings)];
   const read = async (version?: string): Promise<Fit | undefined> =>
     version === made?.version ? made : readVersion(runtime, scope, version);
   const [from, to] = cause === 'fit' && was === is ? [] : await Promise.all([read(was), read(is)]);

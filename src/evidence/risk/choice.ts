@@ -9,8 +9,8 @@ import { caseKey } from '../../core/records/case-row.js';
 import { within } from '../../core/time.js';
 import { wasStoredThen } from '../../memory/own-case.js';
 import type { Inquiry } from '../source.js';
-import { type Fit, type Screened, settingsOf, staleness, type TrainingScope } from './fit.js';
-import { type Fits, fitsOf, type Held, type Job } from './fits.js';
+import { type Fit, type Screened, settingsDigest, staleness, type TrainingScope } from './fit.js';
+import { type CachedFits, type FitJob, type Fits, fitsOf } from './fits.js';
 import { makeFit } from './fitting.js';
 import { canLearnFrom, isEnough, LEAST, type OutcomeSummary, summariseOutcomes } from './outcome-summary.js';
 import { blindPart } from './training-cases.js';
@@ -35,7 +35,7 @@ const NOTICES = {
     "The pinned risk estimate was fitted under other settings, and is still in use. Unpin it, pin a newer version, or restore the category's settings.",
 };
 
-interface Chosen {
+interface ChosenFit {
   fit?: Fit;
   /** While a first fit is unfinished: the facts that it has screened out so far, to keep them out of the precedents. */
   screened?: Screened;
@@ -46,7 +46,7 @@ export function wantsEstimate({ query, category }: Inquiry): boolean {
 }
 
 /** The fit that serves an inquiry, if the scope has enough outcomes and, for a run, if it comes in time. */
-export async function fitFor(inquiry: Inquiry, counting: Promise<OutcomeCounts[] | undefined>): Promise<Chosen> {
+export async function fitFor(inquiry: Inquiry, counting: Promise<OutcomeCounts[] | undefined>): Promise<ChosenFit> {
   const { runtime, query, category, report } = inquiry;
   const fits = fitsOf(runtime);
   // It may fail while the store is asked about the case.
@@ -82,7 +82,7 @@ export async function fitFor(inquiry: Inquiry, counting: Promise<OutcomeCounts[]
 /** Finds or makes the fit for one scope's outcomes, from what the store and this process have. */
 class FitChoice {
   private readonly fits: Fits;
-  private readonly held: Held;
+  private readonly held: CachedFits;
   private readonly isAssessment: boolean;
   private readonly waits: boolean;
 
@@ -100,14 +100,14 @@ class FitChoice {
     this.waits = this.isAssessment || runtime.shortLived || this.fits.patient || pastCase() !== undefined;
   }
 
-  async pinned(version: string): Promise<Chosen> {
+  async pinned(version: string): Promise<ChosenFit> {
     const fit = await this.stored(version);
-    if (fit?.settings !== settingsOf(this.inquiry.category)) this.tell('resettled');
+    if (fit?.settings !== settingsDigest(this.inquiry.category)) this.tell('resettled');
     return { fit };
   }
 
   /** The champion version, refitted first or in the background if a fit is due. */
-  async champion(): Promise<Chosen> {
+  async champion(): Promise<ChosenFit> {
     const { inquiry, source, present, state, held, fits } = this;
     const { runtime } = inquiry;
     const fit = await this.stored(state.champion?.version);
@@ -149,7 +149,7 @@ class FitChoice {
    * A fit that is kept only in memory: for a date, a blind case, a backtest, or a call that may not store a first
    * version.
    */
-  async unstored(): Promise<Chosen> {
+  async unstored(): Promise<ChosenFit> {
     const { inquiry, source, present, state, held } = this;
     const suits = (fit: Fit): boolean => fit.through <= (source.until ?? fit.through) && staleness(fit, present) < 1;
     const champion = source.blind === undefined ? await this.stored(state.champion?.version) : undefined;
@@ -177,7 +177,7 @@ class FitChoice {
     });
   }
 
-  private async endsInTime({ done, startedAt }: Job): Promise<boolean> {
+  private async endsInTime({ done, startedAt }: FitJob): Promise<boolean> {
     const ended = done.then(() => true);
     if (this.waits) return ended;
     const left = startedAt + this.inquiry.runtime.deadlineMs / 2 - performance.now();
@@ -188,7 +188,7 @@ class FitChoice {
     this.held.screened = found;
   };
 
-  private late(older?: Fit): Chosen {
+  private late(older?: Fit): ChosenFit {
     if (older) return { fit: older };
     this.tell('late');
     return { screened: this.held.screened };

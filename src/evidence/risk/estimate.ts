@@ -4,7 +4,7 @@ import { riskOptionsOf } from '../../core/domain/category.js';
 import type { Facts, FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
-import { factIn } from '../links/values.js';
+import { getFact } from '../links/values.js';
 import type { Fit } from './fit.js';
 import { isAmount, isBlank } from './model/bins.js';
 import { isUnusual } from './model/familiarity.js';
@@ -70,8 +70,8 @@ export function estimate(fit: Fit, model: Model, facts: Facts, inputs: Inputs, c
 function wordReason({ fact, value }: Risk['factors'][number], term: Term, bin: number, category: Category): string {
   if (bin === 0) return `${fact} ${isBlank(value as FactValue) ? 'was not given' : 'could not be read'}`;
   const { reasons, directions } = riskOptionsOf(category);
-  const wording = factIn(reasons, fact);
-  if (typeof wording === 'string' && isTrue(wording, factIn(directions, fact), term, bin)) return wording;
+  const wording = getFact(reasons, fact);
+  if (typeof wording === 'string' && isTrue(wording, getFact(directions, fact), term, bin)) return wording;
   return `${fact} is ${[value].flat().join(', ') || 'empty'}`;
 }
 

@@ -17,7 +17,7 @@ import { modelInputs } from './inputs.js';
 import { LinkScan } from './link-scan.js';
 import type { Example } from './model/model.js';
 import type { EndedCase } from './model/screening.js';
-import { Table } from './model/table.js';
+import { InputTable } from './model/table.js';
 import { sample, type TrainingCase, TrainingCases } from './training-cases.js';
 
 const ROWS_PER_READ = 2000;
@@ -46,7 +46,7 @@ type Preview = (cases: EndedCase[]) => Promise<void>;
 interface Examples {
   examples: TrainingExample[];
   /** Holds their inputs. */
-  table: Table;
+  table: InputTable;
 }
 
 /** Reads a scope's cases that have ended. One pass over the case rows chooses them, and a second reads them. */
@@ -84,7 +84,7 @@ export class ExampleReader {
     const ended = training.ended();
     const wantsPreview = preview && ended.length > 2 * LOOKED_AT.preview;
     const few = await this.readFew(ended, wantsPreview ? LOOKED_AT.preview : LOOKED_AT.width);
-    const table = new Table();
+    const table = new InputTable();
     if (wantsPreview) await preview(few.map((each) => ({ ...each, facts: table.addFacts(each.facts) })));
 
     const bytes = (mean(few, ({ facts }) => bytesFor(facts)) ?? 0) + ROOM.forLink * (this.category.links?.length ?? 0);
@@ -119,7 +119,7 @@ export class ExampleReader {
       if (left.set(each.key, each).size % RECORDS_PER_READ === 0) await fits.pause();
     }
     const settings = linkSettings(category);
-    const [table, factTable] = [new Table(), new Table()];
+    const [table, factTable] = [new InputTable(), new InputTable()];
     const examples: TrainingExample[] = [];
     let backdated = 0;
     const add = (row: CaseRow, { adverse, weight = 1 }: TrainingCase, record: StoredRecord | undefined): void => {

@@ -45,7 +45,7 @@ export interface Fit extends Screened, Snapshot {
   /** The dates that it could not read as ages. */
   stale: string[];
   version: string;
-  /** See `settingsOf`. */
+  /** See `settingsDigest`. */
   settings: string;
   /** The monotonic constraints at the time of the fit, for its model card. */
   directions: [key: string, Direction][];
@@ -81,7 +81,7 @@ export function staleness({ standing, madeAt }: Snapshot, present: OutcomeSummar
 }
 
 /** A digest of the settings that shape a model. */
-export function settingsOf(category: Category): string {
+export function settingsDigest(category: Category): string {
   const { directions, special } = riskOptionsOf(category);
   const settings = [
     vocabulary(category),

@@ -10,20 +10,20 @@ import type { Work } from './model/model.js';
 /** Fitting yields to the event loop after this long. */
 const SLICE_MS = 4;
 
-export interface Job {
+export interface FitJob {
   done: Promise<unknown>;
   startedAt: number;
 }
 
 /** An instance's cache of one scope's fits. It lasts until the tenant's next erasure. */
-export interface Held {
+export interface CachedFits {
   tenantId: string;
   epoch: string;
   /** The stored version that was last in use. */
   active?: { version: string; fit: Promise<Fit | undefined> };
   /** Those that were made for this process alone, newest first. */
   unstored: Fit[];
-  jobs: { stored?: Job; unstored?: Job };
+  jobs: { stored?: FitJob; unstored?: FitJob };
   /** What a first fit that is being made has found so far. */
   screened?: Screened;
   /** What the last search had to ignore. */
@@ -47,27 +47,27 @@ export function dropFits(runtime: Runtime): void {
 export class Fits {
   /** True in a backtest, whose runs wait for their fits and store none, so that it can be repeated. */
   patient = false;
-  private readonly held = new LRUCache<string, Held>({ max: 200 });
+  private readonly held = new LRUCache<string, CachedFits>({ max: 200 });
   private readonly working = new Set<Promise<unknown>>();
   private closed = false;
   private sliceEnds = 0;
 
   constructor(private readonly runtime: Runtime) {}
 
-  peek(source: TrainingScope): Held | undefined {
+  peek(source: TrainingScope): CachedFits | undefined {
     return this.held.get(keyOf(source));
   }
 
-  heldFor(source: TrainingScope, epoch: string): Held {
+  heldFor(source: TrainingScope, epoch: string): CachedFits {
     if (this.peek(source)?.epoch !== epoch)
       this.held.set(keyOf(source), { tenantId: source.tenantId, epoch, unstored: [], jobs: {} });
-    return this.peek(source) as Held;
+    return this.peek(source) as CachedFits;
   }
 
   /**
    * Starts the work, unless a job of its kind is running. Its caller may not wait, so a failure is emitted as an event.
    */
-  start({ jobs }: Held, kind: keyof Held['jobs'], work: () => Promise<unknown>): Job {
+  start({ jobs }: CachedFits, kind: keyof CachedFits['jobs'], work: () => Promise<unknown>): FitJob {
     if (jobs[kind]) return jobs[kind];
     const done = work().finally(() => delete jobs[kind]);
     const told = done.catch((error: unknown): void => {

@@ -5,7 +5,7 @@ import { digest } from '../../core/records/digest.js';
 import { nextRevision } from '../../core/records/revision.js';
 import type { Runtime } from '../../core/runtime.js';
 import { ExampleReader, type TrainingExample } from './examples.js';
-import { type Fit, type Screened, settingsOf, type TrainingScope, type Trial } from './fit.js';
+import { type Fit, type Screened, settingsDigest, type TrainingScope, type Trial } from './fit.js';
 import { fitsOf } from './fits.js';
 import { inputDirections, specialCodes } from './inputs.js';
 import { clashing, dropStaleAges, findLeftOut } from './left-out.js';
@@ -59,7 +59,7 @@ export async function makeFit(runtime: Runtime, source: TrainingScope, options: 
   const canDefend = champion?.model?.terms.every(({ key }) => !refused.has(key));
   const trial = model && champion && canDefend ? await pace(runTrial(champion, examples, learn)) : undefined;
 
-  const settings = settingsOf(category);
+  const settings = settingsDigest(category);
   const content = JSON.stringify([withoutTwinRows(model) ?? hasFewPeople, leftOut, ignored, settings]);
   const overall = totalWeight(examples.filter(({ adverse }) => adverse)) / totalWeight(examples);
   const learned = { model, hasFewPeople, leftOut, ignored, stale, overall, through, trial };

@@ -6,9 +6,9 @@ import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import type { LinkFigures } from '../links/figures.js';
-import { amountIn } from '../links/values.js';
+import { getAmount } from '../links/values.js';
 import { isBlank } from './model/bins.js';
-import type { Direction, Input } from './model/model.js';
+import type { Direction, ModelInput } from './model/model.js';
 
 const OVER_USUAL = 'amount over the usual';
 /**
@@ -50,8 +50,8 @@ export function modelInputs(
   linked: readonly LinkFigures[] = [],
   now = 0,
   undated = false,
-): Map<string, Input> {
-  const inputs = new Map<string, Input>();
+): Map<string, ModelInput> {
+  const inputs = new Map<string, ModelInput>();
   for (const [name, given] of Object.entries(facts)) {
     if (isBlank(given) || !category.allows(name)) continue;
     const age = ageInDays(given, now);
@@ -62,7 +62,7 @@ export function modelInputs(
   for (const link of category.links ?? []) inputs.delete(factKey(link));
   // For a list, the value with the most adverse outcomes is used.
   for (const link of linked.toSorted((a, b) => a.adverse - b.adverse)) {
-    const set = (name: string, value: number, more?: Partial<Input>): void => {
+    const set = (name: string, value: number, more?: Partial<ModelInput>): void => {
       if (!Number.isNaN(value)) inputs.set(figureKey(link.fact, name), { name, value, link: link.fact, ...more });
     };
     for (const [name, figure] of Object.entries(WARNING_SIGNS)) set(name, figure(link, now));
@@ -72,7 +72,7 @@ export function modelInputs(
       staysFresh: link.known === link.adverse,
     });
     set(GOOD_RECORD, Math.min(link.known - link.adverse, link.latest) / Math.max(1, mostOthers(link)));
-    const amount = amountIn(facts, category.amountFact);
+    const amount = getAmount(facts, category.amountFact);
     // A first amount counts as usual. Were it missing, it would mean "new", and any second case would lower the risk.
     set(OVER_USUAL, amount / (link.usualAmount && link.usualAmount > 0 ? link.usualAmount : amount));
   }

@@ -4,9 +4,9 @@ import type { Category } from '../../core/runtime.js';
 import { factFeatures } from '../../memory/search/index.js';
 import type { Fit, Screened } from './fit.js';
 import type { Example, Model, Work } from './model/model.js';
-import { Crowds } from './model/people.js';
+import { CrowdCounter } from './model/people.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from './model/screening.js';
-import type { Table } from './model/table.js';
+import type { InputTable } from './model/table.js';
 
 /** An import's time is used as its cases' time where a fact's dates come within this many days of it. */
 const FRESH_DAYS = 31;
@@ -20,7 +20,7 @@ export function* findLeftOut(cases: readonly EndedCase[], category: Category): W
     ({ fact, type, leftOut }) => leftOut?.kind !== 'identifier' || type === 'number' || !category.allows(fact),
   );
   const keys = new Set(unlike.map(({ fact }) => factKey(fact)));
-  const [names, features] = [new Crowds<string>(), new Crowds<number>()];
+  const [names, features] = [new CrowdCounter<string>(), new CrowdCounter<number>()];
   for (const each of found.length > 0 ? cases : []) {
     for (const [name] of each.facts) names.add(factKey(name), each);
     const some = [...each.facts].filter(([name]) => keys.has(factKey(name)));
@@ -39,9 +39,9 @@ export function* findLeftOut(cases: readonly EndedCase[], category: Category): W
 }
 
 /** In an old file with no time for its cases, every account looks old. Such ages are dropped, and their facts named. */
-export function* dropStaleAges(examples: readonly Example[], table: Table): Work<string[]> {
+export function* dropStaleAges(examples: readonly Example[], table: InputTable): Work<string[]> {
   const youngest = new Map<string, { name: string; age: number }>();
-  const crowds = new Crowds<string>();
+  const crowds = new CrowdCounter<string>();
   for (const each of table.slots.some(({ first }) => first.ageAt === 'import') ? examples : []) {
     for (const [key, { name, value, ageAt }] of each.inputs) {
       if (ageAt) crowds.add(key, each);

@@ -19,7 +19,7 @@ import {
   summarise,
   WINDOWS,
 } from '../links/figures.js';
-import { factIn, type LinkValue, linkFacts, linkValues } from '../links/values.js';
+import { getFact, type LinkValue, linkFacts, linkValues } from '../links/values.js';
 
 /** The scan remembers so many cases, to know a second run of one, and so many of those that ended badly. */
 const REMEMBERED = 50_000;
@@ -92,7 +92,7 @@ export class LinkScan {
 
   add(row: CaseRow): void {
     // Histories outlast the row, and need few of its facts.
-    const facts = Object.fromEntries(linkFacts(this.category).map((name) => [name, factIn(row.facts, name) ?? null]));
+    const facts = Object.fromEntries(linkFacts(this.category).map((name) => [name, getFact(row.facts, name) ?? null]));
     const run = earlierCase(this.category, { ...row, facts }, this.clock);
     const isRepeat = this.seenCases.has(row.caseKey);
     if (row.caseKey !== row.key) this.seenCases.set(row.caseKey, true);

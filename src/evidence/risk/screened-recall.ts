@@ -1,6 +1,6 @@
 import { hasFacts } from '../../core/domain/memory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
-import { inArm } from '../../core/horizon.js';
+import { redirectToArm } from '../../core/horizon.js';
 import type { Embedding } from '../../core/ports/embedder.js';
 import { type Recollection, recall } from '../../memory/recall.js';
 import type { Inquiry, Retrieval } from '../source.js';
@@ -12,7 +12,7 @@ import { fitsOf } from './fits.js';
  * last one, and is repeated in the rare case that the two leave out different facts.
  */
 export async function screenedRecall(asked: Inquiry, embedding?: Promise<Embedding | undefined>): Retrieval {
-  const inquiry = inArm(asked);
+  const inquiry = redirectToArm(asked);
   const { runtime, query, category, report } = inquiry;
   const compares = query.limit > 0 || query.wants?.neighbours;
   if (!isDecisionCategory(category) || !hasFacts(query.facts) || !(compares || query.wants?.counts))

@@ -21,7 +21,7 @@ export interface TrainingCase {
   weight?: number;
 }
 
-interface Listed extends TrainingCase {
+interface RankedCase extends TrainingCase {
   hasEnded: boolean;
   /** The last of a case's rows with the highest rank represents it. It is 0 with no label. */
   rank: number;
@@ -37,7 +37,7 @@ export class TrainingCases {
   /** The time of the latest case or outcome that the fit may have seen. */
   through = -8.64e15;
   /** Oldest first. */
-  private readonly listed = new Map<string, Listed>();
+  private readonly listed = new Map<string, RankedCase>();
   /** A case is listed where its `lot` is under this. */
   private share = 1;
 

@@ -6,7 +6,7 @@ import { pagesOf, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { eraseTwins, shortKey, TWIN_ROWS, type TwinRow, twinsTag } from '../../core/records/twin-rows.js';
 import type { Runtime } from '../../core/runtime.js';
-import { type Fit, type Snapshot, settingsOf } from './fit.js';
+import { type Fit, type Snapshot, settingsDigest } from './fit.js';
 import type { Model } from './model/model.js';
 
 const RECORDS_PER_READ = 200;
@@ -45,13 +45,13 @@ const twinsKey = ({ tenantId, category, userId }: CheckedScope, version: string)
 export async function readHead(runtime: Runtime, scope: CheckedScope): Promise<HeadState> {
   const [record, epoch] = await whole(runtime.store).get([headKey(scope), derivedTag(scope.tenantId)]);
   const head = isLive(record) ? bodyOf<Head>(record) : { champions: [] };
-  const settings = settingsOf(runtime.category(scope.category));
+  const settings = settingsDigest(runtime.category(scope.category));
   const champion = head.champions.find((each) => each.settings === settings);
   return { head, champion, revision: record?.revision, epoch: epoch?.revision ?? '' };
 }
 
 /** The version in use. For settings that have none, it is the one that was in use last. */
-export function activeIn({ pinned, champions }: Head, settings?: string): string | undefined {
+export function activeVersion({ pinned, champions }: Head, settings?: string): string | undefined {
   return pinned ?? (champions.find((each) => each.settings === settings) ?? champions.at(-1))?.version;
 }
 

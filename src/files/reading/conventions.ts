@@ -1,12 +1,12 @@
 import { type DateOrder, readDate, readDayNumber, readFactDate } from '../../core/input/dates.js';
 import { readText } from '../../core/input/fact-value.js';
-import { DECIMALS, type Decimal, isIdentifier, readNumber } from '../../core/input/numbers.js';
+import { DECIMALS, type Decimal, isDigitCode, readNumber } from '../../core/input/numbers.js';
 import { type Quantity, readQuantity } from '../../core/input/quantities.js';
 import { isDash, isNoNumber, isNull } from './missing.js';
 import { type Field, KNOWN_COLUMNS, MAX_COLUMNS, quoted } from './rows.js';
 
 type Style = Decimal | DateOrder;
-type Column = {
+type ColumnStyle = {
   styles: Set<Style>;
   /** The column has numbers or dates, so "n/a" in it is a missing value. */
   measured?: boolean;
@@ -25,7 +25,7 @@ const DATE_COLUMNS: ReadonlySet<string> = new Set(['at', 'outcome_at', 'outcome_
 
 /** What only a whole file can tell: how it writes numbers and dates, learnt from the cells that read in one way only. */
 export class Conventions {
-  readonly #columns = new Map<string, Column>();
+  readonly #columns = new Map<string, ColumnStyle>();
   readonly #given: Set<Style>;
   /** Evidence from other columns, strongest first: plain numbers and dates, quantities, and signs such as "$". */
   readonly #plainStyles = new Set<Style>();
@@ -37,7 +37,7 @@ export class Conventions {
   }
 
   learn([name, cell]: Field): void {
-    const column: Column = this.#columns.get(name) ?? { styles: new Set() };
+    const column: ColumnStyle = this.#columns.get(name) ?? { styles: new Set() };
     // JSON Lines can bring new names in every row, and memory has to stay level.
     if (this.#columns.size < MAX_COLUMNS) this.#columns.set(name, column);
     const text = String(cell);
@@ -55,8 +55,8 @@ export class Conventions {
     else if (typeof cell === 'string') this.#learnNumber(column, cell);
   }
 
-  #learnNumber(column: Column, cell: string): void {
-    column.identifiers ||= isIdentifier(cell);
+  #learnNumber(column: ColumnStyle, cell: string): void {
+    column.identifiers ||= isDigitCode(cell);
     const amount = readAmount(cell);
     if (!amount || amount.doubtful) return;
     const { unit, readings } = amount;

@@ -1,5 +1,5 @@
 import { CsvError, parse } from 'csv-parse/sync';
-import { findHeader, type Head, knownNames, likelyHeader, usedWidth } from './header.js';
+import { type FirstRows, findHeader, knownNames, likelyHeader, usedWidth } from './header.js';
 import type { Line } from './lines.js';
 import type { Table, TableRecord, Width } from './rows.js';
 import { type BadRow, badRow, MAX_COLUMNS, MAX_ROW_BYTES, oversizedRow, quoted, unusable } from './rows.js';
@@ -32,7 +32,7 @@ export function openCsv(
   return { names: header.names, rows: () => tableRows(csvRecords(fromHeader(), separator, header.width), header) };
 }
 
-function trySeparator(lines: Line[], separator: string): Head & { separator: string; score: number } {
+function trySeparator(lines: Line[], separator: string): FirstRows & { separator: string; score: number } {
   const all = [...csvRecords(lines.values(), separator, { min: 1, max: MAX_COLUMNS })];
   const records = all.filter((record) => 'cells' in record).filter((record) => usedWidth(record) > 0);
   const trial = { separator, records, broken: all.find((record) => 'error' in record) };

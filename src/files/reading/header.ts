@@ -11,12 +11,12 @@ import { columnName, KNOWN_COLUMNS, MAX_COLUMNS, quoted, unusable } from './rows
 type OtherHeader = { upper?: TableRecord; secondLine?: number };
 export type Header = TableRecord & OtherHeader & { names: string[]; paths: Paths; width: Width };
 /** A table's first rows that are not empty, and the first that could not be read. */
-export type Head = { records: TableRecord[]; broken?: BadRow };
+export type FirstRows = { records: TableRecord[]; broken?: BadRow };
 
 export const HEAD_ROWS = 200;
 
 /** Finds the header among a table's first rows. `wanted` are the columns that the caller names. */
-export function findHeader(path: string, { records, broken }: Head, wanted: string[]): Header {
+export function findHeader(path: string, { records, broken }: FirstRows, wanted: string[]): Header {
   const { header, upper, secondLine } = chooseHeader(records, wanted);
   if (broken && (!header || (broken.line < header.line && knownNames(header) === 0))) {
     throw unusable(path, `has no readable header. ${broken.error.message}`);

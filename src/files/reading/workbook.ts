@@ -6,8 +6,8 @@ import { quoted, type Table, type TableRecord, unusable } from './rows.js';
 import { tableRows } from './table-rows.js';
 import { unpackWorkbook } from './workbook-parts.js';
 
-type Cell = string | number | boolean | Date | null;
-type Sheet = { sheet: string; data: Cell[][] };
+type SheetCell = string | number | boolean | Date | null;
+type Sheet = { sheet: string; data: SheetCell[][] };
 
 const SHEETS_SHOWN = 30;
 /** The formats `0%` and `0.00%`, which a workbook need not declare. */
@@ -91,7 +91,7 @@ function chooseSheet(path: string, sheets: Sheet[], name: string | undefined): S
   throw unusable(path, `${problem}. Pass --sheet with one of: ${names.join(', ')}.`);
 }
 
-function toRecord(line: number, row: Cell[]): TableRecord {
+function toRecord(line: number, row: SheetCell[]): TableRecord {
   return {
     line,
     cells: row.map((cell) => (cell instanceof Date ? dateText(cell) : String(cell ?? ''))),

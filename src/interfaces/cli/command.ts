@@ -9,7 +9,7 @@ import { type Access, type Session, withStore } from './open.js';
 import { operationOptions } from './operation-command.js';
 import type { Terminal } from './terminal.js';
 
-type Work<F> = (session: Session<F>, argument: string) => Promise<void>;
+type CommandAction<F> = (session: Session<F>, argument: string) => Promise<void>;
 
 /** Commander's command, with the flags that several of ours share and the ways in which they open a store. */
 export class Cli extends Command {
@@ -76,21 +76,21 @@ export class Cli extends Command {
       .option('--amount-fact <name>', "the fact that has the amount (default: the config's)");
   }
 
-  openStoreWith<F>(config: HindsightOptions, access: Access, work: Work<F>): Promise<void> {
+  openStoreWith<F>(config: HindsightOptions, access: Access, work: CommandAction<F>): Promise<void> {
     return withStore<F>(this.terminal, this.opts(), config, access, (session) => work(session, this.processedArgs[0]));
   }
 
-  async openStore<F>(access: Access, work: Work<F>): Promise<void> {
+  async openStore<F>(access: Access, work: CommandAction<F>): Promise<void> {
     await this.openStoreWith(await loadConfig(this.opts().config), access, work);
   }
 
   /** Makes `work` the command's action. */
-  onStore<F = object>(access: Access, work: Work<F>): this {
+  onStore<F = object>(access: Access, work: CommandAction<F>): this {
     return this.action(() => this.openStore(access, work));
   }
 
   /** Like `onStore`, for one category with the flags applied to its settings. It stores no version of the estimate. */
-  onCategory<F = object>(work: Work<F>): this {
+  onCategory<F = object>(work: CommandAction<F>): this {
     return this.settingOptions().action(async (): Promise<void> => {
       const config = configWith(await loadConfig(this.opts().config), this.opts());
       await this.openStoreWith<F>(config, 'read', (...given) => withoutWrites(() => work(...given)));

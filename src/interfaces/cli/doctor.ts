@@ -17,20 +17,20 @@ import { keyState, secretReport } from './signing.js';
 import { withoutPasswords } from './terminal.js';
 
 /** The message of a warning or a failure has the cause and the cure. */
-type Finding = [status: 'ok' | 'warning' | 'failed' | 'skipped', message: string];
+type Diagnosis = [status: 'ok' | 'warning' | 'failed' | 'skipped', message: string];
 
 const PROBE = digest('probe');
-const NO_STORE: Finding = ['skipped', 'It needs the store.'];
+const NO_STORE: Diagnosis = ['skipped', 'It needs the store.'];
 
 export async function doctor(session: Session): Promise<void> {
   const { runtime, config, terminal, scope } = session;
-  const checks: { name: string; status: Finding[0]; message: string }[] = [];
-  const add = (name: string, [status, message]: Finding): void => {
+  const checks: { name: string; status: Diagnosis[0]; message: string }[] = [];
+  const add = (name: string, [status, message]: Diagnosis): void => {
     checks.push({ name, status, message: withoutPasswords(message) });
   };
-  const failure = (error: unknown): Finding => ['failed', messageOf(error)];
+  const failure = (error: unknown): Diagnosis => ['failed', messageOf(error)];
   let dimensions: number | undefined;
-  async function checkEmbedder(): Promise<Finding> {
+  async function checkEmbedder(): Promise<Diagnosis> {
     if (!runtime.embeddings)
       return ['skipped', 'There is none, so recall is by words and facts. --config can name one.'];
     dimensions = (await runtime.embeddings.sample()).vector.length;
@@ -67,7 +67,7 @@ export async function doctor(session: Session): Promise<void> {
   if (!ok) terminal.problem();
 }
 
-async function checkStore({ hindsight, runtime, name = "The config's store" }: Session): Promise<Finding> {
+async function checkStore({ hindsight, runtime, name = "The config's store" }: Session): Promise<Diagnosis> {
   await hindsight.flush();
   await whole(runtime.store).get([PROBE]);
   // A list needs the current format. Its other errors are reported by the check of the indexes.
@@ -75,7 +75,7 @@ async function checkStore({ hindsight, runtime, name = "The config's store" }: S
   return hasCode(fault, 'migration_needed') ? ['failed', fault.message] : ['ok', `${name} answers.`];
 }
 
-async function checkOutbox({ hindsight, outboxFile }: Session): Promise<Finding> {
+async function checkOutbox({ hindsight, outboxFile }: Session): Promise<Diagnosis> {
   const { pending: own } = await hindsight.flush();
   if (own)
     return ['failed', `${own} writes wait for the store. Keep the outbox file, and run doctor again once it is up.`];
@@ -92,7 +92,7 @@ async function checkOutbox({ hindsight, outboxFile }: Session): Promise<Finding>
   return ['ok', 'No write is waiting on this machine.'];
 }
 
-async function checkRefusals({ hindsight, outbox }: Session): Promise<Finding> {
+async function checkRefusals({ hindsight, outbox }: Session): Promise<Diagnosis> {
   const { setAside } = await hindsight.flush();
   if (!setAside) return ['ok', 'The store has refused no write from this machine.'];
   const reasons = outbox ? await new Outbox(outbox).refusals() : [];
@@ -100,7 +100,7 @@ async function checkRefusals({ hindsight, outbox }: Session): Promise<Finding> {
   return ['failed', [`The store refused ${setAside} writes for good.`, ...reasons, cure].join(' ')];
 }
 
-async function checkIndexes({ name, runtime }: Session, dimensions?: number): Promise<Finding> {
+async function checkIndexes({ name, runtime }: Session, dimensions?: number): Promise<Diagnosis> {
   const [, project] = /^firestore:\/\/(.+)/i.exec(name ?? '') ?? [];
   if (project === undefined) {
     for (const order of ['oldest', 'newest'] as const) {
@@ -124,7 +124,7 @@ async function checkIndexes({ name, runtime }: Session, dimensions?: number): Pr
   return ['warning', `Every query shape runs, but the emulator needs no index. ${cure} ${edition}`];
 }
 
-async function checkSecret({ runtime, scope }: Session): Promise<Finding> {
+async function checkSecret({ runtime, scope }: Session): Promise<Diagnosis> {
   const state = await keyState(runtime, scope.tenantId);
   if (state.refusal) return ['failed', state.refusal.message];
   if (state.signs || typeof runtime.store.keySource === 'object') return ['ok', secretReport(state)];
@@ -133,7 +133,7 @@ async function checkSecret({ runtime, scope }: Session): Promise<Finding> {
 }
 
 /** A store that only long-lived processes serve may never need `maintain`, so it is no fault that it has not run. */
-async function checkUpkeep({ runtime, scope: { tenantId } }: Session): Promise<Finding> {
+async function checkUpkeep({ runtime, scope: { tenantId } }: Session): Promise<Diagnosis> {
   const [last] = await runtime.store.get([MAINTAINED]);
   const history = last ? `It last ran at ${new Date(last.at).toISOString()}.` : 'It has never run.';
   const behind: string[] = [];
@@ -146,11 +146,11 @@ async function checkUpkeep({ runtime, scope: { tenantId } }: Session): Promise<F
 }
 
 /** Checks a stored category against the config. Failures come first. */
-async function checkData({ runtime, scope }: Session, category: string, survey: Survey): Promise<Finding[]> {
+async function checkData({ runtime, scope }: Session, category: string, survey: Survey): Promise<Diagnosis[]> {
   const settings = runtime.category(category);
-  const findings = surveyProblems(survey, settings, 'settings').map((problem): Finding => ['failed', problem]);
+  const findings = surveyProblems(survey, settings, 'settings').map((problem): Diagnosis => ['failed', problem]);
   const missing = settingsText(await missingSettings(runtime, { ...scope, category }));
   if (missing) return [['failed', `It was imported with settings that the config lacks. Add: ${missing}`], ...findings];
-  findings.push(...surveyNotes(survey, settings).map((note): Finding => ['warning', note]));
+  findings.push(...surveyNotes(survey, settings).map((note): Diagnosis => ['warning', note]));
   return findings.length > 0 ? findings : [['ok', 'The store and the config agree.']];
 }

@@ -1,4 +1,4 @@
-import { listCases, readCase } from '../../analysis/comparison/past-cases.js';
+import { listPastCases, readCase } from '../../analysis/comparison/past-cases.js';
 import { listCategories } from '../../analysis/reports/directory.js';
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
@@ -20,7 +20,7 @@ export async function* genkitDataset(
   const scope = { tenantId, category };
   const knowsLabels = isDecisionCategory(runtime.category(category));
   const rows: string[] = [];
-  for (const listed of (await listCases(runtime, scope)).reverse()) {
+  for (const listed of (await listPastCases(runtime, scope)).reverse()) {
     if (rows.length === limit) break;
     const past = await readCase(runtime, scope, listed);
     // Without the app's settings, it is left to the evaluator to say which labels are endings.

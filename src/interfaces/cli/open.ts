@@ -24,7 +24,7 @@ export const FOLDER = '.hindsight';
  */
 export type Access = 'read' | 'write' | 'upkeep' | 'create' | 'preview';
 
-interface Whereabouts {
+interface StoreLocation {
   /** A path or a URL, which may hold a password. Absent for a store that the config made. */
   name?: string;
   /** The local side of a remote store that was named by its URL. */
@@ -34,7 +34,7 @@ interface Whereabouts {
 }
 
 /** What a command works with. `F` is its own flags. */
-export interface Session<F = object> extends Whereabouts {
+export interface Session<F = object> extends StoreLocation {
   hindsight: Hindsight;
   runtime: Runtime;
   config: HindsightOptions;
@@ -77,7 +77,7 @@ export async function withStore<F>(
   }
 }
 
-function storeNamed(name: string, access: Access, deadlineMs: number): { store: Store } & Whereabouts {
+function storeNamed(name: string, access: Access, deadlineMs: number): { store: Store } & StoreLocation {
   if (isPath(name) && access !== 'create' && !statSync(name, { throwIfNoEntry: false })?.size) {
     if (access === 'preview') return { store: processStore(), name };
     throw new HindsightError(
@@ -85,7 +85,7 @@ function storeNamed(name: string, access: Access, deadlineMs: number): { store: 
       `There is no store at ${name}. Check the path, or name one with --store. A flow's first run makes one, and so does import. To look around first, run: genkitx-hindsight dashboard --demo`,
     );
   }
-  const where: Whereabouts = { name };
+  const where: StoreLocation = { name };
   const outboxIn = (file: string): Store => {
     const needed = (access !== 'read' && access !== 'preview') || existsSync(join(FOLDER, file));
     where.outboxFile = file;

@@ -3,7 +3,7 @@ import type { Hindsight } from '../../instance/instance.js';
 import { jsonSchemaOf, type Operation, perform } from '../operations/operation.js';
 import { amount, type Flags } from './flags.js';
 
-interface Field {
+interface ArgumentSchema {
   type?: string;
   enum?: string[];
   description?: string;
@@ -20,7 +20,7 @@ function json(text: string): unknown {
   }
 }
 
-function toOption(name: string, { type, enum: choices, description }: Field): Option {
+function toOption(name: string, { type, enum: choices, description }: ArgumentSchema): Option {
   const flag = `--${(NAMES[name] ?? name).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   if (type === 'boolean') return new Option(flag, description);
   if (type === 'object') return new Option(`${flag} <json>`, description).argParser(json);
@@ -35,7 +35,7 @@ function toOption(name: string, { type, enum: choices, description }: Field): Op
 
 /** A flag for each of an operation's arguments but the category. */
 export function operationOptions({ input }: Operation): Option[] {
-  const { category: _, ...fields } = jsonSchemaOf(input).properties as Record<string, Field>;
+  const { category: _, ...fields } = jsonSchemaOf(input).properties as Record<string, ArgumentSchema>;
   return Object.entries(fields).map(([name, field]) => toOption(name, field));
 }
 

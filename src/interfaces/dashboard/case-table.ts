@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { matured, type Row } from '../../analysis/reports/memories.js';
+import { type Row, withPresumedOutcome } from '../../analysis/reports/memories.js';
 import { hasFacts, NO_TEXT } from '../../core/domain/memory.js';
 import { caseLink, caseName, decisionBadge, factList, readableName, readableValue, whoDecided } from './cases.js';
 import { NONE, outcome, share, shortened, shown, time, words } from './format.js';
@@ -15,7 +15,7 @@ const FLAG_NAMES = new Map([
   ['finalize_failed', 'answer not readable'],
 ]);
 
-interface Column {
+interface TableColumn {
   name: string;
   /** Its name in a URL's `sort` parameter. */
   sort?: string;
@@ -51,7 +51,7 @@ function decisionCell(visit: Visit, row: Row): Content {
   return [error === undefined ? (said ?? NONE) : badge('failed', 'bad'), who && note(who), flags && note(`⚑ ${flags}`)];
 }
 
-function caseColumns(visit: Visit, rows: readonly Row[]): Column[] {
+function caseColumns(visit: Visit, rows: readonly Row[]): TableColumn[] {
   const facts = tellingFacts(visit, rows);
   // Several categories have too few facts in common for columns.
   const isMixed = new Set(rows.map(({ category }) => category)).size > 1;
@@ -69,7 +69,7 @@ function caseColumns(visit: Visit, rows: readonly Row[]): Column[] {
       isMixed && factList(own, FACTS_IN_A_ROW),
     ];
   };
-  const factColumn = (name: string): Column => ({
+  const factColumn = (name: string): TableColumn => ({
     name: readableName(name),
     sort: `fact:${name}`,
     isNumber: rows.every((row) => typeof (row.facts?.[name] ?? 0) === 'number'),
@@ -87,14 +87,14 @@ function caseColumns(visit: Visit, rows: readonly Row[]): Column[] {
       : facts.slice(0, FACTS_IN_A_ROW).map(factColumn)),
     { name: 'Decision', cell: (row: Row) => decisionCell(visit, row) },
     ...(hasRisk ? [risk] : rows.some((row) => row.confidenceScore) ? [confidence] : []),
-    { name: 'Outcome', cell: (row: Row) => ending(matured(visit.runtime, row)) },
+    { name: 'Outcome', cell: (row: Row) => ending(withPresumedOutcome(visit.runtime, row)) },
   ];
 }
 
 /** With `sorted`, the order that the rows are in, each heading is a link that sorts by it. */
 export function caseTable(visit: Visit, rows: readonly Row[], sorted?: string): Markup {
   const columns = caseColumns(visit, rows);
-  const heading = ({ name, sort, isNumber }: Column): Markup => {
+  const heading = ({ name, sort, isNumber }: TableColumn): Markup => {
     const order = sort && (sorted === sort ? 'ascending' : sorted === `-${sort}` && 'descending');
     const address = visit.again({ sort: order === 'descending' ? sort : `-${sort}` });
     const text = sort && sorted !== undefined ? html`<a href="${address}">${name}</a>` : name;

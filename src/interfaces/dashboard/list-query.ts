@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import * as v from 'valibot';
 import { ACCEPTED, ANY, BAD, type ListFilter, NOT_YET } from '../../analysis/reports/list-filter.js';
-import type { ListingQuery, Sort } from '../../analysis/reports/listing.js';
+import type { CaseListQuery, Sort } from '../../analysis/reports/listing.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import { CURSOR } from '../../core/input/paging.js';
 import { ID, mustBe } from '../../core/input/schema.js';
@@ -44,7 +44,7 @@ const WORD = v.pipe(ID, v.transform(normalizeWord));
 export type ListAddress = Partial<Record<keyof ListFilter | 'from' | 'to', string>>;
 
 /** Parses a list's URL parameters. */
-export function listQuery(visit: Visit): ListingQuery {
+export function listQuery(visit: Visit): CaseListQuery {
   const { tenantId, category, categories, params } = visit;
   return {
     tenantId,

@@ -25,7 +25,7 @@ import { routing } from './views/routing.js';
 import { trail } from './views/trail.js';
 import { type Site, Visit } from './visit.js';
 
-type Env = { Bindings: HttpBindings };
+type DashboardEnv = { Bindings: HttpBindings };
 /** What Express and its body parsers add to a request. */
 type Mounted = { baseUrl?: string; body?: Record<string, unknown> };
 
@@ -57,7 +57,7 @@ const WRITES: Record<string, (visit: Visit, form: Form) => Promise<Reply>> = {
 
 const NAME_COOKIE = 'hindsight-name';
 
-async function readForm(c: Context<Env>): Promise<Form> {
+async function readForm(c: Context<DashboardEnv>): Promise<Form> {
   const { incoming } = c.env;
   const unreadable = (cause: unknown): never => {
     throw new HindsightError('invalid_argument', 'The form could not be read. Send it again.', { cause });
@@ -67,9 +67,9 @@ async function readForm(c: Context<Env>): Promise<Form> {
   return Object.fromEntries(texts.filter(([, text]) => text));
 }
 
-export function addRoutes(app: Hono<Env>, site: Site): void {
+export function addRoutes(app: Hono<DashboardEnv>, site: Site): void {
   const { authorize } = site;
-  const answer = async (c: Context<Env>, work: (visit: Visit) => Promise<Response>): Promise<Response> => {
+  const answer = async (c: Context<DashboardEnv>, work: (visit: Visit) => Promise<Response>): Promise<Response> => {
     const { incoming } = c.env;
     const [tenantId, reviewer] = await Promise.all(
       [site.tenantId, site.reviewer].map((given) => (typeof given === 'function' ? given(incoming) : given)),

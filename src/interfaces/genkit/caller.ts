@@ -31,7 +31,7 @@ export function contextOf(ai: Pick<Genkit, 'registry' | 'currentContext'>): Acti
 }
 
 /** What a call may set under `context.hindsight`. */
-export function switchesIn({ hindsight = {} }: ActionContext): Parsed<typeof SWITCHES> {
+export function contextSwitches({ hindsight = {} }: ActionContext): Parsed<typeof SWITCHES> {
   return parse('context.hindsight', SWITCHES, hindsight);
 }
 
@@ -86,7 +86,7 @@ export function scopeOf(context: ActionContext, given: ScopeOptions, plugin?: Hi
 export function isReadOnly(context: ActionContext, plugin?: HindsightPluginOptions, own?: boolean): boolean {
   // A middleware's own `plugin()` takes its options unchecked.
   const given = [own, plugin?.readOnly].map((value) => parse('readOnly', FLAG, value));
-  return [...given, switchesIn(context).readOnly, writesAreOff()].includes(true);
+  return [...given, contextSwitches(context).readOnly, writesAreOff()].includes(true);
 }
 
 /** A run's options, with what they take from the caller, the plugin and the run around them. */

@@ -18,7 +18,7 @@ import type { Receipt } from './receipt.js';
 const ThresholdSchema = z.object({ threshold: z.number().min(0).max(1).optional() });
 const CategorySchema = ScopeSchema.pick({ category: true }).partial();
 
-type Checked = Pick<Receipt, 'reflection' | 'previous'>;
+type AnswerChecks = Pick<Receipt, 'reflection' | 'previous'>;
 
 /** Genkit would count the error of prose with a brace in it as a failed case. */
 function jsonIn(text: string): unknown {
@@ -98,7 +98,7 @@ export function defineEvaluators(ai: Genkit, plugin: HindsightPluginOptions): vo
   const runtime = (): Runtime => runtimeBehind(instanceOf(plugin));
 
   /** What a run would have found, had it given this answer. */
-  const lookUpCase = async (input: unknown, answer: Finalized, scope: ScopeOptions): Promise<Checked> => {
+  const lookUpCase = async (input: unknown, answer: Finalized, scope: ScopeOptions): Promise<AnswerChecks> => {
     const { request = input, facts } = Object(input);
     const asked = { ...scopeOf(contextOf(ai), scope, plugin), request, facts, readOnly: true };
     const [attempt, briefing] = await withSchema(runtime(), asked, 'run', (own) => lookUp(runtime(), own));

@@ -36,9 +36,9 @@ const CONFIG = options({
   ...Object.fromEntries([...OF_FLOW, ...OF_CASE].map((name) => [name, v.optional(v.unknown())])),
 });
 
-type Case = Partial<Omit<HindsightFlowOptions, (typeof AUTOMATIC)[number]>>;
+type CaseOptions = Partial<Omit<HindsightFlowOptions, (typeof AUTOMATIC)[number]>>;
 /** Each is a value, or a function of the flow's input. */
-type CaseOf<Input> = { [Name in keyof Case]?: Case[Name] | ((input: Input) => Case[Name]) };
+type CaseOf<Input> = { [Name in keyof CaseOptions]?: CaseOptions[Name] | ((input: Input) => CaseOptions[Name]) };
 
 export interface HindsightFlowConfig<
   I extends z.ZodTypeAny,
@@ -85,16 +85,16 @@ export interface FlowRun<Chunk, F = Facts> extends PreparedRun<F> {
   streamingRequested: boolean;
 }
 
-type Decided<Run> = Run extends unknown
+type DecisionFields<Run> = Run extends unknown
   ? Pick<Run, keyof Run & ('decision' | 'reasons' | 'decidedBy' | 'result')>
   : never;
 
-type HasLadder<Instance, Name> =
+type FlowHasLadder<Instance, Name> =
   RunResult<DeclaredBy<Instance>, Name, unknown> extends { result: unknown } ? false : true;
 
 /** `M` is the flow's `returnMemories`. With `Ladder`, a rule or triage may decide, and leave no `result`. */
 export type HindsightFlowOutput<T, M extends boolean = false, Ladder extends boolean = false> = Receipt &
-  Decided<Ladder extends true ? LadderResult<T> : HindsightFlowResult<T>> &
+  DecisionFields<Ladder extends true ? LadderResult<T> : HindsightFlowResult<T>> &
   (M extends true ? { memories: RecalledMemory[] } : unknown);
 
 type Handler<I extends z.ZodTypeAny, S extends z.ZodTypeAny, T, F> = (
@@ -103,7 +103,7 @@ type Handler<I extends z.ZodTypeAny, S extends z.ZodTypeAny, T, F> = (
 ) => T | Promise<T>;
 
 /** The schema's type where there is one, and otherwise the handler's. */
-type Result<O extends z.ZodTypeAny, T> = unknown extends z.output<O> ? T : z.output<O>;
+type FlowResult<O extends z.ZodTypeAny, T> = unknown extends z.output<O> ? T : z.output<O>;
 
 function byConvention(result: unknown): Finalized {
   if (typeof result === 'string') return { response: result };
@@ -118,9 +118,9 @@ async function parsed<I extends z.ZodTypeAny>(schema: I, input: unknown): Promis
   throw new UserFacingError('INVALID_ARGUMENT', problems.join('; '));
 }
 
-function caseOf(config: object, input: unknown): Case & { request: string } {
+function caseOf(config: object, input: unknown): CaseOptions & { request: string } {
   const entries = Object.entries(config).filter(([name]) => OF_CASE.includes(name));
-  const given: Case = Object.fromEntries(
+  const given: CaseOptions = Object.fromEntries(
     entries.map(([name, value]) => [name, typeof value === 'function' ? value(input) : value]),
   );
   // Never the whole input as JSON, which would store the facts that a category excludes.
@@ -163,7 +163,7 @@ export function defineHindsightFlow<
     : Handler<I, S, z.output<O>, FlowFacts<Instance, Name, Category>>,
 ): Flow<
   z.ZodType<z.input<I>>,
-  z.ZodType<HindsightFlowOutput<Result<O, T>, M, HasLadder<Instance, Either<Category, Name>>>>,
+  z.ZodType<HindsightFlowOutput<FlowResult<O, T>, M, FlowHasLadder<Instance, Either<Category, Name>>>>,
   S
 > {
   parse('ai.defineFlow', callback(), ai?.defineFlow);

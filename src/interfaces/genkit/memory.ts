@@ -24,10 +24,10 @@ import { joinsFlow } from './flow-run.js';
 import {
   awaitsTools,
   lastAsked,
+  latestUserText,
   markPaused,
   mediaIn,
-  pausedRunIn,
-  requestIn,
+  pausedRunId,
   turnsIn,
   withContext,
 } from './messages.js';
@@ -56,11 +56,11 @@ const OPTIONS = onlyKeysOf(MemoryOptionsSchema.extend({ hindsight: z.string().op
 });
 
 type MemoryOptions = z.infer<typeof MemoryOptionsSchema>;
-type Memory = GenerateMiddleware<typeof MemoryOptionsSchema, HindsightPluginOptions | undefined>;
+type MemoryMiddleware = GenerateMiddleware<typeof MemoryOptionsSchema, HindsightPluginOptions | undefined>;
 type Request = Parameters<NonNullable<GenerateMiddlewareDef['generate']>>[0]['request'];
 
 /** A `generate` call in progress. */
-interface Call {
+interface GenerateCall {
   context: string;
   run: Attempt;
   /** The latest user message of each turn. Middleware may add some, as `filesystem` does with a file. */
@@ -71,7 +71,7 @@ interface Call {
 }
 
 /** The call whose `model` hook the running code has come through. */
-const informed = new AsyncLocalStorage<Call>();
+const informed = new AsyncLocalStorage<GenerateCall>();
 
 /** Genkit writes the options into its traces, so an instance that is given in them travels as an id. */
 const instances = new Map<string, Hindsight>();
@@ -92,12 +92,12 @@ function finalized({ message }: GenerateResponseData, { output }: Request, field
   return { response, ...(structured && readDecision(answer.output, fields)) };
 }
 
-function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0]): GenerateMiddlewareDef {
+function hooks({ config, pluginConfig, ai }: Parameters<MemoryMiddleware['instantiate']>[0]): GenerateMiddlewareDef {
   const { hindsight: instanceId, role = 'system', fields, ...options } = parseOptions('memory', OPTIONS, config);
   // Genkit makes these hooks anew for each call. The turn's number would not do: a resumed call has turn 0 twice.
-  let current: Call | undefined;
+  let current: GenerateCall | undefined;
 
-  const inform = (call: Call, request: GenerateRequest): GenerateRequest => {
+  const inform = (call: GenerateCall, request: GenerateRequest): GenerateRequest => {
     const allowed = scrubbedRequest(request, call.run.category);
     return { ...allowed, messages: withContext(withResults(allowed.messages), call.context, role) };
   };
@@ -106,31 +106,31 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
   aroundModels(ai, (model, request, sent) => {
     if (!current || informed.getStore() === current) return model(request, sent);
     // A middleware's own prompt, such as for a summary, gets no context.
-    const context = current.questions.has(requestIn(request.messages)) ? current.context : '';
+    const context = current.questions.has(latestUserText(request.messages)) ? current.context : '';
     return model(inform({ ...current, context }, request), sent);
   });
 
   return {
     generate: async (envelope, ctx, next): Promise<GenerateResponseData> => {
-      current?.questions.add(requestIn(envelope.request.messages));
+      current?.questions.add(latestUserText(envelope.request.messages));
       if (current) return next(envelope, ctx);
       const { messages, docs = [] } = envelope.request;
       const hindsight = instanceId === undefined ? instanceOf(pluginConfig) : instances.get(instanceId);
       if (!hindsight) throw invalid('hindsight', 'an instance of this process', instanceId);
-      const request = options.request ?? requestIn(messages);
+      const request = options.request ?? latestUserText(messages);
       const given = {
         ...options,
         request,
         history: turnsIn(withResults(messages)).before,
         attachments: [...mediaIn(messages), ...docs.map(({ content }) => JSON.stringify(content))],
-        runId: options.runId ?? pausedRunIn(messages, request),
+        runId: options.runId ?? pausedRunId(messages, request),
         signal: ctx.abortSignal,
       };
       const runOptions = runOptionsFor(contextOf(ai), given, pluginConfig);
 
       /** Makes the call as a part of the active run. */
       const generate = async (context: string): Promise<GenerateResponseData> => {
-        current = { context, run: activeRun() as Attempt, questions: new Set([requestIn(messages)]), recorded: 0 };
+        current = { context, run: activeRun() as Attempt, questions: new Set([latestUserText(messages)]), recorded: 0 };
         try {
           return await asOneCall(() => next(envelope, { ...ctx, abortSignal: runOptions.signal }));
         } finally {
@@ -169,7 +169,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
     model: async (request, ctx, next): Promise<GenerateResponseData> => {
       ctx.abortSignal?.throwIfAborted();
       if (!current) return next(request, ctx);
-      current.questions.add(requestIn(request.messages));
+      current.questions.add(latestUserText(request.messages));
       current.askedAt ??= lastAsked(request.messages);
       const { messages } = scrubbedRequest(request, current.run.category);
       const { since } = turnsIn(withResults(messages), current.askedAt);
@@ -180,7 +180,7 @@ function hooks({ config, pluginConfig, ai }: Parameters<Memory['instantiate']>[0
   };
 }
 
-const middleware: Memory = generateMiddleware(
+const middleware: MemoryMiddleware = generateMiddleware(
   {
     name: 'hindsight/memory',
     description: 'Shows the model similar past cases, then reflects on its answer and remembers it.',
@@ -196,7 +196,7 @@ type TypedMemory = <Instance extends Hindsight = Hindsight, Name extends string 
     category: Name;
     facts?: GivenFacts<DeclaredBy<Instance>, Name>;
   },
-) => ReturnType<Memory>;
+) => ReturnType<MemoryMiddleware>;
 
 /**
  * Middleware that makes a `generate` call one run, however many turns it takes.
@@ -210,6 +210,6 @@ type TypedMemory = <Instance extends Hindsight = Hindsight, Name extends string 
  * ```
  */
 export const memory = new Proxy(middleware, {
-  apply: (configure, _this, [options]): ReturnType<Memory> =>
+  apply: (configure, _this, [options]): ReturnType<MemoryMiddleware> =>
     configure(options?.hindsight ? { ...options, hindsight: idOfInstance(options.hindsight) } : options),
-}) as TypedMemory & Memory;
+}) as TypedMemory & MemoryMiddleware;

@@ -25,7 +25,7 @@ export function lastAsked(messages: readonly MessageData[]): number {
 }
 
 /** The latest user message. */
-export function requestIn(messages: readonly MessageData[]): string {
+export function latestUserText(messages: readonly MessageData[]): string {
   const message = messages[lastAsked(messages)];
   return message ? said(message) : '';
 }
@@ -72,7 +72,7 @@ export function awaitsTools({ message }: GenerateResponseData): boolean {
 }
 
 /** The run that these messages continue, if one was paused since the user last spoke. */
-export function pausedRunIn(messages: readonly MessageData[], request: string): string | undefined {
+export function pausedRunId(messages: readonly MessageData[], request: string): string | undefined {
   const paused = messages.findLast(({ role, metadata }) => role === 'user' || metadata?.hindsight)?.metadata?.hindsight;
   const { runId, request: asked } = Object(paused);
   return typeof runId === 'string' && asked === digest(runId, request) ? runId : undefined;

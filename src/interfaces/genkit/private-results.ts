@@ -40,9 +40,13 @@ export function withResults(messages: MessageData[]): MessageData[] {
   });
 }
 
-type Model = (request: GenerateRequest, options?: unknown) => Promise<unknown>;
+type ModelFunction = (request: GenerateRequest, options?: unknown) => Promise<unknown>;
 
-export async function askWithResults(model: Model, request: GenerateRequest, options?: unknown): Promise<unknown> {
+export async function askWithResults(
+  model: ModelFunction,
+  request: GenerateRequest,
+  options?: unknown,
+): Promise<unknown> {
   const tickets = request?.messages?.flatMap(({ content }) => content?.flatMap((part) => ticketIn(part) ?? []) ?? []);
   if (!tickets?.length) return model(request, options);
   try {
@@ -67,5 +71,7 @@ export function interceptActions<Action extends object>(
 }
 
 export function aroundModels(ai: Pick<Genkit, 'registry'>, ask: typeof askWithResults): void {
-  interceptActions<Model>(ai, 'model', { apply: (model, _this, [request, options]) => ask(model, request, options) });
+  interceptActions<ModelFunction>(ai, 'model', {
+    apply: (model, _this, [request, options]) => ask(model, request, options),
+  });
 }

@@ -42,7 +42,7 @@ function retryDelayIn({ detail, errorDetails }: ProviderError): number | undefin
 }
 
 /** What a plugin's error means for the cascade. */
-export function failureOf(error: unknown, wantsJson: boolean): Draft<never> {
+export function failedDraft(error: unknown, wantsJson: boolean): Draft<never> {
   // The OpenAI-compatible plugin parses a JSON answer and a tool's arguments itself, and lets the parser's error through.
   if (wantsJson && error instanceof SyntaxError && !PAGE.test(error.message))
     return { error, flaw: 'schema', refused: true };

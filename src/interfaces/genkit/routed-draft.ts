@@ -9,15 +9,15 @@ import type { Registry } from 'genkit/registry';
 import { HindsightError } from '../../core/errors.js';
 import { readDecision } from '../../decide/answer.js';
 import { unwatched } from '../../decide/genkit-calls.js';
-import { usageOf } from '../../decide/genkit-usage.js';
+import { turnUsage } from '../../decide/genkit-usage.js';
 import type { Ask, Draft } from '../../routing/draft.js';
 import type { Tier } from '../../routing/settings.js';
 import { mediaIn } from './messages.js';
-import { configFor, failureOf, historyFor } from './providers.js';
+import { configFor, failedDraft, historyFor } from './providers.js';
 
 type Parser = NonNullable<ConstructorParameters<typeof GenerateResponse>[1]>['parser'];
 
-interface Turn {
+interface RoutedTurn {
   registry: Registry;
   request: GenerateRequest;
   /** The model that the call's config was written for. */
@@ -27,15 +27,15 @@ interface Turn {
   send?: (chunk: GenerateResponseChunkData) => void;
 }
 
-export interface Answer {
+export interface TierAnswer {
   response: GenerateResponseData;
   /** The chunks that were held back. */
   held: GenerateResponseChunkData[];
 }
 
 /** Runs Genkit's output checks early, while another model can still be asked, and checks the confidence. */
-async function flawOf(
-  { registry, request, confidenceThreshold }: Turn,
+async function checkDraft(
+  { registry, request, confidenceThreshold }: RoutedTurn,
   data: GenerateResponseData,
   last: boolean,
 ): Promise<Pick<Draft<never>, 'flaw' | 'error'>> {
@@ -68,9 +68,9 @@ async function flawOf(
 }
 
 /** Makes the function that sends one turn to a tier's model. */
-export function asking(turn: Turn): Ask<Answer> {
+export function tierCaller(turn: RoutedTurn): Ask<TierAnswer> {
   const { registry, request, named, send } = turn;
-  return async (tier: Tier, { last, signal, onStream }): Promise<Draft<Answer>> => {
+  return async (tier: Tier, { last, signal, onStream }): Promise<Draft<TierAnswer>> => {
     const name = tier.model;
     const chunks: GenerateResponseChunkData[] = [];
     const onChunk = (chunk: GenerateResponseChunkData): void => {
@@ -89,24 +89,24 @@ export function asking(turn: Turn): Ask<Answer> {
       const config = configFor(tier, named, request.config);
       const own = { ...request, messages: historyFor(name, request.messages), config };
       const response = await unwatched(() => model(own, { abortSignal: signal, onChunk: send && onChunk }));
-      const flaw = await flawOf(turn, response, last);
+      const flaw = await checkDraft(turn, response, last);
       return {
         value: { response, held: last ? [] : chunks },
-        ...usageOf(request, response),
+        ...turnUsage(request, response),
         ...flaw,
         streamed: last && chunks.length > 0,
       };
     } catch (error) {
-      const failure = failureOf(error, request.output?.format === 'json' || Boolean(request.tools?.length));
+      const failure = failedDraft(error, request.output?.format === 'json' || Boolean(request.tools?.length));
       const message = { role: 'model' as const, content: chunks.flatMap(({ content }) => content) };
-      const billed = (failure.flaw === 'schema' || chunks.length > 0) && usageOf(request, { message });
+      const billed = (failure.flaw === 'schema' || chunks.length > 0) && turnUsage(request, { message });
       return { ...failure, ...billed, streamed: last && chunks.length > 0 };
     }
   };
 }
 
 /** The tiers whose models declare that they cannot take the request's media or tools. */
-export async function unableAmong(
+export async function incapableTiers(
   tiers: readonly Tier[],
   registry: Registry,
   request: GenerateRequest,

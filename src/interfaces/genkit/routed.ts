@@ -6,7 +6,7 @@ import {
   z,
 } from 'genkit';
 import { model } from 'genkit/plugin';
-import { tokensOf } from '../../core/input/quotation.js';
+import { estimateTokens } from '../../core/input/quotation.js';
 import { parseOptions } from '../../core/input/schema.js';
 import { anySignal } from '../../core/signals.js';
 import { span } from '../../core/tracing.js';
@@ -18,11 +18,11 @@ import { chooserOf } from '../../instance/router.js';
 import { Cascade } from '../../routing/cascade.js';
 import type { RouteQuery } from '../../routing/types.js';
 import { contextOf, identityOf, isReadOnly } from './caller.js';
-import { requestIn } from './messages.js';
+import { latestUserText } from './messages.js';
 import { type HindsightPluginOptions, onlyKeysOf } from './options.js';
 import { withResults } from './private-results.js';
 import { withCustom } from './receipt.js';
-import { asking, unableAmong } from './routed-draft.js';
+import { incapableTiers, tierCaller } from './routed-draft.js';
 
 /** Claims every capability, so that Genkit leaves documents and schemas for each tier to handle. */
 const SUPPORTS = {
@@ -78,7 +78,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
       const { messages } = request;
       // A system prompt is the same on every call, and says nothing of this one. Memory may have been put there.
       const read = tokensToRead({ ...request, messages: messages.filter(({ role }) => role !== 'system'), tools: [] });
-      const contextTokens = Math.max(tokensOf(run?.briefing?.context ?? ''), read - tokensOf(prompt ?? ''));
+      const contextTokens = Math.max(estimateTokens(run?.briefing?.context ?? ''), read - estimateTokens(prompt ?? ''));
       const query: RouteQuery = {
         ...identityOf(caller, options, pluginConfig, run),
         subjectId,
@@ -100,7 +100,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
       async (request, { abortSignal, streamingRequested, sendChunk }) => {
         cascade ??= await begin(request);
         const send = streamingRequested ? sendChunk : undefined;
-        const ask = asking({
+        const ask = tierCaller({
           registry: ai.registry,
           request,
           named,
@@ -110,7 +110,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
         const size = {
           input: tokensToRead({ ...request, messages: withResults(request.messages) }),
           output: request.config?.maxOutputTokens,
-          unable: await unableAmong(chooser.settings.tiers, ai.registry, request),
+          unable: await incapableTiers(chooser.settings.tiers, ai.registry, request),
         };
         const signal = anySignal(abortSignal, run?.signal);
         const { attempts } = cascade;
@@ -130,7 +130,7 @@ export const routed: GenerateMiddleware<typeof Options, HindsightPluginOptions> 
     return {
       generate: async (envelope, context, next): Promise<GenerateResponseData> => {
         if (prompt !== undefined) return next(envelope, context);
-        prompt = options.prompt ?? requestIn(envelope.request.messages);
+        prompt = options.prompt ?? latestUserText(envelope.request.messages);
         named = envelope.request.model ?? named;
         try {
           const response = await next({ ...envelope, request: { ...envelope.request, model: ROUTED_MODEL } }, context);

@@ -20,7 +20,7 @@ import * as operations from '../operations/reading.js';
 import { withToolFacts } from '../operations/tool-facts.js';
 import { toolSchema } from '../operations/tool-schema.js';
 import { retain as retaining } from '../operations/writing.js';
-import { isReadOnly, scopeOf, switchesIn } from './caller.js';
+import { contextSwitches, isReadOnly, scopeOf } from './caller.js';
 import { type HindsightPluginOptions, instanceOf } from './options.js';
 import { forModelAlone } from './private-results.js';
 
@@ -29,7 +29,7 @@ const NOTHING = 'Nothing relevant is remembered.';
 
 /** The scope of a tool call, which the model's input cannot change. */
 function toolScope(context: ActionContext, options: HindsightPluginOptions): Scope {
-  const { category, shared } = switchesIn(context);
+  const { category, shared } = contextSwitches(context);
   if (category !== undefined) return scopeOf(context, { category, shared }, options);
   const run = activeRun()?.case;
   if (run) return { tenantId: run.tenantId, userId: run.userId, category: run.category };
@@ -64,7 +64,7 @@ async function noteSaying(runtime: Runtime, scope: Scope, text: string): Promise
  */
 function offerPlainly(ai: Genkit, options: HindsightPluginOptions, { __action }: Pick<ToolAction, '__action'>): void {
   const get = (): object => {
-    const { category = activeRun()?.case.category } = switchesIn(ai.currentContext() ?? {});
+    const { category = activeRun()?.case.category } = contextSwitches(ai.currentContext() ?? {});
     const settings = category === undefined ? undefined : toolRuntime(options).categories.get(category);
     return toolSchema(__action.inputSchema as Parameters<typeof toolSchema>[0], settings);
   };

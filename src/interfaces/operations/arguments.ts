@@ -7,7 +7,7 @@ const NARROWING = ['tenantId', 'userId', 'subjectId', 'caseId', 'category'];
 const JSON_TEXT = /^\s*(?:[[{]|(?:-?\d+(?:\.\d+)?|true|false|null)\s*$)/;
 
 /** Coerces a model's arguments to the schema's types, and lists those that its client added for itself. */
-export function asSent(schema: z.AnyZodObject, given: object): { taken: object; ignored: string[] } {
+export function coerceArguments(schema: z.AnyZodObject, given: object): { taken: object; ignored: string[] } {
   const shape: z.ZodRawShape = schema.shape;
   const known = [...Object.keys(shape), ...Object.values(shape).flatMap((field) => Object.keys(shapeOf(field) ?? {}))];
   // A misspelt or misplaced argument stays, for the schema to refuse.

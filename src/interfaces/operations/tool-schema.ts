@@ -3,26 +3,26 @@ import type { FactsSchema } from '../../core/input/fact-schema.js';
 import type { Category } from '../../core/runtime.js';
 import { jsonSchemaOf } from './operation.js';
 
-type Schema = {
+type JsonSchema = {
   type?: string | string[];
   description?: string;
-  properties?: Record<string, Schema>;
+  properties?: Record<string, JsonSchema>;
   required?: string[];
-  items?: Schema;
-  anyOf?: Schema[];
+  items?: JsonSchema;
+  anyOf?: JsonSchema[];
   enum?: unknown[];
   [keyword: string]: unknown;
 };
 
 /** What to show in place of a field's schema: another, or `false` for nothing. */
-type Choice = (path: string[], plain: Schema | undefined) => Schema | false | undefined;
+type Choice = (path: string[], plain: JsonSchema | undefined) => JsonSchema | false | undefined;
 
 const SCALARS = ['string', 'number', 'integer', 'boolean'];
 /** Some provider drops or refuses each of these keywords, so they move into the description. */
 const TOLD = ['format', 'pattern', 'minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'];
 /** Gemini's rule for a parameter's name. */
 const NAME = /^[A-Za-z_]\w{0,63}$/;
-const FACT_LIST: Schema = {
+const FACT_LIST: JsonSchema = {
   type: 'array',
   description: 'The fields of the case. Leave out any that you do not know.',
   items: {
@@ -51,7 +51,7 @@ export function toolSchema(input: z.ZodTypeAny, category?: Category): Record<str
 }
 
 /** None is required: a model that must give a fact makes one up. */
-function ownFacts({ facts, allows }: Category): Schema | undefined {
+function ownFacts({ facts, allows }: Category): JsonSchema | undefined {
   const whole = facts && converted(facts);
   const choose: Choice = (path, field) => {
     const isParent = (field?.items ?? field)?.type === 'object';
@@ -64,14 +64,14 @@ function ownFacts({ facts, allows }: Category): Schema | undefined {
     : undefined;
 }
 
-function optional({ required: _required, items, ...rest }: Schema = {}): Schema {
+function optional({ required: _required, items, ...rest }: JsonSchema = {}): JsonSchema {
   return { ...rest, ...(items && { items: optional(items) }) };
 }
 
-function converted(schema: FactsSchema): Schema | undefined {
+function converted(schema: FactsSchema): JsonSchema | undefined {
   const { vendor, jsonSchema } = schema['~standard'] as {
     vendor?: string;
-    jsonSchema?: { input(options: object): Schema };
+    jsonSchema?: { input(options: object): JsonSchema };
   };
   try {
     if (jsonSchema) return jsonSchema.input({ target: 'draft-07' });
@@ -84,7 +84,7 @@ function converted(schema: FactsSchema): Schema | undefined {
 }
 
 /** Undefined where the schema, or a field that is chosen, has no plain form. */
-function plain(given: Schema, path: string[], choose: Choice): Schema | undefined {
+function plain(given: JsonSchema, path: string[], choose: Choice): JsonSchema | undefined {
   const schema = oneForm(given);
   const { type, properties = {}, required = [], items } = schema;
   // Zod 3's marks of a Date and a BigInt, which no JSON is.
@@ -100,7 +100,7 @@ function plain(given: Schema, path: string[], choose: Choice): Schema | undefine
     return item && { ...base, items: item };
   }
   if (type !== 'object' || Object.keys(properties).length === 0) return undefined;
-  const shown: Record<string, Schema> = {};
+  const shown: Record<string, JsonSchema> = {};
   for (const [name, each] of Object.entries(properties)) {
     const field = choose([...path, name], plain(each, [...path, name], choose));
     if (field === false) continue;
@@ -116,8 +116,8 @@ function plain(given: Schema, path: string[], choose: Choice): Schema | undefine
 }
 
 /** Simplifies "value or null", and "value or list of such values", to the value. */
-function oneForm({ anyOf, ...schema }: Schema): Schema {
-  const types = Array.isArray(schema.type) ? schema.type.map((type): Schema => ({ type })) : undefined;
+function oneForm({ anyOf, ...schema }: JsonSchema): JsonSchema {
+  const types = Array.isArray(schema.type) ? schema.type.map((type): JsonSchema => ({ type })) : undefined;
   // Zod 3 writes "or absent" as `not: {}`.
   const [first, ...others] = (anyOf ?? types ?? []).filter((form) => form.type !== 'null' && !form.not);
   const isOne = first && others.every(({ items }) => items && items.type === first.type);

@@ -10,9 +10,9 @@ import { operationsFor } from '../operations/index.js';
 import { perform } from '../operations/operation.js';
 import { answerJson } from '../operations/size.js';
 import { TWO_STEPS } from '../operations/two-steps.js';
-import { type Keys, tenantWith } from './keys.js';
+import { type ApiKeys, tenantWith } from './keys.js';
 import { answerMcp } from './mcp.js';
-import { openApiOf } from './openapi.js';
+import { openApiDocument } from './openapi.js';
 import { Refusal } from './refusal.js';
 import { type Env, readBody } from './request-body.js';
 
@@ -35,7 +35,7 @@ interface ApiOptions {
   host: string;
   port: number;
   hosts?: string[];
-  keys: Keys;
+  keys: ApiKeys;
   /** The tenant of all calls where there are no API keys. */
   tenantId: string;
   write?: boolean;
@@ -54,11 +54,11 @@ function rateLimit(most: number): (tenantId: string) => number {
   };
 }
 
-function apiOf(options: ApiOptions): Hono<Env> {
+function createApi(options: ApiOptions): Hono<Env> {
   const { hindsight, version, keys, rate } = options;
   const tools = { version, operations: operationsFor(options.write) };
   const routes = { version, operations: [...tools.operations, ...(options.write ? TWO_STEPS : [])] };
-  const [document, waitOf] = [openApiOf(routes, keys.length > 0), rateLimit(rate)];
+  const [document, waitOf] = [openApiDocument(routes, keys.length > 0), rateLimit(rate)];
   const ownSite = ownSiteOnly(options.hosts ?? [], ownNames(options.host), false);
   const app = new Hono<Env>();
   app.use(async (c, next): Promise<void> => {
@@ -119,7 +119,7 @@ export async function serveApi(options: ApiOptions): Promise<{ url: string; clos
       `On ${options.host} the server needs a key. Set HINDSIGHT_API_KEYS to TENANT=KEY.`,
     );
   const calls = new Set<Promise<void>>();
-  const listener = getRequestListener(apiOf(options).fetch, { overrideGlobalObjects: false });
+  const listener = getRequestListener(createApi(options).fetch, { overrideGlobalObjects: false });
   const { url, close } = await listen(
     'The server',
     (request, response) => {

@@ -3,10 +3,10 @@ import { ID, parse } from '../../core/input/schema.js';
 import { isSecret } from '../http/access.js';
 import { SHORTEST_KEY } from '../http/listen.js';
 
-export type Keys = readonly { tenantId: string; key: string }[];
+export type ApiKeys = readonly { tenantId: string; key: string }[];
 
 /** Reads "north=KEY,south=KEY". No message repeats any of it, since a mistake may put a key in a tenant's place. */
-export function keysIn(list = ''): Keys {
+export function parseApiKeys(list = ''): ApiKeys {
   const keys = list
     .split(',')
     .filter((entry) => entry.trim() !== '')
@@ -21,6 +21,6 @@ export function keysIn(list = ''): Keys {
 }
 
 /** It compares with every key, so the time says nothing of which one matched. */
-export function tenantWith(keys: Keys, given = ''): string | undefined {
+export function tenantWith(keys: ApiKeys, given = ''): string | undefined {
   return keys.filter(({ key }) => isSecret(given, key))[0]?.tenantId;
 }

@@ -11,7 +11,7 @@ import {
 import { StdioServerTransport, serveStdio as serveConnection } from '@modelcontextprotocol/server/stdio';
 import { HindsightError } from '../../core/errors.js';
 import { runtimeBehind } from '../../instance/instance.js';
-import { asSent } from '../operations/arguments.js';
+import { coerceArguments } from '../operations/arguments.js';
 import { type Caller, jsonSchemaOf, type Operation, perform } from '../operations/operation.js';
 import { withRemarks } from '../operations/schemas.js';
 import { answerJson } from '../operations/size.js';
@@ -30,7 +30,7 @@ export interface Offer {
   operations: readonly Operation[];
 }
 
-/** A schema for `tools/list` alone. The SDK would refuse arguments before `asSent` saw them. */
+/** A schema for `tools/list` alone. The SDK would refuse arguments before `coerceArguments` saw them. */
 function listed(convert: () => Record<string, unknown>): StandardSchemaWithJSON<object> {
   const validate = (value: unknown): { value: object } => ({ value: value as object });
   return {
@@ -55,7 +55,7 @@ function serverFor({ version, operations }: Offer, caller: Caller, calls = new S
       each.name,
       { description: each.description, inputSchema, outputSchema, annotations },
       async (given: object): Promise<CallToolResult> => {
-        const { taken, ignored } = asSent(each.input, given);
+        const { taken, ignored } = coerceArguments(each.input, given);
         const call = withToolFacts(runtime, taken).then((read) =>
           perform(each, { ...caller, agent: caller.agent ?? {} }, read),
         );

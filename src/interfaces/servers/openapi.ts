@@ -19,7 +19,7 @@ function json(schema: object): object {
   return { 'application/json': { schema } };
 }
 
-export function openApiOf({ version, operations }: Offer, needsKey: boolean): object {
+export function openApiDocument({ version, operations }: Offer, needsKey: boolean): object {
   const refusals = Object.entries(REFUSALS).map(([status, description]) => [
     status,
     { description, content: json({ $ref: '#/components/schemas/Failure' }) },

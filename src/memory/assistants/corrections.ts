@@ -7,7 +7,7 @@ import { ID, type Input, invalid, options, parseOptions } from '../../core/input
 import type { OnDegraded } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
-import { keep, type Runtime, writingScope } from '../../core/runtime.js';
+import { applyWarningIfVolatile, type Runtime, writingScope } from '../../core/runtime.js';
 
 const LOOKUP = options({ ...SCOPE, key: ID });
 const LEARN = options({ ...LOOKUP.entries, value: v.unknown() });
@@ -36,7 +36,7 @@ export function corrections(runtime: Runtime, report: OnDegraded): Corrections {
       const body = { ...scope, ...runtime.redactor(scope.tenantId)({ key: given.key, value }) };
       const [before] = await runtime.store.get([key], report);
       const head = { key, type: 'correction', at: runtime.now(), owners: ownersOf(scope) };
-      await keep(runtime, [{ op: 'put', record: newRecord(head, body, before?.revision) }]);
+      await applyWarningIfVolatile(runtime, [{ op: 'put', record: newRecord(head, body, before?.revision) }]);
     },
     async lookup<Value>(query: Input<typeof LOOKUP>): Promise<Value | undefined> {
       const { key, ...own } = parseOptions('corrections.lookup', LOOKUP, query);

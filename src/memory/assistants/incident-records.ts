@@ -3,7 +3,7 @@ import { digest } from '../../core/records/digest.js';
 import { bodyOf, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { justAfter } from '../../core/records/revision.js';
 
-export interface Problem {
+export interface IncidentTopic {
   tenantId: string;
   category: string;
   kind: string;
@@ -24,11 +24,11 @@ export interface IncidentState {
   was?: Pick<IncidentState, 'since' | 'openedAt'>;
 }
 
-export function stateKey({ tenantId, category, kind }: Problem): string {
+export function stateKey({ tenantId, category, kind }: IncidentTopic): string {
   return digest('incident', tenantId, category, kind);
 }
 
-export function openTag({ tenantId, category }: Omit<Problem, 'kind'>): string {
+export function openTag({ tenantId, category }: Omit<IncidentTopic, 'kind'>): string {
   return digest('open incidents', tenantId, category);
 }
 
@@ -38,21 +38,21 @@ export function incidentsTag(tenantId: string): string {
 }
 
 /** Lists a problem's incidents that a later one has followed. */
-export function episodesTag(problem: Problem): string {
+export function episodesTag(problem: IncidentTopic): string {
   return digest('incident episodes', stateKey(problem));
 }
 
-export function reportsTag({ tenantId, category, kind }: Problem): string {
+export function reportsTag({ tenantId, category, kind }: IncidentTopic): string {
   return digest('incident reports', tenantId, category, kind);
 }
 
 /** A user has one record for each kind, so to count records is to count distinct users. */
-export function reportKey(problem: Problem, userId: string): string {
+export function reportKey(problem: IncidentTopic, userId: string): string {
   return digest(reportsTag(problem), userId);
 }
 
 export function reportRecord(
-  problem: Problem,
+  problem: IncidentTopic,
   report: { userId: string; text?: string },
   at: number,
   seen?: string,
@@ -63,7 +63,7 @@ export function reportRecord(
 }
 
 export function openedRecord(
-  problem: Problem,
+  problem: IncidentTopic,
   since: number,
   openedAt: number,
   seen?: string,
@@ -75,14 +75,14 @@ export function openedRecord(
 }
 
 /** A copy of a closed incident, made as the next one takes its key. */
-export function episodeRecord(problem: Problem, closed: StoredRecord): StoredRecord {
+export function episodeRecord(problem: IncidentTopic, closed: StoredRecord): StoredRecord {
   const tags = [incidentsTag(problem.tenantId), episodesTag(problem)];
   return { ...closed, key: digest(closed.key, closed.revision), tags };
 }
 
 /** Its revision directly follows the opening's, so a close that arrives late cannot end a later incident. */
 export function closedRecord(
-  { tenantId, category, kind }: Problem,
+  { tenantId, category, kind }: IncidentTopic,
   opened: StoredRecord & { body: string },
   at: number,
   by?: string,

@@ -8,15 +8,15 @@ import { writesAreOff } from '../../core/read-only.js';
 import { listAll, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { tryApply } from '../../core/records/try-apply.js';
-import { keep, type Runtime } from '../../core/runtime.js';
+import { applyWarningIfVolatile, type Runtime } from '../../core/runtime.js';
 import { cleanerOf } from '../scrubbed.js';
 import {
   closedRecord,
   episodeRecord,
   type IncidentState,
+  type IncidentTopic,
   openedRecord,
   openTag,
-  type Problem,
   reportKey,
   reportRecord,
   reportsTag,
@@ -84,7 +84,7 @@ export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
 }
 
 /** Reopens the incident that opened at `openedAt`. False where it is no longer the latest, or is open. */
-export async function reopenIncident({ store }: Runtime, problem: Problem, openedAt: number): Promise<boolean> {
+export async function reopenIncident({ store }: Runtime, problem: IncidentTopic, openedAt: number): Promise<boolean> {
   const [closed] = await whole(store).get([stateKey(problem)]);
   const was = isLive(closed) ? bodyOf<IncidentState>(closed).was : undefined;
   if (!closed || was?.openedAt !== openedAt) return false;
@@ -112,12 +112,14 @@ class IncidentView {
     };
   }
 
-  async report(problem: Problem, userId: string, text?: string): Promise<Incident | undefined> {
+  async report(problem: IncidentTopic, userId: string, text?: string): Promise<Incident | undefined> {
     const [state, own] = await this.runtime.store.get([stateKey(problem), reportKey(problem, userId)], this.note);
     // A quiet incident is closed first, or this report would revive one that has ended.
     const status = await this.statusOf(problem, state);
     const at = Math.max(this.now, status.since ?? this.now);
-    await keep(this.runtime, [{ op: 'put', record: reportRecord(problem, { userId, text }, at, own?.revision) }]);
+    await applyWarningIfVolatile(this.runtime, [
+      { op: 'put', record: reportRecord(problem, { userId, text }, at, own?.revision) },
+    ]);
     return status.open ? this.described(problem, status, at) : this.openIfDue(problem, status, at);
   }
 
@@ -130,11 +132,11 @@ class IncidentView {
     return (await Promise.all(open)).flat();
   }
 
-  async close(problem: Problem, by?: string, openedAt?: number): Promise<boolean> {
+  async close(problem: IncidentTopic, by?: string, openedAt?: number): Promise<boolean> {
     const { open } = await this.read(problem);
     if (open && openedAt !== undefined && open.openedAt !== openedAt) return false;
     const record = open && closedRecord(problem, open.record, Math.max(this.now, open.lastAt), by);
-    if (record) await keep(this.runtime, [{ op: 'put', record }]);
+    if (record) await applyWarningIfVolatile(this.runtime, [{ op: 'put', record }]);
     else if (this.partial) {
       throw new HindsightError('store_unavailable', 'The incident could not be read. Close it when the store is up.');
     }
@@ -142,7 +144,7 @@ class IncidentView {
   }
 
   /** Every report lists after it writes, so the last of any that race sees them all. */
-  private async openIfDue(problem: Problem, status: Status, at: number): Promise<Incident | undefined> {
+  private async openIfDue(problem: IncidentTopic, status: Status, at: number): Promise<Incident | undefined> {
     const { store, emit } = this.runtime;
     const { threshold, windowMinutes } = this.settings;
     const since = Math.max(this.now - windowMinutes * MINUTE_MS, status.since ?? Number.NEGATIVE_INFINITY);
@@ -165,13 +167,13 @@ class IncidentView {
     return this.described(problem, { since, open: { record, openedAt: at, lastAt: at } });
   }
 
-  private async read(problem: Problem): Promise<Status> {
+  private async read(problem: IncidentTopic): Promise<Status> {
     const [record] = await this.runtime.store.get([stateKey(problem)], this.note);
     return this.statusOf(problem, record);
   }
 
   /** Closes an incident that has fallen silent. */
-  private async statusOf(problem: Problem, record: StoredRecord | undefined): Promise<Status> {
+  private async statusOf(problem: IncidentTopic, record: StoredRecord | undefined): Promise<Status> {
     if (!isLive(record)) return { record };
     const { since, openedAt } = bodyOf<IncidentState>(record);
     if (openedAt === undefined || !wasKnown({ at: openedAt })) return { record, since };
@@ -182,11 +184,11 @@ class IncidentView {
     // In an outage, silence cannot be told from reports that are out of reach.
     if (this.now < endsAt || this.partial) return { record, since, open: { record, openedAt, lastAt } };
     const closed = closedRecord(problem, record, endsAt - 1);
-    await keep(this.runtime, [{ op: 'put', record: closed }]);
+    await applyWarningIfVolatile(this.runtime, [{ op: 'put', record: closed }]);
     return { record: closed, since: endsAt };
   }
 
-  private async described(problem: Problem, { since, open }: Status, at?: number): Promise<Incident | undefined> {
+  private async described(problem: IncidentTopic, { since, open }: Status, at?: number): Promise<Incident | undefined> {
     if (!open) return undefined;
     const reports = { tag: reportsTag(problem), since, until: this.until };
     const { records } = await this.runtime.store.count(reports, this.note);

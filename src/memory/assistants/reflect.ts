@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { QUERY } from '../../core/domain/memory.js';
 import { partitionOf, visibleScopes } from '../../core/domain/scope.js';
 import { messageOf } from '../../core/errors.js';
-import { inArm } from '../../core/horizon.js';
+import { redirectToArm } from '../../core/horizon.js';
 import { callback, type Input, options, parseOptions, TEXT } from '../../core/input/schema.js';
 import type { OnDegraded } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
@@ -50,7 +50,7 @@ export class Reflector {
     const { model = this.model, deadlineMs, ...asked } = parseOptions('reflect', OPTIONS, given);
     const question = asked.question.trim();
     const checked = checkQuery(this.runtime, { ...given, request: question, limit: MEMORIES });
-    const { runtime, query } = inArm({ runtime: this.runtime, query: checkServable(this.runtime, checked) });
+    const { runtime, query } = redirectToArm({ runtime: this.runtime, query: checkServable(this.runtime, checked) });
     const { freeText = true } = runtime.category(query.category);
     const isProfile = query.facts === undefined && asksForProfile(question);
     if (runtime.server && model) throw unhonoured('model');

@@ -9,20 +9,23 @@ const OPTIONS = options({
 });
 const TEXTS_PER_PASS = 16;
 
-type Extractor = (texts: string[], options: { pooling: 'mean'; normalize: true }) => Promise<{ data: Float32Array }>;
+type FeaturePipeline = (
+  texts: string[],
+  options: { pooling: 'mean'; normalize: true },
+) => Promise<{ data: Float32Array }>;
 
-interface Transformers {
+interface EmbeddingLibrary {
   pipeline(
     task: 'feature-extraction',
     model: string,
     options: { dtype: 'fp32'; revision?: string },
-  ): Promise<Extractor>;
+  ): Promise<FeaturePipeline>;
 }
 
 /** Embeds in this process, with mean pooling. The model is downloaded and loaded on first use, or by `load()`. */
 export function localEmbedder(given: Input<typeof OPTIONS> = {}): Embedder & { load(): Promise<void> } {
   const { model } = parseOptions('localEmbedder', OPTIONS, given);
-  const extractor = onFirstUse('localEmbedder', model, ({ pipeline }: Transformers, revision) =>
+  const extractor = onFirstUse('localEmbedder', model, ({ pipeline }: EmbeddingLibrary, revision) =>
     pipeline('feature-extraction', model, { dtype: 'fp32', revision }),
   );
   return {
@@ -32,7 +35,7 @@ export function localEmbedder(given: Input<typeof OPTIONS> = {}): Embedder & { l
   };
 }
 
-function embedWith(extract: Extractor, texts: string[]): Promise<Float32Array[]> {
+function embedWith(extract: FeaturePipeline, texts: string[]): Promise<Float32Array[]> {
   return inPasses(texts, TEXTS_PER_PASS, async (pass) => {
     const { data } = await extract(pass, { pooling: 'mean', normalize: true });
     const dimensions = data.length / pass.length;

@@ -15,19 +15,19 @@ type Tokenizer = (
   requests: string[],
   options: { text_pair: string[]; padding: true; truncation: true; max_length: number },
 ) => object;
-type Model = (inputs: object) => Promise<{ logits: { data: Float32Array } }>;
+type CrossEncoder = (inputs: object) => Promise<{ logits: { data: Float32Array } }>;
 
-interface Transformers {
+interface RerankingLibrary {
   AutoTokenizer: { from_pretrained(model: string, options: { revision?: string }): Promise<Tokenizer> };
   AutoModelForSequenceClassification: {
-    from_pretrained(model: string, options: { dtype: 'fp32'; revision?: string }): Promise<Model>;
+    from_pretrained(model: string, options: { dtype: 'fp32'; revision?: string }): Promise<CrossEncoder>;
   };
 }
 
 /** A cross-encoder in this process with one output. */
 export function localReranker(given: Input<typeof OPTIONS> = {}): Reranker & { load(): Promise<void> } {
   const { model: name } = parseOptions('localReranker', OPTIONS, given);
-  const parts = onFirstUse('localReranker', name, async (library: Transformers, revision) => ({
+  const parts = onFirstUse('localReranker', name, async (library: RerankingLibrary, revision) => ({
     tokenize: await library.AutoTokenizer.from_pretrained(name, { revision }),
     model: await library.AutoModelForSequenceClassification.from_pretrained(name, { dtype: 'fp32', revision }),
   }));

@@ -15,7 +15,7 @@ export type Counter = [
 ];
 
 /** The tag of every entry in a category's ledger: its flags, verdicts and edits of lessons. */
-export function ledgerOf({ tenantId, category }: LedgerScope): string {
+export function ledgerTag({ tenantId, category }: LedgerScope): string {
   return digest('ledger', tenantId, category);
 }
 

@@ -2,7 +2,7 @@ import { quotation } from '../../core/input/quotation.js';
 import { digest } from '../../core/records/digest.js';
 import type { Counter } from './counters.js';
 import { IMPROVEMENTS } from './improvements.js';
-import type { Entry, Ledger, Score } from './ledger.js';
+import type { Ledger, LedgerEntry, Score } from './ledger.js';
 
 const LEAST_WRONG = { decision: 2, pattern: 3 };
 /** Candidates come from this many of the latest wrong verdicts, set against as many of the latest verdicts of any kind. */
@@ -39,7 +39,7 @@ export interface Finding {
 }
 
 /** A decision, or a decision on cases with one fact. */
-interface Candidate extends Score, Pick<Finding, 'when'> {
+interface LessonCandidate extends Score, Pick<Finding, 'when'> {
   counter: Counter;
   decision: string;
 }
@@ -53,7 +53,11 @@ function worstFirst(a: Score, b: Score): number {
   return b.wrong / (b.wrong + b.right + 10) - a.wrong / (a.wrong + a.right + 10);
 }
 
-function evidenceFrom(counter: Counter, count: number, latest: Entry[]): Pick<Finding, 'counter' | 'evidence' | 'at'> {
+function evidenceFrom(
+  counter: Counter,
+  count: number,
+  latest: LedgerEntry[],
+): Pick<Finding, 'counter' | 'evidence' | 'at'> {
   const ids = latest.slice(0, EVIDENCE_IDS).flatMap(({ body }) => body.id ?? []);
   return { counter, evidence: { count, ids }, at: latest[0]?.at ?? 0 };
 }
@@ -95,8 +99,8 @@ export async function outcomeFindings(
 }
 
 /** The decisions and facts of the wrong verdicts, worst first, with their scores among these entries alone. */
-function candidatesFrom(wrong: readonly Entry[], recent: readonly Entry[]): Candidate[] {
-  const candidates = new Map<string, Candidate>();
+function candidatesFrom(wrong: readonly LedgerEntry[], recent: readonly LedgerEntry[]): LessonCandidate[] {
+  const candidates = new Map<string, LessonCandidate>();
   const wrongMemories = new Set(wrong.map(({ body }) => body.memory));
   for (const { body } of [...wrong, ...recent.filter((entry) => !wrongMemories.has(entry.body.memory))]) {
     const { policyVersion, decision, patterns = [] } = body;
@@ -113,7 +117,11 @@ function candidatesFrom(wrong: readonly Entry[], recent: readonly Entry[]): Cand
 }
 
 /** The first candidates of one kind, with their exact scores. */
-async function worst(ledger: Ledger, candidates: Candidate[], kind: keyof typeof LEAST_WRONG): Promise<Candidate[]> {
+async function worst(
+  ledger: Ledger,
+  candidates: LessonCandidate[],
+  kind: keyof typeof LEAST_WRONG,
+): Promise<LessonCandidate[]> {
   const counted = candidates
     .filter(({ counter, when, wrong }) => counter[0] === kind && (!when || wrong >= LEAST_WRONG.pattern))
     .slice(0, MOST_COUNTED)
@@ -121,7 +129,7 @@ async function worst(ledger: Ledger, candidates: Candidate[], kind: keyof typeof
   return (await Promise.all(counted)).filter(({ wrong }) => wrong >= LEAST_WRONG[kind]).sort(worstFirst);
 }
 
-async function warning(ledger: Ledger, { counter, decision, when, right, wrong }: Candidate): Promise<Finding> {
+async function warning(ledger: Ledger, { counter, decision, when, right, wrong }: LessonCandidate): Promise<Finding> {
   const latest = await ledger.latest(counter, EVIDENCE_IDS, 'wrong');
   const [last] = latest;
   const where = when ? ` where ${quotation(when.join('='), NAME_TOKENS)}` : '';

@@ -3,7 +3,7 @@ import { memoryKey, ownersOf } from '../../core/domain/scope.js';
 import type { Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { newRecord } from '../../core/records/record.js';
-import { counterTag, ledgerOf, ledgerRecord, ledgerRemoval } from './counters.js';
+import { counterTag, ledgerRecord, ledgerRemoval, ledgerTag } from './counters.js';
 
 /** What the ledger says of the memory behind an entry. It is shared, so of a private one it has only the key. */
 export interface MemoryReference {
@@ -42,7 +42,7 @@ export function flagWrites(run: Memory, mayBeRetry: boolean, isQueued = awaitsRe
   if (!isFlagged && !isQueued) return mayBeRetry ? [ledgerRemoval(key, 'flag')] : [];
   const lists = [...(isFlagged ? [flagsTag] : []), ...(isQueued ? [queueTag] : [])];
   const tags = lists.flatMap((tagOf) => [tagOf(tenantId), tagOf(tenantId, category)]);
-  const ledger = ledgerOf(run);
+  const ledger = ledgerTag(run);
   const head = { key, type: 'flag', at: Date.parse(run.at), owners: ownersOf(run), tags };
   // A referral is no mistake, so the ledger does not count it.
   const record = isFlagged

@@ -12,15 +12,15 @@ import { tryApply } from '../../core/records/try-apply.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
 import { BINS, type Calibration, calibrationOf } from './calibration.js';
-import { type LedgerScope, ledgerOf, ledgerRemoval } from './counters.js';
+import { type LedgerScope, ledgerRemoval, ledgerTag } from './counters.js';
 import { allEntries, isSame, Ledger, SMALL } from './ledger.js';
-import { lessonsOf, type RatedLesson } from './lessons.js';
+import { deriveLessons, type RatedLesson } from './lessons.js';
 
 /** Up to this many entries, a new process reads them all, and no summary is stored. */
 const TINY = 30;
 const LONGEST_LAG_MS = 3_600_000;
 
-export type Scope = LedgerScope & { until?: number; policyVersion?: string };
+export type PolicyScope = LedgerScope & { until?: number; policyVersion?: string };
 
 /** What a ledger teaches under one policy, whatever the category's settings. */
 interface Summary {
@@ -39,7 +39,7 @@ export interface Learned extends Pick<Summary, 'lessons' | 'calibration'> {
 }
 
 /** What a process keeps for one category and policy. */
-interface Cached {
+interface CachedSummary {
   tenantId: string;
   summary?: Summary;
   /** The revision of the summary's record, if it has one. */
@@ -50,7 +50,7 @@ interface Cached {
   making?: { count: Count; summary: Promise<Summary> };
 }
 
-interface Options {
+interface SummaryOptions {
   report?: OnDegraded;
   /** For a run, which may use a large ledger's summary while that lacks the latest entries. */
   mayLag?: boolean;
@@ -59,14 +59,14 @@ interface Options {
   readOnly?: boolean;
 }
 
-const caches = new WeakMap<Store, LRUCache<string, Cached>>();
+const caches = new WeakMap<Store, LRUCache<string, CachedSummary>>();
 
-function summaryKey({ tenantId, category, policyVersion }: Scope): string {
+function summaryKey({ tenantId, category, policyVersion }: PolicyScope): string {
   return digest(SUMMARY, tenantId, category, policyVersion);
 }
 
 /** Leaves a tombstone, so that a summary which is being made at this moment cannot be stored either. */
-export function summaryRemoval(scope: Scope): Write[] {
+export function summaryRemoval(scope: PolicyScope): Write[] {
   return [{ op: 'drop', key: summaryKey(scope) }, ledgerRemoval(summaryKey(scope), SUMMARY)];
 }
 
@@ -81,10 +81,10 @@ export function forgetQuotedLessons(store: Store, tenantId = 'default'): void {
   }
 }
 
-function cachedFor({ store }: Runtime, scope: Scope): Cached {
+function cachedFor({ store }: Runtime, scope: PolicyScope): CachedSummary {
   // Not cached: each past case has its own date, and would evict what live runs need.
   if (pastCase()) return { tenantId: scope.tenantId, runsSinceCheck: 0 };
-  const cache = caches.get(store) ?? new LRUCache<string, Cached>({ max: 64 });
+  const cache = caches.get(store) ?? new LRUCache<string, CachedSummary>({ max: 64 });
   const name = JSON.stringify([scope.tenantId, scope.category, scope.policyVersion, scope.until]);
   const cached = cache.get(name) ?? { tenantId: scope.tenantId, runsSinceCheck: 0 };
   caches.set(store, cache.set(name, cached));
@@ -92,13 +92,17 @@ function cachedFor({ store }: Runtime, scope: Scope): Cached {
 }
 
 /** Renews the stored summary if it is due, and says whether it was. */
-export async function renewSummary(runtime: Runtime, scope: Scope, report: OnDegraded): Promise<boolean> {
+export async function renewSummary(runtime: Runtime, scope: PolicyScope, report: OnDegraded): Promise<boolean> {
   const [cached, began] = [cachedFor(runtime, scope), Date.now()];
   const { madeAt } = await currentSummary(runtime, scope, cached, { report, mayLag: true, upkeep: true });
   return madeAt >= began && cached.revision !== undefined;
 }
 
-export async function learnedIn(runtime: Runtime, scope: Scope, options: Options = {}): Promise<Learned> {
+export async function readLearned(
+  runtime: Runtime,
+  scope: PolicyScope,
+  options: SummaryOptions = {},
+): Promise<Learned> {
   const { lessons: all, calibration } = await currentSummary(runtime, scope, cachedFor(runtime, scope), options);
   const settings = runtime.category(scope.category);
   const lessons = all
@@ -109,11 +113,16 @@ export async function learnedIn(runtime: Runtime, scope: Scope, options: Options
   return { lessons, calibration, state: state.slice(0, 16) };
 }
 
-async function currentSummary(runtime: Runtime, scope: Scope, cached: Cached, options: Options): Promise<Summary> {
+async function currentSummary(
+  runtime: Runtime,
+  scope: PolicyScope,
+  cached: CachedSummary,
+  options: SummaryOptions,
+): Promise<Summary> {
   const { store } = runtime;
   // A job that was given no settings must not count the verdicts that are dated ahead.
   const until = scope.until ?? (options.upkeep || runtime.category(scope.category).matures ? runtime.now() : undefined);
-  const range = { tag: ledgerOf(scope), until };
+  const range = { tag: ledgerTag(scope), until };
   let isDown = false;
   const report: OnDegraded = (degradation) => {
     isDown ||= degradation.part === 'store';
@@ -167,9 +176,9 @@ async function currentSummary(runtime: Runtime, scope: Scope, cached: Cached, op
   return cached.making.summary;
 }
 
-async function summarize(ledger: Ledger, { policyVersion }: Scope, count: Count): Promise<Summary> {
+async function summarize(ledger: Ledger, { policyVersion }: PolicyScope, count: Count): Promise<Summary> {
   const [lessons, bins] = await Promise.all([
-    lessonsOf(ledger, policyVersion),
+    deriveLessons(ledger, policyVersion),
     Promise.all(Array.from({ length: BINS }, (_, bin) => ledger.score(['confidence', undefined, bin]))),
   ]);
   return { lessons, calibration: calibrationOf(bins), count, madeAt: Date.now() };
@@ -181,7 +190,7 @@ async function summarize(ledger: Ledger, { policyVersion }: Scope, count: Count)
  */
 async function saveSummary(
   store: Store,
-  scope: Scope,
+  scope: PolicyScope,
   summary: Summary,
   [before, epoch]: (StoredRecord | undefined)[],
   report?: OnDegraded,

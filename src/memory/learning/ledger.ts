@@ -2,7 +2,7 @@ import type { Count, OnDegraded, Store, TagRange } from '../../core/ports/store.
 import { byTime, countOf, pagesOf } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { type Counter, counterTag } from './counters.js';
-import type { Verdict } from './verdicts.js';
+import type { LedgerVerdict } from './verdicts.js';
 
 /** A ledger of up to this many entries is checked by every run, and counted in the process. */
 export const SMALL = 250;
@@ -12,7 +12,7 @@ export interface Score {
   wrong: number;
 }
 
-export type Entry<Body = Verdict> = Omit<StoredRecord, 'body'> & { body: Body };
+export type LedgerEntry<Body = LedgerVerdict> = Omit<StoredRecord, 'body'> & { body: Body };
 
 export function isSame(a: Count, b: Count): boolean {
   return a.records === b.records && a.measured === b.measured && a.sum === b.sum;
@@ -65,12 +65,12 @@ export class Ledger {
   }
 
   /** A counter's latest entries that have not been reversed, newest first. */
-  async latest<Body = Verdict>(counter: Counter, most: number, only?: 'wrong'): Promise<Entry<Body>[]> {
+  async latest<Body = LedgerVerdict>(counter: Counter, most: number, only?: 'wrong'): Promise<LedgerEntry<Body>[]> {
     const tag = counterTag(this.range.tag, counter, only);
     const pages = this.all
       ? [this.all.filter(({ tags }) => tags.includes(tag))]
       : pagesOf(this.store, { ...this.range, tag, order: 'newest', limit: Math.min(most, 250) }, this.report);
-    const entries: Entry<Body>[] = [];
+    const entries: LedgerEntry<Body>[] = [];
     const seen = new Set<string>();
     for await (const page of pages) {
       for (const record of page.filter(isLive)) {

@@ -2,15 +2,15 @@ import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
 import { TENANT } from '../../core/domain/scope.js';
 import { HindsightError } from '../../core/errors.js';
-import { inArm, narrowHorizon, pastCase, unanswerable } from '../../core/horizon.js';
+import { narrowHorizon, pastCase, redirectToArm, unanswerable } from '../../core/horizon.js';
 import { overLimit } from '../../core/input/limits.js';
 import { CONTEXT_TOKENS } from '../../core/input/quotation.js';
 import { definedOnly, ID, type Input, options, parseOptions, TIME } from '../../core/input/schema.js';
-import { keep, type Runtime } from '../../core/runtime.js';
+import { applyWarningIfVolatile, type Runtime } from '../../core/runtime.js';
 import { wasStoredThen } from '../own-case.js';
 import type { Calibration } from './calibration.js';
-import { ledgerOf } from './counters.js';
-import { type Learned, learnedIn, type Scope, summaryRemoval } from './learned.js';
+import { ledgerTag } from './counters.js';
+import { type Learned, type PolicyScope, readLearned, summaryRemoval } from './learned.js';
 import { advice, type Edit, editRecord, type LessonStatus, type RatedLesson } from './lessons.js';
 import { type Reach, reachOf } from './reach.js';
 
@@ -38,12 +38,12 @@ export interface Lessons {
   retire(lesson: Input<typeof EDIT>): Promise<Lesson>;
 }
 
-async function learnedBy(asking: Runtime, asked: Scope): Promise<Learned> {
-  if (!pastCase()) return learnedIn(asking, asked);
-  const { runtime, query } = inArm({ runtime: asking, query: { ...asked, until: narrowHorizon(asked).until } });
+async function learnedBy(asking: Runtime, asked: PolicyScope): Promise<Learned> {
+  if (!pastCase()) return readLearned(asking, asked);
+  const { runtime, query } = redirectToArm({ runtime: asking, query: { ...asked, until: narrowHorizon(asked).until } });
   // A ledger's counts cannot leave one case out.
   if (await wasStoredThen(runtime, query)) throw unanswerable('A question about lessons or calibration');
-  return learnedIn(runtime, query);
+  return readLearned(runtime, query);
 }
 
 function publicLesson({ id, text, why = '', source, status, evidence, helped, didNotHelp, by }: RatedLesson): Lesson {
@@ -60,11 +60,11 @@ function publicLesson({ id, text, why = '', source, status, evidence, helped, di
 }
 
 /** Stores a person's edit of a lesson, which has its new `status` and `by`. */
-async function edit(runtime: Runtime, scope: Scope, lesson: RatedLesson): Promise<Lesson> {
+async function edit(runtime: Runtime, scope: PolicyScope, lesson: RatedLesson): Promise<Lesson> {
   const { id, status, by, source, text } = lesson;
   const said: Edit = { id, status, policyVersion: scope.policyVersion, by, ...(source === 'person' && { text }) };
-  const record = editRecord(ledgerOf(scope), said, runtime.now());
-  await keep(runtime, [{ op: 'put', record }, ...summaryRemoval(scope)]);
+  const record = editRecord(ledgerTag(scope), said, runtime.now());
+  await applyWarningIfVolatile(runtime, [{ op: 'put', record }, ...summaryRemoval(scope)]);
   return publicLesson(lesson);
 }
 

@@ -40,7 +40,7 @@ export function advice(id: string, text: string, at: number): Finding {
 }
 
 /** Every lesson under a policy: the pinned, then those from people, from reflections and from outcomes. */
-export async function lessonsOf(ledger: Ledger, policyVersion: string | undefined): Promise<RatedLesson[]> {
+export async function deriveLessons(ledger: Ledger, policyVersion: string | undefined): Promise<RatedLesson[]> {
   const [edits, fromReflections, all] = await Promise.all([
     latestEdits(ledger, policyVersion),
     reflectionFindings(ledger, policyVersion),

@@ -34,7 +34,7 @@ const REPORT = options({
 
 /** The scope is the one that the memory was written in. */
 export type OutcomeReport = Input<typeof REPORT>;
-type Report = Parsed<typeof REPORT> & Pick<Told, 'restoredBy'>;
+type CheckedReport = Parsed<typeof REPORT> & Pick<Told, 'restoredBy'>;
 
 export interface OutcomeReceipt {
   /** The memories that have the outcome. */
@@ -47,7 +47,7 @@ export type OutcomeResult = ({ ok: true } & OutcomeReceipt) | { ok: false; error
 
 const SIDE_BY_SIDE = 16;
 
-interface Target {
+interface OutcomeTarget {
   id: string;
   key: string;
   record?: StoredRecord;
@@ -72,7 +72,7 @@ export async function attachOutcome(
   return recordOnce(runtime, { ...parseCall('recordOutcome', REPORT, given), restoredBy });
 }
 
-async function recordOnce(runtime: Runtime, given: Report): Promise<OutcomeReceipt> {
+async function recordOnce(runtime: Runtime, given: CheckedReport): Promise<OutcomeReceipt> {
   // Of several callers that send one outcome at once, the first wins. The others read again, and find it.
   for (let tries = 1; ; tries++) {
     try {
@@ -83,7 +83,7 @@ async function recordOnce(runtime: Runtime, given: Report): Promise<OutcomeRecei
   }
 }
 
-async function readAndRecord(runtime: Runtime, given: Report): Promise<OutcomeReceipt> {
+async function readAndRecord(runtime: Runtime, given: CheckedReport): Promise<OutcomeReceipt> {
   const scope = { tenantId: given.tenantId, userId: given.userId, category: given.category };
   const outcome = outcomeToStore(given, runtime.category(scope.category), cleanerOf(runtime, scope));
   // Before the look-up, since the run that it names was not stored either.
@@ -134,7 +134,7 @@ async function readAndRecord(runtime: Runtime, given: Report): Promise<OutcomeRe
  * both verdicts, and writes it again. Should that fail, the outcome is stored all the same, and the next one repairs
  * the ledger.
  */
-async function settleRaces(runtime: Runtime, targets: readonly Target[]): Promise<void> {
+async function settleRaces(runtime: Runtime, targets: readonly OutcomeTarget[]): Promise<void> {
   try {
     const records = await runtime.store.get(targets.map(({ key }) => key));
     for (const [i, target] of targets.entries()) {
@@ -159,13 +159,13 @@ export async function countDelivered(runtime: Runtime, key: string, primary: Sto
     await mendLedger({ ...runtime, store: primary }, each);
 }
 
-async function mendLedger(runtime: Runtime, target: Target): Promise<void> {
+async function mendLedger(runtime: Runtime, target: OutcomeTarget): Promise<void> {
   const writes = await writesFor(runtime, target);
   if (writes.length > 0) await applyInOrder(runtime.store, begun({ on: target.key }, writes), reporter(runtime));
 }
 
 /** The other memories of the case of one that is named by its id. They get no outcome, and a verdict may move. */
-async function restOfCase(store: Store, scope: CheckedScope, target?: Target): Promise<Target[]> {
+async function restOfCase(store: Store, scope: CheckedScope, target?: OutcomeTarget): Promise<OutcomeTarget[]> {
   const caseId = isLive(target?.record) ? memoryOf(target.record).caseId : undefined;
   if (caseId === undefined) return [];
   const records = await listAll(store, { tag: caseTag(scope, caseId), limit: 100, order: 'oldest' });
@@ -173,9 +173,9 @@ async function restOfCase(store: Store, scope: CheckedScope, target?: Target): P
 }
 
 /** A case that was decided the same way twice has one verdict in the ledger: that of the later decision. */
-function withSuperseded(runtime: Runtime, ofOneCase: Target[]): Target[] {
+function withSuperseded(runtime: Runtime, ofOneCase: OutcomeTarget[]): OutcomeTarget[] {
   if (ofOneCase.length < 2) return ofOneCase;
-  const order = ({ record: a }: Target, { record: b }: Target): number =>
+  const order = ({ record: a }: OutcomeTarget, { record: b }: OutcomeTarget): number =>
     (b?.at ?? 0) - (a?.at ?? 0) || ((a?.revision ?? '') < (b?.revision ?? '') ? 1 : -1);
   const judged = new Set<string | undefined>();
   return ofOneCase.toSorted(order).map((target) => {
@@ -191,7 +191,7 @@ function withSuperseded(runtime: Runtime, ofOneCase: Target[]): Target[] {
 }
 
 /** The writes for one memory. Even a repeated outcome adds any missing ledger entries. */
-async function writesFor(runtime: Runtime, { key, record, event, superseded }: Target): Promise<Write[]> {
+async function writesFor(runtime: Runtime, { key, record, event, superseded }: OutcomeTarget): Promise<Write[]> {
   const seen = record && (record.events ?? []).map(({ id }) => id);
   const appends: Write[] = event ? [{ op: 'append', key, event, seen }] : [];
   if (!isLive(record)) return appends;
@@ -252,7 +252,7 @@ function labelAlone({ body, at }: CheckedOutcome): CheckedOutcome | undefined {
 }
 
 /** Oldest first. */
-async function findTargets(store: Store, scope: CheckedScope, { id, caseId }: Report): Promise<Target[]> {
+async function findTargets(store: Store, scope: CheckedScope, { id, caseId }: CheckedReport): Promise<OutcomeTarget[]> {
   if ((id === undefined) === (caseId === undefined)) {
     throw new HindsightError('invalid_argument', 'An outcome needs either an id or a caseId, and not both.');
   }
@@ -277,7 +277,7 @@ async function findTargets(store: Store, scope: CheckedScope, { id, caseId }: Re
   );
 }
 
-function toTarget(record: StoredRecord & { body: string }): Target {
+function toTarget(record: StoredRecord & { body: string }): OutcomeTarget {
   const { id, decision } = memoryOf(record);
   return { id, key: record.key, record, decision };
 }

@@ -1,5 +1,5 @@
 import type { Facts } from '../../core/domain/memory.js';
-import { quotation, tokensOf } from '../../core/input/quotation.js';
+import { estimateTokens, quotation } from '../../core/input/quotation.js';
 import { DAY_MS } from '../../core/time.js';
 import type { RatedLesson } from './lessons.js';
 
@@ -38,8 +38,8 @@ export function lessonLines(
   return lessons.flatMap((lesson) => {
     const text = lesson.source === 'person' ? `A person advises: ${quotation(lesson.text, TEXT_TOKENS)}` : lesson.text;
     const line = `- ${new Date(lesson.at).toISOString().slice(0, 10)}: ${text}${blind ? '' : (lesson.why ?? '')}\n`;
-    if (tokensOf(line) > room) return [];
-    room -= tokensOf(line);
+    if (estimateTokens(line) > room) return [];
+    room -= estimateTokens(line);
     return { ...lesson, line };
   });
 }

@@ -5,7 +5,7 @@ import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js'
 import { ledgerRecord } from './counters.js';
 import { issueTags } from './flags.js';
 import { type Edit, editRecord } from './lessons.js';
-import { type Verdict, verdictRecord } from './verdicts.js';
+import { type LedgerVerdict, verdictRecord } from './verdicts.js';
 
 /** In format 1, a ledger entry had hashed counters in a search entry, and its ledger was its partition. */
 type OldEntry = StoredRecord & Required<Pick<StoredRecord, 'partition' | 'entry'>> & { body: string };
@@ -19,7 +19,7 @@ export function isOldEntry(record: StoredRecord | undefined): record is OldEntry
 
 /** The key of the memory that an entry is about. An edit of a lesson has none, and gives its own. */
 export function memoryKeyOf(old: OldEntry): string {
-  return bodyOf<Partial<Verdict>>(old).memory ?? old.key;
+  return bodyOf<Partial<LedgerVerdict>>(old).memory ?? old.key;
 }
 
 /** The same entry, under the same key and revision, with tags in the place of its hashes. */

@@ -10,7 +10,7 @@ import type { RecordEvent, StoredRecord } from '../../core/records/record.js';
 import { keyOf } from '../../core/records/writes.js';
 import { caseTag } from '../records.js';
 import { binOf } from './calibration.js';
-import { type Counter, counterTag, ledgerOf, ledgerRecord, ledgerRemoval } from './counters.js';
+import { type Counter, counterTag, ledgerRecord, ledgerRemoval, ledgerTag } from './counters.js';
 import { flagWrites, type MemoryReference, referenceTo } from './flags.js';
 import { ownVerdict, verdictByLabel } from './own-verdict.js';
 
@@ -21,7 +21,7 @@ const MOST_PATTERNS = 40;
 type Pattern = [name: string, value: string | boolean];
 
 /** The fields beside the evidence are a shared memory's only. */
-export interface Verdict extends MemoryReference {
+export interface LedgerVerdict extends MemoryReference {
   policyVersion?: string;
   decision?: string;
   patterns?: Pattern[];
@@ -97,7 +97,7 @@ function verdictKey(memory: Memory, place: number): string {
   return digest('verdict', memoryKey(memory, memory.id), place);
 }
 
-interface Step extends Pick<Outcome, 'correct' | 'reason'> {
+interface VerdictStep extends Pick<Outcome, 'correct' | 'reason'> {
   at: number;
 }
 
@@ -105,7 +105,7 @@ interface Step extends Pick<Outcome, 'correct' | 'reason'> {
  * Each verdict on the model's own decision, and each change in the current one. That of a maturing case lies in the
  * future, and the final decision says whether it matures.
  */
-function verdictSteps(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): Step[] {
+function verdictSteps(memory: Memory, events: readonly RecordEvent[], category: CategoryOptions): VerdictStep[] {
   const mayJudge = category.judgeByOutcome || events.some(({ correct }) => correct !== undefined);
   if (!mayJudge || ['rule', 'estimate'].includes(firstDecision(memory).decidedBy)) return [];
   const told = events.map((event) => ({
@@ -113,13 +113,17 @@ function verdictSteps(memory: Memory, events: readonly RecordEvent[], category: 
     correct: ownVerdict(memory, event, category),
     at: new Date(event.at).toISOString(),
   }));
-  const moments = told.map((each, i): Step & { known: number } => ({ ...each, at: Date.parse(each.at), known: i + 1 }));
+  const moments = told.map((each, i): VerdictStep & { known: number } => ({
+    ...each,
+    at: Date.parse(each.at),
+    known: i + 1,
+  }));
   const maturity = category.judgeByOutcome ? maturityOf(memory, category) : undefined;
   if (maturity !== undefined) {
     const known = moments.filter(({ at }) => at <= maturity).length;
     moments.splice(known, 0, { at: maturity, known });
   }
-  const steps: Step[] = [];
+  const steps: VerdictStep[] = [];
   for (const { at, known, correct: given, reason } of moments) {
     const outcome = currentOutcome(told.slice(0, known));
     const correct =
@@ -133,7 +137,7 @@ function verdictSteps(memory: Memory, events: readonly RecordEvent[], category: 
   return steps;
 }
 
-function verdictWrites(memory: Memory, verdicts: readonly Step[], keyAt: (place: number) => string): Write[] {
+function verdictWrites(memory: Memory, verdicts: readonly VerdictStep[], keyAt: (place: number) => string): Write[] {
   const { userId, policyVersion } = memory;
   const own = firstDecision(memory).decision;
   const decision = own && normalizeWord(own);
@@ -146,7 +150,7 @@ function verdictWrites(memory: Memory, verdicts: readonly Step[], keyAt: (place:
     };
     const shared = isShared && { policyVersion, decision, patterns: factPatterns(memory), reason };
     const head = { key: keyAt(i), at: Math.max(at, Date.parse(memory.at)), owners: ownersOf(memory) };
-    const record = verdictRecord(ledgerOf(memory), head, { ...referenceTo(memory), ...shared }, memory, change);
+    const record = verdictRecord(ledgerTag(memory), head, { ...referenceTo(memory), ...shared }, memory, change);
     return { op: 'put', record };
   });
 }
@@ -155,7 +159,7 @@ function verdictWrites(memory: Memory, verdicts: readonly Step[], keyAt: (place:
 export function verdictRecord(
   ledger: string,
   head: Pick<StoredRecord, 'key' | 'at' | 'owners'>,
-  verdict: Verdict,
+  verdict: LedgerVerdict,
   { policyVersion = verdict.policyVersion, confidenceScore, lessons = [] }: Partial<Memory>,
   change: { judged: number; wrong: number },
 ): StoredRecord {

@@ -40,7 +40,11 @@ function datedBlocks(index: PartitionIndex, query: CandidateQuery, limit: number
 }
 
 /** What the blocks that are not searched hold of the request's words, so that each word keeps its true rarity. */
-export function unseenIn(index: PartitionIndex, searched: ReadonlySet<Block>, { words }: CandidateQuery): Unseen {
+export function unsearchedTotals(
+  index: PartitionIndex,
+  searched: ReadonlySet<Block>,
+  { words }: CandidateQuery,
+): Unseen {
   const places = [...searched].map((block) => index.blocks.lastIndexOf(block));
   const left = (feature: number): [number, number] => {
     const { bounds, rows } = postingRanges(index, feature);

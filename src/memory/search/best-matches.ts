@@ -19,7 +19,7 @@ const NEAR_DATE = 0.1;
 /** A binary search takes about as long as to read so many postings. */
 const POSTINGS_PER_LOOKUP = 12;
 
-interface Term {
+interface QueryTerm {
   weight: number;
   bounds: Uint32Array;
   rows: number;
@@ -55,8 +55,8 @@ export function totalLength(blocks: Iterable<Block>): number {
   return length;
 }
 
-function weighTerms(index: PartitionIndex, { words }: CandidateQuery): Term[] {
-  const terms = words.flatMap(({ feature, weight }): Term[] => {
+function weighTerms(index: PartitionIndex, { words }: CandidateQuery): QueryTerm[] {
+  const terms = words.flatMap(({ feature, weight }): QueryTerm[] => {
     const { bounds, rows } = postingRanges(index, feature);
     return rows > 0 ? [{ bounds, rows, weight: weight * rarity(Math.min(rows, index.size), index.size) }] : [];
   });

@@ -31,7 +31,7 @@ export interface BlockTally extends Required<OutcomeCounts> {
 }
 
 /** The times from `from` to just before `to`. */
-type Period = { from: number; to: number };
+type TimeInterval = { from: number; to: number };
 
 /** The outcome of each row of one block, as of one time. */
 export class BlockOutcomes {
@@ -43,8 +43,8 @@ export class BlockOutcomes {
   /** 1 where a row has ended, and is too young to have matured. */
   private readonly young: Uint8Array;
   private last?: { roles: Buffer; adverseLabels: string; tally: BlockTally };
-  private readonly validUntils: Period = { from: Number.NEGATIVE_INFINITY, to: Number.POSITIVE_INFINITY };
-  private readonly validCutoffs: Period = { from: Number.NEGATIVE_INFINITY, to: Number.POSITIVE_INFINITY };
+  private readonly validUntils: TimeInterval = { from: Number.NEGATIVE_INFINITY, to: Number.POSITIVE_INFINITY };
+  private readonly validCutoffs: TimeInterval = { from: Number.NEGATIVE_INFINITY, to: Number.POSITIVE_INFINITY };
 
   /** It counts the outcomes that were known by `until`, and reckons maturity at `now`. */
   constructor(
@@ -74,7 +74,7 @@ export class BlockOutcomes {
 
   /** Whether the rows' outcomes are the same at these times. */
   isValidAt(until: number, now: number): boolean {
-    const contains = ({ from, to }: Period, time: number): boolean => from <= time && time < to;
+    const contains = ({ from, to }: TimeInterval, time: number): boolean => from <= time && time < to;
     return contains(this.validUntils, until) && contains(this.validCutoffs, maturedUntil(this.vocabulary, now));
   }
 
@@ -144,7 +144,7 @@ export function addEnded(counts: EndedCount[], more: EndedCount): void {
 }
 
 /** Whether `time` has reached `moment`. Narrows `valid` to the times that give the same answer. */
-function isReached(valid: Period, moment: number, time: number): boolean {
+function isReached(valid: TimeInterval, moment: number, time: number): boolean {
   if (moment <= time) valid.from = Math.max(valid.from, moment);
   else valid.to = Math.min(valid.to, moment);
   return moment <= time;

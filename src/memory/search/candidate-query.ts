@@ -8,7 +8,7 @@ import { caseKey } from '../../core/records/case-row.js';
 import { DAY_MS } from '../../core/time.js';
 import { spaceOf, unitVector } from './index/vectors.js';
 import { caseLabel, overrideLabels } from './text/entry.js';
-import { DECIDED, EXTRACTED, featureOf, PINNED } from './text/features.js';
+import { DECIDED, EXTRACTED, featureHash, PINNED } from './text/features.js';
 import { analyseQuery } from './text/query.js';
 
 /** Copies of one memory may take one place in this many. */
@@ -47,7 +47,7 @@ export function candidateQuery(
   const isIgnored = new Set(ignored);
   const leads = run ? [caseLabel(asked, run.policyVersion), ...overrideLabels(asked, run.policyVersion)].reverse() : [];
   const people = wants.precedents && limit > 0 ? [asked.subjectId ?? []].flat() : [];
-  const subjects = people.map((subject) => featureOf('subject', subject));
+  const subjects = people.map((subject) => featureHash('subject', subject));
   const listed = [wants.pinned && PINNED, wants.extracted && EXTRACTED, wants.decisions && DECIDED];
   const expiredBefore = earliestTime({}, category, now);
   return {

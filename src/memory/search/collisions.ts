@@ -1,19 +1,19 @@
 import { sameLabel } from '../../core/domain/category.js';
 import type { FactValue, Memory, Where } from '../../core/domain/memory.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
-import { formsOf } from '../../core/input/fact-value.js';
+import { equivalentForms } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import type { CandidateQuery, FalseMatch } from '../../core/ports/search.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import type { SearchRequest } from './candidate-query.js';
 import { caseLabel, caseText, likenessLabel, overrideLabels, sameFactsLabel } from './text/entry.js';
-import { equalLabels, featureOf } from './text/features.js';
+import { equalLabels, featureHash } from './text/features.js';
 
 /** How many rows one probe brings. */
 const PROBED = 200;
 
 /** A request's hashes, and a test for the value that they represent. */
-type Check = [features: number[], holds: (memory: Memory) => boolean];
+type HashCheck = [features: number[], holds: (memory: Memory) => boolean];
 
 /** Hash collisions: the records that have one of a request's hashes, and not the value that it represents. */
 export function falseMatches(asked: SearchRequest, records: readonly (StoredRecord | undefined)[]): FalseMatch[] {
@@ -34,16 +34,16 @@ export function probeFor(query: CandidateQuery, feature: number): CandidateQuery
   return { ...unranked, partitions, since, until, now, falseMatches, required: [feature] };
 }
 
-function checksFor(asked: SearchRequest): Check[] {
+function checksFor(asked: SearchRequest): HashCheck[] {
   const { facts = {}, where = {}, run } = asked;
-  const checks: Check[] = [];
-  const add = (features: number[], holds: Check[1]): void => void checks.push([features, holds]);
+  const checks: HashCheck[] = [];
+  const add = (features: number[], holds: HashCheck[1]): void => void checks.push([features, holds]);
   const addFilter = (features: number[], filter: Where): void => add(features, (memory) => passes(memory, filter));
   const { kind, threadId } = where;
-  if (kind !== undefined) addFilter([featureOf('kind', kind)], { kind });
-  if (threadId !== undefined) addFilter([featureOf('thread', threadId)], { threadId });
+  if (kind !== undefined) addFilter([featureHash('kind', kind)], { kind });
+  if (threadId !== undefined) addFilter([featureHash('thread', threadId)], { threadId });
   for (const subjectId of [where.subjectId ?? [], asked.subjectId ?? []].flat())
-    addFilter([featureOf('subject', subjectId)], { subjectId });
+    addFilter([featureHash('subject', subjectId)], { subjectId });
   for (const [name, fact] of Object.entries(where.facts ?? {}))
     for (const value of [fact].flat()) addFilter(equalLabels(name, value), { facts: { [name]: value } });
   for (const [name, fact] of Object.entries(facts)) {
@@ -80,7 +80,7 @@ export function passes(memory: Memory, { kind, threadId, subjectId, facts = {}, 
   const has = (own: unknown, wanted: unknown): boolean => wanted === undefined || [own].flat().includes(wanted);
   // 100 and "100" are one value.
   const includes = (own: FactValue, wanted: FactValue): boolean =>
-    [wanted].flat().every((value) => formsOf(value).some((form) => has(own, form)));
+    [wanted].flat().every((value) => equivalentForms(value).some((form) => has(own, form)));
   return (
     (outcome === undefined || sameLabel(memory.outcome?.label ?? '', outcome)) &&
     has(memory.kind, kind) &&

@@ -5,7 +5,7 @@ export { candidateQuery, earliestTime, type SearchRequest } from './candidate-qu
 export { falseMatches, passes, probeFor } from './collisions.js';
 export { packVector, spaceOf, unitVector } from './index/vectors.js';
 export { TWIN } from './precedents.js';
-export { keysIn } from './rank.js';
+export { foundKeys } from './rank.js';
 export { factEffect } from './signals/fact-weights.js';
 export { analyse } from './text/analyse.js';
 export { statementIn } from './text/changes.js';

@@ -13,7 +13,7 @@ import {
   STATUS,
 } from './block-outcomes.js';
 import type { Block } from './index/block.js';
-import { type Corpus, isInWorkingSet, newestFirst, type Part, type Row } from './index/corpus.js';
+import { type Corpus, type CorpusRow, isInWorkingSet, newestFirst, type Part } from './index/corpus.js';
 import { BY_PERSON } from './text/features.js';
 
 /** With the vocabulary that they were read by, as JSON. */
@@ -87,7 +87,7 @@ export class Outcomes {
   }
 
   /** A row's label in force, whether or not it is an ending. */
-  label({ block, row }: Row): string | null {
+  label({ block, row }: CorpusRow): string | null {
     const { names, labels } = this.inBlock(block);
     return names[labels[row]!] ?? null;
   }
@@ -115,7 +115,7 @@ export class Outcomes {
   }
 
   /** A row does not mature where another row of the case has another label, a person's decision or a later refusal. */
-  private findOvertaken(rows: readonly Row[]): void {
+  private findOvertaken(rows: readonly CorpusRow[]): void {
     const labels = new Set(rows.flatMap((row) => this.label(row) ?? []));
     const refusals = rows.filter(({ block, row }) => this.inBlock(block).kinds[row]! > KIND.accept);
     const refusedAt = refusals.reduce((latest, { block, row }) => Math.max(latest, block.tick[row]!), 0);
@@ -140,10 +140,10 @@ export class Outcomes {
   }
 
   /** A case counts once: by an adverse row, or else by one that ended, or else by a person's or its latest. */
-  private countOnce(rows: readonly Row[], roles: Uint8Array, adverseLabels: readonly string[]): void {
-    const ending = ({ block, row, position }: Row): number =>
+  private countOnce(rows: readonly CorpusRow[], roles: Uint8Array, adverseLabels: readonly string[]): void {
+    const ending = ({ block, row, position }: CorpusRow): number =>
       isVisible(roles[position]!) ? this.inBlock(block).ending(row, adverseLabels) : ENDING.none;
-    const tick = ({ block, row }: Row): number => block.tick[row]!;
+    const tick = ({ block, row }: CorpusRow): number => block.tick[row]!;
     const best = rows.toSorted((a, b) => ending(b) - ending(a) || byPerson(b) - byPerson(a) || tick(b) - tick(a));
     for (const { position } of best.slice(1)) roles[position]! |= ROLE.repeat;
   }
@@ -176,14 +176,14 @@ export class Outcomes {
 }
 
 /** The counted rows by case key: of every case that has several, of the `wanted` one, and by chance of a few others. */
-function groupByCase({ parts, counted }: Corpus, wanted?: string): Map<string, Row[]> {
+function groupByCase({ parts, counted }: Corpus, wanted?: string): Map<string, CorpusRow[]> {
   const mask = keyStarts.length - 1;
   keyStarts.fill(0);
   if (wanted) keyStarts[Buffer.from(wanted, 'hex').readUInt32LE() & mask] = 2;
   const keyed = parts.filter(({ block }) => block.hasCaseKeys);
   for (const { block } of keyed)
     for (let row = 0; row < block.size; row++) keyStarts[block.caseKeys[row * 4]! & mask]!++;
-  const cases = new Map<string, Row[]>();
+  const cases = new Map<string, CorpusRow[]>();
   for (const { block, base } of keyed) {
     for (let row = 0; row < block.size; row++) {
       if (keyStarts[block.caseKeys[row * 4]! & mask]! < 2 || counted[base + row] === 0) continue;
@@ -194,6 +194,6 @@ function groupByCase({ parts, counted }: Corpus, wanted?: string): Map<string, R
   return cases;
 }
 
-function byPerson({ block, row }: Row): number {
+function byPerson({ block, row }: CorpusRow): number {
   return Number(block.has(row, BY_PERSON));
 }

@@ -1,7 +1,7 @@
 import type { CandidateQuery, Found, Unseen, Wanted } from '../../core/ports/search.js';
-import { selectBlocks, unseenIn } from './best-blocks.js';
+import { selectBlocks, unsearchedTotals } from './best-blocks.js';
 import { allowedRows, passingRows } from './filters.js';
-import { Corpus, keyOf } from './index/corpus.js';
+import { Corpus, rowKey } from './index/corpus.js';
 import type { PartitionIndex } from './index/partition-index.js';
 import { Outcomes } from './outcomes.js';
 import { choosePrecedents, countNeighbours } from './precedents.js';
@@ -23,7 +23,7 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, 
   const { wants = {}, pool = 0, copies } = query;
   const searched = indexes.map((index) => selectBlocks(index, query, Math.max(query.limit, pool)));
   const unseen = leftOut.concat(
-    indexes.flatMap((index, i) => (searched[i] ? unseenIn(index, searched[i], query) : [])),
+    indexes.flatMap((index, i) => (searched[i] ? unsearchedTotals(index, searched[i], query) : [])),
   );
   const corpus = new Corpus(indexes, query, searched);
   const outcomes = new Outcomes(corpus, query);
@@ -50,14 +50,14 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, 
   const sampled = searched.some(Boolean) || indexes.some(({ bounds }) => bounds);
   const found: Found = {
     candidates: chosen.map((each) => ({
-      key: keyOf(each),
+      key: rowKey(each),
       score: each.score,
       signals: signals.of(each),
       ...(isPool && { follows: turnBefore(corpus, each) }),
     })),
     isPool,
     sampled,
-    lead: sameCase && keyOf(sameCase),
+    lead: sameCase && rowKey(sameCase),
     lists: listWanted(corpus, inScope, wants),
     neighbours,
     ...(!sampled && (wants.counts || neighbours) && countCases(corpus, outcomes, query)),
@@ -65,11 +65,11 @@ export function rank(indexes: readonly PartitionIndex[], query: CandidateQuery, 
     weights: weights?.plain,
   };
   const isOvertaken = (key: string): boolean => outcomes.overtaken.has(corpus.positionOf(key));
-  return outcomes.overtaken.size > 0 ? { ...found, overtaken: keysIn(found).filter(isOvertaken) } : found;
+  return outcomes.overtaken.size > 0 ? { ...found, overtaken: foundKeys(found).filter(isOvertaken) } : found;
 }
 
 /** Every record that a result names. */
-export function keysIn({ candidates, lead, lists = {} }: Found): string[] {
+export function foundKeys({ candidates, lead, lists = {} }: Found): string[] {
   const ranked = candidates.flatMap(({ key, follows }) => (follows ? [key, follows] : key));
   return [...new Set([ranked, lead ?? [], ...Object.values(lists)].flat())];
 }
@@ -83,7 +83,7 @@ function countCases(corpus: Corpus, outcomes: Outcomes, query: CandidateQuery): 
 function listWanted(corpus: Corpus, inScope: Uint8Array, wants: Wanted): Found['lists'] {
   const own = inScope.subarray(0, corpus.sharedFrom);
   const newest = (label: number, most: number, among: Uint8Array): string[] =>
-    corpus.rowsWith(label, among).slice(-most).reverse().map(keyOf);
+    corpus.rowsWith(label, among).slice(-most).reverse().map(rowKey);
   const history = wants.history ? wholeHistory(corpus, own, wants.history) : [];
   const lists: Found['lists'] = history.length > 0 ? { history } : {};
   if (wants.pinned) lists.pinned = newest(PINNED, MOST_LISTED.pinned, corpus.known);

@@ -1,4 +1,4 @@
-import { type Corpus, newestFirst, type Row } from './index/corpus.js';
+import { type Corpus, type CorpusRow, newestFirst } from './index/corpus.js';
 import { RUN } from './text/features.js';
 import { sketchesNear } from './text/sketch.js';
 
@@ -8,7 +8,7 @@ const NEAR_COPY_SHARE = 0.5;
 const UPDATE_SHARE = 0.8;
 const FIRST_PLACES = 4;
 
-export interface Contender extends Row {
+export interface Contender extends CorpusRow {
   score: number;
 }
 
@@ -26,7 +26,7 @@ export function byScore(a: Contender, b: Contender): number {
   return b.score - a.score || newestFirst(a, b);
 }
 
-function areNear(a: Row, b: Row, { settled, sharedFrom }: Variety): boolean {
+function areNear(a: CorpusRow, b: CorpusRow, { settled, sharedFrom }: Variety): boolean {
   return (
     a.block.stance[a.row] === b.block.stance[b.row] &&
     settled[a.position] === 0 &&

@@ -9,7 +9,7 @@ import { whole } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
 import { type Synthesis, unlinked } from '../assistants/sentences.js';
 import { memoryOf } from '../records.js';
-import { type Client, type Connection, checkAddress, serverError, statusOf, wrongAddress } from './connection.js';
+import { type Client, checkAddress, type ServerConnection, serverError, statusOf, wrongAddress } from './connection.js';
 import { filterTags } from './documents.js';
 import type { Queue } from './queue.js';
 
@@ -23,16 +23,16 @@ const KEY = /^[0-9a-f]{32}$/;
 /** Observations and mental models blend documents, so the store could not vouch for them. */
 const FACT_TYPES: ('world' | 'experience')[] = ['world', 'experience'];
 
-interface Hit {
+interface ServerHit {
   document_id?: string | null;
   metadata?: Record<string, string> | null;
 }
-type Ask<T> = (client: Client, bank: string, options: Filter & { signal: AbortSignal }) => Promise<T>;
+type AskBank<T> = (client: Client, bank: string, options: Filter & { signal: AbortSignal }) => Promise<T>;
 type Filter = { tags?: string[]; tagsMatch?: 'all_strict' };
 
 function stands(
   record: StoredRecord | undefined,
-  hit: Hit,
+  hit: ServerHit,
   query: TextQuery,
 ): record is StoredRecord & { body: string } {
   if (!isLive(record) || record.revision !== hit.metadata?.revision || record.key === query.except) return false;
@@ -51,7 +51,7 @@ export class Answers {
   constructor(
     private readonly store: Store,
     private readonly queue: Queue,
-    private readonly connection: Connection,
+    private readonly connection: ServerConnection,
     private readonly deadlineMs: number,
   ) {
     this.circuit.onFailure(({ reason, handled }) => {
@@ -96,7 +96,7 @@ export class Answers {
       const settings = { ...options, factTypes: FACT_TYPES, excludeMentalModels: true, includeFacts: true };
       const answer = await client.reflect(bank, cutTo(query.request, QUERY_BYTES).toWellFormed(), settings);
       if (typeof answer.text !== 'string') throw wrongAddress();
-      return { text: answer.text, hits: (answer.based_on?.memories ?? []) as Hit[] };
+      return { text: answer.text, hits: (answer.based_on?.memories ?? []) as ServerHit[] };
     });
     const grounded = answers.filter(({ hits }) => hits.length > 0);
     const hits = grounded.flatMap((answer) => answer.hits);
@@ -118,7 +118,7 @@ export class Answers {
   }
 
   /** One answer from each of the scope's banks that exists. */
-  private askBanks<T>({ partitions, where = {} }: TextQuery, deadlineMs: number, ask: Ask<T>): Promise<T[]> {
+  private askBanks<T>({ partitions, where = {} }: TextQuery, deadlineMs: number, ask: AskBank<T>): Promise<T[]> {
     const tags = filterTags(where);
     // The server's default match would let untagged memories through.
     const filter: Filter = tags.length > 0 ? { tags, tagsMatch: 'all_strict' } : {};

@@ -43,7 +43,7 @@ function toServerError(error: unknown): HindsightError {
 }
 
 /** The user's client, with the deadlines and errors that it lacks. */
-export class Connection {
+export class ServerConnection {
   private readonly closing = new AbortController();
 
   constructor(

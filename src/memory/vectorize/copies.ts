@@ -6,7 +6,7 @@ import { digest } from '../../core/records/digest.js';
 import { pagesOf, whole } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { memoryOf } from '../records.js';
-import { type Connection, checkAddress, serverError, wrongAddress } from './connection.js';
+import { checkAddress, type ServerConnection, serverError, wrongAddress } from './connection.js';
 import { documentOf } from './documents.js';
 import type { Pointer, Queue } from './queue.js';
 
@@ -26,7 +26,7 @@ export class Copies {
   constructor(
     private readonly store: Store,
     private readonly queue: Queue,
-    private readonly connection: Connection,
+    private readonly connection: ServerConnection,
     private readonly emit: Emit,
     /** Awaited before each call that changes the server. */
     private readonly keepTurn: () => Promise<void>,

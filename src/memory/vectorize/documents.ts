@@ -1,6 +1,6 @@
 import type { MemoryItemInput } from '@vectorize-io/hindsight-client';
 import type { Note } from '../../core/domain/memory.js';
-import { formsOf } from '../../core/input/fact-value.js';
+import { equivalentForms } from '../../core/input/fact-value.js';
 import { factKey } from '../../core/input/facts.js';
 import { digest } from '../../core/records/digest.js';
 import type { StoredRecord } from '../../core/records/record.js';
@@ -19,7 +19,10 @@ export function filterTags({ kind, threadId, subjectId, facts = {} }: Omit<Parti
 export function documentOf(record: StoredRecord & { body: string }): MemoryItemInput {
   const memory = memoryOf(record);
   // A filter may say 100 or "100".
-  const forms = Object.entries(memory.facts ?? {}).map(([name, fact]) => [name, [fact].flat().flatMap(formsOf)]);
+  const forms = Object.entries(memory.facts ?? {}).map(([name, fact]) => [
+    name,
+    [fact].flat().flatMap(equivalentForms),
+  ]);
   return {
     document_id: record.key,
     content: memory.text.toWellFormed(),

@@ -8,7 +8,7 @@ import type { Durability, Erasure, ErasureResult, Store, Write } from '../../cor
 import { keyOf } from '../../core/records/writes.js';
 import { DEADLINE_MS, within } from '../../core/time.js';
 import { Answers } from './answers.js';
-import { CLIENT_METHODS, type Client, Connection } from './connection.js';
+import { CLIENT_METHODS, type Client, ServerConnection } from './connection.js';
 import { Queue } from './queue.js';
 import { Sender } from './sender.js';
 
@@ -39,7 +39,7 @@ export function vectorize(given: Input<typeof OPTIONS>): VectorizeServer {
   let attached: { store: Store; queue: Queue; sender: Sender } | undefined;
   return {
     attach(store: Store, emit: Emit, shortLived = false): AttachedServer {
-      const connection = new Connection(client, bankPrefix);
+      const connection = new ServerConnection(client, bankPrefix);
       const queue = new Queue(store, bankPrefix);
       const sender = new Sender(store, queue, connection, emit, shortLived);
       const answers = new Answers(store, queue, connection, deadlineMs);

@@ -14,8 +14,8 @@ export interface Pointer {
 }
 
 /** Memories whose copies may be out of date, or a person who was erased. It holds digests and no text. */
-export type Job = { memories: Pointer[]; owner?: string };
-export type Item = Job & { key: string };
+export type SyncJob = { memories: Pointer[]; owner?: string };
+export type QueueItem = SyncJob & { key: string };
 
 /** The server's outbox. It is kept in the store, so that an item is written in one transaction with its memories. */
 export class Queue {
@@ -74,7 +74,7 @@ export class Queue {
   }
 
   /** The oldest items, as many as make one round. */
-  async next(): Promise<Item[]> {
+  async next(): Promise<QueueItem[]> {
     const page = await whole(this.store).list({ tag: this.waiting, limit: MEMORIES_AT_ONCE, order: 'oldest' });
     let memories = 0;
     return page
@@ -83,7 +83,7 @@ export class Queue {
         memories += measure;
         return memories <= MEMORIES_AT_ONCE;
       })
-      .map((record) => ({ ...bodyOf<Job>(record), key: record.key }));
+      .map((record) => ({ ...bodyOf<SyncJob>(record), key: record.key }));
   }
 
   /** Acquires or extends the sender's lease. With two senders, a slow copy could land after its erasure. */
@@ -101,7 +101,7 @@ export class Queue {
     this.held = undefined;
   }
 
-  private put(job: Job, tags: string[], key?: string): Write {
+  private put(job: SyncJob, tags: string[], key?: string): Write {
     const stamp = nextRevision();
     const head = { key: key ?? digest(this.waiting, stamp), at: Math.floor(tickOf(stamp) / 1000), tags };
     const record = newRecord({ ...head, type: 'server_outbox' }, job);

@@ -3,7 +3,7 @@ import type { Emit } from '../../core/events.js';
 import type { Store, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { within } from '../../core/time.js';
-import type { Connection } from './connection.js';
+import type { ServerConnection } from './connection.js';
 import { Copies, SEND_MS } from './copies.js';
 import type { Queue } from './queue.js';
 
@@ -25,7 +25,7 @@ export class Sender {
   constructor(
     private readonly store: Store,
     private readonly queue: Queue,
-    private readonly connection: Connection,
+    private readonly connection: ServerConnection,
     private readonly emit: Emit,
     /** If true, only `flush` sends: a frozen sender would keep its lease, and so block every erasure. */
     private readonly shortLived: boolean,

@@ -4,7 +4,7 @@ import { clearInterval, setInterval } from 'node:timers';
 import { Circuit } from '../../core/circuit.js';
 import { HindsightError, hasCode, isRefusal, messageOf } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import { callsThrough } from '../../core/ports/forwarding.js';
+import { interceptedMethods } from '../../core/ports/forwarding.js';
 import type { Durability, Erasure, ErasureResult, Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { eraseOvertaken } from '../../core/records/order.js';
@@ -33,11 +33,11 @@ const LONG: Timeout = { deadlines: 60, probeAfter: 0.1 };
 class SlowCall extends HindsightError {}
 
 /** A store with a deadline on every call, behind a circuit breaker. */
-export type Breaker = Store & Guard;
+export type Breaker = Store & CallGuard;
 
 export function withBreaker(store: Store, deadlineMs: number): Breaker {
-  const guard = new Guard(store, deadlineMs);
-  const { erase, ...calls } = callsThrough((send, { method }) =>
+  const guard = new CallGuard(store, deadlineMs);
+  const { erase, ...calls } = interceptedMethods((send, { method }) =>
     guard.call(
       () => retryAfterFreeze(() => send(store)),
       ['scan', 'erase', 'compact'].includes(method) ? LONG : PATIENT,
@@ -75,10 +75,10 @@ export function withBreaker(store: Store, deadlineMs: number): Breaker {
 }
 
 export function isGuarded(store: Store): boolean {
-  return store instanceof Guard;
+  return store instanceof CallGuard;
 }
 
-class Guard {
+class CallGuard {
   readonly remote = true;
   readonly circuit = new Circuit(
     () => this.probe(),

@@ -7,13 +7,13 @@ import { byTime } from '../../core/records/pages.js';
 import { isLive, type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { erased } from '../../core/records/tombstone.js';
 import { merged } from '../../core/records/writes.js';
-import { keysIn, rank } from '../../memory/search/rank.js';
+import { foundKeys, rank } from '../../memory/search/rank.js';
 import type { Breaker } from './breaker.js';
 import { Cache } from './cache.js';
 import { Delivery } from './delivery.js';
 import { type Outbox, unmarked } from './outbox.js';
 
-type Slot = StoredRecord | undefined;
+type MaybeRecord = StoredRecord | undefined;
 
 /**
  * Reads from the primary store, or from the cache where that fails, and overlays the waiting writes. The local store is
@@ -32,7 +32,7 @@ export class MergedReads {
     this.local = outbox.local;
   }
 
-  async get(keys: readonly string[], report?: OnDegraded): Promise<Slot[]> {
+  async get(keys: readonly string[], report?: OnDegraded): Promise<MaybeRecord[]> {
     const waiting = (await this.delivery.isBehind(report)) ? await this.local.get(keys) : undefined;
     const remote = await this.ask(this.primary.get(keys, report), report);
     const found = remote ?? keys.map((key) => this.cache.records.get(key));
@@ -91,11 +91,11 @@ export class MergedReads {
   }
 
   async candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found> {
-    const waiting = (await this.delivery.isBehind(report)) ? keysIn(await this.local.candidates(query)) : [];
+    const waiting = (await this.delivery.isBehind(report)) ? foundKeys(await this.local.candidates(query)) : [];
     const remote = await this.ask(this.primary.candidates(query, report), report);
     if (remote && waiting.length === 0) return remote;
     // Scores from different collections do not compare, so the best of each meet in the cache and are ranked there.
-    const keys = [...new Set([...waiting, ...(remote ? keysIn(remote) : [])])];
+    const keys = [...new Set([...waiting, ...(remote ? foundKeys(remote) : [])])];
     if (keys.length > 0) await this.get(keys, report);
     const indexes = query.partitions.map((partition) => this.cache.map.indexOf(partition));
     // The cache is no fair sample, so a figure over all rows comes from the primary store or not at all.
@@ -113,7 +113,7 @@ export class MergedReads {
     }
   }
 
-  private async overlay(found: readonly Slot[], waiting: readonly Slot[]): Promise<Slot[]> {
+  private async overlay(found: readonly MaybeRecord[], waiting: readonly MaybeRecord[]): Promise<MaybeRecord[]> {
     const records = found.flatMap((record) => record ?? []);
     const marked = await erasuresOf(this.local, records);
     // An erasure that still waits will cover all that the primary store has of its person. The copies are erased

@@ -9,7 +9,7 @@ import {
   type Store,
   type Write,
 } from '../../core/ports/store.js';
-import { countErased, recordsOf } from '../../core/records/erasure.js';
+import { countErased, ownerRecordPages } from '../../core/records/erasure.js';
 import { erasuresOf, markerOf } from '../../core/records/markers.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { isConditional, merged } from '../../core/records/writes.js';
@@ -149,7 +149,7 @@ class FallbackStore extends MergedReads implements Store {
     const seen = new Set<string>();
     const gone = new Set<string>();
     const count = async (list: Store['list']): Promise<void> => {
-      for await (const page of recordsOf({ list }, erasure.owner)) {
+      for await (const page of ownerRecordPages({ list }, erasure.owner)) {
         const fresh = page.filter(({ key }) => !seen.has(key) && seen.add(key));
         countErased(result, fresh, erasure);
         for (const { key, owners } of fresh) if (owners.includes(erasure.owner)) gone.add(key);

@@ -1,9 +1,9 @@
 import type { Firestore } from 'firebase-admin/firestore';
 import { HindsightError } from '../../core/errors.js';
-import { failureOf } from './failure.js';
+import { firestoreError } from './failure.js';
 
 /** Wraps a store's calls on its client, and turns each failure into an error with advice. */
-export class Calls {
+export class ClientCalls {
   closed = false;
   private readonly underWay = new Set<Promise<unknown>>();
   private credentialsLoaded = false;
@@ -14,7 +14,9 @@ export class Calls {
     if (this.closed) throw new HindsightError('store_closed', 'The Firestore store is closed. Make a new one.');
     const call = this.credentialsLoaded ? work() : this.loadCredentials().then(work);
     this.underWay.add(call);
-    return call.catch((error) => Promise.reject(failureOf(error, during))).finally(() => this.underWay.delete(call));
+    return call
+      .catch((error) => Promise.reject(firestoreError(error, during)))
+      .finally(() => this.underWay.delete(call));
   }
 
   idle(): Promise<unknown> {

@@ -3,7 +3,7 @@ import type { CaseCount, CaseCountQuery, CaseFilter, CaseRow } from '../../core/
 import { DAY_MS } from '../../core/time.js';
 import { countCases } from '../case-queries.js';
 import { type Cell, cellKey, filterKeys, querySpan } from './case-fields.js';
-import { type CaseReader, recordsWith } from './case-reads.js';
+import { type FirestoreCaseReader, recordsWith } from './case-reads.js';
 import { inChunks, type Layout, MOST_DISJUNCTIONS } from './layout.js';
 
 const CELL_COLUMNS: readonly string[] = ['kind', 'decision', 'label', 'correct'];
@@ -21,7 +21,7 @@ export class CaseCounter {
 
   constructor(
     private readonly layout: Layout,
-    private readonly reader: CaseReader,
+    private readonly reader: FirestoreCaseReader,
   ) {}
 
   async count(query: CaseCountQuery): Promise<CaseCount[]> {

@@ -34,12 +34,12 @@ export function sortKey({ at, revision }: Place): string {
 }
 
 /** A range of sort keys. Neither end is included. */
-export interface Span {
+export interface SortKeyRange {
   low: string;
   high: string;
 }
 
-export function querySpan({ since = -Infinity, until = Infinity, after, order }: Partial<CaseQuery>): Span {
+export function querySpan({ since = -Infinity, until = Infinity, after, order }: Partial<CaseQuery>): SortKeyRange {
   const [low, high] = [sortKey({ at: Math.ceil(since), revision: '' }), sortKey({ at: until, revision: '~' })];
   const cursor = after && sortKey(after);
   if (cursor && order === 'newest' && cursor < high) return { low, high: cursor };

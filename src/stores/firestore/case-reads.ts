@@ -10,11 +10,11 @@ import {
   labelList,
   type PackedRow,
   querySpan,
-  type Span,
+  type SortKeyRange,
   sortKey,
 } from './case-fields.js';
 import { fillPages } from './case-pages.js';
-import { recordOf } from './document.js';
+import { recordFromDocument } from './document.js';
 import { inChunks, type Layout, MOST_DISJUNCTIONS, MOST_DOCUMENTS } from './layout.js';
 
 /** Pages are fetched in growing numbers. Once there are rows enough, only those that overlap them are left to read. */
@@ -25,20 +25,20 @@ const RARE_LABEL_PAGES = 20;
 const RECORDS_AT_ONCE = 200;
 
 /** What was read of some pages: the answer, and by key the sort key of every row in the query's span. */
-interface Paged {
+interface PageRows {
   rows: CaseRow[];
   places: Map<string, string>;
   readTime?: Timestamp;
 }
 
 /** The records that have one of the keys and lie in the span, newest first. */
-export function recordsWith({ records }: Layout, keys: string[], { low, high }: Span): Query {
+export function recordsWith({ records }: Layout, keys: string[], { low, high }: SortKeyRange): Query {
   const keyed = records.where('keys', 'array-contains-any', keys);
   return keyed.where('place', '>', low).where('place', '<', high).orderBy('place', 'desc');
 }
 
 /** Answers from pages where it can, at a read for a hundred rows or so, and otherwise at a read for each row. */
-export class CaseReader {
+export class FirestoreCaseReader {
   private readonly rareLabels = new LRUCache<string, { checksum: number; rows: Promise<PackedRow[]> }>({ max: 32 });
 
   constructor(private readonly layout: Layout) {}
@@ -60,10 +60,10 @@ export class CaseReader {
     return (await this.fromPages(lists, query)).rows;
   }
 
-  private async fromPages(lists: string[], query: CaseQuery): Promise<Paged> {
+  private async fromPages(lists: string[], query: CaseQuery): Promise<PageRows> {
     const { order, limit } = query;
     const span = querySpan(query);
-    const paged: Paged = { rows: [], places: new Map() };
+    const paged: PageRows = { rows: [], places: new Map() };
     const most = (): number => (paged.rows.length < limit ? PAGES.most : PAGES.overlapping);
     for await (const { docs, readTime } of this.layout.portions(this.pages(lists, span, order), PAGES.first, most)) {
       const inSpan = docs.flatMap(pageRows).filter((row) => isWithin(sortKey(row), span));
@@ -80,7 +80,7 @@ export class CaseReader {
   }
 
   /** The pages that reach into a span, starting with the one that reaches furthest toward the start. */
-  private pages(lists: string[], { low, high }: Span, order: CaseQuery['order']): Query {
+  private pages(lists: string[], { low, high }: SortKeyRange, order: CaseQuery['order']): Query {
     const pages = this.layout.pages.where('lists', 'array-contains-any', lists);
     const within = pages.where('last', '>=', low).where('first', '<=', high).select('rows', 'first', 'last');
     return order === 'newest'
@@ -89,7 +89,7 @@ export class CaseReader {
   }
 
   /** A value's pages lack the rows that were stored while its fact was no link. A count of the records shows that. */
-  private async isComplete({ rows, places, readTime }: Paged, query: CaseQuery): Promise<boolean> {
+  private async isComplete({ rows, places, readTime }: PageRows, query: CaseQuery): Promise<boolean> {
     const span = querySpan(query);
     const end = rows[query.limit - 1];
     if (end) span[query.order === 'newest' ? 'low' : 'high'] = sortKey(end);
@@ -172,7 +172,9 @@ export class CaseReader {
       const keys = some.filter(needsRecord).map(({ key }) => key);
       const records = await this.layout.read(this.layout.records, keys);
       for (const { lacks: _, ...stored } of some) {
-        const row = records.has(stored.key) ? caseRow(recordOf(records.get(stored.key))) : (stored as CaseRow);
+        const row = records.has(stored.key)
+          ? caseRow(recordFromDocument(records.get(stored.key)))
+          : (stored as CaseRow);
         if (row && matches(row, query)) rows.push(query.fact ? row : keepFacts(row, query.withFacts));
       }
     }
@@ -180,7 +182,7 @@ export class CaseReader {
   }
 }
 
-function isWithin(place: string, { low, high }: Span): boolean {
+function isWithin(place: string, { low, high }: SortKeyRange): boolean {
   return place > low && place < high;
 }
 

@@ -8,7 +8,7 @@ import { DAY_MS } from '../../core/time.js';
 import { caseRow } from '../case-row.js';
 import { cellKey, labelKey, packRow, rowCell, rowKeys, sortKey } from './case-fields.js';
 import { type RowChange, stagePages } from './case-pages.js';
-import { recordOf } from './document.js';
+import { recordFromDocument } from './document.js';
 import { type Layout, newNonce } from './layout.js';
 import { ifUnchanged } from './race.js';
 
@@ -32,7 +32,7 @@ export async function stageCases(
   const shard = randomInt(SHARDS);
   const [pages, { yielding, others }] = await Promise.all([
     stagePages(layout, batch, changed, shard),
-    stageStanding(layout, batch, changed),
+    stageRepresentatives(layout, batch, changed),
   ]);
 
   const sums = new Map<string, { change: number; fields?: DocumentData }>();
@@ -77,7 +77,7 @@ export async function stageCases(
   return fields;
 }
 
-interface Standing {
+interface Representatives {
   /** The keys of the rows whose case another row represents. */
   yielding: Set<string>;
   /** The unchanged rows of the cases that changed. */
@@ -87,7 +87,11 @@ interface Standing {
 /**
  * Each change to a case's rows is a conditional write of the case's document, which serialises the writers of one case.
  */
-async function stageStanding(layout: Layout, batch: WriteBatch, changed: readonly RowChange[]): Promise<Standing> {
+async function stageRepresentatives(
+  layout: Layout,
+  batch: WriteBatch,
+  changed: readonly RowChange[],
+): Promise<Representatives> {
   const hasCaseId = (row: CaseRow | undefined): row is CaseRow => row !== undefined && row.caseKey !== row.key;
   const caseId = ({ partition, caseKey }: CaseRow): string => digest('case', partition, caseKey);
   const ids = changed.flatMap(({ was, row }) => [was, row].filter(hasCaseId).map(caseId));
@@ -97,7 +101,7 @@ async function stageStanding(layout: Layout, batch: WriteBatch, changed: readonl
   const unchanged = listed.filter((key) => !changedKeys.has(key));
   const snapshots = await layout.read(layout.records, unchanged);
   const others = [...snapshots.values()].flatMap((snapshot) => {
-    const row = caseRow(recordOf(snapshot));
+    const row = caseRow(recordFromDocument(snapshot));
     return row ? [{ row, snapshot }] : [];
   });
 

@@ -4,9 +4,9 @@ import type { Write } from '../../core/ports/store.js';
 import { isLive } from '../../core/records/record.js';
 import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
 import { stageCases } from './case-writes.js';
-import { fieldsOf, recordOf, trace } from './document.js';
+import { recordFromDocument, toDocumentFields, trace } from './document.js';
 import { formatOneFound, type Layout, newNonce } from './layout.js';
-import { committed, ifUnchanged, untilWon } from './race.js';
+import { committed, ifUnchanged, retryOnConflict } from './race.js';
 
 /** Firestore takes 10 MiB in a commit, and counts the documents that it removes. */
 const REMOVAL_BYTES = 6 * 2 ** 20;
@@ -15,11 +15,11 @@ const REMOVAL_BYTES = 6 * 2 ** 20;
 export async function applyWrites(layout: Layout, writes: readonly Write[]): Promise<string[]> {
   const drops = writes.filter(({ op }) => op === 'drop');
   const isLikelyNew = writes.every((write) => write.op === 'drop' || expectsNewKey(write));
-  return untilWon(async (lost) => {
+  return retryOnConflict(async (lost) => {
     // A first attempt does not read the keys that should be new. Its commit fails if one is not.
     const snapshots = await layout.read(layout.records, (isLikelyNew && lost === 0 ? drops : writes).map(keyOf));
     if ([...snapshots.values()].some((snapshot) => snapshot.get('type') === 'memory')) throw formatOneFound();
-    const changes = changesOf(writes, (key) => recordOf(snapshots.get(key)));
+    const changes = changesOf(writes, (key) => recordFromDocument(snapshots.get(key)));
     if (changes.length === 0) return [];
     if (removesTooMuch(writes, changes)) {
       const half = writes.length >> 1;
@@ -73,7 +73,7 @@ function stageRecord(
     return;
   }
   const fields: DocumentData = {
-    ...fieldsOf(after ?? trace(key)),
+    ...toDocumentFields(after ?? trace(key)),
     dropped: after ? undefined : true,
     ...(partition !== undefined && tailMark(layout, partition)),
     // In the tombstone's own commit, so that an erasure which is cut short still finds the blocks.
@@ -87,7 +87,7 @@ function stageRecord(
   if (partition !== former) {
     // A document is in one tail at a time, so the partition that a record leaves gets a document of its own.
     batch.delete(layout.records.doc(`${key}-${partition}`));
-    const left = former && { ...fieldsOf(trace(key)), ...tailMark(layout, former) };
+    const left = former && { ...toDocumentFields(trace(key)), ...tailMark(layout, former) };
     if (left) batch.set(layout.records.doc(`${key}-${former}`), definedOnly(left));
   }
   // A batch of outcomes is small only while it leaves out the bodies that they belong to.

@@ -2,11 +2,11 @@ import { cumsum, group, sum } from 'd3-array';
 import { waitAtMost } from '../../core/time.js';
 import { Block } from '../../memory/search/index/block.js';
 import { WORKING_SET } from '../working-set.js';
-import { type Indexes, TAIL_FIELDS, type TailRow, tailRow } from './indexes.js';
+import { type FirestoreIndexes, TAIL_FIELDS, type TailRow, tailRow } from './indexes.js';
 import type { Layout } from './layout.js';
 import { indexedDimensions, vectorFields } from './nearest.js';
 import { committed, ifUnchanged } from './race.js';
-import { fullnessOf, onShelves, readShelf, readShelves, reshelve, shelving, versionsOf } from './shelves.js';
+import { fullnessOf, onShelves, readShelf, readShelves, reshelve, shelfVersions, shelving } from './shelves.js';
 
 /** A tail (the records that are in no block yet) of this length is compacted. */
 export const TAIL_ROWS = 64;
@@ -37,7 +37,7 @@ export class Compactor {
 
   constructor(
     private readonly layout: Layout,
-    private readonly indexes: Indexes,
+    private readonly indexes: FirestoreIndexes,
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
@@ -104,7 +104,7 @@ async function oldestRows(layout: Layout, partition: string): Promise<TailRow[]>
 async function compact(layout: Layout, partition: string, tail: readonly TailRow[]): Promise<number> {
   if (tail.length < tailRows()) return 0;
   const head = await layout.partitions.doc(partition).get();
-  const last = versionsOf(head).length - 1;
+  const last = shelfVersions(head).length - 1;
   const open = last < 0 ? [] : await readShelf(layout, head, last);
   const oldest = tail.slice(0, MOST_ROWS).map(({ row }) => row);
   const rows = oldest.slice(0, cumsum(oldest, indexedDimensions).filter((all) => all <= MOST_DIMENSIONS).length);

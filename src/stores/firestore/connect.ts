@@ -2,7 +2,7 @@ import { HindsightError } from '../../core/errors.js';
 import type { Store } from '../../core/ports/store.js';
 import { waitAtMost } from '../../core/time.js';
 import { storeOn } from '../backend.js';
-import { unloaded } from '../drivers.js';
+import { driverLoadError } from '../drivers.js';
 import { type FirestoreBackend, firestoreBackend } from './firestore-backend.js';
 import { Layout } from './layout.js';
 
@@ -12,13 +12,13 @@ const READY = 2;
 const CONNECT_WAIT_MS = 10_000;
 const TERMINATE_WAIT_MS = 500;
 
-interface Call {
+interface GrpcCall {
   cancel(): void;
   once(event: 'status', listener: () => void): void;
 }
 
 interface Invocation {
-  call: Call;
+  call: GrpcCall;
   channel: { getConnectivityState(tryToConnect: boolean): number };
 }
 
@@ -32,7 +32,7 @@ export async function connectFirestore(
     throw new HindsightError('invalid_argument', `"${projectId}" is not a project id. Write firestore://my-project.`);
   }
   const { Firestore } = await loadFirestore();
-  const calls = new Set<Call>();
+  const calls = new Set<GrpcCall>();
   let closed = false;
 
   // The SDK has no way to cancel a call, and retries a commit for ten minutes, which keeps the process alive. It does
@@ -91,6 +91,11 @@ async function loadFirestore(): Promise<typeof import('firebase-admin/firestore'
   try {
     return await import('firebase-admin/firestore');
   } catch (cause) {
-    throw unloaded('firestore', 'firebase-admin', cause, 'firebase-admin 14 needs Node 22; on Node 20, install 13.');
+    throw driverLoadError(
+      'firestore',
+      'firebase-admin',
+      cause,
+      'firebase-admin 14 needs Node 22; on Node 20, install 13.',
+    );
   }
 }

@@ -1,6 +1,6 @@
 import type { Query } from 'firebase-admin/firestore';
 import shipped from '../../../firestore.indexes.json' with { type: 'json' };
-import { failureOf } from './failure.js';
+import { firestoreError } from './failure.js';
 import type { Layout } from './layout.js';
 
 type IndexField = { fieldPath: string; order?: string; arrayConfig?: string };
@@ -17,7 +17,7 @@ export async function tryIndexes({ root, records }: Layout, dimensions?: number)
   const attempt = (shape: string, query: { get(): Promise<unknown> }, optional = false): Promise<FailedQuery[]> =>
     query.get().then(
       () => [],
-      (error: unknown) => [{ shape, reason: failureOf(error, 'read').message, optional }],
+      (error: unknown) => [{ shape, reason: firestoreError(error, 'read').message, optional }],
     );
   const singles = shipped.fieldOverrides.flatMap(({ collectionGroup, fieldPath, indexes }) =>
     indexes.map(({ order }) => ({ collectionGroup, fields: [{ fieldPath, order }] })),

@@ -3,7 +3,7 @@ import { RECORD_FORMAT, type SearchEntry, type StoredRecord, tagsOf } from '../.
 import { termsOf } from '../working-set.js';
 import { LAYOUT_FORMAT } from './layout.js';
 
-export type Row = Omit<StoredRecord, 'body'>;
+export type RecordHead = Omit<StoredRecord, 'body'>;
 
 /** The fields that hold all of a record but its body. */
 export const ROW_FIELDS = ['at', 'revision', 'measure', 'events', 'features', 'values', 'rest', 'type'];
@@ -11,7 +11,7 @@ export const ROW_FIELDS = ['at', 'revision', 'measure', 'events', 'features', 'v
 const MOST_TERMS = 2000;
 
 /** The record's fields of a document. One that the record lacks is `undefined`. */
-export function fieldsOf(record: StoredRecord): DocumentData {
+export function toDocumentFields(record: StoredRecord): DocumentData {
   const { at, revision, body, measure, events, entry, ...rest } = record;
   const { features, values, ...restOfEntry } = entry ?? ({} as Partial<SearchEntry>);
   const Values = values?.every((value) => Math.fround(value) === value) ? Float32Array : Float64Array;
@@ -38,9 +38,9 @@ export function trace(key: string): StoredRecord {
   return { format: RECORD_FORMAT, key, type: 'trace', revision: '0', at: 0, body: null, tags: [], owners: [] };
 }
 
-export function rowOf(data: DocumentData): Row {
+export function headFromDocument(data: DocumentData): RecordHead {
   const { ownFormat, ...rest } = JSON.parse(data.rest);
-  const row: Row = { ...rest, format: ownFormat ?? rest.format, at: data.at, revision: data.revision };
+  const row: RecordHead = { ...rest, format: ownFormat ?? rest.format, at: data.at, revision: data.revision };
   if (data.measure !== undefined) row.measure = data.measure;
   if (data.events) row.events = data.events;
   if (row.entry) {
@@ -51,9 +51,9 @@ export function rowOf(data: DocumentData): Row {
   return row;
 }
 
-export function recordOf(snapshot: DocumentSnapshot | undefined): StoredRecord | undefined {
+export function recordFromDocument(snapshot: DocumentSnapshot | undefined): StoredRecord | undefined {
   const data = snapshot?.data();
-  return data && !data.dropped ? { ...rowOf(data), body: data.body } : undefined;
+  return data && !data.dropped ? { ...headFromDocument(data), body: data.body } : undefined;
 }
 
 function bytesOf(view: ArrayBufferView): Buffer {

@@ -51,7 +51,7 @@ export function lacksIndex(error: unknown): boolean {
  * Turns a Firestore error into ours. Only a write can be rejected permanently: the same status from a read means a
  * misconfigured client.
  */
-export function failureOf(error: unknown, during: 'read' | 'write'): HindsightError {
+export function firestoreError(error: unknown, during: 'read' | 'write'): HindsightError {
   if (error instanceof HindsightError) return error;
   const [status, said] = [statusOf(error), messageOf(error)];
   const failure = (code: HindsightErrorCode, advice: string): HindsightError =>

@@ -4,17 +4,17 @@ import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Durability, ListQuery, OnMigrationProgress, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
 import { waitAtMost } from '../../core/time.js';
 import type { Backend, Indexed } from '../backend.js';
-import { Identity } from '../identity.js';
+import { DatabaseIdentity } from '../identity.js';
 import { runMigration } from '../migration.js';
 import type { Lookup } from '../working-set.js';
-import { Calls } from './calls.js';
+import { ClientCalls } from './calls.js';
 import { CaseCounter } from './case-counts.js';
-import { CaseReader } from './case-reads.js';
+import { FirestoreCaseReader } from './case-reads.js';
 import { applyWrites } from './commit.js';
 import { Compactor, TAIL_ROWS } from './compactor.js';
 import { type FailedQuery, tryIndexes } from './doctor.js';
-import { failureOf } from './failure.js';
-import { Indexes, serves } from './indexes.js';
+import { firestoreError } from './failure.js';
+import { FirestoreIndexes, serves } from './indexes.js';
 import type { Layout } from './layout.js';
 import { FirestoreMigration } from './migration.js';
 import { NearestSearch } from './nearest.js';
@@ -37,17 +37,19 @@ export function firestoreBackend(
   release?: (idle: Promise<unknown>) => Promise<void>,
 ): FirestoreBackend {
   let listener: Emit | undefined;
-  const calls = new Calls(layout.firestore);
+  const calls = new ClientCalls(layout.firestore);
   const degraded = (part: string, reason: string): unknown =>
     calls.closed || listener?.({ type: 'degraded', part, reason });
-  const indexes = new Indexes(layout);
+  const indexes = new FirestoreIndexes(layout);
   const nearest = new NearestSearch(layout, (advice) => degraded('vector index', advice));
-  const compactor = new Compactor(layout, indexes, (error) => degraded('sealing', failureOf(error, 'write').message));
-  const reader = new CaseReader(layout);
+  const compactor = new Compactor(layout, indexes, (error) =>
+    degraded('sealing', firestoreError(error, 'write').message),
+  );
+  const reader = new FirestoreCaseReader(layout);
   const counter = new CaseCounter(layout, reader);
   const migration = new FirestoreMigration(layout, compactor);
   // The other caches are checked against nonces, which no other database shares.
-  const identity = new Identity(() => migration.checkAgain());
+  const identity = new DatabaseIdentity(() => migration.checkAgain());
   let marking: Promise<unknown> | undefined;
 
   const read = <T>(work: () => Promise<T>): Promise<T> => calls.run('read', () => migration.afterwards(work));

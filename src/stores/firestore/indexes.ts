@@ -3,9 +3,9 @@ import { checkFormat } from '../../core/records/record.js';
 import type { Block } from '../../memory/search/index/block.js';
 import { type Bounds, PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { IndexCache } from '../index-cache.js';
-import { ROW_FIELDS, type Row, rowOf } from './document.js';
+import { headFromDocument, type RecordHead, ROW_FIELDS } from './document.js';
 import { formatOneFound, type Layout } from './layout.js';
-import { readShelf, versionsOf } from './shelves.js';
+import { readShelf, shelfVersions } from './shelves.js';
 
 export const TAIL_FIELDS = [...ROW_FIELDS, 'written', 'nonce'];
 /** Of a longer tail, as during an import, a process loads the latest writes. Lookups find the rest. */
@@ -17,13 +17,13 @@ const LOOK_BACK = 12;
 const SHARED_LOAD_MS = 5000;
 
 export interface TailRow extends Pick<QueryDocumentSnapshot, 'ref' | 'updateTime'> {
-  row: Row;
+  row: RecordHead;
   written: Timestamp;
   nonce: number;
 }
 
 /** A partition as it was at one moment. */
-interface View {
+interface PartitionView {
   readTime: Timestamp;
   /** The nonce of the partition's head, which changes with any shelf. */
   nonce: number;
@@ -32,10 +32,10 @@ interface View {
   bounds?: Bounds;
 }
 
-type Viewed = View & { index: PartitionIndex };
+type Viewed = PartitionView & { index: PartitionIndex };
 
 /** Brings a partition's index up to date from its shelves and its tail, when it is asked for. */
-export class Indexes extends IndexCache<Viewed> {
+export class FirestoreIndexes extends IndexCache<Viewed> {
   constructor(private readonly layout: Layout) {
     super();
   }
@@ -77,7 +77,7 @@ export class Indexes extends IndexCache<Viewed> {
   }
 
   /** The view with the rows that have been written since, unless more than that has changed. */
-  private async follow(partition: string, known: View): Promise<View | undefined> {
+  private async follow(partition: string, known: PartitionView): Promise<PartitionView | undefined> {
     const checksum = { sum: this.layout.sdk.AggregateField.sum('nonce') };
     const checked = await this.layout.tail(partition).aggregate(checksum).get();
     const view = { ...known, readTime: checked.readTime };
@@ -93,9 +93,9 @@ export class Indexes extends IndexCache<Viewed> {
   }
 
   /** It fetches only the shelves that `known` lacks. */
-  private async load(partition: string, withVectors: boolean, known?: View): Promise<View> {
+  private async load(partition: string, withVectors: boolean, known?: PartitionView): Promise<PartitionView> {
     const head = await this.layout.partitions.doc(partition).get();
-    const loading = versionsOf(head).map(async (version, number) => {
+    const loading = shelfVersions(head).map(async (version, number) => {
       const held = known?.shelves[number]?.version === version ? known.shelves[number] : undefined;
       if (held && (held.withVectors || !withVectors)) return held;
       return { version, withVectors, blocks: await readShelf(this.layout, head, number, withVectors, held?.blocks) };
@@ -105,7 +105,11 @@ export class Indexes extends IndexCache<Viewed> {
     return { readTime: head.readTime, nonce: head.get('nonce') ?? 0, shelves, tail, bounds };
   }
 
-  private async readTail(partition: string, at: { readTime: Timestamp }, after?: Timestamp): Promise<View['tail']> {
+  private async readTail(
+    partition: string,
+    at: { readTime: Timestamp },
+    after?: Timestamp,
+  ): Promise<PartitionView['tail']> {
     const tail = this.layout.tail(partition).orderBy('written', 'desc');
     const query = (after ? tail.endBefore(after) : tail).select(...TAIL_FIELDS).limit(MOST_TAIL_ROWS);
     const { docs } = await this.layout.asOf(at.readTime, (view) => view.get(query));
@@ -114,14 +118,14 @@ export class Indexes extends IndexCache<Viewed> {
   }
 }
 
-export function serves(view: View | undefined, withVectors: boolean): boolean {
+export function serves(view: PartitionView | undefined, withVectors: boolean): boolean {
   return view?.shelves.every((shelf) => shelf.withVectors || !withVectors) ?? false;
 }
 
 export function tailRow(doc: QueryDocumentSnapshot): TailRow {
   const data = doc.data();
   if (data.type) throw formatOneFound();
-  const row = rowOf(data);
+  const row = headFromDocument(data);
   checkFormat(row);
   return { row, ref: doc.ref, updateTime: doc.updateTime, written: data.written, nonce: data.nonce };
 }
@@ -130,11 +134,11 @@ function byTimestamp(a: Timestamp, b: Timestamp): number {
   return a.seconds - b.seconds || a.nanoseconds - b.nanoseconds;
 }
 
-function oldestFirst({ tail }: View): TailRow[] {
+function oldestFirst({ tail }: PartitionView): TailRow[] {
   return [...tail.values()].sort((a, b) => byTimestamp(a.written, b.written));
 }
 
-function onlyAddsRows(before: View, after: View): boolean {
+function onlyAddsRows(before: PartitionView, after: PartitionView): boolean {
   return (
     before.nonce === after.nonce &&
     after.shelves.every((shelf, number) => before.shelves[number]?.withVectors === shelf.withVectors) &&
@@ -142,6 +146,6 @@ function onlyAddsRows(before: View, after: View): boolean {
   );
 }
 
-function bytesInMemory({ entry }: Row): number {
+function bytesInMemory({ entry }: RecordHead): number {
   return 500 + (entry?.vector?.bytes.length ?? 0) + (entry?.features.length ?? 0) * 16;
 }

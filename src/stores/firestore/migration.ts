@@ -8,9 +8,9 @@ import { withCurrentEntry } from '../../memory/records.js';
 import { type Migration, migrateIfSmall } from '../migration.js';
 import { applyWrites, asUpdate, stageChanges } from './commit.js';
 import type { Compactor } from './compactor.js';
-import { fieldsOf, recordOf } from './document.js';
+import { recordFromDocument, toDocumentFields } from './document.js';
 import { LAYOUT_FORMAT, type Layout } from './layout.js';
-import { committed, ifUnchanged, untilWon } from './race.js';
+import { committed, ifUnchanged, retryOnConflict } from './race.js';
 
 const BATCH = 200;
 /** Release 0.2.0 may go on adding records for a while after an upgrade. */
@@ -36,9 +36,11 @@ export class FirestoreMigration implements Migration {
   }
 
   async step(): Promise<number | undefined> {
-    const taken = await untilWon(async () => {
+    const taken = await retryOnConflict(async () => {
       const { docs } = await this.unmigrated(OLD_TYPES).limit(BATCH).get();
-      const [batch] = inBatches(docs, (doc) => [recordOf(doc) ?? []].flat().map((record) => ({ op: 'put', record })));
+      const [batch] = inBatches(docs, (doc) =>
+        [recordFromDocument(doc) ?? []].flat().map((record) => ({ op: 'put', record })),
+      );
       return batch && migrateDocuments(this.layout, batch);
     });
     const partitions = new Set(taken?.flatMap(({ partition }) => partition ?? []));
@@ -81,16 +83,18 @@ async function migrateDocuments(layout: Layout, docs: readonly DocumentSnapshot[
   await Promise.all(
     [...new Set(partitions.map((each) => each.replace(/\/\d+$/, '')))].map((id) => dropOldShelves(layout, id)),
   );
-  const records = docs.flatMap((doc) => recordOf(doc) ?? []);
+  const records = docs.flatMap((doc) => recordFromDocument(doc) ?? []);
   await applyWrites(layout, nameWrites(records));
   const about = await layout.read(layout.records, records.filter(isOldEntry).map(memoryKeyOf));
 
   const batch = layout.firestore.batch();
   for (const doc of docs) {
-    const record = recordOf(doc);
+    const record = recordFromDocument(doc);
     if (!record || record.type === 'trace') ifUnchanged(batch, doc);
     else if (record.type !== 'memory') {
-      const upgraded = isOldEntry(record) && fieldsOf(upgradedEntry(record, recordOf(about.get(memoryKeyOf(record)))));
+      const upgraded =
+        isOldEntry(record) &&
+        toDocumentFields(upgradedEntry(record, recordFromDocument(about.get(memoryKeyOf(record)))));
       ifUnchanged(batch, doc, asUpdate(layout, { ...upgraded, ...NO_BLOCKS, type: undefined, unsealed: undefined }));
     }
   }
@@ -102,7 +106,7 @@ async function migrateDocuments(layout: Layout, docs: readonly DocumentSnapshot[
 
 /** The first commit makes release 0.2.0 refuse the partition. `old` counts the shelves that are still to go. */
 async function dropOldShelves(layout: Layout, partition: string): Promise<void> {
-  const left = await untilWon(async () => {
+  const left = await retryOnConflict(async () => {
     const head = await layout.partitions.doc(partition).get();
     const old: number = (head.get('format') < LAYOUT_FORMAT ? head.get('versions').length : head.get('old')) ?? 0;
     if (old === 0) return 0;

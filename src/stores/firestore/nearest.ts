@@ -5,7 +5,7 @@ import { dimensionsOf } from '../../memory/search/index/vectors.js';
 import { rank } from '../../memory/search/rank.js';
 import type { Closest } from '../backend.js';
 import { distinctRows } from '../working-set.js';
-import { ROW_FIELDS, type Row, rowOf } from './document.js';
+import { headFromDocument, type RecordHead, ROW_FIELDS } from './document.js';
 import { lacksIndex } from './failure.js';
 import type { Layout } from './layout.js';
 
@@ -17,12 +17,12 @@ const NEAREST_PER_PLACE = 8;
 const OTHERS_PER_PLACE = 4;
 
 /** How many numbers a row puts in the vector index. The start of a longer vector still finds its candidates. */
-export function indexedDimensions({ entry }: Row): number {
+export function indexedDimensions({ entry }: RecordHead): number {
   return entry?.vector ? Math.min(dimensionsOf(entry.vector), MOST_DIMENSIONS) : 0;
 }
 
 /** The fields that vector search reads, which a record gets as it is compacted. */
-export function vectorFields({ sdk }: Layout, partition: string, row: Row): DocumentData {
+export function vectorFields({ sdk }: Layout, partition: string, row: RecordHead): DocumentData {
   const vector = row.entry?.vector;
   if (!vector) return {};
   const values = Array.from(new Int8Array(Buffer.from(vector.bytes, 'base64')), (value) => value * vector.scale);
@@ -64,7 +64,10 @@ export class NearestSearch {
       .candidates.map(({ key }) => key)
       .filter((key) => !nearest.some((row) => row.key === key));
     const fetched = [...(await this.layout.read(this.layout.records, others, ROW_FIELDS)).values()];
-    const rows = [...nearest, ...fetched.filter(({ exists }) => exists).map((doc) => rowOf(doc.data() ?? {}))];
+    const rows = [
+      ...nearest,
+      ...fetched.filter(({ exists }) => exists).map((doc) => headFromDocument(doc.data() ?? {})),
+    ];
     const withVectors = Object.assign(new PartitionIndex(index.blocks), { bounds: index.bounds });
     withVectors.add(distinctRows(rows.filter((row) => row.partition === partition)));
     return withVectors;
@@ -74,7 +77,7 @@ export class NearestSearch {
     partition: string,
     { space, vector: whole }: NonNullable<CandidateQuery['meaning']>,
     limit: number,
-  ): Promise<Row[] | undefined> {
+  ): Promise<RecordHead[] | undefined> {
     const vector = whole.slice(0, MOST_DIMENSIONS);
     if (this.unindexed.has(vector.length)) return undefined;
     const search = this.layout.records
@@ -82,7 +85,7 @@ export class NearestSearch {
       .select(...ROW_FIELDS)
       .findNearest({ vectorField: 'embedding', queryVector: [...vector], limit, distanceMeasure: 'DOT_PRODUCT' });
     try {
-      return (await search.get()).docs.map((doc) => rowOf(doc.data()));
+      return (await search.get()).docs.map((doc) => headFromDocument(doc.data()));
     } catch (error) {
       if (!lacksIndex(error)) throw error;
       if (!this.unindexed.has(vector.length)) this.onMissingIndex(adviceFor(this.layout, vector.length));

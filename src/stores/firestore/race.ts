@@ -36,7 +36,7 @@ export async function committed(batch: WriteBatch): Promise<boolean> {
  * Optimistic concurrency: repeats a read and a conditional commit until it returns anything but false. The SDK's own
  * transactions hold locks, with which a killed or cut-off process would stall every other writer until they expire.
  */
-export async function untilWon<T>(attempt: (lost: number) => Promise<T | false>): Promise<T> {
+export async function retryOnConflict<T>(attempt: (lost: number) => Promise<T | false>): Promise<T> {
   for (let lost = 0; lost < ATTEMPTS; lost++) {
     const result = await attempt(lost);
     if (result !== false) return result;

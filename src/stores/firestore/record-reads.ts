@@ -3,7 +3,7 @@ import type { Count, ListQuery, ScanQuery, TagRange } from '../../core/ports/sto
 import type { StoredRecord } from '../../core/records/record.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { EVERY_ROW, type Lookup, partitionTerms, selectRows, wantedTerms } from '../working-set.js';
-import { ROW_FIELDS, recordOf, rowOf } from './document.js';
+import { headFromDocument, ROW_FIELDS, recordFromDocument } from './document.js';
 import type { Layout } from './layout.js';
 
 /** How many records a lookup reads in search of those that meet its other conditions. */
@@ -20,7 +20,7 @@ function tagged({ records }: Layout, range: TagRange): Query {
 
 export async function getRecords(layout: Layout, keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
   const snapshots = await layout.read(layout.records, keys);
-  return keys.map((key) => recordOf(snapshots.get(key)));
+  return keys.map((key) => recordFromDocument(snapshots.get(key)));
 }
 
 export async function listRecords(layout: Layout, query: ListQuery): Promise<StoredRecord[]> {
@@ -29,7 +29,7 @@ export async function listRecords(layout: Layout, query: ListQuery): Promise<Sto
   const ordered = tagged(layout, query).orderBy('at', direction).orderBy('revision', direction);
   const page = query.after ? ordered.startAfter(query.after.at, query.after.revision) : ordered;
   const { docs } = await page.limit(Math.min(query.limit, 2 ** 31 - 1)).get();
-  return docs.flatMap((doc) => recordOf(doc) ?? []);
+  return docs.flatMap((doc) => recordFromDocument(doc) ?? []);
 }
 
 export async function countRecords(layout: Layout, range: TagRange): Promise<Count> {
@@ -48,7 +48,7 @@ export async function scanRecords(layout: Layout, { after, limit }: ScanQuery): 
   const page: StoredRecord[] = [];
   for await (const { docs } of layout.portions(after ? byKey.startAfter(after) : byKey, limit, () => limit)) {
     for (const doc of docs) {
-      const record = recordOf(doc);
+      const record = recordFromDocument(doc);
       if (record?.key === doc.id) page.push(record);
     }
     if (page.length >= limit) break;
@@ -63,7 +63,7 @@ export async function lookUp(layout: Layout, partition: string, lookup: Lookup):
   const found: IndexRow[] = [];
   let read = 0;
   for await (const { docs } of layout.portions(query.select(...ROW_FIELDS), lookup.limit)) {
-    const rows = docs.map((doc) => rowOf(doc.data())).filter((row) => row.partition === partition);
+    const rows = docs.map((doc) => headFromDocument(doc.data())).filter((row) => row.partition === partition);
     found.push(...selectRows(rows, lookup));
     read += docs.length;
     if (found.length >= lookup.limit || read >= MOST_READS) break;

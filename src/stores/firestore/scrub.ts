@@ -1,7 +1,7 @@
 import type { DocumentData, Query, QueryDocumentSnapshot } from 'firebase-admin/firestore';
-import { ROW_FIELDS, rowOf } from './document.js';
+import { headFromDocument, ROW_FIELDS } from './document.js';
 import type { Layout } from './layout.js';
-import { committed, ifUnchanged, untilWon } from './race.js';
+import { committed, ifUnchanged, retryOnConflict } from './race.js';
 import { readShelves, reshelve } from './shelves.js';
 
 const PAGE = 200;
@@ -17,7 +17,7 @@ export async function scrub(layout: Layout): Promise<void> {
       // Format 1 put a shelf's number after the partition.
       const partitions = docs.flatMap((doc): string[] => doc.get('shelves')).map((name) => name.replace(/\/\d+$/, ''));
       const erased = new Set(docs.map(({ id }) => id));
-      for (const partition of new Set(partitions)) await untilWon(() => scrubShelves(layout, partition, erased));
+      for (const partition of new Set(partitions)) await retryOnConflict(() => scrubShelves(layout, partition, erased));
       return { scrub: sdk.FieldValue.delete() };
     }),
   ]);
@@ -25,7 +25,7 @@ export async function scrub(layout: Layout): Promise<void> {
 
 /** Removes every document that a query finds, or gives it the fields that `handle` returns. */
 async function sweep(query: Query, handle?: (docs: QueryDocumentSnapshot[]) => Promise<DocumentData>): Promise<void> {
-  const found = await untilWon(async () => {
+  const found = await retryOnConflict(async () => {
     const { docs } = await query.limit(PAGE).get();
     if (docs.length === 0) return 0;
     const [batch, fields] = [query.firestore.batch(), await handle?.(docs)];
@@ -43,7 +43,7 @@ async function scrubShelves(layout: Layout, partition: string, erased: Set<strin
   const records = await layout.read(layout.records, [...erased], [...ROW_FIELDS, 'unsealed']);
   const stays = (key: string): boolean => {
     const data = records.get(key)?.data();
-    return !erased.has(key) || (data !== undefined && !data.unsealed && rowOf(data).partition === partition);
+    return !erased.has(key) || (data !== undefined && !data.unsealed && headFromDocument(data).partition === partition);
   };
   return reshelve(layout, head, blocks, stays);
 }

@@ -7,7 +7,7 @@ import { BLOCK_ROWS, Block, type IndexRow } from '../../memory/search/index/bloc
 import { type Bounds, PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { FIRST_CATEGORY, PINNED } from '../../memory/search/text/features.js';
 import { evict, WORKING_SET } from '../working-set.js';
-import { fieldsOf, trace } from './document.js';
+import { toDocumentFields, trace } from './document.js';
 import { formatOneFound, LAYOUT_FORMAT, type Layout, newNonce } from './layout.js';
 import { committed, ifUnchanged } from './race.js';
 
@@ -34,7 +34,7 @@ function shelfBytes(block: Block): Buffer {
   return bytes;
 }
 
-export function versionsOf(head: DocumentSnapshot): number[] {
+export function shelfVersions(head: DocumentSnapshot): number[] {
   if (!head.exists) return [];
   const format: number = head.get('format');
   if (format > LAYOUT_FORMAT) checkFormat({ format, key: head.ref.path });
@@ -66,7 +66,7 @@ export async function readShelf(
 }
 
 export async function readShelves(layout: Layout, head: DocumentSnapshot): Promise<Block[]> {
-  return (await Promise.all(versionsOf(head).map((_, number) => readShelf(layout, head, number)))).flat();
+  return (await Promise.all(shelfVersions(head).map((_, number) => readShelf(layout, head, number)))).flat();
 }
 
 /** The last version of each row, unless that removes it. A block at a time: all as objects would take 100 MiB. */
@@ -98,14 +98,14 @@ function roomFor(block: Block): number {
 }
 
 /** How much of the room for blocks, or of that for vectors, these take: whichever is more. */
-function shareOf(room: typeof MOST_BYTES, blocks: readonly Block[]): number {
+function shareOfRoom(room: typeof MOST_BYTES, blocks: readonly Block[]): number {
   const own = sum(blocks, (block) => shelfBytes(block).length);
   return Math.max(own / room.blocks, sum(blocks, (block) => block.vectorBytes()?.length) / room.vectors);
 }
 
 /** The share of a working set that these blocks take, in rows or in bytes. */
 export function fullnessOf(blocks: readonly Block[]): number {
-  return Math.max(sum(blocks, roomFor) / WORKING_SET.rows, shareOf(MOST_BYTES, blocks));
+  return Math.max(sum(blocks, roomFor) / WORKING_SET.rows, shareOfRoom(MOST_BYTES, blocks));
 }
 
 /** Fills shelves with blocks, in order. */
@@ -113,7 +113,7 @@ export function onShelves(blocks: readonly Block[]): Block[][] {
   const shelves: Block[][] = [];
   for (const block of blocks) {
     const last = shelves.at(-1);
-    if (!last || shareOf(SHELF_BYTES, [...last, block]) > 1) shelves.push([]);
+    if (!last || shareOfRoom(SHELF_BYTES, [...last, block]) > 1) shelves.push([]);
     shelves.at(-1)?.push(block);
   }
   return shelves;
@@ -128,7 +128,7 @@ export function shelving(
   state: { fullness: number; bounds?: Bounds },
 ): WriteBatch {
   const batch = layout.firestore.batch();
-  const before = versionsOf(head);
+  const before = shelfVersions(head);
   const nonce = newNonce();
   for (let number = first; number < Math.max(before.length, first + shelves.length); number++) {
     const [shelf, blocks] = [layout.shelf(head.id, number), shelves[number - first]];
@@ -141,7 +141,7 @@ export function shelving(
   const versions = [...before.slice(0, first), ...shelves.map(() => nonce)];
   ifUnchanged(batch, head, definedOnly({ format: LAYOUT_FORMAT, versions, nonce, ...state }));
   // With no `written`, it shows only in the tail's checksum. So that one read also tells of a change to the shelves.
-  const notice = definedOnly({ ...fieldsOf(trace(head.id)), dropped: true, unsealed: head.id, nonce });
+  const notice = definedOnly({ ...toDocumentFields(trace(head.id)), dropped: true, unsealed: head.id, nonce });
   return batch.set(layout.records.doc(`${head.id}-shelves`), notice);
 }
 
@@ -156,7 +156,11 @@ export function reshelve(
   let blocks = rebuilt(old, stays);
   // The rows that stay may be larger than those that go, and a second round then takes more. A sample that is
   // a few rows too large by chance is no reason for one, which would also cut the room for ended cases.
-  for (let size = Infinity, fullness = fullnessOf(blocks); fullness > ROOMY; fullness = shareOf(MOST_BYTES, blocks)) {
+  for (
+    let size = Infinity, fullness = fullnessOf(blocks);
+    fullness > ROOMY;
+    fullness = shareOfRoom(MOST_BYTES, blocks)
+  ) {
     const rows = Array.from(currentRows(blocks), outline);
     size = Math.min(size * ROOMY, Math.round(rows.length / fullness));
     const kept = evict(rows, size, bounds);

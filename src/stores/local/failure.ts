@@ -31,7 +31,7 @@ export function damaged(path: string): HindsightError {
 }
 
 /** What SQLite or the file system threw, as an error that names the file, the cause and the cure. */
-export function failureOf(path: string, cause: unknown): HindsightError {
+export function sqliteError(path: string, cause: unknown): HindsightError {
   if (cause instanceof HindsightError) return cause;
   const { code, name } = cause as NodeJS.ErrnoException;
   const said = `${code} ${name} ${messageOf(cause)}`;

@@ -51,7 +51,7 @@ export interface Disk {
 }
 
 /** What is known of this machine's disk: from the option, or else HINDSIGHT_VOLATILE, or else the host. */
-export function diskOf(volatile: boolean | undefined = volatileInEnvironment()): Disk {
+export function detectDisk(volatile: boolean | undefined = volatileInEnvironment()): Disk {
   const [variable, host] = Object.entries(HOSTS).find(([name]) => process.env[name]) ?? [];
   const vanishes = host !== undefined && !isEmulated();
   return {

@@ -18,7 +18,7 @@ import { isLocked } from './failure.js';
 
 const BLOCKS_AT_ONCE = 16;
 
-interface Followed {
+interface IndexAtSeq {
   index: PartitionIndex;
   /** The last write that the index has. */
   seq: number;
@@ -26,13 +26,13 @@ interface Followed {
 }
 
 /** Brings a partition's index up to date from the file, when it is asked for. */
-export class Indexes extends IndexCache<Followed> {
+export class LocalIndexes extends IndexCache<IndexAtSeq> {
   constructor(private readonly using: Using) {
     super();
   }
 
   /** Text is searched in all of a partition's blocks, which ranks it exactly. Cases are searched in a working set. */
-  async indexOf(partition: string, query: CandidateQuery): Promise<Followed> {
+  async indexOf(partition: string, query: CandidateQuery): Promise<IndexAtSeq> {
     const [all, held] = [`${partition} all`, this.held.get(partition)?.index];
     const wantsAll =
       isTextQuery(query) &&
@@ -41,7 +41,7 @@ export class Indexes extends IndexCache<Followed> {
     return this.inTurn(name, () => this.read(name, partition, wantsAll));
   }
 
-  private async read(name: string, partition: string, isAll: boolean): Promise<Followed> {
+  private async read(name: string, partition: string, isAll: boolean): Promise<IndexAtSeq> {
     const known = this.held.get(name);
     const fits = isAll || (known?.index.currentRows ?? 0) <= WORKING_SET.rows;
     // Far behind, the blocks that others have made are the quicker way.
@@ -64,7 +64,7 @@ export class Indexes extends IndexCache<Followed> {
   }
 
   /** What is in blocks: all of it, or a working set. */
-  private async load(partition: string, isAll: boolean): Promise<Followed> {
+  private async load(partition: string, isAll: boolean): Promise<IndexAtSeq> {
     const { using } = this;
     const generation = await using((file) => partitionGeneration(file, partition));
     const totals = await using((file) => blockTotals(file, partition));
@@ -87,7 +87,7 @@ export class Indexes extends IndexCache<Followed> {
 /**
  * Adds the later writes to an index. Undefined where they fill more than `pages`, or a record has left the partition.
  */
-function follow(file: Connection, partition: string, known: Followed, pages: number): Followed | undefined {
+function follow(file: Connection, partition: string, known: IndexAtSeq, pages: number): IndexAtSeq | undefined {
   for (let [followed, page] = [known, 0]; page < pages; page++) {
     const rows = rowsAfter(file, partition, followed.seq);
     if (partitionGeneration(file, partition) !== known.generation) break;

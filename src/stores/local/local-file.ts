@@ -3,10 +3,10 @@ import { basename, dirname } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { HindsightError } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
-import { Identity } from '../identity.js';
+import { DatabaseIdentity } from '../identity.js';
 import { runMigration } from '../migration.js';
 import { type Connection, type Driver, loadDriver, type Using } from './connection.js';
-import { failureOf, isLocked } from './failure.js';
+import { isLocked, sqliteError } from './failure.js';
 import { ignoreInGit } from './key-file.js';
 import type { Location } from './location.js';
 import { localMigration } from './migration.js';
@@ -42,7 +42,7 @@ export class LocalFile {
   /** Known once the file is open, as is the final `path`. */
   volatile = false;
   emit?: Emit;
-  private readonly identity = new Identity(() => this.startAgain());
+  private readonly identity = new DatabaseIdentity(() => this.startAgain());
   private driver?: Driver;
   private connection?: Connection;
   private migrated?: Promise<unknown>;
@@ -105,7 +105,7 @@ export class LocalFile {
       try {
         return work(this.connection ?? this.connect(this.driver));
       } catch (error) {
-        if (!waits || !isLocked(error) || performance.now() > deadline) throw failureOf(this.path, error);
+        if (!waits || !isLocked(error) || performance.now() > deadline) throw sqliteError(this.path, error);
       }
       await sleep(Math.random() * pause);
     }
@@ -134,7 +134,7 @@ export class LocalFile {
       // libsql closes only once its statements are collected, and a log that stayed would be laid over a new file.
       connection?.exec(EMPTY_LOG);
     } catch (error) {
-      throw failureOf(this.path, error);
+      throw sqliteError(this.path, error);
     } finally {
       connection?.close();
     }

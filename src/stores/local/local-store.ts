@@ -14,10 +14,10 @@ import { compactAfter } from './block-table.js';
 import { sqliteDatabase } from './case-table.js';
 import { countRecords } from './day-sums.js';
 import { lookUp } from './entry-table.js';
-import { failureOf } from './failure.js';
+import { sqliteError } from './failure.js';
 import { commitBatches, GroupCommit } from './group-commit.js';
-import { type Disk, diskOf } from './hosts.js';
-import { Indexes } from './indexes.js';
+import { type Disk, detectDisk } from './hosts.js';
+import { LocalIndexes } from './indexes.js';
 import { keyFileOf } from './key-file.js';
 import { LocalFile } from './local-file.js';
 import { defaultLocation, type Location } from './location.js';
@@ -41,14 +41,14 @@ export type LocalStoreOptions = Input<typeof OPTIONS>;
 export function localStore(given: LocalStoreOptions = {}): Store {
   const { path, volatile } = parseOptions('localStore', OPTIONS, given);
   if (path === undefined) return storeInDefaultFolder('hindsight.db', volatile);
-  const disk = diskOf(volatile);
+  const disk = detectDisk(volatile);
   const location = { path: resolve(path), volatile: disk.volatile };
   return fileStore(location.path, disk, () => location);
 }
 
 export function storeInDefaultFolder(file: string, volatile?: boolean): Store {
   const cwd = process.cwd();
-  const disk = diskOf(volatile);
+  const disk = detectDisk(volatile);
   return fileStore(resolve(cwd, '.hindsight', file), disk, () => defaultLocation(cwd, file, disk.volatile));
 }
 
@@ -56,10 +56,10 @@ export function storeInDefaultFolder(file: string, volatile?: boolean): Store {
 function fileStore(path: string, { checkAsPrimary }: Disk, locate: () => Location): Store {
   const file = new LocalFile(path, locate, dropCaches);
   const { using } = file;
-  let indexes = new Indexes(using);
+  let indexes = new LocalIndexes(using);
   let cases = new SqlCases(sqliteDatabase(using));
   function dropCaches(): void {
-    indexes = new Indexes(using);
+    indexes = new LocalIndexes(using);
     cases = new SqlCases(sqliteDatabase(using));
   }
   const writer = new GroupCommit(async (batches) => {
@@ -67,7 +67,7 @@ function fileStore(path: string, { checkAsPrimary }: Disk, locate: () => Locatio
     const failures = await using((connection) => commitBatches(connection, batches));
     // The writes are stored, and a later one compacts what this one could not.
     await Promise.allSettled([compactAfter(using, batches.flat())]);
-    return failures.map((failure) => failure && failureOf(file.path, failure));
+    return failures.map((failure) => failure && sqliteError(file.path, failure));
   });
   return storeOn({
     keySource: keyFileOf(() => file.path),

@@ -5,7 +5,7 @@ import { byTime } from '../../core/records/pages.js';
 import { countCases, keepFacts, matches, selectCases } from '../case-queries.js';
 
 /** The rows that have each of some terms. */
-interface Lookup {
+interface TermIndex {
   termsOf(row: CaseRow): string[];
   rows: Map<string, Set<CaseRow>>;
 }
@@ -13,7 +13,7 @@ interface Lookup {
 /** One category's case rows in memory. Each lookup is built when a query first needs it. */
 export class CaseIndex {
   private readonly rows = new Map<string, CaseRow>();
-  private readonly lookups = new Map<string, Lookup>();
+  private readonly lookups = new Map<string, TermIndex>();
   /** Cached until a row changes. */
   private oldestFirst?: CaseRow[];
 
@@ -67,7 +67,7 @@ export class CaseIndex {
     return this.rowsWith(`labelled fact ${name}`, pairs(wanted, labels), everLabelled);
   }
 
-  private rowsWith(name: string, terms: readonly string[], termsOf: Lookup['termsOf']): CaseRow[] {
+  private rowsWith(name: string, terms: readonly string[], termsOf: TermIndex['termsOf']): CaseRow[] {
     let lookup = this.lookups.get(name);
     if (!lookup) {
       lookup = { termsOf, rows: new Map() };
@@ -80,11 +80,11 @@ export class CaseIndex {
   }
 }
 
-function add({ termsOf, rows }: Lookup, row: CaseRow): void {
+function add({ termsOf, rows }: TermIndex, row: CaseRow): void {
   for (const term of termsOf(row)) rows.set(term, (rows.get(term) ?? new Set<CaseRow>()).add(row));
 }
 
-function remove({ termsOf, rows }: Lookup, row: CaseRow): void {
+function remove({ termsOf, rows }: TermIndex, row: CaseRow): void {
   for (const term of termsOf(row)) {
     rows.get(term)?.delete(row);
     if (rows.get(term)?.size === 0) rows.delete(term);

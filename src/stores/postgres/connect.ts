@@ -1,5 +1,5 @@
 import type { Store } from '../../core/ports/store.js';
-import { unloaded } from '../drivers.js';
+import { driverLoadError } from '../drivers.js';
 import { type PostgresStoreOptions, storeOnPool } from './postgres-store.js';
 import { lacksTls } from './tls.js';
 
@@ -39,6 +39,6 @@ async function loadPostgres(): Promise<typeof import('pg').default> {
   try {
     return (await import('pg')).default;
   } catch (cause) {
-    throw unloaded('postgres', 'pg', cause, 'Install it again.');
+    throw driverLoadError('postgres', 'pg', cause, 'Install it again.');
   }
 }

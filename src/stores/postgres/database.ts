@@ -2,7 +2,7 @@ import type { Pool, PoolClient, QueryResultRow } from 'pg';
 import { HindsightError } from '../../core/errors.js';
 import type { MigrationProgress, OnMigrationProgress } from '../../core/ports/store.js';
 import { type Migration, migrateIfSmall, runMigration } from '../migration.js';
-import { failureOf } from './failure.js';
+import { postgresError } from './failure.js';
 import { postgresMigration } from './migration.js';
 import { postgresMigrations, quotedSchema, SCHEMA_VERSION } from './schema.js';
 
@@ -76,7 +76,7 @@ export class Database {
         if (!broken) client.off('error', onError);
       }
     } catch (error) {
-      throw failureOf(error);
+      throw postgresError(error);
     }
   }
 

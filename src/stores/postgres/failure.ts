@@ -45,7 +45,7 @@ const SET_UP: [message: RegExp, cure: string][] = [
 ];
 
 /** The messages of Postgres and its driver name the host, the user and the database, and never the password. */
-export function failureOf(cause: unknown): HindsightError {
+export function postgresError(cause: unknown): HindsightError {
   if (cause instanceof HindsightError) return cause;
   const code = String(Object(cause).code ?? '');
   const said = messageOf(cause) || code;

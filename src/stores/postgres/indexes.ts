@@ -9,13 +9,13 @@ const MOST_CHANGES = 4096;
 /** A lookup for no more rows than this is one for rare terms. */
 const FEW_ROWS = 50;
 
-interface Followed {
+interface IndexAtSnapshot {
   index: PartitionIndex;
   /** The `pg_snapshot` that the index reflects. */
   snapshot: string;
 }
 
-interface Changes {
+interface SnapshotChanges {
   snapshot: string;
   heads: string | null;
   departed: string[] | null;
@@ -57,13 +57,13 @@ function unseenBy(snapshot: string): { next: string; open: string[] } {
 }
 
 /** Brings a partition's index up to date from the database, when it is asked for. */
-export class Indexes extends IndexCache<Followed> {
+export class PostgresIndexes extends IndexCache<IndexAtSnapshot> {
   constructor(private readonly database: Database) {
     super();
   }
 
-  indexOf(partition: string, size: number): Promise<Followed> {
-    const read = async (): Promise<Followed> => {
+  indexOf(partition: string, size: number): Promise<IndexAtSnapshot> {
+    const read = async (): Promise<IndexAtSnapshot> => {
       const known = this.held.get(partition);
       const isUsable = known && known.index.currentRows <= size && !known.index.wasteful;
       const followed = isUsable && (await this.follow(partition, known));
@@ -73,7 +73,7 @@ export class Indexes extends IndexCache<Followed> {
   }
 
   /** What is written meanwhile is read by the next call, as a change since the snapshot. */
-  private async load(partition: string, size: number): Promise<Followed> {
+  private async load(partition: string, size: number): Promise<IndexAtSnapshot> {
     const { database } = this;
     const sql = `SELECT pg_current_snapshot()::text AS snapshot, count(words)::integer AS total FROM ${database.schema}.records WHERE part = $1`;
     const [{ snapshot = '', total = 0 } = {}] = await database.rows<{ snapshot: string; total: number }>(
@@ -84,7 +84,7 @@ export class Indexes extends IndexCache<Followed> {
   }
 
   /** A serial number would not do: transactions commit in another order than they take their numbers. */
-  private async follow(partition: string, known: Followed): Promise<Followed | undefined> {
+  private async follow(partition: string, known: IndexAtSnapshot): Promise<IndexAtSnapshot | undefined> {
     const { database } = this;
     const { next, open } = unseenBy(known.snapshot);
     // The upper bound is for rows restored from another server, whose numbers mean nothing here.
@@ -93,8 +93,8 @@ export class Indexes extends IndexCache<Followed> {
       ${open.length ? `UNION ALL SELECT ${column} FROM ${database.schema}.${table} WHERE part = $1 AND written = ANY($3)` : ''} LIMIT ${MOST_CHANGES}) unseen`;
     const sql = `SELECT pg_current_snapshot()::text AS snapshot, (SELECT string_agg(head, ',') FROM ${unseen('records', 'head')}) AS heads,
       (SELECT array_agg(key) FROM ${unseen('departures', 'key')}) AS departed`;
-    const [changes] = await database.rows<Changes>(sql, partition, next, ...(open.length > 0 ? [open] : []));
-    const { snapshot, heads, departed } = changes as Changes;
+    const [changes] = await database.rows<SnapshotChanges>(sql, partition, next, ...(open.length > 0 ? [open] : []));
+    const { snapshot, heads, departed } = changes as SnapshotChanges;
     const rows = distinctRows(JSON.parse(`[${heads ?? ''}]`) as IndexRow[]);
     const gone = (departed ?? []).map((key): IndexRow => ({ key, at: 0, revision: '0' }));
     // Numbers go back only on another server, as after a failover that lost writes.

@@ -2,7 +2,7 @@ import type { PoolClient } from 'pg';
 import { withCurrentEntry } from '../../memory/records.js';
 import type { Migration } from '../migration.js';
 import { ledgerUpgrade } from '../sql/ledger-upgrade.js';
-import { BEGIN, byKey, type Row, recordOf, writeChanges } from './writes.js';
+import { BEGIN, byKey, type RecordRow, recordFromRow, writeChanges } from './writes.js';
 
 const BATCH = 500;
 /** A head is JSON, in which users' text has its quotation marks escaped. */
@@ -40,14 +40,14 @@ export function postgresMigration(
 async function migrateBatch(client: PoolClient, schema: string): Promise<number | undefined> {
   const [cursor] = (await client.query(`SELECT after_key FROM ${schema}.unmigrated FOR UPDATE`)).rows;
   if (!cursor) return undefined;
-  const read = async (where: string, value: unknown): Promise<Row[]> =>
-    (await client.query<Row>(`SELECT head, body FROM ${schema}.records WHERE ${where}`, [value])).rows;
+  const read = async (where: string, value: unknown): Promise<RecordRow[]> =>
+    (await client.query<RecordRow>(`SELECT head, body FROM ${schema}.records WHERE ${where}`, [value])).rows;
   const records = (
     await read(
       `key > $1 AND (part IS NOT NULL OR ${hasType('decision')}) ORDER BY key LIMIT ${BATCH}`,
       cursor.after_key,
     )
-  ).map(recordOf);
+  ).map(recordFromRow);
   const { keys, changes } = ledgerUpgrade(records);
   const memories = records.filter(({ type }) => type === 'memory');
   const all = [

@@ -15,17 +15,17 @@ import type {
   Write,
 } from '../../core/ports/store.js';
 import { storeOn } from '../backend.js';
-import { Identity } from '../identity.js';
+import { DatabaseIdentity } from '../identity.js';
 import { SqlCases } from '../sql/sql-cases.js';
 import { type Lookup, WORKING_SET } from '../working-set.js';
 import { postgresDatabase } from './case-table.js';
 import { Database } from './database.js';
-import { failureOf } from './failure.js';
-import { Indexes, lookUp } from './indexes.js';
+import { postgresError } from './failure.js';
+import { lookUp, PostgresIndexes } from './indexes.js';
 import { applyWrites, countRecords, getRecords, listRecords, scanRecords } from './record-table.js';
 import { DEFAULT_SCHEMA } from './schema.js';
 import { ServerSearch } from './server-search.js';
-import { lacksTls, targetOf } from './tls.js';
+import { connectionTarget, lacksTls } from './tls.js';
 
 /** A table that is made again or truncated gets a new file, and a restore of the server's own files restarts it. */
 const IDENTITY = `SELECT pg_relation_filenode(to_regclass($1)) || ' ' || extract(epoch FROM pg_postmaster_start_time()) AS name`;
@@ -50,7 +50,7 @@ export type PostgresStoreOptions = Input<typeof OPTIONS>;
 /** A store in a schema of your Postgres database, which it makes on first use. */
 export function postgresStore(given: PostgresStoreOptions): Store {
   const { pool, schema } = parseOptions('postgresStore', OPTIONS, given);
-  const { host, database } = targetOf(pool.options);
+  const { host, database } = connectionTarget(pool.options);
   // The pool is the caller's, so it is refused rather than changed.
   if (lacksTls(pool.options)) {
     throw new HindsightError(
@@ -69,18 +69,18 @@ export function storeOnPool(given: PostgresStoreOptions, { ownsPool = false, cre
   const { pool, schema, migrate: upgrade, cachedMemories } = parseOptions('postgresStore', OPTIONS, given);
   const database = new Database(pool, schema, { create: creates && upgrade, upgrade });
   let cases: SqlCases;
-  let indexes: Indexes;
+  let indexes: PostgresIndexes;
   let server: ServerSearch;
   let emit: Emit | undefined;
 
   function startAgain(): void {
     database.checkAgain();
     cases = new SqlCases(postgresDatabase(database));
-    indexes = new Indexes(database);
+    indexes = new PostgresIndexes(database);
     server = new ServerSearch(database);
   }
   startAgain();
-  const identity = new Identity(startAgain);
+  const identity = new DatabaseIdentity(startAgain);
   async function look(): Promise<number> {
     const [row] = await database.rows<{ name: string | null }>(IDENTITY, `${database.schema}.records`);
     return identity.see(row?.name ?? null);
@@ -88,7 +88,7 @@ export function storeOnPool(given: PostgresStoreOptions, { ownsPool = false, cre
 
   // With no listener, a restart of the server would end the process.
   const onIdleError = (error: Error): void =>
-    emit?.({ type: 'degraded', part: 'connection', reason: failureOf(error).message });
+    emit?.({ type: 'degraded', part: 'connection', reason: postgresError(error).message });
   pool.on('error', onIdleError);
 
   return storeOn({

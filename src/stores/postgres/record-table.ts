@@ -2,7 +2,7 @@ import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/po
 import type { StoredRecord } from '../../core/records/record.js';
 import { changesOf, isTransient, keyOf } from '../../core/records/writes.js';
 import type { Database } from './database.js';
-import { beginLocked, byKey, type Row, recordOf, writeChanges } from './writes.js';
+import { beginLocked, byKey, type RecordRow, recordFromRow, writeChanges } from './writes.js';
 
 export async function applyWrites(database: Database, writes: readonly Write[]): Promise<void> {
   if (writes.length === 0) return;
@@ -21,14 +21,14 @@ export async function applyWrites(database: Database, writes: readonly Write[]):
 export async function getRecords(database: Database, keys: readonly string[]): Promise<(StoredRecord | undefined)[]> {
   if (keys.length === 0) return [];
   const found = byKey(
-    await database.rows<Row>(`SELECT head, body FROM ${database.schema}.records WHERE key = ANY($1)`, keys),
+    await database.rows<RecordRow>(`SELECT head, body FROM ${database.schema}.records WHERE key = ANY($1)`, keys),
   );
   return keys.map((key) => found.get(key));
 }
 
 export async function scanRecords(database: Database, { after = '', limit }: ScanQuery): Promise<StoredRecord[]> {
   const sql = `SELECT head, body FROM ${database.schema}.records WHERE key > $1 ORDER BY key LIMIT $2`;
-  return (await database.rows<Row>(sql, after, limit)).map(recordOf);
+  return (await database.rows<RecordRow>(sql, after, limit)).map(recordFromRow);
 }
 
 export async function listRecords(database: Database, query: ListQuery): Promise<StoredRecord[]> {
@@ -37,9 +37,9 @@ export async function listRecords(database: Database, query: ListQuery): Promise
   const order = `ORDER BY t.at ${direction}, t.revision ${direction}`;
   const sql = `SELECT head, body FROM (SELECT at, revision, key FROM ${database.schema}.tags t WHERE tag = $1 AND at BETWEEN $2 AND $3
     ${after ? `AND (at, revision) ${onwards} ($5, $6)` : ''} ${order} LIMIT $4) t JOIN ${database.schema}.records USING (key) ${order}`;
-  return (await database.rows<Row>(sql, tag, since, until, limit, ...(after ? [after.at, after.revision] : []))).map(
-    recordOf,
-  );
+  return (
+    await database.rows<RecordRow>(sql, tag, since, until, limit, ...(after ? [after.at, after.revision] : []))
+  ).map(recordFromRow);
 }
 
 export async function countRecords(database: Database, range: TagRange): Promise<Count> {

@@ -16,7 +16,7 @@ export interface Target {
 }
 
 /** Where `pg` connects. As in `pg`, a URL's query overrides the rest of it, and the URL overrides the environment. */
-export function targetOf({ connectionString, host, database, ssl }: PoolConfig): Target {
+export function connectionTarget({ connectionString, host, database, ssl }: PoolConfig): Target {
   const { PGHOST, PGDATABASE = '', PGSSLMODE = '' } = process.env;
   const said = ssl !== undefined || /^(?:disable|prefer|require|verify-ca|verify-full|no-verify)$/.test(PGSSLMODE);
   if (!connectionString)
@@ -38,7 +38,7 @@ export function targetOf({ connectionString, host, database, ssl }: PoolConfig):
 
 /** True where `pg` would send plain text to another machine, and nobody has asked for that. */
 export function lacksTls(config: PoolConfig): boolean {
-  const { host, saysTls } = targetOf(config);
+  const { host, saysTls } = connectionTarget(config);
   if (saysTls || host.startsWith('/') || host.toLowerCase() === 'localhost') return false;
   return !LOOPBACK.check(host, isIP(host) === 6 ? 'ipv6' : 'ipv4');
 }

@@ -1,7 +1,7 @@
 import type { PoolClient, QueryResult } from 'pg';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
 import type { Change } from '../../core/records/writes.js';
-import { featureOf } from '../../memory/search/text/features.js';
+import { featureHash } from '../../memory/search/text/features.js';
 import { type IndexedFacts, tableRows } from '../sql/case-columns.js';
 import { staleCountsSql } from '../sql/count-cache.js';
 import { termsOf } from '../working-set.js';
@@ -20,19 +20,19 @@ const KEYS = {
   case_links: ['value', 'at', 'revision', 'key'],
 };
 
-type Table = keyof typeof KEYS;
+type TableName = keyof typeof KEYS;
 
-export interface Row {
+export interface RecordRow {
   head: string;
   body: string | null;
 }
 
-export function recordOf({ head, body }: Row): StoredRecord {
+export function recordFromRow({ head, body }: RecordRow): StoredRecord {
   return { ...(JSON.parse(head) as StoredRecord), body };
 }
 
-export function byKey(rows: readonly Row[]): Map<string, StoredRecord> {
-  return new Map(rows.map(recordOf).map((record) => [record.key, record]));
+export function byKey(rows: readonly RecordRow[]): Map<string, StoredRecord> {
+  return new Map(rows.map(recordFromRow).map((record) => [record.key, record]));
 }
 
 /**
@@ -45,7 +45,7 @@ export async function beginLocked(
   keys: readonly string[],
   tags: readonly string[] = [],
 ): Promise<{ found: Map<string, StoredRecord>; indexed: IndexedFacts }> {
-  const locks = [...new Set(keys.map((key) => featureOf('space', schema + key) % LOCKS))].sort((a, b) => a - b);
+  const locks = [...new Set(keys.map((key) => featureHash('space', schema + key) % LOCKS))].sort((a, b) => a - b);
   const list = (texts: Iterable<string>): string =>
     `ARRAY[${[...texts].map((text) => client.escapeLiteral(text))}]::text[]`;
   const results = (await client.query(`${BEGIN};
@@ -77,7 +77,7 @@ function recordColumns(record: StoredRecord): object {
 }
 
 /** The rows that some records have in each table. */
-function rowsByTable(records: StoredRecord[], indexed: IndexedFacts): Record<Table | 'counted', object[]> {
+function rowsByTable(records: StoredRecord[], indexed: IndexedFacts): Record<TableName | 'counted', object[]> {
   const cases = records.flatMap((record) => tableRows(record, indexed) ?? []);
   return {
     records: records.map(recordColumns),
@@ -110,7 +110,7 @@ export async function writeChanges(
   const side = (name: 'before' | 'after'): StoredRecord[] => changes.flatMap((change) => change[name] ?? []);
   const [before, after] = [rowsByTable(side('before'), indexed), rowsByTable(side('after'), indexed)];
 
-  for (const [table, key] of Object.entries(KEYS) as [Table, string[]][]) {
+  for (const [table, key] of Object.entries(KEYS) as [TableName, string[]][]) {
     const gone = before[table].length > 0 ? without(before[table], after[table], key) : [];
     if (gone.length > 0) {
       // A subquery for each row, so that the planner never reads the whole table.

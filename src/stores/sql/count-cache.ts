@@ -18,7 +18,7 @@ const MOST_STEPS = 4;
 /** The spans that this process is counting now, which its other counts wait for. */
 const filling = new Map<string, Promise<void>>();
 
-interface Span extends TimeRange {
+interface CountSpan extends TimeRange {
   /** Absent in one that is not stored. */
   token?: string;
   /** JSON. Absent until the span has been counted. */
@@ -29,7 +29,7 @@ interface Span extends TimeRange {
   known?: number;
 }
 
-const SPAN_COLUMNS: Record<keyof Span, string> = {
+const SPAN_COLUMNS: Record<keyof CountSpan, string> = {
   since: 'since',
   until: 'until',
   token: 'token',
@@ -79,7 +79,7 @@ class Spans {
   private readonly size: number;
   private mayStore: boolean;
   /** The stored spans that are still ahead, in order. */
-  private stored?: Span[];
+  private stored?: CountSpan[];
 
   constructor(
     private readonly database: SqlDatabase,
@@ -101,7 +101,7 @@ class Spans {
   }
 
   /** The span that a time is in. One that is missing is stored and counted, where that is allowed. */
-  async at(since: number, steps = MOST_STEPS): Promise<Span> {
+  async at(since: number, steps = MOST_STEPS): Promise<CountSpan> {
     this.stored ??= await this.read(since);
     while (this.stored[0] && this.stored[0].until < since) this.stored.shift();
     const [next] = this.stored;
@@ -116,13 +116,13 @@ class Spans {
     return this.at(since, steps - 1);
   }
 
-  private read(since: number): Promise<Span[]> {
+  private read(since: number): Promise<CountSpan[]> {
     const rest = `FROM ${this.table} WHERE scope = $1 AND query = $2 AND until >= $3 AND since <= $4 ORDER BY until`;
     return selectNamed(this.database, SPAN_COLUMNS, rest, [...this.key, since, this.until]);
   }
 
   /** A span that begins a range, and has about as many rows as one should. */
-  private async cut(since: number, until: number): Promise<Span> {
+  private async cut(since: number, until: number): Promise<CountSpan> {
     const statement = new CaseStatement(this.database.dialect, this.question);
     const entries = (path: IndexPath): string => statement.entries('i', path, { since, until });
     const rows = statement.firstRows('i', entries, 'ASC', this.size);
@@ -136,20 +136,20 @@ class Spans {
   }
 
   /** A span is stored empty and counted afterwards, so that a write either is in its count or finds it and deletes it. */
-  private add({ since, until }: Span): Promise<void> {
+  private add({ since, until }: CountSpan): Promise<void> {
     const sql = `INSERT INTO ${this.table} (scope, query, since, until, token) SELECT $1, $2, $3, $4, $5
       WHERE NOT EXISTS (SELECT 1 FROM ${this.table} WHERE scope = $1 AND query = $2 AND until >= $3 AND since <= $4)
       ON CONFLICT DO NOTHING`;
     return this.database.run(sql, [...this.key, since, until, randomUUID()], true);
   }
 
-  private fillOnce(span: Span, token: string): Promise<void> {
+  private fillOnce(span: CountSpan, token: string): Promise<void> {
     const work = filling.get(token) ?? this.fill(span, token).finally(() => filling.delete(token));
     filling.set(token, work);
     return work;
   }
 
-  private async fill(span: Span, token: string): Promise<void> {
+  private async fill(span: CountSpan, token: string): Promise<void> {
     const { database, question } = this;
     await database.awaitWriters?.();
     const counts = JSON.stringify(await countRange(database, question, span));

@@ -5,9 +5,9 @@ import { promisify } from 'node:util';
 import { Firestore } from 'firebase-admin/firestore';
 import { GoogleError } from 'google-gax';
 import { afterEach, expect, it, vi } from 'vitest';
-import { unloaded } from '../../../src/stores/drivers.js';
+import { driverLoadError } from '../../../src/stores/drivers.js';
 import { connectFirestore } from '../../../src/stores/firestore/connect.js';
-import { failureOf } from '../../../src/stores/firestore/failure.js';
+import { firestoreError } from '../../../src/stores/firestore/failure.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
 import { committed } from '../../../src/stores/firestore/race.js';
 import { record } from '../../../src/testing/contract/samples.js';
@@ -36,7 +36,7 @@ it.each([
   [3, 'Request payload size exceeds the limit', 'record_refused', '10 MiB'],
 ])('names the cure for status %i: %s', (status, said, code, cure) => {
   const cause = Object.assign(new Error(said), { code: status });
-  expect(failureOf(cause, 'write')).toMatchObject({ code, cause, message: expect.stringContaining(cure) });
+  expect(firestoreError(cause, 'write')).toMatchObject({ code, cause, message: expect.stringContaining(cure) });
 });
 
 it.each([
@@ -80,7 +80,7 @@ it('takes a lost race over REST, where every HTTP 400 has one code, for a lost r
 });
 
 it('tells a driver that is not installed from one that does not load on this Node', () => {
-  const said = (message) => unloaded('firestore', 'firebase-admin', new Error(message), 'Install 13.').message;
+  const said = (message) => driverLoadError('firestore', 'firebase-admin', new Error(message), 'Install 13.').message;
   expect(said("Cannot find package 'firebase-admin' imported from /app")).toContain('npm install firebase-admin');
   expect(said("Cannot find module '@google-cloud/firestore'")).toMatch(/on Node \d+\..*Install 13/);
 });

@@ -7,10 +7,10 @@ import type { Store, Write } from '../../../src/core/ports/store.js';
 import { digest } from '../../../src/core/records/digest.js';
 import type { StoredRecord } from '../../../src/core/records/record.js';
 import { PartitionIndex } from '../../../src/memory/search/index/partition-index.js';
-import { featureOf } from '../../../src/memory/search/text/features.js';
+import { featureHash } from '../../../src/memory/search/text/features.js';
 import { Compactor } from '../../../src/stores/firestore/compactor.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
-import { Indexes } from '../../../src/stores/firestore/indexes.js';
+import { FirestoreIndexes } from '../../../src/stores/firestore/indexes.js';
 import { Layout } from '../../../src/stores/firestore/layout.js';
 import { NearestSearch } from '../../../src/stores/firestore/nearest.js';
 import { shelfBlocks } from '../../../src/stores/firestore/shelves.js';
@@ -64,7 +64,7 @@ function database() {
     return docs.filter((doc) => doc.get('blocks')).flatMap(shelfBlocks);
   };
   const holds = async (word: string) =>
-    (await blocks()).some((block) => block.features.includes(featureOf('word', word)));
+    (await blocks()).some((block) => block.features.includes(featureHash('word', word)));
   return { layout, instance, write, blocks, holds };
 }
 
@@ -137,7 +137,9 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     for (let i = 0; i < 10; i++) await write(puts(loans(7, i * 7)));
     const failed = vi.fn();
     const layouts = times(3, () => new Layout(instance().firestore));
-    await Promise.all(layouts.map((layout) => new Compactor(layout, new Indexes(layout), failed).start(PARTITION)));
+    await Promise.all(
+      layouts.map((layout) => new Compactor(layout, new FirestoreIndexes(layout), failed).start(PARTITION)),
+    );
     expect((await blocks()).map(({ size }) => size)).toEqual([70]);
     expect(failed).not.toHaveBeenCalled();
   });

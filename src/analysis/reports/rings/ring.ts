@@ -8,7 +8,7 @@ import { byTime } from '../../../core/records/pages.js';
 import type { Category, Runtime } from '../../../core/runtime.js';
 import { DAY_MS } from '../../../core/time.js';
 import { SUBJECT } from '../../../evidence/links/figures.js';
-import { amountIn, type LinkValue, linkFacts, linkValues } from '../../../evidence/links/values.js';
+import { getAmount, type LinkValue, linkFacts, linkValues } from '../../../evidence/links/values.js';
 
 export const RING_LIMITS = {
   /** The most rows read for a value. One with more is "busy". */
@@ -32,7 +32,7 @@ export interface RingMember extends LinkValue {
 }
 
 /** `open` was accepted or waits for a person, and has not ended. `refused` was turned down, however it ended. */
-export type Standing = 'bad' | 'open' | 'good' | 'refused';
+export type RingCaseStatus = 'bad' | 'open' | 'good' | 'refused';
 
 export interface RingCase {
   /** The case's representative row. */
@@ -41,7 +41,7 @@ export interface RingCase {
   decision?: string;
   label?: string;
   adverse: boolean;
-  standing: Standing;
+  standing: RingCaseStatus;
   amount?: number;
   /** The keys of the ring members that it names. */
   members: string[];
@@ -56,7 +56,7 @@ export interface Ring {
   sizes: Map<string, number>;
   adverse: number;
   /** Absent where no case has an amount. */
-  amounts?: Record<Standing | 'total', number> & { casesWithout: number };
+  amounts?: Record<RingCaseStatus | 'total', number> & { casesWithout: number };
   /** False where a limit ended the search, so that every figure is a lower bound. */
   isWhole: boolean;
 }
@@ -157,7 +157,7 @@ export class RingSearch {
         label: ending?.label ?? row.outcomes.at(-1)?.label,
         adverse: ending?.adverse ?? false,
         standing: isRefused ? 'refused' : ending ? ended : 'open',
-        amount: [facts, row.facts].map((each) => amountIn(each, category.amountFact)).find(Number.isFinite),
+        amount: [facts, row.facts].map((each) => getAmount(each, category.amountFact)).find(Number.isFinite),
         members: [...new Set(runs.flatMap((run) => this.membersOf(run)).map(({ key }) => key))],
       };
     });

@@ -12,7 +12,7 @@ const LONGEST_PHRASE = 4;
 /** The names and values of a category's facts are learned from this many of its latest cases. */
 const EXAMPLES = 200;
 
-type Value = string | number | boolean;
+type SearchValue = string | number | boolean;
 type ValueFilter = Pick<CaseFilter, 'fact' | 'decisions' | 'labels'>;
 
 /** What a search looks at in a case, apart from its text. */
@@ -49,7 +49,7 @@ export async function parseSearch(
 }
 
 class SearchParser {
-  private readonly values = new Map<string, Set<Value>>();
+  private readonly values = new Map<string, Set<SearchValue>>();
   private readonly stems = new Map<string, string[]>();
 
   constructor(
@@ -138,7 +138,7 @@ class SearchParser {
   }
 
   /** "24 months" means the value 24 of a fact whose name has "month", and "car" the value "used car". */
-  private means(terms: readonly string[], name: string, value: Value): boolean {
+  private means(terms: readonly string[], name: string, value: SearchValue): boolean {
     const own = typeof value === 'number' ? [String(Math.abs(value))] : this.stemsOf(String(value));
     return (
       own.some((term) => terms.includes(term)) &&
@@ -167,7 +167,7 @@ function searchTerms(text: string): string[] {
 /** `amount>10000`, or `risk>=30%` where no fact has that name. No index serves it. */
 function compared([, name = '', sign, orEqual, digits = '', percent]: RegExpExecArray): Condition {
   const [key, bound] = [factKey(name), Number(digits.replaceAll(',', ''))];
-  const holds = (value: Value | undefined, limit: number): boolean =>
+  const holds = (value: SearchValue | undefined, limit: number): boolean =>
     typeof value === 'number' && (value === limit ? orEqual !== '' : value > limit === (sign === '>'));
   const isMetBy = (searched: Searchable): boolean => {
     const own = factValues(searched).filter(([fact]) => factKey(fact) === key);
@@ -180,7 +180,7 @@ function compared([, name = '', sign, orEqual, digits = '', percent]: RegExpExec
 function exactly(filter: ValueFilter): Condition {
   const { fact, decisions = [], labels = [] } = filter;
   const key = fact && factKey(fact.name);
-  const isWanted = ([name, value]: [string, Value]): boolean =>
+  const isWanted = ([name, value]: [string, SearchValue]): boolean =>
     isAmong(fact?.values ?? [], value) && factKey(name) === key;
   return {
     filters: [filter],
@@ -189,13 +189,13 @@ function exactly(filter: ValueFilter): Condition {
   };
 }
 
-function factValues({ facts = {} }: Searchable): [string, Value][] {
+function factValues({ facts = {} }: Searchable): [string, SearchValue][] {
   return Object.entries(facts).flatMap(([name, fact]) =>
-    [fact ?? []].flat().map((value): [string, Value] => [name, value]),
+    [fact ?? []].flat().map((value): [string, SearchValue] => [name, value]),
   );
 }
 
-function isAmong(forms: readonly (string | null)[], value?: Value): boolean {
+function isAmong(forms: readonly (string | null)[], value?: SearchValue): boolean {
   return value !== undefined && forms.includes(comparableValue(value));
 }
 

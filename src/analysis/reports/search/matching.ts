@@ -5,14 +5,14 @@ import type { Runtime } from '../../../core/runtime.js';
 import { sampledRuns } from '../../monitoring/counts.js';
 import { sampleSize } from '../../monitoring/sample.js';
 import { type ListFilter, onlyWord, passes, rowPasses } from '../list-filter.js';
-import { type Hit, listMemories, matured, type Row, readRows, toHit } from '../memories.js';
+import { type Hit, listMemories, type Row, readRows, toHit, withPresumedOutcome } from '../memories.js';
 import { type Condition, parseSearch, textTerms } from './conditions.js';
 
 const ROWS_PER_READ = 1000;
 /** Where one read cannot hold every row, a search may stop once it has so many matches, or half as many from recall. */
 const ENOUGH = 50;
 
-export interface Whereabouts {
+export interface SearchScope {
   tenantId: string;
   /** Where notes are looked for. */
   categories: readonly string[];
@@ -22,7 +22,7 @@ export interface Whereabouts {
   userId?: string;
 }
 
-export interface Search extends ListFilter, Whereabouts {
+export interface Search extends ListFilter, SearchScope {
   text: string;
   /** For a list that is sorted or exported: it reads as much as a search may. */
   isThorough?: boolean;
@@ -53,7 +53,7 @@ export async function findMatches(
   const check = (rows: readonly Row[]): void => {
     const visible = rows.filter(({ userId }) => userId === undefined || userId === scope.userId);
     for (const row of visible.filter((each) => rowPasses(runtime, each, search))) {
-      const hit = matchText(matured(runtime, row), conditions);
+      const hit = matchText(withPresumedOutcome(runtime, row), conditions);
       if (hit) hits.set(hit.key, hit);
     }
   };

@@ -13,7 +13,7 @@ import { sampleSize } from '../../monitoring/sample.js';
 import { rowPasses } from '../list-filter.js';
 import { listMemories, type Row, toHit, toRow } from '../memories.js';
 import { unlessOutage } from '../read-only.js';
-import { findMatches, type Matches, type Search, type Whereabouts } from './matching.js';
+import { findMatches, type Matches, type Search, type SearchScope } from './matching.js';
 
 const CLOSEST = 50;
 /** Where the memories are so large that one recall may not read more. */
@@ -25,7 +25,7 @@ const START_OF_ID = /^(?:(?=.*\d)[\w.:-]{4,}|[a-f]{8})$/i;
 
 type ScoredRow = Row & { score: number };
 /** `isPartial` is true where a limit cut the reading short. */
-type Found = { rows: Row[]; isPartial: boolean };
+type FoundRows = { rows: Row[]; isPartial: boolean };
 
 export interface Results extends Matches {
   /** Where the text is nobody's id, and no case meets all of it, recall gives the closest. */
@@ -35,7 +35,7 @@ export interface Results extends Matches {
 /** The cases that an id, some words or some facts find, among those that pass the filters. */
 export async function searchCases(runtime: Runtime, search: Search, report: OnDegraded): Promise<Results> {
   const { tenantId, userId, categories, since, until } = search;
-  const passing = (by: Results['by'], { rows, isPartial }: Found): Results => ({
+  const passing = (by: Results['by'], { rows, isPartial }: FoundRows): Results => ({
     by,
     hits: rows.filter((row) => rowPasses(runtime, row, search)).map(toHit),
     isPartial,
@@ -93,7 +93,7 @@ export async function searchCases(runtime: Runtime, search: Search, report: OnDe
   return passing('closeness', { rows: best.slice(0, CLOSEST), isPartial });
 }
 
-function startingWith(start: string, { rows, isPartial }: Found): Found {
+function startingWith(start: string, { rows, isPartial }: FoundRows): FoundRows {
   const starts = (id = ''): boolean => id.toLowerCase().startsWith(start.toLowerCase());
   return { rows: rows.filter(({ id, caseId }) => starts(id) || starts(caseId)), isPartial };
 }
@@ -101,10 +101,10 @@ function startingWith(start: string, { rows, isPartial }: Found): Found {
 /** The runs and notes that have an id in one of these roles, newest first. */
 export async function rowsWithId(
   store: Store,
-  { tenantId, categories, category: only, userId }: Whereabouts,
+  { tenantId, categories, category: only, userId }: SearchScope,
   id: string,
   roles: readonly ('own' | 'start' | 'case' | 'person')[],
-): Promise<Found> {
+): Promise<FoundRows> {
   const scopes = categories.flatMap((category) => visibleScopes({ tenantId, category, userId }));
   const tags = {
     own: [attemptsTag(tenantId, id)],

@@ -2,7 +2,7 @@ import { sum } from 'd3-array';
 import { aucOf } from './auc.js';
 
 /** One case's value of a fact, `null` where it has none, and how the case ended. */
-export interface Cell {
+export interface FactCell {
   value: number | string | null;
   adverse: boolean;
 }
@@ -14,7 +14,7 @@ const RANGES = { most: 40, leastCases: 10 };
 const PRIOR_CASES = 1;
 
 /** How well a fact predicts by itself, from 0.5 to 1. Having no value counts as a value. */
-export function aucAlone(cells: readonly Cell[]): number {
+export function univariateAuc(cells: readonly FactCell[]): number {
   const numbers = cells
     .filter(({ value }) => typeof value === 'number')
     .sort((a, b) => (a.value as number) - (b.value as number));
@@ -24,9 +24,9 @@ export function aucAlone(cells: readonly Cell[]): number {
 }
 
 /** By number: the range that it falls in. A number that is common, such as 0, has a range to itself. */
-function numberRanges(sorted: readonly Cell[]): Map<Cell['value'], number> {
+function numberRanges(sorted: readonly FactCell[]): Map<FactCell['value'], number> {
   const size = Math.max(RANGES.leastCases, sorted.length / RANGES.most);
-  const ranges = new Map<Cell['value'], number>();
+  const ranges = new Map<FactCell['value'], number>();
   let [range, start] = [0, 0];
   for (const [i, { value }] of sorted.entries()) {
     if (ranges.has(value)) continue;
@@ -37,8 +37,8 @@ function numberRanges(sorted: readonly Cell[]): Map<Cell['value'], number> {
 }
 
 /** Each case is scored by the rate among other cases of its group, so that an id, which has no others, predicts nothing. */
-function heldOutAuc(cells: readonly Cell[], ranges: ReadonlyMap<Cell['value'], number>): number {
-  const groups = new Map<Cell['value'], { good: number[]; bad: number[] }>();
+function heldOutAuc(cells: readonly FactCell[], ranges: ReadonlyMap<FactCell['value'], number>): number {
+  const groups = new Map<FactCell['value'], { good: number[]; bad: number[] }>();
   const dealt = { good: 0, bad: 0 };
   for (const { value, adverse } of cells) {
     const key = ranges.get(value) ?? value;

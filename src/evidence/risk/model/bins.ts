@@ -2,7 +2,7 @@ import { bisectRight, sum } from 'd3-array';
 import type { FactValue } from '../../../core/domain/memory.js';
 import { Amounts } from './amounts.js';
 import type { Binning, Example, Inputs, Whose, Work } from './model.js';
-import { CROWD, Crowds } from './people.js';
+import { CROWD, CrowdCounter } from './people.js';
 
 /** A text value gets its own bin from this many examples, if they belong to at least `CROWD` people. */
 const LEAST_OF_A_VALUE = 8;
@@ -59,7 +59,7 @@ export function* chooseBins(
   special: ReadonlyMap<string, number[]>,
 ): Work<{ binnings: Binning[]; identifiers: string[] }> {
   const seen = new Map<string, Binning & { count: number }>();
-  const crowds = new Crowds<string>();
+  const crowds = new CrowdCounter<string>();
   for (const [i, example] of examples.entries()) {
     for (const [key, { name, link, ageAt }] of example.inputs) {
       if (!seen.has(key)) seen.set(key, { key, name, link, isAge: ageAt && true, codes: special.get(key), count: 0 });
@@ -130,7 +130,7 @@ function cutInput(
 }
 
 function commonest(cases: readonly Whose[], textsOf: (i: number) => string[]): [string, number][] {
-  const [counts, crowds] = [new Map<string, number>(), new Crowds<string>()];
+  const [counts, crowds] = [new Map<string, number>(), new CrowdCounter<string>()];
   for (const [i, whose] of cases.entries()) {
     for (const text of textsOf(i)) {
       counts.set(text, (counts.get(text) ?? 0) + 1);

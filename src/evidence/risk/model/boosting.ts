@@ -1,5 +1,5 @@
 import { logistic, type Work } from './model.js';
-import type { Step, Sums } from './steps.js';
+import type { BoostingStep, GradientSums } from './steps.js';
 
 export const FOLDS = 5;
 const MOST_ROUNDS = 400;
@@ -22,7 +22,7 @@ export interface Sample {
 export interface Column {
   bins: Uint8Array;
   size: number;
-  step: Step;
+  step: BoostingStep;
   /** The folds that use it; all when absent. */
   folds?: number[];
 }
@@ -44,7 +44,7 @@ export function sumByBin(
   { bins, size }: Pick<Column, 'bins' | 'size'>,
   slope: Float64Array,
   curve: Float64Array,
-): Sums {
+): GradientSums {
   const [slopes, curves] = [new Float64Array(size), new Float64Array(size)];
   for (let i = 0; i < bins.length; i++) {
     slopes[bins[i]!]! += slope[i]!;

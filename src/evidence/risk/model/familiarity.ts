@@ -1,7 +1,7 @@
 import { sum } from 'd3-array';
 import { asNumber, findBin, isAmount } from './bins.js';
 import { importance } from './fit.js';
-import type { Input, Inputs, Model, Term } from './model.js';
+import type { Inputs, Model, ModelInput, Term } from './model.js';
 import { CROWD } from './people.js';
 
 /** A number is unusual once it is this share of the range beyond it, or this share of the smallest. */
@@ -34,7 +34,7 @@ export function isUnusual(term: Term, bin: number, inputs: Inputs): boolean {
  * The facts in which a case is outside the training data, most important first, if they are most of what the model
  * relies on. Otherwise none. It names facts, and never a value.
  */
-export function findGaps({ terms }: Model, inputs: ReadonlyMap<string, Input>): string[] {
+export function findGaps({ terms }: Model, inputs: ReadonlyMap<string, ModelInput>): string[] {
   const sharesNoFact = inputs.size > 0 && !terms.some(({ key }) => inputs.has(key));
   const gap = (term: Term): keyof typeof GAPS | undefined => (sharesNoFact ? 'missing' : gapInTerm(term, inputs));
   const lacking = terms.filter(gap).sort((a, b) => importance(b) - importance(a));

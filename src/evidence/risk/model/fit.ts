@@ -12,7 +12,7 @@ import {
   type Work,
 } from './model.js';
 import { findPairs } from './pairs.js';
-import { Crowds } from './people.js';
+import { CrowdCounter } from './people.js';
 import { qualityOf, shiftFor } from './quality.js';
 import { byNumber, byValue } from './steps.js';
 import { findClash, isInteraction, supportedBins } from './support.js';
@@ -31,7 +31,7 @@ export function* fitModel(
   directions: ReadonlyMap<string, Direction>,
   special: ReadonlyMap<string, number[]> = new Map(),
 ): Work<Model> {
-  const sample = dealFolds(examples);
+  const sample = stratifiedFolds(examples);
   const { binnings, identifiers } = yield* chooseBins(examples, directions, special);
   const columns: Column[] = [];
   for (const binning of binnings) {
@@ -110,7 +110,7 @@ export function* fitModel(
 }
 
 /** Stratified folds, so that all have the same adverse rate. */
-function dealFolds(examples: readonly Example[]): Sample {
+function stratifiedFolds(examples: readonly Example[]): Sample {
   const dealt = [0, 0];
   const outcomes = Uint8Array.from(examples, ({ adverse }) => Number(adverse));
   return {
@@ -157,7 +157,7 @@ function makeTerm(binning: Binning, { bins }: Column, all: readonly number[]): T
 
 /** A bin of a few people would tell how their cases ended, so it is left as if it were empty. */
 function withoutThinBins(term: Term, { bins }: Column, examples: readonly Example[]): Term {
-  const crowds = new Crowds<number>();
+  const crowds = new CrowdCounter<number>();
   for (let i = 0; i < bins.length; i++) crowds.add(bins[i]!, examples[i]!);
   const shared = (figures: number[]): number[] => figures.map((figure, bin) => (crowds.has(bin) ? figure : 0));
   return {

@@ -1,7 +1,7 @@
 import type { FactValue } from '../../../core/domain/memory.js';
 import type { TwinRow } from '../../../core/records/twin-rows.js';
 
-export interface Input {
+export interface ModelInput {
   name: string;
   value: FactValue;
   /** For a figure from a link's history. */
@@ -15,7 +15,7 @@ export interface Input {
 }
 
 /** What the estimate reads of a case, by `factKey`. */
-export type Inputs = Pick<ReadonlyMap<string, Input>, 'get' | 'has'> & Iterable<[string, Input]>;
+export type Inputs = Pick<ReadonlyMap<string, ModelInput>, 'get' | 'has'> & Iterable<[string, ModelInput]>;
 
 export interface Whose {
   /** The key of the case's memory. */

@@ -9,7 +9,7 @@ const AMONG = 14;
 /** As a chi-square. Chance reaches this in few samples, however many pairs and cuts are tried. */
 const LEAST_GAIN = 18;
 
-export type Candidate = Pick<Pair, 'terms' | 'groups'> & Column;
+export type CandidatePair = Pick<Pair, 'terms' | 'groups'> & Column;
 
 /**
  * The pairs of `free` terms, the weightiest first, that explain most of what the terms alone got wrong. Each fold picks
@@ -21,7 +21,7 @@ export function* findPairs(
   terms: readonly Term[],
   columns: readonly Column[],
   free: readonly number[],
-): Work<Candidate[]> {
+): Work<CandidatePair[]> {
   const errors = scores.map((own, fold) => {
     const [slope, curve] = [new Float64Array(own.length), new Float64Array(own.length)];
     computeGradients(sample, fold, own, slope, curve);
@@ -29,7 +29,7 @@ export function* findPairs(
   });
   const among = free.slice(0, AMONG);
   const groups = new Map(among.map((i) => [i, groupBins(terms[i]!, sumByBin(columns[i]!, ...errors[0]!).curves)]));
-  const found: (Candidate & { gains: number[]; folds: number[] })[] = [];
+  const found: (CandidatePair & { gains: number[]; folds: number[] })[] = [];
   for (const [place, a] of among.entries()) {
     for (const b of among.slice(place + 1)) {
       const [rows, across, others] = [groups.get(a)!, groups.get(b)!, columns[b]!.bins];

@@ -18,7 +18,7 @@ export class Headcount {
 }
 
 /** Finds the things, such as values or bins, that at least `CROWD` people share. */
-export class Crowds<T> {
+export class CrowdCounter<T> {
   private readonly counts = new Map<T, Headcount>();
 
   add(thing: T, whose: Whose): void {

@@ -4,7 +4,7 @@ import type { Inputs, Model } from './model.js';
 import { SIDE } from './steps.js';
 import { withTwins } from './twins.js';
 
-export interface Scored {
+export interface ModelScore {
   logOdds: number;
   /** By the model's terms: each one's own effect, with half of each pair's that it is in. */
   effects: number[];
@@ -16,7 +16,7 @@ export interface Scored {
   twins: number;
 }
 
-export function score({ baseline, terms, pairs, twins }: Model, inputs: Inputs): Scored {
+export function score({ baseline, terms, pairs, twins }: Model, inputs: Inputs): ModelScore {
   const bins = terms.map((term) => (inputs.get(term.key)?.staysFresh ? 1 : findBin(term, inputs)));
   const effects = terms.map((term, i) => term.effects[bins[i]!]!);
   for (const [i, { key, effects: own }] of terms.entries()) {

@@ -4,11 +4,11 @@ import { isProtectedAttribute } from '../../../core/domain/protected-attributes.
 import { parseIso } from '../../../core/input/dates.js';
 import { factKey } from '../../../core/input/facts.js';
 import { DAY_MS } from '../../../core/time.js';
-import { aucAlone, type Cell } from './alone.js';
+import { type FactCell, univariateAuc } from './alone.js';
 import { aucError } from './auc.js';
 import { asNumber, asText, isBlank } from './bins.js';
 import type { Inputs, Whose, Work } from './model.js';
-import { Table } from './table.js';
+import { InputTable } from './table.js';
 
 /** No fact that is known beforehand is expected to predict better alone. */
 const BELIEVABLE = 0.9;
@@ -29,7 +29,7 @@ const MOST_KINDS = 60;
 const MOST_FACTS = 1000;
 const UNNAMED = /^(?:|unnamed\d*|(?:column|col|field)\d+|row(?:id|no|num|number)?|index|idx)$/;
 
-/** A case that has ended. Its facts are a row of a `Table`, unless they are said to be plain. */
+/** A case that has ended. Its facts are a row of a `InputTable`, unless they are said to be plain. */
 export interface EndedCase<Given = Inputs> extends Whose {
   facts: Given;
   adverse: boolean;
@@ -62,7 +62,7 @@ export const IDENTIFIER = 'is an identifier';
 
 /** Runs `screening` without pausing. */
 export function screenFacts(cases: readonly EndedCase<Facts>[], trusted: Trusted = {}): ScreenedFact[] {
-  const table = new Table();
+  const table = new InputTable();
   const rows = cases.map((each) => ({ ...each, facts: table.addFacts(each.facts) }));
   const work = screening(rows, trusted);
   for (;;) {
@@ -89,7 +89,7 @@ export function* screening(
       live,
     }));
     yield;
-    const auc = aucAlone(cells);
+    const auc = univariateAuc(cells);
     yield;
     const leftOut = trusted.has(key) ? undefined : (unfit(fact, given, auc) ?? leak(cells, auc));
     screened.push({ fact, type, missing: 1 - given.length / cases.length, auc, ...(leftOut && { leftOut }) });
@@ -130,7 +130,7 @@ function typeOf(values: readonly FactValue[]): ScreenedFact['type'] {
   return most((value) => !Number.isNaN(timeOf(value))) ? 'date' : 'text';
 }
 
-function comparable(value: FactValue | undefined, type: ScreenedFact['type'], at = 0): Cell['value'] {
+function comparable(value: FactValue | undefined, type: ScreenedFact['type'], at = 0): FactCell['value'] {
   if (value === undefined) return null;
   if (type === 'text' || type === 'list') return asText(value);
   const number = type === 'date' ? Math.round((timeOf(value) - at) / DAY_MS) : asNumber(value);
@@ -165,20 +165,20 @@ function isRowNumber(fact: string, numbers: readonly number[], auc: number): boo
 /**
  * Detects target leakage: a fact recorded after the outcome was known. Live cases cannot leak, so they are the test.
  */
-function leak(cells: readonly (Cell & { live?: boolean })[], overall: number): ScreenedFact['leftOut'] {
+function leak(cells: readonly (FactCell & { live?: boolean })[], overall: number): ScreenedFact['leftOut'] {
   const [live, past] = [cells.filter((cell) => cell.live), cells.filter((cell) => !cell.live)];
-  const auc = live.length === 0 ? overall : aucAlone(past);
+  const auc = live.length === 0 ? overall : univariateAuc(past);
   const sign =
     auc > BELIEVABLE + SURE * aucError(BELIEVABLE, ...countEndings(past))
       ? `predicts the outcome too well by itself (AUC ${auc.toFixed(2)})`
       : isOneSided(past) && 'is empty or 0 on good cases, and has a value only on adverse ones';
   if (!sign) return undefined;
   const isVouched =
-    Math.min(...countEndings(live)) >= VOUCHING.each && aucAlone(live) - 0.5 >= VOUCHING.share * (auc - 0.5);
+    Math.min(...countEndings(live)) >= VOUCHING.each && univariateAuc(live) - 0.5 >= VOUCHING.share * (auc - 0.5);
   return isVouched ? undefined : { kind: 'leak', why: `${sign}, so it was probably known only afterwards` };
 }
 
-function countEndings(cells: readonly Cell[]): [adverse: number, good: number] {
+function countEndings(cells: readonly FactCell[]): [adverse: number, good: number] {
   const adverse = cells.filter((cell) => cell.adverse).length;
   return [adverse, cells.length - adverse];
 }
@@ -187,7 +187,7 @@ function countEndings(cells: readonly Cell[]): [adverse: number, good: number] {
  * Such as an amount recovered, which only some defaults have. An amount that is always fraud above some level varies
  * among good cases too, and a warning flag has one value, so neither is taken for this.
  */
-function isOneSided(cells: readonly Cell[]): boolean {
+function isOneSided(cells: readonly FactCell[]): boolean {
   const [adverse, good] = countEndings(cells);
   const others = cells.filter(({ value }) => value !== null && value !== 0);
   const [theirs, exceptions] = countEndings(others);

@@ -11,13 +11,13 @@ const STIFFNESS = 0.03;
 const LONGEST_STEP = 4;
 
 /** By bin, the sums of the loss's slope (outcome less probability) and of its curvature. */
-export interface Sums {
+export interface GradientSums {
   slopes: Float64Array;
   curves: Float64Array;
 }
 
 /** Writes how far to move each bin's effect, which is now `effects`. */
-export type Step = (sums: Sums, effects: Float64Array, into: Float64Array) => void;
+export type BoostingStep = (sums: GradientSums, effects: Float64Array, into: Float64Array) => void;
 
 function newton(slope: number, curve: number, prior: number): number {
   return Math.max(-LONGEST_STEP, Math.min(LONGEST_STEP, slope / (curve + prior)));
@@ -30,13 +30,13 @@ function total(values: Float64Array, from = 0): number {
 }
 
 /** Each value moves by its own evidence, and a rare one slowly. */
-export const byValue: Step = ({ slopes, curves }: Sums, _: Float64Array, into: Float64Array): void => {
+export const byValue: BoostingStep = ({ slopes, curves }: GradientSums, _: Float64Array, into: Float64Array): void => {
   for (let bin = 0; bin < into.length; bin++) into[bin] = RATE * newton(slopes[bin]!, curves[bin]!, PRIOR.value);
 };
 
 /** A number moves by a smooth curve, which suits a trend, and by its one best cut, which suits a threshold. */
-export function byNumber(direction: Direction | undefined, codes: number): Step {
-  return ({ slopes, curves }: Sums, effects: Float64Array, all: Float64Array): void => {
+export function byNumber(direction: Direction | undefined, codes: number): BoostingStep {
+  return ({ slopes, curves }: GradientSums, effects: Float64Array, all: Float64Array): void => {
     // Special codes have the last bins. Like a missing value, each moves by itself.
     const end = all.length - codes;
     for (let bin = end; bin < all.length; bin++) all[bin] = RATE * newton(slopes[bin]!, curves[bin]!, PRIOR.number);
@@ -51,7 +51,10 @@ export function byNumber(direction: Direction | undefined, codes: number): Step 
 }
 
 /** A cut against the direction would only be undone, and take the place of one that counts. */
-function bestCut({ slopes, curves }: Sums, direction?: Direction): { at: number; below: number; above: number } {
+function bestCut(
+  { slopes, curves }: GradientSums,
+  direction?: Direction,
+): { at: number; below: number; above: number } {
   const [slope, curve] = [total(slopes, 1), total(curves, 1)];
   const best = { gain: 0, at: 0, below: 0, above: 0 };
   for (let at = 2, left = 0, weight = 0; at < slopes.length; at++) {
@@ -66,7 +69,7 @@ function bestCut({ slopes, curves }: Sums, direction?: Direction): { at: number;
 }
 
 /** Least squares with a penalty on the difference of neighbouring bins: a tridiagonal system. */
-function smooth({ slopes, curves }: Sums, into: Float64Array): void {
+function smooth({ slopes, curves }: GradientSums, into: Float64Array): void {
   const last = into.length - 1;
   const stiffness = STIFFNESS * total(curves, 1) * last + PRIOR.number;
   const carried = new Float64Array(into.length);
@@ -101,7 +104,12 @@ function keepDirection(sign: number, curves: Float64Array, effects: Float64Array
 export const SIDE = 8;
 
 /** The cross through a pair's grid that gains most beyond its two cuts alone, with the step for each quarter. */
-export function bestCross({ slopes, curves }: Sums): { gain: number; row: number; column: number; steps: number[] } {
+export function bestCross({ slopes, curves }: GradientSums): {
+  gain: number;
+  row: number;
+  column: number;
+  steps: number[];
+} {
   const [slope, curve] = [cumulative(slopes), cumulative(curves)];
   const best = { gain: 0, row: 0, column: 0, steps: [0, 0, 0, 0] };
   for (let row = 1; row < SIDE; row++) {
@@ -116,7 +124,7 @@ export function bestCross({ slopes, curves }: Sums): { gain: number; row: number
   return best;
 }
 
-export const byCross: Step = (sums: Sums, _: Float64Array, into: Float64Array): void => {
+export const byCross: BoostingStep = (sums: GradientSums, _: Float64Array, into: Float64Array): void => {
   const { row, column, steps } = bestCross(sums);
   for (let cell = 0; cell < into.length; cell++)
     into[cell] = RATE * steps[2 * Number(cell >= row * SIDE) + Number(cell % SIDE >= column)]!;

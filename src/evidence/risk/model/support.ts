@@ -13,7 +13,7 @@ const LARGE = Math.LN2;
 export type Support = Pick<Term, 'against' | 'inFavour'>;
 
 /** The held-out cases of one fold in one bin: how many more ended badly than was predicted, and that figure's variance. */
-interface Cell {
+interface HeldOutCell {
   bin: number;
   /** The bin's effect in the model that has not seen these cases. */
   effect: number;
@@ -79,13 +79,18 @@ export function findClash(
 }
 
 /** With `place`, the predictions are made without that column. */
-function heldOutCells(sample: Sample, { effects, scores }: Boosted, { bins, size }: Column, place?: number): Cell[] {
+function heldOutCells(
+  sample: Sample,
+  { effects, scores }: Boosted,
+  { bins, size }: Column,
+  place?: number,
+): HeldOutCell[] {
   const { folds, outcomes, weights } = sample;
-  const cells = Array.from({ length: FOLDS * size }, (_, i): Cell => {
+  const cells = Array.from({ length: FOLDS * size }, (_, i): HeldOutCell => {
     const effect = place === undefined ? 0 : effects[Math.floor(i / size)]![place]![i % size]!;
     return { bin: i % size, effect, excess: 0, variance: 0, weight: 0 };
   });
-  const cellAt = (i: number): Cell => cells[folds[i]! * size + bins[i]!]!;
+  const cellAt = (i: number): HeldOutCell => cells[folds[i]! * size + bins[i]!]!;
   for (let i = 0; i < bins.length; i++) cellAt(i).weight += weights[i]!;
   for (let fold = 0; fold < FOLDS; fold++) {
     const own = cells.slice(fold * size, (fold + 1) * size);
@@ -101,18 +106,21 @@ function heldOutCells(sample: Sample, { effects, scores }: Boosted, { bins, size
   return cells;
 }
 
-function weightedMean(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
+function weightedMean(cells: readonly HeldOutCell[], figureOf: (cell: HeldOutCell) => number): number {
   let [sum, all] = [0, 0];
   for (const cell of cells) [sum, all] = [sum + cell.weight * figureOf(cell), all + cell.weight];
   return all > 0 ? sum / all : 0;
 }
 
-function zScore(cells: readonly Cell[], figureOf: (cell: Cell) => number): number {
+function zScore(cells: readonly HeldOutCell[], figureOf: (cell: HeldOutCell) => number): number {
   return scoreTest(cells, figureOf).certainty;
 }
 
 /** A score test of how adverse outcomes grow with a figure: in standard errors, and in log odds for each unit. */
-function scoreTest(cells: readonly Cell[], figureOf: (cell: Cell) => number): { certainty: number; size: number } {
+function scoreTest(
+  cells: readonly HeldOutCell[],
+  figureOf: (cell: HeldOutCell) => number,
+): { certainty: number; size: number } {
   const mean = weightedMean(cells, figureOf);
   let [sum, variance] = [0, 1e-12];
   for (const cell of cells) {

@@ -22,7 +22,7 @@ import { stop } from './import.js';
 const BY_RISK =
   'the risk estimate, or without facts the base rate (no model; it accepts every case until it has learned). The report counts it as the model.';
 
-interface Flags extends FileFlags {
+interface BacktestFlags extends FileFlags {
   decider?: string;
   lag?: number;
   revealDeclined?: boolean;
@@ -48,7 +48,7 @@ export function addBacktest(program: Cli): void {
   addFileOptions(command);
 }
 
-async function replay(path: string, flags: Flags, { terminal }: Cli): Promise<void> {
+async function replay(path: string, flags: BacktestFlags, { terminal }: Cli): Promise<void> {
   const { decider, lag, revealDeclined, reviewAs: undecidedAs } = flags;
   const given = await loadSettings(flags);
   const category = { ...given, ...factFilter(given, () => undefined) };
@@ -84,7 +84,7 @@ async function replay(path: string, flags: Flags, { terminal }: Cli): Promise<vo
   terminal.result({ decider: name, ...report }, [`Decider: ${decider ?? BY_RISK}`, ...describeBacktest(report)]);
 }
 
-async function loadSettings(flags: Flags): Promise<CategoryOptions & { adverseOutcomes: string[] }> {
+async function loadSettings(flags: BacktestFlags): Promise<CategoryOptions & { adverseOutcomes: string[] }> {
   const { categories = {} } = await loadConfig(flags.config);
   const known = Object.keys(categories);
   const name = flags.category ?? (known.length === 1 ? known[0] : undefined);

@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidArgumentError } from 'commander';
-import { describeComparison, gapsOf } from '../../../analysis/comparison/describe.js';
+import { describeComparison, incompleteNotes } from '../../../analysis/comparison/describe.js';
 import { comparisonPage } from '../../../analysis/comparison/page.js';
 import type { ComparedCase, CompareExecutor, CompareOptions, Comparison } from '../../../analysis/comparison/types.js';
 import { withoutWrites } from '../../../core/read-only.js';
@@ -16,10 +16,12 @@ import { loadConfig, loadDecider, withConsoleOnStderr } from '../modules.js';
 import type { Session } from '../open.js';
 import { openResumeFile, withCodeDigest } from '../resume-file.js';
 
-type Candidate = CompareExecutor<unknown>;
+type CandidateExecutor = CompareExecutor<unknown>;
 type Prices = CompareOptions['prices'];
 
-type Flags = { candidate: string; price?: Prices } & Partial<Record<'since' | 'until' | 'resume' | 'html', string>> &
+type CompareFlags = { candidate: string; price?: Prices } & Partial<
+  Record<'since' | 'until' | 'resume' | 'html', string>
+> &
   Partial<Record<'limit' | 'sample' | 'concurrency' | 'maxSpend' | 'maxCostIncrease' | 'maxChanged', number>>;
 
 export function addCompare(program: Cli): void {
@@ -43,19 +45,19 @@ export function addCompare(program: Cli): void {
     .optionsGroup('Exit with 1 when:')
     .option('--max-cost-increase <n>', 'the mean cost of errors rises by more', amount)
     .option('--max-changed <share>', 'a larger share of the decisions changes, from 0 to 1', share)
-    .action(async (flags: Flags & { config?: string; category: string }, command: Cli): Promise<void> => {
+    .action(async (flags: CompareFlags & { config?: string; category: string }, command: Cli): Promise<void> => {
       const { loaded, code } = await withCodeDigest(async () => ({
         config: configWith(await loadConfig(flags.config), flags),
-        candidate: await loadDecider<Candidate>('--candidate', flags.candidate),
+        candidate: await loadDecider<CandidateExecutor>('--candidate', flags.candidate),
       }));
-      await command.openStoreWith<Flags>(loaded.config, 'read', (session) =>
+      await command.openStoreWith<CompareFlags>(loaded.config, 'read', (session) =>
         withoutWrites(() => compare(session, loaded.candidate, code)),
       );
     });
 }
 
 /** `code` is a digest of the candidate. */
-async function compare(session: Session<Flags>, candidate: Candidate, code: string): Promise<void> {
+async function compare(session: Session<CompareFlags>, candidate: CandidateExecutor, code: string): Promise<void> {
   const { hindsight, config, name, terminal, flags, scope } = session;
   const { user: userId, since, until, limit, sample, price: prices, concurrency, maxSpend: maxCost } = flags;
   const query = { ...scope, userId, since, until, limit, sample, prices };
@@ -83,14 +85,14 @@ async function compare(session: Session<Flags>, candidate: Candidate, code: stri
     );
     await present(session, report);
     // Cases with no price would stop the next try at once.
-    if (gapsOf(report).length === 0 || report.stopped === 'unpriced') kept = 0;
+    if (incompleteNotes(report).length === 0 || report.stopped === 'unpriced') kept = 0;
     if (kept > 0) terminal.warn(`${kept} finished cases are kept. To go on, add --resume ${path}`);
   } finally {
     if (kept === 0) rmSync(path, { force: true });
   }
 }
 
-async function present({ terminal, flags }: Session<Flags>, report: Comparison): Promise<void> {
+async function present({ terminal, flags }: Session<CompareFlags>, report: Comparison): Promise<void> {
   const title = `${flags.candidate} on past ${flags.category} cases`;
   if (flags.html) await writePrivateFile(flags.html, comparisonPage(title, report), true);
   const breaches = findBreaches(report, flags);
@@ -100,9 +102,9 @@ async function present({ terminal, flags }: Session<Flags>, report: Comparison):
 }
 
 /** The breached limits that should fail a CI job. */
-function findBreaches(report: Comparison, { maxCostIncrease, maxChanged }: Flags): string[] {
+function findBreaches(report: Comparison, { maxCostIncrease, maxChanged }: CompareFlags): string[] {
   const { cases, changed, changes, cost, better, worse } = report;
-  const gaps = gapsOf(report);
+  const gaps = incompleteNotes(report);
   if (cases === 0)
     return gaps.length > 0 ? gaps : ['No case matched. Check --store, --tenant, --category and the period.'];
   const check = (flag: string, limit: number | undefined, name: string, value: number | undefined): string[] => {

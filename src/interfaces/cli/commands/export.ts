@@ -2,7 +2,7 @@ import { everyRow } from '../../../analysis/reports/listing.js';
 import type { PersonalRecord } from '../../../audit/person-export.js';
 import { sweepAll } from '../../../audit/sweep.js';
 import { HindsightError } from '../../../core/errors.js';
-import { archiveOf } from '../../../files/archive.js';
+import { archiveLines } from '../../../files/archive.js';
 import { writePrivateFile } from '../../../files/private-file.js';
 import { memoriesAsCsv, personAsCsv } from '../../../files/spreadsheet.js';
 import type { Cli } from '../command.js';
@@ -54,7 +54,7 @@ function content(session: ExportSession, file: string, count: (records: number) 
   }
   if (user !== undefined || subject !== undefined) return (asCsv ? personAsCsv : asJsonLines)(ofPerson());
   if (asCsv) return memoriesAsCsv(runtime.store, () => everyRow(runtime, { ...scope, categories: [] }), count);
-  if (tenant === undefined && category === undefined) return archiveOf(runtime.store, count);
+  if (tenant === undefined && category === undefined) return archiveLines(runtime.store, count);
   const cure = 'Leave out --tenant and --category, or name a .csv file.';
   throw new HindsightError('invalid_argument', `An archive holds every tenant and category. ${cure}`);
 }

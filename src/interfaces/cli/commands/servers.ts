@@ -77,7 +77,7 @@ function mcp({ user, write }: Flags & { write?: boolean }, command: Cli): Promis
 
 async function serve(flags: ServeFlags, command: Cli): Promise<void> {
   const { serveApi } = await import('../../servers/api.js');
-  const keys = (await import('../../servers/keys.js')).keysIn(process.env.HINDSIGHT_API_KEYS);
+  const keys = (await import('../../servers/keys.js')).parseApiKeys(process.env.HINDSIGHT_API_KEYS);
   if (keys.some((key) => key.tenantId !== (flags.tenant ?? key.tenantId))) {
     const message = 'HINDSIGHT_API_KEYS has a key of another tenant than --tenant. Leave one of them out.';
     throw new HindsightError('invalid_argument', message);

@@ -22,7 +22,7 @@ const KINDS = {
   fraud: { request: 'Card payment', yes: 'allow', no: 'block', good: 'genuine', bad: 'fraud', lagDays: 5 },
 };
 
-type Case = MadeUp & { category: keyof typeof KINDS; caseId: string };
+type DemoCase = MadeUp & { category: keyof typeof KINDS; caseId: string };
 
 /** A lender's last half year, in memory. A cut-off on the risk estimate replaces the model, and outcomes come late. */
 export async function madeUpDesk(): Promise<Hindsight> {
@@ -81,8 +81,8 @@ export async function madeUpDesk(): Promise<Hindsight> {
   return hindsight;
 }
 
-function casesOf(day: number): Case[] {
-  const cases: Case[] = [];
+function casesOf(day: number): DemoCase[] {
+  const cases: DemoCase[] = [];
   const isLate = day >= DAYS - LOANS.busyDays;
   for (let i = 0; i < (isLate ? LOANS.aDay : LOANS.aQuietDay); i++) {
     const caseId = `L-${2000 + day * LOANS.aDay + i}`;
@@ -96,7 +96,7 @@ function casesOf(day: number): Case[] {
 }
 
 /** A person decides each referral, and now and then overturns a decline. Returns the final decision. */
-async function underwrite(hindsight: Hindsight, each: Case, given?: string): Promise<string | undefined> {
+async function underwrite(hindsight: Hindsight, each: DemoCase, given?: string): Promise<string | undefined> {
   const { category, caseId, endsBadly } = each;
   const [insight = 0, appeal = 0, desk = 0] = dice(`underwritten ${caseId}`);
   if (given !== 'refer' && !(given === 'decline' && appeal < 0.04)) return given;
@@ -109,7 +109,7 @@ async function underwrite(hindsight: Hindsight, each: Case, given?: string): Pro
 
 async function decide(
   hindsight: Hindsight,
-  { category, caseId, facts }: Case,
+  { category, caseId, facts }: DemoCase,
   now: number,
 ): Promise<string | undefined> {
   const { request, yes, no } = KINDS[category];

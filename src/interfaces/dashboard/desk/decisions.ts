@@ -2,7 +2,7 @@ import { html } from 'hono/html';
 import { decisionMeaning } from '../../../core/domain/vocabulary.js';
 import { hasCode, messageOf } from '../../../core/errors.js';
 import { reporter } from '../../../core/events.js';
-import { asFinal, findCase, type Kept, standingIn } from '../../../decide/person/final-decision.js';
+import { asFinal, findCase, findFinal, type StoredMemory } from '../../../decide/person/final-decision.js';
 import { override } from '../../../decide/person/override.js';
 import { checkFree, releaseCase, takeCase } from '../../../decide/person/taken.js';
 import { whoDecided } from '../cases.js';
@@ -13,8 +13,8 @@ import type { Visit } from '../visit.js';
 import { type Act, button, type Card, clear, conflict, DECISION_FIELDS, tickedReasons } from './cards.js';
 import { type Done, doneWith, gone } from './receipts.js';
 
-function changedSince(card: Card, decision: string, ofCase: Kept[]): Content {
-  const standing = standingIn(ofCase)?.memory;
+function changedSince(card: Card, decision: string, ofCase: StoredMemory[]): Content {
+  const standing = findFinal(ofCase)?.memory;
   const final = standing && asFinal(standing);
   const said = final && html` It now stands at “${final.decision}” ${whoDecided(standing)}, since ${time(final.at)}.`;
   const warning = ['Your decision is not recorded yet. This case has changed since the page that you saw.', said];
@@ -46,14 +46,14 @@ export async function workCase(visit: Visit, card: Card, act: Act, by: string): 
   const ofCase = await findCase(runtime, named).catch((cause: unknown): never => {
     throw hasCode(cause, 'not_found') ? gone() : cause;
   });
-  const { memory } = ofCase.at(-1) as Kept;
+  const { memory } = ofCase.at(-1) as StoredMemory;
   if (verb !== 'decide') {
     await (verb === 'take' ? takeCase(runtime, memory, by, word) : releaseCase(runtime, memory, by));
     return undefined;
   }
   const said = { ...named, decision: word ?? '', reasons: reasonsOn(visit, card, word ?? ''), by };
   await checkFree(runtime, memory, [by]);
-  const isAsSeen = (now: Kept[]): boolean => {
+  const isAsSeen = (now: StoredMemory[]): boolean => {
     if (now.at(-1)?.record.revision === seen?.split('.')[0]) return true;
     card.problem = changedSince(card, said.decision, now);
     return false;

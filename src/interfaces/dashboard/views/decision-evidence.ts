@@ -5,7 +5,7 @@ import { ERASED } from '../../../audit/decisions.js';
 import type { Explanation } from '../../../audit/explain.js';
 import type { Link, Risk } from '../../../core/domain/assessment.js';
 import { firstDecision } from '../../../core/domain/decision.js';
-import { listingOf } from '../../../evidence/precedents/differences.js';
+import { listDifferences } from '../../../evidence/precedents/differences.js';
 import { logistic } from '../../../evidence/risk/model/model.js';
 import { caseLink, factList, readableName, readableValue, valueLink } from '../cases.js';
 import { effectBar, signedBars } from '../charts/bars.js';
@@ -83,7 +83,7 @@ export function linksCard(visit: Visit, { category, learned }: Explanation): Con
 
 function asItIsToday(run: Explanation, { today, absent, altered, later }: Precedent): Content {
   if (!today) return absent === 'erased' ? badge('erased since') : badge('missing from the store', 'bad');
-  const { name, pairs } = listingOf(today.facts, run.facts);
+  const { name, pairs } = listDifferences(today.facts, run.facts);
   const { decision, outcome: ended } = today;
   const since = ended && ended.at > run.at ? ` ${ended.at.slice(0, 10)}` : ', not then';
   return [

@@ -7,7 +7,7 @@ import {
   listReports,
 } from '../../../analysis/reports/incidents.js';
 import { parse, TIME } from '../../../core/input/schema.js';
-import type { Problem } from '../../../memory/assistants/incident-records.js';
+import type { IncidentTopic } from '../../../memory/assistants/incident-records.js';
 import { type Incident, incidents as incidentsOn, reopenIncident } from '../../../memory/assistants/incidents.js';
 import { count, NONE, shortened, time } from '../format.js';
 import { author, type Form, parseList, type Reply, signedForm, undoBanner } from '../forms.js';
@@ -16,7 +16,7 @@ import { coverage, pager, requestedCursor } from '../navigation.js';
 import { anchor, banner, type Content, empty, type Markup, note, type Page, tableCard } from '../parts.js';
 import type { Visit } from '../visit.js';
 
-function problemOn(visit: Visit): Problem {
+function problemOn(visit: Visit): IncidentTopic {
   return { ...visit.scope, kind: visit.required('kind', 'The problem') };
 }
 

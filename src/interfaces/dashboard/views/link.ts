@@ -8,7 +8,7 @@ import {
   type Stop,
 } from '../../../analysis/reports/rings/ring.js';
 import { SUBJECT } from '../../../evidence/links/figures.js';
-import { factIn } from '../../../evidence/links/values.js';
+import { getFact } from '../../../evidence/links/values.js';
 import { caseLink, decisionBadge, readableName, valueLink } from '../cases.js';
 import { type Drawn, MOST_DRAWN, ringChart } from '../charts/ring.js';
 import { count, money, NONE, shortened, time } from '../format.js';
@@ -76,7 +76,7 @@ function caseRows(visit: Visit, { cases, memories, subjects, fact: own }: LinkRe
     const memory = memories.get(row.key);
     if (!memory) return [];
     const values = facts.map((fact) => {
-      const named = fact === SUBJECT ? memory.subjectId : factIn(row.facts, fact);
+      const named = fact === SUBJECT ? memory.subjectId : getFact(row.facts, fact);
       return [named ?? []].flat().map((value) => valueLink(visit, category, fact, String(value)));
     });
     const when = row.undated ? 'no date' : time(memory.at);

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import { latestRows } from '../../../analysis/reports/directory.js';
 import { isNarrowed } from '../../../analysis/reports/list-filter.js';
-import { type Listing, type ListingQuery, listCases } from '../../../analysis/reports/listing.js';
+import { type CaseListQuery, type Listing, listCases } from '../../../analysis/reports/listing.js';
 import { listMemories, type Row, readRows, tagFor } from '../../../analysis/reports/memories.js';
 import { outcomeAt } from '../../../core/records/case-row.js';
 import { caseTable, tellingFacts } from '../case-table.js';
@@ -17,7 +17,7 @@ const FACTS_TO_SORT_BY = 12;
 const SEARCH_HINT =
   'Try a whole id, fewer words, or facts between commas, as in “used car, 24 months, declined”, “device=d-17” or “amount>10000”.';
 
-interface Shown {
+interface ShownList {
   title: string;
   rows: Row[];
   isPartial?: boolean;
@@ -40,7 +40,7 @@ function cases(total: number): string {
   return `${count(total)} ${total === 1 ? 'case' : 'cases'}`;
 }
 
-function listTitle({ by, hits, total, isPartial, older }: Listing, { sort, after }: ListingQuery): string {
+function listTitle({ by, hits, total, isPartial, older }: Listing, { sort, after }: CaseListQuery): string {
   const loose = hits.filter(({ isLoose }) => isLoose).length;
   const certain = `${isPartial ? 'At least ' : ''}${cases(hits.length - loose)}`;
   if (by === 'id') return `${certain} with this id`;
@@ -56,7 +56,7 @@ function listTitle({ by, hits, total, isPartial, older }: Listing, { sort, after
   return `${part} ${total === undefined ? 'cases' : `of ${cases(total)}`}, ${sortName(sort)}`;
 }
 
-async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
+async function found(visit: Visit, query: CaseListQuery): Promise<ShownList> {
   const { runtime, params, report } = visit;
   const stretch = requestedRows(visit, PAGE);
   const listing = await listCases(runtime, query, report);
@@ -86,7 +86,7 @@ async function found(visit: Visit, query: ListingQuery): Promise<Shown> {
 }
 
 /** In order of time and with no filter on the cases themselves, the store pages through them all. */
-async function listed(visit: Visit, query: ListingQuery): Promise<Shown> {
+async function listed(visit: Visit, query: CaseListQuery): Promise<ShownList> {
   const { store } = visit.runtime;
   const [page, { records }] = await Promise.all([
     listMemories(store, { ...query, limit: PAGE, order: query.sort ? 'oldest' : 'newest' }, requestedCursor(visit)),

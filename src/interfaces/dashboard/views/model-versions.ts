@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { type Change, type EstimateHistory, MOST_PINS } from '../../../analysis/reports/estimates.js';
+import { type DatedChange, type EstimateHistory, MOST_PINS } from '../../../analysis/reports/estimates.js';
 import { HindsightError } from '../../../core/errors.js';
 import type { Trial } from '../../../evidence/risk/fit.js';
 import { readHead } from '../../../evidence/risk/versions.js';
@@ -35,7 +35,7 @@ export function trialResult(versions: Versions, trial?: Trial): Content {
   ];
 }
 
-function changeEffect(versions: Versions, { version, previous, flipped, decisions }: Change): Content {
+function changeEffect(versions: Versions, { version, previous, flipped, decisions }: DatedChange): Content {
   if (previous === undefined) return 'The first in use';
   if (version === previous) return 'Runs kept the same version';
   const flips =

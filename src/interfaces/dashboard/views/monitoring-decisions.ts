@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import { deciderName, overrulingName, triageLines } from '../../../analysis/monitoring/describe.js';
-import type { Comparison } from '../../../analysis/monitoring/report.js';
+import type { ArmComparison } from '../../../analysis/monitoring/report.js';
 import { OTHERS } from '../../../analysis/monitoring/totals.js';
 import { ANY } from '../../../analysis/reports/list-filter.js';
 import type { DecidedBy } from '../../../core/domain/memory.js';
@@ -88,7 +88,7 @@ export function overrulingsCard(reported: Reported): Content {
   ]);
 }
 
-function differenceBar<Count extends string>(name: string, of: Count, comparison: Comparison<Count>): Bar {
+function differenceBar<Count extends string>(name: string, of: Count, comparison: ArmComparison<Count>): Bar {
   const { withMemory, without, difference, finding } = comparison;
   const sides = `${count(withMemory[of])} of ${count(withMemory.runs)} with, ${count(without[of])} of ${count(without.runs)} without`;
   if (!difference) return { name: [name, note(sides)], value: 0, text: note('not measured') };

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import { LEAST_GROUP } from '../../../analysis/monitoring/fairness.js';
-import type { Group } from '../../../analysis/monitoring/report.js';
+import type { FairnessGroup } from '../../../analysis/monitoring/report.js';
 import { ACCEPTED, ANY } from '../../../analysis/reports/list-filter.js';
 import { type Bar, bars } from '../charts/bars.js';
 import { count, dayOf, percent, words } from '../format.js';
@@ -10,7 +10,7 @@ import { countLink, evidenceId, type Reported } from './monitoring-links.js';
 
 const MOST_PROXIES = 4;
 
-export function groupCases({ fact, value }: Group): ListAddress {
+export function groupCases({ fact, value }: FairnessGroup): ListAddress {
   return { group: `${fact}:${value}`, decision: ANY };
 }
 
@@ -18,7 +18,7 @@ function ratioBars(rows: readonly Bar[]): Content {
   return bars(rows, [0, Math.max(1.2, ...rows.map(({ value }) => value))], 0.8);
 }
 
-function groupBar(reported: Reported, group: Group): Bar {
+function groupBar(reported: Reported, group: FairnessGroup): Bar {
   const { value, runs, accepted, ratio, low, high, adverseRate, ended = 0, alarm } = group;
   const ending = adverseRate !== undefined && `; ${percent(adverseRate)} of ${count(ended)} ended badly`;
   const taken = countLink(reported, accepted, { ...groupCases(group), decision: ACCEPTED });
@@ -35,7 +35,7 @@ function groupBar(reported: Reported, group: Group): Bar {
   };
 }
 
-function overTime({ value, periods, alarm }: Group): Content {
+function overTime({ value, periods, alarm }: FairnessGroup): Content {
   const rows = periods.map(({ from, runs, accepted, ratio }) => ({
     name: html`From ${dayOf(from)} <span class="note">(${count(accepted)}&nbsp;of&nbsp;${count(runs)})</span>`,
     value: ratio,

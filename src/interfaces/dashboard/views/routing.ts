@@ -3,7 +3,7 @@ import { readPage } from '../../../analysis/reports/paging.js';
 import type { Count, Store, TagRange } from '../../../core/ports/store.js';
 import { pagesOf } from '../../../core/records/pages.js';
 import { bodyOf, isLive } from '../../../core/records/record.js';
-import { attemptsTag, callsTag, countCalls, reportOn } from '../../../routing/log.js';
+import { callsTag, countCalls, reportOn, tierAttemptsTag } from '../../../routing/log.js';
 import type { LoggedCall, RoutingReport } from '../../../routing/types.js';
 import { count, dollars, NONE, percent, share, time, words } from '../format.js';
 import { dateInputs, dateRange, pager, requestedCursor } from '../navigation.js';
@@ -49,7 +49,7 @@ async function tierTotals(
   range: Omit<TagRange, 'tag'>,
 ): Promise<RoutingReport['tiers']> {
   const counted = (...tier: [] | ['tier', string]): Promise<Count> =>
-    store.count({ ...range, tag: attemptsTag(tenantId, ...tier) });
+    store.count({ ...range, tag: tierAttemptsTag(tenantId, ...tier) });
   const all = await counted();
   const tiers = new Map<string, RoutingReport['tiers'][string]>();
   const others = { attempts: all.records, cost: all.sum };

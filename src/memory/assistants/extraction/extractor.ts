@@ -10,7 +10,7 @@ import { DAY_MS } from '../../../core/time.js';
 import { memoryOf, withEmbedding } from '../../records.js';
 import { replacedWrites } from '../../replace.js';
 import { askModel, type TextModel } from '../synthesis.js';
-import { changesIn, promptFor } from './prompt.js';
+import { extractionPrompt, parseFactChanges } from './prompt.js';
 import { factRecord, factsTag, JOBS, type Job, jobRecord } from './records.js';
 
 const MODEL_WAIT_MS = 60_000;
@@ -128,8 +128,8 @@ export class Extractor implements Extraction {
       .slice(0, KNOWN.shown)
       .reverse();
     const said = this.runtime.category(run.category).scrub(run.request ?? '');
-    const reply = await askModel(this.model, promptFor(said, run.at, known), MODEL_WAIT_MS);
-    const { changes, dropped } = changesIn(reply, said, known);
+    const reply = await askModel(this.model, extractionPrompt(said, run.at, known), MODEL_WAIT_MS);
+    const { changes, dropped } = parseFactChanges(reply, said, known);
     if (dropped.length > 0) this.tell(`Some of the model's output was dropped: ${dropped.join('; ')}.`, run.id);
     const drawn = changes.flatMap(({ text, from }) =>
       text ? factRecord(run, redactor(run.tenantId)(text), from) : [],

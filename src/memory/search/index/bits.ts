@@ -17,7 +17,7 @@ export function lowerBound(sorted: Uint16Array | Uint32Array, wanted: number, lo
 type View<T> = new (buffer: ArrayBuffer, offset: number, length: number) => T;
 
 /** Lays typed arrays over a buffer, one after another from `offset`. Take the widest elements first. */
-export function viewsOf(
+export function viewAllocator(
   buffer: ArrayBuffer,
   offset: number,
 ): <T extends ArrayBufferView>(type: View<T>, length: number) => T {

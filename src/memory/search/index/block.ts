@@ -4,7 +4,7 @@ import type { RecordEvent, SearchEntry, StoredRecord } from '../../../core/recor
 import { revisionAt, tickOf } from '../../../core/records/revision.js';
 import { eventLabel, judges, REPLACED } from '../text/features.js';
 import { SKETCH_WORDS } from '../text/sketch.js';
-import { lowerBound, viewsOf } from './bits.js';
+import { lowerBound, viewAllocator } from './bits.js';
 import { invert } from './inversion.js';
 import { dimensionsOf, Vectors } from './vectors.js';
 
@@ -12,7 +12,7 @@ import { dimensionsOf, Vectors } from './vectors.js';
 export type IndexRow = Pick<StoredRecord, 'key' | 'at' | 'revision' | 'entry' | 'events'>;
 
 /** Over all rows of a block. The times are NaN if a row removes its key. */
-interface Totals {
+interface BlockTotals {
   earliest: number;
   latest: number;
   length: number;
@@ -69,7 +69,7 @@ export class Block {
 
   private anyThread?: boolean;
   private anyCaseKey?: boolean;
-  private summed?: Totals;
+  private summed?: BlockTotals;
   private ended?: [row: number, at: number][];
 
   private constructor(
@@ -77,7 +77,7 @@ export class Block {
     readonly vectors?: Vectors,
   ) {
     const [size = 0, features = 0, postings = 0, outcomes = 0, names = 0] = new Uint32Array(buffer, 0, 5);
-    const next = viewsOf(buffer, HEADER_BYTES);
+    const next = viewAllocator(buffer, HEADER_BYTES);
     this.size = size;
     this.at = next(Float64Array, size);
     this.tick = next(Float64Array, size);
@@ -199,7 +199,7 @@ export class Block {
     return this.anyCaseKey;
   }
 
-  get totals(): Totals {
+  get totals(): BlockTotals {
     this.summed ??= sumRows(this);
     return this.summed;
   }
@@ -315,7 +315,7 @@ function labelPlace(event: RecordEvent, namePlace: (name?: string) => number): n
   return namePlace(label && normalizeWord(label));
 }
 
-function sumRows({ at, length: lengths, size }: Block): Totals {
+function sumRows({ at, length: lengths, size }: Block): BlockTotals {
   let earliest = Number.POSITIVE_INFINITY;
   let latest = Number.NEGATIVE_INFINITY;
   let length = 0;

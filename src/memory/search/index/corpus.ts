@@ -14,7 +14,7 @@ export interface Part {
   offset: number;
 }
 
-export interface Row {
+export interface CorpusRow {
   position: number;
   block: Block;
   row: number;
@@ -29,7 +29,7 @@ export interface Postings extends Pick<Part, 'base' | 'block' | 'whole'> {
 // A search is synchronous, so all searches can share their working arrays.
 const scratch: ArrayBuffer[] = [];
 
-export function newestFirst(a: Row, b: Row): number {
+export function newestFirst(a: CorpusRow, b: CorpusRow): number {
   return b.block.at[b.row]! - a.block.at[a.row]! || b.block.tick[b.row]! - a.block.tick[a.row]!;
 }
 
@@ -38,7 +38,7 @@ export function isInWorkingSet({ index, offset }: Part): boolean {
   return offset < index.base.size;
 }
 
-export function keyOf({ block, row }: Row): string {
+export function rowKey({ block, row }: CorpusRow): string {
   return block.keyAt(row);
 }
 
@@ -134,8 +134,8 @@ export class Corpus {
   }
 
   /** The rows that have a label and are 1 in `among`, oldest first. */
-  rowsWith(label: number, among = this.known): Row[] {
-    const rows: Row[] = [];
+  rowsWith(label: number, among = this.known): CorpusRow[] {
+    const rows: CorpusRow[] = [];
     for (const { base, block, from, to } of this.postings(label))
       for (const row of block.rows.subarray(from, to))
         if (among[base + row] === 1) rows.push({ position: base + row, block, row });

@@ -1,13 +1,13 @@
 import type { EntryVector } from '../../../core/records/record.js';
-import { featureOf } from '../text/features.js';
-import { viewsOf } from './bits.js';
+import { featureHash } from '../text/features.js';
+import { viewAllocator } from './bits.js';
 
 const HEADER_BYTES = 12;
 const LARGEST_BYTE = 127;
 
 /** Vectors compare only within a space: one embedder, and one number of dimensions. */
 export function spaceOf(embedderId: string, dimensions: number): number {
-  return featureOf('space', `${embedderId}\0${dimensions}`);
+  return featureHash('space', `${embedderId}\0${dimensions}`);
 }
 
 /** A copy of length 1; all zeros stay zeros. */
@@ -51,7 +51,7 @@ export class Vectors {
 
   constructor(readonly buffer: ArrayBuffer) {
     const [space = 0, dimensions = 0, size = 0] = new Uint32Array(buffer, 0, 3);
-    const next = viewsOf(buffer, HEADER_BYTES);
+    const next = viewAllocator(buffer, HEADER_BYTES);
     this.space = space;
     this.dimensions = dimensions;
     this.words = Math.ceil(dimensions / 32);

@@ -3,7 +3,7 @@ import { bitsSet } from '../index/bits.js';
 import type { Corpus } from '../index/corpus.js';
 import { type Vectors, writeSigns } from '../index/vectors.js';
 
-type Meaning = NonNullable<CandidateQuery['meaning']>;
+type QueryEmbedding = NonNullable<CandidateQuery['meaning']>;
 
 /** So many rows, picked by the signs of their vectors, get an exact cosine. */
 const EXACTLY_SCORED = 400;
@@ -14,7 +14,7 @@ const EXACTLY_SCORED = 400;
  */
 export function meaningSignal(
   corpus: Corpus,
-  { space, vector, baseline }: Meaning,
+  { space, vector, baseline }: QueryEmbedding,
   allowed: Uint8Array,
   also: readonly number[],
   limit: number,

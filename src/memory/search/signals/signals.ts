@@ -1,6 +1,6 @@
 import type { CandidateQuery, Unseen } from '../../../core/ports/search.js';
 import { DAY_MS } from '../../../core/time.js';
-import type { Corpus, Part, Row } from '../index/corpus.js';
+import type { Corpus, CorpusRow, Part } from '../index/corpus.js';
 import type { Contender } from '../shortlist.js';
 import { isFarFrom, nearnessTo } from '../text/dates.js';
 import type { FactWeights } from './fact-weights.js';
@@ -83,12 +83,12 @@ export class Signals {
   }
 
   /** A row with its score, even if it is not relevant. */
-  contender({ position, block, row }: Row): Contender {
+  contender({ position, block, row }: CorpusRow): Contender {
     return { position, block, row, score: this.scores[position] || LEAST_SCORE };
   }
 
   /** The signals that counted for a row. */
-  of({ position, block, row }: Row): Record<string, number> {
+  of({ position, block, row }: CorpusRow): Record<string, number> {
     const all = {
       text: this.text[position],
       meaning: this.meaning?.[position],
@@ -103,7 +103,7 @@ export class Signals {
   }
 
   /** Whether a later memory has every word, number, fact and date of the request that an earlier one has. */
-  restates(newer: Row, older: Row): boolean {
+  restates(newer: CorpusRow, older: CorpusRow): boolean {
     const [later, earlier] = [newer.block.at[newer.row]!, older.block.at[older.row]!];
     const { periods, words } = this.query;
     if (later - earlier < UPDATE_AFTER_MS || nearnessTo(periods, later) < nearnessTo(periods, earlier)) return false;

@@ -1,5 +1,5 @@
 import type { CandidateQuery } from '../../../core/ports/search.js';
-import { type Corpus, keyOf, type Row } from '../index/corpus.js';
+import { type Corpus, type CorpusRow, rowKey } from '../index/corpus.js';
 import { ENOUGH } from './words.js';
 
 /** The share of a memory's score that goes to each neighbour, by distance. */
@@ -21,7 +21,7 @@ const NAMED_SPEAKER = 0.3;
 export function threadSignal(
   corpus: Corpus,
   { words }: CandidateQuery,
-  leaders: readonly Row[],
+  leaders: readonly CorpusRow[],
   scores: Float32Array,
   evidence: Uint8Array,
 ): Float32Array {
@@ -51,8 +51,8 @@ export function threadSignal(
 }
 
 /** The key of the turn that a memory follows in its thread. */
-export function turnBefore(corpus: Corpus, { block, row, position }: Row): string | undefined {
+export function turnBefore(corpus: Corpus, { block, row, position }: CorpusRow): string | undefined {
   const turns = block.thread[row] === 0 ? [] : corpus.rowsWith(block.thread[row]!);
   const before = turns[turns.findIndex((turn) => turn.position === position) - 1];
-  return before && keyOf(before);
+  return before && rowKey(before);
 }

@@ -1,8 +1,8 @@
 import type { CandidateQuery } from '../../../core/ports/search.js';
 import { DAY_MS } from '../../../core/time.js';
-import { replaceForeignDates, type Written } from './foreign-dates.js';
+import { type DateParts, replaceForeignDates } from './foreign-dates.js';
 
-type Period = CandidateQuery['periods'][number];
+type DateRange = CandidateQuery['periods'][number];
 
 const NEAR_MS = 6 * DAY_MS;
 const SLOWER_AFTER = 5;
@@ -24,15 +24,15 @@ const NAMED = new RegExp(
   'gi',
 );
 
-function days(year: number, month: number, first: number, count: number): Period {
+function days(year: number, month: number, first: number, count: number): DateRange {
   return { from: Date.UTC(year, month, first), to: Date.UTC(year, month, first + count) };
 }
 
-function months(year: number, first: number, count: number): Period {
+function months(year: number, first: number, count: number): DateRange {
   return { from: Date.UTC(year, first), to: Date.UTC(year, first + count) };
 }
 
-function relative(phrase: string, now: Date): Period {
+function relative(phrase: string, now: Date): DateRange {
   const [year, month, day] = [now.getUTCFullYear(), now.getUTCMonth(), now.getUTCDate()];
   const back = Number(/^(?:last|yesterday)/.test(phrase));
   if (phrase.endsWith('week')) return days(year, month, day - ((now.getUTCDay() + 6) % 7) - 7 * back, 7);
@@ -40,7 +40,7 @@ function relative(phrase: string, now: Date): Period {
   return phrase.endsWith('year') ? months(year - back, 0, 12) : days(year, month, day - back, 1);
 }
 
-function matchedPeriods(match: string[], now: Date): Period[] {
+function matchedPeriods(match: string[], now: Date): DateRange[] {
   const [, isoYear, isoMonth, isoDay, preposition, dayBefore, name, dayAfter, year, yearAlone, phrase] = match;
   if (isoYear) return [days(Number(isoYear), Number(isoMonth) - 1, Number(isoDay), 1)];
   if (yearAlone) return [months(Number(yearAlone), 0, 12)];
@@ -52,16 +52,16 @@ function matchedPeriods(match: string[], now: Date): Period[] {
   return periodsNamed({ year: Number(year), month, day: day === undefined ? day : Number(day) }, now);
 }
 
-function periodsNamed({ year, month, day }: Written, now: Date): Period[] {
+function periodsNamed({ year, month, day }: DateParts, now: Date): DateRange[] {
   const years = year ? [year] : Array.from({ length: YEARS_BACK }, (_, i) => now.getUTCFullYear() - i);
   if (month === undefined) return years.map((each) => months(each, 0, 12));
   return years.map((each) => (day ? days(each, month, day, 1) : months(each, month, 1)));
 }
 
 /** The periods, in UTC, that a request names in words or in ISO 8601, and the request without them. */
-export function datesIn(request: string, now: number): { periods: Period[]; rest: string } {
-  const periods: Period[] = [];
-  const takeOut = (text: string, named: Period[]): string => {
+export function extractDates(request: string, now: number): { periods: DateRange[]; rest: string } {
+  const periods: DateRange[] = [];
+  const takeOut = (text: string, named: DateRange[]): string => {
     if (named.length === 0 || periods.length >= MOST_PERIODS) return text;
     periods.push(...named);
     return ' ';
@@ -74,12 +74,12 @@ export function datesIn(request: string, now: number): { periods: Period[]; rest
 }
 
 /** True if no time in the span has any nearness to the periods. */
-export function isFarFrom(periods: readonly Period[], span: { earliest: number; latest: number }): boolean {
+export function isFarFrom(periods: readonly DateRange[], span: { earliest: number; latest: number }): boolean {
   return periods.every(({ from, to }) => from - span.latest > NEAR_MS || (span.earliest - to) / SLOWER_AFTER > NEAR_MS);
 }
 
 /** 1 inside a period. It fades slowly after one, since people tell of things days later, and quickly before. */
-export function nearnessTo(periods: readonly Period[], at: number): number {
+export function nearnessTo(periods: readonly DateRange[], at: number): number {
   let nearest = Number.POSITIVE_INFINITY;
   for (const { from, to } of periods) nearest = Math.min(nearest, Math.max(0, from - at, (at - to) / SLOWER_AFTER));
   return nearest > NEAR_MS ? 0 : 0.5 ** (nearest / DAY_MS);

@@ -14,13 +14,13 @@ import {
   DECIDED,
   EXTRACTED,
   factLabel,
-  featureOf,
+  featureHash,
+  logScale,
   PINNED,
   REPLACED,
   RUN,
   STATEMENT,
   sizeFeature,
-  sizeOf,
   UNDATED,
   wordHash,
 } from './features.js';
@@ -51,7 +51,7 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
   for (const sign of signsIn(text)) counts.set(wordHash(sign), 1);
   const facts = canonicalFacts(memory.facts);
   for (const label of memoryLabels(memory, facts)) counts.set(label, 1);
-  const thread = memory.threadId === undefined ? 0 : featureOf('thread', memory.threadId);
+  const thread = memory.threadId === undefined ? 0 : featureHash('thread', memory.threadId);
   if (thread !== 0) counts.set(thread, 1);
   const stated = memory.userId === undefined || memory.source !== undefined ? undefined : statementIn(text);
   if (stated) counts.set(stated.isNews ? CHANGE : STATEMENT, 1);
@@ -64,12 +64,12 @@ export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
     values: [...counts.values()],
     length: words.length,
     fingerprint: digest(text.trim().replace(/\s+/g, ' '), stance),
-    stance: featureOf('signature', stance),
+    stance: featureHash('signature', stance),
     sketch: sketchOf(hashes.filter((_, i) => i < asked.words.length && !/^\d/.test(words[i]!.term))),
   };
   for (const { name, value } of asked.numbers) {
-    entry.features.push(featureOf('number', name), ANY_NUMBER);
-    entry.values.push(sizeOf(value), sizeOf(value));
+    entry.features.push(featureHash('number', name), ANY_NUMBER);
+    entry.values.push(logScale(value), logScale(value));
   }
   if (thread !== 0) entry.turn = describeTurn(thread, memory.text, asked);
   if (memory.caseId !== undefined) entry.caseKey = caseKey(memory, memory.caseId);
@@ -88,8 +88,8 @@ export function withEnding(entry: SearchEntry, at: string): SearchEntry {
 
 function memoryLabels(memory: Memory, factsText: string): number[] {
   const { kind, subjectId = [], facts, request, policyVersion, decision, decidedBy, pinned } = memory;
-  const labels = [featureOf('kind', kind), ...[subjectId].flat().map((subject) => featureOf('subject', subject))];
-  if (hasFacts(facts)) labels.push(featureOf('fact', factsText));
+  const labels = [featureHash('kind', kind), ...[subjectId].flat().map((subject) => featureHash('subject', subject))];
+  if (hasFacts(facts)) labels.push(featureHash('fact', factsText));
   if (request !== undefined) labels.push(RUN, caseLabel(memory, policyVersion));
   if (decision !== undefined) labels.push(DECIDED);
   if (decidedBy === 'rule') labels.push(BY_RULE);
@@ -108,17 +108,17 @@ export function caseText({ facts = {}, request, inputs }: Asked): string {
 }
 
 export function caseLabel(run: Asked, policyVersion = ''): number {
-  return featureOf('case', `${policyVersion}\0${caseText(run)}`);
+  return featureHash('case', `${policyVersion}\0${caseText(run)}`);
 }
 
 /** The labels of a person's decision on a run like this one, and then on its `caseId` if it has one. */
 export function overrideLabels(run: Asked & Pick<Memory, 'caseId'>, policyVersion = ''): number[] {
   const cases = [`run\0${policyVersion}\0${caseText(run)}`, ...(run.caseId === undefined ? [] : [`id\0${run.caseId}`])];
-  return cases.map((text) => featureOf('override', text));
+  return cases.map((text) => featureHash('override', text));
 }
 
 export function sameFactsLabel(facts: Facts = {}): number | undefined {
-  return hasFacts(facts) ? featureOf('fact', canonicalFacts(facts)) : undefined;
+  return hasFacts(facts) ? featureHash('fact', canonicalFacts(facts)) : undefined;
 }
 
 function describeTurn(thread: number, text: string, { words: [first] }: Analysis): SearchEntry['turn'] {
@@ -143,7 +143,7 @@ function addFacts(features: Map<number, number>, facts: Facts): void {
   for (const [name, fact] of Object.entries(facts)) {
     for (const value of Array.isArray(fact) ? fact : [fact]) {
       features.set(factLabel(name, value), 1);
-      if (typeof value === 'number') features.set(sizeFeature(name), sizeOf(value));
+      if (typeof value === 'number') features.set(sizeFeature(name), logScale(value));
       else if (typeof value === 'string') features.set(likenessLabel(name, value), 1);
     }
   }

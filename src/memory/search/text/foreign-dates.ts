@@ -1,5 +1,5 @@
 /** `month` counts from 0. */
-export interface Written {
+export interface DateParts {
   year?: number;
   month?: number;
   day?: number;
@@ -31,7 +31,7 @@ function monthNamed(name: string): number | undefined {
 }
 
 /** Puts what `replace` returns in the place of each date that is not in English. A month's name counts only with a year. */
-export function replaceForeignDates(text: string, replace: (text: string, date: Written) => string): string {
+export function replaceForeignDates(text: string, replace: (text: string, date: DateParts) => string): string {
   const number = (digits?: string): number | undefined => (digits ? Number(digits.normalize('NFKC')) : undefined);
   return text
     .replace(COUNTED, (whole: string, year?: string, month?: string, day?: string, alone?: string) => {

@@ -1,9 +1,9 @@
 import type { Facts, Where } from '../../../core/domain/memory.js';
 import type { CandidateQuery } from '../../../core/ports/search.js';
 import { type Analysis, analyse, type Word } from './analyse.js';
-import { datesIn } from './dates.js';
+import { extractDates } from './dates.js';
 import { likenessLabel, sameFactsLabel } from './entry.js';
-import { equalLabels, factLabel, featureOf, sizeFeature, sizeOf, wordHash } from './features.js';
+import { equalLabels, factLabel, featureHash, logScale, sizeFeature, wordHash } from './features.js';
 import { signsIn } from './signs.js';
 import { VAGUE_TERMS } from './stop-words.js';
 
@@ -31,7 +31,7 @@ export function analyseQuery(
 ): Analysed {
   const { request, facts = {}, where = {}, earlier = [] } = asked;
   const whole = analyse(request);
-  const { periods, rest } = datesIn(request, now);
+  const { periods, rest } = extractDates(request, now);
   // The day and the year of a date are neither amounts nor identifiers.
   const { words, numbers } = periods.length > 0 && whole.numbers.length > 0 ? analyse(rest) : whole;
   const identifiers = new Set(words.map(({ term }) => term).filter((term) => term.length >= 4 && /\d/.test(term)));
@@ -40,7 +40,7 @@ export function analyseQuery(
     words: withEarlier([...queryWords(whole.words, identifiers), ...signs], request, earlier),
     numbers: numbers
       .slice(0, MOST_NUMBERS)
-      .map(({ name, value }) => ({ feature: featureOf('number', name), value: sizeOf(value) })),
+      .map(({ name, value }) => ({ feature: featureHash('number', name), value: logScale(value) })),
     periods,
     facts: queryFacts(facts),
     sameFacts: sameFactsLabel(facts),
@@ -89,7 +89,7 @@ function withEarlier(own: Analysed['words'], request: string, earlier: readonly 
 export function queryFacts(facts: Facts): Analysed['facts'] {
   return Object.entries(facts).flatMap(([name, fact]): Analysed['facts'] => {
     if (fact === null) return [];
-    if (typeof fact === 'number') return [{ feature: sizeFeature(name), weight: 1, value: sizeOf(fact) }];
+    if (typeof fact === 'number') return [{ feature: sizeFeature(name), weight: 1, value: logScale(fact) }];
     const values = [fact].flat();
     return values.map((value) => ({ feature: likenessLabel(name, value), weight: 1 / values.length }));
   });
@@ -105,8 +105,8 @@ function filterLabels({ kind, subjectId, threadId, facts = {} }: Where): Pick<An
     [fact].flat().map((value) => [factLabel(name, value), equalLabels(name, value)] as const),
   );
   const labels = equals.map(([label]) => label);
-  if (kind !== undefined) labels.push(featureOf('kind', kind));
-  if (subjectId !== undefined) labels.push(featureOf('subject', subjectId));
-  if (threadId !== undefined) labels.push(featureOf('thread', threadId));
+  if (kind !== undefined) labels.push(featureHash('kind', kind));
+  if (subjectId !== undefined) labels.push(featureHash('subject', subjectId));
+  if (threadId !== undefined) labels.push(featureHash('thread', threadId));
   return { required: labels, alternatives: Object.fromEntries(equals) };
 }
