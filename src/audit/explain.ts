@@ -49,7 +49,7 @@ async function liveUnder(store: Pick<Store, 'list'>, tag: string): Promise<(Stor
   return (await listAll(store, { tag, limit: 100, order: 'oldest' })).filter(isLive);
 }
 
-/** In an outage two runs can take one id. Both are in the trail, and the id belongs to the one whose memory was kept. */
+/** Keeps the attempts of the run whose memory was stored, since in an outage two runs can use one id. */
 async function ofOneRun(store: Pick<Store, 'get'>, tries: (StoredRecord & { body: string })[]): Promise<typeof tries> {
   if (tries.every(({ claim }) => claim === tries[0]?.claim)) return tries;
   const memories = await store.get(tries.map(decisionOf).map((run) => memoryKey(run, run.runId)));

@@ -25,7 +25,7 @@ export function overridesTag(
   return digest('overrides', tenantId, category, userId, caseId, caseId === undefined ? runId : undefined);
 }
 
-/** For a memory whose decision a person has just given. */
+/** The trail's entry for a memory that a person has just decided. */
 export function overrideEntry(memory: Memory, audit?: string, retainForDays?: number): AuditEntry {
   const { id: runId, tenantId, category, userId, subjectId, caseId, decision = '', reasons, by } = memory;
   const at = memory.decidedAt ?? memory.at;

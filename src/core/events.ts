@@ -56,7 +56,7 @@ export type HindsightEvent =
   | { type: 'store_up' }
   /** Writes went from the outbox to the primary store. */
   | { type: 'replayed'; count: number }
-  /** The primary store refused a write for good. It is kept in the local file with this reason. */
+  /** The primary store rejected a write permanently. It is kept in the local file with this reason. */
   | { type: 'set_aside'; key: string; reason: string }
   /** A write reached only a disk that vanishes with the instance. */
   | { type: 'volatile_write'; runId?: string }

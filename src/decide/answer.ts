@@ -133,7 +133,7 @@ export function withoutHiddenFacts({ category }: Attempt, answer: Answer): Answe
   };
 }
 
-/** Well past where the text will be cut, so that the cut cannot hide a number from redaction. */
+/** Redacts twice as much as will be kept, so that the cut cannot hide a number from redaction. */
 function redactedStart(redact: Attempt['redact'], text: string, bytes: number): string {
   return redact(text.slice(0, 2 * bytes));
 }

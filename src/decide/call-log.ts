@@ -3,7 +3,7 @@ import { messageOf } from '../core/errors.js';
 import type { Degradation } from '../core/events.js';
 import { LIMITS } from '../core/input/limits.js';
 
-/** By name, with or without the plugin's prefix, or else by the provider's count of tokens. */
+/** Whether two calls are one: by model name, with or without the plugin's prefix, or else by their token counts. */
 function isSame(seen: ModelCall, told: ModelCall): boolean {
   if (seen.model.split('/').at(-1) === told.model.split('/').at(-1)) return true;
   const { input, output } = told.tokens ?? {};

@@ -47,7 +47,7 @@ export const RUN_OPTIONS = options({
   attachments: v.optional(v.pipe(v.array(v.string()), v.maxLength(1000, tooMuch('1000 files', 'Pass fewer.')))),
   /** How many memories to recall; 4 when absent. */
   limit: v.optional(wholeNumber(0, LIMITS.recall), 4),
-  /** The time of the case, where that is not now. It dates the memory, and link windows are reckoned back from it. */
+  /** The time of the case, where that is not now. It dates the memory, and link windows are counted back from it. */
   at: v.optional(TIME),
   /** Use only what was known by then. */
   asOf: v.optional(TIME),

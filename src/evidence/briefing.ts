@@ -74,7 +74,7 @@ export function quoting(memory: Memory, text: string): Segment {
   return owners.length === 0 ? quote : { ...quote, of: [memoryKey(memory, memory.id)] };
 }
 
-/** For as many of the first memories as get `leastTokens`. Each gets an equal part of what those before it have left. */
+/** One line for each of the first memories that can get `leastTokens`. Each gets an equal part of what is left. */
 export function linePerMemory(
   memories: readonly Memory[],
   leastTokens: number,

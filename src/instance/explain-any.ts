@@ -2,7 +2,7 @@ import type { ExplainQuery, Explanation } from '../audit/explain.js';
 import { hasCode } from '../core/errors.js';
 import type { Hindsight } from './instance.js';
 
-/** For a person who has only some id: a run's, or else a case's or a subject's, which give their latest run. */
+/** Explains a run by its own id, or else the latest run of the case or the subject with that id. */
 export async function explainAny(
   { audit }: Hindsight,
   query: ExplainQuery,

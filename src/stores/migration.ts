@@ -26,7 +26,7 @@ export async function runMigration(migration: Migration, onProgress?: OnMigratio
   return { done, total: done };
 }
 
-/** For a remote store as it opens. A long migration must not run inside somebody's request. */
+/** Migrates a remote store as it opens, or throws if it is large: a long migration must not run inside a request. */
 export async function migrateIfSmall(migration: Migration, store: string): Promise<void> {
   if ((await migration.remaining(MIGRATED_ON_OPEN + 1)) > MIGRATED_ON_OPEN) {
     throw new HindsightError(

@@ -35,7 +35,7 @@ const REQUEST_BYTES = 300;
 
 type Answered = Pick<ComparedCase, 'candidate' | 'rulesAsRecorded'>;
 
-/** Decides a scope's stored cases again, each as things stood before it, and sets that against what was recorded. */
+/** Decides a scope's stored cases again, using only what was known before each, and compares that with the record. */
 export async function compare<T>(
   runtime: Runtime,
   options: CompareOptions,

@@ -46,7 +46,7 @@ export function scopeCaseFilter(scope: CheckedScope): CaseFilter {
   return { category, partitions: [partitionOf(scope)], kinds: ['run', 'case'] };
 }
 
-/** Each case once, oldest first, so that one fit of the estimate serves many. */
+/** Lists each case once, oldest first, so that one fit of the estimate serves many. */
 export async function listPastCases({ store }: Runtime, selection: Selection): Promise<ListedCase[]> {
   const { since, until, limit, sample } = selection;
   const filter = { ...scopeCaseFilter(selection), limit: PAGE };
@@ -77,7 +77,7 @@ function historyOf({ turns = [] }: Partial<StoredDecision> = {}): Turn[] | undef
   return turns.slice(0, lastAsked + (isAnswered ? 2 : 1)).filter(({ role }) => role !== 'system');
 }
 
-/** Nothing where the case has been erased since it was listed. */
+/** Undefined where the case has been erased since it was listed. */
 export async function readCase(
   runtime: Runtime,
   scope: CheckedScope,

@@ -53,7 +53,7 @@ function firstValue(value: FactValue): Value | undefined {
   return (Array.isArray(value) ? value[0] : value) ?? undefined;
 }
 
-/** Numbers are cut at their deciles among the first `reference` rows. Nothing for an identifier. */
+/** Numbers are cut at their deciles among the first `reference` rows. Undefined for an identifier. */
 export function binValues(values: FactColumn['values'], reference = values.length): Binned | undefined {
   const given = values.filter((value) => value !== undefined);
   const isNumber = given.filter((value) => typeof value === 'number').length * 2 > given.length;

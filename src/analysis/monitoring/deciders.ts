@@ -68,7 +68,7 @@ function countOverrulings(counts: readonly RunCount[], category: Category): Over
   return [...found].sort(([a, x], [b, y]) => y.cases - x.cases || a.localeCompare(b)).map(([, entry]) => entry);
 }
 
-/** By how the case ended, or else by a verdict on the same decision. */
+/** Whether a decision proved right, by how the case ended, or else by a verdict on the same decision. */
 function judgeDecision(step: Step, count: RunCount, category: Category): 'right' | 'wrong' | 'unknown' {
   const accepted = accepts(category, step);
   const verdict = agree(category, step.decision, count.decision) ? count.correct : undefined;
@@ -77,7 +77,7 @@ function judgeDecision(step: Step, count: RunCount, category: Category): 'right'
   return isRight ? 'right' : 'wrong';
 }
 
-/** Nothing where triage neither settled nor sampled a case. */
+/** Triage's savings and its agreement with the model. Undefined where it neither decided nor sampled a case. */
 export async function watchTriage(
   store: Store,
   counts: readonly RunCount[],

@@ -79,7 +79,7 @@ function driftLines({ fact, psi, cases, before, significant, alarm, since, value
   ];
 }
 
-/** Nothing where the model decided every case. */
+/** Empty where the model decided every case. */
 function deciderLines({ decidedBy = {}, rules = {} }: Monitoring): string[] {
   if (Object.keys(decidedBy).every((who) => who === 'model')) return [];
   const listed = (counts: Record<string, number>): string =>

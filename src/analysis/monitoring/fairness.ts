@@ -14,7 +14,7 @@ export const LEAST_GROUP = 10;
 const FOUR_FIFTHS = 0.8;
 /** Others are compared with a group of at least so many cases and this share of all, or of half the largest's size. */
 const REFERENCE = { cases: 30, share: 0.02 };
-/** The least Cramér's V of a proxy, and the fewest runs that it is reckoned from. */
+/** The least Cramér's V of a proxy, and the fewest runs that it is computed from. */
 const PROXY = { strength: 0.2, runs: 100 };
 
 type MonitoredFact = [fact: string, bands: true | number[]];

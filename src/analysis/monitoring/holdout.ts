@@ -11,7 +11,7 @@ const TELLING_WIDTH = 0.1;
 /** The runs of one subject share a `unit`. */
 type HoldoutRun = RunCount & { unit?: number };
 
-/** Nothing where no run was in an arm. The sample shows how alike one subject's runs turn out. */
+/** Undefined where no run was in an arm. The sample shows how correlated one subject's runs are. */
 export function compareHoldout(counts: readonly RunCount[], sample: readonly HoldoutRun[]): Holdout | undefined {
   if (counts.every(({ heldOut }) => heldOut === undefined)) return undefined;
   const compared = <Name extends Measure>(name: Name): ArmComparison<Name> => {

@@ -15,7 +15,7 @@ export interface Risk {
   cases: number;
   /** In log odds, the largest in size first. A link's factor is the effect of its history. */
   factors: { fact: string; value: unknown; effect: number }[];
-  /** For an adverse decision: up to four of this case's own facts, the weightiest first. */
+  /** For an adverse decision: up to four of this case's own facts, the most important first. */
   reasons: string[];
   /** The same version and input give the same answer. */
   version: string;

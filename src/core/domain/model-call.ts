@@ -22,7 +22,7 @@ const CALL = picking({
   briefed: v.optional(v.boolean()),
   latencyMs: v.optional(AMOUNT),
   tokens: v.optional(TOKENS),
-  /** True where the provider reported no tokens, and they were reckoned from the text. */
+  /** True where the provider reported no tokens, and they were estimated from the text. */
   estimated: v.optional(v.boolean()),
   /** In USD. */
   cost: v.optional(AMOUNT),

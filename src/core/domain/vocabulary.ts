@@ -5,9 +5,9 @@ import { DAYS } from '../time.js';
 
 /** The settings by which a category says what its labels and decisions mean. */
 export const VOCABULARY = options({
-  /** The outcome labels that are bad news, such as "defaulted". They turn the risk estimate on. */
+  /** The labels of bad outcomes, such as "defaulted". They turn the risk estimate on. */
   adverseOutcomes: v.optional(IDS),
-  /** The labels that are good news. When absent: repaid, paid, fully paid, genuine, legitimate, good and `matures.as`. */
+  /** The labels of good outcomes. When absent: repaid, paid, fully paid, genuine, legitimate, good and `matures.as`. */
   goodOutcomes: v.optional(IDS),
   /** The labels of cases that have not ended yet, such as "current". */
   openOutcomes: v.optional(IDS),

@@ -18,7 +18,7 @@ function isPlural(word: string, singular: string): boolean {
   return singular.length > 2 && [`${singular}s`, `${singular}es`, singular.replace(/y$/, 'ies')].includes(word);
 }
 
-/** One letter added, dropped or changed, or two swapped. */
+/** Whether two words differ by one letter added, dropped or changed, or two swapped. */
 function isMistyped(a: string, b: string): boolean {
   if (/\p{N}/u.test(a + b)) return false;
   let same = 0;

@@ -28,7 +28,7 @@ export interface CandidateQuery {
   alternatives?: Record<number, number[]>;
   /** The outcome that a candidate must have, in lower case. */
   outcome?: string;
-  /** Runs under any other policy are no candidates. "" stands for none. */
+  /** Runs under any other policy are not candidates. "" means no policy. */
   policy?: string;
   /** The key of a record that is never a candidate. */
   except?: string;
@@ -36,7 +36,7 @@ export interface CandidateQuery {
   falseMatches?: FalseMatch[];
   since?: number;
   until?: number;
-  /** The moment from which recency and maturity are reckoned. */
+  /** The time from which recency and maturity are measured. */
   now: number;
 
   /** What the category's labels and decisions mean. */
@@ -120,7 +120,7 @@ export interface NeighbourCounts {
   open: number;
 }
 
-/** How the facts bear on an adverse ending. By feature, the log odds move by `slope * (value - centre)`. */
+/** How the facts affect the risk of an adverse ending. By feature, the log odds move by `slope * (value - centre)`. */
 export interface Weights {
   /** Identifies the outcomes that the weights were learned from. */
   version: string;

@@ -60,7 +60,7 @@ export interface Erasure {
   askedBy?: number;
   /** If it waited in an outbox: the same person's previous erasure there, which this one subsumes. */
   after?: string;
-  /** The time against which retention periods are reckoned; `at` when absent. */
+  /** The time against which retention periods are checked; `at` when absent. */
   now?: number;
   /** Retention periods in days, by the digest of a category. A record's own period counts too. */
   keepDays?: Record<string, number>;

@@ -70,7 +70,7 @@ function withinHorizon(kept: StoredMemory[]): StoredMemory[] {
     .map(({ record }) => ({ record, memory: memoryOf(record, past.until) }));
 }
 
-/** It fails in an outage, since this machine's copy may lack a person's decision. */
+/** Reads a case's memories. It fails in an outage, since this machine's copy may lack a person's decision. */
 export async function findCase(runtime: Runtime, given: CaseReference): Promise<StoredMemory[]> {
   const { caseId: named, runId } = given;
   const [scope, store] = [checkScope(given), whole(runtime.store)];

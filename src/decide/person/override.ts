@@ -46,7 +46,9 @@ export type Override = Input<typeof OVERRIDE>;
 export interface OverrideReceipt extends Omit<FinalDecision, 'runId'> {
   /** Absent where `stored` is "none". */
   runId?: string;
-  /** "repeated" when this decision stood already, and "none" inside a read-only run, an evaluation or a backtest. */
+  /**
+   * "repeated" when the case has this decision already, and "none" inside a read-only run, an evaluation or a backtest.
+   */
   stored: Durability | 'repeated' | 'none';
 }
 

@@ -93,7 +93,7 @@ function whyUntrusted({ cases, overall, auc }: Risk, errorRate: number): string 
   return isTelling ? undefined : 'The estimate has not shown that it ranks cases well above chance.';
 }
 
-/** By a hash of the case, which has nothing in common with the holdout's. A larger share only adds to the sample. */
+/** Whether a case is in triage's sample, by a hash independent of the holdout's. A larger share only adds cases. */
 export function isSampled({ triage: options }: Category, scope: CheckedScope, caseId: string): boolean {
   const { sample = DEFAULT_SAMPLE } = typeof options === 'object' ? options : {};
   const hash = digest('triage', scope.tenantId, scope.category, caseId);

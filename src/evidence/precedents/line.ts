@@ -25,7 +25,7 @@ export interface LineOptions {
   facts?: Facts;
   now?: number;
   weights?: Weights;
-  /** Whether only the few most telling differences are named. */
+  /** Whether only the few most important differences are named. */
   isShort?: boolean;
   /** Whether to hide a past case's fact, as uninformative or as another person's identifier. */
   hides?(name: string, memory: Memory): boolean;

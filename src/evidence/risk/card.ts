@@ -42,7 +42,9 @@ export interface ModelCard extends Quality {
   warning: string;
 }
 
-/** Of a stored version, or else of the fit that a run would use. Nothing while the scope has too few outcomes. */
+/**
+ * The card of a stored version, or else of the fit that a run would use. Undefined while there are too few outcomes.
+ */
 export async function modelCard(
   runtime: Runtime,
   query: TrainingScope & { version?: string },

@@ -87,7 +87,7 @@ function ageInDays(value: FactValue, now: number): number | undefined {
   return date.precision === 'time' ? age : Math.floor(age);
 }
 
-/** With a space, which no fact's key has. */
+/** The input key of a link's figure. It has a space, which no fact's key has. */
 function figureKey(link: string, figure: string): string {
   return `${factKey(link)} ${figure}`;
 }
@@ -101,7 +101,7 @@ function mostOthers({ others }: LinkFigures): number {
   return Math.max(0, ...others.map(({ count }) => count));
 }
 
-/** By the key of an input. The amount's direction also holds against each link's usual amount. */
+/** The monotonic constraints, by input key. The amount's also applies to its ratio to each link's usual amount. */
 export function inputDirections(category: Category): Map<string, Direction> {
   const { links = [], amountFact = '' } = category;
   const given = Object.entries(riskOptionsOf(category).directions);

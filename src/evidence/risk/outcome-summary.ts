@@ -34,7 +34,7 @@ export function canLearnFrom(present: OutcomeSummary): boolean {
   return isEnough(present) && !isOneSided(present.adverse, present.cases, present.open);
 }
 
-/** Where one ending is nearly all that is reported, and most cases have none, its share of the reported says nothing. */
+/** Whether one ending is nearly all that is reported while most cases have none, so that its rate means nothing. */
 export function isOneSided(alike: number, known: number, open: number): boolean {
   return alike >= ONE_SIDED * known && open > known;
 }

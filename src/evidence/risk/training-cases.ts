@@ -54,7 +54,7 @@ export class TrainingCases {
     const { adverse, labelled, knownAt } = run;
     const hasEnded = Number.isFinite(knownAt);
     if (hasEnded) this.through = Math.max(this.through, at, knownAt);
-    // A later run's label or refusal stops a case from maturing, and a bad outcome on any run stands.
+    // A later run's label or refusal stops a case from maturing, and a bad outcome on any run wins.
     const rank = outcomeWeight(run);
     const other = this.listed.get(caseKey);
     if (lot(caseKey) >= this.share || rank < (other?.rank ?? 0)) return;

@@ -49,7 +49,7 @@ export async function main(args: string[], terminal: Terminal): Promise<number> 
   }
 }
 
-/** A command that was not told of a config gets the one that is found. */
+/** A command without --config uses the one that is found. */
 function prepare(command: Command, terminal: Terminal): void {
   const { config, withoutConfig, json = false } = command.opts();
   terminal.json = json;

@@ -44,7 +44,7 @@ export function decisionBadge({ runtime }: Visit, category: string, decision?: s
   return html`<span class="badge decision ${tone}"><span aria-hidden="true">${mark}</span> ${decision}</span>`;
 }
 
-/** Such as "by a.smith, in place of refer by the model". Nothing for the model's own decision. */
+/** Such as "by a.smith, in place of refer by the model". Omitted for the model's own decision. */
 export function whoDecided({ decidedBy = 'model', by, overruled }: Partial<Memory>): Content {
   const old = overruled?.at(-1);
   const replaced = old ? `, in place of ${old.decision ?? 'no decision'} by ${deciderName(old.decidedBy, old.by)}` : '';

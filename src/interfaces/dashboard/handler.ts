@@ -57,7 +57,7 @@ const HEADERS = secureHeaders({
   xFrameOptions: 'DENY',
 });
 
-/** For options that have been checked. */
+/** Builds the handler from options that have been checked. */
 export function createHandler(
   given: DashboardOptions,
   { token, machineNames, notice }: { token?: string; machineNames?: string[]; notice?: string } = {},

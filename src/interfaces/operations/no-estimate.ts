@@ -28,7 +28,9 @@ export async function whyNoEstimate(
   );
 }
 
-/** Those with settings, and those with a memory that the scope can see. Even a name can be private to another user. */
+/**
+ * The categories with settings, or with a memory that the scope can see. Even a name can be private to another user.
+ */
 async function categoriesSeenFrom({ store, categories }: Runtime, scope: CheckedScope): Promise<string[]> {
   const stored = new Set([scope.category, ...(await listCategories(store, scope.tenantId))]);
   const seen = await Promise.all(

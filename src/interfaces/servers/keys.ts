@@ -20,7 +20,7 @@ export function parseApiKeys(list = ''): ApiKeys {
   throw new HindsightError('invalid_argument', 'HINDSIGHT_API_KEYS has one key twice. Give each tenant its own.');
 }
 
-/** It compares with every key, so the time says nothing of which one matched. */
+/** The tenant of an API key. It compares with every key, so that timing does not reveal which one matched. */
 export function tenantWith(keys: ApiKeys, given = ''): string | undefined {
   return keys.filter(({ key }) => isSecret(given, key))[0]?.tenantId;
 }

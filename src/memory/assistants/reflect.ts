@@ -73,7 +73,7 @@ export class Reflector {
 
     if (!this.modelIds.has(model)) this.modelIds.set(model, this.modelsSeen++);
     const prompt = promptFor(memories, query.request, freeText);
-    // The prompt is made afresh from the store, so any process's write that bears on the answer changes this key.
+    // The prompt is made afresh from the store, so any process's write that affects the answer changes this key.
     const key = tenantKey(
       query.tenantId,
       digest(partitionOf(query), this.modelIds.get(model), prompt, ...memories.map(({ id }) => id)),

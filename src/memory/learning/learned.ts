@@ -70,7 +70,7 @@ export function summaryRemoval(scope: PolicyScope): Write[] {
   return [{ op: 'drop', key: summaryKey(scope) }, ledgerRemoval(summaryKey(scope), SUMMARY)];
 }
 
-/** After an erasure, which in an outage cannot be seen in the ledger's count. */
+/** Drops cached lessons that quote people. Called after an erasure, which in an outage the ledger's count misses. */
 export function forgetQuotedLessons(store: Store, tenantId = 'default'): void {
   for (const cached of caches.get(store)?.values() ?? []) {
     if (cached.tenantId !== tenantId) continue;

@@ -251,7 +251,7 @@ function labelAlone({ body, at }: CheckedOutcome): CheckedOutcome | undefined {
     : { body: JSON.stringify({ ...outcome, correct: undefined }), at };
 }
 
-/** Oldest first. */
+/** The memories that an outcome names, oldest first. */
 async function findTargets(store: Store, scope: CheckedScope, { id, caseId }: CheckedReport): Promise<OutcomeTarget[]> {
   if ((id === undefined) === (caseId === undefined)) {
     throw new HindsightError('invalid_argument', 'An outcome needs either an id or a caseId, and not both.');

@@ -41,7 +41,7 @@ export function upgradedEntry(old: OldEntry, about: StoredRecord | undefined): S
   return { ...kept, tags, ...(measure !== undefined && { measure }) };
 }
 
-/** For a batch that has waited in an outbox of format 1. An entry's memory is in the same batch, or stored already. */
+/** Upgrades a batch from an outbox of format 1. An entry's memory is in the same batch, or stored already. */
 export async function withUpgradedEntries(store: Pick<Store, 'get'>, writes: readonly Write[]): Promise<Write[]> {
   const upgraded = writes.map(async (write): Promise<Write> => {
     if (write.op !== 'put' || !isOldEntry(write.record)) return write;

@@ -46,7 +46,7 @@ export class BlockOutcomes {
   private readonly validUntils: TimeInterval = { from: Number.NEGATIVE_INFINITY, to: Number.POSITIVE_INFINITY };
   private readonly validCutoffs: TimeInterval = { from: Number.NEGATIVE_INFINITY, to: Number.POSITIVE_INFINITY };
 
-  /** It counts the outcomes that were known by `until`, and reckons maturity at `now`. */
+  /** It counts the outcomes that were known by `until`, and measures maturity at `now`. */
   constructor(
     private readonly block: Block,
     private readonly vocabulary: VocabularyOptions,

@@ -81,7 +81,7 @@ export function earliestTime(
   return expiry === undefined ? since : Math.max(expiry, since ?? expiry);
 }
 
-/** Only these: a category's other settings may be functions. */
+/** Picks the vocabulary settings, since a category's others may be functions. */
 function vocabularySettings(category: VocabularyOptions): VocabularyOptions {
   const { adverseOutcomes, goodOutcomes, openOutcomes, matures, acceptDecisions, referDecisions, adverseDecisions } =
     category;

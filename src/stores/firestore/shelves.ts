@@ -140,7 +140,8 @@ export function shelving(
   }
   const versions = [...before.slice(0, first), ...shelves.map(() => nonce)];
   ifUnchanged(batch, head, definedOnly({ format: LAYOUT_FORMAT, versions, nonce, ...state }));
-  // With no `written`, it shows only in the tail's checksum. So that one read also tells of a change to the shelves.
+  // With no `written`, it shows only in the tail's checksum, so that this one read also detects a change to the
+  // shelves.
   const notice = definedOnly({ ...toDocumentFields(trace(head.id)), dropped: true, unsealed: head.id, nonce });
   return batch.set(layout.records.doc(`${head.id}-shelves`), notice);
 }

@@ -18,7 +18,7 @@ interface RingsWithFraud {
   isAll: boolean;
 }
 
-/** For a category that has links. */
+/** Finds the rings around a category's latest bad outcomes. The category must have links. */
 export async function ringsWithFraud(runtime: Runtime, scope: CheckedScope): Promise<RingsWithFraud> {
   const category = runtime.category(scope.category);
   const labels = [...vocabulary(category).labels.adverse];

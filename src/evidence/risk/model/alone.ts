@@ -23,7 +23,7 @@ export function univariateAuc(cells: readonly FactCell[]): number {
   return Math.max(0.5, straight || 0, heldOutAuc(cells, numberRanges(numbers)));
 }
 
-/** By number: the range that it falls in. A number that is common, such as 0, has a range to itself. */
+/** Maps each number to its range. A number that is common, such as 0, has a range to itself. */
 function numberRanges(sorted: readonly FactCell[]): Map<FactCell['value'], number> {
   const size = Math.max(RANGES.leastCases, sorted.length / RANGES.most);
   const ranges = new Map<FactCell['value'], number>();

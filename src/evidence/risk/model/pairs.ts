@@ -12,7 +12,7 @@ const LEAST_GAIN = 18;
 export type CandidatePair = Pick<Pair, 'terms' | 'groups'> & Column;
 
 /**
- * The pairs of `free` terms, the weightiest first, that explain most of what the terms alone got wrong. Each fold picks
+ * The pairs of `free` terms, most important first, that explain most of what the terms alone got wrong. Each fold picks
  * its own, so that the held-out loss can tell whether pairs help.
  */
 export function* findPairs(

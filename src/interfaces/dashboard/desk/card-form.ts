@@ -119,7 +119,7 @@ export function formAround(visit: Visit, place: Params, body: Content, asksName 
     ${ENTER}${hidden({ as: reviewer })}${asksName && html`<div class="row">${nameInput(visit)}${reviewer && note(`Recorded as ${reviewer}.`)}</div>`}${body}</form>`;
 }
 
-/** For a case's own page. */
+/** The form for verdicts and decisions on a case's own page. */
 export async function deskForm(visit: Visit, row: Row): Promise<Content> {
   const [risk, taken] = await Promise.all([recordedRisk(visit, row), takenCases(visit.runtime, visit.tenantId)]);
   const fields = cardFields(visit, newCard(visit, row), risk, taken(row));

@@ -55,7 +55,6 @@ async function categoryRings(visit: Visit, category: string): Promise<Content> {
   ];
 }
 
-/** For the Overview. */
 export async function ringsCard(visit: Visit): Promise<Content> {
   const linked = visit.categories.filter((category) => visit.runtime.category(category).links?.length);
   const parts = await Promise.all(linked.slice(0, MOST_SEARCHED).map((each) => categoryRings(visit, each)));

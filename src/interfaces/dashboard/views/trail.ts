@@ -15,7 +15,6 @@ export function trailLink(visit: Visit, text = 'Check the trail'): Markup {
   return anchor(visit.link('/trail'), text);
 }
 
-/** For a case's page. */
 export function brokenBanners(visit: Visit, problems: readonly Problem[]): Content {
   visit.site.watch.keepBreaks(visit.tenantId, problems);
   const advice = ['Do not rely on this page, and tell whoever runs the system. ', trailLink(visit)];

@@ -20,7 +20,7 @@ export function unitVector(vector: ArrayLike<number>): Float32Array {
   return unit;
 }
 
-/** One byte for each dimension: a quarter of the size, for an error in the cosine of about 0.001. */
+/** Quantises a vector to one byte for each dimension, for an error in the cosine of about 0.001. */
 export function packVector(embedderId: string, vector: ArrayLike<number>): EntryVector {
   const unit = unitVector(vector);
   const scale = Math.fround(unit.reduce((most, value) => Math.max(most, Math.abs(value)), 0) / LARGEST_BYTE);

@@ -47,7 +47,7 @@ export class FactWeights {
   private readonly cases: number;
   readonly plain: Weights;
 
-  /** Nothing while there is too little to learn from. */
+  /** Undefined while there is too little to learn from. */
   static of(corpus: Corpus, outcomes: Outcomes, query: CandidateQuery): FactWeights | undefined {
     const { blindTo, until, ignored = [] } = query;
     const { cases, adverse, state } = outcomes.training;

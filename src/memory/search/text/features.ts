@@ -81,7 +81,7 @@ export function factLabel(name: string, value: Exclude<FactValue, string[]>): nu
   return featureHash(isCategory ? 'category' : 'fact', `${factKey(name)}\0${typeof value}\0${value}`);
 }
 
-/** Those of every equal value too: 100 and "100". */
+/** The labels of a value and of every equal one: 100 and "100". */
 export function equalLabels(name: string, value: Exclude<FactValue, string[]>): number[] {
   return equivalentForms(value).map((form) => factLabel(name, form));
 }
