@@ -21,7 +21,20 @@ export type HindsightErrorCode =
   | 'migration_needed'
   | 'newer_format';
 
-/** Every error that the package raises. `code` is stable; the message names the cause and the cure. */
+/**
+ * Every error that the package raises. `code` is stable; the message names the cause and the cure.
+ *
+ * @example
+ * ```ts
+ * import { createHindsight, HindsightError } from 'genkitx-hindsight';
+ *
+ * try {
+ *   await createHindsight().recordOutcome({ category: 'credit', caseId: 'loan-1042', label: 'repaid' });
+ * } catch (error) {
+ *   if (!(error instanceof HindsightError) || error.code !== 'not_found') throw error;
+ * }
+ * ```
+ */
 export class HindsightError extends Error {
   override readonly name = 'HindsightError';
   readonly code: HindsightErrorCode;

@@ -12,7 +12,16 @@ export function defaultInstance(): Hindsight {
   return configured ?? configureHindsight();
 }
 
-/** Sets the instance that `runWithHindsight` and its steps use, and returns it. An earlier one stays open. */
+/**
+ * Sets the instance that `runWithHindsight` and its steps use, and returns it. An earlier one stays open.
+ *
+ * @example
+ * ```ts
+ * import { configureHindsight } from 'genkitx-hindsight';
+ *
+ * configureHindsight({ store: 'loans.db', categories: { credit: { adverseOutcomes: ['defaulted'] } } });
+ * ```
+ */
 export function configureHindsight<Schemas, const Words>(
   options: TypedOptions<Schemas, Words>,
 ): TypedHindsight<{ schemas: Schemas; words: Words }>;
@@ -43,7 +52,16 @@ export async function runWithHindsight<T>(
   return defaultInstance().run(options, executor, finalize);
 }
 
-/** The wrapper's first step: the memories that are relevant to a request, best first. */
+/**
+ * The wrapper's first step: the memories that are relevant to a request, best first.
+ *
+ * @example
+ * ```ts
+ * import { retrieveRelevantMemories } from 'genkitx-hindsight';
+ *
+ * const memories = await retrieveRelevantMemories({ category: 'credit', request: 'Car loan for a baker' });
+ * ```
+ */
 export async function retrieveRelevantMemories(
   query: RecallQuery & Partial<HindsightFlowOptions>,
 ): Promise<RecalledMemory[]> {
@@ -51,12 +69,31 @@ export async function retrieveRelevantMemories(
   return withSchema(runtime, query, 'search', (conformed) => retrieveMemories(runtime, conformed));
 }
 
-/** Recalled memories as a short, dated block of text that is inert in a prompt. `freeText` is their category's when absent. */
+/**
+ * Recalled memories as a short, dated block of text that is inert in a prompt. `freeText` is their category's when absent.
+ *
+ * @example
+ * ```ts
+ * import { buildMemoryContext, retrieveRelevantMemories } from 'genkitx-hindsight';
+ *
+ * const context = buildMemoryContext(await retrieveRelevantMemories({ category: 'chat', request: 'Opening hours?' }));
+ * ```
+ */
 export function buildMemoryContext(memories: readonly RecalledMemory[], options: { freeText?: boolean } = {}): string {
   return memoryContext(memories, options, configured && runtimeBehind(configured));
 }
 
-/** The wrapper's last step: reflects on a response and stores it. */
+/**
+ * The wrapper's last step: reflects on a response and stores it.
+ *
+ * @example
+ * ```ts
+ * import { finalizeHindsightInteraction } from 'genkitx-hindsight';
+ *
+ * const turn = { category: 'chat', request: 'Opening hours?', response: 'Nine to five.' };
+ * const { runId } = await finalizeHindsightInteraction({ ...turn, context: '', memories: [] });
+ * ```
+ */
 export async function finalizeHindsightInteraction(
   interaction: Interaction,
 ): Promise<{ reflection: Reflection; runId: string }> {

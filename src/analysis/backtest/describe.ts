@@ -9,7 +9,17 @@ const MEASURES = [
   ['calibrationError', 'calibration error', -1],
 ] as const;
 
-/** A report as lines of plain text. */
+/**
+ * A report as lines of plain text.
+ *
+ * @example
+ * ```ts
+ * import { type BacktestReport, describeBacktest } from 'genkitx-hindsight';
+ *
+ * declare const report: BacktestReport;
+ * console.log(describeBacktest(report).join('\n'));
+ * ```
+ */
 export function describeBacktest(report: BacktestReport): string[] {
   const { method, withoutMemory: before, withMemory: after, flipped, costOfAlways } = report;
   const when = method.outcomeDate ? `on the date in ${method.outcomeDate}` : `${method.lag} ${method.lagUnit} late`;

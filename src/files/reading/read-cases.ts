@@ -15,7 +15,16 @@ export interface CaseFile {
   groups(size?: number): AsyncIterable<ReadRow[]>;
 }
 
-/** Streams the cases of a CSV, Excel or JSON Lines file. A bad row is yielded as an error; an unusable file throws. */
+/**
+ * Streams the cases of a CSV, Excel or JSON Lines file. A bad row is yielded as an error; an unusable file throws.
+ *
+ * @example
+ * ```ts
+ * import { readCases } from 'genkitx-hindsight';
+ *
+ * for await (const row of readCases('loans.csv')) console.log('error' in row ? row.error.message : row.case.facts);
+ * ```
+ */
 export async function* readCases(path: string, options: ReadCasesOptions = {}): AsyncIterable<CaseRow> {
   yield* caseRows(await openCases(path, options));
 }

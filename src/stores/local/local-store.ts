@@ -37,7 +37,16 @@ const OPTIONS = options({
 
 export type LocalStoreOptions = Input<typeof OPTIONS>;
 
-/** One SQLite file, safe across processes. It is made on first use. */
+/**
+ * One SQLite file, safe across processes. It is made on first use.
+ *
+ * @example
+ * ```ts
+ * import { createHindsight, localStore } from 'genkitx-hindsight';
+ *
+ * const hindsight = createHindsight({ store: localStore({ path: 'loans.db' }) });
+ * ```
+ */
 export function localStore(given: LocalStoreOptions = {}): Store {
   const { path, volatile } = parseOptions('localStore', OPTIONS, given);
   if (path === undefined) return storeInDefaultFolder('hindsight.db', volatile);
