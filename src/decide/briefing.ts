@@ -15,7 +15,7 @@ import { consult, SOURCES } from '../evidence/sources.js';
 import { checkHeir } from '../memory/outcome-event.js';
 import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
 import type { Attempt } from './attempt.js';
-import { stage } from './observed.js';
+import { stage } from './telemetry.js';
 import type { Briefing, Shown } from './types.js';
 
 type Gathered = Pick<Briefing, 'evidence' | 'absent' | 'standards'> & { parts: Evidence[] };

@@ -6,10 +6,10 @@ import type { Category } from '../core/runtime.js';
 import { type Answer, withoutHiddenFacts } from './answer.js';
 import type { Attempt } from './attempt.js';
 import { reflect } from './checks/reflection.js';
-import { announceEnd, stage } from './observed.js';
 import { effectiveDecision } from './person/final-decision.js';
 import { recordSuccess, type WriteResult } from './record-run.js';
 import { afterModel } from './rules/ladder.js';
+import { announceEnd, stage } from './telemetry.js';
 import type { Briefing, Conclusion } from './types.js';
 
 interface Concluded extends WriteResult {

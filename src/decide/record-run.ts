@@ -15,7 +15,7 @@ import { outcomeWrites } from '../memory/learning/verdicts.js';
 import { memoryRecord, runText, withEmbedding } from '../memory/records.js';
 import { type Answer, storableMessage } from './answer.js';
 import type { Attempt } from './attempt.js';
-import { stage } from './observed.js';
+import { stage } from './telemetry.js';
 import type { Conclusion, Shown } from './types.js';
 
 /** A write that fails throws nothing, since the executor's result must not be lost. */

@@ -18,11 +18,11 @@ import { storable } from './answer.js';
 import { type Attempt, startAttempt } from './attempt.js';
 import { gather, recallFor } from './briefing.js';
 import { conclude, enforceAudit, finish } from './conclusion.js';
-import { announceEnd } from './observed.js';
 import { type BriefingReceipt, briefingKey, carriedRules, type LiveRecord, resume, suspend } from './open-briefing.js';
 import { effectiveDecision, liveMemories, memoriesOfCase } from './person/final-decision.js';
 import { recordFailure } from './record-run.js';
 import { beforeModel } from './rules/ladder.js';
+import { announceEnd } from './telemetry.js';
 import type { Conclusion, Finalized, HindsightFlowOptions, PreparedRun } from './types.js';
 import { underWay } from './wrapper.js';
 

@@ -8,10 +8,10 @@ import { type Attempt, asActiveRun, startAttempt } from './attempt.js';
 import { recallFor } from './briefing.js';
 import { conclude, finish } from './conclusion.js';
 import { watchGenkit } from './genkit-calls.js';
-import { announceEnd, stage } from './observed.js';
 import { withoutBriefings } from './private-errors.js';
 import { recordFailure } from './record-run.js';
 import { beforeModel } from './rules/ladder.js';
+import { announceEnd, stage } from './telemetry.js';
 import type { Briefing, Executor, Finalize, HindsightFlowOptions, HindsightFlowResult } from './types.js';
 
 const FUNCTION = callback();

@@ -1,6 +1,6 @@
 import { HindsightError } from '../core/errors.js';
 import type { MigrationProgress, OnMigrationProgress } from '../core/ports/store.js';
-import { catchingUp } from './catching-up.js';
+import { catchingUp } from './one-off-work.js';
 
 /** A remote store with more memories than this to migrate waits for the `migrate` command. */
 export const MIGRATED_ON_OPEN = 2000;

@@ -7,8 +7,8 @@ import { pricesOf } from '../comparison/score.js';
 import type { Comparison, SideTotals } from '../comparison/types.js';
 import { runArms } from './arms.js';
 import { type CutOffRow, cutOffRows } from './cut-offs.js';
+import { type MeasureChanges, measureChanges, signTest } from './intervals.js';
 import { type Measures, meanCost, measurer, type Ranked, rankingMetrics, type Scored } from './measures.js';
-import { type MeasureChanges, measureChanges, signTest } from './noise.js';
 import { BACKTEST_OPTIONS, type BacktestOptions, type Plan } from './options.js';
 import { buildTimeline, type Skipped } from './timeline.js';
 

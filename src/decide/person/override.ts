@@ -21,7 +21,7 @@ import { overrideWrites } from '../../memory/learning/verdicts.js';
 import { memoryOf } from '../../memory/records.js';
 import { cleanerOf } from '../../memory/scrubbed.js';
 import { entryOf } from '../../memory/search/index.js';
-import { metricLabels } from '../observed.js';
+import { metricLabels } from '../telemetry.js';
 import {
   asFinal,
   CASE_REFERENCE,

@@ -7,7 +7,7 @@ import { HindsightError } from '../../core/errors.js';
 import type { Category } from '../../core/runtime.js';
 import { type Answer, storable } from '../answer.js';
 import type { Attempt } from '../attempt.js';
-import { stage } from '../observed.js';
+import { stage } from '../telemetry.js';
 import type { Briefing } from '../types.js';
 import { checkRule } from './rule.js';
 import { triage } from './triage.js';

@@ -7,9 +7,9 @@ import type { Category } from '../../core/runtime.js';
 import { getFact } from '../links/values.js';
 import type { Fit } from './fit.js';
 import { isAmount, isBlank } from './model/bins.js';
-import { isUnusual } from './model/familiarity.js';
 import { type Inputs, logistic, type Model, type Term } from './model/model.js';
 import { score } from './model/score.js';
+import { isUnusual } from './model/unusual-values.js';
 
 const MOST_REASONS = 4;
 /** A fact that raises the odds by less than about 5% is no reason. */

@@ -9,10 +9,10 @@ import { type Fit, type Screened, settingsDigest, type TrainingScope, type Trial
 import { fitsOf } from './fits.js';
 import { inputDirections, specialCodes } from './inputs.js';
 import { clashing, dropStaleAges, findLeftOut } from './left-out.js';
+import { CROWD, Headcount } from './model/anonymity.js';
 import { logLoss } from './model/boosting.js';
 import { fitModel } from './model/fit.js';
 import { type Example, logistic, type Model, type Work } from './model/model.js';
-import { CROWD, Headcount } from './model/people.js';
 import { score } from './model/score.js';
 import type { EndedCase } from './model/screening.js';
 import { isEnough } from './outcome-summary.js';

@@ -3,8 +3,8 @@ import { factKey } from '../../core/input/facts.js';
 import type { Category } from '../../core/runtime.js';
 import { factFeatures } from '../../memory/search/index.js';
 import type { Fit, Screened } from './fit.js';
+import { CrowdCounter } from './model/anonymity.js';
 import type { Example, Model, Work } from './model/model.js';
-import { CrowdCounter } from './model/people.js';
 import { type EndedCase, IDENTIFIER, PROTECTED, screening } from './model/screening.js';
 import type { InputTable } from './model/table.js';
 

@@ -10,7 +10,7 @@ import { wantsEstimate } from './choice.js';
 import { type Estimate, estimate, TELLING, TWINS } from './estimate.js';
 import { modelInputs } from './inputs.js';
 import { allLeftOut } from './left-out.js';
-import { findGaps } from './model/familiarity.js';
+import { findGaps } from './model/unusual-values.js';
 
 const MOST_GAPS = 5;
 const MOST_EACH_WAY = 3;

@@ -20,7 +20,7 @@ import {
 import { type Hindsight, runtimeBehind } from '../../instance/instance.js';
 import type { DeclaredBy, GivenFacts, NoOthers, RunFacts, RunResult } from '../../instance/typed.js';
 import { runOptionsFor } from './caller.js';
-import { decideDatasetsAgain } from './evaluated.js';
+import { decideDatasetsAgain } from './dataset-replay.js';
 import { flowRuns } from './flow-run.js';
 import { instanceOf, pluginOptions } from './options.js';
 import { type Receipt, ReceiptSchema, receiptOf } from './receipt.js';

@@ -1,8 +1,8 @@
 import type { Genkit } from 'genkit';
 import { type GenkitPlugin, genkitPlugin, type PluginProvider } from 'genkit/plugin';
 import { parseOptions } from '../../core/input/schema.js';
+import { decideDatasetsAgain } from './dataset-replay.js';
 import { defineRetrieverAndIndexer } from './documents.js';
-import { decideDatasetsAgain } from './evaluated.js';
 import { defineEvaluators } from './evaluators.js';
 import { memory } from './memory.js';
 import { type HindsightPluginOptions, PLUGIN_OPTIONS, pluginOptions } from './options.js';

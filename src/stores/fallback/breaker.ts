@@ -10,8 +10,8 @@ import { digest } from '../../core/records/digest.js';
 import { eraseOvertaken } from '../../core/records/order.js';
 import { isConditional } from '../../core/records/writes.js';
 import { within } from '../../core/time.js';
-import { isCatchingUp } from '../catching-up.js';
 import { isShortLived } from '../local/hosts.js';
+import { isCatchingUp } from '../one-off-work.js';
 
 /** A process that has run no timer for this long was frozen. Drivers and servers give up only after longer. */
 const FROZEN_MS = 5000;

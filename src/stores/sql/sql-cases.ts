@@ -2,7 +2,7 @@ import { factKey } from '../../core/input/facts.js';
 import type { CaseCount, CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import type { Write } from '../../core/ports/store.js';
 import { caseRow } from '../case-row.js';
-import { catchingUp } from '../catching-up.js';
+import { catchingUp } from '../one-off-work.js';
 import { toColumn } from './case-columns.js';
 import { selectCases } from './case-queries.js';
 import { countCases } from './count-cache.js';

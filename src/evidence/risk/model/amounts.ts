@@ -1,6 +1,6 @@
 import { bisectLeft } from 'd3-array';
+import { CROWD, Headcount } from './anonymity.js';
 import type { Whose } from './model.js';
-import { CROWD, Headcount } from './people.js';
 
 /** A rare value is blurred over so many people on each side of it. */
 const BLUR = 3;

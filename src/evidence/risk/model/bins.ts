@@ -1,8 +1,8 @@
 import { bisectRight, sum } from 'd3-array';
 import type { FactValue } from '../../../core/domain/memory.js';
 import { Amounts } from './amounts.js';
+import { CROWD, CrowdCounter } from './anonymity.js';
 import type { Binning, Example, Inputs, Whose, Work } from './model.js';
-import { CROWD, CrowdCounter } from './people.js';
 
 /** A text value gets its own bin from this many examples, if they belong to at least `CROWD` people. */
 const LEAST_OF_A_VALUE = 8;

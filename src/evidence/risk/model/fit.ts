@@ -1,4 +1,5 @@
 import { sum } from 'd3-array';
+import { CrowdCounter } from './anonymity.js';
 import { binCount, chooseBins, findBin } from './bins.js';
 import { type Boosted, boost, type Column, FOLDS, heldOut, type Sample } from './boosting.js';
 import {
@@ -12,10 +13,9 @@ import {
   type Work,
 } from './model.js';
 import { findPairs } from './pairs.js';
-import { CrowdCounter } from './people.js';
 import { qualityOf, shiftFor } from './quality.js';
+import { findClash, isInteraction, supportedBins } from './significance.js';
 import { byNumber, byValue } from './steps.js';
-import { findClash, isInteraction, supportedBins } from './support.js';
 import { fitTwins } from './twins.js';
 
 /** The facts count only where the held-out AUC is this many standard errors above chance. */

@@ -4,11 +4,11 @@ import { isProtectedAttribute } from '../../../core/domain/protected-attributes.
 import { parseIso } from '../../../core/input/dates.js';
 import { factKey } from '../../../core/input/facts.js';
 import { DAY_MS } from '../../../core/time.js';
-import { type FactCell, univariateAuc } from './alone.js';
 import { aucError } from './auc.js';
 import { asNumber, asText, isBlank } from './bins.js';
 import type { Inputs, Whose, Work } from './model.js';
 import { InputTable } from './table.js';
+import { type FactCell, univariateAuc } from './univariate.js';
 
 /** No fact that is known beforehand is expected to predict better alone. */
 const BELIEVABLE = 0.9;

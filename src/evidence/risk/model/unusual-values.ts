@@ -1,8 +1,8 @@
 import { sum } from 'd3-array';
+import { CROWD } from './anonymity.js';
 import { asNumber, findBin, isAmount } from './bins.js';
 import { importance } from './fit.js';
 import type { Inputs, Model, ModelInput, Term } from './model.js';
-import { CROWD } from './people.js';
 
 /** A number is unusual once it is this share of the range beyond it, or this share of the smallest. */
 const BEYOND = 0.25;
