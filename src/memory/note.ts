@@ -29,7 +29,9 @@ export function checkCase(runtime: Runtime, given: Pick<Note, keyof Case>): Case
   const scope = writingScope(runtime, given);
   const [category, redact] = [runtime.category(scope.category), runtime.redactor(scope.tenantId)];
   return {
-    ...scope,
+    tenantId: scope.tenantId,
+    userId: scope.userId,
+    category: scope.category,
     facts: facts === undefined ? undefined : storedFacts(flattenFacts('facts', facts), category, redact),
     subjectId,
     caseId,

@@ -32,7 +32,8 @@ export function memoryRecord(
   if (caseId !== undefined) tags.push(caseTag(memory, caseId));
   const [key, at] = [memoryKey(memory, memory.id), Date.parse(memory.at)];
   const [owners, partition, entry] = [ownersOf(memory), partitionOf(memory), entryOf(memory)];
-  const body = { ...memory, text: memory.request === undefined ? memory.text : undefined, outcome: undefined };
+  const { outcome, ...rest } = memory;
+  const body = memory.request === undefined ? rest : { ...rest, text: undefined };
   const record = newRecord({ key, type: 'memory', revision, claim, at, tags, owners, partition, entry }, body);
   if (confidenceScore !== undefined) record.measure = confidenceScore;
   if (links.length > 0) record.links = links;

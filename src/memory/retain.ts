@@ -25,7 +25,7 @@ import { olderRecords, replacedWrites } from './replace.js';
 const NOTES_PER_READ = 200;
 const CHECKED_AT_ONCE = 50;
 /** Writes in one transaction of a local store. It holds the event loop, and the fewer there are, the less is synced. */
-const LOCAL_BATCH = { call: 32, import: 1000 };
+const LOCAL_BATCH = { call: 32, import: 3000 };
 
 type Put = { op: 'put'; record: StoredRecord & { body: string } };
 /** What a note needs to know of the record that it replaces. */
@@ -120,12 +120,13 @@ function* noteWrites(
     if (before?.decided) record.overrides = before.overrides;
     const event = outcome && outcomeEvent(outcome, runtime.now(), before, memory.decision);
     const events = eventsWith(before, event);
+    if (events.length > 0) record.events = events;
     const ended =
       memory.replaces === undefined ? [] : replacedWrites(older.get(memoryKey(memory, memory.replaces)), memory.at);
     if (named.has(memory.id)) older.set(record.key, record);
     yield {
       memory,
-      put: { op: 'put', record: events.length === 0 ? record : { ...record, events } },
+      put: { op: 'put', record },
       learned: [...outcomeWrites(memory, events, runtime.category(memory.category), before !== undefined), ...ended],
     };
   }

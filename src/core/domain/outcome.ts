@@ -20,7 +20,7 @@ export function currentOutcome<T extends Told>(oldestFirst: readonly T[]): T | u
   const [label, correct] = [standing('label'), standing('correct')];
   if (label === undefined && correct === undefined) return undefined;
   const { withdrawn: _, ...latest } = oldestFirst.at(-1) as T;
-  return { ...latest, ...(label !== undefined && { label }), ...(correct !== undefined && { correct }) } as T;
+  return Object.assign(latest, label !== undefined && { label }, correct !== undefined && { correct }) as T;
 }
 
 /** When a case with no outcome is presumed to have ended well, if ever. */

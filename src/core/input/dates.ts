@@ -28,8 +28,9 @@ const MONTH_SPELLINGS: readonly RegExp[] = [
 export function parseIso(text: string): { time: number; precision: 'month' | 'day' | 'time' } | undefined {
   const [, month, day, clock, zone = 'Z'] = ISO.exec(text) ?? [];
   const date = `${month}${day ?? '-01'}`;
+  const dayOfMonth = Number(date.slice(-2));
   // Date.parse would turn 30 February into a day in March.
-  if (!month || !new Date(date).toJSON()?.startsWith(date)) return;
+  if (!month || (dayOfMonth > 28 && new Date(date).getUTCDate() !== dayOfMonth)) return;
   const time = Date.parse(`${date}T${clock ?? '00:00'}${zone}`);
   return Number.isNaN(time) ? undefined : { time, precision: clock ? 'time' : day ? 'day' : 'month' };
 }
@@ -42,6 +43,9 @@ export function readDate(cell: string, certain: boolean): DateReadings | undefin
   if (cell.length > 60 || !(certain || /\d{4}|[a-z]{3}\W+\d\d$/i.test(cell))) return;
   // A plain number, or a code such as C4316.
   if (!certain && /^(?:[-+]?\d*[.,]?\d*|[a-z]{1,2}\d+)$/i.test(cell)) return;
+  // Most times in files are written so, and need none of the slower rules.
+  const utc = /^[12]\d{3}-\d\d-\d\dT(?!24)[\d:]{8}Z$/.test(cell) && parseIso(cell) && cell.replace('Z', '.000Z');
+  if (utc) return { dmy: utc, mdy: utc };
   const month = readMonth(cell);
   if (month) return { dmy: month, mdy: month };
   if (certain && /^\d{10}(?:\d{3}|\.\d+)?$/.test(cell)) {

@@ -68,7 +68,7 @@ export function stepsOf(memory: Memory): Step & Pick<CaseRow, 'overruled'> {
   const decidedBy =
     memory.decidedBy ?? (memory.request !== undefined && memory.decision !== undefined ? 'model' : undefined);
   const overruled = memory.overruled?.filter((ruling) => ruling.decidedBy !== 'person').map(stepOf);
-  return { ...stepOf({ ...memory, decidedBy }), overruled };
+  return { overruled, ...stepOf({ decision: memory.decision, decidedBy, by: memory.by }) };
 }
 
 function stepOf({ decision, decidedBy, by }: Partial<Ruling>): Step {

@@ -29,13 +29,13 @@ export async function begin(store: Reader, owners: string[]): Promise<Start> {
 }
 
 export function begun(began: Start | undefined, writes: readonly Write[]): Write[] {
-  return writes.map((write) => (write.op === 'put' ? { ...write, began } : write));
+  return writes.map((write) => (write.op === 'put' && began ? { ...write, began } : write));
 }
 
 /** Applies a batch, and then any erasures that raced with those of its writes that have `began`. */
 export async function applyInOrder(store: Store, writes: readonly Write[], report: OnDegraded): Promise<Durability> {
-  const now = performance.now();
-  const stored = await store.apply(await Promise.all(writes.map((write) => timed(store, write, now))));
+  await dateRecords(store, writes);
+  const stored = await store.apply(writes);
   try {
     await eraseOvertaken(store, writes);
   } catch (error) {
@@ -49,12 +49,14 @@ export async function eraseOvertaken(store: Store, writes: readonly Write[]): Pr
   for (const erasure of await overtaking(store, slow)) await store.erase(erasure);
 }
 
-/** Dates a person's record on the store's clock, for an erasure that may be waiting on another machine. */
-async function timed(store: Store, write: Write, now: number): Promise<Write> {
-  if (write.op !== 'put' || write.record.owners.length === 0 || (write.began && 'on' in write.began)) return write;
-  const began = await noLaterThan(store, write.began?.moment ?? now);
-  if (began !== undefined) write.record.began = began;
-  return write;
+/** Dates people's records on the store's clock, for an erasure that may be waiting on another machine. */
+async function dateRecords(store: Store, writes: readonly Write[]): Promise<void> {
+  const now = performance.now();
+  const personal = writes.filter((write) => write.op === 'put').filter(({ record }) => record.owners.length > 0);
+  const storeNow = personal.length > 0 ? await noLaterThan(store, now) : undefined;
+  if (storeNow === undefined) return;
+  for (const { record, began } of personal)
+    if (!began || 'moment' in began) record.began = storeNow - (now - (began?.moment ?? now));
 }
 
 /** The erasures that raced with these writes, and must still be applied to them. Those in `follows` came before them. */

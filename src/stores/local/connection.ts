@@ -10,7 +10,7 @@ type Parameter = string | number | Buffer | null;
 export type Using = <T>(work: (connection: Connection) => T, waits?: boolean) => Promise<T>;
 
 /** The most rows in one INSERT. Each number of rows is a prepared statement of its own. */
-const ROWS_AT_ONCE = 16;
+const ROWS_AT_ONCE = 64;
 
 /** Loaded on first use, so that importing the package does not load a native module. */
 export async function loadDriver(): Promise<Driver> {

@@ -26,7 +26,7 @@ function tokens(terms: readonly number[], separator: string): string {
 export function addEntries(connection: Connection, partition: string, rows: readonly NumberedRow[]): void {
   const searchable = rows.filter(({ entry }) => entry);
   const entries = searchable.map(({ seq, at, key }) => [seq, partition, at, draw(key)]);
-  const terms = searchable.map((row) => [row.seq, tokens(termsOf({ ...row, partition }), ' ')]);
+  const terms = searchable.map((row) => [row.seq, tokens(termsOf({ partition, ...row }), ' ')]);
   connection.insert('entries', entries);
   // FTS5 ends a segment with each statement.
   const sql = 'INSERT INTO terms (rowid, hashes) SELECT value ->> 0, value ->> 1 FROM json_each(?)';

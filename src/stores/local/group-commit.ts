@@ -9,6 +9,8 @@ import { readRecords, writeChanges } from './record-table.js';
 
 /** A group blocks the event loop, so it accepts no more batches once it has this many writes. */
 const MOST_WRITES = 64;
+/** An import's batch changes more pages than the usual cache holds, and they would be written several times. */
+const BULK = { writes: 1000, cacheKib: 64_000 };
 
 type Batch = readonly Write[];
 
@@ -68,6 +70,7 @@ export function commitBatches(connection: Connection, batches: Batch[]): unknown
 }
 
 function writeBatch(connection: Connection, batch: Batch): unknown {
+  if (batch.length >= BULK.writes) connection.exec(`PRAGMA cache_size = -${BULK.cacheKib}`);
   const stored = readRecords(connection, batch.map(keyOf));
   let changes: Change[];
   try {

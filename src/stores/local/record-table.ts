@@ -43,7 +43,7 @@ export function writeChanges(connection: Connection, changes: readonly Change[])
   for (const { before } of changes) if (before) deleteRecord(connection, cases, before);
   const records = changes.flatMap(({ after }) => after ?? []);
   if (records.length === 0) return;
-  const heads = records.map((record) => JSON.stringify({ ...record, body: undefined }));
+  const heads = records.map(({ body, ...head }) => JSON.stringify(head));
   const slots = fillSlots(connection, [...heads, ...records.flatMap(({ body }) => body ?? [])]);
   let bodySlot = records.length;
   const rows = records.map(({ key, partition, body }, i) => [

@@ -28,28 +28,20 @@ function fromColumn(text: string): string {
   return text.includes('\\') ? (JSON.parse(`"${text}"`) as string) : text;
 }
 
-/** How a field is stored, and how what is selected becomes the field again. Neither sees a value that is absent. */
-interface Codec {
-  write?(value: never): string;
-  read?(value: never): unknown;
+/** Makes a field of what is selected. It sees no value that is absent. */
+type Reader = (value: never) => unknown;
+
+function readList(text: string): string[] {
+  return text === '' ? [] : text.split(',');
 }
 
-const TEXT: Codec = { write: toColumn, read: fromColumn };
-const AS_JSON: Codec = { write: JSON.stringify, read: JSON.parse };
-const BOOLEAN: Codec = { read: Boolean };
-const NUMBER: Codec = { read: Number };
-const LIST: Codec = { write: String, read: (text: string) => (text === '' ? [] : text.split(',')) };
-const OUTCOMES: Codec = {
-  write: (states: OutcomeState[]) =>
-    JSON.stringify(states.map((state) => ({ ...state, label: toColumn(state.label) }))),
-  read: (json: string) =>
-    (JSON.parse(json) as OutcomeState[]).map((state) =>
-      Object.assign(state, { label: state.label && fromColumn(state.label) }),
-    ),
-};
+function readOutcomes(json: string): OutcomeState[] {
+  const states = JSON.parse(json) as OutcomeState[];
+  return states.map((state) => Object.assign(state, { label: state.label && fromColumn(state.label) }));
+}
 
 /** The column of `cases` that holds each field. */
-const COLUMNS: Record<keyof CaseRow, [column: string, codec?: Codec]> = {
+const COLUMNS: Record<keyof CaseRow, [column: string, read?: Reader]> = {
   key: ['key'],
   revision: ['revision'],
   category: ['category_key'],
@@ -57,34 +49,34 @@ const COLUMNS: Record<keyof CaseRow, [column: string, codec?: Codec]> = {
   caseKey: ['case_key'],
   kind: ['kind'],
   at: ['at'],
-  undated: ['undated', BOOLEAN],
-  subjects: ['subjects', LIST],
-  decision: ['decision', TEXT],
+  undated: ['undated', Boolean],
+  subjects: ['subjects', readList],
+  decision: ['decision', fromColumn],
   decidedBy: ['decided_by'],
-  decider: ['decider', AS_JSON],
-  overruled: ['overruled', AS_JSON],
-  triageWould: ['triage_would', TEXT],
-  policy: ['policy', TEXT],
-  confidence: ['confidence', NUMBER],
-  risk: ['risk', NUMBER],
-  heldOut: ['held_out', BOOLEAN],
+  decider: ['decider', JSON.parse],
+  overruled: ['overruled', JSON.parse],
+  triageWould: ['triage_would', fromColumn],
+  policy: ['policy', fromColumn],
+  confidence: ['confidence', Number],
+  risk: ['risk', Number],
+  heldOut: ['held_out', Boolean],
   unit: ['unit'],
-  groups: ['monitored', AS_JSON],
-  outcomes: ['outcomes', OUTCOMES],
-  facts: ['facts', AS_JSON],
+  groups: ['monitored', JSON.parse],
+  outcomes: ['outcomes', readOutcomes],
+  facts: ['facts', JSON.parse],
 };
 
 export const FIELDS = Object.keys(COLUMNS) as (keyof CaseRow)[];
 
 /** With those of the values that a count works out. */
-const CODECS: Record<string, Codec | undefined> = {
+const READERS: Record<string, Reader | undefined> = {
   ...Object.fromEntries(FIELDS.map((field) => [field, COLUMNS[field][1]])),
-  label: TEXT,
-  correct: BOOLEAN,
-  final: BOOLEAN,
-  day: NUMBER,
-  rows: NUMBER,
-  cases: NUMBER,
+  label: fromColumn,
+  correct: Boolean,
+  final: Boolean,
+  day: Number,
+  rows: Number,
+  cases: Number,
 };
 
 /** The SQL of a field of `c`. */
@@ -108,18 +100,35 @@ export function tableRows(record: StoredRecord | undefined, indexed: IndexedFact
   const links = [...linkedValues(row, indexed(category))];
   const latest = outcomes.at(-1);
   const columns: TableRows['row'] = {
+    key,
+    revision,
     tenant: toColumn(memory.tenantId),
     category: toColumn(memory.category),
+    category_key: category,
+    part: row.partition,
+    case_key: row.caseKey,
+    kind: row.kind,
+    at,
+    undated: row.undated,
+    subjects: String(row.subjects),
+    decision: toColumn(row.decision),
+    decided_by: row.decidedBy,
+    decider: JSON.stringify(row.decider),
+    overruled: JSON.stringify(row.overruled),
+    triage_would: toColumn(row.triageWould),
+    policy: toColumn(row.policy),
+    confidence: row.confidence,
+    risk: row.risk,
+    held_out: row.heldOut,
+    unit: row.unit,
+    monitored: JSON.stringify(row.groups),
+    facts: JSON.stringify(row.facts),
     label: toColumn(latest?.label),
     correct: latest?.correct,
     outcome_at: latest?.at,
     label_hint: hint,
+    outcomes: latest && JSON.stringify(outcomes.map((state) => ({ ...state, label: toColumn(state.label) }))),
   };
-  for (const field of FIELDS) {
-    const [column, codec] = COLUMNS[field];
-    const value = field === 'outcomes' && !latest ? undefined : row[field];
-    columns[column] = value !== undefined && codec?.write ? codec.write(value as never) : value;
-  }
   return {
     row: columns,
     links: links.map(([value, fact]) => ({ value, at, revision, key, fact, label_hint: hint })),
@@ -149,7 +158,7 @@ export async function selectNamed<T>(
   values: SqlValue[],
 ): Promise<T[]> {
   const names = Object.keys(columns);
-  const readers = names.map((name) => CODECS[name]?.read);
+  const readers = names.map((name) => READERS[name]);
   return (await database.select(Object.values(columns), rest, values)).map((row) => {
     const read: Record<string, unknown> = {};
     names.forEach((name, i) => {
