@@ -57,7 +57,7 @@ export function recordSuccess(
     };
     const monitored = { ...attempt.monitored, risk: (shown.learned?.risk as Risk | undefined)?.probability };
     const record = {
-      ...withEmbedding(memoryRecord(memory, nextRevision(), attempt.claim, category.links), attempt.embedding),
+      ...withEmbedding(memoryRecord(memory, nextRevision(), attempt.claim, category), attempt.embedding),
       ...(Object.values(monitored).some((value) => value !== undefined) && { monitored }),
       ...(linkFigures && { linkFigures }),
       audit: entry.key,

@@ -25,7 +25,7 @@ export function memoryRecord(
   memory: Memory,
   revision: string,
   claim: string,
-  links: string[] = [],
+  { links = [], amountFact }: Pick<Category, 'links' | 'amountFact'> = {},
 ): StoredRecord & { body: string } {
   const { tenantId, category, caseId, confidenceScore } = memory;
   const tags = [memoriesTag(tenantId), memoriesTag(tenantId, category)];
@@ -37,6 +37,7 @@ export function memoryRecord(
   const record = newRecord({ key, type: 'memory', revision, claim, at, tags, owners, partition, entry }, body);
   if (confidenceScore !== undefined) record.measure = confidenceScore;
   if (links.length > 0) record.links = links;
+  if (links.length > 0 && amountFact !== undefined) record.amountFact = amountFact;
   return record;
 }
 

@@ -115,8 +115,8 @@ function* noteWrites(
   for (const { memory: note, outcome } of notes) {
     const before = replaced.get(memoryKey(note, note.id));
     const memory = before?.decided ? stillDecided(note, before.decided) : note;
-    const { links } = runtime.category(memory.category);
-    const record = memoryRecord(memory, revisionAfter(before?.revision), NOTE_CLAIM, links);
+    const category = runtime.category(memory.category);
+    const record = memoryRecord(memory, revisionAfter(before?.revision), NOTE_CLAIM, category);
     if (before?.decided) record.overrides = before.overrides;
     const event = outcome && outcomeEvent(outcome, runtime.now(), before, memory.decision);
     const events = eventsWith(before, event);
@@ -127,7 +127,7 @@ function* noteWrites(
     yield {
       memory,
       put: { op: 'put', record },
-      learned: [...outcomeWrites(memory, events, runtime.category(memory.category), before !== undefined), ...ended],
+      learned: [...outcomeWrites(memory, events, category, before !== undefined), ...ended],
     };
   }
 }

@@ -39,6 +39,8 @@ export interface StoredRecord {
   monitored?: Monitored;
   /** In a memory: the facts that were links when it was written, so that a store can index them from the start. */
   links?: string[];
+  /** Beside `links`: the fact that has the amount, which their history reads too. */
+  amountFact?: string;
   /** In a run's memory: its links' figures as it saw them, for the risk estimate to learn from. */
   linkFigures?: object;
   /** In a run's memory: the key of its decision record. */

@@ -26,7 +26,7 @@ export class CaseCounter {
 
   async count(query: CaseCountQuery): Promise<CaseCount[]> {
     const { category, partitions, by = [], knownBy, caseKeys, subjects, fact } = query;
-    const fromRows = async (): Promise<CaseCount[]> => countCases(await this.rows(query), query);
+    const fromRows = async (limit?: number): Promise<CaseCount[]> => countCases(await this.rows(query, limit), query);
     if (caseKeys || subjects || (fact && fact.values.length !== 1)) return fromRows();
     const few = fact && (await this.shared(['value', category, fact], () => this.fewRows({ category, fact })));
     if (few) return countCases(few, query);
@@ -46,8 +46,8 @@ export class CaseCounter {
     });
     const counts = await Promise.all(counting);
     const rows = counts.reduce((sum, count) => sum + count.rows, 0);
-    // To find a busy value's few rows would take all its pages.
-    if (!fact && rows <= FEW_ROWS && counts.some((count) => count.rows !== count.cases)) return fromRows();
+    // With a limit, a busy value's few rows of one label come from the index, and not from all its pages.
+    if (rows <= FEW_ROWS && counts.some((count) => count.rows !== count.cases)) return fromRows(fact && 2 * FEW_ROWS);
     return counts.filter((count) => count.rows > 0 || by.length === 0);
   }
 
@@ -63,9 +63,9 @@ export class CaseCounter {
     return this.loading.get(name) as Promise<T>;
   }
 
-  private rows(filter: CaseFilter): Promise<CaseRow[]> {
+  private rows(filter: CaseFilter, limit = Infinity): Promise<CaseRow[]> {
     const withFacts = filter.fact && [filter.fact.name];
-    return this.reader.cases({ ...filter, order: 'newest', limit: Infinity, withFacts });
+    return this.reader.cases({ ...filter, order: 'newest', limit, withFacts });
   }
 
   private async fewRows(filter: CaseFilter): Promise<CaseRow[] | undefined> {

@@ -1,14 +1,17 @@
 import type { CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
 import { outcomeAt, valueKey } from '../../core/records/case-row.js';
 import { digest } from '../../core/records/digest.js';
+import type { StoredRecord } from '../../core/records/record.js';
+import { keepFacts } from '../case-queries.js';
 
 /** A longer row is stored in part, and read from its record where the rest is needed. */
 const ROW_BYTES = 2048;
 
 type Place = Pick<CaseRow, 'at' | 'revision'>;
 
-/** A row as documents hold it. */
-export type PackedRow = (CaseRow & { lacks?: 'facts' }) | (Place & Pick<CaseRow, 'key' | 'undated'> & { lacks: 'all' });
+/** A row as documents hold it: whole, with `onlyFacts` of these names, or as a stub. */
+export type PackedRow =
+  (CaseRow & { onlyFacts?: string[] }) | (Place & Pick<CaseRow, 'key' | 'undated'> & { stub: true });
 
 /** The rows that are counted together. */
 export interface Cell extends Pick<CaseRow, 'partition' | 'kind' | 'undated' | 'decision'> {
@@ -18,13 +21,21 @@ export interface Cell extends Pick<CaseRow, 'partition' | 'kind' | 'undated' | '
   stands: boolean;
 }
 
-export function packRow(row: CaseRow): string {
+/** A wide row keeps the facts that a link's history reads. */
+export function packRow(row: CaseRow, { links = [], amountFact }: Partial<StoredRecord> = {}): PackedRow {
+  const fits = (form: PackedRow): boolean => Buffer.byteLength(JSON.stringify(form)) <= ROW_BYTES;
+  if (fits(row)) return row;
+  const forms = [links.concat(amountFact ?? []), []].map((onlyFacts) => ({ ...keepFacts(row, onlyFacts), onlyFacts }));
   const { key, at, revision, undated } = row;
-  for (const form of [row, { ...row, facts: undefined, lacks: 'facts' }]) {
-    const text = JSON.stringify(form);
-    if (Buffer.byteLength(text) <= ROW_BYTES) return text;
-  }
-  return JSON.stringify({ key, at, revision, undated, lacks: 'all' });
+  return forms.find(fits) ?? { key, at, revision, undated, stub: true };
+}
+
+/** Whether a row was stored with all that the query needs of it. */
+export function suffices(row: PackedRow, { fact, withFacts }: CaseQuery): row is CaseRow {
+  if ('stub' in row) return false;
+  const { onlyFacts } = row;
+  if (!onlyFacts) return true;
+  return withFacts !== true && [withFacts || [], fact?.name ?? []].flat().every((name) => onlyFacts.includes(name));
 }
 
 /** Text that sorts as `at`, then `revision`, do. */

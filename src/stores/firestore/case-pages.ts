@@ -6,7 +6,7 @@ import type { CaseRow } from '../../core/ports/cases.js';
 import { outcomeAt } from '../../core/records/case-row.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { DAY_MS } from '../../core/time.js';
-import { datedKeys, labelList, packRow, sortKey, subjectKeys, valueKeys } from './case-fields.js';
+import { datedKeys, labelList, type PackedRow, packRow, sortKey, subjectKeys, valueKeys } from './case-fields.js';
 import { type Layout, newNonce } from './layout.js';
 import { ifUnchanged } from './race.js';
 
@@ -46,10 +46,10 @@ interface Chain {
 
 interface PageEdit {
   /** By key. A row that leaves is undefined. */
-  rows: Map<string, CaseRow | undefined>;
+  rows: Map<string, PackedRow | undefined>;
   /** The change in the number of rows. */
   size: number;
-  added?: { rows: CaseRow[]; lists: string[]; page: DocumentSnapshot };
+  added?: { rows: PackedRow[]; lists: string[]; page: DocumentSnapshot };
   latest?: number;
 }
 
@@ -65,11 +65,12 @@ export async function stagePages(
     // An outcome changes neither a row's place nor its facts, so the row stays in all its pages but its label's.
     const stays = row && isDeepStrictEqual({ ...was, outcomes: [] }, { ...row, outcomes: [] });
     const [before, after] = [listOfLabel(was), listOfLabel(row)];
+    const packed = row && packRow(row, record);
     for (const id of (snapshot?.get('pages') ?? []) as string[])
-      edits.replace(id, key, stays && (before === after || !id.startsWith(`${before}_`)) ? row : undefined);
-    if (!row) continue;
-    if (!stays && isLive(record)) for (const chain of chainsFor(record, row, shard)) edits.append(chain, row);
-    if (after && !(stays && before === after)) edits.append(labelChain(after, shard), row);
+      edits.replace(id, key, stays && (before === after || !id.startsWith(`${before}_`)) ? packed : undefined);
+    if (!row || !packed) continue;
+    if (!stays && isLive(record)) for (const chain of chainsFor(record, row, shard)) edits.append(chain, packed);
+    if (after && !(stays && before === after)) edits.append(labelChain(after, shard), packed);
   }
   return edits.stage(batch);
 }
@@ -78,7 +79,7 @@ export async function stagePages(
 export async function fillPages(layout: Layout, value: string, docs: readonly DocumentSnapshot[]): Promise<void> {
   const edits = new PageEdits(layout, 0);
   for (const doc of docs) {
-    const row: CaseRow = JSON.parse(doc.get('row'));
+    const row: PackedRow = JSON.parse(doc.get('row'));
     const [list = value] = datedKeys([value], row.undated);
     if (!doc.get('pages').some((id: string) => id.startsWith(list))) edits.append(valueChain(list), row);
   }
@@ -93,7 +94,7 @@ export async function fillPages(layout: Layout, value: string, docs: readonly Do
 class PageEdits {
   private readonly edits = new Map<string, PageEdit>();
   /** With the rows that are still to be placed, the number of the page to try next, and what its first page says. */
-  private readonly chains = new Map<string, Chain & { rows: CaseRow[]; number: number; latest?: number }>();
+  private readonly chains = new Map<string, Chain & { rows: PackedRow[]; number: number; latest?: number }>();
 
   constructor(
     private readonly layout: Layout,
@@ -101,12 +102,12 @@ class PageEdits {
   ) {}
 
   /** With no row, the key leaves the page. */
-  replace(page: string, key: string, row: CaseRow | undefined): void {
+  replace(page: string, key: string, row: PackedRow | undefined): void {
     this.edit(page).rows.set(key, row);
     if (!row) this.edit(page).size--;
   }
 
-  append(chain: Chain, row: CaseRow): void {
+  append(chain: Chain, row: PackedRow): void {
     if (!this.chains.has(chain.id)) this.chains.set(chain.id, { ...chain, rows: [], number: 0 });
     this.chains.get(chain.id)?.rows.push(row);
   }
@@ -184,7 +185,7 @@ function chainsFor(record: StoredRecord & { body: string }, row: CaseRow, shard:
 
 function stagePage({ pages, sdk }: Layout, batch: WriteBatch, id: string, edit: PageEdit): void {
   const { rows, size, added, latest } = edit;
-  const texts = new Map([...rows].map(([key, row]) => [key, row && packRow(row)]));
+  const texts = new Map([...rows].map(([key, row]) => [key, row && JSON.stringify(row)]));
   const bytes = added?.rows.reduce((sum, { key }) => sum + Buffer.byteLength(texts.get(key) ?? ''), 0) ?? 0;
   const bounds = added ? widerBounds(added.page, added.rows) : {};
   const fields: DocumentData = { ...bounds, nonce: newNonce(), ...(latest && { latest }) };
@@ -199,7 +200,7 @@ function stagePage({ pages, sdk }: Layout, batch: WriteBatch, id: string, edit: 
 }
 
 /** The bounds that must move for a page to take these rows. */
-function widerBounds(page: DocumentSnapshot, rows: readonly CaseRow[]): { first?: string; last?: string } {
+function widerBounds(page: DocumentSnapshot, rows: readonly PackedRow[]): { first?: string; last?: string } {
   const slack = rows.length > FEW_ROWS ? 0 : SLACK_MS;
   const moved = (by: number): string[] => rows.map(({ at, revision }) => sortKey({ at: at + by, revision })).sort();
   const [[first = ''], [last = '']] = [moved(0), moved(0).reverse()];

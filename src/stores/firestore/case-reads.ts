@@ -12,6 +12,7 @@ import {
   querySpan,
   type SortKeyRange,
   sortKey,
+  suffices,
 } from './case-fields.js';
 import { fillPages } from './case-pages.js';
 import { recordFromDocument } from './document.js';
@@ -142,8 +143,8 @@ export class FirestoreCaseReader {
   private async fromLabels(query: CaseQuery, labels: string[]): Promise<CaseRow[] | undefined> {
     const lists = [...new Set(labels)].map((label) => this.rareLabelRows(labelList(query.category, label)));
     const rows = (await Promise.all(lists)).flat();
-    const areWhole = rows.every((row): row is CaseRow => row !== undefined && row.lacks === undefined);
-    return areWhole ? selectCases(rows, query) : undefined;
+    if (!rows.every((row): row is CaseRow => row !== undefined && suffices(row, query))) return undefined;
+    return selectCases(await this.passing(rows, query), query);
   }
 
   private async rareLabelRows(list: string): Promise<PackedRow[] | undefined> {
@@ -165,16 +166,12 @@ export class FirestoreCaseReader {
 
   /** The rows that pass the filter. One that was stored without something that the query needs comes from its record. */
   private async passing(packed: readonly PackedRow[], query: CaseQuery): Promise<CaseRow[]> {
-    const needsRecord = ({ lacks }: PackedRow): boolean =>
-      lacks === 'all' || (lacks === 'facts' && Boolean(query.fact || query.withFacts));
     const rows: CaseRow[] = [];
     for (const some of inChunks(packed, RECORDS_AT_ONCE)) {
-      const keys = some.filter(needsRecord).map(({ key }) => key);
+      const keys = some.flatMap((row) => (suffices(row, query) ? [] : row.key));
       const records = await this.layout.read(this.layout.records, keys);
-      for (const { lacks: _, ...stored } of some) {
-        const row = records.has(stored.key)
-          ? caseRow(recordFromDocument(records.get(stored.key)))
-          : (stored as CaseRow);
+      for (const { onlyFacts: _, ...stored } of some as (CaseRow & { onlyFacts?: unknown })[]) {
+        const row = records.has(stored.key) ? caseRow(recordFromDocument(records.get(stored.key))) : stored;
         if (row && matches(row, query)) rows.push(query.fact ? row : keepFacts(row, query.withFacts));
       }
     }

@@ -53,10 +53,10 @@ export async function stageCases(
 
   const fields = new Map<string, DocumentData>();
   for (const change of changed) {
-    const { key, row } = change;
+    const { key, row, record } = change;
     const label = row && outcomeAt(row)?.label;
     fields.set(key, {
-      row: row && packRow(row),
+      row: row && JSON.stringify(packRow(row, record)),
       place: row && sortKey(row),
       keys: row && rowKeys(row),
       label: label && labelKey(label),

@@ -74,6 +74,8 @@ describe.skipIf(!hasEmulator)('exact questions on Firestore', () => {
     const { fact } = history('terminal', 'busy');
     expect(await reads({ category, partitions, fact })).toBeLessThan(12);
     expect(await reads({ category, partitions, fact, labels: ['fraud'], since: NOW + DAY_MS })).toBeLessThan(12);
+    // The row that represents case300 is outside this window, and its other row inside.
+    expect(await reads({ category, partitions, fact, since: all[290].at, until: all[301].at })).toBeLessThan(16);
   });
 
   it('packs the rows that were stored before their fact was a link, as their history is first read', async () => {
@@ -115,6 +117,16 @@ describe.skipIf(!hasEmulator)('exact questions on Firestore', () => {
       { op: 'drop', key: payment(40).key },
     ]);
     expect(await amounts()).toEqual([50, 10, 3, 1]);
+  });
+
+  it('reads a link from its pages, however wide the rows are', async () => {
+    const { put, reads } = database();
+    const facts = (i) => ({ card: `C${i % 7}`, terminal: 'busy', amount: i, note: 'x'.repeat(3000) });
+    await put(times(90, (i) => ({ ...payment(i, { facts: facts(i) }), amountFact: 'amount' })));
+    const link = { ...history('terminal', 'busy'), withFacts: ['card', 'terminal', 'amount'] };
+    expect(await reads(link)).toBeLessThan(4);
+    expect(await reads({ ...link, fact: { name: 'card', values: ['c1', 'c2'] }, labels: ['fraud'] })).toBeLessThan(4);
+    expect(await reads({ ...link, withFacts: ['note'], limit: 3 })).toBeGreaterThan(3);
   });
 
   it('answers for rows that are too wide for a page', async () => {
