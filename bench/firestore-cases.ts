@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
@@ -24,11 +24,12 @@ const deadlineMs = 600_000;
 
 type Payment = { at: string; outcome: string; customer: string; terminal: string; amount: number };
 
-/** What a run on card payments costs in a new process and in a warm one, at a tenth of `--rows` cases and at all. */
+/** What a run on card payments costs in a new process and in a warm one, at a tenth, a fifth and all of `--rows` cases. */
 export async function firestoreCases({ data, rows = 100_000 }: BenchOptions): Promise<void> {
   if (!data) throw new Error('This benchmark needs the public data sets: pass --data (see docs/benchmarks.md).');
   // Google's client would otherwise ask a cloud metadata server for credentials.
   process.env.METADATA_SERVER_DETECTION = 'none';
+  process.env.HINDSIGHT_SECRET ??= randomBytes(32).toString('hex');
   const file = readCsv<Payment>(data, 'card-payments.csv');
   const span = Date.parse(file.at(-1)!.at) - Date.parse(file[0]!.at) + 1;
   /** Past its end, the file starts again at a later date. */
@@ -37,13 +38,15 @@ export async function firestoreCases({ data, rows = 100_000 }: BenchOptions): Pr
     return { ...row, at: new Date(Date.parse(row.at) + Math.floor(i / file.length) * span).toISOString() };
   };
   const running = process.env.FIRESTORE_EMULATOR_HOST;
-  const emulator = running ? { host: running, stop: undefined } : await startEmulator();
+  const emulator = running ? { host: running, stop: undefined } : await startEmulator({ longLived: true });
   try {
     const projectId = `demo-${randomUUID().slice(0, 18)}`;
-    const small = Math.round(rows / 10);
     const title = "Firestore's emulator, card payments with two links and an estimate";
-    printTable(title, [await costs(emulator.host, projectId, payment, 0, small)]);
-    printTable(title, [await costs(emulator.host, projectId, payment, small + 3 * RUNS, rows)]);
+    let from = 0;
+    for (const cases of [rows / 10, rows / 5, rows].map(Math.round)) {
+      printTable(title, [await costs(emulator.host, projectId, payment, from, cases)]);
+      from = cases + 3 * RUNS;
+    }
   } finally {
     await emulator.stop?.();
   }
@@ -87,8 +90,8 @@ async function costs(
     };
   };
   await fill(writer.hindsight, cases, note, from);
-  // Fits the estimate, and stores it.
-  await writer.hindsight.assess({ category, facts: run().facts });
+  // Ends the compaction, which a slow emulator leaves behind, and stores the estimate.
+  await writer.hindsight.maintain();
   await writer.hindsight.close();
 
   const cold = await coldRun(host, {

@@ -35,6 +35,8 @@ interface Ends {
   /** Stored records that no later one is known to link to. */
   heads: Map<string, string>;
   lookedAt?: number;
+  /** No look need go back before this time, since an earlier one has. */
+  unseenFrom?: number;
   /** The latest time of a record that this writer knows, and the latest that it has searched up to. */
   latest: number;
   searchedTo?: number;
@@ -69,6 +71,7 @@ export class Trail {
      * If true, no timer writes closings: the next writer links to the ends that it sees, and `closeAll` to the rest.
      */
     private readonly shortLived: boolean,
+    private readonly now: () => number,
   ) {
     store.onDelivered?.((records) => this.adopt(records));
   }
@@ -81,7 +84,9 @@ export class Trail {
     const isNew = ends.lookedAt === undefined;
     ends.lookedAt = now;
     const query = { tag: trailTag(tenantId), limit: isNew ? LOOK_AT.first : LOOK_AT.later, order: 'newest' } as const;
-    const latest = await this.store.list(query, report);
+    const began = this.now();
+    const latest = await this.store.list({ ...query, since: ends.unseenFrom }, report);
+    ends.unseenFrom = began - LATENESS_MS;
     // A writer that died in a burst has left its ends side by side. A new one reads back past them.
     if (isNew && latest.length === query.limit && endsAmong(latest).length > 1) {
       for await (const page of pagesOf(this.store, { ...query, limit: MOST_LINKS, after: latest.at(-1) }, report)) {

@@ -102,7 +102,7 @@ export function runtimeOf(given: HindsightOptions): Runtime {
   const shortLived = isShortLived();
   const server = options.server?.attach(own, emit, shortLived);
   const store = server?.store ?? own;
-  const trail: Trail = new Trail(store, reporter({ emit }), keys, shortLived);
+  const trail: Trail = new Trail(store, reporter({ emit }), keys, shortLived, clock);
   const runtime: Runtime = {
     store,
     server,

@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { localDatabase } from '../databases/local.js';
 import { category, site, sound } from './site.js';
 
@@ -42,4 +42,23 @@ it('refuses an empty, double or misspelt name, and erases nothing', async () => 
   for (const call of calls) await expect(call()).rejects.toMatchObject({ code: 'invalid_argument' });
   expect(await database.records()).toEqual(before);
   expect(() => start({ secret: 'short' })).toThrow('16 characters');
+});
+
+it("names another writer's new record, without reading again the ones that it has looked at", async () => {
+  const { database, clock, start, recordOf } = site(localDatabase());
+  const store = database.open();
+  const list = vi.spyOn(store, 'list');
+  const [one, other] = [start({ store }), start()];
+  for (const id of ['r0', 'r1', 'r2']) await other.decide(id);
+  clock.time += 60_000;
+  await one.decide('r3');
+  await other.decide('r4');
+  const later = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 60_000);
+  onTestFinished(() => later.mockRestore());
+  list.mockClear();
+  await one.decide('r5');
+  const read = (await Promise.all(list.mock.results.map(({ value }) => value))).flat().filter(({ seal }) => seal);
+  const [r3, r4] = [await recordOf('r3'), await recordOf('r4')];
+  expect(read.map(({ key }) => key)).toEqual([r4.key, r3.key]);
+  expect((await recordOf('r5')).seal.after.map(([key]) => key)).toContain(r4.key);
 });

@@ -13,11 +13,12 @@ const REMOVAL_BYTES = 6 * 2 ** 20;
 
 /** Applies a batch in one commit, and gives the partition of each row that it added to a tail. */
 export async function applyWrites(layout: Layout, writes: readonly Write[]): Promise<string[]> {
-  const drops = writes.filter(({ op }) => op === 'drop');
-  const isLikelyNew = writes.every((write) => write.op === 'drop' || expectsNewKey(write));
+  // Each process creates its category's name with its first write, and mostly finds it there.
+  const doubtful = writes.filter(({ op }) => op === 'drop' || op === 'create');
+  const isLikelyNew = writes.filter(expectsNewKey).length + doubtful.length === writes.length;
   return retryOnConflict(async (lost) => {
     // A first attempt does not read the keys that should be new. Its commit fails if one is not.
-    const snapshots = await layout.read(layout.records, (isLikelyNew && lost === 0 ? drops : writes).map(keyOf));
+    const snapshots = await layout.read(layout.records, (isLikelyNew && lost === 0 ? doubtful : writes).map(keyOf));
     if ([...snapshots.values()].some((snapshot) => snapshot.get('type') === 'memory')) throw formatOneFound();
     const changes = changesOf(writes, (key) => recordFromDocument(snapshots.get(key)));
     if (changes.length === 0) return [];
@@ -37,7 +38,7 @@ export async function applyWrites(layout: Layout, writes: readonly Write[]): Pro
 }
 
 function expectsNewKey(write: Write): boolean {
-  return write.op === 'create' || write.op === 'once' || (write.op === 'put' && !write.ifRevision);
+  return write.op === 'once' || (write.op === 'put' && !write.ifRevision);
 }
 
 function removesTooMuch(writes: readonly Write[], changes: readonly Change[]): boolean {

@@ -76,8 +76,15 @@ describe.skipIf(!hasEmulator)('the Firestore store', () => {
     const { store, seen } = database().instance();
     await store.count({ tag: TAG });
     seen.reads = 0;
-    await store.apply([...puts(loans(1)), { op: 'create', record: record('decision') }]);
+    await store.apply(puts([...loans(1), record('decision')]));
     expect([seen.reads, seen.commits.map(({ writes }) => writes.length)]).toEqual([1, [4]]);
+  });
+
+  it('loses no commit to a record that it would create and finds there', async () => {
+    const { store, seen } = database().instance();
+    for (const key of ['one', 'two'])
+      await store.apply([...puts([record(key)]), { op: 'create', record: record('name') }]);
+    expect(seen.commits).toHaveLength(2);
   });
 
   it('keeps fields that a later release adds', async () => {
