@@ -48,11 +48,9 @@ export function hashOf({ format, key, type, at }: StoredRecord, seal: Omit<Seal,
 
 /** A quotation that its owners' erasure can blank, in the record with this key. */
 export function sealedQuote(key: string, quote: Quote): Quote {
-  const salted = { ...quote, salt: randomUUID() };
-  return {
-    ...salted,
-    seal: { digest: quoteDigest(salted), owners: quote.owners.map((owner) => ownerProof(key, owner)) },
-  };
+  const salted = Object.assign({}, quote, { salt: randomUUID() });
+  const owners = quote.owners.map((owner) => ownerProof(key, owner));
+  return Object.assign(salted, { seal: { digest: quoteDigest(salted), owners } });
 }
 
 /** Identifies a whole seal, with no secret needed. */

@@ -55,13 +55,13 @@ export async function gather(attempt: Attempt, sources = SOURCES): Promise<Gathe
   const { runtime, category, report, announcement, readOnly, protectedFacts, case: own } = attempt;
   const briefs = sources === SOURCES;
   const query = {
+    run: { policyVersion: own.policyVersion },
     ...own,
     ...attempt.horizon,
     except: pastCase()?.except ?? (attempt.named ? attempt.key : undefined),
     limit: briefs ? (attempt.limit ?? 0) : 0,
     protectedFacts,
     earlier: attempt.transcript.earlier,
-    run: { policyVersion: own.policyVersion },
   };
   // A run that waited in the store began with its briefing.
   const beginning = readOnly ? undefined : (attempt.began ?? begin(runtime.store, ownersOf(own)));
@@ -151,7 +151,7 @@ function writeBriefing(attempt: Attempt, { parts, ...gathered }: Gathered): Brie
     ...(shadow && { shadow }),
     ...(monitored.arm?.heldOut && { heldOut: true }),
   };
-  return { ...gathered, shown, context: shadow ? '' : textOf(segments), given: shadow ? { memories: [] } : evidence };
+  return { shown, context: shadow ? '' : textOf(segments), given: shadow ? { memories: [] } : evidence, ...gathered };
 }
 
 /** A memory of a person that is not in the context gets an empty quote, to hold its id where erasure finds it. */

@@ -71,7 +71,7 @@ export function firstThatFits(wordings: readonly string[]): Lines {
 export function quoting(memory: Memory, text: string): Segment {
   const owners = ownersOf(memory);
   const quote = { text, source: memory.id, owners, at: new Date(memory.at).getTime() };
-  return owners.length === 0 ? quote : { ...quote, of: [memoryKey(memory, memory.id)] };
+  return owners.length === 0 ? quote : Object.assign(quote, { of: [memoryKey(memory, memory.id)] });
 }
 
 /** One line for each of the first memories that can get `leastTokens`. Each gets an equal part of what is left. */

@@ -21,12 +21,12 @@ export function checkQuery(runtime: Runtime, query: RecallQuery | ListingQuery, 
   const [category, redact] = [runtime.category(rest.category), runtime.redactor(rest.tenantId)];
   const facts = nested === undefined ? undefined : flattenFacts('facts', nested);
   return {
-    ...rest,
     request: redact(request),
     facts: facts && storedFacts(facts, category, redact),
     protectedFacts: facts && protectedAmong(facts, category),
     where: where && checkWhere(where, category, redact),
-    ...narrowHorizon({ ...own, until: asOf }),
+    ...rest,
+    ...narrowHorizon({ at: own.at, blindTo: own.blindTo, until: asOf }),
   };
 }
 

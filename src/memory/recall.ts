@@ -65,19 +65,20 @@ export async function recall(
     : found.overtaken;
 
   const hidden = pastCase()?.blindTo;
+  const horizon = { until: query.until, now: search.now, blindTo: query.blindTo };
   const read = (key: string, since = search.since): Memory | undefined => {
     const record = records.get(key);
     // The record may have changed since it was ranked.
     if (!isLive(record) || !search.partitions.includes(record.partition ?? '')) return undefined;
     if (record.at > (query.until ?? record.at) || record.at < (since ?? record.at)) return undefined;
     const rules = overtaken?.includes(key) ? { ...category, matures: undefined } : category;
-    const memory = memorySeen(record, rules, { ...query, now: search.now });
+    const memory = memorySeen(record, rules, horizon);
     if (memory.caseId !== undefined && memory.caseId === hidden) return undefined;
     return passes(memory, query.where ?? {}) && !isReplaced(memory, search.now) ? memory : undefined;
   };
-  const recalled = candidates.flatMap((candidate) => {
-    const memory = read(candidate.key);
-    return memory ? { ...candidate, memory: { ...memory, score: candidate.score, signals: candidate.signals } } : [];
+  const recalled = candidates.flatMap(({ key, follows, score, signals }) => {
+    const memory = read(key);
+    return memory ? { key, follows, memory: Object.assign(memory, { score, signals }) } : [];
   });
   const follows = new Map(recalled.map(({ memory, follows }) => [memory, follows]));
   const all = recalled.map(({ memory }) => memory);

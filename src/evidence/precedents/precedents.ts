@@ -16,8 +16,8 @@ const LEAST_TOKENS_EACH = 60;
 type LineWriter = (memory: Memory, tokens: number) => string;
 
 export function precedentSection(memories: readonly Memory[], options: LineOptions): Section {
-  const others = memories.slice(0, LIMITS.memoriesInContext);
-  const write = (memory: Memory, room: number): string => precedentLine(memory, room, { ...options, others });
+  const beside = { ...options, others: memories.slice(0, LIMITS.memoriesInContext) };
+  const write = (memory: Memory, room: number): string => precedentLine(memory, room, beside);
   const lines = (tokens: number, covered: readonly Memory[] = []): Segment[] => {
     const rest = memories.filter((each) => !covered.some(({ id, userId }) => id === each.id && userId === each.userId));
     const numbered = (_: Memory, place: number): string => `${place}. `;

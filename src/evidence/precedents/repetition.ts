@@ -24,16 +24,20 @@ export function freshText(memory: Memory, asked?: string): { said?: string; resp
   const known = new Set(wordsOf(fields));
   // "Approved." repeats the decision "approve".
   for (const word of wordsOf(decision ?? '')) known.add(`${word}d`).add(`${word}ed`);
-  const beyond = (text: string): string[] | undefined =>
-    text.length > LONGEST_REPEAT ? undefined : wordsOf(text).filter((word) => !known.has(word));
+  const isKnown = (text: string): boolean =>
+    text.length <= LONGEST_REPEAT && wordsOf(text).every((word) => known.has(word));
 
   const sameForm = (): boolean => {
-    const [rest, own] = [beyond(said), new Set(wordsOf(asked?.slice(0, LONGEST_REPEAT) ?? ''))];
-    return rest !== undefined && rest.length < wordsOf(said).length && rest.every((word) => own.has(word));
+    if (said.length > LONGEST_REPEAT) return false;
+    const words = wordsOf(said);
+    const rest = words.filter((word) => !known.has(word));
+    if (rest.length === words.length) return false;
+    const own = new Set(wordsOf(asked?.slice(0, LONGEST_REPEAT) ?? ''));
+    return rest.every((word) => own.has(word));
   };
   const isFiller = hasFacts(facts) && (said === NO_TEXT || said === asked || sameForm());
   return {
     said: isFiller ? undefined : said,
-    response: response !== undefined && decision !== undefined && beyond(response)?.length === 0 ? undefined : response,
+    response: response !== undefined && decision !== undefined && isKnown(response) ? undefined : response,
   };
 }

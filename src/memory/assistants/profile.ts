@@ -11,8 +11,9 @@ import type { CheckedQuery } from '../recall-query.js';
 import { memorySeen } from '../records.js';
 import { analyse, earliestTime, passes, VAGUE_TERMS } from '../search/index.js';
 
-const PAGE = 40;
-const MOST_PAGES = 10;
+/** A run leaves two records under its user, so one page nearly always has a profile's twelve memories. */
+const PAGE = 28;
+const MOST_PAGES = 15;
 const GENERIC = new Set(
   analyse(`customer user client person applicant shopper profile summary summarise summarize overview describe known
   remember memory history background everything information brief briefly short write far recent latest`).words.map(
@@ -44,15 +45,14 @@ async function latestIn(runtime: Runtime, query: CheckedQuery, report: OnDegrade
   const latest: Memory[] = [];
   let pages = 0;
   for await (const page of pagesOf(runtime.store, { tag, since, until, limit: PAGE, order: 'newest' }, report)) {
-    const own = page.filter(isLive).filter((record) => record.type === 'memory' && record.partition === partition);
-    latest.push(
-      ...own
-        .filter(({ key }) => key !== except)
-        .map((record) => memorySeen(record, settings, { until, now, blindTo }))
-        .filter(({ caseId }) => caseId === undefined || caseId !== pastCase()?.blindTo)
-        .filter((memory) => passes(memory, where) && !isReplaced(memory, now)),
-    );
-    if (latest.length >= limit || ++pages === MOST_PAGES) break;
+    for (const record of page.filter(isLive)) {
+      if (record.type !== 'memory' || record.partition !== partition || record.key === except) continue;
+      const memory = memorySeen(record, settings, { until, now, blindTo });
+      const isHidden = memory.caseId !== undefined && memory.caseId === pastCase()?.blindTo;
+      if (!isHidden && passes(memory, where) && !isReplaced(memory, now)) latest.push(memory);
+      if (latest.length === limit) return latest;
+    }
+    if (++pages === MOST_PAGES) break;
   }
-  return latest.slice(0, limit);
+  return latest;
 }

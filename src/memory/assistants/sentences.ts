@@ -33,7 +33,9 @@ function closestPassage(text: string, asked: ReadonlySet<string>): string {
     .slice(0, CHARACTERS_READ)
     .split(/(?<=[.!?])\s|(?<=[。！？])|\n/)
     .filter((each) => each.trim());
-  const scores = sentences.map((sentence) => [...tellingTerms(sentence)].filter((term) => asked.has(term)).length);
+  const hasChoice = asked.size > 0 && sentences.length > SENTENCES_EACH;
+  const score = (sentence: string): number => [...tellingTerms(sentence)].filter((term) => asked.has(term)).length;
+  const scores = hasChoice ? sentences.map(score) : [0];
   const from = Math.max(0, Math.min(scores.indexOf(Math.max(...scores)), sentences.length - SENTENCES_EACH));
   return sentences
     .slice(from, from + SENTENCES_EACH)

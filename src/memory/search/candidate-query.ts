@@ -43,7 +43,7 @@ export function candidateQuery(
   { now, embedding, pool }: { now: number; embedding?: Embedding; pool?: number },
 ): CandidateQuery {
   const { limit, until, except, ignored, run, blindTo, where, wants = {} } = asked;
-  const analysed = analyseQuery(asked, now);
+  const { facts, ...analysed } = analyseQuery(asked, now);
   const isIgnored = new Set(ignored);
   const leads = run ? [caseLabel(asked, run.policyVersion), ...overrideLabels(asked, run.policyVersion)].reverse() : [];
   const people = wants.precedents && limit > 0 ? [asked.subjectId ?? []].flat() : [];
@@ -51,9 +51,8 @@ export function candidateQuery(
   const listed = [wants.pinned && PINNED, wants.extracted && EXTRACTED, wants.decisions && DECIDED];
   const expiredBefore = earliestTime({}, category, now);
   return {
-    ...analysed,
     partitions: visibleScopes(asked).map(partitionOf),
-    facts: analysed.facts.filter(({ feature }) => !isIgnored.has(feature)),
+    facts: facts.filter(({ feature }) => !isIgnored.has(feature)),
     meaning: embedding && {
       space: spaceOf(embedding.embedderId, embedding.vector.length),
       vector: [...unitVector(embedding.vector)],
@@ -67,6 +66,7 @@ export function candidateQuery(
     since: earliestTime(asked, category, now),
     copies: Math.ceil(limit / PLACES_PER_COPY),
     caseAt: asked.at,
+    ...analysed,
     ...{ expiredBefore, until, now, limit, pool, except, leads, subjects, ignored, wants },
   };
 }

@@ -102,14 +102,15 @@ export class Outcomes {
     const isUndeclared = (label: string): boolean => labelMeaning(this.vocabulary, label) === 'unknown';
     return this.query.partitions.map((_, partition) => {
       const tallies = [...this.tallies].flatMap(([part, tally]) => (part.partition === partition ? tally : []));
-      const sum = (of: (tally: BlockTally) => number): number => tallies.reduce((total, each) => total + of(each), 0);
       const ended: EndedCount[] = [];
       for (const count of tallies.flatMap((tally) => tally.ended)) addEnded(ended, count);
+      const sketch = new Array<number>(SKETCH_PLACES).fill(0);
+      for (const tally of tallies) for (let i = 0; i < SKETCH_PLACES; i++) sketch[i]! += tally.sketch[i]!;
       return {
         ended,
-        open: sum(({ open }) => open),
+        open: tallies.reduce((sum, { open }) => sum + open, 0),
         undeclared: [...new Set(tallies.flatMap((tally) => tally.undeclared))].filter(isUndeclared),
-        sketch: Array.from({ length: SKETCH_PLACES }, (_, place) => sum(({ sketch }) => sketch[place]!)),
+        sketch,
       };
     });
   }
@@ -178,9 +179,10 @@ export class Outcomes {
 /** The counted rows by case key: of every case that has several, of the `wanted` one, and by chance of a few others. */
 function groupByCase({ parts, counted }: Corpus, wanted?: string): Map<string, CorpusRow[]> {
   const mask = keyStarts.length - 1;
+  const keyed = parts.filter(({ block }) => block.hasCaseKeys);
+  if (keyed.length === 0) return new Map();
   keyStarts.fill(0);
   if (wanted) keyStarts[Buffer.from(wanted, 'hex').readUInt32LE() & mask] = 2;
-  const keyed = parts.filter(({ block }) => block.hasCaseKeys);
   for (const { block } of keyed)
     for (let row = 0; row < block.size; row++) keyStarts[block.caseKeys[row * 4]! & mask]!++;
   const cases = new Map<string, CorpusRow[]>();

@@ -1,3 +1,4 @@
+import { bisector } from 'd3-array';
 import type { CandidateQuery, NeighbourCounts } from '../../core/ports/search.js';
 import { ENDING, KIND } from './block-outcomes.js';
 import { type Corpus, newestFirst } from './index/corpus.js';
@@ -15,6 +16,8 @@ const CLOSE_ENOUGH = 1 / 3;
 /** Both endings are shown where both occur among so many of the closest. A base rate is drawn from as many. */
 const CLOSEST = 25;
 
+const placeAfterEquals = bisector(byScore).right;
+
 /** The scored rows of one search. */
 interface Ranking {
   corpus: Corpus;
@@ -27,15 +30,18 @@ interface Ranking {
 
 /** The `size` closest cases among the rows that are not 0 in `among`. A case counts once, whatever its runs. */
 function closestCases({ corpus, signals, outcomes }: Ranking, among: Uint8Array, size: number): Contender[] {
-  let kept: Contender[] = [];
-  const prune = (): number | undefined => {
-    const cases = new Set<number>();
-    const isNewCase = ({ position }: Contender): boolean => cases.size < cases.add(outcomes.caseNumber(position)).size;
-    kept = kept.sort(byScore).filter((each) => cases.size < size && isNewCase(each));
+  const kept: Contender[] = [];
+  const byCase = new Map<number, Contender>();
+  scan(corpus, signals.scores, among, (contender) => {
+    const number = outcomes.caseNumber(contender.position);
+    const rival = byCase.get(number);
+    if (rival && byScore(rival, contender) <= 0) return undefined;
+    if (rival && kept.includes(rival)) kept.splice(kept.indexOf(rival), 1);
+    byCase.set(number, contender);
+    kept.splice(placeAfterEquals(kept, contender), 0, contender);
+    if (kept.length > size) kept.pop();
     return kept[size - 1]?.score;
-  };
-  scan(corpus, signals.scores, among, (contender) => (kept.push(contender) >= size * 2 ? prune() : undefined));
-  prune();
+  });
   return kept;
 }
 
@@ -75,14 +81,17 @@ export function choosePrecedents(ranking: Ranking, best: Contender[], lead?: Con
   if (resolved.length + subjectsOwn.length === 0) return best;
 
   const chosen: Contender[] = [];
+  const [taken, resolvedCases] = [new Set<number>(), new Set<number>()];
+  const places = new Map(best.map(({ position }, place) => [position, place]));
+  const place = ({ position }: Contender): number => places.get(position) ?? best.length;
   const take = (wanted: readonly Contender[], enough = (): boolean => false): void => {
     for (const each of wanted) {
       if (chosen.length === limit || enough()) return;
-      const isSameCase = ({ position }: Contender): boolean =>
-        outcomes.caseNumber(position) === outcomes.caseNumber(each.position);
-      const isRepeat = (other: Contender): boolean =>
-        other.position === each.position || (isSameCase(other) && isResolved(other) && isResolved(each));
-      if (!chosen.some(isRepeat)) chosen.push(best.find(({ position }) => position === each.position) ?? each);
+      const number = outcomes.caseNumber(each.position);
+      if (taken.has(each.position) || (isResolved(each) && resolvedCases.has(number))) continue;
+      taken.add(each.position);
+      if (isResolved(each)) resolvedCases.add(number);
+      chosen.push(best[place(each)] ?? each);
     }
   };
   const twins = query.facts.length > 0 ? nearTwins(ranking, among, limit + 1) : [];
@@ -97,10 +106,8 @@ export function choosePrecedents(ranking: Ranking, best: Contender[], lead?: Con
     if (!chosen.some((each) => endingOf(each) === ending))
       take(closest.filter((each) => endingOf(each) === ending).slice(0, 1));
   }
-  take(resolved, () => chosen.filter(isResolved).length >= limit * RESOLVED_SHARE);
+  take(resolved, () => resolvedCases.size >= limit * RESOLVED_SHARE);
   take([...best, ...resolved]);
-
-  const place = (each: Contender): number => (best.includes(each) ? best.indexOf(each) : best.length);
   return chosen.sort((a, b) => place(a) - place(b) || byScore(a, b));
 }
 

@@ -82,10 +82,13 @@ function insert(best: Contender[], contender: Contender, variety: Variety): void
   for (let i = 0; i < best.length; i++) {
     const other = best[i]!;
     if (place === i && byScore(other, contender) <= 0) place++;
-    if (!areNear(other, contender, variety)) continue;
+    const isCopy = other.block.isCopy(other.row, contender.block, contender.row);
+    // Near-duplicates are costly to tell, and matter only while there could still be too many.
+    const mayCrowd = nearCopies + best.length - i >= variety.nearCopies;
+    if (!(isCopy || mayCrowd) || !areNear(other, contender, variety)) continue;
     weakestNearCopy = i;
     nearCopies++;
-    if (other.block.isCopy(other.row, contender.block, contender.row)) {
+    if (isCopy) {
       weakestCopy = i;
       copies++;
     }
@@ -124,12 +127,13 @@ export function select(
   while (chosen.length < limit && waiting.length > 0) {
     const best = waiting[0]!;
     let next = best;
-    waiting.forEach((other, i) => {
-      if (other.score < best.score * UPDATE_SHARE || other.block.at[other.row]! <= next.block.at[next.row]!) return;
+    for (let i = 1; i < waiting.length && waiting[i]!.score >= best.score * UPDATE_SHARE; i++) {
+      const other = waiting[i]!;
+      if (other.block.at[other.row]! <= next.block.at[next.row]!) continue;
       // An update changes the order of the first places, and takes one only from its own near-duplicate.
       const mayLead = i + chosen.length < FIRST_PLACES || areNear(other, best, variety);
       if (mayLead && restates(other, best)) next = other;
-    });
+    }
     [next.score, best.score] = [best.score, next.score];
     waiting.splice(waiting.indexOf(next), 1);
     choose(next, next !== best);

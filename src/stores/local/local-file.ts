@@ -22,7 +22,7 @@ const EMPTY_LOG = 'PRAGMA wal_checkpoint(TRUNCATE)';
 let slice: { endsAt: number; turn: Promise<void> } | undefined;
 
 /** SQLite is synchronous, so a caller that reads page after page would never yield to the event loop. */
-async function shareEventLoop(): Promise<void> {
+export async function shareEventLoop(): Promise<void> {
   while (slice && performance.now() > slice.endsAt) await slice.turn;
   slice ??= {
     endsAt: performance.now() + SLICE_MS,

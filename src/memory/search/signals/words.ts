@@ -54,25 +54,26 @@ export function wordSignal(
   const full = terms.reduce((sum, term) => sum + term.weight, PLAIN_REQUEST);
   const perWord = lengthPenalty(knownRows, knownLength);
   for (const { postings, telling, weight } of terms.filter((term) => term.weight > 0)) {
-    for (const each of postings) {
-      addScores(scores, each, weight / full, perWord);
-      if (telling !== 'no') addEvidence(evidence, each, worth[telling]);
-    }
+    for (const each of postings) addWord(scores, evidence, each, weight / full, perWord, worth[telling]);
   }
   return scores;
 }
 
-function addScores(scores: Float32Array, { base, block, from, to }: Postings, share: number, perWord: number): void {
+function addWord(
+  scores: Float32Array,
+  evidence: Uint8Array,
+  { base, block, from, to }: Postings,
+  share: number,
+  perWord: number,
+  worth: number,
+): void {
   const { rows, values, length } = block;
   for (let i = from; i < to; i++) {
     const row = rows[i]!;
     const count = values[i]!;
     scores[base + row]! += (share * count) / (count + FIXED + perWord * length[row]!);
+    if (worth > 0) evidence[base + row] = Math.min(ENOUGH, evidence[base + row]! + worth);
   }
-}
-
-function addEvidence(evidence: Uint8Array, { base, block: { rows }, from, to }: Postings, worth: number): void {
-  for (let i = from; i < to; i++) evidence[base + rows[i]!] = Math.min(ENOUGH, evidence[base + rows[i]!]! + worth);
 }
 
 /** How near in size the numbers in each memory's text are to those in the request, from 0 to 1. */

@@ -18,6 +18,10 @@ export function sketchOf(features: readonly number[]): number[] {
 
 /** Whether two rows have most of their words in common. */
 export function sketchesNear(a: Int32Array, rowA: number, b: Int32Array, rowB: number): boolean {
+  let differing = 0;
+  for (let i = 0; i < SKETCH_WORDS; i++) differing |= a[rowA * SKETCH_WORDS + i]! ^ b[rowB * SKETCH_WORDS + i]!;
+  // Most pairs differ in more bits than even two full sketches may.
+  if (bitsSet(differing) > SAMPLED / NEAR - SAMPLED) return false;
   let shared = 0;
   let either = 0;
   for (let i = 0; i < SKETCH_WORDS; i++) {
