@@ -15,17 +15,18 @@ const sharedModules = {
   experimental: { viteModuleRunner: false, nodeLoader: false },
 };
 
-const storeProjects = Object.entries(STORES).map(([store, { service, also = [], setupFiles }]) => ({
-  extends: true,
-  test: {
-    name: store,
-    include: ['test/**/*.suite.ts', also].flat(),
-    provide: { store },
-    ...sharedModules,
-    globalSetup: service,
-    setupFiles,
-  },
-}));
+function onStore(store, name, include) {
+  const { service, setupFiles } = STORES[store];
+  return {
+    extends: true,
+    test: { name, include, provide: { store }, ...sharedModules, globalSetup: service, setupFiles },
+  };
+}
+
+const storeProjects = [
+  ...Object.entries(STORES).map(([store, { also = [] }]) => onStore(store, store, ['test/**/*.suite.ts', also].flat())),
+  onStore('firestore', 'emulator', ['test/**/*.emulator.test.ts']),
+];
 
 /** These change a module's state or turn on Genkit's telemetry, so each file needs a process of its own. */
 const isolatedTests = [

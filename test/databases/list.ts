@@ -9,7 +9,6 @@ export const STORES = {
   firestore: {
     service: 'test/support/start-emulator.ts',
     setupFiles: 'test/databases/needs-emulator.ts',
-    also: 'test/**/*.emulator.test.ts',
   },
   postgres: {
     service: 'test/postgres/start.ts',

@@ -17,7 +17,8 @@ const { createHindsight, localStore, withFallback } = await import(`${release}/d
 const { postgresMigrations } = await import(`${release}/dist/stores/postgres/index.js`);
 const scratch = mkdtempSync(join(tmpdir(), 'hindsight-format-'));
 const [store, archive, outbox] = ['store.db', 'archive.jsonl', 'outbox.db'].map((name) => join(scratch, name));
-const cli = (...args) => execFileSync(process.execPath, [`${release}/dist/cli/bin.js`, ...args], { cwd: scratch });
+const cli = (...args) =>
+  execFileSync(process.execPath, [`${release}/dist/interfaces/cli/bin.js`, ...args], { cwd: scratch });
 const keep = (name, bytes) => writeFileSync(join(folder, `${name}.br`), brotliCompressSync(bytes), { flag: 'wx' });
 
 writeFileSync(store, brotliDecompressSync(readFileSync(join(folder, 'store.db.br'))));
