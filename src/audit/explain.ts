@@ -91,7 +91,7 @@ export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Ex
     if (!record) {
       throw new HindsightError(
         'not_found',
-        `The tenant "${tenantId}" has no record of a run "${runId}". Check both ids; the run may also have been erased.`,
+        `The tenant "${tenantId}" has no record of a run "${runId}". Check both ids. An imported case has no run, and a run may have been erased.`,
       );
     }
     const { recalled, calls = [], ...decision } = decisionOf(record);

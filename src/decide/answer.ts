@@ -48,7 +48,7 @@ export async function readAnswer<T>(
     issues.push({ code: 'finalize_failed', message: storableMessage(attempt, withoutBriefings(error, [context])) });
   }
   try {
-    const response = toJson('The result', result, MOST_RESULT_BYTES);
+    const response = result === undefined ? '' : toJson('The result', result, MOST_RESULT_BYTES);
     const answer = storable(attempt, { ...readDecision(result), response });
     return { ...answer, issues: [...issues, ...answer.issues] };
   } catch (error) {

@@ -59,7 +59,6 @@ function baseRateLines(rate: BaseRate, scope: Overall, adverseOutcomes: readonly
   const rest = others.map((each) => `, ${each.count} ${namedLabels(each.labels)}`).join('');
   const overall = `overall, ${percent(alike / known)} of ${known}${rest && ` ended ${namedLabels(labels)}`}`;
   const start = `Base rate: ${count} of the ${cases} closest cases with a known outcome ended ${namedLabels(labels)}${rest}; ${overall}.`;
-  const unknown =
-    declined + open > 0 ? ` Of like cases with no outcome, ${declined} were declined and ${open} are open.` : '';
+  const unknown = declined + open > 0 ? ` Like cases with no outcome: ${declined} declined, ${open} open.` : '';
   return [`${start}${unknown}\n`, `${start}\n`];
 }

@@ -74,3 +74,14 @@ it("imports a subject's column as a link too, and counts undated cases in no win
   });
   expect(links).toMatchObject([{ total: 2, known: 2, adverse: 1, cases: { month: 0 } }]);
 });
+
+it('says only why a case has no estimate, and does not miss its excluded facts', async () => {
+  const { run, file, store, config } = workspace();
+  const settings = config({ categories: { credit: { adverseOutcomes: ['defaulted'], excludeFacts: ['ref'] } } });
+  const credit = ['--category', 'credit', '--config', settings];
+  await run('import', file('loans.csv', csv(book.slice(0, 150))), ...credit);
+  const { out, err } = await cli('assess', '--store', store, ...credit, '--facts', '{"dept": 50}');
+  expect(out).toBe('There is no risk estimate.\n');
+  expect(err).toContain('"debt" is missing');
+  expect(err).not.toContain('"ref"');
+});

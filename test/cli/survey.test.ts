@@ -60,6 +60,10 @@ it('leads from a raw file to an honest estimate, and stores nothing on the way',
   const { json: doctor } = await run('doctor', '--config', settled);
   expect(doctor).toMatchObject({ ok: true, categories: [{ category: 'credit', labels: json.labels }] });
   expect((await run('model-card', ...CREDIT, '--config', settled)).json.auc).toBeCloseTo(0.7, 1);
+  // The import's own fit serves those settings, so the app's first run has an estimate.
+  expect((await run('maintain', '--config', settled)).json.done).not.toContainEqual(
+    expect.objectContaining({ part: 'estimate' }),
+  );
 });
 
 it.each([[[]], [['--allow-facts', 'last_score']]])('reports the same in a dry run, with %j', async (more) => {

@@ -160,7 +160,7 @@ describe('precedents', () => {
     const rate = { cases: 6, adverse: 2, outcomes: { repaid: 4, defaulted: 2 }, declined: 3, open: 1 };
     const { context, baseRate, result } = await peek();
     expect([baseRate, result.baseRate, await hindsight.baseRate({ category, request })]).toEqual([rate, rate, rate]);
-    expect(context).toMatch(/2 of the 6 closest cases .* ended "defaulted".* 3 were declined and 1 are open/);
+    expect(context).toMatch(/2 of the 6 closest cases .* ended "defaulted".* 3 declined, 1 open/);
     await history(30, () => ({ outcome: { label: 'repaid' } }));
     expect((await peek()).baseRate?.cases).toBe(25);
   });

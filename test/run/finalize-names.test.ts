@@ -32,3 +32,13 @@ test('finalize may return an instance of a class, with getters', async () => {
   expect(await hindsight.recall(loan)).toMatchObject([{ response: 'No.', metadata: { branch: 'north' } }]);
   await hindsight.close();
 });
+
+test('an executor that returns nothing is not quoted as saying "null"', async () => {
+  const hindsight = createHindsight({ store: memoryStore() });
+  const loan = { category: 'credit', request: 'A loan', facts: { debt: 48 } };
+  await hindsight.run(loan, async () => {});
+  const { context, memories } = await hindsight.run(loan, async () => {});
+  expect(memories).toHaveLength(1);
+  expect(context).not.toContain('null');
+  await hindsight.close();
+});

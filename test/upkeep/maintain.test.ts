@@ -63,7 +63,7 @@ it('ends an import with a fit, and has doctor say when maintain is overdue', asy
   await using(store, (hindsight) => hindsight.retainMany(more), { categories });
   expect(upkeepOf(await run('doctor', ...settings))).toMatchObject({
     status: 'warning',
-    message: expect.stringMatching(/^maintain is overdue.*"credit".*never run/),
+    message: expect.stringMatching(/^maintain is overdue.*never run.*"credit"/),
   });
   expect(await cli('maintain', '--store', store, ...settings)).toMatchObject({
     code: 0,

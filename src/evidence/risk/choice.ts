@@ -30,7 +30,7 @@ export const FIT_FAILED = 'There is no risk estimate.';
 const NOTICES = {
   unfitted: 'No risk estimate has been fitted for these settings: maintain is overdue. Run it, and schedule it.',
   stale: 'The risk estimate lacks recent outcomes: maintain is overdue. Run it, and schedule it.',
-  late: 'The risk estimate is still being fitted. Later runs will have it.',
+  late: 'The risk estimate is still being fitted. Later runs will have it, unless the process ends first: then run maintain.',
   resettled:
     "The pinned risk estimate was fitted under other settings, and is still in use. Unpin it, pin a newer version, or restore the category's settings.",
 };

@@ -2,7 +2,7 @@ import { sum } from 'd3-array';
 import type { LeftOut } from '../../core/domain/assessment.js';
 import { riskOptionsOf } from '../../core/domain/category.js';
 import type { CheckedScope } from '../../core/domain/scope.js';
-import { vocabulary } from '../../core/domain/vocabulary.js';
+import { labelMeaning, vocabulary } from '../../core/domain/vocabulary.js';
 import { digest } from '../../core/records/digest.js';
 import type { Category } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
@@ -83,8 +83,11 @@ export function staleness({ standing, madeAt }: Snapshot, present: OutcomeSummar
 /** A digest of the settings that shape a model. */
 export function settingsDigest(category: Category): string {
   const { directions, special } = riskOptionsOf(category);
+  const { labels, decisions } = vocabulary(category);
+  // `import` fits with the built-in good labels, and prints settings without the unused ones. Its fit must still serve.
+  const good = labels.good.filter((label) => labelMeaning({}, label) !== 'good');
   const settings = [
-    vocabulary(category),
+    { labels: { ...labels, good }, decisions },
     category.includeFacts,
     category.excludeFacts,
     Object.keys(category.monitorFacts ?? {}),

@@ -142,7 +142,7 @@ async function checkUpkeep({ runtime, scope: { tenantId } }: Session): Promise<D
   if (behind.length === 0 && !(last && runtime.now() - last.at > DAY_MS))
     return ['ok', `maintain is not overdue. ${history}`];
   const cure = 'Run "genkitx-hindsight maintain", and schedule it where the host freezes idle instances.';
-  return ['warning', ['maintain is overdue.', ...behind, history, cure].join(' ')];
+  return ['warning', ['maintain is overdue.', history, ...behind, cure].join(' ')];
 }
 
 /** Checks a stored category against the config. Failures come first. */

@@ -58,7 +58,12 @@ export async function withStore<F>(
   const { store, ...where } = typeof given === 'string' ? storeNamed(given, access, deadlineMs) : { store: given };
   const warned = new Set<string>();
   const onEvent = async (event: HindsightEvent): Promise<void> => {
-    const warning = warningFor(event);
+    // A query has no reason to give an excluded fact, so its absence is no misspelling.
+    const isExpected =
+      access === 'read' &&
+      event.type === 'unmatched_fact' &&
+      config.categories?.[event.category]?.excludeFacts?.includes(event.name);
+    const warning = isExpected ? undefined : warningFor(event);
     if (warning && !warned.has(warning)) terminal.warn(`warning: ${warning}`);
     if (warning) warned.add(warning);
     await config.onEvent?.(event);

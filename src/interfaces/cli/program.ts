@@ -23,6 +23,7 @@ export async function main(args: string[], terminal: Terminal): Promise<number> 
     .version(version)
     // So that a command can have a --version of its own.
     .enablePositionalOptions()
+    .showHelpAfterError('Add --help for the flags and an example.')
     .addHelpText('afterAll', '\nExit codes: 0 done, 1 a problem was found or work is left, 2 could not run.')
     .configureOutput({
       writeOut: (text: string) => terminal.out.write(text),

@@ -146,7 +146,7 @@ async function forget(session: Session<ForgetFlags>): Promise<void> {
   const result = await hindsight.forget({ ...scope, userId, subjectId, caseId, dryRun });
   const { erased, held, quotationsHeld = 0 } = result;
   terminal.result({ dryRun, ...result }, [
-    `${dryRun ? 'Would erase' : 'Erased'} ${erased} memories.`,
+    `${dryRun ? 'Would erase' : 'Erased'} ${erased} ${erased === 1 ? 'memory' : 'memories'}.`,
     `Kept under a retention period or a legal hold: ${held} decision records, and ${quotationsHeld} of others that quote the ${caseId === undefined ? 'person' : 'case'}.`,
   ]);
 }

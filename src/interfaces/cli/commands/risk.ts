@@ -72,15 +72,18 @@ async function printModelCard(session: Session<{ asOf?: string; version?: string
   throw none(`that needs ${needs}. Check the tenant and the adverse labels`);
 }
 
-function describeAssessment({ risk, links = [] }: Assessment): string[] {
+function describeAssessment({ risk, links = [], degraded }: Assessment): string[] {
+  // A warning has already named any other cause.
+  const cure =
+    degraded.length > 0 ? '' : ' It needs --adverse or a --config with adverseOutcomes, and outcomes of both kinds.';
   const estimate = risk
     ? [
-        `Risk ${percent(risk.probability)}, against ${percent(risk.overall)} over ${risk.cases} cases (version ${risk.version})`,
+        `Risk ${percent(Math.min(0.99, risk.probability))}, against ${percent(risk.overall)} over ${risk.cases} cases (version ${risk.version})`,
         ...risk.factors
           .slice(0, MOST_FACTORS)
           .map(({ fact, value, effect }) => `  odds x${Math.exp(effect).toFixed(2)}  ${fact}: ${value ?? 'not given'}`),
       ]
-    : ['There is no risk estimate. It needs --adverse or a --config with adverseOutcomes, and outcomes of both kinds.'];
+    : [`There is no risk estimate.${cure}`];
   const linked = links.map(
     ({ fact, value, total, cases, known, adverse }) =>
       `${fact} ${value}: ${total} earlier cases, ${cases.day} in a day; ${adverse} of ${known} known outcomes are bad`,

@@ -28,7 +28,10 @@ export function addUpkeepCommands(program: Cli): void {
         store.migrate?.(({ done, total }) => onProgress(done, total)),
       );
       const migrated = result?.done ?? 0;
-      terminal.result({ migrated }, [`Memories migrated: ${migrated}. The store has the current format.`]);
+      terminal.result({ migrated }, [
+        `Memories migrated: ${migrated}. The store has the current format.`,
+        'Now run "genkitx-hindsight maintain" with your config: runs do not use an earlier release\'s risk estimates.',
+      ]);
     });
 }
 
