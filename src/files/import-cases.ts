@@ -24,7 +24,7 @@ import type { FileSurvey } from './survey-file.js';
 interface CaseImport extends EntryOptions {
   survey: FileSurvey;
   dryRun?: boolean;
-  /** Lets a row overwrite the stored case of its id. */
+  /** Lets a row overwrite the stored case with its id. */
   replace?: boolean;
   onBadRow(line: number, message: string): void;
   onProgress(done: number, total: number): void;
@@ -93,7 +93,7 @@ class Import {
     const isDropped = (name: string): boolean =>
       rowNumbers.includes(name) || !allows(paths?.get(name)?.join('.') ?? name);
     if (schema) return factsFromCells(schema, all, Object.fromEntries(renamed), isDropped);
-    // The category drops a flat fact by itself, and tells of a setting that names none.
+    // The category drops a flat fact by itself, and reports a setting that names none.
     const isDroppedHere = (name: string): boolean => (paths?.has(name) ? isDropped(name) : rowNumbers.includes(name));
     return paths || rowNumbers.length > 0 ? factsWhere(all, (name) => !isDroppedHere(name)) : all;
   }
@@ -108,7 +108,7 @@ class Import {
     for (const [i, pending] of rows.entries()) {
       const { note, checked } = pending;
       const record = stored[i];
-      // Only a case that is dated after an erasure can be news of its person.
+      // Only a case that is dated after its person's erasure may be imported.
       const caseTime = note.at === undefined ? Number.NEGATIVE_INFINITY : Date.parse(checked.memory.at);
       const isErased = erasures.some(({ owner, at }) => people[i]?.owners.includes(owner) && caseTime <= at);
       if (record ? !isLive(record) : isErased) this.counts.erased++;

@@ -12,13 +12,13 @@ import { cleanerOf } from './scrubbed.js';
 export interface CheckedNote {
   memory: Memory;
   outcome?: CheckedOutcome;
-  /** True when the caller chose the id, which may then be taken. */
+  /** True when the caller chose the id, which may then be in use already. */
   named: boolean;
 }
 
 type Case = Pick<Memory, 'tenantId' | 'userId' | 'category' | 'facts' | 'subjectId' | 'caseId' | 'metadata'>;
 
-/** Tokens are longer than what they stand for, so the limit holds for both. */
+/** Tokens are longer than the numbers that they replace, so the limit is checked before and after. */
 export function redactedText(name: string, value: unknown, redact: Redactor): string {
   return parse(`${name}, once redacted,`, TEXT, redact(parse(name, TEXT, value)));
 }

@@ -63,7 +63,7 @@ function asDecidedBy(memory: Memory, until: number): Memory {
   return stood ? memory : asDecidedBy(beforeOverride(memory), until);
 }
 
-/** The memory with the decision and the outcome that stood at `until`. */
+/** The memory with its decision and outcome as of `until`. */
 export function memoryOf(record: StoredRecord & { body: string }, until = Number.POSITIVE_INFINITY): Memory {
   const memory = asDecidedBy(bodyOf<Memory>(record), until);
   if (memory.request !== undefined) memory.text = runText(memory.request, memory.response ?? '');
@@ -73,7 +73,7 @@ export function memoryOf(record: StoredRecord & { body: string }, until = Number
   );
 }
 
-/** The outcomes that bear on a memory, oldest first. */
+/** The recorded outcomes that apply to a memory, oldest first. */
 export function toldOf({ decision }: Memory, events: readonly RecordEvent[]): (Told & { at: string })[] {
   return eventsAbout(decision, events).map(({ body, at }) => ({
     ...(JSON.parse(body) as Told),

@@ -24,7 +24,7 @@ import { olderRecords, replacedWrites } from './replace.js';
 
 const NOTES_PER_READ = 200;
 const CHECKED_AT_ONCE = 50;
-/** Writes in one transaction of a local store. It holds the event loop, and the fewer there are, the less is synced. */
+/** Writes per transaction of a local store. A larger one blocks the event loop longer, but needs fewer syncs. */
 const LOCAL_BATCH = { call: 32, import: 3000 };
 
 type Put = { op: 'put'; record: StoredRecord & { body: string } };
@@ -61,12 +61,12 @@ export async function retainMany(runtime: Runtime, notes: readonly Note[]): Prom
   return write(runtime, checked, long);
 }
 
-/** For an import, which has checked its notes, has no use for the memories, and serves no requests beside. */
+/** For an import, whose notes are checked already, which needs no result, and whose process serves no requests. */
 export async function retainImported(runtime: Runtime, notes: readonly CheckedNote[]): Promise<void> {
   await write(runtime, notes, undefined, true);
 }
 
-/** `long` is for a call that lets the event loop turn, and so an erasure or a later write come in between. */
+/** `long` is for a call that yields to the event loop, so that an erasure or a later write may come in between. */
 async function write(
   runtime: Runtime,
   notes: readonly CheckedNote[],

@@ -43,7 +43,7 @@ export function removeEntries(connection: Connection, changes: readonly Change[]
   connection.run(`DELETE FROM entries WHERE seq IN (SELECT seq FROM ${stored})`, JSON.stringify(old));
 }
 
-/** Counts a page at a time, since a million rows would hold the event loop. */
+/** Counts a page at a time, since a million rows would block the event loop. */
 export async function countEntries(using: Using, partition: string): Promise<number> {
   const rest = 'FROM entries WHERE part = ? AND (at, draw) > (?, ?)';
   const next = `SELECT at, draw ${rest} ORDER BY at, draw LIMIT 1 OFFSET ${COUNTED_AT_ONCE - 1}`;
