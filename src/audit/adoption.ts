@@ -6,13 +6,11 @@ import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import type { Write } from '../core/ports/store.js';
 import { type Adoption, withAdoption } from '../core/records/adoption.js';
 import { inBatches } from '../core/records/batches.js';
-import { bodyOf, type Quote, type StoredRecord } from '../core/records/record.js';
+import { bodyOf, type LiveRecord, type Quote, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry, Runtime } from '../core/runtime.js';
 import { adoptionTag, plainEntry, type StoredDecision } from './entries.js';
 import { contentDigest, sealedQuote } from './seal.js';
 import { TrailCheck } from './trail-check.js';
-
-type Live = StoredRecord & { body: string };
 
 export interface Adopting {
   record: StoredRecord;
@@ -20,7 +18,7 @@ export interface Adopting {
 }
 
 /** Adds `owner` to a decision record's quotations of the records with these keys. Undefined where it has none. */
-export function adoptQuotations(record: Live, keys: ReadonlySet<string>, owner: string): Adoption | undefined {
+export function adoptQuotations(record: LiveRecord, keys: ReadonlySet<string>, owner: string): Adoption | undefined {
   const decision = bodyOf<StoredDecision>(record);
   const { tenantId, category, userId, recalled, previous } = decision;
   const { key, quotes = [] } = record;

@@ -4,7 +4,7 @@ import type { Memory } from '../core/domain/memory.js';
 import { withoutReason } from '../core/domain/outcome.js';
 import { memoryKey } from '../core/domain/scope.js';
 import type { Store } from '../core/ports/store.js';
-import { bodyOf, isLive, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
+import { bodyOf, isLive, type LiveRecord, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
 import { type Decision, outcomeEntryKey, type RecordedOutcome } from './entries.js';
 import { OVERRIDE, type RecordedOverride } from './overrides.js';
 import { isMalformed, Problems } from './problems.js';
@@ -30,8 +30,6 @@ const SHARED_FIELDS = [
   'reflection',
   'metadata',
 ] as const;
-
-type Live = StoredRecord & { body: string };
 
 /**
  * Checks each run's memory, which later runs are shown, against its audit records. That also finds a record that was
@@ -69,13 +67,13 @@ export async function checkOverridden(
 }
 
 function checkRun(
-  run: Live,
+  run: LiveRecord,
   records: ReadonlyMap<string | undefined, StoredRecord | undefined>,
   problems: Problems,
 ): void {
   try {
     let memory = bodyOf<Memory>(run);
-    const agrees = (key: string, same: (record: Live) => boolean): void => {
+    const agrees = (key: string, same: (record: LiveRecord) => boolean): void => {
       const record = records.get(key);
       if (!record) problems.add('missing', key, memory.id);
       else if (isLive(record) && !problems.has(key) && !same(record)) problems.add('memory', run, memory.id);

@@ -13,7 +13,7 @@ import { inKib, overLimit } from '../core/input/limits.js';
 import type { Write } from '../core/ports/store.js';
 import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
 import { digest } from '../core/records/digest.js';
-import { bodyOf, newRecord, type Quote, type StoredRecord } from '../core/records/record.js';
+import { bodyOf, type LiveRecord, newRecord, type Quote, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { type Attempt, newAttempt } from './attempt.js';
 import { auditEntry } from './record-run.js';
@@ -26,8 +26,6 @@ const CIPHER = 'aes-256-ctr';
 const COUNTER = Buffer.alloc(16);
 /** Half of an HTTP request's limit, so that the answer fits beside it. */
 const MOST_ID_BYTES = 256 * 1024;
-
-export type LiveRecord = StoredRecord & { body: string };
 
 /** What an attempt knows beside its decision record. `rulesKey` opens what the briefing's id carries. */
 type Waiting = Pick<Attempt, 'named' | 'began' | 'announcement'> & { rulesKey?: string };

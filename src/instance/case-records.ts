@@ -5,7 +5,7 @@ import { memoriesTag } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
 import { pagesOf, whole } from '../core/records/pages.js';
-import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
+import { bodyOf, isLive, type LiveRecord } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
 import { takenKey } from '../decide/person/taken.js';
@@ -14,8 +14,6 @@ import { flagKey, type MemoryReference } from '../memory/learning/flags.js';
 import { verdictRemovals } from '../memory/learning/verdicts.js';
 import { memoryOf } from '../memory/records.js';
 import { callsTag } from '../routing/log.js';
-
-type Live = StoredRecord & { body: string };
 
 /** The settings under which a memory has the most ledger entries. It may have been stored under others than today's. */
 const JUDGED = { judgeByOutcome: true, matures: { afterDays: 1, as: 'good' } };
@@ -26,10 +24,10 @@ export async function recordsOfCase(
   tenantId: string,
   id: string,
   category?: string,
-): Promise<Live[]> {
+): Promise<LiveRecord[]> {
   const store = whole(runtime.store);
-  const under = async (tags: string[], keep = (_: Live): boolean => true): Promise<Live[]> => {
-    const found: Live[] = [];
+  const under = async (tags: string[], keep = (_: LiveRecord): boolean => true): Promise<LiveRecord[]> => {
+    const found: LiveRecord[] = [];
     for (const tag of tags)
       for await (const page of pagesOf(store, { tag, limit: 200, order: 'oldest' }))
         found.push(...page.filter(isLive).filter(keep));

@@ -180,7 +180,10 @@ export function tagsOf(record: StoredRecord): string[] {
   return [...new Set([...record.tags, ...peopleOf(record), ...quoted, ...held])];
 }
 
-export function isLive(record: StoredRecord | undefined): record is StoredRecord & { body: string } {
+/** A record that is not a tombstone. */
+export type LiveRecord = StoredRecord & { body: string };
+
+export function isLive(record: StoredRecord | undefined): record is LiveRecord {
   return record !== undefined && record.body !== null;
 }
 

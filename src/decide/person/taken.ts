@@ -28,7 +28,7 @@ function takenTag(tenantId: string): string {
   return digest('taken cases', tenantId);
 }
 
-function activeClaim(runtime: Runtime, record?: StoredRecord): Taken | undefined {
+function currentHolder(runtime: Runtime, record?: StoredRecord): Taken | undefined {
   if (!isLive(record) || record.at + TAKEN_MS <= runtime.now()) return undefined;
   return { ...bodyOf<Taken>(record), until: new Date(record.at + TAKEN_MS).toISOString() };
 }
@@ -38,7 +38,7 @@ export async function takenCases(runtime: Runtime, tenantId: string): Promise<(m
   const since = runtime.now() - TAKEN_MS;
   const records = await runtime.store.list({ tag: takenTag(tenantId), since, order: 'newest', limit: MOST_TAKEN });
   const byKey = new Map(records.map((record) => [record.key, record]));
-  return (memory: Memory): Taken | undefined => activeClaim(runtime, byKey.get(takenKey(memory)));
+  return (memory: Memory): Taken | undefined => currentHolder(runtime, byKey.get(takenKey(memory)));
 }
 
 /**
@@ -50,7 +50,7 @@ export async function checkFree(
   allowed: (string | undefined)[],
 ): Promise<StoredRecord | undefined> {
   const [record] = await whole(runtime.store).get([takenKey(memory)]);
-  const taken = activeClaim(runtime, record);
+  const taken = currentHolder(runtime, record);
   if (!taken || allowed.includes(taken.by)) return record;
   throw new HindsightError('conflict', `${taken.by} has taken this case. Leave it to them, or take it over.`);
 }
@@ -58,7 +58,7 @@ export async function checkFree(
 /** Taking one's own case again gives more time. Another's is taken over only by naming them in `from`. */
 export async function takeCase(runtime: Runtime, memory: Memory, by: string, from?: string): Promise<void> {
   const before = await checkFree(runtime, memory, [by, from]);
-  const [holder, reference] = [activeClaim(runtime, before), referenceTo(memory)];
+  const [holder, reference] = [currentHolder(runtime, before), referenceTo(memory)];
   const head = { key: takenKey(memory), type: 'taken', at: runtime.now(), tags: [takenTag(memory.tenantId)] };
   const body = { ...reference, by, from: holder?.by === by ? holder.from : holder?.by };
   const record = newRecord({ ...head, owners: ownersOf(memory) }, body, before?.revision);

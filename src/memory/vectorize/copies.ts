@@ -4,7 +4,7 @@ import type { Emit } from '../../core/events.js';
 import type { Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { pagesOf, whole } from '../../core/records/pages.js';
-import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
+import { bodyOf, isLive, type LiveRecord, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { memoryOf } from '../records.js';
 import { checkAddress, type ServerConnection, serverError, wrongAddress } from './connection.js';
 import { documentOf } from './documents.js';
@@ -14,10 +14,8 @@ import type { Pointer, Queue } from './queue.js';
 export const SEND_MS = 120_000;
 const PAGE = 20;
 
-type Live = StoredRecord & { body: string };
-
 /** The server refuses a blank text, as that of a memory with facts alone. */
-function hasText(record: StoredRecord | undefined): record is Live {
+function hasText(record: StoredRecord | undefined): record is LiveRecord {
   return isLive(record) && memoryOf(record).text.trim() !== '';
 }
 
@@ -55,7 +53,7 @@ export class Copies {
     }
   }
 
-  private async send(partition: string, records: readonly Live[]): Promise<void> {
+  private async send(partition: string, records: readonly LiveRecord[]): Promise<void> {
     await this.keepTurn();
     // The receipts come first, since a call that fails may still have left a copy.
     await this.store.apply(

@@ -85,7 +85,7 @@ async function found(visit: Visit, query: CaseListQuery): Promise<ShownList> {
   };
 }
 
-/** An unfiltered list in time order, which the store can page through in full. */
+/** A list in time order with no filter on the cases' contents, which the store can page through in full. */
 async function listed(visit: Visit, query: CaseListQuery): Promise<ShownList> {
   const { store } = visit.runtime;
   const [page, { records }] = await Promise.all([
