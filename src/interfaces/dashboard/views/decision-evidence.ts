@@ -90,7 +90,7 @@ function asItIsToday(run: Explanation, { today, absent, altered, later }: Preced
     altered.map((what) => badge(what === 'sealed record' ? 'does not match its seal' : `${what} changed`, 'bad')),
     name === 'differs' && pairs.length === 0 ? html`<p>Same facts</p>` : factList(pairs, MOST_DIFFERENCES),
     decision && html`<p>${decision} ${later.includes('overruled') && badge('overruled since', 'warn')}</p>`,
-    ended ? [outcome(ended), ' '] : 'No outcome yet ',
+    ended ? [outcome(ended), ' '] : 'No outcome reported ',
     later.includes('ended') && badge(`known since${since}`, 'warn'),
     later.includes('corrected') && badge('corrected since', 'warn'),
   ];

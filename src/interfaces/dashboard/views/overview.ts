@@ -116,7 +116,7 @@ function headline(visit: Visit, reports: readonly Reported[], queued: number): C
   const endings = [
     ended > 0
       ? [opening(adverse, { outcome: BAD, matured: '1' }), ` of ${count(ended)} that have ended`]
-      : ['Of the cases decided here, ', opening(known, { outcome: ANY }, ' have an outcome')],
+      : ['Cases decided here: ', opening(known, { outcome: ANY }, ' with an outcome')],
     pastKnown > 0 && ['. ', opening(pastKnown, { kind: 'case', outcome: ANY }, ' imported outcomes'), ' are known'],
   ];
   return figures([
