@@ -7,7 +7,7 @@ import { createHindsight, type Hindsight, localStore, type Store } from 'genkitx
 import { trailTag } from '../src/audit/ends.js';
 import type { AuditTrail } from '../src/core/runtime.js';
 import { instanceOn } from '../src/instance/instance.js';
-import { runtimeOf } from '../src/instance/settings.js';
+import { createRuntime } from '../src/instance/settings.js';
 import { fill, type Texts, textsFrom } from './data.js';
 import { type BenchOptions, cpuMillisecondsOf, inScratchFolder, mean, median, printTable, race } from './measure.js';
 
@@ -39,7 +39,7 @@ async function decide(hindsight: Hindsight, request: string, i: number, category
 
 /** The same wrapper with no trail: it reads no ends, seals nothing, and writes only the memory. */
 function unaudited(path: string): Hindsight {
-  const runtime = runtimeOf({ store: path, secret });
+  const runtime = createRuntime({ store: path, secret });
   const trail: AuditTrail = {
     closeEnds: async () => undefined,
     closeAll: async () => 0,

@@ -32,7 +32,7 @@ export async function searchedUpTo(store: Store, trail: string): Promise<number>
  * The trail since its last full search, newest first. `own` has the times of what this writer has added since
  * `lookedTo`. Where nobody else has written, nothing is read.
  */
-export async function unchecked(
+export async function recordsSinceLastSearch(
   store: Store,
   trail: string,
   lookedTo: number | undefined,

@@ -10,7 +10,15 @@ import { pagesOf, whole } from '../core/records/pages.js';
 import { newRecord, type RecordPointer, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import { closingsTag, endsAmong, LATENESS_MS, MOST_READ, searchedUpTo, trailTag, unchecked } from './ends.js';
+import {
+  closingsTag,
+  endsAmong,
+  LATENESS_MS,
+  MOST_READ,
+  recordsSinceLastSearch,
+  searchedUpTo,
+  trailTag,
+} from './ends.js';
 import { plainEntry } from './entries.js';
 import { linkTo, sealed } from './seal.js';
 
@@ -231,7 +239,9 @@ export class Trail {
         this.report({ part: 'trail', reason: messageOf(error) });
     };
     const { latest, searchedTo, own } = ends;
-    const found = searches ? await unchecked(this.store, trail, searchedTo, own).catch(tolerate) : undefined;
+    const found = searches
+      ? await recordsSinceLastSearch(this.store, trail, searchedTo, own).catch(tolerate)
+      : undefined;
     const upTo = Math.max(latest, found?.[0]?.at ?? latest);
     if (found) see(ends, found);
     if (ends.heads.size > 1 || ends.adopted || (found?.length ?? 0) >= WORTH_MARKING) {

@@ -60,7 +60,7 @@ import { type ForgetQuery, forget } from './forget.js';
 import { guard, inCategory, presentOnly, thenRecount, thenSweep, withKeys } from './guards.js';
 import { type Maintenance, maintain } from './maintain.js';
 import { remove } from './remove.js';
-import { type HindsightOptions, runtimeOf } from './settings.js';
+import { createRuntime, type HindsightOptions } from './settings.js';
 import type { Declared, TypedCalls, TypedOptions } from './typed.js';
 
 export interface Hindsight {
@@ -165,7 +165,7 @@ export function createHindsight<Schemas, const Words>(
 ): TypedHindsight<{ schemas: Schemas; words: Words }>;
 export function createHindsight(options?: HindsightOptions): Hindsight;
 export function createHindsight(options: object = {}): Hindsight {
-  return instanceOn(runtimeOf(options));
+  return instanceOn(createRuntime(options));
 }
 
 export function instanceOn(runtime: Runtime): Hindsight {

@@ -16,7 +16,7 @@ import { type RouterOptions, routerSettings } from '../routing/settings.js';
 import type { LogQuery, ReportQuery, RouteQuery, Router, TierOutcome } from '../routing/types.js';
 import { processStore } from '../stores/memory/process-store.js';
 import { guard, presentOnly } from './guards.js';
-import { runtimeOf } from './settings.js';
+import { createRuntime } from './settings.js';
 
 const MOST_RECORDS_IN_PROCESS = 100_000;
 
@@ -39,7 +39,7 @@ const choosers = new WeakMap<Router, Chooser>();
 export function createRouter(options: RouterOptions): Router {
   const settings = routerSettings(options);
   const { store = processStore(MOST_RECORDS_IN_PROCESS), deadlineMs, now, onEvent } = options;
-  const runtime = runtimeOf({ store, deadlineMs, now, onEvent });
+  const runtime = createRuntime({ store, deadlineMs, now, onEvent });
   const chooser = new Chooser(settings, runtime);
   const router: Router = {
     choose: (query: RouteQuery) => chooser.choose(query),

@@ -65,7 +65,7 @@ const OPTIONS = options({
 
 export interface HindsightOptions extends Input<typeof OPTIONS> {}
 
-export function runtimeOf(given: HindsightOptions): Runtime {
+export function createRuntime(given: HindsightOptions): Runtime {
   const options = parseOptions('createHindsight', OPTIONS, given);
   const { now, onEvent, embedder, deadlineMs } = options;
   const emit = emitterFor(onEvent);
@@ -87,7 +87,7 @@ export function runtimeOf(given: HindsightOptions): Runtime {
   }
   const plain: Category = factFilter({}, () => undefined);
   if (options.server && options.model) throw unhonoured('model, since it reflects with its own');
-  const own = storeOf(options.store, deadlineMs);
+  const own = resolveStore(options.store, deadlineMs);
   own.checkAsPrimary?.();
   own.observe?.(emit);
   const secrets = checkSecrets(options.secret ?? (process.env.HINDSIGHT_SECRET || []));
@@ -136,7 +136,7 @@ function checkSecrets(given: string | string[]): string[] {
   );
 }
 
-function storeOf(given: HindsightOptions['store'], deadlineMs: number): Store {
+function resolveStore(given: HindsightOptions['store'], deadlineMs: number): Store {
   if (given === undefined) return namedStore(process.env.HINDSIGHT_STORE || undefined, deadlineMs);
   if (typeof given === 'string') return namedStore(given, deadlineMs);
   return given.remote && !isGuarded(given) ? withBreaker(given, deadlineMs) : given;

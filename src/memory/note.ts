@@ -16,7 +16,7 @@ export interface CheckedNote {
   named: boolean;
 }
 
-type Case = Pick<Memory, 'tenantId' | 'userId' | 'category' | 'facts' | 'subjectId' | 'caseId' | 'metadata'>;
+type CaseFields = Pick<Memory, 'tenantId' | 'userId' | 'category' | 'facts' | 'subjectId' | 'caseId' | 'metadata'>;
 
 /** Tokens are longer than the numbers that they replace, so the limit is checked before and after. */
 export function redactedText(name: string, value: unknown, redact: Redactor): string {
@@ -24,7 +24,7 @@ export function redactedText(name: string, value: unknown, redact: Redactor): st
 }
 
 /** The fields that a note and a run have in common, redacted. The call's schema has checked all but the facts. */
-export function checkCase(runtime: Runtime, given: Pick<Note, keyof Case>): Case {
+export function checkCase(runtime: Runtime, given: Pick<Note, keyof CaseFields>): CaseFields {
   const { facts, subjectId, caseId, metadata } = given;
   const scope = writingScope(runtime, given);
   const [category, redact] = [runtime.category(scope.category), runtime.redactor(scope.tenantId)];

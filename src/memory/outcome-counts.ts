@@ -1,7 +1,7 @@
 // The ranker counts the outcomes of a scope that it sees whole. Where it sees only a working set, these ask the database.
 import { LRUCache } from 'lru-cache';
 import { groupEnding, maturedUntil, rowEnding, wasAccepted } from '../core/domain/ending.js';
-import { maturityOf } from '../core/domain/outcome.js';
+import { maturityTime } from '../core/domain/outcome.js';
 import { type CheckedScope, memoriesTag } from '../core/domain/scope.js';
 import { decisionMeaning, labelMeaning, normalizeWord, type VocabularyOptions } from '../core/domain/vocabulary.js';
 import type { CaseCount, CaseFilter } from '../core/ports/cases.js';
@@ -124,7 +124,7 @@ export async function overtakenAmong(
   const due = [...records].filter(isLive).flatMap((record) => {
     const memory = memoryOf(record, until);
     const isDue =
-      memory.outcome?.label === undefined && (maturityOf(memory, category) ?? Number.POSITIVE_INFINITY) <= now;
+      memory.outcome?.label === undefined && (maturityTime(memory, category) ?? Number.POSITIVE_INFINITY) <= now;
     if (!isDue || memory.caseId === undefined) return [];
     return {
       key: record.key,

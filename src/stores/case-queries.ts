@@ -1,6 +1,6 @@
 import { factKey } from '../core/input/facts.js';
 import type { CaseCount, CaseCountQuery, CaseFilter, CaseGroup, CaseQuery, CaseRow } from '../core/ports/cases.js';
-import { comparableValue, finalRows, outcomeAt, standsBefore } from '../core/records/case-row.js';
+import { comparableValue, finalRows, outcomeAt, outranksInCase } from '../core/records/case-row.js';
 import { byTime } from '../core/records/pages.js';
 import { DAY_MS } from '../core/time.js';
 
@@ -22,7 +22,7 @@ export function countCases(rows: readonly CaseRow[], query: CaseCountQuery): Cas
   for (const row of matching) {
     // Two users' equal caseIds are two cases.
     const other = standing.get(row.partition + row.caseKey);
-    if (!other || standsBefore(row, other, knownBy)) standing.set(row.partition + row.caseKey, row);
+    if (!other || outranksInCase(row, other, knownBy)) standing.set(row.partition + row.caseKey, row);
   }
   const finals = finalRows(by.includes('final') ? matching : []);
   const counts = new Map<string, CaseCount>(by.length === 0 ? [['{}', { rows: 0, cases: 0 }]] : []);

@@ -4,7 +4,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { checkStretch } from '../../src/audit/verify.js';
 import { CURSOR } from '../../src/core/input/paging.js';
 import { parse } from '../../src/core/input/schema.js';
-import { runtimeOf } from '../../src/instance/settings.js';
+import { createRuntime } from '../../src/instance/settings.js';
 import { create } from '../databases/current.js';
 import { listening, pageAt, post } from './set-up.js';
 
@@ -86,7 +86,7 @@ it('says that the trail is broken where a decision record was deleted, until it 
     expect(await page(view), view).toContain('trail is broken');
   expect(await page('?tenant=other')).not.toContain('trail is broken');
 
-  const runtime = runtimeOf({ store: database.open() });
+  const runtime = createRuntime({ store: database.open() });
   const found = [];
   for (let from = {}; from; ) {
     const { problems, next } = await checkStretch(runtime, 'default', { records: 1, memories: 1 }, from);

@@ -1,6 +1,6 @@
 import { groupEnding, maturedUntil } from '../../core/domain/ending.js';
 import { decisionMeaning, isDecisionCategory } from '../../core/domain/vocabulary.js';
-import type { CaseCount, CaseCountQuery, CaseGroup, CaseRow, Step } from '../../core/ports/cases.js';
+import type { CaseCount, CaseCountQuery, CaseGroup, CaseRow, DecisionStep } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import { finalRows, oneRowPerCase, outcomeAt } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
@@ -70,12 +70,12 @@ export function sampledRuns(rows: readonly CaseRow[], category: Category, now: n
 }
 
 /** The decision that the runs first came to, before a rule or a person replaced it. */
-export function firstStep(count: CaseGroup): Step {
+export function firstStep(count: CaseGroup): DecisionStep {
   return count.overruled?.[0] ?? count;
 }
 
 /** Whether the decision accepts the case. Undefined if it is absent or undeclared. */
-export function accepts(category: Category, { decision }: Step): boolean | undefined {
+export function accepts(category: Category, { decision }: DecisionStep): boolean | undefined {
   const meaning = decision === undefined ? 'unknown' : decisionMeaning(category, decision);
   return meaning === 'unknown' ? undefined : meaning === 'accept';
 }

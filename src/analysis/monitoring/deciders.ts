@@ -1,7 +1,7 @@
 import { mean, sum } from 'd3-array';
 import { decisionOf } from '../../audit/decisions.js';
 import { decisionMeaning } from '../../core/domain/vocabulary.js';
-import type { CaseFilter, Step } from '../../core/ports/cases.js';
+import type { CaseFilter, DecisionStep } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import { isLive } from '../../core/records/record.js';
 import type { Category } from '../../core/runtime.js';
@@ -40,9 +40,9 @@ function agree(category: Category, a?: string, b?: string): boolean {
 
 /** Each step of a run that changed its decision. */
 export function overrulingsOf(
-  run: Step & Pick<RunCount, 'overruled'>,
+  run: DecisionStep & Pick<RunCount, 'overruled'>,
   category: Category,
-): { step: Step; kind: OverrulingKind }[] {
+): { step: DecisionStep; kind: OverrulingKind }[] {
   return (run.overruled ?? []).flatMap((old, i, all) => {
     const step = all[i + 1] ?? run;
     if (!old.decidedBy || !step.decidedBy || agree(category, old.decision, step.decision)) return [];
@@ -69,7 +69,7 @@ function countOverrulings(counts: readonly RunCount[], category: Category): Over
 }
 
 /** Whether a decision proved right, by how the case ended, or else by a verdict on the same decision. */
-function judgeDecision(step: Step, count: RunCount, category: Category): 'right' | 'wrong' | 'unknown' {
+function judgeDecision(step: DecisionStep, count: RunCount, category: Category): 'right' | 'wrong' | 'unknown' {
   const accepted = accepts(category, step);
   const verdict = agree(category, step.decision, count.decision) ? count.correct : undefined;
   const isRight = accepted === undefined || count.adverse === undefined ? verdict : accepted !== count.adverse;

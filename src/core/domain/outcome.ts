@@ -11,7 +11,7 @@ export interface Told extends Outcome {
   restoredBy?: string;
 }
 
-type Case = Pick<Memory, 'at' | 'facts' | 'decision' | 'pinned' | 'request'>;
+type MaturingCase = Pick<Memory, 'at' | 'facts' | 'decision' | 'pinned' | 'request'>;
 
 /** The latest outcome. A label leaves an earlier verdict in force, and a verdict an earlier label. */
 export function currentOutcome<T extends Told>(oldestFirst: readonly T[]): T | undefined {
@@ -24,8 +24,8 @@ export function currentOutcome<T extends Told>(oldestFirst: readonly T[]): T | u
 }
 
 /** When a case with no outcome is presumed to have ended well, if ever. */
-export function maturityOf(
-  { at, facts, decision, pinned, request }: Case,
+export function maturityTime(
+  { at, facts, decision, pinned, request }: MaturingCase,
   category: CategoryOptions,
 ): number | undefined {
   const { matures } = category;
@@ -40,13 +40,13 @@ export function maturityOf(
 
 /** The recorded outcome, plus what the category's `matures` and `judgeByOutcome` imply by `now`. */
 export function inferredOutcome(
-  about: Case,
+  about: MaturingCase,
   told: Memory['outcome'],
   category: CategoryOptions,
   now: number,
 ): Memory['outcome'] {
   let outcome = told;
-  const maturity = told?.label === undefined && told?.correct !== false ? maturityOf(about, category) : undefined;
+  const maturity = told?.label === undefined && told?.correct !== false ? maturityTime(about, category) : undefined;
   if (maturity !== undefined && maturity <= now)
     outcome = { ...told, label: category.matures?.as, at: new Date(maturity).toISOString(), presumed: true };
   const isJudged =

@@ -110,7 +110,7 @@ function toIso(y: string, m: string, d: string, time: RegExpExecArray | null): s
 }
 
 /** Converts a Firestore Timestamp, or its JSON form, to a Date. Any other value is returned unchanged. */
-export function dateIn(value: unknown): unknown {
+export function fromTimestamp(value: unknown): unknown {
   const { toDate, _seconds, _nanoseconds }: Record<string, unknown> = Object(value);
   if (typeof toDate === 'function') return toDate.call(value);
   if (typeof _seconds !== 'number' || typeof _nanoseconds !== 'number') return value;

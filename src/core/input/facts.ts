@@ -1,6 +1,6 @@
 import type { Facts, FactValue, NestedFacts } from '../domain/memory.js';
 import { HindsightError } from '../errors.js';
-import { dateIn } from './dates.js';
+import { fromTimestamp } from './dates.js';
 import { flatName } from './fact-names.js';
 import { inKib, LIMITS, overLimit } from './limits.js';
 import { ID, invalid, OBJECT, parse, TIME } from './schema.js';
@@ -66,7 +66,7 @@ function plainValue(label: string, value: unknown): FactValue | (object & { leng
   if (typeof value === 'bigint') return String(value);
   if (typeof value !== 'object') throw invalid(label, VALUES, value);
   if (Array.isArray(value)) return isNested(value) ? value : listOf(label, value);
-  const date = dateIn(value);
+  const date = fromTimestamp(value);
   if (date !== value || date instanceof Date) return new Date(parse(label, TIME, date)).toISOString();
   const { toJSON } = value as Record<string, unknown>;
   if (isPlainObject(value)) return value;

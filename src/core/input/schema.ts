@@ -2,7 +2,7 @@
 // of a sentence that begins with the input's name. Valibot's own messages are never used, since they quote the value.
 import * as v from 'valibot';
 import { HindsightError } from '../errors.js';
-import { dateIn, parseIso } from './dates.js';
+import { fromTimestamp, parseIso } from './dates.js';
 import { fitsIn, inKib, LIMITS } from './limits.js';
 import { optionMeant } from './spelling.js';
 
@@ -225,6 +225,6 @@ export const TIME: Schema<GivenTime, number> = v.pipe(
 function millisecondsOf(value: GivenTime): number {
   const iso = typeof value === 'string' ? parseIso(value) : undefined;
   if (iso) return iso.precision === 'month' ? Number.NaN : iso.time;
-  const date = dateIn(value);
+  const date = fromTimestamp(value);
   return date instanceof Date ? date.getTime() : Number.NaN;
 }

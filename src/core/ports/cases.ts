@@ -10,7 +10,7 @@ export interface OutcomeState {
 }
 
 /** A decision, and who made it. */
-export interface Step {
+export interface DecisionStep {
   /** In lower case. */
   decision?: string;
   decidedBy?: DecidedBy;
@@ -22,7 +22,7 @@ export interface Step {
  * What the database keeps of a memory in typed columns, to answer exact questions. `stores/case-row.ts` derives it
  * from the record, in the transaction that writes the record. People, cases and linked values are full digests.
  */
-export interface CaseRow extends Step {
+export interface CaseRow extends DecisionStep {
   /** The memory's record. */
   key: string;
   revision: string;
@@ -39,7 +39,7 @@ export interface CaseRow extends Step {
   undated: boolean;
   subjects: string[];
   /** What the decision replaced, oldest first, without a person's own earlier ones. */
-  overruled?: Step[];
+  overruled?: DecisionStep[];
   /** For a case in triage's sample: what triage would have decided, in lower case. */
   triageWould?: string;
   policy?: string;
@@ -93,7 +93,7 @@ export interface CaseQuery extends CaseFilter {
 /** What rows can be grouped by. `day` is the start of the day of `at`, in UTC. */
 export interface CaseGroup
   extends Partial<Pick<CaseRow, 'kind' | 'overruled' | 'triageWould' | 'policy' | 'heldOut' | 'groups'>>,
-    Step,
+    DecisionStep,
     Omit<OutcomeState, 'at'> {
   day?: number;
   /** Whether the row has its case's final decision, among the rows that pass the filter: see `finalRows`. */

@@ -2,7 +2,7 @@ import type { Memory, Ruling } from '../domain/memory.js';
 import type { CheckedScope } from '../domain/scope.js';
 import { normalizeWord } from '../domain/vocabulary.js';
 import { factKey } from '../input/facts.js';
-import type { CaseRow, OutcomeState, Step } from '../ports/cases.js';
+import type { CaseRow, DecisionStep, OutcomeState } from '../ports/cases.js';
 import { digest } from './digest.js';
 
 export function caseKey({ tenantId, category }: Omit<CheckedScope, 'userId'>, caseId: string): string {
@@ -45,7 +45,7 @@ export function finalRows(rows: Iterable<CaseRow>): Set<CaseRow> {
  * Whether `a` rather than `b` represents their case: the latest label wins, then a person's decision, then the latest
  * row.
  */
-export function standsBefore(a: CaseRow, b: CaseRow, time?: number): boolean {
+export function outranksInCase(a: CaseRow, b: CaseRow, time?: number): boolean {
   const labelledAt = (row: CaseRow): number => {
     const outcome = outcomeAt(row, time);
     return outcome?.label === undefined ? -Number.MAX_VALUE : outcome.at;
@@ -58,20 +58,20 @@ export function oneRowPerCase<Row extends CaseRow>(rows: Iterable<Row>, time?: n
   const standing = new Map<string, Row>();
   for (const row of rows) {
     const other = standing.get(row.caseKey);
-    if (!other || standsBefore(row, other, time)) standing.set(row.caseKey, row);
+    if (!other || outranksInCase(row, other, time)) standing.set(row.caseKey, row);
   }
   return [...standing.values()];
 }
 
 /** A memory's decision, and those that it replaced, as its row has them. */
-export function stepsOf(memory: Memory): Step & Pick<CaseRow, 'overruled'> {
+export function stepsOf(memory: Memory): DecisionStep & Pick<CaseRow, 'overruled'> {
   const decidedBy =
     memory.decidedBy ?? (memory.request !== undefined && memory.decision !== undefined ? 'model' : undefined);
   const overruled = memory.overruled?.filter((ruling) => ruling.decidedBy !== 'person').map(stepOf);
   return { overruled, ...stepOf({ decision: memory.decision, decidedBy, by: memory.by }) };
 }
 
-function stepOf({ decision, decidedBy, by }: Partial<Ruling>): Step {
+function stepOf({ decision, decidedBy, by }: Partial<Ruling>): DecisionStep {
   const isNamed = decidedBy === 'rule' || decidedBy === 'person';
   return { decision: decision && normalizeWord(decision), decidedBy, decider: isNamed ? by : undefined };
 }

@@ -8,7 +8,7 @@ import type { Runtime } from '../../core/runtime.js';
 import { DEADLINE_MS } from '../../core/time.js';
 import { type Hindsight, instanceOn } from '../../instance/instance.js';
 import { isPath, namedStore } from '../../instance/named-store.js';
-import { type HindsightOptions, runtimeOf } from '../../instance/settings.js';
+import { createRuntime, type HindsightOptions } from '../../instance/settings.js';
 import { storeInDefaultFolder } from '../../stores/local/local-store.js';
 import { processStore } from '../../stores/memory/process-store.js';
 import type { Flags } from './flags.js';
@@ -68,7 +68,7 @@ export async function withStore<F>(
     if (warning) warned.add(warning);
     await config.onEvent?.(event);
   };
-  const runtime = runtimeOf({ ...config, store, deadlineMs, onEvent });
+  const runtime = createRuntime({ ...config, store, deadlineMs, onEvent });
   const hindsight = instanceOn(runtime);
   try {
     await work({ hindsight, runtime, config, terminal, flags, scope, ...where });

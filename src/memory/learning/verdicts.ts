@@ -1,7 +1,7 @@
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { firstDecision } from '../../core/domain/decision.js';
 import type { Memory, Outcome } from '../../core/domain/memory.js';
-import { currentOutcome, inferredOutcome, maturityOf, type Told } from '../../core/domain/outcome.js';
+import { currentOutcome, inferredOutcome, maturityTime, type Told } from '../../core/domain/outcome.js';
 import { memoryKey, ownersOf } from '../../core/domain/scope.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import type { Write } from '../../core/ports/store.js';
@@ -118,7 +118,7 @@ function verdictSteps(memory: Memory, events: readonly RecordEvent[], category: 
     at: Date.parse(each.at),
     known: i + 1,
   }));
-  const maturity = category.judgeByOutcome ? maturityOf(memory, category) : undefined;
+  const maturity = category.judgeByOutcome ? maturityTime(memory, category) : undefined;
   if (maturity !== undefined) {
     const known = moments.filter(({ at }) => at <= maturity).length;
     moments.splice(known, 0, { at: maturity, known });

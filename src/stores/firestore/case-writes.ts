@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import type { CaseRow } from '../../core/ports/cases.js';
-import { outcomeAt, standsBefore } from '../../core/records/case-row.js';
+import { outcomeAt, outranksInCase } from '../../core/records/case-row.js';
 import { digest } from '../../core/records/digest.js';
 import type { Change } from '../../core/records/writes.js';
 import { DAY_MS } from '../../core/time.js';
@@ -109,7 +109,7 @@ async function stageRepresentatives(
   for (const { row } of [...changed, ...others]) if (hasCaseId(row)) lines.get(caseId(row))?.push(row);
   const yielding = new Set<string>();
   for (const [id, snapshot] of cases) {
-    const line = (lines.get(id) ?? []).sort((a, b) => (standsBefore(a, b) ? -1 : 1)).map(({ key }) => key);
+    const line = (lines.get(id) ?? []).sort((a, b) => (outranksInCase(a, b) ? -1 : 1)).map(({ key }) => key);
     for (const key of line.slice(1)) yielding.add(key);
     // Firestore keeps the update time of a document that a write leaves as it was.
     const fields = { keys: line.slice(0, MOST_IN_LINE), nonce: newNonce() };
