@@ -34,6 +34,7 @@ const isolatedTests = [
   'test/evidence/{context,first-fit}.test.ts',
   'test/monitoring/metrics.test.ts',
   'test/run/default-instance.test.ts',
+  'test/testing/emulator-host.test.ts',
 ];
 
 export const reporters = process.env.CI && process.env.CI !== 'false' ? ['default', noSkips] : ['default'];

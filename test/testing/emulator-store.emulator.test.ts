@@ -23,15 +23,3 @@ it('takes no call once it is closed', async () => {
   await hindsight.close();
   await expect(store.scan({ limit: 1 })).rejects.toMatchObject({ code: 'store_closed' });
 });
-
-it('keeps the emulator that was named when it was made', async () => {
-  const store = emulatorStore();
-  // Another test's clean-up. The client is made only at the first call.
-  vi.stubEnv('FIRESTORE_EMULATOR_HOST', undefined);
-  const connect = await import('../../src/stores/firestore/connect.js');
-  const connecting = vi.spyOn(connect, 'connectFirestore').mockRejectedValue(new Error('Not connected'));
-  await expect(store.scan({ limit: 1 })).rejects.toThrow('Not connected');
-  vi.unstubAllEnvs();
-  expect(connecting).toHaveBeenCalledWith(expect.stringMatching(/^demo-/), process.env.FIRESTORE_EMULATOR_HOST);
-  connecting.mockRestore();
-});
