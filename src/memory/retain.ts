@@ -113,7 +113,7 @@ function* noteWrites(
 ): Generator<{ memory: Memory; put: Put; learned: Write[] }> {
   const named = new Set(notes.map(({ memory }) => memory.replaces));
   for (const { memory: note, outcome } of notes) {
-    const before = replaced.get(memoryKey(note, note.id));
+    const before = replaced.size > 0 ? replaced.get(memoryKey(note, note.id)) : undefined;
     const memory = before?.decided ? stillDecided(note, before.decided) : note;
     const category = runtime.category(memory.category);
     const record = memoryRecord(memory, revisionAfter(before?.revision), NOTE_CLAIM, category);

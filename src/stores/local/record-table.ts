@@ -11,6 +11,8 @@ const LATEST = Number.MAX_SAFE_INTEGER;
 const LAST_REVISION = '~';
 /** Keeps the text of one answer well under what a string may hold. */
 const KEYS_AT_ONCE = 200;
+/** The rows of so few records are garbage before the collector has to move them. */
+const RECORDS_AT_ONCE = 128;
 
 /** Those of the keys' records that exist. */
 export function readRecords(connection: Connection, keys: readonly string[]): Map<string, StoredRecord> {
@@ -42,7 +44,11 @@ export function writeChanges(connection: Connection, changes: readonly Change[])
   const cases = new CaseTable(connection);
   for (const { before } of changes) if (before) deleteRecord(connection, cases, before);
   const records = changes.flatMap(({ after }) => after ?? []);
-  if (records.length === 0) return;
+  for (let from = 0; from < records.length; from += RECORDS_AT_ONCE)
+    insertRecords(connection, cases, records.slice(from, from + RECORDS_AT_ONCE));
+}
+
+function insertRecords(connection: Connection, cases: CaseTable, records: readonly StoredRecord[]): void {
   const heads = records.map(({ body, ...head }) => JSON.stringify(head));
   const slots = fillSlots(connection, [...heads, ...records.flatMap(({ body }) => body ?? [])]);
   let bodySlot = records.length;
