@@ -63,8 +63,7 @@ export function consultOne(
   runtime: Runtime,
   query: CheckedQuery,
   report: OnDegraded,
-  embedding?: Promise<undefined>,
 ): Promise<Evidence> {
   const inquiry = { runtime, query, report, category: runtime.category(query.category) };
-  return consult([source], inquiry, embedding)[0] as Promise<Evidence>;
+  return consult([source], inquiry)[0] as Promise<Evidence>;
 }

@@ -69,6 +69,18 @@ it('profiles a user from their own memories, and keeps their words inert', async
   expect(await one.reflect({ ...ann, question: 'Why was churn flagged?' })).toEqual({ text: '', sources: [] });
 });
 
+it("keeps a user's pinned note in their profile, however many shared ones are newer", async () => {
+  const { one } = pair();
+  await one.retain({ ...ann, id: 'pin', text: 'Prefers email.', pinned: true, at: '2020-01-01' });
+  await one.retainMany(
+    Array.from({ length: 12 }, (_, i) => [
+      { ...shop, text: `Rule ${i}.`, pinned: true },
+      { ...ann, text: `Order ${i}.` },
+    ]).flat(),
+  );
+  expect((await one.reflect(ann)).sources[0]).toBe('pin');
+});
+
 it('marks in a profile a decision that proved wrong, which a later label leaves standing', async () => {
   const { one } = pair();
   await one.retain({ ...ann, id: 'refund', text: 'Refund granted.', outcome: { correct: false } });

@@ -1,4 +1,4 @@
-import { mean, sum } from 'd3-array';
+import { mean, range, sum } from 'd3-array';
 import { type Clock, rowEnding } from '../../core/domain/ending.js';
 import { type Facts, hasFacts, type Memory } from '../../core/domain/memory.js';
 import type { CaseQuery, CaseRow } from '../../core/ports/cases.js';
@@ -163,7 +163,10 @@ export class ExampleReader {
   }
 
   private async records(cases: readonly { key: string }[]): Promise<Map<string, StoredRecord | undefined>> {
-    const records = await whole(this.runtime.store).get(cases.map(({ key }) => key));
+    const keys = cases.map(({ key }) => key);
+    // In parts, between which a local store lets the event loop turn.
+    const parts = range(0, keys.length, RECORDS_PER_READ).map((from) => keys.slice(from, from + RECORDS_PER_READ));
+    const records = (await Promise.all(parts.map((part) => whole(this.runtime.store).get(part)))).flat();
     return new Map(cases.map(({ key }, i) => [key, records[i]]));
   }
 }

@@ -5,8 +5,8 @@ import type { OnDegraded } from '../../core/ports/store.js';
 import { pagesOf } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
-import { pinnedNotes } from '../../evidence/pinned.js';
-import { consultOne } from '../../evidence/sources.js';
+import { pinnedIn } from '../../evidence/pinned.js';
+import { recall } from '../recall.js';
 import type { CheckedQuery } from '../recall-query.js';
 import { memorySeen } from '../records.js';
 import { analyse, earliestTime, passes, VAGUE_TERMS } from '../search/index.js';
@@ -28,11 +28,11 @@ export function asksForProfile(question: string): boolean {
 
 /** The scope's own pinned memories, then its latest. Shared memories are left out of a user's profile. */
 export async function profileMemories(runtime: Runtime, query: CheckedQuery, report: OnDegraded): Promise<Memory[]> {
-  const [{ section }, latest] = await Promise.all([
-    consultOne(pinnedNotes, runtime, { ...query, limit: 0 }, report, Promise.resolve(undefined)),
+  const [found, latest] = await Promise.all([
+    recall(runtime, { ownOnly: true, ...query, limit: 0, wants: { pinned: true } }, report, Promise.resolve(undefined)),
     latestIn(runtime, query, report),
   ]);
-  const own = [...(section?.covers ?? []).filter(({ userId }) => userId === query.userId), ...latest];
+  const own = [...pinnedIn(found), ...latest];
   return [...new Map(own.map((memory) => [memory.id, memory])).values()];
 }
 

@@ -34,6 +34,8 @@ export interface SearchRequest
   caseId?: string;
   /** The `caseId` whose outcomes stay hidden. */
   blindTo?: string;
+  /** Leaves the shared memories out of a user's search. */
+  ownOnly?: boolean;
 }
 
 /** Turns a request into the features and digests that an index knows. `pool` is how many candidates a reranker wants. */
@@ -51,7 +53,7 @@ export function candidateQuery(
   const listed = [wants.pinned && PINNED, wants.extracted && EXTRACTED, wants.decisions && DECIDED];
   const expiredBefore = earliestTime({}, category, now);
   return {
-    partitions: visibleScopes(asked).map(partitionOf),
+    partitions: (asked.ownOnly ? [asked] : visibleScopes(asked)).map(partitionOf),
     facts: facts.filter(({ feature }) => !isIgnored.has(feature)),
     meaning: embedding && {
       space: spaceOf(embedding.embedderId, embedding.vector.length),

@@ -50,7 +50,10 @@ function checksFor(asked: SearchRequest): HashCheck[] {
     for (const value of [fact].flat()) {
       if (value === null || typeof value === 'number') continue;
       const isAlike = (own: unknown): boolean => normalizeWord(String(own)) === normalizeWord(String(value));
-      add([likenessLabel(name, value)], (memory) => factValues(memory, name).flat().some(isAlike));
+      add(
+        [likenessLabel(name, value)],
+        (memory) => memory.facts?.[name] === value || factValues(memory, name).flat().some(isAlike),
+      );
     }
   }
   const sameFacts = sameFactsLabel(facts);

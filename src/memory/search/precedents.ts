@@ -1,9 +1,8 @@
-import { bisector } from 'd3-array';
 import type { CandidateQuery, NeighbourCounts } from '../../core/ports/search.js';
 import { ENDING, KIND } from './block-outcomes.js';
 import { type Corpus, newestFirst } from './index/corpus.js';
 import type { Outcomes } from './outcomes.js';
-import { byScore, type Contender, scan } from './shortlist.js';
+import { byScore, type Contender, placeIn, scan } from './shortlist.js';
 import type { Signals } from './signals/signals.js';
 import { RUN, UNDATED } from './text/features.js';
 
@@ -15,8 +14,6 @@ export const TWIN = 0.9;
 const CLOSE_ENOUGH = 1 / 3;
 /** Both endings are shown where both occur among so many of the closest. A base rate is drawn from as many. */
 const CLOSEST = 25;
-
-const placeAfterEquals = bisector(byScore).right;
 
 /** The scored rows of one search. */
 interface Ranking {
@@ -38,7 +35,7 @@ function closestCases({ corpus, signals, outcomes }: Ranking, among: Uint8Array,
     if (rival && byScore(rival, contender) <= 0) return undefined;
     if (rival && kept.includes(rival)) kept.splice(kept.indexOf(rival), 1);
     byCase.set(number, contender);
-    kept.splice(placeAfterEquals(kept, contender), 0, contender);
+    kept.splice(placeIn(kept, contender), 0, contender);
     if (kept.length > size) kept.pop();
     return kept[size - 1]?.score;
   });

@@ -1,3 +1,4 @@
+import { bisector } from 'd3-array';
 import { type Corpus, type CorpusRow, newestFirst } from './index/corpus.js';
 import { RUN } from './text/features.js';
 import { sketchesNear } from './text/sketch.js';
@@ -25,6 +26,9 @@ export interface Variety {
 export function byScore(a: Contender, b: Contender): number {
   return b.score - a.score || newestFirst(a, b);
 }
+
+/** The place of a contender in a list that is sorted by score: after its equals. */
+export const placeIn = bisector(byScore).right;
 
 function areNear(a: CorpusRow, b: CorpusRow, { settled, sharedFrom }: Variety): boolean {
   return (
@@ -64,8 +68,14 @@ export function shortlist(
   variety: Variety,
 ): Contender[] {
   const best: Contender[] = [];
+  /** How many rows have been offered whose fingerprints start with each number. */
+  const offered = new Map<number, number>();
   scan(corpus, scores, allowed, (contender) => {
-    if (best.length < size || byScore(contender, best[size - 1]!) < 0) insert(best, contender, variety);
+    if (best.length === size && byScore(contender, best[size - 1]!) >= 0) return undefined;
+    const fingerprint = contender.block.fingerprints[contender.row * 4]!;
+    const earlier = offered.get(fingerprint) ?? 0;
+    offered.set(fingerprint, earlier + 1);
+    insert(best, contender, variety, earlier >= variety.copies);
     if (best.length > size) best.pop();
     return best.length === size ? best[size - 1]!.score : undefined;
   });
@@ -73,18 +83,18 @@ export function shortlist(
 }
 
 /** Puts a contender in its place, unless enough of its copies or near-duplicates are ahead of it. */
-function insert(best: Contender[], contender: Contender, variety: Variety): void {
-  let place = 0;
+function insert(best: Contender[], contender: Contender, variety: Variety, mayHaveCopies: boolean): void {
+  const place = placeIn(best, contender);
   let copies = 0;
   let nearCopies = 0;
   let weakestCopy = -1;
   let weakestNearCopy = -1;
   for (let i = 0; i < best.length; i++) {
     const other = best[i]!;
-    if (place === i && byScore(other, contender) <= 0) place++;
-    const isCopy = other.block.isCopy(other.row, contender.block, contender.row);
     // Near-duplicates are costly to tell, and matter only while there could still be too many.
     const mayCrowd = nearCopies + best.length - i >= variety.nearCopies;
+    if (!mayCrowd && !mayHaveCopies) break;
+    const isCopy = other.block.isCopy(other.row, contender.block, contender.row);
     if (!(isCopy || mayCrowd) || !areNear(other, contender, variety)) continue;
     weakestNearCopy = i;
     nearCopies++;

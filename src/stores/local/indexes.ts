@@ -15,7 +15,7 @@ import {
 import type { Connection, Using } from './connection.js';
 import { countEntries, lookUp } from './entry-table.js';
 import { isLocked } from './failure.js';
-import { shareEventLoop } from './local-file.js';
+import { dueTurn } from './local-file.js';
 
 const BLOCKS_AT_ONCE = 16;
 
@@ -52,7 +52,7 @@ export class LocalIndexes extends IndexCache<IndexAtSeq> {
       followed = await this.using((file) => follow(file, partition, loaded, Infinity));
     }
     // Indexing many rows and ranking them would together hold the event loop for too long.
-    if (followed !== known) await shareEventLoop();
+    if (followed !== known) await dueTurn();
     if (!followed.index.wasteful) return followed === known ? known : this.hold(name, followed);
     this.held.delete(name);
     await this.using((file) => {

@@ -21,15 +21,18 @@ const EMPTY_LOG = 'PRAGMA wal_checkpoint(TRUNCATE)';
 
 let slice: { endsAt: number; turn: Promise<void> } | undefined;
 
-/** SQLite is synchronous, so a caller that reads page after page would never yield to the event loop. */
-export async function shareEventLoop(): Promise<void> {
-  while (slice && performance.now() > slice.endsAt) await slice.turn;
+/**
+ * SQLite is synchronous, so a caller that reads page after page would never yield to the event loop. Returns the turn
+ * to wait for, once the present one has had its share.
+ */
+export function dueTurn(): Promise<void> | undefined {
   slice ??= {
     endsAt: performance.now() + SLICE_MS,
     turn: nextTurn().then(() => {
       slice = undefined;
     }),
   };
+  return performance.now() > slice.endsAt ? slice.turn : undefined;
 }
 
 function inode(path: string): string | null {
@@ -98,7 +101,8 @@ export class LocalFile {
   /** Work that meets another process's lock has changed nothing, and is tried again from a timer. */
   private async whenUnlocked<T>(work: (connection: Connection) => T, waits = true): Promise<T> {
     this.driver ??= await loadDriver();
-    await shareEventLoop();
+    // Nothing is awaited after the last look, or calls made together would all pass it before any did its work.
+    for (let turn = dueTurn(); turn; turn = dueTurn()) await turn;
     const deadline = performance.now() + LOCK_WAIT_MS;
     for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
       if (this.closed) throw new HindsightError('store_closed', `The store ${this.path} was closed. Make a new one.`);
