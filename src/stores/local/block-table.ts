@@ -93,7 +93,7 @@ export function compactUpTo(connection: Connection, partition: string, lastSeq: 
   }
 }
 
-/** The same after a commit, in steps between which the event loop can turn. It waits for no lock. */
+/** Compacts after a commit, in steps that yield to the event loop. It waits for no lock. */
 export async function compactAfter(using: Using, writes: readonly Write[]): Promise<void> {
   // Keys are digests, so this picks one write in 16 with no counter to share among processes.
   const picked = writes.flatMap((write) => (keyOf(write).startsWith('0') ? keyOf(write) : []));
