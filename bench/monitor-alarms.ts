@@ -2,7 +2,7 @@ import { sampledRuns } from '../src/analysis/monitoring/counts.js';
 import { measureDrift } from '../src/analysis/monitoring/drift.js';
 import { measureFairness } from '../src/analysis/monitoring/fairness.js';
 import { watchRisk } from '../src/analysis/monitoring/risk-watch.js';
-import type { CaseRow } from '../src/core/ports/cases.js';
+import type { StoredCaseRow } from '../src/core/ports/cases.js';
 import type { Category } from '../src/core/runtime.js';
 import { DAY_MS } from '../src/core/time.js';
 import { seeded } from './data.js';
@@ -31,11 +31,11 @@ export const LENDER = {
 } as unknown as Category;
 
 /** Cases spread over four weeks from the day `from`, with ten facts, a running id and a month. */
-export function book(random: () => number, size: number, from: number, change: Change = {}): CaseRow[] {
+export function book(random: () => number, size: number, from: number, change: Change = {}): StoredCaseRow[] {
   const { verified = 0.95, incomeShift = 0, womenAccepted = 0.7, riskFactor = 1 } = change;
   const normal = (): number => Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
   const skewed = (kinds: number): number => Math.floor(kinds * random() ** 3);
-  return Array.from({ length: size }, (_, i): CaseRow => {
+  return Array.from({ length: size }, (_, i): StoredCaseRow => {
     const at = Math.round((from + (28 * i) / size) * DAY_MS);
     const [key, sex, risk] = [String(at), random() < 0.5 ? 'f' : 'm', 0.05 + 0.4 * random()];
     const isAccepted = random() < (sex === 'f' ? womenAccepted : 0.7);

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { ownersOf } from '../core/domain/scope.js';
 import { PAGING } from '../core/input/paging.js';
 import { ID, type Input, options, parseOptions, TIME } from '../core/input/schema.js';
-import { cursorAfter, pagesOf, whole } from '../core/records/pages.js';
+import { cursorAfter, pagesOf, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, peopleOf, type StoredRecord, tagsOf } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { trailTag } from './ends.js';
@@ -71,7 +71,7 @@ export async function listDecisions({ store }: Runtime, query: AuditQuery = {}):
     ...(decision === undefined ? [] : [decidedTag(tenantId, decision)]),
   ];
   const tag = tags[0] ?? trailTag(tenantId);
-  const pages = pagesOf(whole(store), { ...range, tag, limit: Math.max(limit, 25), order: 'newest' });
+  const pages = pagesOf(strictReader(store), { ...range, tag, limit: Math.max(limit, 25), order: 'newest' });
   const fits = (run: DecisionRecord): boolean =>
     run.category === (category ?? run.category) &&
     (decidedBy !== 'model' || (run.error === undefined && (run.decidedBy ?? 'model') === 'model'));

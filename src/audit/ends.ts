@@ -1,6 +1,6 @@
 import type { Store } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
-import { listAll, whole } from '../core/records/pages.js';
+import { listAll, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 
 /** A record may be stored this long after its time, so each search overlaps the last by that much. */
@@ -24,7 +24,7 @@ export function endsAmong(records: readonly StoredRecord[]): StoredRecord[] {
 
 /** The time up to which someone has looked at every writer's records. */
 export async function searchedUpTo(store: Store, trail: string): Promise<number> {
-  const [closing] = await whole(store).list({ tag: closingsTag(trail), limit: 1, order: 'newest' });
+  const [closing] = await strictReader(store).list({ tag: closingsTag(trail), limit: 1, order: 'newest' });
   return isLive(closing) ? bodyOf<{ upTo: number }>(closing).upTo : Number.MIN_SAFE_INTEGER;
 }
 
@@ -43,5 +43,5 @@ export async function recordsSinceLastSearch(
   const from = Math.min(Math.max(upTo, lookedTo ?? upTo), own.at(-1) ?? Number.MAX_SAFE_INTEGER);
   const range = { tag: trail, since: Math.max(from - LATENESS_MS, Number.MIN_SAFE_INTEGER) };
   if ((await store.count(range)).records === own.filter((at) => at >= range.since).length) return [];
-  return listAll(whole(store), { ...range, limit: 200, order: 'newest', most: MOST_READ });
+  return listAll(strictReader(store), { ...range, limit: 200, order: 'newest', most: MOST_READ });
 }

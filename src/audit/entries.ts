@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { TraceStep } from '../core/domain/decision.js';
 import type { Memory, Outcome, RecalledMemory, Turn } from '../core/domain/memory.js';
 import type { ModelCall } from '../core/domain/model-call.js';
-import type { Told } from '../core/domain/outcome.js';
+import type { ReportedOutcome } from '../core/domain/outcome.js';
 import { ownersOf } from '../core/domain/scope.js';
 import type { Degradation } from '../core/events.js';
 import { digest } from '../core/records/digest.js';
@@ -62,7 +62,7 @@ export interface StoredDecision extends Omit<Decision, 'recalled' | 'previous'> 
 }
 
 /** An outcome or a review of a run. `recordedAt` is when it was recorded. */
-export interface RecordedOutcome extends Told {
+export interface RecordedOutcome extends ReportedOutcome {
   runId: string;
   at: string;
   recordedAt: string;

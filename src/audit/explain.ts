@@ -6,7 +6,7 @@ import { memoryKey, TENANT } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { ID, type Input, options, parse, unchecked, wholeNumber } from '../core/input/schema.js';
 import type { Store } from '../core/ports/store.js';
-import { listAll, whole } from '../core/records/pages.js';
+import { listAll, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { type DecisionRecord, decisionOf, ERASED } from './decisions.js';
@@ -73,7 +73,7 @@ function outcomeForDecision(
 
 export async function explain(runtime: Runtime, query: ExplainQuery): Promise<Explanation> {
   const [tenantId, runId] = [parse('tenantId', TENANT.tenantId, query.tenantId), parse('runId', ID, query.runId)];
-  const store = whole(runtime.store);
+  const store = strictReader(runtime.store);
   const [all, told] = await Promise.all([
     liveUnder(store, attemptsTag(tenantId, runId)),
     liveUnder(store, outcomesTag(tenantId, runId)),

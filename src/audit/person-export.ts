@@ -1,7 +1,7 @@
 import type { Outcome } from '../core/domain/memory.js';
 import { parseOptions } from '../core/input/schema.js';
 import { DERIVED } from '../core/records/derived.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { pagesOf, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { ownerOf, PERSON, type Person } from './person.js';
@@ -17,7 +17,7 @@ export interface PersonalRecord {
 /** All that is stored about a person, oldest first. Contexts and recalled ids are left out: they are other people's. */
 export async function* exportPerson({ store }: Runtime, person: Person): AsyncGenerator<PersonalRecord> {
   const tag = ownerOf(parseOptions('audit.export', PERSON, person));
-  for await (const page of pagesOf(whole(store), { tag, limit: 200, order: 'oldest' })) {
+  for await (const page of pagesOf(strictReader(store), { tag, limit: 200, order: 'oldest' })) {
     for (const record of page.filter(isLive)) {
       if (DERIVED.includes(record.type)) continue;
       const { recalled: _recalled, previous: _previous, ...data } = bodyOf<Record<string, unknown>>(record);

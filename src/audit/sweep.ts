@@ -8,8 +8,8 @@ import { options, parseOptions } from '../core/input/schema.js';
 import { forwarding } from '../core/ports/forwarding.js';
 import type { Erasure, ListQuery, OnDegraded } from '../core/ports/store.js';
 import { checkWritesAreOn, writesAreOff } from '../core/read-only.js';
-import { erasuresOf } from '../core/records/markers.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { readErasures } from '../core/records/markers.js';
+import { pagesOf, strictReader } from '../core/records/pages.js';
 import { heldTag, type StoredRecord } from '../core/records/record.js';
 import { everyTenant } from '../core/records/tenants.js';
 import { erased } from '../core/records/tombstone.js';
@@ -33,10 +33,10 @@ const progress = new WeakMap<Runtime, LRUCache<string, { next: number; after?: L
 async function dueErasures(runtime: Runtime, tenantId: string, records: readonly StoredRecord[]): Promise<Erasure[][]> {
   const owners = records.flatMap(({ held = [] }) => held.map(({ owner }) => owner));
   if (owners.length === 0) return records.map(() => []);
-  const store = whole(runtime.store);
+  const store = strictReader(runtime.store);
   const [rules, asked] = await Promise.all([
     retentionRules({ ...runtime, store }, tenantId),
-    erasuresOf(store, [{ owners }]),
+    readErasures(store, [{ owners }]),
   ]);
   const known = [...runtime.categories.keys()].map(categoryDigest);
   // An instance with no settings for a category goes by the period that applied when the erasure was asked for.

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { SealTrust } from '../core/ports/keys.js';
 import type { Store } from '../core/ports/store.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import { type ErasureMark, type Quote, type StoredRecord, UNKNOWN_OWNER } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { trailTag } from './ends.js';
@@ -32,7 +32,7 @@ export class TrailCheck {
     readonly trust: SealTrust,
     private readonly allowUnsigned = false,
   ) {
-    this.store = whole(runtime.store);
+    this.store = strictReader(runtime.store);
     this.trail = trailTag(tenantId);
     this.secrets = new Map(trust.secrets.map((secret) => [keyIdOf(secret), secret]));
   }

@@ -6,7 +6,7 @@ import type { Keys } from '../core/ports/keys.js';
 import type { Durability, OnDegraded, Store, Write } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
 import { applyInOrder } from '../core/records/order.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { pagesOf, strictReader } from '../core/records/pages.js';
 import { newRecord, type RecordPointer, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
@@ -186,7 +186,7 @@ export class Trail {
       await this.appendClosing(trail, upTo);
     };
     const since = Math.max(from - LOOK_BACK_MS, Number.MIN_SAFE_INTEGER);
-    for await (const page of pagesOf(whole(this.store), { tag: trail, since, limit: 200, order: 'oldest' })) {
+    for await (const page of pagesOf(strictReader(this.store), { tag: trail, since, limit: 200, order: 'oldest' })) {
       see(ends, page);
       // Another writer's fast clock must not make the next search skip current records.
       upTo = Math.max(upTo, Math.min(page.at(-1)?.at ?? upTo, now));

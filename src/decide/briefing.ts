@@ -12,7 +12,7 @@ import { brief, quoting, textOf } from '../evidence/briefing.js';
 import { findMissing } from '../evidence/missing.js';
 import type { Evidence, GivenEvidence } from '../evidence/source.js';
 import { consult, SOURCES } from '../evidence/sources.js';
-import { checkHeir } from '../memory/outcome-event.js';
+import { checkReasonOwners } from '../memory/outcome-event.js';
 import { memoryOf, NOTE_CLAIM } from '../memory/records.js';
 import type { Attempt } from './attempt.js';
 import { stage } from './telemetry.js';
@@ -121,7 +121,7 @@ async function findEarlierAttempts(attempt: Attempt): Promise<void> {
     const owner = taken === NOTE_CLAIM ? 'a note' : 'a run with another scope or request';
     throw new HindsightError('conflict', `The runId "${runId}" already belongs to ${owner}. Use a new runId.`);
   }
-  if (record) checkHeir(record, ownersOf(own), runId);
+  if (record) checkReasonOwners(record, ownersOf(own), runId);
   attempt.earlier = {
     revision: [record?.revision, first?.revision].sort().findLast(Boolean),
     memory: isLive(record) ? memoryOf(record) : undefined,

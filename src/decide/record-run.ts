@@ -7,7 +7,7 @@ import type { Write } from '../core/ports/store.js';
 import { begun } from '../core/records/order.js';
 import type { Quote } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
-import { listingNames } from '../core/records/tenants.js';
+import { registeringNames } from '../core/records/tenants.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { quoting } from '../evidence/briefing.js';
 import { flagWrites } from '../memory/learning/flags.js';
@@ -142,7 +142,7 @@ async function write(attempt: Attempt, entry: AuditEntry, writes: Write[]): Prom
   const batch = begun(began, writes);
   if (announcement) batch.push(announcement.withdrawal);
   if (closing) batch.push(closing(entry.key));
-  const stored = await listingNames(runtime.store, [scope], (names) =>
+  const stored = await registeringNames(runtime.store, [scope], (names) =>
     runtime.trail.append(scope.tenantId, [{ ...entry, began }], [...names, ...batch], report),
   );
   attempt.announcement = undefined;

@@ -10,7 +10,7 @@ import { digest } from '../core/records/digest.js';
 import { applyInOrder } from '../core/records/order.js';
 import { pagesOf } from '../core/records/pages.js';
 import { bodyOf, isLive, type LiveRecord } from '../core/records/record.js';
-import { listingNames } from '../core/records/tenants.js';
+import { registeringNames } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
 import type { GivenEvidence } from '../evidence/source.js';
 import { STANDARDS } from '../evidence/sources.js';
@@ -45,7 +45,7 @@ export async function openBriefing(runtime: Runtime, options: HindsightFlowOptio
     const settled = await beforeModel(attempt, briefing);
     if (settled) return swept(attempt, finish(attempt, await conclude(attempt, briefing, settled)));
     const { briefingId, record } = suspend(attempt, briefing.shown);
-    await listingNames(runtime.store, [own], (names) =>
+    await registeringNames(runtime.store, [own], (names) =>
       applyInOrder(runtime.store, [...names, { op: 'put', record, began: attempt.began }], report),
     );
     // The second step withdraws it.

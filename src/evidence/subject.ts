@@ -3,7 +3,7 @@ import { isReplaced } from '../core/domain/memory.js';
 import { ownersOf } from '../core/domain/scope.js';
 import { vocabulary } from '../core/domain/vocabulary.js';
 import { pastCase } from '../core/horizon.js';
-import type { CaseRow } from '../core/ports/cases.js';
+import type { StoredCaseRow } from '../core/ports/cases.js';
 import type { OnDegraded } from '../core/ports/store.js';
 import { caseKey, oneRowPerCase, outcomeAt } from '../core/records/case-row.js';
 import { byTime } from '../core/records/pages.js';
@@ -45,7 +45,7 @@ export const subjectCases: Source = {
 };
 
 /** The earlier rows of the people whom a case is about, under any policy. */
-async function readRows(inquiry: Inquiry): Promise<{ rows: CaseRow[]; isWhole: boolean }> {
+async function readRows(inquiry: Inquiry): Promise<{ rows: StoredCaseRow[]; isWhole: boolean }> {
   const { runtime, query, category } = inquiry;
   const subjects = ownersOf({ tenantId: query.tenantId, subjectId: query.subjectId });
   let isWhole = true;
@@ -53,7 +53,7 @@ async function readRows(inquiry: Inquiry): Promise<{ rows: CaseRow[]; isWhole: b
     isWhole &&= degradation.part !== 'store';
     inquiry.report(degradation);
   };
-  const read = async (labels?: string[]): Promise<CaseRow[]> => {
+  const read = async (labels?: string[]): Promise<StoredCaseRow[]> => {
     const page = { subjects, labels, order: 'newest', limit: NEWEST_ROWS, allowPartial: true } as const;
     const pages = earlierCases(inquiry).filters.map((filter) => runtime.store.cases({ ...filter, ...page }, report));
     return (await Promise.all(pages)).flat();
@@ -65,7 +65,10 @@ async function readRows(inquiry: Inquiry): Promise<{ rows: CaseRow[]; isWhole: b
 }
 
 /** The rows to show, most important first, and the totals. A case counts once, however many runs it had. */
-function chooseRows(inquiry: Inquiry, stored: CaseRow[]): { shown: CaseRow[]; cases: number; adverse: number } {
+function chooseRows(
+  inquiry: Inquiry,
+  stored: StoredCaseRow[],
+): { shown: StoredCaseRow[]; cases: number; adverse: number } {
   const { query, category } = inquiry;
   const { clock } = earlierCases(inquiry);
   const hidden = query.blindTo && caseKey(query, query.blindTo);
@@ -73,7 +76,7 @@ function chooseRows(inquiry: Inquiry, stored: CaseRow[]): { shown: CaseRow[]; ca
     .filter((row) => row.caseKey !== hidden || !pastCase())
     .map((row) => (row.caseKey === hidden ? { ...row, outcomes: [] } : row))
     .filter((row) => row.key !== query.except && (row.kind !== 'note' || outcomeAt(row, clock.knownBy)));
-  const ending = (row: CaseRow): ReturnType<typeof rowEnding> =>
+  const ending = (row: StoredCaseRow): ReturnType<typeof rowEnding> =>
     row.caseKey === hidden ? undefined : rowEnding(category, row, clock);
   // A case that ended badly on any of its runs is shown by that run.
   const bad = rows.filter((row) => ending(row)?.adverse && !ending(row)?.presumed);

@@ -4,8 +4,8 @@ import { memoryKey, ownersOf } from '../core/domain/scope.js';
 import { HindsightError, hasCode } from '../core/errors.js';
 import { factsFromCells } from '../core/input/fact-cells.js';
 import { isRemote } from '../core/ports/forwarding.js';
-import { erasuresOf } from '../core/records/markers.js';
-import { whole } from '../core/records/pages.js';
+import { readErasures } from '../core/records/markers.js';
+import { strictReader } from '../core/records/pages.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { factsWhere } from '../memory/fact-filter.js';
@@ -99,11 +99,11 @@ class Import {
   }
 
   async flush(): Promise<void> {
-    const store = whole(this.runtime.store);
+    const store = strictReader(this.runtime.store);
     const [keys, rows] = [[...this.pending.keys()], [...this.pending.values()]];
     this.pending.clear();
     const people = rows.map(({ checked }) => ({ owners: ownersOf(checked.memory) }));
-    const [stored, erasures] = await Promise.all([store.get(keys), erasuresOf(store, people)]);
+    const [stored, erasures] = await Promise.all([store.get(keys), readErasures(store, people)]);
     const notes: CheckedNote[] = [];
     for (const [i, pending] of rows.entries()) {
       const { note, checked } = pending;

@@ -5,7 +5,7 @@ import { labelMeaning, normalizeWord } from '../core/domain/vocabulary.js';
 import { factKey } from '../core/input/facts.js';
 import { definedOnly } from '../core/input/schema.js';
 import { digest } from '../core/records/digest.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../core/records/record.js';
 import { applyWarningIfVolatile, type Runtime } from '../core/runtime.js';
 import type { Survey } from './survey.js';
@@ -66,7 +66,7 @@ function withoutEmpty(settings: ImportSettings): ImportSettings {
 }
 
 async function savedSettings(runtime: Runtime, scope: CheckedScope): Promise<ImportSettings> {
-  const [record] = await whole(runtime.store).get([keyFor(scope)]);
+  const [record] = await strictReader(runtime.store).get([keyFor(scope)]);
   return isLive(record) ? bodyOf<ImportSettings>(record) : {};
 }
 

@@ -1,7 +1,7 @@
 import type { Outcome } from '../core/domain/memory.js';
 import { type CheckedScope, memoryKey } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { recordOutcome } from '../memory/learning/outcomes.js';
@@ -23,7 +23,7 @@ export async function importOutcome(
   outcome: Outcome,
   dryRun = false,
 ): Promise<'outcomes' | 'unchanged' | 'erased'> {
-  const store = whole(runtime.store);
+  const store = strictReader(runtime.store);
   const category = runtime.category(scope.category);
   const checked = checkOutcome('The outcome', outcome, category, runtime.redactor(scope.tenantId));
   const ofCase = await store.list({ tag: caseTag(scope, id), limit: RUNS_OF_A_CASE, order: 'newest' });

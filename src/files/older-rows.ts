@@ -2,7 +2,7 @@ import { greatest } from 'd3-array';
 import { type Facts, type FactValue, type Memory, NO_TEXT } from '../core/domain/memory.js';
 import { type CheckedScope, memoriesTag } from '../core/domain/scope.js';
 import { digest } from '../core/records/digest.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { pagesOf, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { folded } from '../memory/fact-filter.js';
@@ -39,7 +39,7 @@ export class OlderRows {
     const query = { tag: memoriesTag(this.scope.tenantId, this.scope.category), limit: PAGE, order: 'oldest' as const };
     const rows: OlderRow[] = [];
     const subjects = new Set<string>();
-    for await (const page of pagesOf(whole(this.runtime.store), query)) {
+    for await (const page of pagesOf(strictReader(this.runtime.store), query)) {
       for (const record of page.filter(isLive)) {
         const { id, text, userId, subjectId, decision, undated, at, ...memory } = bodyOf<Memory>(record);
         if (!OLDER_ID.test(id) || userId !== undefined) continue;

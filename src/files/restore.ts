@@ -5,8 +5,8 @@ import type { Keys } from '../core/ports/keys.js';
 import type { Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
 import { ownerRecordPages } from '../core/records/erasure.js';
-import { erasuresOf, parseMarker } from '../core/records/markers.js';
-import { whole } from '../core/records/pages.js';
+import { parseMarker, readErasures } from '../core/records/markers.js';
+import { strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { nameWrites } from '../core/records/tenants.js';
 import { erased } from '../core/records/tombstone.js';
@@ -68,11 +68,11 @@ export async function restore(
   { path, records, markers, feeds, keyring, twins }: ArchiveSurvey,
   options: { dryRun?: boolean; keys?: Keys; spareKey?: string; onProgress?(done: number, total: number): void } = {},
 ): Promise<Restored> {
-  const reader = whole(store);
+  const reader = strictReader(store);
   // The archive's records already show its own erasures.
   const own = new Set(markers.map(({ revision }) => revision));
   const afterErasures = async (group: StoredRecord[]): Promise<StoredRecord[]> => {
-    const erasures = (await erasuresOf(reader, group)).filter(({ revision }) => !own.has(revision));
+    const erasures = (await readErasures(reader, group)).filter(({ revision }) => !own.has(revision));
     return group.map((record) =>
       erasures.reduce((left, erasure) => {
         const due = erasureOf(left, erasure);
@@ -132,7 +132,7 @@ async function* twinsLast(store: Store, path: string, twins: Set<string>): Async
   for await (const group of readGroups(path)) {
     yield group.filter((record) => !hasRows(record));
     const cases = group.filter(({ type, key }) => type === 'memory' && twins.has(shortKey(key))).map(({ key }) => key);
-    for (const { key } of (await whole(store).get(cases)).filter(isLive)) live.add(shortKey(key));
+    for (const { key } of (await strictReader(store).get(cases)).filter(isLive)) live.add(shortKey(key));
   }
   const withLiveRows = (record: StoredRecord): StoredRecord => ({
     ...record,
@@ -150,7 +150,7 @@ function writesFor(record: StoredRecord, current: StoredRecord | undefined): Wri
 
 /** Erases what the store held of a person whom the archive knows to be erased, under the store's own legal holds too. */
 async function carryOut(store: Store, marker: Marker): Promise<void> {
-  const reader = whole(store);
+  const reader = strictReader(store);
   const erasure = parseMarker(marker);
   const holds = new Set(erasure.holds);
   let found = false;

@@ -1,7 +1,7 @@
 import { type CheckedScope, memoryKey } from '../core/domain/scope.js';
 import type { Store } from '../core/ports/store.js';
 import { digest } from '../core/records/digest.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import type { OlderRows } from './older-rows.js';
 import type { FileRow } from './reading/case-reader.js';
 import type { Field } from './reading/rows.js';
@@ -33,7 +33,7 @@ export class RowNames {
     if (!this.hasOlder && !hasIds) return names;
 
     const get = (ids: string[]): Promise<unknown[]> =>
-      whole(this.store).get(ids.map((id) => memoryKey(this.scope, id)));
+      strictReader(this.store).get(ids.map((id) => memoryKey(this.scope, id)));
     const byCells = await get([...names.values()].map(({ id }) => id));
     const byId = await get(hasIds ? rows.map((row) => row.case.id ?? '') : []);
     for (const [i, [row, { id: fresh }]] of [...names].entries()) {

@@ -5,7 +5,7 @@ import type { Risk } from '../core/domain/assessment.js';
 import type { Memory } from '../core/domain/memory.js';
 import { overLimit } from '../core/input/limits.js';
 import type { Store } from '../core/ports/store.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive } from '../core/records/record.js';
 import { awaitsReview } from '../memory/learning/flags.js';
 import { columnName, MAX_COLUMNS } from './reading/rows.js';
@@ -67,7 +67,7 @@ function csv(rows: unknown[][]): string {
 /** Only the decision record says which version of the estimate gave a risk. */
 async function withRiskVersions(store: Store, page: readonly Exported[]): Promise<Exported[]> {
   const keys = page.flatMap(({ risk, audit }) => (risk === undefined ? [] : (audit ?? [])));
-  const records = (await whole(store).get(keys)).filter(isLive);
+  const records = (await strictReader(store).get(keys)).filter(isLive);
   const risks = new Map(records.map((record) => [record.key, bodyOf<StoredDecision>(record).learned?.risk as Risk]));
   return page.map((memory) => ({ ...memory, riskVersion: risks.get(memory.audit ?? '')?.version }));
 }

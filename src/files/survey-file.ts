@@ -4,7 +4,7 @@ import { isDecisionCategory, labelMeaning, normalizeWord } from '../core/domain/
 import { messageOf } from '../core/errors.js';
 import { readText } from '../core/input/fact-value.js';
 import { factKey } from '../core/input/facts.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { type EntryOptions, toEntry } from './case-note.js';
 import type { CaseFile } from './reading/read-cases.js';
@@ -64,7 +64,8 @@ export async function surveyFile(file: CaseFile, category: Category, job: Survey
       else undatedKeys.push(memoryKey(job.scope, id));
     }
     // The outcome of a case that is stored already counts as known today, and needs no date.
-    if (runtime) seen.undatedOutcomes += (await whole(runtime.store).get(undatedKeys)).filter((each) => !each).length;
+    if (runtime)
+      seen.undatedOutcomes += (await strictReader(runtime.store).get(undatedKeys)).filter((each) => !each).length;
     seen.rows += rows.length;
     job.onProgress(seen.rows, file.count);
   }

@@ -2,7 +2,7 @@ import type { Facts } from '../core/domain/memory.js';
 import { type CheckedScope, memoriesTag } from '../core/domain/scope.js';
 import type { DecisionMeaning, LabelMeaning } from '../core/domain/vocabulary.js';
 import { decisionMeaning, isDecisionCategory, labelMeaning, normalizeWord } from '../core/domain/vocabulary.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { pagesOf, strictReader } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
 import type { Category, Runtime } from '../core/runtime.js';
 import { type EndedCase, PROTECTED, type ScreenedFact, screenFacts } from '../evidence/risk/model/screening.js';
@@ -148,7 +148,7 @@ export async function surveyStore(runtime: Runtime, scope: CheckedScope): Promis
   const surveyor = new Surveyor(category);
   const query = { tag: memoriesTag(scope.tenantId, scope.category), limit: 500, order: 'newest' as const };
   let read = 0;
-  for await (const page of pagesOf(whole(runtime.store), query)) {
+  for await (const page of pagesOf(strictReader(runtime.store), query)) {
     for (const record of page.filter(isLive)) {
       const { userId, facts = {}, decision, outcome: { label } = {}, undated, request } = memoryOf(record);
       if (userId !== undefined) continue;

@@ -4,7 +4,7 @@ import type { Memory } from '../core/domain/memory.js';
 import { memoriesTag } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { pagesOf, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, type LiveRecord } from '../core/records/record.js';
 import { keyOf } from '../core/records/writes.js';
 import type { Runtime } from '../core/runtime.js';
@@ -25,7 +25,7 @@ export async function recordsOfCase(
   id: string,
   category?: string,
 ): Promise<LiveRecord[]> {
-  const store = whole(runtime.store);
+  const store = strictReader(runtime.store);
   const under = async (tags: string[], keep = (_: LiveRecord): boolean => true): Promise<LiveRecord[]> => {
     const found: LiveRecord[] = [];
     for (const tag of tags)

@@ -13,7 +13,7 @@ import {
   type HeadState,
   knownVersion,
   readHead,
-  versionsOf,
+  readVersions,
 } from '../evidence/risk/versions.js';
 
 const LIST = options(SCOPE);
@@ -63,7 +63,7 @@ export function estimatesOn(runtime: Runtime): Estimates {
       const { head } = await readHead(runtime, scope);
       const active = activeVersion(head, settingsDigest(runtime.category(scope.category)));
       const listed: EstimateVersion[] = [];
-      for await (const { version, at, model } of versionsOf(runtime, scope)) {
+      for await (const { version, at, model } of readVersions(runtime, scope)) {
         if (!model) continue;
         const status = { active: version === active, pinned: version === head.pinned };
         listed.push({ version, at: new Date(at).toISOString(), cases: model.cases, auc: model.quality.auc, ...status });

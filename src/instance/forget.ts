@@ -12,7 +12,7 @@ import { withAdoption } from '../core/records/adoption.js';
 import { BRIEFING, briefingsTag } from '../core/records/briefings.js';
 import { digest } from '../core/records/digest.js';
 import { countErased, ownerRecordPages } from '../core/records/erasure.js';
-import { pagesOf, whole } from '../core/records/pages.js';
+import { pagesOf, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
 import { recordsOfCase } from './case-records.js';
@@ -55,7 +55,7 @@ export async function forget(runtime: Runtime, given: ForgetQuery): Promise<Eras
 /** A case has no owner, so its records and their quotations are given one, which is then erased as a person is. */
 async function forgetCase(runtime: Runtime, id: string, query: Parsed<typeof FORGET>): Promise<ErasureResult> {
   const { tenantId, category, dryRun } = query;
-  const store = whole(runtime.store);
+  const store = strictReader(runtime.store);
   const owner = digest('case owner', tenantId, id);
   const own = await recordsOfCase(runtime, tenantId, id, category);
 

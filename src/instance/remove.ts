@@ -6,7 +6,7 @@ import type { Write } from '../core/ports/store.js';
 import { writesAreOff } from '../core/read-only.js';
 import { derivedTag } from '../core/records/derived.js';
 import { digest } from '../core/records/digest.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import { isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import { applyWarningIfVolatile, type Runtime } from '../core/runtime.js';
@@ -28,7 +28,7 @@ function tombstone({ key, type, partition, revision }: StoredRecord): Write {
 /** Deletes one memory, with its outcomes, flag and extracted facts. The audit trail is not changed. */
 export async function remove(runtime: Runtime, given: Scope & { id: string }): Promise<{ removed: number }> {
   const scope = parseCall('remove', REMOVE, given);
-  const [key, store] = [memoryKey(scope, scope.id), whole(runtime.store)];
+  const [key, store] = [memoryKey(scope, scope.id), strictReader(runtime.store)];
   const [record] = await store.get([key]);
   // First, so that an extraction under way cannot add a fact after the list below is read.
   if (record) await applyWarningIfVolatile(runtime, [{ op: 'drop', key: jobKey(key) }]);

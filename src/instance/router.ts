@@ -5,7 +5,7 @@ import type { ErasureResult } from '../core/ports/store.js';
 import { checkWritesAreOn } from '../core/read-only.js';
 import { ownerRecordPages } from '../core/records/erasure.js';
 import { erasureKey } from '../core/records/markers.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import { isLive } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import type { Runtime } from '../core/runtime.js';
@@ -58,7 +58,7 @@ export function createRouter(options: RouterOptions): Router {
 async function forgetCalls({ store, now }: Runtime, person: Person): Promise<ErasureResult> {
   checkWritesAreOn('forget');
   const owner = ownerOf(parseOptions('forget', PERSON, person));
-  for await (const page of ownerRecordPages(whole(store), owner)) {
+  for await (const page of ownerRecordPages(strictReader(store), owner)) {
     if (page.some((record) => isLive(record) && (record.seal || record.type === 'memory'))) {
       throw new HindsightError(
         'invalid_argument',

@@ -1,6 +1,6 @@
 import type { CategoryOptions } from '../core/domain/category.js';
 import { OUTCOME, type Outcome } from '../core/domain/memory.js';
-import type { Told } from '../core/domain/outcome.js';
+import type { ReportedOutcome } from '../core/domain/outcome.js';
 import { checkLabel } from '../core/domain/vocabulary.js';
 import { HindsightError } from '../core/errors.js';
 import { inKib, LIMITS, overLimit } from '../core/input/limits.js';
@@ -25,7 +25,7 @@ export function checkOutcome(
 }
 
 export function outcomeToStore(
-  given: Parsed<typeof OUTCOME> & Pick<Told, 'restoredBy'>,
+  given: Parsed<typeof OUTCOME> & Pick<ReportedOutcome, 'restoredBy'>,
   category: CategoryOptions,
   redact: Redactor,
 ): CheckedOutcome {
@@ -58,7 +58,7 @@ export function outcomeEvent(
       ? latest?.body === body && judges(latest, decision)
       : events.some((e) => e.body === body && e.at === at);
   if (repeated) return undefined;
-  const told = JSON.parse(body) as Told;
+  const told = JSON.parse(body) as ReportedOutcome;
   const [label, correct] = [eventLabel(told), told.correct];
   return {
     id: nextRevision(latest?.id),
@@ -85,7 +85,7 @@ export function eventsAbout(decision: string | undefined, events: readonly Recor
 /**
  * Throws if an outcome's reason would pass to a memory that lacks one of its owners, where their erasure would miss it.
  */
-export function checkHeir(before: Pick<StoredRecord, 'events' | 'owners'>, owners: string[], id: string): void {
+export function checkReasonOwners(before: Pick<StoredRecord, 'events' | 'owners'>, owners: string[], id: string): void {
   if (before.owners.every((owner) => owners.includes(owner))) return;
   if (!before.events?.some(({ body }) => (JSON.parse(body) as Outcome).reason !== undefined)) return;
   throw new HindsightError(

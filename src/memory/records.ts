@@ -1,6 +1,6 @@
 import { beforeOverride } from '../core/domain/decision.js';
 import type { Memory } from '../core/domain/memory.js';
-import { currentOutcome, inferredOutcome, type Told } from '../core/domain/outcome.js';
+import { currentOutcome, inferredOutcome, type ReportedOutcome } from '../core/domain/outcome.js';
 import { type CheckedScope, memoriesTag, memoryKey, ownersOf, partitionOf } from '../core/domain/scope.js';
 import type { Embedding } from '../core/ports/embedder.js';
 import { digest } from '../core/records/digest.js';
@@ -8,7 +8,7 @@ import { bodyOf, isLive, newRecord, type RecordEvent, type StoredRecord } from '
 import type { Category } from '../core/runtime.js';
 import { factsWhere } from './fact-filter.js';
 import { eventsAbout } from './outcome-event.js';
-import { entryOf, isCurrent, packVector } from './search/index.js';
+import { isCurrent, packVector, searchEntry } from './search/index.js';
 
 export const NOTE_CLAIM = 'note';
 
@@ -31,7 +31,7 @@ export function memoryRecord(
   const tags = [memoriesTag(tenantId), memoriesTag(tenantId, category)];
   if (caseId !== undefined) tags.push(caseTag(memory, caseId));
   const [key, at] = [memoryKey(memory, memory.id), Date.parse(memory.at)];
-  const [owners, partition, entry] = [ownersOf(memory), partitionOf(memory), entryOf(memory)];
+  const [owners, partition, entry] = [ownersOf(memory), partitionOf(memory), searchEntry(memory)];
   const { outcome, ...rest } = memory;
   const body = memory.request === undefined ? rest : { ...rest, text: undefined };
   const record = newRecord({ key, type: 'memory', revision, claim, at, tags, owners, partition, entry }, body);
@@ -44,7 +44,7 @@ export function memoryRecord(
 /** A memory that an earlier release stored, with the search entry that this one would give it. Any other record as it is. */
 export function withCurrentEntry<R extends StoredRecord>(record: R): R {
   if (record.type !== 'memory' || !isLive(record) || !record.entry || isCurrent(record.entry)) return record;
-  return { ...record, entry: entryOf(memoryOf(record), record.entry.vector) };
+  return { ...record, entry: searchEntry(memoryOf(record), record.entry.vector) };
 }
 
 /** A run is found by what was asked, so that one embedding serves its recall and its memory. */
@@ -69,14 +69,17 @@ export function memoryOf(record: StoredRecord & { body: string }, until = Number
   if (memory.request !== undefined) memory.text = runText(memory.request, memory.response ?? '');
   return withOutcome(
     memory,
-    currentOutcome(toldOf(memory, record.events ?? []).filter(({ at }) => Date.parse(at) <= until)),
+    currentOutcome(reportedOutcomes(memory, record.events ?? []).filter(({ at }) => Date.parse(at) <= until)),
   );
 }
 
 /** The recorded outcomes that apply to a memory, oldest first. */
-export function toldOf({ decision }: Memory, events: readonly RecordEvent[]): (Told & { at: string })[] {
+export function reportedOutcomes(
+  { decision }: Memory,
+  events: readonly RecordEvent[],
+): (ReportedOutcome & { at: string })[] {
   return eventsAbout(decision, events).map(({ body, at }) => ({
-    ...(JSON.parse(body) as Told),
+    ...(JSON.parse(body) as ReportedOutcome),
     at: new Date(at).toISOString(),
   }));
 }

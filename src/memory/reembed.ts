@@ -11,7 +11,7 @@ import { justAfter } from '../core/records/revision.js';
 import { tryApply } from '../core/records/try-apply.js';
 import type { Runtime } from '../core/runtime.js';
 import { embeddedText, memoryOf, withEmbedding } from './records.js';
-import { entryOf, spaceOf } from './search/index.js';
+import { searchEntry, spaceOf } from './search/index.js';
 
 const PAGE = 200;
 
@@ -56,7 +56,7 @@ export async function reembed(runtime: Runtime, query: ReembedQuery, report: OnD
     const writes = lacking.flatMap(({ record, memory }, i): Write[] => {
       if (!found[i]) return [];
       // The smallest increment, so that a write or an erasure that still waits in some outbox stays the newer.
-      const next = { ...record, revision: justAfter(record.revision), entry: entryOf(memory) };
+      const next = { ...record, revision: justAfter(record.revision), entry: searchEntry(memory) };
       return [{ op: 'put', record: withEmbedding(next, found[i]), ifRevision: record.revision }];
     });
     totals.failed += lacking.length - writes.length;

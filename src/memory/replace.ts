@@ -2,7 +2,7 @@ import type { Memory } from '../core/domain/memory.js';
 import { memoryKey } from '../core/domain/scope.js';
 import { HindsightError } from '../core/errors.js';
 import type { Store, Write } from '../core/ports/store.js';
-import { whole } from '../core/records/pages.js';
+import { strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { justAfter } from '../core/records/revision.js';
 import { withEnding } from './search/index.js';
@@ -32,7 +32,7 @@ export async function olderRecords(
   }
   const keys = [...wanted.keys()];
   const cached = keys.length === 0 ? [] : await store.get(keys);
-  const found = cached.includes(undefined) ? await whole(store).get(keys) : cached;
+  const found = cached.includes(undefined) ? await strictReader(store).get(keys) : cached;
   const unknown = keys.find((_, i) => found[i] === undefined);
   if (unknown === undefined) return new Map(keys.map((key, i) => [key, found[i]]));
   throw new HindsightError(

@@ -13,12 +13,12 @@ import { inBatches } from '../core/records/batches.js';
 import { applyInOrder, begin, begun } from '../core/records/order.js';
 import { isLive, type StoredRecord } from '../core/records/record.js';
 import { nextRevision, reserveRevisions } from '../core/records/revision.js';
-import { listingNames } from '../core/records/tenants.js';
+import { registeringNames } from '../core/records/tenants.js';
 import type { Runtime } from '../core/runtime.js';
 import { withSchema } from './case-facts.js';
 import { outcomeWrites } from './learning/verdicts.js';
 import { type CheckedNote, checkNote } from './note.js';
-import { checkHeir, eventsWith, outcomeEvent } from './outcome-event.js';
+import { checkReasonOwners, eventsWith, outcomeEvent } from './outcome-event.js';
 import { memoryOf, memoryRecord, NOTE_CLAIM, withEmbedding } from './records.js';
 import { olderRecords, replacedWrites } from './replace.js';
 
@@ -89,7 +89,7 @@ async function write(
     const began = long?.start ?? (runtime.embeddings && (await begin(runtime.store, written.flatMap(ownersOf))));
     const puts = runtime.embeddings ? await embedded(runtime, plain, written) : plain;
     const writes = begun(began, [...puts, ...batch.flatMap(({ learned }) => learned)]);
-    const stored = await listingNames(runtime.store, written, (names) =>
+    const stored = await registeringNames(runtime.store, written, (names) =>
       applyInOrder(runtime.store, [...names, ...writes], reporter(runtime)),
     );
     if (stored === 'volatile') volatile = true;
@@ -155,7 +155,7 @@ async function replacedBy(runtime: Runtime, notes: readonly CheckedNote[]): Prom
         throw new HindsightError('conflict', message);
       }
       if (!before) return;
-      checkHeir(before, ownersOf(note), note.id);
+      checkReasonOwners(before, ownersOf(note), note.id);
       const { revision, events, overrides } = before;
       const decided = overrides && isLive(before) ? memoryOf(before) : undefined;
       if (decided && (decided.caseId !== note.caseId || !isDeepStrictEqual(decided.subjectId, note.subjectId))) {

@@ -4,7 +4,7 @@ import type { Store, Write } from '../core/ports/store.js';
 import { inBatches } from '../core/records/batches.js';
 import { digest } from '../core/records/digest.js';
 import { ERASURES } from '../core/records/markers.js';
-import { listAll, whole } from '../core/records/pages.js';
+import { listAll, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../core/records/record.js';
 import { nextRevision } from '../core/records/revision.js';
 import { type Aims, type Policy, policyFrom, type RoutingExample } from './policy.js';
@@ -120,7 +120,7 @@ export class Learner {
   }
 
   private async train(tag: string, seen: number, replaces?: string): Promise<void> {
-    const store = whole(this.store);
+    const store = strictReader(this.store);
     const [lastErasure] = await store.list({ tag: ERASURES, limit: 1, order: 'newest' });
     const records = await listAll(store, { tag, limit: 2000, order: 'newest', most: MOST_EXAMPLES });
     const examples = records.filter(isLive).map(bodyOf<RoutingExample>);

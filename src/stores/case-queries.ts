@@ -1,11 +1,18 @@
 import { factKey } from '../core/input/facts.js';
-import type { CaseCount, CaseCountQuery, CaseFilter, CaseGroup, CaseQuery, CaseRow } from '../core/ports/cases.js';
+import type {
+  CaseCount,
+  CaseCountQuery,
+  CaseFilter,
+  CaseGroup,
+  CaseQuery,
+  StoredCaseRow,
+} from '../core/ports/cases.js';
 import { comparableValue, finalRows, outcomeAt, outranksInCase } from '../core/records/case-row.js';
 import { byTime } from '../core/records/pages.js';
 import { DAY_MS } from '../core/time.js';
 
 /** Answers a query from rows in memory. A database must give the same answers. */
-export function selectCases(rows: readonly CaseRow[], query: CaseQuery): CaseRow[] {
+export function selectCases(rows: readonly StoredCaseRow[], query: CaseQuery): StoredCaseRow[] {
   const { after, limit, withFacts } = query;
   const direction = query.order === 'oldest' ? 1 : -1;
   return rows
@@ -15,10 +22,10 @@ export function selectCases(rows: readonly CaseRow[], query: CaseQuery): CaseRow
     .map((row) => keepFacts(row, withFacts));
 }
 
-export function countCases(rows: readonly CaseRow[], query: CaseCountQuery): CaseCount[] {
+export function countCases(rows: readonly StoredCaseRow[], query: CaseCountQuery): CaseCount[] {
   const { by = [], knownBy } = query;
   const matching = rows.filter((row) => matches(row, query));
-  const standing = new Map<string, CaseRow>();
+  const standing = new Map<string, StoredCaseRow>();
   for (const row of matching) {
     // Two users' equal caseIds are two cases.
     const other = standing.get(row.partition + row.caseKey);
@@ -39,14 +46,14 @@ export function countCases(rows: readonly CaseRow[], query: CaseCountQuery): Cas
   return [...counts.values()];
 }
 
-export function keepFacts({ facts, ...row }: CaseRow, wanted: CaseQuery['withFacts']): CaseRow {
+export function keepFacts({ facts, ...row }: StoredCaseRow, wanted: CaseQuery['withFacts']): StoredCaseRow {
   if (!wanted || !facts) return row;
   if (wanted === true) return { ...row, facts };
   const keys = wanted.map(factKey);
   return { ...row, facts: Object.fromEntries(Object.entries(facts).filter(([name]) => keys.includes(factKey(name)))) };
 }
 
-export function matches(row: CaseRow, filter: CaseFilter): boolean {
+export function matches(row: StoredCaseRow, filter: CaseFilter): boolean {
   const { since = row.at, until = row.at, undated = row.undated, subjects, fact } = filter;
   const isAmong = <T>(list: readonly T[] | undefined, value: T): boolean => list?.includes(value) ?? true;
   return (
@@ -64,7 +71,7 @@ export function matches(row: CaseRow, filter: CaseFilter): boolean {
   );
 }
 
-function hasValue({ facts = {} }: CaseRow, { name, values }: NonNullable<CaseFilter['fact']>): boolean {
+function hasValue({ facts = {} }: StoredCaseRow, { name, values }: NonNullable<CaseFilter['fact']>): boolean {
   const wanted = values.map(comparableValue);
   return Object.entries(facts).some(
     ([own, value]) =>

@@ -1,9 +1,9 @@
 import { hasFacts, type Memory } from '../core/domain/memory.js';
-import { currentOutcome, type Told } from '../core/domain/outcome.js';
+import { currentOutcome, type ReportedOutcome } from '../core/domain/outcome.js';
 import { memoriesTag, ownersOf } from '../core/domain/scope.js';
 import { normalizeWord } from '../core/domain/vocabulary.js';
-import type { CaseRow, OutcomeState } from '../core/ports/cases.js';
-import { caseKey, stepsOf } from '../core/records/case-row.js';
+import type { OutcomeState, StoredCaseRow } from '../core/ports/cases.js';
+import { caseKey, decisionSteps } from '../core/records/case-row.js';
 import { bodyOf, isLive, type StoredRecord } from '../core/records/record.js';
 import { eventsAbout } from '../memory/outcome-event.js';
 
@@ -14,7 +14,7 @@ export function storedMemory(record: StoredRecord | undefined): Memory | null {
 }
 
 /** The row of a live memory, with all its facts. No other record has one. */
-export function caseRow(record: StoredRecord | undefined, memory = storedMemory(record)): CaseRow | undefined {
+export function caseRow(record: StoredRecord | undefined, memory = storedMemory(record)): StoredCaseRow | undefined {
   if (!memory || record?.partition === undefined) return undefined;
   const { key, revision, at, partition, monitored } = record;
   const { tenantId, subjectId, caseId, decision, facts } = memory;
@@ -29,7 +29,7 @@ export function caseRow(record: StoredRecord | undefined, memory = storedMemory(
     at,
     undated: memory.undated === true,
     subjects: ownersOf({ tenantId, subjectId }),
-    ...stepsOf(memory),
+    ...decisionSteps(memory),
     triageWould: memory.triageWould && normalizeWord(memory.triageWould),
     policy: memory.policyVersion,
     confidence: memory.confidenceScore,
@@ -43,7 +43,10 @@ export function caseRow(record: StoredRecord | undefined, memory = storedMemory(
 }
 
 function outcomeStates({ events = [] }: StoredRecord, decision?: string): OutcomeState[] {
-  const told = eventsAbout(decision, events).map(({ body, at }) => ({ time: at, ...(JSON.parse(body) as Told) }));
+  const told = eventsAbout(decision, events).map(({ body, at }) => ({
+    time: at,
+    ...(JSON.parse(body) as ReportedOutcome),
+  }));
   const states: OutcomeState[] = [];
   for (const [i, { time }] of told.entries()) {
     const { label: given, correct } = currentOutcome(told.slice(0, i + 1)) ?? {};

@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { digest } from '../../src/core/records/digest.js';
-import { caseLabel, entryOf, likenessLabel } from '../../src/memory/search/text/entry.js';
+import { caseLabel, likenessLabel, searchEntry } from '../../src/memory/search/text/entry.js';
 import { decisionLabel, featureHash, outcomeLabel } from '../../src/memory/search/text/features.js';
 import { WORKING_SET } from '../../src/stores/working-set.js';
 import { open } from '../databases/current.js';
@@ -129,7 +129,7 @@ it('indexes afresh a memory that arrives with the entry of an earlier release', 
   const [source, target] = [open(), open()];
   await setUp({}, source).keep([{ id: 'loan', text: 'قَرْض' }]);
   const [record] = (await source.scan({ limit: 100 })).filter(({ type }) => type === 'memory');
-  const { version, ...entry } = entryOf({ ...JSON.parse(record.body), text: 'other words' });
+  const { version, ...entry } = searchEntry({ ...JSON.parse(record.body), text: 'other words' });
   await target.apply([{ op: 'put', record: { ...record, entry } }]);
   expect(ids(await setUp({}, target).recall({ request: 'قرض' }))).toEqual(['loan']);
 });

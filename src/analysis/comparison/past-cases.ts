@@ -5,9 +5,9 @@ import { type CheckedScope, memoriesTag, partitionOf } from '../../core/domain/s
 import { isDecisionCategory } from '../../core/domain/vocabulary.js';
 import type { PastCase } from '../../core/horizon.js';
 import { rowForSchema } from '../../core/input/fact-cells.js';
-import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { CaseFilter, StoredCaseRow } from '../../core/ports/cases.js';
 import { finalRows, oneRowPerCase } from '../../core/records/case-row.js';
-import { casePages, whole } from '../../core/records/pages.js';
+import { casePages, strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { reshaped } from '../../decide/replay.js';
@@ -31,7 +31,7 @@ export interface ListedCase {
 export interface StoredCase {
   /** The memory with the final decision, and its row. */
   memory: Memory;
-  row: CaseRow;
+  row: StoredCaseRow;
   /** Absent in an imported case, and once it has been swept. */
   record?: StoredDecision;
   ending?: Ending;
@@ -91,9 +91,9 @@ export async function readCase(
   // A run from after the ending may have it in its request or facts.
   const endedAt = ending && ending.knownAt >= first.at ? ending.knownAt : Number.POSITIVE_INFINITY;
   const [row = first] = finalRows(rows.filter(({ at }) => at <= endedAt));
-  const [stored] = await whole(store).get([row.key]);
+  const [stored] = await strictReader(store).get([row.key]);
   if (!isLive(stored)) return undefined;
-  const [audited] = await whole(store).get(stored.audit ? [stored.audit] : []);
+  const [audited] = await strictReader(store).get(stored.audit ? [stored.audit] : []);
   const record = isLive(audited) ? bodyOf<StoredDecision>(audited) : undefined;
   const memory = memoryOf(stored);
   const { id, tenantId, userId, caseId, subjectId, policyVersion, inputs } = memory;

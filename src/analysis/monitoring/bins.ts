@@ -2,7 +2,7 @@ import { bisectLeft, group, sum } from 'd3-array';
 import type { FactValue } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
 import { LIMITS } from '../../core/input/limits.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import { comparableValue } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
 import { NOT_GIVEN, OTHERS } from './totals.js';
@@ -27,7 +27,7 @@ export interface Binned {
 }
 
 /** The rows' facts, apart from links. */
-export function factColumns(rows: readonly CaseRow[], category: Category): FactColumn[] {
+export function factColumns(rows: readonly StoredCaseRow[], category: Category): FactColumn[] {
   const columns = new Map<string, { fact: string; values: Map<number, Value> }>();
   const keys = new Map<string, string>();
   for (const [i, { facts = {} }] of rows.entries()) {

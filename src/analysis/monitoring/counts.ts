@@ -1,6 +1,6 @@
 import { groupEnding, maturedUntil } from '../../core/domain/ending.js';
 import { decisionMeaning, isDecisionCategory } from '../../core/domain/vocabulary.js';
-import type { CaseCount, CaseCountQuery, CaseGroup, CaseRow, DecisionStep } from '../../core/ports/cases.js';
+import type { CaseCount, CaseCountQuery, CaseGroup, DecisionStep, StoredCaseRow } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import { finalRows, oneRowPerCase, outcomeAt } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
@@ -21,7 +21,7 @@ export interface RunCount extends CaseCount {
 export type Measure = 'accepted' | 'adverse' | 'right';
 
 /** One run of a sample, as a count of one. */
-export type SampledRun = RunCount & CaseRow;
+export type SampledRun = RunCount & StoredCaseRow;
 
 const OUTCOME_COLUMNS = ['decision', 'label', 'correct'] as const;
 
@@ -57,7 +57,7 @@ export async function countRuns(
   });
 }
 
-export function sampledRuns(rows: readonly CaseRow[], category: Category, now: number): SampledRun[] {
+export function sampledRuns(rows: readonly StoredCaseRow[], category: Category, now: number): SampledRun[] {
   // Two users' equal caseIds are different cases.
   const standing = oneRowPerCase(rows.map((row) => ({ ...row, caseKey: row.partition + row.caseKey })));
   const keys = new Set(standing.map(({ key }) => key));

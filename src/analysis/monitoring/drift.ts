@@ -1,5 +1,5 @@
 import { sum } from 'd3-array';
-import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { CaseFilter, StoredCaseRow } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import { finalRows } from '../../core/records/case-row.js';
 import type { Category } from '../../core/runtime.js';
@@ -27,7 +27,7 @@ interface Drifts {
 /** Rows in the order of time, of which the first `before` are the earlier cases. */
 interface Series extends Binned {
   fact: string;
-  rows: readonly CaseRow[];
+  rows: readonly StoredCaseRow[];
   before: number;
 }
 
@@ -35,11 +35,11 @@ interface Series extends Binned {
 export async function driftSides(
   store: Store,
   period: CaseFilter,
-  rows: readonly CaseRow[],
+  rows: readonly StoredCaseRow[],
   isWhole: boolean,
   lastDay: number,
-): Promise<[before: CaseRow[], runs: CaseRow[]]> {
-  const sampled = async (filter: CaseFilter): Promise<CaseRow[]> =>
+): Promise<[before: StoredCaseRow[], runs: StoredCaseRow[]]> {
+  const sampled = async (filter: CaseFilter): Promise<StoredCaseRow[]> =>
     sampleRows(store, filter, await countRows(store, filter));
   const since = period.since ?? lastDay - (DRIFT_DAYS - 1) * DAY_MS;
   const held = rows.filter(({ at }) => at >= since);
@@ -51,15 +51,15 @@ export async function driftSides(
 }
 
 /** Keeps each case's final row, so that reruns are not counted as independent evidence. */
-function oncePerCase(rows: readonly CaseRow[]): CaseRow[] {
+function oncePerCase(rows: readonly StoredCaseRow[]): StoredCaseRow[] {
   const finals = finalRows(rows);
   return rows.filter((row) => finals.has(row));
 }
 
 /** Each side has one row for a case, in the order of time. */
 export function measureDrift(
-  before: readonly CaseRow[],
-  runs: readonly CaseRow[],
+  before: readonly StoredCaseRow[],
+  runs: readonly StoredCaseRow[],
   category: Category,
   by?: Period,
 ): Drifts {
@@ -97,7 +97,7 @@ export function measureDrift(
   };
 }
 
-function estimates(...sides: [before: readonly CaseRow[], runs: readonly CaseRow[]]): Series | undefined {
+function estimates(...sides: [before: readonly StoredCaseRow[], runs: readonly StoredCaseRow[]]): Series | undefined {
   const [before = [], runs = []] = sides.map((side) => side.filter(({ risk }) => risk !== undefined));
   if (Math.min(before.length, runs.length) < LEAST_CASES) return undefined;
   const rows = [...before, ...runs];

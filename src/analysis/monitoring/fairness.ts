@@ -1,6 +1,6 @@
 import { group, permute, sum } from 'd3-array';
 import { LIMITS } from '../../core/input/limits.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import type { Category } from '../../core/runtime.js';
 import { groupOf, monitoredValue } from '../../memory/monitored.js';
 import { binValues, factColumns } from './bins.js';
@@ -21,7 +21,7 @@ type MonitoredFact = [fact: string, bands: true | number[]];
 
 /** A run from before the fact was monitored has no group stored, but may have the value among its facts. */
 export function groupName(
-  { groups, facts }: Pick<CaseRow, 'groups' | 'facts'>,
+  { groups, facts }: Pick<StoredCaseRow, 'groups' | 'facts'>,
   [fact, bands]: MonitoredFact,
 ): string | undefined {
   return monitoredValue(groups, fact) ?? groupOf(monitoredValue(facts, fact), bands);
@@ -126,7 +126,7 @@ function compared(
 
 function findProxies(
   monitored: MonitoredFact,
-  sample: readonly CaseRow[],
+  sample: readonly StoredCaseRow[],
   facts: readonly { fact: string; size: number; bins: number[] }[],
 ): Monitoring['proxies'] {
   const byGroup = group(sample.keys(), (run) => groupName(sample[run]!, monitored));

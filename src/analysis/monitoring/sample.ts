@@ -1,4 +1,4 @@
-import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { CaseFilter, StoredCaseRow } from '../../core/ports/cases.js';
 import { isRemote } from '../../core/ports/forwarding.js';
 import type { Store } from '../../core/ports/store.js';
 
@@ -15,11 +15,12 @@ export async function countRows(store: Store, filter: CaseFilter): Promise<numbe
 }
 
 /** All the rows with their facts, or a sample of about `sampleSize` in which each stretch of time has its share. */
-export async function sampleRows(store: Store, filter: CaseFilter, total: number): Promise<CaseRow[]> {
+export async function sampleRows(store: Store, filter: CaseFilter, total: number): Promise<StoredCaseRow[]> {
   const size = sampleSize(store);
-  const draw = async (range: CaseFilter, rows: number): Promise<CaseRow[]> => {
+  const draw = async (range: CaseFilter, rows: number): Promise<StoredCaseRow[]> => {
     const limit = Math.round(rows * Math.min(1, size / total));
-    const firstRows = (): Promise<CaseRow[]> => store.cases({ ...range, order: 'oldest', limit, withFacts: true });
+    const firstRows = (): Promise<StoredCaseRow[]> =>
+      store.cases({ ...range, order: 'oldest', limit, withFacts: true });
     if (limit === 0) return [];
     if (limit === rows || limit <= (2 * size) / STRETCHES) return firstRows();
     const [[first], [last]] = await Promise.all([
@@ -28,7 +29,7 @@ export async function sampleRows(store: Store, filter: CaseFilter, total: number
     ]);
     if (!first || !last || first.at === last.at) return firstRows();
     const width = Math.ceil((last.at + 1 - first.at) / Math.ceil((limit * STRETCHES) / size));
-    const drawn: Promise<CaseRow[]>[] = [];
+    const drawn: Promise<StoredCaseRow[]>[] = [];
     for (let since = first.at; since <= last.at; since += width) {
       const stretch = { ...range, since, until: Math.min(last.at, since + width - 1) };
       drawn.push(countRows(store, stretch).then((count) => draw(stretch, count)));

@@ -1,6 +1,6 @@
 import { memoriesTag } from '../../core/domain/scope.js';
 import { hasCode } from '../../core/errors.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import type { Store } from '../../core/ports/store.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import { categoriesTag, type Names, TENANTS } from '../../core/records/tenants.js';
@@ -57,7 +57,7 @@ function noneInOutage(error: unknown): never[] {
 export async function latestRows(
   store: Store,
   { tenantId, categories }: { tenantId: string; categories: readonly string[] },
-): Promise<CaseRow[]> {
+): Promise<StoredCaseRow[]> {
   const limit = Math.ceil(LATEST_ROWS / categories.length);
   const lists = categories.map((name) =>
     store.cases({ category: memoriesTag(tenantId, name), order: 'newest', limit, allowPartial: true }),

@@ -1,8 +1,8 @@
 import { groupEnding, maturedUntil } from '../../core/domain/ending.js';
 import type { DecidedBy } from '../../core/domain/memory.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
-import type { CaseRow } from '../../core/ports/cases.js';
-import { stepsOf } from '../../core/records/case-row.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
+import { decisionSteps } from '../../core/records/case-row.js';
 import type { Category, Runtime } from '../../core/runtime.js';
 import { monitoredValue } from '../../memory/monitored.js';
 import { accepts } from '../monitoring/counts.js';
@@ -38,7 +38,7 @@ export interface ListFilter extends MemoryFilter {
 
 /** What a filter looks at, in a row or in a count of rows. */
 type Filtered = Partial<
-  Pick<CaseRow, 'kind' | 'decision' | 'decidedBy' | 'decider' | 'overruled' | 'policy' | 'groups' | 'facts'>
+  Pick<StoredCaseRow, 'kind' | 'decision' | 'decidedBy' | 'decider' | 'overruled' | 'policy' | 'groups' | 'facts'>
 > & {
   label?: string;
   young?: boolean;
@@ -82,7 +82,7 @@ export function rowPasses(runtime: Runtime, row: Row, filter: ListFilter): boole
   const category = runtime.category(row.category);
   const filtered: Filtered = {
     kind: request === undefined ? 'case' : 'run',
-    ...stepsOf(row),
+    ...decisionSteps(row),
     label: outcome?.label && normalizeWord(outcome.label),
     policy: policyVersion,
     groups,

@@ -3,9 +3,9 @@ import type { FactValue } from '../../core/domain/memory.js';
 import { memoriesTag } from '../../core/domain/scope.js';
 import { CURSOR } from '../../core/input/paging.js';
 import { parse } from '../../core/input/schema.js';
-import type { CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseCountQuery, CaseFilter, CaseQuery, StoredCaseRow } from '../../core/ports/cases.js';
 import type { ListQuery, OnDegraded } from '../../core/ports/store.js';
-import { byTime, pagesOf, whole } from '../../core/records/pages.js';
+import { byTime, pagesOf, strictReader } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
@@ -116,7 +116,7 @@ export async function* everyRow(runtime: Runtime, query: Omit<CaseListQuery, 'te
         yield* readRows(runtime.store, rows);
   } else {
     const list = { tag: tagFor(query), since, until, limit: RECORDS_PER_READ, order: 'oldest' } as const;
-    for await (const page of pagesOf(whole(runtime.store), list)) yield page.filter(isLive).map(toRow);
+    for await (const page of pagesOf(strictReader(runtime.store), list)) yield page.filter(isLive).map(toRow);
   }
 }
 
@@ -146,7 +146,7 @@ class FilteredCases {
   async *batches(
     after?: CaseQuery['after'],
     fact?: string,
-  ): AsyncGenerator<{ rows: CaseRow[]; read: number; last?: CaseRow }> {
+  ): AsyncGenerator<{ rows: StoredCaseRow[]; read: number; last?: StoredCaseRow }> {
     const { runtime, range, filter } = this;
     const category = runtime.category(this.name);
     const counts = await this.counts();
@@ -193,7 +193,7 @@ class FilteredCases {
   }
 
   /** The other runs and notes of these rows' cases. */
-  private async otherRows(rows: readonly CaseRow[]): Promise<CaseRow[]> {
+  private async otherRows(rows: readonly StoredCaseRow[]): Promise<StoredCaseRow[]> {
     const caseKeys = [...new Set(rows.filter((row) => row.caseKey !== row.key).map((row) => row.caseKey))];
     if (caseKeys.length === 0) return [];
     const known = new Set(rows.map(({ key }) => key));

@@ -3,7 +3,7 @@ import { failedTag } from '../../audit/entries.js';
 import type { Memory } from '../../core/domain/memory.js';
 import { inferredOutcome } from '../../core/domain/outcome.js';
 import { memoriesTag, memoryKey } from '../../core/domain/scope.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import type { ListQuery, Store } from '../../core/ports/store.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
@@ -22,13 +22,13 @@ export interface Row extends Memory {
   audit?: string;
   /** Changes with the memory and with each of its outcomes. Absent where there is no memory to judge. */
   state?: string;
-  groups?: CaseRow['groups'];
+  groups?: StoredCaseRow['groups'];
   /** In a search: its text mentions what other cases have as a fact. */
   isLoose?: boolean;
 }
 
 /** A case that was found, with what it can be sorted by, and its row if that has been read. */
-export type Hit = Pick<CaseRow, 'key' | 'at' | 'revision' | 'risk' | 'facts'> & { row?: Row; isLoose?: boolean };
+export type Hit = Pick<StoredCaseRow, 'key' | 'at' | 'revision' | 'risk' | 'facts'> & { row?: Row; isLoose?: boolean };
 
 const MOST_RECOUNTED = 100;
 /** Records can be large, so few are held at once. */

@@ -7,11 +7,11 @@ import type { Memory } from '../../core/domain/memory.js';
 import { memoryKey, visibleScopes } from '../../core/domain/scope.js';
 import { factKey } from '../../core/input/facts.js';
 import { LABEL_TOKENS, quotation } from '../../core/input/quotation.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { listDifferences } from '../../evidence/precedents/differences.js';
-import { memoryOf, toldOf } from '../../memory/records.js';
+import { memoryOf, reportedOutcomes } from '../../memory/records.js';
 
 /** A field of a precedent's line. Quoted text is taken whole, so nothing in it can pass for another field. */
 const FIELD = /(?:[|.*] (\w+): )?("(?:[^"\\]|\\.)*")( and \d+ more| \(no news in time\))?|[|.*] (same facts)/g;
@@ -88,7 +88,7 @@ function changesSince(
  * Checks each precedent against its line in the run's sealed context, since an imported case has no seal of its own.
  */
 export async function comparePrecedents(runtime: Runtime, run: Explanation): Promise<Precedent[]> {
-  const [store, scopes] = [whole(runtime.store), visibleScopes(run)];
+  const [store, scopes] = [strictReader(runtime.store), visibleScopes(run)];
   const records = await store.get(run.memories.flatMap(({ id }) => scopes.map((scope) => memoryKey(scope, id))));
   const problems = await checkRuns(store, records);
   return run.memories.map((recalled, i): Precedent => {
@@ -97,7 +97,7 @@ export async function comparePrecedents(runtime: Runtime, run: Explanation): Pro
     const isErased = recalled.id === ERASED || found.some(Boolean);
     if (!record) return { ...recalled, absent: isErased ? 'erased' : 'missing', altered: [], later: [] };
     const today = memoryOf(record);
-    const labels = toldOf(today, record.events ?? []).map(({ label }) => label);
+    const labels = reportedOutcomes(today, record.events ?? []).map(({ label }) => label);
     // Precedents are numbered, and a subject's cases starred. A pinned note or a turn is worded otherwise.
     const { altered = [], later = [] } = /^(?:\d+\.|\*) /.test(recalled.text ?? '')
       ? changesSince(recalled.text ?? '', today, labels, run)

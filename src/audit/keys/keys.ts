@@ -4,7 +4,7 @@ import type { Emit } from '../../core/events.js';
 import type { KeyAccess, KeyState, Keys, SealTrust } from '../../core/ports/keys.js';
 import type { Store } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
 import { keyIdOf } from '../seal.js';
 import { type Contents, type Includes, inventoryOf, readList, saveInventory } from './inventory.js';
@@ -124,7 +124,7 @@ export class StoreKeys implements Keys {
       const { ring, secrets, survey } = await this.look(this.found.survey);
       const unsaved = new Set(survey?.seals);
       const inventories = ring?.inventories.filter(({ seals }) => seals > 0) ?? [];
-      const saved = await readList(whole(this.store), inventories, 'seals');
+      const saved = await readList(strictReader(this.store), inventories, 'seals');
       const vouchesFor = (seal: string): boolean => unsaved.has(seal) || saved(seal);
       return { secrets: ring?.secrets ?? secrets, vouchesFor, vouchedAt: inventories.at(-1)?.at };
     });
@@ -259,7 +259,7 @@ export class StoreKeys implements Keys {
       const own = keyFile?.read();
       return { own, secrets: own === undefined ? [...given] : [...given, own] };
     };
-    const [record] = await whole(store).get([KEYRING_KEY]);
+    const [record] = await strictReader(store).get([KEYRING_KEY]);
     if (isLive(record)) {
       const mine = secretsNow();
       const ring = decrypted(record, mine.secrets);
@@ -270,7 +270,7 @@ export class StoreKeys implements Keys {
     // Read again, since a process that has just signed a record made its key file first.
     const mine = secretsNow();
     if (!seen.signed) return { ...mine, survey: seen };
-    const [newest] = await whole(store).list({ tag: seen.signed.trail, limit: 1, order: 'newest' });
+    const [newest] = await strictReader(store).list({ tag: seen.signed.trail, limit: 1, order: 'newest' });
     const keyId = newest?.seal?.keyId ?? seen.signed.keyId;
     if (mine.secrets.some((secret) => keyIdOf(secret) === keyId)) return { ...mine, survey: seen };
     return { ...mine, refusal: notItsSecret(given.length > 0, false) };
@@ -278,7 +278,7 @@ export class StoreKeys implements Keys {
 
   private async use(found: FoundKeys): Promise<void> {
     const unsaved = new Set(found.survey?.tokens);
-    const saved = await readList(whole(this.store), found.ring?.inventories ?? [], 'tokens');
+    const saved = await readList(strictReader(this.store), found.ring?.inventories ?? [], 'tokens');
     this.isOldToken = (token: string): boolean => unsaved.has(token) || saved(token);
     this.found = found;
   }

@@ -1,4 +1,4 @@
-import type { CaseGroup, CaseRow } from '../ports/cases.js';
+import type { CaseGroup, StoredCaseRow } from '../ports/cases.js';
 import { outcomeAt } from '../records/case-row.js';
 import { DAY_MS } from '../time.js';
 import {
@@ -56,7 +56,7 @@ export function groupEnding(category: VocabularyOptions, group: CaseGroup, isOld
  */
 export function rowEnding(
   category: VocabularyOptions,
-  row: CaseRow,
+  row: StoredCaseRow,
   { now, knownBy }: Clock,
 ): (Ending & { knownAt: number }) | undefined {
   const told = outcomeAt(row, knownBy);

@@ -5,7 +5,7 @@ import { hasFacts, type Memory, type Outcome } from './memory.js';
 import { decisionMeaning, labelMeaning } from './vocabulary.js';
 
 /** An outcome as it was recorded. It may withdraw an earlier label or verdict. */
-export interface Told extends Outcome {
+export interface ReportedOutcome extends Outcome {
   withdrawn?: ('label' | 'correct')[];
   /** Who put this outcome back, by undoing a later one. `by` is still whoever gave it. */
   restoredBy?: string;
@@ -14,7 +14,7 @@ export interface Told extends Outcome {
 type MaturingCase = Pick<Memory, 'at' | 'facts' | 'decision' | 'pinned' | 'request'>;
 
 /** The latest outcome. A label leaves an earlier verdict in force, and a verdict an earlier label. */
-export function currentOutcome<T extends Told>(oldestFirst: readonly T[]): T | undefined {
+export function currentOutcome<T extends ReportedOutcome>(oldestFirst: readonly T[]): T | undefined {
   const standing = <Field extends 'label' | 'correct'>(field: Field): T[Field] | undefined =>
     oldestFirst.findLast((each) => each[field] !== undefined || each.withdrawn?.includes(field))?.[field];
   const [label, correct] = [standing('label'), standing('correct')];

@@ -22,7 +22,7 @@ export interface DecisionStep {
  * What the database keeps of a memory in typed columns, to answer exact questions. `stores/case-row.ts` derives it
  * from the record, in the transaction that writes the record. People, cases and linked values are full digests.
  */
-export interface CaseRow extends DecisionStep {
+export interface StoredCaseRow extends DecisionStep {
   /** The memory's record. */
   key: string;
   revision: string;
@@ -66,7 +66,7 @@ export interface CaseFilter {
   since?: number;
   until?: number;
   undated?: boolean;
-  kinds?: CaseRow['kind'][];
+  kinds?: StoredCaseRow['kind'][];
   caseKeys?: string[];
   subjects?: string[];
   /** A fact with one of these values, whatever their letter case or type: see `valueKey`. */
@@ -83,7 +83,7 @@ export interface CaseQuery extends CaseFilter {
   order: 'oldest' | 'newest';
   limit: number;
   /** The last row of the page before. */
-  after?: Pick<CaseRow, 'at' | 'revision'>;
+  after?: Pick<StoredCaseRow, 'at' | 'revision'>;
   /** The facts to return with each row: some by name, or all. */
   withFacts?: string[] | true;
   /** In an outage, accepts only the rows that this machine has, and reports that as `list` does. */
@@ -92,7 +92,7 @@ export interface CaseQuery extends CaseFilter {
 
 /** What rows can be grouped by. `day` is the start of the day of `at`, in UTC. */
 export interface CaseGroup
-  extends Partial<Pick<CaseRow, 'kind' | 'overruled' | 'triageWould' | 'policy' | 'heldOut' | 'groups'>>,
+  extends Partial<Pick<StoredCaseRow, 'kind' | 'overruled' | 'triageWould' | 'policy' | 'heldOut' | 'groups'>>,
     DecisionStep,
     Omit<OutcomeState, 'at'> {
   day?: number;

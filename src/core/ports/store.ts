@@ -2,7 +2,7 @@ import type { Degradation, Emit } from '../events.js';
 import { type Schema, satisfying } from '../input/schema.js';
 import type { Adoption } from '../records/adoption.js';
 import type { RecordEvent, StoredRecord } from '../records/record.js';
-import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from './cases.js';
+import type { CaseCount, CaseCountQuery, CaseQuery, StoredCaseRow } from './cases.js';
 import type { CandidateQuery, Found } from './search.js';
 
 /** Where a write was stored. Only the first two are durable. */
@@ -142,7 +142,7 @@ export interface Store {
   scan(query: ScanQuery, report?: OnDegraded): Promise<StoredRecord[]>;
   count(range: TagRange, report?: OnDegraded): Promise<Count>;
   /** The rows of the memories that pass a filter, exactly. It fails rather than answer from less than all the data. */
-  cases(query: CaseQuery, report?: OnDegraded): Promise<CaseRow[]>;
+  cases(query: CaseQuery, report?: OnDegraded): Promise<StoredCaseRow[]>;
   countCases(query: CaseCountQuery, report?: OnDegraded): Promise<CaseCount[]>;
   /** Like every read, it sees each write that any process has had acknowledged. */
   candidates(query: CandidateQuery, report?: OnDegraded): Promise<Found>;

@@ -2,7 +2,7 @@ import type { Memory, Ruling } from '../domain/memory.js';
 import type { CheckedScope } from '../domain/scope.js';
 import { normalizeWord } from '../domain/vocabulary.js';
 import { factKey } from '../input/facts.js';
-import type { CaseRow, DecisionStep, OutcomeState } from '../ports/cases.js';
+import type { DecisionStep, OutcomeState, StoredCaseRow } from '../ports/cases.js';
 import { digest } from './digest.js';
 
 export function caseKey({ tenantId, category }: Omit<CheckedScope, 'userId'>, caseId: string): string {
@@ -20,20 +20,20 @@ export function valueKey(category: string, fact: string, value: string | number 
 }
 
 /** A row's outcome as it was known at a time. */
-export function outcomeAt({ outcomes }: CaseRow, time = Number.POSITIVE_INFINITY): OutcomeState | undefined {
+export function outcomeAt({ outcomes }: StoredCaseRow, time = Number.POSITIVE_INFINITY): OutcomeState | undefined {
   return outcomes.findLast(({ at }) => at <= time);
 }
 
-const byPerson = (row: CaseRow): number => Number(row.decidedBy === 'person');
+const byPerson = (row: StoredCaseRow): number => Number(row.decidedBy === 'person');
 
-function later(a: CaseRow, b: CaseRow): number {
+function later(a: StoredCaseRow, b: StoredCaseRow): number {
   return a.at - b.at || (a.revision > b.revision ? 1 : -1);
 }
 
 /** The row with each case's final decision: a person's, or else the latest decision. Two users' caseIds are apart. */
-export function finalRows(rows: Iterable<CaseRow>): Set<CaseRow> {
-  const weight = (row: CaseRow): number => byPerson(row) + Number(row.decision !== undefined);
-  const finals = new Map<string, CaseRow>();
+export function finalRows(rows: Iterable<StoredCaseRow>): Set<StoredCaseRow> {
+  const weight = (row: StoredCaseRow): number => byPerson(row) + Number(row.decision !== undefined);
+  const finals = new Map<string, StoredCaseRow>();
   for (const row of rows) {
     const other = finals.get(row.partition + row.caseKey);
     if (!other || (weight(row) - weight(other) || later(row, other)) > 0) finals.set(row.partition + row.caseKey, row);
@@ -45,8 +45,8 @@ export function finalRows(rows: Iterable<CaseRow>): Set<CaseRow> {
  * Whether `a` rather than `b` represents their case: the latest label wins, then a person's decision, then the latest
  * row.
  */
-export function outranksInCase(a: CaseRow, b: CaseRow, time?: number): boolean {
-  const labelledAt = (row: CaseRow): number => {
+export function outranksInCase(a: StoredCaseRow, b: StoredCaseRow, time?: number): boolean {
+  const labelledAt = (row: StoredCaseRow): number => {
     const outcome = outcomeAt(row, time);
     return outcome?.label === undefined ? -Number.MAX_VALUE : outcome.at;
   };
@@ -54,7 +54,7 @@ export function outranksInCase(a: CaseRow, b: CaseRow, time?: number): boolean {
 }
 
 /** The representative row of each case, in the order in which the cases first appear. */
-export function oneRowPerCase<Row extends CaseRow>(rows: Iterable<Row>, time?: number): Row[] {
+export function oneRowPerCase<Row extends StoredCaseRow>(rows: Iterable<Row>, time?: number): Row[] {
   const standing = new Map<string, Row>();
   for (const row of rows) {
     const other = standing.get(row.caseKey);
@@ -64,7 +64,7 @@ export function oneRowPerCase<Row extends CaseRow>(rows: Iterable<Row>, time?: n
 }
 
 /** A memory's decision, and those that it replaced, as its row has them. */
-export function stepsOf(memory: Memory): DecisionStep & Pick<CaseRow, 'overruled'> {
+export function decisionSteps(memory: Memory): DecisionStep & Pick<StoredCaseRow, 'overruled'> {
   const decidedBy =
     memory.decidedBy ?? (memory.request !== undefined && memory.decision !== undefined ? 'model' : undefined);
   const overruled = memory.overruled?.filter((ruling) => ruling.decidedBy !== 'person').map(stepOf);

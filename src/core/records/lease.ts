@@ -3,7 +3,7 @@ import { clearInterval, setInterval } from 'node:timers';
 import { hasCode } from '../errors.js';
 import type { Store, Write } from '../ports/store.js';
 import { digest } from './digest.js';
-import { whole } from './pages.js';
+import { strictReader } from './pages.js';
 import { isLive, newRecord } from './record.js';
 
 /** A holder that was killed or frozen keeps others out for this long. */
@@ -26,7 +26,7 @@ export async function withLease<T>(
   work: (lease: Lease) => Promise<T>,
 ): Promise<{ value: T } | undefined> {
   const key = digest('lease', ...[name].flat());
-  const [seen] = await whole(store).get([key]);
+  const [seen] = await strictReader(store).get([key]);
   // The absolute difference, so that a dead holder whose clock was ahead does not keep the lease longer.
   if (isLive(seen) && Math.abs(Date.now() - seen.at) < LEASE_MS) return undefined;
 

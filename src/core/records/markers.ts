@@ -9,7 +9,7 @@ export const ERASURES = digest('erasures');
 export const SAME_CLOCK_MS = 1000;
 
 /** An erasure read from its marker. `asked` identifies it, and `revision` and `at` say when it reached the store. */
-export interface Marked extends Erasure {
+export interface MarkedErasure extends Erasure {
   asked: string;
   /** How far the store's clock was ahead of the eraser's, where the store has one. */
   lead?: number;
@@ -23,7 +23,7 @@ export function erasureKey(owner: string): string {
 }
 
 /** How far the store's clock is ahead of this machine's, in milliseconds. */
-export async function leadOf(store: Pick<Store, 'clock'>): Promise<number | undefined> {
+export async function storeClockOffset(store: Pick<Store, 'clock'>): Promise<number | undefined> {
   const sent = Date.now();
   const time = await store.clock?.();
   // Any time within the round trip agrees with this clock.
@@ -33,7 +33,7 @@ export async function leadOf(store: Pick<Store, 'clock'>): Promise<number | unde
 export function markerOf(
   erasure: Erasure,
   revision = erasure.revision,
-  more: Pick<Marked, 'lead' | 'displaced'> = {},
+  more: Pick<MarkedErasure, 'lead' | 'displaced'> = {},
 ): StoredRecord {
   const { owner, revision: asked, at: now, keepDays, holds, askedBy, derived } = erasure;
   const head = {
@@ -54,21 +54,23 @@ export async function mark(store: Pick<Store, 'apply' | 'get' | 'clock'>, erasur
   const own = last && last.asked !== erasure.after ? { asked: last.asked, by: last.askedBy ?? last.at } : undefined;
   const displaced = !own || (last?.displaced && last.displaced.by > own.by) ? last?.displaced : own;
   const revision = erasure.waited ? nextRevision(before?.revision) : erasure.revision;
-  await store.apply([{ op: 'put', record: markerOf(erasure, revision, { lead: await leadOf(store), displaced }) }]);
+  await store.apply([
+    { op: 'put', record: markerOf(erasure, revision, { lead: await storeClockOffset(store), displaced }) },
+  ]);
 }
 
 /** Reads a marker as an erasure that can be applied again. */
-export function parseMarker(marker: StoredRecord & { body: string }): Marked {
+export function parseMarker(marker: StoredRecord & { body: string }): MarkedErasure {
   const { revision, at } = marker;
   return { asked: revision, ...bodyOf<Erasure>(marker), revision, at, late: true };
 }
 
 /** The latest erasures that a store knows of the people whom these records hold or quote. */
-export async function erasuresOf(
+export async function readErasures(
   store: Pick<Store, 'get'>,
   records: readonly Pick<StoredRecord, 'owners' | 'adopted' | 'quotes'>[],
   report?: OnDegraded,
-): Promise<Marked[]> {
+): Promise<MarkedErasure[]> {
   const people = records.flatMap((record) => [record, ...(record.quotes ?? [])].flatMap(peopleOf));
   if (people.length === 0) return [];
   return (await store.get([...new Set(people)].map(erasureKey), report)).filter(isLive).map(parseMarker);

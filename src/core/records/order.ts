@@ -5,24 +5,24 @@
 
 import { messageOf } from '../errors.js';
 import type { Durability, Erasure, OnDegraded, Start, Store, Write } from '../ports/store.js';
-import { erasuresOf, leadOf, type Marked, SAME_CLOCK_MS } from './markers.js';
+import { type MarkedErasure, readErasures, SAME_CLOCK_MS, storeClockOffset } from './markers.js';
 import { isLive, peopleOf, type Quote, type StoredRecord } from './record.js';
 import { justAfter, nextRevision, tickOf } from './revision.js';
 import { noLaterThan } from './store-time.js';
 import { cameAfter } from './tombstone.js';
 
 type Reader = Pick<Store, 'get' | 'clock'>;
-type Written = { record: StoredRecord; began?: Start };
+type RecordWrite = { record: StoredRecord; began?: Start };
 
 /** Notes which erasures of these people there are, before a call does anything slow. It never throws. */
 export async function begin(store: Reader, owners: string[]): Promise<Start> {
   const start = { revision: nextRevision(), at: Date.now(), moment: performance.now(), sure: true };
-  const doubt = (): Marked[] => {
+  const doubt = (): MarkedErasure[] => {
     start.sure = false;
     return [];
   };
   const [erasures] = await Promise.all([
-    erasuresOf(store, [{ owners }], doubt).catch(doubt),
+    readErasures(store, [{ owners }], doubt).catch(doubt),
     owners.length > 0 && noLaterThan(store, start.moment),
   ]);
   return { ...start, knew: erasures.flatMap(({ asked, displaced }) => (displaced ? [asked, displaced.asked] : asked)) };
@@ -37,16 +37,16 @@ export async function applyInOrder(store: Store, writes: readonly Write[], repor
   await dateRecords(store, writes);
   const stored = await store.apply(writes);
   try {
-    await eraseOvertaken(store, writes);
+    await applyRacingErasures(store, writes);
   } catch (error) {
     report({ part: 'erasure', reason: messageOf(error) });
   }
   return stored;
 }
 
-export async function eraseOvertaken(store: Store, writes: readonly Write[]): Promise<void> {
+export async function applyRacingErasures(store: Store, writes: readonly Write[]): Promise<void> {
   const slow = writes.filter((write) => write.op === 'put' && write.began);
-  for (const erasure of await overtaking(store, slow)) await store.erase(erasure);
+  for (const erasure of await racingErasures(store, slow)) await store.erase(erasure);
 }
 
 /** Dates people's records on the store's clock, for an erasure that may be waiting on another machine. */
@@ -60,11 +60,15 @@ async function dateRecords(store: Store, writes: readonly Write[]): Promise<void
 }
 
 /** The erasures that raced with these writes, and must still be applied to them. Those in `follows` came before them. */
-export async function overtaking(store: Reader, writes: readonly Write[], follows: string[] = []): Promise<Erasure[]> {
-  const written = writes.filter((write): write is Write & Written => 'record' in write);
+export async function racingErasures(
+  store: Reader,
+  writes: readonly Write[],
+  follows: string[] = [],
+): Promise<Erasure[]> {
+  const written = writes.filter((write): write is Write & RecordWrite => 'record' in write);
   const records = written.map(({ record }) => record);
   let inOutage = false;
-  const erasures = await erasuresOf(store, records, () => {
+  const erasures = await readErasures(store, records, () => {
     inOutage = true;
   });
   if (erasures.length === 0) return [];
@@ -73,10 +77,13 @@ export async function overtaking(store: Reader, writes: readonly Write[], follow
   const present = new Set([...records.filter(isLive).map(({ key }) => key), ...(await liveSources(store, theirs))]);
   let reading: Promise<number | undefined> | undefined;
   const lead = (): Promise<number | undefined> => {
-    reading ??= leadOf(store);
+    reading ??= storeClockOffset(store);
     return reading;
   };
-  const beganBefore = async ({ record, began = startOf(record) }: Written, erasure: Marked): Promise<boolean> => {
+  const beganBefore = async (
+    { record, began = startOf(record) }: RecordWrite,
+    erasure: MarkedErasure,
+  ): Promise<boolean> => {
     if ('on' in began) return !present.has(began.on);
     const [known, { displaced }] = [[...began.knew, ...follows], erasure];
     // Where the store's clock cannot be read from here, this machine's is taken to agree with the eraser's.
@@ -109,7 +116,7 @@ export async function overtaking(store: Reader, writes: readonly Write[], follow
 }
 
 /** A quotation is erased with the record that it quotes. An old one with no keys is judged by its date. */
-function ofQuotations(records: readonly StoredRecord[], erasure: Marked, present: Set<string>): Erasure[] {
+function ofQuotations(records: readonly StoredRecord[], erasure: MarkedErasure, present: Set<string>): Erasure[] {
   const isGone = ({ owners, of, at = 0 }: Quote): boolean =>
     owners.includes(erasure.owner) && (of ? of.some((key) => !present.has(key)) : at <= erasure.at);
   const quoting = records.filter(({ quotes }) => quotes?.some(isGone));
@@ -118,7 +125,7 @@ function ofQuotations(records: readonly StoredRecord[], erasure: Marked, present
   return [{ ...erasure, only: quoting.map(({ key }) => key), revision: '0', at: Math.max(...dates) }];
 }
 
-function concerns(record: StoredRecord, { owner }: Marked): boolean {
+function concerns(record: StoredRecord, { owner }: MarkedErasure): boolean {
   return [record, ...(record.quotes ?? [])].some((part) => peopleOf(part).includes(owner));
 }
 
@@ -126,7 +133,7 @@ function startOf({ revision }: StoredRecord): Start {
   return { revision, at: tickOf(revision) / 1000, knew: [], sure: false };
 }
 
-async function liveSources(store: Reader, written: readonly Written[]): Promise<string[]> {
+async function liveSources(store: Reader, written: readonly RecordWrite[]): Promise<string[]> {
   const keys = written.flatMap(({ record: { quotes = [] }, began }) => [
     ...(began && 'on' in began ? [began.on] : []),
     ...quotes.flatMap(({ of = [] }) => of),

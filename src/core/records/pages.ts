@@ -1,6 +1,6 @@
 import { HindsightError } from '../errors.js';
 import type { Degradation } from '../events.js';
-import type { CaseQuery, CaseRow } from '../ports/cases.js';
+import type { CaseQuery, StoredCaseRow } from '../ports/cases.js';
 import type { Count, ListQuery, OnDegraded, Store } from '../ports/store.js';
 import type { StoredRecord } from './record.js';
 
@@ -20,7 +20,7 @@ export async function* pagesOf(
 }
 
 /** Every case row that passes a filter, a page of `query.limit` at a time. */
-export async function* casePages(store: Pick<Store, 'cases'>, query: CaseQuery): AsyncGenerator<CaseRow[]> {
+export async function* casePages(store: Pick<Store, 'cases'>, query: CaseQuery): AsyncGenerator<StoredCaseRow[]> {
   for (let { after } = query; ; ) {
     const page = await store.cases({ ...query, after });
     if (page.length > 0) yield page;
@@ -53,7 +53,7 @@ export function cursorAfter(page: readonly StoredRecord[], limit: number): strin
 }
 
 /** Reads that throw rather than return partial data, for an audit or an export. */
-export function whole(store: Store): Pick<Store, 'get' | 'list'> {
+export function strictReader(store: Store): Pick<Store, 'get' | 'list'> {
   const refuse = ({ part, reason }: Degradation): void => {
     if (part === 'store') throw new HindsightError('store_unavailable', `Not every record can be read now. ${reason}`);
   };

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Store, Write } from '../ports/store.js';
 import { digest } from './digest.js';
-import { listAll, whole } from './pages.js';
+import { listAll, strictReader } from './pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from './record.js';
 
 /** Every index has only digests, so names have records of their own. This lists each tenant but "default". */
@@ -18,7 +18,7 @@ export interface Names {
 }
 
 async function namesUnder(store: Store, tag: string): Promise<Names[]> {
-  return (await listAll(whole(store), { tag, limit: 200, order: 'oldest' })).filter(isLive).map(bodyOf<Names>);
+  return (await listAll(strictReader(store), { tag, limit: 200, order: 'oldest' })).filter(isLive).map(bodyOf<Names>);
 }
 
 export async function everyTenant(store: Store): Promise<string[]> {
@@ -34,7 +34,7 @@ type NameWrite = Extract<Write, { op: 'create' }>;
 const written = new WeakMap<Store, LRUCache<string, true>>();
 
 /** Calls `write` with the writes that register these tenants' and categories' names, once per name and process. */
-export async function listingNames<T>(
+export async function registeringNames<T>(
   store: Store,
   scopes: readonly Names[],
   write: (names: Write[]) => Promise<T>,

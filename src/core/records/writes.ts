@@ -32,7 +32,7 @@ export function keyOf(write: Write): string {
  * What a batch does to the records that `read` finds. Every store calls this inside its own transaction, so a write
  * means the same on all of them.
  */
-export function changesOf(writes: readonly Write[], read: (key: string) => Slot): Change[] {
+export function computeChanges(writes: readonly Write[], read: (key: string) => Slot): Change[] {
   const changes = new Map<string, Change>();
   for (const write of writes) {
     const key = keyOf(write);

@@ -3,7 +3,7 @@ import type { Link } from '../../core/domain/assessment.js';
 import type { Memory, Ruling } from '../../core/domain/memory.js';
 import { spacedWords } from '../../core/domain/protected-attributes.js';
 import { memoryKey, visibleScopes } from '../../core/domain/scope.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { memoryOf } from '../../memory/records.js';
@@ -81,7 +81,7 @@ async function shownTo(
   runtime: Runtime,
   memory: Memory,
 ): Promise<{ others: Memory[]; previous?: Memory; hadPrevious?: boolean; links: Link[]; isWhole: boolean }> {
-  const store = whole(runtime.store);
+  const store = strictReader(runtime.store);
   const [record] = await store.get([memoryKey(memory, memory.id)]);
   const [entry] = record?.audit === undefined ? [] : await store.get([record.audit]);
   if (!isLive(entry)) return { others: [], links: [], isWhole: true };

@@ -7,7 +7,7 @@ import { HindsightError } from '../../core/errors.js';
 import { pastCase, wasKnown } from '../../core/horizon.js';
 import { ID, type Input, options } from '../../core/input/schema.js';
 import type { Store } from '../../core/ports/store.js';
-import { listAll, whole } from '../../core/records/pages.js';
+import { listAll, strictReader } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
 import type { Category, Runtime } from '../../core/runtime.js';
 import { caseTag, memoryOf } from '../../memory/records.js';
@@ -73,7 +73,7 @@ function withinHorizon(kept: StoredMemory[]): StoredMemory[] {
 /** Reads a case's memories. It fails in an outage, since this machine's copy may lack a person's decision. */
 export async function findCase(runtime: Runtime, given: CaseReference): Promise<StoredMemory[]> {
   const { caseId: named, runId } = given;
-  const [scope, store] = [checkScope(given), whole(runtime.store)];
+  const [scope, store] = [checkScope(given), strictReader(runtime.store)];
   if ((named === undefined) === (runId === undefined))
     throw new HindsightError('invalid_argument', 'Name the case by either a caseId or a runId, and not both.');
   const run = runId === undefined ? [] : liveMemories(await store.get([memoryKey(scope, runId)]));

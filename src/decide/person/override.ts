@@ -20,7 +20,7 @@ import { countDelivered } from '../../memory/learning/outcomes.js';
 import { overrideWrites } from '../../memory/learning/verdicts.js';
 import { memoryOf } from '../../memory/records.js';
 import { cleanerOf } from '../../memory/scrubbed.js';
-import { entryOf } from '../../memory/search/index.js';
+import { searchEntry } from '../../memory/search/index.js';
 import { metricLabels } from '../telemetry.js';
 import {
   asFinal,
@@ -134,7 +134,7 @@ async function decide(
     ...record,
     body,
     revision: nextRevision(ofCase.map((each) => each.record.revision).sort()[ofCase.length - 1]),
-    entry: entryOf(memoryOf({ ...record, body, events: [] }), record.entry?.vector),
+    entry: searchEntry(memoryOf({ ...record, body, events: [] }), record.entry?.vector),
     overrides: [...overrides, entry.key],
   };
   const settled = ofCase.filter((each) => each !== latest && awaitsReview(each.memory));

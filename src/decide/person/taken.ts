@@ -4,7 +4,7 @@ import { HindsightError, hasCode } from '../../core/errors.js';
 import { reporter } from '../../core/events.js';
 import { digest } from '../../core/records/digest.js';
 import { applyInOrder, begun } from '../../core/records/order.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { referenceTo } from '../../memory/learning/flags.js';
@@ -49,7 +49,7 @@ export async function checkFree(
   memory: Memory,
   allowed: (string | undefined)[],
 ): Promise<StoredRecord | undefined> {
-  const [record] = await whole(runtime.store).get([takenKey(memory)]);
+  const [record] = await strictReader(runtime.store).get([takenKey(memory)]);
   const taken = currentHolder(runtime, record);
   if (!taken || allowed.includes(taken.by)) return record;
   throw new HindsightError('conflict', `${taken.by} has taken this case. Leave it to them, or take it over.`);

@@ -4,7 +4,7 @@ import type { CategoryOptions } from '../../core/domain/category.js';
 import { type Clock, rowEnding } from '../../core/domain/ending.js';
 import type { Facts } from '../../core/domain/memory.js';
 import { isPlaceholder } from '../../core/input/fact-value.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import { comparableValue, outcomeAt } from '../../core/records/case-row.js';
 import { DAY_MS } from '../../core/time.js';
 import { getAmount, getFact, type LinkValue } from './values.js';
@@ -64,7 +64,7 @@ export interface StoredFigures {
   links: LinkFigures[];
 }
 
-export function earlierCase(category: CategoryOptions, row: CaseRow, clock: Clock): EarlierCase {
+export function earlierCase(category: CategoryOptions, row: StoredCaseRow, clock: Clock): EarlierCase {
   const ending = rowEnding(category, row, clock);
   return {
     caseKey: row.caseKey,

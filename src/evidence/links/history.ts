@@ -1,5 +1,5 @@
 import { vocabulary } from '../../core/domain/vocabulary.js';
-import type { CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { CaseFilter, StoredCaseRow } from '../../core/ports/cases.js';
 import { isRemote } from '../../core/ports/forwarding.js';
 import { caseKey } from '../../core/records/case-row.js';
 import { byTime } from '../../core/records/pages.js';
@@ -39,7 +39,7 @@ export type Linked = LinkFigures & LinkValue;
 /** A value with too many rows to read. */
 interface Busy {
   /** Its newest rows, with those older ones that its figures depend on. */
-  rows: CaseRow[];
+  rows: StoredCaseRow[];
   totals: Counted & LinkTotals;
 }
 
@@ -102,12 +102,12 @@ class LinkHistory {
   }
 
   /** Where cases were run several times, a page holds fewer of them, and a count sees only one run of each. */
-  private needsMoreRows(newest: readonly CaseRow[], { rows, total }: Counted): boolean {
+  private needsMoreRows(newest: readonly StoredCaseRow[], { rows, total }: Counted): boolean {
     if (rows === total) return false;
     return rows <= MOST_ROWS || this.asCases(newest.filter((row) => this.isAnother(row))).length < LATEST;
   }
 
-  private async readBusy(filters: CaseFilter[], newest: CaseRow[], pageSize: number): Promise<Busy> {
+  private async readBusy(filters: CaseFilter[], newest: StoredCaseRow[], pageSize: number): Promise<Busy> {
     const { runtime, category } = this.inquiry;
     const { now } = this.earlier.clock;
     const dated = { ...(filters[0] as CaseFilter), undated: false };
@@ -151,7 +151,7 @@ class LinkHistory {
     const labels = [...vocabulary(category).labels.adverse, ...(maturesBadly(category) ? [null] : [])];
     const clean = new Set(members);
     for (const filter of labels.length > 0 ? this.earlier.filters : []) {
-      let after: CaseRow | undefined;
+      let after: StoredCaseRow | undefined;
       // One row settles a member, so the pages start small and leave the settled ones out.
       for (let limit = this.rows.ring; clean.size > 0; limit = Math.min(2 * limit, MOST_ROWS)) {
         const among = fact === SUBJECT ? { subjects: [...clean] } : { fact: { name: fact, values: [...clean] } };
@@ -167,18 +167,18 @@ class LinkHistory {
     return members.length - clean.size;
   }
 
-  private newest(filter: CaseFilter, limit: number, last?: CaseRow): Promise<CaseRow[]> {
+  private newest(filter: CaseFilter, limit: number, last?: StoredCaseRow): Promise<StoredCaseRow[]> {
     const { runtime, category } = this.inquiry;
     const after = last && { at: last.at, revision: last.revision };
     return runtime.store.cases({ ...filter, order: 'newest', limit, after, withFacts: linkFacts(category) });
   }
 
-  private isAnother({ key, caseKey }: Pick<CaseRow, 'key' | 'caseKey'>): boolean {
+  private isAnother({ key, caseKey }: Pick<StoredCaseRow, 'key' | 'caseKey'>): boolean {
     return !this.ownKeys.includes(caseKey) && !this.ownKeys.includes(key);
   }
 
   /** Oldest first, each case once. */
-  private asCases(rows: readonly CaseRow[], underWay: readonly EarlierCase[] = []): EarlierCase[] {
+  private asCases(rows: readonly StoredCaseRow[], underWay: readonly EarlierCase[] = []): EarlierCase[] {
     const runs = rows.toSorted(byTime).map((row) => earlierCase(this.inquiry.category, row, this.earlier.clock));
     const cases = new Map<string, EarlierCase>();
     for (const run of [...runs, ...underWay]) {

@@ -4,7 +4,7 @@ import { factKey } from '../../core/input/facts.js';
 import type { Write } from '../../core/ports/store.js';
 import { caseKey, valueKey } from '../../core/records/case-row.js';
 import { digest } from '../../core/records/digest.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import { nextRevision } from '../../core/records/revision.js';
 import { type RunUnderWay, UNDER_WAY_MS, underWayTag } from '../../core/records/under-way.js';
@@ -67,7 +67,7 @@ export async function runsUnderWay(
   // Runs that began just before this one are stored by the time that it is.
   await own?.stored;
   const query = { tag: linkTag(scope, link), since: now() - UNDER_WAY_MS, limit: MOST_RUNS, order: 'oldest' } as const;
-  return (await whole(store).list(query))
+  return (await strictReader(store).list(query))
     .filter(isLive)
     .filter(({ revision }) => !own || revision < own.revision)
     .map(bodyOf<RunUnderWay>);

@@ -5,10 +5,10 @@ import { type CheckedScope, memoriesTag, ownersOf, partitionOf } from '../../cor
 import { decisionMeaning } from '../../core/domain/vocabulary.js';
 import { hasCode } from '../../core/errors.js';
 import type { EstimateChange } from '../../core/events.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import type { Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive } from '../../core/records/record.js';
 import type { Runtime } from '../../core/runtime.js';
 import { rereadFacts } from '../../memory/case-facts.js';
@@ -99,14 +99,14 @@ async function countFlips(runtime: Runtime, scope: CheckedScope, from?: Fit, to?
   if (!from?.model || !to?.model) return { flipped: 0, decisions: 0 };
   const category = runtime.category(scope.category);
   const filter = { category: memoriesTag(scope.tenantId, scope.category), partitions: [partitionOf(scope)] };
-  const latest = (kind: CaseRow['kind']): Promise<CaseRow[]> =>
+  const latest = (kind: StoredCaseRow['kind']): Promise<StoredCaseRow[]> =>
     runtime.store.cases({ ...filter, kinds: [kind], order: 'newest', limit: RECENT_DECISIONS });
   const runs = await latest('run');
   // Before the first run, imported cases are used.
   const rows = runs.length > 0 ? runs : await latest('case');
   const cases: { before: number; after: number; cutOff?: number }[] = [];
   let refused = 0;
-  for (const record of (await whole(runtime.store).get(rows.map(({ key }) => key))).filter(isLive)) {
+  for (const record of (await strictReader(runtime.store).get(rows.map(({ key }) => key))).filter(isLive)) {
     const { facts, undated, decision = '' } = bodyOf<Memory>(record);
     if (!facts) continue;
     const read = rereadFacts(facts, category);

@@ -1,8 +1,8 @@
 import { mean, range, sum } from 'd3-array';
 import { type Clock, rowEnding } from '../../core/domain/ending.js';
 import { type Facts, hasFacts, type Memory } from '../../core/domain/memory.js';
-import type { CaseQuery, CaseRow } from '../../core/ports/cases.js';
-import { casePages, whole } from '../../core/records/pages.js';
+import type { CaseQuery, StoredCaseRow } from '../../core/ports/cases.js';
+import { casePages, strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import type { Category, Runtime } from '../../core/runtime.js';
 import { DAY_MS } from '../../core/time.js';
@@ -122,7 +122,7 @@ export class ExampleReader {
     const [table, factTable] = [new InputTable(), new InputTable()];
     const examples: TrainingExample[] = [];
     let backdated = 0;
-    const add = (row: CaseRow, { adverse, weight = 1 }: TrainingCase, record: StoredRecord | undefined): void => {
+    const add = (row: StoredCaseRow, { adverse, weight = 1 }: TrainingCase, record: StoredRecord | undefined): void => {
       const { key, revision, at, undated, subjects: people } = row;
       const given = isWide ? storedMemory(record).facts : row.facts;
       if (!given || !hasFacts(given)) return;
@@ -154,7 +154,7 @@ export class ExampleReader {
     return { examples, table };
   }
 
-  private async *pages(withFacts: CaseQuery['withFacts']): AsyncGenerator<CaseRow[]> {
+  private async *pages(withFacts: CaseQuery['withFacts']): AsyncGenerator<StoredCaseRow[]> {
     const { source, category, clock } = this;
     const since = category.expireAfterDays && clock.now - category.expireAfterDays * DAY_MS;
     const filter = { ...visibleCases(source), since, until: source.until, withFacts };
@@ -166,7 +166,7 @@ export class ExampleReader {
     const keys = cases.map(({ key }) => key);
     // In parts, between which a local store lets the event loop turn.
     const parts = range(0, keys.length, RECORDS_PER_READ).map((from) => keys.slice(from, from + RECORDS_PER_READ));
-    const records = (await Promise.all(parts.map((part) => whole(this.runtime.store).get(part)))).flat();
+    const records = (await Promise.all(parts.map((part) => strictReader(this.runtime.store).get(part)))).flat();
     return new Map(cases.map(({ key }, i) => [key, records[i]]));
   }
 }

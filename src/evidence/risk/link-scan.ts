@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../core/domain/ending.js';
 import type { Facts } from '../../core/domain/memory.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import { comparableValue } from '../../core/records/case-row.js';
 import { digest } from '../../core/records/digest.js';
 import type { Category } from '../../core/runtime.js';
@@ -70,7 +70,7 @@ export class LinkScan {
   }
 
   /** For an example, just before its row is added. */
-  figures({ at, caseKey }: CaseRow, facts: Facts): LinkFigures[] {
+  figures({ at, caseKey }: StoredCaseRow, facts: Facts): LinkFigures[] {
     const isRepeat = this.seenCases.has(caseKey);
     return linkValues(this.category, facts).flatMap((link) => {
       const history = this.histories.get(valueId(link));
@@ -90,7 +90,7 @@ export class LinkScan {
     });
   }
 
-  add(row: CaseRow): void {
+  add(row: StoredCaseRow): void {
     // Histories outlast the row, and need few of its facts.
     const facts = Object.fromEntries(linkFacts(this.category).map((name) => [name, getFact(row.facts, name) ?? null]));
     const run = earlierCase(this.category, { ...row, facts }, this.clock);

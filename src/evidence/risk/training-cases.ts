@@ -1,5 +1,5 @@
 import { type Clock, maturedUntil } from '../../core/domain/ending.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import type { Category } from '../../core/runtime.js';
 import { earlierCase, outcomeWeight } from '../links/figures.js';
 import { valueIds } from './link-scan.js';
@@ -47,7 +47,7 @@ export class TrainingCases {
     private readonly blind?: number,
   ) {}
 
-  add(row: CaseRow): void {
+  add(row: StoredCaseRow): void {
     const { key, caseKey, at } = row;
     if (row.kind === 'note' || blindPart(caseKey, caseKey !== key) === this.blind) return;
     const run = earlierCase(this.category, row, this.clock);

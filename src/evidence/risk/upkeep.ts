@@ -7,7 +7,7 @@ import type { Write } from '../../core/ports/store.js';
 import { derivedTag } from '../../core/records/derived.js';
 import { withLease } from '../../core/records/lease.js';
 import { erasureKey } from '../../core/records/markers.js';
-import { pagesOf, whole } from '../../core/records/pages.js';
+import { pagesOf, strictReader } from '../../core/records/pages.js';
 import { TWIN_ROWS } from '../../core/records/twin-rows.js';
 import type { Runtime } from '../../core/runtime.js';
 import { recall } from '../../memory/recall.js';
@@ -97,7 +97,7 @@ export async function unlessErased<T>({ store }: Runtime, scope: CheckedScope, w
   if (user === undefined) return work();
   // The user's marker changes as an erasure begins, and the epoch as it ends.
   const marks = async (): Promise<(string | undefined)[]> =>
-    (await whole(store).get([erasureKey(user), derivedTag(scope.tenantId)])).map((record) => record?.revision);
+    (await strictReader(store).get([erasureKey(user), derivedTag(scope.tenantId)])).map((record) => record?.revision);
   const before = await marks();
   try {
     return await work();

@@ -2,7 +2,7 @@ import { type CheckedScope, ownersOf, partitionOf } from '../../core/domain/scop
 import { HindsightError } from '../../core/errors.js';
 import { derivedTag } from '../../core/records/derived.js';
 import { digest } from '../../core/records/digest.js';
-import { pagesOf, whole } from '../../core/records/pages.js';
+import { pagesOf, strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { eraseTwins, shortKey, TWIN_ROWS, type TwinRow, twinsTag } from '../../core/records/twin-rows.js';
 import type { Runtime } from '../../core/runtime.js';
@@ -43,7 +43,7 @@ const twinsKey = ({ tenantId, category, userId }: CheckedScope, version: string)
   digest(TWIN_ROWS, tenantId, category, userId, version);
 
 export async function readHead(runtime: Runtime, scope: CheckedScope): Promise<HeadState> {
-  const [record, epoch] = await whole(runtime.store).get([headKey(scope), derivedTag(scope.tenantId)]);
+  const [record, epoch] = await strictReader(runtime.store).get([headKey(scope), derivedTag(scope.tenantId)]);
   const head = isLive(record) ? bodyOf<Head>(record) : { champions: [] };
   const settings = settingsDigest(runtime.category(scope.category));
   const champion = head.champions.find((each) => each.settings === settings);
@@ -66,11 +66,11 @@ export function versionRecord(scope: CheckedScope, fit: Fit, at: number): Stored
 
 /** Reads a version, with the near twins that have not been erased. */
 export async function readVersion(runtime: Runtime, scope: CheckedScope, version?: string): Promise<Fit | undefined> {
-  const [record] = await whole(runtime.store).get(version === undefined ? [] : [versionKey(scope, version)]);
+  const [record] = await strictReader(runtime.store).get(version === undefined ? [] : [versionKey(scope, version)]);
   if (!isLive(record)) return undefined;
   const fit = bodyOf<Fit>(record);
   if (!fit.model?.twins) return fit;
-  const [twins] = await whole(runtime.store).get([twinsKey(scope, fit.version)]);
+  const [twins] = await strictReader(runtime.store).get([twinsKey(scope, fit.version)]);
   fit.model.twins.rows = isLive(twins) ? bodyOf<TwinRow[]>(twins) : [];
   return fit;
 }
@@ -86,8 +86,8 @@ export async function knownVersion(runtime: Runtime, scope: CheckedScope, versio
 }
 
 /** Newest first, and few at a time, since each holds a whole model. */
-export async function* versionsOf({ store }: Runtime, scope: CheckedScope): AsyncGenerator<Fit & { at: number }> {
-  for await (const page of pagesOf(whole(store), { tag: versionsTag(scope), limit: 20, order: 'newest' }))
+export async function* readVersions({ store }: Runtime, scope: CheckedScope): AsyncGenerator<Fit & { at: number }> {
+  for await (const page of pagesOf(strictReader(store), { tag: versionsTag(scope), limit: 20, order: 'newest' }))
     for (const record of page.filter(isLive)) yield { ...bodyOf<Fit>(record), at: record.at };
 }
 
@@ -100,7 +100,7 @@ export function withoutTwinRows(model: Model | undefined): Model | undefined {
 export async function saveTwins({ store }: Runtime, scope: CheckedScope, fit: Fit): Promise<void> {
   const rows = fit.model?.twins?.rows;
   if (!rows) return;
-  const [key, derived, reader] = [twinsKey(scope, fit.version), derivedTag(scope.tenantId), whole(store)];
+  const [key, derived, reader] = [twinsKey(scope, fit.version), derivedTag(scope.tenantId), strictReader(store)];
   let checked = fit.epoch;
   async function erasedMeanwhile(): Promise<string[]> {
     const epoch = (await reader.get([derived]))[0]?.revision ?? '';

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { listCategories } from '../../analysis/reports/directory.js';
 import { hasCode, messageOf } from '../../core/errors.js';
 import { digest } from '../../core/records/digest.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { everyCategory } from '../../core/records/tenants.js';
 import { DAY_MS } from '../../core/time.js';
 import { isOverdue } from '../../evidence/risk/upkeep.js';
@@ -69,7 +69,7 @@ export async function doctor(session: Session): Promise<void> {
 
 async function checkStore({ hindsight, runtime, name = "The config's store" }: Session): Promise<Diagnosis> {
   await hindsight.flush();
-  await whole(runtime.store).get([PROBE]);
+  await strictReader(runtime.store).get([PROBE]);
   // A list needs the current format. Its other errors are reported by the check of the indexes.
   const fault = await runtime.store.list({ tag: PROBE, limit: 1, order: 'oldest' }).catch((error: unknown) => error);
   return hasCode(fault, 'migration_needed') ? ['failed', fault.message] : ['ok', `${name} answers.`];
@@ -104,7 +104,7 @@ async function checkIndexes({ name, runtime }: Session, dimensions?: number): Pr
   const [, project] = /^firestore:\/\/(.+)/i.exec(name ?? '') ?? [];
   if (project === undefined) {
     for (const order of ['oldest', 'newest'] as const) {
-      await whole(runtime.store).list({ tag: PROBE, limit: 1, order });
+      await strictReader(runtime.store).list({ tag: PROBE, limit: 1, order });
     }
     if (name !== undefined) return ['ok', 'This store keeps its own.'];
     return ['ok', "Lists work. For Firestore's other query shapes, pass --store firestore://PROJECT."];

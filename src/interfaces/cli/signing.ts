@@ -1,14 +1,14 @@
 import { trailTag } from '../../audit/ends.js';
 import { notItsSecret } from '../../audit/keys/refusals.js';
 import type { KeyState } from '../../core/ports/keys.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import type { Runtime } from '../../core/runtime.js';
 
 /** The keys' state. An emulator's store is not searched for signatures, so the tenant's newest record is looked at. */
 export async function keyState({ store, keys }: Runtime, tenantId: string): Promise<KeyState> {
   const state = await keys.state();
   if (state.signs || state.refusal) return state;
-  const [newest] = await whole(store).list({ tag: trailTag(tenantId), limit: 1, order: 'newest' });
+  const [newest] = await strictReader(store).list({ tag: trailTag(tenantId), limit: 1, order: 'newest' });
   return newest?.seal?.keyId === undefined ? state : { ...state, isSigned: true, refusal: notItsSecret(false, false) };
 }
 

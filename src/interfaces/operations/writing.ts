@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { Note } from '../../core/domain/memory.js';
-import { currentOutcome, type Told } from '../../core/domain/outcome.js';
+import { currentOutcome, type ReportedOutcome } from '../../core/domain/outcome.js';
 import { checkScope, memoryKey } from '../../core/domain/scope.js';
 import { labelMeaning } from '../../core/domain/vocabulary.js';
 import { HindsightError } from '../../core/errors.js';
 import { LIMITS } from '../../core/input/limits.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
 import { runtimeBehind } from '../../instance/instance.js';
 import type { OutcomeReport } from '../../memory/learning/outcomes.js';
@@ -24,7 +24,7 @@ async function checkAgentsNote({ hindsight }: Caller, note: Note): Promise<void>
       'An agent can neither pin a note nor give it an outcome. Leave those out.',
     );
   const keys = [note.id, note.replaces].flatMap((id) => (id === undefined ? [] : memoryKey(checkScope(note), id)));
-  const older = (await whole(hindsight.store).get(keys)).filter(isLive).map((record) => memoryOf(record));
+  const older = (await strictReader(hindsight.store).get(keys)).filter(isLive).map((record) => memoryOf(record));
   if (
     older.some(({ trust, request, pinned, outcome }) => trust !== 'model' || request !== undefined || pinned || outcome)
   )
@@ -38,7 +38,7 @@ async function checkAgentsNote({ hindsight }: Caller, note: Note): Promise<void>
 async function checkAgentsOutcome({ hindsight }: Caller, outcome: OutcomeReport): Promise<void> {
   const { id, caseId = '', category, label, correct } = outcome;
   const scope = checkScope(outcome);
-  const store = whole(hindsight.store);
+  const store = strictReader(hindsight.store);
   const found = await (id === undefined
     ? store.list({ tag: caseTag(scope, caseId), limit: LIMITS.recall, order: 'newest' })
     : store.get([memoryKey(scope, id)]));
@@ -49,7 +49,9 @@ async function checkAgentsOutcome({ hindsight }: Caller, outcome: OutcomeReport)
       "An agent cannot confirm a model's note. Give a label alone, or a run's id.",
     );
   const overrules = ({ events = [] }: StoredRecord): boolean => {
-    const byPeople = events.map(({ body }) => JSON.parse(body) as Told).filter(({ by }) => !AGENT.test(by ?? ''));
+    const byPeople = events
+      .map(({ body }) => JSON.parse(body) as ReportedOutcome)
+      .filter(({ by }) => !AGENT.test(by ?? ''));
     const told = currentOutcome(byPeople);
     // An open label such as "late" may still be followed by an ending.
     const ended =

@@ -5,7 +5,7 @@ import { pastCase, wasKnown } from '../../core/horizon.js';
 import { ID, type Input, mustBe, options, type Parsed, parseOptions, TEXT, TIME } from '../../core/input/schema.js';
 import type { OnDegraded, Write } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
-import { listAll, whole } from '../../core/records/pages.js';
+import { listAll, strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { tryApply } from '../../core/records/try-apply.js';
 import { applyWarningIfVolatile, type Runtime } from '../../core/runtime.js';
@@ -85,7 +85,7 @@ export function incidents(runtime: Runtime, degraded: OnDegraded): Incidents {
 
 /** Reopens the incident that opened at `openedAt`. False where it is no longer the latest, or is open. */
 export async function reopenIncident({ store }: Runtime, problem: IncidentTopic, openedAt: number): Promise<boolean> {
-  const [closed] = await whole(store).get([stateKey(problem)]);
+  const [closed] = await strictReader(store).get([stateKey(problem)]);
   const was = isLive(closed) ? bodyOf<IncidentState>(closed).was : undefined;
   if (!closed || was?.openedAt !== openedAt) return false;
   const record = openedRecord(problem, was.since, openedAt, closed.revision);

@@ -2,7 +2,7 @@ import { memoriesTag } from '../../core/domain/scope.js';
 import { vocabulary } from '../../core/domain/vocabulary.js';
 import type { CaseQuery } from '../../core/ports/cases.js';
 import { digest } from '../../core/records/digest.js';
-import { casePages, whole } from '../../core/records/pages.js';
+import { casePages, strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord } from '../../core/records/record.js';
 import { nextRevision } from '../../core/records/revision.js';
 import type { Names } from '../../core/records/tenants.js';
@@ -20,12 +20,12 @@ export async function queueOlderReferrals(runtime: Runtime, { tenantId, category
   const { store } = runtime;
   const decisions = [...vocabulary(runtime.category(category)).decisions.refer];
   const key = digest('referrals queued', tenantId, category, ...decisions);
-  if (decisions.length === 0 || (await whole(store).get([key]))[0]) return 0;
+  if (decisions.length === 0 || (await strictReader(store).get([key]))[0]) return 0;
   const query: CaseQuery = { category: memoriesTag(tenantId, category), kinds: ['run'], order: 'newest', limit: PAGE };
   let queued = 0;
   for await (const rows of casePages(store, { ...query, decisions })) {
     for (const row of rows.filter(({ outcomes }) => outcomes.length === 0)) {
-      const [record] = await whole(store).get([row.key]);
+      const [record] = await strictReader(store).get([row.key]);
       if (!isLive(record) || memoryOf(record).decidedBy || memoryOf(record).referred) continue;
       const [latest] = await store.cases({ ...query, partitions: [row.partition], caseKeys: [row.caseKey], limit: 1 });
       if (latest?.key !== row.key) continue;

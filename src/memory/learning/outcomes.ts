@@ -3,7 +3,7 @@ import { parseCall } from '../../core/domain/call-options.js';
 import { sameLabel } from '../../core/domain/category.js';
 import { firstDecision } from '../../core/domain/decision.js';
 import { OUTCOME } from '../../core/domain/memory.js';
-import { type Told, withoutReason } from '../../core/domain/outcome.js';
+import { type ReportedOutcome, withoutReason } from '../../core/domain/outcome.js';
 import { type CheckedScope, checkNearMiss, memoryKey, SCOPE } from '../../core/domain/scope.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import { HindsightError, hasCode, messageOf } from '../../core/errors.js';
@@ -34,7 +34,7 @@ const REPORT = options({
 
 /** The scope is the one that the memory was written in. */
 export type OutcomeReport = Input<typeof REPORT>;
-type CheckedReport = Parsed<typeof REPORT> & Pick<Told, 'restoredBy'>;
+type CheckedReport = Parsed<typeof REPORT> & Pick<ReportedOutcome, 'restoredBy'>;
 
 export interface OutcomeReceipt {
   /** The memories that have the outcome. */
@@ -67,7 +67,7 @@ export async function recordOutcome(runtime: Runtime, given: OutcomeReport): Pro
 /** `recordOutcome` without the spelling check, for a category that was read from the store. */
 export async function attachOutcome(
   runtime: Runtime,
-  { restoredBy, ...given }: OutcomeReport & Pick<Told, 'restoredBy'>,
+  { restoredBy, ...given }: OutcomeReport & Pick<ReportedOutcome, 'restoredBy'>,
 ): Promise<OutcomeReceipt> {
   return recordOnce(runtime, { ...parseCall('recordOutcome', REPORT, given), restoredBy });
 }
@@ -245,7 +245,7 @@ export async function recordOutcomes(runtime: Runtime, rows: readonly OutcomeRep
 
 /** `correct` judges a case's last decision, and says nothing of a different one or of a note with none. */
 function labelAlone({ body, at }: CheckedOutcome): CheckedOutcome | undefined {
-  const outcome = JSON.parse(body) as Told;
+  const outcome = JSON.parse(body) as ReportedOutcome;
   return outcome.label === undefined && !outcome.withdrawn?.includes('label')
     ? undefined
     : { body: JSON.stringify({ ...outcome, correct: undefined }), at };

@@ -1,7 +1,7 @@
 import type { CategoryOptions } from '../../core/domain/category.js';
 import { firstDecision } from '../../core/domain/decision.js';
 import type { Memory, Outcome } from '../../core/domain/memory.js';
-import { currentOutcome, inferredOutcome, maturityTime, type Told } from '../../core/domain/outcome.js';
+import { currentOutcome, inferredOutcome, maturityTime, type ReportedOutcome } from '../../core/domain/outcome.js';
 import { memoryKey, ownersOf } from '../../core/domain/scope.js';
 import { normalizeWord } from '../../core/domain/vocabulary.js';
 import type { Write } from '../../core/ports/store.js';
@@ -109,7 +109,7 @@ function verdictSteps(memory: Memory, events: readonly RecordEvent[], category: 
   const mayJudge = category.judgeByOutcome || events.some(({ correct }) => correct !== undefined);
   if (!mayJudge || ['rule', 'estimate'].includes(firstDecision(memory).decidedBy)) return [];
   const told = events.map((event) => ({
-    ...(JSON.parse(event.body) as Told),
+    ...(JSON.parse(event.body) as ReportedOutcome),
     correct: ownVerdict(memory, event, category),
     at: new Date(event.at).toISOString(),
   }));

@@ -9,7 +9,7 @@ export { foundKeys } from './rank.js';
 export { factEffect } from './signals/fact-weights.js';
 export { analyse } from './text/analyse.js';
 export { statementIn } from './text/changes.js';
-export { caseText, entryOf, isCurrent, withEnding } from './text/entry.js';
+export { caseText, isCurrent, searchEntry, withEnding } from './text/entry.js';
 export { decisionLabel, eventLabel, judges, wordHash } from './text/features.js';
 export { analyseQuery, factFeatures, isFollowUp } from './text/query.js';
 export { VAGUE_TERMS } from './text/stop-words.js';

@@ -5,7 +5,7 @@ import { cutTo } from '../../core/input/limits.js';
 import type { TextQuery } from '../../core/ports/recall-server.js';
 import type { Candidate } from '../../core/ports/search.js';
 import type { Store } from '../../core/ports/store.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { isLive, type StoredRecord } from '../../core/records/record.js';
 import { type Synthesis, unlinked } from '../assistants/sentences.js';
 import { memoryOf } from '../records.js';
@@ -107,7 +107,7 @@ export class Answers {
       );
     if (hits.some(({ document_id }) => !KEY.test(document_id ?? ''))) throw outdated();
     const keys = hits.map(({ document_id }) => document_id ?? '');
-    const records = await whole(this.store).get(keys);
+    const records = await strictReader(this.store).get(keys);
     const sources = hits.map((hit, i) => {
       const record = records[i];
       if (!stands(record, hit, query)) throw outdated();

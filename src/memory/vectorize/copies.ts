@@ -3,7 +3,7 @@ import { hasCode } from '../../core/errors.js';
 import type { Emit } from '../../core/events.js';
 import type { Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import { pagesOf, whole } from '../../core/records/pages.js';
+import { pagesOf, strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive, type LiveRecord, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { memoryOf } from '../records.js';
 import { checkAddress, type ServerConnection, serverError, wrongAddress } from './connection.js';
@@ -34,7 +34,7 @@ export class Copies {
     // The server accepts a document only once in a batch.
     const unique = [...new Map(pointers.map((pointer) => [pointer.key, pointer])).values()];
     if (unique.length === 0) return;
-    const records = await whole(this.store).get(unique.map(({ key }) => key));
+    const records = await strictReader(this.store).get(unique.map(({ key }) => key));
     for (const pointer of unique.filter((_, i) => !hasText(records[i]))) await this.remove(pointer);
     const live = records.filter(hasText);
     for (const [partition, own] of group(live, ({ partition = '' }) => partition)) await this.send(partition, own);
@@ -42,13 +42,13 @@ export class Copies {
 
   /** A tombstone no longer says whose it was, so a person's copies are found by their receipts. */
   async updateAllOf(owner: string): Promise<void> {
-    for await (const page of pagesOf(whole(this.store), {
+    for await (const page of pagesOf(strictReader(this.store), {
       tag: this.receiptKey(owner),
       limit: PAGE,
       order: 'oldest',
     })) {
       const pointers = page.filter(isLive).map((receipt) => bodyOf<Pointer>(receipt));
-      const records = await whole(this.store).get(pointers.map(({ key }) => key));
+      const records = await strictReader(this.store).get(pointers.map(({ key }) => key));
       for (const pointer of pointers.filter((_, i) => !isLive(records[i]))) await this.remove(pointer);
     }
   }

@@ -1,6 +1,6 @@
 import type { Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import { whole } from '../../core/records/pages.js';
+import { strictReader } from '../../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../../core/records/record.js';
 import { nextRevision, tickOf } from '../../core/records/revision.js';
 import { tryApply } from '../../core/records/try-apply.js';
@@ -64,18 +64,23 @@ export class Queue {
   }
 
   async hasErasure(): Promise<boolean> {
-    return (await whole(this.store).list({ tag: this.erasures, limit: 1, order: 'oldest' })).length > 0;
+    return (await strictReader(this.store).list({ tag: this.erasures, limit: 1, order: 'oldest' })).length > 0;
   }
 
   /** The oldest erasures that wait, wherever they are in the outbox. */
   async erasuresAfter(after?: StoredRecord): Promise<(StoredRecord & { owner: string })[]> {
-    const page = await whole(this.store).list({ tag: this.erasures, limit: MEMORIES_AT_ONCE, order: 'oldest', after });
+    const page = await strictReader(this.store).list({
+      tag: this.erasures,
+      limit: MEMORIES_AT_ONCE,
+      order: 'oldest',
+      after,
+    });
     return page.filter(isLive).map((record) => ({ ...record, owner: bodyOf<{ owner: string }>(record).owner }));
   }
 
   /** The oldest items, as many as make one round. */
   async next(): Promise<QueueItem[]> {
-    const page = await whole(this.store).list({ tag: this.waiting, limit: MEMORIES_AT_ONCE, order: 'oldest' });
+    const page = await strictReader(this.store).list({ tag: this.waiting, limit: MEMORIES_AT_ONCE, order: 'oldest' });
     let memories = 0;
     return page
       .filter(isLive)
@@ -88,7 +93,7 @@ export class Queue {
 
   /** Acquires or extends the sender's lease. With two senders, a slow copy could land after its erasure. */
   async takeTurn(ms: number): Promise<boolean> {
-    const [current] = await whole(this.store).get([this.turn]);
+    const [current] = await strictReader(this.store).get([this.turn]);
     if (current && current.revision !== this.held && current.at > Date.now()) return false;
     const record = newRecord({ key: this.turn, type: 'server_turn', at: Date.now() + ms }, {}, current?.revision);
     if (!(await tryApply(this.store, [{ op: 'put', record, ifRevision: current?.revision ?? null }]))) return false;

@@ -7,7 +7,7 @@ import type { Emit } from '../../core/events.js';
 import { interceptedMethods } from '../../core/ports/forwarding.js';
 import type { Durability, Erasure, ErasureResult, Store, Write } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
-import { eraseOvertaken } from '../../core/records/order.js';
+import { applyRacingErasures } from '../../core/records/order.js';
 import { isConditional } from '../../core/records/writes.js';
 import { within } from '../../core/time.js';
 import { isShortLived } from '../local/hosts.js';
@@ -55,7 +55,7 @@ export function withBreaker(store: Store, deadlineMs: number): Breaker {
       };
       return guard.call(send, writeTimeout).catch((error: unknown) => {
         // One that timed out may still land, after an erasure of its person. Its caller is no longer there to check.
-        void Promise.allSettled([sent?.then(() => eraseOvertaken(store, writes))]);
+        void Promise.allSettled([sent?.then(() => applyRacingErasures(store, writes))]);
         throw error;
       });
     },

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Erasure, Store, Write } from '../../core/ports/store.js';
-import { ERASURES, leadOf, parseMarker } from '../../core/records/markers.js';
+import { ERASURES, parseMarker, storeClockOffset } from '../../core/records/markers.js';
 import { pagesOf } from '../../core/records/pages.js';
 import { isLive, quotedTag, type StoredRecord } from '../../core/records/record.js';
 import { merged } from '../../core/records/writes.js';
@@ -61,7 +61,7 @@ export class Cache {
     if (this.checking || now - this.erasuresCheckedAt < ERASURE_CHECK_MS) return;
     this.checking = true;
     try {
-      const since = this.erasuresCheckedAt + ((await leadOf(primary)) ?? 0) - ERASURE_OVERLAP_MS;
+      const since = this.erasuresCheckedAt + ((await storeClockOffset(primary)) ?? 0) - ERASURE_OVERLAP_MS;
       for await (const page of pagesOf(primary, { tag: ERASURES, since, limit: 200, order: 'oldest' })) {
         // What the person has done since goes too, and comes back when it is next read.
         const owned = page.filter(isLive).flatMap((marker) => this.ownedBy(parseMarker(marker)));

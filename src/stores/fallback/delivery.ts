@@ -3,8 +3,8 @@ import { type HindsightError, isRefusal, messageOf } from '../../core/errors.js'
 import type { Erasure, OnDegraded, Store, Write } from '../../core/ports/store.js';
 import { writesAreOff } from '../../core/read-only.js';
 import { inBatches } from '../../core/records/batches.js';
-import { erasuresOf } from '../../core/records/markers.js';
-import { overtaking } from '../../core/records/order.js';
+import { readErasures } from '../../core/records/markers.js';
+import { racingErasures } from '../../core/records/order.js';
 import { isLive, type StoredRecord, UNKNOWN_OWNER } from '../../core/records/record.js';
 import { noEarlierThan } from '../../core/records/store-time.js';
 import { erased } from '../../core/records/tombstone.js';
@@ -202,13 +202,13 @@ export class Delivery {
     const { primary, outbox, cache } = this;
     const records = writes.flatMap((write) => ('record' in write ? write.record : []));
     // This machine's own erasures have already been applied to what came before them in the outbox.
-    const own = inOrder ? (await erasuresOf(outbox.local, records)).map(({ asked }) => asked) : [];
-    const erasing = (await overtaking(primary, writes, own)).flatMap(({ only = [], ...erasure }) =>
+    const own = inOrder ? (await readErasures(outbox.local, records)).map(({ asked }) => asked) : [];
+    const erasing = (await racingErasures(primary, writes, own)).flatMap(({ only = [], ...erasure }) =>
       only.map((key): Write => ({ op: 'erase', key, erasure })),
     );
     await primary.applyPatiently([...writes, ...erasing]);
     for (const listener of this.listeners) listener(records);
-    for (const erasure of await overtaking(primary, writes, own)) {
+    for (const erasure of await racingErasures(primary, writes, own)) {
       this.unscrubbed = erasure;
       cache.erase(erasure);
       await Promise.all([primary.erase(erasure), outbox.local.erase(erasure)]);

@@ -1,8 +1,8 @@
 import { HindsightError, hasCode, isRefusal, messageOf } from '../../core/errors.js';
-import type { CaseCount, CaseCountQuery, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseCount, CaseCountQuery, CaseQuery, StoredCaseRow } from '../../core/ports/cases.js';
 import type { CandidateQuery, Found } from '../../core/ports/search.js';
 import type { Count, ListQuery, OnDegraded, ScanQuery, Store, TagRange } from '../../core/ports/store.js';
-import { erasuresOf } from '../../core/records/markers.js';
+import { readErasures } from '../../core/records/markers.js';
 import { byTime } from '../../core/records/pages.js';
 import { isLive, type StoredRecord, tagsOf } from '../../core/records/record.js';
 import { erased } from '../../core/records/tombstone.js';
@@ -54,7 +54,7 @@ export class MergedReads {
     );
   }
 
-  async cases(query: CaseQuery, report?: OnDegraded): Promise<CaseRow[]> {
+  async cases(query: CaseQuery, report?: OnDegraded): Promise<StoredCaseRow[]> {
     if (!query.allowPartial) {
       await this.refuseWhileBehind(report);
       return this.primary.cases(query, report);
@@ -115,7 +115,7 @@ export class MergedReads {
 
   private async overlay(found: readonly MaybeRecord[], waiting: readonly MaybeRecord[]): Promise<MaybeRecord[]> {
     const records = found.flatMap((record) => record ?? []);
-    const marked = await erasuresOf(this.local, records);
+    const marked = await readErasures(this.local, records);
     // An erasure that still waits will cover all that the primary store has of its person. The copies are erased
     // already.
     const erasures = await Promise.all(
@@ -132,7 +132,7 @@ export class MergedReads {
 }
 
 /** Of two versions of a key, the later in the list wins. */
-function onePage<T extends StoredRecord | CaseRow>(all: T[], { order, limit }: ListQuery | CaseQuery): T[] {
+function onePage<T extends StoredRecord | StoredCaseRow>(all: T[], { order, limit }: ListQuery | CaseQuery): T[] {
   const distinct = [...new Map(all.map((each) => [each.key, each])).values()];
   return distinct.sort((a, b) => (order === 'oldest' ? byTime(a, b) : byTime(b, a))).slice(0, limit);
 }

@@ -10,7 +10,7 @@ import {
   type Write,
 } from '../../core/ports/store.js';
 import { countErased, ownerRecordPages } from '../../core/records/erasure.js';
-import { erasuresOf, markerOf } from '../../core/records/markers.js';
+import { markerOf, readErasures } from '../../core/records/markers.js';
 import type { StoredRecord } from '../../core/records/record.js';
 import { isConditional, merged } from '../../core/records/writes.js';
 import { DEADLINE_MS, waitAtMost } from '../../core/time.js';
@@ -71,7 +71,7 @@ class FallbackStore extends MergedReads implements Store {
       if (!erasure.late) this.delivery.askedAt.set(erasure.revision, performance.now());
       // A write that is on its way into the outbox must get there first.
       await Promise.allSettled(this.writing);
-      const [last] = await erasuresOf(this.local, [{ owners: [erasure.owner] }]);
+      const [last] = await readErasures(this.local, [{ owners: [erasure.owner] }]);
       const marker: Write[] = erasure.late ? [] : [{ op: 'put', record: markerOf(erasure) }];
       await this.outbox.add({ writes: [], erasure: { ...erasure, after: last?.asked } }, marker);
     }

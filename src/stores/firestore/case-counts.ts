@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { CaseCount, CaseCountQuery, CaseFilter, CaseRow } from '../../core/ports/cases.js';
+import type { CaseCount, CaseCountQuery, CaseFilter, StoredCaseRow } from '../../core/ports/cases.js';
 import { DAY_MS } from '../../core/time.js';
 import { countCases } from '../case-queries.js';
 import { type Cell, cellKey, filterKeys, querySpan } from './case-fields.js';
@@ -63,12 +63,12 @@ export class CaseCounter {
     return this.loading.get(name) as Promise<T>;
   }
 
-  private rows(filter: CaseFilter, limit = Infinity): Promise<CaseRow[]> {
+  private rows(filter: CaseFilter, limit = Infinity): Promise<StoredCaseRow[]> {
     const withFacts = filter.fact && [filter.fact.name];
     return this.reader.cases({ ...filter, order: 'newest', limit, withFacts });
   }
 
-  private async fewRows(filter: CaseFilter): Promise<CaseRow[] | undefined> {
+  private async fewRows(filter: CaseFilter): Promise<StoredCaseRow[] | undefined> {
     const counted = await recordsWith(this.layout, filterKeys(filter), querySpan({})).limit(FEW_ROWS).count().get();
     return counted.data().count < FEW_ROWS ? this.rows(filter) : undefined;
   }

@@ -1,4 +1,4 @@
-import type { CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseFilter, CaseQuery, StoredCaseRow } from '../../core/ports/cases.js';
 import { outcomeAt, valueKey } from '../../core/records/case-row.js';
 import { digest } from '../../core/records/digest.js';
 import type { StoredRecord } from '../../core/records/record.js';
@@ -7,14 +7,14 @@ import { keepFacts } from '../case-queries.js';
 /** A longer row is stored in part, and read from its record where the rest is needed. */
 const ROW_BYTES = 2048;
 
-type Place = Pick<CaseRow, 'at' | 'revision'>;
+type Place = Pick<StoredCaseRow, 'at' | 'revision'>;
 
 /** A row as documents hold it: whole, with `onlyFacts` of these names, or as a stub. */
 export type PackedRow =
-  (CaseRow & { onlyFacts?: string[] }) | (Place & Pick<CaseRow, 'key' | 'undated'> & { stub: true });
+  (StoredCaseRow & { onlyFacts?: string[] }) | (Place & Pick<StoredCaseRow, 'key' | 'undated'> & { stub: true });
 
 /** The rows that are counted together. */
-export interface Cell extends Pick<CaseRow, 'partition' | 'kind' | 'undated' | 'decision'> {
+export interface Cell extends Pick<StoredCaseRow, 'partition' | 'kind' | 'undated' | 'decision'> {
   label?: string;
   correct?: boolean;
   /** False where another row of the partition represents the case. */
@@ -22,7 +22,7 @@ export interface Cell extends Pick<CaseRow, 'partition' | 'kind' | 'undated' | '
 }
 
 /** A wide row keeps the facts that a link's history reads. */
-export function packRow(row: CaseRow, { links = [], amountFact }: Partial<StoredRecord> = {}): PackedRow {
+export function packRow(row: StoredCaseRow, { links = [], amountFact }: Partial<StoredRecord> = {}): PackedRow {
   const fits = (form: PackedRow): boolean => Buffer.byteLength(JSON.stringify(form)) <= ROW_BYTES;
   if (fits(row)) return row;
   const forms = [links.concat(amountFact ?? []), []].map((onlyFacts) => ({ ...keepFacts(row, onlyFacts), onlyFacts }));
@@ -31,7 +31,7 @@ export function packRow(row: CaseRow, { links = [], amountFact }: Partial<Stored
 }
 
 /** Whether a row was stored with all that the query needs of it. */
-export function suffices(row: PackedRow, { fact, withFacts }: CaseQuery): row is CaseRow {
+export function suffices(row: PackedRow, { fact, withFacts }: CaseQuery): row is StoredCaseRow {
   if ('stub' in row) return false;
   const { onlyFacts } = row;
   if (!onlyFacts) return true;
@@ -58,7 +58,7 @@ export function querySpan({ since = -Infinity, until = Infinity, after, order }:
 }
 
 /** The digests of a row's fact values, or of those of the named facts. */
-export function valueKeys({ category, facts = {} }: CaseRow, only?: (name: string) => boolean): string[] {
+export function valueKeys({ category, facts = {} }: StoredCaseRow, only?: (name: string) => boolean): string[] {
   return Object.entries(facts)
     .filter(([name]) => only?.(name) ?? true)
     .flatMap(([name, values]) => [values ?? []].flat().map((value) => valueKey(category, name, value)));
@@ -74,7 +74,7 @@ export function datedKeys(keys: readonly string[], undated: boolean | undefined)
   return [...new Set(keys)].flatMap((key) => prefixes.map((prefix) => prefix + key));
 }
 
-export function rowKeys(row: CaseRow): string[] {
+export function rowKeys(row: StoredCaseRow): string[] {
   return datedKeys([row.category, row.caseKey, ...subjectKeys(row), ...valueKeys(row)], row.undated);
 }
 
@@ -94,7 +94,7 @@ export function labelList(category: string, label: string): string {
   return digest('label rows', category, label);
 }
 
-export function rowCell(row: CaseRow, stands: boolean): Cell {
+export function rowCell(row: StoredCaseRow, stands: boolean): Cell {
   const { partition, kind, undated, decision } = row;
   const { label, correct } = outcomeAt(row) ?? {};
   return { partition, kind, undated, decision, label, correct, stands };

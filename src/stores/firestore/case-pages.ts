@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
 import type { Memory } from '../../core/domain/memory.js';
 import { factKey } from '../../core/input/facts.js';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import { outcomeAt } from '../../core/records/case-row.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { DAY_MS } from '../../core/time.js';
@@ -30,8 +30,8 @@ export interface RowChange {
   key: string;
   record?: StoredRecord;
   /** The row as it is stored, and as it will be. */
-  was?: CaseRow;
-  row?: CaseRow;
+  was?: StoredCaseRow;
+  row?: StoredCaseRow;
   snapshot?: DocumentSnapshot;
 }
 
@@ -157,7 +157,7 @@ class PageEdits {
   }
 }
 
-function listOfLabel(row: CaseRow | undefined): string | undefined {
+function listOfLabel(row: StoredCaseRow | undefined): string | undefined {
   const label = row && outcomeAt(row)?.label;
   return row && label !== undefined ? labelList(row.category, label) : undefined;
 }
@@ -171,7 +171,7 @@ function labelChain(list: string, shard: number): Chain {
   return { id: `${list}_${shard % BUSY_SHARDS}`, lists: [list], sharded: true };
 }
 
-function chainsFor(record: StoredRecord & { body: string }, row: CaseRow, shard: number): Chain[] {
+function chainsFor(record: StoredRecord & { body: string }, row: StoredCaseRow, shard: number): Chain[] {
   const links = record.links?.map(factKey) ?? [];
   const own = [...subjectKeys(row), ...valueKeys(row, (name) => links.includes(factKey(name)))];
   const lists = datedKeys([row.partition, row.category], row.undated);

@@ -1,6 +1,6 @@
 import type { DocumentSnapshot, Query, Timestamp } from 'firebase-admin/firestore';
 import { LRUCache } from 'lru-cache';
-import type { CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseFilter, CaseQuery, StoredCaseRow } from '../../core/ports/cases.js';
 import { keepFacts, matches, selectCases } from '../case-queries.js';
 import { caseRow } from '../case-row.js';
 import {
@@ -27,7 +27,7 @@ const RECORDS_AT_ONCE = 200;
 
 /** What was read of some pages: the answer, and by key the sort key of every row in the query's span. */
 interface PageRows {
-  rows: CaseRow[];
+  rows: StoredCaseRow[];
   places: Map<string, string>;
   readTime?: Timestamp;
 }
@@ -44,7 +44,7 @@ export class FirestoreCaseReader {
 
   constructor(private readonly layout: Layout) {}
 
-  async cases(query: CaseQuery): Promise<CaseRow[]> {
+  async cases(query: CaseQuery): Promise<StoredCaseRow[]> {
     const { category, partitions = [category], caseKeys, fact, subjects, undated, order, limit } = query;
     const [keys, labels] = [filterKeys(query), indexedLabels(query)];
     if (limit === 0 || keys.length === 0 || partitions.length === 0) return [];
@@ -101,7 +101,7 @@ export class FirestoreCaseReader {
   }
 
   /** A link's history names its own fact in `withFacts`, and will be asked for again. Its rows are put in pages. */
-  private async fromUnpaged(query: CaseQuery): Promise<CaseRow[]> {
+  private async fromUnpaged(query: CaseQuery): Promise<StoredCaseRow[]> {
     const { fact, withFacts } = query;
     const docs: DocumentSnapshot[] = [];
     const rows = await this.fromRecords(query, docs);
@@ -112,11 +112,11 @@ export class FirestoreCaseReader {
   }
 
   /** Each document that it reads is added to `seen`. */
-  private async fromRecords(query: CaseQuery, seen?: DocumentSnapshot[]): Promise<CaseRow[]> {
+  private async fromRecords(query: CaseQuery, seen?: DocumentSnapshot[]): Promise<StoredCaseRow[]> {
     // The index runs newest first only.
     const limit = query.order === 'newest' ? query.limit : Infinity;
-    const read = async (records: Query): Promise<CaseRow[]> => {
-      const rows: CaseRow[] = [];
+    const read = async (records: Query): Promise<StoredCaseRow[]> => {
+      const rows: StoredCaseRow[] = [];
       const fields = records.select('row', 'place', 'pages');
       for await (const { docs } of this.layout.portions(fields, Math.min(limit, MOST_DOCUMENTS))) {
         seen?.push(...docs);
@@ -140,10 +140,10 @@ export class FirestoreCaseReader {
    * A ring asks which of many values had a rare label, such as "fraud". The index would take a query for every few
    * values, so a process holds the label's pages, and checks with one read that they are current.
    */
-  private async fromLabels(query: CaseQuery, labels: string[]): Promise<CaseRow[] | undefined> {
+  private async fromLabels(query: CaseQuery, labels: string[]): Promise<StoredCaseRow[] | undefined> {
     const lists = [...new Set(labels)].map((label) => this.rareLabelRows(labelList(query.category, label)));
     const rows = (await Promise.all(lists)).flat();
-    if (!rows.every((row): row is CaseRow => row !== undefined && suffices(row, query))) return undefined;
+    if (!rows.every((row): row is StoredCaseRow => row !== undefined && suffices(row, query))) return undefined;
     return selectCases(await this.passing(rows, query), query);
   }
 
@@ -165,12 +165,12 @@ export class FirestoreCaseReader {
   }
 
   /** The rows that pass the filter. One that was stored without something that the query needs comes from its record. */
-  private async passing(packed: readonly PackedRow[], query: CaseQuery): Promise<CaseRow[]> {
-    const rows: CaseRow[] = [];
+  private async passing(packed: readonly PackedRow[], query: CaseQuery): Promise<StoredCaseRow[]> {
+    const rows: StoredCaseRow[] = [];
     for (const some of inChunks(packed, RECORDS_AT_ONCE)) {
       const keys = some.flatMap((row) => (suffices(row, query) ? [] : row.key));
       const records = await this.layout.read(this.layout.records, keys);
-      for (const { onlyFacts: _, ...stored } of some as (CaseRow & { onlyFacts?: unknown })[]) {
+      for (const { onlyFacts: _, ...stored } of some as (StoredCaseRow & { onlyFacts?: unknown })[]) {
         const row = records.has(stored.key) ? caseRow(recordFromDocument(records.get(stored.key))) : stored;
         if (row && matches(row, query)) rows.push(query.fact ? row : keepFacts(row, query.withFacts));
       }

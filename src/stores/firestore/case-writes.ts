@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/firestore';
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 import { outcomeAt, outranksInCase } from '../../core/records/case-row.js';
 import { digest } from '../../core/records/digest.js';
 import type { Change } from '../../core/records/writes.js';
@@ -81,7 +81,7 @@ interface Representatives {
   /** The keys of the rows whose case another row represents. */
   yielding: Set<string>;
   /** The unchanged rows of the cases that changed. */
-  others: { row: CaseRow; snapshot: DocumentSnapshot }[];
+  others: { row: StoredCaseRow; snapshot: DocumentSnapshot }[];
 }
 
 /**
@@ -92,8 +92,9 @@ async function stageRepresentatives(
   batch: WriteBatch,
   changed: readonly RowChange[],
 ): Promise<Representatives> {
-  const hasCaseId = (row: CaseRow | undefined): row is CaseRow => row !== undefined && row.caseKey !== row.key;
-  const caseId = ({ partition, caseKey }: CaseRow): string => digest('case', partition, caseKey);
+  const hasCaseId = (row: StoredCaseRow | undefined): row is StoredCaseRow =>
+    row !== undefined && row.caseKey !== row.key;
+  const caseId = ({ partition, caseKey }: StoredCaseRow): string => digest('case', partition, caseKey);
   const ids = changed.flatMap(({ was, row }) => [was, row].filter(hasCaseId).map(caseId));
   const cases = await layout.read(layout.cases, ids);
   const changedKeys = new Set(changed.map(({ key }) => key));
@@ -105,7 +106,7 @@ async function stageRepresentatives(
     return row ? [{ row, snapshot }] : [];
   });
 
-  const lines = new Map<string, CaseRow[]>(ids.map((id) => [id, []]));
+  const lines = new Map<string, StoredCaseRow[]>(ids.map((id) => [id, []]));
   for (const { row } of [...changed, ...others]) if (hasCaseId(row)) lines.get(caseId(row))?.push(row);
   const yielding = new Set<string>();
   for (const [id, snapshot] of cases) {

@@ -2,7 +2,7 @@ import type { DocumentData, DocumentSnapshot, WriteBatch } from 'firebase-admin/
 import { definedOnly } from '../../core/input/schema.js';
 import type { Write } from '../../core/ports/store.js';
 import { isLive } from '../../core/records/record.js';
-import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
+import { type Change, computeChanges, keyOf } from '../../core/records/writes.js';
 import { stageCases } from './case-writes.js';
 import { recordFromDocument, toDocumentFields, trace } from './document.js';
 import { formatOneFound, type Layout, newNonce } from './layout.js';
@@ -20,7 +20,7 @@ export async function applyWrites(layout: Layout, writes: readonly Write[]): Pro
     // A first attempt does not read the keys that should be new. Its commit fails if one is not.
     const snapshots = await layout.read(layout.records, (isLikelyNew && lost === 0 ? doubtful : writes).map(keyOf));
     if ([...snapshots.values()].some((snapshot) => snapshot.get('type') === 'memory')) throw formatOneFound();
-    const changes = changesOf(writes, (key) => recordFromDocument(snapshots.get(key)));
+    const changes = computeChanges(writes, (key) => recordFromDocument(snapshots.get(key)));
     if (changes.length === 0) return [];
     if (removesTooMuch(writes, changes)) {
       const half = writes.length >> 1;

@@ -4,14 +4,14 @@ import { BLOCK_ROWS, Block } from '../../memory/search/index/block.js';
 import { WORKING_SET } from '../working-set.js';
 import type { Connection, Using } from './connection.js';
 import { addEntries, type NumberedRow } from './entry-table.js';
-import { textIn } from './slot-table.js';
+import { slotTextSql } from './slot-table.js';
 
 const LATEST = Number.MAX_SAFE_INTEGER;
 const NEXT_GENERATION = 'INSERT INTO generations VALUES (?, 1) ON CONFLICT DO UPDATE SET generation = generation + 1';
 
 /** Up to a block of a partition's current records, in the order of their writes. */
 export function rowsAfter(connection: Connection, partition: string, seq: number, lastSeq = LATEST): NumberedRow[] {
-  const sql = `SELECT group_concat('{"seq":' || seq || ',' || substr(${textIn('head_slot')}, 2)) FROM (
+  const sql = `SELECT group_concat('{"seq":' || seq || ',' || substr(${slotTextSql('head_slot')}, 2)) FROM (
     SELECT seq, head_slot FROM records WHERE part = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ${BLOCK_ROWS})`;
   return connection.items(sql, partition, seq, lastSeq);
 }

@@ -4,11 +4,11 @@ import { type IndexedFacts, type TableRows, tableRows } from '../sql/case-column
 import { staleCountsSql } from '../sql/count-cache.js';
 import type { Dialect, SqlDatabase, SqlValue } from '../sql/database.js';
 import { type Connection, toParameter, type Using } from './connection.js';
-import { textIn } from './slot-table.js';
+import { slotTextSql } from './slot-table.js';
 
 /** SQLite can leave copies of a deleted row in the file, so facts, groups and names stay in the record's slots. */
 const fromSlot = (slot: string, path: string): string =>
-  `(SELECT ${textIn(slot)} -> '$.${path}' || '' FROM records WHERE seq = c.seq)`;
+  `(SELECT ${slotTextSql(slot)} -> '$.${path}' || '' FROM records WHERE seq = c.seq)`;
 
 /** SQLite's JSON rounds a number to 15 digits. */
 const allDigits = (column: string): string => `CASE WHEN ${column} IS NOT NULL THEN printf('%!.20g', ${column}) END`;
@@ -63,7 +63,7 @@ export class CaseTable {
   }
 
   addLinks(keys: string[]): void {
-    const sql = `SELECT seq, ${textIn('head_slot')}, ${textIn('body_slot')} FROM json_each(?) wanted CROSS JOIN records ON records.key = wanted.value`;
+    const sql = `SELECT seq, ${slotTextSql('head_slot')}, ${slotTextSql('body_slot')} FROM json_each(?) wanted CROSS JOIN records ON records.key = wanted.value`;
     const found = this.connection.rows<[number, string, string | null]>(sql, JSON.stringify(keys));
     this.insertLinks(found.flatMap(([seq, head, body]) => this.derive(seq, { ...JSON.parse(head), body }) ?? []));
   }

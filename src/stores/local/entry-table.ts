@@ -2,7 +2,7 @@ import type { Change } from '../../core/records/writes.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { draw, type Lookup, termsOf, wantedTerms } from '../working-set.js';
 import type { Connection, Using } from './connection.js';
-import { textIn } from './slot-table.js';
+import { slotTextSql } from './slot-table.js';
 
 const LATEST = Number.MAX_SAFE_INTEGER;
 /** A term's rows come in the order of their writes. So many times the limit are sorted by time. */
@@ -56,7 +56,7 @@ export async function countEntries(using: Using, partition: string): Promise<num
 
 const IN_RANGE = 'part = ?1 AND at >= ?2 AND (at, draw) < (?3, ?4) AND draw < ?5';
 const heads = (page: string): string =>
-  `SELECT group_concat(${textIn('head_slot')}) FROM (${page}) CROSS JOIN records USING (seq)`;
+  `SELECT group_concat(${slotTextSql('head_slot')}) FROM (${page}) CROSS JOIN records USING (seq)`;
 const BY_TIME = heads(`SELECT seq FROM entries WHERE ${IN_RANGE} ORDER BY at DESC, draw DESC LIMIT ?6`);
 const BY_TERMS = heads(`SELECT seq FROM (
     SELECT seq, at FROM terms CROSS JOIN entries ON seq = terms.rowid WHERE terms MATCH ?7 AND ${IN_RANGE}

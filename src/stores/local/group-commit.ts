@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Write } from '../../core/ports/store.js';
-import { type Change, changesOf, isTransient, keyOf } from '../../core/records/writes.js';
+import { type Change, computeChanges, isTransient, keyOf } from '../../core/records/writes.js';
 import { maintainBlocks } from './block-table.js';
 import type { Connection } from './connection.js';
 import { removeEntries } from './entry-table.js';
@@ -14,7 +14,7 @@ const BULK = { writes: 1000, settings: 'PRAGMA cache_size = -64000; PRAGMA journ
 
 type Batch = readonly Write[];
 
-interface Group {
+interface CommitGroup {
   batches: Batch[];
   writes: number;
   /** For each batch, the error that it met. */
@@ -23,7 +23,7 @@ interface Group {
 
 /** Gathers the batches of one turn of the event loop, so that they share a transaction and its sync. */
 export class GroupCommit {
-  private gathering?: Group;
+  private gathering?: CommitGroup;
   private readonly underWay = new Set<Promise<unknown>>();
 
   constructor(private readonly commit: (batches: Batch[]) => Promise<unknown[]>) {}
@@ -42,7 +42,7 @@ export class GroupCommit {
     await Promise.allSettled(this.underWay);
   }
 
-  private newGroup(): Group {
+  private newGroup(): CommitGroup {
     const batches: Batch[] = [];
     const committed: Promise<unknown[]> = nextTurn().then(() => {
       if (this.gathering?.batches === batches) this.gathering = undefined;
@@ -74,7 +74,7 @@ function writeBatch(connection: Connection, batch: Batch): unknown {
   const stored = readRecords(connection, batch.map(keyOf));
   let changes: Change[];
   try {
-    changes = changesOf(batch, (key) => stored.get(key));
+    changes = computeChanges(batch, (key) => stored.get(key));
   } catch (refusal) {
     return refusal;
   }

@@ -6,12 +6,12 @@ import { compactUpTo } from './block-table.js';
 import { CaseTable } from './case-table.js';
 import type { Connection, Using } from './connection.js';
 import { readRecords, writeChanges } from './record-table.js';
-import { clearSlot, fillSlots, textIn } from './slot-table.js';
+import { clearSlot, fillSlots, slotTextSql } from './slot-table.js';
 
 const BATCH = 500;
 const CURSOR = 'SELECT after_seq FROM unmigrated';
 const REMAINING = 'FROM unmigrated CROSS JOIN records WHERE seq > after_seq AND seq <= last_seq';
-const MEMORIES = `SELECT count(*) ${REMAINING} AND part IS NOT NULL AND ${textIn('head_slot')} ->> 'type' = 'memory'`;
+const MEMORIES = `SELECT count(*) ${REMAINING} AND part IS NOT NULL AND ${slotTextSql('head_slot')} ->> 'type' = 'memory'`;
 
 /** Every process finishes this before it does anything else with the file, so they all help and none writes meanwhile. */
 export function localMigration(using: Using): Migration {
@@ -30,7 +30,7 @@ export function localMigration(using: Using): Migration {
 }
 
 function migrateBatch(connection: Connection): number {
-  const sql = `SELECT seq, head_slot, ${textIn('head_slot')}, ${textIn('body_slot')} ${REMAINING} ORDER BY seq LIMIT ${BATCH}`;
+  const sql = `SELECT seq, head_slot, ${slotTextSql('head_slot')}, ${slotTextSql('body_slot')} ${REMAINING} ORDER BY seq LIMIT ${BATCH}`;
   const batch = connection
     .rows<[number, number, string, string | null]>(sql)
     .map(([seq, slot, head, body]) => ({ seq, slot, record: { ...JSON.parse(head), body } as StoredRecord }));

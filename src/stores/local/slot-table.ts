@@ -13,12 +13,12 @@ function slotSize(bytes: number): number {
 }
 
 /** SQL for the text in the slot that a column names; null where the column is. */
-export function textIn(column: string): string {
+export function slotTextSql(column: string): string {
   return `(SELECT CAST(substr(bytes, 1, used) AS TEXT) FROM slots JOIN slot_uses USING (slot) WHERE slot = ${column})`;
 }
 
 /** A head that is missing makes the answer no JSON, which is reported as damage. */
-const HEAD_AND_BODY = `'[' || coalesce(${textIn('head_slot')}, '') || ',' || json_quote(${textIn('body_slot')}) || ']'`;
+const HEAD_AND_BODY = `'[' || coalesce(${slotTextSql('head_slot')}, '') || ',' || json_quote(${slotTextSql('body_slot')}) || ']'`;
 
 /** The records that the slots of some rows of `records` hold, in the order of those rows. */
 export function selectRecords(connection: Connection, from: string, ...values: (string | number)[]): StoredRecord[] {

@@ -2,7 +2,7 @@ import type { CandidateQuery } from '../../core/ports/search.js';
 import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
 import { byTime, countOf } from '../../core/records/pages.js';
 import { type StoredRecord, tagsOf } from '../../core/records/record.js';
-import { type Change, changesOf } from '../../core/records/writes.js';
+import { type Change, computeChanges } from '../../core/records/writes.js';
 import type { IndexRow } from '../../memory/search/index/block.js';
 import { PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { caseRow } from '../case-row.js';
@@ -26,7 +26,7 @@ export class RecordMap {
   private readonly caseIndexes = new Map<string, CaseIndex>();
 
   apply(writes: readonly Write[]): Change[] {
-    const changes = changesOf(writes, (key) => this.records.get(key));
+    const changes = computeChanges(writes, (key) => this.records.get(key));
     for (const { key, before, after } of changes) {
       if (before) this.remove(before);
       if (after) this.insert(after);

@@ -1,6 +1,6 @@
 import type { Count, ListQuery, ScanQuery, TagRange, Write } from '../../core/ports/store.js';
 import type { StoredRecord } from '../../core/records/record.js';
-import { changesOf, isTransient, keyOf } from '../../core/records/writes.js';
+import { computeChanges, isTransient, keyOf } from '../../core/records/writes.js';
 import type { Database } from './database.js';
 import { beginLocked, byKey, type RecordRow, recordFromRow, writeChanges } from './writes.js';
 
@@ -12,7 +12,7 @@ export async function applyWrites(database: Database, writes: readonly Write[]):
   );
   await database.using(async (client) => {
     const { found, indexed } = await beginLocked(client, schema, [...new Set(writes.map(keyOf))], tags);
-    const changes = changesOf(writes, (key) => found.get(key));
+    const changes = computeChanges(writes, (key) => found.get(key));
     await writeChanges(client, schema, changes, indexed);
     await client.query(isTransient(writes) ? 'SET LOCAL synchronous_commit = off; COMMIT' : 'COMMIT');
   });

@@ -1,5 +1,5 @@
 import { factKey } from '../../core/input/facts.js';
-import type { CaseRow, OutcomeState } from '../../core/ports/cases.js';
+import type { OutcomeState, StoredCaseRow } from '../../core/ports/cases.js';
 import { valueKey } from '../../core/records/case-row.js';
 import { digest } from '../../core/records/digest.js';
 import type { StoredRecord } from '../../core/records/record.js';
@@ -41,7 +41,7 @@ function readOutcomes(json: string): OutcomeState[] {
 }
 
 /** The column of `cases` that holds each field. */
-const COLUMNS: Record<keyof CaseRow, [column: string, read?: Reader]> = {
+const COLUMNS: Record<keyof StoredCaseRow, [column: string, read?: Reader]> = {
   key: ['key'],
   revision: ['revision'],
   category: ['category_key'],
@@ -66,7 +66,7 @@ const COLUMNS: Record<keyof CaseRow, [column: string, read?: Reader]> = {
   facts: ['facts', JSON.parse],
 };
 
-export const FIELDS = Object.keys(COLUMNS) as (keyof CaseRow)[];
+export const FIELDS = Object.keys(COLUMNS) as (keyof StoredCaseRow)[];
 
 /** With those of the values that a count works out. */
 const READERS: Record<string, Reader | undefined> = {
@@ -80,7 +80,7 @@ const READERS: Record<string, Reader | undefined> = {
 };
 
 /** The SQL of a field of `c`. */
-export function fieldSql(dialect: Dialect, field: keyof CaseRow): string {
+export function fieldSql(dialect: Dialect, field: keyof StoredCaseRow): string {
   return dialect.fields?.[field] ?? `c.${COLUMNS[field][0]}`;
 }
 
@@ -138,7 +138,7 @@ export function tableRows(record: StoredRecord | undefined, indexed: IndexedFact
 
 /** The digest of each linked value, with its fact. A subject has no fact. */
 function linkedValues(
-  { category, subjects, facts = {} }: CaseRow,
+  { category, subjects, facts = {} }: StoredCaseRow,
   indexed: readonly string[],
 ): Map<string, string | undefined> {
   const values = new Map<string, string | undefined>(subjects.map((subject) => [subject, undefined]));

@@ -1,11 +1,11 @@
-import type { CaseCount, CaseCountQuery, CaseGroup, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseCount, CaseCountQuery, CaseGroup, CaseQuery, StoredCaseRow } from '../../core/ports/cases.js';
 import { DAY_MS } from '../../core/time.js';
 import { keepFacts } from '../case-queries.js';
 import { FIELDS, fieldSql, selectNamed } from './case-columns.js';
 import { CaseStatement, rangeOf, type TimeRange } from './case-statement.js';
 import type { SqlDatabase } from './database.js';
 
-export async function selectCases(database: SqlDatabase, query: CaseQuery): Promise<CaseRow[]> {
+export async function selectCases(database: SqlDatabase, query: CaseQuery): Promise<StoredCaseRow[]> {
   const { dialect } = database;
   const { schema, id } = dialect;
   const { after, limit, withFacts } = query;
@@ -19,7 +19,7 @@ export async function selectCases(database: SqlDatabase, query: CaseQuery): Prom
   const later = cursor ? `AND (${row}.at, ${row}.revision) ${onwards} ${cursor}` : '';
   const page = statement.firstRows(row, (one) => `${statement.matching(one, range)} ${later}`, direction, limit);
   const fields = withFacts ? FIELDS : FIELDS.filter((field) => field !== 'facts');
-  const rows = await selectNamed<CaseRow>(
+  const rows = await selectNamed<StoredCaseRow>(
     database,
     Object.fromEntries(fields.map((field) => [field, fieldSql(dialect, field)])),
     `FROM (${page}) page CROSS JOIN ${schema}cases c WHERE c.${id} = page.${id}

@@ -1,4 +1,4 @@
-import type { CaseRow } from '../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../core/ports/cases.js';
 
 export type SqlValue = string | number | boolean | readonly string[];
 
@@ -9,7 +9,7 @@ export interface Dialect {
   /** The column by which `case_links` refers to `cases`. */
   id: 'seq' | 'key';
   /** The fields of `c` that are not simply read from their columns. */
-  fields?: Partial<Record<keyof CaseRow, string>>;
+  fields?: Partial<Record<keyof StoredCaseRow, string>>;
   isIn(expression: string, list: string): string;
   /** A table with a row for each member of a list, as `alias.value`. */
   each(list: string, alias: string): string;

@@ -1,6 +1,6 @@
 import type { StoredRecord } from '../../core/records/record.js';
 import { nameWrites } from '../../core/records/tenants.js';
-import { type Change, changesOf, keyOf } from '../../core/records/writes.js';
+import { type Change, computeChanges, keyOf } from '../../core/records/writes.js';
 import { isOldEntry, memoryKeyOf, upgradedEntry } from '../../memory/learning/upgrade.js';
 
 interface LedgerUpgrade {
@@ -16,7 +16,7 @@ export function ledgerUpgrade(records: readonly StoredRecord[]): LedgerUpgrade {
     keys: [...entries.map(memoryKeyOf), ...names.map(keyOf)],
     changes: (stored: Map<string, StoredRecord>) => [
       ...entries.map((old) => ({ key: old.key, before: old, after: upgradedEntry(old, stored.get(memoryKeyOf(old))) })),
-      ...changesOf(names, (key) => stored.get(key)),
+      ...computeChanges(names, (key) => stored.get(key)),
     ],
   };
 }

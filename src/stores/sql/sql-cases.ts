@@ -1,5 +1,5 @@
 import { factKey } from '../../core/input/facts.js';
-import type { CaseCount, CaseCountQuery, CaseFilter, CaseQuery, CaseRow } from '../../core/ports/cases.js';
+import type { CaseCount, CaseCountQuery, CaseFilter, CaseQuery, StoredCaseRow } from '../../core/ports/cases.js';
 import type { Write } from '../../core/ports/store.js';
 import { caseRow } from '../case-row.js';
 import { catchingUp } from '../one-off-work.js';
@@ -22,7 +22,7 @@ export class SqlCases {
 
   constructor(private readonly database: SqlDatabase) {}
 
-  async select(query: CaseQuery): Promise<CaseRow[]> {
+  async select(query: CaseQuery): Promise<StoredCaseRow[]> {
     await this.indexFact(query);
     return selectCases(this.database, query);
   }

@@ -5,7 +5,7 @@ import type { Erasure, Store } from '../../core/ports/store.js';
 import { digest } from '../../core/records/digest.js';
 import { RECORD_FORMAT, type RecordEvent, type StoredRecord } from '../../core/records/record.js';
 import { nextRevision } from '../../core/records/revision.js';
-import { analyseQuery, entryOf, packVector, spaceOf, unitVector } from '../../memory/search/index.js';
+import { analyseQuery, packVector, searchEntry, spaceOf, unitVector } from '../../memory/search/index.js';
 
 /** Tests of an empty store, by the name of the guarantee that each checks. */
 export type Clauses = Record<string, (store: Store) => Promise<void>>;
@@ -30,7 +30,7 @@ export function searchable(
   about: Partial<Memory> = {},
 ): StoredRecord {
   const scope = { tenantId: 'default', category: 'contract' };
-  const entry = entryOf({ ...scope, id: name, kind: 'note', trust: 'person', at: '', text, ...about });
+  const entry = searchEntry({ ...scope, id: name, kind: 'note', trust: 'person', at: '', text, ...about });
   return record(name, { partition: PARTITION, entry, ...fields });
 }
 

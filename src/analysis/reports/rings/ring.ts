@@ -2,7 +2,7 @@ import { group } from 'd3-array';
 import { rowEnding } from '../../../core/domain/ending.js';
 import { type CheckedScope, memoriesTag, ownersOf, partitionOf } from '../../../core/domain/scope.js';
 import { decisionMeaning } from '../../../core/domain/vocabulary.js';
-import type { CaseFilter, CaseRow } from '../../../core/ports/cases.js';
+import type { CaseFilter, StoredCaseRow } from '../../../core/ports/cases.js';
 import { comparableValue, finalRows, oneRowPerCase } from '../../../core/records/case-row.js';
 import { byTime } from '../../../core/records/pages.js';
 import type { Category, Runtime } from '../../../core/runtime.js';
@@ -36,7 +36,7 @@ export type RingCaseStatus = 'bad' | 'open' | 'good' | 'refused';
 
 export interface RingCase {
   /** The case's representative row. */
-  row: CaseRow;
+  row: StoredCaseRow;
   /** The final decision. */
   decision?: string;
   label?: string;
@@ -69,7 +69,7 @@ export function asMember({ fact, value }: LinkValue): RingMember {
 export class RingSearch {
   readonly shared: CaseFilter;
   readonly now: number;
-  private readonly read = new Map<string, CaseRow[]>();
+  private readonly read = new Map<string, StoredCaseRow[]>();
 
   constructor(
     private readonly runtime: Runtime,
@@ -90,7 +90,7 @@ export class RingSearch {
   }
 
   /** The things that a case names. Its subject is one, unless a link has that id already. */
-  membersOf({ facts, subjects }: CaseRow): RingMember[] {
+  membersOf({ facts, subjects }: StoredCaseRow): RingMember[] {
     const links = linkValues(this.category, facts);
     const named = ownersOf({ tenantId: this.scope.tenantId, subjectId: links.map(({ value }) => value) });
     const people = subjects.filter((each) => !named.includes(each)).map((value) => ({ fact: SUBJECT, value }));
@@ -104,12 +104,12 @@ export class RingSearch {
     };
   }
 
-  newest(filter: CaseFilter, limit: number): Promise<CaseRow[]> {
+  newest(filter: CaseFilter, limit: number): Promise<StoredCaseRow[]> {
     return this.runtime.store.cases({ ...filter, order: 'newest', limit, withFacts: linkFacts(this.category) });
   }
 
   /** One row more than the limit shows that there are more. */
-  async rowsOf(link: RingMember): Promise<CaseRow[]> {
+  async rowsOf(link: RingMember): Promise<StoredCaseRow[]> {
     const rows = this.read.get(link.key) ?? (await this.newest(this.filterFor(link), RING_LIMITS.rows + 1));
     this.read.set(link.key, rows);
     return rows;
@@ -118,7 +118,7 @@ export class RingSearch {
   /** Breadth first, so that what a limit leaves out is what lies furthest from the start. */
   async around(start: readonly RingMember[]): Promise<Ring> {
     const members = new Map(start.map((member): [string, RingMember] => [member.key, { ...member, stop: 'unread' }]));
-    const rows = new Map<string, CaseRow>();
+    const rows = new Map<string, StoredCaseRow>();
     const cases = new Set<string>();
     for (let done = 0; done < members.size && cases.size < RING_LIMITS.cases; ) {
       let left = RING_LIMITS.lookUps - this.read.size;
@@ -142,7 +142,7 @@ export class RingSearch {
   }
 
   /** Each case once, however many runs it had. */
-  cases(rows: readonly CaseRow[]): RingCase[] {
+  cases(rows: readonly StoredCaseRow[]): RingCase[] {
     const { category, now } = this;
     const finals = new Map([...finalRows(rows)].map((row) => [row.caseKey, row]));
     return oneRowPerCase(rows.toSorted(byTime).reverse()).map((row) => {
@@ -164,7 +164,7 @@ export class RingSearch {
   }
 
   /** Whether sharing this value says little, as of a shop's terminal or an office's address. */
-  private isBusy(rows: readonly CaseRow[]): boolean {
+  private isBusy(rows: readonly StoredCaseRow[]): boolean {
     const cases = oneRowPerCase(rows);
     const bad = cases.filter((row) => rowEnding(this.category, row, { now: this.now })?.adverse).length;
     if (bad >= RING_LIMITS.badShare * cases.length) return false;

@@ -1,6 +1,6 @@
 import type { CheckedScope } from '../../../core/domain/scope.js';
 import { vocabulary } from '../../../core/domain/vocabulary.js';
-import type { CaseRow } from '../../../core/ports/cases.js';
+import type { StoredCaseRow } from '../../../core/ports/cases.js';
 import { oneRowPerCase } from '../../../core/records/case-row.js';
 import type { Runtime } from '../../../core/runtime.js';
 import { type Ring, RingSearch } from './ring.js';
@@ -42,10 +42,10 @@ export async function ringsWithFraud(runtime: Runtime, scope: CheckedScope): Pro
 }
 
 /** The look-ups go first to the cases whose values recur among the bad ones, so that lone frauds do not use them up. */
-function likeliestFirst(search: RingSearch, seeds: readonly CaseRow[]): CaseRow[] {
+function likeliestFirst(search: RingSearch, seeds: readonly StoredCaseRow[]): StoredCaseRow[] {
   const keys = new Map(seeds.map((seed) => [seed, search.membersOf(seed).map(({ key }) => key)]));
   const all = [...keys.values()].flat();
-  const recurring = (seed: CaseRow): number =>
+  const recurring = (seed: StoredCaseRow): number =>
     keys.get(seed)?.filter((key) => all.indexOf(key) !== all.lastIndexOf(key)).length ?? 0;
   return seeds.toSorted((a, b) => recurring(b) - recurring(a));
 }

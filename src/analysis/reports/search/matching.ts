@@ -1,5 +1,5 @@
 import { type CheckedScope, memoriesTag, partitionOf, visibleScopes } from '../../../core/domain/scope.js';
-import type { CaseFilter, CaseRow } from '../../../core/ports/cases.js';
+import type { CaseFilter, StoredCaseRow } from '../../../core/ports/cases.js';
 import { casePages } from '../../../core/records/pages.js';
 import type { Runtime } from '../../../core/runtime.js';
 import { sampledRuns } from '../../monitoring/counts.js';
@@ -34,7 +34,7 @@ export interface Matches {
   isPartial: boolean;
 }
 
-type Scan = Record<'exact' | 'likely' | 'loose', CaseRow[]> & { isCut: boolean };
+type Scan = Record<'exact' | 'likely' | 'loose', StoredCaseRow[]> & { isCut: boolean };
 
 /** The cases of one category that meet all of a search. `closest` gives those that recall finds for its words. */
 export async function findMatches(

@@ -6,7 +6,7 @@ import type { Checkpoint } from '../../../audit/verify.js';
 import { HindsightError, messageOf } from '../../../core/errors.js';
 import type { ListQuery, OnDegraded, Store } from '../../../core/ports/store.js';
 import { ownerRecordPages } from '../../../core/records/erasure.js';
-import { whole } from '../../../core/records/pages.js';
+import { strictReader } from '../../../core/records/pages.js';
 import type { OverrideReceipt } from '../../../decide/person/override.js';
 import { writePrivateFile } from '../../../files/private-file.js';
 import { auditOn } from '../../../instance/audit.js';
@@ -154,7 +154,10 @@ async function forget(session: Session<ForgetFlags>): Promise<void> {
 async function hasAuditRecords({ runtime, flags, scope: { tenantId } }: Session<ForgetFlags>): Promise<boolean> {
   const pages =
     flags.case === undefined
-      ? ownerRecordPages(whole(runtime.store), ownerOf({ tenantId, userId: flags.user, subjectId: flags.subject }))
+      ? ownerRecordPages(
+          strictReader(runtime.store),
+          ownerOf({ tenantId, userId: flags.user, subjectId: flags.subject }),
+        )
       : [await recordsOfCase(runtime, tenantId, flags.case, flags.category)];
   for await (const page of pages) if (page.some(({ seal }) => seal)) return true;
   return false;

@@ -1,10 +1,10 @@
 import { html } from 'hono/html';
 import { type Row, toRow } from '../../../analysis/reports/memories.js';
-import type { Told } from '../../../core/domain/outcome.js';
+import type { ReportedOutcome } from '../../../core/domain/outcome.js';
 import { memoryKey } from '../../../core/domain/scope.js';
 import { HindsightError } from '../../../core/errors.js';
 import { isLive } from '../../../core/records/record.js';
-import { memoryOf, toldOf } from '../../../memory/records.js';
+import { memoryOf, reportedOutcomes } from '../../../memory/records.js';
 import { caseLink } from '../cases.js';
 import { outcome } from '../format.js';
 import { parseList } from '../forms.js';
@@ -32,9 +32,11 @@ export function encodeCases(cases: readonly Seen[]): string {
 export async function currentCase(
   { runtime, tenantId }: Visit,
   seen: Seen,
-): Promise<(Row & { told: Told[] }) | undefined> {
+): Promise<(Row & { told: ReportedOutcome[] }) | undefined> {
   const [record] = await runtime.store.get([memoryKey({ ...seen, tenantId }, seen.id)]);
-  return isLive(record) ? { ...toRow(record), told: toldOf(memoryOf(record), record.events ?? []) } : undefined;
+  return isLive(record)
+    ? { ...toRow(record), told: reportedOutcomes(memoryOf(record), record.events ?? []) }
+    : undefined;
 }
 
 export async function doneWith(visit: Visit, { category, id, userId }: Seen, saved: string): Promise<Done> {

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import type { Row } from '../../../analysis/reports/memories.js';
-import { currentOutcome, type Told } from '../../../core/domain/outcome.js';
+import { currentOutcome, type ReportedOutcome } from '../../../core/domain/outcome.js';
 import { hasCode } from '../../../core/errors.js';
 import { attachOutcome, type OutcomeReport } from '../../../memory/learning/outcomes.js';
 import { outcome, time } from '../format.js';
@@ -13,7 +13,7 @@ import { currentCase, type Done, doneWith, gone } from './receipts.js';
 async function record(
   visit: Visit,
   seen: Seen,
-  told: Omit<OutcomeReport, 'category'> & Pick<Told, 'restoredBy'>,
+  told: Omit<OutcomeReport, 'category'> & Pick<ReportedOutcome, 'restoredBy'>,
 ): Promise<Done> {
   const { category, id, userId } = seen;
   const report = { tenantId: visit.tenantId, category, userId, id, ...told };

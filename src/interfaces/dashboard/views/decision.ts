@@ -8,7 +8,7 @@ import type { Risk } from '../../../core/domain/assessment.js';
 import { hasFacts, type Ruling } from '../../../core/domain/memory.js';
 import { memoryKey, visibleScopes } from '../../../core/domain/scope.js';
 import { HindsightError, hasCode } from '../../../core/errors.js';
-import { whole } from '../../../core/records/pages.js';
+import { strictReader } from '../../../core/records/pages.js';
 import { isLive } from '../../../core/records/record.js';
 import { caseTable } from '../case-table.js';
 import { issueList, whoDecided } from '../cases.js';
@@ -42,7 +42,7 @@ async function runsCard(visit: Visit, { caseId, category, userId }: Row | Explan
 
 /** The page of a run that has a memory but no sealed record. Undefined where an erasure accounts for that. */
 async function brokenPage(visit: Visit, run: Row): Promise<Page | undefined> {
-  const store = whole(visit.runtime.store);
+  const store = strictReader(visit.runtime.store);
   const problems = await checkRuns(store, await store.get([memoryKey(run, run.id)]));
   if (problems.found.length === 0) return undefined;
   const { title, body } = await notePage(visit, run, false);

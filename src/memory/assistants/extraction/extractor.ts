@@ -2,7 +2,7 @@ import type { Memory } from '../../../core/domain/memory.js';
 import { hasCode, messageOf } from '../../../core/errors.js';
 import { reporter } from '../../../core/events.js';
 import type { Write } from '../../../core/ports/store.js';
-import { pagesOf, whole } from '../../../core/records/pages.js';
+import { pagesOf, strictReader } from '../../../core/records/pages.js';
 import { bodyOf, isLive, type StoredRecord } from '../../../core/records/record.js';
 import { justAfter } from '../../../core/records/revision.js';
 import type { Extraction, Runtime } from '../../../core/runtime.js';
@@ -100,9 +100,9 @@ export class Extractor implements Extraction {
 
   private async work(key: string): Promise<void> {
     const { store, now } = this.runtime;
-    const [job] = await whole(store).get([key]);
+    const [job] = await strictReader(store).get([key]);
     if (!isLive(job)) return;
-    const [source] = await whole(store).get([bodyOf<Job>(job).memory]);
+    const [source] = await strictReader(store).get([bodyOf<Job>(job).memory]);
     const isStale = now() - job.at > GIVEN_UP_MS;
     const drawing = isLive(source) ? this.writesFrom(memoryOf(source)) : Promise.resolve([]);
     const writes = await drawing.catch((error: unknown): Write[] => {
@@ -121,7 +121,7 @@ export class Extractor implements Extraction {
     const { store, embeddings, redactor, keys } = this.runtime;
     await keys.whenReady('write', () => undefined);
     const until = Date.parse(run.at);
-    const stored = await whole(store).list({ tag: factsTag(run), until, limit: KNOWN.read, order: 'newest' });
+    const stored = await strictReader(store).list({ tag: factsTag(run), until, limit: KNOWN.read, order: 'newest' });
     const records = new Map(stored.filter(isLive).map((record) => [memoryOf(record), record]));
     const known = [...records.keys()]
       .filter(({ replacedAt }) => replacedAt === undefined)
@@ -135,7 +135,7 @@ export class Extractor implements Extraction {
       text ? factRecord(run, redactor(run.tenantId)(text), from) : [],
     );
     // A retry of the run must not bring back a fact that was removed.
-    const before = await whole(store).get(drawn.map(({ key }) => key));
+    const before = await strictReader(store).get(drawn.map(({ key }) => key));
     const facts = drawn.filter((_, i) => before[i] === undefined);
     const vectors = await embeddings?.ofTexts(
       facts.map((fact) => memoryOf(fact)),

@@ -1,4 +1,4 @@
-import type { Told } from '../../../core/domain/outcome.js';
+import type { ReportedOutcome } from '../../../core/domain/outcome.js';
 import { normalizeWord } from '../../../core/domain/vocabulary.js';
 import type { RecordEvent, SearchEntry, StoredRecord } from '../../../core/records/record.js';
 import { revisionAt, tickOf } from '../../../core/records/revision.js';
@@ -258,7 +258,7 @@ export class Block {
     const { outcomes, names } = this;
     outcomes.row.forEach((row, i) => {
       const [place, verdict] = [outcomes.label[i]!, outcomes.correct[i]!];
-      const withdrawn: Told['withdrawn'] = place === WITHDRAWN.all ? ['label', 'correct'] : ['label'];
+      const withdrawn: ReportedOutcome['withdrawn'] = place === WITHDRAWN.all ? ['label', 'correct'] : ['label'];
       const told = place < 0 ? { withdrawn } : { label: names[place] ?? undefined };
       const event = { id: '', at: outcomes.at[i]!, body: JSON.stringify(told), label: eventLabel(told) };
       rows[row]!.events = [...(rows[row]!.events ?? []), verdict === 0 ? event : { ...event, correct: verdict > 0 }];
@@ -310,7 +310,7 @@ export class Block {
 
 function labelPlace(event: RecordEvent, namePlace: (name?: string) => number): number {
   if (event.label === undefined) return 0;
-  const { label, withdrawn } = JSON.parse(event.body) as Told;
+  const { label, withdrawn } = JSON.parse(event.body) as ReportedOutcome;
   if (withdrawn?.includes('label')) return withdrawn.includes('correct') ? WITHDRAWN.all : WITHDRAWN.label;
   return namePlace(label && normalizeWord(label));
 }

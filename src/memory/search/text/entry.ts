@@ -38,7 +38,7 @@ export function isCurrent({ version = 1 }: SearchEntry): boolean {
 }
 
 /** What search keeps of a memory. */
-export function entryOf(memory: Memory, vector?: EntryVector): SearchEntry {
+export function searchEntry(memory: Memory, vector?: EntryVector): SearchEntry {
   const text = memory.request ?? memory.text;
   const asked = analyse(text);
   const words = memory.response ? [...asked.words, ...analyse(memory.response).words] : asked.words;

@@ -1,5 +1,5 @@
 import type { FactValue } from '../../../core/domain/memory.js';
-import type { Told } from '../../../core/domain/outcome.js';
+import type { ReportedOutcome } from '../../../core/domain/outcome.js';
 import { equivalentForms } from '../../../core/input/fact-value.js';
 import { factKey } from '../../../core/input/facts.js';
 import type { RecordEvent } from '../../../core/records/record.js';
@@ -102,7 +102,7 @@ export function outcomeLabel(label: string): number {
 }
 
 /** The hash by which a database finds an outcome that gives a label or withdraws one. */
-export function eventLabel({ label, withdrawn }: Told): number | undefined {
+export function eventLabel({ label, withdrawn }: ReportedOutcome): number | undefined {
   if (!withdrawn?.includes('label')) return label === undefined ? undefined : outcomeLabel(label);
   return featureHash('mark', withdrawn.includes('correct') ? 'outcome withdrawn' : 'label withdrawn');
 }
