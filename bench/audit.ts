@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { createHindsight, type Hindsight, localStore, type Store } from 'genkitx-hindsight';
-import { trailTag } from '../src/audit/ends.js';
+import { trailTag } from '../src/audit/loose-ends.js';
 import type { AuditTrail } from '../src/core/runtime.js';
 import { instanceOn } from '../src/instance/instance.js';
 import { createRuntime } from '../src/instance/settings.js';

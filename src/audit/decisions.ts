@@ -5,8 +5,8 @@ import { ID, type Input, options, parseOptions, TIME } from '../core/input/schem
 import { cursorAfter, pagesOf, strictReader } from '../core/records/pages.js';
 import { bodyOf, isLive, peopleOf, type StoredRecord, tagsOf } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { trailTag } from './ends.js';
 import { auditedCaseTag, type Decision, decidedByTag, decidedTag, type StoredDecision } from './entries.js';
+import { trailTag } from './loose-ends.js';
 import { OVERRIDE, type RecordedOverride } from './overrides.js';
 import { PERSON } from './person.js';
 

@@ -7,8 +7,8 @@ import { digest } from '../core/records/digest.js';
 import { pagesOf } from '../core/records/pages.js';
 import { bodyOf, isLive, newRecord, type StoredRecord } from '../core/records/record.js';
 import type { Runtime } from '../core/runtime.js';
-import { trailTag } from './ends.js';
 import { auditedCaseTag, plainEntry } from './entries.js';
+import { trailTag } from './loose-ends.js';
 import { ownerOf, PERSON } from './person.js';
 import { isListed, type Problems } from './problems.js';
 

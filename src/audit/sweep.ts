@@ -16,8 +16,8 @@ import { erased } from '../core/records/tombstone.js';
 import { dropAbandonedRuns } from '../core/records/under-way.js';
 import type { Runtime } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
-import { trailTag } from './ends.js';
 import { retentionRules } from './forget.js';
+import { trailTag } from './loose-ends.js';
 import { categoryDigest } from './trail.js';
 
 const SWEEP = options(TENANT);

@@ -10,6 +10,7 @@ import { pagesOf, strictReader } from '../core/records/pages.js';
 import { newRecord, type RecordPointer, type StoredRecord } from '../core/records/record.js';
 import type { AuditEntry } from '../core/runtime.js';
 import { DAY_MS } from '../core/time.js';
+import { plainEntry } from './entries.js';
 import {
   closingsTag,
   endsAmong,
@@ -18,8 +19,7 @@ import {
   recordsSinceLastSearch,
   searchedUpTo,
   trailTag,
-} from './ends.js';
-import { plainEntry } from './entries.js';
+} from './loose-ends.js';
 import { linkTo, sealed } from './seal.js';
 
 /** An ordinary record links to at most this many. A closing links to the rest. */

@@ -11,7 +11,7 @@ import { precedentSection } from '../evidence/precedents/precedents.js';
 import { screenedRecall } from '../evidence/risk/screened-recall.js';
 import { CHECKS } from '../evidence/sources.js';
 import { checkQuery } from '../memory/recall-query.js';
-import { checkServable } from '../memory/served.js';
+import { checkServable } from '../memory/server-recall.js';
 import { storable } from './answer.js';
 import { type Attempt, activeRun, attemptFrom } from './attempt.js';
 import { gather, quotesAndMemories } from './briefing.js';

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { type Adopting, adopt, adoptQuotations } from '../audit/adoption.js';
-import { trailTag } from '../audit/ends.js';
 import { auditedCaseTag } from '../audit/entries.js';
 import { erase, erasureFor } from '../audit/forget.js';
+import { trailTag } from '../audit/loose-ends.js';
 import { ownerOf, PERSON } from '../audit/person.js';
 import { HindsightError, hasCode } from '../core/errors.js';
 import { ID, type Input, options, type Parsed, parseOptions } from '../core/input/schema.js';

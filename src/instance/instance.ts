@@ -52,7 +52,7 @@ import { noteChanges } from '../memory/outcome-counts.js';
 import { checkQuery } from '../memory/recall-query.js';
 import { type Reembedded, type ReembedQuery, reembed } from '../memory/reembed.js';
 import { retain, retainMany } from '../memory/retain.js';
-import { checkServable } from '../memory/served.js';
+import { checkServable } from '../memory/server-recall.js';
 import { type Audit, auditOn } from './audit.js';
 import { type Estimates, estimatesOn } from './estimates.js';
 import { close, flush } from './flush.js';

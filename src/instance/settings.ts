@@ -29,7 +29,7 @@ import { dropFits } from '../evidence/risk/fits.js';
 import { Extractor } from '../memory/assistants/extraction/extractor.js';
 import { CachedEmbeddings } from '../memory/embedders/cached-embeddings.js';
 import { factFilter } from '../memory/fact-filter.js';
-import { unhonoured } from '../memory/served.js';
+import { unhonoured } from '../memory/server-recall.js';
 import { isGuarded, withBreaker } from '../stores/fallback/breaker.js';
 import { isShortLived } from '../stores/local/hosts.js';
 import { namedStore } from './named-store.js';

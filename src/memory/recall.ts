@@ -13,7 +13,7 @@ import type { CheckedQuery } from './recall-query.js';
 import { memoryOf, memorySeen } from './records.js';
 import { poolFor, reranked } from './rerank.js';
 import { candidateQuery, falseMatches, foundKeys, isFollowUp, passes, probeFor } from './search/index.js';
-import { servedCandidates, withLead } from './served.js';
+import { servedCandidates, withLead } from './server-recall.js';
 
 /** A record's size is known only once it is read, so a large recall reads this many at a time. */
 const RECORDS_PER_READ = 64;

@@ -1,6 +1,6 @@
 import { createHindsight, type Store } from 'genkitx-hindsight';
 import { beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { endsAmong } from '../../src/audit/ends.js';
+import { endsAmong } from '../../src/audit/loose-ends.js';
 import { digest } from '../../src/core/records/digest.js';
 import { LEASE_MS, withLease } from '../../src/core/records/lease.js';
 import { newRecord } from '../../src/core/records/record.js';

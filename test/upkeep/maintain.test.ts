@@ -1,7 +1,7 @@
 import { createHindsight } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { afterEach, expect, it, vi } from 'vitest';
-import { endsAmong, MOST_READ, trailTag } from '../../src/audit/ends.js';
+import { endsAmong, MOST_READ, trailTag } from '../../src/audit/loose-ends.js';
 import { sealed } from '../../src/audit/seal.js';
 import { digest } from '../../src/core/records/digest.js';
 import { withLease } from '../../src/core/records/lease.js';

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { trailTag } from '../../audit/ends.js';
+import { trailTag } from '../../audit/loose-ends.js';
 import type { Problem } from '../../audit/problems.js';
 import { checkStretch, type Stretch } from '../../audit/verify.js';
 import { memoriesTag } from '../../core/domain/scope.js';

@@ -1,5 +1,5 @@
-import { trailTag } from '../../audit/ends.js';
 import { notItsSecret } from '../../audit/keys/refusals.js';
+import { trailTag } from '../../audit/loose-ends.js';
 import type { KeyState } from '../../core/ports/keys.js';
 import { strictReader } from '../../core/records/pages.js';
 import type { Runtime } from '../../core/runtime.js';

@@ -13,7 +13,7 @@ import { DEADLINE_MS } from '../../core/time.js';
 import { recall } from '../recall.js';
 import { checkQuery } from '../recall-query.js';
 import { earliestTime } from '../search/index.js';
-import { checkServable, unhonoured } from '../served.js';
+import { checkServable, unhonoured } from '../server-recall.js';
 import { asksForProfile, profileMemories } from './profile.js';
 import { type Synthesis, selectSentences } from './sentences.js';
 import { promptFor, synthesise, type TextModel } from './synthesis.js';

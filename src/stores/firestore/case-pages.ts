@@ -7,8 +7,8 @@ import { outcomeAt } from '../../core/records/case-row.js';
 import { bodyOf, isLive, type StoredRecord } from '../../core/records/record.js';
 import { DAY_MS } from '../../core/time.js';
 import { datedKeys, labelList, type PackedRow, packRow, sortKey, subjectKeys, valueKeys } from './case-fields.js';
+import { ifUnchanged } from './conditional-commit.js';
 import { type Layout, newNonce } from './layout.js';
-import { ifUnchanged } from './race.js';
 
 /**
  * A page accepts rows until it has had so many bytes, and at most `ROWS_AT_ONCE` of a commit. That keeps it under 1

@@ -8,9 +8,9 @@ import { DAY_MS } from '../../core/time.js';
 import { caseRow } from '../case-row.js';
 import { cellKey, labelKey, packRow, rowCell, rowKeys, sortKey } from './case-fields.js';
 import { type RowChange, stagePages } from './case-pages.js';
+import { ifUnchanged } from './conditional-commit.js';
 import { recordFromDocument } from './document.js';
 import { type Layout, newNonce } from './layout.js';
-import { ifUnchanged } from './race.js';
 
 /** Commits spread over so many sums and pages of a category. */
 const SHARDS = 16;

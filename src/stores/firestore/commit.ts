@@ -4,9 +4,9 @@ import type { Write } from '../../core/ports/store.js';
 import { isLive } from '../../core/records/record.js';
 import { type Change, computeChanges, keyOf } from '../../core/records/writes.js';
 import { stageCases } from './case-writes.js';
+import { committed, ifUnchanged, retryOnConflict } from './conditional-commit.js';
 import { recordFromDocument, toDocumentFields, trace } from './document.js';
 import { formatOneFound, type Layout, newNonce } from './layout.js';
-import { committed, ifUnchanged, retryOnConflict } from './race.js';
 
 /** Firestore takes 10 MiB in a commit, and counts the documents that it removes. */
 const REMOVAL_BYTES = 6 * 2 ** 20;

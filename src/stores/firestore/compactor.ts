@@ -2,10 +2,10 @@ import { cumsum, group, sum } from 'd3-array';
 import { waitAtMost } from '../../core/time.js';
 import { Block } from '../../memory/search/index/block.js';
 import { WORKING_SET } from '../working-set.js';
+import { committed, ifUnchanged } from './conditional-commit.js';
 import { type FirestoreIndexes, TAIL_FIELDS, type TailRow, tailRow } from './indexes.js';
 import type { Layout } from './layout.js';
 import { indexedDimensions, vectorFields } from './nearest.js';
-import { committed, ifUnchanged } from './race.js';
 import { fullnessOf, onShelves, readShelf, readShelves, reshelve, shelfVersions, shelving } from './shelves.js';
 
 /** A tail (the records that are in no block yet) of this length is compacted. */

@@ -12,13 +12,13 @@ import { CaseCounter } from './case-counts.js';
 import { FirestoreCaseReader } from './case-reads.js';
 import { applyWrites } from './commit.js';
 import { Compactor, TAIL_ROWS } from './compactor.js';
+import { committed } from './conditional-commit.js';
 import { type FailedQuery, tryIndexes } from './doctor.js';
 import { firestoreError } from './failure.js';
 import { FirestoreIndexes, serves } from './indexes.js';
 import type { Layout } from './layout.js';
 import { FirestoreMigration } from './migration.js';
 import { NearestSearch } from './nearest.js';
-import { committed } from './race.js';
 import { countRecords, getRecords, listRecords, lookUp, scanRecords } from './record-reads.js';
 import { scrub } from './scrub.js';
 

@@ -8,9 +8,9 @@ import { withCurrentEntry } from '../../memory/records.js';
 import { type Migration, migrateIfSmall } from '../migration.js';
 import { applyWrites, asUpdate, stageChanges } from './commit.js';
 import type { Compactor } from './compactor.js';
+import { committed, ifUnchanged, retryOnConflict } from './conditional-commit.js';
 import { recordFromDocument, toDocumentFields } from './document.js';
 import { LAYOUT_FORMAT, type Layout } from './layout.js';
-import { committed, ifUnchanged, retryOnConflict } from './race.js';
 
 const BATCH = 200;
 /** Release 0.2.0 may go on adding records for a while after an upgrade. */

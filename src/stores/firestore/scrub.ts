@@ -1,7 +1,7 @@
 import type { DocumentData, Query, QueryDocumentSnapshot } from 'firebase-admin/firestore';
+import { committed, ifUnchanged, retryOnConflict } from './conditional-commit.js';
 import { headFromDocument, ROW_FIELDS } from './document.js';
 import type { Layout } from './layout.js';
-import { committed, ifUnchanged, retryOnConflict } from './race.js';
 import { readShelves, reshelve } from './shelves.js';
 
 const PAGE = 200;

@@ -7,9 +7,9 @@ import { BLOCK_ROWS, Block, type IndexRow } from '../../memory/search/index/bloc
 import { type Bounds, PartitionIndex } from '../../memory/search/index/partition-index.js';
 import { FIRST_CATEGORY, PINNED } from '../../memory/search/text/features.js';
 import { evict, WORKING_SET } from '../working-set.js';
+import { committed, ifUnchanged } from './conditional-commit.js';
 import { toDocumentFields, trace } from './document.js';
 import { formatOneFound, LAYOUT_FORMAT, type Layout, newNonce } from './layout.js';
-import { committed, ifUnchanged } from './race.js';
 
 // A partition's shelves hold its working set. A shelf is one document of deflated blocks, oldest first, and the
 // partition's own document (its head) has each shelf's version, how full they are, and the working set's bounds.

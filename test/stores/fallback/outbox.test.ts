@@ -1,7 +1,7 @@
 import { localStore } from 'genkitx-hindsight';
 import { memoryStore } from 'genkitx-hindsight/testing';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { trailTag } from '../../../src/audit/ends.js';
+import { trailTag } from '../../../src/audit/loose-ends.js';
 import { category, down, fakeClock, machine, refusing, settle, waitFor } from './set-up.js';
 
 beforeEach(fakeClock);

@@ -6,10 +6,10 @@ import { Firestore } from 'firebase-admin/firestore';
 import { GoogleError } from 'google-gax';
 import { afterEach, expect, it, vi } from 'vitest';
 import { driverLoadError } from '../../../src/stores/drivers.js';
+import { committed } from '../../../src/stores/firestore/conditional-commit.js';
 import { connectFirestore } from '../../../src/stores/firestore/connect.js';
 import { firestoreError } from '../../../src/stores/firestore/failure.js';
 import { firestoreStore } from '../../../src/stores/firestore/index.js';
-import { committed } from '../../../src/stores/firestore/race.js';
 import { record } from '../../../src/testing/contract/samples.js';
 import { bundled } from '../../support/bundled.js';
 
