@@ -107,6 +107,6 @@ export interface CaseCountQuery extends CaseFilter {
 
 export interface CaseCount extends CaseGroup {
   rows: number;
-  /** The number of distinct cases, each counted by its representative row: see `standsBefore`. */
+  /** The number of distinct cases, each counted by its representative row: see `outranksInCase`. */
   cases: number;
 }

@@ -11,11 +11,11 @@ import { justAfter, nextRevision, tickOf } from './revision.js';
 import { noLaterThan } from './store-time.js';
 import { cameAfter } from './tombstone.js';
 
-type Reader = Pick<Store, 'get' | 'clock'>;
+type MarkerReader = Pick<Store, 'get' | 'clock'>;
 type RecordWrite = { record: StoredRecord; began?: Start };
 
 /** Notes which erasures of these people there are, before a call does anything slow. It never throws. */
-export async function begin(store: Reader, owners: string[]): Promise<Start> {
+export async function begin(store: MarkerReader, owners: string[]): Promise<Start> {
   const start = { revision: nextRevision(), at: Date.now(), moment: performance.now(), sure: true };
   const doubt = (): MarkedErasure[] => {
     start.sure = false;
@@ -61,7 +61,7 @@ async function dateRecords(store: Store, writes: readonly Write[]): Promise<void
 
 /** The erasures that raced with these writes, and must still be applied to them. Those in `follows` came before them. */
 export async function racingErasures(
-  store: Reader,
+  store: MarkerReader,
   writes: readonly Write[],
   follows: string[] = [],
 ): Promise<Erasure[]> {
@@ -133,7 +133,7 @@ function startOf({ revision }: StoredRecord): Start {
   return { revision, at: tickOf(revision) / 1000, knew: [], sure: false };
 }
 
-async function liveSources(store: Reader, written: readonly RecordWrite[]): Promise<string[]> {
+async function liveSources(store: MarkerReader, written: readonly RecordWrite[]): Promise<string[]> {
   const keys = written.flatMap(({ record: { quotes = [] }, began }) => [
     ...(began && 'on' in began ? [began.on] : []),
     ...quotes.flatMap(({ of = [] }) => of),

@@ -128,7 +128,7 @@ export interface SearchEntry {
   length: number;
   /** A full digest of the text, the facts and the decision. Memories that share it are copies. */
   fingerprint?: string;
-  /** A full digest of the memory's `caseId`, as in its `CaseRow`. */
+  /** A full digest of the memory's `caseId`, as in its `StoredCaseRow`. */
   caseKey?: string;
   /** In lower case. */
   decision?: string;

@@ -95,7 +95,7 @@ export class CaseStatement {
     return `SELECT DISTINCT ${first('found', lateral(tables, search))}`;
   }
 
-  /** Whether `c` represents its case among the matching rows: see `standsBefore`. */
+  /** Whether `c` represents its case among the matching rows: see `outranksInCase`. */
   stands(): string {
     return this.isFirst(
       (row) =>
