@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { linkTo, sealed } from '../../src/audit/seal.js';
-import type { Link, StoredRecord } from '../../src/core/records/record.js';
+import type { RecordPointer, StoredRecord } from '../../src/core/records/record.js';
 import { create } from '../databases/current.js';
 import { category, secret, site, sound, withoutKey } from './site.js';
 
@@ -8,7 +8,7 @@ const forgedKey = 'f'.repeat(32);
 const approved = (record: StoredRecord) => ({ ...record, body: record.body.replace('"decline"', '"approve"') });
 
 /** What someone who has read this package's source can make. */
-function resealed({ seal, ...record }: StoredRecord, after: Link[], guess?: string) {
+function resealed({ seal, ...record }: StoredRecord, after: RecordPointer[], guess?: string) {
   const plain = { ...record, tags: record.tags.slice(1) };
   return sealed(plain, { trail: seal.trail, category: seal.category, after }, guess);
 }
@@ -120,7 +120,7 @@ it('names a record that was edited and sealed again, since the next one names th
 
 it.each([{}, { secret }])('needs a secret or a checkpoint to find a whole chain rewritten: %o', async (options) => {
   const { database, a, b, c, recordOf, problems, checkpoint } = await threeRuns(options);
-  let after: Link[] = [];
+  let after: RecordPointer[] = [];
   for (const record of [approved(a), b, c]) {
     const forged = resealed(record, after);
     await database.put(forged);
