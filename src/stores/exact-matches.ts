@@ -1,7 +1,7 @@
 import type { CandidateQuery, Unseen } from '../core/ports/search.js';
 import type { IndexRow } from '../memory/search/index/block.js';
 import type { Bounds, PartitionIndex } from '../memory/search/index/partition-index.js';
-import { outcomeLabel, PINNED } from '../memory/search/text/features.js';
+import { DECIDED, outcomeLabel, PINNED } from '../memory/search/text/features.js';
 import {
   distinctRows,
   isTextQuery,
@@ -10,6 +10,7 @@ import {
   oldestTime,
   pinnedRoom,
   requiredTerms,
+  selectRows,
 } from './working-set.js';
 
 /** How many old rows are fetched for a label, a rare word and a rare value. */
@@ -80,12 +81,17 @@ export async function exactMatches(
     const find = (list: number[]): Promise<IndexRow[]> => lookUp({ ...older, terms: [list, ...within], limit: rows });
     const found = terms.length > 0 ? await find(terms) : [];
     if (found.length < rows || terms.length === 1) return found;
-    return [found, ...(await Promise.all(terms.slice(0, apart).map((term) => find([term]))))].flat();
+    const crowded = terms
+      .slice(0, apart)
+      .filter((term) => selectRows(found, { terms: [[term]], limit: rows }).length < rows);
+    return [found, ...(await Promise.all(crowded.map((term) => find([term]))))].flat();
   };
 
-  const labels = [...new Set([sameFacts ?? [], query.labels ?? []].flat())].filter((label) =>
-    label === PINNED ? pinnedRoom(bounds.size) < ROWS.label || until !== Infinity : recent([[label]]) < ROWS.label,
-  );
+  const labels = [...new Set([sameFacts ?? [], query.labels ?? []].flat())].filter((label) => {
+    if (label === PINNED) return pinnedRoom(bounds.size) < ROWS.label || until !== Infinity;
+    // One row shows that a scope has decisions.
+    return label === DECIDED ? frequency(index, label) === 0 : recent([[label]]) < ROWS.label;
+  });
   const telling = words.filter(({ telling }) => telling !== 'no').map(({ feature }) => feature);
   const values = facts.filter(({ value }) => value === undefined).map(({ feature }) => feature);
   const outcome = query.outcome === undefined ? undefined : outcomeLabel(query.outcome);

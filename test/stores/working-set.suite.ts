@@ -188,3 +188,18 @@ it("keeps another tenant's index and embeddings through an erasure", async () =>
   await ask('a');
   expect(embed).toHaveBeenCalledOnce();
 });
+
+it("fetches a subject's old cases once, and no decided ones where it holds some", async () => {
+  const old = times(15, (i) => ({ id: `ann${i}`, subjectId: 'ann', decision: 'approve', at: day(i) }));
+  const { reader } = await buried(old, {}, (i) => ({ ...filler(i), decision: i === 499 ? 'approve' : undefined }));
+  if (!reader.backend) return;
+  const lookUp = vi.spyOn(reader.backend, 'lookUp');
+  const run = { category, request: 'Car loan', subjectId: 'ann', facts: { purpose: 'car' } };
+  await reader.run(
+    run,
+    async () => 'Yes',
+    (response) => ({ response, decision: 'approve' }),
+  );
+  const fetched = (await Promise.all(lookUp.mock.results.map(({ value }) => value))).flat();
+  expect(fetched).toHaveLength(12);
+});
