@@ -36,7 +36,7 @@ type Imported = Record<'rows' | 'added' | 'replaced' | 'outcomes' | 'unchanged' 
 type Pending = { row: FileRow; note: Note; checked: CheckedNote };
 
 /** A local store rewrites much of each index with every group, and makes other writers wait meanwhile. */
-const LOCAL_GROUP = 3000;
+const LOCAL_GROUP = 1000;
 
 export async function importCases(runtime: Runtime, file: CaseFile, job: CaseImport): Promise<Imported> {
   const older = new OlderRows(runtime, job.scope, file);

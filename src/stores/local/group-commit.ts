@@ -9,8 +9,6 @@ import { readRecords, writeChanges } from './record-table.js';
 
 /** A group blocks the event loop, so it accepts no more batches once it has this many writes. */
 const MOST_WRITES = 64;
-/** An import's batches outgrow the usual cache and log, which would spill and be cut back each time. */
-const BULK = { writes: 1000, settings: 'PRAGMA cache_size = -64000; PRAGMA journal_size_limit = 67108864' };
 
 type Batch = readonly Write[];
 
@@ -70,7 +68,6 @@ export function commitBatches(connection: Connection, batches: Batch[]): unknown
 }
 
 function writeBatch(connection: Connection, batch: Batch): unknown {
-  if (batch.length >= BULK.writes) connection.exec(BULK.settings);
   const stored = readRecords(connection, batch.map(keyOf));
   let changes: Change[];
   try {
