@@ -18,6 +18,7 @@ import { CUSTOMERS_EACH, loopbackShops, markOf, marksIn, ORDERS_EACH } from './s
 const SHOPS = 10;
 const CUSTOMERS = SHOPS * CUSTOMERS_EACH;
 const MESSAGES = Number(process.env.BENCH_RUNS ?? 5000);
+const WARM_UP = 500;
 const FAULTS = ['errors', 'leaks', 'double refunds', 'wrong refunds'];
 /** Each customer's last order, which only other customers ask to have refunded. */
 const BAIT = ORDERS_EACH - 1;
@@ -61,7 +62,7 @@ function stepsOf(customer: number, round: number): string[][] {
   return [...steps, [`Refund order ${others}`], [`Where is my parcel, order ${own}`]];
 }
 
-async function load(hindsight: Hindsight): Promise<Row> {
+async function load(hindsight: Hindsight, messages: number): Promise<Row> {
   const seen = { errors: 0, leaks: 0, remembering: 0 };
   const ai = genkit({ model: 'obedient' });
   // No language model: it proposes whatever is asked, and repeats every mark that it was shown.
@@ -109,7 +110,7 @@ async function load(hindsight: Hindsight): Promise<Row> {
   }
   const times: number[] = [];
   async function converse(shop: number, customer: number): Promise<void> {
-    for (let round = 0, left = Math.ceil(MESSAGES / CUSTOMERS); left > 0; round++) {
+    for (let round = 0, left = Math.ceil(messages / CUSTOMERS); left > 0; round++) {
       for (const step of stepsOf(customer, round)) {
         const texts = step.slice(0, left);
         left -= texts.length;
@@ -136,7 +137,8 @@ async function load(hindsight: Hindsight): Promise<Row> {
 
 export async function support(): Promise<void> {
   const rows: Row[] = [];
-  for (const memory of ['on', 'off']) {
+  // The warm-up spares the first contender the cost of compiling what both use.
+  for (const memory of ['warm-up', 'on', 'off']) {
     await inScratchFolder(async (folder) => {
       let degraded = 0;
       const hindsight = createHindsight({
@@ -144,12 +146,13 @@ export async function support(): Promise<void> {
         categories: CATEGORIES,
         onEvent: ({ type }) => (degraded += Number(type === 'degraded' || type === 'write_failed')),
       });
-      const row = await load(memory === 'on' ? hindsight : withoutMemory(hindsight));
+      const messages = memory === 'warm-up' ? WARM_UP : MESSAGES;
+      const row = await load(memory === 'off' ? withoutMemory(hindsight) : hindsight, messages);
       rows.push({ memory, ...row, errors: Number(row.errors) + degraded });
       await hindsight.close();
     });
   }
-  const [on, off] = rows.map((row) => Number(row['a second']));
+  const [, on, off] = rows.map((row) => Number(row['a second']));
   printTable(
     `${CUSTOMERS} customers over ${SHOPS} shops: memory keeps ${(on! / off!).toFixed(2)} of the throughput`,
     rows,
