@@ -80,6 +80,7 @@ it('says what to install when @huggingface/transformers is missing', () => {
   const copy = scratchFolder();
   for (const path of [
     'package.json',
+    'node_modules/valibot',
     'src/core',
     'src/memory/embedders/local-embedder.ts',
     'src/memory/embedders/model-files.ts',
