@@ -26,7 +26,7 @@ const hindsightSecret = defineSecret('HINDSIGHT_SECRET');
 const webhookSecret = defineSecret('WEBHOOK_SECRET');
 const webApiKey = defineString('WEB_API_KEY', { description: "The Web API key in the project's settings" });
 
-// The store keeps up to 512 MiB of indexes, and a model or a fit may take longer than the default minute.
+// The store keeps up to 64 MiB of indexes, and a model or a fit may take longer than the default minute.
 setGlobalOptions({ region: REGION, memory: '1GiB', timeoutSeconds: 300 });
 initializeApp();
 // Before any handler, so that no flow can start Genkit's own telemetry first.

@@ -102,8 +102,7 @@ async function verify({ runtime, terminal, flags }: Session<VerifyFlags>): Promi
     await writePrivateFile(save, `${JSON.stringify(result.checkpoint)}\n`, renews);
   }
   const lines = problems.map(({ message }) => message);
-  if (vouched)
-    lines.push(`${vouched.records} records are from before this secret, and are unchanged since ${vouched.at}.`);
+  if (vouched) lines.push(`Records from before this secret, unchanged since ${vouched.at}: ${vouched.records}.`);
   lines.push(`Checked ${checked} audit records: ${ok ? 'the trail verifies' : `${problems.length} problems`}.`);
   terminal.result(result, lines);
   if (checked === 0) terminal.warn('warning: this tenant has no audit records. Check --store and --tenant.');
