@@ -1,6 +1,7 @@
 // Compiled beside the package and run by plain Node, so that no loader's time or memory is counted.
 import type { HindsightFlowOptions, HindsightOptions } from 'genkitx-hindsight';
 import { createHindsight } from '../../src/index.js';
+import { peakResident } from '../resident.js';
 
 export interface FirstRuns {
   firstMs: number;
@@ -18,5 +19,5 @@ for (const run of runs) {
   await new Promise(setImmediate);
 }
 await hindsight.flush();
-console.log(JSON.stringify({ firstMs, residentMiB: process.resourceUsage().maxRSS / 1024 } satisfies FirstRuns));
+console.log(JSON.stringify({ firstMs, residentMiB: peakResident() / 2 ** 20 } satisfies FirstRuns));
 await hindsight.close();
