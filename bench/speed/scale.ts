@@ -71,10 +71,12 @@ function onPostgres({ url }: Postgres, kind: Kind): Filler {
     const options = { ...kind.options, store: `${url}?schema=of_${size}`, secret: 'the secret of this benchmark' };
     const hindsight = createHindsight({ ...options, deadlineMs: 600_000 });
     await fill(hindsight, size, (i) => kind.note(i, size));
-    await hindsight.close();
     const client = new pg.Client(url);
     await client.connect();
     await client.query('VACUUM ANALYZE').finally(() => client.end());
+    // Otherwise the first fit could run beside the measured runs.
+    await hindsight.maintain();
+    await hindsight.close();
     return options;
   };
 }
