@@ -38,8 +38,11 @@ export const LIMITS = {
   turns: 64,
 } as const;
 
+/** Shared by `overLimit` and the schemas, which tell `limit_exceeded` from `invalid_argument` by these words. */
+export const OVER_LIMIT = 'is over the limit of';
+
 export function overLimit(what: string, limit: string, cure: string): HindsightError {
-  return new HindsightError('limit_exceeded', `${what} is over the limit of ${limit}. ${cure}`);
+  return new HindsightError('limit_exceeded', `${what} ${OVER_LIMIT} ${limit}. ${cure}`);
 }
 
 export function inKib(bytes: number): string {

@@ -3,11 +3,10 @@
 import * as v from 'valibot';
 import { HindsightError } from '../errors.js';
 import { fromTimestamp, parseIso } from './dates.js';
-import { fitsIn, inKib, LIMITS } from './limits.js';
+import { fitsIn, inKib, LIMITS, OVER_LIMIT } from './limits.js';
 import { optionMeant } from './spelling.js';
 
 const LAST_YEAR = 9999;
-const OVER_LIMIT = 'is over the limit of';
 const EXPECTED: Record<string, string> = {
   string: 'a string',
   number: 'a number',
