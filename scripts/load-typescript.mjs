@@ -1,4 +1,4 @@
-// With `node --import`, runs the source at the speed of the built package, for the tests and the benchmarks.
+// With `node --import`, runs the source with only its types removed, for the tests and the benchmarks.
 // tsx renames every closure as it is made, and Vitest's own loader puts a getter before every import.
 import { register } from 'node:module';
 
